@@ -1,0 +1,1 @@
+"""Measures backends and sends reports. Imports neither Django nor the catalog."""

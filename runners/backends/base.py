@@ -1,0 +1,78 @@
+"""What a suite may ask of a runtime's adapter, and how an adapter says no."""
+
+import platform
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+from numpy.typing import NDArray
+from onnx import ModelProto, TensorProto, ValueInfoProto, helper
+
+from runners.documents import Reason
+
+Array: TypeAlias = NDArray[Any]
+Value: TypeAlias = "Array | list[Value] | None"  # a tensor, a sequence, or an empty optional
+
+
+class Unsupported(Exception):
+    """The backend itself refused."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class Fallback(Exception):
+    """The backend would run this only on another device than the one asked for."""
+
+
+class CannotTry(Exception):
+    """Our adapter or this host stands in the way, so nothing is learnt about the backend."""
+
+
+class Loaded(Protocol):
+    def run(self, inputs: Sequence[Value]) -> list[Value]: ...
+
+    def computed_as(self, dtype: str) -> str | None:
+        """The type that the runtime shows it computes `dtype` in, if that is another one."""
+
+
+class Backend(Protocol):
+    version: str
+    device: str
+    options: Mapping[str, str]  # the user's, and those that the adapter sets
+    libraries: Mapping[str, str]
+
+    def load(self, model: ModelProto) -> Loaded: ...
+
+
+# The ways in which native runtimes say "I don't do that", as opposed to "something went wrong".
+REFUSAL = re.compile(
+    r"\bunsupported\b|\bnot (yet |currently )?(support|implement)|n't support|\bonly support|not a registered",
+    re.IGNORECASE,
+)
+
+
+def fed_inputs(model: ModelProto) -> list[ValueInfoProto]:
+    constants = {initializer.name for initializer in model.graph.initializer}
+    return [value for value in model.graph.input if value.name not in constants]
+
+
+def named_inputs(model: ModelProto, inputs: Sequence[Value]) -> dict[str, Value]:
+    return {info.name: value for info, value in zip(fed_inputs(model), inputs, strict=True)}
+
+
+def identity_model(element_type: int = TensorProto.FLOAT, opset: int = 13) -> ModelProto:
+    """The least that a backend can be asked: for telling its faults from those of its surroundings."""
+    source, result = (helper.make_tensor_value_info(name, element_type, [2]) for name in "xy")
+    graph = helper.make_graph([helper.make_node("Identity", ["x"], ["y"])], "probe", [source], [result])
+    imports = [helper.make_opsetid("", opset)]
+    ir_version = helper.find_min_ir_version_for(imports, ignore_unknown=True)
+    return helper.make_model(graph, opset_imports=imports, ir_version=ir_version)
+
+
+def processor_name() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    return named[1] if named else platform.machine()

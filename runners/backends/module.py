@@ -1,0 +1,147 @@
+"""Any importable module or class with ONNX's backend API."""
+
+import importlib.metadata
+import pkgutil
+import sys
+import unittest
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from onnx import ModelProto, TensorProto, helper
+
+from runners.backends import MODULE_PREFIX
+from runners.backends.base import REFUSAL, CannotTry, Unsupported, Value, identity_model
+from runners.backends.packing import beyond_numpy
+from runners.documents import DEFAULT_DOMAIN
+from runners.errors import CannotDo
+from runners.onnx_types import domain_name, element_name
+
+
+class ModuleBackend:
+    def __init__(self, name: str, options: Mapping[str, str]) -> None:
+        path = name.removeprefix(MODULE_PREFIX)
+        sys.path.append(str(Path.cwd()))  # last, so that a runtime's checkout shadows nothing installed
+        self._api = pkgutil.resolve_name(path)
+        for function in ("prepare", "supports_device"):
+            if not callable(getattr(self._api, function, None)):
+                raise CannotDo(f"{path} has no {function}(), so it is not an ONNX backend.")
+        self.options = options
+        self.device = options.get("device", "CPU")
+        if not self._api.supports_device(self.device):
+            raise CannotDo(f"{path} does not support {self.device}. Name another with --option device=NAME.")
+        package = path.replace(":", ".").partition(".")[0]
+        self.version = str(getattr(self._api, "__version__", None) or _package_version(package))
+        self.libraries = {package: self.version} if self.version else {}
+
+    def load(self, model: ModelProto) -> "_Prepared":
+        try:
+            prepared = self._prepare(model)
+        except Exception as error:
+            if self._refuses_stamp(model, error):
+                raise Unsupported("opset", str(error)) from error
+            raise
+        return _Prepared(self, model, prepared)
+
+    def carries(self, element_type: int, opset: int) -> bool:
+        """Whether an array of this type comes back from Identity as it went in."""
+        sent = np.ones(2, helper.tensor_dtype_to_np_dtype(element_type))
+        try:
+            (returned,) = self._prepare(identity_model(element_type, opset)).run([sent])
+            return bool(returned.dtype == sent.dtype)
+        except Exception:
+            return False
+
+    def _prepare(self, model: ModelProto) -> Any:
+        arguments = {key: value for key, value in self.options.items() if key != "device"}
+        with _opt_outs():
+            if hasattr(self._api, "is_compatible") and not self._api.is_compatible(model):
+                raise Unsupported("op", "The backend's is_compatible() said no.")
+            return self._api.prepare(model, self.device, **arguments)
+
+    def _refuses_stamp(self, model: ModelProto, error: Exception) -> bool:
+        """A lone Identity meets the very same error under this opset, and none under an old one."""
+        stamped = self._error_of(identity_model(opset=_opset(model)))
+        return stamped == str(error) and self._error_of(identity_model()) is None
+
+    def _error_of(self, model: ModelProto) -> str | None:
+        try:
+            self._prepare(model)
+        except Exception as error:
+            return str(error)
+        return None
+
+
+class _Prepared:
+    def __init__(self, backend: ModuleBackend, model: ModelProto, prepared: Any) -> None:
+        self._backend = backend
+        self._model = model
+        self._prepared = prepared
+
+    def run(self, inputs: Sequence[Value]) -> list[Value]:
+        try:
+            with _opt_outs():
+                outputs = self._as_list(self._prepared.run(list(inputs)))
+        except Unsupported:
+            raise
+        except Exception:
+            self._excuse_types_lost_in_transit()
+            raise
+        declared = (info.type.tensor_type.elem_type for info in self._model.graph.output)
+        if any(
+            beyond_numpy(wanted) and getattr(output, "dtype", None) != helper.tensor_dtype_to_np_dtype(wanted)
+            for output, wanted in zip(outputs, declared, strict=False)
+        ):
+            self._excuse_types_lost_in_transit()
+        return outputs
+
+    def computed_as(self, dtype: str) -> None:
+        return None
+
+    def _as_list(self, outputs: Any) -> list[Value]:
+        if isinstance(outputs, Mapping):
+            return [outputs[info.name] for info in self._model.graph.output if info.name in outputs]
+        if outputs is None:
+            return []
+        return [np.asarray(outputs)] if isinstance(outputs, np.ndarray | np.generic) else list(outputs)
+
+    def _excuse_types_lost_in_transit(self) -> None:
+        """A NumPy interface that cannot carry bfloat16 says nothing about the op behind it."""
+        graph, opset = self._model.graph, _opset(self._model)
+        boundary = {info.type.tensor_type.elem_type for info in (*graph.input, *graph.output)}
+        for element_type in sorted(filter(beyond_numpy, boundary)):
+            if not self._backend.carries(element_type, opset) and self._backend.carries(
+                TensorProto.FLOAT, opset
+            ):
+                raise CannotTry(f"The backend's interface cannot carry {element_name(element_type)} arrays.")
+
+
+def _opset(model: ModelProto) -> int:
+    return next(
+        (each.version for each in model.opset_import if domain_name(each.domain) == DEFAULT_DOMAIN), 13
+    )
+
+
+def _package_version(package: str) -> str:
+    if version := getattr(sys.modules[package], "__version__", None):
+        return str(version)
+    distributions = importlib.metadata.packages_distributions().get(package)
+    return importlib.metadata.version(distributions[0]) if distributions else ""
+
+
+@contextmanager
+def _opt_outs() -> Iterator[None]:
+    try:
+        yield
+    # ONNX's BackendIsNotSupposedToImplementIt is a SkipTest, which its own harness counts as a pass.
+    except (unittest.SkipTest, NotImplementedError) as error:
+        raise Unsupported("op", str(error) or type(error).__name__) from error
+    except Exception as error:
+        if "NotImplemented" in type(error).__name__:  # a native binding's own class
+            raise Unsupported("op", str(error)) from error
+        # Python's own "unsupported operand" is a TypeError, and a bug.
+        if not isinstance(error, Unsupported | TypeError) and REFUSAL.search(str(error)):
+            raise Unsupported("form", str(error)) from error
+        raise

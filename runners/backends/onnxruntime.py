@@ -1,0 +1,202 @@
+"""ONNX Runtime, on exactly the execution provider that the backend's name asks for."""
+
+import ctypes
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+from onnx import ModelProto, TensorProto
+from onnxruntime.capi import _pybind_state as native
+
+from runners.backends.base import (
+    REFUSAL,
+    Array,
+    CannotTry,
+    Fallback,
+    Unsupported,
+    Value,
+    identity_model,
+    named_inputs,
+    processor_name,
+)
+from runners.backends.packing import beyond_numpy, element_type_of, pack, unpack
+from runners.documents import Reason
+from runners.errors import CannotDo
+from runners.onnx_types import element_name
+
+CPU = "CPUExecutionProvider"
+PROVIDERS = {"onnxruntime-cpu": CPU, "onnxruntime-webgpu": "WebGpuExecutionProvider"}
+
+# Idle threads that spin take the cores from the other children, and change no result.
+DEFAULT_OPTIONS = {"session.intra_op.allow_spinning": "0"}
+
+_FATAL_ONLY = 4
+_SESSION_SETTINGS: Mapping[str, Any] = {
+    "intra_op_num_threads": int,
+    "inter_op_num_threads": int,
+    "graph_optimization_level": ort.GraphOptimizationLevel.__members__.__getitem__,
+    "use_deterministic_compute": {"0": False, "1": True}.__getitem__,
+}
+_NO_KERNEL = re.compile(r"(?:implementation|kernel) for (\w+)\((\d+)\)")
+
+
+class OnnxRuntime:
+    def __init__(self, name: str, options: Mapping[str, str]) -> None:
+        # A failure is raised as well as logged, and the log would only repeat it.
+        ort.set_default_logger_severity(_FATAL_ONLY)
+        self.version: str = ort.__version__
+        self.options = {**DEFAULT_OPTIONS, **options}
+        self.libraries = {"onnxruntime": self.version}
+        self.device = processor_name()
+        self.provider = PROVIDERS[name]
+        self._plugin_device = None if self.provider == CPU else self._open_webgpu()
+        self.open_session(identity_model(), self.session_options())
+
+    def load(self, model: ModelProto) -> "_Session":
+        return _Session(self, model)
+
+    def session_options(self) -> Any:
+        settings = ort.SessionOptions()
+        for key, value in self.options.items():
+            _apply_option(settings, key, value)
+        if self._plugin_device:
+            settings.add_provider_for_devices([self._plugin_device], {})
+            settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+        return settings
+
+    def open_session(self, model: ModelProto, settings: Any) -> Any:
+        providers = None if self._plugin_device else [self.provider]
+        session = ort.InferenceSession(model.SerializeToString(), settings, providers, enable_fallback=0)
+        # A provider whose libraries are missing is dropped with no more than a warning.
+        if session.get_providers()[0] != self.provider:
+            raise Fallback(f"ONNX Runtime dropped {self.provider} and would use the CPU.")
+        return session
+
+    def _open_webgpu(self) -> Any:
+        import onnxruntime_ep_webgpu as plugin
+
+        ort.register_execution_provider_library("webgpu", plugin.get_library_path())
+        found = next((each for each in ort.get_ep_devices() if each.ep_name == self.provider), None)
+        if found is None:
+            raise CannotDo("ONNX Runtime finds no GPU for WebGPU.")
+        self.libraries["onnxruntime-ep-webgpu"] = found.ep_metadata["version"]
+        in_software = found.device.type == ort.OrtHardwareDeviceType.CPU
+        self.device = f"Software adapter on {self.device}" if in_software else f"{found.device.vendor} GPU"
+        return found
+
+
+class _Session:
+    def __init__(self, runtime: OnnxRuntime, model: ModelProto) -> None:
+        self._runtime = runtime
+        self._model = model
+        with _refusals():
+            self._session = runtime.open_session(model, runtime.session_options())
+
+    def run(self, inputs: Sequence[Value]) -> list[Value]:
+        feeds = named_inputs(self._model, inputs)
+        boundary = [
+            info.type.tensor_type.elem_type for info in (*self._model.graph.input, *self._model.graph.output)
+        ]
+        if not any(map(beyond_numpy, boundary)):
+            with _refusals():
+                return list(self._session.run(None, feeds))
+        if {TensorProto.UNDEFINED, TensorProto.STRING} & set(boundary):
+            raise CannotTry("ONNX Runtime's Python API cannot bind this type beside strings or sequences.")
+        bound = {name: _to_ort_value(np.asarray(value)) for name, value in feeds.items()}
+        with _refusals():
+            return [_from_ort_value(output) for output in self._session.run_with_ort_values(None, bound)]
+
+    def computed_as(self, dtype: str) -> str | None:
+        """For want of a kernel it wraps a node in casts of its own, which its optimised graph shows."""
+        if dtype not in ("float16", "bfloat16"):
+            return None
+        settings = self._runtime.session_options()
+        with tempfile.TemporaryDirectory() as folder:
+            settings.optimized_model_filepath = str(Path(folder, "optimised.onnx"))
+            self._runtime.open_session(self._model, settings)
+            graph = onnx.load(settings.optimized_model_filepath).graph
+        targets = {
+            element_name(onnx.helper.get_node_attr_value(node, "to"))
+            for node in graph.node
+            if node.op_type == "Cast" and node.name.startswith("InsertedPrecisionFreeCast")
+        }
+        return min(targets - {dtype}, default=None)
+
+
+def _apply_option(settings: Any, key: str, value: str) -> None:
+    if "." in key:
+        settings.add_session_config_entry(key, value)
+    elif key not in _SESSION_SETTINGS:
+        known = ", ".join(_SESSION_SETTINGS)
+        raise CannotDo(f"No option is named {key!r}. Use {known}, or a dotted session configuration key.")
+    else:
+        try:
+            setattr(settings, key, _SESSION_SETTINGS[key](value))
+        except (KeyError, ValueError):
+            raise CannotDo(f"{value!r} is not a value of {key}.") from None
+
+
+def _to_ort_value(array: Array) -> Any:
+    value = ort.OrtValue.ortvalue_from_shape_and_type(list(array.shape), element_type_of(array))
+    packed = pack(array)
+    if len(packed) != value.tensor_size_in_bytes():
+        raise CannotTry(f"ONNX Runtime lays out {array.dtype} otherwise than ONNX does.")
+    if packed:
+        ctypes.memmove(value.data_ptr(), packed, len(packed))
+    return value
+
+
+def _from_ort_value(value: Any) -> Array:
+    size = value.tensor_size_in_bytes()
+    return unpack(
+        ctypes.string_at(value.data_ptr(), size) if size else b"", value.element_type(), value.shape()
+    )
+
+
+@cache
+def _kernel_versions() -> Mapping[str, list[tuple[int, int]]]:
+    ranges: dict[str, list[tuple[int, int]]] = {}
+    for kernel in native.get_all_opkernel_def():
+        ranges.setdefault(kernel.op_name, []).append(kernel.version_range)
+    return ranges
+
+
+def _missing_kernel(op: str, version: int) -> Reason:
+    ranges = _kernel_versions().get(op)
+    if not ranges:
+        return "op"
+    # An open-ended kernel serves only the version that it starts at.
+    served = any(first == version or first < version <= last < 2**31 - 1 for first, last in ranges)
+    return "type" if served else "version"
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except (Fallback, MemoryError):
+        raise
+    except Exception as error:
+        message = str(error)
+        if "fallback to CPU EP has been explicitly disabled" in message:
+            raise Fallback("ONNX Runtime would hand a node to the CPU.") from error
+        if "Failed to construct locale" in message:
+            raise CannotTry(f"This host lacks the locale that the case needs: {message}") from error
+        if re.search("ValidateOpsetForDomain|Unsupported model IR version", message):
+            raise Unsupported("opset", message[max(message.find("ONNX Runtime only"), 0) :]) from error
+        if re.search(
+            "is not a registered function/op|No Op registered|Provider type for .* is not set", message
+        ):
+            raise Unsupported("op", message) from error
+        if isinstance(error, native.NotImplemented) and (kernel := _NO_KERNEL.search(message)):
+            raise Unsupported(_missing_kernel(kernel[1], int(kernel[2])), message) from error
+        if isinstance(error, native.NotImplemented) or REFUSAL.search(message):
+            raise Unsupported("form", message) from error
+        raise

@@ -1,0 +1,133 @@
+"""OpenVINO, through its ONNX front end."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import openvino as ov
+from onnx import ModelProto, TensorProto
+
+from runners.backends.base import REFUSAL, Array, CannotTry, Unsupported, Value, identity_model, named_inputs
+from runners.backends.packing import pack, unpack
+from runners.documents import Reason
+
+# Left alone, OpenVINO computes float32 as bfloat16 on some processors and not on others.
+DEFAULT_OPTIONS = {"INFERENCE_PRECISION_HINT": "f32"}
+
+# Its NumPy interface shows these as float16 or as bytes.
+_PACKED_TYPES = {
+    "bf16": TensorProto.BFLOAT16,
+    "f8e4m3": TensorProto.FLOAT8E4M3FN,
+    "f8e5m2": TensorProto.FLOAT8E5M2,
+    "f8e8m0": TensorProto.FLOAT8E8M0,
+    "f4e2m1": TensorProto.FLOAT4E2M1,
+    "i4": TensorProto.INT4,
+    "u4": TensorProto.UINT4,
+    "u2": TensorProto.UINT2,
+}
+_PLUMBING_LAYERS = {"Input", "Output", "Const", "Convert", "Reorder"}
+_REFUSALS: Sequence[tuple[re.Pattern[str], Reason]] = (
+    (re.compile("No conversion rule found"), "op"),
+    (re.compile(r"Unsupported (data )?type|unsupported \w+_prc|Bad format for f8", re.IGNORECASE), "type"),
+    (re.compile("must be a constant"), "form"),
+    (REFUSAL, "form"),
+)
+_CALL_CHAIN = re.compile(r"^(Exception from \S+|Check 'false' failed at \S+)\n", re.MULTILINE)
+
+
+class OpenVino:
+    def __init__(self, name: str, options: Mapping[str, str]) -> None:
+        self._core = ov.Core()
+        self._device_name = name.removeprefix("openvino-").upper()
+        self.version: str = ov.__version__.partition("-")[0]
+        self.device: str = self._core.get_property(self._device_name, "FULL_DEVICE_NAME")
+        self.options = {**DEFAULT_OPTIONS, **options}
+        self.libraries = {"openvino": ov.__version__}
+        self.load(identity_model())  # a bad option stops the run here, and fails no case
+
+    def load(self, model: ModelProto) -> "_Compiled":
+        with _refusals():
+            converted = self._core.read_model(model.SerializeToString())
+            return _Compiled(model, self._core.compile_model(converted, self._device_name, self.options))
+
+
+class _Compiled:
+    def __init__(self, model: ModelProto, compiled: Any) -> None:
+        self._model = model
+        self._compiled = compiled
+
+    def run(self, inputs: Sequence[Value]) -> list[Value]:
+        tensors = [
+            _to_tensor(value, port.get_element_type())
+            for port, value in zip(self._compiled.inputs, self._in_port_order(inputs), strict=True)
+        ]
+        with _refusals():
+            request = self._compiled.create_infer_request()
+            for index, tensor in enumerate(tensors):
+                request.set_input_tensor(index, tensor)
+            request.start_async()
+            request.wait()
+        return [_from_tensor(tensor) for tensor in request.output_tensors]
+
+    def computed_as(self, dtype: str) -> str | None:
+        """No layer that does work takes the type. A fused layer hides its casts, so this finds only some."""
+        kind = re.fullmatch(r"(b?f|u|i)(?:loat|int|nt)(16|32|64)", dtype)
+        if not kind:
+            return None
+        taken = {
+            port.get_element_type().get_type_name()
+            for layer in self._compiled.get_runtime_model().get_ordered_ops()
+            if layer.rt_info["layerType"].astype(str) not in _PLUMBING_LAYERS
+            for port in layer.inputs()
+        }
+        stand_in, name = ("f32", "float32") if "float" in dtype else ("i32", "int32")
+        return name if kind[1] + kind[2] not in taken and stand_in in taken else None
+
+    def _in_port_order(self, inputs: Sequence[Value]) -> Sequence[Value]:
+        """OpenVINO renames an input that it passes straight through, and drops one that it never reads."""
+        if len(self._compiled.inputs) == len(inputs):
+            return inputs
+        feeds = named_inputs(self._model, inputs)
+        names = [port.get_names() & feeds.keys() for port in self._compiled.inputs]
+        if any(len(matching) != 1 for matching in names):
+            raise CannotTry("The compiled model's inputs cannot be matched with the case's.")
+        return [feeds[matching.pop()] for matching in names]
+
+
+def _to_tensor(value: Value, element_type: Any) -> Any:
+    if not isinstance(value, np.ndarray):
+        raise CannotTry(
+            "OpenVINO's API takes only tensors, and this input is a sequence or an empty optional."
+        )
+    if value.dtype == object:
+        return ov.Tensor(value.astype(str))
+    tensor = ov.Tensor(element_type, ov.Shape(list(value.shape)))
+    packed = pack(value)
+    if len(packed) != tensor.byte_size:
+        raise CannotTry(f"OpenVINO wants this {value.dtype} input as {element_type.get_type_name()}.")
+    if packed:
+        tensor.data.reshape(-1).view(np.uint8)[:] = np.frombuffer(packed, np.uint8)
+    return tensor
+
+
+def _from_tensor(tensor: Any) -> Array:
+    type_name = tensor.element_type.get_type_name()
+    if type_name == "string":
+        return np.array(tensor.str_data, dtype=object)
+    if type_name in _PACKED_TYPES:
+        return unpack(tensor.data.tobytes(), _PACKED_TYPES[type_name], list(tensor.shape))
+    return np.array(tensor.data)
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        message = _CALL_CHAIN.sub("", str(error)).strip()
+        for wording, reason in _REFUSALS:
+            if wording.search(message):
+                raise Unsupported(reason, message) from error
+        raise RuntimeError(message) from error

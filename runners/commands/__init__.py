@@ -1,0 +1,48 @@
+"""The command line. Each command is a module that follows `Command`; its docstring is its help."""
+
+import argparse
+import signal
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from runners.commands import backends, run, upload, worker
+from runners.errors import CannotDo
+from runners.terminal import warn
+
+COULD_NOT = 2
+INTERRUPTED = 130
+
+
+class Command(Protocol):
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None: ...
+
+    def execute(self, arguments: argparse.Namespace) -> None: ...
+
+
+RUNNER_COMMANDS: Mapping[str, Command] = {
+    "backends": backends,
+    "run": run,
+    "upload": upload,
+    "worker": worker,
+}
+
+
+def dispatch(program: str, commands: Mapping[str, Command], words: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(program, description="Which ops work on which backend, with evidence.")
+    choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, command in commands.items():
+        # No abbreviations: a script that used one would break when a flag is added.
+        summary = command.__doc__
+        command.add_arguments(choices.add_parser(name, help=summary, description=summary, allow_abbrev=False))
+    arguments = parser.parse_args(words)
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, signal.default_int_handler)  # so that child processes are cleaned up
+    try:
+        commands[arguments.command].execute(arguments)
+    except (CannotDo, OSError) as problem:
+        warn(f"error: {problem}")
+        return COULD_NOT
+    except KeyboardInterrupt:
+        warn("\nInterrupted.")
+        return INTERRUPTED
+    return 0

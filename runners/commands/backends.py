@@ -1,0 +1,20 @@
+"""List the backends, and for each one that cannot start here, why."""
+
+import argparse
+
+from runners.errors import CannotDo
+from runners.measure import probe_backends
+from runners.terminal import say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It takes none."""
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    for name, state in probe_backends().items():
+        if isinstance(state, CannotDo):
+            say(f"{name:<20} {str(state).removeprefix(name).strip()}")
+        else:
+            say(f"{name:<20} ready: version {state.version} on {state.device}")
+    say(f"{'module:PKG.MODULE':<20} any importable module with ONNX's backend API")

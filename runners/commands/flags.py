@@ -1,0 +1,67 @@
+"""The flags that set a report's own fields, and the kinds of value that flags take."""
+
+import argparse
+import math
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from runners.ci import fields_from_ci
+from runners.documents import SLUG, SLUG_RULE
+
+
+def add_report_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "the report's own fields (all but --shard are filled from CI variables)"
+    )
+    group.add_argument("--key", help="reports with the same backend, suite and key are one run")
+    group.add_argument("--shard", type=shard, metavar="I/N", help="shard I of N, from 1")
+    group.add_argument("--attempt", type=count, help="a higher attempt replaces its shard")
+    group.add_argument("--revision", help="the backend's commit")
+    group.add_argument("--branch", help="only the default branch changes the matrix")
+    group.add_argument("--base-branch", help="the branch that a pull request would merge into")
+
+
+def report_fields(arguments: argparse.Namespace, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A flag outranks what the report already has, and that outranks CI's variables."""
+    flags = {
+        name: getattr(arguments, name) for name in ("key", "attempt", "revision", "branch", "base_branch")
+    }
+    if arguments.shard:
+        flags["shard"], flags["shards"] = arguments.shard
+    from_ci = {name: value for name, value in fields_from_ci(os.environ).items() if not given.get(name)}
+    # An empty flag is a shell variable that was not set, and must not erase a pull request's branch.
+    return from_ci | {name: value for name, value in flags.items() if value}
+
+
+def shard(text: str) -> tuple[int, int]:
+    parts = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N")
+    return int(parts[1]), int(parts[2])
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def amount(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
+    return float(text)
+
+
+def slug(text: str) -> str:
+    if not SLUG.fullmatch(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a slug: {SLUG_RULE}")
+    return text
+
+
+def option(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key and equals):
+        raise argparse.ArgumentTypeError(f"{text!r} is not K=V")
+    return key, value

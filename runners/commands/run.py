@@ -1,0 +1,122 @@
+"""Measure a backend here. Needs no server."""
+
+import argparse
+import gzip
+import os
+import tempfile
+import textwrap
+import threading
+import time
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+
+from runners.commands import flags
+from runners.commands.upload import connect, send
+from runners.documents import FAILURES, Report, count_outcomes
+from runners.errors import CannotDo
+from runners.measure import Order, measure
+from runners.sandbox import GIB, Limits
+from runners.suites import DEFAULT_SUITE, SUITES
+from runners.terminal import ProgressBar, counts_line, say
+
+_CASES_TO_DETAIL = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    limits = Limits()
+    add("backend", help="a name from the backends command, or module:PACKAGE.MODULE")
+    add("--suite", default=DEFAULT_SUITE, choices=SUITES, help="default: %(default)s")
+    add("--op", action="append", default=[], help="only this op's cases; repeats; makes the run partial")
+    add("--case", action="append", default=[], help="only this case; repeats; makes the run partial")
+    add("--name", type=flags.slug, metavar="SLUG", help="the column; default: made from backend and options")
+    add(
+        "--option",
+        type=flags.option,
+        action="append",
+        default=[],
+        metavar="K=V",
+        help="for the runtime; repeats",
+    )
+    add(
+        "--timeout",
+        type=flags.amount,
+        default=limits.seconds,
+        metavar="SECONDS",
+        help="per case; default: 60",
+    )
+    add(
+        "--memory", type=flags.amount, default=limits.memory / GIB, metavar="GIB", help="per case; default: 4"
+    )
+    add("--processes", type=flags.count, metavar="N", help="cases to run at once")
+    add("--out", type=Path, metavar="FILE", help="write the report here, gzipped if the name ends in .gz")
+    add("--upload", action="store_true", help="send the report to OPMATRIX_URL")
+    flags.add_report_flags(parser)
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    # Whatever would lose the report is found before the work, not after it.
+    client = connect() if arguments.upload else None
+    out: Path | None = arguments.out
+    if out and (out.is_dir() or not os.access(out if out.exists() else out.parent, os.W_OK)):
+        raise CannotDo(f"Cannot write the report to {out}.")
+    fields = flags.report_fields(arguments, {})
+    if client and fields.get("shards", 1) > 1 and "key" not in fields:
+        raise CannotDo("--shard needs --key, by which the server puts the shards together.")
+
+    started = time.monotonic()
+    report = measure(_order(arguments), ProgressBar(arguments.backend).show, threading.Event())
+    report = msgspec.structs.replace(report, **fields)
+    document = msgspec.json.encode(report)
+    if out:
+        out.write_bytes(gzip.compress(document) if out.suffix == ".gz" else document)
+    _summarise(report, time.monotonic() - started)
+    if out:
+        say(f"Report written to {out}")
+    if client:
+        try:
+            send(client, document, report.backend.slug)
+        except CannotDo as problem:
+            raise CannotDo(f"{problem}\nThe report is kept in {out or _keep(document)}") from problem
+
+
+def _order(arguments: argparse.Namespace) -> Order:
+    shard, shards = arguments.shard or (1, 1)
+    return Order(
+        backend=arguments.backend,
+        suite=arguments.suite,
+        ops=arguments.op,
+        cases=arguments.case,
+        options=dict(arguments.option),
+        slug=arguments.name,
+        shard=shard,
+        shards=shards,
+        limits=Limits(arguments.timeout, int(arguments.memory * GIB)),
+        processes=arguments.processes,
+    )
+
+
+def _keep(document: bytes) -> str:
+    with tempfile.NamedTemporaryFile(prefix="opmatrix-", suffix=".json", delete=False) as file:
+        file.write(document)
+    return file.name
+
+
+def _summarise(report: Report, seconds: float) -> None:
+    backend, results = report.backend, report.results
+    say(f"{backend.slug} {backend.version} on {backend.device}")
+    say(f"{len(results):,} {report.suite} cases in {seconds:.1f} s: {counts_line(count_outcomes(results))}")
+    failures = [result for result in results if result.outcome in FAILURES]
+    failing_ops = Counter(result.op for result in failures if not result.lowered)
+    if failing_ops:
+        listed = ", ".join(f"{op} ({count})" for op, count in failing_ops.most_common())
+        say(textwrap.fill(f"Failing ops: {listed}", 100, subsequent_indent="  "))
+    # A long run details only what took a process down; a short one is someone looking into a case.
+    explained = [result for result in results if result.message]
+    if len(explained) > _CASES_TO_DETAIL:
+        lost = [result for result in failures if result.outcome in ("crash", "timeout")]
+        explained = (failures if report.partial else lost)[:_CASES_TO_DETAIL]
+    for result in explained:
+        say(f"{result.outcome}: {result.case}\n{textwrap.indent(result.message or '', '  ')}")

@@ -1,0 +1,65 @@
+"""From the bytes of a file or a request to a JSON object, within a size limit."""
+
+import gzip
+import io
+import json
+import zlib
+from typing import Any
+
+import msgspec
+
+MAX_BYTES = 128 * 2**20
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+class BadDocument(Exception):
+    """`place` names the field or line at fault."""
+
+    def __init__(self, place: str, problem: str) -> None:
+        super().__init__(f"{place}: {problem}")
+        self.place = place
+
+
+class TooLarge(BadDocument):
+    def __init__(self) -> None:
+        super().__init__("body", f"more than the limit of {MAX_BYTES // 2**20} MiB. Send it in shards.")
+
+
+def unzipped(data: bytes) -> bytes:
+    if data.startswith(_GZIP_MAGIC):
+        try:
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise BadDocument("body", f"broken gzip data ({error}).") from error
+    if len(data) > MAX_BYTES:
+        raise TooLarge
+    return data
+
+
+def parse_json(data: bytes) -> dict[str, Any]:
+    try:
+        text = data.decode("utf-8-sig")
+        if not text.strip():
+            raise BadDocument("body", "empty, where a JSON object was expected.")
+        document = msgspec.json.decode(text)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadDocument(f"line {line}", "not UTF-8. Save the file in that encoding.") from error
+    except RecursionError as error:
+        raise BadDocument("body", "nested too deeply.") from error
+    except msgspec.DecodeError as error:
+        raise BadDocument(_place_of_fault(text), f"{error}.") from error
+    if not isinstance(document, dict):
+        raise BadDocument("body", "not a JSON object.")
+    return document
+
+
+def _place_of_fault(text: str) -> str:
+    """msgspec gives a byte offset at best; the standard parser knows the line."""
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        return f"line {error.lineno}, column {error.colno}"
+    except (ValueError, RecursionError):
+        pass
+    return "body"

@@ -1,0 +1,51 @@
+"""ONNX's types and domains under Opmatrix's names, shared by the catalog and the suites."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, TypeProto, defs, helper
+
+from runners.documents import DEFAULT_DOMAIN
+
+
+def domain_name(onnx_domain: str) -> str:
+    return onnx_domain or DEFAULT_DOMAIN
+
+
+def numpy_name(dtype: np.dtype[Any]) -> str:
+    return "string" if dtype.kind in "OSUT" else dtype.name
+
+
+@cache
+def element_name(element_type: int) -> str:
+    return numpy_name(helper.tensor_dtype_to_np_dtype(element_type))
+
+
+@cache
+def type_name(schema_type: str) -> str:
+    """`seq(tensor(float))` becomes `seq(float32)`."""
+    bare = re.sub(r"tensor\((\w+)\)", r"\1", schema_type)
+    return re.sub(
+        r"\b\w+\b(?!\()", lambda word: element_name(TensorProto.DataType.Value(word[0].upper())), bare
+    )
+
+
+def value_type_name(value_type: TypeProto) -> str:
+    match value_type.WhichOneof("value"):
+        case "sequence_type":
+            return f"seq({value_type_name(value_type.sequence_type.elem_type)})"
+        case "optional_type":
+            return f"optional({value_type_name(value_type.optional_type.elem_type)})"
+        case "map_type":
+            entry = value_type.map_type
+            return f"map({element_name(entry.key_type)}, {value_type_name(entry.value_type)})"
+        case _:
+            return element_name(value_type.tensor_type.elem_type)
+
+
+def leading_parameters(schema: defs.OpSchema) -> Sequence[defs.OpSchema.FormalParameter]:
+    """Where a case's `dtype` comes from, in order: inputs whose type can vary, then the first output."""
+    return [*(parameter for parameter in schema.inputs if len(parameter.types) > 1), schema.outputs[0]]

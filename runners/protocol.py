@@ -1,0 +1,20 @@
+"""The messages between a sandbox and its child: a Setup, its answer, then a Verdict for each Case."""
+
+from msgspec import Struct
+
+
+class Setup(Struct, frozen=True):
+    backend: str
+    options: dict[str, str]
+    suite: str
+
+
+class Ready(Struct, frozen=True, tag=True):
+    version: str
+    device: str
+    options: dict[str, str]
+    libraries: dict[str, str]
+
+
+class NotReady(Struct, frozen=True, tag=True):
+    cause: str

@@ -1,0 +1,45 @@
+"""Keeps generated cases on disk, because generating them takes longer than running them."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+import msgspec
+
+from runners.suites.base import Case
+
+_GENERATING_LIBRARIES = ("onnx", "numpy", "ml_dtypes")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "opmatrix")
+
+
+def cached_cases(suite: str, sources: Iterable[Path], generate: Callable[[], list[Case]]) -> list[Case]:
+    """`sources` are our own files that shape the cases: a change to one makes a new cache."""
+    path = cache_folder() / f"{suite}-{_fingerprint(sources)}.msgpack"
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.msgpack.decode(path.read_bytes(), type=list[Case])
+    cases = generate()
+    with suppress(OSError):  # a read-only home costs time, not the run
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
+            draft.write(msgspec.msgpack.encode(cases))
+        Path(draft.name).replace(path)
+    return cases
+
+
+def _fingerprint(sources: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for source in sources:
+        digest.update(source.read_bytes())
+    # By installed file, not by version: importing these is slow, and nightly builds share a version.
+    for library in _GENERATING_LIBRARIES:
+        spec = find_spec(library)
+        if spec and spec.origin:
+            digest.update(f"{spec.origin} {Path(spec.origin).stat().st_ctime_ns}".encode())
+    return digest.hexdigest()[:16]

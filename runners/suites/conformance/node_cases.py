@@ -1,0 +1,75 @@
+"""Generates ONNX's node cases, and works out which op, version and types each one tries."""
+
+import pickle
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import ModelProto, TensorProto, defs, numpy_helper
+from onnx.backend.test.loader import load_model_tests
+
+from runners.backends.base import Value
+from runners.onnx_types import domain_name, leading_parameters, value_type_name
+from runners.suites.base import Case
+from runners.suites.conformance.example import Example
+
+_LOWERED = re.compile(r"_expanded(_ver\d+)?$")
+
+
+def node_cases() -> list[Case]:
+    with warnings.catch_warnings(action="ignore"):  # the cases overflow and divide by zero on purpose
+        tests = {test.name: test for test in load_model_tests(kind="node")}
+    return [_case(test, tests.get(_LOWERED.sub("", name), test)) for name, test in tests.items()]
+
+
+def _case(test: Any, original: Any) -> Case:
+    """`original` is the one-node case that `test` decomposes, or `test` itself."""
+    (node,) = original.model.graph.node
+    schema = defs.get_schema(node.op_type, _stamp(original.model, node.domain), node.domain)
+    graph = original.model.graph
+    type_of = {info.name: value_type_name(info.type) for info in (*graph.input, *graph.output)}
+    bound: dict[str, str] = {}
+    for parameter, name in (*_arguments(schema.inputs, node.input), *_arguments(schema.outputs, node.output)):
+        bound.setdefault(parameter.type_str, type_of[name])
+    leading = next(each.type_str for each in leading_parameters(schema) if each.type_str in bound)
+    variables = {constraint.type_param_str for constraint in schema.type_constraints}
+    ((inputs, expected),) = test.data_sets
+    example = Example(test.model, _values(inputs), _values(expected), test.rtol, test.atol)
+    return Case(
+        name=test.name,
+        domain=domain_name(node.domain),
+        op=node.op_type,
+        version=schema.since_version,
+        opset=_stamp(test.model, node.domain),
+        dtype=bound[leading],
+        types={variable: name for variable, name in bound.items() if variable in variables},
+        lowered=test is not original,
+        payload=pickle.dumps(example),
+    )
+
+
+def _stamp(model: ModelProto, domain: str) -> int:
+    return next(
+        each.version for each in model.opset_import if domain_name(each.domain) == domain_name(domain)
+    )
+
+
+def _arguments(
+    parameters: Sequence[defs.OpSchema.FormalParameter], names: Sequence[str]
+) -> Iterator[tuple[defs.OpSchema.FormalParameter, str]]:
+    """An omitted argument has no name, and the last parameter may be variadic."""
+    return ((parameters[min(index, len(parameters) - 1)], name) for index, name in enumerate(names) if name)
+
+
+def _values(items: Sequence[Any]) -> list[Value]:
+    return [_value(item) for item in items]
+
+
+def _value(item: Any) -> Value:
+    if isinstance(item, TensorProto):
+        return numpy_helper.to_array(item)
+    if isinstance(item, list):
+        return _values(item)
+    return None if item is None else np.array(item, order="C")
