@@ -49,4 +49,4 @@ def _broker_settings() -> dict[str, Any]:
         "control_folder": str(control),
         "polling_interval": 0.2,
     }
-    return {"broker_url": "filesystem://", "broker_transport_options": options}
+    return {"broker_url": "filesystem://localhost", "broker_transport_options": options}

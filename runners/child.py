@@ -13,7 +13,7 @@ from msgspec import msgpack, structs
 
 from runners.backends import open_backend
 from runners.errors import CannotDo
-from runners.lifetime import end_with_parent
+from runners.processes import end_with_parent
 from runners.protocol import NotReady, Ready, Setup
 from runners.suites import suite_named
 from runners.suites.base import Case, Suite, Verdict

@@ -94,6 +94,9 @@ class Timing(Struct, frozen=True, kw_only=True):
     dtype: Label | None = None
 
 
+Entry = Result | Determinism | FastMath | Timing
+
+
 class Report(Struct, frozen=True, kw_only=True):
     format: int
     key: Label | None = None
@@ -113,8 +116,11 @@ class Report(Struct, frozen=True, kw_only=True):
     fast_math: list[FastMath] = field(default_factory=list)
     timings: list[Timing] = field(default_factory=list)
 
-    def domain_of(self, result: Result) -> str:
-        return result.domain or self.domain or DEFAULT_DOMAIN
+    def entries(self) -> list[Entry]:
+        return [*self.results, *self.determinism, *self.fast_math, *self.timings]
+
+    def domain_of(self, entry: Entry) -> str:
+        return entry.domain or self.domain or DEFAULT_DOMAIN
 
 
 class JobOrder(Struct, frozen=True):

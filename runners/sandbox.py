@@ -17,6 +17,7 @@ from typing import Self
 from msgspec import msgpack, structs
 
 from runners.errors import CannotDo
+from runners.processes import python_environment
 from runners.protocol import NotReady, Ready, Setup
 from runners.suites.base import Case, Verdict
 
@@ -117,7 +118,7 @@ class _Child:
                 stdout=self._output,
                 stderr=self._output,
                 pass_fds=[theirs.fileno()],
-                env=_child_environment(),
+                env=python_environment(without=_SECRETS),
                 start_new_session=True,  # so that whatever the backend starts ends with it
             )
         self._answers = select.poll()
@@ -194,10 +195,3 @@ class _Child:
 def _signal_name(number: int) -> str:
     names = {each.value: each.name for each in signal.Signals}
     return f"{names.get(number, f'signal {number}')} ({signal.strsignal(number)})"
-
-
-def _child_environment() -> dict[str, str]:
-    environment = {name: value for name, value in os.environ.items() if name not in _SECRETS}
-    # `python -m runners` works from a bare checkout, and -P keeps the working folder off the path.
-    paths = (environment.get("PYTHONPATH"), str(Path(__file__).parents[1]))
-    return environment | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}

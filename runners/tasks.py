@@ -4,11 +4,13 @@ import logging
 import socket
 import threading
 import time
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
 from celery import signals
+from celery.exceptions import SecurityWarning
 
 from runners.broker import RUN_JOB, make_app, queue_for
 from runners.client import Client, Refused
@@ -39,6 +41,8 @@ class Worker:
         def run_job(job: int) -> None:
             self.run_job(job)
 
+        # Celery's warning about running as root is for workers that unpickle messages.
+        warnings.filterwarnings("ignore", category=SecurityWarning)
         signals.worker_shutting_down.connect(self._shut_down)
         signals.setup_logging.connect(_set_up_logging)
         queues = ",".join(map(queue_for, self._backends))

@@ -64,7 +64,7 @@ def named_inputs(model: ModelProto, inputs: Sequence[Value]) -> dict[str, Value]
 
 
 def identity_model(element_type: int = TensorProto.FLOAT, opset: int = 13) -> ModelProto:
-    """The least that a backend can be asked: for telling its faults from those of its surroundings."""
+    """The least that a backend can be asked, to tell an op's faults from others."""
     source, result = (helper.make_tensor_value_info(name, element_type, [2]) for name in "xy")
     graph = helper.make_graph([helper.make_node("Identity", ["x"], ["y"])], "probe", [source], [result])
     imports = [helper.make_opsetid("", opset)]

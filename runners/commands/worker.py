@@ -5,8 +5,8 @@ import signal
 
 from runners.commands.upload import connect
 from runners.errors import CannotDo
-from runners.lifetime import end_with_parent
 from runners.measure import probe_backends
+from runners.processes import end_with_parent
 from runners.terminal import say
 
 

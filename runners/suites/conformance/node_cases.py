@@ -52,7 +52,7 @@ def _case(test: Any, original: Any) -> Case:
 
 def _stamp(model: ModelProto, domain: str) -> int:
     return next(
-        each.version for each in model.opset_import if domain_name(each.domain) == domain_name(domain)
+        int(each.version) for each in model.opset_import if domain_name(each.domain) == domain_name(domain)
     )
 
 

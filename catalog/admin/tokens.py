@@ -1,0 +1,47 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+
+from catalog.admin.base import ModelAdmin
+from catalog.models import Token
+from catalog.rules.scopes import SCOPES
+
+
+class TokenForm(forms.ModelForm):  # type: ignore[type-arg]
+    scopes = forms.MultipleChoiceField(
+        choices=[(scope, f"{scope}: {purpose}") for scope, purpose in SCOPES.items()],
+        widget=forms.CheckboxSelectMultiple,
+    )
+
+    class Meta:
+        model = Token
+        fields = ["name", "scopes"]
+
+
+@admin.register(Token)
+class TokenAdmin(ModelAdmin):
+    form = TokenForm
+    list_display = ["name", "scopes", "created_at", "revoked_at"]
+    search_fields = ["name"]
+    actions = ["revoke"]
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        if change:
+            obj.save(update_fields=["name", "scopes"])
+        else:
+            obj.secret = obj.issue()
+
+    def response_add(
+        self, request: HttpRequest, obj: Any, post_url_continue: str | None = None
+    ) -> HttpResponse:
+        # On a page of its own: as a message, the secret would be stored in a cookie.
+        context = {**self.admin_site.each_context(request), "title": f"Token for {obj}", "secret": obj.secret}
+        return TemplateResponse(request, "opmatrix/new_token.html", context)
+
+    @admin.action(description="Revoke", permissions=["change"])
+    def revoke(self, request: HttpRequest, chosen: QuerySet[Token]) -> None:
+        self.message_user(request, f"Revoked {Token.objects.filter(pk__in=chosen).revoke()} token(s).")

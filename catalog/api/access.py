@@ -1,0 +1,49 @@
+"""Who may call what: anyone reads, unless login is required, and a write needs a token with its scope."""
+
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+from django.contrib.auth.models import AnonymousUser
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated, PermissionDenied
+from rest_framework.permissions import SAFE_METHODS, BasePermission
+from rest_framework.request import Request
+
+from catalog.models import Token
+
+if TYPE_CHECKING:
+    from rest_framework.views import APIView
+
+_HOW = "Send the header `Authorization: Bearer TOKEN`"
+
+
+class BearerAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[AnonymousUser, Token] | None:
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        token = Token.objects.with_secret(secret.strip())
+        if token is None:
+            raise AuthenticationFailed("Authorization: this token is unknown or revoked.")
+        return AnonymousUser(), token
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class ScopeToWrite(BasePermission):
+    """A view lists the scope of each method that writes in `scopes`."""
+
+    def has_permission(self, request: Request, view: "APIView") -> bool:
+        token = request.auth if isinstance(request.auth, Token) else None
+        method = request.method or ""
+        if method in SAFE_METHODS or method not in view.allowed_methods:
+            if settings.REQUIRE_LOGIN and not (token or request.user.is_authenticated):
+                raise NotAuthenticated(f"{_HOW}, or log in.")
+            return True
+        scope = getattr(view, "scopes", {})[method]
+        if token is None:
+            raise NotAuthenticated(f"{_HOW}, with a token that has the scope {scope}.")
+        if scope not in token.scopes:
+            raise PermissionDenied(f"Authorization: this token lacks the scope {scope}.")
+        return True

@@ -1,0 +1,39 @@
+"""Every error is `{"detail": …}`, with `"field"` where one is at fault."""
+
+from typing import Any
+
+from rest_framework import status
+from rest_framework.exceptions import ValidationError
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from catalog.ingest import Conflict
+from catalog.jobs import NotYours
+from runners.json_bytes import BadDocument, TooLarge
+
+_STATUS: dict[type[BadDocument], int] = {
+    Conflict: status.HTTP_409_CONFLICT,
+    TooLarge: status.HTTP_413_REQUEST_ENTITY_TOO_LARGE,
+}
+
+
+def answer_error(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, ValidationError):
+        error = _first_fault("", error.detail)
+    if isinstance(error, BadDocument):
+        code = _STATUS.get(type(error), status.HTTP_400_BAD_REQUEST)
+        return Response({"detail": str(error), "field": error.place}, code)
+    if isinstance(error, NotYours):
+        return Response(
+            {"detail": "This job is not, or no longer, yours to work on."}, status.HTTP_409_CONFLICT
+        )
+    return exception_handler(error, context)
+
+
+def _first_fault(place: str, detail: Any) -> BadDocument:
+    if isinstance(detail, dict):
+        key, inner = next(iter(detail.items()))
+        return _first_fault(
+            f"{place}[{key}]" if isinstance(key, int) else f"{place}.{key}".lstrip("."), inner
+        )
+    return BadDocument(place or "body", " ".join(map(str, detail)))

@@ -1,0 +1,36 @@
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, JsonResponse
+from django.urls import path, re_path
+from django.views.decorators.csrf import csrf_exempt
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+
+from catalog.api import jobs, matrix, runs, worker
+
+
+@csrf_exempt
+@login_not_required
+def no_such_route(request: HttpRequest) -> JsonResponse:
+    """Also keeps Django from redirecting a POST that lacks its slash, which curl takes for success."""
+    hint = "" if request.path.endswith("/") else " Routes end with a slash."
+    return JsonResponse({"detail": f"No such route. They are listed at /api/v1/docs/.{hint}"}, status=404)
+
+
+_ATTEMPT = "jobs/<int:job>/attempts/<int:attempt>"
+
+app_name = "api"
+urlpatterns = [
+    path("runs/", runs.RunList.as_view(), name="runs"),
+    path("runs/<int:pk>/", runs.RunDetail.as_view(), name="run"),
+    path("runs/<int:pk>/report/", runs.RunReport.as_view(), name="report"),
+    path("matrix/", matrix.MatrixView.as_view(), name="matrix"),
+    path("jobs/", jobs.JobList.as_view()),
+    path("jobs/<int:pk>/", jobs.JobDetail.as_view()),
+    path("jobs/<int:job>/claim/", worker.Claim.as_view()),
+    path(f"{_ATTEMPT}/progress/", worker.Progress.as_view()),
+    path(f"{_ATTEMPT}/report/", worker.Finish.as_view()),
+    path(f"{_ATTEMPT}/error/", worker.Fail.as_view()),
+    path(f"{_ATTEMPT}/release/", worker.Release.as_view()),
+    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
+    re_path("", no_such_route),
+]

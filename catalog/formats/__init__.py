@@ -1,0 +1,1 @@
+"""One file a format, free of Django: bytes in, a document out."""

@@ -1,0 +1,162 @@
+"""Opmatrix's own report: checks one that arrives, and reads those that were stored."""
+
+import gzip
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, get_args
+
+import msgspec
+
+from runners import documents
+from runners.documents import DEFAULT_DOMAIN, FORMAT, SLUG, SLUG_RULE, BackendInfo, Report, Result
+from runners.json_bytes import BadDocument
+
+SECTIONS = ("results", "determinism", "fast_math", "timings")
+
+_EARLIEST_START = datetime(1970, 1, 1, tzinfo=UTC)
+_CLOCK_SLACK = timedelta(hours=1)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_DOMAIN = re.compile(r"\w[\w.:+-]*")
+_CHOICES = {
+    "outcome": documents.OUTCOMES,
+    "reason": documents.REASONS,
+    "class": get_args(documents.DeterminismClass),
+    "flag": get_args(documents.FastMathFlag),
+}
+
+
+@dataclass(frozen=True)
+class ReceivedReport:
+    report: Report
+    compressed: bytes  # every field that was sent, known to us or not
+    digest: str  # of the content, whatever its spacing or order of keys
+    warnings: list[str]
+
+
+def read_report(document: dict[str, Any], now: datetime) -> ReceivedReport:
+    _check_format(document.get("format"))
+    try:
+        report = msgspec.convert(document, Report)
+    except msgspec.ValidationError as error:
+        raise _misfit(str(error)) from error
+    _check_heading(report, now)
+    _check_names(report)
+    _check_cases_are_unique(report)
+    try:
+        canonical = msgspec.json.encode(document, order="sorted")
+    except RecursionError as error:
+        raise BadDocument("body", "nested too deeply.") from error
+    compressed = gzip.compress(canonical, compresslevel=6)
+    return ReceivedReport(
+        report, compressed, hashlib.sha256(canonical).hexdigest(), _unknown_fields(document)
+    )
+
+
+def stored_report(compressed: bytes) -> Report:
+    """Every report ever accepted must pass here, so `Report` may be loosened and never tightened."""
+    return msgspec.json.decode(gzip.decompress(compressed), type=Report)
+
+
+def merged_document(shards: Sequence[bytes]) -> dict[str, Any]:
+    """A run's stored shards as one report."""
+    parts: list[dict[str, Any]] = [msgspec.json.decode(gzip.decompress(shard)) for shard in shards]
+    merged, *others = parts
+    for other in others:
+        domain = other.get("domain") or DEFAULT_DOMAIN
+        same_domain = domain == (merged.get("domain") or DEFAULT_DOMAIN)
+        for section in filter(other.get, SECTIONS):
+            merged.setdefault(section, []).extend(
+                entry if same_domain or entry.get("domain") else {**entry, "domain": domain}
+                for entry in other[section]
+            )
+    if others and len(shards) == merged["shards"]:
+        merged |= {"shard": 1, "shards": 1}
+    return merged
+
+
+def _check_format(number: object) -> None:
+    if type(number) is int and number > FORMAT:
+        raise BadDocument("format", f"{number} is newer than this server, which reads {FORMAT}. Upgrade it.")
+    if type(number) is not int or number != FORMAT:
+        raise BadDocument("format", f"must be the number {FORMAT}.")
+
+
+def _misfit(message: str) -> BadDocument:
+    """From msgspec's "Invalid enum value 'ok' - at `$.results[3].outcome`"."""
+    placed = re.fullmatch(r"(.*) - at (?:`key` in )?`\$\.?(.*)`", message, re.DOTALL)
+    problem, place = placed.groups() if placed else (message, "")
+    if missing := re.fullmatch(r"Object missing required field `(\w+)`", problem):
+        return BadDocument(f"{place}.{missing[1]}".lstrip("."), "required, but missing.")
+    choices = _CHOICES.get(place.rpartition(".")[2])
+    return BadDocument(
+        place, f"{problem[:200]}." + (f" Use one of: {', '.join(choices)}." if choices else "")
+    )
+
+
+def _check_heading(report: Report, now: datetime) -> None:
+    if not SLUG.fullmatch(report.backend.slug):
+        raise BadDocument("backend.slug", f"{SLUG_RULE}.")
+    if report.shard > report.shards:
+        raise BadDocument("shard", f"{report.shard} is more than shards, which is {report.shards}.")
+    if report.shards > 1 and not report.key:
+        raise BadDocument("key", "required when there are several shards, to put them together.")
+    if report.started_at and report.started_at > now + _CLOCK_SLACK:
+        raise BadDocument("started_at", "more than an hour ahead of the server's clock.")
+    if report.started_at and report.started_at < _EARLIEST_START:
+        raise BadDocument("started_at", "before 1970. Leave it out if it is not known.")
+    if not any(getattr(report, section) for section in SECTIONS):
+        raise BadDocument("results", "the report has nothing in it: no results, and no other section.")
+
+
+def _check_names(report: Report) -> None:
+    """Names end up in addresses, commands and PostgreSQL, none of which takes control characters."""
+    for place, texts in _names(report):
+        if _CONTROL.search("".join(filter(None, texts))):
+            index = next(index for index, text in enumerate(texts) if _CONTROL.search(text or ""))
+            raise BadDocument(place.format(index), "holds a control character, such as a line break.")
+        if place.endswith("domain"):
+            for domain in filter(None, dict.fromkeys(texts)):
+                if not _DOMAIN.fullmatch(domain):
+                    problem = "use letters, digits and . : + - _, as in com.acme."
+                    raise BadDocument(place.format(texts.index(domain)), problem)
+
+
+def _names(report: Report) -> Iterator[tuple[str, list[str | None]]]:
+    for name in ("key", "suite", "domain", "revision", "branch", "base_branch"):
+        yield name, [getattr(report, name)]
+    for name in ("version", "device", "runner"):
+        yield f"backend.{name}", [getattr(report.backend, name)]
+    for section in SECTIONS:
+        for name in ("case", "op", "domain", "dtype", "computed_as"):
+            yield (
+                f"{section}[{{}}].{name}",
+                [getattr(entry, name, None) for entry in getattr(report, section)],
+            )
+    yield "results[{}].types", ["".join([*each.types, *each.types.values()]) for each in report.results]
+
+
+def _check_cases_are_unique(report: Report) -> None:
+    for section in ("results", "timings"):
+        first_seen: dict[str, int] = {}
+        for index, entry in enumerate(getattr(report, section)):
+            if (first := first_seen.setdefault(entry.case, index)) != index:
+                problem = f"{entry.case!r} is named twice; {section}[{first}] has it too."
+                raise BadDocument(f"{section}[{index}].case", problem)
+
+
+def _unknown_fields(document: dict[str, Any]) -> list[str]:
+    """Kept, for a newer client's sake, but named: a misspelt `partial` or `lowered` changes the matrix."""
+    levels: Iterable[tuple[str, Iterable[str], type[msgspec.Struct]]] = (
+        ("", document, Report),
+        ("backend.", document["backend"], BackendInfo),
+        ("results[].", set().union(*document.get("results", ())), Result),
+    )
+    unknown = [
+        f"{prefix}{name[:100]}"
+        for prefix, names, struct in levels
+        for name in sorted(set(names) - set(struct.__struct_encode_fields__))
+    ]
+    return [f"Unknown fields, kept in the report but not used: {', '.join(unknown[:20])}."] if unknown else []

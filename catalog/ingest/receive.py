@@ -1,0 +1,144 @@
+"""Stores an upload, whole or not at all, as part of its run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from django.db import transaction
+from django.utils import timezone
+
+from catalog.formats.report import ReceivedReport
+from catalog.ingest.derive import derive_from, lock_backend
+from catalog.ingest.new_ops import warnings_about_ops
+from catalog.ingest.rows import storable
+from catalog.models import Backend, Run, Upload
+from runners.documents import Report, count_outcomes
+from runners.json_bytes import BadDocument
+
+
+class Conflict(BadDocument):
+    """The report is sound, but contradicts one that is already stored."""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    run: Run
+    changed: bool  # false for a repeat, and for an attempt that a higher one has overtaken
+    warnings: list[str]
+
+
+@transaction.atomic
+def receive(received: ReceivedReport, sender: str = "") -> Receipt:
+    report = received.report
+    backend = lock_backend(Backend.objects.get_or_create(slug=report.backend.slug)[0])
+    run = _existing_run(backend, received) or _new_run(backend, report)
+    earlier = dict(run.uploads.filter(shard=report.shard).values_list("attempt", "digest"))
+    if earlier.get(report.attempt) == received.digest:
+        return Receipt(run, changed=False, warnings=[])
+    if report.attempt in earlier:
+        raise Conflict(
+            "attempt",
+            f"key {report.key!r}, shard {report.shard}, attempt {report.attempt} is already stored, with "
+            "other content. Send a higher attempt to replace it, or use another key.",
+        )
+    _check_belongs(run, report)
+
+    overtaken = report.attempt < max(earlier, default=0)
+    Upload.objects.create(
+        run=run,
+        shard=report.shard,
+        attempt=report.attempt,
+        digest=received.digest,
+        sender=sender,
+        report=received.compressed,
+    )
+    shards = run.reports()
+    if not overtaken:
+        _check_shards_are_disjoint(report, shards)
+    _summarise(run, report, shards)
+
+    warnings = [*received.warnings, *_warnings_about_run(run, shards), *warnings_about_ops(run, report)]
+    if overtaken:
+        warnings = [f"Kept, but attempt {max(earlier)} of this shard has already replaced it."]
+    if run.complete and run.on_default_branch:
+        derive_from(run)
+    return Receipt(run, changed=not overtaken, warnings=warnings)
+
+
+def _existing_run(backend: Backend, received: ReceivedReport) -> Run | None:
+    report = received.report
+    runs = backend.runs.standing().filter(suite=report.suite)
+    if report.key:
+        return runs.filter(key=report.key).first()
+    # Without a start time, the same content is another quiet night, not a repeat.
+    return runs.filter(uploads__digest=received.digest).first() if report.started_at else None
+
+
+def _shared_fields(report: Report) -> dict[str, Any]:
+    """What all the shards and attempts of a run must agree on."""
+    return {
+        "shards": report.shards,
+        "partial": report.partial,
+        "revision": report.revision or "",
+        "branch": report.branch or "",
+        "base_branch": report.base_branch or "",
+    }
+
+
+def _new_run(backend: Backend, report: Report) -> Run:
+    return Run.objects.create(
+        backend=backend,
+        suite=report.suite,
+        key=report.key or "",
+        started_at=report.started_at or timezone.now(),
+        **_shared_fields(report),
+    )
+
+
+def _check_belongs(run: Run, report: Report) -> None:
+    for name, sent in _shared_fields(report).items():
+        if (stored := getattr(run, name)) != sent:
+            raise Conflict(
+                name, f"{sent!r}, but the run with key {run.key!r} has {stored!r}. Use another key."
+            )
+
+
+def _check_shards_are_disjoint(report: Report, shards: list[Report]) -> None:
+    shard_of = {
+        result.case: each.shard for each in shards if each.shard != report.shard for result in each.results
+    }
+    for index, result in enumerate(report.results):
+        if result.case in shard_of:
+            problem = f"{result.case!r} is named twice; shard {shard_of[result.case]} has it too."
+            raise BadDocument(f"results[{index}].case", problem)
+
+
+def _summarise(run: Run, report: Report, shards: list[Report]) -> None:
+    described = max(shards, key=lambda shard: shard.attempt).backend
+    run.started_at = min(run.started_at, report.started_at or timezone.now())
+    run.shards_in = len(shards)
+    run.counts = count_outcomes(result for shard in shards for result in shard.results)
+    run.backend_version = described.version or ""
+    run.device = described.device or ""
+    run.runner = described.runner or ""
+    run.options = _as_texts(described.options)
+    run.libraries = _as_texts(described.libraries)
+    run.save()
+
+
+def _as_texts(values: dict[str, Any]) -> dict[str, str]:
+    return {
+        storable(key): storable(value if isinstance(value, str) else msgspec.json.encode(value).decode())
+        for key, value in values.items()
+    }
+
+
+def _warnings_about_run(run: Run, shards: list[Report]) -> list[str]:
+    warnings = []
+    if not run.complete:
+        warnings.append(f"{run.shards_in} of {run.shards} shards are in. The run counts once all are.")
+    if len(versions := {shard.backend.version or "none" for shard in shards}) > 1:
+        warnings.append(
+            f"Its shards ran on different versions of the backend: {', '.join(sorted(versions))}."
+        )
+    return warnings

@@ -1,0 +1,23 @@
+"""Changes to the matrix that bring no new report."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from catalog.ingest.derive import derive_from, lock_backend, replay
+from catalog.models import Backend, Run
+
+
+@transaction.atomic
+def withdraw(run: Run) -> None:
+    """The reports stay, as the record of what was withdrawn, and the key is free again."""
+    backend = lock_backend(run.backend)
+    if backend.runs.standing().filter(pk=run.pk).update(withdrawn_at=timezone.now()):
+        derive_from(backend.runs.get(pk=run.pk))
+
+
+@transaction.atomic
+def rebuild(backend: Backend) -> None:
+    backend = lock_backend(backend)
+    backend.states.all().delete()
+    for suite in sorted(set(backend.runs.values_list("suite", flat=True))):
+        replay(backend, suite, anchor=None)

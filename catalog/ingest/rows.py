@@ -1,0 +1,102 @@
+"""Makes the tables of cases and counts match a state, writing only the rows that differ."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import msgspec
+
+from catalog.ingest.new_ops import OpName
+from catalog.models import CaseResult, Op, SuiteState, Tally
+from catalog.rules.branch_state import BranchState, Evidence
+
+MAX_TEXT = 10_000
+_BATCH = 2000
+
+
+class _Facets(NamedTuple):
+    op_id: int | None
+    version: int | None
+    opset: int | None
+    dtype: str
+    computed_as: str
+    lowered: bool
+    outcome: str
+    reason: str
+    partial_run_id: int | None
+
+
+def storable(text: str) -> str:
+    """PostgreSQL refuses NUL, which native error messages may hold. The report keeps the original."""
+    shown = text.replace("\0", "␀")
+    return shown if len(shown) <= MAX_TEXT else f"{shown[:MAX_TEXT]} […]"
+
+
+def op_id_of(evidence: Evidence, ops: Mapping[OpName, Op]) -> int | None:
+    return ops[evidence.domain, evidence.result.op].pk if evidence.result.op else None
+
+
+def write_state(state: SuiteState, current: BranchState, ops: Mapping[OpName, Op]) -> None:
+    cases = [(_facets(evidence, ops), evidence) for evidence in current.values()]
+    _write_cases(state, cases)
+    _write_tallies(state, Counter(facets for facets, _ in cases))
+
+
+def _facets(evidence: Evidence, ops: Mapping[OpName, Op]) -> _Facets:
+    result = evidence.result
+    return _Facets(
+        op_id=op_id_of(evidence, ops),
+        version=result.version,
+        opset=result.opset,
+        dtype=result.dtype or "",
+        computed_as=result.computed_as if result.computed_as and result.computed_as != result.dtype else "",
+        lowered=result.lowered,
+        outcome=result.outcome,
+        reason=result.reason or "",
+        partial_run_id=evidence.partial_run,
+    )
+
+
+def _write_cases(state: SuiteState, cases: list[tuple[_Facets, Evidence]]) -> None:
+    wanted = {_digest(facets, evidence): (facets, evidence.result) for facets, evidence in cases}
+    stored = dict(CaseResult.objects.filter(state=state).values_list("digest", "pk"))
+    _delete(CaseResult, (pk for digest, pk in stored.items() if digest not in wanted))
+    added = (
+        CaseResult(
+            state=state,
+            case=result.case,
+            types=result.types,
+            message=storable(result.message or ""),
+            digest=digest,
+            **facets._asdict(),
+        )
+        for digest, (facets, result) in wanted.items()
+        if digest not in stored
+    )
+    CaseResult.objects.bulk_create(added, _BATCH)
+
+
+def _write_tallies(state: SuiteState, counts: Counter[_Facets]) -> None:
+    wanted = {(*facets, count): facets for facets, count in counts.items()}
+    rows = Tally.objects.filter(state=state).values_list("pk", *_Facets._fields, "count")
+    stored = {row[1:]: row[0] for row in rows}
+    _delete(Tally, (pk for key, pk in stored.items() if key not in wanted))
+    added = (
+        Tally(state=state, count=counts[facets], **facets._asdict())
+        for key, facets in wanted.items()
+        if key not in stored
+    )
+    Tally.objects.bulk_create(added, _BATCH)
+
+
+def _digest(facets: _Facets, evidence: Evidence) -> int:
+    result = evidence.result
+    content = msgspec.msgpack.encode((facets, result.case, result.types, result.message))
+    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest(), signed=True)
+
+
+def _delete(model: type[CaseResult | Tally], keys: Iterable[int]) -> None:
+    doomed = list(keys)
+    for start in range(0, len(doomed), _BATCH):
+        model.objects.filter(pk__in=doomed[start : start + _BATCH]).delete()

@@ -1,0 +1,78 @@
+"""The default branch's state. Only `catalog.ingest` writes these, and `rebuild` makes them again."""
+
+from django.db import models
+
+from catalog.models.backends import Backend
+from catalog.models.ops import Op
+from catalog.models.runs import Run
+
+
+class SuiteState(models.Model):
+    backend = models.ForeignKey(Backend, models.CASCADE, related_name="states")
+    suite = models.CharField(max_length=200)
+    base_run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="+")  # None: partial runs only
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["backend", "suite"], name="one_state_a_suite")]
+
+    def __str__(self) -> str:
+        return f"{self.suite} on {self.backend}"
+
+
+class Facets(models.Model):
+    """What the filters and the cells know of a case."""
+
+    state = models.ForeignKey(SuiteState, models.CASCADE, related_name="+")
+    op = models.ForeignKey(Op, models.PROTECT, null=True, related_name="+")
+    version = models.PositiveIntegerField(null=True)
+    opset = models.PositiveIntegerField(null=True)
+    dtype = models.CharField(max_length=200, blank=True)
+    computed_as = models.CharField(max_length=200, blank=True)
+    lowered = models.BooleanField()
+    outcome = models.CharField(max_length=20)
+    reason = models.CharField(max_length=20, blank=True)
+    # None means the state's base run, so that a new base run rewrites only what changed.
+    partial_run = models.ForeignKey(Run, models.DO_NOTHING, null=True, db_index=False, related_name="+")
+
+    class Meta:
+        abstract = True
+
+
+class CaseResult(Facets):
+    case = models.CharField(max_length=1000)
+    types = models.JSONField(default=dict)
+    message = models.TextField(blank=True)
+    digest = models.BigIntegerField()  # of all the rest, to find the changed rows without reading them
+
+    def __str__(self) -> str:
+        return self.case
+
+
+class Tally(Facets):
+    count = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.count} {self.outcome}"
+
+
+class OutcomeChange(models.Model):
+    state = models.ForeignKey(SuiteState, models.CASCADE, related_name="changes")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="changes")
+    op = models.ForeignKey(Op, models.PROTECT, null=True, related_name="changes")
+    case = models.CharField(max_length=1000)
+    before = models.CharField(max_length=20)
+    after = models.CharField(max_length=20)
+
+    def __str__(self) -> str:
+        return f"{self.case}: {self.before} to {self.after}"
+
+
+class OpMention(models.Model):
+    """The first run of a suite to name an op that an upload added."""
+
+    state = models.ForeignKey(SuiteState, models.CASCADE, related_name="mentions")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+")
+    op = models.ForeignKey(Op, models.CASCADE, related_name="mentions")
+
+    def __str__(self) -> str:
+        return f"{self.op} in {self.run}"

@@ -1,0 +1,1 @@
+"""The catalog of the installed `onnx` package."""

@@ -1,0 +1,1 @@
+"""From the database to frames and rows. A page and its API route share one query."""

@@ -1,0 +1,92 @@
+"""The cases behind a number, worst first, each with the command that reproduces it."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from django.db.models import Case, QuerySet, Sum, When
+
+from catalog.models import Backend, CaseResult, Op, Run, Tally
+from catalog.queries.evidence import cells_by, evidence_frame, versions_of
+from catalog.queries.filters import Filters
+from catalog.queries.matrix import qualified
+from catalog.rules.cells import Cell
+from runners.documents import FAILURES, Outcome, Result
+from runners.suites import DEFAULT_SUITE
+
+WORST_FIRST: tuple[Outcome, ...] = (*FAILURES, "unsupported", "fallback", "skipped", "pass")
+
+
+@dataclass(frozen=True)
+class ShownCase:
+    result: CaseResult | Result
+    domain: str
+    op: str | None
+    run: Run
+
+    @property
+    def command(self) -> str | None:
+        """None for a report that our runner did not make."""
+        run = self.run
+        if not run.runner or run.runner.startswith("-"):
+            return None
+        suite = [] if run.suite == DEFAULT_SUITE else [f"--suite={run.suite}"]
+        options = [f"--option={key}={value}" for key, value in run.options.items()]
+        return shlex.join(["opmatrix", "run", run.runner, *suite, f"--case={self.result.case}", *options])
+
+
+def current_cases(
+    backend: Backend, filters: Filters, outcome: str, op: Op | None = None
+) -> QuerySet[CaseResult]:
+    cases = CaseResult.objects.filter(state__backend=backend)
+    if op:
+        cases = cases.filter(op=op)
+        kept = evidence_frame(cases, filters, versions_of(Op.objects.filter(pk=op.pk)))
+        cases = cases.filter(pk__in=kept["id"].tolist())
+    elif filters.suite:
+        cases = cases.filter(state__suite=filters.suite)
+    if outcome:
+        cases = cases.filter(outcome=outcome)
+    severity = Case(*(When(outcome=each, then=rank) for rank, each in enumerate(WORST_FIRST)))
+    return cases.select_related("op__domain", "partial_run", "state__base_run").order_by(
+        "lowered", severity, "case"
+    )
+
+
+def shown(cases: Iterable[CaseResult]) -> list[ShownCase]:
+    return [
+        ShownCase(case, case.op.domain.name if case.op else "", case.op.name if case.op else None, run)
+        for case in cases
+        if (run := case.partial_run or case.state.base_run)
+    ]
+
+
+def cases_of_run(run: Run, outcome: str) -> Sequence[ShownCase]:
+    reports = run.reports()
+    cases = [
+        ShownCase(result, report.domain_of(result), result.op, run)
+        for report in reports
+        for result in report.results
+        if outcome in ("", result.outcome)
+    ]
+    ranks: dict[str, int] = {each: rank for rank, each in enumerate(WORST_FIRST)}
+    return sorted(cases, key=lambda case: (case.result.lowered, ranks[case.result.outcome], case.result.case))
+
+
+def cell_of(backend: Backend, op: Op, filters: Filters) -> tuple[Cell, Cell]:
+    """The cell, and what its lowered cases would make of it."""
+    versions = versions_of(Op.objects.filter(pk=op.pk))
+    frame = evidence_frame(Tally.objects.filter(state__backend=backend, op=op), filters, versions)
+    direct, lowered = (
+        cells_by(cases, "op_id").get((op.pk, backend.slug), Cell())
+        for cases in (frame, frame[frame["lowered"]].assign(lowered=False))
+    )
+    return qualified(direct, versions[op.pk], filters), lowered
+
+
+def outcomes_by_suite(backend: Backend) -> dict[str, dict[str, int]]:
+    counts: dict[str, dict[str, int]] = {}
+    tallies = Tally.objects.filter(state__backend=backend).values_list("state__suite", "outcome")
+    for suite, outcome, count in tallies.annotate(cases=Sum("count")):
+        counts.setdefault(suite, {})[outcome] = count
+    return counts

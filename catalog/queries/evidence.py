@@ -1,0 +1,88 @@
+"""Cases and their counts as frames, under the same filters, so that a cell and its list of cases agree."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+from django.db.models import F, QuerySet, Value
+from django.db.models.functions import Coalesce
+
+from catalog.models import CaseResult, Op, OpVersion, Tally
+from catalog.queries.filters import Filters
+from catalog.rules.cells import Cell
+from catalog.rules.versions import speaks_for_opset
+
+Versions = Mapping[int, Sequence[OpVersion]]  # by op id, oldest first
+
+_COLUMNS = (
+    *("id", "slug", "op_id", "version", "opset", "dtype", "computed_as", "lowered", "outcome", "reason"),
+    *("measured_on", "current_version", "count"),
+)
+
+
+def versions_of(ops: QuerySet[Op]) -> Versions:
+    """An op that the catalog has no versions of has those that its cases name."""
+    versions: dict[int, list[OpVersion]] = defaultdict(list)
+    for version in OpVersion.objects.filter(op__in=ops).only("op_id", "since", "deprecated", "dtypes"):
+        versions[version.op_id].append(version)
+    named = Tally.objects.filter(op__in=ops.filter(versions=None), version__isnull=False)
+    for op_id, since in named.values_list("op_id", "version").distinct().order_by("version"):
+        versions[op_id].append(OpVersion(op_id=op_id, since=since or 0))
+    return versions
+
+
+def evidence_frame(
+    rows: QuerySet[Tally] | QuerySet[CaseResult], filters: Filters, versions: Versions
+) -> pd.DataFrame:
+    if filters.dtype:
+        rows = rows.filter(dtype=filters.dtype)
+    if filters.suite:
+        rows = rows.filter(state__suite=filters.suite)
+    described: QuerySet[Any] = rows.annotate(
+        slug=F("state__backend__slug"),
+        measured_on=Coalesce("partial_run__backend_version", "state__base_run__backend_version", Value("")),
+        current_version=Coalesce("state__backend__latest_run__backend_version", Value("")),
+        **({"count": Value(1)} if rows.model is CaseResult else {}),
+    )
+    frame = pd.DataFrame(list(described.values_list(*_COLUMNS)), columns=_COLUMNS, dtype=object)
+    frame = frame.astype({"lowered": bool, "count": int})
+    return frame if filters.opset is None else _at_opset(frame, filters.opset, versions)
+
+
+def _at_opset(frame: pd.DataFrame, opset: int, versions: Versions) -> pd.DataFrame:
+    numbers = {op_id: [version.since for version in each] for op_id, each in versions.items()}
+    facts = zip(frame["op_id"], frame["version"], frame["opset"], frame["reason"], strict=True)
+    speaks = [
+        speaks_for_opset(
+            opset, numbers.get(op_id, ()), version=version, stamp=stamp, stamp_refused=reason == "opset"
+        )
+        for op_id, version, stamp, reason in facts
+    ]
+    return frame[pd.Series(speaks, index=frame.index, dtype=bool)]
+
+
+def cells_by(frame: pd.DataFrame, row: str) -> dict[tuple[Any, str], Cell]:
+    """A cell for each value of the column `row` and each backend's slug. Lowered cases never count."""
+    cases = frame[~frame["lowered"]]
+    outcomes: dict[tuple[Any, str], dict[str, int]] = defaultdict(dict)
+    sums = cases.groupby([row, "slug", "outcome"], as_index=False)[["count"]].sum()
+    for value, slug, outcome, count in sums.itertuples(index=False, name=None):
+        outcomes[value, slug][outcome] = count
+
+    def collect(
+        subset: pd.DataFrame, describe: Callable[[pd.DataFrame], Any]
+    ) -> Callable[[Any], tuple[Any, ...]]:
+        found: dict[tuple[Any, str], set[Any]] = defaultdict(set)
+        for value, slug, fact in zip(subset[row], subset["slug"], describe(subset), strict=True):
+            found[value, slug].add(fact)
+        return lambda key: tuple(sorted(found.get(key, ())))
+
+    tried = cases[cases["outcome"] != "skipped"]
+    dated = tried[(tried["measured_on"] != "") & (tried["current_version"] != "")]
+    versions = collect(tried[tried["version"].notna()], lambda each: each["version"])
+    emulated = collect(
+        tried[tried["computed_as"] != ""], lambda each: each["dtype"] + " as " + each["computed_as"]
+    )
+    older = collect(dated[dated["measured_on"] != dated["current_version"]], lambda each: each["measured_on"])
+    return {key: Cell(counts, versions(key), emulated(key), older(key)) for key, counts in outcomes.items()}

@@ -1,0 +1,1 @@
+"""Pure functions, free of Django."""

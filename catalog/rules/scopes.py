@@ -1,0 +1,5 @@
+SCOPES = {
+    "upload": "send runs",
+    "edit": "withdraw runs and queue jobs",
+    "worker": "take jobs and send their reports",
+}

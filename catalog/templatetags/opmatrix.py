@@ -1,0 +1,76 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils.safestring import SafeString
+from markdown_it import MarkdownIt
+
+from catalog.models import Backend, Op
+from catalog.queries.filters import Filters
+from catalog.rules.cells import MEANINGS, STATES, SYMBOLS, State, measured_state
+from catalog.rules.dtypes import dtype_order
+from runners.documents import OUTCOMES
+
+register = template.Library()
+
+# Raw HTML stays text, and no image may make a reader's browser contact another host.
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    return SafeString(_MARKDOWN.render(text))
+
+
+@register.filter
+def symbol(state: State) -> str:
+    return SYMBOLS[state]
+
+
+@register.filter
+def outcome_state(outcome: str) -> State:
+    """The state of a cell with only this outcome, whose colour and symbol the outcome borrows."""
+    return measured_state({outcome: 1})
+
+
+@register.filter
+def in_outcome_order(counts: Mapping[str, int]) -> list[tuple[str, int]]:
+    return [(outcome, counts[outcome]) for outcome in OUTCOMES if counts.get(outcome)]
+
+
+@register.filter
+def pairs(mapping: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """`mapping.items` in a template would find a user's key named "items" first."""
+    return sorted(mapping.items())
+
+
+@register.filter
+def in_type_order(dtypes: list[str]) -> list[str]:
+    return sorted(dtypes, key=dtype_order)
+
+
+@register.simple_tag
+def cell_url(backend: Backend, op: Op, filters: Filters) -> str:
+    return reverse("cell", args=[backend.slug, op.domain.name, op.name]) + filters.case_query
+
+
+@register.simple_tag
+def plotly_bundle() -> str:
+    return static(f"{settings.PLOTLY_FOLDER}/plotly.min.js")
+
+
+@register.inclusion_tag("opmatrix/parts/legend.html")
+def legend() -> dict[str, Any]:
+    return {"states": [(state, MEANINGS[state]) for state in STATES]}
+
+
+@register.inclusion_tag("opmatrix/parts/bar.html")
+def state_bar(states: Mapping[State, int]) -> dict[str, Any]:
+    segments, start = [], 0
+    for state, count in states.items():
+        segments.append((state, start, count))
+        start += count
+    return {"segments": segments, "total": start}

@@ -1,0 +1,57 @@
+"""The pages that list cases: a cell's, and a backend's."""
+
+from typing import Any
+
+from django.core.paginator import Page, Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from catalog.models import Backend, Op
+from catalog.queries.cases import cell_of, current_cases, shown
+from catalog.queries.filters import Filters
+from catalog.rules.cells import MEANINGS
+from catalog.views.filtered import with_filters
+from runners.documents import OUTCOMES
+
+_PAGE_SIZE = 100
+_CHANGES_SHOWN = 20
+
+
+def page_of(request: HttpRequest, items: Any) -> Page[Any]:
+    return Paginator(items, _PAGE_SIZE).get_page(request.GET.get("page"))
+
+
+def chosen_outcome(request: HttpRequest) -> str:
+    outcome = request.GET.get("outcome", "")
+    return outcome if outcome in OUTCOMES else ""
+
+
+@with_filters
+def cell_page(request: HttpRequest, filters: Filters, slug: str, domain: str, name: str) -> HttpResponse:
+    backend = get_object_or_404(Backend.objects.select_related("latest_run"), slug=slug)
+    op = get_object_or_404(Op.objects.listed().select_related("domain"), domain__name=domain, name=name)
+    cell, lowered = cell_of(backend, op, filters)
+    changes = (
+        op.changes.filter(state__backend=backend).select_related("run").order_by("-run__started_at", "case")
+    )
+    context = {
+        **_case_list(request, backend, filters, op),
+        "op": op,
+        "cell": cell,
+        "meaning": MEANINGS[cell.state],
+        "lowered": lowered,
+        "changes": changes[:_CHANGES_SHOWN],
+    }
+    return render(request, "opmatrix/cell.html", context)
+
+
+@with_filters
+def backend_cases(request: HttpRequest, filters: Filters, slug: str) -> HttpResponse:
+    backend = get_object_or_404(Backend, slug=slug)
+    return render(request, "opmatrix/backend_cases.html", _case_list(request, backend, filters, None))
+
+
+def _case_list(request: HttpRequest, backend: Backend, filters: Filters, op: Op | None) -> dict[str, Any]:
+    outcome = chosen_outcome(request)
+    page = page_of(request, current_cases(backend, filters, outcome, op))
+    return {"backend": backend, "filters": filters, "outcome": outcome, "page": page, "cases": shown(page)}

@@ -1,0 +1,47 @@
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import never_cache
+
+from catalog.models import Job, Run
+from catalog.queries.activity import change_stamp, pending_jobs
+from catalog.queries.cases import cases_of_run
+from catalog.queries.filters import Filters
+from catalog.views.cases import chosen_outcome, page_of
+from catalog.views.filtered import with_filters
+
+
+@with_filters
+def run_list(request: HttpRequest, filters: Filters) -> HttpResponse:
+    stamp = change_stamp(pending_jobs())
+    runs = Run.objects.select_related("backend")
+    if filters.backends:
+        runs = runs.filter(backend__slug__in=filters.backends)
+    return render(
+        request, "opmatrix/runs.html", {"stamp": stamp, "page": page_of(request, runs), "filters": filters}
+    )
+
+
+def run_page(request: HttpRequest, pk: int) -> HttpResponse:
+    run = get_object_or_404(Run.objects.select_related("backend"), pk=pk)
+    outcome = chosen_outcome(request)
+    page = page_of(request, cases_of_run(run, outcome))
+    uploads = run.uploads.defer("report").order_by("shard", "attempt")
+    context = {"run": run, "uploads": uploads, "outcome": outcome, "page": page, "cases": page}
+    return render(request, "opmatrix/run.html", context)
+
+
+def job_list(request: HttpRequest) -> HttpResponse:
+    stamp = change_stamp(pending_jobs())
+    page = page_of(request, Job.objects.select_related("backend", "run"))
+    return render(request, "opmatrix/jobs.html", {"stamp": stamp, "page": page})
+
+
+@never_cache
+def pulse(request: HttpRequest) -> JsonResponse:
+    """Polled by the pages that fill in as jobs run."""
+    pending = pending_jobs()
+    jobs = [
+        {"id": job.pk, "done": job.cases_done, "total": job.cases_total, "text": job.progress_text}
+        for job in pending
+    ]
+    return JsonResponse({"stamp": change_stamp(pending), "jobs": jobs})

@@ -1,0 +1,90 @@
+"""What `opmatrix up` does once the database is open."""
+
+import ipaddress
+import logging
+import secrets
+import signal
+import socket
+import threading
+import time
+
+import waitress
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import DatabaseError, close_old_connections
+
+from catalog import jobs
+from catalog.models import SuiteState
+from catalog.onnx.loader import load_onnx_catalog
+from project.embedded_worker import EmbeddedWorker
+from project.wsgi import application
+from runners.backends import BACKENDS
+from runners.errors import CannotDo
+from runners.measure import probe_backends
+from runners.suites import SUITES
+from runners.terminal import say
+
+log = logging.getLogger(__name__)
+
+_ROUND_SECONDS = 2
+_THREADS = 8
+
+
+def serve(host: str, port: int, *, measure: bool, with_worker: bool) -> None:
+    """Returns after Ctrl-C, with no process of its own left."""
+    listener = _listen(host, port)
+    address = _address(listener)
+    load_onnx_catalog()
+    _make_first_admin()
+    if measure:
+        _queue_unmeasured()
+    server = waitress.create_server(application, sockets=[listener], threads=_THREADS, ident="Opmatrix")
+    threading.Thread(target=server.run, daemon=True).start()
+    worker = EmbeddedWorker(address)
+    signal.signal(signal.SIGHUP, signal.default_int_handler)  # a closed terminal
+    try:
+        say(f"Opmatrix is at {address}/ (data in {settings.HOME}; Ctrl-C stops it)")
+        while True:
+            try:
+                if with_worker:
+                    worker.keep_running()
+                jobs.tend()
+            except DatabaseError as error:
+                log.warning("The database did not answer: %s", error)
+            close_old_connections()
+            time.sleep(_ROUND_SECONDS)
+    except KeyboardInterrupt:
+        worker.stop()  # while the server is still there to take its job back
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise CannotDo(f"Cannot listen on {host}:{port}: {error.strerror}. See --host and --port.") from error
+
+
+def _address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    bound = ipaddress.ip_address(host)
+    if bound.version == 6:
+        return f"http://[{'::1' if bound.is_unspecified else bound}]:{port}"
+    return f"http://{'127.0.0.1' if bound.is_unspecified else bound}:{port}"
+
+
+def _make_first_admin() -> None:
+    if not User.objects.exists():
+        password = secrets.token_urlsafe(15)
+        User.objects.create_superuser("admin", password=password)
+        say(f"Made the user admin, shown only this once. Password: {password}")
+
+
+def _queue_unmeasured() -> None:
+    measured = set(SuiteState.objects.exclude(base_run=None).values_list("backend__slug", "suite"))
+    wanted = [
+        (backend, suite) for suite in SUITES for backend in BACKENDS if (backend, suite) not in measured
+    ]
+    states = probe_backends(list(dict.fromkeys(backend for backend, _ in wanted)))
+    for backend, suite in wanted:
+        if not isinstance(states[backend], CannotDo) and not jobs.is_pending(backend, suite):
+            jobs.queue(backend, suite)

@@ -1,0 +1,134 @@
+"""Every setting that a user may change is an OPMATRIX_ variable, listed in docs/settings.md."""
+
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+
+import environ
+
+from project.secret_key import stored_secret_key
+from runners.home import home_folder
+
+env = environ.Env()
+ROOT = Path(__file__).resolve().parents[1]
+HOME = home_folder()
+
+DEBUG = False
+SECRET_KEY = env.str("OPMATRIX_SECRET_KEY", "") or stored_secret_key(HOME / "secret-key")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("OPMATRIX_ALLOWED_HOSTS", default=[])]
+REQUIRE_LOGIN = env.bool("OPMATRIX_REQUIRE_LOGIN", False)
+
+if database_url := env.str("OPMATRIX_DATABASE_URL", ""):
+    database = env.db_url_config(database_url)
+else:
+    database = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "opmatrix.sqlite3"}
+if "sqlite" in database.get("ENGINE", ""):
+    database["OPTIONS"] = {
+        "init_command": "PRAGMA journal_mode=WAL",  # pages are read while an upload is written
+        "transaction_mode": "IMMEDIATE",  # or a second writer fails instead of waiting its turn
+        "timeout": 120,
+    }
+DATABASES = {"default": database}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "catalog",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_filters",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "rest_framework",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.middleware.gzip.GZipMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "project.middleware.RequireLoginWhenAsked",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "project.urls"
+WSGI_APPLICATION = "project.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ROOT / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "coverage"
+# Cookies ignore the port, and other Django projects run on localhost too.
+SESSION_COOKIE_NAME = "opmatrix_session"
+CSRF_COOKIE_NAME = "opmatrix_csrf"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+STATIC_URL = "static/"
+PLOTLY_FOLDER = f"plotly-{version('plotly')}"  # versioned, so that browsers may keep the bundle for good
+STATICFILES_DIRS = [
+    ("opmatrix", ROOT / "static" / "opmatrix"),
+    (PLOTLY_FOLDER, str(files("plotly") / "package_data")),
+]
+WHITENOISE_USE_FINDERS = True  # no collectstatic step
+WHITENOISE_IMMUTABLE_FILE_TEST = rf"/{PLOTLY_FOLDER}/"
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "catalog.api.access.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["catalog.api.access.ScopeToWrite"],
+    "DEFAULT_PARSER_CLASSES": ["catalog.api.parsing.JsonOrGzipParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "catalog.api.parsing.AlwaysJson",
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_PAGINATION_CLASS": "catalog.api.paging.Pages",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "catalog.api.errors.answer_error",
+    "URL_FORMAT_OVERRIDE": None,  # `format` is a word of ours
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Opmatrix",
+    "DESCRIPTION": "Which ML and GPU ops work on which backend, with evidence.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_PERMISSIONS": ["catalog.api.access.ScopeToWrite"],
+    "POSTPROCESSING_HOOKS": ["catalog.api.schema.add_documents"],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    # With DEBUG off, Django would only mail its errors.
+    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+}

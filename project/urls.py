@@ -1,0 +1,15 @@
+from django.contrib import admin
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import include, path
+
+urlpatterns = [
+    path("", include("catalog.views.urls")),
+    path("api/v1/", include("catalog.api.urls")),
+    path("admin/", admin.site.urls),
+    path("login/", LoginView.as_view(template_name="opmatrix/login.html"), name="login"),
+    path("logout/", LogoutView.as_view(), name="logout"),
+]
+
+handler403 = "catalog.views.errors.forbidden"
+handler404 = "catalog.views.errors.not_found"
+handler500 = "catalog.views.errors.server_error"

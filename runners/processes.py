@@ -1,0 +1,22 @@
+"""What every process that Opmatrix starts needs."""
+
+import ctypes
+import os
+import signal
+import sys
+from pathlib import Path
+
+_PR_SET_PDEATHSIG = 1
+
+
+def python_environment(*, without: tuple[str, ...]) -> dict[str, str]:
+    """For `python -P -m runners…`: -P keeps the working folder off the path, and we may not be installed."""
+    environment = {name: value for name, value in os.environ.items() if name not in without}
+    paths = (environment.get("PYTHONPATH"), str(Path(__file__).parents[1]))
+    return environment | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
+
+
+def end_with_parent(how: signal.Signals) -> None:
+    """Asks Linux for a signal when the thread that started this process ends, even by SIGKILL."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(how))

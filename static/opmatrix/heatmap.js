@@ -1,0 +1,38 @@
+// Draws the server's Plotly figure in the stylesheet's colours. A click opens the cell.
+let bundle;
+
+function loadPlotly(src) {
+  // On demand, so that 4 MB of script never holds up the table.
+  bundle ??= new Promise((onload, onerror) => {
+    document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
+  });
+  return bundle;
+}
+
+export async function drawHeatmap() {
+  const chart = document.getElementById("heatmap");
+  if (!chart) return;
+  const { data, layout } = JSON.parse(document.getElementById("heatmap-figure").textContent);
+  chart.style.height = `${layout.height}px`;
+  await loadPlotly(chart.dataset.bundle);
+  if (!chart.isConnected) return;
+
+  const style = getComputedStyle(chart);
+  const colour = (name) => style.getPropertyValue(`--${name}`).trim();
+  const { states } = layout.meta;
+  data[0].colorscale = states.flatMap((state, index) => [
+    [index / states.length, colour(state)],
+    [(index + 1) / states.length, colour(state)],
+  ]);
+  layout.font = { family: style.fontFamily, size: 12, color: colour("text") };
+  layout.hoverlabel = { bgcolor: colour("panel"), bordercolor: colour("quiet"), font: layout.font, align: "left" };
+  await Plotly.newPlot(chart, data, layout, { displayModeBar: false, showSendToCloud: false, responsive: true });
+  chart.on("plotly_click", ({ points: [{ customdata }] }) => customdata && location.assign(customdata));
+}
+
+export function dropHeatmap() {
+  const chart = document.getElementById("heatmap");
+  if (chart) window.Plotly?.purge(chart);
+}
+
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawHeatmap);

@@ -1,0 +1,57 @@
+// Every page works without this: it applies filters as they change, and keeps progress current.
+import { drawHeatmap, dropHeatmap } from "./heatmap.js";
+
+const BUSY_MS = 700;
+const IDLE_MS = 5000;
+
+function applyFiltersAsTheyChange(form) {
+  form.addEventListener("change", ({ target }) => {
+    if (target.name === "q" || target.name === "backend") return;
+    if (target.name === "domain") {
+      // These belong to the domain that is being left.
+      for (const name of ["category", "dtype", "opset"]) form.elements[name].value = "";
+    }
+    form.requestSubmit();
+  });
+  form.addEventListener("formdata", ({ formData }) => {
+    for (const [name, value] of [...formData]) if (value === "") formData.delete(name);
+  });
+}
+
+async function reloadContent() {
+  const response = await fetch(location.href);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const fresh = page.querySelector("#content[data-stamp]");
+  if (!response.ok || !fresh) return;
+  dropHeatmap();
+  document.getElementById("content").replaceWith(fresh);
+  drawHeatmap();
+}
+
+function showProgress(job) {
+  for (const label of document.querySelectorAll(`[data-job="${job.id}"]`)) {
+    label.querySelector("span").textContent = job.text;
+    Object.assign(label.querySelector("progress"), { max: job.total || 1, value: job.done });
+  }
+}
+
+async function followJobs() {
+  const { pulse, stamp } = document.getElementById("content").dataset;
+  if (!pulse) return;
+  let pause = IDLE_MS;
+  try {
+    if (!document.hidden) {
+      const now = await (await fetch(pulse)).json();
+      if (now.stamp !== stamp) await reloadContent();
+      now.jobs.forEach(showProgress);
+      if (now.jobs.length) pause = BUSY_MS;
+    }
+  } catch {
+    // The server is away. It may be back by the next try.
+  }
+  setTimeout(followJobs, pause);
+}
+
+document.querySelectorAll("form.filters").forEach(applyFiltersAsTheyChange);
+drawHeatmap();
+followJobs();

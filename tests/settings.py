@@ -1,0 +1,13 @@
+"""The real settings, kept away from the data and the servers of whoever runs the tests."""
+
+import os
+import tempfile
+
+_home = tempfile.TemporaryDirectory(prefix="opmatrix-tests-")
+for _name in [name for name in os.environ if name.startswith(("OPMATRIX_", "GITHUB_", "GITLAB_", "CI_"))]:
+    del os.environ[_name]
+os.environ["OPMATRIX_HOME"] = _home.name
+
+from project.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # quick
