@@ -115,6 +115,7 @@ SPECTACULAR_SETTINGS = {
     "DESCRIPTION": "Which ML and GPU ops work on which backend, with evidence.",
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
+    "TAGS": [{"name": name} for name in ("matrix", "runs", "jobs", "worker")],
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["catalog.api.access.ScopeToWrite"],

@@ -13,14 +13,15 @@ from catalog.rules.cells import STATES, Cell
 
 _OPS_WITH_ROOM_FOR_NAMES = 60
 _ROW_PIXELS = 30
-_LABEL_PIXELS = 100
+_LETTER_PIXELS = 6  # of height, in a slanted label
+_LONGEST_LABEL = 26
 
 
 def coverage_heatmap(matrix: Matrix, link: Callable[[Backend, Op], str]) -> dict[str, Any]:
     """`z` indexes `meta.states`. The page's script colours them, from the palette that the table uses."""
     backends = [column.backend for column in matrix.columns]
-    slots = _with_gaps_between_categories(matrix.rows)
     roomy = len(matrix.rows) <= _OPS_WITH_ROOM_FOR_NAMES
+    slots: Sequence[Row | None] = matrix.rows if roomy else _with_gaps_between_categories(matrix.rows)
 
     def grid(value: Callable[[Backend, Op, Cell], Any], in_gaps: Any = None) -> list[list[Any]]:
         return [
@@ -44,12 +45,14 @@ def coverage_heatmap(matrix: Matrix, link: Callable[[Backend, Op], str]) -> dict
         ygap=3,
     )
     ticks = {x: row.op.name for x, row in enumerate(slots) if row} if roomy else _category_ticks(slots)
-    axis = {"fixedrange": True, "showgrid": False, "zeroline": False, "automargin": True}
+    labels = [label[:_LONGEST_LABEL] for label in ticks.values()]
+    headroom = 20 + _LETTER_PIXELS * max(map(len, labels))
+    axis = {"fixedrange": True, "showgrid": False, "zeroline": False, "automargin": True, "ticks": ""}
     layout = go.Layout(
         template="none",
         meta={"states": STATES},
-        height=_LABEL_PIXELS + _ROW_PIXELS * len(backends),
-        margin={"l": 0, "r": 40, "t": _LABEL_PIXELS - 4, "b": 4},
+        height=headroom + _ROW_PIXELS * len(backends),
+        margin={"l": 0, "r": 40, "t": headroom, "b": 4},
         paper_bgcolor="rgba(0,0,0,0)",
         plot_bgcolor="rgba(0,0,0,0)",
         xaxis={
@@ -57,7 +60,7 @@ def coverage_heatmap(matrix: Matrix, link: Callable[[Backend, Op], str]) -> dict
             "side": "top",
             "tickangle": -55,
             "tickvals": list(ticks),
-            "ticktext": [_plain(label[:24]) for label in ticks.values()],
+            "ticktext": list(map(_plain, labels)),
             "range": [-0.5, max(len(slots), 24) - 0.5],  # or a lone op is a bar across the page
         },
         yaxis={

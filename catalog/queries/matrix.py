@@ -98,9 +98,10 @@ def coverage_by_domain(backend: Backend) -> dict[str, Matrix]:
 
 def qualified(cell: Cell, versions: Sequence[OpVersion], filters: Filters) -> Cell:
     """A refusal of the newest version says nothing about the older ones, which most models use."""
-    if filters.opset is None and cell.versions and versions and versions[0].since < cell.versions[0]:
-        return replace(cell, older_versions_untested=True)
-    return cell
+    if filters.opset is not None or not cell.versions:
+        return cell
+    older = [version for version in versions if version.since < cell.versions[0]]
+    return replace(cell, older_versions_untested=True) if older and _exists(older, filters) else cell
 
 
 def _exists(versions: Sequence[OpVersion], filters: Filters) -> bool:

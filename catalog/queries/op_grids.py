@@ -1,7 +1,8 @@
 """One op, broken down by type and by version."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from catalog.models import Backend, Op, OpVersion, Tally
 from catalog.queries.evidence import cells_by, evidence_frame, versions_of
@@ -15,12 +16,11 @@ from catalog.rules.dtypes import dtype_order, is_container
 class GridRow:
     label: str
     filters: Filters  # that lead to the cases behind its cells
-    cells: Sequence[Cell]
+    cells: Sequence[tuple[Backend, Cell]]
 
 
 @dataclass(frozen=True)
 class Grids:
-    overall: GridRow
     by_type: list[GridRow]
     by_version: list[GridRow]
 
@@ -30,24 +30,27 @@ def op_grids(op: Op, backends: Sequence[Backend], filters: Filters, allowed_dtyp
     own: Sequence[OpVersion] = versions[op.pk]
     tallies = Tally.objects.filter(op=op, state__backend__in=backends)
 
-    def row(label: str, narrowed: Filters) -> GridRow:
-        cells = cells_by(evidence_frame(tallies, narrowed, versions), "op_id")
-        found = (cells.get((op.pk, backend.slug), Cell()) for backend in backends)
-        return GridRow(label, narrowed, [qualified(cell, own, narrowed) for cell in found])
+    def row(label: str, narrowed: Filters, cells: Mapping[tuple[Any, str], Cell], key: int | str) -> GridRow:
+        found = (cells.get((key, backend.slug), Cell()) for backend in backends)
+        return GridRow(
+            label,
+            narrowed,
+            [
+                (backend, qualified(cell, own, narrowed))
+                for backend, cell in zip(backends, found, strict=True)
+            ],
+        )
 
-    any_type = replace(filters, dtype="")
-    typed = cells_by(evidence_frame(tallies, any_type, versions), "dtype")
+    def whole_op(label: str, narrowed: Filters) -> GridRow:
+        return row(label, narrowed, cells_by(evidence_frame(tallies, narrowed, versions), "op_id"), op.pk)
+
+    typed = cells_by(evidence_frame(tallies, filters, versions), "dtype")
     # Untested sequences and optionals would bury the tensor types under dozens of empty rows.
     dtypes = {dtype for dtype in allowed_dtypes if not is_container(dtype)} | {
         dtype for dtype, _ in typed if dtype
     }
     by_type = [
-        GridRow(
-            dtype,
-            replace(filters, dtype=dtype),
-            [qualified(typed.get((dtype, backend.slug), Cell()), own, filters) for backend in backends],
-        )
-        for dtype in sorted(dtypes, key=dtype_order)
+        row(dtype, replace(filters, dtype=dtype), typed, dtype) for dtype in sorted(dtypes, key=dtype_order)
     ]
-    by_version = [row(str(version.since), replace(filters, opset=version.since)) for version in reversed(own)]
-    return Grids(row("All types", any_type), by_type, by_version)
+    by_version = [whole_op(str(each.since), replace(filters, opset=each.since)) for each in reversed(own)]
+    return Grids([whole_op("All types", filters), *by_type], by_version)

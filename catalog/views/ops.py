@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from catalog.models import Op
 from catalog.queries.filters import Filters
 from catalog.queries.matrix import shown_backends
-from catalog.queries.op_grids import GridRow, op_grids
+from catalog.queries.op_grids import op_grids
 from catalog.rules.versions import version_in_force
 from catalog.views.filtered import with_filters
 
@@ -22,18 +22,14 @@ def op_page(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
     described = [version for since, version in versions.items() if filters.opset is None or since == chosen]
     backends = shown_backends(filters)
     grids = op_grids(op, backends, filters, {dtype for version in described for dtype in version.dtypes})
-
-    def with_backends(rows: list[GridRow]) -> list[tuple[GridRow, object]]:
-        return [(row, list(zip(backends, row.cells, strict=True))) for row in rows]
-
     context = {
         "op": op,
         "filters": filters,
         "backends": backends,
         "versions": list(reversed(versions.values())),
         "version": None if chosen is None else versions[chosen],
-        "by_type": with_backends([grids.overall, *grids.by_type]),
-        "by_version": with_backends(grids.by_version),
+        "by_type": grids.by_type,
+        "by_version": grids.by_version,
         "first_mention": op.mentions.select_related("run__backend").order_by("run__started_at").first(),
     }
     return render(request, "opmatrix/op.html", context)

@@ -49,7 +49,7 @@ class Backend(Protocol):
 
 # The ways in which native runtimes say "I don't do that", as opposed to "something went wrong".
 REFUSAL = re.compile(
-    r"\bunsupported\b|\bnot (yet |currently )?(support|implement)|n't support|\bonly support|not a registered",
+    r"\bunsupported\b|\bnot (yet |currently )?(support|implement|a registered)|n't support|\bonly support",
     re.IGNORECASE,
 )
 

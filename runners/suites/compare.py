@@ -75,9 +75,10 @@ def _tensor_difference(place: str, expected: Array, actual: Array, tolerance: To
     if not wrong:
         return None
     worst = tuple(map(int, np.unravel_index(np.argmax(excess), expected.shape)))
+    where = f"{place} at {list(worst)}" if worst else place
     show = repr if dtype == "string" else str
     return (
-        f"{place}{list(worst) or ''}: expected {show(expected[worst])}, got {show(actual[worst])}"
+        f"{where}: expected {show(expected[worst])}, got {show(actual[worst])}"
         f" ({wrong} of {expected.size} elements wrong)"
     )
 

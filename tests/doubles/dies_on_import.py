@@ -1,0 +1,4 @@
+import os
+
+os.write(2, b"libacme.so: driver too old\n")
+os.abort()

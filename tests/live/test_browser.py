@@ -1,0 +1,132 @@
+import re
+import shlex
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.live.conftest import MEASURED
+from tests.live.server import Server
+from tests.support import opmatrix, program, report, result
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        # No name resolves, so that Chromium's own background calls go nowhere.
+        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+        yield playwright.chromium.launch(executable_path=chromium, args=offline)
+
+
+@pytest.fixture
+def page(browser):
+    page = browser.new_page(viewport={"width": 1360, "height": 900})
+    problems = []
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on(
+        "request",
+        lambda sent: re.match(r"https?://(?!127\.0\.0\.1:)", sent.url) and problems.append(sent.url),
+    )
+    yield page
+    page.close()
+    assert problems == []
+
+
+def point_at(page, op, backend):
+    expect(page.locator("#heatmap image")).to_be_visible()
+    x, y = page.evaluate(
+        """([op, backend]) => {
+            const chart = document.getElementById("heatmap"), box = chart.getBoundingClientRect();
+            const rows = chart.data[0].customdata;
+            const wanted = (link) => link.includes(`/${backend}/`) && link.includes(op);
+            const row = rows.findIndex((links) => links.some(wanted)), { xaxis, yaxis } = chart._fullLayout;
+            return [
+                box.x + xaxis._offset + xaxis.l2p(rows[row].findIndex(wanted)),
+                box.y + yaxis._offset + yaxis.l2p(row),
+            ];
+        }""",
+        [op, backend],
+    )
+    page.mouse.move(x, y)
+    expect(page.locator(".hovertext")).to_contain_text(backend)
+    return x, y
+
+
+def test_the_page_shows_the_catalog_at_once_and_fills_in_by_itself(page, first_start):
+    page.goto(first_start.url)
+    expect(page.locator("#matrix")).to_contain_text("LayerNormalization")
+    expect(page.locator(".progress", has_text=re.compile(r"Measuring: [1-9].* / 2,228"))).to_be_visible(
+        timeout=90_000
+    )
+    first_start.wait_for_jobs()
+    for backend in MEASURED:
+        expect(page.locator(f'[data-backend="{backend}"]')).to_contain_text(
+            re.compile(r"1\d\d / 211 ops full")
+        )
+    expect(page.locator("progress")).to_have_count(0)
+
+
+def test_a_click_on_the_heatmap_leads_to_a_failing_case_and_a_command_that_reproduces_it(
+    page, measured_server
+):
+    page.goto(measured_server.url)
+    page.mouse.click(*point_at(page, "/AveragePool/", "onnxruntime-cpu"))
+    expect(page.locator("h1")).to_contain_text("AveragePool on onnxruntime-cpu")
+    case = page.locator(".case").first
+    expect(case.locator("summary")).to_contain_text("fail")
+    message = case.locator(".message").inner_text()
+    assert "expected shape [1, 1, 3], got [1, 1, 2]" in message
+    assert message in opmatrix(*shlex.split(case.locator(".command").inner_text())[1:]).stdout
+
+
+def test_every_filter_lives_in_the_address(page, measured_server):
+    page.goto(measured_server.url)
+    page.get_by_label("Search ops").fill("max")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/?q=max&domain=ai.onnx")
+    page.get_by_label("Type", exact=True).select_option("int16")
+    page.wait_for_url("**dtype=int16")
+    page.get_by_label("only differences").check()
+    page.wait_for_url("**differences=1")
+    expect(page.locator("#matrix th[scope=row]")).to_have_text(["Max"])
+
+
+def test_no_page_is_wider_than_a_phone(page, measured_server):
+    page.set_viewport_size({"width": 375, "height": 700})
+    pages = ["", "ops/ai.onnx/Cast/", "cells/openvino-cpu/ai.onnx/Attention/", "backends/openvino-cpu/"]
+    for address in (*pages, "runs/", "runs/1/", "jobs/", "login/"):
+        page.goto(f"{measured_server.url}/{address}")
+        assert page.evaluate("document.documentElement.scrollWidth") == 375, address
+
+
+def test_the_api_is_browsable(page, measured_server):
+    page.goto(f"{measured_server.url}/api/v1/docs/")
+    expect(page.get_by_text("/api/v1/matrix/")).to_be_visible()
+
+
+def test_the_printed_password_lets_the_admin_measure_again(page, measured_server):
+    page.goto(f"{measured_server.url}/backends/reference/")
+    page.get_by_text("Log in to measure again").click()
+    page.get_by_label("Username").fill("admin")
+    page.get_by_label("Password").fill(re.search(r"Password: (\S+)", measured_server.output)[1])
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Measure again").click()
+    expect(page.locator("progress")).to_be_visible()
+    expect(page.locator("progress")).to_have_count(0)
+    assert measured_server.get("runs/", backend="reference")["count"] == 2
+
+
+def test_markup_in_an_ops_name_stays_text_in_the_chart(page, tmp_path):
+    name = '<a href="/x">Op</a>'
+    with Server(tmp_path, "--no-measure", "--no-worker") as server:
+        server.authorise()
+        server.http.post("runs/", json=report(result("a", op=name), domain="com.acme")).raise_for_status()
+        page.goto(f"{server.url}/?domain=com.acme")
+        point_at(page, "Op", "acme")
+        expect(page.locator(".hovertext")).to_contain_text(name)
+        expect(page.locator(".xtick")).to_have_text([name])
+        expect(page.locator("#heatmap a")).to_have_count(0)
+        page.goto("about:blank")

@@ -1,0 +1,119 @@
+"""What the worker found on the pinned runtimes, held against a plain loop and against known behaviour."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.live.conftest import MEASURED
+from tests.support import ROOT, by_case
+
+NUMPY_TYPES = {"float16", "float32", "float64", "bool", "string"} | {
+    f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
+
+
+@pytest.fixture(scope="module")
+def reports(measured_server):
+    runs = {run["backend"]: run["id"] for run in measured_server.get("runs/")["results"]}
+    return {backend: measured_server.get(f"runs/{runs[backend]}/report/") for backend in MEASURED}
+
+
+@pytest.fixture(scope="module")
+def plain_outcomes(reports, tmp_path_factory):
+    def worth_trying(backend, index, outcome):
+        # A crash would end the plain loop too. OpenVINO is slow, so only every tenth pass is tried.
+        return outcome != "crash" and not (backend == "openvino-cpu" and outcome == "pass" and index % 10)
+
+    asked = {
+        backend: [
+            each["case"]
+            for index, each in enumerate(report["results"])
+            if worth_trying(backend, index, each["outcome"])
+        ]
+        for backend, report in reports.items()
+    }
+    file = tmp_path_factory.mktemp("plain") / "cases.json"
+    file.write_text(json.dumps(asked))
+    subprocess.run([sys.executable, "-m", "tests.doubles.plain_loop", file], cwd=ROOT, check=True)
+    return json.loads(file.read_text())
+
+
+@pytest.mark.parametrize("backend", MEASURED)
+def test_whatever_a_plain_loop_passes_we_pass(reports, plain_outcomes, backend):
+    ours = by_case(reports[backend])
+    passed = [name for name, outcome in plain_outcomes[backend].items() if outcome == "pass"]
+    assert len(ours) == 2228 and len(passed) > 100
+    assert [name for name in passed if ours[name]["outcome"] != "pass"] == []
+
+
+@pytest.mark.parametrize("backend", MEASURED)
+def test_whatever_else_we_pass_has_a_reason(reports, plain_outcomes, backend):
+    def explained(each):
+        is_random = each["op"] == "Bernoulli" or "training_dropout" in each["case"]
+        return is_random or each["message"] or not NUMPY_TYPES.issuperset(each["types"].values())
+
+    ours = by_case(reports[backend])
+    disputed = [ours[name] for name, outcome in plain_outcomes[backend].items() if outcome != "pass"]
+    assert [each["case"] for each in disputed if each["outcome"] == "pass" and not explained(each)] == []
+
+
+@pytest.mark.parametrize(
+    ("backend", "case", "facts"),
+    [
+        ("onnxruntime-cpu", "test_cast_BFLOAT16_to_FLOAT", {"outcome": "pass", "dtype": "bfloat16"}),
+        ("onnxruntime-cpu", "test_cast_FLOAT_to_FLOAT8E5M2", {"outcome": "pass"}),
+        ("onnxruntime-cpu", "test_cast_INT2_to_INT8", {"outcome": "pass"}),
+        ("onnxruntime-cpu", "test_cast_FLOAT_to_INT4", {"outcome": "pass"}),
+        ("onnxruntime-cpu", "test_training_dropout_mask", {"outcome": "pass"}),
+        ("onnxruntime-cpu", "test_dft", {"outcome": "pass"}),
+        ("onnxruntime-cpu", "test_loop16_seq_none", {"outcome": "pass"}),
+        ("onnxruntime-cpu", "test_lrn_float16_large_values", {"outcome": "pass", "computed_as": "float32"}),
+        ("onnxruntime-cpu", "test_isnan_float16", {"outcome": "pass", "computed_as": None}),
+        ("onnxruntime-cpu", "test_cast_FLOAT16_to_FLOAT", {"outcome": "pass", "computed_as": None}),
+        ("onnxruntime-cpu", "test_max_int16", {"outcome": "unsupported", "reason": "type"}),
+        ("onnxruntime-cpu", "test_quantizelinear", {"outcome": "unsupported", "reason": "version"}),
+        ("onnxruntime-cpu", "test_adam", {"outcome": "unsupported", "reason": "op"}),
+        ("onnxruntime-cpu", "test_lstm_batchwise", {"outcome": "unsupported", "reason": "form"}),
+        ("onnxruntime-cpu", "test_reduce_max_empty_set_bool", {"outcome": "error"}),
+        ("openvino-cpu", "test_constant_pad_negative_pads", {"outcome": "crash"}),
+        ("openvino-cpu", "test_cast_UINT4_to_FLOAT", {"outcome": "pass"}),
+        ("openvino-cpu", "test_compress_bfloat16", {"outcome": "pass"}),
+        ("openvino-cpu", "test_max_int64", {"outcome": "pass", "computed_as": "int32"}),
+        ("openvino-cpu", "test_unsqueeze_axis_0", {"outcome": "unsupported", "reason": "form"}),
+        ("openvino-cpu", "test_dft_axis", {"outcome": "fail"}),
+        ("reference", "test_bernoulli", {"outcome": "pass"}),
+        ("reference", "test_if_opt", {"outcome": "pass"}),
+        ("reference", "test_scatter_with_axis", {"outcome": "unsupported", "reason": "op"}),
+    ],
+)
+def test_known_behaviour(reports, backend, case, facts):
+    found = by_case(reports[backend])[case]
+    assert {name: found[name] for name in facts} == facts, found["message"]
+
+
+def test_an_opset_that_does_not_load_says_nothing_of_older_versions(reports, measured_server):
+    stamped = [each for each in reports["onnxruntime-cpu"]["results"] if each["opset"] == 29]
+    assert {(each["outcome"], each["reason"]) for each in stamped} == {("unsupported", "opset")}
+    older = measured_server.get("matrix/", backend="onnxruntime-cpu", q="ScatterND", opset=18)
+    assert older["ops"][0]["cells"]["onnxruntime-cpu"]["measured"] in ("full", "untested")
+
+
+def test_a_missing_locale_is_the_hosts_fault(reports):
+    outcomes = {
+        each["outcome"] for each in reports["onnxruntime-cpu"]["results"] if each["op"] == "StringNormalizer"
+    }
+    assert outcomes <= {"pass", "skipped"}
+
+
+def test_a_report_records_what_it_ran_on(reports):
+    backend = reports["openvino-cpu"]["backend"]
+    assert backend["options"] == {"INFERENCE_PRECISION_HINT": "f32"}
+    assert set(backend["libraries"]) == {"openvino", "onnx", "numpy", "ml_dtypes", "python"}
+    assert backend["device"] and backend["libraries"]["openvino"].startswith(backend["version"])
+
+
+def test_no_case_is_skipped_through_a_fault_of_ours(reports):
+    every = [each for report in reports.values() for each in report["results"]]
+    assert [each["case"] for each in every if "Opmatrix could not judge" in each["message"]] == []

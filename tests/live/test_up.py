@@ -1,0 +1,148 @@
+import gzip
+import json
+import signal
+import socket
+import stat
+import sys
+
+import psutil
+import pytest
+
+from tests.live.server import Server
+from tests.support import alive, eventually, opmatrix, report, result
+
+
+def wait_until_measuring(server):
+    eventually(lambda: any(job["state"] == "running" and job["cases_done"] for job in server.jobs()))
+
+
+def test_ctrl_c_leaves_no_process_and_a_second_start_carries_on(tmp_path):
+    with Server(tmp_path, "--no-measure") as first:
+        first.authorise()
+        first.http.post("runs/", json=report(result("a"))).raise_for_status()
+        job = first.http.post("jobs/", json={"backend": "reference"}).json()["id"]
+        wait_until_measuring(first)
+        family = first.descendants()
+        assert first.press_ctrl_c() == 0
+        assert len(family) >= 2 and not alive(family)
+        assert first.output.count("Password: ") == 1 and "Traceback" not in first.output
+    key = (tmp_path / "secret-key").read_text()
+    assert stat.S_IMODE((tmp_path / "secret-key").stat().st_mode) == 0o600
+
+    with Server(tmp_path, "--no-measure") as second:
+        second.wait_for_jobs()
+        assert [each["id"] for each in second.jobs()] == [job]
+        assert second.cell("Add", "acme")["measured"] == second.cell("Add", "reference")["measured"] == "full"
+        assert "Password" not in second.output
+    assert (tmp_path / "secret-key").read_text() == key
+
+    with Server(tmp_path, "--no-worker") as third:
+        assert [each["id"] for each in third.jobs() if each["backend"] == "reference"] == [job]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process that its parent died")
+def test_even_a_killed_server_takes_its_worker_along(tmp_path):
+    with Server(tmp_path) as server:
+        wait_until_measuring(server)
+        family = server.descendants()
+        server.process.send_signal(signal.SIGKILL)
+        server.process.wait()
+        assert eventually(lambda: not alive(family), seconds=20)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("idle"), "--no-measure", "--no-worker") as server:
+        server.client_variables = server.authorise()
+        yield server
+
+
+def test_it_serves_on_loopback_alone_with_debug_off(server):
+    listening = [
+        each.laddr.ip for each in psutil.Process(server.process.pid).net_connections() if not each.raddr
+    ]
+    assert listening == ["127.0.0.1"]
+    assert server.http.get(f"{server.url}/healthz").status_code == 200
+    assert "There is no page at this address" in server.http.get(f"{server.url}/nowhere/").text
+    assert server.http.get("matrix/", headers={"Host": "rebound.invalid"}).status_code == 400
+    assert (server.descendants(), server.jobs()) == ([], [])
+
+
+def test_a_second_server_on_the_same_home_or_port_is_refused(server, tmp_path):
+    same_home = opmatrix("up", "--port=0", **server.variables)
+    assert (same_home.returncode, "already up" in same_home.stderr) == (2, True)
+    same_port = opmatrix("up", "--port", server.url.rpartition(":")[2], OPMATRIX_HOME=tmp_path)
+    assert (same_port.returncode, "Cannot listen" in same_port.stderr, same_port.stdout) == (2, True, "")
+
+
+def test_a_chunked_gzipped_body_is_read(server):
+    body = gzip.compress(json.dumps(report(result("a"), slug="chunked")).encode())
+    answer = server.http.post(
+        "runs/", content=iter([body[:20], body[20:]]), headers={"Content-Encoding": "gzip"}
+    )
+    assert (answer.request.headers["Transfer-Encoding"], answer.status_code) == ("chunked", 201)
+
+
+def test_run_uploads_what_it_measured(server):
+    finished = opmatrix("run", "reference", "--op=Relu", "--name=mine", "--upload", **server.client_variables)
+    assert (finished.returncode, f"{server.url}/runs/" in finished.stdout) == (0, True)
+    assert server.cell("Relu", "mine")["measured"] == "full"
+
+
+def test_a_report_that_the_server_refuses_is_kept(server, tmp_path):
+    variables = server.client_variables | {"OPMATRIX_TOKEN": "opm_wrong", "TMPDIR": tmp_path}
+    finished = opmatrix("run", "reference", "--op=Abs", "--upload", **variables)
+    (kept,) = tmp_path.glob("opmatrix-*.json")
+    assert (finished.returncode, "401" in finished.stderr, str(kept) in finished.stderr) == (2, True, True)
+    assert opmatrix("upload", kept, **server.client_variables).returncode == 0
+
+
+def test_upload_sends_the_good_files_and_names_the_bad_ones(server, tmp_path):
+    good, bad = tmp_path / "good.json.gz", tmp_path / "bad.json"
+    good.write_bytes(gzip.compress(json.dumps(report(result("a"), result("n", op="Novel"))).encode()))
+    bad.write_text(json.dumps(report(result("a", "ok"))))
+    finished = opmatrix(
+        "upload", bad, tmp_path / "gone", good, "--backend=renamed", **server.client_variables
+    )
+    assert finished.returncode == 2
+    for words in (
+        "bad.json: The server answered 400: results[0].outcome",
+        "gone: ",
+        "warning: Not in the catalog",
+    ):
+        assert words in finished.stderr
+    assert server.cell("Add", "renamed")["measured"] == "full"
+
+
+def test_a_pull_request_cannot_overwrite_the_matrix_by_omission(server, tmp_path):
+    server.http.post("runs/", json=report(result("a"), slug="guarded", day=1)).raise_for_status()
+    (tmp_path / "r.json").write_text(json.dumps(report(result("a", "fail"), slug="guarded", branch=None)))
+    from_a_fork = {"GITHUB_RUN_ID": 8, "GITHUB_HEAD_REF": "main", "GITHUB_BASE_REF": "main"}
+    assert opmatrix("upload", tmp_path / "r.json", **server.client_variables, **from_a_fork).returncode == 0
+    assert server.get("runs/", key="8")["count"] == 1
+    assert server.cell("Add", "guarded")["measured"] == "full"
+
+
+def test_a_token_is_printed_alone_and_can_be_revoked(server):
+    (secret,) = opmatrix("token", "leaked", "--scope", "upload", **server.variables).stdout.splitlines()
+    header = {"Authorization": f"Bearer {secret}"}
+    assert server.http.get("runs/", headers=header).status_code == 200
+    assert opmatrix("token", "leaked", "--revoke", **server.variables).returncode == 0
+    assert server.http.get("runs/", headers=header).status_code == 401
+
+
+def test_manage_passes_everything_to_django(server):
+    assert (
+        "[X] 0001_initial"
+        in opmatrix("manage", "showmigrations", "--list", "catalog", **server.variables).stdout
+    )
+
+
+def test_an_absent_broker_costs_no_job(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))  # ours, and not listening
+        broker = f"redis://127.0.0.1:{closed.getsockname()[1]}/0"
+        with Server(tmp_path, "--no-measure", "--no-worker", OPMATRIX_BROKER_URL=broker) as server:
+            server.authorise()
+            answer = server.http.post("jobs/", json={"backend": "reference"})
+            assert (answer.status_code, answer.json()["state"]) == (201, "queued")

@@ -1,0 +1,58 @@
+import json
+
+from django.test import Client
+
+from catalog.models import Backend, CaseResult, OpMention, OutcomeChange, SuiteState, Tally, Token
+
+
+class Api:
+    """The API as a holder of a token with these scopes sees it."""
+
+    def __init__(self, *scopes):
+        self.secret = Token(name="tests", scopes=list(scopes)).issue() if scopes else None
+        self.client = Client(headers={"Authorization": f"Bearer {self.secret}"} if scopes else {})
+
+    def get(self, route, **query):
+        return self.client.get(f"/api/v1/{route}", query)
+
+    def post(self, route, body, content_type="application/json", **more):
+        content = body if isinstance(body, bytes) else json.dumps(body)
+        return self.client.generic("POST", f"/api/v1/{route}", content, content_type, **more)
+
+    def delete(self, route):
+        return self.client.delete(f"/api/v1/{route}")
+
+    def upload(self, report, status=201):
+        answer = self.post("runs/", report)
+        assert answer.status_code == status, answer.content
+        return answer.json()
+
+    def matrix(self, **filters):
+        answer = self.get("matrix/", **filters)
+        assert answer.status_code == 200, answer.content
+        return answer.json()
+
+    def ops(self, **filters):
+        return {op["name"]: op for op in self.matrix(**filters)["ops"]}
+
+    def cell(self, op="Add", slug="acme", **filters):
+        return self.ops(q=op, backend=slug, **filters)[op]["cells"][slug]
+
+    def score(self, op="Add", **filters):
+        cell = self.cell(op, **filters)
+        return cell["measured"], cell["passed"], cell["total"]
+
+
+def derived_tables():
+    """Everything derived, free of the ids that depend on the order of arrival."""
+    state = ("state__backend__slug", "state__suite")
+    facets = (*state, "op__name", "version", "dtype", "outcome", "lowered", "partial_run__key")
+    queries = {
+        "backends": Backend.objects.exclude(latest_run=None).values_list("slug", "latest_run__key"),
+        "states": SuiteState.objects.values_list("backend__slug", "suite", "base_run__key"),
+        "cases": CaseResult.objects.values_list(*facets, "case", "message"),
+        "tallies": Tally.objects.values_list(*facets, "count"),
+        "changes": OutcomeChange.objects.values_list(*state, "run__key", "case", "before", "after"),
+        "mentions": OpMention.objects.values_list(*state, "run__key", "op__name"),
+    }
+    return {name: sorted(rows, key=repr) for name, rows in queries.items()}

@@ -1,0 +1,15 @@
+import pytest
+
+from catalog.onnx.loader import load_onnx_catalog
+from tests.server.api import Api
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock():
+        load_onnx_catalog()
+
+
+@pytest.fixture
+def api(db):
+    return Api("upload", "edit", "worker")
