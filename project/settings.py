@@ -1,4 +1,4 @@
-"""Every setting that a user may change is an OPMATRIX_ variable, listed in docs/settings.md."""
+"""Every setting that a user may change is an OPMATRIX_ variable, listed in docs/server.md."""
 
 from importlib.metadata import version
 from importlib.resources import files
