@@ -112,7 +112,7 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Opmatrix",
-    "DESCRIPTION": "Which ML and GPU ops work on which backend, with evidence.",
+    "DESCRIPTION": "Which ML and GPU ops work on which backend, with evidence. [Back to the matrix](/).",
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
     "TAGS": [{"name": name} for name in ("matrix", "runs", "jobs", "worker")],

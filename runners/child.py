@@ -17,6 +17,7 @@ from runners.processes import end_with_parent
 from runners.protocol import NotReady, Ready, Setup
 from runners.suites import suite_named
 from runners.suites.base import Case, Suite, Verdict
+from runners.tracebacks import described
 
 if TYPE_CHECKING:
     from runners.backends.base import Backend
@@ -29,7 +30,7 @@ def serve(connection: Connection) -> None:
     try:
         backend = open_backend(setup.backend, setup.options)
     except Exception as error:
-        cause = str(error) if isinstance(error, CannotDo) else f"{type(error).__name__}: {error}"
+        cause = str(error) if isinstance(error, CannotDo) else described(error)
         connection.send_bytes(msgpack.encode(NotReady(_sendable(cause))))
         return
     connection.send_bytes(msgpack.encode(_describe(backend)))

@@ -33,7 +33,7 @@ class Client:
     def from_environment(cls) -> Self:
         url, token = (os.environ.get(name, "").strip() for name in ("OPMATRIX_URL", "OPMATRIX_TOKEN"))
         if not url.startswith(("http://", "https://")):
-            raise CannotDo("Set OPMATRIX_URL to the server's address, such as http://127.0.0.1:8000.")
+            raise CannotDo("Set OPMATRIX_URL to the server's address, with http:// or https:// in front.")
         if not (token and token.isascii() and token.isprintable()):
             raise CannotDo("Set OPMATRIX_TOKEN to a token that `opmatrix token` printed on the server.")
         return cls(url.rstrip("/"), token)

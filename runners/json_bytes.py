@@ -48,18 +48,22 @@ def parse_json(data: bytes) -> dict[str, Any]:
     except RecursionError as error:
         raise BadDocument("body", "nested too deeply.") from error
     except msgspec.DecodeError as error:
-        raise BadDocument(_place_of_fault(text), f"{error}.") from error
+        raise _fault(text, f"{error}.") from error
     if not isinstance(document, dict):
         raise BadDocument("body", "not a JSON object.")
     return document
 
 
-def _place_of_fault(text: str) -> str:
+def _fault(text: str, problem: str) -> BadDocument:
     """msgspec gives a byte offset at best; the standard parser knows the line."""
+
+    def refuse(word: str) -> None:
+        raise BadDocument("body", f"holds {word}, which JSON does not have. Write null, or leave it out.")
+
     try:
-        json.loads(text)
+        json.loads(text, parse_constant=refuse)
     except json.JSONDecodeError as error:
-        return f"line {error.lineno}, column {error.colno}"
+        return BadDocument(f"line {error.lineno}, column {error.colno}", problem)
     except (ValueError, RecursionError):
         pass
-    return "body"
+    return BadDocument("body", problem)

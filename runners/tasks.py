@@ -72,6 +72,7 @@ class Worker:
         except Stopped:
             with suppress(CannotDo):  # then its lease runs out instead
                 self._client.release_job(job, order.attempt)
+                log.info("Job %s is back in the queue.", job)
         except Exception as problem:
             log.warning("Job %s failed. %s", job, problem, exc_info=not isinstance(problem, CannotDo))
             with suppress(CannotDo):

@@ -31,9 +31,9 @@ class RecordAdmin(NoAddOrDelete, ModelAdmin):
 
 @admin.register(Run)
 class RunAdmin(RecordAdmin):
-    list_display = ["__str__", "backend", "suite", "branch", "key", "started_at", "partial", "withdrawn_at"]
+    list_display = ["__str__", "backend", "suite", "branch", "key", "started_at", "withdrawn_at"]
     list_filter = ["backend", "suite", "partial"]
-    search_fields = ["key", "revision", "branch"]
+    search_fields = ["backend__slug", "suite", "key", "revision", "branch"]
     actions = ["withdraw"]
 
     @admin.action(description="Withdraw from the matrix", permissions=["change"])

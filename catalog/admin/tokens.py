@@ -25,9 +25,13 @@ class TokenForm(forms.ModelForm):  # type: ignore[type-arg]
 @admin.register(Token)
 class TokenAdmin(ModelAdmin):
     form = TokenForm
-    list_display = ["name", "scopes", "created_at", "revoked_at"]
+    list_display = ["name", "may", "created_at", "revoked_at"]
     search_fields = ["name"]
     actions = ["revoke"]
+
+    @admin.display(description="Scopes")
+    def may(self, token: Token) -> str:
+        return ", ".join(token.scopes)
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         if change:

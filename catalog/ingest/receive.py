@@ -11,6 +11,7 @@ from catalog.formats.report import ReceivedReport
 from catalog.ingest.derive import derive_from, lock_backend
 from catalog.ingest.new_ops import warnings_about_ops
 from catalog.ingest.rows import storable
+from catalog.ingest.warnings import warnings_about_facets, warnings_about_run
 from catalog.models import Backend, Run, Upload
 from runners.documents import Report, count_outcomes
 from runners.json_bytes import BadDocument
@@ -57,7 +58,12 @@ def receive(received: ReceivedReport, sender: str = "") -> Receipt:
         _check_shards_are_disjoint(report, shards)
     _summarise(run, report, shards)
 
-    warnings = [*received.warnings, *_warnings_about_run(run, shards), *warnings_about_ops(run, report)]
+    warnings = [
+        *received.warnings,
+        *warnings_about_ops(run, report),
+        *warnings_about_run(run, shards),
+        *warnings_about_facets(report),
+    ]
     if overtaken:
         warnings = [f"Kept, but attempt {max(earlier)} of this shard has already replaced it."]
     if run.complete and run.on_default_branch:
@@ -131,14 +137,3 @@ def _as_texts(values: dict[str, Any]) -> dict[str, str]:
         storable(key): storable(value if isinstance(value, str) else msgspec.json.encode(value).decode())
         for key, value in values.items()
     }
-
-
-def _warnings_about_run(run: Run, shards: list[Report]) -> list[str]:
-    warnings = []
-    if not run.complete:
-        warnings.append(f"{run.shards_in} of {run.shards} shards are in. The run counts once all are.")
-    if len(versions := {shard.backend.version or "none" for shard in shards}) > 1:
-        warnings.append(
-            f"Its shards ran on different versions of the backend: {', '.join(sorted(versions))}."
-        )
-    return warnings

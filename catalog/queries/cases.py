@@ -32,7 +32,10 @@ class ShownCase:
             return None
         suite = [] if run.suite == DEFAULT_SUITE else [f"--suite={run.suite}"]
         options = [f"--option={key}={value}" for key, value in run.options.items()]
-        return shlex.join(["opmatrix", "run", run.runner, *suite, f"--case={self.result.case}", *options])
+        # The options include the adapter's own defaults, which would otherwise make another slug.
+        name = [f"--name={run.backend.slug}"] if options else []
+        case = f"--case={self.result.case}"
+        return shlex.join(["opmatrix", "run", run.runner, *suite, case, *options, *name])
 
 
 def current_cases(
@@ -48,7 +51,7 @@ def current_cases(
     if outcome:
         cases = cases.filter(outcome=outcome)
     severity = Case(*(When(outcome=each, then=rank) for rank, each in enumerate(WORST_FIRST)))
-    return cases.select_related("op__domain", "partial_run", "state__base_run").order_by(
+    return cases.select_related("op__domain", "partial_run__backend", "state__base_run__backend").order_by(
         "lowered", severity, "case"
     )
 

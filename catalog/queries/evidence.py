@@ -85,4 +85,8 @@ def cells_by(frame: pd.DataFrame, row: str) -> dict[tuple[Any, str], Cell]:
         tried[tried["computed_as"] != ""], lambda each: each["dtype"] + " as " + each["computed_as"]
     )
     older = collect(dated[dated["measured_on"] != dated["current_version"]], lambda each: each["measured_on"])
-    return {key: Cell(counts, versions(key), emulated(key), older(key)) for key, counts in outcomes.items()}
+    reasons = collect(tried[tried["outcome"] == "unsupported"], lambda each: each["reason"])
+    return {
+        key: Cell(counts, versions(key), emulated(key), older(key), reasons(key))
+        for key, counts in outcomes.items()
+    }

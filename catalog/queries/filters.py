@@ -42,7 +42,7 @@ class _FilterForm(forms.Form):
     domain = forms.CharField(required=False)
     backend = _SlugList(required=False)
     category = forms.CharField(required=False)
-    q = forms.CharField(required=False)
+    q = forms.CharField(required=False, max_length=1000)
     dtype = forms.CharField(required=False)
     opset = forms.IntegerField(required=False, min_value=0, max_value=2**31 - 1)
     suite = forms.CharField(required=False)

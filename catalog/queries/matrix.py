@@ -42,7 +42,9 @@ def listed_ops(filters: Filters) -> QuerySet[Op]:
     ops = Op.objects.listed().select_related("domain")
     if filters.domain:
         ops = ops.filter(domain__name=filters.domain)
-    return ops.filter(name__icontains=filters.q) if filters.q else ops
+    # "Conv, MatMul" asks for either.
+    terms = [Q(name__icontains=term) for term in map(str.strip, filters.q.split(",")) if term]
+    return ops.filter(Q(*terms, _connector=Q.OR))
 
 
 def shown_backends(filters: Filters, *, with_pending: bool = False) -> list[Backend]:
@@ -98,7 +100,7 @@ def coverage_by_domain(backend: Backend) -> dict[str, Matrix]:
 
 def qualified(cell: Cell, versions: Sequence[OpVersion], filters: Filters) -> Cell:
     """A refusal of the newest version says nothing about the older ones, which most models use."""
-    if filters.opset is not None or not cell.versions:
+    if filters.opset is not None or not cell.versions or cell.reasons == ("op",):
         return cell
     older = [version for version in versions if version.since < cell.versions[0]]
     return replace(cell, older_versions_untested=True) if older and _exists(older, filters) else cell

@@ -40,6 +40,7 @@ class Cell:
     versions: tuple[int, ...] = ()  # of the op, as far as the tried cases say
     emulated: tuple[str, ...] = ()  # such as "float16 as float32"
     older_evidence: tuple[str, ...] = ()  # versions of the backend other than its current one
+    reasons: tuple[str, ...] = ()  # for which cases were refused
     older_versions_untested: bool = False
 
     @property
@@ -68,7 +69,9 @@ class Cell:
         notes = []
         if self.older_versions_untested and self.state == "none":
             tried = ", ".join(map(str, self.versions))
-            notes.append((f"v{tried} only", f"Only version {tried} was tried. Older versions are untested."))
+            notes.append(
+                (f"tried v{tried} only", f"Only version {tried} was tried. Older versions are untested.")
+            )
         if self.emulated:
             notes.append(("emulated", f"Computes {', '.join(self.emulated)}."))
         if self.older_evidence:

@@ -23,6 +23,10 @@ from runners.onnx_types import domain_name, element_name
 class ModuleBackend:
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
         path = name.removeprefix(MODULE_PREFIX)
+        if "/" in path or path.endswith(".py"):
+            raise CannotDo(
+                f"{path} is a file's path. Name the module as `import` would, as in my_pkg.backend."
+            )
         sys.path.append(str(Path.cwd()))  # last, so that a runtime's checkout shadows nothing installed
         self._api = pkgutil.resolve_name(path)
         for function in ("prepare", "supports_device"):

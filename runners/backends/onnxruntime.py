@@ -38,11 +38,11 @@ PROVIDERS = {"onnxruntime-cpu": CPU, "onnxruntime-webgpu": "WebGpuExecutionProvi
 DEFAULT_OPTIONS = {"session.intra_op.allow_spinning": "0"}
 
 _FATAL_ONLY = 4
-_SESSION_SETTINGS: Mapping[str, Any] = {
-    "intra_op_num_threads": int,
-    "inter_op_num_threads": int,
-    "graph_optimization_level": ort.GraphOptimizationLevel.__members__.__getitem__,
-    "use_deterministic_compute": {"0": False, "1": True}.__getitem__,
+_SESSION_SETTINGS: Mapping[str, Mapping[str, Any] | None] = {  # None: any whole number
+    "intra_op_num_threads": None,
+    "inter_op_num_threads": None,
+    "graph_optimization_level": ort.GraphOptimizationLevel.__members__,
+    "use_deterministic_compute": {"0": False, "1": True},
 }
 _NO_KERNEL = re.compile(r"(?:implementation|kernel) for (\w+)\((\d+)\)")
 
@@ -137,10 +137,12 @@ def _apply_option(settings: Any, key: str, value: str) -> None:
         known = ", ".join(_SESSION_SETTINGS)
         raise CannotDo(f"No option is named {key!r}. Use {known}, or a dotted session configuration key.")
     else:
+        choices = _SESSION_SETTINGS[key]
         try:
-            setattr(settings, key, _SESSION_SETTINGS[key](value))
+            setattr(settings, key, choices[value] if choices else int(value))
         except (KeyError, ValueError):
-            raise CannotDo(f"{value!r} is not a value of {key}.") from None
+            allowed = ", ".join(choices) if choices else "a whole number"
+            raise CannotDo(f"{value!r} is not a value of {key}. Use {allowed}.") from None
 
 
 def _to_ort_value(array: Array) -> Any:

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     for name, state in probe_backends().items():
         if isinstance(state, CannotDo):
-            say(f"{name:<20} {str(state).removeprefix(name).strip()}")
+            say(f"{name:<20} {str(state).removeprefix(name).strip().splitlines()[0]}")
         else:
             say(f"{name:<20} ready: version {state.version} on {state.device}")
     say(f"{'module:PKG.MODULE':<20} any importable module with ONNX's backend API")

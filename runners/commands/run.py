@@ -106,8 +106,9 @@ def _keep(document: bytes) -> str:
 
 def _summarise(report: Report, seconds: float) -> None:
     backend, results = report.backend, report.results
-    say(f"{backend.slug} {backend.version} on {backend.device}")
-    say(f"{len(results):,} {report.suite} cases in {seconds:.1f} s: {counts_line(count_outcomes(results))}")
+    say(" ".join(filter(None, (backend.slug, backend.version, "on", backend.device))))
+    cases = "case" if len(results) == 1 else "cases"
+    say(f"{len(results):,} {report.suite} {cases} in {seconds:.1f} s: {counts_line(count_outcomes(results))}")
     failures = [result for result in results if result.outcome in FAILURES]
     failing_ops = Counter(result.op for result in failures if not result.lowered)
     if failing_ops:

@@ -46,7 +46,7 @@ def connect() -> "Client":
 
 def send(client: "Client", report: bytes, label: str) -> None:
     receipt = client.upload(report)
-    say(f"{label}: {counts_line(receipt['counts'])}\n{receipt['url']}")
+    say(f"{label}: stored. Its run has {counts_line(receipt['counts']) or 'no cases'}.\n{receipt['url']}")
     for warning in receipt["warnings"]:
         warn(f"warning: {warning}")
 

@@ -7,6 +7,7 @@ from onnx import ModelProto
 
 from runners.backends.base import Backend, CannotTry, Fallback, Loaded, Unsupported, Value
 from runners.suites.base import Verdict
+from runners.tracebacks import described
 
 
 class NoOutputs(Exception):
@@ -32,5 +33,5 @@ def attempt(backend: Backend, model: ModelProto, inputs: Sequence[Value]) -> tup
     except MemoryError as error:
         verdict = Verdict("error", f"It ran out of memory. {error}")
     except Exception as error:
-        verdict = Verdict("error", f"{type(error).__name__}: {error}")
+        verdict = Verdict("error", described(error))
     raise NoOutputs(verdict)

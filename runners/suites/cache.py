@@ -13,6 +13,7 @@ import msgspec
 from runners.suites.base import Case
 
 _GENERATING_LIBRARIES = ("onnx", "numpy", "ml_dtypes")
+_CACHES_KEPT = 4  # of a suite: each environment has its own, and an upgrade orphans one
 
 
 def cache_folder() -> Path:
@@ -30,6 +31,9 @@ def cached_cases(suite: str, sources: Iterable[Path], generate: Callable[[], lis
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
             draft.write(msgspec.msgpack.encode(cases))
         Path(draft.name).replace(path)
+        by_age = sorted(path.parent.glob(f"{suite}-*.msgpack"), key=lambda each: each.stat().st_mtime)
+        for stale in by_age[:-_CACHES_KEPT]:
+            stale.unlink()
     return cases
 
 

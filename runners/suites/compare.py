@@ -79,7 +79,7 @@ def _tensor_difference(place: str, expected: Array, actual: Array, tolerance: To
     show = repr if dtype == "string" else str
     return (
         f"{where}: expected {show(expected[worst])}, got {show(actual[worst])}"
-        f" ({wrong} of {expected.size} elements wrong)"
+        f" ({wrong} of {expected.size} elements differ)"
     )
 
 

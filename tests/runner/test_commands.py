@@ -16,6 +16,7 @@ from tests.support import ROOT, by_case, environment, measured, opmatrix, requir
     [
         (["onnxruntime-gpu"], "No backend is named 'onnxruntime-gpu'. Choose onnxruntime-cpu"),
         (["module:no_such_package"], "No module named 'no_such_package'"),
+        (["module:tests/doubles/planted.py"], "as `import` would"),
         (["module:json"], "json has no prepare()"),
         (["module:tests.doubles.dies_on_import"], "libacme.so: driver too old"),
         (["module:tests.doubles.planted", "--option=device=CUDA"], "does not support CUDA"),

@@ -64,6 +64,11 @@ def test_each_fault_gets_exactly_its_outcome(report, case):
     assert words in found["message"] if words else found["message"] == ""
 
 
+def test_an_error_says_where_in_the_backend_it_arose(report):
+    message = by_case(report)["test_reciprocal"]["message"]
+    assert ", planted.py:" in message and "attempt.py" not in message
+
+
 def test_the_report_describes_the_module(report):
     backend = report["backend"]
     assert (backend["slug"], backend["version"], backend["runner"]) == (

@@ -65,6 +65,7 @@ def test_rows_and_columns_follow_the_filters(api):
     assert api.ops(differences=0) == api.ops()
     assert list(api.ops(state="failing")) == ["MatMul"]
     assert list(api.ops(q=" matmul", category="Linear algebra")) == ["GroupedMatMul", "MatMul"]
+    assert list(api.ops(q="gemm, Einsum,")) == ["Einsum", "Gemm"]
     assert api.ops(q="%") == {}
     assert api.matrix(backend="acne", domain="ai.onxx")["warnings"] == [
         "No backend is named acne.",

@@ -41,9 +41,14 @@ def test_the_op_page_shows_each_type_and_version(api, client):
 
 def test_a_refusal_of_the_newest_version_is_not_passed_off_as_the_whole_story(api, client):
     api.upload(report(result("a", "unsupported", version=14, dtype="int8")))
-    assert "0/1 v14 only" in words(client.get("/"))
+    assert "0/1 tried v14 only" in words(client.get("/"))
     assert "Older versions are untested" in words(client.get("/cells/acme/ai.onnx/Add/"))
     assert "v14 only" not in words(client.get("/", {"dtype": "int8"}))  # no older version takes int8
+
+
+def test_a_refusal_of_the_op_itself_holds_for_every_version(api, client):
+    api.upload(report(result("a", "unsupported", version=14, reason="op")))
+    assert "v14 only" not in words(client.get("/"))
 
 
 def test_a_cell_lists_the_cases_that_its_filters_keep(api, client):
@@ -65,7 +70,13 @@ def test_a_command_takes_hostile_names_as_single_words(api, client):
     sent["backend"] |= {"runner": "module:my.backend", "options": {"items": "`id` b"}}
     api.upload(sent)
     command = re.search(r'<pre class="command">(.*?)</pre>', client.get("/cells/acme/ai.onnx/Add/").text)[1]
-    arguments = ["module:my.backend", "--suite=nightly", "--case=x'; rm -rf $HOME", "--option=items=`id` b"]
+    arguments = [
+        "module:my.backend",
+        "--suite=nightly",
+        "--case=x'; rm -rf $HOME",
+        "--option=items=`id` b",
+        "--name=acme",
+    ]
     assert shlex.split(html.unescape(command)) == ["opmatrix", "run", *arguments]
 
 

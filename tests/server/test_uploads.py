@@ -88,6 +88,7 @@ def test_a_report_reads_the_same_however_it_was_saved_or_sent(api, body, content
         (b"", "body", "empty"),
         (b"[]", "body", "not a JSON object"),
         (b'{\n"format": 1,\n}', "line ", "malformed"),
+        (b'{"format": NaN}', "body", "holds NaN"),
         (b'{"format": 1e999}', "body", "out of range"),
         (b'{"a":' + b"[" * 100_000, "body", "nested too deeply"),
         (AS_JSON.encode("utf-16"), "line 1", "not UTF-8"),
@@ -164,3 +165,20 @@ def test_a_teams_own_domain_is_named_once_and_its_ops_count(api):
     assert api.upload(sent)["warnings"] == []
     assert api.matrix(domain="com.acme")["backends"][0]["states"]["full"] == 1
     assert Op.objects.get(name="Add").domain.name == "ai.onnx"
+
+
+@pytest.mark.parametrize(
+    ("later", "words"),
+    [
+        (report(result("a"), day=3, branch="refs/heads/main", partial=True), "does not change it"),
+        (report(result("a"), day=1), "enters the history and not the matrix"),
+        (report(result("a"), day=3), "replace all 20 that this suite had"),
+        (report(result("a"), day=3, key="k", shard=2, shards=3), "after shard 1, 3"),
+        (report(result("a", dtype="FP16"), day=3, partial=True), "FP16 (did you mean float16?)"),
+        (report(result("a", version=17), day=3, partial=True), "catalog lacks: Add-17"),
+    ],
+)
+def test_an_upload_that_may_not_do_what_was_meant_says_so(api, later, words):
+    assert api.upload(report(*(result(f"case {n}") for n in range(20)), day=2))["warnings"] == []
+    (warning,) = api.upload(later)["warnings"]
+    assert words in warning

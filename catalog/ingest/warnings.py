@@ -1,0 +1,71 @@
+"""Tells an uploader when a report will not do to the matrix what they may expect."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from catalog.models import CaseResult, Op, OpVersion, Run
+from catalog.rules.dtypes import canonical_dtype
+from runners.documents import Report
+
+_EXAMPLES = 10
+_CASES_WORTH_A_WARNING = 10
+
+
+def warnings_about_run(run: Run, shards: list[Report]) -> Iterator[str]:
+    """Call it before the matrix follows the run."""
+    if not run.complete:
+        absent = sorted(set(range(1, run.shards + 1)) - {shard.shard for shard in shards})
+        yield f"{run.shards_in} of {run.shards} shards are in. The run counts after shard {_some(absent)}."
+    if len(versions := {shard.backend.version or "none" for shard in shards}) > 1:
+        yield f"Its shards ran on different versions of the backend: {', '.join(sorted(versions))}."
+    if not run.on_default_branch:
+        if not run.base_branch:  # a pull request is meant to stay out
+            default = run.backend.default_branch or "main or master"
+            yield f"The matrix shows {default}, so a run of the branch {run.branch} does not change it."
+        return
+    complete_runs = Run.objects.shaping_the_matrix_of(run.backend).filter(suite=run.suite, partial=False)
+    if newer := complete_runs.after(run).last():
+        yield f"{newer} started later, so this one enters the history and not the matrix."
+    elif run.complete and not run.partial:
+        shown = CaseResult.objects.filter(state__backend=run.backend, state__suite=run.suite).count()
+        if shown >= _CASES_WORTH_A_WARNING and (sent := sum(run.counts.values())) < shown / 2:
+            yield (
+                f"Its {sent:,} case(s) replace all {shown:,} that this suite had. If it was meant to update "
+                'only its own, withdraw it and send it with "partial": true.'
+            )
+
+
+def warnings_about_facets(report: Report) -> Iterator[str]:
+    """A type or a version that the catalog lacks makes evidence that the filters miss."""
+    tried = {(report.domain_of(each), each.op, each.version, each.dtype) for each in report.results}
+    ops = Op.objects.filter(domain__name__in={domain for domain, *_ in tried})
+    versions: dict[tuple[str, str | None], set[int]] = defaultdict(set)
+    allowed: dict[str, set[str]] = defaultdict(set)
+    for domain, op, since, dtypes in OpVersion.objects.filter(op__in=ops).values_list(
+        "op__domain__name", "op__name", "since", "dtypes"
+    ):
+        versions[domain, op].add(since)
+        allowed[domain].update(dtypes)
+    odd_types = {
+        f"{dtype} (did you mean {meant}?)" if (meant := canonical_dtype(dtype)) in allowed[domain] else dtype
+        for domain, _, _, dtype in tried
+        if dtype and allowed[domain] and dtype not in allowed[domain]
+    }
+    odd_versions = {
+        f"{op}-{version}"
+        for domain, op, version, _ in tried
+        if version is not None and versions[domain, op] and version not in versions[domain, op]
+    }
+    if odd_types:
+        yield f"Types that no op of their domain allows: {_some(sorted(odd_types))}."
+    if odd_versions:
+        yield (
+            f"Op versions that the catalog lacks: {_some(sorted(odd_versions))}. `version` is the opset that "
+            "introduced that form of the op; the model's own goes in `opset`."
+        )
+
+
+def _some(items: Iterable[object]) -> str:
+    texts = list(map(str, items))
+    more = f" and {len(texts) - _EXAMPLES} more" if len(texts) > _EXAMPLES else ""
+    return ", ".join(texts[:_EXAMPLES]) + more
