@@ -3,7 +3,6 @@
 import ipaddress
 import logging
 import secrets
-import signal
 import socket
 import threading
 import time
@@ -17,6 +16,7 @@ from catalog import jobs
 from catalog.models import SuiteState
 from catalog.onnx.loader import load_onnx_catalog
 from project.embedded_worker import EmbeddedWorker
+from project.own_declarations import declare_installed_backends
 from project.wsgi import application
 from runners.backends import BACKENDS
 from runners.errors import CannotDo
@@ -40,8 +40,9 @@ def serve(host: str, port: int, *, measure: bool, with_worker: bool) -> None:
         _queue_unmeasured()
     server = waitress.create_server(application, sockets=[listener], threads=_THREADS, ident="Opmatrix")
     threading.Thread(target=server.run, daemon=True).start()
+    if measure:
+        threading.Thread(target=declare_installed_backends, daemon=True).start()
     worker = EmbeddedWorker(address)
-    signal.signal(signal.SIGHUP, signal.default_int_handler)  # a closed terminal
     try:
         say(f"Opmatrix is at {address}/ (data in {settings.HOME}; Ctrl-C stops it)")
         while True:

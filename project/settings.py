@@ -98,12 +98,11 @@ WHITENOISE_IMMUTABLE_FILE_TEST = rf"/{PLOTLY_FOLDER}/"
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "catalog.api.access.BearerAuthentication",
-        "rest_framework.authentication.SessionAuthentication",
+        "catalog.api.access.ReadingSession",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["catalog.api.access.ScopeToWrite"],
-    "DEFAULT_PARSER_CLASSES": ["catalog.api.parsing.JsonOrGzipParser"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],  # for OpenAPI: views read their own
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "catalog.api.parsing.AlwaysJson",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "catalog.api.paging.Pages",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
@@ -115,7 +114,7 @@ SPECTACULAR_SETTINGS = {
     "DESCRIPTION": "Which ML and GPU ops work on which backend, with evidence. [Back to the matrix](/).",
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
-    "TAGS": [{"name": name} for name in ("matrix", "runs", "jobs", "worker")],
+    "TAGS": [{"name": name} for name in ("matrix", "findings", "runs")],
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["catalog.api.access.ScopeToWrite"],

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import msgpack, structs
 
-from runners.backends import open_backend
+from runners.backends import declaration_of, open_backend
 from runners.errors import CannotDo
 from runners.processes import end_with_parent
 from runners.protocol import NotReady, Ready, Setup
@@ -29,11 +29,12 @@ def serve(connection: Connection) -> None:
     setup = msgpack.decode(connection.recv_bytes(), type=Setup)
     try:
         backend = open_backend(setup.backend, setup.options)
+        declaration = declaration_of(setup.backend, backend) if setup.declare else None
     except Exception as error:
         cause = str(error) if isinstance(error, CannotDo) else described(error)
         connection.send_bytes(msgpack.encode(NotReady(_sendable(cause))))
         return
-    connection.send_bytes(msgpack.encode(_describe(backend)))
+    connection.send_bytes(msgpack.encode(structs.replace(_describe(backend), declaration=declaration)))
     suite = suite_named(setup.suite)
     while True:
         verdict = _judge(suite, backend, msgpack.decode(connection.recv_bytes(), type=Case))

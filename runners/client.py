@@ -3,8 +3,10 @@
 import gzip
 import os
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
+from urllib.parse import quote, urlencode
 
 import httpx
 import msgspec
@@ -30,63 +32,96 @@ class Client:
     token: str
 
     @classmethod
-    def from_environment(cls) -> Self:
+    def from_environment(cls, *, to_write: bool) -> Self:
         url, token = (os.environ.get(name, "").strip() for name in ("OPMATRIX_URL", "OPMATRIX_TOKEN"))
         if not url.startswith(("http://", "https://")):
             raise CannotDo("Set OPMATRIX_URL to the server's address, with http:// or https:// in front.")
-        if not (token and token.isascii() and token.isprintable()):
+        if (to_write and not token) or not (token.isascii() and token.isprintable()):
             raise CannotDo("Set OPMATRIX_TOKEN to a token that `opmatrix token` printed on the server.")
         return cls(url.rstrip("/"), token)
 
     def upload(self, report: bytes) -> Any:
-        return self._post("runs/", report)
+        return self._send_patiently("POST", "runs/", report).json()
+
+    def import_file(self, format_name: str, content: bytes, options: Mapping[str, str]) -> Any:
+        route = f"imports/{quote(format_name, safe='')}/?{urlencode(options)}"
+        return self._send_patiently("POST", route, content).json()
+
+    def declare(self, slug: str, declaration: bytes) -> Any:
+        return self._send_patiently("PUT", f"backends/{slug}/declaration/", declaration).json()
+
+    def pull_domain(self, domain: str) -> tuple[dict[str, Any], str]:
+        answer = self._send("GET", _domain_route(domain), None)
+        return answer.json(), _etag(answer)
+
+    def plan_domain(self, domain: str, document: Mapping[str, Any]) -> Any:
+        return self._send("PUT", f"{_domain_route(domain)}?dry_run=1", msgspec.json.encode(document)).json()
+
+    def push_domain(self, domain: str, document: Mapping[str, Any], unless_changed_from: str) -> str:
+        condition = {"If-Match": f'"{unless_changed_from}"'}
+        return _etag(self._send("PUT", _domain_route(domain), msgspec.json.encode(document), condition))
 
     def claim_job(self, job: int, worker: str) -> JobOrder:
-        return msgspec.convert(self._post_fields(f"jobs/{job}/claim/", worker=worker), JobOrder)
+        return msgspec.convert(self._post_fields(f"jobs/{job}/claim/", worker=worker).json(), JobOrder)
 
     def report_progress(self, job: int, attempt: int, done: int, total: int) -> None:
         self._post_fields(f"jobs/{job}/attempts/{attempt}/progress/", done=done, total=total)
 
     def finish_job(self, job: int, attempt: int, report: bytes) -> None:
-        self._post(f"jobs/{job}/attempts/{attempt}/report/", report)
+        self._send_patiently("POST", f"jobs/{job}/attempts/{attempt}/report/", report)
 
     def fail_job(self, job: int, attempt: int, error: str) -> None:
-        self._post_fields(f"jobs/{job}/attempts/{attempt}/error/", error=error)
+        self._post_fields(f"jobs/{job}/attempts/{attempt}/error/", error=error.replace("\0", "␀"))
 
     def release_job(self, job: int, attempt: int) -> None:
         self._post_fields(f"jobs/{job}/attempts/{attempt}/release/")
 
-    def _post_fields(self, route: str, **fields: object) -> Any:
-        return self._send(route, msgspec.json.encode(fields), timeout=10)
+    def _post_fields(self, route: str, **fields: object) -> httpx.Response:
+        return self._send("POST", route, msgspec.json.encode(fields), timeout=10)
 
-    def _post(self, route: str, report: bytes) -> Any:
-        """Tries again after a hiccup, which is safe: the server knows a report that it already has."""
+    def _send_patiently(self, method: str, route: str, body: bytes) -> httpx.Response:
+        """Tries again after a hiccup, which is safe: the server knows a document that it already has."""
         for pause in _RETRY_SECONDS:
             try:
-                return self._send(route, report, timeout=300)
+                return self._send(method, route, body)
             except CannotDo as problem:
                 if isinstance(problem, Refused) and problem.status not in _PASSING_TROUBLE:
                     raise
             time.sleep(pause)
-        return self._send(route, report, timeout=300)
+        return self._send(method, route, body)
 
-    def _send(self, route: str, body: bytes, timeout: float) -> Any:
-        headers = {
-            "Authorization": f"Bearer {self.token}",
-            "Content-Type": "application/json",
-            "Content-Encoding": "gzip",
-        }
-        address, content = f"{self.url}/api/v1/{route}", gzip.compress(body, compresslevel=6)
+    def _send(
+        self,
+        method: str,
+        route: str,
+        body: bytes | None,
+        conditions: Mapping[str, str] = {},
+        timeout: float = 300,
+    ) -> httpx.Response:
+        headers = {**conditions, **({"Authorization": f"Bearer {self.token}"} if self.token else {})}
+        if body is not None:
+            headers |= {"Content-Type": "application/json", "Content-Encoding": "gzip"}
+            body = gzip.compress(body, compresslevel=6)
         try:
-            response = httpx.post(address, content=content, headers=headers, timeout=timeout)
+            response = httpx.request(
+                method, f"{self.url}/api/v1/{route}", content=body, headers=headers, timeout=timeout
+            )
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise CannotDo(f"Cannot reach {self.url}: {error}") from error
         if response.status_code == httpx.codes.NO_CONTENT:
-            return None
+            return response
         if "json" not in response.headers.get("Content-Type", ""):
             raise Refused(
                 response.status_code, f"{response.reason_phrase}. Is {self.url} an Opmatrix server?"
             )
         if not response.is_success:
             raise Refused(response.status_code, response.json().get("detail", response.reason_phrase))
-        return response.json()
+        return response
+
+
+def _domain_route(domain: str) -> str:
+    return f"domains/{quote(domain, safe='')}/"
+
+
+def _etag(response: httpx.Response) -> str:
+    return str(response.headers["ETag"]).removeprefix("W/").strip('"')

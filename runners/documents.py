@@ -1,4 +1,4 @@
-"""The report, typed once for the runner that writes it and the server that reads it."""
+"""The report and the declaration, typed once for the runner that writes and the server that reads."""
 
 import re
 from collections import Counter
@@ -12,6 +12,7 @@ FORMAT = 1
 DEFAULT_DOMAIN = "ai.onnx"
 DEFAULT_BRANCHES = ("main", "master")
 MAX_RESULTS = 500_000
+MAX_DECLARED_OPS = 50_000
 MAX_SLUG = 100
 
 Outcome = Literal["pass", "fail", "unsupported", "fallback", "error", "crash", "timeout", "skipped"]
@@ -42,6 +43,9 @@ Label = Annotated[str, Meta(max_length=200)]
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 CaseName = Annotated[str, Meta(min_length=1, max_length=1000)]
 Number = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+VERSION_PATTERN = r"^[0-9]{1,9}(\.[0-9]{1,9}){0,3}$"
+VersionText = Annotated[str, Meta(pattern=VERSION_PATTERN)]
+Version = VersionText | Number  # never a float, in which 1.10 would be 1.1
 ShardNumber = Annotated[int, Meta(ge=1, le=1000)]
 
 
@@ -68,6 +72,7 @@ class Result(Struct, frozen=True, kw_only=True):
     reason: Reason | None = None
     message: str | None = ""
     lowered: bool = False
+    needs: Annotated[list[Name], Meta(max_length=1000)] = field(default_factory=list)  # a lowered case's ops
 
 
 class Determinism(Struct, frozen=True, kw_only=True):
@@ -121,6 +126,56 @@ class Report(Struct, frozen=True, kw_only=True):
 
     def domain_of(self, entry: Entry) -> str:
         return entry.domain or self.domain or DEFAULT_DOMAIN
+
+
+class DeclaredOp(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """`versions` is [first, last]. `types` limits type variables other than the one that `dtypes` does."""
+
+    name: Name
+    versions: tuple[Number | None, Number | None] | None = None
+    dtypes: Annotated[list[Name], Meta(min_length=1)] | None = None
+    types: dict[Name, list[Name]] = {}
+    supported: bool | Literal["partial"] = True
+    determinism: DeterminismClass | None = None
+    note: Annotated[str, Meta(max_length=10_000)] | None = None
+
+
+class Opset(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """With `all_available`, it declares every op of the domain that is available on the target."""
+
+    domain: Name = DEFAULT_DOMAIN
+    version: Version | None = None
+    role: Literal["atomic", "extension"] = "atomic"
+    all_available: bool = False
+    ops: Annotated[list[Name | DeclaredOp], Meta(max_length=MAX_DECLARED_OPS)] = []
+
+    def entries(self) -> list[DeclaredOp]:
+        return [DeclaredOp(op) if isinstance(op, str) else op for op in self.ops]
+
+
+class Target(Struct, frozen=True, forbid_unknown_fields=True):
+    """`lacks` are capabilities that it does not have, even if one of its others implies them."""
+
+    versions: dict[Name, Version] = {}
+    capabilities: Annotated[list[Name], Meta(max_length=10_000)] = []
+    extensions: list[Name] = []
+    lacks: list[Name] = []
+
+
+class Declaration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    format: int
+    version: Label | None = None
+    device: Label | None = None
+    complete: bool = False
+    fast_math: list[FastMathFlag] | None = None
+    target: Target = field(default_factory=Target)
+    opsets: Annotated[list[Opset], Meta(max_length=100)] = []
+
+    def domains(self) -> set[str]:
+        return {opset.domain for opset in self.opsets} | self.target.versions.keys()
+
+    def atomic(self) -> Opset | None:
+        return next((opset for opset in self.opsets if opset.role == "atomic"), None)
 
 
 class JobOrder(Struct, frozen=True):

@@ -18,6 +18,7 @@ class BadDocument(Exception):
     def __init__(self, place: str, problem: str) -> None:
         super().__init__(f"{place}: {problem}")
         self.place = place
+        self.problem = problem
 
 
 class TooLarge(BadDocument):

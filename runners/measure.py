@@ -11,12 +11,14 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import cast
 
 from runners.backends import BACKENDS, MODULE_PREFIX, adapter_for
-from runners.documents import DEFAULT_DOMAIN, FORMAT, MAX_SLUG, BackendInfo, Report, Result
+from runners.child_process import Limits
+from runners.documents import DEFAULT_DOMAIN, FORMAT, MAX_SLUG, BackendInfo, Declaration, Report, Result
 from runners.errors import CannotDo
 from runners.protocol import Ready, Setup
-from runners.sandbox import Limits, Sandbox
+from runners.sandbox import Sandbox
 from runners.suites import DEFAULT_SUITE, suite_named
 from runners.suites.base import Case, Verdict
 
@@ -76,6 +78,14 @@ def probe_backends(names: Sequence[str] = tuple(BACKENDS)) -> dict[str, Ready | 
 
     with ThreadPoolExecutor(_MAX_PROCESSES) as pool:
         return dict(zip(names, pool.map(probe, names), strict=True))
+
+
+def read_own_declaration(backend: str) -> Declaration:
+    if not adapter_for(backend).declarer:
+        declaring = ", ".join(name for name, adapter in BACKENDS.items() if adapter.declarer)
+        raise CannotDo(f"{backend} has no declaration that Opmatrix can read. These have: {declaring}.")
+    with Sandbox(Setup(backend, {}, DEFAULT_SUITE, declare=True), Limits(), threading.Event()) as sandbox:
+        return cast(Declaration, sandbox.start().declaration)
 
 
 def default_slug(backend: str, options: Mapping[str, str]) -> str:
@@ -163,6 +173,7 @@ def _result(case: Case, verdict: Verdict) -> Result:
         dtype=case.dtype,
         types=case.types,
         lowered=case.lowered,
+        needs=case.needs,
         outcome=verdict.outcome,
         reason=verdict.reason,
         message=verdict.message,

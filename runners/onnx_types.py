@@ -27,7 +27,7 @@ def element_name(element_type: int) -> str:
 @cache
 def type_name(schema_type: str) -> str:
     """`seq(tensor(float))` becomes `seq(float32)`."""
-    bare = re.sub(r"tensor\((\w+)\)", r"\1", schema_type)
+    bare = re.sub(r"\btensor\((\w+)\)", r"\1", schema_type)
     return re.sub(
         r"\b\w+\b(?!\()", lambda word: element_name(TensorProto.DataType.Value(word[0].upper())), bare
     )

@@ -2,11 +2,14 @@
 
 from msgspec import Struct
 
+from runners.documents import Declaration
+
 
 class Setup(Struct, frozen=True):
     backend: str
     options: dict[str, str]
     suite: str
+    declare: bool = False
 
 
 class Ready(Struct, frozen=True, tag=True):
@@ -14,6 +17,7 @@ class Ready(Struct, frozen=True, tag=True):
     device: str
     options: dict[str, str]
     libraries: dict[str, str]
+    declaration: Declaration | None = None
 
 
 class NotReady(Struct, frozen=True, tag=True):

@@ -13,11 +13,11 @@ from celery import signals
 from celery.exceptions import SecurityWarning
 
 from runners.broker import RUN_JOB, make_app, queue_for
+from runners.child_process import Stopped
 from runners.client import Client, Refused
 from runners.documents import JobOrder, count_outcomes
 from runners.errors import CannotDo
 from runners.measure import Order, measure
-from runners.sandbox import Stopped
 from runners.terminal import counts_line
 
 log = logging.getLogger("opmatrix.worker")

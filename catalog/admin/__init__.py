@@ -1,7 +1,7 @@
 from django.contrib import admin
 
-from catalog.admin import ops, runs, tokens
+from catalog.admin import contracts, declarations, domains, ops, runs, tokens
 
-__all__ = ["ops", "runs", "tokens"]
+__all__ = ["contracts", "declarations", "domains", "ops", "runs", "tokens"]
 
 admin.site.site_header = admin.site.site_title = "Opmatrix admin"

@@ -1,15 +1,18 @@
-from django.contrib import admin
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
-from catalog.admin.base import ModelAdmin, NoAddOrDelete, TabularInline
-from catalog.models import Domain, Op, OpVersion
+from catalog.admin.base import ModelAdmin, NoAddOrDelete, TabularInline, ask_first
+from catalog.admin.fields import NameLines
+from catalog.editing.aliases import check_aliases, merge_into, set_aliases
+from catalog.editing.locking import lock_domains
+from catalog.models import Op, OpVersion
+from runners.json_bytes import BadDocument
 
-
-@admin.register(Domain)
-class DomainAdmin(NoAddOrDelete, ModelAdmin):
-    list_display = fields = ("name", "curated")
-    readonly_fields = ["name"]
+_PLAIN_FIELDS = ("category", "marker", "description")
 
 
 class VersionInline(NoAddOrDelete, TabularInline):
@@ -17,20 +20,84 @@ class VersionInline(NoAddOrDelete, TabularInline):
     fields = readonly_fields = ("since", "deprecated", "signature", "dtypes")
 
 
+class OpForm(forms.ModelForm):  # type: ignore[type-arg]
+    aliases = NameLines(
+        required=False, help_text="One a line. Results under these names count toward this op."
+    )
+
+    def clean_aliases(self) -> list[str]:
+        aliases: list[str] = self.cleaned_data["aliases"]
+        lock_domains([self.instance.domain_id])
+        try:
+            check_aliases(self.instance, aliases)
+        except BadDocument as problem:
+            raise forms.ValidationError(problem.problem) from problem
+        return aliases
+
+
+class StandingFilter(admin.SimpleListFilter):
+    title = parameter_name = "standing"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("added_by_upload", "Added by an upload"), ("retired", "Retired"), ("marker", "Marker")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(**{name: True for name, _ in self.lookup_choices if name == self.value()})
+
+
 @admin.register(Op)
 class OpAdmin(NoAddOrDelete, ModelAdmin):
-    list_display = fields = ("name", "domain", "category", "added_by_upload")
-    list_filter = ["added_by_upload", "domain", "category"]
-    readonly_fields = ["name", "domain", "added_by_upload"]
-    search_fields = ["name"]
+    form = OpForm
+    list_display = ["name", "domain", "category", "other_names", "standing"]
+    list_filter = [StandingFilter, "domain", "category"]
+    fields = ["name", "domain", "standing", "aliases", *_PLAIN_FIELDS]
+    readonly_fields = ["name", "domain", "standing"]
+    search_fields = ["name", "aliases"]
     ordering = ["domain__name", "name"]
     inlines = [VersionInline]
-    actions = ["adopt"]
+    actions = ["adopt", "merge"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Op]:
-        return Op.objects.listed().order_by(*self.ordering)
+        return Op.objects.listed().select_related("domain").order_by(*self.ordering)
+
+    def save_model(self, request: HttpRequest, obj: Op, form: Any, change: bool) -> None:
+        obj.save(update_fields=[name for name in _PLAIN_FIELDS if name in form.changed_data])
+        set_aliases(obj, form.cleaned_data["aliases"])
+
+    @admin.display(description="Aliases")
+    def other_names(self, op: Op) -> str:
+        return ", ".join(op.aliases)
+
+    @admin.display(description="Standing")
+    def standing(self, op: Op) -> str:
+        marks = {"added by an upload": op.added_by_upload, "retired": op.retired, "marker": op.marker}
+        return ", ".join(mark for mark, holds in marks.items() if holds) or "in the catalog"
 
     @admin.action(description="Adopt into the catalog", permissions=["change"])
     def adopt(self, request: HttpRequest, ops: QuerySet[Op]) -> None:
-        adopted = ops.filter(added_by_upload=True).update(added_by_upload=False)
-        self.message_user(request, f"Adopted {adopted} op(s).")
+        adopted = Op.objects.filter(
+            pk__in=list(ops.filter(added_by_upload=True).values_list("pk", flat=True))
+        )
+        self.message_user(request, f"Adopted {adopted.update(added_by_upload=False)} op(s).")
+
+    @admin.action(description="Merge into another op, as its aliases", permissions=["change"])
+    def merge(self, request: HttpRequest, chosen: QuerySet[Op]) -> HttpResponse | None:
+        strays = list(chosen)
+        if len({op.domain_id for op in strays}) > 1 or not all(
+            op.added_by_upload or op.retired for op in strays
+        ):
+            problem = "Choose ops of one domain that uploads added, or that are retired."
+            self.message_user(request, problem, messages.ERROR)
+            return None
+        others = Op.objects.current().filter(domain=strays[0].domain).exclude(pk__in=[op.pk for op in strays])
+        form = forms.Form(request.POST if "confirmed" in request.POST else None)
+        form.fields["into"] = forms.ModelChoiceField(
+            others.order_by("name"),
+            initial=others.filter(name__iexact=strays[0].name).first(),
+            help_text="Their results move to it. Removing the alias there undoes the merge.",
+        )
+        if not form.is_valid():
+            return ask_first(self, request, strays, form, f"Merge {len(strays)} op(s)")
+        merge_into(form.cleaned_data["into"], strays)
+        self.message_user(request, f"Merged {len(strays)} op(s) into {form.cleaned_data['into']}.")
+        return None

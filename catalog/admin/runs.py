@@ -13,7 +13,7 @@ from catalog.models import Backend, Job, Run
 class BackendAdmin(NoAddOrDelete, ModelAdmin):
     list_display = fields = ("slug", "version", "default_branch")
     readonly_fields = ["slug", "version"]
-    list_select_related = ["latest_run"]
+    list_select_related = ["latest_run", "declaration"]
     search_fields = ["slug"]
 
     def save_model(self, request: HttpRequest, obj: Backend, form: Any, change: bool) -> None:

@@ -44,7 +44,7 @@ class TokenAdmin(ModelAdmin):
     ) -> HttpResponse:
         # On a page of its own: as a message, the secret would be stored in a cookie.
         context = {**self.admin_site.each_context(request), "title": f"Token for {obj}", "secret": obj.secret}
-        return TemplateResponse(request, "opmatrix/new_token.html", context)
+        return TemplateResponse(request, "opmatrix/admin/new_token.html", context)
 
     @admin.action(description="Revoke", permissions=["change"])
     def revoke(self, request: HttpRequest, chosen: QuerySet[Token]) -> None:

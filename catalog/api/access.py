@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
-from rest_framework.authentication import BaseAuthentication
+from rest_framework.authentication import BaseAuthentication, SessionAuthentication
 from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated, PermissionDenied
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
@@ -31,17 +31,25 @@ class BearerAuthentication(BaseAuthentication):
         return "Bearer"
 
 
+class ReadingSession(SessionAuthentication):
+    """A login only ever lets its holder read, so a forged request can do no harm."""
+
+    def enforce_csrf(self, request: Request) -> None:
+        return None
+
+
 class ScopeToWrite(BasePermission):
-    """A view lists the scope of each method that writes in `scopes`."""
+    """A view lists the scope of each unsafe method in `scopes`, with None for one that only reads."""
 
     def has_permission(self, request: Request, view: "APIView") -> bool:
         token = request.auth if isinstance(request.auth, Token) else None
         method = request.method or ""
-        if method in SAFE_METHODS or method not in view.allowed_methods:
+        only_reads = method in SAFE_METHODS or method not in view.allowed_methods
+        scope = None if only_reads else getattr(view, "scopes", {})[method]
+        if scope is None:
             if settings.REQUIRE_LOGIN and not (token or request.user.is_authenticated):
                 raise NotAuthenticated(f"{_HOW}, or log in.")
             return True
-        scope = getattr(view, "scopes", {})[method]
         if token is None:
             raise NotAuthenticated(f"{_HOW}, with a token that has the scope {scope}.")
         if scope not in token.scopes:

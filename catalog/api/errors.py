@@ -7,12 +7,14 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from catalog.editing.locking import Stale
 from catalog.ingest import Conflict
 from catalog.jobs import NotYours
 from runners.json_bytes import BadDocument, TooLarge
 
 _STATUS: dict[type[BadDocument], int] = {
     Conflict: status.HTTP_409_CONFLICT,
+    Stale: status.HTTP_412_PRECONDITION_FAILED,
     TooLarge: status.HTTP_413_REQUEST_ENTITY_TOO_LARGE,
 }
 

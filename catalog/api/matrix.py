@@ -5,10 +5,11 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from catalog.api.schema import Error, MatrixAnswer, MatrixBackend, MatrixCell, MatrixOp, reference
-from catalog.models import Domain
-from catalog.queries.filters import read_filters
+from catalog.queries.choices import misspelt
+from catalog.queries.filters import LAYERS, read_filters
 from catalog.queries.matrix import Column, Row, matrix, shown_backends
 from catalog.rules.cells import STATES
+from catalog.rules.declared import DECLARED_STATES
 
 _PARAMETERS = [
     OpenApiParameter("domain", description="Default: every domain."),
@@ -19,6 +20,8 @@ _PARAMETERS = [
     OpenApiParameter("q", description="Part of an op's name, in any letter case."),
     OpenApiParameter("category"),
     OpenApiParameter("state", enum=STATES, description="Keeps the ops with this state on some backend."),
+    OpenApiParameter("declared", enum=DECLARED_STATES, description="The same, for the declared state."),
+    OpenApiParameter("show", enum=LAYERS, description="The layers in which `differences` looks."),
     OpenApiParameter("differences", bool, description="Keeps the ops on which the backends differ."),
 ]
 
@@ -31,9 +34,14 @@ class MatrixView(APIView):
         backends = shown_backends(filters)
         found = matrix(filters, backends)
         slugs = [backend.slug for backend in backends]
-        warnings = [f"No backend is named {slug}." for slug in filters.backends if slug not in slugs]
-        if filters.domain and not found.rows and not Domain.objects.filter(name=filters.domain).exists():
-            warnings.append(f"No domain is named {filters.domain}.")
+        warnings = [
+            *misspelt(filters, slugs),
+            *(
+                f"{column.backend} refused to load opset {column.refused_opset}. Its cells show older opsets."
+                for column in found.columns
+                if column.refused_opset is not None and (filters.opset or -1) >= column.refused_opset
+            ),
+        ]
         answer = MatrixAnswer(
             list(map(_backend, found.columns)), [_op(row, slugs) for row in found.rows], warnings
         )
@@ -42,14 +50,18 @@ class MatrixView(APIView):
 
 def _backend(column: Column) -> MatrixBackend:
     backend = column.backend
-    device = backend.latest_run.device if backend.latest_run else ""
-    states = {str(state): count for state, count in column.states.items()}
-    return MatrixBackend(backend.slug, backend.version or None, device or None, states, column.refused_opset)
+    states, declared = (
+        {str(key): n for key, n in each.items()} for each in (column.states, column.declared_states)
+    )
+    return MatrixBackend(
+        backend.slug, backend.version or None, backend.device or None, states, declared, column.refused_opset
+    )
 
 
 def _op(row: Row, slugs: list[str]) -> MatrixOp:
     cells = {
         slug: MatrixCell(
+            declared=cell.declared.state,
             measured=cell.state,
             passed=cell.passed,
             total=cell.total,
@@ -57,8 +69,22 @@ def _op(row: Row, slugs: list[str]) -> MatrixOp:
             versions=cell.versions,
             emulated=cell.emulated,
             older_evidence=cell.older_evidence,
+            unavailable=cell.declared.unavailable,
+            findings=cell.finding_kinds,
+            works_once_lowered=cell.works_once_lowered,
+            lowering_needs=cell.lowering.needs,
         )
         for slug, cell in zip(slugs, row.cells, strict=True)
     }
     op = row.op
-    return MatrixOp(op.domain.name, op.name, op.category_name, op.added_by_upload, op.counted, cells)
+    return MatrixOp(
+        op.domain.name,
+        op.name,
+        op.category_name,
+        op.added_by_upload,
+        op.marker,
+        op.retired,
+        op.counted,
+        op.contract,
+        cells,
+    )

@@ -3,9 +3,13 @@
 from typing import Any
 
 import msgspec
+from drf_spectacular.authentication import SessionScheme
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 
-from runners.documents import JobOrder, Report
+from catalog.formats.domain import DomainDocument
+from catalog.queries.availability import AvailabilityQuestion
+from catalog.rules.contracts import Contract
+from runners.documents import Declaration, JobOrder, Report
 
 _REFERENCE = "#/components/schemas/{name}"
 
@@ -29,13 +33,14 @@ class MatrixBackend(msgspec.Struct):
     version: str | None
     device: str | None
     states: dict[str, int]
+    declared_states: dict[str, int]
     refused_opset: int | None
 
 
 class MatrixCell(msgspec.Struct, kw_only=True):
     """`total` leaves out the skipped cases. `versions` are those of the op that were tried."""
 
-    declared: str = "unknown"
+    declared: str
     measured: str
     passed: int
     total: int
@@ -45,6 +50,10 @@ class MatrixCell(msgspec.Struct, kw_only=True):
     versions: tuple[int, ...]
     emulated: tuple[str, ...]
     older_evidence: tuple[str, ...]
+    unavailable: tuple[str, ...]
+    findings: list[str]
+    works_once_lowered: bool
+    lowering_needs: tuple[str, ...]
 
 
 class MatrixOp(msgspec.Struct):
@@ -52,7 +61,10 @@ class MatrixOp(msgspec.Struct):
     name: str
     category: str
     added_by_upload: bool
+    marker: bool
+    retired: bool
     counted: bool
+    contract: Contract
     cells: dict[str, MatrixCell]
 
 
@@ -62,14 +74,66 @@ class MatrixAnswer(msgspec.Struct):
     warnings: list[str]
 
 
+class ImportReceipt(msgspec.Struct):
+    backends: list[str]
+    domains: list[str]
+    runs: list[int]
+    counts: dict[str, int]
+    warnings: list[str]
+
+
+class PushPlan(msgspec.Struct):
+    """What a PUT would change. `etag` is the domain's now."""
+
+    changes: list[str]
+    warnings: list[str]
+    etag: str
+    edited_since_push: bool
+
+
+class FloorName(msgspec.Struct):
+    domain: str
+    name: str
+    version: int
+
+
+class FloorAnswer(msgspec.Struct):
+    """`domain` and `version` are those of the backend's atomic opset. `extensions` go by domain."""
+
+    domain: str | None
+    version: int | str | None
+    missing: list[str]
+    unverified: list[str]
+    extensions: dict[str, list[str]]
+    floor: FloorName
+    held: bool
+
+
+class NeedAnswer(msgspec.Struct):
+    kind: str
+    any_of: tuple[str, ...]
+    version: str | None
+    needed_by: list[str]
+    met: bool
+
+
+class AvailabilityAnswer(msgspec.Struct):
+    available: bool
+    min_version: str | None
+    max_version: str | None
+    unmet: list[str]
+    needs: list[NeedAnswer]
+    warnings: list[str]
+
+
 def reference(struct: type[msgspec.Struct]) -> dict[str, Any]:
     return {"$ref": _REFERENCE.format(name=struct.__name__)}
 
 
 def add_documents(result: dict[str, Any], **context: Any) -> dict[str, Any]:
-    _, schemas = msgspec.json.schema_components(
-        [Report, JobOrder, Receipt, Error, MatrixAnswer], ref_template=_REFERENCE
-    )
+    documents = (Report, Declaration, DomainDocument, AvailabilityQuestion, JobOrder)
+    answers = (Receipt, ImportReceipt, PushPlan, MatrixAnswer, FloorAnswer, AvailabilityAnswer, Error)
+    _, schemas = msgspec.json.schema_components([*documents, *answers], ref_template=_REFERENCE)
     result["components"].setdefault("schemas", {}).update(schemas)
     return result
 
@@ -80,3 +144,7 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
 
     def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
         return {"type": "http", "scheme": "bearer"}
+
+
+class LoginScheme(SessionScheme):  # type: ignore[no-untyped-call]
+    target_class = "catalog.api.access.ReadingSession"

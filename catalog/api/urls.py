@@ -4,7 +4,7 @@ from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
-from catalog.api import jobs, matrix, runs, worker
+from catalog.api import availability, backends, domains, findings, imports, jobs, matrix, runs, worker
 
 
 @csrf_exempt
@@ -23,6 +23,13 @@ urlpatterns = [
     path("runs/<int:pk>/", runs.RunDetail.as_view(), name="run"),
     path("runs/<int:pk>/report/", runs.RunReport.as_view(), name="report"),
     path("matrix/", matrix.MatrixView.as_view(), name="matrix"),
+    path("findings/", findings.FindingList.as_view(), name="findings"),
+    path("availability/", availability.AvailabilityView.as_view()),
+    path("imports/<segment:format_name>/", imports.ImportView.as_view()),
+    path("domains/<segment:domain>/", domains.DomainView.as_view(), name="domain"),
+    path("contracts/<segment:domain>/<op:op>/", domains.ContractView.as_view()),
+    path("backends/<segment:slug>/declaration/", backends.DeclarationView.as_view(), name="declaration"),
+    path("backends/<segment:slug>/floor/", backends.FloorView.as_view()),
     path("jobs/", jobs.JobList.as_view()),
     path("jobs/<int:pk>/", jobs.JobDetail.as_view()),
     path("jobs/<int:job>/claim/", worker.Claim.as_view()),

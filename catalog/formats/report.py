@@ -2,30 +2,21 @@
 
 import gzip
 import hashlib
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 
-from runners import documents
-from runners.documents import DEFAULT_DOMAIN, FORMAT, SLUG, SLUG_RULE, BackendInfo, Report, Result
+from catalog.formats.checking import CONTROL, DOMAIN, DOMAIN_RULE, check_format, check_slug, typed
+from runners.documents import DEFAULT_DOMAIN, BackendInfo, Report, Result
 from runners.json_bytes import BadDocument
 
 SECTIONS = ("results", "determinism", "fast_math", "timings")
 
 _EARLIEST_START = datetime(1970, 1, 1, tzinfo=UTC)
 _CLOCK_SLACK = timedelta(hours=1)
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
-_DOMAIN = re.compile(r"\w[\w.:+-]*")
-_CHOICES = {
-    "outcome": documents.OUTCOMES,
-    "reason": documents.REASONS,
-    "class": get_args(documents.DeterminismClass),
-    "flag": get_args(documents.FastMathFlag),
-}
 
 
 @dataclass(frozen=True)
@@ -37,11 +28,8 @@ class ReceivedReport:
 
 
 def read_report(document: dict[str, Any], now: datetime) -> ReceivedReport:
-    _check_format(document.get("format"))
-    try:
-        report = msgspec.convert(document, Report)
-    except msgspec.ValidationError as error:
-        raise _misfit(str(error)) from error
+    check_format(document.get("format"))
+    report = typed(document, Report)
     _check_heading(report, now)
     _check_names(report)
     _check_cases_are_unique(report)
@@ -77,28 +65,8 @@ def merged_document(shards: Sequence[bytes]) -> dict[str, Any]:
     return merged
 
 
-def _check_format(number: object) -> None:
-    if type(number) is int and number > FORMAT:
-        raise BadDocument("format", f"{number} is newer than this server, which reads {FORMAT}. Upgrade it.")
-    if type(number) is not int or number != FORMAT:
-        raise BadDocument("format", f"must be the number {FORMAT}.")
-
-
-def _misfit(message: str) -> BadDocument:
-    """From msgspec's "Invalid enum value 'ok' - at `$.results[3].outcome`"."""
-    placed = re.fullmatch(r"(.*) - at (?:`key` in )?`\$\.?(.*)`", message, re.DOTALL)
-    problem, place = placed.groups() if placed else (message, "")
-    if missing := re.fullmatch(r"Object missing required field `(\w+)`", problem):
-        return BadDocument(f"{place}.{missing[1]}".lstrip("."), "required, but missing.")
-    choices = _CHOICES.get(place.rpartition(".")[2])
-    return BadDocument(
-        place, f"{problem[:200]}." + (f" Use one of: {', '.join(choices)}." if choices else "")
-    )
-
-
 def _check_heading(report: Report, now: datetime) -> None:
-    if not SLUG.fullmatch(report.backend.slug):
-        raise BadDocument("backend.slug", f"{SLUG_RULE}.")
+    check_slug("backend.slug", report.backend.slug)
     if report.shard > report.shards:
         raise BadDocument("shard", f"{report.shard} is more than shards, which is {report.shards}.")
     if report.shards > 1 and not report.key:
@@ -114,14 +82,13 @@ def _check_heading(report: Report, now: datetime) -> None:
 def _check_names(report: Report) -> None:
     """Names end up in addresses, commands and PostgreSQL, none of which takes control characters."""
     for place, texts in _names(report):
-        if _CONTROL.search("".join(filter(None, texts))):
-            index = next(index for index, text in enumerate(texts) if _CONTROL.search(text or ""))
+        if CONTROL.search("".join(filter(None, texts))):
+            index = next(index for index, text in enumerate(texts) if CONTROL.search(text or ""))
             raise BadDocument(place.format(index), "holds a control character, such as a line break.")
         if place.endswith("domain"):
             for domain in filter(None, dict.fromkeys(texts)):
-                if not _DOMAIN.fullmatch(domain):
-                    problem = "use letters, digits and . : + - _, as in com.acme."
-                    raise BadDocument(place.format(texts.index(domain)), problem)
+                if not DOMAIN.fullmatch(domain):
+                    raise BadDocument(place.format(texts.index(domain)), DOMAIN_RULE)
 
 
 def _names(report: Report) -> Iterator[tuple[str, list[str | None]]]:
@@ -136,6 +103,7 @@ def _names(report: Report) -> Iterator[tuple[str, list[str | None]]]:
                 [getattr(entry, name, None) for entry in getattr(report, section)],
             )
     yield "results[{}].types", ["".join([*each.types, *each.types.values()]) for each in report.results]
+    yield "results[{}].needs", ["".join(each.needs) for each in report.results]
 
 
 def _check_cases_are_unique(report: Report) -> None:

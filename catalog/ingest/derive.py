@@ -47,11 +47,9 @@ def _replay_runs(state: SuiteState, runs: list[Run]) -> None:
         reports = run.reports()
         newly_named = ensure_ops(set().union(*map(named_ops, reports)) - ops.keys())
         ops |= newly_named
-        OpMention.objects.bulk_create(
-            OpMention(state=state, run=run, op=op)
-            for op in newly_named.values()
-            if op.added_by_upload and op.pk not in mentioned
-        )
+        first_seen = {op.pk for op in newly_named.values()} - mentioned
+        mentioned |= first_seen
+        OpMention.objects.bulk_create(OpMention(state=state, run=run, op_id=op_id) for op_id in first_seen)
         source = run.pk if run.partial else None
         evidence = (
             Evidence(each, report.domain_of(each), source) for report in reports for each in report.results

@@ -9,9 +9,8 @@ from django.utils import timezone
 
 from catalog.formats.report import ReceivedReport
 from catalog.ingest.derive import derive_from, lock_backend
-from catalog.ingest.new_ops import warnings_about_ops
 from catalog.ingest.rows import storable
-from catalog.ingest.warnings import warnings_about_facets, warnings_about_run
+from catalog.ingest.warnings import warnings_about_names, warnings_about_retry, warnings_about_run
 from catalog.models import Backend, Run, Upload
 from runners.documents import Report, count_outcomes
 from runners.json_bytes import BadDocument
@@ -45,6 +44,7 @@ def receive(received: ReceivedReport, sender: str = "") -> Receipt:
     _check_belongs(run, report)
 
     overtaken = report.attempt < max(earlier, default=0)
+    replaced = next((each for each in run.reports() if each.shard == report.shard), None) if earlier else None
     Upload.objects.create(
         run=run,
         shard=report.shard,
@@ -55,15 +55,12 @@ def receive(received: ReceivedReport, sender: str = "") -> Receipt:
     )
     shards = run.reports()
     if not overtaken:
-        _check_shards_are_disjoint(report, shards)
+        _check_shards_are_disjoint(report, shards, is_retry=bool(earlier))
     _summarise(run, report, shards)
 
-    warnings = [
-        *received.warnings,
-        *warnings_about_ops(run, report),
-        *warnings_about_run(run, shards),
-        *warnings_about_facets(report),
-    ]
+    warnings = [*received.warnings, *warnings_about_names(run, report), *warnings_about_run(run, shards)]
+    if replaced:
+        warnings += warnings_about_retry(replaced, report)
     if overtaken:
         warnings = [f"Kept, but attempt {max(earlier)} of this shard has already replaced it."]
     if run.complete and run.on_default_branch:
@@ -109,10 +106,14 @@ def _check_belongs(run: Run, report: Report) -> None:
             )
 
 
-def _check_shards_are_disjoint(report: Report, shards: list[Report]) -> None:
-    shard_of = {
-        result.case: each.shard for each in shards if each.shard != report.shard for result in each.results
-    }
+def _check_shards_are_disjoint(report: Report, shards: list[Report], *, is_retry: bool) -> None:
+    """A retry may divide the cases anew, and then takes them over from shards of an earlier attempt."""
+    others = [
+        each
+        for each in shards
+        if each.shard != report.shard and not (is_retry and each.attempt < report.attempt)
+    ]
+    shard_of = {result.case: each.shard for each in others for result in each.results}
     for index, result in enumerate(report.results):
         if result.case in shard_of:
             problem = f"{result.case!r} is named twice; shard {shard_of[result.case]} has it too."
@@ -123,7 +124,9 @@ def _summarise(run: Run, report: Report, shards: list[Report]) -> None:
     described = max(shards, key=lambda shard: shard.attempt).backend
     run.started_at = min(run.started_at, report.started_at or timezone.now())
     run.shards_in = len(shards)
-    run.counts = count_outcomes(result for shard in shards for result in shard.results)
+    run.counts = count_outcomes(
+        {result.case: result for shard in shards for result in shard.results}.values()
+    )
     run.backend_version = described.version or ""
     run.device = described.device or ""
     run.runner = described.runner or ""

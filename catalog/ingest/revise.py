@@ -3,6 +3,7 @@
 from django.db import transaction
 from django.utils import timezone
 
+from catalog.ingest.declare import link_declared
 from catalog.ingest.derive import derive_from, lock_backend, replay
 from catalog.models import Backend, Run
 
@@ -21,3 +22,4 @@ def rebuild(backend: Backend) -> None:
     backend.states.all().delete()
     for suite in sorted(set(backend.runs.values_list("suite", flat=True))):
         replay(backend, suite, anchor=None)
+    link_declared(backend)

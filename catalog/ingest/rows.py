@@ -3,13 +3,14 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from catalog.ingest.new_ops import OpName
 from catalog.models import CaseResult, Op, SuiteState, Tally
 from catalog.rules.branch_state import BranchState, Evidence
+from runners.documents import Result
 
 MAX_TEXT = 10_000
 _BATCH = 2000
@@ -20,11 +21,16 @@ class _Facets(NamedTuple):
     version: int | None
     opset: int | None
     dtype: str
+    types: tuple[tuple[str, str], ...]
     computed_as: str
     lowered: bool
+    needs: tuple[str, ...]
     outcome: str
     reason: str
     partial_run_id: int | None
+
+    def columns(self) -> dict[str, Any]:
+        return self._asdict() | {"types": dict(self.types), "needs": list(self.needs)}
 
 
 def storable(text: str) -> str:
@@ -38,7 +44,7 @@ def op_id_of(evidence: Evidence, ops: Mapping[OpName, Op]) -> int | None:
 
 
 def write_state(state: SuiteState, current: BranchState, ops: Mapping[OpName, Op]) -> None:
-    cases = [(_facets(evidence, ops), evidence) for evidence in current.values()]
+    cases = [(_facets(evidence, ops), evidence.result) for evidence in current.values()]
     _write_cases(state, cases)
     _write_tallies(state, Counter(facets for facets, _ in cases))
 
@@ -50,26 +56,27 @@ def _facets(evidence: Evidence, ops: Mapping[OpName, Op]) -> _Facets:
         version=result.version,
         opset=result.opset,
         dtype=result.dtype or "",
+        types=tuple(sorted(result.types.items())),
         computed_as=result.computed_as if result.computed_as and result.computed_as != result.dtype else "",
         lowered=result.lowered,
+        needs=tuple(result.needs) if result.lowered else (),
         outcome=result.outcome,
         reason=result.reason or "",
         partial_run_id=evidence.partial_run,
     )
 
 
-def _write_cases(state: SuiteState, cases: list[tuple[_Facets, Evidence]]) -> None:
-    wanted = {_digest(facets, evidence): (facets, evidence.result) for facets, evidence in cases}
+def _write_cases(state: SuiteState, cases: list[tuple[_Facets, Result]]) -> None:
+    wanted = {_hash((facets, result.case, result.message)): (facets, result) for facets, result in cases}
     stored = dict(CaseResult.objects.filter(state=state).values_list("digest", "pk"))
     _delete(CaseResult, (pk for digest, pk in stored.items() if digest not in wanted))
     added = (
         CaseResult(
             state=state,
             case=result.case,
-            types=result.types,
             message=storable(result.message or ""),
             digest=digest,
-            **facets._asdict(),
+            **facets.columns(),
         )
         for digest, (facets, result) in wanted.items()
         if digest not in stored
@@ -78,22 +85,20 @@ def _write_cases(state: SuiteState, cases: list[tuple[_Facets, Evidence]]) -> No
 
 
 def _write_tallies(state: SuiteState, counts: Counter[_Facets]) -> None:
-    wanted = {(*facets, count): facets for facets, count in counts.items()}
-    rows = Tally.objects.filter(state=state).values_list("pk", *_Facets._fields, "count")
-    stored = {row[1:]: row[0] for row in rows}
+    wanted = {_hash((facets, count)): facets for facets, count in counts.items()}
+    stored = dict(Tally.objects.filter(state=state).values_list("digest", "pk"))
     _delete(Tally, (pk for key, pk in stored.items() if key not in wanted))
     added = (
-        Tally(state=state, count=counts[facets], **facets._asdict())
+        Tally(state=state, count=counts[facets], digest=key, **facets.columns())
         for key, facets in wanted.items()
         if key not in stored
     )
     Tally.objects.bulk_create(added, _BATCH)
 
 
-def _digest(facets: _Facets, evidence: Evidence) -> int:
-    result = evidence.result
-    content = msgspec.msgpack.encode((facets, result.case, result.types, result.message))
-    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest(), signed=True)
+def _hash(content: object) -> int:
+    digest = hashlib.blake2b(msgspec.msgpack.encode(content), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
 
 
 def _delete(model: type[CaseResult | Tally], keys: Iterable[int]) -> None:

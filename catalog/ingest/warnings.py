@@ -1,13 +1,13 @@
 """Tells an uploader when a report will not do to the matrix what they may expect."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
+from catalog.ingest.new_ops import named_ops, some, warnings_about_ops
 from catalog.models import CaseResult, Op, OpVersion, Run
 from catalog.rules.dtypes import canonical_dtype
 from runners.documents import Report
 
-_EXAMPLES = 10
 _CASES_WORTH_A_WARNING = 10
 
 
@@ -15,7 +15,7 @@ def warnings_about_run(run: Run, shards: list[Report]) -> Iterator[str]:
     """Call it before the matrix follows the run."""
     if not run.complete:
         absent = sorted(set(range(1, run.shards + 1)) - {shard.shard for shard in shards})
-        yield f"{run.shards_in} of {run.shards} shards are in. The run counts after shard {_some(absent)}."
+        yield f"{run.shards_in} of {run.shards} shards are in. The run counts after shard {some(absent)}."
     if len(versions := {shard.backend.version or "none" for shard in shards}) > 1:
         yield f"Its shards ran on different versions of the backend: {', '.join(sorted(versions))}."
     if not run.on_default_branch:
@@ -35,7 +35,27 @@ def warnings_about_run(run: Run, shards: list[Report]) -> Iterator[str]:
             )
 
 
-def warnings_about_facets(report: Report) -> Iterator[str]:
+def warnings_about_retry(replaced: Report, report: Report) -> Iterator[str]:
+    if report.shards == 1 and (
+        lost := {each.case for each in replaced.results} - {each.case for each in report.results}
+    ):
+        yield (
+            f"It replaces attempt {replaced.attempt} of this key, and lacks {len(lost):,} of its cases. "
+            "If that was another job of this pipeline, give each a shard, a suite or a key of its own."
+        )
+
+
+def warnings_about_names(run: Run, report: Report) -> Iterator[str]:
+    """Call it before the ops are added."""
+    if not run.on_default_branch:
+        fate = "not added, because this run is not on the default branch"
+    else:
+        fate = "added and marked as such" + ("" if run.complete else " once the run is complete")
+    yield from warnings_about_ops(named_ops(report), fate)
+    yield from _warnings_about_facets(report)
+
+
+def _warnings_about_facets(report: Report) -> Iterator[str]:
     """A type or a version that the catalog lacks makes evidence that the filters miss."""
     tried = {(report.domain_of(each), each.op, each.version, each.dtype) for each in report.results}
     ops = Op.objects.filter(domain__name__in={domain for domain, *_ in tried})
@@ -57,15 +77,9 @@ def warnings_about_facets(report: Report) -> Iterator[str]:
         if version is not None and versions[domain, op] and version not in versions[domain, op]
     }
     if odd_types:
-        yield f"Types that no op of their domain allows: {_some(sorted(odd_types))}."
+        yield f"Types that no op of their domain allows: {some(sorted(odd_types))}."
     if odd_versions:
         yield (
-            f"Op versions that the catalog lacks: {_some(sorted(odd_versions))}. `version` is the opset that "
+            f"Op versions that the catalog lacks: {some(sorted(odd_versions))}. `version` is the opset that "
             "introduced that form of the op; the model's own goes in `opset`."
         )
-
-
-def _some(items: Iterable[object]) -> str:
-    texts = list(map(str, items))
-    more = f" and {len(texts) - _EXAMPLES} more" if len(texts) > _EXAMPLES else ""
-    return ", ".join(texts[:_EXAMPLES]) + more

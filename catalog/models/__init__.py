@@ -1,20 +1,28 @@
 from catalog.models.backends import Backend
+from catalog.models.contracts import ContractEdit, OpContract
+from catalog.models.declarations import StoredDeclaration
 from catalog.models.derived import CaseResult, OpMention, OutcomeChange, SuiteState, Tally
+from catalog.models.domains import Capability, Domain, Floor
 from catalog.models.jobs import Job
-from catalog.models.ops import Domain, Op, OpVersion
+from catalog.models.ops import Op, OpVersion
 from catalog.models.runs import Run, Upload
 from catalog.models.tokens import Token
 
 __all__ = [
     "Backend",
+    "Capability",
     "CaseResult",
+    "ContractEdit",
     "Domain",
+    "Floor",
     "Job",
     "Op",
+    "OpContract",
     "OpMention",
     "OpVersion",
     "OutcomeChange",
     "Run",
+    "StoredDeclaration",
     "SuiteState",
     "Tally",
     "Token",

@@ -1,8 +1,17 @@
+from typing import Self
+
 from django.db import models
 from django.urls import reverse
 
+from catalog.models.domains import Domain
+from catalog.models.ops import Op
 from runners.backends import BACKENDS
 from runners.documents import MAX_SLUG
+
+
+class BackendQuerySet(models.QuerySet["Backend"]):
+    def with_versions(self) -> Self:
+        return self.select_related("latest_run", "declaration").defer("declaration__document")
 
 
 class Backend(models.Model):
@@ -12,6 +21,14 @@ class Backend(models.Model):
     )
     # Derived: the newest run in the matrix, which says what the backend's version and device are.
     latest_run = models.ForeignKey("Run", models.SET_NULL, null=True, editable=False, related_name="+")
+    # Derived: its newest declaration, and the domains and ops that this names.
+    declaration = models.ForeignKey(
+        "StoredDeclaration", models.SET_NULL, null=True, editable=False, related_name="+"
+    )
+    declared_domains = models.ManyToManyField(Domain, editable=False, related_name="declarers")
+    declared_ops = models.ManyToManyField(Op, editable=False, related_name="declarers")
+
+    objects = BackendQuerySet.as_manager()
 
     class Meta:
         ordering = ["slug"]
@@ -24,7 +41,14 @@ class Backend(models.Model):
 
     @property
     def version(self) -> str:
-        return self.latest_run.backend_version if self.latest_run else ""
+        if self.latest_run:
+            return self.latest_run.backend_version
+        return self.declaration.version if self.declaration else ""
+
+    @property
+    def device(self) -> str:
+        described = self.latest_run or self.declaration
+        return described.device if described else ""
 
     @property
     def takes_jobs(self) -> bool:

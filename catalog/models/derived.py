@@ -27,12 +27,15 @@ class Facets(models.Model):
     version = models.PositiveIntegerField(null=True)
     opset = models.PositiveIntegerField(null=True)
     dtype = models.CharField(max_length=200, blank=True)
+    types = models.JSONField(default=dict)
     computed_as = models.CharField(max_length=200, blank=True)
     lowered = models.BooleanField()
+    needs = models.JSONField(default=list)  # the ops that a lowered case runs
     outcome = models.CharField(max_length=20)
     reason = models.CharField(max_length=20, blank=True)
     # None means the state's base run, so that a new base run rewrites only what changed.
     partial_run = models.ForeignKey(Run, models.DO_NOTHING, null=True, db_index=False, related_name="+")
+    digest = models.BigIntegerField()  # of all the rest, to find the changed rows without reading them
 
     class Meta:
         abstract = True
@@ -40,9 +43,7 @@ class Facets(models.Model):
 
 class CaseResult(Facets):
     case = models.CharField(max_length=1000)
-    types = models.JSONField(default=dict)
     message = models.TextField(blank=True)
-    digest = models.BigIntegerField()  # of all the rest, to find the changed rows without reading them
 
     def __str__(self) -> str:
         return self.case
@@ -68,7 +69,7 @@ class OutcomeChange(models.Model):
 
 
 class OpMention(models.Model):
-    """The first run of a suite to name an op that an upload added."""
+    """The first run of a suite to name an op. It keeps one that an upload added, or a retired one, listed."""
 
     state = models.ForeignKey(SuiteState, models.CASCADE, related_name="mentions")
     run = models.ForeignKey(Run, models.PROTECT, related_name="+")

@@ -1,37 +1,53 @@
+from collections.abc import Collection
 from typing import Self
 
+import msgspec
 from django.db import models
 from django.urls import reverse
+
+from catalog.models.domains import Domain
+from catalog.rules.availability import Availability
+from catalog.rules.contracts import CHOICES, Contract
 
 UNCATEGORISED = "Uncategorised"
 
 
-class Domain(models.Model):
-    name = models.CharField(max_length=200, unique=True)
-    curated = models.BooleanField(
-        default=False,
-        help_text="In a curated domain, an op that an upload added counts only once it is adopted.",
-    )
-
-    class Meta:
-        ordering = ["name"]
-
-    def __str__(self) -> str:
-        return self.name
+def _one_of(field: str) -> "models.CharField[str, str]":
+    return models.CharField(max_length=40, blank=True, choices=[(each, each) for each in CHOICES[field]])
 
 
 class OpQuerySet(models.QuerySet["Op"]):
     def listed(self) -> Self:
-        """An op that an upload added leaves the catalog when the last run that names it is withdrawn."""
-        mentioned = Op.objects.filter(mentions__isnull=False).values("pk")
-        return self.filter(models.Q(added_by_upload=False) | models.Q(pk__in=mentioned))
+        """An op that an upload added, or a retired one, is listed while a run or a declaration names it."""
+        named = (
+            Op.objects.filter(**{f"{link}__isnull": False}).values("pk") for link in ("mentions", "declarers")
+        )
+        settled = models.Q(added_by_upload=False, retired=False)
+        return self.filter(models.Q(settled, *(models.Q(pk__in=each) for each in named), _connector="OR"))
+
+    def current(self) -> Self:
+        """The ops of their domains' documents."""
+        return self.listed().filter(retired=False).exclude(added_by_upload=True, domain__curated=True)
 
 
 class Op(models.Model):
     domain = models.ForeignKey(Domain, models.PROTECT, related_name="ops")
     name = models.CharField(max_length=200)
+    aliases = models.JSONField(default=list, blank=True)
     category = models.CharField(max_length=100, blank=True)
+    description = models.TextField(blank=True, help_text="Markdown.")
+    marker = models.BooleanField(default=False, help_text="It computes nothing: never counted or required.")
+    availability = models.JSONField(null=True, blank=True)
+    position = models.PositiveIntegerField(null=True, editable=False)  # in the domain's document
     added_by_upload = models.BooleanField(default=False)
+    retired = models.BooleanField(default=False)
+
+    # The contract. Only `catalog.editing.contracts` writes it, so that every change has its history.
+    capability_requirements = models.JSONField(null=True, blank=True)
+    determinism = _one_of("determinism")
+    side_effect = _one_of("side_effect")
+    cost_hint = _one_of("cost_hint")
+    contract_is_default = models.BooleanField(default=False, editable=False)
 
     objects = OpQuerySet.as_manager()
 
@@ -45,13 +61,30 @@ class Op(models.Model):
         return reverse("op", args=[self.domain.name, self.name])
 
     @property
+    def awaits_adoption(self) -> bool:
+        return self.added_by_upload and self.domain.curated
+
+    @property
     def counted(self) -> bool:
         """Whether it is in the denominator of a backend's coverage."""
-        return not (self.added_by_upload and self.domain.curated)
+        return not (self.awaits_adoption or self.marker or self.retired)
 
     @property
     def category_name(self) -> str:
         return self.category or UNCATEGORISED
+
+    @property
+    def names(self) -> list[str]:
+        return [self.name, *self.aliases]
+
+    @property
+    def contract(self) -> Contract:
+        fields = {name: getattr(self, name) or None for name in CHOICES}
+        return Contract(self.capability_requirements, **fields)
+
+    @property
+    def stated_availability(self) -> Availability | None:
+        return None if self.availability is None else msgspec.convert(self.availability, Availability)
 
 
 class OpVersion(models.Model):
@@ -60,7 +93,7 @@ class OpVersion(models.Model):
     deprecated = models.BooleanField(default=False)
     dtypes = models.JSONField(default=list, help_text="The values that a case's dtype may take.")
     types = models.JSONField(default=dict, help_text="Each type variable, with the types that it allows.")
-    signature = models.TextField(blank=True)
+    signature = models.TextField(blank=True)  # only a version that the onnx package gave has one
     documentation = models.TextField(blank=True, help_text="Markdown.")
 
     class Meta:
@@ -69,3 +102,10 @@ class OpVersion(models.Model):
 
     def __str__(self) -> str:
         return f"{self.op}-{self.since}"
+
+
+def ops_by_name(ops: Collection[Op]) -> dict[tuple[str, str], Op]:
+    """By domain and name. An alias outranks an op of that name, which was merged into another, or renamed."""
+    former = {(op.domain.name, alias): op for op in ops if op.retired for alias in op.aliases}
+    aliases = {(op.domain.name, alias): op for op in ops if not op.retired for alias in op.aliases}
+    return former | {(op.domain.name, op.name): op for op in ops} | aliases

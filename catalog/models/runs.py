@@ -83,7 +83,8 @@ class Run(models.Model):
         return [bytes(report) for report in highest.values()]
 
     def reports(self) -> list[Report]:
-        return [stored_report(report) for report in self.compressed_reports()]
+        """The lowest attempt first, so that where a retry divided the cases anew, the later result wins."""
+        return sorted(map(stored_report, self.compressed_reports()), key=lambda report: report.attempt)
 
 
 class Upload(models.Model):

@@ -9,6 +9,7 @@ from onnx import defs
 
 from catalog.models import Domain, Op, OpVersion
 from catalog.onnx.categories import category_of
+from catalog.onnx.defaults import load_built_in_floor, load_default_contracts
 from runners.onnx_types import domain_name, leading_parameters, type_name
 
 _DOCS = "https://github.com/onnx/onnx/blob/main/docs/"
@@ -25,7 +26,9 @@ def load_onnx_catalog(schemas: Iterable[defs.OpSchema] | None = None) -> int:
     ordered = sorted(schemas or defs.get_all_schemas_with_history(), key=lambda schema: schema.since_version)
     newest = {(schema.domain, schema.name): schema for schema in ordered}
     domains = {
-        name: Domain.objects.update_or_create(name=domain_name(name), defaults={"curated": True})[0]
+        name: Domain.objects.update_or_create(
+            name=domain_name(name), defaults={"curated": True, "source": Domain.Source.ONNX}
+        )[0]
         for name in {name for name, _ in newest}
     }
     ops = {key: _catalogued_op(domains[schema.domain], schema) for key, schema in newest.items()}
@@ -36,6 +39,8 @@ def load_onnx_catalog(schemas: Iterable[defs.OpSchema] | None = None) -> int:
         unique_fields=["op", "since"],
         update_fields=["deprecated", "dtypes", "types", "signature", "documentation"],
     )
+    load_default_contracts()
+    load_built_in_floor()
     return OpVersion.objects.count() - known
 
 
@@ -43,7 +48,7 @@ def _catalogued_op(domain: Domain, schema: defs.OpSchema) -> Op:
     op, _ = Op.objects.get_or_create(
         domain=domain, name=schema.name, defaults={"category": category_of(schema)}
     )
-    if op.added_by_upload or not op.category:  # an upload from a newer ONNX named it first
+    if op.added_by_upload:  # an upload from a newer ONNX named it first
         op.added_by_upload = False
         op.category = op.category or category_of(schema)
         op.save()

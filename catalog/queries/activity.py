@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db.models import Max
 
-from catalog.models import Backend, Job, Run, Upload
+from catalog.models import Backend, ContractEdit, Job, Run, StoredDeclaration, Upload
 
 
 def pending_jobs() -> list[Job]:
@@ -23,7 +23,10 @@ def change_stamp(pending: list[Job]) -> str:
     marks = (
         Upload.objects.aggregate(last=Max("pk"))["last"],
         Run.objects.exclude(withdrawn_at=None).count(),
-        Job.objects.aggregate(last=Max("pk"))["last"],
+        *(
+            model.objects.aggregate(last=Max("pk"))["last"]
+            for model in (Job, StoredDeclaration, ContractEdit)
+        ),
         *(f"{job.pk}{job.state}" for job in pending),
     )
     return "-".join(map(str, marks))

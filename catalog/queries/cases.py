@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from django.db.models import Case, QuerySet, Sum, When
 
 from catalog.models import Backend, CaseResult, Op, Run, Tally
-from catalog.queries.evidence import cells_by, evidence_frame, versions_of
+from catalog.queries.evidence import evidence_frame, versions_of
 from catalog.queries.filters import Filters
-from catalog.queries.matrix import qualified
-from catalog.rules.cells import Cell
 from runners.documents import FAILURES, Outcome, Result
 from runners.suites import DEFAULT_SUITE
 
@@ -74,17 +72,6 @@ def cases_of_run(run: Run, outcome: str) -> Sequence[ShownCase]:
     ]
     ranks: dict[str, int] = {each: rank for rank, each in enumerate(WORST_FIRST)}
     return sorted(cases, key=lambda case: (case.result.lowered, ranks[case.result.outcome], case.result.case))
-
-
-def cell_of(backend: Backend, op: Op, filters: Filters) -> tuple[Cell, Cell]:
-    """The cell, and what its lowered cases would make of it."""
-    versions = versions_of(Op.objects.filter(pk=op.pk))
-    frame = evidence_frame(Tally.objects.filter(state__backend=backend, op=op), filters, versions)
-    direct, lowered = (
-        cells_by(cases, "op_id").get((op.pk, backend.slug), Cell())
-        for cases in (frame, frame[frame["lowered"]].assign(lowered=False))
-    )
-    return qualified(direct, versions[op.pk], filters), lowered
 
 
 def outcomes_by_suite(backend: Backend) -> dict[str, dict[str, int]]:

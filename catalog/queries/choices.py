@@ -1,10 +1,12 @@
 """What the filters on the coverage page offer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from catalog.models import Domain, Op, OpVersion, Tally
+from catalog.models import Domain, Op, OpVersion, SuiteState, Tally
 from catalog.models.ops import UNCATEGORISED
-from catalog.rules.dtypes import dtype_order, is_container
+from catalog.queries.filters import Filters
+from catalog.rules.dtypes import canonical_dtype, dtype_order, is_container
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ def choices_in(domain: str) -> Choices:
     tallies = Tally.objects.filter(op__domain__name=domain)
     measured = list(tallies.values_list("dtype", "version", "opset", "state__suite").distinct())
     allowed = {dtype for _, dtypes in versions for dtype in dtypes if not is_container(dtype)}
+    for needing in Domain.objects.filter(name=domain).values_list("type_capabilities", flat=True):
+        allowed.update(needing)
     categories = listed.filter(domain__name=domain).values_list("category", flat=True).distinct()
     opsets = {since for since, _ in versions} | {number for _, *numbers, _ in measured for number in numbers}
     return Choices(
@@ -31,3 +35,21 @@ def choices_in(domain: str) -> Choices:
         opsets=sorted((opset for opset in opsets if opset is not None), reverse=True),
         suites=sorted({suite for *_, suite in measured}),
     )
+
+
+def misspelt(filters: Filters, slugs: Sequence[str]) -> list[str]:
+    """A filter that names nothing makes every cell untested, which must not pass for an answer."""
+    warnings = [f"No backend is named {slug}." for slug in filters.backends if slug not in slugs]
+    if filters.domain and not Domain.objects.filter(name=filters.domain).exists():
+        warnings.append(f"No domain is named {filters.domain}.")
+    if filters.suite and not SuiteState.objects.filter(suite=filters.suite).exists():
+        warnings.append(f"No suite is named {filters.suite}.")
+    if (
+        filters.category not in ("", UNCATEGORISED)
+        and not Op.objects.filter(category=filters.category).exists()
+    ):
+        warnings.append(f"No category is named {filters.category}.")
+    meant = canonical_dtype(filters.dtype)
+    if meant != filters.dtype and not Tally.objects.filter(dtype=filters.dtype).exists():
+        warnings.append(f"No case has the type {filters.dtype}. Did you mean {meant}?")
+    return warnings

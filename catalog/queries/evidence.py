@@ -5,30 +5,31 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
-from django.db.models import F, QuerySet, Value
+from django.db.models import Case, F, QuerySet, Value, When
 from django.db.models.functions import Coalesce
 
 from catalog.models import CaseResult, Op, OpVersion, Tally
 from catalog.queries.filters import Filters
-from catalog.rules.cells import Cell
+from catalog.rules.cells import Cell, Lowering
+from catalog.rules.declared import Form
 from catalog.rules.versions import speaks_for_opset
 
-Versions = Mapping[int, Sequence[OpVersion]]  # by op id, oldest first
+Versions = Mapping[int, Sequence[Form]]  # by op id, oldest first
 
 _COLUMNS = (
     *("id", "slug", "op_id", "version", "opset", "dtype", "computed_as", "lowered", "outcome", "reason"),
-    *("measured_on", "current_version", "count"),
+    *("measured_on", "current_version", "lowering_needs", "count"),
 )
 
 
 def versions_of(ops: QuerySet[Op]) -> Versions:
     """An op that the catalog has no versions of has those that its cases name."""
-    versions: dict[int, list[OpVersion]] = defaultdict(list)
-    for version in OpVersion.objects.filter(op__in=ops).only("op_id", "since", "deprecated", "dtypes"):
-        versions[version.op_id].append(version)
+    versions: dict[int, list[Form]] = defaultdict(list)
+    for op_id, *form in OpVersion.objects.filter(op__in=ops).values_list("op_id", *Form._fields):
+        versions[op_id].append(Form(*form))
     named = Tally.objects.filter(op__in=ops.filter(versions=None), version__isnull=False)
     for op_id, since in named.values_list("op_id", "version").distinct().order_by("version"):
-        versions[op_id].append(OpVersion(op_id=op_id, since=since or 0))
+        versions[op_id].append(Form(since or 0))
     return versions
 
 
@@ -43,6 +44,8 @@ def evidence_frame(
         slug=F("state__backend__slug"),
         measured_on=Coalesce("partial_run__backend_version", "state__base_run__backend_version", Value("")),
         current_version=Coalesce("state__backend__latest_run__backend_version", Value("")),
+        # Decoding JSON for every row would take longer than the rest of the query.
+        lowering_needs=Case(When(lowered=True, then="needs")),
         **({"count": Value(1)} if rows.model is CaseResult else {}),
     )
     frame = pd.DataFrame(list(described.values_list(*_COLUMNS)), columns=_COLUMNS, dtype=object)
@@ -65,10 +68,8 @@ def _at_opset(frame: pd.DataFrame, opset: int, versions: Versions) -> pd.DataFra
 def cells_by(frame: pd.DataFrame, row: str) -> dict[tuple[Any, str], Cell]:
     """A cell for each value of the column `row` and each backend's slug. Lowered cases never count."""
     cases = frame[~frame["lowered"]]
-    outcomes: dict[tuple[Any, str], dict[str, int]] = defaultdict(dict)
-    sums = cases.groupby([row, "slug", "outcome"], as_index=False)[["count"]].sum()
-    for value, slug, outcome, count in sums.itertuples(index=False, name=None):
-        outcomes[value, slug][outcome] = count
+    lowered = frame[frame["lowered"]]
+    outcomes, lowered_outcomes = _outcomes(cases, row), _outcomes(lowered, row)
 
     def collect(
         subset: pd.DataFrame, describe: Callable[[pd.DataFrame], Any]
@@ -86,7 +87,24 @@ def cells_by(frame: pd.DataFrame, row: str) -> dict[tuple[Any, str], Cell]:
     )
     older = collect(dated[dated["measured_on"] != dated["current_version"]], lambda each: each["measured_on"])
     reasons = collect(tried[tried["outcome"] == "unsupported"], lambda each: each["reason"])
+    passed = lowered[lowered["outcome"] == "pass"].explode("lowering_needs").dropna(subset="lowering_needs")
+    needs = collect(passed, lambda each: each["lowering_needs"])
     return {
-        key: Cell(counts, versions(key), emulated(key), older(key), reasons(key))
-        for key, counts in outcomes.items()
+        key: Cell(
+            outcomes.get(key, {}),
+            versions(key),
+            emulated(key),
+            older(key),
+            reasons(key),
+            Lowering(lowered_outcomes.get(key, {}), needs(key)),
+        )
+        for key in outcomes | lowered_outcomes
     }
+
+
+def _outcomes(cases: pd.DataFrame, row: str) -> dict[tuple[Any, str], dict[str, int]]:
+    outcomes: dict[tuple[Any, str], dict[str, int]] = defaultdict(dict)
+    sums = cases.groupby([row, "slug", "outcome"], as_index=False)[["count"]].sum()
+    for value, slug, outcome, count in sums.itertuples(index=False, name=None):
+        outcomes[value, slug][outcome] = count
+    return outcomes

@@ -1,5 +1,6 @@
 """The matrix's filters, read from a query string in the same way for pages and the API."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
@@ -8,7 +9,11 @@ from django import forms
 from django.http import QueryDict
 
 from catalog.rules.cells import STATES
+from catalog.rules.declared import DECLARED_STATES
+from catalog.rules.findings import KINDS
 from runners.json_bytes import BadDocument
+
+LAYERS = ("both", "measured", "declared")
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,9 @@ class Filters:
     opset: int | None = None
     suite: str = ""
     state: str = ""
+    declared: str = ""
     differences: bool = False
+    show: str = "both"
 
     @property
     def case_query(self) -> str:
@@ -38,6 +45,20 @@ class _SlugList(forms.Field):
         return tuple(dict.fromkeys(forms.CharField().clean(each) for each in value or () if each.strip()))
 
 
+def _one_of(choices: Iterable[str]) -> forms.ChoiceField:
+    advice = {"invalid_choice": f"Use one of: {', '.join(choices)}."}
+    return forms.ChoiceField(
+        required=False, choices=[(each, each) for each in choices], error_messages=advice
+    )
+
+
+class _FindingsForm(forms.Form):
+    backend = _SlugList(required=False)
+    domain = forms.CharField(required=False)
+    op = forms.CharField(required=False)
+    kind = _one_of(KINDS)
+
+
 class _FilterForm(forms.Form):
     domain = forms.CharField(required=False)
     backend = _SlugList(required=False)
@@ -46,18 +67,24 @@ class _FilterForm(forms.Form):
     dtype = forms.CharField(required=False)
     opset = forms.IntegerField(required=False, min_value=0, max_value=2**31 - 1)
     suite = forms.CharField(required=False)
-    state = forms.ChoiceField(
-        required=False,
-        choices=[(state, state) for state in STATES],
-        error_messages={"invalid_choice": f"Use one of: {', '.join(STATES)}."},
-    )
+    state = _one_of(STATES)
+    declared = _one_of(DECLARED_STATES)
+    show = _one_of(LAYERS)
     differences = forms.BooleanField(required=False, widget=forms.TextInput)  # a checkbox reads 0 as on
 
 
 def read_filters(query: QueryDict) -> Filters:
-    form = _FilterForm(query)
+    fields = _cleaned(_FilterForm(query))
+    return Filters(backends=fields.pop("backend"), show=fields.pop("show") or "both", **fields)
+
+
+def read_finding_filters(query: QueryDict) -> dict[str, Any]:
+    fields = _cleaned(_FindingsForm(query))
+    return {"slugs": fields.pop("backend"), **fields}
+
+
+def _cleaned(form: forms.Form) -> dict[str, Any]:
     if not form.is_valid():
         field, problems = next(iter(form.errors.items()))
         raise BadDocument(field, " ".join(map(str, problems)))
-    fields = form.cleaned_data
-    return Filters(backends=fields.pop("backend"), **fields)
+    return form.cleaned_data

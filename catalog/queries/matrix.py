@@ -2,15 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
-from catalog.models import Backend, Job, Op, OpVersion, Tally
-from catalog.queries.evidence import cells_by, evidence_frame, versions_of
+from catalog.models import Backend, Job, Op, Tally
+from catalog.models.ops import ops_by_name
+from catalog.queries.evidence import cells_by, evidence_frame
 from catalog.queries.filters import Filters
+from catalog.queries.floors import FloorReport
+from catalog.queries.layers import Layers, exists
 from catalog.rules.cells import STATES, Cell, State
-from catalog.rules.versions import version_in_force
+from catalog.rules.declared import DECLARED_STATES, DeclaredState
+from runners.documents import DEFAULT_DOMAIN
 
 _NO_EVIDENCE = Cell()
 
@@ -22,20 +26,41 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Column:
+class Lane:
+    """A backend, and which of its layers a page shows."""
+
     backend: Backend
+    measured: bool
+    declared: bool
+
+
+@dataclass(frozen=True)
+class Column:
+    lane: Lane
     states: dict[State, int]  # of the ops that count, before rows are hidden by state
+    declared_states: dict[DeclaredState, int]
+    findings: int
+    floors: Sequence[FloorReport]  # those of the domain that it is held to
     refused_opset: int | None  # the oldest opset whose models it would not load at all
+
+    @property
+    def backend(self) -> Backend:
+        return self.lane.backend
 
     @property
     def op_count(self) -> int:
         return sum(self.states.values())
+
+    @property
+    def mostly_untested(self) -> bool:
+        return 2 * self.states["untested"] > self.op_count
 
 
 @dataclass(frozen=True)
 class Matrix:
     columns: list[Column]
     rows: list[Row]
+    ruled_out: list[Op]  # they match the search, but the opset lacks them or they cannot take the type
 
 
 def listed_ops(filters: Filters) -> QuerySet[Op]:
@@ -43,91 +68,115 @@ def listed_ops(filters: Filters) -> QuerySet[Op]:
     if filters.domain:
         ops = ops.filter(domain__name=filters.domain)
     # "Conv, MatMul" asks for either.
-    terms = [Q(name__icontains=term) for term in map(str.strip, filters.q.split(",")) if term]
-    return ops.filter(Q(*terms, _connector=Q.OR))
+    if terms := [term for term in map(str.strip, filters.q.lower().split(",")) if term]:
+        names = ops.values_list("pk", "name", "aliases")
+        found = [
+            pk for pk, name, aliases in names if any(t in n.lower() for n in (name, *aliases) for t in terms)
+        ]
+        return ops.filter(pk__in=found)
+    return ops
+
+
+def op_named(domain: str, name: str) -> Op | None:
+    """By its name or an alias."""
+    return ops_by_name(listed_ops(Filters(domain=domain))).get((domain, name))
 
 
 def shown_backends(filters: Filters, *, with_pending: bool = False) -> list[Backend]:
     """`with_pending` adds those that have no results yet, but a job."""
-    backends = Backend.objects.select_related("latest_run")
+    backends = Backend.objects.with_versions()
     if filters.backends:
         return list(backends.filter(slug__in=filters.backends))
-    shown = Q(latest_run__isnull=False)
+    shown = Q(latest_run__isnull=False) | Q(declaration__isnull=False)
     if filters.domain:
-        shown = Q(
-            Exists(Tally.objects.filter(state__backend=OuterRef("pk"), op__domain__name=filters.domain))
-        )
+        declaring = Backend.objects.filter(declared_domains__name=filters.domain).values("pk")
+        shown = Q(_has_results(filters.domain)) | Q(pk__in=declaring)
     if with_pending:
         awaited = Job.objects.filter(backend=OuterRef("pk"), state__in=(*Job.PENDING, Job.State.ERRORED))
         shown |= Q(latest_run=None) & Q(Exists(awaited))
     return list(backends.filter(shown))
 
 
-def matrix(
-    filters: Filters,
-    backends: Sequence[Backend],
-) -> Matrix:
+def lanes_of(backends: Sequence[Backend], filters: Filters, layers: Layers) -> list[Lane]:
+    """With both layers asked for, a backend shows those that it has."""
+    if filters.show != "both":
+        return [Lane(each, filters.show == "measured", filters.show == "declared") for each in backends]
+    measured = set(Backend.objects.filter(_has_results(filters.domain)).values_list("pk", flat=True))
+
+    def lane(backend: Backend) -> Lane:
+        declaration = layers.claims.declaration(backend)
+        declares = bool(declaration and (not filters.domain or filters.domain in declaration.domains()))
+        return Lane(backend, backend.pk in measured or not declares, declares)
+
+    return list(map(lane, backends))
+
+
+def matrix(filters: Filters, backends: Sequence[Backend]) -> Matrix:
     ops = listed_ops(filters)
-    versions = versions_of(ops)
-    frame = evidence_frame(Tally.objects.filter(op__in=ops, state__backend__in=backends), filters, versions)
-    cells = cells_by(frame, "op_id")
-    with_evidence = {op_id for op_id, _ in cells}
-
-    def row_of(op: Op) -> Row:
-        own = (cells.get((op.pk, backend.slug), _NO_EVIDENCE) for backend in backends)
-        return Row(op, [qualified(cell, versions[op.pk], filters) for cell in own])
-
-    rows = [
-        row_of(op)
-        for op in sorted(ops, key=lambda op: (op.domain.name, not op.category, op.category, op.name.lower()))
-        if filters.category in ("", op.category_name)
-        and (op.pk in with_evidence or _exists(versions[op.pk], filters))
-    ]
+    layers = Layers(backends, ops)
+    tallies = Tally.objects.filter(op__in=ops, state__backend__in=backends)
+    cells = cells_by(evidence_frame(tallies, filters, layers.versions), "op_id")
+    with_evidence = {op_id for (op_id, _), cell in cells.items() if cell.outcomes}
+    rows, ruled_out = [], []
+    for op in sorted(ops, key=lambda op: (op.domain.name, not op.category, op.category, op.name.lower())):
+        if filters.category not in ("", op.category_name) or (op.retired and op.pk not in with_evidence):
+            continue
+        if op.pk in with_evidence or exists(layers.versions[op.pk], filters):
+            own = ((cells.get((op.pk, backend.slug), _NO_EVIDENCE), backend) for backend in backends)
+            rows.append(Row(op, [layers.cell(cell, backend, op, filters) for cell, backend in own]))
+        else:
+            ruled_out.append(op)
+    lanes = lanes_of(backends, filters, layers)
     refused = _refused_opsets(backends, filters.domain)
-    columns = [
-        Column(backend, _states(rows, index), refused.get(backend.pk))
-        for index, backend in enumerate(backends)
-    ]
-    return Matrix(columns, [row for row in rows if _is_wanted(row, filters)])
+
+    def column(index: int, lane: Lane) -> Column:
+        counted = [row.cells[index] for row in rows if row.op.counted]
+        measured, declared = (
+            Counter(each.state for each in counted),
+            Counter(each.declared.state for each in counted),
+        )
+        floors = layers.floors[lane.backend.pk]
+        return Column(
+            lane,
+            {state: measured[state] for state in STATES},
+            {state: declared[state] for state in DECLARED_STATES},
+            sum(len(row.cells[index].findings) for row in rows),
+            [each for each in floors if each.held and filters.domain in ("", each.floor.domain.name)],
+            refused.get(lane.backend.pk),
+        )
+
+    columns = [column(index, lane) for index, lane in enumerate(lanes)]
+    return Matrix(columns, [row for row in rows if _is_wanted(row, lanes, filters)], ruled_out)
 
 
 def coverage_by_domain(backend: Backend) -> dict[str, Matrix]:
-    """For each domain that the backend has evidence in: its column, and the rows of its failing ops."""
+    """For each domain that the backend has evidence or claims in: its column, and its failing ops' rows."""
     tallies = Tally.objects.filter(state__backend=backend, op__isnull=False)
-    domains = sorted(set(tallies.values_list("op__domain__name", flat=True).distinct()))
-    return {domain: matrix(Filters(domain=domain, state="failing"), [backend]) for domain in domains}
+    domains = {*tallies.values_list("op__domain__name", flat=True).distinct()}
+    domains.update(backend.declared_domains.values_list("name", flat=True))
+    return {domain: matrix(Filters(domain=domain, state="failing"), [backend]) for domain in sorted(domains)}
 
 
-def qualified(cell: Cell, versions: Sequence[OpVersion], filters: Filters) -> Cell:
-    """A refusal of the newest version says nothing about the older ones, which most models use."""
-    if filters.opset is not None or not cell.versions or cell.reasons == ("op",):
-        return cell
-    older = [version for version in versions if version.since < cell.versions[0]]
-    return replace(cell, older_versions_untested=True) if older and _exists(older, filters) else cell
-
-
-def _exists(versions: Sequence[OpVersion], filters: Filters) -> bool:
-    """An op that the opset lacks, or that cannot take the type, is not untested: it is no row."""
-    if versions and filters.opset is not None:
-        in_force = version_in_force((version.since for version in versions), filters.opset)
-        versions = [version for version in versions if version.since == in_force and not version.deprecated]
-        if not versions:
-            return False
-    allowed = {dtype for version in versions for dtype in version.dtypes}
-    return not (filters.dtype and allowed) or filters.dtype in allowed
-
-
-def _states(rows: Sequence[Row], column: int) -> dict[State, int]:
-    counts = Counter(row.cells[column].state for row in rows if row.op.counted)
-    return {state: counts[state] for state in STATES}
+def _has_results(domain: str) -> Exists:
+    tallies = Tally.objects.filter(state__backend=OuterRef("pk"))
+    return Exists(tallies.filter(op__domain__name=domain) if domain else tallies)
 
 
 def _refused_opsets(backends: Sequence[Backend], domain: str) -> dict[int, int]:
-    refusals = Tally.objects.filter(state__backend__in=backends, op__domain__name=domain, reason="opset")
+    """Domains number their opsets apart, so with none chosen it speaks of the default one."""
+    refusals = Tally.objects.filter(
+        state__backend__in=backends, op__domain__name=domain or DEFAULT_DOMAIN, reason="opset"
+    )
     oldest = refusals.values("state__backend").annotate(oldest=Min("opset"))
     return {each["state__backend"]: each["oldest"] for each in oldest}
 
 
-def _is_wanted(row: Row, filters: Filters) -> bool:
-    states = {cell.state for cell in row.cells}
-    return (not filters.state or filters.state in states) and (not filters.differences or len(states) > 1)
+def _is_wanted(row: Row, lanes: Sequence[Lane], filters: Filters) -> bool:
+    if filters.state and filters.state not in {cell.state for cell in row.cells}:
+        return False
+    if filters.declared and filters.declared not in {cell.declared.state for cell in row.cells}:
+        return False
+    shown = list(zip(lanes, row.cells, strict=True))
+    measured = {cell.state for lane, cell in shown if lane.measured}
+    declared = {cell.declared.state for lane, cell in shown if lane.declared}
+    return not filters.differences or len(measured) > 1 or len(declared) > 1

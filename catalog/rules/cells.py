@@ -1,15 +1,16 @@
-"""The measured state of a cell."""
+"""A cell: its measured state, with what is declared and what was found beside it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from catalog.rules.declared import Declared
 from runners.documents import FAILURES
 
 State = Literal["full", "partial", "failing", "none", "untested"]
 STATES: tuple[State, ...] = get_args(State)
 
-SYMBOLS: Mapping[State, str] = {"full": "✓", "partial": "◐", "failing": "✕", "none": "⊘", "untested": "?"}
+SYMBOLS = {"full": "✓", "partial": "◐", "failing": "✕", "none": "⊘", "untested": "?", "unknown": "?"}
 MEANINGS: Mapping[State, str] = {
     "full": "every case passes",
     "partial": "some pass, the rest are refused",
@@ -35,13 +36,8 @@ def measured_state(outcomes: Mapping[str, int]) -> State:
 
 
 @dataclass(frozen=True)
-class Cell:
-    outcomes: Mapping[str, int] = field(default_factory=dict)  # of the cases that are not lowered
-    versions: tuple[int, ...] = ()  # of the op, as far as the tried cases say
-    emulated: tuple[str, ...] = ()  # such as "float16 as float32"
-    older_evidence: tuple[str, ...] = ()  # versions of the backend other than its current one
-    reasons: tuple[str, ...] = ()  # for which cases were refused
-    older_versions_untested: bool = False
+class _Counted:
+    outcomes: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def state(self) -> State:
@@ -63,10 +59,52 @@ class Cell:
     def skipped(self) -> int:
         return self.outcomes.get("skipped", 0)
 
+
+@dataclass(frozen=True)
+class Lowering(_Counted):
+    """The cases that run an op's decomposition."""
+
+    needs: tuple[str, ...] = ()  # the ops that the passing ones ran
+
+
+@dataclass(frozen=True)
+class Cell(_Counted):
+    """Its own outcomes are those of the cases that are not lowered."""
+
+    versions: tuple[int, ...] = ()  # of the op, as far as the tried cases say
+    emulated: tuple[str, ...] = ()  # such as "float16 as float32"
+    older_evidence: tuple[str, ...] = ()  # versions of the backend other than its current one
+    reasons: tuple[str, ...] = ()  # for which cases were refused
+    lowering: Lowering = field(default_factory=Lowering)
+    older_versions_untested: bool = False
+    declared: Declared = field(default_factory=Declared)
+    findings: tuple[str, ...] = ()  # the kind of each
+
+    @property
+    def lacks_op(self) -> bool:
+        return self.state == "none" or (
+            self.state == "untested" and self.declared.state in ("none", "unknown")
+        )
+
+    @property
+    def works_once_lowered(self) -> bool:
+        return self.lacks_op and self.lowering.state == "full"
+
+    @property
+    def finding_kinds(self) -> list[str]:
+        return list(dict.fromkeys(self.findings))
+
     @property
     def notes(self) -> list[tuple[str, str]]:
         """What keeps the state from being misread, each as a short mark and a sentence."""
         notes = []
+        if self.lacks_op and self.lowering.state in ("full", "partial"):
+            lowering = self.lowering
+            mark = "works once lowered" if self.works_once_lowered else "partly works once lowered"
+            needs = f" The lowering needs {', '.join(lowering.needs)}." if lowering.needs else ""
+            notes.append(
+                (mark, f"It {mark}: {lowering.passed} of {lowering.total} lowered cases pass.{needs}")
+            )
         if self.older_versions_untested and self.state == "none":
             tried = ", ".join(map(str, self.versions))
             notes.append(

@@ -1,5 +1,5 @@
 SCOPES = {
-    "upload": "send runs",
-    "edit": "withdraw runs and queue jobs",
+    "upload": "send runs, declarations and imports",
+    "edit": "change domains and contracts, withdraw runs and queue jobs",
     "worker": "take jobs and send their reports",
 }

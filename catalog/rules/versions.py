@@ -1,6 +1,16 @@
-"""Which version of an op an opset selects, and which cases speak for it."""
+"""How versions compare, which version of an op an opset selects, and which cases speak for it."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+
+@lru_cache(maxsize=1024)
+def version_key(version: str | int) -> tuple[int, ...]:
+    """1.10 is after 1.9, and 1.0 is 1."""
+    numbers = [int(part) for part in str(version).split(".")]
+    while len(numbers) > 1 and not numbers[-1]:
+        numbers.pop()
+    return tuple(numbers)
 
 
 def version_in_force(versions: Iterable[int], opset: int) -> int | None:
@@ -16,4 +26,6 @@ def speaks_for_opset(
         return False
     if stamp_refused and stamp is not None and stamp > opset:
         return False  # the backend never looked at the op
-    return version_in_force(versions, stated) == version_in_force(versions, opset)
+    in_force = version_in_force(versions, opset)
+    # With no version of the op to go by, a case says nothing of opsets before its own.
+    return in_force == version_in_force(versions, stated) and (in_force is not None or stated <= opset)

@@ -9,12 +9,16 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
 from catalog.models import Backend, Op
+from catalog.queries.capabilities import POSSESSIONS, Possession
 from catalog.queries.filters import Filters
-from catalog.rules.cells import MEANINGS, STATES, SYMBOLS, State, measured_state
+from catalog.rules.cells import MEANINGS, SYMBOLS, State, measured_state
+from catalog.rules.contracts import in_words
+from catalog.rules.declared import DECLARED_MEANINGS
 from catalog.rules.dtypes import dtype_order
 from runners.documents import OUTCOMES
 
 register = template.Library()
+register.filter(in_words)
 
 # Raw HTML stays text, and no image may make a reader's browser contact another host.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
@@ -26,8 +30,13 @@ def markdown(text: str) -> SafeString:
 
 
 @register.filter
-def symbol(state: State) -> str:
+def symbol(state: str) -> str:
     return SYMBOLS[state]
+
+
+@register.filter
+def possession_state(possession: Possession) -> str:
+    return POSSESSIONS[possession].state
 
 
 @register.filter
@@ -63,12 +72,12 @@ def plotly_bundle() -> str:
 
 
 @register.inclusion_tag("opmatrix/parts/legend.html")
-def legend() -> dict[str, Any]:
-    return {"states": [(state, MEANINGS[state]) for state in STATES]}
+def legend(measured: bool, declared: bool) -> dict[str, Any]:
+    return {"measured": MEANINGS if measured else {}, "declared": DECLARED_MEANINGS if declared else {}}
 
 
 @register.inclusion_tag("opmatrix/parts/bar.html")
-def state_bar(states: Mapping[State, int]) -> dict[str, Any]:
+def state_bar(states: Mapping[str, int]) -> dict[str, Any]:
     segments, start = [], 0
     for state, count in states.items():
         segments.append((state, start, count))

@@ -7,10 +7,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from catalog.models import Backend, Op
-from catalog.queries.cases import cell_of, current_cases, shown
+from catalog.queries.cases import current_cases, shown
+from catalog.queries.cell import cell_detail
 from catalog.queries.filters import Filters
 from catalog.rules.cells import MEANINGS
 from catalog.views.filtered import with_filters
+from catalog.views.ops import op_or_404
 from runners.documents import OUTCOMES
 
 _PAGE_SIZE = 100
@@ -28,18 +30,18 @@ def chosen_outcome(request: HttpRequest) -> str:
 
 @with_filters
 def cell_page(request: HttpRequest, filters: Filters, slug: str, domain: str, name: str) -> HttpResponse:
-    backend = get_object_or_404(Backend.objects.select_related("latest_run"), slug=slug)
-    op = get_object_or_404(Op.objects.listed().select_related("domain"), domain__name=domain, name=name)
-    cell, lowered = cell_of(backend, op, filters)
+    backend = get_object_or_404(Backend.objects.with_versions(), slug=slug)
+    op = op_or_404(domain, name)
+    detail = cell_detail(backend, op, filters)
     changes = (
         op.changes.filter(state__backend=backend).select_related("run").order_by("-run__started_at", "case")
     )
     context = {
         **_case_list(request, backend, filters, op),
         "op": op,
-        "cell": cell,
-        "meaning": MEANINGS[cell.state],
-        "lowered": lowered,
+        "detail": detail,
+        "cell": detail.cell,
+        "meaning": MEANINGS[detail.cell.state],
         "changes": changes[:_CHANGES_SHOWN],
     }
     return render(request, "opmatrix/cell.html", context)

@@ -8,17 +8,27 @@ from django.shortcuts import render
 from catalog.queries.filters import read_filters
 from runners.json_bytes import BadDocument
 
+View = Callable[..., HttpResponse]
 
-def with_filters(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """Passes the view the filters in its address, or explains what is wrong with them."""
 
+def explaining_bad_filters(view: View) -> View:
     @wraps(view)
-    def filtered(request: HttpRequest, **route: Any) -> HttpResponse:
+    def explained(request: HttpRequest, **route: Any) -> HttpResponse:
         try:
-            filters = read_filters(request.GET)
+            return view(request, **route)
         except BadDocument as problem:
             context = {"title": "That filter will not do", "detail": problem}
             return render(request, "opmatrix/error.html", context, status=400)
-        return view(request, filters, **route)
+
+    return explained
+
+
+def with_filters(view: View) -> View:
+    """Passes the view the matrix's filters, from its address."""
+
+    @explaining_bad_filters
+    @wraps(view)
+    def filtered(request: HttpRequest, **route: Any) -> HttpResponse:
+        return view(request, read_filters(request.GET), **route)
 
     return filtered

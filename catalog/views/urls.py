@@ -1,19 +1,6 @@
-from django.urls import path, register_converter
-from django.urls.converters import StringConverter
+from django.urls import path
 
-from catalog.views import backends, cases, coverage, health, ops, runs
-
-
-class Segment(StringConverter):
-    regex = r"[^/\x00]+"  # PostgreSQL refuses even to look for NUL
-
-
-class OpName(StringConverter):
-    regex = r"[^\x00]+"  # may hold slashes
-
-
-register_converter(Segment, "segment")
-register_converter(OpName, "op")
+from catalog.views import availability, backends, capabilities, cases, coverage, findings, health, ops, runs
 
 urlpatterns = [
     path("", coverage.coverage, name="coverage"),
@@ -22,6 +9,10 @@ urlpatterns = [
     path("backends/<segment:slug>/", backends.backend_page, name="backend"),
     path("backends/<segment:slug>/cases/", cases.backend_cases, name="backend-cases"),
     path("backends/<segment:slug>/measure/", backends.measure_again, name="measure"),
+    path("findings/", findings.finding_list, name="findings"),
+    path("capabilities/", capabilities.capability_matrix, name="capabilities"),
+    path("capabilities/<segment:domain>/<op:name>/", capabilities.capability_page, name="capability"),
+    path("availability/", availability.availability_page, name="availability"),
     path("runs/", runs.run_list, name="runs"),
     path("runs/<int:pk>/", runs.run_page, name="run"),
     path("jobs/", runs.job_list, name="jobs"),

@@ -14,7 +14,7 @@ _EVERY_INTERFACE = ("0.0.0.0", "::")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
     parser.add_argument("--port", type=port, default=8000, help="default: %(default)s; 0 takes any free one")
-    parser.add_argument("--no-measure", action="store_true", help="queue no jobs")
+    parser.add_argument("--no-measure", action="store_true", help="queue no jobs, and read no declarations")
     parser.add_argument("--no-worker", action="store_true", help="leave the jobs to other workers")
 
 

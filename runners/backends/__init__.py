@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from runners.documents import Declaration
 from runners.errors import CannotDo
 
 if TYPE_CHECKING:
@@ -20,10 +21,13 @@ class Adapter:
     factory: str  # called with the backend's name and its options
     extra: str | None  # the package extra that installs its runtime
     parallel: bool  # whether several processes may use its device at once
+    declarer: str | None = None  # called with the started backend, for its own declaration
 
 
 BACKENDS = {
-    "onnxruntime-cpu": Adapter("onnxruntime:OnnxRuntime", extra="onnxruntime", parallel=True),
+    "onnxruntime-cpu": Adapter(
+        "onnxruntime:OnnxRuntime", extra="onnxruntime", parallel=True, declarer="onnxruntime_kernels:declare"
+    ),
     "reference": Adapter("reference:Reference", extra="reference", parallel=True),
     "openvino-cpu": Adapter("openvino:OpenVino", extra="openvino", parallel=True),
     "onnxruntime-webgpu": Adapter("onnxruntime:OnnxRuntime", extra="onnxruntime-webgpu", parallel=False),
@@ -56,3 +60,8 @@ def open_backend(name: str, options: Mapping[str, str]) -> "Backend":
         remedy = f" Install Opmatrix with its [{adapter.extra}] extra." if adapter.extra else ""
         raise CannotDo(f"{error}.{remedy}") from error
     return backend
+
+
+def declaration_of(name: str, backend: "Backend") -> Declaration:
+    declaration: Declaration = pkgutil.resolve_name(f"{__name__}.{adapter_for(name).declarer}")(backend)
+    return declaration

@@ -27,7 +27,10 @@ class ModuleBackend:
             raise CannotDo(
                 f"{path} is a file's path. Name the module as `import` would, as in my_pkg.backend."
             )
-        sys.path.append(str(Path.cwd()))  # last, so that a runtime's checkout shadows nothing installed
+        # Late, so that a runtime's checkout shadows nothing installed, but before our own `tests`.
+        ours = str(Path(__file__).parents[2])
+        checkout = [ours] if Path(ours, "manage.py").exists() else []
+        sys.path[:] = [*(each for each in sys.path if each not in checkout), str(Path.cwd()), *checkout]
         self._api = pkgutil.resolve_name(path)
         for function in ("prepare", "supports_device"):
             if not callable(getattr(self._api, function, None)):
@@ -87,7 +90,7 @@ class _Prepared:
     def run(self, inputs: Sequence[Value]) -> list[Value]:
         try:
             with _opt_outs():
-                outputs = self._as_list(self._prepared.run(list(inputs)))
+                outputs = list(map(_fetched, self._as_list(self._prepared.run(list(inputs)))))
         except Unsupported:
             raise
         except Exception:
@@ -120,6 +123,13 @@ class _Prepared:
                 TensorProto.FLOAT, opset
             ):
                 raise CannotTry(f"The backend's interface cannot carry {element_name(element_type)} arrays.")
+
+
+def _fetched(output: Any) -> Any:
+    """A lazy or a device's tensor may raise only now, and that is still the backend's error."""
+    if isinstance(output, list | tuple):
+        return list(map(_fetched, output))
+    return np.asarray(output) if hasattr(output, "__array__") else output
 
 
 def _opset(model: ModelProto) -> int:

@@ -170,13 +170,17 @@ def _kernel_versions() -> Mapping[str, list[tuple[int, int]]]:
     return ranges
 
 
+def serves(kernel_range: tuple[int, int], version: int) -> bool:
+    """An open-ended kernel serves only the version of the op that it starts at."""
+    first, last = kernel_range
+    return first == version or first < version <= last < 2**31 - 1
+
+
 def _missing_kernel(op: str, version: int) -> Reason:
     ranges = _kernel_versions().get(op)
     if not ranges:
         return "op"
-    # An open-ended kernel serves only the version that it starts at.
-    served = any(first == version or first < version <= last < 2**31 - 1 for first, last in ranges)
-    return "type" if served else "version"
+    return "type" if any(serves(each, version) for each in ranges) else "version"
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from runners.commands import backends, run, upload, worker
+from runners.commands import backends, declare, domain, run, upload, worker
 from runners.errors import CannotDo
 from runners.terminal import warn
 
@@ -22,7 +22,9 @@ class Command(Protocol):
 RUNNER_COMMANDS: Mapping[str, Command] = {
     "backends": backends,
     "run": run,
+    "declare": declare,
     "upload": upload,
+    "domain": domain,
     "worker": worker,
 }
 
@@ -35,7 +37,8 @@ def dispatch(program: str, commands: Mapping[str, Command], words: Sequence[str]
         summary = command.__doc__
         command.add_arguments(choices.add_parser(name, help=summary, description=summary, allow_abbrev=False))
     arguments = parser.parse_args(words)
-    for ending in (signal.SIGINT, signal.SIGTERM):
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    for ending in (signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])):
         signal.signal(ending, signal.default_int_handler)  # so that child processes are cleaned up
     try:
         commands[arguments.command].execute(arguments)

@@ -30,6 +30,8 @@ def report_fields(arguments: argparse.Namespace, given: Mapping[str, Any]) -> di
     }
     if arguments.shard:
         flags["shard"], flags["shards"] = arguments.shard
+    if not given.get("key") and given.get("attempt") == 1:
+        given = {**given, "attempt": None}  # a runner outside CI wrote it, and CI's key needs CI's attempt
     from_ci = {name: value for name, value in fields_from_ci(os.environ).items() if not given.get(name)}
     # An empty flag is a shell variable that was not set, and must not erase a pull request's branch.
     return from_ci | {name: value for name, value in flags.items() if value}

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import msgspec
 
+from runners.child_process import GIB, Limits
 from runners.commands import flags
 from runners.commands.upload import connect, send
 from runners.documents import FAILURES, Report, count_outcomes
 from runners.errors import CannotDo
 from runners.measure import Order, measure
-from runners.sandbox import GIB, Limits
 from runners.suites import DEFAULT_SUITE, SUITES
 from runners.terminal import ProgressBar, counts_line, say
 

@@ -20,6 +20,7 @@ class Case(Struct, frozen=True):
     types: dict[str, str]
     lowered: bool
     payload: bytes  # whatever the suite's `judge` needs
+    needs: list[str] = []  # the ops that a lowered case runs
 
 
 class Verdict(Struct, frozen=True):

@@ -16,7 +16,7 @@ class Tolerance:
 
     relative: float
     absolute: float
-    inexact_integers: bool = False  # integers are held to the same bound as floats
+    inexact_integers: bool = False  # an integer may be off by one, where that is within the same bound
     undefined: Array | None = None  # true for the elements that may have any value
 
 
@@ -64,11 +64,15 @@ def _tensor_difference(place: str, expected: Array, actual: Array, tolerance: To
     if dtype == "string":
         expected, actual = _as_text(expected), _as_text(actual)
         excess = np.asarray(expected != actual, dtype=np.float64)
-    elif "float" in dtype or "complex" in dtype or tolerance.inexact_integers:
+    elif "float" in dtype or "complex" in dtype:
         excess = _float_excess(expected, actual, tolerance)
     else:
         # Python's integers neither wrap nor round.
         excess = np.array([float(abs(a - e)) for a, e in zip(_items(actual), _items(expected), strict=True)])
+        if tolerance.inexact_integers:
+            excess = np.where(
+                (excess == 1) & (_float_excess(expected, actual, tolerance).ravel() == 0), 0, excess
+            )
     if tolerance.undefined is not None:
         excess = np.where(tolerance.undefined.ravel(), 0, excess.ravel())
     wrong = np.count_nonzero(excess)

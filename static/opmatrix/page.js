@@ -6,10 +6,10 @@ const IDLE_MS = 5000;
 
 function applyFiltersAsTheyChange(form) {
   form.addEventListener("change", ({ target }) => {
-    if (target.name === "q" || target.name === "backend") return;
+    if (target.type === "search" || (target.name === "backend" && target.type === "checkbox")) return;
     if (target.name === "domain") {
       // These belong to the domain that is being left.
-      for (const name of ["category", "dtype", "opset"]) form.elements[name].value = "";
+      for (const select of form.querySelectorAll("[name=category], [name=dtype], [name=opset]")) select.value = "";
     }
     form.requestSubmit();
   });

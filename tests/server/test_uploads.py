@@ -65,7 +65,7 @@ def test_a_report_reads_the_same_however_it_was_saved_or_sent(api, body, content
         (
             report(result("a"), result("b", "passed")),
             "results[1].outcome",
-            "Use one of: pass, fail, unsupported",
+            "Use one of: crash, error, fail, fallback, pass",
         ),
         (report(result("a"), result("b"), result("a", "fail")), "results[2].case", "results[0] has it too"),
         (report(), "results", "nothing in it"),

@@ -1,6 +1,7 @@
 """Gives one conformance case its verdict."""
 
 import pickle
+from contextlib import suppress
 
 from runners.backends.base import Backend, Value
 from runners.suites.attempt import NoOutputs, attempt
@@ -22,7 +23,10 @@ def judge_case(backend: Backend, case: Case) -> Verdict:
             problem, note = _compare(case, example, outputs)
     except NoOutputs as ending:
         return ending.verdict
-    return Verdict("fail" if problem else "pass", problem or note, computed_as=loaded.computed_as(case.dtype))
+    computed_as = None
+    with suppress(Exception):  # a look inside the runtime that fails must not undo the verdict
+        computed_as = loaded.computed_as(case.dtype)
+    return Verdict("fail" if problem else "pass", problem or note, computed_as=computed_as)
 
 
 def _compare(case: Case, example: Example, outputs: list[Value]) -> tuple[str | None, str]:

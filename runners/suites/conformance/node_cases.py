@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, TensorProto, defs, numpy_helper
+from onnx import GraphProto, ModelProto, TensorProto, defs, numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
 from runners.backends.base import Value
@@ -47,7 +47,16 @@ def _case(test: Any, original: Any) -> Case:
         types={variable: name for variable, name in bound.items() if variable in variables},
         lowered=test is not original,
         payload=pickle.dumps(example),
+        needs=[] if test is original else sorted(set(_ops_in(test.model.graph))),
     )
+
+
+def _ops_in(graph: GraphProto) -> Iterator[str]:
+    for node in graph.node:
+        yield node.op_type
+        for attribute in node.attribute:
+            for subgraph in (attribute.g, *attribute.graphs):
+                yield from _ops_in(subgraph)
 
 
 def _stamp(model: ModelProto, domain: str) -> int:

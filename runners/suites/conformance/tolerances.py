@@ -46,7 +46,7 @@ def allowance(op: str, example: Example, expected: Value) -> Allowance | None:
         excuse = "Differs only where the input is out of range, which the specification leaves undefined."
         return Allowance(replace(stated, undefined=~in_range), excuse)
     if op == "QuantizeLinear" and "int" in dtype.name:
-        excuse = "A rounded value is not exact, but within the tolerance that ONNX gives the case."
+        excuse = "A rounded value is off by one, which is within the tolerance that ONNX gives the case."
         return Allowance(replace(stated, inexact_integers=True), excuse)
     if dtype == np.float16:
         excuse = "Differs by no more than two units in the last place of float16."

@@ -1,0 +1,122 @@
+"""Forms that save only the contract fields which their user changed, and never over an unseen edit."""
+
+import json
+from typing import Any
+
+from django import forms
+
+from catalog.admin.fields import CapabilityNames
+from catalog.editing.locking import lock_domains
+from catalog.models import OpContract
+from catalog.rules.contracts import CHOICES, in_words
+
+_REQUIREMENTS = "capability_requirements"
+_KEEP = "keep"
+
+
+def _choice(name: str) -> forms.ChoiceField:
+    choices = [("", "unset"), *((each, each) for each in CHOICES[name])]
+    # The hidden initial value is what the user saw. The stored one may have moved on since.
+    return forms.ChoiceField(choices=choices, required=False, show_hidden_initial=True)
+
+
+class ContractRowForm(forms.ModelForm):  # type: ignore[type-arg]
+    determinism = _choice("determinism")
+    side_effect = _choice("side_effect")
+    cost_hint = _choice("cost_hint")
+
+    class Meta:
+        model = OpContract
+        fields = list(CHOICES)
+
+    def edits(self) -> dict[str, Any]:
+        return {
+            name: self.cleaned_data[name] or None
+            for name in CHOICES
+            if name in self.changed_data and name in self.cleaned_data
+        }
+
+    def clean(self) -> dict[str, Any] | None:
+        if not (edits := self.edits()):
+            return self.cleaned_data
+        lock_domains([self.instance.domain_id])  # until the admin has saved
+        stored = OpContract.objects.get(pk=self.instance.pk)
+        for name, wanted in edits.items():
+            if (present := getattr(stored.contract, name)) not in (self._seen(name), wanted):
+                happened = f"this became {in_words(present)}, by {stored.contract_edits.first()}"
+                self.add_error(name, f"While you were editing, {happened}. Save again to replace that.")
+                self.data = self.data.copy()  # type: ignore[attr-defined]
+                self._now_seen(name, present)
+        return self.cleaned_data
+
+    def _seen(self, name: str) -> Any:
+        return self.data.get(self.add_initial_prefix(name), self.initial.get(name)) or None
+
+    def _now_seen(self, name: str, present: Any) -> None:
+        self.data[self.add_initial_prefix(name)] = present or ""  # type: ignore[index]
+
+
+class ContractForm(ContractRowForm):
+    capability_requirements = CapabilityNames(
+        required=False, help_text="All are required. Type to search, or to add one."
+    )
+    requires_none = forms.BooleanField(
+        required=False, label="Requires no capability", help_text="Without this, an empty list means unset."
+    )
+    requirements_seen = forms.JSONField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        stored = self.instance.capability_requirements
+        self.initial.update(requires_none=stored == [], requirements_seen={"value": stored})
+
+    def edits(self) -> dict[str, Any]:
+        if _REQUIREMENTS not in self.cleaned_data:
+            return super().edits()
+        wanted = self.cleaned_data[_REQUIREMENTS] or ([] if self.cleaned_data["requires_none"] else None)
+        return super().edits() | ({} if wanted == self._seen(_REQUIREMENTS) else {_REQUIREMENTS: wanted})
+
+    def _seen(self, name: str) -> Any:
+        if name != _REQUIREMENTS:
+            return super()._seen(name)
+        seen = self.cleaned_data.get("requirements_seen")
+        return (seen if isinstance(seen, dict) else self.initial["requirements_seen"]).get("value")
+
+    def _now_seen(self, name: str, present: Any) -> None:
+        if name != _REQUIREMENTS:
+            super()._now_seen(name, present)
+        else:
+            self.data["requirements_seen"] = json.dumps({"value": present})  # type: ignore[index]
+
+
+class BulkContractForm(forms.Form):
+    requirements = forms.ChoiceField(
+        label="Capability requirements",
+        choices=[(_KEEP, "keep as they are"), ("", "unset"), ("set", "set to those below, or to none")],
+        initial=_KEEP,
+        required=False,
+    )
+    capabilities = CapabilityNames(required=False)
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        for name in CHOICES:
+            choices = [(_KEEP, "keep as it is"), ("", "unset"), *((each, each) for each in CHOICES[name])]
+            self.fields[name] = forms.ChoiceField(choices=choices, initial=_KEEP, required=False)
+        self.order_fields(list(CHOICES))
+
+    def clean(self) -> dict[str, Any] | None:
+        if self.cleaned_data.get("capabilities") and self.cleaned_data.get("requirements") != "set":
+            self.add_error(
+                "requirements", 'Choose "set to those below" to use the capabilities that you named.'
+            )
+        return self.cleaned_data
+
+    def edits(self) -> dict[str, Any]:
+        chosen = {
+            name: value for name, value in self.cleaned_data.items() if value != _KEEP and name in self.data
+        }
+        edits = {name: chosen[name] or None for name in CHOICES if name in chosen}
+        if "requirements" in chosen:
+            edits[_REQUIREMENTS] = self.cleaned_data["capabilities"] if chosen["requirements"] else None
+        return edits

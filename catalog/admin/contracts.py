@@ -1,0 +1,141 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+
+from catalog.admin.base import ModelAdmin, NoAddOrDelete, ask_first
+from catalog.admin.contract_forms import BulkContractForm, ContractForm, ContractRowForm
+from catalog.editing.contracts import Author, change_fields, replace_contract
+from catalog.editing.locking import Stale
+from catalog.formats.checking import fingerprint
+from catalog.models import ContractEdit, OpContract
+from catalog.rules.contracts import CHOICES, FIELDS, Contract, in_words
+
+_UNSET = [Q(capability_requirements__isnull=True), *(Q(**{name: ""}) for name in CHOICES)]
+_ANNOTATIONS = {
+    "unannotated": Q(*_UNSET),
+    "incomplete": Q(*_UNSET, _connector=Q.OR),
+    "default": Q(contract_is_default=True),
+    "edited": Q(contract_is_default=False) & ~Q(*_UNSET),
+}
+
+
+class AnnotationFilter(admin.SimpleListFilter):
+    title = parameter_name = "annotation"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        labels = {"incomplete": "Some field unset", "default": "Model-labelled default"}
+        return [(name, labels.get(name, name.capitalize())) for name in _ANNOTATIONS]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(_ANNOTATIONS.get(self.value() or "", Q()))
+
+
+@admin.register(OpContract)
+class ContractAdmin(NoAddOrDelete, ModelAdmin):
+    form = ContractForm
+    list_display = ["name", "domain", *CHOICES, "requires", "origin"]
+    list_editable = list(CHOICES)
+    list_filter = [AnnotationFilter, "domain", *CHOICES, "category"]
+    search_fields = ["name", "aliases", "category", "capability_requirements"]
+    search_help_text = "An op, an alias, a category or a required capability."
+    ordering = ["domain__name", "name"]
+    readonly_fields = ["name", "domain", "last_change"]
+    actions = ["set_fields"]
+
+    class Media:
+        css = {"all": ["opmatrix/admin.css"]}
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[OpContract]:
+        ops = OpContract.objects.listed().filter(retired=False).select_related("domain")
+        return ops.order_by(*self.ordering)  # type: ignore[return-value]
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        editing = ["capability_requirements", "requires_none", "requirements_seen"]
+        return [
+            *self.readonly_fields,
+            *CHOICES,
+            *(editing if self.has_change_permission(request) else editing[:1]),
+        ]
+
+    def get_changelist_form(self, request: HttpRequest, **keywords: Any) -> Any:
+        return super().get_changelist_form(request, form=ContractRowForm, **keywords)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if request.method != "POST":
+            return super().changelist_view(request, extra_context)
+        with transaction.atomic():  # the forms' lock must last from checking to saving
+            return super().changelist_view(request, extra_context)
+
+    def save_model(self, request: HttpRequest, obj: OpContract, form: Any, change: bool) -> None:
+        change_fields([obj], form.edits(), _author(request, "admin"))
+
+    @admin.display(description="Requires")
+    def requires(self, op: OpContract) -> str:
+        return in_words(op.capability_requirements)
+
+    @admin.display(description="Origin", ordering="contract_is_default")
+    def origin(self, op: OpContract) -> str:
+        return "default" if op.contract_is_default else "edited" if op.contract.is_annotated else "–"
+
+    @admin.display(description="Last change")
+    def last_change(self, op: OpContract) -> str:
+        return str(op.contract_edits.first() or "–")
+
+    @admin.action(description="Set fields of the selected contracts", permissions=["change"])
+    def set_fields(self, request: HttpRequest, ops: QuerySet[OpContract]) -> HttpResponse | None:
+        form = BulkContractForm(request.POST if "confirmed" in request.POST else None)
+        if not form.is_valid():
+            return ask_first(self, request, ops, form, f"Set fields of {len(ops)} contract(s)")
+        changed = change_fields(list(ops), form.edits(), _author(request, "admin, in bulk"))
+        self.message_user(request, f"Changed {changed} of {len(ops)} contract(s).")
+        return None
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        op = self.get_object(request, object_id)
+        if op is None:
+            raise Http404
+        may_revert = self.has_change_permission(request, op)
+        if not (may_revert if request.method == "POST" else self.has_view_permission(request, op)):
+            raise PermissionDenied
+        edits: list[ContractEdit] = list(op.contract_edits.all())
+        if request.method == "POST":
+            self._revert(
+                request, op, next((each for each in edits if str(each.pk) == request.POST.get("edit")), None)
+            )
+            return redirect(request.get_full_path())
+        earlier = [each.content for each in edits[1:]] + [dict.fromkeys(FIELDS)]
+        rows = [
+            (edit, [(in_words(edit.content[name]), edit.content[name] != before[name]) for name in FIELDS])
+            for edit, before in zip(edits, earlier, strict=False)
+        ]
+        context = {
+            **self.admin_site.each_context(request),
+            **{"title": f"History of the contract of {op}", "opts": self.opts, "op": op, "rows": rows},
+            **{"may_revert": may_revert, "seen": fingerprint(op.contract)},
+        }
+        return TemplateResponse(request, "opmatrix/admin/contract_history.html", context)
+
+    def _revert(self, request: HttpRequest, op: OpContract, edit: ContractEdit | None) -> None:
+        """With no edit, to how it was before the first."""
+        if edit is None and request.POST.get("edit") != "none":
+            raise Http404
+        contract = edit.contract if edit else Contract()
+        try:
+            replace_contract(
+                op, contract, _author(request, "admin, a revert"), [request.POST.get("seen", "")]
+            )
+        except Stale:
+            problem = f"Not reverted: it was changed meanwhile, by {op.contract_edits.first()}."
+            self.message_user(request, problem, messages.ERROR)
+        else:
+            self.message_user(request, "Reverted.")
+
+
+def _author(request: HttpRequest, route: str) -> Author:
+    return Author(request.user.get_username(), route)

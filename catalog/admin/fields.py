@@ -1,0 +1,63 @@
+"""Form fields for the lists that models keep as JSON."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.admin.widgets import AutocompleteSelectMultiple
+from django.urls import reverse
+
+from catalog.formats.checking import CONTROL
+
+_LONGEST_NAME = 200
+
+
+def _check_names(names: list[str]) -> None:
+    for name in names:
+        if len(name) > _LONGEST_NAME or CONTROL.search(name):
+            raise forms.ValidationError(
+                f"A name has at most {_LONGEST_NAME} characters, and no control character."
+            )
+
+
+class NameLines(forms.Field):
+    widget = forms.Textarea(attrs={"rows": 4, "cols": 40})
+    default_validators = [_check_names]
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> list[str]:
+        return list(dict.fromkeys(filter(None, map(str.strip, (value or "").splitlines()))))
+
+
+class _CapabilityWidget(forms.SelectMultiple):
+    """The admin's own autocomplete, fed by our list, and open to a name that is not in it yet."""
+
+    @property
+    def media(self) -> forms.Media:
+        return AutocompleteSelectMultiple(None, admin.site).media
+
+    def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
+        self.choices = [(each, each) for each in value or ()]
+        select2 = {
+            "class": "admin-autocomplete",
+            "data-ajax--url": reverse("admin:catalog_capability_names"),
+            "data-ajax--delay": 150,
+            "data-tags": "true",
+            "data-theme": "admin-autocomplete",
+            "data-width": "32em",
+        }
+        return super().get_context(name, value, {**(attrs or {}), **select2})
+
+
+class CapabilityNames(forms.Field):
+    widget = _CapabilityWidget
+    hidden_widget = forms.MultipleHiddenInput
+    default_validators = [_check_names]
+
+    def to_python(self, value: Any) -> list[str]:
+        return list(dict.fromkeys(filter(None, map(str.strip, value or ()))))
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return set(self.to_python(initial)) != set(self.to_python(data))

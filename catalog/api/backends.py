@@ -1,0 +1,80 @@
+import msgspec
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from catalog import ingest
+from catalog.api.parsing import body_of
+from catalog.api.schema import Error, FloorAnswer, FloorName, reference
+from catalog.formats.checking import check_slug
+from catalog.formats.declaration import read_declaration, stored_document
+from catalog.models import Backend
+from catalog.queries.claims import Claims
+from catalog.queries.floors import extensions_of, floor_named, floor_reports
+from runners.documents import Declaration
+
+
+def _backend(slug: str) -> Backend:
+    backend = Backend.objects.filter(slug=slug).first()
+    if backend is None:
+        raise NotFound(f"No backend is named {slug}.")
+    return backend
+
+
+class DeclarationView(APIView):
+    scopes = {"PUT": "upload"}
+
+    @extend_schema(
+        parameters=[
+            OpenApiParameter("id", int, description="An earlier one, as the backend's page lists them.")
+        ],
+        responses={200: reference(Declaration), 404: reference(Error)},
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        """The declaration in force, as it was sent."""
+        wanted = request.query_params.get("id")
+        keys = [
+            key
+            for key in _backend(slug).declarations.values_list("pk", flat=True)
+            if wanted in (None, str(key))
+        ]
+        if not keys:
+            raise NotFound(f"{slug} has no {'such ' * bool(wanted)}declaration.")
+        return Response(stored_document(bytes(_backend(slug).declarations.get(pk=keys[0]).document)))
+
+    @extend_schema(
+        request={"application/json": reference(Declaration)},
+        responses={200: reference(Declaration), **dict.fromkeys((400, 401, 403), reference(Error))},
+    )
+    def put(self, request: Request, slug: str) -> Response:
+        """Makes it the declaration in force, and answers it with `warnings`. Needs the scope `upload`."""
+        check_slug("slug", slug)
+        received = read_declaration(body_of(request))
+        warnings = ingest.declare(slug, received, f"token {request.auth}")
+        return Response({**stored_document(received.compressed), "warnings": warnings})
+
+
+class FloorView(APIView):
+    @extend_schema(
+        parameters=[
+            OpenApiParameter("floor", description="[DOMAIN/]NAME[@VERSION]. Default: the built-in one.")
+        ],
+        responses={200: reference(FloorAnswer), **dict.fromkeys((400, 404), reference(Error))},
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        """Which of a floor's ops the backend's atomic opset lacks, and which have no passing case."""
+        backend, floor = _backend(slug), floor_named(request.query_params.get("floor", ""))
+        claims = Claims([backend])
+        (report,) = floor_reports([backend], [floor], claims)[backend.pk]
+        answer = FloorAnswer(
+            domain=report.atomic.domain if report.atomic else None,
+            version=report.atomic.version if report.atomic else None,
+            missing=list(report.standing.missing),
+            unverified=list(report.standing.unverified),
+            extensions=extensions_of(backend, [report], claims),
+            floor=FloorName(floor.domain.name, floor.name, floor.version),
+            held=report.held,
+        )
+        return Response(msgspec.to_builtins(answer))

@@ -1,0 +1,44 @@
+from typing import Any
+
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import generics, serializers
+
+from catalog.queries.filters import read_finding_filters
+from catalog.queries.findings import Finding
+from catalog.queries.layers import findings_matching
+from catalog.rules.findings import KINDS
+
+
+class FindingSerializer(serializers.Serializer[Finding]):
+    kind = serializers.ChoiceField(KINDS)
+    backend = serializers.CharField(source="backend.slug")
+    domain = serializers.CharField(source="op.domain.name")
+    op = serializers.CharField(source="op.name")
+    version = serializers.IntegerField(allow_null=True)
+    dtype = serializers.SerializerMethodField()
+    detail = serializers.CharField()
+    url = serializers.SerializerMethodField(help_text="The page with its evidence.")
+
+    def get_dtype(self, finding: Finding) -> str | None:
+        return finding.dtype or None
+
+    def get_url(self, finding: Finding) -> str:
+        return str(self.context["request"].build_absolute_uri(finding.evidence_url))
+
+
+@extend_schema(
+    parameters=[
+        OpenApiParameter("backend", many=True),
+        OpenApiParameter("domain"),
+        OpenApiParameter("op", description="An op's whole name or alias, in any letter case."),
+        OpenApiParameter("kind", enum=KINDS),
+    ]
+)
+class FindingList(generics.ListAPIView[Any]):
+    """Where a contract, a declaration and the measurements disagree."""
+
+    serializer_class = FindingSerializer
+    filter_backends = ()
+
+    def get_queryset(self) -> Any:
+        return findings_matching(**read_finding_filters(self.request.query_params))

@@ -1,0 +1,37 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+from catalog.converters import register_converters
+
+EDITORS = "contract editor"
+_EDITORS_MAY = (
+    *("view_opcontract", "change_opcontract", "view_op", "change_op", "view_opversion"),
+    *("view_capability", "add_capability", "change_capability", "view_floor", "view_storeddeclaration"),
+)
+
+
+class CatalogConfig(AppConfig):
+    name = "catalog"
+
+    def ready(self) -> None:
+        register_converters()
+        post_migrate.connect(_make_editors_group, sender=self)
+
+
+def _make_editors_group(app_config: AppConfig, **details: Any) -> None:
+    """Once, so that a team's own changes to the group stay."""
+    from django.contrib.auth.management import create_permissions
+    from django.contrib.auth.models import Group, Permission
+
+    if ("auth", "group") not in {
+        (each._meta.app_label, each._meta.model_name) for each in details["apps"].get_models()
+    }:
+        return  # a partial migration
+    create_permissions(app_config, **details)  # Django's own handler may not have run yet
+    group, is_new = Group.objects.get_or_create(name=EDITORS)
+    if is_new:
+        group.permissions.set(
+            Permission.objects.filter(content_type__app_label="catalog", codename__in=_EDITORS_MAY)
+        )

@@ -1,0 +1,27 @@
+"""The heatmap of capabilities by backend."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from catalog.charts.tiles import Item, Tile, tile_heatmap
+from catalog.models import Backend
+from catalog.queries.capabilities import POSSESSIONS, CapabilityRow
+
+
+def capability_heatmap(
+    rows: Sequence[CapabilityRow], backends: Sequence[Backend], link: Callable[[str], str]
+) -> dict[str, Any]:
+    def item(row: CapabilityRow) -> Item:
+        unlocks = f"Named in the needs of {len(row.ops)} op(s)."
+        tiles = [
+            Tile(
+                POSSESSIONS[each].state,
+                f"{row.name} on {backend}",
+                [POSSESSIONS[each].meaning, unlocks],
+                link(row.name),
+            )
+            for backend, each in zip(backends, row.possessions, strict=True)
+        ]
+        return Item(row.name, row.reach, tiles)
+
+    return tile_heatmap(list(map(item, rows)), [backend.slug for backend in backends])

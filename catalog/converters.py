@@ -1,0 +1,17 @@
+"""The parts of an address, for pages and routes alike."""
+
+from django.urls import register_converter
+from django.urls.converters import StringConverter
+
+
+class Segment(StringConverter):
+    regex = r"[^/\x00]+"  # PostgreSQL refuses even to look for NUL
+
+
+class OpName(StringConverter):
+    regex = r"[^\x00]+"  # may hold slashes
+
+
+def register_converters() -> None:
+    register_converter(Segment, "segment")
+    register_converter(OpName, "op")

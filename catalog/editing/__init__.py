@@ -1,0 +1,1 @@
+"""The only code that changes contracts, aliases and whole domains, for the admin and the API alike."""

@@ -1,0 +1,48 @@
+"""Aliases: results and declarations under an op's other names count toward it."""
+
+from collections.abc import Collection, Sequence
+
+from django.db import transaction
+
+from catalog import ingest
+from catalog.editing.locking import lock_domains
+from catalog.models import Backend, Op, OpMention, OutcomeChange, Tally
+from runners.json_bytes import BadDocument
+
+
+def check_aliases(op: Op, aliases: Sequence[str]) -> None:
+    """An alias may be the name of an op that an upload added, or of a retired one, and of no other."""
+    others = Op.objects.filter(domain=op.domain_id, retired=False).exclude(pk=op.pk)
+    taken = {name: each for each in others for name in (each.aliases if each.added_by_upload else each.names)}
+    for alias in aliases:
+        if owner := op if alias == op.name else taken.get(alias):
+            raise BadDocument("aliases", f"{alias!r} already names {owner}.")
+
+
+@transaction.atomic
+def set_aliases(op: Op, aliases: Sequence[str]) -> None:
+    lock_domains([op.domain_id])
+    check_aliases(op, aliases)
+    before = Op.objects.get(pk=op.pk).aliases
+    if before == list(aliases):
+        return
+    op.aliases, op.added_by_upload = list(dict.fromkeys(aliases)), False
+    op.save(update_fields=["aliases", "added_by_upload"])
+    shadowed = Op.objects.filter(domain=op.domain_id, name__in=set(aliases) - set(before))
+    move_evidence([*shadowed, *([op] if set(before) - set(aliases) else [])])
+
+
+@transaction.atomic
+def merge_into(target: Op, strays: Collection[Op]) -> None:
+    lock_domains([target.domain_id])
+    target.refresh_from_db()
+    set_aliases(target, [*target.aliases, *(stray.name for stray in strays)])
+
+
+def move_evidence(ops: Collection[Op]) -> None:
+    """Derives again what may now belong to another op than these. The reports keep their own names."""
+    affected = set(Backend.objects.filter(declared_ops__in=ops).values_list("pk", flat=True))
+    for model in (Tally, OutcomeChange, OpMention):
+        affected.update(model.objects.filter(op__in=ops).values_list("state__backend", flat=True).distinct())
+    for backend in Backend.objects.filter(pk__in=affected).order_by("pk"):
+        ingest.rebuild(backend)

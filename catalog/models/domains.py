@@ -1,0 +1,65 @@
+from django.db import models
+from django.urls import reverse
+
+from catalog.formats.domain import DomainCapability
+
+
+class Domain(models.Model):
+    class Source(models.TextChoices):
+        ONNX = "onnx", "The onnx package"
+        IMPORT = "import", "An imported grammar"
+
+    name = models.CharField(max_length=200, unique=True)
+    curated = models.BooleanField(
+        default=False,
+        help_text="In a curated domain, an op that an upload added counts only once it is adopted.",
+    )
+    source = models.CharField(max_length=20, choices=Source, blank=True, editable=False)
+    type_capabilities = models.JSONField(default=dict, blank=True)
+    version_extensions = models.JSONField(default=dict, blank=True)
+    pushed_etag = models.CharField(max_length=64, blank=True, editable=False)  # as its last PUT left it
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Capability(models.Model):
+    domain = models.ForeignKey(Domain, models.CASCADE, related_name="capabilities")
+    name = models.CharField(max_length=200)
+    implies = models.JSONField(default=list, blank=True)
+    aliases = models.JSONField(default=list, blank=True)
+
+    class Meta:
+        ordering = ["pk"]  # as in the domain's document
+        verbose_name_plural = "capabilities"
+        constraints = [models.UniqueConstraint(fields=["domain", "name"], name="one_capability_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("capability", args=[self.domain.name, self.name])
+
+    def as_entry(self) -> DomainCapability:
+        return DomainCapability(self.name, self.implies, self.aliases)
+
+
+class Floor(models.Model):
+    domain = models.ForeignKey(Domain, models.CASCADE, related_name="floors")
+    name = models.CharField(max_length=200)
+    version = models.PositiveIntegerField(default=1, help_text="Its own number. The highest is in force.")
+    ops = models.JSONField(default=list)
+    backends = models.JSONField(default=list, blank=True)  # slugs; empty: those that declare in its domain
+    built_in = models.BooleanField(default=False, editable=False)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["domain", "name", "version"], name="one_floor_a_version")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.version}"

@@ -1,0 +1,124 @@
+"""What backends declare, ready to be asked about any op in a fixed number of queries."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import msgspec
+
+from catalog.formats.declaration import stored_declaration
+from catalog.formats.domain import vocabulary_of
+from catalog.models import Backend, Domain, Op, StoredDeclaration
+from catalog.rules.availability import Availability, Need, op_needs, type_needs
+from catalog.rules.capabilities import Offer, Vocabulary
+from catalog.rules.declared import Declared, Form, OpClaims
+from catalog.rules.dtypes import canonical_dtype
+from runners.documents import Declaration, DeclaredOp
+
+_Entries = Mapping[tuple[str, str], Sequence[DeclaredOp]]  # by domain and op
+
+
+@dataclass(frozen=True)
+class _Indexed:
+    declaration: Declaration
+    domains: frozenset[str]
+    atomic: _Entries
+    every: _Entries
+
+
+def vocabularies() -> dict[str, Vocabulary]:
+    return {
+        domain.name: vocabulary_of(
+            [each.as_entry() for each in domain.capabilities.all()],
+            domain.type_capabilities,
+            domain.version_extensions,
+        )
+        for domain in Domain.objects.prefetch_related("capabilities")
+    }
+
+
+def needs_of(op: Op, vocabulary: Vocabulary) -> list[Need]:
+    return op_needs(op.stated_availability or Availability(), op.capability_requirements or (), vocabulary)
+
+
+class Claims:
+    def __init__(self, backends: Iterable[Backend]) -> None:
+        stored = StoredDeclaration.objects.filter(pk__in=[backend.declaration_id for backend in backends])
+        self._indexed = {
+            key: _index(bytes(document)) for key, document in stored.values_list("backend", "document")
+        }
+        self.vocabularies = vocabularies()
+        self._offers: dict[tuple[int, str], Offer] = {}
+        self._needs: dict[int, list[Need]] = {}
+
+    def declaration(self, backend: Backend) -> Declaration | None:
+        return self._indexed[backend.pk].declaration if backend.pk in self._indexed else None
+
+    def speaks_of(self, backend: Backend, domain: str) -> bool:
+        return backend.pk in self._indexed and domain in self._indexed[backend.pk].domains
+
+    def offer(self, backend: Backend, domain: str) -> Offer:
+        """Only for a backend that has a declaration."""
+        if (backend.pk, domain) not in self._offers:
+            target = self._indexed[backend.pk].declaration.target
+            version = str(target.versions[domain]) if domain in target.versions else None
+            offer = self.vocabularies[domain].offer(
+                version, target.capabilities, target.extensions, target.lacks
+            )
+            self._offers[backend.pk, domain] = offer
+        return self._offers[backend.pk, domain]
+
+    def unmet(self, backend: Backend, op: Op, dtype: str = "") -> tuple[str, ...]:
+        """A target that does not give its version is not held to one."""
+        domain = op.domain.name
+        if not self.speaks_of(backend, domain):
+            return ()
+        if op.pk not in self._needs:
+            self._needs[op.pk] = needs_of(op, self.vocabularies[domain])
+        offer = self.offer(backend, domain)
+        needs = dict.fromkeys([*self._needs[op.pk], *type_needs(dtype, self.vocabularies[domain])])
+        return tuple(
+            str(need) for need in needs if (offer.version or not need.version) and not need.is_met_by(offer)
+        )
+
+    def of(self, backend: Backend, op: Op, forms: Sequence[Form], *, atomic_only: bool = False) -> OpClaims:
+        if not (indexed := self._indexed.get(backend.pk)):
+            return OpClaims(forms=forms)
+        declaration, domain = indexed.declaration, op.domain.name
+        table = indexed.atomic if atomic_only else indexed.every
+        entries = [entry for name in op.names for entry in table.get((domain, name), ())]
+        opsets = [each for each in declaration.opsets if each.role == "atomic" or not atomic_only]
+        # Of an op that an upload added, nobody has said what it needs.
+        if not op.added_by_upload and any(each.all_available and each.domain == domain for each in opsets):
+            entries.append(DeclaredOp(op.name))
+        # Ops' versions are whole numbers. A target's 1.6 is on another scale.
+        version = str(declaration.target.versions.get(domain, ""))
+        return OpClaims(entries, forms, declaration.complete, int(version) if version.isdecimal() else None)
+
+    def declared(
+        self, backend: Backend, op: Op, forms: Sequence[Form], dtype: str, opset: int | None
+    ) -> Declared:
+        if unmet := self.unmet(backend, op, dtype):
+            return Declared("none", unavailable=unmet)
+        return self.of(backend, op, forms).state(dtype, opset)
+
+
+@lru_cache(maxsize=64)
+def _index(compressed: bytes) -> _Indexed:
+    declaration = stored_declaration(compressed)
+    atomic: dict[tuple[str, str], list[DeclaredOp]] = defaultdict(list)
+    every: dict[tuple[str, str], list[DeclaredOp]] = defaultdict(list)
+    for opset in declaration.opsets:
+        for entry in map(_with_numpy_names, opset.entries()):
+            for table in (every, atomic) if opset.role == "atomic" else (every,):
+                table[opset.domain, entry.name].append(entry)
+    return _Indexed(declaration, frozenset(declaration.domains()), dict(atomic), dict(every))
+
+
+def _with_numpy_names(entry: DeclaredOp) -> DeclaredOp:
+    return msgspec.structs.replace(
+        entry,
+        dtypes=entry.dtypes and list(map(canonical_dtype, entry.dtypes)),
+        types={variable: list(map(canonical_dtype, dtypes)) for variable, dtypes in entry.types.items()},
+    )

@@ -1,0 +1,101 @@
+"""How backends stand to floors."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from catalog.models import Backend, Floor, Op, Tally
+from catalog.models.ops import ops_by_name
+from catalog.queries.claims import Claims
+from catalog.rules.floors import Standing, standing
+from runners.documents import Opset
+from runners.json_bytes import BadDocument
+
+
+@dataclass(frozen=True)
+class FloorReport:
+    floor: Floor
+    held: bool  # whether what is missing is a finding
+    atomic: Opset | None
+    standing: Standing
+
+
+def floors_in_force() -> list[Floor]:
+    floors = Floor.objects.select_related("domain").order_by("version")
+    return sorted({(each.domain_id, each.name): each for each in floors}.values(), key=lambda each: each.pk)
+
+
+def floor_named(wanted: str) -> Floor:
+    """`[DOMAIN/]NAME[@VERSION]`, or nothing for the built-in one."""
+
+    def spellings(floor: Floor, *names: str) -> set[str]:
+        return {*names, *(f"{floor.domain}/{name}" for name in names)}
+
+    in_force = floors_in_force()
+    found = [
+        each for each in in_force if wanted in spellings(each, each.name) or (each.built_in and not wanted)
+    ]
+    found = found or [
+        each for each in Floor.objects.select_related("domain") if wanted in spellings(each, str(each))
+    ]
+    if len(found) != 1:
+        problem = "names a floor in several domains" if found else "names no floor"
+        choices = ", ".join(f"{each.domain}/{each.name}" for each in found or in_force)
+        raise BadDocument("floor", f"{wanted[:100]!r} {problem}. Use one of: {choices}.")
+    return found[0]
+
+
+def is_held(backend: Backend, floor: Floor, claims: Claims) -> bool:
+    if floor.backends:
+        return backend.slug in floor.backends
+    declaration = claims.declaration(backend)
+    opsets = declaration.opsets if declaration else ()
+    return any(each.domain == floor.domain.name and (each.ops or each.all_available) for each in opsets)
+
+
+def floor_reports(
+    backends: Sequence[Backend], floors: Sequence[Floor], claims: Claims
+) -> dict[int, list[FloorReport]]:
+    """By backend id, one report for each floor."""
+    in_domains = Op.objects.filter(domain__in={floor.domain_id for floor in floors}).select_related("domain")
+    named = {name for floor in floors for name in floor.ops}
+    by_name = {(domain, name): op for (domain, name), op in ops_by_name(in_domains).items() if name in named}
+    passing: dict[int, set[int]] = defaultdict(set)
+    passes = Tally.objects.filter(
+        state__backend__in=backends, op__in=by_name.values(), outcome="pass", lowered=False
+    )
+    for backend_id, op_id in passes.values_list("state__backend", "op").distinct():
+        passing[backend_id].add(op_id)
+
+    def report(backend: Backend, floor: Floor) -> FloorReport:
+        ops = [op for name in floor.ops if (op := by_name.get((floor.domain.name, name)))]
+        declared = {
+            op.name
+            for op in ops
+            if any(entry.supported for entry in claims.of(backend, op, (), atomic_only=True).entries)
+            and not claims.unmet(backend, op)
+        }
+        found = standing(
+            [op.name for op in ops],
+            declared=declared,
+            passing={op.name for op in ops if op.pk in passing[backend.pk]},
+            markers={op.name for op in ops if op.marker or op.retired},
+        )
+        declaration = claims.declaration(backend)
+        return FloorReport(
+            floor, is_held(backend, floor, claims), declaration.atomic() if declaration else None, found
+        )
+
+    return {backend.pk: [report(backend, floor) for floor in floors] for backend in backends}
+
+
+def extensions_of(backend: Backend, reports: Sequence[FloorReport], claims: Claims) -> dict[str, list[str]]:
+    """By domain, the ops that the backend declares beyond these floors."""
+    required = {(each.floor.domain_id, name) for each in reports for name in each.standing.required}
+    beyond: dict[str, list[str]] = defaultdict(list)
+    ops = Op.objects.listed().filter(domain__declarers=backend, marker=False).select_related("domain")
+    for op in ops.order_by("domain__name", "name"):
+        claimed = any(entry.supported for entry in claims.of(backend, op, ()).entries)
+        if claimed and (op.domain_id, op.name) not in required and not claims.unmet(backend, op):
+            beyond[op.domain.name].append(op.name)
+    return dict(beyond)

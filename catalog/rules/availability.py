@@ -1,0 +1,122 @@
+"""What ops and types need of a target, and which of those needs a target leaves unmet."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from catalog.rules.capabilities import Group, Offer, Vocabulary
+from catalog.rules.dtypes import canonical_dtype
+from catalog.rules.versions import version_key
+from runners.documents import Name, Version
+
+AnyOf = Annotated[list[Name], Meta(min_length=1)]
+
+
+class Availability(Struct, frozen=True, forbid_unknown_fields=True):
+    """Every group must be met, by any one member. From `core_since` on, the extensions are not needed."""
+
+    min_version: Version | None = None
+    max_version: Version | None = None
+    capabilities: list[AnyOf] = []
+    extensions: list[AnyOf] = []
+    core_since: Version | None = None
+    reserved: bool = False  # no version and no extension provides it
+
+
+@dataclass(frozen=True)
+class Need:
+    kind: Literal["min_version", "max_version", "capability", "extension", "reserved"]
+    any_of: Group = ()
+    version: str | None = None  # the bound; for an extension, the version that does without it
+
+    def __str__(self) -> str:
+        members = " or ".join(self.any_of)
+        return {
+            "min_version": f"version {self.version} or later",
+            "max_version": f"version {self.version} or earlier",
+            "capability": f"the capability {members}",
+            "extension": f"the extension {members}"
+            + (f", or version {self.version}" if self.version else ""),
+            "reserved": "a version or an extension that provides it, and none does",
+        }[self.kind]
+
+    @property
+    def is_bound(self) -> bool:
+        return self.kind in ("min_version", "max_version")
+
+    def is_met_by(self, offer: Offer) -> bool:
+        if self.kind == "capability":
+            return not offer.capabilities.isdisjoint(self.any_of)
+        if not offer.extensions.isdisjoint(self.any_of):
+            return True
+        if self.version is None or offer.version is None:
+            return False
+        have, bound = version_key(offer.version), version_key(self.version)
+        return have <= bound if self.kind == "max_version" else have >= bound
+
+
+def op_needs(availability: Availability, required: Iterable[str], vocabulary: Vocabulary) -> list[Need]:
+    """`required` are the capabilities of the op's contract."""
+    core = None if availability.core_since is None else str(availability.core_since)
+    needs = [Need("reserved")] if availability.reserved else []
+    if availability.min_version is not None:
+        needs.append(Need("min_version", version=str(availability.min_version)))
+    if availability.max_version is not None:
+        needs.append(Need("max_version", version=str(availability.max_version)))
+    needs += _capability_needs([*availability.capabilities, *([each] for each in required)], vocabulary)
+    needs += (Need("extension", tuple(group), core) for group in availability.extensions)
+    return list(dict.fromkeys(needs))
+
+
+def type_needs(dtype: str, vocabulary: Vocabulary) -> list[Need]:
+    return _capability_needs(vocabulary.type_capabilities.get(canonical_dtype(dtype), ()), vocabulary)
+
+
+def _capability_needs(groups: Iterable[Sequence[str]], vocabulary: Vocabulary) -> list[Need]:
+    return [Need("capability", tuple(dict.fromkeys(map(vocabulary.named, group)))) for group in groups]
+
+
+@dataclass(frozen=True)
+class MergedNeeds:
+    askers: Mapping[Need, Sequence[str]]  # the ops and types that have each need
+
+    @property
+    def min_version(self) -> str | None:
+        return next((need.version for need in self.askers if need.kind == "min_version"), None)
+
+    @property
+    def max_version(self) -> str | None:
+        return next((need.version for need in self.askers if need.kind == "max_version"), None)
+
+    @property
+    def clash(self) -> str | None:
+        lowest, highest = self.min_version, self.max_version
+        if lowest is None or highest is None or version_key(lowest) <= version_key(highest):
+            return None
+        newer = self.askers[Need("min_version", version=lowest)][0]
+        older = self.askers[Need("max_version", version=highest)][0]
+        return f"No version has both {newer}, from {lowest} on, and {older}, up to {highest}."
+
+    def sentence(self, need: Need) -> str:
+        askers = self.askers[need]
+        return f"{', '.join(askers)} need{'s' * (len(askers) == 1)} {need}."
+
+    def unmet(self, offer: Offer) -> list[str]:
+        refusals = [self.sentence(need) for need in self.askers if not need.is_met_by(offer)]
+        return [self.clash, *refusals] if self.clash else refusals
+
+
+def merge(needs_by_asker: Mapping[str, Iterable[Need]]) -> MergedNeeds:
+    """The greatest minimum, the least maximum, and every group."""
+    askers: dict[Need, list[str]] = {}
+    for asker, needs in needs_by_asker.items():
+        for need in needs:
+            askers.setdefault(need, []).append(asker)
+    bounds = [
+        tightest(of_kind, key=lambda need: version_key(need.version or "0"))
+        for kind, tightest in (("min_version", max), ("max_version", min))
+        if (of_kind := [need for need in askers if need.kind == kind])
+    ]
+    return MergedNeeds({need: askers[need] for need in (*bounds, *(n for n in askers if not n.is_bound))})

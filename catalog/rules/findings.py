@@ -1,0 +1,162 @@
+"""Where the layers of a cell disagree. A kind of finding is a function of a Subject, listed in RULES."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from catalog.rules.declared import DeclaredState, OpClaims
+from catalog.rules.dtypes import canonical_dtype
+from catalog.rules.versions import version_in_force
+from runners.documents import FAILURES, DeclaredOp
+
+
+class Cases(NamedTuple):
+    """Cases of one op that are alike in all that a rule asks. None is lowered or skipped."""
+
+    outcome: str
+    number: int = 1
+    version: int | None = None
+    opset: int | None = None
+    dtype: str = ""
+    types: Mapping[str, str] = {}
+    reason: str = ""
+    computed_as: str = ""
+    measured_on: str = ""  # the backend's version
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One op on one backend."""
+
+    claims: OpClaims
+    cases: Sequence[Cases] = ()
+    declared_for: str = ""  # the backend's version, as its declaration gives it
+    unmet: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by dtype: what the target lacks
+    floors_missed: Sequence[str] = ()
+
+
+class Disagreement(NamedTuple):
+    detail: str
+    version: int | None = None
+    dtype: str = ""
+
+
+def overclaim(subject: Subject) -> Iterator[Disagreement]:
+    """Declared for this version and type; cases were tried, and none passes."""
+    groups = _by_version_and_type(subject)
+    passing = [key for key, group in groups.items() if any(each.outcome == "pass" for each in group)]
+    for (version, dtype), group in groups.items():
+        if subject.unmet.get(dtype) or any(_may_be_alike((version, dtype), other) for other in passing):
+            continue
+        if telling := [cases for cases in group if _contradict_a_claim(subject.claims, cases)]:
+            detail = f"Declared{_scope(version, dtype)}, and no case passes ({_outcomes(telling)})."
+            yield Disagreement(detail + _other_version(subject, telling), version, dtype)
+
+
+def undeclared(subject: Subject) -> Iterator[Disagreement]:
+    """Declared as unsupported, and it passes other than by emulation."""
+    claims = subject.claims
+    for (version, dtype), group in _by_version_and_type(subject).items():
+        native = [cases for cases in group if cases.outcome == "pass" and not cases.computed_as]
+        if not native:
+            continue
+        known = claims.entries and claims.forms and version is not None
+        if unmet := subject.unmet.get(dtype):
+            cause = f"Unavailable on the declared target, for it needs {'; '.join(unmet)}"
+        elif (claims.of_version(version, dtype) if known else claims.state(dtype, version)).state == "none":
+            cause = f"Not declared{_scope(version, dtype)}"
+        else:
+            continue
+        yield Disagreement(
+            f"{cause}, yet {_passes(native)}.{_other_version(subject, native)}", version, dtype
+        )
+
+
+def floor(subject: Subject) -> Iterator[Disagreement]:
+    """A floor op is not declared."""
+    passed = [cases for cases in subject.cases if cases.outcome == "pass"]
+    for name in subject.floors_missed:
+        works = f" It works all the same: {_passes(passed)}." if passed else ""
+        yield Disagreement(f"The floor {name} requires it, and the atomic opset does not offer it.{works}")
+
+
+RULES: Mapping[str, Callable[[Subject], Iterable[Disagreement]]] = {
+    "overclaim": overclaim,
+    "undeclared": undeclared,
+    "floor": floor,
+}
+
+# A script may ask for any of these. A kind without a rule is never found.
+KINDS = (*RULES, "determinism", "side-effect", "fast-math", "cost")
+
+_Key = tuple[int | None, str]
+
+
+def _by_version_and_type(subject: Subject) -> dict[_Key, list[Cases]]:
+    numbers = [form.since for form in subject.claims.forms]
+    groups: dict[_Key, list[Cases]] = defaultdict(list)
+    for cases in subject.cases:
+        stated = cases.opset if cases.version is None else cases.version
+        in_force = None if stated is None else version_in_force(numbers, stated)
+        # A version newer than the catalog's newest is its own, and must not pass for that one.
+        is_new = cases.version is not None and cases.version > max(numbers, default=-1)
+        groups[cases.version if is_new or in_force is None else in_force, cases.dtype].append(cases)
+    return groups
+
+
+def _may_be_alike(one: _Key, other: _Key) -> bool:
+    """A case that does not state its version or its type may have had any."""
+    versions, dtypes = (
+        {one[0], other[0]} - {None},
+        {canonical_dtype(one[1]), canonical_dtype(other[1])} - {""},
+    )
+    return len(versions) <= 1 and len(dtypes) <= 1
+
+
+def _contradict_a_claim(claims: OpClaims, cases: Cases) -> bool:
+    if cases.reason == "opset" and claims.last_opset is None:
+        return False  # the backend never looked at the op, and claimed no such opset
+    fitting = replace(claims, entries=[entry for entry in claims.entries if _fits(entry, cases.types)])
+    # Cases that leave their version or type unstated contradict only what is claimed for every one.
+    stated = [number for number in (cases.opset, cases.version) if number is not None]
+    within = (form.since for form in claims.forms if form.since <= (claims.last_opset or form.since))
+    opsets = stated[:1] or list(within) or [0]
+    if not cases.dtype and any(entry.dtypes for entry in fitting.entries):
+        typed = any(form.dtypes for form in claims.forms)
+        return typed and all(fitting.state(None, opset).state == "full" for opset in opsets)
+    # "partial" has said that some forms are refused, though not that they come out wrong.
+    enough: set[DeclaredState] = {"full", "partial"} if cases.outcome in FAILURES else {"full"}
+    return all(fitting.state(cases.dtype, opset).state in enough for opset in opsets)
+
+
+def _fits(entry: DeclaredOp, types: Mapping[str, str]) -> bool:
+    """Whether the case's other types, such as Cast's target, are among those that the entry lists."""
+    return all(
+        canonical_dtype(types[name]) in listed for name, listed in entry.types.items() if name in types
+    )
+
+
+def _scope(version: int | None, dtype: str) -> str:
+    return (f" for {dtype}" if dtype else "") + ("" if version is None else f" at version {version}")
+
+
+def _outcomes(group: Iterable[Cases]) -> str:
+    counts: Counter[str] = Counter()
+    for cases in group:
+        counts[cases.outcome] += cases.number
+    return ", ".join(f"{number} {outcome}" for outcome, number in sorted(counts.items()))
+
+
+def _passes(group: Iterable[Cases]) -> str:
+    number = sum(cases.number for cases in group)
+    return "1 case passes" if number == 1 else f"{number} cases pass"
+
+
+def _other_version(subject: Subject, group: Iterable[Cases]) -> str:
+    others = sorted({cases.measured_on for cases in group} - {"", subject.declared_for})
+    if not (others and subject.declared_for):
+        return ""
+    return (
+        f" The declaration is for version {subject.declared_for}, and the cases ran on {', '.join(others)}."
+    )

@@ -1,0 +1,31 @@
+"""How a backend stands to a floor: a list of primitive ops that every backend must have."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Standing:
+    required: Sequence[str]
+    missing: Sequence[str]
+    unverified: Sequence[str]  # declared, with no passing case
+
+    @property
+    def declared(self) -> int:
+        return len(self.required) - len(self.missing)
+
+
+def standing(
+    floor: Sequence[str],
+    *,
+    declared: Collection[str],
+    passing: Collection[str],
+    markers: Collection[str] = (),
+) -> Standing:
+    """`declared` are the ops of the atomic opset, and none if that is in another domain than the floor."""
+    required = [op for op in dict.fromkeys(floor) if op not in markers]
+    return Standing(
+        required,
+        missing=[op for op in required if op not in declared],
+        unverified=[op for op in required if op in declared and op not in passing],
+    )

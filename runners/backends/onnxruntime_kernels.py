@@ -1,0 +1,83 @@
+"""ONNX Runtime's kernel registry, as a declaration. It is not complete: some ops run without a kernel."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from onnx import defs
+from onnxruntime.capi import _pybind_state as native
+
+from runners.backends.base import Unsupported, identity_model
+from runners.backends.onnxruntime import OnnxRuntime, serves
+from runners.documents import DEFAULT_DOMAIN, FORMAT, Declaration, DeclaredOp, Opset, Target
+from runners.errors import CannotDo
+from runners.onnx_types import domain_name, type_name
+
+
+def declare(runtime: OnnxRuntime) -> Declaration:
+    newest = _newest_opset(runtime)
+    entries: dict[str, list[DeclaredOp]] = defaultdict(list)
+    for domain, entry in _entries(runtime.provider):
+        entries[domain].append(entry)
+    opsets = [
+        Opset(domain=domain, role="extension", ops=_merged(ops))
+        for domain, ops in sorted(entries.items())
+        if domain != DEFAULT_DOMAIN
+    ]
+    return Declaration(
+        format=FORMAT,
+        version=runtime.version,
+        target=Target({DEFAULT_DOMAIN: str(newest)}),
+        opsets=[Opset(version=newest, ops=_merged(entries[DEFAULT_DOMAIN])), *opsets],
+    )
+
+
+def _newest_opset(runtime: OnnxRuntime) -> int:
+    known = (each.since_version for each in native.get_all_operator_schema() if not each.domain)
+    for opset in range(max(defs.onnx_opset_version(), *known), 0, -1):
+        try:
+            runtime.load(identity_model(opset=opset))
+        except Unsupported:
+            continue
+        return opset
+    raise CannotDo("ONNX Runtime loads no opset at all.")
+
+
+def _entries(provider: str) -> Iterator[tuple[str, DeclaredOp]]:
+    schemas: dict[tuple[str, str], dict[int, Any]] = defaultdict(dict)
+    for schema in native.get_all_operator_schema():
+        schemas[schema.domain, schema.name][schema.since_version] = schema
+    for kernel in native.get_all_opkernel_def():
+        # It keeps ops of its own in ONNX's domain, such as MemcpyToHost. They are no rows of ONNX's table.
+        if kernel.provider != provider or not (kernel.domain or defs.has(kernel.op_name)):
+            continue
+        forms = schemas[kernel.domain, kernel.op_name]
+        for since in (each for each in forms if serves(kernel.version_range, each)):
+            last = min((later - 1 for later in forms if later > since), default=None)
+            dtypes, others = _types(kernel.type_constraints, forms[since])
+            yield domain_name(kernel.domain), DeclaredOp(kernel.op_name, (since, last), dtypes, others)
+
+
+def _types(
+    constraints: Mapping[str, Sequence[str]], schema: Any
+) -> tuple[list[str] | None, dict[str, list[str]]]:
+    """A kernel takes any type for a variable that it does not constrain."""
+    listed = {variable: sorted(map(type_name, types)) for variable, types in sorted(constraints.items())}
+    leading = [*(each for each in schema.inputs if len(each.types) > 1), *schema.outputs][:1]
+    return listed.pop(leading[0].typeStr, None) or None if leading else None, listed
+
+
+def _merged(entries: Sequence[DeclaredOp]) -> list[str | DeclaredOp]:
+    """There is a kernel for each type. Those that differ in nothing else make one entry."""
+    alike: dict[str, list[DeclaredOp]] = defaultdict(list)
+    for entry in sorted(entries, key=lambda each: (each.name, each.versions and each.versions[0])):
+        alike[repr((entry.name, entry.versions, entry.types, entry.dtypes is None))].append(entry)
+    return [
+        DeclaredOp(
+            same[0].name,
+            same[0].versions,
+            sorted({dtype for entry in same for dtype in entry.dtypes or ()}) or None,
+            same[0].types,
+        )
+        for same in alike.values()
+    ]

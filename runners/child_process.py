@@ -1,0 +1,143 @@
+"""One child process: starts it, asks it, watches its time and memory, and ends all that it started."""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import Pipe
+from pathlib import Path
+
+from msgspec import msgpack
+
+from runners.errors import CannotDo
+from runners.processes import python_environment
+from runners.protocol import NotReady, Ready, Setup
+from runners.suites.base import Case, Verdict
+
+GIB = 2**30
+START_SECONDS = 120
+_WATCH_MILLISECONDS = 25
+_PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+_LAST_OUTPUT_BYTES = 1000
+_SECRETS = ("OPMATRIX_TOKEN", "OPMATRIX_BROKER_URL", "OPMATRIX_DATABASE_URL", "OPMATRIX_SECRET_KEY")
+
+
+def _default_memory() -> int:
+    return min(4 * GIB, os.sysconf("SC_PHYS_PAGES") * _PAGE_BYTES // 4)
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = 60
+    memory: int = field(default_factory=_default_memory)  # bytes, beyond what the started backend holds
+
+
+class Stopped(Exception):
+    """Someone asked the run to end early."""
+
+
+class Lost(Exception):
+    """The child died, or had to be ended."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__(verdict.message)
+        self.verdict = verdict
+
+
+class ChildProcess:
+    def __init__(self, stop: threading.Event) -> None:
+        self.cases_run = 0
+        self._stop = stop
+        self._memory_at_start = 0
+        self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 - closed by end()
+        self._connection, theirs = Pipe()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-m", "runners.child", str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=self._output,
+                stderr=self._output,
+                pass_fds=[theirs.fileno()],
+                env=python_environment(without=_SECRETS),
+                start_new_session=True,  # so that whatever the backend starts ends with it
+            )
+        self._answers = select.poll()
+        self._answers.register(self._connection, select.POLLIN)
+
+    def open_backend(self, setup: Setup) -> Ready:
+        try:
+            answer = self._ask(setup, Limits(START_SECONDS, memory=sys.maxsize))
+        except Lost as loss:
+            raise CannotDo(f"{setup.backend} cannot start. {loss}") from None
+        opened: Ready | NotReady = msgpack.decode(answer, type=Ready | NotReady)
+        if isinstance(opened, NotReady):
+            raise CannotDo(f"{setup.backend} cannot start. {opened.cause}")
+        self._memory_at_start = self._resident_bytes()
+        return opened
+
+    def judge(self, case: Case, limits: Limits, grace: float = 0) -> Verdict:
+        self.cases_run += 1
+        return msgpack.decode(self._ask(case, limits, grace), type=Verdict)
+
+    def end(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        self._connection.close()
+        self._output.close()
+
+    def _ask(self, question: Setup | Case, limits: Limits, grace: float = 0) -> bytes:
+        self._output.truncate(0)  # so that a crash quotes only its own output
+        deadline = time.monotonic() + limits.seconds + grace
+        try:
+            self._connection.send_bytes(msgpack.encode(question))
+            while not self._stop.is_set():
+                if self._answers.poll(_WATCH_MILLISECONDS):
+                    return self._connection.recv_bytes()
+                self._watch(deadline, limits)
+        except (EOFError, OSError):
+            raise self._death() from None
+        raise Stopped
+
+    def _watch(self, deadline: float, limits: Limits) -> None:
+        # A process that the backend forked may hold the socket open after the child is gone.
+        if self._process.poll() is not None and not self._answers.poll(0):
+            raise self._death()
+        if time.monotonic() > deadline:
+            raise Lost(Verdict("timeout", f"No answer within {limits.seconds:g} s.{self._last_output()}"))
+        if self._resident_bytes() - self._memory_at_start > limits.memory:
+            message = (
+                f"Runaway allocation: ended after taking more than {limits.memory / GIB:.3g} GiB of memory."
+            )
+            raise Lost(Verdict("crash", message))
+
+    def _resident_bytes(self) -> int:
+        """Watched, not capped with an rlimit: GPU drivers reserve far more than they ever touch."""
+        with suppress(OSError):  # only Linux has this file
+            return int(Path(f"/proc/{self._process.pid}/statm").read_text().split()[1]) * _PAGE_BYTES
+        return 0
+
+    def _death(self) -> Lost:
+        try:
+            status = self._process.wait(timeout=5)
+        except subprocess.TimeoutExpired:
+            how = "closed its connection"
+        else:
+            how = f"exited with status {status}" if status >= 0 else f"died of {_signal_name(-status)}"
+        return Lost(Verdict("crash", f"The process {how}.{self._last_output()}"))
+
+    def _last_output(self) -> str:
+        self._output.seek(max(self._output.seek(0, os.SEEK_END) - _LAST_OUTPUT_BYTES, 0))
+        text = self._output.read(_LAST_OUTPUT_BYTES).decode(errors="replace").strip()
+        return f" Its last output:\n{text}" if text else ""
+
+
+def _signal_name(number: int) -> str:
+    names = {each.value: each.name for each in signal.Signals}
+    return f"{names.get(number, f'signal {number}')} ({signal.strsignal(number)})"

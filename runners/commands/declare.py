@@ -1,0 +1,32 @@
+"""Read a backend's own declaration, where it has one."""
+
+import argparse
+import os
+from pathlib import Path
+
+import msgspec
+
+from runners.ci import fields_from_ci
+from runners.commands import flags
+from runners.commands.upload import connect, send_declaration
+from runners.measure import read_own_declaration
+from runners.terminal import say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("backend", help="a name from the backends command")
+    parser.add_argument("--name", type=flags.slug, metavar="SLUG", help="the column; default: the backend")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output, unless uploading")
+    parser.add_argument("--upload", action="store_true", help="send it to OPMATRIX_URL")
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    client = connect() if arguments.upload else None
+    document = msgspec.json.format(msgspec.json.encode(read_own_declaration(arguments.backend)), indent=1)
+    if arguments.out:
+        arguments.out.write_bytes(document)
+        say(f"Declaration written to {arguments.out}")
+    elif not client:
+        say(document.decode())
+    if client:
+        send_declaration(client, arguments.name or arguments.backend, document, fields_from_ci(os.environ))

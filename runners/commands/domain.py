@@ -1,0 +1,82 @@
+"""Keep a domain and its contracts in version control."""
+
+import argparse
+import difflib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from runners.commands.upload import connect
+from runners.errors import CannotDo
+from runners.json_bytes import BadDocument, parse_json
+from runners.terminal import say, warn
+
+if TYPE_CHECKING:
+    from runners.client import Client
+
+_ETAG = "etag"  # in the file: the state of the domain that it was made from
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("direction", choices=("pull", "push"))
+    add("domain", help="such as com.acme")
+    add("file", type=Path)
+    add("--dry-run", action="store_true", help="say what would change, and change nothing")
+    add("--over-pushes", action="store_true", help="for CI: replace later pushes, but still no other edit")
+    add("--force", action="store_true", help="push even if that undoes edits")
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    if arguments.direction == "pull":
+        _pull(connect(to_write=False), arguments.domain, arguments.file, dry_run=arguments.dry_run)
+    else:
+        _push(connect(), arguments)
+
+
+def _pull(client: "Client", domain: str, file: Path, *, dry_run: bool) -> None:
+    document, etag = client.pull_domain(domain)
+    text = _as_text(document, etag)
+    if dry_run:
+        local = file.read_text(encoding="utf-8-sig") if file.exists() else ""
+        lines = difflib.unified_diff(local.splitlines(), text.splitlines(), str(file), domain, lineterm="")
+        say("\n".join(lines) or f"{file} is up to date.")
+    else:
+        file.write_text(text, encoding="utf-8")
+        say(f"Wrote the {len(document['ops']):,} ops of {domain} to {file}")
+
+
+def _push(client: "Client", arguments: argparse.Namespace) -> None:
+    domain, file = arguments.domain, arguments.file
+    try:
+        document = parse_json(file.read_bytes())
+    except BadDocument as problem:
+        raise CannotDo(f"{file}: {problem}") from problem
+    pulled_at = document.pop(_ETAG, None)
+    plan = client.plan_domain(domain, document)
+    for line in plan["changes"]:
+        say(line)
+    for warning in plan["warnings"]:
+        warn(f"warning: {warning}")
+    only_pushes_since = not plan["edited_since_push"] and (pulled_at is None or arguments.over_pushes)
+    if plan["changes"] and not (pulled_at == plan["etag"] or only_pushes_since or arguments.force):
+        cause = (
+            f"since {file} was pulled" if pulled_at else f"on the server, and {file} was not pulled from it"
+        )
+        raise CannotDo(
+            f"Nothing was pushed: {domain} has been edited {cause}. The changes above may undo that. "
+            "Commit your file, pull, and merge the two; or push with --force."
+        )
+    count = len(plan["changes"])
+    if arguments.dry_run:
+        say(f"Dry run: {count} change(s) would be made to {domain}.")
+        return
+    etag = client.push_domain(domain, document, unless_changed_from=plan["etag"])
+    if pulled_at not in (None, etag):
+        file.write_text(_as_text(document, etag), encoding="utf-8")
+    say(f"Made {count} change(s) to {domain}.")
+
+
+def _as_text(document: dict[str, Any], etag: str) -> str:
+    return msgspec.json.format(msgspec.json.encode({_ETAG: etag, **document})).decode() + "\n"
