@@ -20,7 +20,7 @@ _RUNTIME_PACKAGES = {"onnxruntime-cpu": "onnxruntime", "openvino-cpu": "openvino
 def require(found, what):
     """A user's machine may lack a program. CI may not."""
     if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
     return found
 
 
@@ -31,6 +31,13 @@ def program(*names, folders=()):
 
 def require_backend(name):
     require(find_spec(_RUNTIME_PACKAGES[name]), _RUNTIME_PACKAGES[name])
+
+
+def sample(name):
+    """Public files are kept beside the checkout, not in it."""
+    path = ROOT.parent / "shared" / "samples" / name
+    require(path.exists(), f"The sample ../shared/samples/{name}")
+    return path
 
 
 def environment(**variables):
@@ -70,6 +77,16 @@ def report(*results, slug="acme", day=None, version=None, **fields):
         "suite": "nightly",
         "results": list(results),
         **started,
+        **fields,
+    }
+
+
+def declaration(*ops, domain="ai.onnx", target="21", capabilities=(), **fields):
+    versions = {domain: target} if target else {}
+    return {
+        "format": 1,
+        "target": {"versions": versions, "capabilities": list(capabilities)},
+        "opsets": [{"domain": domain, "version": 21, "role": "atomic", "ops": list(ops)}],
         **fields,
     }
 

@@ -39,6 +39,7 @@ def op_page(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
         "by_type": grids.by_type,
         "by_version": grids.by_version,
         "findings": grids.findings,
+        "shows_measured": any(lane.measured for lane, _ in grids.by_type[0].cells),
         "shows_declared": any(lane.declared for lane, _ in grids.by_type[0].cells),
         "needs": needs_of(op, vocabularies()[domain]),
         "last_edit": op.contract_edits.first(),

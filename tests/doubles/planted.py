@@ -21,7 +21,7 @@ if (
 if "OPMATRIX_TOKEN" in os.environ:
     raise RuntimeError("a backend can read the token")
 
-heap_is_damaged = False
+heap_is_damaged = device_is_spoiled = False
 
 
 def segfault(*_):
@@ -47,6 +47,17 @@ def damage_heap(inputs, outputs):
     global heap_is_damaged
     heap_is_damaged = True
     return outputs
+
+
+def spoil_device(*_):
+    global device_is_spoiled
+    device_is_spoiled = True
+    raise RuntimeError("illegal memory access")
+
+
+class Lazy:
+    def __array__(self, *arguments, **keywords):
+        raise RuntimeError("the kernel failed when its result was read")
 
 
 def spoil_one_element(inputs, outputs):
@@ -89,12 +100,14 @@ FAULTS = {
     "Floor": lambda inputs, outputs: [np.full_like(outputs[0], np.nan)],
     "Identity": zero_the_input,
     "Log": lambda inputs, outputs: [outputs[0].tolist()],
+    "Mish": lambda inputs, outputs: [Lazy()],
     "Neg": chatter,
     "Reciprocal": raising(TypeError("unsupported operand type(s) for /")),
     "Round": raising(NotImplementedError()),
     "SplitToSequence": lambda inputs, outputs: [outputs[0][:-1]],
     "Sin": damage_heap,
     "Sinh": lambda inputs, outputs: segfault() if heap_is_damaged else outputs,
+    "Softplus": spoil_device,
     "Sqrt": raising(MemoryError()),
 }
 
@@ -104,6 +117,8 @@ class Prepared:
         self.model = model
 
     def run(self, inputs):
+        if device_is_spoiled:
+            spoil_device()
         feeds = {info.name: value for info, value in zip(self.model.graph.input, inputs, strict=True)}
         outputs = ReferenceEvaluator(self.model).run(None, feeds)
         fault = FAULTS.get(self.model.graph.node[0].op_type)

@@ -19,3 +19,10 @@ def first_start(tmp_path_factory):
 def measured_server(first_start):
     first_start.wait_for_jobs()
     return first_start
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("idle"), "--no-measure", "--no-worker") as server:
+        server.client_variables = server.authorise()
+        yield server

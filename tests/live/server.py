@@ -70,5 +70,9 @@ class Server:
         eventually(lambda: all(job["state"] not in ("queued", "running") for job in self.jobs()), seconds=280)
         assert {job["state"] for job in self.jobs()} == {"done"}, self.jobs()
 
-    def cell(self, op, slug):
-        return next(each for each in self.get("matrix/", q=op)["ops"] if each["name"] == op)["cells"][slug]
+    def cell(self, op, slug, **filters):
+        ops = self.get("matrix/", q=op, **filters)["ops"]
+        return next(each for each in ops if each["name"] == op)["cells"][slug]
+
+    def password(self):
+        return re.search(r"Password: (\S+)", self.output)[1]

@@ -5,9 +5,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.live.conftest import MEASURED
-from tests.live.server import Server
-from tests.support import opmatrix, program, report, result
+from tests.support import declaration, opmatrix, program, report, result
 
+pytestmark = pytest.mark.xdist_group("first start")  # they share one server
 expect.set_options(timeout=30_000)
 
 
@@ -97,7 +97,7 @@ def test_every_filter_lives_in_the_address(page, measured_server):
 def test_no_page_is_wider_than_a_phone(page, measured_server):
     page.set_viewport_size({"width": 375, "height": 700})
     pages = ["", "ops/ai.onnx/Cast/", "cells/openvino-cpu/ai.onnx/Attention/", "backends/openvino-cpu/"]
-    for address in (*pages, "runs/", "runs/1/", "jobs/", "login/"):
+    for address in (*pages, "runs/", "runs/1/", "jobs/", "login/", "findings/", "availability/?ops=Add"):
         page.goto(f"{measured_server.url}/{address}")
         assert page.evaluate("document.documentElement.scrollWidth") == 375, address
 
@@ -111,7 +111,7 @@ def test_the_printed_password_lets_the_admin_measure_again(page, measured_server
     page.goto(f"{measured_server.url}/backends/reference/")
     page.get_by_text("Log in to measure again").click()
     page.get_by_label("Username").fill("admin")
-    page.get_by_label("Password").fill(re.search(r"Password: (\S+)", measured_server.output)[1])
+    page.get_by_label("Password").fill(measured_server.password())
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Measure again").click()
     expect(page.locator("progress")).to_be_visible()
@@ -119,14 +119,28 @@ def test_the_printed_password_lets_the_admin_measure_again(page, measured_server
     assert measured_server.get("runs/", backend="reference")["count"] == 2
 
 
-def test_markup_in_an_ops_name_stays_text_in_the_chart(page, tmp_path):
+def test_markup_in_an_ops_name_stays_text_in_the_chart(page, server):
     name = '<a href="/x">Op</a>'
-    with Server(tmp_path, "--no-measure", "--no-worker") as server:
-        server.authorise()
-        server.http.post("runs/", json=report(result("a", op=name), domain="com.acme")).raise_for_status()
-        page.goto(f"{server.url}/?domain=com.acme")
-        point_at(page, "Op", "acme")
-        expect(page.locator(".hovertext")).to_contain_text(name)
-        expect(page.locator(".xtick")).to_have_text([name])
-        expect(page.locator("#heatmap a")).to_have_count(0)
-        page.goto("about:blank")
+    server.http.post("runs/", json=report(result("a", op=name), domain="com.acme")).raise_for_status()
+    page.goto(f"{server.url}/?domain=com.acme")
+    point_at(page, "Op", "acme")
+    expect(page.locator(".hovertext")).to_contain_text(name)
+    expect(page.locator(".xtick")).to_have_text([name])
+    expect(page.locator("#heatmap a")).to_have_count(0)
+
+
+def test_an_editor_picks_a_capability_and_the_matrix_follows(page, server):
+    server.http.put("backends/has/declaration/", json=declaration("Relu", capabilities=["tensor-cores"]))
+    server.http.put("backends/lacks/declaration/", json=declaration("Relu"))
+    page.goto(f"{server.url}/login/?next=/ops/ai.onnx/Relu/")
+    page.get_by_label("Username").fill("admin")
+    page.get_by_label("Password").fill(server.password())
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Edit").click()
+    page.locator(".select2-search__field").press_sequentially("tens")
+    page.locator(".select2-results__option", has_text="tensor-cores").click()
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.locator(".messagelist")).to_contain_text("changed successfully")
+    page.goto(f"{server.url}/?q=Relu&category=Activations")
+    cells = page.locator("tr", has=page.get_by_role("link", name="Relu", exact=True)).locator("td")
+    expect(cells).to_contain_text(["full", "unavailable: needs the capability tensor-cores"])

@@ -9,6 +9,8 @@ import pytest
 from tests.live.conftest import MEASURED
 from tests.support import ROOT, by_case
 
+pytestmark = pytest.mark.xdist_group("first start")  # they share one server
+
 NUMPY_TYPES = {"float16", "float32", "float64", "bool", "string"} | {
     f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
@@ -117,3 +119,15 @@ def test_a_report_records_what_it_ran_on(reports):
 def test_no_case_is_skipped_through_a_fault_of_ours(reports):
     every = [each for report in reports.values() for each in report["results"]]
     assert [each["case"] for each in every if "Opmatrix could not judge" in each["message"]] == []
+
+
+def test_up_reads_onnx_runtimes_declaration_by_itself(measured_server):
+    declaration = measured_server.get("backends/onnxruntime-cpu/declaration/")
+    assert (declaration["complete"], declaration["target"]["versions"]) == (False, {"ai.onnx": "28"})
+    assert measured_server.get("backends/onnxruntime-cpu/floor/")["missing"] == ["Constant"]
+    assert measured_server.cell("Constant", "onnxruntime-cpu")["measured"] == "full"
+    declared = {
+        op: measured_server.cell(op, "onnxruntime-cpu", dtype="float64")["declared"]
+        for op in ("LSTM", "Conv")
+    }
+    assert declared == {"LSTM": "full", "Conv": "none"}

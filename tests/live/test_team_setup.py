@@ -13,7 +13,18 @@ from pathlib import Path
 import pytest
 
 from tests.live.server import Server
-from tests.support import OPMATRIX, ROOT, environment, eventually, opmatrix, program, report, require, result
+from tests.support import (
+    OPMATRIX,
+    ROOT,
+    declaration,
+    environment,
+    eventually,
+    opmatrix,
+    program,
+    report,
+    require,
+    result,
+)
 
 
 def free_port():
@@ -86,15 +97,30 @@ def check_uploads_that_arrive_together(server):
     assert server.get("matrix/", domain="com.acme") == matrix
 
 
+def check_only_one_of_two_editors_wins(server):
+    route = "contracts/ai.onnx/Mul/"
+    seen = {"If-Match": server.http.get(route).headers["ETag"]}
+    edits = [{"cost_hint": each} for each in ("Medium", "Expensive", "Unknown")]
+    with ThreadPoolExecutor() as pool:
+        statuses = pool.map(lambda edit: server.http.put(route, json=edit, headers=seen).status_code, edits)
+    assert sorted(statuses) == [200, 412, 412]
+    pulled = server.get("domains/ai.onnx/") | {"type_capabilities": {"int8": ["b"], "bfloat16": ["a"]}}
+    assert server.http.put("domains/ai.onnx/", json=pulled).json() == pulled
+    server.http.put("backends/one/declaration/", json=declaration("Add")).raise_for_status()
+    assert server.get("findings/", kind="floor")["count"] == 29
+
+
 def test_sqlite_takes_uploads_that_arrive_together(tmp_path):
     with Server(tmp_path, "--no-measure", "--no-worker") as server:
         check_uploads_that_arrive_together(server)
+        check_only_one_of_two_editors_wins(server)
 
 
 def test_a_worker_needs_only_addresses_and_a_token(tmp_path, postgresql, redis):
     services = {"OPMATRIX_DATABASE_URL": postgresql, "OPMATRIX_BROKER_URL": redis}
     with Server(tmp_path, "--no-measure", "--no-worker", **services) as server:
         check_uploads_that_arrive_together(server)
+        check_only_one_of_two_editors_wins(server)
         server.http.post("jobs/", json={"backend": "reference", "ops": ["Add"]}).raise_for_status()
         far_away = environment(
             OPMATRIX_HOME=tmp_path / "gpu-host",
@@ -112,6 +138,8 @@ def test_a_worker_needs_only_addresses_and_a_token(tmp_path, postgresql, redis):
             "cells/reference/ai.onnx/Add/?opset=18",
             "backends/one/",
             "runs/",
+            "capabilities/",
+            "availability/?ops=Add&dtypes=int8",
         ):
             assert server.http.get(f"{server.url}/{address}").status_code == 200
     assert not (tmp_path / "gpu-host").exists() and not (tmp_path / "opmatrix.sqlite3").exists()

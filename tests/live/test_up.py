@@ -50,13 +50,6 @@ def test_even_a_killed_server_takes_its_worker_along(tmp_path):
         assert eventually(lambda: not alive(family), seconds=20)
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("idle"), "--no-measure", "--no-worker") as server:
-        server.client_variables = server.authorise()
-        yield server
-
-
 def test_it_serves_on_loopback_alone_with_debug_off(server):
     listening = [
         each.laddr.ip for each in psutil.Process(server.process.pid).net_connections() if not each.raddr

@@ -26,11 +26,14 @@ EXPECTED = {
     "test_floor": ("fail", "got nan"),
     "test_identity": ("fail", "expected 4.0, got 0.0"),
     "test_log": ("fail", "expected a tensor, got a sequence"),
+    "test_mish": ("error", "when its result was read"),
     "test_neg": ("pass", ""),
     "test_reciprocal": ("error", "TypeError: unsupported operand"),
     "test_round": ("unsupported", "NotImplementedError"),
     "test_sin": ("pass", ""),
     "test_sinh": ("pass", "alone, this case does not crash"),
+    "test_softplus": ("error", "illegal memory access"),
+    "test_softsign": ("pass", ""),
     "test_split_to_sequence_1": ("fail", "expected a sequence of 3, got one of 2"),
     "test_sqrt": ("error", "ran out of memory"),
     "test_tanh": ("pass", ""),
@@ -80,9 +83,9 @@ def test_the_report_describes_the_module(report):
 
 
 def test_the_terminal_gets_a_summary_and_no_escape_codes(finished):
-    assert "25 conformance cases" in finished.stdout
-    assert "6 pass, 10 fail, 2 unsupported, 3 error, 3 crash, 1 timeout" in finished.stdout
-    assert "25/25" in finished.stderr
+    assert "28 conformance cases" in finished.stdout
+    assert "7 pass, 10 fail, 2 unsupported, 5 error, 3 crash, 1 timeout" in finished.stdout
+    assert "28/28" in finished.stderr
     assert "\x1b" not in finished.stdout
 
 
@@ -91,7 +94,7 @@ def test_a_hang_takes_what_it_started_with_it(folder, report):
     assert not alive(psutil.Process(pid) for pid in pids if psutil.pid_exists(pid))
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_run_leaves_no_process_and_no_report(tmp_path, ending):
     pids, out = tmp_path / "pids", tmp_path / "report.json"
     command = [*OPMATRIX, "run", PLANTED, "--case=test_ceil", f"--out={out}"]

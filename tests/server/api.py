@@ -19,6 +19,20 @@ class Api:
         content = body if isinstance(body, bytes) else json.dumps(body)
         return self.client.generic("POST", f"/api/v1/{route}", content, content_type, **more)
 
+    def put(self, route, body, status=200, **headers):
+        answer = self.client.put(f"/api/v1/{route}", json.dumps(body), "application/json", headers=headers)
+        assert answer.status_code == status, answer.content
+        return answer
+
+    def declare(self, declaration, slug="acme", status=200):
+        return self.put(f"backends/{slug}/declaration/", declaration, status).json()
+
+    def findings(self, **filters):
+        return [
+            (each["kind"], each["op"], each["dtype"])
+            for each in self.get("findings/", **filters).json()["results"]
+        ]
+
     def delete(self, route):
         return self.client.delete(f"/api/v1/{route}")
 

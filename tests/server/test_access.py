@@ -12,6 +12,10 @@ WRITES = [
     ("upload", "POST", "runs/"),
     ("edit", "DELETE", "runs/1/"),
     ("edit", "POST", "jobs/"),
+    ("edit", "PUT", "domains/com.acme/"),
+    ("edit", "PUT", "contracts/ai.onnx/Nothing/"),
+    ("upload", "PUT", "backends/acme/declaration/"),
+    ("upload", "POST", "imports/spirv-grammar/"),
     ("worker", "POST", "jobs/1/claim/"),
     *(
         ("worker", "POST", f"jobs/1/attempts/1/{step}/")
@@ -56,11 +60,18 @@ def test_requiring_login_closes_everything_but_the_way_in(api, client, admin_cli
         f"/runs/{run}/",
         "/jobs/",
         "/pulse/",
+        "/findings/",
+        "/capabilities/",
+        "/availability/",
         "/ops/ai.onnx/Add/",
         "/cells/acme/ai.onnx/Add/",
     ]
     routes = [
-        f"/api/v1/{route}/" for route in ("matrix", "runs", f"runs/{run}/report", "jobs", "schema", "docs")
+        f"/api/v1/{route}/"
+        for route in (
+            *("matrix", "runs", f"runs/{run}/report", "jobs", "schema", "docs"),
+            *("findings", "domains/ai.onnx", "contracts/ai.onnx/Add", "backends/acme/floor"),
+        )
     ]
     assert {client.get(page).status_code for page in pages} == {302}
     assert {client.get(route).status_code for route in routes} == {401}
