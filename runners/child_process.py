@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Pipe
@@ -51,7 +52,7 @@ class Lost(Exception):
 
 
 class ChildProcess:
-    def __init__(self, stop: threading.Event) -> None:
+    def __init__(self, stop: threading.Event, variables: Mapping[str, str]) -> None:
         self.cases_run = 0
         self._stop = stop
         self._memory_at_start = 0
@@ -64,7 +65,7 @@ class ChildProcess:
                 stdout=self._output,
                 stderr=self._output,
                 pass_fds=[theirs.fileno()],
-                env=python_environment(without=_SECRETS),
+                env=python_environment(without=_SECRETS) | dict(variables),
                 start_new_session=True,  # so that whatever the backend starts ends with it
             )
         self._answers = select.poll()

@@ -14,14 +14,16 @@ DEFAULT_BRANCHES = ("main", "master")
 MAX_RESULTS = 500_000
 MAX_DECLARED_OPS = 50_000
 MAX_SLUG = 100
+LAWS_SUITE = "laws"  # a failed case of it is a broken tensor law
 
 Outcome = Literal["pass", "fail", "unsupported", "fallback", "error", "crash", "timeout", "skipped"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 FAILURES: tuple[Outcome, ...] = ("fail", "error", "crash", "timeout")
 
 # What a backend refused. `opset` is the model's stamp, and says nothing about the op;
+# `stamp` is this model under this opset, though it loads under an older one;
 # `form` is an attribute, a rank, or an input that it wants as a constant.
-Reason = Literal["op", "type", "version", "opset", "form"]
+Reason = Literal["op", "type", "version", "opset", "stamp", "form"]
 REASONS: tuple[Reason, ...] = get_args(Reason)
 
 DeterminismClass = Literal["Deterministic", "DeterministicModuloRounding", "NonDeterministic"]
@@ -34,6 +36,7 @@ FastMathFlag = Literal[
     "AllowReassociation",
     "AllowTransform",
     "ReducedPrecision",
+    "FlushSubnormals",
 ]
 
 SLUG = re.compile(rf"[a-z0-9][a-z0-9._-]{{0,{MAX_SLUG - 1}}}")
@@ -73,14 +76,20 @@ class Result(Struct, frozen=True, kw_only=True):
     message: str | None = ""
     lowered: bool = False
     needs: Annotated[list[Name], Meta(max_length=1000)] = field(default_factory=list)  # a lowered case's ops
+    constants: Annotated[list[Name], Meta(max_length=100)] = field(default_factory=list)  # of its inputs
+    ulps: Annotated[float, Meta(ge=0)] | None = None
+    inputs_changed: bool | None = None  # None: not looked at
 
 
 class Determinism(Struct, frozen=True, kw_only=True):
     op: Name
     observed_class: DeterminismClass = field(name="class")
     domain: Label | None = None
+    version: Number | None = None
     dtype: Label | None = None
     repeats: Number | None = None
+    case: CaseName | None = None
+    detail: str | None = None  # what was varied, and what was seen
 
 
 class FastMath(Struct, frozen=True, kw_only=True):
@@ -89,6 +98,7 @@ class FastMath(Struct, frozen=True, kw_only=True):
     op: Name | None = None
     domain: Label | None = None
     witness: str | None = None
+    case: CaseName | None = None
 
 
 class Timing(Struct, frozen=True, kw_only=True):
@@ -117,8 +127,8 @@ class Report(Struct, frozen=True, kw_only=True):
     started_at: Annotated[datetime, Meta(tz=True)] | None = None
     partial: bool = False
     results: Annotated[list[Result], Meta(max_length=MAX_RESULTS)] = field(default_factory=list)
-    determinism: list[Determinism] = field(default_factory=list)
-    fast_math: list[FastMath] = field(default_factory=list)
+    determinism: Annotated[list[Determinism], Meta(max_length=MAX_RESULTS)] = field(default_factory=list)
+    fast_math: Annotated[list[FastMath], Meta(max_length=MAX_RESULTS)] = field(default_factory=list)
     timings: list[Timing] = field(default_factory=list)
 
     def entries(self) -> list[Entry]:

@@ -1,9 +1,7 @@
 """Makes a run: picks the cases, spreads them over sandboxes, and writes the report."""
 
-import difflib
 import hashlib
 import math
-import os
 import re
 import threading
 from collections import deque
@@ -11,20 +9,33 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import cast
+from typing import NamedTuple, cast
 
 from runners.backends import BACKENDS, MODULE_PREFIX, adapter_for
-from runners.child_process import Limits
-from runners.documents import DEFAULT_DOMAIN, FORMAT, MAX_SLUG, BackendInfo, Declaration, Report, Result
+from runners.bench import Bench
+from runners.child_process import Limits, Stopped
+from runners.documents import (
+    DEFAULT_DOMAIN,
+    FORMAT,
+    MAX_SLUG,
+    BackendInfo,
+    Declaration,
+    Determinism,
+    FastMath,
+    Report,
+    Result,
+)
 from runners.errors import CannotDo
+from runners.processes import usable_cores
 from runners.protocol import Ready, Setup
 from runners.sandbox import Sandbox
 from runners.suites import DEFAULT_SUITE, suite_named
-from runners.suites.base import Case, Verdict
+from runners.suites.base import Case, Examiner, Verdict, Wanted, require_known
 
 _MAX_PROCESSES = 4
 _CASES_WORTH_A_PROCESS = 200
 _PROGRESS_SECONDS = 0.2
+_CASES_BETWEEN_SIGNS_OF_LIFE = 500  # while they are generated, so that a worker keeps its job
 
 
 @dataclass(frozen=True)
@@ -40,13 +51,21 @@ class Order:
     limits: Limits = field(default_factory=Limits)
     processes: int | None = None
 
+    @property
+    def setup(self) -> Setup:
+        return Setup(self.backend, dict(self.options), self.suite)
+
+
+class _Judged(NamedTuple):
+    result: Result
+    determinism: Determinism | None
+    fast_math: FastMath | None
+
 
 def measure(order: Order, on_progress: Callable[[int, int], None], stop: threading.Event) -> Report:
     """`on_progress` hears how many cases are done, of how many. Setting `stop` raises Stopped."""
     started_at = datetime.now(UTC)
-    adapter_for(order.backend)  # a mistyped name should not wait for the cases
-    cases = _select(suite_named(order.suite).cases(), order)
-    ready, verdicts = _judge_all(order, cases, on_progress, stop)
+    ready, judged = _judge_all(order, select_cases(order, on_progress, stop), on_progress, stop)
     return Report(
         format=FORMAT,
         shard=order.shard,
@@ -62,7 +81,9 @@ def measure(order: Order, on_progress: Callable[[int, int], None], stop: threadi
         suite=order.suite,
         started_at=started_at,
         partial=bool(order.ops or order.cases),
-        results=[_result(case, verdicts[case.name]) for case in cases],
+        results=[each.result for each in judged],
+        determinism=[each.determinism for each in judged if each.determinism],
+        fast_math=[each.fast_math for each in judged if each.fast_math],
     )
 
 
@@ -103,50 +124,51 @@ def default_slug(backend: str, options: Mapping[str, str]) -> str:
     return slug
 
 
-def _select(cases: list[Case], order: Order) -> list[Case]:
-    _require_known(order.suite, "for op", order.ops, {case.op for case in cases})
-    _require_known(order.suite, "named", order.cases, {case.name for case in cases})
+def select_cases(order: Order, on_progress: Callable[[int, int], None], stop: threading.Event) -> list[Case]:
+    adapter_for(order.backend)  # a mistyped name should not wait for the cases
+    cases = []
+    for case in suite_named(order.suite).cases(Wanted(order.ops, order.cases)):
+        cases.append(case)
+        if len(cases) % _CASES_BETWEEN_SIGNS_OF_LIFE == 0:
+            on_progress(0, 0)
+            if stop.is_set():
+                raise Stopped
+    require_known(order.suite, "for op", order.ops, {case.op or case.about or "" for case in cases})
+    require_known(order.suite, "named", order.cases, {case.name for case in cases})
     if order.ops or order.cases:
-        cases = [case for case in cases if case.op in order.ops or case.name in order.cases]
+        cases = [case for case in cases if (case.op or case.about) in order.ops or case.name in order.cases]
     if order.shards > len(cases):
         raise CannotDo(f"{len(cases)} cases cannot fill {order.shards} shards.")
     # By name, so that shards made on different hosts divide the suite the same way.
     return sorted(cases, key=lambda case: case.name)[order.shard - 1 :: order.shards]
 
 
-def _require_known(suite: str, relation: str, asked: Sequence[str], known: set[str]) -> None:
-    for name in asked:
-        if name not in known:
-            by_lower_case = {each.lower(): each for each in known}
-            close = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.8)
-            hint = f" Did you mean {by_lower_case[close[0]]}?" if close else ""
-            raise CannotDo(f"The {suite} suite has no case {relation} {name!r}.{hint}")
-
-
 def _process_count(order: Order, case_count: int) -> int:
+    if isinstance(suite_named(order.suite), Examiner):
+        return 1
     if order.processes:
         return min(order.processes, case_count)
     if not adapter_for(order.backend).parallel:
         return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MAX_PROCESSES, math.ceil(case_count / _CASES_WORTH_A_PROCESS))
+    return min(usable_cores(), _MAX_PROCESSES, math.ceil(case_count / _CASES_WORTH_A_PROCESS))
 
 
 def _judge_all(
     order: Order, cases: list[Case], on_progress: Callable[[int, int], None], stop: threading.Event
-) -> tuple[Ready, dict[str, Verdict]]:
+) -> tuple[Ready, list[_Judged]]:
     waiting = deque(cases)
-    verdicts: dict[str, Verdict] = {}
+    judged: dict[str, _Judged] = {}
 
     def work() -> Ready:
-        with Sandbox(Setup(order.backend, dict(order.options), order.suite), order.limits, stop) as sandbox:
-            ready = sandbox.start()
+        with Bench(order.setup, order.limits, stop) as bench:
+            ready = bench.main.start()
             while True:
                 try:
                     case = waiting.popleft()
                 except IndexError:
                     return ready
-                verdicts[case.name] = sandbox.judge(case)
+                verdict = bench.judge(case)
+                judged[case.name] = _Judged(_result(case, verdict), verdict.determinism, verdict.fast_math)
 
     processes = _process_count(order, len(cases))
     with ThreadPoolExecutor(processes) as pool:
@@ -156,14 +178,15 @@ def _judge_all(
                 finished, running = wait(running, _PROGRESS_SECONDS, FIRST_EXCEPTION)
                 for future in finished:
                     description = future.result()
-                on_progress(len(verdicts), len(cases))
+                on_progress(len(judged), len(cases))
         except BaseException:
             stop.set()  # the other threads end their children
             raise
-    return description, verdicts
+    return description, [judged[case.name] for case in cases]
 
 
 def _result(case: Case, verdict: Verdict) -> Result:
+    case = verdict.as_tried or case
     return Result(
         case=case.name,
         op=case.op,
@@ -174,6 +197,9 @@ def _result(case: Case, verdict: Verdict) -> Result:
         types=case.types,
         lowered=case.lowered,
         needs=case.needs,
+        constants=case.constants,
+        ulps=verdict.ulps,
+        inputs_changed=verdict.inputs_changed,
         outcome=verdict.outcome,
         reason=verdict.reason,
         message=verdict.message,

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, TypeProto, defs, helper
+from onnx import GraphProto, TensorProto, TypeProto, defs, helper
 
 from runners.documents import DEFAULT_DOMAIN
 
@@ -49,3 +49,18 @@ def value_type_name(value_type: TypeProto) -> str:
 def leading_parameters(schema: defs.OpSchema) -> Sequence[defs.OpSchema.FormalParameter]:
     """Where a case's `dtype` comes from, in order: inputs whose type can vary, then the first output."""
     return [*(parameter for parameter in schema.inputs if len(parameter.types) > 1), schema.outputs[0]]
+
+
+def bound_types(schema: defs.OpSchema, graph: GraphProto) -> tuple[str, dict[str, str]]:
+    """The `dtype` and the `types` of a case whose graph is one node of this op."""
+    (node,) = graph.node
+    type_of = {info.name: value_type_name(info.type) for info in (*graph.input, *graph.output)}
+    type_of |= {each.name: element_name(each.data_type) for each in graph.initializer}
+    bound: dict[str, str] = {}
+    for parameters, names in ((schema.inputs, node.input), (schema.outputs, node.output)):
+        for index, name in enumerate(names):
+            if name:  # an omitted argument has none, and the last parameter may be variadic
+                bound.setdefault(parameters[min(index, len(parameters) - 1)].type_str, type_of[name])
+    leading = next(each.type_str for each in leading_parameters(schema) if each.type_str in bound)
+    variables = {constraint.type_param_str for constraint in schema.type_constraints}
+    return bound[leading], {variable: name for variable, name in bound.items() if variable in variables}

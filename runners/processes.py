@@ -20,3 +20,7 @@ def end_with_parent(how: signal.Signals) -> None:
     """Asks Linux for a signal when the thread that started this process ends, even by SIGKILL."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(how))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

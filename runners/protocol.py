@@ -10,6 +10,7 @@ class Setup(Struct, frozen=True):
     options: dict[str, str]
     suite: str
     declare: bool = False
+    threads: int | None = None
 
 
 class Ready(Struct, frozen=True, tag=True):

@@ -6,6 +6,7 @@ from typing import Self
 
 from msgspec import structs
 
+from runners.backends import with_threads
 from runners.child_process import ChildProcess, Limits, Lost
 from runners.documents import FAILURES
 from runners.errors import CannotDo
@@ -42,8 +43,9 @@ class Sandbox:
         self._discard_child()
 
     def start(self) -> Ready:
-        self._child = ChildProcess(self._stop)
-        return self._child.open_backend(self._setup)
+        options, variables = with_threads(self._setup.backend, self._setup.options, self._setup.threads)
+        self._child = ChildProcess(self._stop, variables)
+        return self._child.open_backend(structs.replace(self._setup, options=options))
 
     def judge(self, case: Case) -> Verdict:
         try:

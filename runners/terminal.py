@@ -35,7 +35,7 @@ class ProgressBar:
         self._finished = False
 
     def show(self, done: int, total: int) -> None:
-        if self._finished:
+        if self._finished or not total:
             return
         self._finished = done == total
         filled = _BAR_WIDTH * done // total

@@ -12,8 +12,8 @@ from catalog.rules.findings import KINDS
 class FindingSerializer(serializers.Serializer[Finding]):
     kind = serializers.ChoiceField(KINDS)
     backend = serializers.CharField(source="backend.slug")
-    domain = serializers.CharField(source="op.domain.name")
-    op = serializers.CharField(source="op.name")
+    domain = serializers.CharField(source="op.domain.name", allow_null=True)
+    op = serializers.CharField(source="op.name", allow_null=True)
     version = serializers.IntegerField(allow_null=True)
     dtype = serializers.SerializerMethodField()
     detail = serializers.CharField()

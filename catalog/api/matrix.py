@@ -9,6 +9,7 @@ from catalog.queries.choices import misspelt
 from catalog.queries.filters import LAYERS, read_filters
 from catalog.queries.matrix import Column, Row, matrix, shown_backends
 from catalog.rules.cells import STATES
+from catalog.rules.contracts import CHOICES
 from catalog.rules.declared import DECLARED_STATES
 
 _PARAMETERS = [
@@ -19,6 +20,7 @@ _PARAMETERS = [
     OpenApiParameter("suite"),
     OpenApiParameter("q", description="Part of an op's name, in any letter case."),
     OpenApiParameter("category"),
+    OpenApiParameter("side_effect", enum=CHOICES["side_effect"], description="By the op's contract."),
     OpenApiParameter("state", enum=STATES, description="Keeps the ops with this state on some backend."),
     OpenApiParameter("declared", enum=DECLARED_STATES, description="The same, for the declared state."),
     OpenApiParameter("show", enum=LAYERS, description="The layers in which `differences` looks."),
@@ -66,6 +68,7 @@ def _op(row: Row, slugs: list[str]) -> MatrixOp:
             passed=cell.passed,
             total=cell.total,
             skipped=cell.skipped,
+            determinism=cell.determinism.observed_class if cell.determinism else None,
             versions=cell.versions,
             emulated=cell.emulated,
             older_evidence=cell.older_evidence,

@@ -23,6 +23,7 @@ class Tile(NamedTuple):
     title: str
     lines: Sequence[str]
     link: str
+    symbol: str = ""  # in place of the state's own
 
 
 class Item(NamedTuple):
@@ -43,7 +44,9 @@ def tile_heatmap(items: Sequence[Item], lanes: Sequence[str]) -> dict[str, Any]:
         ],
         zmin=-0.5,
         zmax=len(STATES) - 0.5,
-        text=[[SYMBOLS[tile.state] if tile and roomy else "" for tile in lane] for lane in grid],
+        text=[
+            [tile.symbol or SYMBOLS[tile.state] if tile and roomy else "" for tile in lane] for lane in grid
+        ],
         texttemplate="%{text}" if roomy else None,
         textfont={"size": 12},
         hovertext=[[_hover_text(tile) if tile else "" for tile in lane] for lane in grid],

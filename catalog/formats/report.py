@@ -104,6 +104,7 @@ def _names(report: Report) -> Iterator[tuple[str, list[str | None]]]:
             )
     yield "results[{}].types", ["".join([*each.types, *each.types.values()]) for each in report.results]
     yield "results[{}].needs", ["".join(each.needs) for each in report.results]
+    yield "results[{}].constants", ["".join(each.constants) for each in report.results]
 
 
 def _check_cases_are_unique(report: Report) -> None:

@@ -5,9 +5,16 @@ complete run before the change, and replay from there. For a nightly upload that
 """
 
 from catalog.ingest.new_ops import OpName, ensure_ops, named_ops
-from catalog.ingest.rows import op_id_of, write_state
+from catalog.ingest.rows import op_id_of, write_observations, write_state
 from catalog.models import Backend, Op, OpMention, OutcomeChange, Run, SuiteState
-from catalog.rules.branch_state import BranchState, Evidence, after_run, outcome_changes
+from catalog.rules.branch_state import (
+    BranchState,
+    Evidence,
+    Observed,
+    after_run,
+    observed_after,
+    outcome_changes,
+)
 
 
 def lock_backend(backend: Backend) -> Backend:
@@ -41,6 +48,7 @@ def replay(backend: Backend, suite: str, anchor: Run | None) -> None:
 
 def _replay_runs(state: SuiteState, runs: list[Run]) -> None:
     current: BranchState = {}
+    observed: list[Observed] = []
     ops: dict[OpName, Op] = {}
     mentioned = set(state.mentions.values_list("op_id", flat=True))
     for run in runs:
@@ -55,6 +63,7 @@ def _replay_runs(state: SuiteState, runs: list[Run]) -> None:
             Evidence(each, report.domain_of(each), source) for report in reports for each in report.results
         )
         previous, current = current, after_run(current, evidence, partial=run.partial)
+        observed = observed_after(observed, reports, partial=run.partial)
         OutcomeChange.objects.bulk_create(
             OutcomeChange(
                 state=state,
@@ -67,3 +76,4 @@ def _replay_runs(state: SuiteState, runs: list[Run]) -> None:
             for then, now in outcome_changes(previous, current)
         )
     write_state(state, current, ops)
+    write_observations(state, observed, ops)

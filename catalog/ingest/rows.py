@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from catalog.ingest.new_ops import OpName
-from catalog.models import CaseResult, Op, SuiteState, Tally
-from catalog.rules.branch_state import BranchState, Evidence
-from runners.documents import Result
+from catalog.models import CaseResult, DeterminismObservation, FastMathObservation, Op, SuiteState, Tally
+from catalog.rules.branch_state import BranchState, Evidence, Observed
+from runners.documents import Determinism, Result
 
 MAX_TEXT = 10_000
 _BATCH = 2000
@@ -25,6 +25,8 @@ class _Facets(NamedTuple):
     computed_as: str
     lowered: bool
     needs: tuple[str, ...]
+    constants: str
+    inputs_changed: bool | None
     outcome: str
     reason: str
     partial_run_id: int | None
@@ -49,6 +51,25 @@ def write_state(state: SuiteState, current: BranchState, ops: Mapping[OpName, Op
     _write_tallies(state, Counter(facets for facets, _ in cases))
 
 
+def write_observations(state: SuiteState, observed: Iterable[Observed], ops: Mapping[OpName, Op]) -> None:
+    classes, probes = [], []
+    for entry, domain in observed:
+        place = {"state": state, "op": ops[domain, entry.op] if entry.op else None, "case": entry.case or ""}
+        if isinstance(entry, Determinism):
+            facts = {name: getattr(entry, name) for name in ("observed_class", "version", "repeats")}
+            detail = storable(entry.detail or "")
+            classes.append(DeterminismObservation(dtype=entry.dtype or "", detail=detail, **facts, **place))
+        else:
+            detail = storable(entry.witness or "")
+            probes.append(
+                FastMathObservation(flag=entry.flag, observed=entry.observed, detail=detail, **place)
+            )
+    for model in (DeterminismObservation, FastMathObservation):
+        model.objects.filter(state=state).delete()
+    DeterminismObservation.objects.bulk_create(classes, _BATCH)
+    FastMathObservation.objects.bulk_create(probes, _BATCH)
+
+
 def _facets(evidence: Evidence, ops: Mapping[OpName, Op]) -> _Facets:
     result = evidence.result
     return _Facets(
@@ -60,6 +81,8 @@ def _facets(evidence: Evidence, ops: Mapping[OpName, Op]) -> _Facets:
         computed_as=result.computed_as if result.computed_as and result.computed_as != result.dtype else "",
         lowered=result.lowered,
         needs=tuple(result.needs) if result.lowered else (),
+        constants=", ".join(result.constants),
+        inputs_changed=result.inputs_changed,
         outcome=result.outcome,
         reason=result.reason or "",
         partial_run_id=evidence.partial_run,
@@ -67,7 +90,10 @@ def _facets(evidence: Evidence, ops: Mapping[OpName, Op]) -> _Facets:
 
 
 def _write_cases(state: SuiteState, cases: list[tuple[_Facets, Result]]) -> None:
-    wanted = {_hash((facets, result.case, result.message)): (facets, result) for facets, result in cases}
+    wanted = {
+        _hash((facets, result.case, result.message, result.ulps)): (facets, result)
+        for facets, result in cases
+    }
     stored = dict(CaseResult.objects.filter(state=state).values_list("digest", "pk"))
     _delete(CaseResult, (pk for digest, pk in stored.items() if digest not in wanted))
     added = (
@@ -75,6 +101,7 @@ def _write_cases(state: SuiteState, cases: list[tuple[_Facets, Result]]) -> None
             state=state,
             case=result.case,
             message=storable(result.message or ""),
+            ulps=result.ulps,
             digest=digest,
             **facets.columns(),
         )

@@ -1,7 +1,15 @@
 from catalog.models.backends import Backend
 from catalog.models.contracts import ContractEdit, OpContract
 from catalog.models.declarations import StoredDeclaration
-from catalog.models.derived import CaseResult, OpMention, OutcomeChange, SuiteState, Tally
+from catalog.models.derived import (
+    CaseResult,
+    DeterminismObservation,
+    FastMathObservation,
+    OpMention,
+    OutcomeChange,
+    SuiteState,
+    Tally,
+)
 from catalog.models.domains import Capability, Domain, Floor
 from catalog.models.jobs import Job
 from catalog.models.ops import Op, OpVersion
@@ -13,7 +21,9 @@ __all__ = [
     "Capability",
     "CaseResult",
     "ContractEdit",
+    "DeterminismObservation",
     "Domain",
+    "FastMathObservation",
     "Floor",
     "Job",
     "Op",

@@ -31,6 +31,8 @@ class Facets(models.Model):
     computed_as = models.CharField(max_length=200, blank=True)
     lowered = models.BooleanField()
     needs = models.JSONField(default=list)  # the ops that a lowered case runs
+    constants = models.TextField(blank=True)  # the inputs that its model held, with commas between
+    inputs_changed = models.BooleanField(null=True)
     outcome = models.CharField(max_length=20)
     reason = models.CharField(max_length=20, blank=True)
     # None means the state's base run, so that a new base run rewrites only what changed.
@@ -44,6 +46,7 @@ class Facets(models.Model):
 class CaseResult(Facets):
     case = models.CharField(max_length=1000)
     message = models.TextField(blank=True)
+    ulps = models.FloatField(null=True)
 
     def __str__(self) -> str:
         return self.case
@@ -54,6 +57,32 @@ class Tally(Facets):
 
     def __str__(self) -> str:
         return f"{self.count} {self.outcome}"
+
+
+class Observation(models.Model):
+    state = models.ForeignKey(SuiteState, models.CASCADE, related_name="+")
+    op = models.ForeignKey(Op, models.PROTECT, null=True, related_name="+")
+    case = models.CharField(max_length=1000, blank=True)
+    detail = models.TextField(blank=True)
+
+    class Meta:
+        abstract = True
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class DeterminismObservation(Observation):
+    observed_class = models.CharField(max_length=40)
+    version = models.PositiveIntegerField(null=True)
+    dtype = models.CharField(max_length=200, blank=True)
+    repeats = models.PositiveIntegerField(null=True)
+
+
+class FastMathObservation(Observation):
+    flag = models.CharField(max_length=40)
+    observed = models.BooleanField()
 
 
 class OutcomeChange(models.Model):

@@ -41,7 +41,7 @@ class Job(models.Model):
     @property
     def progress_text(self) -> str:
         if self.state == self.State.QUEUED:
-            return "Queued, until a worker is free"
+            return f"{self.suite}: queued, until a worker is free"
         if not self.cases_total:
-            return "Preparing the cases"
-        return f"Measuring: {self.cases_done:,} / {self.cases_total:,} cases"
+            return f"{self.suite}: preparing the cases"
+        return f"{self.suite}: {self.cases_done:,} / {self.cases_total:,} cases"

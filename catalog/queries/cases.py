@@ -24,16 +24,28 @@ class ShownCase:
 
     @property
     def command(self) -> str | None:
+        # The options include the adapter's own defaults, which would otherwise make another slug.
+        name = [f"--name={self.run.backend.slug}"] if self.run.options else []
+        return self._command("run", f"--case={self.result.case}", *name)
+
+    @property
+    def bug_report_command(self) -> str | None:
+        is_plain = not self.result.case.startswith("-")
+        return self._command("reproduce", self.result.case) if is_plain else None
+
+    @property
+    def constants(self) -> str:
+        names = self.result.constants
+        return names if isinstance(names, str) else ", ".join(names)
+
+    def _command(self, verb: str, *words: str) -> str | None:
         """None for a report that our runner did not make."""
         run = self.run
         if not run.runner or run.runner.startswith("-"):
             return None
         suite = [] if run.suite == DEFAULT_SUITE else [f"--suite={run.suite}"]
         options = [f"--option={key}={value}" for key, value in run.options.items()]
-        # The options include the adapter's own defaults, which would otherwise make another slug.
-        name = [f"--name={run.backend.slug}"] if options else []
-        case = f"--case={self.result.case}"
-        return shlex.join(["opmatrix", "run", run.runner, *suite, case, *options, *name])
+        return shlex.join(["opmatrix", verb, run.runner, *words, *suite, *options])
 
 
 def current_cases(

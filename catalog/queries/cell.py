@@ -9,6 +9,7 @@ from catalog.queries.filters import Filters
 from catalog.queries.findings import Finding
 from catalog.queries.layers import Layers, exists
 from catalog.rules.cells import Cell
+from catalog.rules.determinism import Repeatability
 from catalog.rules.versions import version_in_force
 from runners.documents import DeclaredOp
 
@@ -21,6 +22,7 @@ class CellDetail:
     possible: bool  # whether the opset has the op, and the op takes the type
     version: int | None  # that the opset selects
     at_any_opset: Cell
+    repeatability: Sequence[Repeatability]
 
 
 def cell_detail(backend: Backend, op: Op, filters: Filters) -> CellDetail:
@@ -38,4 +40,5 @@ def cell_detail(backend: Backend, op: Op, filters: Filters) -> CellDetail:
         exists(forms, filters),
         None if filters.opset is None else version_in_force((form.since for form in forms), filters.opset),
         cell_under(replace(filters, opset=None)),
+        layers.repeatability(backend, op, filters),
     )

@@ -18,7 +18,7 @@ Versions = Mapping[int, Sequence[Form]]  # by op id, oldest first
 
 _COLUMNS = (
     *("id", "slug", "op_id", "version", "opset", "dtype", "computed_as", "lowered", "outcome", "reason"),
-    *("measured_on", "current_version", "lowering_needs", "count"),
+    *("measured_on", "current_version", "lowering_needs", "constants", "count"),
 )
 
 
@@ -58,7 +58,11 @@ def _at_opset(frame: pd.DataFrame, opset: int, versions: Versions) -> pd.DataFra
     facts = zip(frame["op_id"], frame["version"], frame["opset"], frame["reason"], strict=True)
     speaks = [
         speaks_for_opset(
-            opset, numbers.get(op_id, ()), version=version, stamp=stamp, stamp_refused=reason == "opset"
+            opset,
+            numbers.get(op_id, ()),
+            version=version,
+            stamp=stamp,
+            stamp_refused=reason in ("opset", "stamp"),
         )
         for op_id, version, stamp, reason in facts
     ]
@@ -89,6 +93,7 @@ def cells_by(frame: pd.DataFrame, row: str) -> dict[tuple[Any, str], Cell]:
     reasons = collect(tried[tried["outcome"] == "unsupported"], lambda each: each["reason"])
     passed = lowered[lowered["outcome"] == "pass"].explode("lowering_needs").dropna(subset="lowering_needs")
     needs = collect(passed, lambda each: each["lowering_needs"])
+    constants = _constants_needed(tried, row)
     return {
         key: Cell(
             outcomes.get(key, {}),
@@ -97,8 +102,31 @@ def cells_by(frame: pd.DataFrame, row: str) -> dict[tuple[Any, str], Cell]:
             older(key),
             reasons(key),
             Lowering(lowered_outcomes.get(key, {}), needs(key)),
+            constants.get(key, ()),
         )
         for key in outcomes | lowered_outcomes
+    }
+
+
+def _constants_needed(tried: pd.DataFrame, row: str) -> dict[tuple[Any, str], tuple[str, ...]]:
+    """The versions that pass only where an input is a constant, and were also tried with it fed."""
+    passes: dict[tuple[Any, str, int], set[str]] = defaultdict(set)
+    fed = set()
+    facts = tried[[row, "slug", "version", "outcome", "constants"]].dropna().drop_duplicates()
+    for value, slug, version, outcome, constants in facts.itertuples(index=False, name=None):
+        if outcome == "pass":
+            passes[value, slug, version].add(constants)
+        elif not constants:
+            fed.add((value, slug, version))
+    versions: dict[tuple[Any, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for value, slug, version in sorted(fed & passes.keys()):
+        if fewest := min(passes[value, slug, version], key=lambda each: (len(each), each)):
+            versions[value, slug][fewest].append(str(version))
+    return {
+        key: tuple(
+            f"version {', '.join(numbers)} only with constant {names}" for names, numbers in each.items()
+        )
+        for key, each in versions.items()
     }
 
 

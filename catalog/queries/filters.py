@@ -9,6 +9,7 @@ from django import forms
 from django.http import QueryDict
 
 from catalog.rules.cells import STATES
+from catalog.rules.contracts import CHOICES
 from catalog.rules.declared import DECLARED_STATES
 from catalog.rules.findings import KINDS
 from runners.json_bytes import BadDocument
@@ -21,6 +22,7 @@ class Filters:
     domain: str = ""  # empty: every domain
     backends: tuple[str, ...] = ()  # empty: those with evidence in the domain
     category: str = ""
+    side_effect: str = ""
     q: str = ""
     dtype: str = ""
     opset: int | None = None
@@ -67,6 +69,7 @@ class _FilterForm(forms.Form):
     dtype = forms.CharField(required=False)
     opset = forms.IntegerField(required=False, min_value=0, max_value=2**31 - 1)
     suite = forms.CharField(required=False)
+    side_effect = _one_of(CHOICES["side_effect"])
     state = _one_of(STATES)
     declared = _one_of(DECLARED_STATES)
     show = _one_of(LAYERS)

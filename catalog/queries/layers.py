@@ -12,8 +12,10 @@ from catalog.queries.evidence import versions_of
 from catalog.queries.filters import Filters
 from catalog.queries.findings import Finding, findings_of
 from catalog.queries.floors import floor_reports, floors_in_force
+from catalog.queries.observations import repeatability_of
 from catalog.rules.cells import Cell
 from catalog.rules.declared import Form
+from catalog.rules.determinism import Repeatability, weakest
 from catalog.rules.versions import version_in_force
 
 
@@ -22,19 +24,34 @@ class Layers:
         self.versions = versions_of(ops)
         self.claims = Claims(backends)
         self.floors = floor_reports(backends, floors_in_force(), self.claims)
-        self.findings = findings_of(backends, ops, self.versions, self.claims, self.floors)
-        self._findings_by_cell: dict[tuple[int, int], list[Finding]] = defaultdict(list)
+        self._repeatability = repeatability_of(backends, ops)
+        self.findings = findings_of(
+            backends, ops, self.versions, self.claims, self.floors, self._repeatability
+        )
+        self._findings_by_cell: dict[tuple[int, int | None], list[Finding]] = defaultdict(list)
         for finding in self.findings:
-            self._findings_by_cell[finding.backend.pk, finding.op.pk].append(finding)
+            self._findings_by_cell[finding.backend.pk, finding.op.pk if finding.op else None].append(finding)
 
     def cell(self, measured: Cell, backend: Backend, op: Op, filters: Filters) -> Cell:
         forms = self.versions[op.pk]
         return replace(
             measured,
             older_versions_untested=_older_versions_untested(measured, forms, filters),
+            determinism=weakest(self.repeatability(backend, op, filters)),
             declared=self.claims.declared(backend, op, forms, filters.dtype, filters.opset),
             findings=tuple(each.kind for each in self.findings_in(backend, op, filters)),
         )
+
+    def repeatability(self, backend: Backend, op: Op, filters: Filters) -> list[Repeatability]:
+        numbers = [form.since for form in self.versions[op.pk]]
+        in_force = None if filters.opset is None else version_in_force(numbers, filters.opset)
+        return [
+            each
+            for each in self._repeatability.get((backend.pk, op.pk), ())
+            if filters.dtype in ("", each.dtype)
+            and filters.suite in ("", each.suite)
+            and (filters.opset is None or each.version in (None, in_force))
+        ]
 
     def findings_in(self, backend: Backend, op: Op, filters: Filters) -> list[Finding]:
         found = self._findings_by_cell.get((backend.pk, op.pk), ())
@@ -50,7 +67,9 @@ def findings_matching(slugs: Sequence[str], domain: str, op: str, kind: str) -> 
     return [
         each
         for each in found
-        if kind in ("", each.kind) and (not op or op.lower() in map(str.lower, each.op.names))
+        if kind in ("", each.kind)
+        and (each.op or not domain)
+        and (not op or (each.op and op.lower() in map(str.lower, each.op.names)))
     ]
 
 

@@ -67,6 +67,8 @@ def listed_ops(filters: Filters) -> QuerySet[Op]:
     ops = Op.objects.listed().select_related("domain")
     if filters.domain:
         ops = ops.filter(domain__name=filters.domain)
+    if filters.side_effect:
+        ops = ops.filter(side_effect=filters.side_effect)
     # "Conv, MatMul" asks for either.
     if terms := [term for term in map(str.strip, filters.q.lower().split(",")) if term]:
         names = ops.values_list("pk", "name", "aliases")

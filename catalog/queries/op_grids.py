@@ -56,4 +56,6 @@ def op_grids(op: Op, backends: Sequence[Backend], filters: Filters, allowed_dtyp
     ]
     forms = reversed(layers.versions[op.pk])
     by_version = [whole_op(str(each.since), replace(filters, opset=each.since)) for each in forms]
-    return Grids([whole_op("All types", filters), *by_type], by_version, layers.findings)
+    return Grids(
+        [whole_op("All types", filters), *by_type], by_version, [each for each in layers.findings if each.op]
+    )

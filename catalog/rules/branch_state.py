@@ -1,9 +1,9 @@
 """A branch's state: its newest complete run, plus any later partial runs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from runners.documents import DEFAULT_BRANCHES, Result
+from runners.documents import DEFAULT_BRANCHES, Determinism, FastMath, Report, Result
 
 
 class Evidence(NamedTuple):
@@ -23,6 +23,31 @@ def default_branches(configured: str) -> tuple[str, ...]:
 def after_run(state: BranchState, evidence: Iterable[Evidence], *, partial: bool) -> BranchState:
     measured = {each.result.case: each for each in evidence}
     return {**state, **measured} if partial else measured
+
+
+class Observed(NamedTuple):
+    entry: Determinism | FastMath
+    domain: str
+
+    @property
+    def key(self) -> tuple[str | None, ...]:
+        entry = self.entry
+        about = (entry.flag,) if isinstance(entry, FastMath) else (None, entry.dtype)
+        return self.domain, entry.op, entry.case, *about
+
+
+def observed_after(state: Sequence[Observed], reports: Sequence[Report], *, partial: bool) -> list[Observed]:
+    """A case that a partial run tried again loses its earlier observation, even if it gave none this time."""
+    new = [
+        Observed(entry, report.domain_of(entry))
+        for report in reports
+        for entries in (report.determinism, report.fast_math)
+        for entry in entries
+    ]
+    if not partial:
+        return new
+    keys, cases = {each.key for each in new}, {result.case for report in reports for result in report.results}
+    return [*(each for each in state if each.key not in keys and each.entry.case not in cases), *new]
 
 
 def outcome_changes(before: BranchState, after: BranchState) -> list[tuple[Evidence, Evidence]]:

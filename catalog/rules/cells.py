@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from catalog.rules.declared import Declared
+from catalog.rules.determinism import Repeatability
 from runners.documents import FAILURES
 
 State = Literal["full", "partial", "failing", "none", "untested"]
@@ -76,7 +77,9 @@ class Cell(_Counted):
     older_evidence: tuple[str, ...] = ()  # versions of the backend other than its current one
     reasons: tuple[str, ...] = ()  # for which cases were refused
     lowering: Lowering = field(default_factory=Lowering)
+    only_with_constants: tuple[str, ...] = ()  # such as "version 13 only with constant axes"
     older_versions_untested: bool = False
+    determinism: Repeatability | None = None  # the weakest observed
     declared: Declared = field(default_factory=Declared)
     findings: tuple[str, ...] = ()  # the kind of each
 
@@ -110,6 +113,8 @@ class Cell(_Counted):
             notes.append(
                 (f"tried v{tried} only", f"Only version {tried} was tried. Older versions are untested.")
             )
+        if self.only_with_constants:
+            notes.append(("needs constants", f"It passes {'; '.join(self.only_with_constants)}."))
         if self.emulated:
             notes.append(("emulated", f"Computes {', '.join(self.emulated)}."))
         if self.older_evidence:

@@ -1,11 +1,13 @@
 """Where the layers of a cell disagree. A kind of finding is a function of a Subject, listed in RULES."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from catalog.rules.contracts import Contract
 from catalog.rules.declared import DeclaredState, OpClaims
+from catalog.rules.determinism import CLASSES, Repeatability, weakest
 from catalog.rules.dtypes import canonical_dtype
 from catalog.rules.versions import version_in_force
 from runners.documents import FAILURES, DeclaredOp
@@ -23,17 +25,23 @@ class Cases(NamedTuple):
     reason: str = ""
     computed_as: str = ""
     measured_on: str = ""  # the backend's version
+    inputs_changed: bool | None = None
 
 
 @dataclass(frozen=True)
 class Subject:
-    """One op on one backend."""
+    """One op on one backend, or what is known of the backend apart from any op."""
 
     claims: OpClaims
     cases: Sequence[Cases] = ()
     declared_for: str = ""  # the backend's version, as its declaration gives it
     unmet: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by dtype: what the target lacks
     floors_missed: Sequence[str] = ()
+    contract: Contract = field(default_factory=Contract)
+    repeatability: Sequence[Repeatability] = ()
+    relaxations: Sequence[tuple[str, str]] = ()  # each flag that was observed, with its witness
+    allowed_flags: Collection[str] | None = None  # None: no declaration says
+    broken_laws: Sequence[str] = ()
 
 
 class Disagreement(NamedTuple):
@@ -81,14 +89,52 @@ def floor(subject: Subject) -> Iterator[Disagreement]:
         yield Disagreement(f"The floor {name} requires it, and the atomic opset does not offer it.{works}")
 
 
+def determinism(subject: Subject) -> Iterator[Disagreement]:
+    """Measured weaker than the declaration, or else the contract, promises."""
+    for dtype in dict.fromkeys(each.dtype for each in subject.repeatability):
+        broken = {}
+        for seen in (each for each in subject.repeatability if each.dtype == dtype):
+            declared = [each.determinism for each in subject.claims.entries if _promises(each, seen)]
+            # Of two promises that both apply, the weaker is taken as an exception to the stronger.
+            promise = max(filter(None, declared), key=CLASSES.index, default=subject.contract.determinism)
+            if promise and CLASSES.index(seen.observed_class) > CLASSES.index(promise):
+                broken[seen] = f"{'declaration' if declared else 'contract'} promises {promise}"
+        if worst := weakest(broken):
+            detail = f"The {broken[worst]}{_scope(None, dtype)}, and it is {worst.sentence}"
+            yield Disagreement(detail, worst.version, dtype)
+
+
+def side_effect(subject: Subject) -> Iterator[Disagreement]:
+    """A Pure or ReadsMemory op changed an input, or a tensor law broke."""
+    for law in subject.broken_laws:
+        yield Disagreement(f"Its tensors break the law {law}.")
+    if (promise := subject.contract.side_effect) in ("Pure", "ReadsMemory"):
+        for (version, dtype), group in _by_version_and_type(subject).items():
+            if number := sum(cases.number for cases in group if cases.inputs_changed):
+                detail = f"It is {promise} by contract, and changed an input in {number} case(s)"
+                yield Disagreement(f"{detail}{_scope(version, dtype)}.", version, dtype)
+
+
+def fast_math(subject: Subject) -> Iterator[Disagreement]:
+    """A relaxation was observed that the declaration does not allow."""
+    for flag, witness in dict(subject.relaxations).items():
+        if subject.allowed_flags is not None and flag not in subject.allowed_flags:
+            yield Disagreement(
+                f"{flag} was observed, and the declaration does not allow it. {witness}".strip()
+            )
+
+
 RULES: Mapping[str, Callable[[Subject], Iterable[Disagreement]]] = {
     "overclaim": overclaim,
     "undeclared": undeclared,
     "floor": floor,
+    "determinism": determinism,
+    "side-effect": side_effect,
+    "fast-math": fast_math,
 }
 
 # A script may ask for any of these. A kind without a rule is never found.
-KINDS = (*RULES, "determinism", "side-effect", "fast-math", "cost")
+KINDS = (*RULES, "cost")
 
 _Key = tuple[int | None, str]
 
@@ -134,6 +180,16 @@ def _fits(entry: DeclaredOp, types: Mapping[str, str]) -> bool:
     """Whether the case's other types, such as Cast's target, are among those that the entry lists."""
     return all(
         canonical_dtype(types[name]) in listed for name, listed in entry.types.items() if name in types
+    )
+
+
+def _promises(entry: DeclaredOp, seen: Repeatability) -> bool:
+    first, last = entry.versions or (None, None)
+    in_range = seen.version is None or (first or 0) <= seen.version <= (last or seen.version)
+    return (
+        bool(entry.determinism)
+        and in_range
+        and (not entry.dtypes or canonical_dtype(seen.dtype) in entry.dtypes)
     )
 
 

@@ -14,6 +14,7 @@ from catalog.queries.filters import Filters
 from catalog.rules.cells import MEANINGS, SYMBOLS, State, measured_state
 from catalog.rules.contracts import in_words
 from catalog.rules.declared import DECLARED_MEANINGS
+from catalog.rules.determinism import LOOKS, Look
 from catalog.rules.dtypes import dtype_order
 from runners.documents import OUTCOMES
 
@@ -37,6 +38,11 @@ def symbol(state: str) -> str:
 @register.filter
 def possession_state(possession: Possession) -> str:
     return POSSESSIONS[possession].state
+
+
+@register.filter
+def class_look(name: str | None) -> Look:
+    return LOOKS[name or None]
 
 
 @register.filter

@@ -9,6 +9,7 @@ from catalog.queries.choices import choices_in, misspelt
 from catalog.queries.filters import LAYERS, Filters
 from catalog.queries.matrix import listed_ops, matrix, shown_backends
 from catalog.rules.cells import STATES
+from catalog.rules.contracts import CHOICES
 from catalog.rules.declared import DECLARED_STATES
 from catalog.templatetags.opmatrix import cell_url
 from catalog.views.filtered import with_filters
@@ -32,6 +33,7 @@ def coverage(request: HttpRequest, filters: Filters) -> HttpResponse:
         "choices": choices_in(filters.domain),
         "states": STATES,
         "declared_states": DECLARED_STATES,
+        "side_effects": CHOICES["side_effect"],
         "layers": LAYERS,
         "shows_measured": any(lane.measured for lane in lanes),
         "shows_declared": any(lane.declared for lane in lanes),

@@ -24,7 +24,7 @@ def finding_list(request: HttpRequest) -> HttpResponse:
         "kinds": [(kind, counts[kind], rule.__doc__) for kind, rule in RULES.items()],
         "kind_names": list(RULES),
         "page": page_of(request, [each for each in of_any_kind if asked["kind"] in ("", each.kind)]),
-        "backends": Backend.objects.exclude(declaration=None).values_list("slug", flat=True),
-        "domains": Domain.objects.exclude(declarers=None).values_list("name", flat=True),
+        "backends": Backend.objects.exclude(declaration=None, latest_run=None).values_list("slug", flat=True),
+        "domains": Domain.objects.all().values_list("name", flat=True),
     }
     return render(request, "opmatrix/findings.html", context)

@@ -7,6 +7,7 @@ from catalog.models import Op
 from catalog.queries.claims import needs_of, vocabularies
 from catalog.queries.filters import Filters
 from catalog.queries.matrix import op_named, shown_backends
+from catalog.queries.observations import behaviour_of
 from catalog.queries.op_grids import op_grids
 from catalog.rules.versions import version_in_force
 from catalog.views.filtered import with_filters
@@ -41,6 +42,7 @@ def op_page(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
         "findings": grids.findings,
         "shows_measured": any(lane.measured for lane, _ in grids.by_type[0].cells),
         "shows_declared": any(lane.declared for lane, _ in grids.by_type[0].cells),
+        "behaviour": behaviour_of(op, [(lane.backend, cell) for lane, cell in grids.by_type[0].cells]),
         "needs": needs_of(op, vocabularies()[domain]),
         "last_edit": op.contract_edits.first(),
         "first_mention": op.mentions.select_related("run__backend").order_by("run__started_at").first(),

@@ -1,6 +1,18 @@
 from django.urls import path
 
-from catalog.views import availability, backends, capabilities, cases, coverage, findings, health, ops, runs
+from catalog.views import (
+    availability,
+    backends,
+    capabilities,
+    cases,
+    coverage,
+    determinism,
+    findings,
+    health,
+    numerics,
+    ops,
+    runs,
+)
 
 urlpatterns = [
     path("", coverage.coverage, name="coverage"),
@@ -9,6 +21,8 @@ urlpatterns = [
     path("backends/<segment:slug>/", backends.backend_page, name="backend"),
     path("backends/<segment:slug>/cases/", cases.backend_cases, name="backend-cases"),
     path("backends/<segment:slug>/measure/", backends.measure_again, name="measure"),
+    path("determinism/", determinism.determinism_page, name="determinism"),
+    path("numerics/", numerics.numerics_page, name="numerics"),
     path("findings/", findings.finding_list, name="findings"),
     path("capabilities/", capabilities.capability_matrix, name="capabilities"),
     path("capabilities/<segment:domain>/<op:name>/", capabilities.capability_page, name="capability"),

@@ -14,6 +14,8 @@ from runners.documents import Reason
 Array: TypeAlias = NDArray[Any]
 Value: TypeAlias = "Array | list[Value] | None"  # a tensor, a sequence, or an empty optional
 
+_IR_WITH_CONSTANTS = 4  # before it, an initializer had to be an input too
+
 
 class Unsupported(Exception):
     """The backend itself refused."""
@@ -32,7 +34,8 @@ class CannotTry(Exception):
 
 
 class Loaded(Protocol):
-    def run(self, inputs: Sequence[Value]) -> list[Value]: ...
+    def run(self, inputs: Sequence[Value]) -> list[Value]:
+        """What the runtime writes to its input buffers must show in `inputs` afterwards."""
 
     def computed_as(self, dtype: str) -> str | None:
         """The type that the runtime shows it computes `dtype` in, if that is another one."""
@@ -43,6 +46,7 @@ class Backend(Protocol):
     device: str
     options: Mapping[str, str]  # the user's, and those that the adapter sets
     libraries: Mapping[str, str]
+    tensors: Any  # with those functions of `tensors/reference.py` that its own tensor objects allow
 
     def load(self, model: ModelProto) -> Loaded: ...
 
@@ -67,9 +71,17 @@ def identity_model(element_type: int = TensorProto.FLOAT, opset: int = 13) -> Mo
     """The least that a backend can be asked, to tell an op's faults from others."""
     source, result = (helper.make_tensor_value_info(name, element_type, [2]) for name in "xy")
     graph = helper.make_graph([helper.make_node("Identity", ["x"], ["y"])], "probe", [source], [result])
-    imports = [helper.make_opsetid("", opset)]
-    ir_version = helper.find_min_ir_version_for(imports, ignore_unknown=True)
-    return helper.make_model(graph, opset_imports=imports, ir_version=ir_version)
+    return stamped(helper.make_model(graph), opset)
+
+
+def stamped(model: ModelProto, opset: int) -> ModelProto:
+    """A copy under this opset, in the oldest format that has it, lest the format alone be refused."""
+    copy = ModelProto()
+    copy.CopyFrom(model)
+    copy.opset_import[0].version = opset
+    oldest = helper.find_min_ir_version_for(copy.opset_import, ignore_unknown=True)
+    copy.ir_version = max(oldest, _IR_WITH_CONSTANTS)
+    return copy
 
 
 def processor_name() -> str:

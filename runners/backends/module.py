@@ -36,6 +36,7 @@ class ModuleBackend:
             if not callable(getattr(self._api, function, None)):
                 raise CannotDo(f"{path} has no {function}(), so it is not an ONNX backend.")
         self.options = options
+        self.tensors = getattr(self._api, "tensors", None)
         self.device = options.get("device", "CPU")
         if not self._api.supports_device(self.device):
             raise CannotDo(f"{path} does not support {self.device}. Name another with --option device=NAME.")

@@ -27,6 +27,7 @@ from runners.backends.base import (
     processor_name,
 )
 from runners.backends.packing import beyond_numpy, element_type_of, pack, unpack
+from runners.backends.tensors import onnxruntime as tensors
 from runners.documents import Reason
 from runners.errors import CannotDo
 from runners.onnx_types import element_name
@@ -46,6 +47,9 @@ _SESSION_SETTINGS: Mapping[str, Mapping[str, Any] | None] = {  # None: any whole
 }
 _NO_KERNEL = re.compile(r"(?:implementation|kernel) for (\w+)\((\d+)\)")
 
+# With no kernel for a type it tries the op's function, whose own ops may not take that type.
+_BODY_LACKS_TYPE = re.compile(r"Type '\S+' of input parameter .* in node \(\) is invalid")
+
 
 class OnnxRuntime:
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
@@ -55,6 +59,7 @@ class OnnxRuntime:
         self.options = {**DEFAULT_OPTIONS, **options}
         self.libraries = {"onnxruntime": self.version}
         self.device = processor_name()
+        self.tensors = tensors
         self.provider = PROVIDERS[name]
         self._plugin_device = None if self.provider == CPU else self._open_webgpu()
         self.open_session(identity_model(), self.session_options())
@@ -111,7 +116,10 @@ class _Session:
             raise CannotTry("ONNX Runtime's Python API cannot bind this type beside strings or sequences.")
         bound = {name: _to_ort_value(np.asarray(value)) for name, value in feeds.items()}
         with _refusals():
-            return [_from_ort_value(output) for output in self._session.run_with_ort_values(None, bound)]
+            outputs = self._session.run_with_ort_values(None, bound)
+        for name, value in bound.items():
+            np.asarray(feeds[name])[...] = _from_ort_value(value)
+        return list(map(_from_ort_value, outputs))
 
     def computed_as(self, dtype: str) -> str | None:
         """For want of a kernel it wraps a node in casts of its own, which its optimised graph shows."""
@@ -201,6 +209,8 @@ def _refusals() -> Iterator[None]:
             "is not a registered function/op|No Op registered|Provider type for .* is not set", message
         ):
             raise Unsupported("op", message) from error
+        if _BODY_LACKS_TYPE.search(message):
+            raise Unsupported("type", message) from error
         if isinstance(error, native.NotImplemented) and (kernel := _NO_KERNEL.search(message)):
             raise Unsupported(_missing_kernel(kernel[1], int(kernel[2])), message) from error
         if isinstance(error, native.NotImplemented) or REFUSAL.search(message):

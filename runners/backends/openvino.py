@@ -10,7 +10,8 @@ import openvino as ov
 from onnx import ModelProto, TensorProto
 
 from runners.backends.base import REFUSAL, Array, CannotTry, Unsupported, Value, identity_model, named_inputs
-from runners.backends.packing import pack, unpack
+from runners.backends.packing import element_type_of, pack, unpack
+from runners.backends.tensors import openvino as tensors
 from runners.documents import Reason
 
 # Left alone, OpenVINO computes float32 as bfloat16 on some processors and not on others.
@@ -45,6 +46,7 @@ class OpenVino:
         self.device: str = self._core.get_property(self._device_name, "FULL_DEVICE_NAME")
         self.options = {**DEFAULT_OPTIONS, **options}
         self.libraries = {"openvino": ov.__version__}
+        self.tensors = tensors
         self.load(identity_model())  # a bad option stops the run here, and fails no case
 
     def load(self, model: ModelProto) -> "_Compiled":
@@ -59,16 +61,20 @@ class _Compiled:
         self._compiled = compiled
 
     def run(self, inputs: Sequence[Value]) -> list[Value]:
-        tensors = [
+        values = self._in_port_order(inputs)
+        bound = [
             _to_tensor(value, port.get_element_type())
-            for port, value in zip(self._compiled.inputs, self._in_port_order(inputs), strict=True)
+            for port, value in zip(self._compiled.inputs, values, strict=True)
         ]
         with _refusals():
             request = self._compiled.create_infer_request()
-            for index, tensor in enumerate(tensors):
+            for index, tensor in enumerate(bound):
                 request.set_input_tensor(index, tensor)
             request.start_async()
             request.wait()
+        for value, tensor in zip(map(np.asarray, values), bound, strict=True):
+            if value.dtype != object and value.size:
+                value[...] = unpack(tensor.data.tobytes(), element_type_of(value), value.shape)
         return [_from_tensor(tensor) for tensor in request.output_tensors]
 
     def computed_as(self, dtype: str) -> str | None:

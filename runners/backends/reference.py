@@ -10,6 +10,7 @@ from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import RuntimeImplementationError
 
 from runners.backends.base import CannotTry, Unsupported, Value, named_inputs, processor_name
+from runners.backends.tensors import reference as tensors
 from runners.errors import CannotDo
 
 
@@ -20,6 +21,7 @@ class Reference:
         self.version: str = onnx.__version__
         self.device = processor_name()
         self.options = options
+        self.tensors = tensors
         self.libraries: Mapping[str, str] = {}
 
     def load(self, model: ModelProto) -> "_Evaluator":
@@ -58,5 +60,9 @@ def _refusals() -> Iterator[None]:
         raise Unsupported("op", str(error).partition(" You may either")[0]) from error
     except NotImplementedError as error:
         raise Unsupported("form", str(error)) from error
+    except RuntimeError as error:
+        if str(error).startswith("No implementation for operator"):
+            raise Unsupported("version", str(error)) from error
+        raise
     except ImportError as error:
         raise CannotTry(f"This host lacks a package that the evaluator needs: {error}") from error

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from runners.commands import backends, declare, domain, run, upload, worker
+from runners.commands import backends, declare, domain, gaps, reproduce, run, upload, worker
 from runners.errors import CannotDo
 from runners.terminal import warn
 
@@ -22,6 +22,8 @@ class Command(Protocol):
 RUNNER_COMMANDS: Mapping[str, Command] = {
     "backends": backends,
     "run": run,
+    "reproduce": reproduce,
+    "gaps": gaps,
     "declare": declare,
     "upload": upload,
     "domain": domain,

@@ -67,7 +67,8 @@ def execute(arguments: argparse.Namespace) -> None:
         raise CannotDo("--shard needs --key, by which the server puts the shards together.")
 
     started = time.monotonic()
-    report = measure(_order(arguments), ProgressBar(arguments.backend).show, threading.Event())
+    bar = ProgressBar(arguments.backend)
+    report = measure(_order(arguments), bar.show, threading.Event())
     report = msgspec.structs.replace(report, **fields)
     document = msgspec.json.encode(report)
     if out:

@@ -3,11 +3,18 @@
 import importlib
 from typing import cast
 
+from runners.documents import LAWS_SUITE
 from runners.errors import CannotDo
 from runners.suites.base import Suite
 
 DEFAULT_SUITE = "conformance"
-SUITES = {"conformance": "runners.suites.conformance"}
+SUITES = {  # in the order in which `up` queues them: the quick ones first
+    "conformance": "runners.suites.conformance",
+    "fast-math": "runners.suites.fast_math",
+    LAWS_SUITE: "runners.suites.laws",
+    "determinism": "runners.suites.determinism",
+    "sweep": "runners.suites.sweep",
+}
 
 
 def suite_named(name: str) -> Suite:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,12 +20,18 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "opmatrix")
 
 
-def cached_cases(suite: str, sources: Iterable[Path], generate: Callable[[], list[Case]]) -> list[Case]:
+def cached_cases(
+    suite: str, sources: Iterable[Path], generate: Callable[[], Iterable[Case]]
+) -> Iterator[Case]:
     """`sources` are our own files that shape the cases: a change to one makes a new cache."""
     path = cache_folder() / f"{suite}-{_fingerprint(sources)}.msgpack"
     with suppress(OSError, msgspec.DecodeError):
-        return msgspec.msgpack.decode(path.read_bytes(), type=list[Case])
-    cases = generate()
+        yield from msgspec.msgpack.decode(path.read_bytes(), type=list[Case])
+        return
+    cases = []
+    for case in generate():
+        cases.append(case)
+        yield case
     with suppress(OSError):  # a read-only home costs time, not the run
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
@@ -34,7 +40,6 @@ def cached_cases(suite: str, sources: Iterable[Path], generate: Callable[[], lis
         by_age = sorted(path.parent.glob(f"{suite}-*.msgpack"), key=lambda each: each.stat().st_mtime)
         for stale in by_age[:-_CACHES_KEPT]:
             stale.unlink()
-    return cases
 
 
 def _fingerprint(sources: Iterable[Path]) -> str:

@@ -19,6 +19,16 @@ class Tolerance:
     inexact_integers: bool = False  # an integer may be off by one, where that is within the same bound
     undefined: Array | None = None  # true for the elements that may have any value
 
+    def around(self, expected: Array | None) -> Array | float:
+        """How far each element may be off."""
+        if expected is None or expected.dtype.kind in "OSUT":
+            return 0
+        size = np.nan_to_num(np.abs(expected.astype(np.complex128)), posinf=0)
+        bound = self.absolute + self.relative * size
+        if "float" not in expected.dtype.name and expected.dtype.kind != "c":
+            bound = np.minimum(np.floor(bound), self.inexact_integers)
+        return np.where(False if self.undefined is None else self.undefined, np.inf, bound)
+
 
 def difference(
     expected: Sequence[Value], actual: Sequence[Any], tolerances: Sequence[Tolerance | None]
@@ -27,11 +37,11 @@ def difference(
     if len(actual) != len(expected):
         return f"Expected {len(expected)} output(s), got {len(actual)}"
     outputs = enumerate(zip(expected, actual, tolerances, strict=True))
-    found = (_value_difference(f"Output {index}", *output) for index, output in outputs)
+    found = (value_difference(f"Output {index}", *output) for index, output in outputs)
     return next(filter(None, found), None)
 
 
-def _value_difference(place: str, expected: Value, actual: Any, tolerance: Tolerance | None) -> str | None:
+def value_difference(place: str, expected: Value, actual: Any, tolerance: Tolerance | None) -> str | None:
     if _kind(expected) != _kind(actual):
         return f"{place}: expected {_kind(expected)}, got {_kind(actual)}"
     if expected is None:
@@ -41,7 +51,7 @@ def _value_difference(place: str, expected: Value, actual: Any, tolerance: Toler
     if len(actual) != len(expected):
         return f"{place}: expected a sequence of {len(expected)}, got one of {len(actual)}"
     items = enumerate(zip(expected, actual, strict=True))
-    found = (_value_difference(f"{place}, item {index}", *item, tolerance) for index, item in items)
+    found = (value_difference(f"{place}, item {index}", *item, tolerance) for index, item in items)
     return next(filter(None, found), None)
 
 

@@ -1,15 +1,17 @@
 """Gives one conformance case its verdict."""
 
 import pickle
-from contextlib import suppress
 
-from runners.backends.base import Backend, Value
-from runners.suites.attempt import NoOutputs, attempt
+import numpy as np
+
+from runners.backends.base import Array, Backend, Value
+from runners.suites.attempt import NoOutputs, attempt, emulation
 from runners.suites.base import Case, Verdict
 from runners.suites.compare import difference
 from runners.suites.conformance.example import Example
 from runners.suites.conformance.randomness import is_random, judge_draws
 from runners.suites.conformance.tolerances import allowance, stated_tolerance
+from runners.suites.exhibit import ModelExhibit
 
 
 def judge_case(backend: Backend, case: Case) -> Verdict:
@@ -23,10 +25,7 @@ def judge_case(backend: Backend, case: Case) -> Verdict:
             problem, note = _compare(case, example, outputs)
     except NoOutputs as ending:
         return ending.verdict
-    computed_as = None
-    with suppress(Exception):  # a look inside the runtime that fails must not undo the verdict
-        computed_as = loaded.computed_as(case.dtype)
-    return Verdict("fail" if problem else "pass", problem or note, computed_as=computed_as)
+    return Verdict("fail" if problem else "pass", problem or note, computed_as=emulation(loaded, case.dtype))
 
 
 def _compare(case: Case, example: Example, outputs: list[Value]) -> tuple[str | None, str]:
@@ -35,7 +34,21 @@ def _compare(case: Case, example: Example, outputs: list[Value]) -> tuple[str | 
     problem = difference(example.expected, outputs, stated)
     if not problem:
         return None, ""
-    allowances = [allowance(case.op, example, each) for each in example.expected]
+    allowances = [allowance(case.op or "", example, each) for each in example.expected]
     widened = [each.tolerance if each else usual for each, usual in zip(allowances, stated, strict=True)]
     excuses = dict.fromkeys(each.excuse for each in allowances if each)
     return difference(example.expected, outputs, widened), " ".join([*excuses, problem])
+
+
+def exhibit_of(case: Case) -> ModelExhibit:
+    example: Example = pickle.loads(case.payload)
+
+    def allowed(expected: Value) -> Array | float:
+        if is_random(case, example):
+            return np.inf
+        if isinstance(expected, list):
+            return max((float(np.max(allowed(item), initial=0)) for item in expected), default=0)
+        widened = allowance(case.op or "", example, expected)
+        return (widened.tolerance if widened else stated_tolerance(example, expected)).around(expected)
+
+    return ModelExhibit(example.model, example.inputs, example.expected, list(map(allowed, example.expected)))

@@ -11,7 +11,7 @@ from onnx import GraphProto, ModelProto, TensorProto, defs, numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
 from runners.backends.base import Value
-from runners.onnx_types import domain_name, leading_parameters, value_type_name
+from runners.onnx_types import bound_types, domain_name
 from runners.suites.base import Case
 from runners.suites.conformance.example import Example
 
@@ -28,13 +28,7 @@ def _case(test: Any, original: Any) -> Case:
     """`original` is the one-node case that `test` decomposes, or `test` itself."""
     (node,) = original.model.graph.node
     schema = defs.get_schema(node.op_type, _stamp(original.model, node.domain), node.domain)
-    graph = original.model.graph
-    type_of = {info.name: value_type_name(info.type) for info in (*graph.input, *graph.output)}
-    bound: dict[str, str] = {}
-    for parameter, name in (*_arguments(schema.inputs, node.input), *_arguments(schema.outputs, node.output)):
-        bound.setdefault(parameter.type_str, type_of[name])
-    leading = next(each.type_str for each in leading_parameters(schema) if each.type_str in bound)
-    variables = {constraint.type_param_str for constraint in schema.type_constraints}
+    dtype, types = bound_types(schema, original.model.graph)
     ((inputs, expected),) = test.data_sets
     example = Example(test.model, _values(inputs), _values(expected), test.rtol, test.atol)
     return Case(
@@ -43,8 +37,8 @@ def _case(test: Any, original: Any) -> Case:
         op=node.op_type,
         version=schema.since_version,
         opset=_stamp(test.model, node.domain),
-        dtype=bound[leading],
-        types={variable: name for variable, name in bound.items() if variable in variables},
+        dtype=dtype,
+        types=types,
         lowered=test is not original,
         payload=pickle.dumps(example),
         needs=[] if test is original else sorted(set(_ops_in(test.model.graph))),
@@ -63,13 +57,6 @@ def _stamp(model: ModelProto, domain: str) -> int:
     return next(
         int(each.version) for each in model.opset_import if domain_name(each.domain) == domain_name(domain)
     )
-
-
-def _arguments(
-    parameters: Sequence[defs.OpSchema.FormalParameter], names: Sequence[str]
-) -> Iterator[tuple[defs.OpSchema.FormalParameter, str]]:
-    """An omitted argument has no name, and the last parameter may be variadic."""
-    return ((parameters[min(index, len(parameters) - 1)], name) for index, name in enumerate(names) if name)
 
 
 def _values(items: Sequence[Any]) -> list[Value]:

@@ -37,7 +37,7 @@ def judge_draws(backend: Backend, case: Case, example: Example) -> tuple[Loaded,
     repeated = _repeated(example)
     _, outputs = attempt(backend, repeated.model, repeated.inputs)
     problem = difference(repeated.expected, outputs, [None] * len(example.expected))
-    return loaded, problem or _CHECKS[case.op](case, example, [_by_draw(output) for output in outputs])
+    return loaded, problem or _CHECKS[case.op or ""](case, example, [_by_draw(output) for output in outputs])
 
 
 def _repeated(example: Example) -> Example:

@@ -1,0 +1,54 @@
+"""How ops were seen to behave, apart from being right."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from catalog.models import Backend, DeterminismObservation, FastMathObservation, Op, Tally
+from catalog.rules.cells import Cell
+from catalog.rules.determinism import Repeatability
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    backend: Backend
+    determinism: Repeatability | None
+    watched: int  # cases in which its inputs were looked at afterwards
+    changed: int
+    flags: Sequence[str]
+
+
+def repeatability_of(
+    backends: Sequence[Backend], ops: QuerySet[Op]
+) -> Mapping[tuple[int, int], list[Repeatability]]:
+    """By backend id and op id."""
+    rows = DeterminismObservation.objects.filter(state__backend__in=backends, op__in=ops)
+    columns = ("state__suite" if name == "suite" else name for name in Repeatability._fields)
+    found: dict[tuple[int, int], list[Repeatability]] = defaultdict(list)
+    for backend_id, op_id, *facts in rows.values_list("state__backend", "op", *columns):
+        found[backend_id, op_id].append(Repeatability(*facts))
+    return found
+
+
+def behaviour_of(op: Op, cells: Sequence[tuple[Backend, Cell]]) -> list[Behaviour]:
+    counts: Counter[tuple[int, bool | None]] = Counter()
+    for key, changed, count in Tally.objects.filter(op=op).values_list(
+        "state__backend", "inputs_changed", "count"
+    ):
+        counts[key, changed] += count
+    flags = set(
+        FastMathObservation.objects.filter(op=op, observed=True).values_list("state__backend", "flag")
+    )
+    found = (
+        Behaviour(
+            backend,
+            cell.determinism,
+            counts[backend.pk, True] + counts[backend.pk, False],
+            counts[backend.pk, True],
+            sorted(flag for key, flag in flags if key == backend.pk),
+        )
+        for backend, cell in cells
+    )
+    return [each for each in found if each.determinism or each.watched or each.flags]

@@ -1,0 +1,49 @@
+"""Determinism classes, as they were observed. Repeats can show a weakness, and never prove its absence."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, get_args
+
+from runners.documents import DeterminismClass
+
+CLASSES: tuple[str, ...] = get_args(DeterminismClass)  # strongest first
+
+
+class Look(NamedTuple):
+    state: str  # whose colour it borrows
+    symbol: str
+    label: str
+    meaning: str
+
+
+LOOKS: Mapping[str | None, Look] = {
+    "Deterministic": Look("full", "=", "deterministic", "the same bits every time"),
+    "DeterministicModuloRounding": Look(
+        "partial", "≈", "modulo rounding", "stable under each setting, and differs by rounding between them"
+    ),
+    "NonDeterministic": Look("none", "≠", "non-deterministic", "repeats differ"),
+    None: Look("untested", "?", "untested", "not scaled up, or refused"),
+}
+
+
+class Repeatability(NamedTuple):
+    observed_class: str
+    dtype: str = ""
+    version: int | None = None
+    repeats: int | None = None
+    detail: str = ""
+    case: str = ""
+    suite: str = ""
+
+    @property
+    def basis(self) -> str:
+        return f"observed in {self.repeats} repeats" if self.repeats else "as its report says"
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.observed_class}, {self.basis}. {self.detail}".strip()
+
+
+def weakest(observed: Iterable[Repeatability]) -> Repeatability | None:
+    return max(
+        observed, key=lambda each: (CLASSES.index(each.observed_class), -(each.repeats or 0)), default=None
+    )

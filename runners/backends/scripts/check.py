@@ -1,0 +1,76 @@
+import copy
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+
+def numbers(actual: Any, packed: dict[str, Any]) -> Any:
+    """Bytes of a type that NumPy lacks, through a table of its values."""
+    if actual.dtype.isbuiltin == 2:  # the backend has a library that adds it
+        return actual.astype(np.float64)
+    width = packed["table"].size.bit_length() - 1
+    bits = np.unpackbits(np.frombuffer(actual.tobytes(), np.uint8), bitorder="little")
+    codes = bits[: packed["values"].size * width].reshape(-1, width) @ (1 << np.arange(width))
+    return packed["table"][codes].reshape(packed["shape"])
+
+
+def problem(actual: Any, expected: Any, dtype: str | None, allowed: Any) -> str | None:
+    if expected is None or isinstance(expected, list):
+        if not isinstance(actual, type(expected)) or len(actual or ()) != len(expected or ()):
+            return f"expected {expected}, got {actual}"
+        return next(
+            filter(
+                None,
+                (problem(a, e, None, allowed) for a, e in zip(actual or (), expected or (), strict=True)),
+            ),
+            None,
+        )
+    actual = np.asarray(actual)
+    if isinstance(expected, dict):
+        actual, expected, dtype = numbers(actual, expected), expected["values"], "float64"
+    if expected.dtype.kind == "U":
+        actual, dtype = actual.astype(str), str(actual.astype(str).dtype)
+    if (str(actual.dtype), actual.shape) != (dtype or str(expected.dtype), expected.shape):
+        return f"expected {dtype or expected.dtype}{expected.shape}, got {actual.dtype}{actual.shape}"
+    wrong = (actual != expected) & ((actual == actual) | (expected == expected))
+    if np.any(allowed):
+        wrong &= ~(np.abs(actual.astype(np.complex128) - expected) <= allowed) & ~np.isinf(allowed)
+    if not wrong.any():
+        return None
+    at = tuple(map(int, np.argwhere(wrong)[0]))
+    return (
+        f"at {list(at)} expected {expected[at]!s}, got {actual[at]!s} ({wrong.sum()} of {wrong.size} differ)"
+    )
+
+
+def main(load: Any) -> int:
+    here = Path(__file__).parent
+    data = np.load(here / "data.npz")
+    case = json.loads(
+        (here / "case.json").read_text(), object_hook=lambda each: data[each["$"]] if "$" in each else each
+    )
+    run, problems = load(case, (here / "model.onnx").read_bytes()), []
+    for _ in range(case["repeats"]):
+        feeds = copy.deepcopy(case["inputs"])
+        outputs = list(run(feeds))
+        if len(outputs) != len(case["expected"]):
+            problems.append(f"expected {len(case['expected'])} outputs, got {len(outputs)}")
+        for index, facts in enumerate(
+            zip(outputs, case["expected"], case["dtypes"], case["allowed"], strict=False)
+        ):
+            problems += [f"output {index}: {found}"] if (found := problem(*facts)) else []
+        for name, before in case["inputs"].items():
+            if isinstance(before, np.ndarray) and problem(feeds[name], before, None, 0):
+                problems.append(f"input {name} was changed")
+        for point, share, margin in case["shares"]:
+            draws = (
+                numbers(outputs[0], case["expected"][0])
+                if isinstance(case["expected"][0], dict)
+                else outputs[0]
+            )
+            if abs((seen := np.mean(draws <= point)) - share) > margin:
+                problems.append(f"{seen:.1%} of the draws are at most {point}, where {share:.1%} should be")
+    print("\n".join(dict.fromkeys(problems)) or "It passes.")
+    return int(bool(problems))

@@ -1,0 +1,42 @@
+import ctypes
+from typing import Any
+
+import numpy as np
+import onnxruntime as ort
+
+
+def load(case: dict[str, Any], model: bytes) -> Any:
+    settings, providers = ort.SessionOptions(), ["CPUExecutionProvider"]
+    for key, value in case["options"].items():
+        if "." in key:
+            settings.add_session_config_entry(key, value)
+        else:
+            setattr(settings, key, getattr(ort.GraphOptimizationLevel, value, None) or int(value))
+    if case["backend"].endswith("webgpu"):
+        import onnxruntime_ep_webgpu as plugin
+
+        ort.register_execution_provider_library("webgpu", plugin.get_library_path())
+        devices = [each for each in ort.get_ep_devices() if each.ep_name == plugin.get_ep_name()]
+        settings.add_provider_for_devices(devices[:1], {})
+        providers = []
+    session = ort.InferenceSession(model, settings, providers or None)
+
+    def bound(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return ort.OrtValue.ortvalue_from_numpy(value)
+        tensor = ort.OrtValue.ortvalue_from_shape_and_type(value["shape"], value["type"])
+        ctypes.memmove(tensor.data_ptr(), value["bytes"].tobytes(), value["bytes"].size)
+        return tensor
+
+    def fetched(tensor: Any, expected: Any) -> Any:
+        if not isinstance(expected, dict):
+            return tensor.numpy()
+        return np.frombuffer(ctypes.string_at(tensor.data_ptr(), tensor.tensor_size_in_bytes()), np.uint8)
+
+    def run(feeds: dict[str, Any]) -> Any:
+        if not any(isinstance(each, dict) for each in (*feeds.values(), *case["expected"])):
+            return session.run(None, feeds)
+        outputs = session.run_with_ort_values(None, {name: bound(value) for name, value in feeds.items()})
+        return list(map(fetched, outputs, case["expected"]))
+
+    return run

@@ -1,0 +1,29 @@
+from typing import Any
+
+import numpy as np
+import openvino as ov
+
+
+def load(case: dict[str, Any], model: bytes) -> Any:
+    core, device = ov.Core(), case["backend"].removeprefix("openvino-").upper()
+    compiled = core.compile_model(core.read_model(model), device, case["options"])
+
+    def run(feeds: dict[str, Any]) -> Any:
+        request, values = compiled.create_infer_request(), list(feeds.values())
+        for index, port in enumerate(compiled.inputs):
+            value = values[index] if len(compiled.inputs) == len(values) else feeds[port.any_name]
+            if isinstance(value, dict):
+                tensor = ov.Tensor(port.get_element_type(), ov.Shape(value["shape"]))
+                tensor.data.reshape(-1).view(np.uint8)[:] = value["bytes"]
+            else:
+                tensor = ov.Tensor(value)
+            request.set_input_tensor(index, tensor)
+        request.start_async()
+        request.wait()
+        outputs = (
+            each.str_data if each.element_type == ov.Type.string else each.data
+            for each in request.output_tensors
+        )
+        return list(map(np.array, outputs))
+
+    return run

@@ -1,0 +1,29 @@
+import pkgutil
+from typing import Any
+
+import onnx
+from onnx.reference import ReferenceEvaluator
+
+
+def load(case: dict[str, Any], model: bytes) -> Any:
+    options, proto = dict(case["options"]), onnx.load_from_string(model)
+    if is_module := case["backend"].startswith("module:"):
+        backend = pkgutil.resolve_name(case["backend"].removeprefix("module:"))
+        prepared = backend.prepare(proto, options.pop("device", "CPU"), **options)
+    else:
+        prepared = ReferenceEvaluator(proto)
+
+    def unpacked(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        tensor = onnx.TensorProto(
+            data_type=value["type"], dims=value["shape"], raw_data=value["bytes"].tobytes()
+        )
+        return onnx.numpy_helper.to_array(tensor)
+
+    def run(feeds: dict[str, Any]) -> Any:
+        arrays = {name: unpacked(value) for name, value in feeds.items()}
+        outputs = prepared.run(list(arrays.values())) if is_module else prepared.run(None, arrays)
+        return list(outputs.values()) if isinstance(outputs, dict) else outputs
+
+    return run

@@ -1,0 +1,48 @@
+"""The sandboxes that one thread of a run has, each started when it is first asked for."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from msgspec import structs
+
+from runners.backends import BY_ENVIRONMENT, adapter_for
+from runners.child_process import Limits
+from runners.processes import usable_cores
+from runners.protocol import Setup
+from runners.sandbox import Sandbox
+from runners.suites import suite_named
+from runners.suites.base import Case, Examiner, Verdict
+
+_MOST_THREADS = 8
+
+
+class Bench(ExitStack):
+    def __init__(self, setup: Setup, limits: Limits, stop: threading.Event) -> None:
+        super().__init__()
+        self._setup, self._limits, self._stop = setup, limits, stop
+        self._others: dict[tuple[int | None, int], Sandbox] = {}
+        suite = suite_named(setup.suite)
+        self._examiner = suite if isinstance(suite, Examiner) else None
+        self.main = self.enter_context(Sandbox(setup, limits, stop))
+
+    def judge(self, case: Case) -> Verdict:
+        return self._examiner.examine(self, case) if self._examiner else self.main.judge(case)
+
+    @property
+    def thread_counts(self) -> Sequence[int | None]:
+        """Only None where the backend has no such setting, or the user has fixed it."""
+        setting = adapter_for(self._setup.backend).threads
+        if setting is None or setting in self._setup.options:
+            return [None]
+        return sorted({1, 2, min(usable_cores(), _MOST_THREADS)})
+
+    @property
+    def threads_are_only_asked(self) -> bool:
+        return adapter_for(self._setup.backend).threads == BY_ENVIRONMENT
+
+    def sandbox(self, threads: int | None, number: int) -> Sandbox:
+        if (threads, number) not in self._others:
+            setup = structs.replace(self._setup, threads=threads)
+            self._others[threads, number] = self.enter_context(Sandbox(setup, self._limits, self._stop))
+        return self._others[threads, number]

@@ -1,0 +1,40 @@
+"""Run one case, and write its model, data and a script that needs only the backend."""
+
+import argparse
+import re
+import threading
+from pathlib import Path
+
+from runners.bench import Bench
+from runners.child_process import Limits
+from runners.commands import flags
+from runners.measure import Order, select_cases
+from runners.suites import DEFAULT_SUITE, SUITES, suite_named
+from runners.terminal import inert, say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("backend", help="a name from the backends command, or module:PACKAGE.MODULE")
+    add("case", help="as a report or a page names it")
+    add("--suite", default=DEFAULT_SUITE, choices=SUITES, help="default: %(default)s")
+    add("--option", type=flags.option, action="append", default=[], metavar="K=V", help="as for run")
+    add("--timeout", type=flags.amount, default=Limits().seconds, metavar="SECONDS", help="default: 60")
+    add("--out", type=Path, metavar="FOLDER", help="default: named after the case")
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    from runners.reproduction import SCRIPT, write_reproduction  # late: it needs NumPy and ONNX
+
+    order = Order(arguments.backend, arguments.suite, cases=[arguments.case], options=dict(arguments.option))
+    stop = threading.Event()
+    (case,) = select_cases(order, lambda done, total: None, stop)
+    with Bench(order.setup, Limits(arguments.timeout), stop) as bench:
+        ready = bench.main.start()
+        verdict = bench.judge(case)
+    heading = f"{case.name} on {order.backend} {ready.version} ({ready.device}): {verdict.outcome}"
+    story = inert(f"{heading}\n{verdict.message}").strip()
+    folder = arguments.out or Path("reproduce-" + re.sub(r"[^\w.-]", "_", case.name))
+    exhibit = suite_named(order.suite).exhibit(verdict.as_tried or case)
+    write_reproduction(folder, exhibit, order.backend, ready.options, story)
+    say(f"{story}\nWritten to {folder}. Run it with: python {folder / SCRIPT}")

@@ -1,0 +1,7 @@
+"""Large inputs, run again and again in several processes and with several thread counts."""
+
+from runners.suites.determinism.examining import examine
+from runners.suites.determinism.repeating import judge
+from runners.suites.determinism.scaling import cases, exhibit
+
+__all__ = ["cases", "examine", "exhibit", "judge"]

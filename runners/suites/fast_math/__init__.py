@@ -1,0 +1,45 @@
+"""Probes for relaxed floating-point arithmetic. They name no op in their results, and so count in no cell."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from runners.backends.base import Array, Backend
+from runners.documents import FastMath
+from runners.suites.attempt import NoOutputs, attempt
+from runners.suites.base import Case, Verdict, Wanted
+from runners.suites.compare import difference
+from runners.suites.exhibit import ModelExhibit
+from runners.suites.fast_math.probe import Probe
+from runners.suites.fast_math.probes import probes
+
+
+def cases(wanted: Wanted) -> Iterator[Case]:
+    return (Case(name=name, op=None, dtype="float32", about=each.op) for name, each in probes().items())
+
+
+def judge(backend: Backend, case: Case) -> Verdict:
+    probe = probes()[case.name]
+    try:
+        _, outputs = attempt(backend, probe.model, probe.inputs)
+    except NoOutputs as ending:
+        return ending.verdict
+    if misshapen := difference([probe.strict], outputs, [None]):
+        return Verdict("skipped", f"It tells nothing. {misshapen}")
+    return _verdict(case.name, probe, np.asarray(outputs[0]))
+
+
+def exhibit(case: Case) -> ModelExhibit:
+    probe = probes()[case.name]
+    return ModelExhibit(probe.model, probe.inputs, [probe.strict], [probe.slack])
+
+
+def _verdict(name: str, probe: Probe, actual: Array) -> Verdict:
+    departures = probe.departures(actual)
+    witness = probe.witness(actual, int(np.argmax(departures)))
+    if departures.any() and not probe.is_explained(actual):
+        return Verdict("skipped", f"Neither strict nor what {probe.flag} would give. {witness}")
+    observed = FastMath(
+        flag=probe.flag, observed=bool(departures.any()), op=probe.op, witness=witness, case=name
+    )
+    return Verdict("pass", f"{probe.flag}: {witness}" if observed.observed else "", fast_math=observed)

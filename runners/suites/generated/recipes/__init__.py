@@ -1,0 +1,31 @@
+"""One file a family of ops. Importing it enters its recipes in the book."""
+
+from runners.suites.generated.recipes import (
+    binary,
+    casts,
+    control,
+    images,
+    indexing,
+    linear,
+    normalisation,
+    random,
+    reductions,
+    shapes,
+    unary,
+    windows,
+)
+
+__all__ = [
+    "binary",
+    "casts",
+    "control",
+    "images",
+    "indexing",
+    "linear",
+    "normalisation",
+    "random",
+    "reductions",
+    "shapes",
+    "unary",
+    "windows",
+]

@@ -1,0 +1,141 @@
+"""Changes of type, quantisation among them."""
+
+import ml_dtypes
+import numpy as np
+
+from runners.backends.base import Array
+from runners.suites.generated.draw import ROW, Draw, DType, Sample, is_float, precise
+from runners.suites.generated.expected import Expected, Near
+from runners.suites.generated.recipes.book import Samples, recipe
+from runners.suites.generated.recipes.windows import convolve
+
+_FLOAT32 = np.dtype(np.float32)
+
+
+def _castable(g: Draw, target: DType) -> Array:
+    """Within both types' ranges, and with fractions on which truncating and rounding agree."""
+    shape = (g.batch, 19)
+    if g.dtype.kind == "b":
+        return g.values(shape)
+    if target.kind == "b":
+        return g.array(g.values(shape) * g.between(shape, 0, 1, bool))
+    if g.is_float and not is_float(target):
+        whole = g.between(shape, -9 * (target.kind == "i"), 9, np.int8)
+        return g.array(whole + np.sign(whole) * 0.25)
+    x = g.values(shape)
+    return g.array(np.abs(x)) if target.kind == "u" else x
+
+
+def _converted(x: Array, target: DType) -> Expected:
+    if not is_float(target):
+        return precise(x).astype(target)
+    exact = x.astype(np.float64).astype(np.longdouble) if is_float(x.dtype) else x.astype(np.longdouble)
+    nearest = exact.astype(np.float64).astype(target)
+    # Either neighbour will do: the specification names no rounding for these types.
+    return nearest if (nearest.astype(np.float64) == exact).all() else Near(exact, target, 1)
+
+
+@recipe("Cast", "CastLike")
+def cast(g: Draw) -> Samples:
+    targets = g.types_of("output")
+    # First the widest of its kind, so that the wide sample has something to lose.
+    widest = np.dtype("f8" if g.is_float else "u8" if g.is_unsigned else "i8")
+    if g.op == "CastLike":  # a function over Cast, so a few are enough
+        targets = [each for each in targets if each.name in ("float32", "float16", "int32", "bool")]
+    for target in dict.fromkeys([widest, *targets]):
+        x = _castable(g, target)
+        inputs, to = ([x], target) if g.op == "Cast" else ([x, np.zeros(1, target)], None)
+        yield Sample(f"to-{target}", inputs, _converted(x, target), to=to)
+
+
+@recipe("BitCast")
+def bit_cast(g: Draw) -> Samples:
+    target = np.dtype(f"{'i' if g.is_unsigned else 'u'}{g.dtype.itemsize}")
+    x = g.values((g.batch, ROW))
+    yield Sample(f"to-{target}", [x], x.view(target), to=target)
+
+
+def _scales(g: Draw, count: int, dtype: DType) -> Array:
+    """Powers of two, by which dividing and multiplying are exact in any precision."""
+    return g.rng.choice([0.25, 0.5, 2], (count,) if count else ()).astype(dtype)
+
+
+@recipe("QuantizeLinear")
+def quantise(g: Draw) -> Samples:
+    scale_type = g.dtype if (g.is_float and g.version >= 19) or g.version in (19, 21) else _FLOAT32
+    forms = [(f"to-{target}", target, 0) for target in g.types_of("y")[::-1]]
+    for form, target, count in forms + [("per-axis", np.dtype(np.int8), 19)] * g.has("axis"):
+        scale = _scales(g, count, scale_type) if is_float(scale_type) else g.array(np.full(count or (), 2))
+        zero = g.between((count,) if count else (), 0, 9, target)
+        x = g.array(g.between((g.batch, 19), -80, 80, np.int32) / (4 if g.is_float else 1))
+        x[0, 0] = 512
+        limits = np.iinfo(target)
+        y = np.clip(np.rint(x.astype(np.float64) / scale.astype(np.float64)) + zero, limits.min, limits.max)
+        if g.dtype.itemsize == 2 and target.itemsize == 2:
+            x[0, 0], y[0, 0] = x[0, 1], y[0, 1]  # adding the zero point to it may round
+        yield Sample(form, [x], y.astype(target), y_scale=scale, y_zero_point=zero)
+
+
+@recipe("DequantizeLinear")
+def dequantise(g: Draw) -> Samples:
+    scale_types = [each for each in g.types_of("x_scale") if is_float(each)]
+    forms = [(f"to-{target}", target, 0) for target in scale_types]
+    for form, target, count in forms + [("per-axis", _FLOAT32, 19)] * g.has("axis"):
+        x, scale = g.values((g.batch, 19)), _scales(g, count, target)
+        # An int32 has no zero point.
+        zero = None if g.dtype == np.int32 else g.between(scale.shape, 0, 9)
+        y = (x.astype(np.float64) - (0 if zero is None else zero)) * scale.astype(np.float64)
+        yield Sample(form, [x], Near(y, target, 2), x_scale=scale, x_zero_point=zero)
+
+
+@recipe("DynamicQuantizeLinear")
+def quantise_dynamically(g: Draw) -> Samples:
+    steps = g.between((g.batch, ROW), -55, 200, np.int32)
+    steps[0, :2] = -55, 200  # so that the scale is exactly a half
+    scale, zero = Near(np.asarray(0.5), _FLOAT32, 3), np.asarray(55, np.uint8)
+    yield Sample("vector", [(steps / 2).astype(np.float32)], (steps + 55).astype(np.uint8), scale, zero)
+
+
+@recipe("MatMulInteger", "ConvInteger", "QLinearMatMul", "QLinearConv")
+def integer_product(g: Draw) -> Samples:
+    """Small operands: x86 kernels add pairs of products in 16 bits, which their makers document."""
+    is_conv = "Conv" in g.op
+    for other in (g.dtype, np.dtype(np.int8 if g.is_unsigned else np.uint8)):
+        x = g.between((g.batch, 3, 5, 5) if is_conv else (g.batch, ROW), -2, 5)
+        w = g.between((4, 3, 2, 2) if is_conv else (ROW, 5), -2, 5, other)
+        x_zero, w_zero = g.array(2), np.asarray(1, other)
+        a, b = x.astype(np.int32) - 2, w.astype(np.int32) - 1
+        total = (convolve(a, b) if is_conv else a @ b).astype(np.int32)
+        if not g.op.startswith("QLinear"):
+            zeros = dict(zip([each.name for each in g.schema.inputs[2:]], (x_zero, w_zero), strict=True))
+            yield Sample(f"by-{other}", [x, w], total, **zeros)
+            continue
+        limits = ml_dtypes.iinfo(g.dtype)
+        y = g.array(np.clip(np.rint(total / 3) + 5, limits.min, limits.max))  # thirds are never ties
+        rest = (np.float32(0.5), x_zero, w, np.float32(2), w_zero, np.float32(3), g.array(5))
+        yield Sample(
+            f"by-{other}",
+            [x],
+            y,
+            **dict(zip([each.name for each in g.schema.inputs[1:]], rest, strict=False)),
+        )
+
+
+@recipe("Pack", "Unpack")
+def packing(g: Draw) -> Samples:
+    codes = g.between((g.batch, 19), 0, 7, np.uint8)
+    bits = ((codes[..., None] >> np.arange(3, dtype=np.uint8)) & 1).reshape(g.batch, -1)
+    padded = np.pad(bits, [(0, 0), (0, -bits.shape[1] % (8 * g.dtype.itemsize))])
+    packed = np.packbits(padded, axis=1, bitorder="little").view(g.dtype)
+    if g.op == "Pack":
+        yield Sample("three-bits", [codes], packed, bits=3, output_type=g.dtype)
+    else:
+        yield Sample("three-bits", [packed], codes, bits=3, count=np.int64(19))
+
+
+@recipe("DequantizePacked")
+def dequantise_blocks(g: Draw) -> Samples:
+    scales, codes = _scales(g, g.batch, np.dtype(np.float16)), g.between((g.batch, 32), -99, 99, np.int8)
+    blocks = np.hstack([scales[:, None].view(np.uint8), codes.view(np.uint8)]).ravel()
+    y = g.array(precise(scales)[:, None] * codes)
+    yield Sample("q8_0", [blocks], y, format="gguf:q8_0", shape=[g.batch, 32], output_dtype=g.dtype)

@@ -1,0 +1,73 @@
+"""Ops that scale by statistics. Their epsilon is a float32, and most keep the statistics in one too."""
+
+import numpy as np
+
+from runners.backends.base import Array
+from runners.suites.generated.draw import ROW, Draw, Sample, precise
+from runners.suites.generated.recipes.book import Samples, recipe
+
+_EPSILON = 1e-5
+
+
+def _standardised(x: Array, axes: tuple[int, ...], epsilon: float = _EPSILON) -> Array:
+    return np.asarray((x - x.mean(axes, keepdims=True)) / np.sqrt(x.var(axes, keepdims=True) + epsilon))
+
+
+def _per_channel(values: Array) -> Array:
+    return precise(values)[:, None, None]
+
+
+@recipe("BatchNormalization")
+def batch(g: Draw) -> Samples:
+    x, statistics = g.values((g.batch, 3, 4, 5)), list(g.between((4, 3), 0.5, 2))
+    scale, bias, mean, variance = map(_per_channel, statistics)
+    y = (precise(x) - mean) / np.sqrt(variance + _EPSILON) * scale + bias
+    named = dict(zip([each.name for each in g.schema.inputs[1:]], statistics, strict=True))
+    yield Sample("inference", [x], g.approximate(y, 2, single=True), **named)
+
+
+@recipe("InstanceNormalization", "GroupNormalization")
+def by_group(g: Draw) -> Samples:
+    x, (scale, bias) = g.values((g.batch, 4, 3, 7)), g.between((2, 4), 0.5, 2)
+    groups = 4 if g.op == "InstanceNormalization" else 2
+    y = _standardised(precise(x).reshape(g.batch, groups, -1), (2,)).reshape(x.shape)
+    expected = g.approximate(y * _per_channel(scale) + _per_channel(bias), 2, 42, single=True)
+    named = {"B": bias} if g.has("B") else {"bias": bias, "num_groups": groups}
+    yield Sample("image", [x], expected, scale=scale, **named)
+
+
+@recipe("LayerNormalization", "RMSNormalization")
+def by_row(g: Draw) -> Samples:
+    x, (scale, bias) = g.values((g.batch, ROW)), g.between((2, ROW), 0.5, 2)
+    exact = precise(x)
+    if g.op == "LayerNormalization":
+        y, named = _standardised(exact, (1,)) * precise(scale) + precise(bias), {"Scale": scale, "B": bias}
+    else:
+        y, named = (
+            exact / np.sqrt((exact**2).mean(1, keepdims=True) + _EPSILON) * precise(scale),
+            {"scale": scale},
+        )
+    yield Sample("rows", [x], g.approximate(y, 2, ROW, single=True), **named)
+
+
+@recipe("MeanVarianceNormalization")
+def mean_and_variance(g: Draw) -> Samples:
+    x = g.values((g.batch, 3, 3, 5))
+    y = _standardised(precise(x), (0, 2, 3), 0)
+    yield Sample("channels", [x], g.approximate(y, 1, 15 * g.batch, single=True), axes=[0, 2, 3])
+
+
+@recipe("LpNormalization")
+def by_norm(g: Draw) -> Samples:
+    for p in (2, 1):
+        x = g.values((g.batch, 19))
+        norms = (np.abs(precise(x)) ** p).sum(1, keepdims=True) ** (1 / p)
+        yield Sample(f"l{p}", [x], g.summed(precise(x) / norms, 0, 19), p=p)
+
+
+@recipe("LRN")
+def local_response(g: Draw) -> Samples:
+    x = g.values((g.batch, 5, 3, 3))
+    squares = np.pad(precise(x) ** 2, [(0, 0), (1, 1), (0, 0), (0, 0)])
+    y = precise(x) / (2 + 0.25 * (squares[:, :-2] + squares[:, 1:-1] + squares[:, 2:])) ** 0.75
+    yield Sample("three", [x], g.approximate(y, single=True), size=3, alpha=0.75, bias=2.0)

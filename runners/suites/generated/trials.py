@@ -1,0 +1,218 @@
+"""From a recipe's samples to models that ONNX's checker accepts."""
+
+import pickle
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from onnx import GraphProto, ModelProto, TypeProto, ValueInfoProto, checker, defs, helper, numpy_helper
+
+from runners.backends.base import Value, stamped
+from runners.onnx_types import bound_types, leading_parameters
+from runners.suites.base import Case, Verdict, Wanted, require_known
+from runners.suites.exhibit import ModelExhibit
+from runners.suites.generated.draw import Draw, DType, Sample, common_types
+from runners.suites.generated.expected import Draws, Expected, Near, compare, specimen
+from runners.suites.generated.recipes.book import RECIPES, Recipe, is_confirmed
+
+FIRST_OPSET = 7
+_ATTEMPTS = 30
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A generated case's payload."""
+
+    model: ModelProto
+    inputs: list[Value]
+    expected: Sequence[Expected]
+    last_opset: int | None = None  # to be stamped with the newest that the backend loads, up to this
+    threads: int | None = None  # with which it was tried
+    confirmed: bool = True  # whether a second implementation has given the expected values
+
+    def verdict(self, problem: str | None, change: str | None) -> Verdict:
+        """From what is wrong with the outputs, and how an input was changed."""
+        if problem and not (change or self.confirmed):
+            doubt = "Not counted, because no second implementation has confirmed what Opmatrix expects."
+            return Verdict("skipped", f"{doubt} {problem}")
+        message = "\n".join(filter(None, (change, problem)))
+        return Verdict("fail" if message else "pass", message, inputs_changed=bool(change))
+
+    def exhibit(self) -> ModelExhibit:
+        allowed = [
+            each.ulps * each.last_place()
+            if isinstance(each, Near)
+            else np.inf
+            if isinstance(each, Draws)
+            else 0.0
+            for each in self.expected
+        ]
+        expected = [
+            each.values.astype(np.float64) if isinstance(each, Near) else specimen(each)
+            for each in self.expected
+        ]
+        shares = [
+            (point, share, each.margin if 0 < share < 1 else 0)
+            for each in self.expected
+            if isinstance(each, Draws)
+            for point, share in zip(each.points, each.shares, strict=True)
+        ]
+        return ModelExhibit(self.model, self.inputs, expected, allowed, shares)
+
+
+def trial_of(case: Case) -> Trial:
+    trial: Trial = pickle.loads(case.payload)
+    return trial
+
+
+@dataclass(frozen=True)
+class OpVersion:
+    schema: defs.OpSchema
+    first_opset: int
+    last_opset: int
+
+    @property
+    def dtypes(self) -> list[DType]:
+        return common_types(leading_parameters(self.schema)[0])
+
+
+@cache
+def versions_by_op() -> dict[str, list[OpVersion]]:
+    """Every version in force at some opset from 7 on, oldest first."""
+    schemas: dict[str, list[defs.OpSchema]] = {}
+    for schema in sorted(
+        defs.get_all_schemas_with_history(), key=lambda each: (each.name, each.since_version)
+    ):
+        if not schema.domain:
+            schemas.setdefault(schema.name, []).append(schema)
+    return {
+        op: [
+            OpVersion(schema, max(schema.since_version, FIRST_OPSET), end - 1)
+            for schema, end in zip(
+                forms,
+                [*(each.since_version for each in forms[1:]), defs.onnx_opset_version() + 1],
+                strict=True,
+            )
+            if end > FIRST_OPSET and not schema.deprecated
+        ]
+        for op, forms in schemas.items()
+    }
+
+
+def wanted_ops(suite: str, wanted: Wanted) -> list[str]:
+    """A case's name begins with its op's."""
+    known = sorted(RECIPES.keys() & versions_by_op().keys())
+    require_known(suite, "for op", wanted.ops, known)
+    named = {re.split(r"[-.]", case)[0].lower() for case in wanted.cases}
+    return [op for op in known if op in wanted.ops or op.lower() in named or not any(wanted)]
+
+
+def telling_samples(
+    recipe: Recipe,
+    schema: defs.OpSchema,
+    dtype: DType,
+    *,
+    batch: int = 2,
+    wide: bool = False,
+    most: int | None = None,
+) -> list[Sample]:
+    """Draws again until an output of all zeros would fail. In `wide` mode, none if that changes nothing."""
+    found: dict[str, Sample | None] = {}
+    for attempt in range(_ATTEMPTS):
+        draw = Draw(schema, dtype, attempt=attempt, batch=batch, wide=wide)
+        for sample in islice(recipe(draw), most):
+            if found.get(sample.form) is None:
+                found[sample.form] = None if zeros_would_pass(sample.outputs) else sample
+        if wide and not draw.drew_wide:
+            return []
+        if None not in found.values():
+            break
+    return [sample for sample in found.values() if sample]
+
+
+def zeros_would_pass(expected: Sequence[Expected]) -> bool:
+    """An output without elements is checked by its shape."""
+    arrays = [(each, shaped) for each in expected if isinstance(shaped := specimen(each), np.ndarray)]
+    return any(
+        shaped.size and not isinstance(each, Draws) and not compare([each], [np.zeros_like(shaped)]).problem
+        for each, shaped in arrays
+    )
+
+
+def constant_inputs(schema: defs.OpSchema, sample: Sample) -> list[str]:
+    return [each.name for each in schema.inputs if each.name in sample.named]
+
+
+def make_trial(version: OpVersion, sample: Sample, *, feed_all: bool = False) -> Trial:
+    schema = version.schema
+    formal = [each.name for each in schema.inputs]
+    variadic = len(sample.inputs) > len(formal)
+    names = (
+        [*formal[:-1], *(f"input{n}" for n in range(len(formal) - 1, len(sample.inputs)))]
+        if variadic
+        else formal
+    )
+    given = {name: value for name, value in zip(names, sample.inputs, strict=False) if value is not None}
+    constants = {name: np.asarray(sample.named[name]) for name in constant_inputs(schema, sample)}
+    attributes = {name: _attribute(value) for name, value in sample.named.items() if name not in constants}
+    arguments = [name if name in given or name in constants else "" for name in names]
+    while arguments and not arguments[-1]:
+        arguments.pop()
+    fed = given | constants if feed_all else given
+    results = {f"result{index}": specimen(each) for index, each in enumerate(sample.outputs)}
+    graph = helper.make_graph(
+        [helper.make_node(schema.name, arguments, list(results), **attributes)],
+        schema.name,
+        [helper.make_value_info(name, _type_of(value)) for name, value in fed.items()],
+        [helper.make_value_info(name, _type_of(value)) for name, value in results.items()],
+        [numpy_helper.from_array(value, name) for name, value in constants.items() if name not in fed],
+    )
+    for info in _optional_ends(schema, graph):
+        info.type.CopyFrom(helper.make_optional_type_proto(info.type))
+    model = stamped(helper.make_model(graph), version.first_opset)
+    checker.check_model(model, full_check=True)
+    return Trial(model, list(fed.values()), sample.outputs, confirmed=is_confirmed(schema))
+
+
+def make_case(name: str, version: OpVersion, trial: Trial) -> Case:
+    graph = trial.model.graph
+    dtype, types = bound_types(version.schema, graph)
+    return Case(
+        name=name,
+        op=version.schema.name,
+        version=version.schema.since_version,
+        opset=trial.last_opset or version.first_opset,
+        dtype=dtype,
+        types=types,
+        constants=[each.name for each in graph.initializer],
+        payload=pickle.dumps(trial),
+    )
+
+
+def _attribute(value: Any) -> Any:
+    if isinstance(value, np.dtype):
+        return helper.np_dtype_to_tensor_dtype(value)
+    if isinstance(value, np.ndarray):
+        return (value if value.dtype.kind in "iu" else value.astype(np.float64)).tolist()
+    return value
+
+
+def _type_of(value: Value) -> TypeProto:
+    if isinstance(value, list):
+        item = _type_of(value[0])
+        item.tensor_type.ClearField("shape")
+        return helper.make_sequence_type_proto(item)
+    array = np.asarray(value)
+    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
+
+
+def _optional_ends(schema: defs.OpSchema, graph: GraphProto) -> Iterator[ValueInfoProto]:
+    """An optional that holds a value travels as that value, so only the schema tells them apart."""
+    for parameters, ends in ((schema.inputs, graph.input), (schema.outputs, graph.output)):
+        for parameter, info in zip(parameters, ends, strict=False):
+            if all(each.startswith("optional") for each in parameter.types):
+                yield info
