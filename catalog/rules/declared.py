@@ -71,20 +71,40 @@ class OpClaims:
 
     def of_version(self, since: int | None, dtype: str | None) -> Declared:
         """The most that is claimed under any opset that selects this version."""
+        found = (self._at(opset, dtype) for opset in reversed(self._selecting(since)))
+        return min(found, key=lambda each: DECLARED_STATES.index(each.state))
+
+    def may_deny(self, dtype: str, version: int | None, opset: int | None) -> bool:
+        """Whether an unsupported entry matches a case. What the case leaves unstated may be anything."""
+        opsets = self._selecting(version) if opset is None else [opset]
+        return any(
+            not entry.supported and (not dtype or _takes(entry, dtype)) and self._covers(entry, each)
+            for entry in self.entries
+            for each in opsets
+        )
+
+    def form_at(self, opset: int) -> Form:
+        return next((each for each in reversed(self.forms) if each.since <= opset), Form(0))
+
+    def _selecting(self, since: int | None) -> list[int]:
         numbers = [form.since for form in self.forms]
         opsets = [each for each in self._turns() if since is None or version_in_force(numbers, each) == since]
-        found = (self._at(opset, dtype) for opset in reversed(opsets or [since or 0]))
-        return min(found, key=lambda each: DECLARED_STATES.index(each.state))
+        return opsets or [since or 0]
 
     def _turns(self) -> list[int]:
         """The opsets at which a claim may begin to hold."""
-        starts = (entry.versions[0] or 0 if entry.versions else 0 for entry in self.entries)
-        return sorted({*starts, *(form.since for form in self.forms)})
+        spans = [(entry.supported, *(entry.versions or (None, None))) for entry in self.entries]
+        starts = (first or 0 for _, first, _ in spans)
+        after_denials = (last + 1 for supported, _, last in spans if not supported and last is not None)
+        # Versions without types may be only those that cases name, and then the op may be older.
+        introduced = self.forms[0].since if self.forms and self.forms[0].dtypes else 0
+        turns = {*starts, *after_denials, *(form.since for form in self.forms)}
+        return sorted(each for each in turns if each >= introduced)
 
     def _at(self, opset: int, dtype: str | None) -> Declared:
         holding = [entry for entry in self.entries if self._covers(entry, opset)]
         if dtype:
-            return Declared(_state_for_type(holding, canonical_dtype(dtype)))
+            return Declared(_state_for_type(holding, dtype))
         states = [_state_for_type(holding, each) for each in self._types_in_question(holding, opset)]
         state = _together(states)
         counted = state == "partial" and "none" in states and any(form.dtypes for form in self.forms)
@@ -102,23 +122,52 @@ class OpClaims:
         return opset <= last or (last == in_force and opset <= ceiling)
 
     def _types_in_question(self, holding: Sequence[DeclaredOp], opset: int) -> set[str]:
-        form = next((each for each in reversed(self.forms) if each.since <= opset), Form(0))
+        form = self.form_at(opset)
         if allowed := [dtype for dtype in form.dtypes if not is_container(dtype)] or form.dtypes:
             return set(map(canonical_dtype, allowed))
         return {dtype for entry in holding for dtype in entry.dtypes or [_ANY_OTHER_TYPE]}
 
 
 def _state_for_type(holding: Sequence[DeclaredOp], dtype: str) -> DeclaredState:
-    """An entry that is narrower than another is an exception to it. Otherwise they add up."""
-    matching = [entry for entry in holding if entry.dtypes is None or dtype in entry.dtypes]
-    if len({entry.supported for entry in matching}) > 1:
-        limits = [_limits(entry) for entry in matching]
-        matching = [entry for entry in matching if not any(_limits(entry) < other for other in limits)]
-    return _together(_STATE_OF[entry.supported] for entry in matching)
+    matching = [entry for entry in holding if _takes(entry, dtype)]
+    standing = (entry for entry in matching if not any(_overrules(other, entry) for other in matching))
+    return _together(_STATE_OF[entry.supported] for entry in standing)
 
 
-def _limits(entry: DeclaredOp) -> set[str]:
-    return {name for name in ("versions", "dtypes") if getattr(entry, name) is not None}
+def _takes(entry: DeclaredOp, dtype: str) -> bool:
+    return entry.dtypes is None or canonical_dtype(dtype) in entry.dtypes
+
+
+def _overrules(entry: DeclaredOp, other: DeclaredOp) -> bool:
+    """A denial beats any claim but a narrower one. A claim beats only what is wider."""
+    # No filter chooses among the other types, so an entry for only some of them leaves the rest standing.
+    if entry.supported == other.supported or not _other_types_within(other, entry):
+        return False
+    return _is_narrower(entry, other) if entry.supported else not _is_narrower(other, entry)
+
+
+def _is_narrower(entry: DeclaredOp, other: DeclaredOp) -> bool:
+    return _is_within(entry, other) and not _is_within(other, entry)
+
+
+def _is_within(inner: DeclaredOp, outer: DeclaredOp) -> bool:
+    first, last = inner.versions or (None, None)
+    lowest, highest = outer.versions or (None, None)
+    return (
+        (first or 0) >= (lowest or 0)
+        and (highest is None or (last is not None and last <= highest))
+        and _is_among(inner.dtypes, outer.dtypes)
+        and _other_types_within(inner, outer)
+    )
+
+
+def _other_types_within(inner: DeclaredOp, outer: DeclaredOp) -> bool:
+    return all(_is_among(inner.types.get(name), listed) for name, listed in outer.types.items())
+
+
+def _is_among(inner: Sequence[str] | None, outer: Sequence[str] | None) -> bool:
+    """None stands for every type."""
+    return outer is None or (inner is not None and set(inner) <= set(outer))
 
 
 def _together(states: Iterable[DeclaredState]) -> DeclaredState:

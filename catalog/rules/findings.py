@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from catalog.rules.declared import DeclaredState, OpClaims
+from catalog.rules.declared import DeclaredState, Form, OpClaims
 from catalog.rules.dtypes import canonical_dtype
 from catalog.rules.versions import version_in_force
 from runners.documents import FAILURES, DeclaredOp
@@ -118,16 +118,24 @@ def _contradict_a_claim(claims: OpClaims, cases: Cases) -> bool:
     if cases.reason == "opset" and claims.last_opset is None:
         return False  # the backend never looked at the op, and claimed no such opset
     fitting = replace(claims, entries=[entry for entry in claims.entries if _fits(entry, cases.types)])
+    if fitting.may_deny(cases.dtype, cases.version, cases.opset):
+        return False
     # Cases that leave their version or type unstated contradict only what is claimed for every one.
     stated = [number for number in (cases.opset, cases.version) if number is not None]
     within = (form.since for form in claims.forms if form.since <= (claims.last_opset or form.since))
     opsets = stated[:1] or list(within) or [0]
+    if cases.dtype and not any(_allows(claims.form_at(opset), cases.dtype) for opset in opsets):
+        return False  # no such form of the op exists, so nobody has claimed it
     if not cases.dtype and any(entry.dtypes for entry in fitting.entries):
         typed = any(form.dtypes for form in claims.forms)
         return typed and all(fitting.state(None, opset).state == "full" for opset in opsets)
     # "partial" has said that some forms are refused, though not that they come out wrong.
     enough: set[DeclaredState] = {"full", "partial"} if cases.outcome in FAILURES else {"full"}
     return all(fitting.state(cases.dtype, opset).state in enough for opset in opsets)
+
+
+def _allows(form: Form, dtype: str) -> bool:
+    return not form.dtypes or canonical_dtype(dtype) in map(canonical_dtype, form.dtypes)
 
 
 def _fits(entry: DeclaredOp, types: Mapping[str, str]) -> bool:

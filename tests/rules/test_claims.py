@@ -35,10 +35,21 @@ def claims(*entries, **more):
         ([{"versions": (13, None)}], None, 18, "full"),
         ([{"versions": (7, 7)}], None, 12, "full"),
         ([{"versions": (7, 12)}], None, None, "partial"),
+        ([{"dtypes": TYPES}, {"dtypes": ["int8"], "supported": False}], "int8", None, "none"),
+        ([{"versions": (7, None)}, {"versions": (13, None), "supported": False}], None, 21, "none"),
+        ([{"versions": (7, None)}, {"dtypes": ["int8"], "supported": False}], "int8", None, "none"),
+        ([{}, {"versions": (1, None), "supported": False}], None, None, "none"),
+        ([{}, {"versions": (1, 15), "supported": False}], None, None, "full"),
+        ([{}, {"types": {"T2": ["string"]}, "supported": False}], "int8", None, "partial"),
+        ([{"dtypes": ["int8"]}, {"dtypes": TYPES, "supported": False}], "int8", None, "full"),
     ],
 )
 def test_the_declared_state(entries, dtype, opset, state):
     assert claims(*entries).state(dtype, opset).state == state
+
+
+def test_an_op_that_is_newer_than_the_target_is_not_claimed():
+    assert claims({}, last_opset=6).state().state == "none"
 
 
 def test_only_a_complete_declaration_denies_what_it_leaves_out():
@@ -76,7 +87,9 @@ def test_an_overclaim_has_a_claim_a_try_and_no_pass(listed, seen):
     for key in {(each.version, each.dtype) for each in seen} | found:
         outcomes = {each.outcome for each in seen if (each.version, each.dtype) == key}
         state = subject.claims.state(key[1], key[0]).state
-        if state != "partial":
+        if subject.claims.may_deny(key[1], key[0], None):
+            assert key not in found
+        elif state != "partial":
             assert (key in found) == (state == "full" and bool(outcomes) and "pass" not in outcomes)
 
 
@@ -101,6 +114,19 @@ def test_undeclared_has_a_denial_and_a_native_pass(listed, seen, complete):
 )
 def test_no_overclaim_on_evidence_that_may_lie_outside_the_claim(entry, seen):
     assert list(overclaim(Subject(claims(entry), seen))) == []
+
+
+@pytest.mark.parametrize(("target", "accused"), [("string", False), (None, False), ("int8", True)])
+def test_a_denial_of_a_second_type_shields_only_the_cases_that_may_have_it(target, accused):
+    declared = claims({}, {"types": {"T2": ["string"]}, "supported": False})
+    seen = [Cases("error", 1, 13, 13, "float32", {"T2": target} if target else {})]
+    assert bool(list(overclaim(Subject(declared, seen)))) == accused
+
+
+def test_a_type_that_the_version_does_not_allow_is_no_overclaim():
+    declared = OpClaims([DeclaredOp("Op")], [Form(7, ["float32"]), Form(14, TYPES)])
+    seen = [Cases("unsupported", 1, since, since, dtype) for since in (7, 14) for dtype in ("int8", "string")]
+    assert [(each.version, each.dtype) for each in overclaim(Subject(declared, seen))] == [(14, "int8")]
 
 
 ops = st.lists(st.sampled_from("abcdef"), unique=True)
