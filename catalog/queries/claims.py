@@ -96,6 +96,10 @@ class Claims:
         version = str(declaration.target.versions.get(domain, ""))
         return OpClaims(entries, forms, declaration.complete, int(version) if version.isdecimal() else None)
 
+    def offers(self, backend: Backend, op: Op, forms: Sequence[Form], *, atomic_only: bool = False) -> bool:
+        claimed = self.of(backend, op, forms, atomic_only=atomic_only).state().state in ("full", "partial")
+        return claimed and not self.unmet(backend, op)
+
     def declared(
         self, backend: Backend, op: Op, forms: Sequence[Form], dtype: str, opset: int | None
     ) -> Declared:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from catalog.models import Backend, Floor, Op, Tally
 from catalog.models.ops import ops_by_name
 from catalog.queries.claims import Claims
+from catalog.queries.evidence import versions_of
 from catalog.rules.floors import Standing, standing
 from runners.documents import Opset
 from runners.json_bytes import BadDocument
@@ -60,6 +61,7 @@ def floor_reports(
     in_domains = Op.objects.filter(domain__in={floor.domain_id for floor in floors}).select_related("domain")
     named = {name for floor in floors for name in floor.ops}
     by_name = {(domain, name): op for (domain, name), op in ops_by_name(in_domains).items() if name in named}
+    versions = versions_of(Op.objects.filter(pk__in=[op.pk for op in by_name.values()]))
     passing: dict[int, set[int]] = defaultdict(set)
     passes = Tally.objects.filter(
         state__backend__in=backends, op__in=by_name.values(), outcome="pass", lowered=False
@@ -69,12 +71,7 @@ def floor_reports(
 
     def report(backend: Backend, floor: Floor) -> FloorReport:
         ops = [op for name in floor.ops if (op := by_name.get((floor.domain.name, name)))]
-        declared = {
-            op.name
-            for op in ops
-            if any(entry.supported for entry in claims.of(backend, op, (), atomic_only=True).entries)
-            and not claims.unmet(backend, op)
-        }
+        declared = {op.name for op in ops if claims.offers(backend, op, versions[op.pk], atomic_only=True)}
         found = standing(
             [op.name for op in ops],
             declared=declared,
@@ -94,8 +91,8 @@ def extensions_of(backend: Backend, reports: Sequence[FloorReport], claims: Clai
     required = {(each.floor.domain_id, name) for each in reports for name in each.standing.required}
     beyond: dict[str, list[str]] = defaultdict(list)
     ops = Op.objects.listed().filter(domain__declarers=backend, marker=False).select_related("domain")
+    versions = versions_of(ops)
     for op in ops.order_by("domain__name", "name"):
-        claimed = any(entry.supported for entry in claims.of(backend, op, ()).entries)
-        if claimed and (op.domain_id, op.name) not in required and not claims.unmet(backend, op):
+        if (op.domain_id, op.name) not in required and claims.offers(backend, op, versions[op.pk]):
             beyond[op.domain.name].append(op.name)
     return dict(beyond)

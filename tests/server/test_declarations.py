@@ -70,6 +70,13 @@ def test_only_the_atomic_opset_counts_toward_the_floor(api):
     assert floor["extensions"] == {"ai.onnx": ["Relu"]}
 
 
+def test_the_floor_agrees_with_the_matrix_on_what_lies_beyond_the_target(api):
+    api.declare(declaration("Add", "Swish", {"name": "Mul", "versions": [25, None]}))
+    floor = api.get("backends/acme/floor/").json()
+    assert (floor["missing"][:2], floor["extensions"]) == (["Sub", "Mul"], {})
+    assert (api.cell("Mul")["declared"], api.cell("Swish")["declared"]) == ("none", "none")
+
+
 def test_an_atomic_opset_in_another_domain_misses_all_30_and_is_not_accused(api):
     api.declare(declaration("Add", domain="com.acme"))
     floor = api.get("backends/acme/floor/").json()
