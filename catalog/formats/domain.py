@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from catalog.formats.checking import check_format, check_unique, typed_and_printable
-from catalog.rules.availability import AnyOf, Availability
+from catalog.rules.availability import Availability, TypeCapabilities, groups_by_type
 from catalog.rules.capabilities import Vocabulary
 from catalog.rules.contracts import Contract
 from catalog.rules.dtypes import canonical_dtype
@@ -70,7 +70,7 @@ class DomainDocument(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     format: int = FORMAT
     capabilities: Annotated[list[DomainCapability], Meta(max_length=MAX_CAPABILITIES)] = []
     floors: Annotated[list[DomainFloor], Meta(max_length=1000)] = []
-    type_capabilities: dict[Name, list[Name | AnyOf]] = {}
+    type_capabilities: TypeCapabilities = {}
     version_extensions: dict[VersionText, list[Name]] = {}
     ops: Annotated[list[DomainOp], Meta(max_length=MAX_OPS)]
 
@@ -80,6 +80,7 @@ def read_domain(sent: dict[str, Any]) -> DomainDocument:
     document = typed_and_printable(sent, DomainDocument)
     check_unique(_names("ops", document.ops))
     check_capabilities(document.capabilities)
+    _check_types("type_capabilities", document.type_capabilities)
     check_unique((f"floors[{i}]", f"{each.name} {each.version}") for i, each in enumerate(document.floors))
     known = {name for _, name in _names("ops", document.ops)}
     for index, floor in enumerate(document.floors):
@@ -106,10 +107,7 @@ def vocabulary_of(
         implies={each.name: each.implies for each in capabilities},
         aliases={alias: each.name for each in capabilities for alias in each.aliases},
         version_extensions=version_extensions,
-        type_capabilities={
-            canonical_dtype(dtype): [(each,) if isinstance(each, str) else tuple(each) for each in groups]
-            for dtype, groups in type_capabilities.items()
-        },
+        type_capabilities=groups_by_type(type_capabilities),
     )
 
 
@@ -126,7 +124,7 @@ def as_json(document: DomainDocument) -> dict[str, Any]:
         op["versions"] = list(map(trimmed, op["versions"]))
         op["contract"] = {name: value for name, value in op["contract"].items() if value is not None}
         if "availability" in op:
-            op["availability"] = trimmed(op["availability"])
+            op["availability"] = trimmed(op["availability"], "type_capabilities")
     return plain
 
 
@@ -137,9 +135,14 @@ def _names(section: str, items: Sequence[DomainOp | DomainCapability]) -> Iterat
             yield f"{section}[{index}].aliases[{position}]", alias
 
 
+def _check_types(place: str, needs: TypeCapabilities) -> None:
+    check_unique((f"{place}.{dtype}", canonical_dtype(dtype)) for dtype in needs)
+
+
 def _check_op(place: str, op: DomainOp) -> None:
     check_unique((f"{place}.versions[{i}].since", str(each.since)) for i, each in enumerate(op.versions))
     needs = op.availability or Availability()
+    _check_types(f"{place}.availability.type_capabilities", needs.type_capabilities)
     lowest, highest = needs.min_version, needs.max_version
     if lowest is not None and highest is not None and version_key(lowest) > version_key(highest):
         raise BadDocument(f"{place}.availability.min_version", f"{lowest} is after max_version, {highest}.")

@@ -14,7 +14,7 @@ from msgspec import Meta, Struct, field
 from catalog.formats.checking import typed_and_printable
 from catalog.formats.domain import DomainCapability, DomainDocument, DomainOp, as_json, read_domain
 from catalog.formats.imported import Imported, ImportOptions
-from catalog.rules.availability import Availability
+from catalog.rules.availability import Availability, TypeCapabilities
 from catalog.rules.versions import version_key
 from runners.documents import Name, VersionText
 from runners.json_bytes import BadDocument, parse_json
@@ -24,7 +24,7 @@ DOMAIN = "spirv"
 _FIRST = "1.0"
 _NEVER_IN_CORE = "None"
 # The grammar says this of no type: it follows from the widths that the specification allows.
-_TYPE_CAPABILITIES: dict[str, list[str | list[str]]] = {
+_TYPE_CAPABILITIES: TypeCapabilities = {
     "float16": ["Float16"],
     "float64": ["Float64"],
     "bfloat16": ["BFloat16TypeKHR"],
@@ -32,6 +32,7 @@ _TYPE_CAPABILITIES: dict[str, list[str | list[str]]] = {
     "float8_e5m2": ["Float8EXT"],
     **{f"{sign}int{bits}": [f"Int{bits}"] for bits in (8, 16, 64) for sign in ("", "u")},
 }
+_FLOAT_ATOMICS = {"OpAtomicFAddEXT": "Add", "OpAtomicFMinEXT": "MinMax", "OpAtomicFMaxEXT": "MinMax"}
 
 
 class _Entry(Struct, frozen=True, kw_only=True):
@@ -136,10 +137,18 @@ def _op(instruction: _Instruction, capabilities: Mapping[str, _Enumerant]) -> Do
         extensions=[extensions] if extensions else [],
         core_since=core if extensions else None,
         reserved=core is None and not extensions,
+        type_capabilities=_atomic_needs(instruction.name),
     )
     category = "" if instruction.category == "@exclude" else instruction.category.replace("_", " ")
     is_marker = category == "Debug" or instruction.name == "OpNop"
     return DomainOp(instruction.name, instruction.aliases, category, is_marker, availability=availability)
+
+
+def _atomic_needs(name: str) -> TypeCapabilities:
+    """The grammar does not say which width needs which capability. SPIRV-Tools' validator does."""
+    if kind := _FLOAT_ATOMICS.get(name):
+        return {f"float{bits}": [f"AtomicFloat{bits}{kind}EXT"] for bits in (16, 32, 64)}
+    return {"int64": ["Int64Atomics"], "uint64": ["Int64Atomics"]} if name.startswith("OpAtomic") else {}
 
 
 def _absorbed_extensions(grammar: _Grammar, instructions: Sequence[_Instruction]) -> dict[str, list[str]]:

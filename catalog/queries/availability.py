@@ -1,7 +1,7 @@
 """The merged needs of a set of ops and types, against a target or backends' targets."""
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -10,10 +10,10 @@ from msgspec import Meta, Struct
 
 from catalog.models import Backend, Domain, Op, OpVersion
 from catalog.models.ops import ops_by_name
-from catalog.queries.claims import Claims, needs_of
+from catalog.queries.claims import Claims, needs_by_type, needs_of
 from catalog.rules.availability import MergedNeeds, Need, merge, type_needs
 from catalog.rules.capabilities import Offer, Vocabulary
-from catalog.rules.dtypes import canonical_dtype
+from catalog.rules.dtypes import COMMON_DTYPES, canonical_dtype
 from runners.documents import DEFAULT_DOMAIN, Name, Version
 from runners.json_bytes import BadDocument
 
@@ -73,11 +73,22 @@ def merged_needs(question: AvailabilityQuestion) -> Answer:
         dict.fromkeys(_op_named(name, by_name, f"ops[{index}]") for index, name in enumerate(question.ops))
     )
     introduced = _introductions(ops)
+    dtypes = dict.fromkeys(map(canonical_dtype, question.dtypes))
+    by_op_and_type = {
+        (op, dtype): each
+        for op in ops
+        for dtype, each in needs_by_type(op, vocabulary).items()
+        if dtype in dtypes
+    }
     needs = merge(
         {op.name: [*introduced.get(op.pk, ()), *needs_of(op, vocabulary)] for op in ops}
-        | {canonical_dtype(dtype): type_needs(dtype, vocabulary) for dtype in question.dtypes}
+        | {dtype: type_needs(dtype, vocabulary) for dtype in dtypes}
+        | {f"{op} on {dtype}": each for (op, dtype), each in by_op_and_type.items()}
     )
     warnings = [f"Nobody has said what {op} needs: an upload added it." for op in ops if op.added_by_upload]
+    warnings += _unknown_types(
+        dtypes, domain, [*vocabulary.type_capabilities, *(dtype for _, dtype in by_op_and_type)]
+    )
     offers: list[tuple[Backend | None, Offer]]
     if target:
         version = None if target.version is None else str(target.version)
@@ -113,6 +124,17 @@ def _introductions(ops: Sequence[Op]) -> dict[int, list[Need]]:
     versions = OpVersion.objects.filter(op__in=ops, op__domain__source=Domain.Source.ONNX).order_by()
     firsts = versions.values_list("op").annotate(first=Min("since"))
     return {op_id: [Need("min_version", version=str(first))] for op_id, first in firsts}
+
+
+def _unknown_types(asked: Iterable[str], domain: str, with_needs: Iterable[str]) -> list[str]:
+    """A type that nothing names has no needs, which must not pass for an answer."""
+    allowed = OpVersion.objects.filter(op__domain__name=domain).values_list("dtypes", flat=True)
+    known = {*COMMON_DTYPES, *with_needs, *(canonical_dtype(dtype) for each in allowed for dtype in each)}
+    return [
+        f"{domain} has no type named {dtype}, so its needs were not checked."
+        for dtype in asked
+        if dtype not in known
+    ]
 
 
 def _misspellings(target: AskedTarget, needs: MergedNeeds, vocabulary: Vocabulary) -> list[str]:

@@ -10,7 +10,7 @@ import msgspec
 from catalog.formats.declaration import stored_declaration
 from catalog.formats.domain import vocabulary_of
 from catalog.models import Backend, Domain, Op, StoredDeclaration
-from catalog.rules.availability import Availability, Need, op_needs, type_needs
+from catalog.rules.availability import Availability, Need, op_needs, op_type_needs, type_needs
 from catalog.rules.capabilities import Offer, Vocabulary
 from catalog.rules.declared import Declared, Form, OpClaims
 from catalog.rules.dtypes import canonical_dtype
@@ -40,6 +40,10 @@ def vocabularies() -> dict[str, Vocabulary]:
 
 def needs_of(op: Op, vocabulary: Vocabulary) -> list[Need]:
     return op_needs(op.stated_availability or Availability(), op.capability_requirements or (), vocabulary)
+
+
+def needs_by_type(op: Op, vocabulary: Vocabulary) -> dict[str, list[Need]]:
+    return op_type_needs(op.stated_availability or Availability(), vocabulary)
 
 
 class Claims:
@@ -74,10 +78,12 @@ class Claims:
         domain = op.domain.name
         if not self.speaks_of(backend, domain):
             return ()
+        vocabulary = self.vocabularies[domain]
         if op.pk not in self._needs:
-            self._needs[op.pk] = needs_of(op, self.vocabularies[domain])
+            self._needs[op.pk] = needs_of(op, vocabulary)
         offer = self.offer(backend, domain)
-        needs = dict.fromkeys([*self._needs[op.pk], *type_needs(dtype, self.vocabularies[domain])])
+        together = needs_by_type(op, vocabulary).get(canonical_dtype(dtype), []) if dtype else []
+        needs = dict.fromkeys([*self._needs[op.pk], *type_needs(dtype, vocabulary), *together])
         return tuple(
             str(need) for need in needs if (offer.version or not need.version) and not need.is_met_by(offer)
         )

@@ -12,6 +12,7 @@ from catalog.rules.versions import version_key
 from runners.documents import Name, Version
 
 AnyOf = Annotated[list[Name], Meta(min_length=1)]
+TypeCapabilities = dict[Name, list[Name | AnyOf]]  # a type needs every name, and one of each inner list
 
 
 class Availability(Struct, frozen=True, forbid_unknown_fields=True):
@@ -23,6 +24,7 @@ class Availability(Struct, frozen=True, forbid_unknown_fields=True):
     extensions: list[AnyOf] = []
     core_since: Version | None = None
     reserved: bool = False  # no version and no extension provides it
+    type_capabilities: TypeCapabilities = {}  # for this op, besides what the type needs anywhere
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,18 @@ def op_needs(availability: Availability, required: Iterable[str], vocabulary: Vo
 
 def type_needs(dtype: str, vocabulary: Vocabulary) -> list[Need]:
     return _capability_needs(vocabulary.type_capabilities.get(canonical_dtype(dtype), ()), vocabulary)
+
+
+def op_type_needs(availability: Availability, vocabulary: Vocabulary) -> dict[str, list[Need]]:
+    by_type = groups_by_type(availability.type_capabilities)
+    return {dtype: _capability_needs(groups, vocabulary) for dtype, groups in by_type.items()}
+
+
+def groups_by_type(type_capabilities: Mapping[str, Sequence[str | list[str]]]) -> dict[str, list[Group]]:
+    return {
+        canonical_dtype(dtype): [(each,) if isinstance(each, str) else tuple(each) for each in groups]
+        for dtype, groups in type_capabilities.items()
+    }
 
 
 def _capability_needs(groups: Iterable[Sequence[str]], vocabulary: Vocabulary) -> list[Need]:

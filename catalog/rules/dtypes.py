@@ -3,14 +3,20 @@
 import re
 from functools import lru_cache
 
-_COMMON = (
+COMMON_DTYPES = (
     *("float32", "float16", "bfloat16", "float64"),
     *("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
     *("bool", "string"),
 )
 
 
-_NICKNAMES = {"half": "float16", "float": "float32", "double": "float64", "boolean": "bool"}
+_NICKNAMES = {
+    **{"half": "float16", "float": "float32", "double": "float64", "boolean": "bool"},
+    # ONNX's spellings of the small floats
+    **{f"float8{layout}": f"float8_{layout}" for layout in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz")},
+    **{"float8e8m0": "float8_e8m0fnu", "float4e2m1": "float4_e2m1fn"},
+    **{"float6e2m3": "float6_e2m3fn", "float6e3m2": "float6_e3m2fn"},
+}
 _FAMILIES = {"f": "float", "fp": "float", "bf": "bfloat", "i": "int", "s": "int", "u": "uint", "ui": "uint"}
 
 
@@ -19,7 +25,7 @@ def canonical_dtype(spelling: str) -> str:
     """`FP16`, `f16` and `tensor(float16)` are float16. A domain's own types only lose their letter case."""
     word = re.sub(r"^tensor\((\w+)\)$", r"\1", spelling.strip().lower())
     short = re.fullmatch(r"([a-z]+)(\d+)", word)
-    if short and (full := _FAMILIES.get(short[1], "") + short[2]) in _COMMON:
+    if short and (full := _FAMILIES.get(short[1], "") + short[2]) in COMMON_DTYPES:
         return full
     return _NICKNAMES.get(word, word)
 
@@ -29,4 +35,8 @@ def is_container(dtype: str) -> bool:
 
 
 def dtype_order(dtype: str) -> tuple[int, bool, str]:
-    return _COMMON.index(dtype) if dtype in _COMMON else len(_COMMON), is_container(dtype), dtype
+    return (
+        COMMON_DTYPES.index(dtype) if dtype in COMMON_DTYPES else len(COMMON_DTYPES),
+        is_container(dtype),
+        dtype,
+    )

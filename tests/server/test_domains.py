@@ -119,6 +119,11 @@ def test_the_admin_merges_and_adopts_what_uploads_added(api, admin_client):
         ),
         (with_ops("a"), "floors[0].ops[0]", "not among the ops"),
         (with_ops("a\nb"), "ops[0].name", "control character"),
+        (
+            {"type_capabilities": {"bf16": ["a"], "bfloat16": ["b"]}},
+            "type_capabilities.bfloat16",
+            "named twice",
+        ),
         ({"format": 2}, "format", "newer"),
     ],
 )

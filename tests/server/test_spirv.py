@@ -94,6 +94,25 @@ class TestSamples:
         )
         assert api.get(f"backends/{slug}/declaration/").json()["target"]["versions"] == {"spirv": "1.6"}
 
+    @pytest.mark.parametrize(
+        ("op", "dtype", "lacking"),
+        [
+            ("OpAtomicIAdd", "int32", []),
+            ("OpAtomicIAdd", "int64", ["the capability Int64Atomics"]),
+            ("OpAtomicFAddEXT", "float32", []),
+            ("OpAtomicFAddEXT", "float16", ["the capability AtomicFloat16AddEXT"]),
+        ],
+    )
+    def test_an_atomic_needs_the_capability_for_its_width(self, api, op, dtype, lacking):
+        unmet = ask(api, op, backend=M1, dtypes=[dtype])["unmet"]
+        assert unmet == [f"{op} on {dtype} needs {each}." for each in lacking]
+        assert api.cell(op, M1, dtype=dtype)["unavailable"] == lacking
+
+    def test_onnxs_spelling_of_a_type_is_read_and_a_slip_is_warned_of(self, api):
+        answer = ask(api, "OpFAdd", backend=M1, dtypes=["float8e4m3fn", "flaot64", "f32"])
+        assert answer["unmet"] == ["float8_e4m3fn needs the capability Float8EXT."]
+        assert answer["warnings"] == ["spirv has no type named flaot64, so its needs were not checked."]
+
     def test_the_pages_say_what_runs_and_why_not(self, api, client):
         assert "needs the capability RayTracingKHR" in client.get("/?domain=spirv&q=OpTraceRayKHR").text
         assert "CooperativeMatrixKHR" in client.get("/capabilities/?differences=1").text
