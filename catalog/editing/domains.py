@@ -12,6 +12,7 @@ from catalog.editing.contracts import Author, write_contracts
 from catalog.editing.locking import Stale, lock_domains
 from catalog.formats.domain import DomainDocument, DomainOp
 from catalog.formats.domain_changes import changes_between
+from catalog.formats.domain_types import with_numpy_names
 from catalog.ingest.new_ops import some
 from catalog.models import Capability, Domain, Floor, Op, OpVersion
 from catalog.models.ops import ops_by_name
@@ -49,7 +50,8 @@ def push_domain(
         op == DomainOp(op.name) for op in before.ops
     )
     _check_floors(domain, sent)
-    document, warnings = _with_loaded_versions(domain, sent, before)
+    sent, renamed = with_numpy_names(sent)
+    document, overruled = _with_loaded_versions(domain, sent, before)
     changes = changes_between(before, document)
     if dry_run:
         transaction.set_rollback(True)
@@ -57,7 +59,7 @@ def push_domain(
         write_domain(domain, document, author)
         document = domain_document(domain)
         Domain.objects.filter(pk=domain.pk).update(pushed_etag=etag_of(document))
-    return Push(changes, warnings, etag, not untouched and etag != domain.pushed_etag, document)
+    return Push(changes, renamed + overruled, etag, not untouched and etag != domain.pushed_etag, document)
 
 
 def locked_domain(name: str) -> Domain:

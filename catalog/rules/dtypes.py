@@ -30,6 +30,12 @@ def canonical_dtype(spelling: str) -> str:
     return _NICKNAMES.get(word, word)
 
 
+def numpy_spelling(spelling: str) -> str:
+    """Like `canonical_dtype`, but a domain's own type stays as it was written."""
+    name = canonical_dtype(spelling)
+    return name if name in COMMON_DTYPES or name in _NICKNAMES.values() else spelling
+
+
 def is_container(dtype: str) -> bool:
     return "(" in dtype
 

@@ -49,6 +49,13 @@ def test_pushing_back_what_was_pulled_changes_nothing(api):
     assert not Op.objects.filter(contract_is_default=False).exists()
 
 
+def test_types_are_stored_under_numpys_names_and_a_domains_own_as_written(api):
+    sent = with_ops({"name": "a", "versions": [{"since": 1, "dtypes": ["f32", "q4_K"]}]})
+    assert api.put(f"{ROUTE}?dry_run=1", sent).json()["warnings"] == ["The type f32 is stored as float32."]
+    assert api.put(ROUTE, sent).json()["ops"][0]["versions"][0]["dtypes"] == ["float32", "q4_K"]
+    assert list(api.ops(domain="com.acme", dtype="float32")) == ["a"]
+
+
 def test_a_dry_run_lists_the_changes_and_makes_none(api):
     assert api.put(f"{ROUTE}?dry_run=1", with_ops("a")).json()["changes"] == ["add op a"]
     assert api.put(f"{ROUTE}?dryrun=1", with_ops("a"), 400).json()["field"] == "dryrun"
