@@ -46,13 +46,14 @@ class DomainView(APIView):
         """Makes the domain match the document, and retires the ops that it lacks. Needs the scope `edit`."""
         check_domain("domain", domain)
         body, dry_run = body_of(request), _is_dry_run(request)
-        pulled_at = body.pop("etag", None)  # `opmatrix domain pull` keeps it in the file
-        seen = etags_seen(request) or (pulled_at and [str(pulled_at)]) or None
+        pulled_at = str(body.pop("etag", None) or "")  # `opmatrix domain pull` keeps it in the file
+        # A dry run lists what a stale file would undo, so it is not refused.
+        seen = etags_seen(request) or ([pulled_at] if pulled_at and not dry_run else None)
         author = author_of(request)._replace(route="domain push")
-        push = push_domain(domain, read_domain(body), author, seen=seen, dry_run=dry_run)
+        push = push_domain(domain, read_domain(body), author, seen=seen, pulled_at=pulled_at, dry_run=dry_run)
         if dry_run:
             return Response(
-                msgspec.to_builtins(PushPlan(push.changes, push.warnings, push.etag, push.edited_since_push))
+                msgspec.to_builtins(PushPlan(push.changes, push.warnings, push.etag, push.edited))
             )
         return tagged(as_json(push.document), etag_of(push.document))
 

@@ -20,13 +20,15 @@ from catalog.queries.domain_document import domain_document, etag_of
 from catalog.rules.contracts import Contract
 from runners.json_bytes import BadDocument
 
+_NEVER_EDITED = "never edited"  # among a domain's pushed etags, until its first other edit
+
 
 @dataclass(frozen=True)
 class Push:
     changes: list[str]
     warnings: list[str]
     etag: str  # of the domain before the push
-    edited_since_push: bool  # by a person, or by a loader or an import
+    edited: bool  # since the document was pulled, by anything but a push
     document: DomainDocument  # as it now stands
 
 
@@ -37,18 +39,16 @@ def push_domain(
     author: Author,
     *,
     seen: Collection[str] | None = None,
+    pulled_at: str | None = None,
     dry_run: bool = False,
 ) -> Push:
-    """`seen` are etags, one of which the domain must have."""
+    """`seen` are etags, one of which the domain must have. `pulled_at` is the document's own."""
     domain = locked_domain(name)
     before = domain_document(domain)
     etag = etag_of(before)
     if seen is not None and etag not in seen:
         raise Stale("If-Match", f"{name} has changed since it was read. Read it again, and merge.")
-    # What uploads alone have made of a domain is nobody's edit.
-    untouched = not (domain.curated or before.capabilities or before.floors) and all(
-        op == DomainOp(op.name) for op in before.ops
-    )
+    unedited = _etags_since_last_edit(domain, before, etag)
     _check_floors(domain, sent)
     sent, renamed = with_numpy_names(sent)
     document, overruled = _with_loaded_versions(domain, sent, before)
@@ -58,8 +58,21 @@ def push_domain(
     else:
         write_domain(domain, document, author)
         document = domain_document(domain)
-        Domain.objects.filter(pk=domain.pk).update(pushed_etag=etag_of(document))
-    return Push(changes, renamed + overruled, etag, not untouched and etag != domain.pushed_etag, document)
+        now = etag_of(document)
+        Domain.objects.filter(pk=domain.pk).update(
+            pushed_etags=[*(each for each in unedited if each != now), now]
+        )
+    return Push(changes, renamed + overruled, etag, {_NEVER_EDITED, pulled_at}.isdisjoint(unedited), document)
+
+
+def _etags_since_last_edit(domain: Domain, present: DomainDocument, etag: str) -> list[str]:
+    """A file that was pulled at one of these has every edit that was not a push."""
+    # What uploads alone have made of a domain is nobody's edit.
+    if not (domain.curated or present.capabilities or present.floors) and all(
+        op == DomainOp(op.name) for op in present.ops
+    ):
+        return [_NEVER_EDITED]
+    return list(domain.pushed_etags) if domain.pushed_etags[-1:] == [etag] else [etag]
 
 
 def locked_domain(name: str) -> Domain:

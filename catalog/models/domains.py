@@ -17,7 +17,8 @@ class Domain(models.Model):
     source = models.CharField(max_length=20, choices=Source, blank=True, editable=False)
     type_capabilities = models.JSONField(default=dict, blank=True)
     version_extensions = models.JSONField(default=dict, blank=True)
-    pushed_etag = models.CharField(max_length=64, blank=True, editable=False)  # as its last PUT left it
+    # The etags that pushes alone have taken it through, ending as the last one left it.
+    pushed_etags = models.JSONField(default=list, editable=False)
 
     class Meta:
         ordering = ["name"]

@@ -53,8 +53,8 @@ def _push(client: "Client", arguments: argparse.Namespace) -> None:
         document = parse_json(file.read_bytes())
     except BadDocument as problem:
         raise CannotDo(f"{file}: {problem}") from problem
-    pulled_at = document.pop(_ETAG, None)
     plan = client.plan_domain(domain, document)
+    pulled_at = document.pop(_ETAG, None)
     for line in plan["changes"]:
         say(line)
     for warning in plan["warnings"]:

@@ -24,6 +24,7 @@ def test_a_domain_lives_in_a_file_and_a_push_never_undoes_an_edit(server, tmp_pa
         edit(file, cost_hint=cost)
         assert domain(server, "push", file).returncode == 0
     server.http.put(route, json={"cost_hint": "Expensive"}).raise_for_status()
+    server.http.put("domains/com.acme/", json=server.get("domains/com.acme/")).raise_for_status()
     refused = domain(server, "push", file, "--over-pushes")
     assert (refused.returncode, '"Expensive" → "Medium"' in refused.stdout) == (2, True)
     assert "Dry run: 1 change" in domain(server, "push", file, "--force", "--dry-run").stdout

@@ -69,6 +69,20 @@ def test_a_push_does_not_undo_an_edit_made_since_the_pull(api):
     assert api.get(ROUTE).json()["ops"][0]["contract"] == {"cost_hint": "Cheap"}
 
 
+@pytest.mark.parametrize("added", [[], [{"name": "b"}]], ids=["a push of nothing", "a real push"])
+def test_a_later_push_does_not_hide_an_edit_from_an_older_file(api, added):
+    def edited_since(etag):
+        return api.put(f"{ROUTE}?dry_run=1", with_ops("a") | {"etag": etag}).json()["edited_since_push"]
+
+    older = api.put(ROUTE, with_ops("a"))["ETag"].strip('"')
+    api.put(ROUTE, with_ops("a", "c"))
+    assert (edited_since(None), edited_since(older)) == (False, False)
+    api.put("contracts/com.acme/a/", {"cost_hint": "Cheap"})
+    pulled = api.get(ROUTE)
+    api.put(ROUTE, with_ops(*pulled.json()["ops"], *added))
+    assert [edited_since(each) for each in (None, older, pulled["ETag"].strip('"'))] == [True, True, False]
+
+
 def test_an_op_that_is_left_out_is_retired_with_its_results(api):
     api.put(ROUTE, with_ops("a", "b", "unused"))
     upload(api, "a", "b")
