@@ -1,6 +1,6 @@
-"""Brings an imported grammar into a domain. It adds and refreshes, and keeps what editors wrote."""
+"""Brings an imported grammar into a domain. It replaces what a grammar states, and keeps the rest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -10,13 +10,18 @@ from catalog.formats.domain import DomainCapability, DomainDocument, DomainOp
 Named = TypeVar("Named", bound=DomainOp | DomainCapability)
 
 
-def refreshed(stored: DomainDocument, imported: DomainDocument) -> DomainDocument:
+def refreshed(stored: DomainDocument, imported: DomainDocument, retired: Set[str]) -> DomainDocument:
+    current = {op.name for op in stored.ops}
+    # A renamed op has a retired name too.
+    wanted = [
+        op for op in imported.ops if retired.isdisjoint(names := {op.name, *op.aliases}) or names & current
+    ]
     return replace(
         stored,
         capabilities=_merged(stored.capabilities, imported.capabilities, lambda old, new: new),
         type_capabilities=imported.type_capabilities | stored.type_capabilities,
         version_extensions=stored.version_extensions | imported.version_extensions,
-        ops=_merged(stored.ops, imported.ops, _refreshed_op),
+        ops=_merged(stored.ops, wanted, _refreshed_op),
     )
 
 

@@ -169,6 +169,20 @@ def test_an_older_grammar_omits_versions_and_repeats_aliases(api):
     assert not ask(api, "OpVendor", "1.6")["available"]
 
 
+def test_importing_again_lists_what_it_overwrites_and_revives_no_op(api):
+    assert imported(api, "spirv-grammar/", OLD_GRAMMAR)["warnings"] == []
+    edited = api.get("domains/spirv/").json()
+    edited["ops"].pop()
+    edited["ops"][0]["availability"]["min_version"] = "1.2"
+    edited["capabilities"][0]["implies"] = ["Other"]
+    api.put("domains/spirv/", edited)
+    assert imported(api, "spirv-grammar/", OLD_GRAMMAR)["warnings"] == [
+        'Overwritten in spirv: change capability Mix: implies ["Other"] → []',
+        'Overwritten in spirv: change op OpPlain: availability.min_version "1.2" → "1.0"',
+    ]
+    assert [op["name"] for op in api.get("domains/spirv/").json()["ops"]] == ["OpPlain", "OpMix"]
+
+
 @pytest.mark.parametrize(
     ("vulkan", "spirv"), [("1.0.9", "1.0"), ("1.1.0", "1.3"), ("1.2.1", "1.5"), ("1.4.3", "1.6")]
 )
