@@ -39,9 +39,13 @@ def read(data: bytes, options: ImportOptions) -> Imported:
     if "profiles" not in document:
         raise BadDocument("profiles", "missing. Use `vulkaninfo --json`, or gpuinfo's export as a profile.")
     file = typed(document, _File)
-    if len(file.profiles) != 1:
-        raise BadDocument("profiles", f"{len(file.profiles)} of them, where one device's was expected.")
-    (profile,) = file.profiles.values()
+    # vulkaninfo describes a portability device, such as MoltenVK's, twice. The second profile has all of it.
+    profiles = [
+        each for key, each in file.profiles.items() if f"{key}_portability_subset" not in file.profiles
+    ]
+    if len(profiles) != 1:
+        raise BadDocument("profiles", f"{len(profiles)} of them, where one device's was expected.")
+    (profile,) = profiles
     device = _device(profile, file)
     # gpuinfo names the device only in a label: "Apple M1 driver 0.2.2209 on Macos 26.5.1".
     labelled, _, driver = profile.label.partition(" driver ")

@@ -196,6 +196,19 @@ def test_the_vulkan_version_sets_spirvs(api, vulkan, spirv):
     assert (target["versions"]["spirv"], "Int64" in target["capabilities"]) == (spirv, True)
 
 
+def test_a_portability_devices_two_profiles_are_one_device(api):
+    plain = {"api-version": "1.2.0", "label": "Acme G1 driver 1.2", "capabilities": ["device"]}
+    subset = plain | {"label": "Acme G1 driver 1.2 subset", "capabilities": ["device", "macos-specific"]}
+    blocks = {"device": {"features": {"VkPhysicalDeviceFeatures": {}}}, "macos-specific": {}}
+    file = {"profiles": {"p": plain, "p_portability_subset": subset}, "capabilities": blocks}
+    assert imported(api, "vulkan-profile/", file)["backends"] == ["vulkan-acme-g1"]
+    assert api.get("backends/vulkan-acme-g1/declaration/").json()["version"] == "1.2"
+    assert (
+        imported(api, "vulkan-profile/", file | {"profiles": {"p": plain, "q": plain}}, 400)["field"]
+        == "profiles"
+    )
+
+
 def test_a_wrong_file_or_place_is_refused_by_name(api):
     assert imported(api, "vulkan-profile/", OLD_GRAMMAR, 400)["field"] == "profiles"
     assert imported(api, "spirv-grammar/", json.dumps(OLD_GRAMMAR).encode()[:-9], 400)["detail"]
