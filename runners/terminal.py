@@ -3,6 +3,8 @@
 import re
 import sys
 from collections.abc import Mapping
+from io import TextIOWrapper
+from typing import cast
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _BAR_WIDTH = 30
@@ -15,6 +17,8 @@ def inert(text: str) -> str:
 
 
 def say(text: str) -> None:
+    # As standard error does already, so that an ASCII locale is no reason to stop.
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     print(inert(text), flush=True)
 
 

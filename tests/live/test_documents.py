@@ -33,6 +33,13 @@ def test_a_domain_lives_in_a_file_and_a_push_never_undoes_an_edit(server, tmp_pa
     assert server.get(route)["cost_hint"] == "Medium"
 
 
+def test_a_push_lists_its_changes_on_an_ascii_terminal(server, tmp_path):
+    file = tmp_path / "ascii.json"
+    file.write_text(json.dumps({"format": 1, "ops": [{"name": "é"}]}))
+    pushed = opmatrix("domain", "push", "ascii", file, PYTHONIOENCODING="ascii", **server.client_variables)
+    assert (pushed.returncode, pushed.stdout.splitlines()[0]) == (0, r"add op \xe9")
+
+
 def test_declare_writes_and_uploads_the_kernel_registry(server, tmp_path):
     require_backend("onnxruntime-cpu")
     out = tmp_path / "ort.json"
