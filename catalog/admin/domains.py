@@ -8,9 +8,9 @@ from django.urls import URLPattern, path
 from django.utils.text import capfirst
 
 from catalog.admin.base import ModelAdmin, NoAddOrDelete
-from catalog.admin.fields import CapabilityNames, NameLines
+from catalog.admin.fields import CapabilityNames, NameLines, check_printable
+from catalog.admin.guarded import GuardedForm
 from catalog.editing.locking import lock_domains
-from catalog.formats.checking import CONTROL
 from catalog.formats.domain import DomainCapability, check_capabilities
 from catalog.models import Backend, Capability, Domain, Floor, Op
 from catalog.queries.capabilities import capability_names
@@ -28,17 +28,16 @@ class DomainAdmin(NoAddOrDelete, ModelAdmin):
         obj.save(update_fields=["curated"])
 
 
-class _PartOfDomainForm(forms.ModelForm):  # type: ignore[type-arg]
+class _PartOfDomainForm(GuardedForm):
     """Whatever is saved must be fit for the domain's document."""
 
     def clean_name(self) -> str:
-        if CONTROL.search(name := self.cleaned_data["name"]):
-            raise forms.ValidationError("It holds a control character.")
+        check_printable(name := self.cleaned_data["name"])
         return str(name)
 
     def clean(self) -> dict[str, Any] | None:
         super().clean()
-        if not self.errors:
+        if not self.errors and "domain" in self.fields:  # the built-in floor's form has none
             lock_domains([self.cleaned_data["domain"].pk])
             self.check_within(self.cleaned_data["domain"])
         return self.cleaned_data
@@ -63,7 +62,7 @@ class CapabilityForm(_PartOfDomainForm):
 @admin.register(Capability)
 class CapabilityAdmin(ModelAdmin):
     form = CapabilityForm
-    fields = ["domain", "name", "implies", "aliases"]
+    fields = ["domain", "name", "implies", "aliases", "seen"]
     list_display = ["name", "domain", "brings"]
     list_filter = ["domain"]
     search_fields = ["name", "aliases"]
@@ -101,9 +100,6 @@ class FloorForm(_PartOfDomainForm):
             slugs = sorted({*Backend.objects.values_list("slug", flat=True), *self.instance.backends})
             field.choices = [(slug, slug) for slug in slugs]
 
-    def clean(self) -> dict[str, Any] | None:
-        return self.cleaned_data if self.instance.built_in else super().clean()
-
     def check_within(self, domain: Domain) -> None:
         if domain.floors.filter(built_in=True, name=self.cleaned_data["name"]).exists():
             self.add_error("name", "That is the built-in floor's name.")
@@ -125,7 +121,7 @@ class FloorAdmin(ModelAdmin):
     list_filter = ["domain"]
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
-        return ["domain", "name", "version", "listed" if obj and obj.built_in else "ops", "backends"]
+        return ["domain", "name", "version", "listed" if obj and obj.built_in else "ops", "backends", "seen"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["domain", "name", "version", "listed"] if obj and obj.built_in else []

@@ -1,11 +1,12 @@
-"""Form fields for the lists that models keep as JSON."""
+"""Form fields whose values are fit for a domain's document."""
 
 from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.contrib.admin.widgets import AutocompleteSelectMultiple
+from django.contrib.admin.widgets import AdminTextareaWidget, AutocompleteSelectMultiple
 from django.urls import reverse
+from django.utils.text import normalize_newlines
 
 from catalog.formats.checking import CONTROL
 
@@ -18,6 +19,19 @@ def _check_names(names: list[str]) -> None:
             raise forms.ValidationError(
                 f"A name has at most {_LONGEST_NAME} characters, and no control character."
             )
+
+
+def check_printable(text: str) -> None:
+    if CONTROL.search(text):
+        raise forms.ValidationError("It holds a control character.")
+
+
+class Prose(forms.CharField):
+    widget = AdminTextareaWidget
+
+    def to_python(self, value: Any) -> str:
+        """A browser sends every line break as CR LF."""
+        return normalize_newlines(value or "")
 
 
 class NameLines(forms.Field):

@@ -6,9 +6,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from catalog.admin.base import ModelAdmin, NoAddOrDelete, TabularInline, ask_first
-from catalog.admin.fields import NameLines
+from catalog.admin.fields import NameLines, Prose, check_printable
+from catalog.admin.guarded import GuardedForm
 from catalog.editing.aliases import check_aliases, merge_into, set_aliases
-from catalog.editing.locking import lock_domains
+from catalog.formats.domain import MAX_DESCRIPTION
 from catalog.models import Op, OpVersion
 from runners.json_bytes import BadDocument
 
@@ -20,19 +21,24 @@ class VersionInline(NoAddOrDelete, TabularInline):
     fields = readonly_fields = ("since", "deprecated", "signature", "dtypes")
 
 
-class OpForm(forms.ModelForm):  # type: ignore[type-arg]
+class OpForm(GuardedForm):
     aliases = NameLines(
         required=False, help_text="One a line. Results under these names count toward this op."
     )
+    description = Prose(required=False, max_length=MAX_DESCRIPTION, help_text="Markdown.")
 
-    def clean_aliases(self) -> list[str]:
-        aliases: list[str] = self.cleaned_data["aliases"]
-        lock_domains([self.instance.domain_id])
-        try:
-            check_aliases(self.instance, aliases)
-        except BadDocument as problem:
-            raise forms.ValidationError(problem.problem) from problem
-        return aliases
+    def clean_category(self) -> str:
+        check_printable(category := self.cleaned_data["category"])
+        return str(category)
+
+    def clean(self) -> dict[str, Any] | None:
+        super().clean()
+        if "aliases" in self.cleaned_data:
+            try:
+                check_aliases(self.instance, self.cleaned_data["aliases"])
+            except BadDocument as problem:
+                self.add_error("aliases", problem.problem)
+        return self.cleaned_data
 
 
 class StandingFilter(admin.SimpleListFilter):
@@ -50,7 +56,7 @@ class OpAdmin(NoAddOrDelete, ModelAdmin):
     form = OpForm
     list_display = ["name", "domain", "category", "other_names", "standing"]
     list_filter = [StandingFilter, "domain", "category"]
-    fields = ["name", "domain", "standing", "aliases", *_PLAIN_FIELDS]
+    fields = ["name", "domain", "standing", "aliases", *_PLAIN_FIELDS, "seen"]
     readonly_fields = ["name", "domain", "standing"]
     search_fields = ["name", "aliases"]
     ordering = ["domain__name", "name"]
@@ -61,7 +67,7 @@ class OpAdmin(NoAddOrDelete, ModelAdmin):
         return Op.objects.listed().select_related("domain").order_by(*self.ordering)
 
     def save_model(self, request: HttpRequest, obj: Op, form: Any, change: bool) -> None:
-        obj.save(update_fields=[name for name in _PLAIN_FIELDS if name in form.changed_data])
+        obj.save(update_fields=_PLAIN_FIELDS)
         set_aliases(obj, form.cleaned_data["aliases"])
 
     @admin.display(description="Aliases")

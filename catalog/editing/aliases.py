@@ -6,7 +6,7 @@ from django.db import transaction
 
 from catalog import ingest
 from catalog.editing.locking import lock_domains
-from catalog.models import Backend, Op, OpMention, OutcomeChange, Tally
+from catalog.models import Backend, Floor, Op, OpMention, OutcomeChange, Tally
 from runners.json_bytes import BadDocument
 
 
@@ -17,6 +17,10 @@ def check_aliases(op: Op, aliases: Sequence[str]) -> None:
     for alias in aliases:
         if owner := op if alias == op.name else taken.get(alias):
             raise BadDocument("aliases", f"{alias!r} already names {owner}.")
+    removed = set(Op.objects.get(pk=op.pk).aliases) - set(aliases)
+    for floor in Floor.objects.filter(domain=op.domain_id):
+        if listed := removed.intersection(floor.ops):
+            raise BadDocument("aliases", f"The floor {floor} lists {min(listed)!r}. Change the floor first.")
 
 
 @transaction.atomic

@@ -17,6 +17,7 @@ from runners.json_bytes import BadDocument
 
 MAX_OPS = 20_000
 MAX_CAPABILITIES = 2_000
+MAX_DESCRIPTION = 100_000
 
 # Left out while they are empty, so that a plain document comes back as it was written.
 _RARE_FIELDS = {
@@ -58,7 +59,7 @@ class DomainOp(Struct, frozen=True, forbid_unknown_fields=True):
     aliases: list[Name] = []
     category: Annotated[str, Meta(max_length=100)] | None = ""
     marker: bool = False
-    description: Annotated[str, Meta(max_length=100_000)] = ""
+    description: Annotated[str, Meta(max_length=MAX_DESCRIPTION)] = ""
     versions: list[DomainOpVersion] = []
     contract: Contract | None = field(default_factory=Contract)
     availability: Availability | None = None

@@ -1,3 +1,4 @@
+from django.core.validators import MaxValueValidator
 from django.db import models
 from django.urls import reverse
 
@@ -51,7 +52,11 @@ class Capability(models.Model):
 class Floor(models.Model):
     domain = models.ForeignKey(Domain, models.CASCADE, related_name="floors")
     name = models.CharField(max_length=200)
-    version = models.PositiveIntegerField(default=1, help_text="Its own number. The highest is in force.")
+    version = models.PositiveIntegerField(
+        default=1,
+        validators=[MaxValueValidator(2**31 - 1)],
+        help_text="Its own number. The highest is in force.",
+    )
     ops = models.JSONField(default=list)
     backends = models.JSONField(default=list, blank=True)  # slugs; empty: those that declare in its domain
     built_in = models.BooleanField(default=False, editable=False)

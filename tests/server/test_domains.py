@@ -1,6 +1,6 @@
 import pytest
 
-from catalog.models import Domain, Floor, Op
+from catalog.models import Capability, Domain, Floor, Op
 from tests.support import declaration, report, result
 
 ROUTE = "domains/com.acme/"
@@ -171,3 +171,50 @@ def test_a_floor_made_in_the_admin_holds_backends_at_once(api, admin_client):
     built_in = Floor.objects.get(built_in=True).pk
     assert admin_client.get(f"/admin/catalog/floor/{built_in}/change/").status_code == 200
     assert admin_client.get(f"/admin/catalog/floor/{built_in}/delete/").status_code == 403
+
+
+def opened(client, row):
+    """Returns a function that saves the row's form, as it is now, with these changes."""
+    url = f"/admin/catalog/{row._meta.model_name}/{row.pk}/change/"
+    page = client.get(url).context
+    inlines = [each.formset.management_form for each in page["inline_admin_formsets"]]
+    shown = {field.html_name: field.value() for form in (page["adminform"].form, *inlines) for field in form}
+    sent = {
+        name: value.replace("\n", "\r\n") if isinstance(value, str) else value
+        for name, value in shown.items()
+    }
+    return lambda **changes: client.post(url, sent | changes)
+
+
+def test_an_ops_form_saves_only_what_was_changed_in_it(api, admin_client):
+    api.put(ROUTE, with_ops({"name": "a", "description": "l1\nl2\n"}))
+    save = opened(admin_client, Op.objects.get(name="a"))
+    api.put(ROUTE, with_ops({"name": "a", "description": "l1\nl2\n", "aliases": ["b"]}))
+    assert save(category="X").status_code == 302
+    (op,) = api.get(ROUTE).json()["ops"]
+    assert (op["category"], op["aliases"], op["description"]) == ("X", ["b"], "l1\nl2\n")
+
+
+def test_a_capabilitys_form_replaces_an_unseen_edit_only_once_told_of_it(api, admin_client):
+    api.put(ROUTE, DOCUMENT)
+    save = opened(admin_client, Capability.objects.get())
+    save(aliases="ann")
+    assert (save().status_code, Capability.objects.get().aliases) == (302, ["ann"])
+    refused = save(aliases="bob")
+    assert ("While you were editing" in refused.text, Capability.objects.get().aliases) == (True, ["ann"])
+    save(aliases="bob", seen=refused.context["adminform"].form["seen"].value())
+    assert Capability.objects.get().aliases == ["bob"]
+
+
+def test_the_admin_refuses_what_a_document_could_not_hold(api, admin_client):
+    api.put(ROUTE, DOCUMENT | {"floors": [{"name": "core", "ops": ["wred"]}]})
+    save_op = opened(admin_client, Op.objects.get(name="warp::reduce"))
+    assert "The floor core@1 lists" in save_op(aliases="").text
+    assert "control character" in save_op(category="a\tb").text
+    assert "2147483647" in opened(admin_client, Floor.objects.get(name="core"))(version=3_000_000_000).text
+
+
+def test_the_built_in_floor_takes_backends(api, admin_client):
+    api.declare(declaration("Add"))
+    opened(admin_client, Floor.objects.get(built_in=True))(backends=["acme"])
+    assert Floor.objects.get(built_in=True).backends == ["acme"]
