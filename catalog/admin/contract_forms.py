@@ -1,14 +1,16 @@
 """Forms that save only the contract fields which their user changed, and never over an unseen edit."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from django import forms
+from django.db.models import Max, QuerySet
 
 from catalog.admin.fields import CapabilityNames
 from catalog.editing.locking import lock_domains
-from catalog.models import OpContract
-from catalog.rules.contracts import CHOICES, in_words
+from catalog.models import ContractEdit, OpContract
+from catalog.rules.contracts import CHOICES, Contract, in_words
 
 _REQUIREMENTS = "capability_requirements"
 _KEEP = "keep"
@@ -97,9 +99,12 @@ class BulkContractForm(forms.Form):
         required=False,
     )
     capabilities = CapabilityNames(required=False)
+    last_edit_seen = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+    def __init__(self, ops: QuerySet[OpContract], *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
+        self._ops = ops
+        self.initial["last_edit_seen"] = self._last_edit()
         for name in CHOICES:
             choices = [(_KEEP, "keep as it is"), ("", "unset"), *((each, each) for each in CHOICES[name])]
             self.fields[name] = forms.ChoiceField(choices=choices, initial=_KEEP, required=False)
@@ -110,7 +115,25 @@ class BulkContractForm(forms.Form):
             self.add_error(
                 "requirements", 'Choose "set to those below" to use the capabilities that you named.'
             )
+        if not self.errors and (seen := self.cleaned_data["last_edit_seen"]) is not None:
+            lock_domains({op.domain_id for op in self._ops})  # until the admin has saved
+            if clashes := list(self._clashes(seen)):
+                self.data = self.data.copy()  # type: ignore[attr-defined]
+                self.data["last_edit_seen"] = self._last_edit()  # type: ignore[index]
+                raise forms.ValidationError([*clashes, "Save again to replace that."])
         return self.cleaned_data
+
+    def _last_edit(self) -> int:
+        return int(ContractEdit.objects.filter(op__in=self._ops).aggregate(last=Max("pk", default=0))["last"])
+
+    def _clashes(self, seen: int) -> Iterator[str]:
+        for op in self._ops.filter(contract_edits__pk__gt=seen).distinct():
+            earlier = op.contract_edits.filter(pk__lte=seen).first()
+            shown = earlier.contract if earlier else Contract()
+            for name, wanted in self.edits().items():
+                if (present := getattr(op.contract, name)) not in (getattr(shown, name), wanted):
+                    happened = f"{name} of {op} became {in_words(present)}, by {op.contract_edits.first()}"
+                    yield f"While you were editing, {happened}."
 
     def edits(self) -> dict[str, Any]:
         chosen = {

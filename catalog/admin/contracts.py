@@ -70,7 +70,13 @@ class ContractAdmin(NoAddOrDelete, ModelAdmin):
         if request.method != "POST":
             return super().changelist_view(request, extra_context)
         with transaction.atomic():  # the forms' lock must last from checking to saving
-            return super().changelist_view(request, extra_context)
+            response = super().changelist_view(request, extra_context)
+        listing = getattr(response, "context_data", {}).get("cl")
+        if listing and listing.formset and listing.formset.is_bound:
+            # Django pairs the refused forms with the rows that match the filters now, which may be others.
+            listing.result_list = [form.instance for form in listing.formset.forms]
+            listing.result_count = max(listing.result_count, len(listing.result_list))
+        return response
 
     def save_model(self, request: HttpRequest, obj: OpContract, form: Any, change: bool) -> None:
         change_fields([obj], form.edits(), _author(request, "admin"))
@@ -89,7 +95,7 @@ class ContractAdmin(NoAddOrDelete, ModelAdmin):
 
     @admin.action(description="Set fields of the selected contracts", permissions=["change"])
     def set_fields(self, request: HttpRequest, ops: QuerySet[OpContract]) -> HttpResponse | None:
-        form = BulkContractForm(request.POST if "confirmed" in request.POST else None)
+        form = BulkContractForm(ops, request.POST if "confirmed" in request.POST else None)
         if not form.is_valid():
             return ask_first(self, request, ops, form, f"Set fields of {len(ops)} contract(s)")
         changed = change_fields(list(ops), form.edits(), _author(request, "admin, in bulk"))

@@ -95,6 +95,30 @@ def test_the_list_saves_only_what_was_changed_in_it(api, editor):
     assert api.get(ROUTE).json() == DEFAULT | {"cost_hint": "Medium", "side_effect": "Atomic"}
 
 
+def test_a_refused_row_stays_in_a_list_that_it_no_longer_matches(api, editor):
+    api.put(ROUTE, DEFAULT | {"cost_hint": "Medium"})
+    row = {"form-0-id": op().pk, "initial-form-0-cost_hint": "Cheap", "form-0-cost_hint": "Expensive"}
+    form = {"form-TOTAL_FORMS": 1, "form-INITIAL_FORMS": 1, "_save": "Save", **row}
+    page = editor.post(f"{LIST}?annotation=unannotated", form).text
+    assert "this became Medium" in page and '"Expensive" selected' in page and 'name="_save"' in page
+
+
+def test_the_bulk_action_replaces_an_unseen_edit_only_once_told_of_it(api, editor):
+    def confirm(page, **fields):
+        seen = page.context["form"]["last_edit_seen"]
+        assert str(seen) in page.text
+        return editor.post(LIST, chosen | {"confirmed": 1, "last_edit_seen": seen.value(), **fields})
+
+    chosen = {"action": "set_fields", "_selected_action": [op().pk, op("Sub").pk]}
+    page = editor.post(LIST, chosen)
+    api.put(ROUTE, DEFAULT | {"cost_hint": "Medium"})
+    assert confirm(page, side_effect="Atomic").status_code == 302
+    refused = confirm(page, cost_hint="Expensive")
+    assert ("cost_hint of Add became Medium" in refused.text, op().cost_hint) == (True, "Medium")
+    confirm(refused, cost_hint="Expensive")
+    assert op().cost_hint == "Expensive"
+
+
 def test_the_bulk_action_sets_only_the_chosen_fields(api, editor):
     chosen = {"action": "set_fields", "_selected_action": [op().pk, op("Sub").pk]}
     assert "Set fields of 2 contract(s)" in editor.post(LIST, chosen).text
