@@ -10,6 +10,7 @@ from django.template.response import TemplateResponse
 
 from catalog.admin.base import ModelAdmin, NoAddOrDelete, ask_first
 from catalog.admin.contract_forms import BulkContractForm, ContractForm, ContractRowForm
+from catalog.admin.new_capabilities import warn_of_new_capabilities
 from catalog.editing.contracts import Author, change_fields, replace_contract
 from catalog.editing.locking import Stale
 from catalog.formats.checking import fingerprint
@@ -79,6 +80,7 @@ class ContractAdmin(NoAddOrDelete, ModelAdmin):
         return response
 
     def save_model(self, request: HttpRequest, obj: OpContract, form: Any, change: bool) -> None:
+        warn_of_new_capabilities(request, form.edits().get("capability_requirements"))
         change_fields([obj], form.edits(), _author(request, "admin"))
 
     @admin.display(description="Requires")
@@ -98,6 +100,7 @@ class ContractAdmin(NoAddOrDelete, ModelAdmin):
         form = BulkContractForm(ops, request.POST if "confirmed" in request.POST else None)
         if not form.is_valid():
             return ask_first(self, request, ops, form, f"Set fields of {len(ops)} contract(s)")
+        warn_of_new_capabilities(request, form.cleaned_data["capabilities"])
         changed = change_fields(list(ops), form.edits(), _author(request, "admin, in bulk"))
         self.message_user(request, f"Changed {changed} of {len(ops)} contract(s).")
         return None

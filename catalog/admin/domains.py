@@ -10,6 +10,7 @@ from django.utils.text import capfirst
 from catalog.admin.base import ModelAdmin, NoAddOrDelete
 from catalog.admin.fields import CapabilityNames, NameLines, check_printable
 from catalog.admin.guarded import GuardedForm
+from catalog.admin.new_capabilities import warn_of_new_capabilities
 from catalog.editing.locking import lock_domains
 from catalog.formats.domain import DomainCapability, check_capabilities
 from catalog.models import Backend, Capability, Domain, Floor, Op
@@ -67,6 +68,10 @@ class CapabilityAdmin(ModelAdmin):
     list_filter = ["domain"]
     search_fields = ["name", "aliases"]
     ordering = ["domain__name", "name"]
+
+    def save_model(self, request: HttpRequest, obj: Capability, form: Any, change: bool) -> None:
+        warn_of_new_capabilities(request, obj.implies)
+        super().save_model(request, obj, form, change)
 
     @admin.display(description="Implies")
     def brings(self, capability: Capability) -> str:

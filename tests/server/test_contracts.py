@@ -80,6 +80,13 @@ def test_an_editors_change_reaches_the_pages(api, editor, client):
     )
 
 
+def test_a_capability_that_nothing_else_names_is_saved_with_a_warning(api, editor):
+    api.put("contracts/ai.onnx/Sub/", {"capability_requirements": ["Float16"]})
+    page = editor.get(save(editor, capability_requirements=["Float1", "Float16"]).url).text
+    assert ("spelling of Float1:" in page, "spelling of Float16" in page) == (True, False)
+    assert op().capability_requirements == ["Float1", "Float16"]
+
+
 def test_two_people_keep_each_others_fields_and_are_told_of_a_clash(api, editor):
     api.put(ROUTE, DEFAULT | {"cost_hint": "Medium"})
     assert save(editor, side_effect="Atomic").status_code == 302
