@@ -119,7 +119,7 @@ class BulkContractForm(forms.Form):
             lock_domains({op.domain_id for op in self._ops})  # until the admin has saved
             if clashes := list(self._clashes(seen)):
                 self.data = self.data.copy()  # type: ignore[attr-defined]
-                self.data["last_edit_seen"] = self._last_edit()  # type: ignore[index]
+                self.data["last_edit_seen"] = self._last_edit()
                 raise forms.ValidationError([*clashes, "Save again to replace that."])
         return self.cleaned_data
 

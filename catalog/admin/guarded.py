@@ -38,7 +38,7 @@ class GuardedForm(forms.ModelForm):  # type: ignore[type-arg]
                 )
                 seen[name] = present
                 self.data = self.data.copy()  # type: ignore[attr-defined]
-                self.data["seen"] = json.dumps(seen)  # type: ignore[index]
+                self.data["seen"] = json.dumps(seen)
         return self.cleaned_data
 
     def _as_typed(self, name: str, value: Any) -> Any:
