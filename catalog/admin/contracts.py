@@ -10,6 +10,7 @@ from django.template.response import TemplateResponse
 
 from catalog.admin.base import ModelAdmin, NoAddOrDelete, ask_first
 from catalog.admin.contract_forms import BulkContractForm, ContractForm, ContractRowForm
+from catalog.admin.new_capabilities import warn_of_new_capabilities
 from catalog.editing.contracts import Author, change_fields, replace_contract
 from catalog.editing.locking import Stale
 from catalog.formats.checking import fingerprint
@@ -70,9 +71,16 @@ class ContractAdmin(NoAddOrDelete, ModelAdmin):
         if request.method != "POST":
             return super().changelist_view(request, extra_context)
         with transaction.atomic():  # the forms' lock must last from checking to saving
-            return super().changelist_view(request, extra_context)
+            response = super().changelist_view(request, extra_context)
+        listing = getattr(response, "context_data", {}).get("cl")
+        if listing and listing.formset and listing.formset.is_bound:
+            # Django pairs the refused forms with the rows that match the filters now, which may be others.
+            listing.result_list = [form.instance for form in listing.formset.forms]
+            listing.result_count = max(listing.result_count, len(listing.result_list))
+        return response
 
     def save_model(self, request: HttpRequest, obj: OpContract, form: Any, change: bool) -> None:
+        warn_of_new_capabilities(request, form.edits().get("capability_requirements"))
         change_fields([obj], form.edits(), _author(request, "admin"))
 
     @admin.display(description="Requires")
@@ -89,9 +97,10 @@ class ContractAdmin(NoAddOrDelete, ModelAdmin):
 
     @admin.action(description="Set fields of the selected contracts", permissions=["change"])
     def set_fields(self, request: HttpRequest, ops: QuerySet[OpContract]) -> HttpResponse | None:
-        form = BulkContractForm(request.POST if "confirmed" in request.POST else None)
+        form = BulkContractForm(ops, request.POST if "confirmed" in request.POST else None)
         if not form.is_valid():
             return ask_first(self, request, ops, form, f"Set fields of {len(ops)} contract(s)")
+        warn_of_new_capabilities(request, form.cleaned_data["capabilities"])
         changed = change_fields(list(ops), form.edits(), _author(request, "admin, in bulk"))
         self.message_user(request, f"Changed {changed} of {len(ops)} contract(s).")
         return None

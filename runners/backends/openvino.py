@@ -31,8 +31,14 @@ _PACKED_TYPES = {
 _PLUMBING_LAYERS = {"Input", "Output", "Const", "Convert", "Reorder"}
 _REFUSALS: Sequence[tuple[re.Pattern[str], Reason]] = (
     (re.compile("No conversion rule found"), "op"),
-    (re.compile(r"Unsupported (data )?type|unsupported \w+_prc|Bad format for f8", re.IGNORECASE), "type"),
-    (re.compile("must be a constant"), "form"),
+    (
+        re.compile(
+            r"Unsupported (data )?type|unsupported \w+_prc|Bad format for f8|element type must be",
+            re.IGNORECASE,
+        ),
+        "type",
+    ),
+    (re.compile("must be a constant|attribute must be set"), "form"),
     (REFUSAL, "form"),
 )
 _CALL_CHAIN = re.compile(r"^(Exception from \S+|Check 'false' failed at \S+)\n", re.MULTILINE)

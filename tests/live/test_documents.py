@@ -24,12 +24,20 @@ def test_a_domain_lives_in_a_file_and_a_push_never_undoes_an_edit(server, tmp_pa
         edit(file, cost_hint=cost)
         assert domain(server, "push", file).returncode == 0
     server.http.put(route, json={"cost_hint": "Expensive"}).raise_for_status()
+    server.http.put("domains/com.acme/", json=server.get("domains/com.acme/")).raise_for_status()
     refused = domain(server, "push", file, "--over-pushes")
     assert (refused.returncode, '"Expensive" → "Medium"' in refused.stdout) == (2, True)
     assert "Dry run: 1 change" in domain(server, "push", file, "--force", "--dry-run").stdout
     assert server.get(route)["cost_hint"] == "Expensive"
     assert domain(server, "push", file, "--force").returncode == 0
     assert server.get(route)["cost_hint"] == "Medium"
+
+
+def test_a_push_lists_its_changes_on_an_ascii_terminal(server, tmp_path):
+    file = tmp_path / "ascii.json"
+    file.write_text(json.dumps({"format": 1, "ops": [{"name": "é"}]}))
+    pushed = opmatrix("domain", "push", "ascii", file, PYTHONIOENCODING="ascii", **server.client_variables)
+    assert (pushed.returncode, pushed.stdout.splitlines()[0]) == (0, r"add op \xe9")
 
 
 def test_declare_writes_and_uploads_the_kernel_registry(server, tmp_path):

@@ -94,6 +94,25 @@ class TestSamples:
         )
         assert api.get(f"backends/{slug}/declaration/").json()["target"]["versions"] == {"spirv": "1.6"}
 
+    @pytest.mark.parametrize(
+        ("op", "dtype", "lacking"),
+        [
+            ("OpAtomicIAdd", "int32", []),
+            ("OpAtomicIAdd", "int64", ["the capability Int64Atomics"]),
+            ("OpAtomicFAddEXT", "float32", []),
+            ("OpAtomicFAddEXT", "float16", ["the capability AtomicFloat16AddEXT"]),
+        ],
+    )
+    def test_an_atomic_needs_the_capability_for_its_width(self, api, op, dtype, lacking):
+        unmet = ask(api, op, backend=M1, dtypes=[dtype])["unmet"]
+        assert unmet == [f"{op} on {dtype} needs {each}." for each in lacking]
+        assert api.cell(op, M1, dtype=dtype)["unavailable"] == lacking
+
+    def test_onnxs_spelling_of_a_type_is_read_and_a_slip_is_warned_of(self, api):
+        answer = ask(api, "OpFAdd", backend=M1, dtypes=["float8e4m3fn", "flaot64", "f32"])
+        assert answer["unmet"] == ["float8_e4m3fn needs the capability Float8EXT."]
+        assert answer["warnings"] == ["spirv has no type named flaot64, so its needs were not checked."]
+
     def test_the_pages_say_what_runs_and_why_not(self, api, client):
         assert "needs the capability RayTracingKHR" in client.get("/?domain=spirv&q=OpTraceRayKHR").text
         assert "CooperativeMatrixKHR" in client.get("/capabilities/?differences=1").text
@@ -150,6 +169,20 @@ def test_an_older_grammar_omits_versions_and_repeats_aliases(api):
     assert not ask(api, "OpVendor", "1.6")["available"]
 
 
+def test_importing_again_lists_what_it_overwrites_and_revives_no_op(api):
+    assert imported(api, "spirv-grammar/", OLD_GRAMMAR)["warnings"] == []
+    edited = api.get("domains/spirv/").json()
+    edited["ops"].pop()
+    edited["ops"][0]["availability"]["min_version"] = "1.2"
+    edited["capabilities"][0]["implies"] = ["Other"]
+    api.put("domains/spirv/", edited)
+    assert imported(api, "spirv-grammar/", OLD_GRAMMAR)["warnings"] == [
+        'Overwritten in spirv: change capability Mix: implies ["Other"] → []',
+        'Overwritten in spirv: change op OpPlain: availability.min_version "1.2" → "1.0"',
+    ]
+    assert [op["name"] for op in api.get("domains/spirv/").json()["ops"]] == ["OpPlain", "OpMix"]
+
+
 @pytest.mark.parametrize(
     ("vulkan", "spirv"), [("1.0.9", "1.0"), ("1.1.0", "1.3"), ("1.2.1", "1.5"), ("1.4.3", "1.6")]
 )
@@ -161,6 +194,19 @@ def test_the_vulkan_version_sets_spirvs(api, vulkan, spirv):
     assert "has no ops yet" in imported(api, "vulkan-profile/", profile)["warnings"][0]
     target = api.get("backends/vulkan-acme-g1/declaration/").json()["target"]
     assert (target["versions"]["spirv"], "Int64" in target["capabilities"]) == (spirv, True)
+
+
+def test_a_portability_devices_two_profiles_are_one_device(api):
+    plain = {"api-version": "1.2.0", "label": "Acme G1 driver 1.2", "capabilities": ["device"]}
+    subset = plain | {"label": "Acme G1 driver 1.2 subset", "capabilities": ["device", "macos-specific"]}
+    blocks = {"device": {"features": {"VkPhysicalDeviceFeatures": {}}}, "macos-specific": {}}
+    file = {"profiles": {"p": plain, "p_portability_subset": subset}, "capabilities": blocks}
+    assert imported(api, "vulkan-profile/", file)["backends"] == ["vulkan-acme-g1"]
+    assert api.get("backends/vulkan-acme-g1/declaration/").json()["version"] == "1.2"
+    assert (
+        imported(api, "vulkan-profile/", file | {"profiles": {"p": plain, "q": plain}}, 400)["field"]
+        == "profiles"
+    )
 
 
 def test_a_wrong_file_or_place_is_refused_by_name(api):

@@ -4,7 +4,6 @@ import pickle
 from bisect import bisect_left
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 from msgspec import structs
 from onnx import ModelProto, defs
@@ -21,7 +20,7 @@ def judge_case(backend: Backend, case: Case) -> Verdict:
     if trial.last_opset is None:
         return _judge(backend, case, trial)
     first = trial.model.opset_import[0].version
-    opset = max(first, min(trial.last_opset, _newest_opset(backend)))
+    opset = max(first, min(trial.last_opset, _newest_opset(backend)))  # type: ignore[arg-type]
     verdict = _judge(backend, case, replace(trial, model=stamped(trial.model, opset)))
     if verdict.outcome == "unsupported" and opset > first and not _refusal(backend, trial.model):
         later = range(first + 1, opset + 1)
@@ -59,7 +58,7 @@ def _refusal(backend: Backend, model: ModelProto) -> Verdict | None:
 
 
 @cache
-def _newest_opset(backend: Any) -> int:
+def _newest_opset(backend: Backend) -> int:
     for opset in range(defs.onnx_opset_version(), FIRST_OPSET, -1):
         refusal = _refusal(backend, identity_model(opset=opset))
         if refusal is None or refusal.reason != "opset":

@@ -63,17 +63,23 @@ def _scales(g: Draw, count: int, dtype: DType) -> Array:
 @recipe("QuantizeLinear")
 def quantise(g: Draw) -> Samples:
     scale_type = g.dtype if (g.is_float and g.version >= 19) or g.version in (19, 21) else _FLOAT32
-    forms = [(f"to-{target}", target, 0) for target in g.types_of("y")[::-1]]
-    for form, target, count in forms + [("per-axis", np.dtype(np.int8), 19)] * g.has("axis"):
-        scale = _scales(g, count, scale_type) if is_float(scale_type) else g.array(np.full(count or (), 2))
-        zero = g.between((count,) if count else (), 0, 9, target)
-        x = g.array(g.between((g.batch, 19), -80, 80, np.int32) / (4 if g.is_float else 1))
-        x[0, 0] = 512
-        limits = np.iinfo(target)
-        y = np.clip(np.rint(x.astype(np.float64) / scale.astype(np.float64)) + zero, limits.min, limits.max)
-        if g.dtype.itemsize == 2 and target.itemsize == 2:
-            x[0, 0], y[0, 0] = x[0, 1], y[0, 1]  # adding the zero point to it may round
-        yield Sample(form, [x], y.astype(target), y_scale=scale, y_zero_point=zero)
+
+    def sample(form: str, target: DType, count: int = 0, fraction: float = 0.25) -> Sample:
+        scale = _scales(g, count, scale_type) if g.is_float else np.full(count or (), 2).astype(scale_type)
+        zero, shape = np.full(count or (), 5, target), (g.batch, 19)
+        steps = g.between(shape, -40, 40, np.int32) + g.is_float * g.rng.choice([-fraction, fraction], shape)
+        steps[0, 0] = 512 if target.itemsize == 1 else 1  # to saturate
+        y = np.clip(np.rint(steps) + zero, np.iinfo(target).min, np.iinfo(target).max)
+        x = g.array(steps * scale.astype(np.float64))
+        return Sample(form, [x], y.astype(target), y_scale=scale, y_zero_point=zero)
+
+    yield from (
+        sample(f"to-{target}", target) for target in sorted(g.types_of("y"), key=lambda each: each.itemsize)
+    )
+    if g.has("axis"):
+        yield sample("per-axis", np.dtype(np.int8), count=19)
+    if g.is_float:
+        yield sample("ties", np.dtype(np.int8), fraction=0.5)
 
 
 @recipe("DequantizeLinear")

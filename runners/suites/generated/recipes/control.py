@@ -37,17 +37,22 @@ def branch(g: Draw) -> Samples:
 def loop(g: Draw) -> Samples:
     a, b, going = g.values((g.batch, 7)), g.values((g.batch, 7)), np.asarray(True)
     count = np.asarray(3, np.int64)
-    body = _passing_on({"step": count, "going": going, "a": a, "b": b}, ["going", "b", "a", "a"])
-    yield Sample("swapping", [None, going, a, b], b, a, np.stack([a, b, a]), M=count, body=body)
+    carried = {"step": count, "going": going, "a": a, "b": b}
+    swapping, stacking = (_passing_on(carried, ["going", *each]) for each in ("ba", "abb"))
+    yield Sample("swapping", [None, going, a, b], b, a, M=count, body=swapping)
+    yield Sample("stacking", [None, going, a, b], a, b, np.stack([b] * 3), M=count, body=stacking)
 
 
 @recipe("Scan")
 def scan(g: Draw) -> Samples:
     first, steps = g.values((g.batch, 7)), g.values((3, g.batch, 7))
-    last, delayed = steps[-1], np.concatenate([first[None], steps[:-1]])
-    if g.version == 8:  # its first axis is a batch
-        body = _passing_on({"state": first[0], "step": first[0]}, ["step", "state"])
-        inputs, delayed = [None, first, steps.swapaxes(0, 1).copy()], delayed.swapaxes(0, 1)
-    else:
-        body, inputs = _passing_on({"state": first, "step": first}, ["step", "state"]), [first, steps]
-    yield Sample("delaying", inputs, last, delayed, body=body, num_scan_inputs=1)
+    delayed = np.concatenate([first[None], steps[:-1]])
+    for form, source, y in (("copying", "step", steps), ("delaying", "state", delayed)):
+        like = first[0] if g.version == 8 else first  # in version 8 the first axis is a batch
+        named = {"body": _passing_on({"state": like, "step": like}, ["step", source]), "num_scan_inputs": 1}
+        if g.version == 8:
+            yield Sample(
+                form, [None, first, steps.swapaxes(0, 1).copy()], steps[-1], y.swapaxes(0, 1), **named
+            )
+        else:
+            yield Sample(form, [first, steps], steps[-1], y, **named)

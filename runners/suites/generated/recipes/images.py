@@ -41,9 +41,8 @@ def grid_sample(g: Draw) -> Samples:
         return np.moveaxis(found, -1, 1)
 
     def blended(image: Array) -> Array:
-        return (
-            np.asarray(9 * at(image, 0, 0) + 3 * at(image, 0, 1) + 3 * at(image, 1, 0) + at(image, 1, 1)) / 16
-        )
+        corners = 9 * at(image, 0, 0) + 3 * at(image, 0, 1) + 3 * at(image, 1, 0) + at(image, 1, 1)
+        return np.asarray(corners / 16)
 
     yield Sample("nearest", [x, grid], at(x, 0, 0), mode="nearest")
     if g.is_float:
