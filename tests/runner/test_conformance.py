@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 from runners.suites import conformance
+from runners.suites.base import Wanted
 from runners.suites.cache import cached_cases
 
 
 @pytest.fixture(scope="module")
 def cases():
-    return {case.name: case for case in conformance.cases()}
+    return {case.name: case for case in conformance.cases(Wanted())}
 
 
 def judged(case, compute):

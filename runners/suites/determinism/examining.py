@@ -19,6 +19,7 @@ from runners.suites.generated.expected import Draws, Expected, Near, compare
 from runners.suites.generated.trials import OpVersion, Trial, make_case
 
 _PROCESSES = 2  # for each thread count
+_MORE = 5  # times the repeats, where threads must share an output
 _SLOWEST_RUN = 0.4  # seconds. A backend that would take longer gets a smaller input
 
 Results = Mapping[bytes, Sequence[Value]]
@@ -33,7 +34,11 @@ def examine(bench: Bench, case: Case) -> Verdict:
                 if not (trial := scalable.trial(size)):
                     break
                 chosen = trial
-                if not larger or _ask(bench.main, case, trial, 2)[1].fastest * larger / size > _SLOWEST_RUN:
+                seconds = _ask(bench.main, case, trial, 2)[1].fastest
+                if not larger or seconds * larger / size > _SLOWEST_RUN:
+                    # A race needs two threads at work at once, which a busy machine makes rare.
+                    is_worth_more = scalable.plan.is_stress and seconds < _SLOWEST_RUN / _MORE
+                    trial = replace(trial, repeats=REPEATS * (_MORE if is_worth_more else 1))
                     return _repeated(bench, case, scalable.version, trial, size)
         except NoOutputs as ending:
             verdict = _as_tried(ending.verdict, case, scalable.version, chosen)
@@ -56,7 +61,7 @@ def _repeated(bench: Bench, case: Case, version: OpVersion, trial: Trial, size: 
     for threads in bench.thread_counts:
         for number in range(_PROCESSES):
             try:
-                ran, repeats = _ask(bench.sandbox(threads, number), case, trial, REPEATS // _PROCESSES)
+                ran, repeats = _ask(bench.sandbox(threads, number), case, trial, trial.repeats // _PROCESSES)
             except NoOutputs as ending:
                 return _as_tried(ending.verdict, case, version, replace(trial, threads=threads))
             by_threads.setdefault(threads, {}).update(repeats.results)
@@ -71,7 +76,7 @@ def _repeated(bench: Bench, case: Case, version: OpVersion, trial: Trial, size: 
     }
     wrong = {threads: each.problem for threads, found in compared.items() for each in found if each.problem}
     threads, problem = next(iter(wrong.items()), (bench.thread_counts[-1], None))
-    detail = _detail(bench, by_threads, size)
+    detail = _detail(bench, by_threads, size, trial.repeats)
     if drift:
         problem = f"Its results differ beyond rounding. {detail}\n{problem or drift}"
     observed = Determinism(
@@ -80,7 +85,7 @@ def _repeated(bench: Bench, case: Case, version: OpVersion, trial: Trial, size: 
         dtype=case.dtype,
         case=case.name,
         observed_class=classify(list(by_threads.values()), not drift),
-        repeats=REPEATS * len(by_threads),
+        repeats=trial.repeats * len(by_threads),
         detail=detail,
     )
     verdict = structs.replace(
@@ -122,18 +127,16 @@ def _beyond_rounding(
     return compare(list(map(around, expected, one)), other).problem
 
 
-def _detail(bench: Bench, by_threads: Mapping[int | None, Results], size: int) -> str:
+def _detail(bench: Bench, by_threads: Mapping[int | None, Results], size: int, repeats: int) -> str:
     def seen(threads: int | None, count: int) -> str:
         setting = "" if threads is None else f" on {threads} thread{'s' * (threads > 1)}"
         return f"{count} different results{setting}" if count > 1 else f"one result{setting}"
 
     sentence = ", ".join(seen(threads, len(results)) for threads, results in by_threads.items())
+    tried = f"About {size:,} elements, {repeats} repeats in {_PROCESSES} processes"
     if len(by_threads) == 1:
-        return f"About {size:,} elements, {REPEATS} repeats in {_PROCESSES} processes: {sentence}."
+        return f"{tried}: {sentence}."
     if all(len(each) == 1 for each in by_threads.values()):
         sentence += ", the same" if len(set().union(*by_threads.values())) == 1 else ", not the same"
     how = " (asked for by environment variables)" if bench.threads_are_only_asked else ""
-    return (
-        f"About {size:,} elements, {REPEATS} repeats in {_PROCESSES} processes "
-        f"for each thread count{how}: {sentence}."
-    )
+    return f"{tried} for each thread count{how}: {sentence}."

@@ -1,7 +1,7 @@
 """Which of the recipes' samples can be scaled up, and one of them at a given size."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 import msgspec
@@ -75,8 +75,7 @@ def candidates(case: Case) -> list[Scalable]:
 
 
 def exhibit(case: Case) -> ModelExhibit:
-    trial = trial_of(case)
-    return replace(trial.exhibit(), repeats=REPEATS, threads=trial.threads)
+    return trial_of(case).exhibit()
 
 
 def _small(version: OpVersion, dtype: DType) -> Draw:

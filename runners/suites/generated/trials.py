@@ -32,6 +32,7 @@ class Trial:
     expected: Sequence[Expected]
     last_opset: int | None = None  # to be stamped with the newest that the backend loads, up to this
     threads: int | None = None  # with which it was tried
+    repeats: int = 1
     confirmed: bool = True  # whether a second implementation has given the expected values
 
     def verdict(self, problem: str | None, change: str | None) -> Verdict:
@@ -61,7 +62,7 @@ class Trial:
             if isinstance(each, Draws)
             for point, share in zip(each.points, each.shares, strict=True)
         ]
-        return ModelExhibit(self.model, self.inputs, expected, allowed, shares)
+        return ModelExhibit(self.model, self.inputs, expected, allowed, shares, self.repeats, self.threads)
 
 
 def trial_of(case: Case) -> Trial:
@@ -175,7 +176,7 @@ def make_trial(version: OpVersion, sample: Sample, *, feed_all: bool = False) ->
         info.type.CopyFrom(helper.make_optional_type_proto(info.type))
     model = stamped(helper.make_model(graph), version.first_opset)
     checker.check_model(model, full_check=True)
-    return Trial(model, list(fed.values()), sample.outputs, confirmed=is_confirmed(schema))
+    return Trial(model, list(fed.values()), sample.outputs, confirmed=is_confirmed(schema, sample))
 
 
 def make_case(name: str, version: OpVersion, trial: Trial) -> Case:

@@ -3,6 +3,7 @@ opset, with its constants fed at run time, and scaled up by `batch`."""
 
 from collections.abc import Callable, Iterator
 
+import numpy as np
 from onnx import defs
 
 from runners.suites.generated.draw import Draw, Sample
@@ -23,8 +24,12 @@ RECIPES: dict[str, Recipe] = {}
 STRESSES: dict[str, Recipe] = {}  # further samples for `determinism`, in which threads must share an output
 
 
-def is_confirmed(schema: defs.OpSchema) -> bool:
-    return schema.since_version <= NEWEST_OPSET_READ
+def is_confirmed(schema: defs.OpSchema, sample: Sample) -> bool:
+    """Whether ONNX Runtime or the reference evaluator gives the recipe's answer. A test checks it."""
+    if schema.name in ("Resize", "Upsample") and np.asarray(sample.inputs[0]).dtype == bool:
+        return False
+    is_run_by_neither = (schema.name, schema.since_version) in (("MaxRoiPool", 22), ("Multinomial", 22))
+    return schema.since_version <= NEWEST_OPSET_READ and not is_run_by_neither
 
 
 def recipe(*ops: str, book: dict[str, Recipe] = RECIPES) -> Callable[[Recipe], Recipe]:

@@ -1,0 +1,115 @@
+"""A backend with one planted fault is caught for that, and for nothing else."""
+
+import os
+import subprocess
+import sys
+from typing import get_args
+from unittest import mock
+
+import pytest
+
+from runners.backends.module import ModuleBackend
+from runners.documents import FAILURES, FastMathFlag
+from runners.suites import determinism, fast_math, laws, sweep
+from runners.suites.base import Wanted
+from tests.support import ROOT, by_case, measured, opmatrix
+
+RELAXED = "module:tests.doubles.relaxed"
+OPS = Wanted(["Abs", "Add", "Div", "Exp", "Mul", "Neg", "Relu"])
+
+
+class BenchInThisProcess:
+    """Spares each fault four child processes. The last tests here use real ones."""
+
+    thread_counts, threads_are_only_asked = (1, 2), True
+
+    def __init__(self, backend, threads=None):
+        self.backend, self.threads, self.main = backend, threads, self
+
+    def sandbox(self, threads, number):
+        return BenchInThisProcess(self.backend, threads)
+
+    def judge(self, case):
+        with mock.patch.dict(os.environ, OMP_NUM_THREADS=str(self.threads or 2)):
+            return determinism.judge(self.backend, case)
+
+
+@pytest.fixture(scope="module")
+def cases():
+    return {suite: list(suite.cases(OPS)) for suite in (sweep, determinism, fast_math, laws)}
+
+
+def accusations(cases, backend):
+    found = set()
+    for suite, own in cases.items():
+        for case in own:
+            if suite is determinism:
+                verdict = determinism.examine(BenchInThisProcess(backend), case)
+            else:
+                verdict = suite.judge(backend, case)
+            if verdict.inputs_changed:
+                found.add(f"{case.op} changed an input")
+            elif verdict.outcome in FAILURES:
+                found.add(f"{case.op} {case.dtype} {case.name.rpartition('.')[2]}" if case.op else case.name)
+            if verdict.fast_math and verdict.fast_math.observed:
+                found.add(verdict.fast_math.flag)
+            if verdict.determinism and verdict.determinism.observed_class != "Deterministic":
+                found.add(f"{case.op} {verdict.determinism.observed_class}")
+    return found
+
+
+@pytest.mark.parametrize(
+    ("fault", "caught_for"),
+    [
+        ("none", set()),
+        *((flag, {flag}) for flag in get_args(FastMathFlag)),
+        ("race", {"Abs NonDeterministic", "Abs float32 vector"}),
+        ("jitter", {"Exp NonDeterministic"}),
+        ("threads", {"Exp DeterministicModuloRounding"}),
+        ("changed input", {"Abs changed an input"}),
+        ("narrowed integer", {"Add int64 wide"}),
+        ("aliased clone", {"write.keeps-the-other-clone"}),
+    ],
+)
+def test_each_fault_alone(cases, monkeypatch, fault, caught_for):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(determinism.examining, "SIZES", (2**12,))
+    backend = ModuleBackend(RELAXED + ":aliasing" * (fault == "aliased clone"), {"fault": fault})
+    assert accusations(cases, backend) == caught_for
+
+
+def test_a_probe_that_cannot_run_is_untested_and_none_counts_in_a_cell(tmp_path):
+    report = measured(tmp_path, RELAXED, "--suite=fast-math", "--option=fault=NotNaN")
+    assert by_case(report)["NotNaN.MaxPool-x"]["outcome"] == "unsupported"
+    assert len(report["fast_math"]) == len(report["results"]) - 1
+    assert {each["op"] for each in report["results"]} == {None}
+    witnesses = [each["witness"] for each in report["fast_math"] if each["observed"]]
+    assert witnesses == ["Relu(x) with x = nan: strict nan, actual 0.0."]
+
+
+def test_threads_are_varied_in_real_processes(tmp_path):
+    report = measured(tmp_path, RELAXED, "--suite=determinism", "--op=Exp", "--option=fault=threads")
+    (seen,) = report["determinism"]
+    assert (seen["class"], seen["repeats"] >= 20) == ("DeterministicModuloRounding", True)
+    assert "one result on 1 thread, one result on 2 threads" in seen["detail"]
+
+
+def test_a_backend_without_tensors_skips_all_20_laws(tmp_path):
+    report = measured(tmp_path, "module:tests.doubles.planted", "--suite=laws")
+    assert [each["outcome"] for each in report["results"]] == ["skipped"] * 20
+
+
+@pytest.mark.parametrize(
+    ("backend", "suite", "case", "fault", "words"),
+    [
+        (RELAXED, "sweep", "Add-14.int64.vector.wide", "narrowed integer", "output 0: at [0, 0] expected"),
+        (RELAXED, "sweep", "Abs-13.float32.vector", "changed input", "input X was changed"),
+        (f"{RELAXED}:aliasing", "laws", "write.keeps-the-other-clone", "none", "A tensor of float32[]"),
+    ],
+)
+def test_a_reproduction_shows_the_fault(tmp_path, backend, suite, case, fault, words):
+    opmatrix("reproduce", backend, case, f"--suite={suite}", f"--option=fault={fault}", "--out", tmp_path)
+    script = subprocess.run(
+        [sys.executable, tmp_path / "reproduce.py"], cwd=ROOT, capture_output=True, text=True
+    )
+    assert (script.returncode, words in script.stdout + script.stderr) == (1, True), script
