@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 READY := .venv/ready
 
-.PHONY: run test lint benchmark
+.PHONY: run test test-thorough lint benchmark
 
 run: $(READY)
 	@exec $(BIN)/opmatrix up $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+	$(PYTEST) -m "not thorough" $(ARGS)
+
+test-thorough: $(READY)
+	$(PYTEST) -m thorough $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -19,6 +23,7 @@ lint: $(READY)
 
 benchmark: $(READY)
 	$(BIN)/python benchmarks/conformance_speed.py
+	$(BIN)/python -m benchmarks.sweep_speed
 
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

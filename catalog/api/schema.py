@@ -88,7 +88,7 @@ class PushPlan(msgspec.Struct):
     changes: list[str]
     warnings: list[str]
     etag: str
-    edited_since_push: bool
+    has_unseen_edits: bool
 
 
 class FloorName(msgspec.Struct):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q, QuerySet, Value
+from django.db.models import Case, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce
 from django.urls import reverse
 
@@ -112,10 +112,12 @@ def _cases(
         outcome="skipped"
     )
     described = tried.annotate(
-        measured_on=Coalesce("partial_run__backend_version", "state__base_run__backend_version", Value(""))
+        measured_on=Coalesce("partial_run__backend_version", "state__base_run__backend_version", Value("")),
+        # No rule asks a pass for its other types, and decoding them would take most of the time.
+        other_types=Case(When(~Q(outcome="pass"), then="types")),
     )
     cases: dict[tuple[int, int], list[Cases]] = defaultdict(list)
-    columns = ("count" if name == "number" else name for name in Cases._fields)
+    columns = ({"number": "count", "types": "other_types"}.get(name, name) for name in Cases._fields)
     for backend_id, op_id, *facts in described.values_list("state__backend", "op", *columns):
         cases[backend_id, op_id].append(Cases(*facts))
     return cases

@@ -16,9 +16,9 @@ from catalog.rules.fast_math import FLAGS, allowed_flags
 from runners.documents import LAWS_SUITE
 
 ERROR_BANDS = (
-    ("full", "≤1", 1),
-    ("partial", "≤8", 8),
-    ("none", ">8", float("inf")),
+    ("full", "1", 1),
+    ("partial", "8", 8),
+    ("none", "+", float("inf")),
 )  # a colour, a mark, a limit
 
 

@@ -16,7 +16,7 @@ class Look(NamedTuple):
 
 
 LOOKS: Mapping[str | None, Look] = {
-    "Deterministic": Look("full", "=", "deterministic", "the same bits every time"),
+    "Deterministic": Look("full", "=", "deterministic", "the same bits in every repeat"),
     "DeterministicModuloRounding": Look(
         "partial", "≈", "modulo rounding", "stable under each setting, and differs by rounding between them"
     ),

@@ -21,7 +21,7 @@ class Cases(NamedTuple):
     version: int | None = None
     opset: int | None = None
     dtype: str = ""
-    types: Mapping[str, str] = {}
+    types: Mapping[str, str] | None = None
     reason: str = ""
     computed_as: str = ""
     measured_on: str = ""  # the backend's version
@@ -53,9 +53,11 @@ class Disagreement(NamedTuple):
 def overclaim(subject: Subject) -> Iterator[Disagreement]:
     """Declared for this version and type; cases were tried, and none passes."""
     groups = _by_version_and_type(subject)
-    passing = [key for key, group in groups.items() if any(each.outcome == "pass" for each in group)]
+    passing = {key for key, group in groups.items() if any(each.outcome == "pass" for each in group)}
     for (version, dtype), group in groups.items():
-        if subject.unmet.get(dtype) or any(_may_be_alike((version, dtype), other) for other in passing):
+        if (version, dtype) in passing or subject.unmet.get(dtype):
+            continue
+        if any(_may_be_alike((version, dtype), other) for other in passing):
             continue
         if telling := [cases for cases in group if _contradict_a_claim(subject.claims, cases)]:
             detail = f"Declared{_scope(version, dtype)}, and no case passes ({_outcomes(telling)})."
@@ -100,7 +102,7 @@ def determinism(subject: Subject) -> Iterator[Disagreement]:
             if promise and CLASSES.index(seen.observed_class) > CLASSES.index(promise):
                 broken[seen] = f"{'declaration' if declared else 'contract'} promises {promise}"
         if worst := weakest(broken):
-            detail = f"The {broken[worst]}{_scope(None, dtype)}, and it is {worst.sentence}"
+            detail = f"The {broken[worst]}, and{_scope(None, dtype)} it is {worst.sentence}"
             yield Disagreement(detail, worst.version, dtype)
 
 
@@ -108,7 +110,8 @@ def side_effect(subject: Subject) -> Iterator[Disagreement]:
     """A Pure or ReadsMemory op changed an input, or a tensor law broke."""
     for law in subject.broken_laws:
         yield Disagreement(f"Its tensors break the law {law}.")
-    if (promise := subject.contract.side_effect) in ("Pure", "ReadsMemory"):
+    promise = subject.contract.side_effect
+    if promise in ("Pure", "ReadsMemory") and any(cases.inputs_changed for cases in subject.cases):
         for (version, dtype), group in _by_version_and_type(subject).items():
             if number := sum(cases.number for cases in group if cases.inputs_changed):
                 detail = f"It is {promise} by contract, and changed an input in {number} case(s)"
@@ -163,7 +166,7 @@ def _may_be_alike(one: _Key, other: _Key) -> bool:
 def _contradict_a_claim(claims: OpClaims, cases: Cases) -> bool:
     if cases.reason == "opset" and claims.last_opset is None:
         return False  # the backend never looked at the op, and claimed no such opset
-    fitting = replace(claims, entries=[entry for entry in claims.entries if _fits(entry, cases.types)])
+    fitting = replace(claims, entries=[entry for entry in claims.entries if _fits(entry, cases.types or {})])
     if fitting.may_deny(cases.dtype, cases.version, cases.opset):
         return False
     # Cases that leave their version or type unstated contradict only what is claimed for every one.

@@ -59,7 +59,7 @@ def _push(client: "Client", arguments: argparse.Namespace) -> None:
         say(line)
     for warning in plan["warnings"]:
         warn(f"warning: {warning}")
-    only_pushes_since = not plan["edited_since_push"] and (pulled_at is None or arguments.over_pushes)
+    only_pushes_since = not plan["has_unseen_edits"] and (pulled_at is None or arguments.over_pushes)
     if plan["changes"] and not (pulled_at == plan["etag"] or only_pushes_since or arguments.force):
         cause = (
             f"since {file} was pulled" if pulled_at else f"on the server, and {file} was not pulled from it"

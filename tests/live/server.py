@@ -68,7 +68,7 @@ class Server:
 
     def wait_for_jobs(self):
         eventually(lambda: all(job["state"] not in ("queued", "running") for job in self.jobs()), seconds=280)
-        assert {job["state"] for job in self.jobs()} == {"done"}, self.jobs()
+        assert {job["state"] for job in self.jobs()} <= {"done", "cancelled"}, self.jobs()
 
     def cell(self, op, slug, **filters):
         ops = self.get("matrix/", q=op, **filters)["ops"]

@@ -1,14 +1,47 @@
 import re
 import shlex
+import threading
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.live.conftest import MEASURED
-from tests.support import declaration, opmatrix, program, report, result
+from runners.suites import SUITES
+from tests.live.server import Server
+from tests.support import declaration, opmatrix, program, report, require_backend, result
 
-pytestmark = pytest.mark.xdist_group("first start")  # they share one server
 expect.set_options(timeout=30_000)
+
+
+MEASURED = ("onnxruntime-cpu", "reference")
+SPARE_THE_SLOW_JOBS = """
+from django.db.models import Q
+slow = Q(backend__slug="openvino-cpu") | Q(suite__in=["sweep", "determinism"])
+Job.objects.filter(slow).update(state="cancelled")
+"""
+
+
+@pytest.fixture(scope="module")
+def first_start(tmp_path_factory):
+    """What `make run` starts. It is still measuring when the first test gets it."""
+    for backend in (*MEASURED, "openvino-cpu"):
+        require_backend(backend)
+    with Server(tmp_path_factory.mktemp("home")) as server:
+        server.first_jobs = server.jobs()
+        threading.Thread(
+            target=opmatrix, args=("manage", "shell", "-c", SPARE_THE_SLOW_JOBS), kwargs=server.variables
+        ).start()
+        yield server
+
+
+@pytest.fixture(scope="module")
+def measured_server(first_start):
+    first_start.authorise()
+    for suite, ops in (("sweep", ["LSTM", "LeakyRelu"]), ("determinism", ["Exp"])):
+        first_start.http.post(
+            "jobs/", json={"backend": "onnxruntime-cpu", "suite": suite, "ops": ops}
+        ).raise_for_status()
+    first_start.wait_for_jobs()
+    return first_start
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +91,7 @@ def point_at(page, op, backend):
 def test_the_page_shows_the_catalog_at_once_and_fills_in_by_itself(page, first_start):
     page.goto(first_start.url)
     expect(page.locator("#matrix")).to_contain_text("LayerNormalization")
-    expect(page.locator(".progress", has_text=re.compile(r"Measuring: [1-9].* / 2,228"))).to_be_visible(
+    expect(page.locator(".progress", has_text=re.compile(r"conformance: [1-9].* / 2,228"))).to_be_visible(
         timeout=90_000
     )
     first_start.wait_for_jobs()
@@ -67,6 +100,23 @@ def test_the_page_shows_the_catalog_at_once_and_fills_in_by_itself(page, first_s
             re.compile(r"1\d\d / 211 ops full")
         )
     expect(page.locator("progress")).to_have_count(0)
+    queued = {(job["backend"], job["suite"]) for job in first_start.first_jobs}
+    assert queued == {(backend, suite) for backend in (*MEASURED, "openvino-cpu") for suite in SUITES}
+
+
+def test_the_pages_show_what_onnxs_cases_miss(page, measured_server):
+    page.goto(f"{measured_server.url}/findings/?kind=overclaim")
+    expect(page.locator("#findings tr", has_text="LSTM").first).to_contain_text("Declared for float64")
+    page.goto(f"{measured_server.url}/cells/onnxruntime-cpu/ai.onnx/LeakyRelu/?dtype=float64")
+    expect(page.locator(".case").first).to_contain_text("loads under opset 18, and not under 19")
+    page.goto(f"{measured_server.url}/numerics/")
+    expect(page.locator("#NotNaN-onnxruntime-cpu")).to_contain_text(
+        "(1.0, nan, 3.0, 2.0): strict nan, actual 3.0"
+    )
+    expect(page.locator("#ulps")).to_contain_text("LeakyRelu")
+    page.goto(f"{measured_server.url}/determinism/")
+    page.mouse.click(*point_at(page, "/Exp/", "onnxruntime-cpu"))
+    expect(page.locator("#determinism")).to_contain_text(re.compile(r"observed in \d+ repeats"))
 
 
 def test_a_click_on_the_heatmap_leads_to_a_failing_case_and_a_command_that_reproduces_it(
@@ -96,7 +146,14 @@ def test_every_filter_lives_in_the_address(page, measured_server):
 
 def test_no_page_is_wider_than_a_phone(page, measured_server):
     page.set_viewport_size({"width": 375, "height": 700})
-    pages = ["", "ops/ai.onnx/Cast/", "cells/openvino-cpu/ai.onnx/Attention/", "backends/openvino-cpu/"]
+    pages = [
+        "",
+        "ops/ai.onnx/Cast/",
+        "cells/onnxruntime-cpu/ai.onnx/Attention/",
+        "backends/onnxruntime-cpu/",
+        "determinism/",
+        "numerics/",
+    ]
     for address in (*pages, "runs/", "runs/1/", "jobs/", "login/", "findings/", "availability/?ops=Add"):
         page.goto(f"{measured_server.url}/{address}")
         assert page.evaluate("document.documentElement.scrollWidth") == 375, address
@@ -115,8 +172,10 @@ def test_the_printed_password_lets_the_admin_measure_again(page, measured_server
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Measure again").click()
     expect(page.locator("progress")).to_be_visible()
-    expect(page.locator("progress")).to_have_count(0)
-    assert measured_server.get("runs/", backend="reference")["count"] == 2
+    assert {job["suite"] for job in measured_server.jobs()[: len(SUITES)]} == set(SUITES)
+    opmatrix("manage", "shell", "-c", SPARE_THE_SLOW_JOBS, **measured_server.variables)
+    measured_server.wait_for_jobs()
+    assert measured_server.get("runs/", backend="reference", suite="conformance")["count"] == 2
 
 
 def test_markup_in_an_ops_name_stays_text_in_the_chart(page, server):
@@ -144,3 +203,15 @@ def test_an_editor_picks_a_capability_and_the_matrix_follows(page, server):
     page.goto(f"{server.url}/?q=Relu&category=Activations")
     cells = page.locator("tr", has=page.get_by_role("link", name="Relu", exact=True)).locator("td")
     expect(cells).to_contain_text(["full", "unavailable: needs the capability tensor-cores"])
+
+
+def test_up_reads_onnx_runtimes_declaration_by_itself(measured_server):
+    declaration = measured_server.get("backends/onnxruntime-cpu/declaration/")
+    assert (declaration["complete"], declaration["target"]["versions"]) == (False, {"ai.onnx": "28"})
+    assert measured_server.get("backends/onnxruntime-cpu/floor/")["missing"] == ["Constant"]
+    assert measured_server.cell("Constant", "onnxruntime-cpu")["measured"] == "full"
+    declared = {
+        op: measured_server.cell(op, "onnxruntime-cpu", dtype="float64")["declared"]
+        for op in ("LSTM", "Conv")
+    }
+    assert declared == {"LSTM": "full", "Conv": "none"}

@@ -37,7 +37,11 @@ def test_ctrl_c_leaves_no_process_and_a_second_start_carries_on(tmp_path):
     assert (tmp_path / "secret-key").read_text() == key
 
     with Server(tmp_path, "--no-worker") as third:
-        assert [each["id"] for each in third.jobs() if each["backend"] == "reference"] == [job]
+        assert [
+            each["id"]
+            for each in third.jobs()
+            if each["backend"] == "reference" and each["suite"] == "conformance"
+        ] == [job]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process that its parent died")

@@ -23,6 +23,7 @@ def on_onnx_runtime(cases, tmp_path_factory):
     return by_case(measured(tmp_path_factory.mktemp("sweep"), "onnxruntime-cpu", "--suite=sweep"))
 
 
+@pytest.mark.thorough
 def test_it_covers_nearly_every_triple_and_says_why_not_the_rest(cases):
     covered = len({(case.op, case.version, case.dtype) for case in cases.values()})
     assert covered >= 0.98 * 4528
@@ -48,6 +49,7 @@ def test_one_op_is_generated_alone_and_the_same(cases):
     assert {case.types.get("T1") for case in alone} >= {"int8", "int64", "float16"}
 
 
+@pytest.mark.thorough
 def test_no_answer_may_fail_anyone_until_a_real_implementation_gives_it(cases, on_onnx_runtime, tmp_path):
     def answer(name):
         version, dtype, form, *_ = name.split(".")
@@ -65,6 +67,7 @@ def test_an_unconfirmed_answer_fails_nobody():
     assert [trial.verdict(problem, None).outcome for problem in (None, "wrong")] == ["pass", "skipped"]
 
 
+@pytest.mark.thorough
 def test_onnx_runtime_fails_only_where_its_reproductions_show_a_fault(on_onnx_runtime):
     failing = [each for each in on_onnx_runtime.values() if each["outcome"] not in ("pass", "unsupported")]
     through_double = {"Pow", "ReduceL1", "ReduceMean", "ReduceProd", "ReduceSum", "ReduceSumSquare"}
@@ -75,6 +78,7 @@ def test_onnx_runtime_fails_only_where_its_reproductions_show_a_fault(on_onnx_ru
     }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("case", "facts"),
     [

@@ -61,6 +61,8 @@ def test_requiring_login_closes_everything_but_the_way_in(api, client, admin_cli
         "/jobs/",
         "/pulse/",
         "/findings/",
+        "/determinism/",
+        "/numerics/",
         "/capabilities/",
         "/availability/",
         "/ops/ai.onnx/Add/",
@@ -89,4 +91,4 @@ def test_measuring_again_needs_the_permission_and_returns_only_to_this_site(api,
     assert not Job.objects.exists()
     assert admin_client.post(button, {"next": "/?q=add"}).url == "/?q=add"
     assert admin_client.post(button, {"next": "//elsewhere.invalid/"}).url == "/backends/reference/"
-    assert Job.objects.get().backend.slug == "reference"
+    assert {job.backend.slug for job in Job.objects.all()} == {"reference"}

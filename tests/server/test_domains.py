@@ -72,7 +72,7 @@ def test_a_push_does_not_undo_an_edit_made_since_the_pull(api):
 @pytest.mark.parametrize("added", [[], [{"name": "b"}]], ids=["a push of nothing", "a real push"])
 def test_a_later_push_does_not_hide_an_edit_from_an_older_file(api, added):
     def edited_since(etag):
-        return api.put(f"{ROUTE}?dry_run=1", with_ops("a") | {"etag": etag}).json()["edited_since_push"]
+        return api.put(f"{ROUTE}?dry_run=1", with_ops("a") | {"etag": etag}).json()["has_unseen_edits"]
 
     older = api.put(ROUTE, with_ops("a"))["ETag"].strip('"')
     api.put(ROUTE, with_ops("a", "c"))

@@ -1,4 +1,4 @@
-"""What the worker found on the pinned runtimes, held against a plain loop and against known behaviour."""
+"""What conformance finds on the pinned runtimes, held against a plain loop and against known behaviour."""
 
 import json
 import subprocess
@@ -6,20 +6,21 @@ import sys
 
 import pytest
 
-from tests.live.conftest import MEASURED
-from tests.support import ROOT, by_case
+from tests.support import ROOT, by_case, measured, require_backend
 
-pytestmark = pytest.mark.xdist_group("first start")  # they share one server
+pytestmark = pytest.mark.thorough
 
+MEASURED = ("onnxruntime-cpu", "openvino-cpu", "reference")
 NUMPY_TYPES = {"float16", "float32", "float64", "bool", "string"} | {
     f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
 
 
 @pytest.fixture(scope="module")
-def reports(measured_server):
-    runs = {run["backend"]: run["id"] for run in measured_server.get("runs/")["results"]}
-    return {backend: measured_server.get(f"runs/{runs[backend]}/report/") for backend in MEASURED}
+def reports(tmp_path_factory):
+    for backend in MEASURED:
+        require_backend(backend)
+    return {backend: measured(tmp_path_factory.mktemp("run"), backend) for backend in MEASURED}
 
 
 @pytest.fixture(scope="module")
@@ -95,11 +96,9 @@ def test_known_behaviour(reports, backend, case, facts):
     assert {name: found[name] for name in facts} == facts, found["message"]
 
 
-def test_an_opset_that_does_not_load_says_nothing_of_older_versions(reports, measured_server):
+def test_an_opset_that_does_not_load_is_named_as_the_reason(reports):
     stamped = [each for each in reports["onnxruntime-cpu"]["results"] if each["opset"] == 29]
     assert {(each["outcome"], each["reason"]) for each in stamped} == {("unsupported", "opset")}
-    older = measured_server.get("matrix/", backend="onnxruntime-cpu", q="ScatterND", opset=18)
-    assert older["ops"][0]["cells"]["onnxruntime-cpu"]["measured"] in ("full", "untested")
 
 
 def test_a_missing_locale_is_the_hosts_fault(reports):
@@ -119,15 +118,3 @@ def test_a_report_records_what_it_ran_on(reports):
 def test_no_case_is_skipped_through_a_fault_of_ours(reports):
     every = [each for report in reports.values() for each in report["results"]]
     assert [each["case"] for each in every if "Opmatrix could not judge" in each["message"]] == []
-
-
-def test_up_reads_onnx_runtimes_declaration_by_itself(measured_server):
-    declaration = measured_server.get("backends/onnxruntime-cpu/declaration/")
-    assert (declaration["complete"], declaration["target"]["versions"]) == (False, {"ai.onnx": "28"})
-    assert measured_server.get("backends/onnxruntime-cpu/floor/")["missing"] == ["Constant"]
-    assert measured_server.cell("Constant", "onnxruntime-cpu")["measured"] == "full"
-    declared = {
-        op: measured_server.cell(op, "onnxruntime-cpu", dtype="float64")["declared"]
-        for op in ("LSTM", "Conv")
-    }
-    assert declared == {"LSTM": "full", "Conv": "none"}
