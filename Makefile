@@ -24,6 +24,7 @@ lint: $(READY)
 benchmark: $(READY)
 	$(BIN)/python benchmarks/conformance_speed.py
 	$(BIN)/python -m benchmarks.sweep_speed
+	$(BIN)/python -m benchmarks.upload_speed
 
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

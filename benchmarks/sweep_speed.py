@@ -1,4 +1,4 @@
-"""Times a case of sweep against one of conformance on onnxruntime-cpu, as whole commands with cached cases."""
+"""Times a case of sweep against one of conformance on onnxruntime-cpu, with the cases cached."""
 
 import re
 import statistics

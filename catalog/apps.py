@@ -9,6 +9,7 @@ EDITORS = "contract editor"
 _EDITORS_MAY = (
     *("view_opcontract", "change_opcontract", "view_op", "change_op", "view_opversion"),
     *("view_capability", "add_capability", "change_capability", "view_floor", "view_storeddeclaration"),
+    *("view_knownissue", "add_knownissue", "change_knownissue", "delete_knownissue"),
 )
 
 

@@ -1,38 +1,88 @@
-"""Stores what a format's reader made of a file, whole or not at all."""
+"""Reads the files of an import against the catalog, and stores them, whole or not at all."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
 
 from django.db import transaction
+from django.utils import timezone
 from msgspec.structs import replace
 
 from catalog import ingest
 from catalog.editing.contracts import Author
 from catalog.editing.domains import locked_domain, write_domain
-from catalog.formats.domain import as_json, read_domain
+from catalog.formats.assembly import Batch, assemble
+from catalog.formats.domain import DomainDocument, as_json, read_domain
 from catalog.formats.domain_changes import changes_between
 from catalog.formats.domain_merge import refreshed
-from catalog.formats.imported import Imported
-from catalog.models import Domain
+from catalog.formats.imported import DomainNames, ImportOptions
+from catalog.models import Backend, Domain, Op, OpVersion
+from catalog.queries.claims import Claims
 from catalog.queries.domain_document import domain_document
+from catalog.rules.branch_state import default_branches
+from catalog.rules.dtypes import is_container
+
+
+@dataclass(frozen=True)
+class Stored:
+    backends: list[str]
+    domains: list[str]
+    receipts: list[ingest.Receipt]
+    warnings: list[str]
+
+
+def read(files: Sequence[tuple[str, bytes]], format_name: str | None, options: ImportOptions) -> Batch:
+    return assemble(files, format_name, options, cache(_names_in), timezone.now())
 
 
 @transaction.atomic
-def store(imported: Imported, sender: str) -> list[str]:
-    """Returns warnings."""
-    warnings: list[str] = []
-    for name, document in imported.domains.items():
-        domain = locked_domain(name)
-        if domain.curated and domain.source != Domain.Source.IMPORT:
-            # The scope `upload` must not be a way round the scope `edit`.
-            raise ingest.Conflict("domain", f"{name} is kept by its editors. Import into another domain.")
-        domain.source = Domain.Source.IMPORT
-        stored = domain_document(domain)
-        retired = set(domain.ops.filter(retired=True).values_list("name", flat=True))
-        merged = read_domain(as_json(refreshed(stored, document, retired)))
-        # Until a domain is curated, its ops are only names that uploads gave.
-        changes = changes_between(stored if domain.curated else replace(stored, ops=[]), merged)
-        warnings += (
-            f"Overwritten in {name}: {each}" for each in changes if not each.startswith(("add", "reorder"))
-        )
-        write_domain(domain, merged, Author(sender, "import"))
-    for slug, declaration in imported.declarations.items():
-        warnings += ingest.declare(slug, declaration, sender)
-    return warnings
+def store(batch: Batch, options: ImportOptions, sender: str) -> Stored:
+    def counts_for(slug: str) -> bool:
+        """Only runs have branches. Anything else would change the matrix for everyone."""
+        configured = Backend.objects.filter(slug=slug).values_list("default_branch", flat=True).first()
+        return not options.base_branch and (options.branch or "") in default_branches(configured or "")
+
+    domains = [name for name in batch.domains if counts_for("")]
+    declared = sorted(filter(counts_for, batch.declarations))
+    warnings = list(batch.warnings)
+    if held := sorted({*batch.domains, *batch.declarations} - {*domains, *declared}):
+        warnings.append(f"Checked and not stored, because this is not the default branch: {', '.join(held)}.")
+    for name in domains:
+        warnings += _store_domain(name, batch.domains[name], sender)
+    for slug in declared:
+        warnings += ingest.declare(slug, batch.declarations[slug], sender)
+    receipts = [ingest.receive(each, sender) for each in batch.reports]
+    warnings += (warning for receipt in receipts for warning in receipt.warnings)
+    backends = dict.fromkeys([*declared, *(each.report.backend.slug for each in batch.reports)])
+    return Stored(list(backends), domains, receipts, list(dict.fromkeys(warnings)))
+
+
+def _names_in(name: str) -> DomainNames:
+    ops = Op.objects.current().filter(domain__name=name)
+    allowed = {
+        dtype
+        for each in OpVersion.objects.filter(op__in=ops).values_list("dtypes", flat=True)
+        for dtype in each
+    }
+    dtypes = allowed or Claims(Backend.objects.filter(declared_domains__name=name)).dtypes_in(name)
+    return DomainNames(
+        {alias: op for op, aliases in ops.values_list("name", "aliases") for alias in (op, *aliases)},
+        [dtype for dtype in dtypes if not is_container(dtype)],
+        Domain.objects.filter(name=name, curated=True).exists(),
+    )
+
+
+def _store_domain(name: str, document: DomainDocument, sender: str) -> Iterator[str]:
+    """Gives warnings."""
+    domain = locked_domain(name)
+    if domain.curated and domain.source != Domain.Source.IMPORT:
+        # The scope `upload` must not be a way round the scope `edit`.
+        raise ingest.Conflict("domain", f"{name} is kept by its editors. Import into another domain.")
+    domain.source = Domain.Source.IMPORT
+    stored = domain_document(domain)
+    retired = set(domain.ops.filter(retired=True).values_list("name", flat=True))
+    merged = read_domain(as_json(refreshed(stored, document, retired)))
+    # Until a domain is curated, its ops are only names that uploads gave.
+    changes = changes_between(stored if domain.curated else replace(stored, ops=[]), merged)
+    write_domain(domain, merged, Author(sender, "import"))
+    return (f"Overwritten in {name}: {each}" for each in changes if not each.startswith(("add", "reorder")))

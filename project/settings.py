@@ -86,6 +86,9 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
 
+DATA_UPLOAD_MAX_NUMBER_FILES = 2000  # Surefire writes a JUnit file for each class
+FILE_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20  # beyond it each file is an open one, and a process has few
+
 STATIC_URL = "static/"
 PLOTLY_FOLDER = f"plotly-{version('plotly')}"  # versioned, so that browsers may keep the bundle for good
 STATICFILES_DIRS = [

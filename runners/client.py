@@ -3,7 +3,7 @@
 import gzip
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import quote, urlencode
@@ -16,6 +16,8 @@ from runners.errors import CannotDo
 
 _PASSING_TROUBLE = {502, 503, 504}
 _RETRY_SECONDS = (1, 2, 4)
+
+_Body = bytes | list[tuple[str, bytes]] | None  # JSON, or named files
 
 
 class Refused(CannotDo):
@@ -43,9 +45,14 @@ class Client:
     def upload(self, report: bytes) -> Any:
         return self._send_patiently("POST", "runs/", report).json()
 
-    def import_file(self, format_name: str, content: bytes, options: Mapping[str, str]) -> Any:
-        route = f"imports/{quote(format_name, safe='')}/?{urlencode(options)}"
-        return self._send_patiently("POST", route, content).json()
+    def import_files(
+        self, format_name: str, files: Sequence[tuple[str, bytes]], options: Mapping[str, Any]
+    ) -> Any:
+        route = f"imports/{quote(format_name, safe='')}/?{urlencode(options, doseq=True)}"
+        return self._send_patiently("POST", route, list(files)).json()
+
+    def gate(self, **query: Any) -> Any:
+        return self._send_patiently("GET", f"gate/?{urlencode(query, doseq=True)}", None).json()
 
     def declare(self, slug: str, declaration: bytes) -> Any:
         return self._send_patiently("PUT", f"backends/{slug}/declaration/", declaration).json()
@@ -79,7 +86,7 @@ class Client:
     def _post_fields(self, route: str, **fields: object) -> httpx.Response:
         return self._send("POST", route, msgspec.json.encode(fields), timeout=10)
 
-    def _send_patiently(self, method: str, route: str, body: bytes) -> httpx.Response:
+    def _send_patiently(self, method: str, route: str, body: _Body) -> httpx.Response:
         """Tries again after a hiccup, which is safe: the server knows a document that it already has."""
         for pause in _RETRY_SECONDS:
             try:
@@ -94,17 +101,20 @@ class Client:
         self,
         method: str,
         route: str,
-        body: bytes | None,
+        body: _Body,
         conditions: Mapping[str, str] = {},
         timeout: float = 300,
     ) -> httpx.Response:
         headers = {**conditions, **({"Authorization": f"Bearer {self.token}"} if self.token else {})}
-        if body is not None:
+        sent: dict[str, Any] = {}
+        if isinstance(body, list):
+            sent["files"] = [("file", (name, gzip.compress(each, compresslevel=6))) for name, each in body]
+        elif body is not None:
             headers |= {"Content-Type": "application/json", "Content-Encoding": "gzip"}
-            body = gzip.compress(body, compresslevel=6)
+            sent["content"] = gzip.compress(body, compresslevel=6)
         try:
             response = httpx.request(
-                method, f"{self.url}/api/v1/{route}", content=body, headers=headers, timeout=timeout
+                method, f"{self.url}/api/v1/{route}", headers=headers, timeout=timeout, **sent
             )
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise CannotDo(f"Cannot reach {self.url}: {error}") from error

@@ -62,7 +62,7 @@ class BackendInfo(Struct, frozen=True, kw_only=True):
     runner: Label | None = None
 
 
-class Result(Struct, frozen=True, kw_only=True):
+class Result(Struct, frozen=True, kw_only=True, gc=False):
     case: CaseName
     op: Name | None
     outcome: Outcome
@@ -79,6 +79,7 @@ class Result(Struct, frozen=True, kw_only=True):
     constants: Annotated[list[Name], Meta(max_length=100)] = field(default_factory=list)  # of its inputs
     ulps: Annotated[float, Meta(ge=0)] | None = None
     inputs_changed: bool | None = None  # None: not looked at
+    flaky: bool = False  # it passed and failed within this run
 
 
 class Determinism(Struct, frozen=True, kw_only=True):
@@ -104,6 +105,7 @@ class FastMath(Struct, frozen=True, kw_only=True):
 class Timing(Struct, frozen=True, kw_only=True):
     case: CaseName
     samples: list[Annotated[float, Meta(ge=0)]]
+    summarised: bool = False  # its one sample is the median of others, which were not kept
     op: Name | None = None
     domain: Label | None = None
     dtype: Label | None = None
@@ -151,12 +153,16 @@ class DeclaredOp(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
 
 
 class Opset(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """With `all_available`, it declares every op of the domain that is available on the target."""
+    """With `all_available`, it declares every op of the domain that is available on the target.
+
+    With `probed`, its entries are answers to questions, so a type that none lists is unknown.
+    """
 
     domain: Name = DEFAULT_DOMAIN
     version: Version | None = None
     role: Literal["atomic", "extension"] = "atomic"
     all_available: bool = False
+    probed: bool = False
     ops: Annotated[list[Name | DeclaredOp], Meta(max_length=MAX_DECLARED_OPS)] = []
 
     def entries(self) -> list[DeclaredOp]:

@@ -20,6 +20,11 @@ class BadDocument(Exception):
         self.place = place
         self.problem = problem
 
+    def within(self, file: str) -> "BadDocument":
+        return (
+            BadDocument(f"{file}: {self.place}", self.problem) if file and type(self) is BadDocument else self
+        )
+
 
 class TooLarge(BadDocument):
     def __init__(self) -> None:
@@ -37,15 +42,20 @@ def unzipped(data: bytes) -> bytes:
     return data
 
 
-def parse_json(data: bytes) -> dict[str, Any]:
+def text_of(data: bytes) -> str:
     try:
-        text = data.decode("utf-8-sig")
-        if not text.strip():
-            raise BadDocument("body", "empty, where a JSON object was expected.")
-        document = msgspec.json.decode(text)
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadDocument(f"line {line}", "not UTF-8. Save the file in that encoding.") from error
+
+
+def parse_json(data: bytes) -> dict[str, Any]:
+    text = text_of(data)
+    if not text or text.isspace():
+        raise BadDocument("body", "empty, where a JSON object was expected.")
+    try:
+        document = msgspec.json.decode(text)
     except RecursionError as error:
         raise BadDocument("body", "nested too deeply.") from error
     except msgspec.DecodeError as error:

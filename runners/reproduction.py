@@ -3,7 +3,7 @@
 import ast
 import json
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -93,14 +93,19 @@ def _write_data(folder: Path, exhibit: ModelExhibit, facts: dict[str, Any]) -> N
         }
 
     kinds = [info.type.tensor_type.elem_type for info in exhibit.model.graph.output]
-    inputs = named_inputs(exhibit.model, exhibit.inputs).items()
-    facts |= {
-        "inputs": {
+
+    def feeds(label: str, values: Sequence[Value]) -> dict[str, Any]:
+        return {
             name: described(
-                f"input_{index}", value, element_type_of(value) if isinstance(value, np.ndarray) else 0
+                f"{label}_{index}", value, element_type_of(value) if isinstance(value, np.ndarray) else 0
             )
-            for index, (name, value) in enumerate(inputs)
-        },
+            for index, (name, value) in enumerate(named_inputs(exhibit.model, values).items())
+        }
+
+    facts |= {
+        "inputs": feeds("input", exhibit.inputs),
+        "inputs_to_run_first": exhibit.decoy and feeds("decoy", exhibit.decoy),
+        "signed_zeros": exhibit.signed_zeros,
         "expected": [
             described(f"expected_{n}", *each)
             for n, each in enumerate(zip(exhibit.expected, kinds, strict=True))

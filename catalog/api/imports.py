@@ -1,4 +1,6 @@
 import msgspec
+from django.core.exceptions import SuspiciousOperation
+from django.http.multipartparser import MultiPartParserError
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import status
@@ -10,9 +12,13 @@ from rest_framework.views import APIView
 from catalog import imports
 from catalog.api.parsing import bytes_of
 from catalog.api.schema import Error, ImportReceipt, reference
-from catalog.formats.checking import check_domain, check_slug
+from catalog.formats.assembly import read_options
 from catalog.formats.imported import ImportOptions
-from catalog.formats.registry import READERS
+from catalog.formats.registry import FORMATS
+from catalog.uploaded_files import named_contents
+from runners.json_bytes import BadDocument
+
+_ANY = "auto"
 
 
 class ImportView(APIView):
@@ -20,31 +26,44 @@ class ImportView(APIView):
 
     @extend_schema(
         parameters=[
-            OpenApiParameter("format_name", location="path", enum=list(READERS)),
-            OpenApiParameter("backend", description="The column. Default: made from the file."),
-            OpenApiParameter("domain", description="Default: the format's own."),
-            OpenApiParameter("version", description="The backend's version, in place of the file's."),
+            OpenApiParameter("format_name", location="path", enum=[_ANY, *FORMATS]),
+            *(OpenApiParameter(name, many=name == "pattern") for name in ImportOptions.__struct_fields__),
         ],
         request={"application/octet-stream": OpenApiTypes.BINARY},
         responses={
-            201: reference(ImportReceipt),
+            **dict.fromkeys((200, 201), reference(ImportReceipt)),
             **dict.fromkeys((400, 401, 403, 404, 409, 413), reference(Error)),
         },
     )
     def post(self, request: Request, format_name: str) -> Response:
-        """Stores a file of another tool's format, plain or gzipped. Needs the scope `upload`."""
-        if format_name not in READERS:
-            raise NotFound(f"No format is named {format_name}. Use one of: {', '.join(READERS)}.")
-        options = ImportOptions(
-            *(request.query_params.get(name) or None for name in ("backend", "domain", "version"))
-        )
-        if options.backend:
-            check_slug("backend", options.backend)
-        if options.domain:
-            check_domain("domain", options.domain)
-        imported = READERS[format_name](bytes_of(request), options)
-        warnings = imports.store(imported, f"token {request.auth}")
+        """Stores a file of another tool's format, or a form of several. Needs the scope `upload`."""
+        if format_name not in (_ANY, *FORMATS):
+            raise NotFound(f"No format is named {format_name}. Use {_ANY}, or one of: {', '.join(FORMATS)}.")
+        options = read_options(dict(request.query_params.lists()))
+        batch = imports.read(_files(request), None if format_name == _ANY else format_name, options)
+        stored = imports.store(batch, options, f"token {request.auth}")
         receipt = ImportReceipt(
-            list(imported.declarations), list(imported.domains), [], imported.counts, warnings
+            formats=list(dict.fromkeys(batch.formats)),
+            backends=stored.backends,
+            domains=stored.domains,
+            runs=[each.run.pk for each in stored.receipts],
+            counts=dict(batch.counts),
+            unmapped=len(batch.unmapped),
+            warnings=stored.warnings,
         )
-        return Response(msgspec.to_builtins(receipt), status.HTTP_201_CREATED)
+        is_repeat = bool(stored.receipts) and not any(each.changed for each in stored.receipts)
+        return Response(
+            msgspec.to_builtins(receipt), status.HTTP_200_OK if is_repeat else status.HTTP_201_CREATED
+        )
+
+
+def _files(request: Request) -> list[tuple[str, bytes]]:
+    if not request.content_type.startswith("multipart/form-data"):
+        return [("", bytes_of(request))]
+    try:
+        fields, files = request._request.POST, request._request.FILES
+    except (MultiPartParserError, SuspiciousOperation) as error:
+        raise BadDocument("body", str(error)) from error
+    if fields:
+        raise BadDocument(min(fields), "not a file. Parameters go in the address.")
+    return named_contents(files)

@@ -1,16 +1,20 @@
 import msgspec
+from django.http import HttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from catalog.api.parsing import WhateverIsAccepted
 from catalog.api.schema import Error, MatrixAnswer, MatrixBackend, MatrixCell, MatrixOp, reference
+from catalog.publishing.matrix_tables import as_csv, as_markdown
 from catalog.queries.choices import misspelt
-from catalog.queries.filters import LAYERS, read_filters
-from catalog.queries.matrix import Column, Row, matrix, shown_backends
+from catalog.queries.filters import LAYERS, Filters, read_filters
+from catalog.queries.matrix import Column, Matrix, Row, matrix, shown_backends
 from catalog.rules.cells import STATES
 from catalog.rules.contracts import CHOICES
 from catalog.rules.declared import DECLARED_STATES
+from runners.json_bytes import BadDocument
 
 _PARAMETERS = [
     OpenApiParameter("domain", description="Default: every domain."),
@@ -48,6 +52,34 @@ class MatrixView(APIView):
             list(map(_backend, found.columns)), [_op(row, slugs) for row in found.rows], warnings
         )
         return Response(msgspec.to_builtins(answer))
+
+
+class MatrixAsCsv(APIView):
+    content_negotiation_class = WhateverIsAccepted
+
+    @extend_schema(parameters=_PARAMETERS, responses={(200, "text/csv"): str, 400: reference(Error)})
+    def get(self, request: Request) -> HttpResponse:
+        """The matrix, for a spreadsheet."""
+        attachment = {"Content-Disposition": 'attachment; filename="opmatrix.csv"'}
+        return HttpResponse(as_csv(_exported(request)[0]), "text/csv; charset=utf-8", headers=attachment)
+
+
+class MatrixAsMarkdown(APIView):
+    content_negotiation_class = WhateverIsAccepted
+
+    @extend_schema(parameters=_PARAMETERS, responses={(200, "text/markdown"): str, 400: reference(Error)})
+    def get(self, request: Request) -> HttpResponse:
+        """The matrix, as a table for a repository's docs."""
+        return HttpResponse(as_markdown(*_exported(request)), "text/markdown; charset=utf-8")
+
+
+def _exported(request: Request) -> tuple[Matrix, Filters]:
+    """A table has no place for a warning, and one of untested ops must not replace a good one."""
+    filters = read_filters(request.query_params)
+    backends = shown_backends(filters)
+    for problem in misspelt(filters, [backend.slug for backend in backends]):
+        raise BadDocument("filters", problem)
+    return matrix(filters, backends), filters
 
 
 def _backend(column: Column) -> MatrixBackend:

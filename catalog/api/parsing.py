@@ -1,7 +1,9 @@
 """Request bodies may be gzipped, and are read whatever their headers say: curl's defaults must work."""
 
-from typing import Any
+from typing import IO, Any
 
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
 
 from runners.json_bytes import MAX_BYTES, BadDocument, TooLarge, parse_json, unzipped
@@ -22,3 +24,19 @@ def bytes_of(request: Request) -> bytes:
 
 def body_of(request: Request) -> dict[str, Any]:
     return parse_json(bytes_of(request))
+
+
+class AnyBodyAsJson(BaseParser):
+    """For DRF's generic views."""
+
+    media_type = "*/*"
+
+    def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
+        return parse_json(unzipped(stream.read(MAX_BYTES + 1)))
+
+
+class WhateverIsAccepted(DefaultContentNegotiation):
+    """For a view whose answer is a file, and whose errors are JSON."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type

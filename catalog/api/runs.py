@@ -88,3 +88,12 @@ class RunReport(APIView):
     def get(self, request: Request, pk: int) -> Response:
         """The run's report, with the highest attempt of each shard merged into one."""
         return Response(merged_document(get_object_or_404(Run, pk=pk).compressed_reports()))
+
+
+class ReportSchema(APIView):
+    @extend_schema(responses={200: {"type": "object"}})
+    def get(self, request: Request) -> Response:
+        """The report's JSON Schema."""
+        return Response(
+            {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Report)}
+        )

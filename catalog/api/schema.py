@@ -9,6 +9,7 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from catalog.formats.domain import DomainDocument
 from catalog.queries.availability import AvailabilityQuestion
 from catalog.rules.contracts import Contract
+from catalog.rules.differences import Verdict
 from runners.documents import Declaration, JobOrder, Report
 
 _REFERENCE = "#/components/schemas/{name}"
@@ -75,11 +76,61 @@ class MatrixAnswer(msgspec.Struct):
 
 
 class ImportReceipt(msgspec.Struct):
+    """`counts` are of outcomes, timings, or ops by their support. `unmapped` cases belong to no op."""
+
+    formats: list[str]
     backends: list[str]
     domains: list[str]
     runs: list[int]
     counts: dict[str, int]
+    unmapped: int
     warnings: list[str]
+
+
+class DiffLine(msgspec.Struct):
+    """`before` and `after` are outcomes. With `blocks`, it fails the gate."""
+
+    case: str
+    op: str | None
+    domain: str
+    dtype: str | None
+    suite: str
+    before: str | None
+    after: str | None
+    message: str
+    flaky: bool
+    known_issue: int | None
+    blocks: bool
+
+
+class DiffAnswer(msgspec.Struct, kw_only=True):
+    """`base` are the runs that it was compared with."""
+
+    gate: Verdict
+    base: list[int]
+    regressions: list[DiffLine]
+    fixes: list[DiffLine]
+    added: list[DiffLine]
+    missing: list[DiffLine]
+    slower: list[DiffLine] = []
+    faster: list[DiffLine] = []
+
+
+class GatedRun(msgspec.Struct):
+    id: int
+    backend: str
+    suite: str
+    gate: Verdict
+
+
+class GateAnswer(msgspec.Struct):
+    """`lost` counts the passes that no known issue excuses. `awaited` may yet come."""
+
+    gate: Verdict
+    lost: int
+    runs: list[GatedRun]
+    awaited: list[str]
+    markdown: str
 
 
 class PushPlan(msgspec.Struct):
@@ -133,7 +184,9 @@ def reference(struct: type[msgspec.Struct]) -> dict[str, Any]:
 def add_documents(result: dict[str, Any], **context: Any) -> dict[str, Any]:
     documents = (Report, Declaration, DomainDocument, AvailabilityQuestion, JobOrder)
     answers = (Receipt, ImportReceipt, PushPlan, MatrixAnswer, FloorAnswer, AvailabilityAnswer, Error)
-    _, schemas = msgspec.json.schema_components([*documents, *answers], ref_template=_REFERENCE)
+    _, schemas = msgspec.json.schema_components(
+        [*documents, *answers, DiffAnswer, GateAnswer], ref_template=_REFERENCE
+    )
     result["components"].setdefault("schemas", {}).update(schemas)
     return result
 

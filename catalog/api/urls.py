@@ -4,7 +4,19 @@ from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
-from catalog.api import availability, backends, domains, findings, imports, jobs, matrix, runs, worker
+from catalog.api import (
+    availability,
+    backends,
+    comparisons,
+    domains,
+    findings,
+    imports,
+    jobs,
+    known_issues,
+    matrix,
+    runs,
+    worker,
+)
 
 
 @csrf_exempt
@@ -23,6 +35,14 @@ urlpatterns = [
     path("runs/<int:pk>/", runs.RunDetail.as_view(), name="run"),
     path("runs/<int:pk>/report/", runs.RunReport.as_view(), name="report"),
     path("matrix/", matrix.MatrixView.as_view(), name="matrix"),
+    path("matrix.csv", matrix.MatrixAsCsv.as_view(), name="matrix-csv"),
+    path("matrix.md", matrix.MatrixAsMarkdown.as_view(), name="matrix-markdown"),
+    path("runs/<int:pk>/diff/", comparisons.RunDiff.as_view()),
+    path("compare/", comparisons.CompareView.as_view()),
+    path("gate/", comparisons.GateView.as_view()),
+    path("known-issues/", known_issues.KnownIssueList.as_view()),
+    path("known-issues/<int:pk>/", known_issues.KnownIssueDetail.as_view()),
+    path("schemas/report/", runs.ReportSchema.as_view()),
     path("findings/", findings.FindingList.as_view(), name="findings"),
     path("availability/", availability.AvailabilityView.as_view()),
     path("imports/<segment:format_name>/", imports.ImportView.as_view()),

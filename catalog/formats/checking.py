@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
-from runners.documents import FORMAT, SLUG, SLUG_RULE, VERSION_PATTERN
+from runners.documents import FORMAT, MAX_SLUG, SLUG, SLUG_RULE, VERSION_PATTERN
 from runners.json_bytes import BadDocument
 
 T = TypeVar("T")
@@ -36,6 +36,11 @@ def check_slug(place: str, slug: str) -> None:
         raise BadDocument(place, f"{SLUG_RULE}.")
 
 
+def slug_from(*names: str) -> str:
+    words = re.findall(r"[a-z0-9]+", re.sub(r"\((tm|r)\)", " ", " ".join(names).lower()))
+    return "-".join(words)[:MAX_SLUG]
+
+
 def check_unique(names: Iterable[tuple[str, str]]) -> None:
     """Takes places, each with the name that stands there."""
     first_seen: dict[str, str] = {}
@@ -44,16 +49,16 @@ def check_unique(names: Iterable[tuple[str, str]]) -> None:
             raise BadDocument(place, f"{name!r} is named twice; {first} has it too.")
 
 
-def typed(document: Any, kind: type[T]) -> T:
+def typed(document: Any, kind: type[T], *, from_text: bool = False) -> T:
     try:
-        return msgspec.convert(document, kind)
+        return msgspec.convert(document, kind, strict=not from_text)
     except msgspec.ValidationError as error:
         raise _misfit(str(error), kind) from error
 
 
-def typed_and_printable(document: Any, kind: type[T]) -> T:
+def typed_and_printable(document: Any, kind: type[T], *, from_text: bool = False) -> T:
     """Names end up in addresses, commands and PostgreSQL, none of which takes control characters."""
-    found = typed(document, kind)
+    found = typed(document, kind, from_text=from_text)
     for place, text in _texts("", msgspec.to_builtins(found)):
         if "\0" in text if place.endswith(_PROSE_FIELDS) else CONTROL.search(text):
             raise BadDocument(place, "holds a control character, such as a line break.")

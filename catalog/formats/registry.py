@@ -1,11 +1,52 @@
-"""The formats that `POST imports/FORMAT/` reads."""
+"""The formats that `POST imports/` reads. Each is a module that follows `Format`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from typing import Protocol
 
-from catalog.formats import spirv_grammar, vulkan_profile
-from catalog.formats.imported import Imported, ImportOptions
+from catalog.formats import (
+    ggml_csv,
+    google_benchmark,
+    junit,
+    onnx_scoreboard,
+    onnxruntime_kernels,
+    op_table,
+    pytest_benchmark,
+    spirv_grammar,
+    vulkan_profile,
+)
+from catalog.formats.imported import Catalog, Imported, ImportOptions
+from runners.json_bytes import BadDocument
 
-READERS: Mapping[str, Callable[[bytes, ImportOptions], Imported]] = {
-    "spirv-grammar": spirv_grammar.read,
-    "vulkan-profile": vulkan_profile.read,
+_TELLING_BYTES = 2**16
+
+
+class Format(Protocol):
+    def recognises(self, start: str) -> bool:
+        """From the file's beginning, which may end anywhere."""
+
+    def read(self, data: bytes, options: ImportOptions, catalog: Catalog) -> Imported: ...
+
+
+FORMATS: Mapping[str, Format] = {
+    "ggml-csv": ggml_csv,
+    "onnxruntime-kernels": onnxruntime_kernels,
+    "onnx-scoreboard": onnx_scoreboard,
+    "junit": junit,
+    "google-benchmark": google_benchmark,
+    "pytest-benchmark": pytest_benchmark,
+    "spirv-grammar": spirv_grammar,
+    "vulkan-profile": vulkan_profile,
+    "op-table": op_table,
 }
+_LAST_RESORT = "op-table"  # the other tables are op tables too
+
+
+def recognised(data: bytes) -> str:
+    start = data[:_TELLING_BYTES].decode("utf-8-sig", errors="ignore").lstrip()
+    found = [name for name, each in FORMATS.items() if name != _LAST_RESORT and each.recognises(start)]
+    if not found and FORMATS[_LAST_RESORT].recognises(start):
+        return _LAST_RESORT
+    if len(found) != 1:
+        problem = "it could be several" if found else "not recognised"
+        raise BadDocument("format", f"{problem}. Name one of: {', '.join(found or FORMATS)}.")
+    return found[0]

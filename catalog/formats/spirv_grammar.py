@@ -13,7 +13,7 @@ from msgspec import Meta, Struct, field
 
 from catalog.formats.checking import typed_and_printable
 from catalog.formats.domain import DomainCapability, DomainDocument, DomainOp, as_json, read_domain
-from catalog.formats.imported import Imported, ImportOptions
+from catalog.formats.imported import Catalog, Imported, ImportOptions
 from catalog.rules.availability import Availability, TypeCapabilities
 from catalog.rules.versions import version_key
 from runners.documents import Name, VersionText
@@ -73,7 +73,11 @@ class _Grammar(Struct, frozen=True):
 E = TypeVar("E", bound=_Instruction | _Enumerant)
 
 
-def read(data: bytes, options: ImportOptions) -> Imported:
+def recognises(start: str) -> bool:
+    return start.startswith("{") and '"magic_number"' in start
+
+
+def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
     document = parse_json(data)
     if "magic_number" not in document:
         raise BadDocument("magic_number", "missing, so this is not spirv.core.grammar.json.")

@@ -1,17 +1,15 @@
 """A device's Vulkan profile, from `vulkaninfo --json` or vulkan.gpuinfo.org, as a SPIR-V declaration."""
 
-import re
 from typing import Any
 
 from msgspec import Struct, field
 
-from catalog.formats.checking import typed
-from catalog.formats.declaration import read_declaration
-from catalog.formats.imported import Imported, ImportOptions
+from catalog.formats.checking import slug_from, typed
+from catalog.formats.imported import UNNAMED, Catalog, Imported, ImportOptions
 from catalog.formats.spirv_grammar import DOMAIN
 from catalog.formats.vulkan_registry import Device, registry
 from catalog.rules.versions import version_key
-from runners.documents import FORMAT, MAX_SLUG, VersionText
+from runners.documents import FORMAT, Declaration, VersionText
 from runners.json_bytes import BadDocument, parse_json
 
 _NEWEST_SPIRV = (((1, 3), "1.6"), ((1, 2), "1.5"), ((1, 1), "1.3"), ((0,), "1.0"))  # by Vulkan version
@@ -34,7 +32,15 @@ class _File(Struct, frozen=True):
     capabilities: dict[str, _Block]
 
 
-def read(data: bytes, options: ImportOptions) -> Imported:
+def recognises(start: str) -> bool:
+    return (
+        start.startswith("{")
+        and ("VkPhysicalDevice" in start or "VK_KHR_" in start)
+        and '"magic_number"' not in start
+    )
+
+
+def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
     document = parse_json(data)
     if "profiles" not in document:
         raise BadDocument("profiles", "missing. Use `vulkaninfo --json`, or gpuinfo's export as a profile.")
@@ -55,7 +61,7 @@ def read(data: bytes, options: ImportOptions) -> Imported:
     extensions = known.enabled(known.extensions, device)
     declaration = {
         "format": FORMAT,
-        "version": options.version or driver.partition(" ")[0] or None,
+        "version": driver.partition(" ")[0] or None,
         "device": name or None,
         "target": {
             "versions": {domain: _spirv_version(device)},
@@ -67,7 +73,9 @@ def read(data: bytes, options: ImportOptions) -> Imported:
         "opsets": [{"domain": domain, "role": "atomic", "all_available": True}],
     }
     return Imported(
-        declarations={options.backend or _slug(name): read_declaration(declaration)},
+        declarations={
+            slug_from("vulkan", name) if slug_from(name) else UNNAMED: typed(declaration, Declaration)
+        },
         counts={"capabilities": len(capabilities), "extensions": len(extensions)},
     )
 
@@ -92,10 +100,3 @@ def _device(profile: _Profile, file: _File) -> Device:
 def _spirv_version(device: Device) -> str:
     version = next(spirv for vulkan, spirv in _NEWEST_SPIRV if device.api_version >= vulkan)
     return "1.4" if version == "1.3" and "VK_KHR_spirv_1_4" in device.extensions else version
-
-
-def _slug(device_name: str) -> str:
-    words = re.findall(r"[a-z0-9]+", re.sub(r"\((tm|r)\)", " ", device_name.lower()))
-    if not words:
-        raise BadDocument("backend", "required, because the file does not name its device.")
-    return "-".join(["vulkan", *words])[:MAX_SLUG]

@@ -4,17 +4,24 @@ There is one path for a new run, a late one, a replaced shard and a withdrawal: 
 complete run before the change, and replay from there. For a nightly upload that is two reports.
 """
 
+from collections import defaultdict
+from collections.abc import Mapping
+
+from catalog.formats.checking import fingerprint
 from catalog.ingest.new_ops import OpName, ensure_ops, named_ops
-from catalog.ingest.rows import op_id_of, write_observations, write_state
-from catalog.models import Backend, Op, OpMention, OutcomeChange, Run, SuiteState
+from catalog.ingest.reports import ReportReader
+from catalog.ingest.rows import op_id_of, write_changes, write_observations, write_state
+from catalog.models import Backend, Op, OpMention, OpTurn, OutcomeChange, Run, SuiteState
 from catalog.rules.branch_state import (
     BranchState,
-    Evidence,
+    Changes,
     Observed,
     after_run,
+    changed_cases,
+    evidence_in,
     observed_after,
-    outcome_changes,
 )
+from catalog.rules.history import BITS
 
 
 def lock_backend(backend: Backend) -> Backend:
@@ -22,12 +29,12 @@ def lock_backend(backend: Backend) -> Backend:
     return Backend.objects.select_for_update().get(pk=backend.pk)
 
 
-def derive_from(changed: Run) -> None:
+def derive_from(changed: Run, reader: ReportReader) -> None:
     runs = Run.objects.shaping_the_matrix_of(changed.backend).filter(suite=changed.suite)
-    replay(changed.backend, changed.suite, anchor=runs.filter(partial=False).before(changed).last())
+    replay(changed.backend, changed.suite, runs.filter(partial=False).before(changed).last(), reader)
 
 
-def replay(backend: Backend, suite: str, anchor: Run | None) -> None:
+def replay(backend: Backend, suite: str, anchor: Run | None, reader: ReportReader) -> None:
     """`anchor` is a complete run whose own history stands; with none, the replay starts from nothing."""
     shaping = Run.objects.shaping_the_matrix_of(backend)
     runs = shaping.filter(suite=suite)
@@ -37,43 +44,81 @@ def replay(backend: Backend, suite: str, anchor: Run | None) -> None:
             backend=backend, suite=suite, defaults={"base_run": base_run}
         )
         stale = backend.runs.after(anchor) if anchor else backend.runs.all()
-        state.changes.filter(run__in=stale).delete()
-        state.mentions.filter(run__in=stale).delete()
-        _replay_runs(state, [anchor, *runs.after(anchor)] if anchor else list(runs))
+        for history in (state.changes, state.turns, state.mentions):
+            history.filter(run__in=stale).delete()
+        _replay_runs(state, anchor, list(runs.after(anchor) if anchor else runs), reader)
     else:
         SuiteState.objects.filter(backend=backend, suite=suite).delete()
     backend.latest_run = shaping.last()
     backend.save(update_fields=["latest_run"])
 
 
-def _replay_runs(state: SuiteState, runs: list[Run]) -> None:
+def _replay_runs(state: SuiteState, anchor: Run | None, later: list[Run], reader: ReportReader) -> None:
     current: BranchState = {}
     observed: list[Observed] = []
     ops: dict[OpName, Op] = {}
-    mentioned = set(state.mentions.values_list("op_id", flat=True))
-    for run in runs:
-        reports = run.reports()
-        newly_named = ensure_ops(set().union(*map(named_ops, reports)) - ops.keys())
-        ops |= newly_named
-        first_seen = {op.pk for op in newly_named.values()} - mentioned
-        mentioned |= first_seen
-        OpMention.objects.bulk_create(OpMention(state=state, run=run, op_id=op_id) for op_id in first_seen)
-        source = run.pk if run.partial else None
-        evidence = (
-            Evidence(each, report.domain_of(each), source) for report in reports for each in report.results
+    outcomes: Mapping[int, int] = {}
+    source, changes = "", None
+    for run in [anchor, *later] if anchor else later:
+        reports = reader.current(run)
+        ops |= ensure_ops(set().union(*map(named_ops, reports)) - ops.keys())
+        previous, current = (
+            current,
+            after_run(current, evidence_in(reports, run.pk if run.partial else None), partial=run.partial),
         )
-        previous, current = current, after_run(current, evidence, partial=run.partial)
         observed = observed_after(observed, reports, partial=run.partial)
-        OutcomeChange.objects.bulk_create(
-            OutcomeChange(
-                state=state,
-                run=run,
-                op_id=op_id_of(now, ops),
-                case=now.result.case,
-                before=then.result.outcome,
-                after=now.result.outcome,
-            )
-            for then, now in outcome_changes(previous, current)
-        )
-    write_state(state, current, ops)
+        outcomes_before, outcomes = outcomes, _outcomes_by_op(current, ops)
+        # Usually the rows reflect the state before the last run, and only what that run changed is written.
+        is_written = source == state.written_from
+        source = fingerprint([source if run.partial else "", run.pk, reader.uploads(run)])
+        if run != anchor:
+            changes = changed_cases(previous, current)
+            _record_history(state, run, changes, ops, outcomes_before, outcomes)
+        changes = changes if is_written and run != anchor else None
+    if changes is None:
+        write_state(state, current, ops)
+    else:
+        write_changes(state, changes, ops)
     write_observations(state, observed, ops)
+    SuiteState.objects.filter(pk=state.pk).update(written_from=source)
+
+
+def _outcomes_by_op(state: BranchState, ops: Mapping[OpName, Op]) -> dict[int, int]:
+    found: dict[int, int] = defaultdict(int)
+    kinds = {
+        (each.domain, (result := each.result).op, result.outcome, result.lowered) for each in state.values()
+    }
+    for domain, op, outcome, lowered in kinds:
+        if op and not lowered:
+            found[ops[domain, op].pk] |= BITS[outcome]
+    return found
+
+
+def _record_history(
+    state: SuiteState,
+    run: Run,
+    changes: Changes,
+    ops: Mapping[OpName, Op],
+    before: Mapping[int, int],
+    after: Mapping[int, int],
+) -> None:
+    """A case seen for the first time has not changed."""
+    first_seen = {op.pk for op in ops.values()} - set(state.mentions.values_list("op_id", flat=True))
+    OpMention.objects.bulk_create(OpMention(state=state, run=run, op_id=key) for key in first_seen)
+    OpTurn.objects.bulk_create(
+        OpTurn(state=state, run=run, op_id=key, outcomes=after.get(key, 0))
+        for key in sorted({*before, *after})
+        if before.get(key, 0) != after.get(key, 0)
+    )
+    OutcomeChange.objects.bulk_create(
+        OutcomeChange(
+            state=state,
+            run=run,
+            op_id=op_id_of(now, ops),
+            case=now.result.case,
+            before=then.result.outcome,
+            after=now.result.outcome,
+        )
+        for then, now in changes
+        if then and now and then.result.outcome != now.result.outcome
+    )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from catalog.models import Domain, Op
 from catalog.models.ops import ops_by_name
-from runners.documents import Report
+from runners.documents import DEFAULT_DOMAIN, Report
 
 OpName = tuple[str, str]  # domain, op
 
@@ -13,7 +13,8 @@ _NAMES_IN_A_WARNING = 200
 
 
 def named_ops(report: Report) -> set[OpName]:
-    return {(report.domain_of(entry), entry.op) for entry in report.entries() if entry.op}
+    usual = report.domain or DEFAULT_DOMAIN
+    return {(entry.domain or usual, entry.op) for entry in report.entries() if entry.op}
 
 
 def ensure_ops(names: Collection[OpName]) -> dict[OpName, Op]:

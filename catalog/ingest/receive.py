@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from catalog.formats.report import ReceivedReport
 from catalog.ingest.derive import derive_from, lock_backend
+from catalog.ingest.flaky import mark_flaky_around
+from catalog.ingest.reports import ReportReader
 from catalog.ingest.rows import storable
 from catalog.ingest.warnings import warnings_about_names, warnings_about_retry, warnings_about_run
 from catalog.models import Backend, Run, Upload
@@ -44,7 +46,10 @@ def receive(received: ReceivedReport, sender: str = "") -> Receipt:
     _check_belongs(run, report)
 
     overtaken = report.attempt < max(earlier, default=0)
-    replaced = next((each for each in run.reports() if each.shard == report.shard), None) if earlier else None
+    reader = ReportReader(received)
+    replaced = (
+        next((each for each in reader.current(run) if each.shard == report.shard), None) if earlier else None
+    )
     Upload.objects.create(
         run=run,
         shard=report.shard,
@@ -53,7 +58,7 @@ def receive(received: ReceivedReport, sender: str = "") -> Receipt:
         sender=sender,
         report=received.compressed,
     )
-    shards = run.reports()
+    shards = reader.current(run)
     if not overtaken:
         _check_shards_are_disjoint(report, shards, is_retry=bool(earlier))
     _summarise(run, report, shards)
@@ -64,7 +69,8 @@ def receive(received: ReceivedReport, sender: str = "") -> Receipt:
     if overtaken:
         warnings = [f"Kept, but attempt {max(earlier)} of this shard has already replaced it."]
     if run.complete and run.on_default_branch:
-        derive_from(run)
+        derive_from(run, reader)
+    mark_flaky_around(run, reader)
     return Receipt(run, changed=not overtaken, warnings=warnings)
 
 
@@ -114,7 +120,7 @@ def _check_shards_are_disjoint(report: Report, shards: list[Report], *, is_retry
         if each.shard != report.shard and not (is_retry and each.attempt < report.attempt)
     ]
     shard_of = {result.case: each.shard for each in others for result in each.results}
-    for index, result in enumerate(report.results):
+    for index, result in enumerate(report.results if shard_of else ()):
         if result.case in shard_of:
             problem = f"{result.case!r} is named twice; shard {shard_of[result.case]} has it too."
             raise BadDocument(f"results[{index}].case", problem)

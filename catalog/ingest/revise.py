@@ -5,6 +5,8 @@ from django.utils import timezone
 
 from catalog.ingest.declare import link_declared
 from catalog.ingest.derive import derive_from, lock_backend, replay
+from catalog.ingest.flaky import mark_flaky_around
+from catalog.ingest.reports import ReportReader
 from catalog.models import Backend, Run
 
 
@@ -13,7 +15,9 @@ def withdraw(run: Run) -> None:
     """The reports stay, as the record of what was withdrawn, and the key is free again."""
     backend = lock_backend(run.backend)
     if backend.runs.standing().filter(pk=run.pk).update(withdrawn_at=timezone.now()):
-        derive_from(backend.runs.get(pk=run.pk))
+        run, reader = backend.runs.get(pk=run.pk), ReportReader()
+        derive_from(run, reader)
+        mark_flaky_around(run, reader)
 
 
 @transaction.atomic
@@ -21,5 +25,5 @@ def rebuild(backend: Backend) -> None:
     backend = lock_backend(backend)
     backend.states.all().delete()
     for suite in sorted(set(backend.runs.values_list("suite", flat=True))):
-        replay(backend, suite, anchor=None)
+        replay(backend, suite, None, ReportReader())
     link_declared(backend)

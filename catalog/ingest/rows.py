@@ -2,37 +2,42 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
+from django.db import connection
+from django.db.models import QuerySet
 
 from catalog.ingest.new_ops import OpName
 from catalog.models import CaseResult, DeterminismObservation, FastMathObservation, Op, SuiteState, Tally
-from catalog.rules.branch_state import BranchState, Evidence, Observed
-from runners.documents import Determinism, Result
+from catalog.rules.branch_state import BranchState, Changes, Evidence, Observed
+from runners.documents import Determinism
 
 MAX_TEXT = 10_000
 _BATCH = 2000
+_encode = msgspec.json.Encoder(order="sorted").encode
 
 
 class _Facets(NamedTuple):
+    """As the database takes them."""
+
     op_id: int | None
     version: int | None
     opset: int | None
     dtype: str
-    types: tuple[tuple[str, str], ...]
+    types: str
     computed_as: str
     lowered: bool
-    needs: tuple[str, ...]
+    needs: str
     constants: str
     inputs_changed: bool | None
     outcome: str
     reason: str
     partial_run_id: int | None
 
-    def columns(self) -> dict[str, Any]:
-        return self._asdict() | {"types": dict(self.types), "needs": list(self.needs)}
+
+_Row = tuple[_Facets, str, str, float | None]  # with its case, message and ulps
 
 
 def storable(text: str) -> str:
@@ -46,9 +51,31 @@ def op_id_of(evidence: Evidence, ops: Mapping[OpName, Op]) -> int | None:
 
 
 def write_state(state: SuiteState, current: BranchState, ops: Mapping[OpName, Op]) -> None:
-    cases = [(_facets(evidence, ops), evidence.result) for evidence in current.values()]
-    _write_cases(state, cases)
-    _write_tallies(state, Counter(facets for facets, _ in cases))
+    """Whatever the rows are now."""
+    wanted = _rows(current.values(), ops)
+    stored = set(CaseResult.objects.filter(state=state).values_list("digest", flat=True))
+    _replace_cases(
+        state, stored - wanted.keys(), {key: row for key, row in wanted.items() if key not in stored}
+    )
+    counts = Counter(facets for facets, *_ in wanted.values())
+    stored_counts = dict(Tally.objects.filter(state=state).values_list("digest", "count"))
+    by_digest = {_hash(facets): facets for facets in counts}
+    differing = {key: facets for key, facets in by_digest.items() if stored_counts.get(key) != counts[facets]}
+    _replace_tallies(state, (stored_counts.keys() - by_digest.keys()) | differing.keys(), differing, counts)
+
+
+def write_changes(state: SuiteState, changes: Changes, ops: Mapping[OpName, Op]) -> None:
+    """The rows must reflect the state before these changes."""
+    gone, new = (_rows(filter(None, (change[side] for change in changes)), ops) for side in (0, 1))
+    _replace_cases(state, gone.keys(), new)
+    counts = Counter(facets for facets, *_ in new.values())
+    counts.subtract(facets for facets, *_ in gone.values())
+    differing = {_hash(facets): facets for facets, change in counts.items() if change}
+    stored = [
+        pair for rows in _batches(Tally, state, differing) for pair in rows.values_list("digest", "count")
+    ]
+    counts.update({differing[key]: count for key, count in stored})
+    _replace_tallies(state, [key for key, _ in stored], differing, counts)
 
 
 def write_observations(state: SuiteState, observed: Iterable[Observed], ops: Mapping[OpName, Op]) -> None:
@@ -70,57 +97,54 @@ def write_observations(state: SuiteState, observed: Iterable[Observed], ops: Map
     FastMathObservation.objects.bulk_create(probes, _BATCH)
 
 
+def _rows(evidence: Iterable[Evidence], ops: Mapping[OpName, Op]) -> dict[int, _Row]:
+    """By their digests."""
+    rows = (
+        (_facets(each, ops), each.result.case, each.result.message or "", each.result.ulps)
+        for each in evidence
+    )
+    return {_hash(row): row for row in rows}
+
+
 def _facets(evidence: Evidence, ops: Mapping[OpName, Op]) -> _Facets:
     result = evidence.result
     return _Facets(
-        op_id=op_id_of(evidence, ops),
-        version=result.version,
-        opset=result.opset,
-        dtype=result.dtype or "",
-        types=tuple(sorted(result.types.items())),
-        computed_as=result.computed_as if result.computed_as and result.computed_as != result.dtype else "",
-        lowered=result.lowered,
-        needs=tuple(result.needs) if result.lowered else (),
-        constants=", ".join(result.constants),
-        inputs_changed=result.inputs_changed,
-        outcome=result.outcome,
-        reason=result.reason or "",
-        partial_run_id=evidence.partial_run,
+        op_id_of(evidence, ops),
+        result.version,
+        result.opset,
+        result.dtype or "",
+        _encode(result.types).decode(),
+        result.computed_as if result.computed_as and result.computed_as != result.dtype else "",
+        result.lowered,
+        _encode(result.needs).decode() if result.lowered else "[]",
+        ", ".join(result.constants),
+        result.inputs_changed,
+        result.outcome,
+        result.reason or "",
+        evidence.partial_run,
     )
 
 
-def _write_cases(state: SuiteState, cases: list[tuple[_Facets, Result]]) -> None:
-    wanted = {
-        _hash((facets, result.case, result.message, result.ulps)): (facets, result)
-        for facets, result in cases
-    }
-    stored = dict(CaseResult.objects.filter(state=state).values_list("digest", "pk"))
-    _delete(CaseResult, (pk for digest, pk in stored.items() if digest not in wanted))
-    added = (
-        CaseResult(
-            state=state,
-            case=result.case,
-            message=storable(result.message or ""),
-            ulps=result.ulps,
-            digest=digest,
-            **facets.columns(),
-        )
-        for digest, (facets, result) in wanted.items()
-        if digest not in stored
-    )
-    CaseResult.objects.bulk_create(added, _BATCH)
+def _replace_cases(state: SuiteState, gone: Collection[int], new: Mapping[int, _Row]) -> None:
+    _delete(CaseResult, state, gone)
+    key = state.pk
+    rows = [
+        (key, digest, *facets, case, storable(message), ulps)
+        for digest, (facets, case, message, ulps) in new.items()
+    ]
+    _insert(CaseResult, ("case", "message", "ulps"), rows)
 
 
-def _write_tallies(state: SuiteState, counts: Counter[_Facets]) -> None:
-    wanted = {_hash((facets, count)): facets for facets, count in counts.items()}
-    stored = dict(Tally.objects.filter(state=state).values_list("digest", "pk"))
-    _delete(Tally, (pk for key, pk in stored.items() if key not in wanted))
-    added = (
-        Tally(state=state, count=counts[facets], digest=key, **facets.columns())
-        for key, facets in wanted.items()
-        if key not in stored
+def _replace_tallies(
+    state: SuiteState, gone: Collection[int], new: Mapping[int, _Facets], counts: Mapping[_Facets, int]
+) -> None:
+    _delete(Tally, state, gone)
+    key = state.pk
+    _insert(
+        Tally,
+        ("count",),
+        [(key, digest, *each, counts[each]) for digest, each in new.items() if counts[each]],
     )
-    Tally.objects.bulk_create(added, _BATCH)
 
 
 def _hash(content: object) -> int:
@@ -128,7 +152,32 @@ def _hash(content: object) -> int:
     return int.from_bytes(digest, signed=True)
 
 
-def _delete(model: type[CaseResult | Tally], keys: Iterable[int]) -> None:
-    doomed = list(keys)
-    for start in range(0, len(doomed), _BATCH):
-        model.objects.filter(pk__in=doomed[start : start + _BATCH]).delete()
+def _batches(
+    model: type[CaseResult | Tally], state: SuiteState, digests: Collection[int]
+) -> Iterator[QuerySet[Any]]:
+    rows = model.objects.filter(state=state)
+    if len(digests) <= _BATCH:
+        yield from [rows.filter(digest__in=list(digests))] * bool(digests)
+        return
+    # No index has the digest, so one pass finds the rows for all the batches.
+    keys = [key for key, digest in rows.values_list("pk", "digest") if digest in digests]
+    yield from (
+        model.objects.filter(pk__in=keys[start : start + _BATCH]) for start in range(0, len(keys), _BATCH)
+    )
+
+
+def _delete(model: type[CaseResult | Tally], state: SuiteState, digests: Collection[int]) -> None:
+    for rows in _batches(model, state, set(digests)):
+        rows.delete()
+
+
+def _insert(
+    model: type[CaseResult | Tally], own_columns: Sequence[str], rows: Sequence[tuple[Any, ...]]
+) -> None:
+    """Several times as fast as `bulk_create`, which makes and prepares an object for each row."""
+    quote = connection.ops.quote_name
+    columns = list(map(quote, ("state_id", "digest", *_Facets._fields, *own_columns)))
+    table, marks = quote(model._meta.db_table), ", ".join(["%s"] * len(columns))
+    statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
+    with connection.cursor() as cursor:
+        cursor.executemany(statement, rows)

@@ -6,12 +6,14 @@ from catalog.models.derived import (
     DeterminismObservation,
     FastMathObservation,
     OpMention,
+    OpTurn,
     OutcomeChange,
     SuiteState,
     Tally,
 )
 from catalog.models.domains import Capability, Domain, Floor
 from catalog.models.jobs import Job
+from catalog.models.known_issues import KnownIssue
 from catalog.models.ops import Op, OpVersion
 from catalog.models.runs import Run, Upload
 from catalog.models.tokens import Token
@@ -26,9 +28,11 @@ __all__ = [
     "FastMathObservation",
     "Floor",
     "Job",
+    "KnownIssue",
     "Op",
     "OpContract",
     "OpMention",
+    "OpTurn",
     "OpVersion",
     "OutcomeChange",
     "Run",

@@ -11,6 +11,9 @@ class SuiteState(models.Model):
     backend = models.ForeignKey(Backend, models.CASCADE, related_name="states")
     suite = models.CharField(max_length=200)
     base_run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="+")  # None: partial runs only
+    written_from = models.CharField(
+        max_length=64, blank=True
+    )  # a digest of the uploads that its rows reflect
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["backend", "suite"], name="one_state_a_suite")]
@@ -37,7 +40,9 @@ class Facets(models.Model):
     reason = models.CharField(max_length=20, blank=True)
     # None means the state's base run, so that a new base run rewrites only what changed.
     partial_run = models.ForeignKey(Run, models.DO_NOTHING, null=True, db_index=False, related_name="+")
-    digest = models.BigIntegerField()  # of all the rest, to find the changed rows without reading them
+    digest = (
+        models.BigIntegerField()
+    )  # of the rest but a count, to find the changed rows without reading them
 
     class Meta:
         abstract = True
@@ -95,6 +100,18 @@ class OutcomeChange(models.Model):
 
     def __str__(self) -> str:
         return f"{self.case}: {self.before} to {self.after}"
+
+
+class OpTurn(models.Model):
+    """From this run on, the op's cases in the suite have these outcomes: `rules.history.BITS`."""
+
+    state = models.ForeignKey(SuiteState, models.CASCADE, related_name="turns")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+")
+    op = models.ForeignKey(Op, models.PROTECT, related_name="+")
+    outcomes = models.PositiveSmallIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.op} in {self.run}"
 
 
 class OpMention(models.Model):

@@ -1,5 +1,6 @@
 """The record. Every other table about results is derived from these two."""
 
+import re
 from typing import Self
 
 from django.db import models
@@ -44,6 +45,7 @@ class Run(models.Model):
     started_at = models.DateTimeField()
     withdrawn_at = models.DateTimeField(null=True, blank=True)
     counts = models.JSONField(default=dict)
+    flaky = models.JSONField(default=list)  # derived: the names of cases
     backend_version = models.CharField(max_length=200, blank=True)
     device = models.CharField(max_length=200, blank=True)
     runner = models.CharField(max_length=200, blank=True)
@@ -68,6 +70,13 @@ class Run(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
+
+    @property
+    def label(self) -> str:
+        """What it measured, as in "2.3.0, revision 9f2c1ab"."""
+        is_hash = re.fullmatch(r"[0-9a-f]{40,64}", self.revision)
+        revision = self.revision and f"revision {self.revision[:7] if is_hash else self.revision}"
+        return ", ".join(filter(None, (self.backend_version, revision))) or f"{self.started_at:%Y-%m-%d}"
 
     @property
     def complete(self) -> bool:

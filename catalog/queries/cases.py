@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from django.db.models import Case, QuerySet, Sum, When
 
-from catalog.models import Backend, CaseResult, Op, Run, Tally
+from catalog.models import Backend, CaseResult, KnownIssue, Op, Run, Tally
 from catalog.queries.evidence import evidence_frame, versions_of
 from catalog.queries.filters import Filters
+from catalog.queries.history import flaky_cases
 from runners.documents import FAILURES, Outcome, Result
 from runners.suites import DEFAULT_SUITE
 
@@ -21,6 +22,8 @@ class ShownCase:
     domain: str
     op: str | None
     run: Run
+    flaky: bool = False
+    known_issue: KnownIssue | None = None
 
     @property
     def command(self) -> str | None:
@@ -66,21 +69,43 @@ def current_cases(
     )
 
 
-def shown(cases: Iterable[CaseResult]) -> list[ShownCase]:
+def shown(backend: Backend, cases: Iterable[CaseResult]) -> list[ShownCase]:
+    flaky, issues = flaky_cases(backend), list(KnownIssue.objects.in_force())
     return [
-        ShownCase(case, case.op.domain.name if case.op else "", case.op.name if case.op else None, run)
+        _shown(
+            case,
+            case.op.domain.name if case.op else "",
+            case.op.name if case.op else None,
+            run,
+            (run.suite, case.case) in flaky,
+            issues,
+        )
         for case in cases
         if (run := case.partial_run or case.state.base_run)
     ]
 
 
-def cases_of_run(run: Run, outcome: str) -> Sequence[ShownCase]:
-    reports = run.reports()
+def _shown(
+    result: CaseResult | Result,
+    domain: str,
+    op: str | None,
+    run: Run,
+    flaky: bool,
+    issues: Sequence[KnownIssue],
+) -> ShownCase:
+    covering = (each for each in issues if each.covers(run.backend.slug, domain, op, result.case))
+    return ShownCase(
+        result, domain, op, run, flaky, next(covering, None) if result.outcome in FAILURES else None
+    )
+
+
+def cases_of_run(run: Run, outcome: str, *, unmapped: bool = False) -> Sequence[ShownCase]:
+    flaky, issues = set(run.flaky), list(KnownIssue.objects.in_force())
     cases = [
-        ShownCase(result, report.domain_of(result), result.op, run)
-        for report in reports
+        _shown(result, report.domain_of(result), result.op, run, result.case in flaky, issues)
+        for report in run.reports()
         for result in report.results
-        if outcome in ("", result.outcome)
+        if outcome in ("", result.outcome) and not (unmapped and result.op)
     ]
     ranks: dict[str, int] = {each: rank for rank, each in enumerate(WORST_FIRST)}
     return sorted(cases, key=lambda case: (case.result.lowered, ranks[case.result.outcome], case.result.case))

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from catalog.models import Domain, Op, OpVersion, SuiteState, Tally
+from catalog.models import Backend, Domain, Op, OpVersion, SuiteState, Tally
 from catalog.models.ops import UNCATEGORISED
+from catalog.queries.claims import Claims
 from catalog.queries.filters import Filters
 from catalog.rules.dtypes import canonical_dtype, dtype_order, is_container
 
@@ -24,6 +25,8 @@ def choices_in(domain: str) -> Choices:
     tallies = Tally.objects.filter(op__domain__name=domain)
     measured = list(tallies.values_list("dtype", "version", "opset", "state__suite").distinct())
     allowed = {dtype for _, dtypes in versions for dtype in dtypes if not is_container(dtype)}
+    if not allowed:  # a domain that uploads made
+        allowed = Claims(Backend.objects.filter(declared_domains__name=domain)).dtypes_in(domain)
     for needing in Domain.objects.filter(name=domain).values_list("type_capabilities", flat=True):
         allowed.update(needing)
     categories = listed.filter(domain__name=domain).values_list("category", flat=True).distinct()

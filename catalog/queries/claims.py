@@ -62,6 +62,11 @@ class Claims:
     def speaks_of(self, backend: Backend, domain: str) -> bool:
         return backend.pk in self._indexed and domain in self._indexed[backend.pk].domains
 
+    def dtypes_in(self, domain: str) -> set[str]:
+        tables = (each.every.items() for each in self._indexed.values())
+        entries = (entry for table in tables for (named, _), own in table if named == domain for entry in own)
+        return {dtype for entry in entries for dtype in entry.dtypes or ()}
+
     def offer(self, backend: Backend, domain: str) -> Offer:
         """Only for a backend that has a declaration."""
         if (backend.pk, domain) not in self._offers:
@@ -100,7 +105,10 @@ class Claims:
             entries.append(DeclaredOp(op.name))
         # Ops' versions are whole numbers. A target's 1.6 is on another scale.
         version = str(declaration.target.versions.get(domain, ""))
-        return OpClaims(entries, forms, declaration.complete, int(version) if version.isdecimal() else None)
+        probed = any(each.probed and each.domain == domain for each in opsets)
+        return OpClaims(
+            entries, forms, declaration.complete, int(version) if version.isdecimal() else None, probed
+        )
 
     def offers(self, backend: Backend, op: Op, forms: Sequence[Form], *, atomic_only: bool = False) -> bool:
         claimed = self.of(backend, op, forms, atomic_only=atomic_only).state().state in ("full", "partial")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from django.db.models import QuerySet
 
-from catalog.models import Backend, Op
+from catalog.models import Backend, KnownIssue, Op
 from catalog.queries.claims import Claims
 from catalog.queries.evidence import versions_of
 from catalog.queries.filters import Filters
@@ -22,6 +22,7 @@ from catalog.rules.versions import version_in_force
 class Layers:
     def __init__(self, backends: Sequence[Backend], ops: QuerySet[Op]) -> None:
         self.versions = versions_of(ops)
+        self._issues = list(KnownIssue.objects.in_force())
         self.claims = Claims(backends)
         self.floors = floor_reports(backends, floors_in_force(), self.claims)
         self._repeatability = repeatability_of(backends, ops)
@@ -38,6 +39,8 @@ class Layers:
             measured,
             older_versions_untested=_older_versions_untested(measured, forms, filters),
             determinism=weakest(self.repeatability(backend, op, filters)),
+            has_known_issue=measured.state == "failing"
+            and any(each.names_cell(backend.slug, op.domain.name, op.name) for each in self._issues),
             declared=self.claims.declared(backend, op, forms, filters.dtype, filters.opset),
             findings=tuple(each.kind for each in self.findings_in(backend, op, filters)),
         )

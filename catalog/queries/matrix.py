@@ -113,8 +113,8 @@ def lanes_of(backends: Sequence[Backend], filters: Filters, layers: Layers) -> l
     return list(map(lane, backends))
 
 
-def matrix(filters: Filters, backends: Sequence[Backend]) -> Matrix:
-    ops = listed_ops(filters)
+def matrix(filters: Filters, backends: Sequence[Backend], only: Op | None = None) -> Matrix:
+    ops = listed_ops(filters).filter(pk=only.pk) if only else listed_ops(filters)
     layers = Layers(backends, ops)
     tallies = Tally.objects.filter(op__in=ops, state__backend__in=backends)
     cells = cells_by(evidence_frame(tallies, filters, layers.versions), "op_id")
@@ -151,12 +151,18 @@ def matrix(filters: Filters, backends: Sequence[Backend]) -> Matrix:
     return Matrix(columns, [row for row in rows if _is_wanted(row, lanes, filters)], ruled_out)
 
 
-def coverage_by_domain(backend: Backend) -> dict[str, Matrix]:
-    """For each domain that the backend has evidence or claims in: its column, and its failing ops' rows."""
+def domains_of(backend: Backend) -> list[str]:
+    """Those that it has evidence or claims in."""
     tallies = Tally.objects.filter(state__backend=backend, op__isnull=False)
-    domains = {*tallies.values_list("op__domain__name", flat=True).distinct()}
-    domains.update(backend.declared_domains.values_list("name", flat=True))
-    return {domain: matrix(Filters(domain=domain, state="failing"), [backend]) for domain in sorted(domains)}
+    measured = tallies.values_list("op__domain__name", flat=True).distinct()
+    return sorted({*measured, *backend.declared_domains.values_list("name", flat=True)})
+
+
+def coverage_by_domain(backend: Backend) -> dict[str, Matrix]:
+    """Its column in each, and its failing ops' rows."""
+    return {
+        domain: matrix(Filters(domain=domain, state="failing"), [backend]) for domain in domains_of(backend)
+    }
 
 
 def _has_results(domain: str) -> Exists:

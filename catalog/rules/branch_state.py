@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from runners.documents import DEFAULT_BRANCHES, Determinism, FastMath, Report, Result
+from msgspec import Struct
+
+from runners.documents import DEFAULT_BRANCHES, DEFAULT_DOMAIN, Determinism, FastMath, Report, Result
 
 
-class Evidence(NamedTuple):
+class Evidence(Struct, frozen=True, gc=False):
     result: Result
     domain: str
     partial_run: int | None  # None for the complete run, so that a new one rewrites no unchanged case
 
 
 BranchState = Mapping[str, Evidence]
+Changes = list[tuple[Evidence | None, Evidence | None]]  # before and after
 
 
 def default_branches(configured: str) -> tuple[str, ...]:
@@ -20,8 +23,16 @@ def default_branches(configured: str) -> tuple[str, ...]:
     return ("", configured) if configured else ("", *DEFAULT_BRANCHES)
 
 
-def after_run(state: BranchState, evidence: Iterable[Evidence], *, partial: bool) -> BranchState:
-    measured = {each.result.case: each for each in evidence}
+def evidence_in(reports: Iterable[Report], partial_run: int | None = None) -> BranchState:
+    return {
+        each.case: Evidence(each, each.domain or usual, partial_run)
+        for report in reports
+        for usual in [report.domain or DEFAULT_DOMAIN]
+        for each in report.results
+    }
+
+
+def after_run(state: BranchState, measured: BranchState, *, partial: bool) -> BranchState:
     return {**state, **measured} if partial else measured
 
 
@@ -30,9 +41,9 @@ class Observed(NamedTuple):
     domain: str
 
     @property
-    def key(self) -> tuple[str | None, ...]:
+    def key(self) -> tuple[object, ...]:
         entry = self.entry
-        about = (entry.flag,) if isinstance(entry, FastMath) else (None, entry.dtype)
+        about = (entry.flag,) if isinstance(entry, FastMath) else (entry.version, entry.dtype)
         return self.domain, entry.op, entry.case, *about
 
 
@@ -50,10 +61,9 @@ def observed_after(state: Sequence[Observed], reports: Sequence[Report], *, part
     return [*(each for each in state if each.key not in keys and each.entry.case not in cases), *new]
 
 
-def outcome_changes(before: BranchState, after: BranchState) -> list[tuple[Evidence, Evidence]]:
-    """A case seen for the first time has not changed."""
-    return [
-        (before[case], now)
-        for case, now in after.items()
-        if case in before and before[case].result.outcome != now.result.outcome
+def changed_cases(before: BranchState, after: BranchState) -> Changes:
+    earlier = before.get
+    changed: Changes = [
+        (then, now) for case, now in after.items() if (then := earlier(case)) is not now and then != now
     ]
+    return changed + [(before[case], None) for case in before.keys() - after.keys()]

@@ -79,6 +79,7 @@ class Cell(_Counted):
     lowering: Lowering = field(default_factory=Lowering)
     only_with_constants: tuple[str, ...] = ()  # such as "version 13 only with constant axes"
     older_versions_untested: bool = False
+    has_known_issue: bool = False
     determinism: Repeatability | None = None  # the weakest observed
     declared: Declared = field(default_factory=Declared)
     findings: tuple[str, ...] = ()  # the kind of each
@@ -113,6 +114,8 @@ class Cell(_Counted):
             notes.append(
                 (f"tried v{tried} only", f"Only version {tried} was tried. Older versions are untested.")
             )
+        if self.has_known_issue:
+            notes.append(("known issue", "A known issue names this op."))
         if self.only_with_constants:
             notes.append(("needs constants", f"It passes {'; '.join(self.only_with_constants)}."))
         if self.emulated:

@@ -55,11 +55,14 @@ class OpClaims:
     forms: Sequence[Form] = ()  # oldest first
     complete: bool = False
     last_opset: int | None = None  # the target's version, at which an open range ends
+    probed: bool = False  # a type that no entry lists was not asked about
 
     def state(self, dtype: str | None = None, opset: int | None = None) -> Declared:
         """Without an opset it speaks of the newest version within the target, as most cases do."""
         if not self.entries:
             return Declared("none" if self.complete else "unknown")
+        if self._was_not_asked(dtype):
+            return Declared("unknown")
         if opset is not None:
             return self._at(opset, dtype)
         living = [form.since for form in self.forms if not form.deprecated]
@@ -71,6 +74,8 @@ class OpClaims:
 
     def of_version(self, since: int | None, dtype: str | None) -> Declared:
         """The most that is claimed under any opset that selects this version."""
+        if self._was_not_asked(dtype):
+            return Declared("unknown")
         found = (self._at(opset, dtype) for opset in reversed(self._selecting(since)))
         return min(found, key=lambda each: DECLARED_STATES.index(each.state))
 
@@ -85,6 +90,11 @@ class OpClaims:
 
     def form_at(self, opset: int) -> Form:
         return next((each for each in reversed(self.forms) if each.since <= opset), Form(0))
+
+    def _was_not_asked(self, dtype: str | None) -> bool:
+        return bool(
+            self.probed and dtype and not any(each.dtypes and _takes(each, dtype) for each in self.entries)
+        )
 
     def _selecting(self, since: int | None) -> list[int]:
         numbers = [form.since for form in self.forms]

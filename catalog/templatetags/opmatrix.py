@@ -24,6 +24,15 @@ register.filter(in_words)
 # Raw HTML stays text, and no image may make a reader's browser contact another host.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 
+_SECTIONS = (
+    {"coverage": "Coverage"},
+    {"determinism": "Determinism"},
+    {"numerics": "Numerics"},
+    {"capabilities": "Capabilities", "availability": "Availability"},
+    {"findings": "Findings", "known-issues": "Known issues"},
+    {"runs": "Runs", "history": "History", "compare": "Compare", "jobs": "Jobs", "upload": "Upload"},
+)
+
 
 @register.filter
 def markdown(text: str) -> SafeString:
@@ -63,6 +72,13 @@ def pairs(mapping: Mapping[str, Any]) -> list[tuple[str, Any]]:
 
 
 @register.filter
+def duration(seconds: float) -> str:
+    units = ((1, "s"), (1e-3, "ms"), (1e-6, "µs"))
+    size, unit = next((each for each in units if seconds >= each[0]), (1e-9, "ns"))
+    return f"{seconds / size:.4g} {unit}"
+
+
+@register.filter
 def in_type_order(dtypes: list[str]) -> list[str]:
     return sorted(dtypes, key=dtype_order)
 
@@ -75,6 +91,18 @@ def cell_url(backend: Backend, op: Op, filters: Filters) -> str:
 @register.simple_tag
 def plotly_bundle() -> str:
     return static(f"{settings.PLOTLY_FOLDER}/plotly.min.js")
+
+
+@register.inclusion_tag("opmatrix/parts/page_links.html", takes_context=True)
+def page_links(context: template.Context, level: str) -> dict[str, Any]:
+    """The first page of each section, or all the pages of the one that is open."""
+    match = getattr(context.get("request"), "resolver_match", None)
+    here = match.url_name if match and not match.namespace else None
+    if level == "main":
+        links = [(*next(iter(pages.items())), here in pages) for pages in _SECTIONS]
+    else:
+        links = [(*page, page[0] == here) for pages in _SECTIONS if here in pages for page in pages.items()]
+    return {"links": links, "is_section": level != "main"}
 
 
 @register.inclusion_tag("opmatrix/parts/legend.html")

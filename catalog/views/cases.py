@@ -6,14 +6,15 @@ from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from catalog.models import Backend, Op
+from catalog.models import Backend, KnownIssue, Op
 from catalog.queries.cases import current_cases, shown
 from catalog.queries.cell import cell_detail
 from catalog.queries.filters import Filters
+from catalog.queries.history import cell_states
 from catalog.rules.cells import MEANINGS
 from catalog.views.filtered import with_filters
 from catalog.views.ops import op_or_404
-from runners.documents import OUTCOMES
+from runners.documents import FAILURES, OUTCOMES
 
 _PAGE_SIZE = 100
 _CHANGES_SHOWN = 20
@@ -36,12 +37,20 @@ def cell_page(request: HttpRequest, filters: Filters, slug: str, domain: str, na
     changes = (
         op.changes.filter(state__backend=backend).select_related("run").order_by("-run__started_at", "case")
     )
+    failing = current_cases(backend, Filters(), "", op).filter(outcome__in=FAILURES, lowered=False)
     context = {
         **_case_list(request, backend, filters, op),
         "op": op,
         "detail": detail,
         "cell": detail.cell,
         "meaning": MEANINGS[detail.cell.state],
+        "states": cell_states(backend, op)[:_CHANGES_SHOWN],
+        "issues": [
+            each
+            for each in KnownIssue.objects.in_force()
+            if each.names_cell(backend.slug, op.domain.name, op.name)
+        ],
+        "failing_cases": list(failing.values_list("case", flat=True)[:2]),
         "changes": changes[:_CHANGES_SHOWN],
     }
     return render(request, "opmatrix/cell.html", context)
@@ -56,4 +65,10 @@ def backend_cases(request: HttpRequest, filters: Filters, slug: str) -> HttpResp
 def _case_list(request: HttpRequest, backend: Backend, filters: Filters, op: Op | None) -> dict[str, Any]:
     outcome = chosen_outcome(request)
     page = page_of(request, current_cases(backend, filters, outcome, op))
-    return {"backend": backend, "filters": filters, "outcome": outcome, "page": page, "cases": shown(page)}
+    return {
+        "backend": backend,
+        "filters": filters,
+        "outcome": outcome,
+        "page": page,
+        "cases": shown(backend, page),
+    }

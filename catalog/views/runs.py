@@ -1,3 +1,5 @@
+from statistics import median
+
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
@@ -8,6 +10,8 @@ from catalog.queries.cases import cases_of_run
 from catalog.queries.filters import Filters
 from catalog.views.cases import chosen_outcome, page_of
 from catalog.views.filtered import with_filters
+
+_TIMINGS_SHOWN = 500
 
 
 @with_filters
@@ -24,9 +28,22 @@ def run_list(request: HttpRequest, filters: Filters) -> HttpResponse:
 def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run.objects.select_related("backend"), pk=pk)
     outcome = chosen_outcome(request)
-    page = page_of(request, cases_of_run(run, outcome))
+    reports = run.reports()
+    timings = [(each, median(each.samples)) for report in reports for each in report.timings if each.samples]
+    page = page_of(request, cases_of_run(run, outcome, unmapped="unmapped" in request.GET))
     uploads = run.uploads.defer("report").order_by("shard", "attempt")
-    context = {"run": run, "uploads": uploads, "outcome": outcome, "page": page, "cases": page}
+    context: dict[str, object] = {
+        "run": run,
+        "uploads": uploads,
+        "outcome": outcome,
+        "page": page,
+        "cases": page,
+    }
+    context |= {
+        "unmapped": sum(not each.op for report in reports for each in report.results),
+        "timings": timings[:_TIMINGS_SHOWN],
+        "timing_count": len(timings),
+    }
     return render(request, "opmatrix/run.html", context)
 
 

@@ -3,15 +3,20 @@ from django.urls import path
 from catalog.views import (
     availability,
     backends,
+    badges,
     capabilities,
     cases,
+    compare,
     coverage,
     determinism,
     findings,
     health,
+    history,
+    known_issues,
     numerics,
     ops,
     runs,
+    upload,
 )
 
 urlpatterns = [
@@ -29,6 +34,12 @@ urlpatterns = [
     path("availability/", availability.availability_page, name="availability"),
     path("runs/", runs.run_list, name="runs"),
     path("runs/<int:pk>/", runs.run_page, name="run"),
+    path("compare/", compare.compare_page, name="compare"),
+    path("history/", history.history_page, name="history"),
+    path("known-issues/", known_issues.known_issue_list, name="known-issues"),
+    path("known-issues/add/", known_issues.add_known_issue, name="add-known-issue"),
+    path("upload/", upload.upload_page, name="upload"),
+    path("badges/<segment:slug>.svg", badges.badge, name="badge"),
     path("jobs/", runs.job_list, name="jobs"),
     path("pulse/", runs.pulse, name="pulse"),
     path("healthz", health.healthz),

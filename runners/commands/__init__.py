@@ -5,10 +5,11 @@ import signal
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from runners.commands import backends, declare, domain, gaps, reproduce, run, upload, worker
-from runners.errors import CannotDo
+from runners.commands import backends, declare, domain, gaps, gate, reproduce, run, upload, worker
+from runners.errors import CannotDo, SaidNo
 from runners.terminal import warn
 
+SAID_NO = 1
 COULD_NOT = 2
 INTERRUPTED = 130
 
@@ -26,6 +27,7 @@ RUNNER_COMMANDS: Mapping[str, Command] = {
     "gaps": gaps,
     "declare": declare,
     "upload": upload,
+    "gate": gate,
     "domain": domain,
     "worker": worker,
 }
@@ -44,6 +46,8 @@ def dispatch(program: str, commands: Mapping[str, Command], words: Sequence[str]
         signal.signal(ending, signal.default_int_handler)  # so that child processes are cleaned up
     try:
         commands[arguments.command].execute(arguments)
+    except SaidNo:
+        return SAID_NO
     except (CannotDo, OSError) as problem:
         warn(f"error: {problem}")
         return COULD_NOT

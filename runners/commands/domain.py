@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from runners.commands.upload import connect
+from runners.commands.sending import connect
 from runners.errors import CannotDo
 from runners.json_bytes import BadDocument, parse_json
 from runners.terminal import say, warn

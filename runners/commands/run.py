@@ -14,7 +14,7 @@ import msgspec
 
 from runners.child_process import GIB, Limits
 from runners.commands import flags
-from runners.commands.upload import connect, send
+from runners.commands.sending import connect, send_report
 from runners.documents import FAILURES, Report, count_outcomes
 from runners.errors import CannotDo
 from runners.measure import Order, measure
@@ -78,7 +78,7 @@ def execute(arguments: argparse.Namespace) -> None:
         say(f"Report written to {out}")
     if client:
         try:
-            send(client, document, report.backend.slug)
+            send_report(client, document, report.backend.slug)
         except CannotDo as problem:
             raise CannotDo(f"{problem}\nThe report is kept in {out or _keep(document)}") from problem
 

@@ -1,7 +1,8 @@
 """Send reports, declarations or files of other formats to the server at OPMATRIX_URL."""
 
 import argparse
-from collections.abc import Iterable, Mapping
+import re
+import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from runners.commands import flags
+from runners.commands.sending import Teller, connect, gate_runs, send_declaration, send_report, warn_of
 from runners.errors import CannotDo
 from runners.json_bytes import BadDocument, parse_json, unzipped
 from runners.terminal import counts_line, say, warn
@@ -16,7 +18,20 @@ from runners.terminal import counts_line, say, warn
 if TYPE_CHECKING:
     from runners.client import Client
 
-_FORMAT_BY_KEY = {"opsets": "declaration", "magic_number": "spirv-grammar", "profiles": "vulkan-profile"}
+_IMPORT_FLAGS = (
+    "backend",
+    "suite",
+    "domain",
+    "version",
+    "device",
+    "pattern",
+    "skips",
+    "column",
+    "opset",
+    "complete",
+    "partial",
+)
+_OURS = ("report", "declaration")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,85 +39,98 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("files", nargs="+", type=Path, metavar="FILE", help="plain or gzipped")
     add("--format", help="report, declaration, or an import format; default: told from the content")
     add("--backend", type=flags.slug, metavar="SLUG", help="the column, in place of the file's")
-    add("--domain", help="for an import: the domain of its ops")
-    add("--version", help="for an import: the backend's version")
+    add("--gate", action="store_true", help="print a summary in Markdown, and exit 1 if a pass was lost")
     flags.add_report_flags(parser)
+    add = parser.add_argument_group("for imports").add_argument
+    add("--suite", help="default: the format's own")
+    add("--domain", help="of its ops")
+    add("--version", help="of the backend")
+    add("--device")
+    add("--pattern", action="append", help="from a test's name to its op, as in 'test_{op}_{dtype}'; repeats")
+    add("--skips", choices=("skipped", "unsupported"), help="what a skipped test means")
+    add("--partial", action="store_true", help="it has only some of the suite's tests")
+    add("--column", help="which backend to take from a file that has several")
+    add("--opset", type=int, help="the newest that a table speaks of")
+    add("--complete", action="store_true", help="an op that a table leaves out is unsupported")
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    client = connect()
-    problems = []
+    client, tell = (
+        connect(),
+        warn if arguments.gate else say,
+    )  # a gate's summary has standard output to itself
+    runs, foreign, problems = [], [], []
     for path in arguments.files:
         try:
-            _send_file(client, path, arguments)
+            content = unzipped(path.read_bytes())
+            if (kind := arguments.format or _recognised(content)) in _OURS:
+                runs += _send_ours(client, kind, content, str(path), arguments, tell)
+            else:
+                foreign.append((path.name, content))
         except (CannotDo, BadDocument, OSError) as problem:
             problems.append(f"{path}: {problem}")
+    # They make one run together, so without one of them its tests would seem to have vanished.
+    if foreign and not problems:
+        runs += _import(client, foreign, arguments, tell)
     if problems:
-        raise CannotDo("\n".join(problems))
+        raise CannotDo("\n".join([*problems, *["The files of other formats were not sent."] * bool(foreign)]))
+    if arguments.gate:
+        gate_runs(client, runs)
 
 
-def connect(*, to_write: bool = True) -> "Client":
-    try:
-        from runners.client import Client  # late: measuring alone must work without httpx
-    except ModuleNotFoundError as error:
-        raise CannotDo(f"Talking to a server needs the {error.name} package.") from error
-    return Client.from_environment(to_write=to_write)
+def _recognised(content: bytes) -> str | None:
+    """The server knows the other formats."""
+    if not re.match(rb"(\xef\xbb\xbf)?\s*\{", content) or b'"format"' not in content:
+        return None
+    document = parse_json(content)
+    if "format" not in document:
+        return None
+    return "declaration" if document.keys() & {"opsets", "target"} else "report"
 
 
-def send(client: "Client", report: bytes, label: str) -> None:
-    receipt = client.upload(report)
-    say(f"{label}: stored. Its run has {counts_line(receipt['counts']) or 'no cases'}.\n{receipt['url']}")
-    _warn_of(receipt["warnings"])
+def _send_ours(
+    client: "Client", kind: str, content: bytes, label: str, arguments: argparse.Namespace, tell: Teller
+) -> list[int]:
+    if kind == "report":
+        return [send_report(client, _with_fields(parse_json(content), arguments), label, tell)]
+    if not arguments.backend:
+        raise CannotDo("A declaration does not name its backend. Give it with --backend.")
+    send_declaration(client, arguments.backend, content, flags.report_fields(arguments, {}), tell)
+    return []
 
 
-def send_declaration(client: "Client", slug: str, declaration: bytes, fields: Mapping[str, Any]) -> None:
-    if not _is_held_back(fields):
-        _warn_of(client.declare(slug, declaration)["warnings"])
-        say(f"{slug}: declared.\n{client.url}/backends/{slug}/")
-
-
-def _send_file(client: "Client", path: Path, arguments: argparse.Namespace) -> None:
-    content = unzipped(path.read_bytes())
-    format_name = arguments.format or _recognised(parse_json(content))
-    fields = flags.report_fields(arguments, {})
-    if format_name == "report":
-        send(client, _with_fields(parse_json(content), arguments), str(path))
-    elif format_name == "declaration":
-        if not arguments.backend:
-            raise CannotDo("A declaration does not name its backend. Give it with --backend.")
-        send_declaration(client, arguments.backend, content, fields)
-    elif not _is_held_back(fields):
-        options = {
-            name: value for name in ("backend", "domain", "version") if (value := getattr(arguments, name))
-        }
-        receipt = client.import_file(format_name, content, options)
-        made = ", ".join([*receipt["backends"], *receipt["domains"]])
-        say(f"{path}: imported as {made}, with {counts_line(receipt['counts'])}.")
-        _warn_of(receipt["warnings"])
-
-
-def _recognised(document: Mapping[str, Any]) -> str:
-    return next((name for key, name in _FORMAT_BY_KEY.items() if key in document), "report")
-
-
-def _is_held_back(fields: Mapping[str, Any]) -> bool:
-    """Only runs have branches. Anything else would change the matrix for everyone."""
-    if fields.get("base_branch"):
-        warn("warning: Not sent, because this is a pull request, and the matrix would follow it at once.")
-    return bool(fields.get("base_branch"))
-
-
-def _warn_of(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        warn(f"warning: {warning}")
+def _import(
+    client: "Client", files: list[tuple[str, bytes]], arguments: argparse.Namespace, tell: Teller
+) -> list[int]:
+    options = {name: value for name in _IMPORT_FLAGS if (value := getattr(arguments, name))}
+    options |= flags.report_fields(arguments, {})
+    if options.get("shards", 1) == 1:
+        options.setdefault("key", f"upload-{uuid.uuid4().hex[:12]}")  # by which the server knows a retry
+    receipt = client.import_files(arguments.format or "auto", files, options)
+    made = ", ".join([*receipt["backends"], *receipt["domains"]]) or "nothing"
+    counts = counts_line(receipt["counts"])
+    tell(f"Read {len(files)} file(s) of {', '.join(receipt['formats'])}: imported as {made}, with {counts}.")
+    for run in receipt["runs"]:
+        tell(f"{client.url}/runs/{run}/")
+    warn_of(receipt["warnings"])
+    return list(receipt["runs"])
 
 
 def _with_fields(report: dict[str, Any], arguments: argparse.Namespace) -> bytes:
     """Edits the plain JSON, so that fields which only a newer server knows travel too."""
     report |= flags.report_fields(arguments, report)
-    if arguments.backend:
+    report |= {name: value for name in ("suite", "domain", "partial") if (value := getattr(arguments, name))}
+    if about := {
+        name: value
+        for name, value in (
+            ("slug", arguments.backend),
+            ("version", arguments.version),
+            ("device", arguments.device),
+        )
+        if value
+    }:
         described = report.get("backend")
-        report["backend"] = {**(described if isinstance(described, dict) else {}), "slug": arguments.backend}
+        report["backend"] = (described if isinstance(described, dict) else {}) | about
     if not (report.get("key") or report.get("started_at")):
         # With one or the other, the server knows a retry from a new run.
         report["started_at"] = datetime.now(UTC)

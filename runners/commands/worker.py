@@ -3,7 +3,7 @@
 import argparse
 import signal
 
-from runners.commands.upload import connect
+from runners.commands.sending import connect
 from runners.errors import CannotDo
 from runners.measure import probe_backends
 from runners.processes import end_with_parent

@@ -20,6 +20,8 @@ class ModelExhibit:
     ] = ()  # of random draws: at most this point, so many, give or take
     repeats: int = 1
     threads: int | None = None
+    decoy: Sequence[Value] | None = None  # inputs to run first
+    signed_zeros: bool = False
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,13 @@ export async function drawHeatmap() {
 
   const style = getComputedStyle(chart);
   const colour = (name) => style.getPropertyValue(`--${name}`).trim();
-  const { states } = layout.meta;
-  data[0].colorscale = states.flatMap((state, index) => [
-    [index / states.length, colour(state)],
-    [(index + 1) / states.length, colour(state)],
-  ]);
+  const states = layout.meta?.states;
+  if (states) {
+    data[0].colorscale = states.flatMap((state, index) => [
+      [index / states.length, colour(state)],
+      [(index + 1) / states.length, colour(state)],
+    ]);
+  }
   layout.font = { family: style.fontFamily, size: 12, color: colour("text") };
   layout.hoverlabel = { bgcolor: colour("panel"), bordercolor: colour("quiet"), font: layout.font, align: "left" };
   await Plotly.newPlot(chart, data, layout, { displayModeBar: false, showSendToCloud: false, responsive: true });

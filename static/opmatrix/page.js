@@ -52,6 +52,23 @@ async function followJobs() {
   setTimeout(followJobs, pause);
 }
 
+function keepFilesAcrossPreviews(form) {
+  // A page that the browser loads anew has an empty file field.
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    const outcome = document.getElementById("outcome");
+    outcome.textContent = "Reading…";
+    try {
+      const response = await fetch(location.href, { method: "POST", body: new FormData(form, event.submitter) });
+      const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      outcome.replaceChildren(...page.getElementById("outcome").childNodes);
+    } catch {
+      outcome.textContent = "The server did not take it. Reload the page, and try again.";
+    }
+  });
+}
+
+document.querySelectorAll("form#upload").forEach(keepFilesAcrossPreviews);
 document.querySelectorAll("form.filters").forEach(applyFiltersAsTheyChange);
 drawHeatmap();
 followJobs();

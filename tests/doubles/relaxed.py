@@ -46,6 +46,26 @@ FAULTS = {
     "race": {"Abs": lambda result, x: result + (x.size > 999) * (rng.random(x.shape) < 0.01).astype(x.dtype)},
     "jitter": {"Exp": lambda result, x: nudged(result, x.size > 999 and rng.integers(2))},
     "threads": {"Exp": lambda result, x: nudged(result, os.environ.get("OMP_NUM_THREADS") == "1")},
+    "dropped remainder": {
+        "ReduceMax": lambda result, x, *axes: (
+            x[:, :64].max(1, keepdims=True) if x.shape[-1:] == (67,) else result
+        )
+    },
+    "cast through int8": {
+        "Cast": lambda result, x: (
+            x.astype(np.int8).astype(result.dtype) if result.dtype.kind in "iu" else result
+        )
+    },
+    "uint8 as int8": {
+        "MatMulInteger": lambda result, a, b, *zeros: (
+            (a.view(np.int8).astype(np.int32) - 2) @ (b.astype(np.int32) - 1)
+        )
+    },
+    "sequential sum": {
+        "ReduceSumSquare": lambda result, x, *axes: (
+            result if axes else np.cumsum(x * x)[-1].reshape(result.shape)
+        )
+    },
     "changed input": {"Abs": changing_the_input},
     "narrowed integer": {
         "Add": lambda result, a, b: result.astype(np.int32).astype(a.dtype) if a.dtype == np.int64 else result
@@ -55,7 +75,7 @@ FAULTS = {
 
 class Prepared:
     def __init__(self, model, fault):
-        self.model = model
+        self.model, self.is_stale, self.first = model, fault == "stale", None
         self.fault = FAULTS.get(fault, {}).get(" ".join(node.op_type for node in model.graph.node))
 
     def run(self, inputs):
@@ -63,7 +83,9 @@ class Prepared:
         constants = map(numpy_helper.to_array, self.model.graph.initializer)
         with np.errstate(all="ignore"):
             (result,) = ReferenceEvaluator(self.model).run(None, feeds)
-            return [np.asarray(self.fault(result, *inputs, *constants)) if self.fault else result]
+            outputs = [np.asarray(self.fault(result, *inputs, *constants)) if self.fault else result]
+        self.first = self.first or outputs
+        return self.first if self.is_stale else outputs
 
 
 def prepare(model, device="CPU", fault=None):

@@ -129,7 +129,7 @@ def test_a_click_on_the_heatmap_leads_to_a_failing_case_and_a_command_that_repro
     expect(case.locator("summary")).to_contain_text("fail")
     message = case.locator(".message").inner_text()
     assert "expected shape [1, 1, 3], got [1, 1, 2]" in message
-    assert message in opmatrix(*shlex.split(case.locator(".command").inner_text())[1:]).stdout
+    assert message in opmatrix(*shlex.split(case.locator(".command").first.inner_text())[1:]).stdout
 
 
 def test_every_filter_lives_in_the_address(page, measured_server):

@@ -137,7 +137,7 @@ def test_the_cache_follows_its_sources_and_survives_damage(cases, tmp_path, monk
     source, generated = tmp_path / "source.py", []
 
     def load():
-        return cached_cases("trial", [source], lambda: generated.append(1) or [cases["test_abs"]])
+        return list(cached_cases("trial", [source], lambda: generated.append(1) or [cases["test_abs"]]))
 
     source.write_text("one")
     assert (load(), load(), len(generated)) == ([cases["test_abs"]], [cases["test_abs"]], 1)

@@ -78,6 +78,36 @@ def test_each_fault_alone(cases, monkeypatch, fault, caught_for):
     assert accusations(cases, backend) == caught_for
 
 
+@pytest.mark.parametrize(
+    ("fault", "op", "spared"),
+    [
+        ("dropped remainder", "ReduceMax", ()),
+        ("cast through int8", "Cast", ("int8", "bool")),
+        ("uint8 as int8", "MatMulInteger", ("int8",)),
+        ("stale", "Neg", ()),
+    ],
+)
+def test_a_subtle_fault_is_caught_in_every_version_and_type_that_it_touches(monkeypatch, fault, op, spared):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    backend, cases = ModuleBackend(RELAXED, {"fault": fault}), list(sweep.cases(Wanted([op])))
+    caught = {(case.version, case.dtype) for case in cases if sweep.judge(backend, case).outcome == "fail"}
+    assert caught == {(case.version, case.dtype) for case in cases if case.dtype not in spared}
+
+
+def test_a_million_terms_may_be_summed_from_left_to_right(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    *_, case = determinism.cases(Wanted(["ReduceSumSquare"]))
+    verdict = determinism.examine(
+        BenchInThisProcess(ModuleBackend(RELAXED, {"fault": "sequential sum"})), case
+    )
+    assert (case.name, verdict.outcome) == ("ReduceSumSquare.float32.one-sum", "pass")
+
+
+def test_a_repeat_that_gives_no_tensor_fails_in_the_child(tmp_path):
+    report = measured(tmp_path, "module:tests.doubles.planted", "--suite=determinism", "--op=Log")
+    assert "got a Python float" in report["results"][0]["message"]
+
+
 def test_a_probe_that_cannot_run_is_untested_and_none_counts_in_a_cell(tmp_path):
     report = measured(tmp_path, RELAXED, "--suite=fast-math", "--option=fault=NotNaN")
     assert by_case(report)["NotNaN.MaxPool-x"]["outcome"] == "unsupported"
@@ -104,6 +134,9 @@ def test_a_backend_without_tensors_skips_all_20_laws(tmp_path):
     [
         (RELAXED, "sweep", "Add-14.int64.vector.wide", "narrowed integer", "output 0: at [0, 0] expected"),
         (RELAXED, "sweep", "Abs-13.float32.vector", "changed input", "input X was changed"),
+        (RELAXED, "sweep", "Abs-13.bfloat16.vector", "changed input", "input X was changed"),
+        (RELAXED, "sweep", "Neg-13.float32.vector", "stale", "output 0: at"),
+        (RELAXED, "fast-math", "UnsignedZero.Neg-x", "UnsignedZero", "expected -0.0, got 0.0"),
         (f"{RELAXED}:aliasing", "laws", "write.keeps-the-other-clone", "none", "A tensor of float32[]"),
     ],
 )

@@ -1,8 +1,9 @@
 import json
+from urllib.parse import urlencode
 
 from django.test import Client
 
-from catalog.models import Backend, CaseResult, OpMention, OutcomeChange, SuiteState, Tally, Token
+from catalog.models import Backend, CaseResult, OpMention, OpTurn, OutcomeChange, SuiteState, Tally, Token
 
 
 class Api:
@@ -23,6 +24,18 @@ class Api:
         answer = self.client.put(f"/api/v1/{route}", json.dumps(body), "application/json", headers=headers)
         assert answer.status_code == status, answer.content
         return answer
+
+    def send(self, format_name, content, status=201, **options):
+        """An import. The content is bytes, text or a JSON document."""
+        body = content.encode() if isinstance(content, str) else content
+        answer = self.post(f"imports/{format_name}/?{urlencode(options, doseq=True)}", body)
+        assert answer.status_code == status, answer.content
+        return answer.json()
+
+    def results(self, receipt):
+        return {
+            each["case"]: each for each in self.get(f"runs/{receipt['runs'][0]}/report/").json()["results"]
+        }
 
     def declare(self, declaration, slug="acme", status=200):
         return self.put(f"backends/{slug}/declaration/", declaration, status).json()
@@ -67,6 +80,7 @@ def derived_tables():
         "cases": CaseResult.objects.values_list(*facets, "case", "message"),
         "tallies": Tally.objects.values_list(*facets, "count"),
         "changes": OutcomeChange.objects.values_list(*state, "run__key", "case", "before", "after"),
+        "turns": OpTurn.objects.values_list(*state, "run__key", "op__name", "outcomes"),
         "mentions": OpMention.objects.values_list(*state, "run__key", "op__name"),
     }
     return {name: sorted(rows, key=repr) for name, rows in queries.items()}

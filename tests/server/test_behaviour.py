@@ -36,6 +36,12 @@ def test_a_declarations_promise_outranks_the_contracts(api):
     assert api.findings(kind="determinism") == []
 
 
+def test_a_partial_run_leaves_another_versions_observation(api):
+    api.upload(report(determinism=[repeated("NonDeterministic", version=7)], day=1))
+    api.upload(report(determinism=[repeated("Deterministic", version=14)], day=2, partial=True))
+    assert api.cell()["determinism"] == "NonDeterministic"
+
+
 def test_a_partial_run_replaces_only_what_it_tried_again(api):
     both = [repeated("NonDeterministic", op, case=op) for op in ("Add", "Sub", "Mul")]
     api.upload(report(determinism=both, day=1))

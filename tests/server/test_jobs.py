@@ -42,7 +42,7 @@ def test_a_job_goes_from_queued_to_done_with_exactly_one_run(api, job):
     }
     assert claim(api, job).status_code == 409
     api.post(f"jobs/{job}/attempts/1/progress/", {"done": 3, "total": 8})
-    assert api.client.get("/pulse/").json()["jobs"][0]["text"] == "Measuring: 3 / 8 cases"
+    assert api.client.get("/pulse/").json()["jobs"][0]["text"] == "conformance: 3 / 8 cases"
     finish = f"jobs/{job}/attempts/1/report/"
     assert [api.post(finish, each).status_code for each in (REPORT, REPORT, {**REPORT, "key": "x"})] == [
         201,

@@ -72,10 +72,10 @@ def test_a_command_takes_hostile_names_as_single_words(api, client):
     command = re.search(r'<pre class="command">(.*?)</pre>', client.get("/cells/acme/ai.onnx/Add/").text)[1]
     arguments = [
         "module:my.backend",
-        "--suite=nightly",
         "--case=x'; rm -rf $HOME",
-        "--option=items=`id` b",
         "--name=acme",
+        "--suite=nightly",
+        "--option=items=`id` b",
     ]
     assert shlex.split(html.unescape(command)) == ["opmatrix", "run", *arguments]
 

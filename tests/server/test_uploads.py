@@ -127,7 +127,7 @@ def test_an_upload_that_breaks_halfway_leaves_nothing(api, monkeypatch):
     def break_down(*arguments):
         raise OSError("disk full")
 
-    monkeypatch.setattr(derive, "write_state", break_down)
+    monkeypatch.setattr(derive, "write_observations", break_down)
     api.client.raise_request_exception = False
     answer = api.post("runs/", report(result("a", op="Fused"), domain="com.acme"))
     assert (answer.status_code, "detail" in answer.json()) == (500, True)

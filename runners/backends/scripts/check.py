@@ -1,5 +1,7 @@
+import contextlib
 import copy
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -45,32 +47,36 @@ def problem(actual: Any, expected: Any, dtype: str | None, allowed: Any) -> str 
     )
 
 
+def problems(case: dict[str, Any], run: Any) -> Iterator[str]:
+    feeds = copy.deepcopy(case["inputs"])
+    outputs, expected = list(run(feeds)), case["expected"]
+    if len(outputs) != len(expected):
+        yield f"expected {len(expected)} outputs, got {len(outputs)}"
+    for index, facts in enumerate(zip(outputs, expected, case["dtypes"], case["allowed"], strict=False)):
+        if found := problem(*facts):
+            yield f"output {index}: {found}"
+    for name, before in case["inputs"].items():
+        now, then = (each["bytes"] if isinstance(each, dict) else each for each in (feeds[name], before))
+        if problem(now, then, None, 0):
+            yield f"input {name} was changed"
+    if case["signed_zeros"] and (np.signbit(outputs[0]) != np.signbit(expected[0])).any():
+        yield f"expected {expected[0].flat[0]}, got {outputs[0].flat[0]}"
+    for point, share, margin in case["shares"]:
+        draws = numbers(outputs[0], expected[0]) if isinstance(expected[0], dict) else outputs[0]
+        if abs((seen := np.mean(draws <= point)) - share) > margin:
+            yield f"{seen:.1%} of the draws are at most {point}, where {share:.1%} should be"
+
+
 def main(load: Any) -> int:
     here = Path(__file__).parent
     data = np.load(here / "data.npz")
     case = json.loads(
         (here / "case.json").read_text(), object_hook=lambda each: data[each["$"]] if "$" in each else each
     )
-    run, problems = load(case, (here / "model.onnx").read_bytes()), []
-    for _ in range(case["repeats"]):
-        feeds = copy.deepcopy(case["inputs"])
-        outputs = list(run(feeds))
-        if len(outputs) != len(case["expected"]):
-            problems.append(f"expected {len(case['expected'])} outputs, got {len(outputs)}")
-        for index, facts in enumerate(
-            zip(outputs, case["expected"], case["dtypes"], case["allowed"], strict=False)
-        ):
-            problems += [f"output {index}: {found}"] if (found := problem(*facts)) else []
-        for name, before in case["inputs"].items():
-            if isinstance(before, np.ndarray) and problem(feeds[name], before, None, 0):
-                problems.append(f"input {name} was changed")
-        for point, share, margin in case["shares"]:
-            draws = (
-                numbers(outputs[0], case["expected"][0])
-                if isinstance(case["expected"][0], dict)
-                else outputs[0]
-            )
-            if abs((seen := np.mean(draws <= point)) - share) > margin:
-                problems.append(f"{seen:.1%} of the draws are at most {point}, where {share:.1%} should be")
-    print("\n".join(dict.fromkeys(problems)) or "It passes.")
-    return int(bool(problems))
+    run = load(case, (here / "model.onnx").read_bytes())
+    if case["inputs_to_run_first"]:
+        with contextlib.suppress(Exception):
+            run(case["inputs_to_run_first"])
+    found = dict.fromkeys(each for _ in range(case["repeats"]) for each in problems(case, run))
+    print("\n".join(found) or "It passes.")
+    return int(bool(found))

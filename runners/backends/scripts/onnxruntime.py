@@ -36,7 +36,11 @@ def load(case: dict[str, Any], model: bytes) -> Any:
     def run(feeds: dict[str, Any]) -> Any:
         if not any(isinstance(each, dict) for each in (*feeds.values(), *case["expected"])):
             return session.run(None, feeds)
-        outputs = session.run_with_ort_values(None, {name: bound(value) for name, value in feeds.items()})
+        tensors = {name: bound(value) for name, value in feeds.items()}
+        outputs = session.run_with_ort_values(None, tensors)
+        for name, value in feeds.items():
+            if isinstance(value, dict):
+                value["bytes"] = fetched(tensors[name], value)
         return list(map(fetched, outputs, case["expected"]))
 
     return run

@@ -14,9 +14,10 @@ def load(case: dict[str, Any], model: bytes) -> Any:
             value = values[index] if len(compiled.inputs) == len(values) else feeds[port.any_name]
             if isinstance(value, dict):
                 tensor = ov.Tensor(port.get_element_type(), ov.Shape(value["shape"]))
-                tensor.data.reshape(-1).view(np.uint8)[:] = value["bytes"]
+                given, value["bytes"] = value["bytes"], tensor.data.reshape(-1).view(np.uint8)
+                value["bytes"][:] = given
             else:
-                tensor = ov.Tensor(value)
+                tensor = ov.Tensor(value, shared_memory=value.ndim > 0 and value.dtype.kind != "U")
             request.set_input_tensor(index, tensor)
         request.start_async()
         request.wait()

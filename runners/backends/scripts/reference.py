@@ -1,6 +1,7 @@
 import pkgutil
 from typing import Any
 
+import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
@@ -19,11 +20,14 @@ def load(case: dict[str, Any], model: bytes) -> Any:
         tensor = onnx.TensorProto(
             data_type=value["type"], dims=value["shape"], raw_data=value["bytes"].tobytes()
         )
-        return onnx.numpy_helper.to_array(tensor)
+        return onnx.numpy_helper.to_array(tensor).copy()
 
     def run(feeds: dict[str, Any]) -> Any:
         arrays = {name: unpacked(value) for name, value in feeds.items()}
         outputs = prepared.run(list(arrays.values())) if is_module else prepared.run(None, arrays)
+        for name, value in feeds.items():
+            if isinstance(value, dict):
+                value["bytes"] = np.frombuffer(onnx.numpy_helper.from_array(arrays[name]).raw_data, np.uint8)
         return list(outputs.values()) if isinstance(outputs, dict) else outputs
 
     return run

@@ -3,7 +3,6 @@
 import hashlib
 import pickle
 import time
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,12 +41,21 @@ def judge(backend: Backend, case: Case) -> Verdict:
             outputs, change = watched_run(loaded, errand.model, errand.inputs)
             seconds.append(time.perf_counter() - started)
             changes.append(change)
-            if (digest := _digest(outputs)) not in results:
-                results[digest] = deepcopy(outputs)  # the backend may use the same buffers again
+            plain = list(map(_plain_copy, outputs))
+            results.setdefault(_digest(plain), plain)
     except NoOutputs as ending:
         return ending.verdict
     evidence = pickle.dumps(Repeats(results, next(filter(None, changes), None), min(seconds)))
     return Verdict("pass", computed_as=emulation(loaded, case.dtype), evidence=evidence)
+
+
+def _plain_copy(value: Any) -> Value:
+    """The backend may use its buffers again, and the parent must not meet its classes."""
+    if isinstance(value, list | tuple):
+        return list(map(_plain_copy, value))
+    if not isinstance(value, np.ndarray | np.generic) or value.dtype == object:
+        raise NoOutputs(Verdict("fail", f"Expected a tensor of numbers, got a Python {type(value).__name__}"))
+    return np.array(value)
 
 
 def _digest(value: Any) -> bytes:

@@ -31,7 +31,9 @@ def judge(backend: Backend, case: Case) -> Verdict:
 
 def exhibit(case: Case) -> ModelExhibit:
     probe = probes()[case.name]
-    return ModelExhibit(probe.model, probe.inputs, [probe.strict], [probe.slack])
+    return ModelExhibit(
+        probe.model, probe.inputs, [probe.strict], [probe.slack], signed_zeros=probe.flag == "UnsignedZero"
+    )
 
 
 def _verdict(name: str, probe: Probe, actual: Array) -> Verdict:

@@ -26,6 +26,7 @@ ROW = 67  # fills a 512-bit vector even of bytes, and leaves a remainder
 _ROUNDING_ULPS = 2  # and one for each step. Vulkan lets a division be off by 2.5
 _SUM_ULPS = 4
 _APPROXIMATION_ULPS = {"bfloat16": 8, "float16": 16, "float32": 2**10, "float64": 2**16}
+_ANGLE_ULPS = 2**12  # what Vulkan and WGSL allow float32's trigonometric functions
 _SMALLEST_DRAW = 2**-5  # so that no product of a few is subnormal, even in float16
 
 
@@ -58,6 +59,11 @@ def precise(array: ArrayLike) -> Array:
     if not is_float(array.dtype):
         return array
     return array.astype(np.longdouble if array.dtype.itemsize >= 8 else np.float64)
+
+
+def _growth(terms: int) -> float:
+    """Roundings mostly cancel, but in a very long sum they lean one way."""
+    return 2 * math.sqrt(terms) + terms / 64
 
 
 class Draw:
@@ -128,14 +134,26 @@ class Draw:
         self, values: Array, magnitudes: Array | float, terms: int, *, single: bool = False
     ) -> Expected:
         """A sum in any order. `magnitudes` is the same sum of the terms' absolute values."""
-        return self._near(values, _SUM_ULPS + 2 * math.sqrt(terms), magnitudes, single)
+        return self._near(values, _SUM_ULPS + _growth(terms), magnitudes, single)
 
     def approximate(
-        self, values: Array, scale: Array | float = 1, terms: int = 0, *, single: bool = False
+        self,
+        values: Array,
+        scale: Array | float = 1,
+        terms: int = 0,
+        *,
+        single: bool = False,
+        angle: bool = False,
     ) -> Expected:
         """A function that backends approximate, with an error that does not shrink near its zeros."""
         unit = "float32" if single and self.dtype == np.float64 else self.dtype.name
-        return self._near(values, _APPROXIMATION_ULPS.get(unit, 0) + 2 * math.sqrt(terms), scale, single)
+        return self._near(
+            values,
+            max(_APPROXIMATION_ULPS.get(unit, 0), _ANGLE_ULPS * (angle and unit == "float32"))
+            + _growth(terms),
+            scale,
+            single,
+        )
 
     def _near(self, values: Array, ulps: float, scale: Array | float, single: bool) -> Expected:
         """`single`: the op's definition has a float32 constant or step, which bounds float64's accuracy."""

@@ -21,6 +21,7 @@ from runners.suites.generated.recipes.book import RECIPES, Recipe, is_confirmed
 
 FIRST_OPSET = 7
 _ATTEMPTS = 30
+_LONGEST_SHAPE = 4  # a first input that small may be a shape, which must stay as it is
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,14 @@ class Trial:
         message = "\n".join(filter(None, (change, problem)))
         return Verdict("fail" if message else "pass", message, inputs_changed=bool(change))
 
+    @property
+    def decoy(self) -> list[Value] | None:
+        """Other inputs to run first, so that a backend which keeps its first result is found out."""
+        first = self.inputs[0] if self.inputs else None
+        if not isinstance(first, np.ndarray) or first.size <= _LONGEST_SHAPE:
+            return None
+        return [np.roll(first, 1), *self.inputs[1:]]
+
     def exhibit(self) -> ModelExhibit:
         allowed = [
             each.ulps * each.last_place()
@@ -62,7 +71,9 @@ class Trial:
             if isinstance(each, Draws)
             for point, share in zip(each.points, each.shares, strict=True)
         ]
-        return ModelExhibit(self.model, self.inputs, expected, allowed, shares, self.repeats, self.threads)
+        return ModelExhibit(
+            self.model, self.inputs, expected, allowed, shares, self.repeats, self.threads, self.decoy
+        )
 
 
 def trial_of(case: Case) -> Trial:

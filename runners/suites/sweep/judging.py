@@ -2,6 +2,7 @@
 
 import pickle
 from bisect import bisect_left
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -39,6 +40,9 @@ def _judge(backend: Backend, case: Case, trial: Trial) -> Verdict:
     try:
         with backend_at_work():
             loaded = backend.load(trial.model)
+        if decoy := trial.decoy:
+            with suppress(NoOutputs):  # it is not the case, and may have outputs of another size
+                watched_run(loaded, trial.model, decoy)
         outputs, change = watched_run(loaded, trial.model, trial.inputs)
     except NoOutputs as ending:
         return ending.verdict

@@ -10,20 +10,29 @@ from runners.suites.generated.recipes.book import Samples, recipe
 from runners.suites.generated.recipes.windows import convolve
 
 _FLOAT32 = np.dtype(np.float32)
+_HELD_BY_FLOAT32 = 2**24
 
 
-def _castable(g: Draw, target: DType) -> Array:
-    """Within both types' ranges, and with fractions on which truncating and rounding agree."""
+def _largest(dtype: DType) -> float:
+    return float((ml_dtypes.finfo if is_float(dtype) else ml_dtypes.iinfo)(dtype).max)
+
+
+def _castable(g: Draw, target: DType, limit: float) -> Array:
+    """Of every size that both types hold, up to `limit`. Truncating and rounding agree on its fractions."""
     shape = (g.batch, 19)
-    if g.dtype.kind == "b":
-        return g.values(shape)
-    if target.kind == "b":
+    if "b" in (g.dtype.kind, target.kind):
         return g.array(g.values(shape) * g.between(shape, 0, 1, bool))
-    if g.is_float and not is_float(target):
-        whole = g.between(shape, -9 * (target.kind == "i"), 9, np.int8)
-        return g.array(whole + np.sign(whole) * 0.25)
-    x = g.values(shape)
-    return g.array(np.abs(x)) if target.kind == "u" else x
+    if g.is_float and is_float(target):
+        return g.values(shape)
+    top = 0.98 * min(_largest(g.dtype), _largest(target), limit)
+    sizes = top ** g.rng.random(shape)
+    sizes[0, :2] = top
+    signs = 1 if "u" in (g.dtype.kind, target.kind) else np.resize([1, -1], shape)
+    if g.is_float:
+        return g.array(signs * (np.floor(sizes) + 0.25 * (sizes < 32)))
+    return g.array(
+        (sizes.astype(np.uint64) | 1).astype(g.dtype) * g.array(signs)
+    )  # odd, so no float holds a large one
 
 
 def _converted(x: Array, target: DType) -> Expected:
@@ -37,15 +46,23 @@ def _converted(x: Array, target: DType) -> Expected:
 
 @recipe("Cast", "CastLike")
 def cast(g: Draw) -> Samples:
-    targets = g.types_of("output")
-    # First the widest of its kind, so that the wide sample has something to lose.
-    widest = np.dtype("f8" if g.is_float else "u8" if g.is_unsigned else "i8")
-    if g.op == "CastLike":  # a function over Cast, so a few are enough
-        targets = [each for each in targets if each.name in ("float32", "float16", "int32", "bool")]
-    for target in dict.fromkeys([widest, *targets]):
-        x = _castable(g, target)
+    def sample(form: str, target: DType, limit: float) -> Sample:
+        x = _castable(g, target, limit)
         inputs, to = ([x], target) if g.op == "Cast" else ([x, np.zeros(1, target)], None)
-        yield Sample(f"to-{target}", inputs, _converted(x, target), to=to)
+        return Sample(form, inputs, _converted(x, target), to=to)
+
+    targets = g.types_of("output")
+    if g.op == "CastLike":  # a function over Cast, so a few are enough
+        targets = [each for each in targets if each.name in ("float32", "float16", "int64", "bool")]
+    # To itself first, so that float64's wide sample has something to lose.
+    for target in dict.fromkeys([g.dtype, *targets]):
+        yield sample(f"to-{target}", target, _HELD_BY_FLOAT32)
+    for target in targets:
+        pair = (g.dtype, target)
+        if not all(map(is_float, pair)) and all(
+            each.kind != "b" and _largest(each) > _HELD_BY_FLOAT32 for each in pair
+        ):
+            yield sample(f"large-to-{target}", target, np.inf)
 
 
 @recipe("BitCast")
@@ -104,27 +121,23 @@ def quantise_dynamically(g: Draw) -> Samples:
 
 @recipe("MatMulInteger", "ConvInteger", "QLinearMatMul", "QLinearConv")
 def integer_product(g: Draw) -> Samples:
-    """Small operands: x86 kernels add pairs of products in 16 bits, which their makers document."""
-    is_conv = "Conv" in g.op
+    """One operand is small: x86 kernels add pairs of products in 16 bits, which their makers document."""
+    is_conv, limits = "Conv" in g.op, np.iinfo(g.dtype)
+    names = [each.name for each in g.schema.inputs]
     for other in (g.dtype, np.dtype(np.int8 if g.is_unsigned else np.uint8)):
-        x = g.between((g.batch, 3, 5, 5) if is_conv else (g.batch, ROW), -2, 5)
-        w = g.between((4, 3, 2, 2) if is_conv else (ROW, 5), -2, 5, other)
+        full, small = (np.iinfo(other).min, np.iinfo(other).max), (-1, 3)
+        x_range, w_range = (full, small) if other == g.dtype else (small, full)
+        x = g.between((g.batch, 3, 5, 5) if is_conv else (g.batch, ROW), *x_range)
+        w = g.between((4, 3, 2, 2) if is_conv else (ROW, 5), *w_range, other)
         x_zero, w_zero = g.array(2), np.asarray(1, other)
         a, b = x.astype(np.int32) - 2, w.astype(np.int32) - 1
         total = (convolve(a, b) if is_conv else a @ b).astype(np.int32)
         if not g.op.startswith("QLinear"):
-            zeros = dict(zip([each.name for each in g.schema.inputs[2:]], (x_zero, w_zero), strict=True))
-            yield Sample(f"by-{other}", [x, w], total, **zeros)
+            yield Sample(f"by-{other}", [x, w], total, **dict(zip(names[2:], (x_zero, w_zero), strict=True)))
             continue
-        limits = ml_dtypes.iinfo(g.dtype)
-        y = g.array(np.clip(np.rint(total / 3) + 5, limits.min, limits.max))  # thirds are never ties
-        rest = (np.float32(0.5), x_zero, w, np.float32(2), w_zero, np.float32(3), g.array(5))
-        yield Sample(
-            f"by-{other}",
-            [x],
-            y,
-            **dict(zip([each.name for each in g.schema.inputs[1:]], rest, strict=False)),
-        )
+        y = g.array(np.clip(np.rint(total / 61) + 99, limits.min, limits.max))  # an odd scale makes no ties
+        rest = (np.float32(0.5), x_zero, w, np.float32(2), w_zero, np.float32(61), g.array(99))
+        yield Sample(f"by-{other}", [x], y, **dict(zip(names[1:], rest, strict=False)))
 
 
 @recipe("Pack", "Unpack")

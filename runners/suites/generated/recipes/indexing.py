@@ -78,6 +78,11 @@ def scatter(g: Draw) -> Samples:
     rows = 2 * g.batch
     slots = g.rng.permutation(rows)[: g.batch] - rows * (g.version >= 11)
     yield _scattered(g, "apart", g.values((rows, 7)), slots, g.values((g.batch, 7)), None)
+    if g.has("axis"):
+        x, updates, columns = g.values((2, 5)), g.values((2, 2)), np.array([[3, 0], [1, 4]], np.int32)
+        y = x.copy()
+        np.put_along_axis(y, columns, updates, 1)
+        yield Sample("along-rows", [x, columns, updates], y, axis=1)
     for reduction in _reductions(g):
         x, updates = (g.values(shape, terms=3, factors=3) for shape in ((4, 3), (3, 3)))
         yield _scattered(g, reduction, x, np.array([2, 0, 2]), updates, reduction)
@@ -138,6 +143,8 @@ def top_k(g: Draw) -> Samples:
         yield Sample(
             form, [x], np.take_along_axis(x, order[:, :5], 1), order[:, :5], largest=largest, **count
         )
+    order = rising[:, :-6:-1]
+    yield Sample("columns", [x.T.copy()], np.take_along_axis(x, order, 1).T, order.T, axis=0, **count)
 
 
 @recipe("OneHot")
@@ -147,6 +154,7 @@ def one_hot(g: Draw) -> Samples:
         values = np.array([2, 5], dtype)
         y = values[(places[..., None] == np.arange(5)).astype(int)]
         yield Sample(f"to-{dtype}", [g.array(places)], y, depth=np.int64(5), values=values)
+    yield Sample("axis", [g.array(places)], np.moveaxis(y, 2, 1), depth=np.int64(5), values=values, axis=1)
 
 
 @recipe("NonMaxSuppression")

@@ -7,6 +7,7 @@ from runners.suites.generated.draw import ROW, Draw, Sample, precise
 from runners.suites.generated.recipes.book import Samples, recipe
 
 _EPSILON = 1e-5
+_LARGE_EPSILON = 4.0  # one that shows even in bfloat16
 
 
 def _standardised(x: Array, axes: tuple[int, ...], epsilon: float = _EPSILON) -> Array:
@@ -19,35 +20,39 @@ def _per_channel(values: Array) -> Array:
 
 @recipe("BatchNormalization")
 def batch(g: Draw) -> Samples:
-    x, statistics = g.values((g.batch, 3, 4, 5)), list(g.between((4, 3), 0.5, 2))
-    scale, bias, mean, variance = map(_per_channel, statistics)
-    y = (precise(x) - mean) / np.sqrt(variance + _EPSILON) * scale + bias
-    named = dict(zip([each.name for each in g.schema.inputs[1:]], statistics, strict=True))
-    yield Sample("inference", [x], g.approximate(y, 2, single=True), **named)
+    for form, epsilon in (("inference", None), ("epsilon", _LARGE_EPSILON)):
+        x, statistics = g.values((g.batch, 3, 4, 5)), list(g.between((4, 3), 0.5, 2))
+        scale, bias, mean, variance = map(_per_channel, statistics)
+        y = (precise(x) - mean) / np.sqrt(variance + (epsilon or _EPSILON)) * scale + bias
+        named = dict(zip([each.name for each in g.schema.inputs[1:]], statistics, strict=True))
+        yield Sample(form, [x], g.approximate(y, 2, single=True), epsilon=epsilon, **named)
 
 
 @recipe("InstanceNormalization", "GroupNormalization")
 def by_group(g: Draw) -> Samples:
-    x, (scale, bias) = g.values((g.batch, 4, 3, 7)), g.between((2, 4), 0.5, 2)
     groups = 4 if g.op == "InstanceNormalization" else 2
-    y = _standardised(precise(x).reshape(g.batch, groups, -1), (2,)).reshape(x.shape)
-    expected = g.approximate(y * _per_channel(scale) + _per_channel(bias), 2, 42, single=True)
-    named = {"B": bias} if g.has("B") else {"bias": bias, "num_groups": groups}
-    yield Sample("image", [x], expected, scale=scale, **named)
+    for form, epsilon in (("image", None), ("epsilon", _LARGE_EPSILON)):
+        x, (scale, bias) = g.values((g.batch, 4, 3, 7)), g.between((2, 4), 0.5, 2)
+        y = _standardised(precise(x).reshape(g.batch, groups, -1), (2,), epsilon or _EPSILON).reshape(x.shape)
+        expected = g.approximate(y * _per_channel(scale) + _per_channel(bias), 2, 42, single=True)
+        named = {"B": bias} if g.has("B") else {"bias": bias, "num_groups": groups}
+        yield Sample(form, [x], expected, scale=scale, epsilon=epsilon, **named)
 
 
 @recipe("LayerNormalization", "RMSNormalization")
 def by_row(g: Draw) -> Samples:
-    x, (scale, bias) = g.values((g.batch, ROW)), g.between((2, ROW), 0.5, 2)
-    exact = precise(x)
-    if g.op == "LayerNormalization":
-        y, named = _standardised(exact, (1,)) * precise(scale) + precise(bias), {"Scale": scale, "B": bias}
-    else:
-        y, named = (
-            exact / np.sqrt((exact**2).mean(1, keepdims=True) + _EPSILON) * precise(scale),
-            {"scale": scale},
+    for form, inner, epsilon in (("rows", (ROW,), None), ("planes", (3, 5), _LARGE_EPSILON)):
+        x, (scale, bias) = g.values((g.batch, *inner)), g.between((2, *inner), 0.5, 2)
+        exact, axes = precise(x), tuple(range(1, x.ndim))
+        if g.op == "LayerNormalization":
+            y = _standardised(exact, axes, epsilon or _EPSILON) * precise(scale) + precise(bias)
+            named = {"Scale": scale, "B": bias}
+        else:
+            y = exact / np.sqrt((exact**2).mean(axes, keepdims=True) + (epsilon or _EPSILON)) * precise(scale)
+            named = {"scale": scale}
+        yield Sample(
+            form, [x], g.approximate(y, 2, scale.size, single=True), axis=1, epsilon=epsilon, **named
         )
-    yield Sample("rows", [x], g.approximate(y, 2, ROW, single=True), **named)
 
 
 @recipe("MeanVarianceNormalization")

@@ -30,23 +30,39 @@ def _forms(g: Draw) -> Iterator[tuple[str, Shape, int | None]]:
 
 
 def _terms(g: Draw, shape: Shape, axis: int | None, count: int) -> Array:
-    """For integers, those whose mean or root is a whole number."""
+    """A lane's last term weighs most, so that a dropped remainder shows. An integer mean or root is whole."""
+
+    def lanes(x: Array) -> Array:
+        return np.moveaxis(x, axis, 0) if axis else x.reshape(-1)
+
     if g.op == "ReduceProd":
         x = g.between(shape, 0.75, 1.3) if g.is_float else g.array(np.ones(shape))
-        few = np.moveaxis(x, axis, 0)[:3] if axis else x.reshape(-1)[:3]
-        few[...] = g.values(few.shape, factors=3)
+        lanes(x)[[0, 1, -1]] = g.values(lanes(x)[:3].shape, factors=3)
         return x
-    if g.is_float or g.op in _SUMS[:3]:
-        squared = g.op in ("ReduceSumSquare", "ReduceL2")
-        return (
-            np.abs(g.values(shape)) if "LogSum" in g.op else g.values(shape, terms=count, factors=1 + squared)
-        )
-    x = g.values(shape, terms=2 * count) if g.op == "ReduceMean" else g.array(np.zeros(shape))
-    lanes = np.moveaxis(x, axis, 0) if axis else x.reshape(-1)
-    if g.op == "ReduceMean":
-        lanes[:1] += g.array(count) - x.sum(axis, g.dtype) % g.array(count)
-    else:
-        lanes[0], lanes[-1] = 5, 12
+    if g.op == "ReduceL2" and not g.is_float:
+        x = g.array(np.zeros(shape))
+        lanes(x)[0], lanes(x)[-1] = 5, 12
+        return x
+    squared = g.op in ("ReduceSumSquare", "ReduceL2")
+    x = np.abs(g.values(shape)) if "LogSum" in g.op else g.values(shape, terms=2 * count, factors=1 + squared)
+    if g.is_float:
+        lanes(x)[-1] = 8 if g.op == "ReduceLogSumExp" else 96
+    elif g.op == "ReduceMean":
+        lanes(x)[-1] = g.array(count)
+        lanes(x)[:1] += g.array(count) - x.sum(axis, g.dtype) % g.array(count)
+    return x
+
+
+def _with_extremes_at_the_ends(g: Draw, rows: int) -> Array:
+    """Rows whose extreme is their last element, and then their first."""
+    x = g.distinct((rows, ROW)) if g.dtype.kind != "b" else np.full((rows, ROW), "Min" in g.op)
+    if g.dtype.kind == "b":
+        x[0, -1] = not x[0, -1]
+        return x
+    x = x + g.array(g.is_unsigned and not g.wide)  # or every minimum would be zero
+    for row, end in zip(x, (-1, 0), strict=False):
+        found = np.argmax(precise(row)) if "Max" in g.op else np.argmin(precise(row))
+        row[[found, end]] = row[[end, found]]
     return x
 
 
@@ -75,6 +91,8 @@ def _reduction(g: Draw, form: str, shape: Shape, axis: int | None) -> Sample:
     x = g.values(shape) if g.op in ("ReduceMax", "ReduceMin") else _terms(g, shape, axis, count)
     if g.dtype.kind == "b":  # mostly one value, so that the answers differ
         x = (g.rng.random(shape) < 1 / count) == (g.op == "ReduceMax")
+    if form == "rows" and g.op in ("ReduceMax", "ReduceMin"):
+        x = _with_extremes_at_the_ends(g, g.batch)
     axes = None if axis is None else [from_end(g, axis, len(shape))]
     return Sample(form, [x], _reduced(g, x, count, axis=axis, keepdims=keep), axes=axes, keepdims=int(keep))
 
@@ -95,7 +113,7 @@ def one_long_sum(g: Draw) -> Samples:
 @recipe("ArgMax", "ArgMin")
 def arg_extreme(g: Draw) -> Samples:
     find = np.argmax if g.op == "ArgMax" else np.argmin
-    x = g.distinct((g.batch, ROW))
+    x = _with_extremes_at_the_ends(g, g.batch)
     yield Sample("rows", [x], find(precise(x), 1, keepdims=True), axis=from_end(g, 1, 2))
     x = g.distinct((19, 5)).T.copy()
     yield Sample("columns", [x], find(precise(x), 0), keepdims=0)
@@ -159,7 +177,11 @@ def losses(g: Draw) -> Samples:
     x, labels = g.between((3 * g.batch, 7), -4, -0.5), g.between((3 * g.batch,), 0, 6, np.int64)
     logs = precise(x) if g.op.startswith("Negative") else np.log(softmax(precise(x)))
     each = -logs[np.arange(len(x)), labels]
-    yield Sample("mean", [x, labels], g.approximate(each.mean(), terms=len(x)))
+    yield Sample("mean", [x, labels.copy()], g.approximate(each.mean(), terms=len(x)))
     weights = g.between((7,), 0.5, 2)
     y = g.approximate(each * precise(weights)[labels], terms=7)
     yield Sample("weighted", [x, labels.astype(np.int32), weights], y, reduction="none")
+    labels[0] = 9
+    yield Sample(
+        "ignoring", [x, labels], g.approximate(each[1:].sum(), terms=len(x)), reduction="sum", ignore_index=9
+    )

@@ -168,6 +168,8 @@ def measure(g: Draw) -> Samples:
     for form, shape in (("matrix", (3, 5)), ("scalar", ())):
         x = g.between(shape, 0, 9)
         yield Sample(form, [x], np.array(x.shape if g.op == "Shape" else x.size, np.int64))
+    if g.has("start"):
+        yield Sample("middle", [g.between((2, 3, 4), 0, 9)], np.array([3], np.int64), start=1, end=-1)
 
 
 @recipe("Constant")

@@ -111,7 +111,10 @@ def approximated(g: Draw) -> Samples:
         x = g.between(shape, function.low, function.high)
         named = function.attributes if form == "attributes" else {}
         y = function.compute(precise(x), **named)
-        yield Sample(form, [x], g.approximate(y, function.scale, single=function.single), **named)
+        angle = g.op in ("Sin", "Cos", "Tan", "Asin", "Acos", "Atan")
+        yield Sample(
+            form, [x], g.approximate(y, function.scale, single=function.single, angle=angle), **named
+        )
 
 
 _ROUNDED = {
@@ -128,6 +131,9 @@ def rounded(g: Draw) -> Samples:
     for form, shape in shapes(g):
         x = g.between(shape, function.low, function.high)
         yield Sample(form, [x], g.rounded(function.compute(precise(x)), 2, single=function.single))
+    if g.op == "LeakyRelu":
+        x = g.values((ROW,))
+        yield Sample("attributes", [x], g.rounded(np.where(x < 0, precise(x) / 4, precise(x))), alpha=0.25)
 
 
 @recipe("ThresholdedRelu")

@@ -1,7 +1,9 @@
 """Convolution and pooling."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,9 +16,10 @@ from runners.suites.generated.recipes.linear import sum_of_products
 
 
 def _patches(
-    x: Array, size: int, *, pad: int = 0, stride: int = 1, dilation: int = 1, fill: float = 0
+    x: Array, size: int, *, pad: int = 0, more: int = 0, stride: int = 1, dilation: int = 1, fill: float = 0
 ) -> Array:
-    padded = np.pad(x, [(0, 0), (0, 0), (pad, pad), (pad, pad)], constant_values=fill)
+    """`more` is padding at the far ends alone."""
+    padded = np.pad(x, [(0, 0), (0, 0), (pad, pad + more), (pad, pad + more)], constant_values=fill)
     span = (size - 1) * dilation + 1
     return sliding_window_view(padded, (span, span), (2, 3))[:, :, ::stride, ::stride, ::dilation, ::dilation]
 
@@ -40,6 +43,9 @@ def conv(g: Draw) -> Samples:
     x, w = _operands(g, (1, 4, 9, 9), (4, 1, 3, 3))
     y = sum_of_products(g, partial(convolve, group=4, stride=2, dilation=2), 9, x, w)
     yield Sample("depthwise", [x], y, W=w, group=4, strides=[2, 2], dilations=[2, 2], kernel_shape=[3, 3])
+    x, w = _operands(g, (1, 2, 4, 5), (3, 2, 2, 2))
+    y = sum_of_products(g, partial(convolve, more=1), 32, x, w)
+    yield Sample("same", [x], y, W=w, auto_pad="SAME_UPPER", kernel_shape=[2, 2])
 
 
 @recipe("DeformConv")
@@ -67,6 +73,11 @@ def conv_transpose(g: Draw) -> Samples:
     x, w = _operands(g, (g.batch, 3, 3, 4), (3, 2, 3, 3))
     y = sum_of_products(g, lambda x, w: _overlaid(np.einsum("nchw,cmij->nmhwij", x, w), 2), 12, x, w)
     yield Sample("strided", [x], y, W=w, strides=[2, 2], kernel_shape=[3, 3])
+    x, w = _operands(g, (1, 2, 3, 4), (2, 1, 3, 3))
+    y = sum_of_products(
+        g, lambda x, w: _overlaid(np.einsum("nchw,cij->nchwij", x, w[:, 0]), 1)[..., 1:-1, 1:-1], 9, x, w
+    )
+    yield Sample("grouped", [x], y, W=w, group=2, pads=[1] * 4, kernel_shape=[3, 3])
 
 
 @recipe("Col2Im")
@@ -86,22 +97,35 @@ def causal(g: Draw) -> Samples:
     yield Sample("fresh", [x, w], sum_of_products(g, along, 4, x, w), x[..., -3:])
 
 
+# Each form's attributes, and the same as a layout of patches.
+_POOLS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+    "halving": ({"kernel_shape": [2, 2], "strides": [2, 2]}, {"stride": 2}),
+    "padded": ({"kernel_shape": [3, 3], "pads": [1] * 4}, {"pad": 1}),
+    "same": ({"kernel_shape": [2, 2], "auto_pad": "SAME_UPPER"}, {"more": 1}),
+    "ceiling": ({"kernel_shape": [2, 2], "strides": [2, 2], "ceil_mode": 1}, {"stride": 2, "more": 1}),
+    "dilated": ({"kernel_shape": [2, 2], "dilations": [2, 2]}, {"dilation": 2}),
+    "counting-pads": ({"kernel_shape": [3, 3], "pads": [1] * 4, "count_include_pad": 1}, {"pad": 1}),
+}
+
+
 @recipe("MaxPool", "AveragePool", "LpPool")
 def pool(g: Draw) -> Samples:
-    for form, size, pad, stride in (("halving", 2, 0, 2), ("padded", 3, 1, 1)):
-        x = g.values((g.batch, 3, 6, 9))
-        named = {"kernel_shape": [size] * 2, "pads": [pad] * 4, "strides": [stride] * 2}
-        patches = partial(_patches, size=size, pad=pad, stride=stride)
+    for form, (named, layout) in _POOLS.items():
+        if not all(map(g.has, named)):
+            continue
+        x, size = g.values((g.batch, 3, 5, 9)), named["kernel_shape"][0]
+        patches: Callable[..., Array] = partial(_patches, size=size, **layout)
+        exact = precise(x)
+        y: Expected
         if g.op == "MaxPool":
-            yield Sample(form, [x], g.array(patches(x.astype(np.float64), fill=-np.inf).max((4, 5))), **named)
+            y = g.array(patches(x.astype(np.float64), fill=-np.inf).max((4, 5)))
         elif g.op == "LpPool":
-            yield Sample(
-                form, [x], g.approximate(np.sqrt(patches(precise(x) ** 2).sum((4, 5))), single=True), **named
-            )
+            y = g.approximate(np.sqrt(patches(exact**2).sum((4, 5))), single=True)
         else:
-            counts = patches(np.ones(x.shape)).sum((4, 5))
-            mean, size_of = (patches(each).sum((4, 5)) / counts for each in (precise(x), np.abs(precise(x))))
-            yield Sample(form, [x], g.summed(mean, size_of, size**2), **named)
+            counts = patches(np.ones(x.shape), fill="count_include_pad" in named).sum((4, 5))
+            mean, size_of = (patches(each).sum((4, 5)) / counts for each in (exact, np.abs(exact)))
+            y = g.summed(mean, size_of, size**2)
+        yield Sample(form, [x], y, **named)
 
 
 @recipe("GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool")

@@ -1,0 +1,126 @@
+"""Times uploads over HTTP against Django's `bulk_create` of the same results into SQLite."""
+
+import json
+import re
+import signal
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import django
+import httpx
+from django.conf import settings
+from django.db import connection, models, transaction
+
+from runners.processes import python_environment
+
+RESULTS = 20_000
+ROUNDS = 7
+MOST_FIRST, MOST_LATER, MOST_BYTES = 2, 0.5, 100_000
+TYPES = ("float32", "float16", "bfloat16", "float64", "int8", "int32", "int64", "uint8")
+OPMATRIX = [sys.executable, "-m", "project.cli"]
+
+
+def results(night: int) -> list[dict[str, Any]]:
+    """250 ops in 8 types, of which 5% fail. Each night another 1% of the cases have changed."""
+
+    def result(index: int) -> dict[str, Any]:
+        op, dtype = f"Op{index // 80}", TYPES[index // 10 % 8]
+        fails = (index % 20 == 7) != (index % 100 < night)
+        message = f"Output 0 at [{index % 97}]: expected {index / 7:.6f}, got {index / 3:.6f}" * fails
+        facts = {"op": op, "version": 13, "dtype": dtype, "outcome": "fail" if fails else "pass"}
+        return {"case": f"test_{op.lower()}_{dtype}_{index}", **facts, "message": message}
+
+    return list(map(result, range(RESULTS)))
+
+
+def baseline_table(folder: Path) -> Any:
+    """One row a result, seven columns and one index."""
+    database = {"ENGINE": "django.db.backends.sqlite3", "NAME": folder / "baseline.sqlite3"}
+    settings.configure(
+        DATABASES={"default": database | {"OPTIONS": {"init_command": "PRAGMA journal_mode=WAL"}}}
+    )
+    django.setup()
+    fields: dict[str, Any] = {
+        name: models.TextField() for name in ("case", "op", "dtype", "outcome", "message")
+    }
+    fields |= {"version": models.IntegerField(), "run": models.IntegerField(db_index=True)}
+    row = type(
+        "Row",
+        (models.Model,),
+        {**fields, "__module__": __name__, "Meta": type("Meta", (), {"app_label": "b"})},
+    )
+    with connection.schema_editor() as editor:
+        editor.create_model(row)
+    return row
+
+
+def bytes_beyond_reports(home: Path) -> int:
+    with closing(sqlite3.connect(home / "opmatrix.sqlite3")) as database:
+        pages, size = (
+            database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "page_size")
+        )
+        reports = database.execute("SELECT total(length(report)) FROM catalog_upload").fetchone()[0]
+    return int(pages * size - reports)
+
+
+def rounds(home: Path, http: httpx.Client) -> list[tuple[float, ...]]:
+    row = baseline_table(home)
+
+    def upload(slug: str, night: int) -> float:
+        heading = {"format": 1, "backend": {"slug": slug}, "suite": "nightly", "domain": "com.acme"}
+        body = json.dumps({**heading, "revision": f"r{night}", "results": results(night)}).encode()
+        started = time.perf_counter()
+        http.post("runs/", content=body).raise_for_status()
+        return time.perf_counter() - started
+
+    def one_round(number: int) -> tuple[float, ...]:
+        same = results(0)
+        started = time.perf_counter()
+        with transaction.atomic():
+            row.objects.bulk_create(row(run=number, **each) for each in same)
+        baseline, first = time.perf_counter() - started, upload(f"b{number}", 0)
+        size = bytes_beyond_reports(home)
+        return baseline, first, upload(f"b{number}", 1), bytes_beyond_reports(home) - size
+
+    return list(map(one_round, range(1 + ROUNDS)))[1:]  # the first warms both sides up
+
+
+def main() -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        variables = python_environment(without=("OPMATRIX_DATABASE_URL", "OPMATRIX_BROKER_URL"))
+        variables["OPMATRIX_HOME"] = folder
+        token = subprocess.check_output(
+            [*OPMATRIX, "token", "b", "--scope", "upload"], env=variables, text=True
+        )
+        command = [*OPMATRIX, "up", "--port=0", "--no-measure", "--no-worker"]
+        with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                url = next(
+                    found[1] for line in server.stdout or () if (found := re.search(r"is at (\S+)", line))
+                )
+                headers = {"Authorization": f"Bearer {token.strip()}"}
+                with httpx.Client(
+                    base_url=f"{url}api/v1/", headers=headers, trust_env=False, timeout=60
+                ) as http:
+                    measured = rounds(Path(folder), http)
+            finally:
+                server.send_signal(signal.SIGINT)
+    baseline, first, later, grown = map(statistics.median, zip(*measured, strict=True))
+    print(f"{RESULTS:,} results, median of {ROUNDS} rounds. bulk_create takes {baseline:.3f} s")
+    print(f"A first upload takes {first:.3f} s: {first / baseline:.2f} times, of at most {MOST_FIRST}")
+    print(
+        f"A later one, 1% changed, takes {later:.3f} s: {later / baseline:.2f} times, of at most {MOST_LATER}"
+    )
+    print(f"It adds {grown / 1000:.0f} KB beyond its compressed report, of at most {MOST_BYTES // 1000}")
+    return int(first / baseline > MOST_FIRST or later / baseline > MOST_LATER or grown > MOST_BYTES)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

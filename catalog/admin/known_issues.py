@@ -1,0 +1,20 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db import models
+from django.http import HttpRequest
+
+from catalog.admin.base import ModelAdmin
+from catalog.models import KnownIssue
+
+
+@admin.register(KnownIssue)
+class KnownIssueAdmin(ModelAdmin):
+    list_display = ["__str__", "backend", "op", "case", "note", "expires"]
+    search_fields = ["backend", "op", "case", "note", "link"]
+    readonly_fields = ["author", "created_at"]
+    formfield_overrides = {models.URLField: {"assume_scheme": "https"}}
+
+    def save_model(self, request: HttpRequest, obj: KnownIssue, form: Any, change: bool) -> None:
+        obj.author = obj.author or request.user.get_username()
+        obj.save()

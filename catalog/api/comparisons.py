@@ -1,0 +1,91 @@
+from collections.abc import Sequence
+
+import msgspec
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from catalog.api.schema import DiffAnswer, DiffLine, Error, GateAnswer, GatedRun, reference
+from catalog.formats.checking import CONTROL
+from catalog.models import Run
+from catalog.publishing.gate_summary import gate_summary
+from catalog.queries.comparison import Comparison, Line, comparisons
+from catalog.queries.gates import Gate, gate_of
+from catalog.rules.differences import KINDS, overall
+from runners.json_bytes import BadDocument
+
+_SIDE = "A run's number, or a backend's slug."
+_DIFF = {200: reference(DiffAnswer), **dict.fromkeys((400, 404), reference(Error))}
+
+
+class RunDiff(APIView):
+    @extend_schema(
+        parameters=[OpenApiParameter("base", description=f"{_SIDE} Default: its base branch before it.")],
+        responses=_DIFF,
+    )
+    def get(self, request: Request, pk: int) -> Response:
+        """What the run changed, and what a gate says to that."""
+        run = get_object_or_404(Run, pk=pk)
+        return _diff(comparisons(request.query_params.get("base", ""), str(run.pk)))
+
+
+class CompareView(APIView):
+    @extend_schema(
+        parameters=[
+            *(OpenApiParameter(each, description=_SIDE) for each in ("base", "head")),
+            OpenApiParameter("suite"),
+        ],
+        responses=_DIFF,
+    )
+    def get(self, request: Request) -> Response:
+        """How `head` differs from `base`."""
+        return _diff(comparisons(*(request.query_params.get(name, "") for name in ("base", "head", "suite"))))
+
+
+class GateView(APIView):
+    @extend_schema(
+        parameters=[
+            OpenApiParameter("key"),
+            OpenApiParameter("backend", many=True, description="Those that must have sent a run of the key."),
+            OpenApiParameter("run", int, many=True, description="In place of a key."),
+        ],
+        responses={200: reference(GateAnswer), 400: reference(Error)},
+    )
+    def get(self, request: Request) -> Response:
+        """One verdict over the runs of a key, with a summary in Markdown."""
+        query = request.query_params
+        key, runs = query.get("key", ""), query.getlist("run")
+        if bool(key) == bool(runs) or CONTROL.search(key):
+            raise BadDocument("key", "give either a key or runs.")
+        if not all(map(str.isdecimal, runs)):
+            raise BadDocument("run", "use a run's number.")
+        gate = (
+            gate_of(key, query.getlist("backend")) if key else Gate([comparisons("", run)[0] for run in runs])
+        )
+        answer = GateAnswer(
+            gate=gate.verdict,
+            lost=sum(len(each.blocking) for each in gate.comparisons),
+            runs=[
+                GatedRun(each.head.runs[0].pk, each.head.backend.slug, each.suite, each.gate)
+                for each in gate.comparisons
+            ],
+            awaited=[*gate.absent, *gate.usual],
+            markdown=gate_summary(gate, request.build_absolute_uri),
+        )
+        return Response(msgspec.to_builtins(answer))
+
+
+def _diff(found: Sequence[Comparison]) -> Response:
+    lines = {kind: [_line(line) for each in found for line in each.lines[kind]] for kind in KINDS}
+    base = [run.pk for each in found for run in each.base.runs]
+    return Response(
+        msgspec.to_builtins(DiffAnswer(gate=overall(each.gate for each in found), base=base, **lines))
+    )
+
+
+def _line(line: Line) -> DiffLine:
+    facts = {name: getattr(line, name) for name in DiffLine.__struct_fields__}
+    facts["known_issue"] = line.known_issue and line.known_issue.pk
+    return DiffLine(**facts)

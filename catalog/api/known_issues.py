@@ -1,0 +1,58 @@
+from functools import cached_property
+from typing import Any
+
+from rest_framework import generics, serializers
+
+from catalog.api.parsing import AnyBodyAsJson
+from catalog.models import KnownIssue
+from catalog.queries.known_issues import standings
+
+
+class KnownIssueSerializer(serializers.ModelSerializer[KnownIssue]):
+    expired = serializers.BooleanField(source="has_expired", read_only=True)
+    failures = serializers.SerializerMethodField(help_text="How many failing cases of the matrix it matches.")
+
+    class Meta:
+        model = KnownIssue
+        fields = [
+            *("id", "backend", "domain", "op", "case", "link", "note"),
+            *("expires", "expired", "failures", "author", "created_at"),
+        ]
+
+    @cached_property
+    def _failures(self) -> dict[int, int]:
+        """Once for a whole page."""
+        return {each.issue.pk: each.failures for each in standings(KnownIssue.objects.all())}
+
+    def get_failures(self, issue: KnownIssue) -> int:
+        return self._failures[issue.pk]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        """A pattern that is left out matches everything, so a slip would excuse far too much."""
+        if stray := set(self.initial_data) - set(self.fields):
+            raise serializers.ValidationError(
+                {min(stray): f"not a field. Use: {', '.join(self.Meta.fields[1:8])}."}
+            )
+        if not self.instance and not attrs.keys() & {"backend", "op", "case"}:
+            raise serializers.ValidationError({"case": "name a backend, an op or a case."})
+        return attrs
+
+
+class _Issues(generics.GenericAPIView[KnownIssue]):
+    queryset = KnownIssue.objects.all()
+    serializer_class = KnownIssueSerializer
+    parser_classes = [AnyBodyAsJson]
+    filter_backends = ()
+
+
+class KnownIssueList(_Issues, generics.ListCreateAPIView[KnownIssue]):
+    """Cases whose lost pass does not fail a gate. Adding one needs the scope `edit`."""
+
+    scopes = {"POST": "edit"}
+
+    def perform_create(self, serializer: serializers.BaseSerializer[KnownIssue]) -> None:
+        serializer.save(author=f"token {self.request.auth}")
+
+
+class KnownIssueDetail(_Issues, generics.RetrieveUpdateDestroyAPIView[KnownIssue]):
+    scopes = dict.fromkeys(("PUT", "PATCH", "DELETE"), "edit")

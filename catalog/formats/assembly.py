@@ -1,0 +1,153 @@
+"""Reads the files of one import, and makes of them the documents that any client could have sent."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from catalog.formats.checking import check_domain, check_slug, slug_from, typed_and_printable
+from catalog.formats.declaration import ReceivedDeclaration, read_declaration
+from catalog.formats.domain import DomainDocument
+from catalog.formats.imported import UNNAMED, Catalog, ImportOptions, Measured
+from catalog.formats.naming import made_unique
+from catalog.formats.registry import FORMATS, recognised
+from catalog.formats.report import ReceivedReport, read_report
+from runners.documents import FORMAT, BackendInfo, Declaration, Report, Result, Timing, count_outcomes
+from runners.json_bytes import BadDocument
+
+T = TypeVar("T")
+Named = TypeVar("Named", Result, Timing)
+
+_OWN_FIELDS = ("key", "shard", "shards", "attempt", "branch", "base_branch", "partial")
+_EXAMPLES = 5
+
+
+@dataclass
+class Batch:
+    formats: list[str] = field(default_factory=list)
+    domains: dict[str, DomainDocument] = field(default_factory=dict)
+    declarations: dict[str, ReceivedDeclaration] = field(default_factory=dict)
+    reports: list[ReceivedReport] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    unmapped: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def read_options(query: Mapping[str, Sequence[str]]) -> ImportOptions:
+    """Takes every value of each parameter. An empty one is a shell variable that was not set."""
+    given: dict[str, Any] = {name: [each for each in values if each] for name, values in query.items()}
+    given = {name: values if name == "pattern" else values[-1] for name, values in given.items() if values}
+    if "/" in given.get("shard", ""):
+        given["shard"], _, given["shards"] = given["shard"].partition("/")
+    if "started_at" in given:
+        given["started_at"] = given["started_at"].replace(" ", "+")  # a plus that nobody escaped
+    options = typed_and_printable(given, ImportOptions, from_text=True)
+    if options.backend:
+        check_slug("backend", options.backend)
+    if options.domain:
+        check_domain("domain", options.domain)
+    return options
+
+
+def assemble(
+    files: Sequence[tuple[str, bytes]],
+    format_name: str | None,
+    options: ImportOptions,
+    catalog: Catalog,
+    now: datetime,
+) -> Batch:
+    """Takes each file's name and content. Files with results for one backend and suite make one run."""
+    batch = Batch()
+    parts: dict[tuple[str, str], list[Measured]] = defaultdict(list)
+    for name, data in files:
+        try:
+            batch.formats.append(format_name or recognised(data))
+            imported = FORMATS[batch.formats[-1]].read(data, options, catalog)
+            for slug, declaration in _by_slug(imported.declarations, options).items():
+                if slug in batch.declarations:
+                    raise BadDocument("backend", f"another of the files declares {slug} too.")
+                batch.declarations[slug] = _checked(declaration, options)
+            for slug, run in _by_slug(imported.runs, options).items():
+                parts[slug, options.suite or run.suite].append(run)
+        except BadDocument as problem:
+            raise problem.within(name) from None
+        batch.domains |= imported.domains
+        batch.counts.update(imported.counts or _declared_counts(imported.declarations, options))
+        batch.warnings += imported.warnings
+    for (slug, suite), runs in parts.items():
+        report = _report(slug, suite, runs, options)
+        batch.reports.append(read_report(msgspec.json.decode(msgspec.json.encode(report)), now))
+        batch.counts.update(
+            count_outcomes(report.results) | ({"timings": len(report.timings)} if report.timings else {})
+        )
+        batch.unmapped += [
+            each.case for entries in (report.results, report.timings) for each in entries if not each.op
+        ]
+    if batch.unmapped:
+        batch.warnings.append(
+            f"{len(batch.unmapped):,} case(s) belong to no op. They are kept, and count in no cell: "
+            f"{', '.join(batch.unmapped[:_EXAMPLES])}{', …' * (len(batch.unmapped) > _EXAMPLES)}"
+        )
+    return batch
+
+
+def _by_slug(found: Mapping[str, T], options: ImportOptions) -> Mapping[str, T]:
+    if len(found) > 1 and (wanted := options.column or options.backend):
+        chosen = [slug for slug in found if f"-{slug}".endswith(f"-{slug_from(wanted)}")]
+        if len(chosen) != 1:
+            raise BadDocument("column", f"the file has several backends. Choose one of: {', '.join(found)}.")
+        found = {chosen[0]: found[chosen[0]]}
+    if UNNAMED in found and not options.backend:
+        raise BadDocument("backend", "required, because the file does not name its own.")
+    return {options.backend or slug: each for slug, each in found.items()}
+
+
+def _checked(declaration: Declaration, options: ImportOptions) -> ReceivedDeclaration:
+    described = replace(
+        declaration,
+        version=options.version or declaration.version,
+        device=options.device or declaration.device,
+        complete=options.complete,
+    )
+    return read_declaration(msgspec.json.decode(msgspec.json.encode(described)))
+
+
+def _declared_counts(declarations: Mapping[str, Declaration], options: ImportOptions) -> Counter[str]:
+    """Ops, by whether all their entries, some or none are supported."""
+    said: dict[tuple[str, str, str], set[bool | str]] = defaultdict(set)
+    for slug, declaration in _by_slug(declarations, options).items():
+        for opset in declaration.opsets:
+            for entry in opset.entries():
+                said[slug, opset.domain, entry.name].add(entry.supported)
+    return Counter(
+        "full" if each == {True} else "none" if each == {False} else "partial" for each in said.values()
+    )
+
+
+def _report(slug: str, suite: str, runs: Sequence[Measured], options: ImportOptions) -> Report:
+    first = runs[0]
+
+    def joined(entries: Sequence[tuple[Measured, Named]]) -> list[Named]:
+        names = made_unique(entry.case for _, entry in entries)
+        return [
+            replace(
+                entry, case=name, domain=entry.domain or (None if run.domain == first.domain else run.domain)
+            )
+            for name, (run, entry) in zip(names, entries, strict=True)
+        ]
+
+    return Report(
+        format=FORMAT,
+        backend=BackendInfo(slug=slug, version=options.version, device=options.device or first.device),
+        suite=suite,
+        domain=first.domain,
+        revision=options.revision or first.revision,
+        started_at=options.started_at or first.started_at,
+        results=joined([(run, each) for run in runs for each in run.results]),
+        timings=joined([(run, each) for run in runs for each in run.timings]),
+        **{name: getattr(options, name) for name in _OWN_FIELDS},
+    )

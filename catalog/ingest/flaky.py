@@ -1,0 +1,44 @@
+"""Marks the cases that flip between a run's attempts, or between it and the last run of its revision."""
+
+from collections.abc import Iterable
+
+from catalog.ingest.reports import ReportReader
+from catalog.models import Run
+from catalog.models.runs import RunQuerySet
+from catalog.rules.differences import flips
+from runners.documents import Report
+
+_MOST = 1000  # more is a broken host, not flakiness
+
+
+def mark_flaky_around(run: Run, reader: ReportReader) -> None:
+    """After the run came, changed or was withdrawn."""
+    for each in filter(None, (run, _of_its_revision(run).after(run).first())):
+        _mark_flaky(each, reader)
+
+
+def _mark_flaky(run: Run, reader: ReportReader) -> None:
+    attempts = reader.every_attempt(run)
+    flaky = {result.case for report in attempts for result in report.results if result.flaky}
+    if len(attempts) > run.shards_in:
+        seen: dict[str, str] = {}
+        for report in attempts:
+            flaky |= flips(outcomes := _outcomes([report]), seen)
+            seen |= outcomes
+    if previous := _of_its_revision(run).before(run).last():
+        flaky |= flips(_outcomes(reader.current(run)), _outcomes(reader.current(previous)))
+    if (names := sorted(flaky)[:_MOST]) != run.flaky:
+        run.flaky = names
+        run.save(update_fields=["flaky"])
+
+
+def _of_its_revision(run: Run) -> RunQuerySet:
+    """On another version or device, the same revision may rightly behave otherwise."""
+    same = {
+        name: getattr(run, name) for name in ("backend", "suite", "revision", "backend_version", "device")
+    }
+    return Run.objects.standing().filter(**same).exclude(revision="").order_by("started_at", "pk")
+
+
+def _outcomes(reports: Iterable[Report]) -> dict[str, str]:
+    return {result.case: result.outcome for report in reports for result in report.results}

@@ -1,0 +1,82 @@
+"""A gate's verdict in Markdown, short enough for a comment on a pull request."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from django.urls import reverse
+
+from catalog.ingest.new_ops import some
+from catalog.publishing.markdown import table, text
+from catalog.queries.comparison import Comparison, Line
+from catalog.queries.gates import Gate
+
+_LINES_SHOWN = 40
+_HEADINGS = {
+    "pass": "✅ Opmatrix: no pass was lost",
+    "fail": "❌ Opmatrix: passes were lost",
+    "no-baseline": "⚠️ Opmatrix: no baseline to compare with",
+    "incomplete": "⏳ Opmatrix: results are missing",
+}
+
+
+def gate_summary(gate: Gate, absolute: Callable[[str], str]) -> str:
+    runs = table(
+        ["Backend", "Suite", "Gate", "Lost passes", "Known issues", "Fixes", "New, not passing"],
+        (_run_row(each, absolute) for each in gate.comparisons),
+    )
+    blocking = [(each, line) for each in gate.comparisons for line in each.blocking]
+    parts = [
+        f"## {_HEADINGS[gate.verdict]}",
+        *_notices(gate),
+        *([runs] if gate.comparisons else []),
+        *_losses(blocking),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _run_row(comparison: Comparison, absolute: Callable[[str], str]) -> list[str]:
+    run, lines = comparison.head.runs[0], comparison.lines
+    excused = sum(line.loses_a_pass and not line.blocks for each in lines.values() for line in each)
+    numbers = (
+        *(len(comparison.blocking), excused, len(lines["fixes"])),
+        sum(line.after not in ("pass", "skipped") for line in lines["added"]),
+    )
+    link = f"[{comparison.gate}]({absolute(reverse('compare'))}?head={run.pk})"
+    return [text(run.backend.slug), text(run.suite), link, *(f"{each:,}" for each in numbers)]
+
+
+def _notices(gate: Gate) -> Iterator[str]:
+    if not gate.comparisons:
+        yield "No run has this key."
+    for slug in gate.absent:
+        yield f"Nothing came from {text(slug)}."
+    for comparison in gate.comparisons:
+        run = comparison.head.runs[0]
+        name = f"{text(run.suite)} on {text(run.backend.slug)}"
+        if not run.complete:
+            absent = sorted(set(range(1, run.shards + 1)) - set(run.uploads.values_list("shard", flat=True)))
+            yield f"Of {name}, shard {some(absent)} of {run.shards} has not come."
+        elif not comparison.has_baseline:
+            branch = text(run.base_branch) or "the default branch"
+            yield f"No baseline for {name}: no earlier run on {branch} has these cases. Nothing was compared."
+    if gate.usual:
+        yield f"The last pipeline like this one also had: {', '.join(map(text, gate.usual))}."
+
+
+def _losses(blocking: Sequence[tuple[Comparison, Line]]) -> Iterator[str]:
+    if not blocking:
+        return
+    ops = Counter(text(line.op or "no op") for _, line in blocking)
+    yield f"Lost in {some([f'**{op}** ({count:,})' for op, count in ops.most_common()], _LINES_SHOWN)}."
+    yield table(
+        ["Backend", "Op", "Case", "Now", "Message"],
+        (
+            [
+                *(text(each.head.backend.slug), text(line.op or ""), text(line.case, 200)),
+                *((line.after or "missing") + ", flaky" * line.flaky, text(line.message, 200)),
+            ]
+            for each, line in blocking[:_LINES_SHOWN]
+        ),
+    )
+    if len(blocking) > _LINES_SHOWN:
+        yield f"And {len(blocking) - _LINES_SHOWN:,} more, behind the links above."

@@ -1,0 +1,20 @@
+import re
+from collections.abc import Iterable, Sequence
+
+_PLAIN = re.compile(r"[A-Za-z0-9]+([ _-][A-Za-z0-9]+)*")
+_UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+
+
+def text(value: str, longest: int = 1000) -> str:
+    """As code unless it is plain, so that it makes no link, mention, image or new cell."""
+    line = _UNSEEN.sub(" ", value).strip()
+    line = line if len(line) <= longest else f"{line[:longest]}…"
+    if not line or _PLAIN.fullmatch(line):
+        return line
+    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    padding = " " * ("`" in line)
+    return f"{fence}{padding}{line}{padding}{fence}".replace("|", "\\|")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows))

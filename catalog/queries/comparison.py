@@ -1,0 +1,136 @@
+"""A run against its base, or against another run; a backend against another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import F
+
+from catalog.models import Backend, KnownIssue, Run
+from catalog.rules import differences as rules
+from catalog.rules.branch_state import BranchState, after_run, default_branches, evidence_in
+from runners.json_bytes import BadDocument
+
+
+@dataclass(frozen=True)
+class Line:
+    """One case that differs."""
+
+    suite: str
+    case: str
+    domain: str
+    op: str | None
+    dtype: str | None
+    before: str | None
+    after: str | None
+    message: str
+    flaky: bool
+    known_issue: KnownIssue | None
+    loses_a_pass: bool
+
+    @property
+    def blocks(self) -> bool:
+        return self.loses_a_pass and self.known_issue is None
+
+
+@dataclass(frozen=True)
+class Side:
+    """What is compared: some runs of one suite, the complete one first."""
+
+    backend: Backend
+    runs: Sequence[Run]
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.runs) and self.runs[0].complete and not self.runs[0].partial
+
+    def state(self) -> BranchState:
+        state: BranchState = {}
+        for run in self.runs:
+            state = after_run(state, evidence_in(run.reports()), partial=run.partial)
+        return state
+
+
+@dataclass(frozen=True)
+class Comparison:
+    suite: str
+    base: Side
+    head: Side
+    lines: dict[str, list[Line]]  # by kind
+    has_baseline: bool  # whether any of the head's cases could have lost a pass
+
+    @property
+    def blocking(self) -> list[Line]:
+        return [line for lines in self.lines.values() for line in lines if line.blocks]
+
+    @property
+    def gate(self) -> rules.Verdict:
+        is_complete = all(run.complete for run in self.head.runs)
+        return rules.verdict(
+            is_complete=is_complete, has_baseline=self.has_baseline, unexcused=len(self.blocking)
+        )
+
+
+def branch_side(backend: Backend, suite: str, branch: str = "", before: Run | None = None) -> Side:
+    usual = default_branches(backend.default_branch)
+    runs = Run.objects.standing().filter(
+        backend=backend, suite=suite, branch__in=usual if branch in usual else [branch], shards_in=F("shards")
+    )
+    runs = (runs.before(before) if before else runs).order_by("started_at", "pk")
+    whole = runs.filter(partial=False).last()
+    return Side(backend, [whole, *runs.after(whole)] if whole else list(runs))
+
+
+def against_its_base(run: Run) -> Comparison:
+    """Without a base branch, that is the default one."""
+    return compare(
+        run.suite, branch_side(run.backend, run.suite, run.base_branch, run), Side(run.backend, [run])
+    )
+
+
+def comparisons(base: str, head: str, suite: str = "") -> list[Comparison]:
+    """Each side is a run's number or a backend's slug. Backends are compared in each suite they share."""
+    new = _named("head", head)
+    if isinstance(new, Run) and not base:
+        return [against_its_base(new)]
+    old = _named("base", base)
+    suites = [each.suite for each in (new, old) if isinstance(each, Run)][:1]
+    if isinstance(old, Backend) and isinstance(new, Backend):
+        ours, theirs = (set(each.states.values_list("suite", flat=True)) for each in (old, new))
+        suites = sorted(each for each in ours & theirs if suite in ("", each))
+        if not suites:
+            raise BadDocument("suite", f"{old} and {new} have no {'such ' * bool(suite)}suite in common.")
+
+    def side(chosen: Run | Backend, name: str) -> Side:
+        return Side(chosen.backend, [chosen]) if isinstance(chosen, Run) else branch_side(chosen, name)
+
+    return [compare(name, side(old, name), side(new, name)) for name in suites]
+
+
+def compare(suite: str, base: Side, head: Side) -> Comparison:
+    before, after = base.state(), head.state()
+    found = rules.differences(before, after, is_whole=head.is_whole)
+    issues = list(KnownIssue.objects.in_force())
+    flaky = {case for run in (*base.runs, *head.runs) for case in run.flaky}
+
+    def line(change: rules.Change) -> Line:
+        evidence = next(filter(None, reversed(change)))
+        result = evidence.result
+        was, now = (each.result.outcome if each else None for each in change)
+        place = (head.backend.slug, evidence.domain, result.op, result.case)
+        issue = next((each for each in issues if each.covers(*place)), None) if now != "pass" else None
+        message = (result.message or "") if change.after else ""
+        facts = (evidence.domain, result.op, result.dtype, was, now, message, result.case in flaky)
+        return Line(suite, result.case, *facts, issue, change.loses_a_pass)
+
+    lines = {kind: list(map(line, getattr(found, kind))) for kind in rules.KINDS}
+    return Comparison(
+        suite, base, head, lines, has_baseline=bool(before.keys() & after.keys() or found.missing)
+    )
+
+
+def _named(place: str, name: str) -> Run | Backend:
+    is_number = name.isascii() and name.isdecimal() and len(name) < 10
+    run = Run.objects.select_related("backend").filter(pk=name).first() if is_number else None
+    if found := run or Backend.objects.filter(slug=name.replace("\0", "")).first():
+        return found
+    raise BadDocument(place, f"{name[:100]!r} is neither a run's number nor a backend's slug.")

@@ -1,0 +1,45 @@
+"""Gate every run with a key, once all their shards are in."""
+
+import argparse
+import os
+import time
+from typing import Any
+
+from runners.ci import fields_from_ci
+from runners.commands import flags
+from runners.commands.sending import connect
+from runners.errors import CannotDo, SaidNo
+from runners.terminal import say
+
+_POLL_SECONDS = 2
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--key", help="default: from CI's variables")
+    add("--wait", type=seconds, default=0, metavar="SECONDS", help="for shards and backends; default: 0")
+    add(
+        "--backend", type=flags.slug, action="append", default=[], metavar="SLUG", help="one that must report"
+    )
+
+
+def seconds(text: str) -> float:
+    return 0 if float(text) == 0 else flags.amount(text)
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    key = arguments.key or fields_from_ci(os.environ).get("key")
+    if not key:
+        raise CannotDo("Give the runs' key with --key.")
+    client, deadline = connect(to_write=False), time.monotonic() + arguments.wait
+    while (
+        _is_waiting(gate := client.gate(key=key, backend=arguments.backend)) and time.monotonic() < deadline
+    ):
+        time.sleep(min(_POLL_SECONDS, max(deadline - time.monotonic(), 0)))
+    say(gate["markdown"])
+    if gate["gate"] in ("fail", "incomplete"):
+        raise SaidNo
+
+
+def _is_waiting(gate: Any) -> bool:
+    return bool(gate["gate"] == "incomplete" or gate["awaited"])

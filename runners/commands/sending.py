@@ -1,0 +1,56 @@
+"""What the commands that talk to a server share."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from runners.errors import CannotDo, SaidNo
+from runners.terminal import counts_line, say, warn
+
+if TYPE_CHECKING:
+    from runners.client import Client
+
+Teller = Callable[[str], None]
+
+
+def connect(*, to_write: bool = True) -> "Client":
+    try:
+        from runners.client import Client  # late: measuring alone must work without httpx
+    except ModuleNotFoundError as error:
+        raise CannotDo(f"Talking to a server needs the {error.name} package.") from error
+    return Client.from_environment(to_write=to_write)
+
+
+def send_report(client: "Client", report: bytes, label: str, tell: Teller = say) -> int:
+    """Returns its run's id."""
+    receipt = client.upload(report)
+    tell(f"{label}: stored. Its run has {counts_line(receipt['counts']) or 'no cases'}.\n{receipt['url']}")
+    warn_of(receipt["warnings"])
+    return int(receipt["id"])
+
+
+def send_declaration(
+    client: "Client", slug: str, declaration: bytes, fields: Mapping[str, Any], tell: Teller = say
+) -> None:
+    """Only runs have branches. A declaration would change the matrix for everyone."""
+    if fields.get("base_branch"):
+        warn_of(["Not sent, because this is a pull request, and the matrix would follow it at once."])
+    else:
+        warn_of(client.declare(slug, declaration)["warnings"])
+        tell(f"{slug}: declared.\n{client.url}/backends/{slug}/")
+
+
+def gate_runs(client: "Client", runs: Sequence[int]) -> None:
+    """One shard cannot wait for the others, so it fails only on what is lost already."""
+    if not runs:
+        raise CannotDo("There is nothing to gate: no file held a run.")
+    gate = client.gate(run=list(dict.fromkeys(runs)))
+    say(gate["markdown"])
+    if gate["lost"]:
+        raise SaidNo
+    if gate["gate"] == "incomplete":
+        warn_of(["This is no verdict, because shards are missing. `opmatrix gate` waits for them all."])
+
+
+def warn_of(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        warn(f"warning: {warning}")

@@ -1,0 +1,39 @@
+import re
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from catalog.formats.naming import made_unique
+from catalog.rules.branch_state import Evidence
+from catalog.rules.differences import differences
+from catalog.rules.wildcards import matches
+from runners.documents import OUTCOMES, Result
+
+states = st.dictionaries(st.sampled_from("abcde"), st.sampled_from(OUTCOMES)).map(
+    lambda outcomes: {
+        case: Evidence(Result(case=case, op=None, outcome=each), "", None) for case, each in outcomes.items()
+    }
+)
+
+
+def passing(state):
+    return {case for case, each in state.items() if each.result.outcome == "pass"}
+
+
+@given(states, states)
+def test_every_lost_pass_is_found_and_swapping_the_sides_mirrors_it(base, head):
+    found, mirrored = differences(base, head, is_whole=True), differences(head, base, is_whole=True)
+    lost = {each.before.result.case for each in (*found.regressions, *found.missing) if each.loses_a_pass}
+    assert lost == passing(base) - passing(head)
+    assert [each[::-1] for each in (*found.fixes, *found.added)] == [*mirrored.regressions, *mirrored.missing]
+
+
+@given(st.text("ab*[", max_size=6), st.text("ab[", max_size=6))
+def test_a_star_is_the_only_wildcard(pattern, text):
+    assert matches(pattern, text) == bool(re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), text))
+
+
+@given(st.lists(st.sampled_from(["a", "b", "a #2", "a #3"])))
+def test_repeated_names_become_unique_and_the_first_of_each_stays(names):
+    unique = made_unique(names)
+    assert len(set(unique)) == len(names) and all(unique[names.index(name)] == name for name in names)
