@@ -75,8 +75,8 @@ class Result(Struct, frozen=True, kw_only=True, gc=False):
     reason: Reason | None = None
     message: str | None = ""
     lowered: bool = False
-    needs: Annotated[list[Name], Meta(max_length=1000)] = field(default_factory=list)  # a lowered case's ops
-    constants: Annotated[list[Name], Meta(max_length=100)] = field(default_factory=list)  # of its inputs
+    needs: Annotated[tuple[Name, ...], Meta(max_length=1000)] = ()  # a lowered case's ops
+    constants: Annotated[tuple[Name, ...], Meta(max_length=100)] = ()  # of its inputs
     ulps: Annotated[float, Meta(ge=0)] | None = None
     inputs_changed: bool | None = None  # None: not looked at
     flaky: bool = False  # it passed and failed within this run
@@ -132,9 +132,6 @@ class Report(Struct, frozen=True, kw_only=True):
     determinism: Annotated[list[Determinism], Meta(max_length=MAX_RESULTS)] = field(default_factory=list)
     fast_math: Annotated[list[FastMath], Meta(max_length=MAX_RESULTS)] = field(default_factory=list)
     timings: list[Timing] = field(default_factory=list)
-
-    def entries(self) -> list[Entry]:
-        return [*self.results, *self.determinism, *self.fast_math, *self.timings]
 
     def domain_of(self, entry: Entry) -> str:
         return entry.domain or self.domain or DEFAULT_DOMAIN

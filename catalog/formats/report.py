@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -37,7 +38,7 @@ def read_report(document: dict[str, Any], now: datetime) -> ReceivedReport:
         canonical = msgspec.json.encode(document, order="sorted")
     except RecursionError as error:
         raise BadDocument("body", "nested too deeply.") from error
-    compressed = gzip.compress(canonical, compresslevel=6)
+    compressed = gzip.compress(canonical, compresslevel=5)
     return ReceivedReport(
         report, compressed, hashlib.sha256(canonical).hexdigest(), _unknown_fields(document)
     )
@@ -97,20 +98,28 @@ def _names(report: Report) -> Iterator[tuple[str, list[str | None]]]:
     for name in ("version", "device", "runner"):
         yield f"backend.{name}", [getattr(report.backend, name)]
     for section in SECTIONS:
+        entries = getattr(report, section)
         for name in ("case", "op", "domain", "dtype", "computed_as"):
-            yield (
-                f"{section}[{{}}].{name}",
-                [getattr(entry, name, None) for entry in getattr(report, section)],
-            )
-    yield "results[{}].types", ["".join([*each.types, *each.types.values()]) for each in report.results]
-    yield "results[{}].needs", ["".join(each.needs) for each in report.results]
-    yield "results[{}].constants", ["".join(each.constants) for each in report.results]
+            if entries and hasattr(entries[0], name):
+                yield f"{section}[{{}}].{name}", list(map(attrgetter(name), entries))
+    yield (
+        "results[{}].types",
+        [
+            "".join([*each, *each.values()]) if each else ""
+            for each in map(attrgetter("types"), report.results)
+        ],
+    )
+    for name in ("needs", "constants"):
+        yield f"results[{{}}].{name}", list(map("".join, map(attrgetter(name), report.results)))
 
 
 def _check_cases_are_unique(report: Report) -> None:
     for section in ("results", "timings"):
         first_seen: dict[str, int] = {}
-        for index, entry in enumerate(getattr(report, section)):
+        entries = getattr(report, section)
+        if len({entry.case for entry in entries}) == len(entries):
+            continue
+        for index, entry in enumerate(entries):
             if (first := first_seen.setdefault(entry.case, index)) != index:
                 problem = f"{entry.case!r} is named twice; {section}[{first}] has it too."
                 raise BadDocument(f"{section}[{index}].case", problem)

@@ -5,7 +5,8 @@ complete run before the change, and replay from there. For a nightly upload that
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from operator import attrgetter
 
 from catalog.formats.checking import fingerprint
 from catalog.ingest.new_ops import OpName, ensure_ops, named_ops
@@ -22,6 +23,8 @@ from catalog.rules.branch_state import (
     observed_after,
 )
 from catalog.rules.history import BITS
+
+_KIND = attrgetter("domain", "result.op", "result.outcome", "result.lowered")
 
 
 def lock_backend(backend: Backend) -> Backend:
@@ -61,13 +64,15 @@ def _replay_runs(state: SuiteState, anchor: Run | None, later: list[Run], reader
     source, changes = "", None
     for run in [anchor, *later] if anchor else later:
         reports = reader.current(run)
-        ops |= ensure_ops(set().union(*map(named_ops, reports)) - ops.keys())
         previous, current = (
             current,
             after_run(current, evidence_in(reports, run.pk if run.partial else None), partial=run.partial),
         )
+        kinds = set(map(_KIND, current.values()))
+        named = (named_ops(report, (each[:2] for each in kinds)) for report in reports)
+        ops |= ensure_ops(set().union(*named) - ops.keys())
         observed = observed_after(observed, reports, partial=run.partial)
-        outcomes_before, outcomes = outcomes, _outcomes_by_op(current, ops)
+        outcomes_before, outcomes = outcomes, _outcomes_by_op(kinds, ops)
         # Usually the rows reflect the state before the last run, and only what that run changed is written.
         is_written = source == state.written_from
         source = fingerprint([source if run.partial else "", run.pk, reader.uploads(run)])
@@ -83,11 +88,10 @@ def _replay_runs(state: SuiteState, anchor: Run | None, later: list[Run], reader
     SuiteState.objects.filter(pk=state.pk).update(written_from=source)
 
 
-def _outcomes_by_op(state: BranchState, ops: Mapping[OpName, Op]) -> dict[int, int]:
+def _outcomes_by_op(
+    kinds: Iterable[tuple[str, str | None, str, bool]], ops: Mapping[OpName, Op]
+) -> dict[int, int]:
     found: dict[int, int] = defaultdict(int)
-    kinds = {
-        (each.domain, (result := each.result).op, result.outcome, result.lowered) for each in state.values()
-    }
     for domain, op, outcome, lowered in kinds:
         if op and not lowered:
             found[ops[domain, op].pk] |= BITS[outcome]

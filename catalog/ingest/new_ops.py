@@ -1,7 +1,7 @@
 """From the names in a report or a declaration to ops, adding those that the catalog lacks."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from catalog.models import Domain, Op
 from catalog.models.ops import ops_by_name
@@ -12,16 +12,21 @@ OpName = tuple[str, str]  # domain, op
 _NAMES_IN_A_WARNING = 200
 
 
-def named_ops(report: Report) -> set[OpName]:
-    usual = report.domain or DEFAULT_DOMAIN
-    return {(entry.domain or usual, entry.op) for entry in report.entries() if entry.op}
+def named_ops(report: Report, results: Iterable[tuple[str | None, str | None]]) -> set[OpName]:
+    """`results` are the domains and ops of its results, which a caller has from its own pass over them."""
+    others = (report.determinism, report.fast_math, report.timings)
+    named = {*results, *((entry.domain, entry.op) for entries in others for entry in entries)}
+    return {(domain or report.domain or DEFAULT_DOMAIN, op) for domain, op in named if op}
 
 
 def ensure_ops(names: Collection[OpName]) -> dict[OpName, Op]:
+    if not names:
+        return {}
     domain_names = sorted({domain for domain, _ in names})
 
     def stored() -> dict[OpName, Op]:
-        return ops_by_name(Op.objects.filter(domain__name__in=domain_names).select_related("domain"))
+        ops = Op.objects.filter(domain__name__in=domain_names).select_related("domain")
+        return ops_by_name(ops.only("name", "aliases", "retired", "domain__name"))
 
     ops = stored()
     if missing := sorted(set(names) - ops.keys()):
@@ -40,10 +45,10 @@ def warnings_about_ops(names: Collection[OpName], fate: str) -> Iterator[str]:
         named[domain].add(op)
     known: dict[str, set[str]] = defaultdict(set)
     retired: dict[str, set[str]] = defaultdict(set)
-    in_domains = Op.objects.filter(domain__name__in=named).select_related("domain")
+    in_domains = Op.objects.filter(domain__name__in=named)
     for table, ops in ((known, in_domains.current()), (retired, in_domains.filter(retired=True))):
-        for each in ops:
-            table[each.domain.name].update(each.names)
+        for domain, name, aliases in ops.values_list("domain__name", "name", "aliases"):
+            table[domain].update((name, *aliases))
     for domain, asked in sorted(named.items()):
         if not (known[domain] or retired[domain]):
             yield f"The domain {domain} is not in the catalog ({fate})."

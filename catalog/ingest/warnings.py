@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from operator import attrgetter
+from typing import Any
 
 from catalog.ingest.new_ops import named_ops, some, warnings_about_ops
 from catalog.models import CaseResult, Op, OpVersion, Run
 from catalog.rules.dtypes import canonical_dtype
-from runners.documents import Report
+from runners.documents import DEFAULT_DOMAIN, Report
 
 _CASES_WORTH_A_WARNING = 10
 
@@ -51,13 +53,14 @@ def warnings_about_names(run: Run, report: Report) -> Iterator[str]:
         fate = "not added, because this run is not on the default branch"
     else:
         fate = "added and marked as such" + ("" if run.complete else " once the run is complete")
-    yield from warnings_about_ops(named_ops(report), fate)
-    yield from _warnings_about_facets(report)
+    distinct = set(map(attrgetter("domain", "op", "version", "dtype"), report.results))
+    yield from warnings_about_ops(named_ops(report, (each[:2] for each in distinct)), fate)
+    usual = report.domain or DEFAULT_DOMAIN
+    yield from _warnings_about_facets({(domain or usual, *rest) for domain, *rest in distinct})
 
 
-def _warnings_about_facets(report: Report) -> Iterator[str]:
+def _warnings_about_facets(tried: set[tuple[Any, ...]]) -> Iterator[str]:
     """A type or a version that the catalog lacks makes evidence that the filters miss."""
-    tried = {(report.domain_of(each), each.op, each.version, each.dtype) for each in report.results}
     ops = Op.objects.filter(domain__name__in={domain for domain, *_ in tried})
     versions: dict[tuple[str, str | None], set[int]] = defaultdict(set)
     allowed: dict[str, set[str]] = defaultdict(set)

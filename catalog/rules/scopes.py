@@ -1,5 +1,5 @@
 SCOPES = {
     "upload": "send runs, declarations and imports",
-    "edit": "change domains and contracts, withdraw runs and queue jobs",
+    "edit": "change domains, contracts and known issues, withdraw runs and queue jobs",
     "worker": "take jobs and send their reports",
 }

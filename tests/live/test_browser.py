@@ -154,7 +154,18 @@ def test_no_page_is_wider_than_a_phone(page, measured_server):
         "determinism/",
         "numerics/",
     ]
-    for address in (*pages, "runs/", "runs/1/", "jobs/", "login/", "findings/", "availability/?ops=Add"):
+    for address in (
+        *pages,
+        "runs/",
+        "runs/1/",
+        "jobs/",
+        "login/",
+        "findings/",
+        "availability/?ops=Add",
+        "history/",
+        "compare/?base=reference&head=onnxruntime-cpu",
+        "known-issues/",
+    ):
         page.goto(f"{measured_server.url}/{address}")
         assert page.evaluate("document.documentElement.scrollWidth") == 375, address
 
@@ -178,6 +189,31 @@ def test_the_printed_password_lets_the_admin_measure_again(page, measured_server
     assert measured_server.get("runs/", backend="reference", suite="conformance")["count"] == 2
 
 
+def log_in(page, server, then):
+    page.goto(f"{server.url}/login/?next={then}")
+    page.get_by_label("Username").fill("admin")
+    page.get_by_label("Password").fill(server.password())
+    page.keyboard.press("Enter")
+
+
+def test_a_file_is_previewed_imported_and_its_failure_marked_as_known(page, server):
+    log_in(page, server, "/upload/")
+    content = b'<testsuite><testcase name="test_tanh_f16"><failure/></testcase></testsuite>'
+    page.get_by_label("Files").set_input_files({"name": "j.xml", "mimeType": "text/xml", "buffer": content})
+    page.get_by_label("Backend").fill("by-hand")
+    page.get_by_label("Patterns").fill("test_{op}_{dtype}")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator("#outcome")).to_contain_text("Tanh")
+    assert server.get("runs/", backend="by-hand")["count"] == 0
+    page.get_by_role("button", name="Import").click()
+    page.get_by_role("link", name="by-hand").click()
+    page.get_by_role("link", name="Tanh").click()
+    page.get_by_role("button", name="Mark as known").click()
+    expect(page.locator("#known-issues")).to_contain_text("Matches 1 failing case")
+    page.goto(f"{server.url}/history/")
+    expect(page.locator("#heatmap .legendtext", has_text="by-hand")).to_be_visible()
+
+
 def test_markup_in_an_ops_name_stays_text_in_the_chart(page, server):
     name = '<a href="/x">Op</a>'
     server.http.post("runs/", json=report(result("a", op=name), domain="com.acme")).raise_for_status()
@@ -191,16 +227,13 @@ def test_markup_in_an_ops_name_stays_text_in_the_chart(page, server):
 def test_an_editor_picks_a_capability_and_the_matrix_follows(page, server):
     server.http.put("backends/has/declaration/", json=declaration("Relu", capabilities=["tensor-cores"]))
     server.http.put("backends/lacks/declaration/", json=declaration("Relu"))
-    page.goto(f"{server.url}/login/?next=/ops/ai.onnx/Relu/")
-    page.get_by_label("Username").fill("admin")
-    page.get_by_label("Password").fill(server.password())
-    page.keyboard.press("Enter")
+    log_in(page, server, "/ops/ai.onnx/Relu/")
     page.get_by_role("link", name="Edit").click()
     page.locator(".select2-search__field").press_sequentially("tens")
     page.locator(".select2-results__option", has_text="tensor-cores").click()
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.locator(".messagelist")).to_contain_text("changed successfully")
-    page.goto(f"{server.url}/?q=Relu&category=Activations")
+    page.goto(f"{server.url}/?q=Relu&backend=has&backend=lacks")
     cells = page.locator("tr", has=page.get_by_role("link", name="Relu", exact=True)).locator("td")
     expect(cells).to_contain_text(["full", "unavailable: needs the capability tensor-cores"])
 
