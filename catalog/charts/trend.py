@@ -47,7 +47,7 @@ def trend_chart(trends: Sequence[Trend], state: str, op_count: int) -> dict[str,
         xaxis={**grid, "type": "date"},
         yaxis={
             **grid,
-            "title": {"text": f"ops {state}, of {op_count}"},
+            "title": {"text": f"ops {state}, of {op_count}", "standoff": 12},
             "rangemode": "tozero",
             "tickformat": "d",
         },

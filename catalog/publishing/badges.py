@@ -5,7 +5,7 @@ from typing import NamedTuple
 from catalog.queries.matrix import Column, Lane
 from catalog.rules.cells import Cell
 
-_LETTER_PIXELS = 6.6
+_LETTER_PIXELS = 6.2
 _PADDING = 12
 _COLOURS = {  # the stylesheet's, as background and text
     "full": ("#0b6fb0", "#fff"),
