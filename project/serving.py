@@ -20,7 +20,7 @@ from project.own_declarations import declare_installed_backends
 from project.wsgi import application
 from runners.backends import BACKENDS
 from runners.errors import CannotDo
-from runners.measure import probe_backends
+from runners.measure import default_slugs
 from runners.suites import SUITES
 from runners.terminal import say
 
@@ -82,10 +82,11 @@ def _make_first_admin() -> None:
 
 def _queue_unmeasured() -> None:
     measured = set(SuiteState.objects.exclude(base_run=None).values_list("backend__slug", "suite"))
-    wanted = [
-        (backend, suite) for suite in SUITES for backend in BACKENDS if (backend, suite) not in measured
-    ]
-    states = probe_backends(list(dict.fromkeys(backend for backend, _ in wanted)))
-    for backend, suite in wanted:
-        if not isinstance(states[backend], CannotDo) and not jobs.is_pending(backend, suite):
-            jobs.queue(backend, suite)
+    # Starting a backend takes a second or two. A GPU's slug is known only once it has.
+    slugs = default_slugs(
+        [name for name in BACKENDS if any((name, suite) not in measured for suite in SUITES)]
+    )
+    for suite in SUITES:
+        for slug in slugs.values():
+            if (slug, suite) not in measured and not jobs.is_pending(slug, suite):
+                jobs.queue(slug, suite)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import Any
 
 from msgspec import structs
 
@@ -21,6 +22,7 @@ class Bench(ExitStack):
     def __init__(self, setup: Setup, limits: Limits, stop: threading.Event) -> None:
         super().__init__()
         self._setup, self._limits, self._stop = setup, limits, stop
+        self.notes: dict[object, Any] = {}  # what a suite has learnt from earlier cases
         self._others: dict[tuple[int | None, int], Sandbox] = {}
         suite = suite_named(setup.suite)
         self._examiner = suite if isinstance(suite, Examiner) else None

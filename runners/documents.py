@@ -46,6 +46,7 @@ Label = Annotated[str, Meta(max_length=200)]
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 CaseName = Annotated[str, Meta(min_length=1, max_length=1000)]
 Number = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+Count = Annotated[int, Meta(ge=1, le=2**62)]
 VERSION_PATTERN = r"^[0-9]{1,9}(\.[0-9]{1,9}){0,3}$"
 VersionText = Annotated[str, Meta(pattern=VERSION_PATTERN)]
 Version = VersionText | Number  # never a float, in which 1.10 would be 1.1
@@ -58,6 +59,10 @@ class BackendInfo(Struct, frozen=True, kw_only=True):
     device: Label | None = None
     options: dict[str, Any] = field(default_factory=dict)
     libraries: dict[str, str] = field(default_factory=dict)
+    driver: Label | None = None
+    capabilities: Annotated[list[Name], Meta(max_length=1000)] = field(default_factory=list)  # as detected
+    software: bool = False  # a GPU's API, computed on the CPU
+    mapped: bool = False  # its ops are reached through our own table, not through an ONNX front end
     # The BACKEND argument of `opmatrix run`, from which a case's command is made.
     runner: Label | None = None
 
@@ -105,6 +110,9 @@ class FastMath(Struct, frozen=True, kw_only=True):
 class Timing(Struct, frozen=True, kw_only=True):
     case: CaseName
     samples: list[Annotated[float, Meta(ge=0)]]
+    size: Count | None = None  # elements of its largest tensor
+    bytes: Count | None = None  # read and written
+    flops: Count | None = None
     summarised: bool = False  # its one sample is the median of others, which were not kept
     op: Name | None = None
     domain: Label | None = None

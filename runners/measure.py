@@ -12,8 +12,10 @@ from datetime import UTC, datetime
 from typing import NamedTuple, cast
 
 from runners.backends import BACKENDS, MODULE_PREFIX, adapter_for
+from runners.backends.devices import DEVICE_INDEX, Device
 from runners.bench import Bench
 from runners.child_process import Limits, Stopped
+from runners.device_lock import holding
 from runners.documents import (
     DEFAULT_DOMAIN,
     FORMAT,
@@ -24,14 +26,16 @@ from runners.documents import (
     FastMath,
     Report,
     Result,
+    Timing,
 )
 from runners.errors import CannotDo
 from runners.processes import usable_cores
 from runners.protocol import Ready, Setup
 from runners.sandbox import Sandbox
-from runners.suites import DEFAULT_SUITE, suite_named
+from runners.suites import DEFAULT_SUITE, TIMING_SUITE, suite_named
 from runners.suites.base import Case, Examiner, Verdict, Wanted, require_known
 
+_CPU = "cpu"
 _MAX_PROCESSES = 4
 _CASES_WORTH_A_PROCESS = 200
 _PROGRESS_SECONDS = 0.2
@@ -53,27 +57,42 @@ class Order:
 
     @property
     def setup(self) -> Setup:
-        return Setup(self.backend, dict(self.options), self.suite)
+        usual = adapter_for(self.backend).when_timed if self.suite == TIMING_SUITE else {}
+        return Setup(self.backend, {**usual, **self.options}, self.suite)
 
 
 class _Judged(NamedTuple):
     result: Result
     determinism: Determinism | None
     fast_math: FastMath | None
+    timing: Timing | None
 
 
 def measure(order: Order, on_progress: Callable[[int, int], None], stop: threading.Event) -> Report:
     """`on_progress` hears how many cases are done, of how many. Setting `stop` raises Stopped."""
-    started_at = datetime.now(UTC)
-    ready, judged = _judge_all(order, select_cases(order, on_progress, stop), on_progress, stop)
+
+    def keep_waiting() -> None:
+        on_progress(0, 0)
+        if stop.is_set():
+            raise Stopped
+
+    device = _device_of(order, stop)
+    with holding(device, alone=order.suite == TIMING_SUITE, keep_waiting=keep_waiting):
+        started_at = datetime.now(UTC)
+        cases = select_cases(order, on_progress, stop, on_gpu=device != _CPU)
+        ready, judged = _judge_all(order, cases, on_progress, stop)
     return Report(
         format=FORMAT,
         shard=order.shard,
         shards=order.shards,
         backend=BackendInfo(
-            slug=order.slug or default_slug(order.backend, order.options),
+            slug=order.slug or default_slug(order.backend, order.options, ready.device),
             version=ready.version,
-            device=ready.device,
+            device=ready.device.name,
+            driver=ready.device.driver,
+            capabilities=ready.device.capabilities,
+            software=ready.device.software,
+            mapped=adapter_for(order.backend).mapped,
             options=ready.options,
             libraries=ready.libraries,
             runner=order.backend,
@@ -84,6 +103,7 @@ def measure(order: Order, on_progress: Callable[[int, int], None], stop: threadi
         results=[each.result for each in judged],
         determinism=[each.determinism for each in judged if each.determinism],
         fast_math=[each.fast_math for each in judged if each.fast_math],
+        timings=[each.timing for each in judged if each.timing],
     )
 
 
@@ -101,6 +121,16 @@ def probe_backends(names: Sequence[str] = tuple(BACKENDS)) -> dict[str, Ready | 
         return dict(zip(names, pool.map(probe, names), strict=True))
 
 
+def default_slugs(names: Sequence[str] = tuple(BACKENDS)) -> dict[str, str]:
+    """Of those backends that can start here."""
+    started = probe_backends(names).items()
+    return {
+        name: default_slug(name, {}, state.device)
+        for name, state in started
+        if not isinstance(state, CannotDo)
+    }
+
+
 def read_own_declaration(backend: str) -> Declaration:
     if not adapter_for(backend).declarer:
         declaring = ", ".join(name for name, adapter in BACKENDS.items() if adapter.declarer)
@@ -109,11 +139,12 @@ def read_own_declaration(backend: str) -> Declaration:
         return cast(Declaration, sandbox.start().declaration)
 
 
-def default_slug(backend: str, options: Mapping[str, str]) -> str:
-    """Other options make another column, so they are part of the slug."""
+def default_slug(backend: str, options: Mapping[str, str], device: Device | None = None) -> str:
+    """Another model of GPU, or other options, make another column, so they are part of the slug."""
     words = [
         backend.removeprefix(MODULE_PREFIX),
-        *(f"{key}-{value}" for key, value in sorted(options.items())),
+        device.model if device and adapter_for(backend).gpu else "",
+        *(f"{key}-{value}" for key, value in sorted(options.items()) if key != DEVICE_INDEX),
     ]
     slug = re.sub(r"[^a-z0-9]+", "-", " ".join(words).lower()).strip("-")
     # A user's module called `reference` must not take the built-in backend's column.
@@ -124,10 +155,11 @@ def default_slug(backend: str, options: Mapping[str, str]) -> str:
     return slug
 
 
-def select_cases(order: Order, on_progress: Callable[[int, int], None], stop: threading.Event) -> list[Case]:
-    adapter_for(order.backend)  # a mistyped name should not wait for the cases
+def select_cases(
+    order: Order, on_progress: Callable[[int, int], None], stop: threading.Event, *, on_gpu: bool = False
+) -> list[Case]:
     cases = []
-    for case in suite_named(order.suite).cases(Wanted(order.ops, order.cases)):
+    for case in suite_named(order.suite).cases(Wanted(order.ops, order.cases, on_gpu)):
         cases.append(case)
         if len(cases) % _CASES_BETWEEN_SIGNS_OF_LIFE == 0:
             on_progress(0, 0)
@@ -141,6 +173,15 @@ def select_cases(order: Order, on_progress: Callable[[int, int], None], stop: th
         raise CannotDo(f"{len(cases)} cases cannot fill {order.shards} shards.")
     # By name, so that shards made on different hosts divide the suite the same way.
     return sorted(cases, key=lambda case: case.name)[order.shard - 1 :: order.shards]
+
+
+def _device_of(order: Order, stop: threading.Event) -> str:
+    """What the run will keep busy. Only a started backend can tell that its GPU is a software one."""
+    if adapter_for(order.backend).gpu:
+        with Sandbox(order.setup, order.limits, stop) as sandbox:
+            if not sandbox.start().device.software:
+                return f"gpu-{int(order.options.get(DEVICE_INDEX, 0))}"
+    return _CPU
 
 
 def _process_count(order: Order, case_count: int) -> int:
@@ -168,7 +209,9 @@ def _judge_all(
                 except IndexError:
                     return ready
                 verdict = bench.judge(case)
-                judged[case.name] = _Judged(_result(case, verdict), verdict.determinism, verdict.fast_math)
+                judged[case.name] = _Judged(
+                    _result(case, verdict), verdict.determinism, verdict.fast_math, verdict.timing
+                )
 
     processes = _process_count(order, len(cases))
     with ThreadPoolExecutor(processes) as pool:

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from runners.backends.devices import Device
 from runners.documents import Declaration
 
 
@@ -15,7 +16,7 @@ class Setup(Struct, frozen=True):
 
 class Ready(Struct, frozen=True, tag=True):
     version: str
-    device: str
+    device: Device
     options: dict[str, str]
     libraries: dict[str, str]
     declaration: Declaration | None = None

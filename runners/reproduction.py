@@ -23,6 +23,12 @@ _HERE = Path(__file__).parent
 _SILENCE = """os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 sys.modules["openvino_telemetry"] = None
 sys.path.append(os.getcwd())"""
+_OUR_MAPPINGS = {
+    "torch": [
+        f"backends/torch_ops/{each}.py"
+        for each in ("program", "settings", "elementwise", "reductions", "layout", "layers")
+    ]
+}
 
 
 def write_reproduction(
@@ -37,10 +43,12 @@ def write_reproduction(
     else:
         options, variables = with_threads(backend, options, exhibit.threads)
         _write_data(folder, exhibit, {"backend": backend, "options": options})
-        parts, ending = (
-            [f"backends/scripts/{runtime}.py", "backends/scripts/check.py"],
-            "sys.exit(main(load))",
-        )
+        parts = [
+            *_OUR_MAPPINGS.get(runtime, ()),
+            f"backends/scripts/{runtime}.py",
+            "backends/scripts/check.py",
+        ]
+        ending = "sys.exit(main(load))"
     comment = textwrap.indent(story.replace("\0", ""), "# ", lambda line: True)
     setting = f"\nos.environ.update({variables!r})" if variables else ""
     script = f"{comment}\n\nimport os\nimport sys\n\n{_SILENCE}{setting}\n\n{_joined(parts)}\n\n{ending}\n"
@@ -60,13 +68,13 @@ def _law_script(exhibit: LawExhibit, backend: str, runtime: str) -> tuple[list[s
 
 
 def _joined(parts: list[str]) -> str:
-    """The files' imports, and then the rest of each."""
+    """The files' imports, but for those of each other, and then the rest of each."""
     imports: list[str] = []
     bodies = []
     for part in parts:
         source = (_HERE / part).read_text(encoding="utf-8")
         heading = [each for each in ast.parse(source).body if isinstance(each, ast.Import | ast.ImportFrom)]
-        imports += map(ast.unparse, heading)
+        imports += (line for line in map(ast.unparse, heading) if not line.startswith("from runners"))
         bodies.append("".join(source.splitlines(keepends=True)[heading[-1].end_lineno :]).strip("\n"))
     return "\n".join(dict.fromkeys(imports)) + "\n\n\n" + "\n\n\n".join(bodies) + "\n"
 

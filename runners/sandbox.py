@@ -6,7 +6,7 @@ from typing import Self
 
 from msgspec import structs
 
-from runners.backends import with_threads
+from runners.backends import absence, with_threads
 from runners.child_process import ChildProcess, Limits, Lost
 from runners.documents import FAILURES
 from runners.errors import CannotDo
@@ -43,6 +43,8 @@ class Sandbox:
         self._discard_child()
 
     def start(self) -> Ready:
+        if cause := absence(self._setup.backend):
+            raise CannotDo(f"{self._setup.backend} cannot start. {cause}")
         options, variables = with_threads(self._setup.backend, self._setup.options, self._setup.threads)
         self._child = ChildProcess(self._stop, variables)
         return self._child.open_backend(structs.replace(self._setup, options=options))

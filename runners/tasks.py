@@ -5,13 +5,14 @@ import socket
 import threading
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 
 import msgspec
 from celery import signals
 from celery.exceptions import SecurityWarning
 
+from runners.backends import runner_of
 from runners.broker import RUN_JOB, make_app, queue_for
 from runners.child_process import Stopped
 from runners.client import Client, Refused
@@ -27,9 +28,9 @@ _CONFLICT = 409
 
 
 class Worker:
-    def __init__(self, client: Client, backends: Sequence[str], name: str | None = None) -> None:
+    def __init__(self, client: Client, backends: Mapping[str, str], name: str | None = None) -> None:
         self._client = client
-        self._backends = backends
+        self._backends = backends  # each with the slug of its column here
         self._name = name or socket.gethostname()
         self._shutting_down = False
         self._stop_job = threading.Event()
@@ -45,7 +46,7 @@ class Worker:
         warnings.filterwarnings("ignore", category=SecurityWarning)
         signals.worker_shutting_down.connect(self._shut_down)
         signals.setup_logging.connect(_set_up_logging)
-        queues = ",".join(map(queue_for, self._backends))
+        queues = ",".join(map(queue_for, {*self._backends, *self._backends.values()}))
         # Solo: one job at a time has the device, and the cases have processes of their own anyway.
         flags = [
             "--pool=solo",
@@ -80,7 +81,8 @@ class Worker:
 
     def _measure_and_send(self, job: int, order: JobOrder) -> None:
         # Never a `module:`, whatever the server says.
-        if order.backend not in self._backends:
+        runner = runner_of(order.backend)
+        if runner is None or order.backend not in (*self._backends, *self._backends.values()):
             raise CannotDo(f"The worker {self._name} does not offer {order.backend}.")
         log.info("Job %s: measuring %s on %s.", job, order.suite, order.backend)
         last_told = 0.0
@@ -96,7 +98,8 @@ class Worker:
                     raise Stopped from problem
             last_told = time.monotonic()
 
-        report = measure(Order(order.backend, order.suite, order.ops), tell_progress, self._stop_job)
+        wanted = Order(runner, order.suite, order.ops, slug=runner if order.backend == runner else None)
+        report = measure(wanted, tell_progress, self._stop_job)
         self._client.finish_job(job, order.attempt, msgspec.json.encode(report))
         log.info("Job %s: %s.", job, counts_line(count_outcomes(report.results)))
 

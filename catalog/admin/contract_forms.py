@@ -9,7 +9,7 @@ from django.db.models import Max, QuerySet
 
 from catalog.admin.fields import CapabilityNames
 from catalog.editing.locking import lock_domains
-from catalog.models import ContractEdit, OpContract
+from catalog.models import Backend, ContractEdit, OpContract
 from catalog.rules.contracts import CHOICES, Contract, in_words
 
 _REQUIREMENTS = "capability_requirements"
@@ -143,3 +143,11 @@ class BulkContractForm(forms.Form):
         if "requirements" in chosen:
             edits[_REQUIREMENTS] = self.cleaned_data["capabilities"] if chosen["requirements"] else None
         return edits
+
+
+class CostSourcesForm(forms.Form):
+    backends = forms.ModelMultipleChoiceField(
+        Backend.objects.filter(states__timings__is_current=True).distinct(),
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Each op takes the median of their float32 classes, Unknown aside. Of two, the dearer.",
+    )

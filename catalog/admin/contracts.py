@@ -9,12 +9,13 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
 from catalog.admin.base import ModelAdmin, NoAddOrDelete, ask_first
-from catalog.admin.contract_forms import BulkContractForm, ContractForm, ContractRowForm
+from catalog.admin.contract_forms import BulkContractForm, ContractForm, ContractRowForm, CostSourcesForm
 from catalog.admin.new_capabilities import warn_of_new_capabilities
 from catalog.editing.contracts import Author, change_fields, replace_contract
 from catalog.editing.locking import Stale
 from catalog.formats.checking import fingerprint
 from catalog.models import ContractEdit, OpContract
+from catalog.queries.costs import measured_hints
 from catalog.rules.contracts import CHOICES, FIELDS, Contract, in_words
 
 _UNSET = [Q(capability_requirements__isnull=True), *(Q(**{name: ""}) for name in CHOICES)]
@@ -47,7 +48,7 @@ class ContractAdmin(NoAddOrDelete, ModelAdmin):
     search_help_text = "An op, an alias, a category or a required capability."
     ordering = ["domain__name", "name"]
     readonly_fields = ["name", "domain", "last_change"]
-    actions = ["set_fields"]
+    actions = ["set_fields", "adopt_costs"]
 
     class Media:
         css = {"all": ["opmatrix/admin.css"]}
@@ -103,6 +104,22 @@ class ContractAdmin(NoAddOrDelete, ModelAdmin):
         warn_of_new_capabilities(request, form.cleaned_data["capabilities"])
         changed = change_fields(list(ops), form.edits(), _author(request, "admin, in bulk"))
         self.message_user(request, f"Changed {changed} of {len(ops)} contract(s).")
+        return None
+
+    @admin.action(description="Adopt measured cost classes as hints", permissions=["change"])
+    def adopt_costs(self, request: HttpRequest, ops: QuerySet[OpContract]) -> HttpResponse | None:
+        form = CostSourcesForm(request.POST if "confirmed" in request.POST else None)
+        if not form.is_valid():
+            return ask_first(self, request, ops, form, f"Adopt measured cost classes for {len(ops)} op(s)")
+        hints = measured_hints(ops, list(form.cleaned_data["backends"]))
+        author = _author(request, "admin, from timings")
+        with transaction.atomic():
+            changed = sum(
+                change_fields([op for op in hints if hints[op] == hint], {"cost_hint": hint}, author)
+                for hint in set(hints.values())
+            )
+        left = f" {len(ops) - len(hints)} had no measured class." if len(hints) < len(ops) else ""
+        self.message_user(request, f"Changed {changed} of {len(ops)} hint(s).{left}")
         return None
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 from django.shortcuts import get_object_or_404
@@ -7,28 +8,34 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from catalog.api.schema import DiffAnswer, DiffLine, Error, GateAnswer, GatedRun, reference
+from catalog.api.schema import DiffAnswer, DiffLine, Error, GateAnswer, GatedRun, TimingLine, reference
 from catalog.formats.checking import CONTROL
 from catalog.models import Run
 from catalog.publishing.gate_summary import gate_summary
-from catalog.queries.comparison import Comparison, Line, comparisons
+from catalog.queries.comparison import Comparison, comparisons
 from catalog.queries.gates import Gate, gate_of
-from catalog.rules.differences import KINDS, overall
+from catalog.rules.differences import KINDS, TIMING_KINDS, overall
 from runners.json_bytes import BadDocument
 
 _SIDE = "A run's number, or a backend's slug."
+_TIMINGS = OpenApiParameter("timings", bool, description="Whether a slower case fails the gate too.")
 _DIFF = {200: reference(DiffAnswer), **dict.fromkeys((400, 404), reference(Error))}
 
 
 class RunDiff(APIView):
     @extend_schema(
-        parameters=[OpenApiParameter("base", description=f"{_SIDE} Default: its base branch before it.")],
+        parameters=[
+            OpenApiParameter("base", description=f"{_SIDE} Default: its base branch before it."),
+            _TIMINGS,
+        ],
         responses=_DIFF,
     )
     def get(self, request: Request, pk: int) -> Response:
         """What the run changed, and what a gate says to that."""
         run = get_object_or_404(Run, pk=pk)
-        return _diff(comparisons(request.query_params.get("base", ""), str(run.pk)))
+        return _diff(
+            comparisons(request.query_params.get("base", ""), str(run.pk), timings=_gates_timings(request))
+        )
 
 
 class CompareView(APIView):
@@ -36,12 +43,14 @@ class CompareView(APIView):
         parameters=[
             *(OpenApiParameter(each, description=_SIDE) for each in ("base", "head")),
             OpenApiParameter("suite"),
+            _TIMINGS,
         ],
         responses=_DIFF,
     )
     def get(self, request: Request) -> Response:
         """How `head` differs from `base`."""
-        return _diff(comparisons(*(request.query_params.get(name, "") for name in ("base", "head", "suite"))))
+        asked = (request.query_params.get(name, "") for name in ("base", "head", "suite"))
+        return _diff(comparisons(*asked, timings=_gates_timings(request)))
 
 
 class GateView(APIView):
@@ -50,6 +59,7 @@ class GateView(APIView):
             OpenApiParameter("key"),
             OpenApiParameter("backend", many=True, description="Those that must have sent a run of the key."),
             OpenApiParameter("run", int, many=True, description="In place of a key."),
+            _TIMINGS,
         ],
         responses={200: reference(GateAnswer), 400: reference(Error)},
     )
@@ -61,12 +71,14 @@ class GateView(APIView):
             raise BadDocument("key", "give either a key or runs.")
         if not all(map(str.isdecimal, runs)):
             raise BadDocument("run", "use a run's number.")
-        gate = (
-            gate_of(key, query.getlist("backend")) if key else Gate([comparisons("", run)[0] for run in runs])
-        )
+        timings = _gates_timings(request)
+        if key:
+            gate = gate_of(key, query.getlist("backend"), timings=timings)
+        else:
+            gate = Gate([comparisons("", run, timings=timings)[0] for run in runs])
         answer = GateAnswer(
             gate=gate.verdict,
-            lost=sum(len(each.blocking) for each in gate.comparisons),
+            lost=sum(len(each.blocking) + len(each.too_slow) for each in gate.comparisons),
             runs=[
                 GatedRun(each.head.runs[0].pk, each.head.backend.slug, each.suite, each.gate)
                 for each in gate.comparisons
@@ -77,15 +89,26 @@ class GateView(APIView):
         return Response(msgspec.to_builtins(answer))
 
 
+def _gates_timings(request: Request) -> bool:
+    asked = request.query_params.get("timings", "0").lower()
+    if asked not in ("0", "1", "false", "true"):
+        raise BadDocument("timings", "use 1 or 0.")
+    return asked in ("1", "true")
+
+
 def _diff(found: Sequence[Comparison]) -> Response:
-    lines = {kind: [_line(line) for each in found for line in each.lines[kind]] for kind in KINDS}
-    base = [run.pk for each in found for run in each.base.runs]
-    return Response(
-        msgspec.to_builtins(DiffAnswer(gate=overall(each.gate for each in found), base=base, **lines))
+    lines = {kind: [_as(DiffLine, line) for each in found for line in each.lines[kind]] for kind in KINDS}
+    for kind in TIMING_KINDS:
+        lines[kind] = [_as(TimingLine, line) for each in found for line in each.timing_lines[kind]]
+    answer = DiffAnswer(
+        gate=overall(each.gate for each in found),
+        base=[run.pk for each in found for run in each.base.runs],
+        timings_compared=sum(each.timings_compared for each in found),
+        **lines,
     )
+    return Response(msgspec.to_builtins(answer))
 
 
-def _line(line: Line) -> DiffLine:
-    facts = {name: getattr(line, name) for name in DiffLine.__struct_fields__}
-    facts["known_issue"] = line.known_issue and line.known_issue.pk
-    return DiffLine(**facts)
+def _as(struct: type[msgspec.Struct], line: Any) -> Any:
+    facts = {name: getattr(line, name) for name in struct.__struct_fields__}
+    return struct(**facts | {"known_issue": line.known_issue and line.known_issue.pk})

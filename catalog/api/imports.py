@@ -50,6 +50,7 @@ class ImportView(APIView):
             counts=dict(batch.counts),
             unmapped=len(batch.unmapped),
             warnings=stored.warnings,
+            overtaken=any(each.overtaken for each in stored.receipts),
         )
         is_repeat = bool(stored.receipts) and not any(each.changed for each in stored.receipts)
         return Response(

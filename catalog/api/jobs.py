@@ -10,7 +10,8 @@ from catalog import jobs
 from catalog.api.parsing import body_of
 from catalog.api.schema import Error, reference
 from catalog.models import Job, Op
-from runners.backends import BACKENDS
+from runners.backends import BACKENDS, runner_of
+from runners.documents import SLUG
 from runners.suites import DEFAULT_SUITE, SUITES
 
 
@@ -21,7 +22,7 @@ def _one_of(names: Any, **more: Any) -> serializers.ChoiceField:
 
 
 class JobRequestSerializer(serializers.Serializer[None]):
-    backend = _one_of(BACKENDS)
+    backend = serializers.RegexField(rf"\A{SLUG.pattern}\Z")
     suite = _one_of(SUITES, default=DEFAULT_SUITE)
     ops = serializers.ListField(
         child=serializers.CharField(),
@@ -29,6 +30,11 @@ class JobRequestSerializer(serializers.Serializer[None]):
         max_length=1000,
         help_text="Naming ops makes the run partial.",
     )
+
+    def validate_backend(self, slug: str) -> str:
+        if not runner_of(slug):
+            raise serializers.ValidationError(f"Use one of: {', '.join(BACKENDS)}; or a GPU's column.")
+        return slug
 
     def validate_ops(self, names: list[str]) -> list[str]:
         if unknown := set(names) - set(Op.objects.filter(name__in=names).values_list("name", flat=True)):

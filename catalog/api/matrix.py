@@ -101,6 +101,8 @@ def _op(row: Row, slugs: list[str]) -> MatrixOp:
             total=cell.total,
             skipped=cell.skipped,
             determinism=cell.determinism.observed_class if cell.determinism else None,
+            cost=cell.cost_class,
+            cost_ratio=cell.cost.ratio if cell.cost else None,
             versions=cell.versions,
             emulated=cell.emulated,
             older_evidence=cell.older_evidence,

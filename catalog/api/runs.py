@@ -28,7 +28,13 @@ takes_report = extend_schema(
 
 def answer_upload(request: Request, receipt: ingest.Receipt) -> Response:
     run = receipt.run
-    answer = Receipt(run.pk, request.build_absolute_uri(run.get_absolute_url()), run.counts, receipt.warnings)
+    answer = Receipt(
+        run.pk,
+        request.build_absolute_uri(run.get_absolute_url()),
+        run.counts,
+        receipt.warnings,
+        receipt.overtaken,
+    )
     return Response(
         msgspec.to_builtins(answer), status.HTTP_201_CREATED if receipt.changed else status.HTTP_200_OK
     )
@@ -38,6 +44,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
     url = serializers.HyperlinkedIdentityField("run", help_text="The run's page.")
     backend = serializers.CharField(source="backend.slug")
     complete = serializers.BooleanField()
+    capabilities = serializers.ListField(child=serializers.CharField())
     counts = serializers.DictField(child=serializers.IntegerField())
 
     class Meta:
@@ -45,7 +52,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
         fields = [
             *("id", "url", "backend", "backend_version", "device", "options", "libraries", "suite", "key"),
             *("revision", "branch", "base_branch", "started_at", "withdrawn_at", "partial"),
-            *("shards", "shards_in", "complete", "counts"),
+            *("shards", "shards_in", "complete", "counts", "driver", "capabilities", "software", "mapped"),
         ]
 
 

@@ -16,12 +16,16 @@ _REFERENCE = "#/components/schemas/{name}"
 
 
 class Receipt(msgspec.Struct):
-    """The answer to an upload. The counts are those of the whole run so far."""
+    """The answer to an upload. The counts are those of the whole run so far.
+
+    `overtaken` says that a higher attempt had replaced it, so that the run does not hold its results.
+    """
 
     id: int
     url: str
     counts: dict[str, int]
     warnings: list[str]
+    overtaken: bool
 
 
 class Error(msgspec.Struct):
@@ -48,6 +52,7 @@ class MatrixCell(msgspec.Struct, kw_only=True):
     skipped: int
     determinism: str | None = None
     cost: str | None = None
+    cost_ratio: float | None = None
     versions: tuple[int, ...]
     emulated: tuple[str, ...]
     older_evidence: tuple[str, ...]
@@ -85,6 +90,7 @@ class ImportReceipt(msgspec.Struct):
     counts: dict[str, int]
     unmapped: int
     warnings: list[str]
+    overtaken: bool
 
 
 class DiffLine(msgspec.Struct):
@@ -103,6 +109,22 @@ class DiffLine(msgspec.Struct):
     blocks: bool
 
 
+class TimingLine(msgspec.Struct):
+    """`before` and `after` are seconds. `threshold` is the ratio that noise and the least effect allow."""
+
+    case: str
+    op: str | None
+    domain: str
+    dtype: str | None
+    suite: str
+    before: float
+    after: float
+    ratio: float
+    threshold: float
+    known_issue: int | None
+    blocks: bool
+
+
 class DiffAnswer(msgspec.Struct, kw_only=True):
     """`base` are the runs that it was compared with."""
 
@@ -112,8 +134,9 @@ class DiffAnswer(msgspec.Struct, kw_only=True):
     fixes: list[DiffLine]
     added: list[DiffLine]
     missing: list[DiffLine]
-    slower: list[DiffLine] = []
-    faster: list[DiffLine] = []
+    slower: list[TimingLine]
+    faster: list[TimingLine]
+    timings_compared: int
 
 
 class GatedRun(msgspec.Struct):
@@ -124,7 +147,7 @@ class GatedRun(msgspec.Struct):
 
 
 class GateAnswer(msgspec.Struct):
-    """`lost` counts the passes that no known issue excuses. `awaited` may yet come."""
+    """`lost` counts what fails it: passes, and slower cases if asked. `awaited` may yet come."""
 
     gate: Verdict
     lost: int

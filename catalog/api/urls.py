@@ -15,6 +15,7 @@ from catalog.api import (
     known_issues,
     matrix,
     runs,
+    timings,
     worker,
 )
 
@@ -44,6 +45,7 @@ urlpatterns = [
     path("known-issues/<int:pk>/", known_issues.KnownIssueDetail.as_view()),
     path("schemas/report/", runs.ReportSchema.as_view()),
     path("findings/", findings.FindingList.as_view(), name="findings"),
+    path("timings/", timings.TimingList.as_view()),
     path("availability/", availability.AvailabilityView.as_view()),
     path("imports/<segment:format_name>/", imports.ImportView.as_view()),
     path("domains/<segment:domain>/", domains.DomainView.as_view(), name="domain"),

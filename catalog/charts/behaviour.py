@@ -1,4 +1,4 @@
-"""The heatmaps of determinism classes and of errors."""
+"""The heatmaps of determinism classes, cost classes and errors."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,6 +8,7 @@ from catalog.models import Backend, Op
 from catalog.queries.matrix import Row
 from catalog.queries.numerics import Error
 from catalog.rules.determinism import LOOKS
+from catalog.rules.timings import COST_LOOKS
 
 Link = Callable[[Backend, Op], str]
 
@@ -30,6 +31,28 @@ def determinism_heatmap(rows: Sequence[Row], backends: Sequence[Backend], link: 
         return Item(op.name, op.category_name, tiles)
 
     return tile_heatmap(list(map(item, rows)), ["contract", *(backend.slug for backend in backends)])
+
+
+def cost_heatmap(rows: Sequence[Row], backends: Sequence[Backend], link: Link) -> dict[str, Any]:
+    def tile(name: str | None, title: str, line: str, address: str) -> Tile:
+        return Tile(COST_LOOKS[name].state, title, [line], address, COST_LOOKS[name].symbol)
+
+    def item(row: Row) -> Item:
+        op, hint = row.op, row.op.contract.cost_hint
+        measured = (
+            tile(
+                cell.cost_class,
+                f"{op} on {each}",
+                cell.cost.sentence if cell.cost else "no class",
+                link(each, op),
+            )
+            for each, cell in zip(backends, row.cells, strict=True)
+        )
+        promised = tile(hint, f"{op}, by contract", hint or "unset", op.get_absolute_url())
+        return Item(op.name, op.category_name, [promised, *measured])
+
+    lanes = ["contract", *(backend.slug for backend in backends)]
+    return tile_heatmap(list(map(item, rows)), lanes)
 
 
 def error_heatmap(

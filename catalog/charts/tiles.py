@@ -1,16 +1,16 @@
 """A heatmap of states: many things side by side, in groups, with a lane for each backend."""
 
 from collections.abc import Sequence
-from html import escape
 from itertools import groupby
 from textwrap import shorten
 from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
+from catalog.charts.lines import plain
 from catalog.rules.cells import STATES, SYMBOLS
 
-_ITEMS_WITH_ROOM_FOR_NAMES = 60
+_ITEMS_WITH_ROOM_FOR_NAMES = 80
 _ITEMS_WITH_ROOM_FOR_GAPS = 350
 _ROW_PIXELS = 30
 _LETTER_PIXELS = 6  # of height, in a slanted label
@@ -73,30 +73,25 @@ def tile_heatmap(items: Sequence[Item], lanes: Sequence[str]) -> dict[str, Any]:
             "side": "top",
             "tickangle": -55,
             "tickvals": list(ticks),
-            "ticktext": list(map(_plain, labels)),
+            "ticktext": list(map(plain, labels)),
             "range": [-0.5, max(len(slots), 24) - 0.5],  # or a lone item is a bar across the page
         },
         yaxis={
             **axis,
             "autorange": "reversed",
             "tickvals": list(range(len(lanes))),
-            "ticktext": [f"{_plain(lane)}  " for lane in lanes],
+            "ticktext": [f"{plain(lane)}  " for lane in lanes],
         },
     )
     figure: dict[str, Any] = go.Figure(heatmap, layout).to_dict()
     return figure
 
 
-def _plain(text: str) -> str:
-    """plotly.js reads tags and links in labels."""
-    return escape(text, quote=False)
-
-
 def _hover_text(tile: Tile) -> str:
     return "<br>".join(
         [
-            f"<b>{_plain(tile.title)}</b>",
-            *(_plain(shorten(line, 120, placeholder="…")) for line in tile.lines),
+            f"<b>{plain(tile.title)}</b>",
+            *(plain(shorten(line, 120, placeholder="…")) for line in tile.lines),
         ]
     )
 

@@ -52,6 +52,7 @@ def stored_report(compressed: bytes) -> Report:
 def merged_document(shards: Sequence[bytes]) -> dict[str, Any]:
     """A run's stored shards as one report."""
     parts: list[dict[str, Any]] = [msgspec.json.decode(gzip.decompress(shard)) for shard in shards]
+    attempt_of = [part.get("attempt", 1) for part in parts for _ in part.get("results", ())]
     merged, *others = parts
     for other in others:
         domain = other.get("domain") or DEFAULT_DOMAIN
@@ -61,6 +62,9 @@ def merged_document(shards: Sequence[bytes]) -> dict[str, Any]:
                 entry if same_domain or entry.get("domain") else {**entry, "domain": domain}
                 for entry in other[section]
             )
+    if others and "results" in merged:  # of a case in two shards, the higher attempt's stands
+        ranked = sorted(zip(attempt_of, merged["results"], strict=True), key=lambda each: each[0])
+        merged["results"] = list({result["case"]: result for _, result in ranked}.values())
     if others and len(shards) == merged["shards"]:
         merged |= {"shard": 1, "shards": 1}
     return merged

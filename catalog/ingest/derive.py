@@ -12,6 +12,7 @@ from catalog.formats.checking import fingerprint
 from catalog.ingest.new_ops import OpName, ensure_ops, named_ops
 from catalog.ingest.reports import ReportReader
 from catalog.ingest.rows import op_id_of, write_changes, write_observations, write_state
+from catalog.ingest.timings import mark_current, record_timings
 from catalog.models import Backend, Op, OpMention, OpTurn, OutcomeChange, Run, SuiteState
 from catalog.rules.branch_state import (
     BranchState,
@@ -21,6 +22,8 @@ from catalog.rules.branch_state import (
     changed_cases,
     evidence_in,
     observed_after,
+    sound_timings,
+    timed_after,
 )
 from catalog.rules.history import BITS
 
@@ -47,7 +50,7 @@ def replay(backend: Backend, suite: str, anchor: Run | None, reader: ReportReade
             backend=backend, suite=suite, defaults={"base_run": base_run}
         )
         stale = backend.runs.after(anchor) if anchor else backend.runs.all()
-        for history in (state.changes, state.turns, state.mentions):
+        for history in (state.changes, state.turns, state.mentions, state.timings):
             history.filter(run__in=stale).delete()
         _replay_runs(state, anchor, list(runs.after(anchor) if anchor else runs), reader)
     else:
@@ -59,6 +62,7 @@ def replay(backend: Backend, suite: str, anchor: Run | None, reader: ReportReade
 def _replay_runs(state: SuiteState, anchor: Run | None, later: list[Run], reader: ReportReader) -> None:
     current: BranchState = {}
     observed: list[Observed] = []
+    timed: dict[str, int] = {}  # the run that each case's timing is from
     ops: dict[OpName, Op] = {}
     outcomes: Mapping[int, int] = {}
     source, changes = "", None
@@ -72,6 +76,9 @@ def _replay_runs(state: SuiteState, anchor: Run | None, later: list[Run], reader
         named = (named_ops(report, (each[:2] for each in kinds)) for report in reports)
         ops |= ensure_ops(set().union(*named) - ops.keys())
         observed = observed_after(observed, reports, partial=run.partial)
+        timed = timed_after(
+            timed, reports, dict.fromkeys(sound_timings(reports), run.pk), partial=run.partial
+        )
         outcomes_before, outcomes = outcomes, _outcomes_by_op(kinds, ops)
         # Usually the rows reflect the state before the last run, and only what that run changed is written.
         is_written = source == state.written_from
@@ -79,12 +86,14 @@ def _replay_runs(state: SuiteState, anchor: Run | None, later: list[Run], reader
         if run != anchor:
             changes = changed_cases(previous, current)
             _record_history(state, run, changes, ops, outcomes_before, outcomes)
+            record_timings(state, run, reports, ops)
         changes = changes if is_written and run != anchor else None
     if changes is None:
         write_state(state, current, ops)
     else:
         write_changes(state, changes, ops)
     write_observations(state, observed, ops)
+    mark_current(state, timed)
     SuiteState.objects.filter(pk=state.pk).update(written_from=source)
 
 

@@ -27,6 +27,7 @@ class Receipt:
     run: Run
     changed: bool  # false for a repeat, and for an attempt that a higher one has overtaken
     warnings: list[str]
+    overtaken: bool = False
 
 
 @transaction.atomic
@@ -36,7 +37,7 @@ def receive(received: ReceivedReport, sender: str = "") -> Receipt:
     run = _existing_run(backend, received) or _new_run(backend, report)
     earlier = dict(run.uploads.filter(shard=report.shard).values_list("attempt", "digest"))
     if earlier.get(report.attempt) == received.digest:
-        return Receipt(run, changed=False, warnings=[])
+        return Receipt(run, changed=False, warnings=[], overtaken=report.attempt < max(earlier))
     if report.attempt in earlier:
         raise Conflict(
             "attempt",
@@ -71,7 +72,7 @@ def receive(received: ReceivedReport, sender: str = "") -> Receipt:
     if run.complete and run.on_default_branch:
         derive_from(run, reader)
     mark_flaky_around(run, reader)
-    return Receipt(run, changed=not overtaken, warnings=warnings)
+    return Receipt(run, changed=not overtaken, warnings=warnings, overtaken=overtaken)
 
 
 def _existing_run(backend: Backend, received: ReceivedReport) -> Run | None:
@@ -113,16 +114,20 @@ def _check_belongs(run: Run, report: Report) -> None:
 
 
 def _check_shards_are_disjoint(report: Report, shards: list[Report], *, is_retry: bool) -> None:
-    """A retry may divide the cases anew, and then takes them over from shards of an earlier attempt."""
+    """A retry may divide the cases anew, and then takes them over from shards of an earlier attempt.
+
+    A test module that skips itself, or cannot be imported, is in every shard with the same outcome.
+    """
     others = [
         each
         for each in shards
         if each.shard != report.shard and not (is_retry and each.attempt < report.attempt)
     ]
-    shard_of = {result.case: each.shard for each in others for result in each.results}
-    for index, result in enumerate(report.results if shard_of else ()):
-        if result.case in shard_of:
-            problem = f"{result.case!r} is named twice; shard {shard_of[result.case]} has it too."
+    seen = {result.case: (each.shard, result.outcome) for each in others for result in each.results}
+    for index, result in enumerate(report.results if seen else ()):
+        shard, outcome = seen.get(result.case, (None, None))
+        if shard and (outcome != result.outcome or outcome == "pass"):
+            problem = f"{result.case!r} is named twice; shard {shard} has it too."
             raise BadDocument(f"results[{index}].case", problem)
 
 
@@ -135,6 +140,9 @@ def _summarise(run: Run, report: Report, shards: list[Report]) -> None:
     )
     run.backend_version = described.version or ""
     run.device = described.device or ""
+    run.driver = storable(described.driver or "")
+    run.capabilities = list(map(storable, described.capabilities))
+    run.software, run.mapped = described.software, described.mapped
     run.runner = described.runner or ""
     run.options = _as_texts(described.options)
     run.libraries = _as_texts(described.libraries)

@@ -10,6 +10,7 @@ from catalog.models.derived import (
     OutcomeChange,
     SuiteState,
     Tally,
+    TimingPoint,
 )
 from catalog.models.domains import Capability, Domain, Floor
 from catalog.models.jobs import Job
@@ -39,6 +40,7 @@ __all__ = [
     "StoredDeclaration",
     "SuiteState",
     "Tally",
+    "TimingPoint",
     "Token",
     "Upload",
 ]

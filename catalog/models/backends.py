@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from catalog.models.domains import Domain
 from catalog.models.ops import Op
-from runners.backends import BACKENDS
+from runners.backends import runner_of
 from runners.documents import MAX_SLUG
 
 
@@ -52,4 +52,4 @@ class Backend(models.Model):
 
     @property
     def takes_jobs(self) -> bool:
-        return self.slug in BACKENDS
+        return runner_of(self.slug) is not None

@@ -1,6 +1,7 @@
 """The default branch's state. Only `catalog.ingest` writes these, and `rebuild` makes them again."""
 
 from django.db import models
+from django.urls import reverse
 
 from catalog.models.backends import Backend
 from catalog.models.ops import Op
@@ -88,6 +89,34 @@ class DeterminismObservation(Observation):
 class FastMathObservation(Observation):
     flag = models.CharField(max_length=40)
     observed = models.BooleanField()
+
+
+class TimingPoint(models.Model):
+    """One case in one run. Times are seconds."""
+
+    state = models.ForeignKey(SuiteState, models.CASCADE, related_name="timings", db_index=False)
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+")
+    op = models.ForeignKey(Op, models.PROTECT, null=True, related_name="+")
+    case = models.CharField(max_length=1000)
+    dtype = models.CharField(max_length=200, blank=True)
+    size = models.BigIntegerField(null=True)
+    bytes = models.BigIntegerField(null=True)
+    flops = models.BigIntegerField(null=True)
+    low = models.FloatField()
+    median = models.FloatField()
+    high = models.FloatField()
+    samples = models.PositiveIntegerField(null=True)  # None: only their median was kept
+    is_current = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["state", "is_current"])]
+
+    def __str__(self) -> str:
+        return self.case
+
+    def get_absolute_url(self) -> str:
+        query = {"suite": self.state.suite, "case": self.case}
+        return reverse("series", args=[self.state.backend.slug], query=query)
 
 
 class OutcomeChange(models.Model):

@@ -48,6 +48,10 @@ class Run(models.Model):
     flaky = models.JSONField(default=list)  # derived: the names of cases
     backend_version = models.CharField(max_length=200, blank=True)
     device = models.CharField(max_length=200, blank=True)
+    driver = models.CharField(max_length=200, blank=True)
+    capabilities = models.JSONField(default=list)  # as the runner detected them
+    software = models.BooleanField(default=False)
+    mapped = models.BooleanField(default=False)
     runner = models.CharField(max_length=200, blank=True)
     options = models.JSONField(default=dict)
     libraries = models.JSONField(default=dict)

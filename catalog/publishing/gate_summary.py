@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from catalog.ingest.new_ops import some
 from catalog.publishing.markdown import table, text
+from catalog.publishing.units import duration
 from catalog.queries.comparison import Comparison, Line
 from catalog.queries.gates import Gate
 
@@ -25,11 +26,13 @@ def gate_summary(gate: Gate, absolute: Callable[[str], str]) -> str:
         (_run_row(each, absolute) for each in gate.comparisons),
     )
     blocking = [(each, line) for each in gate.comparisons for line in each.blocking]
+    is_only_slow = gate.verdict == "fail" and not blocking
     parts = [
-        f"## {_HEADINGS[gate.verdict]}",
+        f"## {'❌ Opmatrix: cases are slower' if is_only_slow else _HEADINGS[gate.verdict]}",
         *_notices(gate),
         *([runs] if gate.comparisons else []),
         *_losses(blocking),
+        *_slowdowns(gate),
     ]
     return "\n\n".join(parts) + "\n"
 
@@ -41,7 +44,8 @@ def _run_row(comparison: Comparison, absolute: Callable[[str], str]) -> list[str
         *(len(comparison.blocking), excused, len(lines["fixes"])),
         sum(line.after not in ("pass", "skipped") for line in lines["added"]),
     )
-    link = f"[{comparison.gate}]({absolute(reverse('compare'))}?head={run.pk})"
+    query = f"head={run.pk}{'&timings=1' * comparison.gates_timings}"
+    link = f"[{comparison.gate}]({absolute(reverse('compare'))}?{query})"
     return [text(run.backend.slug), text(run.suite), link, *(f"{each:,}" for each in numbers)]
 
 
@@ -59,6 +63,8 @@ def _notices(gate: Gate) -> Iterator[str]:
         elif not comparison.has_baseline:
             branch = text(run.base_branch) or "the default branch"
             yield f"No baseline for {name}: no earlier run on {branch} has these cases. Nothing was compared."
+        if comparison.gates_timings and comparison.timing_obstacle:
+            yield f"The timings of {name} were not compared. {text(comparison.timing_obstacle)}"
     if gate.usual:
         yield f"The last pipeline like this one also had: {', '.join(map(text, gate.usual))}."
 
@@ -80,3 +86,27 @@ def _losses(blocking: Sequence[tuple[Comparison, Line]]) -> Iterator[str]:
     )
     if len(blocking) > _LINES_SHOWN:
         yield f"And {len(blocking) - _LINES_SHOWN:,} more, behind the links above."
+
+
+def _slowdowns(gate: Gate) -> Iterator[str]:
+    asked = [each for each in gate.comparisons if each.gates_timings]
+    slower = [(each, line) for each in asked for line in each.too_slow]
+    if asked:
+        compared = sum(each.timings_compared for each in asked)
+        yield f"Timings: {len(slower):,} slower, of {compared:,} compared."
+    if slower:
+        yield table(
+            ["Backend", "Op", "Case", "Before", "Now", "Ratio", "Noise allows"],
+            (
+                [
+                    *(text(each.head.backend.slug), text(line.op or ""), text(line.case, 200)),
+                    *(
+                        duration(line.before),
+                        duration(line.after),
+                        f"{line.ratio:.2f}×",
+                        f"{line.threshold:.2f}×",
+                    ),
+                ]
+                for each, line in slower[:_LINES_SHOWN]
+            ),
+        )

@@ -2,12 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.db.models import F
 
 from catalog.models import Backend, KnownIssue, Run
+from catalog.queries.timing_changes import timing_changes
 from catalog.rules import differences as rules
-from catalog.rules.branch_state import BranchState, after_run, default_branches, evidence_in
+from catalog.rules.branch_state import (
+    BranchState,
+    SoundTiming,
+    after_run,
+    default_branches,
+    evidence_in,
+    sound_timings,
+    timed_after,
+)
+from catalog.rules.slowdowns import Shift
+from runners.documents import Report
 from runners.json_bytes import BadDocument
 
 
@@ -33,6 +45,23 @@ class Line:
 
 
 @dataclass(frozen=True)
+class TimingLine:
+    """One case whose time has changed."""
+
+    suite: str
+    case: str
+    domain: str
+    op: str | None
+    dtype: str | None
+    before: float
+    after: float
+    ratio: float
+    threshold: float
+    known_issue: KnownIssue | None
+    blocks: bool
+
+
+@dataclass(frozen=True)
 class Side:
     """What is compared: some runs of one suite, the complete one first."""
 
@@ -43,11 +72,21 @@ class Side:
     def is_whole(self) -> bool:
         return bool(self.runs) and self.runs[0].complete and not self.runs[0].partial
 
+    @cached_property
+    def _reports(self) -> list[tuple[list[Report], bool]]:
+        return [(run.reports(), run.partial) for run in self.runs]
+
     def state(self) -> BranchState:
         state: BranchState = {}
-        for run in self.runs:
-            state = after_run(state, evidence_in(run.reports()), partial=run.partial)
+        for reports, partial in self._reports:
+            state = after_run(state, evidence_in(reports), partial=partial)
         return state
+
+    def timings(self) -> dict[str, SoundTiming]:
+        timings: dict[str, SoundTiming] = {}
+        for reports, partial in self._reports:
+            timings = timed_after(timings, reports, sound_timings(reports), partial=partial)
+        return timings
 
 
 @dataclass(frozen=True)
@@ -56,17 +95,27 @@ class Comparison:
     base: Side
     head: Side
     lines: dict[str, list[Line]]  # by kind
-    has_baseline: bool  # whether any of the head's cases could have lost a pass
+    has_baseline: bool  # whether any of the head's cases could have lost a pass, or been slower
+    timing_lines: dict[str, list[TimingLine]]  # slower and faster
+    timings_compared: int
+    timing_obstacle: str
+    gates_timings: bool
 
     @property
     def blocking(self) -> list[Line]:
         return [line for lines in self.lines.values() for line in lines if line.blocks]
 
     @property
+    def too_slow(self) -> list[TimingLine]:
+        return [line for line in self.timing_lines["slower"] if line.blocks]
+
+    @property
     def gate(self) -> rules.Verdict:
         is_complete = all(run.complete for run in self.head.runs)
         return rules.verdict(
-            is_complete=is_complete, has_baseline=self.has_baseline, unexcused=len(self.blocking)
+            is_complete=is_complete,
+            has_baseline=self.has_baseline,
+            unexcused=len(self.blocking) + len(self.too_slow),
         )
 
 
@@ -80,18 +129,21 @@ def branch_side(backend: Backend, suite: str, branch: str = "", before: Run | No
     return Side(backend, [whole, *runs.after(whole)] if whole else list(runs))
 
 
-def against_its_base(run: Run) -> Comparison:
+def against_its_base(run: Run, *, timings: bool = False) -> Comparison:
     """Without a base branch, that is the default one."""
     return compare(
-        run.suite, branch_side(run.backend, run.suite, run.base_branch, run), Side(run.backend, [run])
+        run.suite,
+        branch_side(run.backend, run.suite, run.base_branch, run),
+        Side(run.backend, [run]),
+        timings=timings,
     )
 
 
-def comparisons(base: str, head: str, suite: str = "") -> list[Comparison]:
+def comparisons(base: str, head: str, suite: str = "", *, timings: bool = False) -> list[Comparison]:
     """Each side is a run's number or a backend's slug. Backends are compared in each suite they share."""
     new = _named("head", head)
     if isinstance(new, Run) and not base:
-        return [against_its_base(new)]
+        return [against_its_base(new, timings=timings)]
     old = _named("base", base)
     suites = [each.suite for each in (new, old) if isinstance(each, Run)][:1]
     if isinstance(old, Backend) and isinstance(new, Backend):
@@ -103,10 +155,11 @@ def comparisons(base: str, head: str, suite: str = "") -> list[Comparison]:
     def side(chosen: Run | Backend, name: str) -> Side:
         return Side(chosen.backend, [chosen]) if isinstance(chosen, Run) else branch_side(chosen, name)
 
-    return [compare(name, side(old, name), side(new, name)) for name in suites]
+    return [compare(name, side(old, name), side(new, name), timings=timings) for name in suites]
 
 
-def compare(suite: str, base: Side, head: Side) -> Comparison:
+def compare(suite: str, base: Side, head: Side, *, timings: bool) -> Comparison:
+    """With `timings`, a slower case fails the gate too."""
     before, after = base.state(), head.state()
     found = rules.differences(before, after, is_whole=head.is_whole)
     issues = list(KnownIssue.objects.in_force())
@@ -122,9 +175,30 @@ def compare(suite: str, base: Side, head: Side) -> Comparison:
         facts = (evidence.domain, result.op, result.dtype, was, now, message, result.case in flaky)
         return Line(suite, result.case, *facts, issue, change.loses_a_pass)
 
-    lines = {kind: list(map(line, getattr(found, kind))) for kind in rules.KINDS}
+    def timing_line(shift: Shift, sound: SoundTiming) -> TimingLine:
+        timing, domain = sound
+        place = (head.backend.slug, domain, timing.op, timing.case)
+        issue = next((each for each in issues if each.covers(*place)), None) if shift.ratio > 1 else None
+        figures = (shift.before, shift.after, shift.ratio, shift.threshold)
+        blocks = timings and shift.ratio > 1 and issue is None
+        return TimingLine(suite, timing.case, domain, timing.op, timing.dtype, *figures, issue, blocks)
+
+    has_baseline = bool(before.keys() & after.keys()) or any(each.loses_a_pass for each in found.missing)
+    changes = timing_changes(base.runs, head.runs, head.timings())
+    shifted = sorted((timing_line(*each) for each in changes.shifted), key=lambda each: each.ratio)
     return Comparison(
-        suite, base, head, lines, has_baseline=bool(before.keys() & after.keys() or found.missing)
+        suite,
+        base,
+        head,
+        {kind: list(map(line, getattr(found, kind))) for kind in rules.KINDS},
+        has_baseline or bool(timings and changes.compared),
+        {
+            "slower": [each for each in reversed(shifted) if each.ratio > 1],
+            "faster": [each for each in shifted if each.ratio < 1],
+        },
+        changes.compared,
+        changes.obstacle,
+        gates_timings=timings,
     )
 
 

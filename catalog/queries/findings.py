@@ -11,6 +11,7 @@ from django.urls import reverse
 
 from catalog.models import Backend, CaseResult, FastMathObservation, Op, Tally
 from catalog.queries.claims import Claims
+from catalog.queries.costs import Costs
 from catalog.queries.evidence import Versions
 from catalog.queries.filters import Filters
 from catalog.queries.floors import FloorReport
@@ -37,6 +38,10 @@ class Finding:
             return f"{reverse('numerics')}?backend={self.backend}#witnesses"
         if self.op is None:
             return f"{reverse('backend-cases', args=[self.backend.slug])}?suite={LAWS_SUITE}"
+        if self.kind == "cost":
+            return reverse(
+                "op-cost", args=[self.op.domain.name, self.op.name], query={"backend": self.backend}
+            )
         cell = reverse("cell", args=[self.backend.slug, self.op.domain.name, self.op.name])
         return cell + Filters(dtype=self.dtype).case_query
 
@@ -52,6 +57,7 @@ def findings_of(
     claims: Claims,
     floors: Mapping[int, Sequence[FloorReport]],
     repeatability: Mapping[tuple[int, int], Sequence[Repeatability]],
+    costs: Costs,
 ) -> list[Finding]:
     """Those of these ops, and those that belong to no op."""
     telling = Q(state__backend__declaration__isnull=False) | Q(inputs_changed=True)
@@ -89,6 +95,7 @@ def findings_of(
             floors_missed=missed.get((backend.pk, op.domain_id, op.name), ()),
             contract=op.contract,
             repeatability=repeatability.get((backend.pk, op.pk), ()),
+            costs=costs.get((backend.pk, op.pk), ()),
             **common,
         )
 

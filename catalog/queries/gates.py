@@ -19,12 +19,14 @@ class Gate:
         return "incomplete" if self.absent else overall(each.gate for each in self.comparisons)
 
 
-def gate_of(key: str, backends: Sequence[str]) -> Gate:
+def gate_of(key: str, backends: Sequence[str], *, timings: bool = False) -> Gate:
     runs = list(
         Run.objects.standing().filter(key=key).select_related("backend").order_by("backend__slug", "suite")
     )
     absent = sorted(set(backends) - {run.backend.slug for run in runs})
-    return Gate(list(map(against_its_base, runs)), absent, [] if backends else _usual(runs))
+    return Gate(
+        [against_its_base(run, timings=timings) for run in runs], absent, [] if backends else _usual(runs)
+    )
 
 
 def _usual(runs: Sequence[Run]) -> list[str]:

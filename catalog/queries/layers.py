@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from catalog.models import Backend, KnownIssue, Op
 from catalog.queries.claims import Claims
+from catalog.queries.costs import costs_of
 from catalog.queries.evidence import versions_of
 from catalog.queries.filters import Filters
 from catalog.queries.findings import Finding, findings_of
@@ -16,6 +17,7 @@ from catalog.queries.observations import repeatability_of
 from catalog.rules.cells import Cell
 from catalog.rules.declared import Form
 from catalog.rules.determinism import Repeatability, weakest
+from catalog.rules.timings import typical
 from catalog.rules.versions import version_in_force
 
 
@@ -26,8 +28,9 @@ class Layers:
         self.claims = Claims(backends)
         self.floors = floor_reports(backends, floors_in_force(), self.claims)
         self._repeatability = repeatability_of(backends, ops)
+        self._costs = costs_of(backends)
         self.findings = findings_of(
-            backends, ops, self.versions, self.claims, self.floors, self._repeatability
+            backends, ops, self.versions, self.claims, self.floors, self._repeatability, self._costs
         )
         self._findings_by_cell: dict[tuple[int, int | None], list[Finding]] = defaultdict(list)
         for finding in self.findings:
@@ -39,6 +42,11 @@ class Layers:
             measured,
             older_versions_untested=_older_versions_untested(measured, forms, filters),
             determinism=weakest(self.repeatability(backend, op, filters)),
+            cost=typical(
+                each
+                for each in self._costs.get((backend.pk, op.pk), ())
+                if filters.dtype in ("", each.timed.dtype) and filters.suite in ("", each.timed.suite)
+            ),
             has_known_issue=measured.state == "failing"
             and any(each.names_cell(backend.slug, op.domain.name, op.name) for each in self._issues),
             declared=self.claims.declared(backend, op, forms, filters.dtype, filters.opset),

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from catalog.models import Backend, DeterminismObservation, FastMathObservation, Op, Tally
 from catalog.rules.cells import Cell
 from catalog.rules.determinism import Repeatability
+from catalog.rules.timings import Cost
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Behaviour:
     watched: int  # cases in which its inputs were looked at afterwards
     changed: int
     flags: Sequence[str]
+    cost: Cost | None
 
 
 def repeatability_of(
@@ -48,7 +50,8 @@ def behaviour_of(op: Op, cells: Sequence[tuple[Backend, Cell]]) -> list[Behaviou
             counts[backend.pk, True] + counts[backend.pk, False],
             counts[backend.pk, True],
             sorted(flag for key, flag in flags if key == backend.pk),
+            cell.cost,
         )
         for backend, cell in cells
     )
-    return [each for each in found if each.determinism or each.watched or each.flags]
+    return [each for each in found if each.determinism or each.watched or each.flags or each.cost]

@@ -1,11 +1,11 @@
 """A branch's state: its newest complete run, plus any later partial runs."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from runners.documents import DEFAULT_BRANCHES, DEFAULT_DOMAIN, Determinism, FastMath, Report, Result
+from runners.documents import DEFAULT_BRANCHES, DEFAULT_DOMAIN, Determinism, FastMath, Report, Result, Timing
 
 
 class Evidence(Struct, frozen=True, gc=False):
@@ -14,6 +14,7 @@ class Evidence(Struct, frozen=True, gc=False):
     partial_run: int | None  # None for the complete run, so that a new one rewrites no unchanged case
 
 
+_Source = TypeVar("_Source")
 BranchState = Mapping[str, Evidence]
 Changes = list[tuple[Evidence | None, Evidence | None]]  # before and after
 
@@ -59,6 +60,34 @@ def observed_after(state: Sequence[Observed], reports: Sequence[Report], *, part
         return new
     keys, cases = {each.key for each in new}, {result.case for report in reports for result in report.results}
     return [*(each for each in state if each.key not in keys and each.entry.case not in cases), *new]
+
+
+class SoundTiming(NamedTuple):
+    timing: Timing
+    domain: str
+
+
+def sound_timings(reports: Sequence[Report]) -> dict[str, SoundTiming]:
+    """By case. The time of a wrong or failed case means nothing, whoever sent it."""
+    if not any(report.timings for report in reports):
+        return {}
+    outcomes = {result.case: result.outcome for report in reports for result in report.results}
+    return {
+        each.case: SoundTiming(each, report.domain_of(each))
+        for report in reports
+        for each in report.timings
+        if each.samples and outcomes.get(each.case, "pass") == "pass"
+    }
+
+
+def timed_after(
+    state: Mapping[str, _Source], reports: Sequence[Report], new: Mapping[str, _Source], *, partial: bool
+) -> dict[str, _Source]:
+    """A case that a partial run tried again loses its earlier timing, even if it has none now."""
+    if not (partial and state):
+        return dict(new)
+    tried = {result.case for report in reports for result in report.results}
+    return {**{case: each for case, each in state.items() if case not in tried}, **new}
 
 
 def changed_cases(before: BranchState, after: BranchState) -> Changes:

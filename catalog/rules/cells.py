@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from catalog.rules.declared import Declared
 from catalog.rules.determinism import Repeatability
+from catalog.rules.timings import Cost
 from runners.documents import FAILURES
 
 State = Literal["full", "partial", "failing", "none", "untested"]
@@ -81,6 +82,7 @@ class Cell(_Counted):
     older_versions_untested: bool = False
     has_known_issue: bool = False
     determinism: Repeatability | None = None  # the weakest observed
+    cost: Cost | None = None
     declared: Declared = field(default_factory=Declared)
     findings: tuple[str, ...] = ()  # the kind of each
 
@@ -93,6 +95,10 @@ class Cell(_Counted):
     @property
     def works_once_lowered(self) -> bool:
         return self.lacks_op and self.lowering.state == "full"
+
+    @property
+    def cost_class(self) -> str | None:
+        return self.cost.name if self.cost else None
 
     @property
     def finding_kinds(self) -> list[str]:

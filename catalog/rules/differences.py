@@ -9,6 +9,7 @@ from runners.documents import FAILURES
 
 Verdict = Literal["pass", "fail", "no-baseline", "incomplete"]
 KINDS = ("regressions", "fixes", "added", "missing")
+TIMING_KINDS = ("slower", "faster")
 
 
 class Change(NamedTuple):

@@ -9,6 +9,7 @@ from catalog.rules.contracts import Contract
 from catalog.rules.declared import DeclaredState, Form, OpClaims
 from catalog.rules.determinism import CLASSES, Repeatability, weakest
 from catalog.rules.dtypes import canonical_dtype
+from catalog.rules.timings import Cost, is_two_classes_away
 from catalog.rules.versions import version_in_force
 from runners.documents import FAILURES, DeclaredOp
 
@@ -42,6 +43,7 @@ class Subject:
     relaxations: Sequence[tuple[str, str]] = ()  # each flag that was observed, with its witness
     allowed_flags: Collection[str] | None = None  # None: no declaration says
     broken_laws: Sequence[str] = ()
+    costs: Sequence[Cost] = ()
 
 
 class Disagreement(NamedTuple):
@@ -127,6 +129,16 @@ def fast_math(subject: Subject) -> Iterator[Disagreement]:
             )
 
 
+def cost(subject: Subject) -> Iterator[Disagreement]:
+    """Measured two classes away from the contract's hint."""
+    hint = subject.contract.cost_hint
+    for each in subject.costs:
+        if is_two_classes_away(each.name, hint):
+            dtype = each.timed.dtype
+            detail = f"The contract's hint is {hint}, and{_scope(None, dtype)} it is {each.sentence}"
+            yield Disagreement(detail, dtype=dtype)
+
+
 RULES: Mapping[str, Callable[[Subject], Iterable[Disagreement]]] = {
     "overclaim": overclaim,
     "undeclared": undeclared,
@@ -134,10 +146,9 @@ RULES: Mapping[str, Callable[[Subject], Iterable[Disagreement]]] = {
     "determinism": determinism,
     "side-effect": side_effect,
     "fast-math": fast_math,
+    "cost": cost,
 }
-
-# A script may ask for any of these. A kind without a rule is never found.
-KINDS = (*RULES, "cost")
+KINDS = tuple(RULES)
 
 _Key = tuple[int | None, str]
 

@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
 from catalog.models import Backend, Op
+from catalog.publishing.units import duration
 from catalog.queries.capabilities import POSSESSIONS, Possession
 from catalog.queries.filters import Filters
 from catalog.rules.cells import MEANINGS, SYMBOLS, State, measured_state
@@ -16,10 +17,13 @@ from catalog.rules.contracts import in_words
 from catalog.rules.declared import DECLARED_MEANINGS
 from catalog.rules.determinism import LOOKS, Look
 from catalog.rules.dtypes import dtype_order
+from catalog.rules.timings import COST_LOOKS, is_two_classes_away
 from runners.documents import OUTCOMES
 
 register = template.Library()
 register.filter(in_words)
+register.filter(duration)
+register.filter("contradicts", is_two_classes_away)
 
 # Raw HTML stays text, and no image may make a reader's browser contact another host.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
@@ -27,6 +31,7 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("i
 _SECTIONS = (
     {"coverage": "Coverage"},
     {"determinism": "Determinism"},
+    {"cost": "Cost", "timings": "Timings", "duel": "Two backends"},
     {"numerics": "Numerics"},
     {"capabilities": "Capabilities", "availability": "Availability"},
     {"findings": "Findings", "known-issues": "Known issues"},
@@ -72,10 +77,13 @@ def pairs(mapping: Mapping[str, Any]) -> list[tuple[str, Any]]:
 
 
 @register.filter
-def duration(seconds: float) -> str:
-    units = ((1, "s"), (1e-3, "ms"), (1e-6, "µs"))
-    size, unit = next((each for each in units if seconds >= each[0]), (1e-9, "ns"))
-    return f"{seconds / size:.4g} {unit}"
+def significant(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.2g}" if number < 10 else f"{number:.1f}"
+
+
+@register.filter
+def cost_look(name: str | None) -> Look:
+    return COST_LOOKS[name or None]
 
 
 @register.filter
@@ -86,6 +94,12 @@ def in_type_order(dtypes: list[str]) -> list[str]:
 @register.simple_tag
 def cell_url(backend: Backend, op: Op, filters: Filters) -> str:
     return reverse("cell", args=[backend.slug, op.domain.name, op.name]) + filters.case_query
+
+
+@register.simple_tag
+def cost_url(op: Op, filters: Filters | None = None) -> str:
+    chosen = {"dtype": filters.dtype} if filters and filters.dtype else None
+    return reverse("op-cost", args=[op.domain.name, op.name], query=chosen)
 
 
 @register.simple_tag

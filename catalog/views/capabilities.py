@@ -28,7 +28,7 @@ def capability_matrix(request: HttpRequest, filters: Filters) -> HttpResponse:
         ]
         context |= {"backends": table.backends, "rows": rows}
         if rows and table.backends:
-            context["heatmap"] = capability_heatmap(
+            context["figure"] = capability_heatmap(
                 rows, table.backends, lambda name: reverse("capability", args=[domain, name])
             )
     return render(request, "opmatrix/capabilities.html", context)

@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from catalog.models import Backend
 from catalog.queries.comparison import comparisons
-from catalog.rules.differences import KINDS
+from catalog.rules.differences import KINDS, TIMING_KINDS
 from catalog.views.cases import page_of
 from runners.json_bytes import BadDocument
 
@@ -14,22 +16,22 @@ def compare_page(request: HttpRequest) -> HttpResponse:
     )
     context: dict[str, object] = {"asked": request.GET, "backends": Backend.objects.exclude(latest_run=None)}
     try:
-        found = comparisons(base, head, suite) if head else []
+        found = comparisons(base, head, suite, timings=request.GET.get("timings") == "1") if head else []
     except BadDocument as problem:
         return render(request, "opmatrix/compare.html", context | {"problem": problem}, status=400)
-    lines = {
+    lines: dict[str, list[tuple[Backend, Any]]] = {
         name: [(each.head.backend, line) for each in found for line in each.lines[name]] for name in KINDS
     }
-    kind = (
-        kind
-        if kind in KINDS
-        else next((name for name in ("regressions", "missing", *KINDS) if lines[name]), KINDS[0])
-    )
+    for name in TIMING_KINDS if any(each.timings_compared for each in found) else ():
+        lines[name] = [(each.head.backend, line) for each in found for line in each.timing_lines[name]]
+    if kind not in lines:
+        kind = next((name for name in ("regressions", "missing", *lines) if lines[name]), KINDS[0])
     context |= {
         "comparisons": found,
         "is_gate": bool(found) and not base,
         "kinds": [(name, len(each)) for name, each in lines.items()],
         "kind": kind,
+        "shows_timings": kind in TIMING_KINDS,
         "page": page_of(request, sorted(lines[kind], key=lambda each: not each[1].blocks)),
     }
     return render(request, "opmatrix/compare.html", context)

@@ -45,5 +45,5 @@ def coverage(request: HttpRequest, filters: Filters) -> HttpResponse:
         "elsewhere": elsewhere[:_MATCHES_ELSEWHERE] if filters.q else [],
     }
     if backends and found.rows:
-        context["heatmap"] = coverage_heatmap(found, lambda backend, op: cell_url(backend, op, filters))
+        context["figure"] = coverage_heatmap(found, lambda backend, op: cell_url(backend, op, filters))
     return render(request, "opmatrix/coverage.html", context)

@@ -38,7 +38,7 @@ def determinism_page(request: HttpRequest, filters: Filters) -> HttpResponse:
         "looks": LOOKS.values(),
         "cards": list(map(_card, backends, shares)),
         "rows": [(row.op, list(zip(backends, row.cells, strict=True))) for row in rows],
-        "heatmap": rows and determinism_heatmap(rows, backends, lambda each, op: cell_url(each, op, filters)),
+        "figure": rows and determinism_heatmap(rows, backends, lambda each, op: cell_url(each, op, filters)),
     }
     return render(request, "opmatrix/determinism.html", context)
 

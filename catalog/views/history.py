@@ -42,7 +42,7 @@ def history_page(request: HttpRequest, filters: Filters) -> HttpResponse:
         "choices": choices_in(filters.domain),
         "slugs": [each.slug for each in shown_backends(Filters(domain=filters.domain))],
         "states": states,
-        "heatmap": found and trend_chart(found, state, len(ops)),
+        "figure": found and trend_chart(found, state, len(ops)),
         "page": page_of(request, changes),
         "op_count": len(ops),
         "ops_named": _OPS_NAMED,

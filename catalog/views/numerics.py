@@ -28,7 +28,7 @@ def numerics_page(request: HttpRequest, filters: Filters) -> HttpResponse:
         "flags": flags if any(cell.probes for *_, cells in flags for cell in cells) else [],
         "bands": ERROR_BANDS,
         "errors": [(op, list(zip(backends, cells, strict=True))) for op, cells in errors],
-        "heatmap": errors and error_heatmap(errors, backends, lambda each, op: cell_url(each, op, filters)),
+        "figure": errors and error_heatmap(errors, backends, lambda each, op: cell_url(each, op, filters)),
         "laws": law_rows(backends),
     }
     return render(request, "opmatrix/numerics.html", context)

@@ -7,6 +7,7 @@ from catalog.views import (
     capabilities,
     cases,
     compare,
+    cost,
     coverage,
     determinism,
     findings,
@@ -16,6 +17,7 @@ from catalog.views import (
     numerics,
     ops,
     runs,
+    timings,
     upload,
 )
 
@@ -27,6 +29,11 @@ urlpatterns = [
     path("backends/<segment:slug>/cases/", cases.backend_cases, name="backend-cases"),
     path("backends/<segment:slug>/measure/", backends.measure_again, name="measure"),
     path("determinism/", determinism.determinism_page, name="determinism"),
+    path("cost/", cost.cost_page, name="cost"),
+    path("cost/<segment:domain>/<op:name>/", timings.op_cost, name="op-cost"),
+    path("timings/", timings.timing_list, name="timings"),
+    path("timings/compare/", timings.duel_page, name="duel"),
+    path("backends/<segment:slug>/timing/", timings.series_page, name="series"),
     path("numerics/", numerics.numerics_page, name="numerics"),
     path("findings/", findings.finding_list, name="findings"),
     path("capabilities/", capabilities.capability_matrix, name="capabilities"),

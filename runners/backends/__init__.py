@@ -1,10 +1,13 @@
 """The backends that `opmatrix run` knows. An adapter is imported only in a sandbox's child."""
 
+import ctypes
 import os
 import pkgutil
+import re
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from runners.documents import Declaration
@@ -21,10 +24,14 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS
 @dataclass(frozen=True)
 class Adapter:
     factory: str  # called with the backend's name and its options
-    extra: str | None  # the package extra that installs its runtime
-    parallel: bool  # whether several processes may use its device at once
+    package: str | None = None  # its runtime
+    extra: str | None = None  # of Opmatrix, that installs it
+    parallel: bool = False  # whether several processes may use its device at once
+    gpu: bool = False  # or another accelerator
+    mapped: bool = False  # its ops are reached through our own table
     declarer: str | None = None  # called with the started backend, for its own declaration
     threads: str | None = None  # the option that sets how many it uses, or BY_ENVIRONMENT
+    when_timed: Mapping[str, str] = field(default_factory=dict)  # options that restore the runtime's defaults
 
     @property
     def runtime(self) -> str:
@@ -32,30 +39,82 @@ class Adapter:
         return self.factory.partition(":")[0].replace("module", "reference")
 
 
-BACKENDS = {
-    "onnxruntime-cpu": Adapter(
+_ON_A_GPU = {  # by runtime, for any device that it has
+    "onnxruntime": Adapter(
         "onnxruntime:OnnxRuntime",
-        extra="onnxruntime",
-        parallel=True,
-        declarer="onnxruntime_kernels:declare",
-        threads="intra_op_num_threads",
+        "onnxruntime",
+        "onnxruntime",
+        gpu=True,
+        when_timed={"session.intra_op.allow_spinning": "1"},
     ),
-    "reference": Adapter("reference:Reference", extra="reference", parallel=True, threads=BY_ENVIRONMENT),
-    "openvino-cpu": Adapter(
-        "openvino:OpenVino", extra="openvino", parallel=True, threads="INFERENCE_NUM_THREADS"
+    "openvino": Adapter("openvino:OpenVino", "openvino", "openvino", gpu=True),
+    "tinygrad": Adapter("tinygrad:Tinygrad", "tinygrad", "tinygrad", gpu=True),
+    "torch": Adapter("torch:PyTorch", "torch", "torch", gpu=True, mapped=True),
+}
+_KERNELS = "onnxruntime_kernels:declare"
+
+
+def _on_the_cpu(runtime: str, threads: str | None, declarer: str | None = None) -> Adapter:
+    return replace(_ON_A_GPU[runtime], gpu=False, parallel=True, threads=threads, declarer=declarer)
+
+
+BACKENDS = {  # those that `up` and a worker look for
+    "onnxruntime-cpu": _on_the_cpu("onnxruntime", "intra_op_num_threads", _KERNELS),
+    "reference": Adapter("reference:Reference", "onnx", "reference", parallel=True, threads=BY_ENVIRONMENT),
+    "openvino-cpu": _on_the_cpu("openvino", "INFERENCE_NUM_THREADS"),
+    "torch-cpu": _on_the_cpu("torch", "threads"),
+    "tinygrad-cpu": _on_the_cpu("tinygrad", None),
+    "onnxruntime-webgpu": replace(
+        _ON_A_GPU["onnxruntime"], package="onnxruntime_ep_webgpu", extra="onnxruntime-webgpu"
     ),
-    "onnxruntime-webgpu": Adapter("onnxruntime:OnnxRuntime", extra="onnxruntime-webgpu", parallel=False),
+    **{
+        f"onnxruntime-{each}": replace(_ON_A_GPU["onnxruntime"], extra="onnxruntime-gpu")
+        for each in ("cuda", "tensorrt")
+    },
+    **{
+        name: _ON_A_GPU[name.partition("-")[0]]
+        for name in (
+            *("onnxruntime-coreml", "openvino-gpu", "openvino-npu", "torch-cuda", "torch-mps"),
+            *("tinygrad-cl", "tinygrad-cuda", "tinygrad-metal"),
+        )
+    },
 }
 
 
 def adapter_for(name: str) -> Adapter:
     if name.startswith(MODULE_PREFIX):
-        return Adapter("module:ModuleBackend", extra=None, parallel=False, threads=BY_ENVIRONMENT)
-    if name not in BACKENDS:
-        raise CannotDo(
-            f"No backend is named {name!r}. Choose {', '.join(BACKENDS)} or module:PACKAGE.MODULE."
-        )
-    return BACKENDS[name]
+        return Adapter("module:ModuleBackend", threads=BY_ENVIRONMENT)
+    runtime, _, device = name.partition("-")
+    if found := BACKENDS.get(name) or (re.fullmatch("[a-z0-9]+", device) and _ON_A_GPU.get(runtime)):
+        return found
+    raise CannotDo(f"No backend is named {name!r}. Choose {', '.join(BACKENDS)} or module:PACKAGE.MODULE.")
+
+
+def runner_of(slug: str) -> str | None:
+    """The backend that a job for this column runs: a GPU's slug has its model after the backend's name."""
+    return next(
+        (
+            name
+            for name, each in BACKENDS.items()
+            if slug == name or (each.gpu and slug.startswith(f"{name}-"))
+        ),
+        None,
+    )
+
+
+def absence(name: str) -> str | None:
+    """Why it cannot start here, where that shows without starting a process."""
+    adapter, device = adapter_for(name), name.partition("-")[2]
+    if adapter.package and not find_spec(adapter.package):
+        return f"No module named {adapter.package!r}. Install Opmatrix with its [{adapter.extra}] extra."
+    if device in ("coreml", "mps", "metal") and sys.platform != "darwin":
+        return "It needs macOS."
+    if device in ("cuda", "tensorrt") and adapter.gpu:
+        try:
+            ctypes.CDLL("libcuda.so.1")
+        except OSError:
+            return "This host has no NVIDIA driver."
+    return None
 
 
 def silence_telemetry() -> None:

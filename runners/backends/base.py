@@ -1,14 +1,14 @@
 """What a suite may ask of a runtime's adapter, and how an adapter says no."""
 
-import platform
 import re
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper
 
+from runners.backends.devices import Device
 from runners.documents import Reason
 
 Array: TypeAlias = NDArray[Any]
@@ -33,9 +33,19 @@ class CannotTry(Exception):
     """Our adapter or this host stands in the way, so nothing is learnt about the backend."""
 
 
+class Resident(NamedTuple):
+    """A model with its inputs and outputs on the device."""
+
+    run: Callable[[], object]  # it may return before the device has finished
+    wait: Callable[[], object]
+    outputs: Callable[[], list[Value]]
+
+
 class Loaded(Protocol):
     def run(self, inputs: Sequence[Value]) -> list[Value]:
         """What the runtime writes to its input buffers must show in `inputs` afterwards."""
+
+    def resident(self, inputs: Sequence[Value]) -> Resident: ...
 
     def computed_as(self, dtype: str) -> str | None:
         """The type that the runtime shows it computes `dtype` in, if that is another one."""
@@ -43,10 +53,18 @@ class Loaded(Protocol):
 
 class Backend(Protocol):
     version: str
-    device: str
-    options: Mapping[str, str]  # the user's, and those that the adapter sets
-    libraries: Mapping[str, str]
-    tensors: Any  # with those functions of `tensors/reference.py` that its own tensor objects allow
+    device: Device
+
+    @property
+    def options(self) -> Mapping[str, str]:
+        """The user's, and those that the adapter sets."""
+
+    @property
+    def libraries(self) -> Mapping[str, str]: ...
+
+    @property
+    def tensors(self) -> Any:
+        """With those functions of `tensors/reference.py` that its own tensor objects allow."""
 
     def load(self, model: ModelProto) -> Loaded: ...
 
@@ -84,7 +102,18 @@ def stamped(model: ModelProto, opset: int) -> ModelProto:
     return copy
 
 
-def processor_name() -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.+)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    return named[1] if named else platform.machine()
+def smoke_test(backend: Backend) -> None:
+    """A missing driver or compiler must stop the run, and fail no case."""
+    model = identity_model()
+    model.graph.node[0].op_type = "Neg"  # an Identity may never reach the device
+    backend.load(model).run([np.ones(2, np.float32)])
+
+
+def on_the_host(loaded: Loaded, inputs: Sequence[Value]) -> Resident:
+    """For a runtime that computes where NumPy's arrays are."""
+    latest: list[Value] = []
+
+    def run() -> None:
+        latest[:] = loaded.run(inputs)
+
+    return Resident(run, lambda: None, lambda: latest)

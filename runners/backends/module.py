@@ -13,7 +13,16 @@ import numpy as np
 from onnx import ModelProto, TensorProto, helper
 
 from runners.backends import MODULE_PREFIX
-from runners.backends.base import REFUSAL, CannotTry, Unsupported, Value, identity_model
+from runners.backends.base import (
+    REFUSAL,
+    CannotTry,
+    Resident,
+    Unsupported,
+    Value,
+    identity_model,
+    on_the_host,
+)
+from runners.backends.devices import Device, processor
 from runners.backends.packing import beyond_numpy
 from runners.documents import DEFAULT_DOMAIN
 from runners.errors import CannotDo
@@ -37,9 +46,10 @@ class ModuleBackend:
                 raise CannotDo(f"{path} has no {function}(), so it is not an ONNX backend.")
         self.options = options
         self.tensors = getattr(self._api, "tensors", None)
-        self.device = options.get("device", "CPU")
-        if not self._api.supports_device(self.device):
-            raise CannotDo(f"{path} does not support {self.device}. Name another with --option device=NAME.")
+        self.place = options.get("device", "CPU")
+        if not self._api.supports_device(self.place):
+            raise CannotDo(f"{path} does not support {self.place}. Name another with --option device=NAME.")
+        self.device = processor() if self.place == "CPU" else Device(self.place)
         package = path.replace(":", ".").partition(".")[0]
         self.version = str(getattr(self._api, "__version__", None) or _package_version(package))
         self.libraries = {package: self.version} if self.version else {}
@@ -67,7 +77,7 @@ class ModuleBackend:
         with _opt_outs():
             if hasattr(self._api, "is_compatible") and not self._api.is_compatible(model):
                 raise Unsupported("op", "The backend's is_compatible() said no.")
-            return self._api.prepare(model, self.device, **arguments)
+            return self._api.prepare(model, self.place, **arguments)
 
     def _refuses_stamp(self, model: ModelProto, error: Exception) -> bool:
         """A lone Identity meets the very same error under this opset, and none under an old one."""
@@ -104,6 +114,13 @@ class _Prepared:
         ):
             self._excuse_types_lost_in_transit()
         return outputs
+
+    def resident(self, inputs: Sequence[Value]) -> Resident:
+        if self._backend.place != "CPU":
+            raise CannotTry(
+                "ONNX's backend API cannot keep a tensor on a device, so transfers would be timed."
+            )
+        return on_the_host(self, inputs)
 
     def computed_as(self, dtype: str) -> None:
         return None

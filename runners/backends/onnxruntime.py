@@ -20,20 +20,18 @@ from runners.backends.base import (
     Array,
     CannotTry,
     Fallback,
+    Resident,
     Unsupported,
     Value,
-    identity_model,
     named_inputs,
-    processor_name,
+    smoke_test,
 )
+from runners.backends.onnxruntime_providers import CPU, open_provider
 from runners.backends.packing import beyond_numpy, element_type_of, pack, unpack
 from runners.backends.tensors import onnxruntime as tensors
 from runners.documents import Reason
 from runners.errors import CannotDo
 from runners.onnx_types import element_name
-
-CPU = "CPUExecutionProvider"
-PROVIDERS = {"onnxruntime-cpu": CPU, "onnxruntime-webgpu": "WebGpuExecutionProvider"}
 
 # Idle threads that spin take the cores from the other children, and change no result.
 DEFAULT_OPTIONS = {"session.intra_op.allow_spinning": "0"}
@@ -57,44 +55,37 @@ class OnnxRuntime:
         ort.set_default_logger_severity(_FATAL_ONLY)
         self.version: str = ort.__version__
         self.options = {**DEFAULT_OPTIONS, **options}
-        self.libraries = {"onnxruntime": self.version}
-        self.device = processor_name()
-        self.tensors = tensors
-        self.provider = PROVIDERS[name]
-        self._plugin_device = None if self.provider == CPU else self._open_webgpu()
-        self.open_session(identity_model(), self.session_options())
+        self._settings = dict(self.options)
+        self.provider = open_provider(name, self._settings)
+        self.libraries = {"onnxruntime": self.version, **self.provider.libraries}
+        self.device, self.tensors = self.provider.device, tensors
+        try:
+            smoke_test(self)
+        except Fallback as fallback:
+            if "dropped" in str(fallback):  # any other says only that the provider lacks this one op
+                raise CannotDo(f"{fallback} Are its libraries installed?") from fallback
 
     def load(self, model: ModelProto) -> "_Session":
         return _Session(self, model)
 
     def session_options(self) -> Any:
         settings = ort.SessionOptions()
-        for key, value in self.options.items():
+        for key, value in self._settings.items():
             _apply_option(settings, key, value)
-        if self._plugin_device:
-            settings.add_provider_for_devices([self._plugin_device], {})
+        if self.provider.plugin:
+            settings.add_provider_for_devices([self.provider.plugin], self.provider.options)
+        if self.provider.name != CPU:
             settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
         return settings
 
     def open_session(self, model: ModelProto, settings: Any) -> Any:
-        providers = None if self._plugin_device else [self.provider]
-        session = ort.InferenceSession(model.SerializeToString(), settings, providers, enable_fallback=0)
+        provider = self.provider
+        chosen = None if provider.plugin else [(provider.name, provider.options)]
+        session = ort.InferenceSession(model.SerializeToString(), settings, chosen, enable_fallback=0)
         # A provider whose libraries are missing is dropped with no more than a warning.
-        if session.get_providers()[0] != self.provider:
-            raise Fallback(f"ONNX Runtime dropped {self.provider} and would use the CPU.")
+        if session.get_providers()[0] != provider.name:
+            raise Fallback(f"ONNX Runtime dropped {provider.name} and would use the CPU.")
         return session
-
-    def _open_webgpu(self) -> Any:
-        import onnxruntime_ep_webgpu as plugin
-
-        ort.register_execution_provider_library("webgpu", plugin.get_library_path())
-        found = next((each for each in ort.get_ep_devices() if each.ep_name == self.provider), None)
-        if found is None:
-            raise CannotDo("ONNX Runtime finds no GPU for WebGPU.")
-        self.libraries["onnxruntime-ep-webgpu"] = found.ep_metadata["version"]
-        in_software = found.device.type == ort.OrtHardwareDeviceType.CPU
-        self.device = f"Software adapter on {self.device}" if in_software else f"{found.device.vendor} GPU"
-        return found
 
 
 class _Session:
@@ -120,6 +111,22 @@ class _Session:
         for name, value in bound.items():
             np.asarray(feeds[name])[...] = _from_ort_value(value)
         return list(map(_from_ort_value, outputs))
+
+    def resident(self, inputs: Sequence[Value]) -> Resident:
+        provider, session, binding = self._runtime.provider, self._session, self._session.io_binding()
+        feeds = named_inputs(self._model, inputs)
+        # Kept here, because a binding does not keep its values alive.
+        blanks = map(np.zeros_like, session.run(None, feeds))
+        held = [provider.resident(session, np.asarray(each)) for each in (*feeds.values(), *blanks)]
+        for name, value in zip(feeds, held, strict=False):
+            binding.bind_ortvalue_input(name, value)
+        for info, value in zip(session.get_outputs(), held[len(feeds) :], strict=True):
+            binding.bind_ortvalue_output(info.name, value)
+        return Resident(
+            lambda: session.run_with_iobinding(binding),
+            provider.waiter(session, binding),
+            lambda: held and binding.copy_outputs_to_cpu(),
+        )
 
     def computed_as(self, dtype: str) -> str | None:
         """For want of a kernel it wraps a node in casts of its own, which its optimised graph shows."""

@@ -17,7 +17,7 @@ from runners.onnx_types import domain_name, type_name
 def declare(runtime: OnnxRuntime) -> Declaration:
     newest = _newest_opset(runtime)
     entries: dict[str, list[DeclaredOp]] = defaultdict(list)
-    for domain, entry in _entries(runtime.provider):
+    for domain, entry in _entries(runtime.provider.name):
         entries[domain].append(entry)
     opsets = [
         Opset(domain=domain, role="extension", ops=_merged(ops))

@@ -9,10 +9,21 @@ import numpy as np
 import openvino as ov
 from onnx import ModelProto, TensorProto
 
-from runners.backends.base import REFUSAL, Array, CannotTry, Unsupported, Value, identity_model, named_inputs
+from runners.backends.base import (
+    REFUSAL,
+    Array,
+    CannotTry,
+    Resident,
+    Unsupported,
+    Value,
+    named_inputs,
+    smoke_test,
+)
+from runners.backends.devices import Device, processor, take_index
 from runners.backends.packing import element_type_of, pack, unpack
 from runners.backends.tensors import openvino as tensors
 from runners.documents import Reason
+from runners.errors import CannotDo
 
 # Left alone, OpenVINO computes float32 as bfloat16 on some processors and not on others.
 DEFAULT_OPTIONS = {"INFERENCE_PRECISION_HINT": "f32"}
@@ -47,18 +58,43 @@ _CALL_CHAIN = re.compile(r"^(Exception from \S+|Check 'false' failed at \S+)\n",
 class OpenVino:
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
         self._core = ov.Core()
-        self._device_name = name.removeprefix("openvino-").upper()
-        self.version: str = ov.__version__.partition("-")[0]
-        self.device: str = self._core.get_property(self._device_name, "FULL_DEVICE_NAME")
         self.options = {**DEFAULT_OPTIONS, **options}
+        self._settings = dict(self.options)
+        kind, index = name.removeprefix("openvino-").upper(), take_index(self._settings)
+        self._place = self._place_of(kind, index)
+        if kind == "NPU" and "INFERENCE_PRECISION_HINT" not in options:  # it has only float16
+            del self.options["INFERENCE_PRECISION_HINT"], self._settings["INFERENCE_PRECISION_HINT"]
+        self.version: str = ov.__version__.partition("-")[0]
+        self.device = processor() if kind == "CPU" else self._described()
         self.libraries = {"openvino": ov.__version__}
         self.tensors = tensors
-        self.load(identity_model())  # a bad option stops the run here, and fails no case
+        smoke_test(self)
+
+    def _place_of(self, kind: str, index: int) -> str:
+        """Only a real device: AUTO and HETERO would choose another."""
+        places: list[str] = [each for each in self._core.available_devices if each.partition(".")[0] == kind]
+        if index >= len(places):
+            present = ", ".join(self._core.available_devices)
+            raise CannotDo(f"OpenVINO has no {kind} with the index {index}, only: {present}.")
+        return places[index]
+
+    def _described(self) -> Device:
+        known = self._core.get_property(self._place, "SUPPORTED_PROPERTIES")
+        drivers = (
+            str(self._core.get_property(self._place, each))
+            for each in known
+            if each.endswith("DRIVER_VERSION")
+        )
+        name, capabilities = (
+            self._core.get_property(self._place, each)
+            for each in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+        )
+        return Device(name, next(drivers, None), list(capabilities))
 
     def load(self, model: ModelProto) -> "_Compiled":
         with _refusals():
             converted = self._core.read_model(model.SerializeToString())
-            return _Compiled(model, self._core.compile_model(converted, self._device_name, self.options))
+            return _Compiled(model, self._core.compile_model(converted, self._place, self._settings))
 
 
 class _Compiled:
@@ -82,6 +118,35 @@ class _Compiled:
             if value.dtype != object and value.size:
                 value[...] = unpack(tensor.data.tobytes(), element_type_of(value), value.shape)
         return [_from_tensor(tensor) for tensor in request.output_tensors]
+
+    def resident(self, inputs: Sequence[Value]) -> Resident:
+        request = self._compiled.create_infer_request()
+        on_gpu = any("GPU" in each for each in self._compiled.get_property("EXECUTION_DEVICES"))
+
+        def kept(tensor: Any) -> Any:
+            if not on_gpu:  # the others share the host's memory
+                return tensor
+            remote = self._compiled.get_context().create_tensor(tensor.element_type, tensor.shape, {})
+            remote.copy_from(tensor)
+            return remote
+
+        for port, value in zip(self._compiled.inputs, self._in_port_order(inputs), strict=True):
+            request.set_tensor(port, kept(_to_tensor(value, port.get_element_type())))
+        copies = [ov.Tensor(port.get_element_type(), port.shape) for port in self._compiled.outputs]
+        results = list(map(kept, copies))
+        for port, result in zip(self._compiled.outputs, results, strict=True):
+            request.set_tensor(port, result)
+
+        def outputs() -> list[Value]:
+            for result, copy in zip(results, copies, strict=True) if on_gpu else ():
+                result.copy_to(copy)
+            return list(map(_from_tensor, copies))
+
+        def run() -> None:
+            request.start_async()  # `infer` would copy the outputs
+            request.wait()
+
+        return Resident(run, lambda: None, outputs)
 
     def computed_as(self, dtype: str) -> str | None:
         """No layer that does work takes the type. A fused layer hides its casts, so this finds only some."""

@@ -9,7 +9,8 @@ from onnx import ModelProto, TypeProto
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import RuntimeImplementationError
 
-from runners.backends.base import CannotTry, Unsupported, Value, named_inputs, processor_name
+from runners.backends.base import CannotTry, Resident, Unsupported, Value, named_inputs, on_the_host
+from runners.backends.devices import processor
 from runners.backends.tensors import reference as tensors
 from runners.errors import CannotDo
 
@@ -19,7 +20,7 @@ class Reference:
         if options:
             raise CannotDo("The reference evaluator takes no options.")
         self.version: str = onnx.__version__
-        self.device = processor_name()
+        self.device = processor()
         self.options = options
         self.tensors = tensors
         self.libraries: Mapping[str, str] = {}
@@ -39,6 +40,9 @@ class _Evaluator:
             outputs = self._evaluator.run(None, named_inputs(self._model, inputs))
         declared = self._model.graph.output
         return [_unboxed(output, info.type) for output, info in zip(outputs, declared, strict=True)]
+
+    def resident(self, inputs: Sequence[Value]) -> Resident:
+        return on_the_host(self, inputs)
 
     def computed_as(self, dtype: str) -> None:
         return None

@@ -16,5 +16,5 @@ def execute(arguments: argparse.Namespace) -> None:
         if isinstance(state, CannotDo):
             say(f"{name:<20} {str(state).removeprefix(name).strip().splitlines()[0]}")
         else:
-            say(f"{name:<20} ready: version {state.version} on {state.device}")
+            say(f"{name:<20} ready: version {state.version} on {state.device.name}")
     say(f"{'module:PKG.MODULE':<20} any importable module with ONNX's backend API")

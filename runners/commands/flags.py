@@ -50,6 +50,12 @@ def count(text: str) -> int:
     return int(text)
 
 
+def index(text: str) -> str:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+    return text
+
+
 def amount(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")

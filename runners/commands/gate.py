@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--backend", type=flags.slug, action="append", default=[], metavar="SLUG", help="one that must report"
     )
+    add("--timings", action="store_true", help="a slower case fails it too")
 
 
 def seconds(text: str) -> float:
@@ -33,7 +34,8 @@ def execute(arguments: argparse.Namespace) -> None:
         raise CannotDo("Give the runs' key with --key.")
     client, deadline = connect(to_write=False), time.monotonic() + arguments.wait
     while (
-        _is_waiting(gate := client.gate(key=key, backend=arguments.backend)) and time.monotonic() < deadline
+        _is_waiting(gate := client.gate(key=key, backend=arguments.backend, timings=arguments.timings))
+        and time.monotonic() < deadline
     ):
         time.sleep(min(_POLL_SECONDS, max(deadline - time.monotonic(), 0)))
     say(gate["markdown"])

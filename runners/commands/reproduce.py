@@ -28,11 +28,11 @@ def execute(arguments: argparse.Namespace) -> None:
 
     order = Order(arguments.backend, arguments.suite, cases=[arguments.case], options=dict(arguments.option))
     stop = threading.Event()
-    (case,) = select_cases(order, lambda done, total: None, stop)
+    (case,) = select_cases(order, lambda done, total: None, stop, on_gpu=True)
     with Bench(order.setup, Limits(arguments.timeout), stop) as bench:
         ready = bench.main.start()
         verdict = bench.judge(case)
-    heading = f"{case.name} on {order.backend} {ready.version} ({ready.device}): {verdict.outcome}"
+    heading = f"{case.name} on {order.backend} {ready.version} ({ready.device.name}): {verdict.outcome}"
     story = inert(f"{heading}\n{verdict.message}").strip()
     folder = arguments.out or Path("reproduce-" + re.sub(r"[^\w.-]", "_", case.name))
     exhibit = suite_named(order.suite).exhibit(verdict.as_tried or case)

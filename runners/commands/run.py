@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from runners.backends.devices import DEVICE_INDEX
 from runners.child_process import GIB, Limits
 from runners.commands import flags
 from runners.commands.sending import connect, send_report
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--suite", default=DEFAULT_SUITE, choices=SUITES, help="default: %(default)s")
     add("--op", action="append", default=[], help="only this op's cases; repeats; makes the run partial")
     add("--case", action="append", default=[], help="only this case; repeats; makes the run partial")
+    add("--device", type=flags.index, metavar="N", help="which GPU; default: 0")
     add("--name", type=flags.slug, metavar="SLUG", help="the column; default: made from backend and options")
     add(
         "--option",
@@ -90,7 +92,7 @@ def _order(arguments: argparse.Namespace) -> Order:
         suite=arguments.suite,
         ops=arguments.op,
         cases=arguments.case,
-        options=dict(arguments.option),
+        options=dict(arguments.option) | ({DEVICE_INDEX: arguments.device} if arguments.device else {}),
         slug=arguments.name,
         shard=shard,
         shards=shards,

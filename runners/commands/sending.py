@@ -1,7 +1,7 @@
 """What the commands that talk to a server share."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from runners.errors import CannotDo, SaidNo
 from runners.terminal import counts_line, say, warn
@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 Teller = Callable[[str], None]
 
 
+class Sent(NamedTuple):
+    run: int
+    overtaken: bool
+
+
 def connect(*, to_write: bool = True) -> "Client":
     try:
         from runners.client import Client  # late: measuring alone must work without httpx
@@ -20,12 +25,11 @@ def connect(*, to_write: bool = True) -> "Client":
     return Client.from_environment(to_write=to_write)
 
 
-def send_report(client: "Client", report: bytes, label: str, tell: Teller = say) -> int:
-    """Returns its run's id."""
+def send_report(client: "Client", report: bytes, label: str, tell: Teller = say) -> list[Sent]:
     receipt = client.upload(report)
     tell(f"{label}: stored. Its run has {counts_line(receipt['counts']) or 'no cases'}.\n{receipt['url']}")
     warn_of(receipt["warnings"])
-    return int(receipt["id"])
+    return [Sent(receipt["id"], receipt["overtaken"])]
 
 
 def send_declaration(
@@ -39,11 +43,16 @@ def send_declaration(
         tell(f"{slug}: declared.\n{client.url}/backends/{slug}/")
 
 
-def gate_runs(client: "Client", runs: Sequence[int]) -> None:
+def gate_runs(client: "Client", runs: Sequence[Sent], *, timings: bool) -> None:
     """One shard cannot wait for the others, so it fails only on what is lost already."""
     if not runs:
         raise CannotDo("There is nothing to gate: no file held a run.")
-    gate = client.gate(run=list(dict.fromkeys(runs)))
+    if any(each.overtaken for each in runs):
+        raise CannotDo(
+            "There is no verdict: the run holds another job's results in place of these. "
+            "Give each job its own --shard or --suite."
+        )
+    gate = client.gate(run=list(dict.fromkeys(each.run for each in runs)), timings=timings)
     say(gate["markdown"])
     if gate["lost"]:
         raise SaidNo

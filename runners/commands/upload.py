@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from runners.commands import flags
-from runners.commands.sending import Teller, connect, gate_runs, send_declaration, send_report, warn_of
+from runners.commands.sending import Sent, Teller, connect, gate_runs, send_declaration, send_report, warn_of
 from runners.errors import CannotDo
 from runners.json_bytes import BadDocument, parse_json, unzipped
 from runners.terminal import counts_line, say, warn
@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--format", help="report, declaration, or an import format; default: told from the content")
     add("--backend", type=flags.slug, metavar="SLUG", help="the column, in place of the file's")
     add("--gate", action="store_true", help="print a summary in Markdown, and exit 1 if a pass was lost")
+    add("--timings", action="store_true", help="with --gate: a slower case fails it too")
     flags.add_report_flags(parser)
     add = parser.add_argument_group("for imports").add_argument
     add("--suite", help="default: the format's own")
@@ -55,6 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
+    if arguments.timings and not arguments.gate:
+        raise CannotDo("--timings is an option of the gate. Add --gate.")
     client, tell = (
         connect(),
         warn if arguments.gate else say,
@@ -75,7 +78,7 @@ def execute(arguments: argparse.Namespace) -> None:
     if problems:
         raise CannotDo("\n".join([*problems, *["The files of other formats were not sent."] * bool(foreign)]))
     if arguments.gate:
-        gate_runs(client, runs)
+        gate_runs(client, runs, timings=arguments.timings)
 
 
 def _recognised(content: bytes) -> str | None:
@@ -90,9 +93,9 @@ def _recognised(content: bytes) -> str | None:
 
 def _send_ours(
     client: "Client", kind: str, content: bytes, label: str, arguments: argparse.Namespace, tell: Teller
-) -> list[int]:
+) -> list[Sent]:
     if kind == "report":
-        return [send_report(client, _with_fields(parse_json(content), arguments), label, tell)]
+        return send_report(client, _with_fields(parse_json(content), arguments), label, tell)
     if not arguments.backend:
         raise CannotDo("A declaration does not name its backend. Give it with --backend.")
     send_declaration(client, arguments.backend, content, flags.report_fields(arguments, {}), tell)
@@ -101,7 +104,7 @@ def _send_ours(
 
 def _import(
     client: "Client", files: list[tuple[str, bytes]], arguments: argparse.Namespace, tell: Teller
-) -> list[int]:
+) -> list[Sent]:
     options = {name: value for name in _IMPORT_FLAGS if (value := getattr(arguments, name))}
     options |= flags.report_fields(arguments, {})
     if options.get("shards", 1) == 1:
@@ -113,7 +116,7 @@ def _import(
     for run in receipt["runs"]:
         tell(f"{client.url}/runs/{run}/")
     warn_of(receipt["warnings"])
-    return list(receipt["runs"])
+    return [Sent(run, receipt["overtaken"]) for run in receipt["runs"]]
 
 
 def _with_fields(report: dict[str, Any], arguments: argparse.Namespace) -> bytes:

@@ -5,7 +5,7 @@ import signal
 
 from runners.commands.sending import connect
 from runners.errors import CannotDo
-from runners.measure import probe_backends
+from runners.measure import default_slugs
 from runners.processes import end_with_parent
 from runners.terminal import say
 
@@ -21,8 +21,8 @@ def execute(arguments: argparse.Namespace) -> None:
     if arguments.end_with_parent:
         end_with_parent(signal.SIGTERM)
     client = connect()
-    backends = [name for name, state in probe_backends().items() if not isinstance(state, CannotDo)]
+    backends = default_slugs()
     if not backends:
         raise CannotDo("No backend can start here. The backends command says why.")
-    say(f"Worker ready for {', '.join(backends)}.")
+    say(f"Worker ready for {', '.join(backends.values())}.")
     Worker(client, backends, arguments.name).work_forever()

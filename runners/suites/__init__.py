@@ -8,11 +8,13 @@ from runners.errors import CannotDo
 from runners.suites.base import Suite
 
 DEFAULT_SUITE = "conformance"
+TIMING_SUITE = "timing"
 SUITES = {  # in the order in which `up` queues them: the quick ones first
     "conformance": "runners.suites.conformance",
     "fast-math": "runners.suites.fast_math",
     LAWS_SUITE: "runners.suites.laws",
     "determinism": "runners.suites.determinism",
+    TIMING_SUITE: "runners.suites.timing",
     "sweep": "runners.suites.sweep",
 }
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
+from typing import Any
 
 import numpy as np
 from onnx import ModelProto
@@ -55,6 +56,15 @@ def watched_run(loaded: Loaded, model: ModelProto, inputs: Sequence[Value]) -> t
         if isinstance(before, np.ndarray)
     )
     return outputs, next(filter(None, changes), None)
+
+
+def plain_copy(value: Any) -> Value:
+    """The backend may use its buffers again, and the parent must not meet its classes."""
+    if isinstance(value, list | tuple):
+        return list(map(plain_copy, value))
+    if not isinstance(value, np.ndarray | np.generic) or value.dtype == object:
+        raise NoOutputs(Verdict("fail", f"Expected a tensor of numbers, got a Python {type(value).__name__}"))
+    return np.array(value)
 
 
 def emulation(loaded: Loaded, dtype: str | None) -> str | None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from runners.documents import DEFAULT_DOMAIN, Determinism, FastMath, Outcome, Reason
+from runners.documents import DEFAULT_DOMAIN, Determinism, FastMath, Outcome, Reason, Timing
 from runners.errors import CannotDo
 
 if TYPE_CHECKING:
@@ -40,14 +40,18 @@ class Verdict(Struct, frozen=True):
     as_tried: Case | None = None  # where the backend decided its version, opset or size
     determinism: Determinism | None = None
     fast_math: FastMath | None = None
+    timing: Timing | None = None
     evidence: bytes = b""  # from the child, for the suite's `examine`
 
 
 class Wanted(NamedTuple):
-    """With neither ops nor cases, all are."""
-
     ops: Sequence[str] = ()
     cases: Sequence[str] = ()
+    on_gpu: bool = False
+
+    @property
+    def is_everything(self) -> bool:
+        return not (self.ops or self.cases)
 
 
 class Suite(Protocol):

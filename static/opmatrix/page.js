@@ -1,5 +1,5 @@
 // Every page works without this: it applies filters as they change, and keeps progress current.
-import { drawHeatmap, dropHeatmap } from "./heatmap.js";
+import { drawChart, dropChart } from "./chart.js";
 
 const BUSY_MS = 700;
 const IDLE_MS = 5000;
@@ -23,9 +23,9 @@ async function reloadContent() {
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const fresh = page.querySelector("#content[data-stamp]");
   if (!response.ok || !fresh) return;
-  dropHeatmap();
+  dropChart();
   document.getElementById("content").replaceWith(fresh);
-  drawHeatmap();
+  drawChart();
 }
 
 function showProgress(job) {
@@ -70,5 +70,5 @@ function keepFilesAcrossPreviews(form) {
 
 document.querySelectorAll("form#upload").forEach(keepFilesAcrossPreviews);
 document.querySelectorAll("form.filters").forEach(applyFiltersAsTheyChange);
-drawHeatmap();
+drawChart();
 followJobs();

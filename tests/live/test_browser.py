@@ -69,10 +69,10 @@ def page(browser):
 
 
 def point_at(page, op, backend):
-    expect(page.locator("#heatmap image")).to_be_visible()
+    expect(page.locator("#chart image")).to_be_visible()
     x, y = page.evaluate(
         """([op, backend]) => {
-            const chart = document.getElementById("heatmap"), box = chart.getBoundingClientRect();
+            const chart = document.getElementById('chart'), box = chart.getBoundingClientRect();
             const rows = chart.data[0].customdata;
             const wanted = (link) => link.includes(`/${backend}/`) && link.includes(op);
             const row = rows.findIndex((links) => links.some(wanted)), { xaxis, yaxis } = chart._fullLayout;
@@ -211,7 +211,7 @@ def test_a_file_is_previewed_imported_and_its_failure_marked_as_known(page, serv
     page.get_by_role("button", name="Mark as known").click()
     expect(page.locator("#known-issues")).to_contain_text("Matches 1 failing case")
     page.goto(f"{server.url}/history/")
-    expect(page.locator("#heatmap .legendtext", has_text="by-hand")).to_be_visible()
+    expect(page.locator("#chart .legendtext", has_text="by-hand")).to_be_visible()
 
 
 def test_markup_in_an_ops_name_stays_text_in_the_chart(page, server):
@@ -221,7 +221,7 @@ def test_markup_in_an_ops_name_stays_text_in_the_chart(page, server):
     point_at(page, "Op", "acme")
     expect(page.locator(".hovertext")).to_contain_text(name)
     expect(page.locator(".xtick")).to_have_text([name])
-    expect(page.locator("#heatmap a")).to_have_count(0)
+    expect(page.locator("#chart a")).to_have_count(0)
 
 
 def test_an_editor_picks_a_capability_and_the_matrix_follows(page, server):

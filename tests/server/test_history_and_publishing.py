@@ -18,7 +18,7 @@ def test_a_cell_and_the_trend_keep_only_changes_whatever_the_order_of_arrival(ap
         ("2.3.0, revision 9f2c1a3", "failing"),
         ("2.1.0, revision 9f2c1a1", "full"),
     ]
-    (line,) = client.get("/history/").context["heatmap"]["data"]
+    (line,) = client.get("/history/").context["figure"]["data"]
     assert ([each[:10] for each in line["x"]], list(line["y"])) == (
         ["2024-03-01", "2024-03-03", "2024-03-04"],
         [2, 1, 1],

@@ -6,20 +6,31 @@ import onnxruntime as ort
 
 
 def load(case: dict[str, Any], model: bytes) -> Any:
-    settings, providers = ort.SessionOptions(), ["CPUExecutionProvider"]
-    for key, value in case["options"].items():
-        if "." in key:
+    settings, wanted = ort.SessionOptions(), case["backend"].removeprefix("onnxruntime-")
+    options, own = dict(case["options"]), {}
+    index = int(options.pop("device_index", 0))
+    for key, value in options.items():
+        if key.startswith("provider."):
+            own[key.removeprefix("provider.")] = value
+        elif "." in key:
             settings.add_session_config_entry(key, value)
         else:
             setattr(settings, key, getattr(ort.GraphOptimizationLevel, value, None) or int(value))
-    if case["backend"].endswith("webgpu"):
+    if wanted != "cpu":
+        settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    if wanted == "webgpu":
         import onnxruntime_ep_webgpu as plugin
 
         ort.register_execution_provider_library("webgpu", plugin.get_library_path())
         devices = [each for each in ort.get_ep_devices() if each.ep_name == plugin.get_ep_name()]
-        settings.add_provider_for_devices(devices[:1], {})
-        providers = []
-    session = ort.InferenceSession(model, settings, providers or None)
+        settings.add_provider_for_devices([devices[index]], own)
+        providers = None
+    else:
+        if wanted in ("cuda", "tensorrt"):
+            ort.preload_dlls()
+        built = {each.lower(): each for each in ort.get_available_providers()}
+        providers = [(built[f"{wanted}executionprovider"], own | ({"device_id": index} if index else {}))]
+    session = ort.InferenceSession(model, settings, providers)
 
     def bound(value: Any) -> Any:
         if not isinstance(value, dict):

@@ -6,7 +6,10 @@ import openvino as ov
 
 def load(case: dict[str, Any], model: bytes) -> Any:
     core, device = ov.Core(), case["backend"].removeprefix("openvino-").upper()
-    compiled = core.compile_model(core.read_model(model), device, case["options"])
+    options = dict(case["options"])
+    index = int(options.pop("device_index", 0))
+    place = f"{device}.{index}" if index else device
+    compiled = core.compile_model(core.read_model(model), place, options)
 
     def run(feeds: dict[str, Any]) -> Any:
         request, values = compiled.create_infer_request(), list(feeds.values())

@@ -13,8 +13,8 @@ from runners.documents import Determinism, DeterminismClass
 from runners.sandbox import Sandbox
 from runners.suites.attempt import NoOutputs
 from runners.suites.base import Case, Verdict
+from runners.suites.determinism.planning import REPEATS, SIZES, STRESS_SIZES, candidates, plan_of
 from runners.suites.determinism.repeating import Errand, Repeats
-from runners.suites.determinism.scaling import REPEATS, SIZES, STRESS_SIZES, candidates
 from runners.suites.generated.expected import Draws, Expected, Near, compare
 from runners.suites.generated.trials import OpVersion, Trial, make_case
 
@@ -28,7 +28,7 @@ Results = Mapping[bytes, Sequence[Value]]
 def examine(bench: Bench, case: Case) -> Verdict:
     refusals = []
     for scalable in candidates(case):
-        sizes, chosen = STRESS_SIZES if scalable.plan.is_stress else SIZES, None
+        sizes, chosen = STRESS_SIZES if plan_of(case).is_stress else SIZES, None
         try:
             for size, larger in zip(sizes, (*sizes[1:], 0), strict=True):
                 if not (trial := scalable.trial(size)):
@@ -37,7 +37,7 @@ def examine(bench: Bench, case: Case) -> Verdict:
                 seconds = _ask(bench.main, case, trial, 2)[1].fastest
                 if not larger or seconds * larger / size > _SLOWEST_RUN:
                     # A race needs two threads at work at once, which a busy machine makes rare.
-                    is_worth_more = scalable.plan.is_stress and seconds < _SLOWEST_RUN / _MORE
+                    is_worth_more = plan_of(case).is_stress and seconds < _SLOWEST_RUN / _MORE
                     trial = replace(trial, repeats=REPEATS * (_MORE if is_worth_more else 1))
                     return _repeated(bench, case, scalable.version, trial, size)
         except NoOutputs as ending:

@@ -10,7 +10,7 @@ import numpy as np
 from onnx import ModelProto
 
 from runners.backends.base import Backend, Value
-from runners.suites.attempt import NoOutputs, backend_at_work, emulation, watched_run
+from runners.suites.attempt import NoOutputs, backend_at_work, emulation, plain_copy, watched_run
 from runners.suites.base import Case, Verdict
 
 
@@ -41,21 +41,12 @@ def judge(backend: Backend, case: Case) -> Verdict:
             outputs, change = watched_run(loaded, errand.model, errand.inputs)
             seconds.append(time.perf_counter() - started)
             changes.append(change)
-            plain = list(map(_plain_copy, outputs))
+            plain = list(map(plain_copy, outputs))
             results.setdefault(_digest(plain), plain)
     except NoOutputs as ending:
         return ending.verdict
     evidence = pickle.dumps(Repeats(results, next(filter(None, changes), None), min(seconds)))
     return Verdict("pass", computed_as=emulation(loaded, case.dtype), evidence=evidence)
-
-
-def _plain_copy(value: Any) -> Value:
-    """The backend may use its buffers again, and the parent must not meet its classes."""
-    if isinstance(value, list | tuple):
-        return list(map(_plain_copy, value))
-    if not isinstance(value, np.ndarray | np.generic) or value.dtype == object:
-        raise NoOutputs(Verdict("fail", f"Expected a tensor of numbers, got a Python {type(value).__name__}"))
-    return np.array(value)
 
 
 def _digest(value: Any) -> bytes:

@@ -76,6 +76,10 @@ class Trial:
         )
 
 
+def exhibit_of(case: Case) -> ModelExhibit:
+    return trial_of(case).exhibit()
+
+
 def trial_of(case: Case) -> Trial:
     trial: Trial = pickle.loads(case.payload)
     return trial
@@ -120,7 +124,7 @@ def wanted_ops(suite: str, wanted: Wanted) -> list[str]:
     known = sorted(RECIPES.keys() & versions_by_op().keys())
     require_known(suite, "for op", wanted.ops, known)
     named = {re.split(r"[-.]", case)[0].lower() for case in wanted.cases}
-    return [op for op in known if op in wanted.ops or op.lower() in named or not any(wanted)]
+    return [op for op in known if op in wanted.ops or op.lower() in named or wanted.is_everything]
 
 
 def telling_samples(

@@ -24,7 +24,7 @@ def cases(wanted: Wanted) -> Iterable[Case]:
 
         return sweep_cases(wanted)
 
-    return generate() if any(wanted) else cached_cases("sweep", _SOURCES, generate)
+    return cached_cases("sweep", _SOURCES, generate) if wanted.is_everything else generate()
 
 
 def judge(backend: "Backend", case: Case) -> Verdict:
@@ -34,6 +34,6 @@ def judge(backend: "Backend", case: Case) -> Verdict:
 
 
 def exhibit(case: Case) -> "Exhibit":
-    from runners.suites.generated.trials import trial_of
+    from runners.suites.generated.trials import exhibit_of
 
-    return trial_of(case).exhibit()
+    return exhibit_of(case)

@@ -11,6 +11,7 @@ from runners.suites.generated.recipes import (
     random,
     reductions,
     shapes,
+    timed,
     unary,
     windows,
 )
@@ -26,6 +27,7 @@ __all__ = [
     "random",
     "reductions",
     "shapes",
+    "timed",
     "unary",
     "windows",
 ]

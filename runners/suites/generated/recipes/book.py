@@ -22,6 +22,7 @@ NO_INTEGER_RESULT = "The specification does not say how the result becomes an in
 
 RECIPES: dict[str, Recipe] = {}
 STRESSES: dict[str, Recipe] = {}  # further samples for `determinism`, in which threads must share an output
+TIMED: dict[str, Recipe] = {}  # for `timing`: in place of an op's recipe
 
 
 def is_confirmed(schema: defs.OpSchema, sample: Sample) -> bool:

@@ -17,37 +17,37 @@ def sum_of_products(g: Draw, compute: Callable[..., Array], terms: int, *operand
     return g.summed(compute(*exact), compute(*map(np.abs, exact)), terms)
 
 
-def _factors(g: Draw, terms: int, *shapes: Shape) -> list[Array]:
+def factors(g: Draw, terms: int, *shapes: Shape) -> list[Array]:
     return [g.values(shape, terms=terms, factors=2) for shape in shapes]
 
 
 @recipe("MatMul")
 def matmul(g: Draw) -> Samples:
-    a, b = _factors(g, 37, (2 * g.batch, 37), (37, 19))
+    a, b = factors(g, 37, (2 * g.batch, 37), (37, 19))
     yield Sample("matrix", [a], sum_of_products(g, np.matmul, 37, a, b), B=b)
     for form, *shapes in (
         ("broadcast", (2, 1, 3, 5), (3, 5, 2)),
         ("vectors", (5,), (5,)),
         ("empty", (0, 5), (5, 2)),
     ):
-        a, b = _factors(g, 5, *shapes)
+        a, b = factors(g, 5, *shapes)
         yield Sample(form, [a, b], sum_of_products(g, np.matmul, 5, a, b))
 
 
 @recipe("MatMul", book=STRESSES)
 def long_matmul(g: Draw) -> Samples:
     if g.is_float:
-        a, b = _factors(g, 3, (8, g.batch), (g.batch, 8))
+        a, b = factors(g, 3, (8, g.batch), (g.batch, 8))
         yield Sample("long-sums", [a, b], sum_of_products(g, np.matmul, g.batch, a, b))
 
 
 @recipe("Gemm")
 def gemm(g: Draw) -> Samples:
-    a, b, c = _factors(g, 38, (2 * g.batch, 37), (19, 37), (19,))
+    a, b, c = factors(g, 38, (2 * g.batch, 37), (19, 37), (19,))
     yield Sample(
         "layer", [a], sum_of_products(g, lambda a, b, c: a @ b.T + c, 38, a, b, c), B=b, C=c, transB=1
     )
-    a, b, c = _factors(g, 13, (5, 3), (5, 4), (3, 4))
+    a, b, c = factors(g, 13, (5, 3), (5, 4), (3, 4))
     y = sum_of_products(g, lambda a, b, c: 2 * (a.T @ b) + 3 * c, 6, a, b, c)
     yield Sample("scaled", [a, b, c], y, transA=1, alpha=2.0, beta=3.0)
 
@@ -55,7 +55,7 @@ def gemm(g: Draw) -> Samples:
 @recipe("Einsum")
 def einsum(g: Draw) -> Samples:
     terms = 19 if g.dtype.itemsize > 1 else 5
-    a, b = _factors(g, terms, (g.batch, 3, terms), (g.batch, terms, 4))
+    a, b = factors(g, terms, (g.batch, 3, terms), (g.batch, terms, 4))
     yield Sample("product", [a, b], sum_of_products(g, np.matmul, terms, a, b), equation="bij,bjk->bik")
     x = g.values((3, 5))
     yield Sample("transpose", [x], x.T, equation="ij->ji")
@@ -63,7 +63,7 @@ def einsum(g: Draw) -> Samples:
 
 @recipe("GroupedMatMul")
 def grouped_matmul(g: Draw) -> Samples:
-    x, weights = _factors(g, 19, (g.batch, 19), (3, 19, 5))
+    x, weights = factors(g, 19, (g.batch, 19), (3, 19, 5))
     groups = g.between((g.batch, 2), 0, 2, np.int64)
     y = sum_of_products(g, lambda x, w: np.einsum("mk,mskn->msn", x, w[groups]), 19, x, weights)
     yield Sample("two-each", [x, weights, groups], y)

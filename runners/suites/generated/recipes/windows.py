@@ -26,7 +26,7 @@ def _patches(
 
 def convolve(x: Array, w: Array, bias: Array | None = None, *, group: int = 1, **layout: int) -> Array:
     parts = zip(np.split(_patches(x, w.shape[2], **layout), group, 1), np.split(w, group), strict=True)
-    y = np.concatenate([np.einsum("nchwij,mcij->nmhw", *part) for part in parts], 1)
+    y = np.concatenate([np.einsum("nchwij,mcij->nmhw", *part, optimize=True) for part in parts], 1)
     return y if bias is None else y + bias[:, None, None]
 
 
@@ -59,7 +59,7 @@ def deformed(g: Draw) -> Samples:
     yield Sample("shifted", [x, w, offsets], sum_of_products(g, shifted, 32, x, w), kernel_shape=[2, 2])
 
 
-def _overlaid(patches: Array, stride: int) -> Array:
+def overlaid(patches: Array, stride: int) -> Array:
     """From [batch, channel, row, column, patch row, patch column] to an image."""
     *outer, rows, columns, size, _ = patches.shape
     y = np.zeros((*outer, (rows - 1) * stride + size, (columns - 1) * stride + size), patches.dtype)
@@ -71,11 +71,11 @@ def _overlaid(patches: Array, stride: int) -> Array:
 @recipe("ConvTranspose")
 def conv_transpose(g: Draw) -> Samples:
     x, w = _operands(g, (g.batch, 3, 3, 4), (3, 2, 3, 3))
-    y = sum_of_products(g, lambda x, w: _overlaid(np.einsum("nchw,cmij->nmhwij", x, w), 2), 12, x, w)
+    y = sum_of_products(g, lambda x, w: overlaid(np.einsum("nchw,cmij->nmhwij", x, w), 2), 12, x, w)
     yield Sample("strided", [x], y, W=w, strides=[2, 2], kernel_shape=[3, 3])
     x, w = _operands(g, (1, 2, 3, 4), (2, 1, 3, 3))
     y = sum_of_products(
-        g, lambda x, w: _overlaid(np.einsum("nchw,cij->nchwij", x, w[:, 0]), 1)[..., 1:-1, 1:-1], 9, x, w
+        g, lambda x, w: overlaid(np.einsum("nchw,cij->nchwij", x, w[:, 0]), 1)[..., 1:-1, 1:-1], 9, x, w
     )
     yield Sample("grouped", [x], y, W=w, group=2, pads=[1] * 4, kernel_shape=[3, 3])
 
@@ -83,7 +83,7 @@ def conv_transpose(g: Draw) -> Samples:
 @recipe("Col2Im")
 def columns_to_image(g: Draw) -> Samples:
     x = g.values((g.batch, 8, 6))  # blocks that do not overlap, so that any type has an answer
-    y = _overlaid(x.reshape(g.batch, 2, 2, 2, 2, 3).transpose(0, 1, 4, 5, 2, 3), 2)
+    y = overlaid(x.reshape(g.batch, 2, 2, 2, 2, 3).transpose(0, 1, 4, 5, 2, 3), 2)
     yield Sample("apart", [x], y, image_shape=[4, 6], block_shape=[2, 2], strides=[2, 2])
 
 

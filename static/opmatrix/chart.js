@@ -9,10 +9,10 @@ function loadPlotly(src) {
   return bundle;
 }
 
-export async function drawHeatmap() {
-  const chart = document.getElementById("heatmap");
+export async function drawChart() {
+  const chart = document.getElementById("chart");
   if (!chart) return;
-  const { data, layout } = JSON.parse(document.getElementById("heatmap-figure").textContent);
+  const { data, layout } = JSON.parse(document.getElementById("chart-figure").textContent);
   chart.style.height = `${layout.height}px`;
   await loadPlotly(chart.dataset.bundle);
   if (!chart.isConnected) return;
@@ -32,9 +32,9 @@ export async function drawHeatmap() {
   chart.on("plotly_click", ({ points: [{ customdata }] }) => customdata && location.assign(customdata));
 }
 
-export function dropHeatmap() {
-  const chart = document.getElementById("heatmap");
+export function dropChart() {
+  const chart = document.getElementById("chart");
   if (chart) window.Plotly?.purge(chart);
 }
 
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawHeatmap);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawChart);

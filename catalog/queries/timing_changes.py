@@ -1,0 +1,50 @@
+"""A run's timings against the series of runs that its base belongs to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from django.db.models import F
+
+from catalog.models import Run
+from catalog.rules.branch_state import SoundTiming, default_branches, sound_timings
+from catalog.rules.slowdowns import FEWEST_RUNS, MOST_RUNS, Shift, shifts
+from catalog.rules.timings import Spread, spread_of
+
+
+@dataclass(frozen=True)
+class TimingChanges:
+    shifted: Sequence[tuple[Shift, SoundTiming]] = field(default_factory=list)
+    compared: int = 0  # cases
+    obstacle: str = ""  # why none was
+
+
+def timing_changes(
+    base: Sequence[Run], head: Sequence[Run], timings: dict[str, SoundTiming]
+) -> TimingChanges:
+    """`timings` are the head's."""
+    if not timings:
+        return TimingChanges()
+    devices = {run.device for run in head}
+    if not base or len(devices) > 1:
+        return TimingChanges(obstacle="It ran on several devices." if base else "There is no earlier run.")
+    newest, device = base[-1], devices.pop()
+    usual = default_branches(newest.backend.default_branch)
+    earlier = (
+        Run.objects.standing()
+        .filter(backend=newest.backend, suite=newest.suite, device=device, shards_in=F("shards"))
+        .filter(branch__in=usual if newest.branch in usual else [newest.branch])
+        .exclude(pk__in=[run.pk for run in head])
+    )
+    runs = list((earlier.before(newest) | earlier.filter(pk=newest.pk))[:MOST_RUNS])[::-1]
+    if not runs:
+        return TimingChanges(obstacle=f"The base was not timed on {device or 'an unnamed device'}.")
+    series = [_spreads(sound_timings(run.reports())) for run in runs]
+    found, compared = shifts(series, _spreads(timings))
+    obstacle = (
+        "" if compared else f"It takes {FEWEST_RUNS} earlier runs on this device to know a case's noise."
+    )
+    return TimingChanges([(each, timings[each.case]) for each in found], compared, obstacle)
+
+
+def _spreads(timings: dict[str, SoundTiming]) -> dict[str, Spread]:
+    return {case: spread_of(each.timing.samples) for case, each in timings.items()}

@@ -1,0 +1,31 @@
+import os
+from typing import Any
+
+import numpy as np
+
+
+def load(case: dict[str, Any], model: bytes) -> Any:
+    options, kind = dict(case["options"]), case["backend"].removeprefix("tinygrad-").upper()
+    index = int(options.pop("device_index", 0))
+    place = f"{kind}:{index}" if index else kind
+    os.environ.update(options, DEV=kind)
+    from tinygrad import Tensor, dtypes
+    from tinygrad.nn.onnx import OnnxRunner
+
+    runner = OnnxRunner(Tensor(model, device="PYTHON")).to(place)
+
+    def sent(value: Any) -> Any:
+        if isinstance(value, dict):
+            return Tensor(value["bytes"].view(np.uint16).reshape(value["shape"]), place).bitcast(
+                dtypes.bfloat16
+            )
+        return Tensor(value, place) if isinstance(value, np.ndarray) else value
+
+    def run(feeds: dict[str, Any]) -> Any:
+        outputs = runner({name: sent(value) for name, value in feeds.items()}).values()
+        return [
+            (each.bitcast(dtypes.uint16) if each.dtype == dtypes.bfloat16 else each).numpy()
+            for each in outputs
+        ]
+
+    return run

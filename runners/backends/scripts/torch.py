@@ -1,0 +1,24 @@
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+
+from runners.backends.torch_ops.program import Program, from_torch, to_torch
+from runners.backends.torch_ops.settings import apply_settings
+
+
+def load(case: dict[str, Any], model: bytes) -> Any:
+    options, kind = dict(case["options"]), case["backend"].removeprefix("torch-")
+    device = torch.device(f"{kind}:{options.pop('device_index', 0)}")
+    apply_settings(options)
+    program = Program(onnx.load_from_string(model), device)
+
+    def sent(value: Any) -> Any:
+        if isinstance(value, dict):
+            return to_torch(value["bytes"].view(np.int16).reshape(value["shape"]), device).view(
+                torch.bfloat16
+            )
+        return to_torch(value, device)
+
+    return lambda feeds: list(map(from_torch, program(list(map(sent, feeds.values())))))

@@ -1,0 +1,147 @@
+"""tinygrad, through its own ONNX front end."""
+
+import ctypes
+import importlib.metadata
+import os
+import re
+import urllib.request
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+import numpy as np
+from onnx import ModelProto, TensorProto, helper
+
+from runners.backends.base import REFUSAL, CannotTry, Resident, Unsupported, Value, named_inputs, smoke_test
+from runners.backends.devices import Device, cuda_device, in_software, processor, take_index
+from runners.errors import CannotDo
+
+_CL_DEVICE_TYPE, _CL_CPU = 0x1000, 2
+
+
+class Tinygrad:
+    def __init__(self, name: str, options: Mapping[str, str]) -> None:
+        self.options, settings = options, dict(options)
+        kind, index = name.removeprefix("tinygrad-").upper(), take_index(settings)
+        if strays := [key for key in settings if not key.isupper() or key == "DEV"]:
+            raise CannotDo(f"{strays[0]!r} is no option. Use tinygrad's environment variables, such as BEAM.")
+        os.environ.update(settings, DEV=kind)  # it reads them as it loads
+        urllib.request.urlopen = _no_download  # some of its drivers would fetch firmware
+        import tinygrad
+
+        from runners.backends.tensors import tinygrad as tensors
+
+        self.tinygrad, self.tensors = tinygrad, tensors
+        self.place = f"{kind}:{index}" if index else kind
+        self.version = importlib.metadata.version("tinygrad")
+        self.libraries = {"tinygrad": self.version}
+        self.device = _described(kind, index, tinygrad.Device[self.place])
+        smoke_test(self)
+
+    def load(self, model: ModelProto) -> "_Runner":
+        return _Runner(self, model)
+
+
+class _Runner:
+    def __init__(self, backend: Tinygrad, model: ModelProto) -> None:
+        from tinygrad.nn.onnx import OnnxRunner
+
+        self._backend, self._model = backend, model
+        content = backend.tinygrad.Tensor(model.SerializeToString(), device="PYTHON")
+        with _refusals():
+            self._runner = OnnxRunner(content).to(backend.place)
+
+    def run(self, inputs: Sequence[Value]) -> list[Value]:
+        with _refusals():
+            feeds = self._feeds(inputs)
+            outputs = list(map(_fetched, self._runner(feeds).values()))
+            for value, tensor in zip(inputs, feeds.values(), strict=True):
+                if isinstance(value, np.ndarray):
+                    value[...] = _fetched(tensor)
+        return outputs
+
+    def resident(self, inputs: Sequence[Value]) -> Resident:
+        feeds, tinygrad = self._feeds(inputs), self._backend.tinygrad
+
+        def compute(**given: Any) -> list[Any]:
+            return [each.contiguous().realize() for each in self._runner(given).values()]
+
+        captured = tinygrad.TinyJit(compute)
+        latest: list[Any] = []
+
+        def run() -> None:
+            latest[:] = captured(**feeds)
+
+        return Resident(
+            run, tinygrad.Device[self._backend.place].synchronize, lambda: list(map(_fetched, latest))
+        )
+
+    def computed_as(self, dtype: str) -> None:
+        return None
+
+    def _feeds(self, inputs: Sequence[Value]) -> dict[str, Any]:
+        return {name: self._sent(value) for name, value in named_inputs(self._model, inputs).items()}
+
+    def _sent(self, value: Value) -> Any:
+        if not isinstance(value, np.ndarray):
+            return value and list(map(self._sent, value))
+        tinygrad = self._backend.tinygrad
+        if value.dtype.name == "bfloat16":
+            return self._sent(value.view(np.uint16)).bitcast(tinygrad.dtypes.bfloat16).contiguous().realize()
+        return tinygrad.Tensor(value.copy(), device=self._backend.place).realize()
+
+
+def _fetched(output: Any) -> Any:
+    if isinstance(output, list | tuple):
+        return list(map(_fetched, output))
+    if not hasattr(output, "numpy"):
+        return output
+    array = np.array(output.numpy())  # which gives bfloat16 as float32
+    return (
+        array.astype(helper.tensor_dtype_to_np_dtype(TensorProto.BFLOAT16))
+        if "bf16" in output.dtype.name
+        else array
+    )
+
+
+def _no_download(*arguments: Any, **keywords: Any) -> NoReturn:
+    raise CannotTry("tinygrad wants to download a file, and Opmatrix contacts no host that you did not name.")
+
+
+def _described(kind: str, index: int, device: Any) -> Device:
+    if kind == "CPU":
+        return processor()
+    if kind in ("CUDA", "NV"):
+        return cuda_device(index)
+    if kind != "CL":
+        return Device(str(getattr(device, "arch", None) or kind))
+    from tinygrad.runtime.autogen import opencl
+
+    kinds = ctypes.c_uint64()
+    opencl.clGetDeviceInfo(device.cl_dev, _CL_DEVICE_TYPE, ctypes.sizeof(kinds), ctypes.byref(kinds), None)
+    if kinds.value & _CL_CPU:
+        return in_software(f"OpenCL {device.driver_version}")
+    return Device(
+        device.device_name, device.driver_version, [each for each in device.device_exts if "_fp" in each]
+    )
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        message = str(error)
+        if isinstance(error, NotImplementedError):
+            raise Unsupported("op" if message.startswith("op=") else "form", message) from error
+        if "is not a valid OnnxDataType" in message:
+            raise Unsupported("type", message) from error
+        if "is not a valid Domain" in message:
+            raise Unsupported("op", message) from error
+        # Its ops are Python functions, whose arguments are the attributes and inputs that they support.
+        is_unknown_argument = isinstance(error, TypeError) and re.search(
+            r"unexpected keyword|positional argument", message
+        )
+        if is_unknown_argument or (REFUSAL.search(message) and not isinstance(error, TypeError)):
+            raise Unsupported("form", message) from error
+        raise

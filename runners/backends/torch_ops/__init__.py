@@ -1,0 +1,15 @@
+"""Runs an ONNX graph with PyTorch's own functions. Reproductions copy these files."""
+
+from runners.backends.torch_ops import elementwise, layers, layout, reductions
+from runners.backends.torch_ops.program import Inexpressible, Program, from_torch, to_torch
+
+__all__ = [
+    "Inexpressible",
+    "Program",
+    "elementwise",
+    "from_torch",
+    "layers",
+    "layout",
+    "reductions",
+    "to_torch",
+]

@@ -1,0 +1,20 @@
+"""The options of the PyTorch backends."""
+
+import os
+from collections.abc import Mapping
+
+import torch
+
+
+def apply_settings(options: Mapping[str, str]) -> None:
+    """TensorFloat-32 is off unless it is asked for. PyTorch's own default uses it in convolutions."""
+    allowed = {"deterministic": ("0", "1"), "tf32": ("0", "1")}
+    for key, value in options.items():
+        if not (value.isdecimal() if key == "threads" else value in allowed.get(key, ())):
+            raise ValueError(f"{key}={value} is no option. Use deterministic=1, tf32=1 or threads=N.")
+    if options.get("deterministic") == "1":
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # or cuBLAS refuses that mode
+        torch.use_deterministic_algorithms(True)
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = options.get("tf32") == "1"
+    if "threads" in options:
+        torch.set_num_threads(int(options["threads"]))

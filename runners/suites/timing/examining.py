@@ -1,0 +1,64 @@
+"""The parent's part: makes the inputs, checks the results, and keeps a timing only if they are right."""
+
+import pickle
+import statistics
+
+from msgspec import structs
+
+from runners.bench import Bench
+from runners.documents import Timing
+from runners.suites.base import Case, Verdict
+from runners.suites.generated.expected import compare
+from runners.suites.generated.scaling import Scalable
+from runners.suites.generated.trials import Trial, make_case
+from runners.suites.timing.planning import POWERS, PRODUCTS, bytes_moved, candidates, flops, size_of
+from runners.suites.timing.sampling import Sampled
+
+_SLOWEST_RUN = 2  # seconds. A case takes nine runs at least, within its deadline
+_GROWTH_OF_A_PRODUCT = 1.5
+
+
+def examine(bench: Bench, case: Case) -> Verdict:
+    size, key = size_of(case), (case.op, case.dtype)
+    smaller, seconds, version = bench.notes.get(key, (size, 0, None))
+    growth = _GROWTH_OF_A_PRODUCT if case.op in PRODUCTS else 1
+    if seconds * (size / smaller) ** growth > _SLOWEST_RUN:
+        return Verdict("skipped", f"Not tried: a run of {smaller:,} elements already took {seconds:.2g} s.")
+    refusals = []
+    for scalable in [version] if version else candidates(case):
+        # Whether it runs this version at all is cheaper to learn at the smallest size.
+        verdict = _timed(bench, case, scalable, size if version else min(size, 2 ** POWERS[0]))
+        if verdict.outcome == "unsupported":
+            refusals.append(verdict)
+            continue
+        if not version and size > 2 ** POWERS[0]:
+            verdict = _timed(bench, case, scalable, size)
+        if verdict.timing:
+            bench.notes[key] = size, statistics.median(verdict.timing.samples), scalable
+        return verdict
+    # A refusal of the newest opset says least about the op.
+    return min(refusals, key=lambda each: each.reason == "opset")
+
+
+def _timed(bench: Bench, case: Case, scalable: Scalable, size: int) -> Verdict:
+    trial = scalable.trial(size)
+    if trial is None:
+        return Verdict("skipped", "Its recipe does not grow.")
+    verdict = bench.main.judge(structs.replace(case, payload=pickle.dumps((trial.model, trial.inputs))))
+    if verdict.outcome == "pass":
+        checked = _checked(case, trial, size, pickle.loads(verdict.evidence))
+        verdict = structs.replace(checked, computed_as=verdict.computed_as)
+    return structs.replace(verdict, as_tried=make_case(case.name, scalable.version, trial))
+
+
+def _checked(case: Case, trial: Trial, size: int, sampled: Sampled) -> Verdict:
+    verdict = trial.verdict(compare(trial.expected, sampled.outputs).problem, sampled.change)
+    if verdict.outcome != "pass":
+        return verdict
+    if obstacle := sampled.obstacle or compare(trial.expected, sampled.timed_outputs).problem:
+        return structs.replace(
+            verdict, message=f"Right, and not timed. With its tensors kept on the device: {obstacle}"
+        )
+    work = {"size": size, "bytes": bytes_moved(trial), "flops": flops(case.op or "", trial)}
+    timing = Timing(case=case.name, op=case.op, dtype=case.dtype, samples=sampled.samples)
+    return structs.replace(verdict, timing=structs.replace(timing, **work))

@@ -1,0 +1,93 @@
+"""The child's part: runs a model once to be checked, and then again and again on the clock."""
+
+import math
+import pickle
+import statistics
+import time
+from dataclasses import dataclass, field
+
+from runners.backends.base import Backend, Resident, Value
+from runners.suites.attempt import NoOutputs, backend_at_work, emulation, plain_copy, watched_run
+from runners.suites.base import Case, Verdict
+
+_WARM_UP_RUNS, _WARM_UP_SECONDS = 3, 0.02  # tinygrad's JIT is ready on its third run
+_SAMPLE_SECONDS = 0.002  # a sample is of so many runs that the wait at its end hardly counts
+_MOST_RUNS_A_SAMPLE = 1000
+_FEWEST_SAMPLES, _SAMPLES_TO_TRUST = 5, 25
+_STABLE = 0.01  # the standard error of the median, as a share of it
+_BUDGET_SECONDS = 0.3
+_DISTURBED = 0.15  # the interquartile range, as a share of the median
+_TRIES, _YARDSTICK_TRIES = 2, 10  # every cost class rests on the yardstick
+_LONGEST_RETRIED = 0.1  # seconds a run
+
+YARDSTICK = ("Add", "float32")
+
+
+@dataclass(frozen=True)
+class Sampled:
+    outputs: list[Value]
+    change: str | None  # to an input
+    samples: list[float] = field(default_factory=list)
+    timed_outputs: list[Value] = field(default_factory=list)
+    obstacle: str = ""  # why there are no samples
+
+
+def judge(backend: Backend, case: Case) -> Verdict:
+    """Its `pass` says only that the model ran. The parent compares."""
+    model, inputs = pickle.loads(case.payload)
+    try:
+        with backend_at_work():
+            loaded = backend.load(model)
+        outputs, change = watched_run(loaded, model, inputs)
+        outputs = list(map(plain_copy, outputs))
+    except NoOutputs as ending:
+        return ending.verdict
+    try:
+        with backend_at_work():
+            resident = loaded.resident(inputs)
+            samples = _steadiest(resident, _YARDSTICK_TRIES if (case.op, case.dtype) == YARDSTICK else _TRIES)
+            timed = resident.outputs()
+        sampled = Sampled(outputs, change, samples, list(map(plain_copy, timed)))
+    except NoOutputs as ending:  # our way of keeping tensors on the device may be at fault
+        sampled = Sampled(outputs, change, obstacle=ending.verdict.message)
+    return Verdict("pass", computed_as=emulation(loaded, case.dtype), evidence=pickle.dumps(sampled))
+
+
+def _steadiest(resident: Resident, tries: int) -> list[float]:
+    """Samples that other work on the host has scattered are taken again."""
+    best = sample(resident)
+    for _ in range(tries - 1):
+        if _scatter(best) <= _DISTURBED or min(best) > _LONGEST_RETRIED:
+            break
+        best = min(best, sample(resident), key=_scatter)
+    return best
+
+
+def sample(resident: Resident) -> list[float]:
+    """Seconds a run, until their median is stable or the budget is spent."""
+
+    def timed(runs: int) -> float:
+        started = time.perf_counter()
+        for _ in range(runs):
+            resident.run()
+        resident.wait()
+        return (time.perf_counter() - started) / runs
+
+    warm = [timed(1) for _ in range(_WARM_UP_RUNS)][-1:]
+    while sum(warm) < _WARM_UP_SECONDS:
+        warm.append(timed(1))
+    runs = min(math.ceil(_SAMPLE_SECONDS / statistics.median(warm)), _MOST_RUNS_A_SAMPLE)
+    samples = [timed(runs) for _ in range(_FEWEST_SAMPLES)]
+    while sum(samples) * runs < _BUDGET_SECONDS and not _is_stable(samples):
+        samples.append(timed(runs))
+    return [float(f"{each:.4g}") for each in samples]
+
+
+def _scatter(samples: list[float]) -> float:
+    low, middle, high = statistics.quantiles(samples)
+    return (high - low) / middle
+
+
+def _is_stable(samples: list[float]) -> bool:
+    # For normal noise, the median's standard error is 0.93 interquartile ranges over the root of the count.
+    return len(samples) >= _SAMPLES_TO_TRUST and 0.93 * _scatter(samples) / math.sqrt(len(samples)) <= _STABLE
