@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from catalog.formats.checking import check_domain, check_slug, slug_from, typed_and_printable
+from catalog.formats.checking import check_domain, check_slug, typed_and_printable
 from catalog.formats.declaration import ReceivedDeclaration, read_declaration
 from catalog.formats.domain import DomainDocument
-from catalog.formats.imported import UNNAMED, Catalog, ImportOptions, Measured
+from catalog.formats.imported import UNNAMED, Catalog, ImportOptions, Measured, slugs_meant
 from catalog.formats.naming import made_unique
 from catalog.formats.registry import FORMATS, recognised
 from catalog.formats.report import ReceivedReport, read_report
@@ -96,10 +96,11 @@ def assemble(
 
 
 def _by_slug(found: Mapping[str, T], options: ImportOptions) -> Mapping[str, T]:
-    if len(found) > 1 and (wanted := options.column or options.backend):
-        chosen = [slug for slug in found if f"-{slug}".endswith(f"-{slug_from(wanted)}")]
+    is_choice = len(found) > 1 or (bool(found) and UNNAMED not in found and bool(options.column))
+    if is_choice and (wanted := options.column or options.backend):
+        chosen = slugs_meant(found, wanted)
         if len(chosen) != 1:
-            raise BadDocument("column", f"the file has several backends. Choose one of: {', '.join(found)}.")
+            raise BadDocument("column", f"choose one of the file's backends: {', '.join(found)}.")
         found = {chosen[0]: found[chosen[0]]}
     if UNNAMED in found and not options.backend:
         raise BadDocument("backend", "required, because the file does not name its own.")

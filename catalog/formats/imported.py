@@ -1,6 +1,6 @@
 """What a format's reader is given besides the file, and what it makes of the file."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from catalog.formats.checking import slug_from
 from catalog.formats.domain import DomainDocument
 from runners.documents import Declaration, Label, Number, Result, ShardNumber, Timing
 
@@ -36,6 +37,13 @@ class ImportOptions(Struct, frozen=True, forbid_unknown_fields=True):
     base_branch: Label | None = None
     started_at: Annotated[datetime, Meta(tz=True)] | None = None
     partial: bool = False
+
+
+def slugs_meant(slugs: Iterable[str], wanted: str | None) -> list[str]:
+    """`cuda` means ggml-cuda, unless there is one of just that name."""
+    name = slug_from(wanted or "")
+    alike = [slug for slug in slugs if name and f"-{slug}".endswith(f"-{name}")]
+    return [name] if name in alike else alike
 
 
 def folded(name: str) -> str:

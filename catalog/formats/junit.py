@@ -1,5 +1,6 @@
 """JUnit XML, as pytest, GoogleTest, CTest, Catch2, nextest and Surefire write it. Its totals are ignored."""
 
+from collections import defaultdict
 from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException, ElementTree
@@ -30,18 +31,69 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
     except (DefusedXmlException, LookupError, ValueError) as error:
         raise BadDocument("body", f"XML that Opmatrix does not read: {str(error)[:200]}.") from error
     finder = OpFinder(options, catalog)
-    results = [_result(test, finder, options) for test in root.iter("testcase")]
+    tests = _finished_tests(root, partial=options.partial)
+    results = [_result(test, finder, options) for test in tests]
+    if any(suite.get("name") in ("pytest", "pytest tests") for suite in (root, *root.findall("testsuite"))):
+        results = _one_for_each_test(results)
     if not results:
         raise BadDocument("body", "it has no <testcase>.")
     return Imported(runs={UNNAMED: Measured("junit", finder.domain, results)})
 
 
+def _finished_tests(root: Element, *, partial: bool) -> list[Element]:
+    """A run that pytest gave up would stand for the whole suite, and leave later gates nothing to lose."""
+
+    def cause(test: Element, tag: str) -> str:
+        return "" if (found := test.find(tag)) is None else found.get("message", "")
+
+    def is_cut_off(test: Element) -> bool:
+        return not test.attrib.keys() & {"name", "classname"} and _outcome(test, "")[0] == "pass"
+
+    tests = list(root.iter("testcase"))
+    advice = "Run it again, or set partial to keep what it has."
+    for number, test in enumerate(() if partial else tests, 1):
+        if is_cut_off(test):
+            raise BadDocument(
+                f"testcase {number}", f"it has no name, as when pytest is interrupted. {advice}"
+            )
+        if cause(test, "error") == "internal error":
+            raise BadDocument(f"testcase {number}", f"pytest stopped with an internal error. {advice}")
+    broken = [test for test in tests if cause(test, "error") == "collection failure"]
+    skipped = [test for test in tests if cause(test, "skipped") == "collection skipped"]
+    if broken and len(broken) + len(skipped) == len(tests) and not partial:
+        place = f"testcase {case_name(broken[0].get('name', ''))[:200]}"
+        raise BadDocument(place, f"pytest could not collect it, and ran no test. {advice}")
+    return [test for test in tests if not is_cut_off(test)]
+
+
+def _one_for_each_test(results: list[Result]) -> list[Result]:
+    """pytest's names are unique. It repeats one for a failed teardown, and for each try before the last.
+
+    Such a try looks like a pass.
+    """
+    kept: dict[str, Result] = {}
+    for result in results:
+        if result.case not in kept or kept[result.case].outcome in ("pass", "skipped", "unsupported"):
+            kept[result.case] = result
+    return list(kept.values())
+
+
+def _properties(test: Element) -> dict[str, set[str]]:
+    found = defaultdict(set)
+    for each in (*test.findall("properties/property"), *test.findall("property")):
+        found[each.get("name", "").lower()].add(each.get("value", "").strip())
+    # GoogleTest used to write a recorded property as an attribute.
+    return {name.lower(): {value} for name, value in test.attrib.items()} | found
+
+
 def _result(test: Element, finder: OpFinder, options: ImportOptions) -> Result:
     name, owner = test.get("name", "").strip(), test.get("classname", "").strip()
     case = case_name(name if owner in ("", name) else f"{owner}::{name}")
-    # GoogleTest used to write a recorded property as an attribute.
-    properties = test.attrib | {each.get("name", ""): each.get("value", "") for each in test.iter("property")}
-    facts = finder.facts(name, owner, properties)
+    properties = _properties(test)
+    facts = finder.facts(name, owner, {key: min(values) for key, values in properties.items()})
+    # Of a test that names two ops, or two types, nothing tells which one failed.
+    several = {key for key, values in properties.items() if len(values) > 1}
+    facts = {"op": None} if several & {"op", "domain"} else facts | dict.fromkeys(several & facts.keys())
     outcome, cause = _outcome(test, case)
     if outcome == "skipped" and options.skips == "unsupported" and facts["op"] and _chose_to_skip(test):
         outcome = "unsupported"
@@ -61,13 +113,13 @@ def _outcome(test: Element, case: str) -> tuple[Outcome, Element | None]:
 
 
 def _chose_to_skip(test: Element) -> bool:
-    """Not a disabled test, an expected failure, or one that CTest could not start."""
+    """Not a disabled test, an expected failure, or one that CTest could not start or pytest not import."""
     skip = test.find("skipped")
     if skip is None:
         return "skipped" in (test.get("result"), test.get("status"))
     if test.get("status") in ("notrun", "disabled"):
         return skip.get("message", "").startswith("SKIP_")
-    return "xfail" not in skip.get("type", "")
+    return "xfail" not in skip.get("type", "") and not skip.get("message", "").startswith("could not import")
 
 
 def _message(test: Element, cause: Element | None) -> str:

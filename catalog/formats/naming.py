@@ -7,41 +7,31 @@ from functools import cache
 from typing import Any
 
 from catalog.formats.checking import CONTROL
-from catalog.formats.imported import Catalog, DomainNames, ImportOptions
-from catalog.rules.dtypes import COMMON_DTYPES, canonical_dtype, numpy_spelling
+from catalog.formats.imported import Catalog, ImportOptions
+from catalog.formats.name_patterns import NamePattern
+from catalog.formats.type_words import type_spelt
 from runners.documents import DEFAULT_DOMAIN, Timing
-from runners.json_bytes import BadDocument
 from runners.suites import conformance
 from runners.suites.base import Wanted
 
 Facts = dict[str, Any]  # fields of a Result
 
-_MOST_WILDCARDS = 3  # each multiplies the time that a mismatch takes
 _LONGEST_CASE = 900  # leaves room for a digest and a suffix
-_TYPE_SPELLINGS = (
-    *COMMON_DTYPES,
-    "half",
-    "float",
-    "double",
-    r"(?:b?f|fp|ui?|[is])(?:8|16|32|64)",
-    r"float[468]_?e\d\w*?",
-)
 _ON_A_DEVICE = re.compile(r"(test_\w+)_(?:cpu|cuda)")
-_ARGUMENTS = r"(?:[\[/(].*)?"  # pytest's, GoogleTest's and JUnit's parameters
+_NUMBER = re.compile(r"[0-9]{1,9}")
+_TEST_WORD = re.compile(r"^test_?|_?tests?$", re.IGNORECASE)
 
 
 class OpFinder:
     def __init__(self, options: ImportOptions, catalog: Catalog) -> None:
         self.domain = options.domain or DEFAULT_DOMAIN
         self._catalog, self._names = catalog, catalog(self.domain)
-        self._patterns = [_compiled(each, self._names) for each in options.pattern]
+        self._patterns = [NamePattern(each, self._names) for each in options.pattern]
 
     def facts(self, name: str, qualifier: str = "", properties: Mapping[str, Any] = {}) -> Facts:
         """`qualifier` is the test's class. A test that nothing maps has the op None."""
         stated = {key.lower(): str(value).strip() for key, value in properties.items() if value is not None}
-        found = self._by_pattern(name, qualifier) or (
-            onnx_case(name) if self.domain == DEFAULT_DOMAIN else {}
-        )
+        found = self._by_pattern(name, qualifier) or self._by_onnx_name(name, qualifier)
         if op := stated.get("op"):
             domain = stated.get("domain") or self.domain
             op = self._catalog(domain).op_spelt(op) or op
@@ -51,26 +41,28 @@ class OpFinder:
             }
         if found.get("op"):
             found |= {
-                key: int(stated[key]) for key in ("version", "opset") if stated.get(key, "").isdecimal()
+                key: int(stated[key])
+                for key in ("version", "opset")
+                if _NUMBER.fullmatch(stated.get(key, ""))
             }
-            found |= {"dtype": numpy_spelling(stated["dtype"])} if stated.get("dtype") else {}
+            found |= {"dtype": type_spelt(stated["dtype"])} if stated.get("dtype") else {}
         return {"op": None, **found}
 
     def _by_pattern(self, name: str, qualifier: str) -> Facts:
+        texts = (name, f"{qualifier}.{name}", f"{qualifier}::{name}") if qualifier else (name,)
         for pattern in self._patterns:
-            for text in (name, f"{qualifier}.{name}", f"{qualifier}::{name}"):
-                if (match := pattern.fullmatch(text[:_LONGEST_CASE])) and (op := self._op(match["op"])):
-                    parts = match.groupdict()
-                    numbers = {key: int(parts[key]) for key in ("version", "opset") if parts.get(key)}
-                    return {
-                        "op": op,
-                        "dtype": parts.get("dtype") and canonical_dtype(parts["dtype"]),
-                        **numbers,
-                    }
+            for text in texts:
+                if (found := pattern.facts(text[:_LONGEST_CASE])) and found["op"]:
+                    return found
         return {}
 
-    def _op(self, spelling: str) -> str | None:
-        return self._names.op_spelt(spelling) or (None if self._names.curated else spelling)
+    def _by_onnx_name(self, name: str, qualifier: str) -> Facts:
+        found = onnx_case(name) if self.domain == DEFAULT_DOMAIN else {}
+        if not found or _ON_A_DEVICE.fullmatch(name):
+            return found
+        # TestConv's test_shape is not ONNX's case of that name.
+        owners = (_TEST_WORD.sub("", each) for each in re.split(r"[.:/]+", qualifier))
+        return found if set(map(self._names.op_spelt, owners)) <= {None, found["op"]} else {}
 
 
 def onnx_case(name: str) -> Facts:
@@ -122,32 +114,3 @@ def _onnx_cases() -> Mapping[str, Facts]:
         }
         for case in conformance.cases(Wanted())
     }
-
-
-def _compiled(pattern: str, names: DomainNames) -> re.Pattern[str]:
-    parts = re.split(r"(\{\w*\}|\*)", pattern)
-    fields = [part for part in parts if part.startswith("{")]
-    if "{op}" not in fields or len(set(fields)) < len(fields) or parts.count("*") > _MOST_WILDCARDS:
-        rule = f"needs {{op}}, may have each field once, and at most {_MOST_WILDCARDS} of *"
-        raise BadDocument("pattern", f"{pattern!r} will not do: a pattern {rule}.")
-    # The longest first, so that reduce_sum_square is not taken for reduce_sum.
-    ops = (
-        "[_-]?".join(map(re.escape, re.sub("[_-]", "", each)))
-        for each in sorted(names.ops, key=len, reverse=True)
-    )
-    dtypes = [*map(re.escape, sorted(names.dtypes, key=len, reverse=True)), *_TYPE_SPELLINGS]
-    meanings = {
-        "{op}": f"(?P<op>{'|'.join(ops) if names.curated else '.{1,200}?'})",
-        "{dtype}": f"(?P<dtype>{'|'.join(dtypes)})",
-        "{version}": r"(?P<version>\d{1,9})",
-        "{opset}": r"(?P<opset>\d{1,9})",
-        # A wildcard takes whole words, or Add would be found in addmm and Sin in asin.
-        "*": r"(?:(?<![a-z0-9])|(?![a-z0-9])).*?(?:(?<![a-z0-9])|(?![a-z0-9]))",
-    }
-    if unknown := set(fields) - meanings.keys():
-        raise BadDocument(
-            "pattern", f"{min(unknown)} is no field. Use {{op}}, {{dtype}}, {{version}} or {{opset}}."
-        )
-    return re.compile(
-        "".join(meanings.get(part) or re.escape(part) for part in parts) + _ARGUMENTS, re.IGNORECASE
-    )

@@ -2,169 +2,213 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
-from catalog.formats.checking import slug_from
-from catalog.formats.imported import UNNAMED, Catalog, Imported, ImportOptions
-from catalog.formats.op_table_cells import MARKS, Span, Support, mark_in, spans_in, types_in
+from catalog.formats import op_table_cells as cells
+from catalog.formats.imported import Catalog, DomainNames, Imported, ImportOptions
+from catalog.formats.op_table_cells import DENIAL, Span, Support
+from catalog.formats.op_table_columns import (
+    Columns,
+    columns_of,
+    domain_above,
+    is_header,
+    likeness,
+    subject_of,
+)
 from catalog.formats.tables import Row, csv_rows, markdown_rows
-from catalog.rules.dtypes import COMMON_DTYPES, canonical_dtype
+from catalog.formats.type_words import type_spelt
 from runners.documents import DEFAULT_DOMAIN, FORMAT, Declaration, DeclaredOp, Opset, Target
 from runners.json_bytes import BadDocument, text_of
 
-_OP = re.compile(r"(\w+[ _])?(ops?|operators?|operations?)([ _](name|type))?|name", re.IGNORECASE)
-_ROLES = {  # by a word of the heading, in this order
-    "note": "note|comment|limitation|restriction|remark|description|constraint",
-    "domain": "^domain$",
-    "versions": "opset|version|since",
-    "types": "type|precision",
-    "support": "support|status|implemented",
-}
+T = TypeVar("T")
+
+_FIRST = re.compile(r"\b(?:since|min|minimum|from|first|lowest)\b")
+_LAST = re.compile(r"\b(?:max|maximum|until|up to|last|latest|highest)\b")
+_NOT_YET = re.compile(
+    rf"(?:planned|todo|wip|in progress|coming soon|not yet|❌|{DENIAL.pattern})(?!\w)(?! [^(])"
+)
 
 
-@dataclass
-class _Columns:
-    header: Row
-    op: int
-    by_role: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
-
-    def cell(self, row: Row, role: str) -> str:
-        return row.cell(next(iter(self.by_role[role]), None))
+class _Claim(NamedTuple):
+    backend: str
+    domain: str
+    entry: DeclaredOp
+    row: Row
+    table: int  # its header's line
 
 
 def recognises(start: str) -> bool:
     return not start.startswith(("{", "<?xml", "<test")) and any(
-        _is_header(row.cells) for row in _rows(start, first=True)
+        is_header(row.cells) for row in _rows(start, first=True)
     )
 
 
 def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
-    entries: dict[str, dict[str, list[str | DeclaredOp]]] = defaultdict(lambda: defaultdict(list))
-    unstated = []
-    for columns, rows in _tables(text_of(data)):
+    claims: list[_Claim] = []
+    unstated, warnings = [], []
+    for header, *rows in _tables(text_of(data)):
+        domain = domain_above(header) or options.domain or DEFAULT_DOMAIN
+        columns = columns_of(header, rows, options, catalog(domain))
+        warnings += columns.warnings
         for row in rows:
-            if not row.cell(columns.op):
-                raise row.fault("it names no op.")
-            said = list(_claims(columns, row, options.domain or DEFAULT_DOMAIN, catalog))
+            _check_shape(columns, row)
+            said = list(_claims(columns, row, columns.cell(row, "domain") or domain, catalog))
             unstated += [] if said else [row.cell(columns.op)]
-            for backend, domain, entry in said:
-                entries[backend][domain].append(entry)
-    if not entries:
-        raise BadDocument(
-            "body", "no table was found with a column of ops (Op, Operator, Name) and a row under it."
-        )
+            claims += said
+    warnings += (f"{len(unstated):,} row(s) say neither yes nor no, such as {name}." for name in unstated[:1])
+    if not claims:
+        nothing = "no table was found with a column of ops (Op, Operator, Name) and a row under it."
+        raise BadDocument("body", warnings[-1] if unstated else nothing)
+    warnings += list(_repeats(claims))[:1]
+    entries: dict[str, dict[str, list[str | DeclaredOp]]] = defaultdict(lambda: defaultdict(list))
+    for claim in claims:
+        entries[claim.backend][claim.domain].append(claim.entry)
     declarations = {slug: _declaration(by_domain, options) for slug, by_domain in entries.items()}
-    warnings = [f"{len(unstated):,} row(s) say neither yes nor no, such as {name}." for name in unstated[:1]]
     return Imported(declarations=declarations, warnings=warnings)
-
-
-def _is_header(cells: Sequence[str]) -> bool:
-    return any(map(_OP.fullmatch, cells))
-
-
-def _likeness(cells: Sequence[str]) -> int:
-    """A title may speak of ops too, but it has fewer cells, and none of a header's other words."""
-    has_role = any(
-        re.search("|".join(_ROLES.values()), cell, re.IGNORECASE) for cell in cells if not _OP.fullmatch(cell)
-    )
-    return _is_header(cells) * (2 * sum(map(bool, cells)) + has_role)
 
 
 def _rows(text: str, *, first: bool = False) -> list[Row]:
     rows = markdown_rows(text)
     if any(row.is_header for row in rows):
-        return [row for row in rows if (row.is_header or not first) and not row.cell(0).startswith("# ")]
-    found = csv_rows(text, _likeness)
+        return [row for row in rows if row.is_header or not first]
+    found = csv_rows(text, likeness)
     return [row for row in [next(found, None)] if row] if first else list(found)
 
 
-def _tables(text: str) -> Iterator[tuple[_Columns, list[Row]]]:
+def _tables(text: str) -> list[list[Row]]:
+    """Each begins with its header. Rows that go on under a new heading are a table of their own."""
     tables: list[list[Row]] = []
     for row in _rows(text):
         if row.is_header:
             tables.append([row])
-        elif tables and not re.match(r"#+ ", row.cell(0)):
+        elif tables and re.match(r"#+ ", row.cell(0)):
+            tables.append([tables[-1][0]._replace(titles=[*row.titles, row.cell(0)])])
+        elif tables:
             tables[-1].append(row)
-    return ((_columns(header, rows), rows) for header, *rows in tables if _is_header(header.cells))
+    return [table for table in tables if len(table) > 1 and is_header(table[0].cells)]
 
 
-def _columns(header: Row, rows: Sequence[Row]) -> _Columns:
-    """A column of marks whose heading names neither support nor a type is a backend's."""
-    named = [index for index, cell in enumerate(header.cells) if _OP.fullmatch(cell)]
-    columns = _Columns(header, min(named, key=lambda index: header.cells[index].lower() == "name"))
-    for index, heading in enumerate(header.cells):
-        marks = [
-            mark_in(row.cell(index)) for row in rows if MARKS.get(mark_in(row.cell(index)), "") is not None
-        ]
-        has_marks = 2 * sum(mark in MARKS and not mark.isdecimal() for mark in marks) > len(marks)
-        has_marks |= bool(marks) and set(marks) <= {"0", "1"}
-        role = next(
-            (role for role, words in _ROLES.items() if re.search(words, heading, re.IGNORECASE)), None
-        )
-        if canonical_dtype(heading) in COMMON_DTYPES:
-            role = "type mark"
-        elif has_marks and role is None and heading:
-            role = "backend"
-        if role and index != columns.op:
-            columns.by_role[role].append(index)
-    if len(columns.by_role["backend"]) == 1 and not columns.by_role["support"]:
-        columns.by_role["support"] = columns.by_role.pop("backend")
-    if len(columns.by_role["versions"]) > 1:
-        raise header.fault("several columns give versions. Keep one, with ranges such as 7-12.")
-    if len(set(filter(None, header.cells))) > 1 and not any(columns.by_role.values()):
-        raise header.fault("no column says what is supported. Name one Supported, Opset, Types or Notes.")
-    return columns
-
-
-def _support(columns: _Columns, row: Row, index: int) -> Support:
-    if (mark := mark_in(row.cell(index))) not in MARKS:
-        heading = columns.header.cell(index)
+def _check_shape(columns: Columns, row: Row) -> None:
+    if not row.cell(columns.op):
+        raise row.fault("it names no op.")
+    width = max(index for index, heading in enumerate(columns.header.cells, 1) if heading)
+    if extra := next(filter(None, row.cells[width:]), None):
         raise row.fault(
-            f"{row.cell(index)[:50]!r} under {heading!r} could mean either. Write yes, no or partial."
+            f"{extra[:50]!r} is under no heading. In CSV, quote a cell that holds the separator; "
+            "in Markdown, write a bar as \\|."
         )
-    return MARKS[mark]
 
 
-def _overall(marks: Sequence[Support]) -> Support:
+def _parsed(columns: Columns, row: Row, index: int, parse: Callable[[str], T]) -> T:
+    try:
+        return parse(row.cell(index))
+    except ValueError as problem:
+        raise row.fault(f"{row.cell(index)[:50]!r} under {columns.headings([index])} {problem}") from problem
+
+
+def _least(marks: Sequence[Support]) -> Support:
     """Several columns of support are steps, all of which must work."""
     return next((worst for worst in (False, None, "partial") if worst in marks), True)
 
 
-def _claims(
-    columns: _Columns, row: Row, domain: str, catalog: Catalog
-) -> Iterator[tuple[str, str, DeclaredOp]]:
-    roles, versions = columns.by_role, columns.cell(row, "versions")
-    denied = [False] if mark_in(versions) in ("none", "no", "unsupported", "not supported") else []
-    overall = _overall([*denied, *(_support(columns, row, index) for index in roles["support"])])
-    dtypes = types_in(columns.cell(row, "types"))
-    said: list[tuple[str, list[str] | None, Support]] = [(UNNAMED, dtypes if overall else None, overall)]
+def _claims(columns: Columns, row: Row, domain: str, catalog: Catalog) -> Iterator[_Claim]:
+    roles = columns.by_role
+    details = (f"{columns.header.cell(n)}: {row.cell(n)}" for n in roles["detail"] if row.cell(n))
+    note = " ".join(filter(None, (*map(row.cell, roles["note"]), *details))) or None
+    said = [
+        (backend, types, supported)
+        for backend, indexes in columns.backends.items()
+        for types, supported in _by_type(columns, row, _support(columns, row, indexes), catalog(domain))
+    ]
+    for named, span in _spans(columns, row):
+        for op in _parsed(columns, row, columns.op, partial(cells.ops_in, names=catalog(named or domain))):
+            for backend, types, supported in said:
+                if supported is not None:
+                    entry = DeclaredOp(op, span, types, supported=supported, note=note)
+                    yield _Claim(backend, named or domain, entry, row, columns.header.line)
+
+
+def _support(columns: Columns, row: Row, indexes: Sequence[int]) -> Support:
+    roles = columns.by_role
+    scope = [row.cell(n) for n in (*roles["versions"], *roles["types"])]
+    notes = [row.cell(n).lower().rstrip(".") for n in roles["note"]]
+    denial = next(chain(filter(cells.says_no, scope), filter(DENIAL.fullmatch, notes)), None)
+    if indexes:
+        marked = _least([_parsed(columns, row, n, cells.mark_in) for n in indexes])
+        if marked and denial:
+            raise row.fault(f"it is marked as supported, and also says {denial[:50]!r}.")
+        return False if denial else marked
+    if denial or not columns.listed_means:
+        return False
+    if columns.has_marks:
+        return True
+    if doubt := next(filter(_NOT_YET.match, notes), None):
+        raise row.fault(f"the note {doubt[:50]!r} could mean either. Add a column Supported, with yes or no.")
+    return None if scope and all(map(cells.is_blank, scope)) else True
+
+
+def _by_type(
+    columns: Columns, row: Row, overall: Support, names: DomainNames
+) -> Iterator[tuple[list[str] | None, Support]]:
+    def types_at(index: int) -> cells.Types:
+        if cells.says_no(row.cell(index)):
+            return cells.Types()
+        return _parsed(columns, row, index, partial(cells.types_in, names=names))
+
+    roles = columns.by_role
+    if overall is None:
+        return
     if roles["type mark"] and overall:
-        said = [
-            (UNNAMED, [canonical_dtype(columns.header.cell(n))], _support(columns, row, n))
-            for n in roles["type mark"]
-        ]
-    elif roles["backend"] and not roles["support"]:
-        said = [
-            (slug_from(columns.header.cell(n)), dtypes, _support(columns, row, n)) for n in roles["backend"]
-        ]
-    note = " ".join(filter(None, map(row.cell, roles["note"]))) or None
-    for named, span in _spans(columns, row, "" if denied else versions):
-        own_domain = named or columns.cell(row, "domain") or domain
-        op = catalog(own_domain).op_spelt(row.cell(columns.op)) or row.cell(columns.op)
-        for backend, types, supported in said:
-            if supported is not None:
-                yield backend, own_domain, DeclaredOp(op, span, types, supported=supported, note=note)
+        for index in roles["type mark"]:
+            dtype = type_spelt(subject_of(columns.header.cell(index)))
+            yield [dtype], _least([overall, _parsed(columns, row, index, cells.mark_in)])
+        return
+    listed = types_at(roles["types"][0]) if roles["types"] else cells.Types()
+    denied = list(listed.but or ())
+    if denied and not overall:
+        raise row.fault("it denies all types but some. Give those a row of their own, marked yes.")
+    for index in roles["denied types"] if overall else ():
+        lacking = types_at(index)
+        if not (lacking.only or cells.is_blank(row.cell(index)) or cells.says_no(row.cell(index))):
+            raise row.fault(f"under {columns.headings([index])}, name each type.")
+        denied += lacking.only or ()
+    yield listed.only, overall
+    if denied:
+        yield denied, False
 
 
-def _spans(columns: _Columns, row: Row, cell: str) -> list[tuple[str | None, Span | None]]:
-    heading = columns.cell(columns.header, "versions").lower()
-    if MARKS.get(mark_in(cell), "") is None or cell.lower() in ("all", "any"):
+def _spans(columns: Columns, row: Row) -> list[tuple[str | None, Span | None]]:
+    cell = columns.cell(row, "versions")
+    if cells.is_blank(cell) or cells.says_no(cell) or cell.lower() in ("all", "any"):
         return [(None, None)]
-    try:
-        return list(spans_in(cell, are_starts=bool(re.search("since|min|from", heading))))
-    except ValueError as problem:
-        raise row.fault(str(problem)) from problem
+    heading = columns.cell(columns.header, "versions").lower().replace("_", " ")
+
+    def parse(text: str) -> list[tuple[str | None, Span | None]]:
+        bound = _LAST.search(heading)
+        return list(cells.spans_in(text, "first" if _FIRST.search(heading) else "last" if bound else None))
+
+    return _parsed(columns, row, columns.by_role["versions"][0], parse)
+
+
+def _repeats(claims: Sequence[_Claim]) -> Iterator[str]:
+    """Refuses rows that contradict each other, and warns of tables that overlap."""
+    seen: dict[object, _Claim] = {}
+    for claim in claims:
+        entry = claim.entry
+        scope = claim.backend, claim.domain, entry.name, entry.versions, frozenset(entry.dtypes or ())
+        if (first := seen.setdefault(scope, claim)).entry.supported != entry.supported:
+            raise claim.row.fault(
+                f"line {first.row.line} says otherwise of {entry.name[:50]}. Keep one row, "
+                "marked partial if need be; give each backend a column or a file of its own."
+            )
+        if first.table != claim.table:
+            yield (
+                f"{entry.name} is in two tables, on lines {first.row.line} and {claim.row.line}. "
+                "All tables were read as one backend's."
+            )
 
 
 def _declaration(by_domain: dict[str, list[str | DeclaredOp]], options: ImportOptions) -> Declaration:

@@ -9,17 +9,23 @@ from typing import NamedTuple
 
 from runners.json_bytes import BadDocument
 
+IMAGE = "[image]"  # stands for one without alternative text, which must not look like an empty cell
+
 _SEPARATORS = ",;\t"
 _LINES_ABOVE_A_HEADER = 50
-_RULE = re.compile(r"[\s|:-]*-[\s|:-]*")
-_LINK = re.compile(r"!?\[([^\[\]]*)\](?:\([^()]*\)|\[[^\[\]]*\])")
-_MARKUP = re.compile(r"\\([^\w\s])|<br\s*/?>|<[^<>]*>|\*\*|`")
+_RULE = re.compile(r"[\s|:]*-[\s|:-]*")
+_FENCE = re.compile(r"(```|~~~)[^`]*")
+_LINK = re.compile(r"(!?)\[([^\[\]]*)\](?:\([^()]*\)|\[[^\[\]]*\])")
+_MARKUP = re.compile(r"\\([^\w\s])|<sup>[^<>]*</sup>|</?([a-z!]\w*+)[^<>]*>|\*\*|`", re.IGNORECASE)
+_ALTERNATIVE = re.compile(r"""\balt=["']([^"']+)""")
+_TAGS = {"br": "\n", "s": "~~", "del": "~~", "strike": "~~"}
 
 
 class Row(NamedTuple):
     line: int
     cells: Sequence[str]
     is_header: bool = False
+    titles: Sequence[str] = ()  # above a header or a heading, the nearest last. A heading keeps its #
 
     def cell(self, index: int | None) -> str:
         return self.cells[index] if index is not None and index < len(self.cells) else ""
@@ -39,7 +45,11 @@ def csv_rows(text: str, likeness: Callable[[Sequence[str]], int]) -> Iterator[Ro
     skipped, separator, header = max(splits, key=lambda each: likeness(each[2]), default=(0, "", []))
     if not likeness(header):
         return iter(())
-    return (row._replace(is_header=row.cells == header) for row in _rows(lines[skipped:], separator, skipped))
+    titles = [title for line in lines[:skipped] if (title := line.strip(f'{_SEPARATORS}" \n'))]
+    return (
+        row._replace(is_header=True, titles=titles) if row.cells == header else row
+        for row in _rows(lines[skipped:], separator, skipped)
+    )
 
 
 def _rows(lines: Sequence[str], separator: str, skipped: int) -> Iterator[Row]:
@@ -63,21 +73,49 @@ def markdown_rows(text: str) -> list[Row]:
     """
     rows: list[Row] = []
     edged = True  # whether the table's rows begin with a bar, which tells them from prose that has one
-    lines = [(number, line.strip()) for number, line in enumerate(io.StringIO(text, newline=None), 1)]
-    lines = [(number, line) for number, line in lines if line.strip("| \t")]
+    headings: dict[int, str] = {}  # by level
+    lead_in: list[str] = []  # the last line of prose, if no row or heading has come since
+    lines = list(_shown_lines(text))
     for (number, line), (_, following) in zip(lines, [*lines[1:], (0, "")], strict=False):
         is_header = "|" in line and "|" in following and bool(_RULE.fullmatch(following))
         edged = line.startswith("|") if is_header else edged
-        if line.startswith("#"):
-            rows.append(Row(number, [line]))
-        elif "|" in line and (line.startswith("|") or not edged) and not _RULE.fullmatch(line):
+        if line.startswith("#") and not is_header:
+            level = min(len(line) - len(line.lstrip("#")), 6)
+            headings, lead_in = {key: each for key, each in headings.items() if key < level}, []
+            rows.append(Row(number, [line], titles=list(headings.values())))
+            headings[level] = _plain(line)
+        elif _RULE.fullmatch(line) or not line.strip("="):
+            continue
+        elif "|" in line and (line.startswith("|") or not edged):
             cells = re.split(r"(?<!\\)\|", re.sub(r"^\||(?<!\\)\|$", "", line))
-            rows.append(Row(number, list(map(_plain, cells)), is_header))
+            titles = [*headings.values(), *lead_in] if is_header else ()
+            rows.append(Row(number, list(map(_plain, cells)), is_header, titles))
+            lead_in = []
+        elif prose := _plain(line):
+            lead_in = [prose]
     return rows
+
+
+def _shown_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Leaves out empty lines, comments, and blocks of code, where a table is only an example."""
+    closer = ""
+    for number, line in enumerate(map(str.strip, io.StringIO(text, newline=None)), 1):
+        if closer:
+            closer = "" if closer in line else closer
+        elif fence := _FENCE.fullmatch(line):
+            closer = fence[1]
+        elif line.startswith("<!--"):
+            closer = "" if "-->" in line else "-->"
+        elif line.strip("| \t"):
+            yield number, line
 
 
 def _plain(cell: str) -> str:
     def replacement(markup: re.Match[str]) -> str:
-        return markup[1] or ("\n" if markup[0].startswith("<br") else "")
+        tag = (markup[2] or "").lower()
+        if tag == "img":
+            return found[1] if (found := _ALTERNATIVE.search(markup[0])) else IMAGE
+        return markup[1] or _TAGS.get(tag, "")
 
-    return html.unescape(_MARKUP.sub(replacement, _LINK.sub(r"\1", cell))).strip()
+    unlinked = _LINK.sub(lambda link: link[2] or IMAGE * bool(link[1]), cell)
+    return html.unescape(_MARKUP.sub(replacement, unlinked)).strip()

@@ -204,3 +204,7 @@ def test_the_page_previews_and_then_imports(db, client, admin_client):
     assert "Relu" in preview and "t::&lt;b&gt;" in preview and not Backend.objects.exists()
     assert "Imported." in post(store="") and Run.objects.get().counts == {"pass": 2}
     assert client.post("/upload/").status_code == 302
+
+
+def test_a_column_that_the_file_lacks_is_refused(api):
+    assert api.send("ggml-csv", GGML, 400, backend="acme", column="vulkan")["field"] == "column"

@@ -1,0 +1,118 @@
+"""A test counts for the op that it is about, or for none; and a session that was cut off is no whole run."""
+
+from xml.sax.saxutils import quoteattr
+
+import pytest
+
+from catalog.models import Run
+
+PASSED = '<testcase classname="t" name="test_add_f32"/>'
+
+
+def pytests(*cases):
+    return f'<testsuites><testsuite name="pytest">{"".join(cases)}</testsuite></testsuites>'
+
+
+def only_result(api, name, body="", owner="t", **options):
+    case = f'<testcase classname="{owner}" name={quoteattr(name)}>{body}</testcase>'
+    (found,) = api.results(api.send("junit", pytests(case), backend="acme", **options)).values()
+    return found
+
+
+def properties(*pairs):
+    listed = "".join(f'<property name="{name}" value="{value}"/>' for name, value in pairs)
+    return f"<properties>{listed}</properties>"
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "op", "dtype"),
+    [
+        ("test_max_pool_2d_f32", "test_{op}_*_{dtype}", "MaxPool", "float32"),
+        ("test_max_pool2d_f32", "test_{op}_*_{dtype}", None, None),
+        ("test_conv_transpose_f32", "test_{op}_*_{dtype}", None, None),
+        ("test_reduce_sum_f32", "test_*_{op}_{dtype}", None, None),
+        ("test_gpu_reduce_sum_f32", "test_*_{op}_{dtype}", "ReduceSum", "float32"),
+        ("test_sin_half", "test_{op}_{dtype}", "Sin", "float16"),
+        ("test_add_relu", "*_{op}*", None, None),
+        ("test_cast_f32_to_f16", "test_{op}_*_{dtype}", "Cast", None),
+        ("test_add[torch.float16]", "test_{op}[{dtype}*]", "Add", "float16"),
+        ("test_op[Cast-float8e4m3fn]", "test_op[{op}-{dtype}]", "Cast", "float8_e4m3fn"),
+        ("test_add_" + "a_" * 440, "*_*_*{op}*_*_*{dtype}*x", None, None),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_pattern_does_not_guess(api, name, pattern, op, dtype):
+    found = only_result(api, name, pattern=pattern)
+    assert (found["op"], found["dtype"]) == (op, dtype)
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "op", "dtype"),
+    [
+        ("test_warp_sum_complex64", "test_{op}_{dtype}", "warp_sum", "complex64"),
+        ("BM_warp::sum/64", "BM_{op}", "warp::sum", None),
+        ("suite.gpu.scan_int4[3]", "*.{op}_{dtype}", "scan", "int4"),
+        ("test_warp_sum_big_f32", "test_{op}_*_{dtype}", None, None),
+        ("test_add_" + "a_" * 440, "*_{op}_*_*_{dtype}", None, None),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_nor_in_a_domain_whose_ops_are_not_known(api, name, pattern, op, dtype):
+    found = only_result(api, name, pattern=pattern, domain="mine")
+    assert (found["op"], found["dtype"]) == (op, dtype)
+
+
+def test_another_ops_class_does_not_hold_onnxs_case(api):
+    ops = [only_result(api, "test_shape", owner=each)["op"] for each in ("t.TestConv", "t.TestShape")]
+    assert ops == [None, "Shape"]
+
+
+@pytest.mark.parametrize(
+    ("pairs", "expected"),
+    [
+        ([("op", "Conv"), ("op", "Relu")], (None, None, None)),
+        ([("op", "Add"), ("dtype", "f16"), ("dtype", "f32")], ("Add", None, None)),
+        ([("op", "Add"), ("dtype", "torch.float16"), ("version", "14")], ("Add", "float16", 14)),
+        ([("op", "Add"), ("version", "9" * 5000)], ("Add", None, None)),
+    ],
+)
+def test_properties(api, pairs, expected):
+    found = only_result(api, "test_add", properties(*pairs))
+    assert (found["op"], found["dtype"], found["version"]) == expected
+
+
+def test_a_module_that_is_not_installed_is_no_refusal(api):
+    body = '<skipped type="pytest.skip" message="could not import &apos;scipy&apos;"/>'
+    assert only_result(api, "test_add", body, skips="unsupported")["outcome"] == "skipped"
+
+
+@pytest.mark.parametrize(
+    ("cases", "words", "kept"),
+    [
+        ([PASSED, '<testcase time="0.004"/>'], "interrupted", {"pass": 1}),
+        (
+            [
+                PASSED,
+                '<testcase classname="pytest" name="internal"><error message="internal error"/></testcase>',
+            ],
+            "internal error",
+            {"pass": 1, "error": 1},
+        ),
+        (
+            ['<testcase classname="" name="t"><error message="collection failure"/></testcase>'],
+            "ran no test",
+            {"error": 1},
+        ),
+    ],
+)
+def test_a_session_that_pytest_gave_up_is_taken_only_as_partial(api, cases, words, kept):
+    assert words in api.send("junit", pytests(*cases), 400, backend="acme")["detail"]
+    assert not Run.objects.exists()
+    assert api.send("junit", pytests(*cases), backend="acme", partial=1)["counts"] == kept
+
+
+def test_a_try_before_the_last_is_no_pass(api):
+    failed = '<testcase classname="t" name="test_add_f32"><failure/></testcase>'
+    teardown = '<testcase classname="t" name="test_add_f32"><error/></testcase>'
+    results = api.results(api.send("junit", pytests(PASSED, PASSED, failed, teardown), backend="acme"))
+    assert {case: each["outcome"] for case, each in results.items()} == {"t::test_add_f32": "fail"}
