@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from catalog.formats.checking import slug_from
+from catalog.formats.checking import CONTROL, slug_from
 from catalog.formats.imported import Catalog, Imported, ImportOptions, Measured
 from catalog.formats.naming import case_name
 from catalog.formats.tables import Row, csv_rows
@@ -22,7 +22,9 @@ _Fields = Mapping[str, str]
 
 
 def recognises(start: str) -> bool:
-    return "op_params" in start.lower() and not start.startswith(("{", "<"))
+    return all(name in _column_name(start) for name in ("op_params", "test_mode")) and not start.startswith(
+        ("{", "<")
+    )
 
 
 def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
@@ -36,8 +38,8 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
         devices.setdefault(slug, fields.get("device_description") or None)
         op, mode = fields["op_name"].upper(), fields["test_mode"].lower()
         dtype = canonical_dtype(typed[1]) if (typed := _TYPE.search(fields["op_params"])) else ""
-        if not op:
-            raise row.fault("op_name is empty.")
+        if not op or CONTROL.search(op):
+            raise row.fault("op_name is empty, or holds a control character.")
         if mode == "support":
             answers[slug][op, dtype].add(_is_supported(row, fields))
         elif mode == "test":
@@ -57,8 +59,12 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
     return Imported(declarations=declarations, runs=runs, warnings=warnings)
 
 
+def _column_name(heading: str) -> str:
+    return re.sub("[ -]", "_", heading.lower())
+
+
 def _is_header(cells: Sequence[str]) -> bool:
-    return {cell.lower() for cell in cells} >= _COLUMNS
+    return set(map(_column_name, cells)) >= _COLUMNS
 
 
 def _records(text: str, others: Counter[str]) -> Iterator[tuple[Row, _Fields]]:
@@ -66,7 +72,7 @@ def _records(text: str, others: Counter[str]) -> Iterator[tuple[Row, _Fields]]:
     beginnings = set()
     for row in csv_rows(text, _is_header):
         if row.is_header:
-            header = "\0".join(row.cells).lower().rstrip("\0").split("\0")
+            header = _column_name("\0".join(row.cells)).rstrip("\0").split("\0")
             continue
         # What a failing test prints stands in front of its row, or on lines of its own.
         place = header.index("test_mode")

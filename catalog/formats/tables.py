@@ -13,6 +13,7 @@ IMAGE = "[image]"  # stands for one without alternative text, which must not loo
 
 _SEPARATORS = ",;\t"
 _LINES_ABOVE_A_HEADER = 50
+_WORDS_OF_A_TITLE = 5
 _RULE = re.compile(r"[\s|:]*-[\s|:-]*")
 _FENCE = re.compile(r"(```|~~~)[^`]*")
 _LINK = re.compile(r"(!?)\[([^\[\]]*)\](?:\([^()]*\)|\[[^\[\]]*\])")
@@ -74,26 +75,38 @@ def markdown_rows(text: str) -> list[Row]:
     rows: list[Row] = []
     edged = True  # whether the table's rows begin with a bar, which tells them from prose that has one
     headings: dict[int, str] = {}  # by level
-    lead_in: list[str] = []  # the last line of prose, if no row or heading has come since
+    paragraphs: dict[int, list[str]] = {}  # by their last line, since the last row or heading
     lines = list(_shown_lines(text))
     for (number, line), (_, following) in zip(lines, [*lines[1:], (0, "")], strict=False):
         is_header = "|" in line and "|" in following and bool(_RULE.fullmatch(following))
         edged = line.startswith("|") if is_header else edged
         if line.startswith("#") and not is_header:
             level = min(len(line) - len(line.lstrip("#")), 6)
-            headings, lead_in = {key: each for key, each in headings.items() if key < level}, []
+            headings, paragraphs = {key: each for key, each in headings.items() if key < level}, {}
             rows.append(Row(number, [line], titles=list(headings.values())))
             headings[level] = _plain(line)
         elif _RULE.fullmatch(line) or not line.strip("="):
             continue
-        elif "|" in line and (line.startswith("|") or not edged):
+        elif "|" in line and (line.startswith("|") or not edged or _goes_on(rows, number)):
             cells = re.split(r"(?<!\\)\|", re.sub(r"^\||(?<!\\)\|$", "", line))
-            titles = [*headings.values(), *lead_in] if is_header else ()
+            titles = [*headings.values(), *_lead_in(list(paragraphs.values()))] if is_header else ()
             rows.append(Row(number, list(map(_plain, cells)), is_header, titles))
-            lead_in = []
+            paragraphs = {}
         elif prose := _plain(line):
-            lead_in = [prose]
+            paragraphs[number] = paragraphs.pop(number - 1, [])
+            paragraphs[number].append(prose)
     return rows
+
+
+def _goes_on(rows: Sequence[Row], number: int) -> bool:
+    """Straight under a row, a line is a row even without the first bar."""
+    return bool(rows) and len(rows[-1].cells) > 1 and rows[-1].line + rows[-1].is_header == number - 1
+
+
+def _lead_in(paragraphs: Sequence[Sequence[str]]) -> list[str]:
+    """The last paragraph, and any before it that is as short as a heading."""
+    texts = [" ".join(each) for each in paragraphs]
+    return [each for each in texts[:-1] if len(each.split()) <= _WORDS_OF_A_TITLE] + texts[-1:]
 
 
 def _shown_lines(text: str) -> Iterator[tuple[int, str]]:

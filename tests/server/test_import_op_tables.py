@@ -43,6 +43,8 @@ def claims(text, slug="acme", **options):
         (f"<summary>Unsupported ops</summary>\n\n{md('Op|Notes', 'Det|')}", "Det no"),
         (f"Ops not listed here are unsupported.\n{md('Op|Notes', 'Add|')}", "Add yes"),
         (f"## Planned\n{md('Op|Supported', 'Add|yes')}", "Add yes"),
+        (f"**Unsupported**\n\nAsk us if you need one of these.\n\n{md('Op|Notes', 'Det|')}", "Det no"),
+        (md("Op|Supported", "Add|yes") + "Det | no\n\nSee a | b.\n", "Add yes; Det no"),
         ("Unsupported operators,\nOp,Notes\nDet,\n", "Det no"),
         (md("Unsupported ops|Notes", "Det|"), "Det no"),
         (
@@ -87,6 +89,7 @@ def test_a_table_says_what_its_author_meant(text, expected):
     [
         (f"## Planned\n{md('Op|Notes', 'Det|')}", 2, "may not be supported"),
         (f"These don't work yet:\n{md('Op|Notes', 'Det|')}", 2, "may not be supported"),
+        (f"These ops are not\nsupported:\n{md('Op|Notes', 'Det|')}", 3, "may not be supported"),
         ("Op,Notes\nAdd,\nUnsupported,\nDet,\n", 3, "is no op"),
         (md("Op|Unsupported", "Det|yes"), 1, "what is not supported"),
         (md("Op|Removed in version", "Det|13"), 1, "what is not supported"),

@@ -208,3 +208,10 @@ def test_the_page_previews_and_then_imports(db, client, admin_client):
 
 def test_a_column_that_the_file_lacks_is_refused(api):
     assert api.send("ggml-csv", GGML, 400, backend="acme", column="vulkan")["field"] == "column"
+
+
+def test_ggmls_headings_may_be_written_as_words(api):
+    header, rows = GGML.split("\n", 1)
+    assert declared(api, f"{header.replace('_', ' ').title()}\n{rows}", "words") == declared(
+        api, GGML, "clean"
+    )
