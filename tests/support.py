@@ -12,9 +12,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from runners.backends import BACKENDS
+
 ROOT = Path(__file__).parents[1]
 OPMATRIX = [sys.executable, "-m", "project.cli"]
-_RUNTIME_PACKAGES = {"onnxruntime-cpu": "onnxruntime", "openvino-cpu": "openvino", "reference": "onnx"}
 
 
 def require(found, what):
@@ -30,7 +31,8 @@ def program(*names, folders=()):
 
 
 def require_backend(name):
-    require(find_spec(_RUNTIME_PACKAGES[name]), _RUNTIME_PACKAGES[name])
+    package = BACKENDS[name].package
+    require(find_spec(package), package)
 
 
 def sample(name):

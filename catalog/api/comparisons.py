@@ -12,7 +12,7 @@ from catalog.api.schema import DiffAnswer, DiffLine, Error, GateAnswer, GatedRun
 from catalog.formats.checking import CONTROL
 from catalog.models import Run
 from catalog.publishing.gate_summary import gate_summary
-from catalog.queries.comparison import Comparison, comparisons
+from catalog.queries.comparison import Comparison, against_its_base, comparisons, run_numbered
 from catalog.queries.gates import Gate, gate_of
 from catalog.rules.differences import KINDS, TIMING_KINDS, overall
 from runners.json_bytes import BadDocument
@@ -69,13 +69,11 @@ class GateView(APIView):
         key, runs = query.get("key", ""), query.getlist("run")
         if bool(key) == bool(runs) or CONTROL.search(key):
             raise BadDocument("key", "give either a key or runs.")
-        if not all(map(str.isdecimal, runs)):
-            raise BadDocument("run", "use a run's number.")
         timings = _gates_timings(request)
         if key:
             gate = gate_of(key, query.getlist("backend"), timings=timings)
         else:
-            gate = Gate([comparisons("", run, timings=timings)[0] for run in runs])
+            gate = Gate([against_its_base(_run(number), timings=timings) for number in runs])
         answer = GateAnswer(
             gate=gate.verdict,
             lost=sum(len(each.blocking) + len(each.too_slow) for each in gate.comparisons),
@@ -87,6 +85,12 @@ class GateView(APIView):
             markdown=gate_summary(gate, request.build_absolute_uri),
         )
         return Response(msgspec.to_builtins(answer))
+
+
+def _run(number: str) -> Run:
+    if run := run_numbered(number):
+        return run
+    raise BadDocument("run", f"{number[:100]!r} is no run's number.")
 
 
 def _gates_timings(request: Request) -> bool:

@@ -22,6 +22,9 @@ class _Entry(Struct, frozen=True):
     run_type: Literal["iteration", "aggregate"] | None = None
     aggregate_name: str | None = None
     real_time: Annotated[float, Meta(ge=0)] | None = None
+    cpu_time: float | None = None
+    items_per_second: float | None = None
+    bytes_per_second: float | None = None
     time_unit: Literal["ns", "us", "ms", "s"] = "ns"
     error_occurred: bool = False
     error_message: str = ""
@@ -56,9 +59,8 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
             message = stopped.error_message or stopped.skip_message
             run.results.append(Result(case=case_name(name), outcome=outcome, message=message, **facts))
         elif repeats:
-            run.timings.append(
-                timing_of(name, facts, list(map(_seconds, repeats)), summarised=not found[None])
-            )
+            samples, work = list(map(_seconds, repeats)), _work(found[None][0]) if found[None] else {}
+            run.timings.append(timing_of(name, facts, samples, work, summarised=not found[None]))
     return Imported(runs={UNNAMED: run})
 
 
@@ -76,3 +78,10 @@ def _seconds(entry: _Entry) -> float:
     if entry.real_time is None:
         raise BadDocument(f"benchmark {entry.name[:200]}", "it has no real_time.")
     return entry.real_time * _SECONDS[entry.time_unit]
+
+
+def _work(entry: _Entry) -> dict[str, float]:
+    """Of one iteration. Its rates are over processor time, unless its name says that it asked otherwise."""
+    by_the_clock = {"real_time", "manual_time"} & set(entry.name.split("/"))
+    seconds = ((entry.real_time if by_the_clock else entry.cpu_time) or 0) * _SECONDS[entry.time_unit]
+    return {"size": (entry.items_per_second or 0) * seconds, "bytes": (entry.bytes_per_second or 0) * seconds}

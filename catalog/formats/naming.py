@@ -17,6 +17,7 @@ from runners.suites.base import Wanted
 Facts = dict[str, Any]  # fields of a Result
 
 _LONGEST_CASE = 900  # leaves room for a digest and a suffix
+_MOST_WORK = 2**62
 _ON_A_DEVICE = re.compile(r"(test_\w+)_(?:cpu|cuda)")
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _TEST_WORD = re.compile(r"^test_?|_?tests?$", re.IGNORECASE)
@@ -84,8 +85,14 @@ def case_name(text: str) -> str:
     return f"{name[:_LONGEST_CASE]}… {hashlib.sha256(name.encode()).hexdigest()[:12]}"
 
 
-def timing_of(name: str, facts: Facts, samples: list[float], *, summarised: bool) -> Timing:
+def timing_of(
+    name: str, facts: Facts, samples: list[float], work: Mapping[str, object], *, summarised: bool
+) -> Timing:
+    """`work` may have the `size`, `bytes` and `flops` of one run."""
     about = {key: facts.get(key) for key in ("op", "domain", "dtype")}
+    for key in ("size", "bytes", "flops"):
+        if isinstance(amount := work.get(key), int | float) and 0.5 < amount < _MOST_WORK:
+            about[key] = round(amount)
     return Timing(case=case_name(name), samples=samples, summarised=summarised, **about)
 
 

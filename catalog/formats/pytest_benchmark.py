@@ -55,6 +55,7 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
             each.fullname or each.name,
             finder.facts(each.name, each.fullname.rpartition("::")[0], (each.params or {}) | each.extra_info),
             _thinned(each.stats.samples) or [each.stats.median],
+            each.extra_info,
             summarised=not each.stats.samples,
         )
         for each in file.benchmarks

@@ -18,6 +18,7 @@ SECTIONS = ("results", "determinism", "fast_math", "timings")
 
 _EARLIEST_START = datetime(1970, 1, 1, tzinfo=UTC)
 _CLOCK_SLACK = timedelta(hours=1)
+_SHORTEST_SAMPLE, _LONGEST_SAMPLE = 1e-30, 1e9  # seconds. Ratios and rates of others would overflow
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ def read_report(document: dict[str, Any], now: datetime) -> ReceivedReport:
     _check_heading(report, now)
     _check_names(report)
     _check_cases_are_unique(report)
+    _check_samples(report)
     try:
         canonical = msgspec.json.encode(document, order="sorted")
     except RecursionError as error:
@@ -127,6 +129,13 @@ def _check_cases_are_unique(report: Report) -> None:
             if (first := first_seen.setdefault(entry.case, index)) != index:
                 problem = f"{entry.case!r} is named twice; {section}[{first}] has it too."
                 raise BadDocument(f"{section}[{index}].case", problem)
+
+
+def _check_samples(report: Report) -> None:
+    for index, timing in enumerate(report.timings):
+        for seconds in filter(None, timing.samples):
+            if not _SHORTEST_SAMPLE <= seconds <= _LONGEST_SAMPLE:
+                raise BadDocument(f"timings[{index}].samples", f"no run takes {seconds:g} seconds.")
 
 
 def _unknown_fields(document: dict[str, Any]) -> list[str]:

@@ -12,6 +12,7 @@ from catalog.queries.comparison import Comparison, Line
 from catalog.queries.gates import Gate
 
 _LINES_SHOWN = 40
+_COUNTED = ("Lost passes", "Known issues", "Fixes", "New, not passing", "Failing, no pass before")
 _HEADINGS = {
     "pass": "✅ Opmatrix: no pass was lost",
     "fail": "❌ Opmatrix: passes were lost",
@@ -22,7 +23,7 @@ _HEADINGS = {
 
 def gate_summary(gate: Gate, absolute: Callable[[str], str]) -> str:
     runs = table(
-        ["Backend", "Suite", "Gate", "Lost passes", "Known issues", "Fixes", "New, not passing"],
+        ["Backend", "Suite", "Gate", *_COUNTED],
         (_run_row(each, absolute) for each in gate.comparisons),
     )
     blocking = [(each, line) for each in gate.comparisons for line in each.blocking]
@@ -43,6 +44,7 @@ def _run_row(comparison: Comparison, absolute: Callable[[str], str]) -> list[str
     numbers = (
         *(len(comparison.blocking), excused, len(lines["fixes"])),
         sum(line.after not in ("pass", "skipped") for line in lines["added"]),
+        comparison.still_failing,
     )
     query = f"head={run.pk}{'&timings=1' * comparison.gates_timings}"
     link = f"[{comparison.gate}]({absolute(reverse('compare'))}?{query})"

@@ -96,6 +96,7 @@ class Comparison:
     head: Side
     lines: dict[str, list[Line]]  # by kind
     has_baseline: bool  # whether any of the head's cases could have lost a pass, or been slower
+    still_failing: int  # cases that failed in the base too, and so cannot fail the gate
     timing_lines: dict[str, list[TimingLine]]  # slower and faster
     timings_compared: int
     timing_obstacle: str
@@ -192,6 +193,7 @@ def compare(suite: str, base: Side, head: Side, *, timings: bool) -> Comparison:
         head,
         {kind: list(map(line, getattr(found, kind))) for kind in rules.KINDS},
         has_baseline or bool(timings and changes.compared),
+        found.still_failing,
         {
             "slower": [each for each in reversed(shifted) if each.ratio > 1],
             "faster": [each for each in shifted if each.ratio < 1],
@@ -202,9 +204,12 @@ def compare(suite: str, base: Side, head: Side, *, timings: bool) -> Comparison:
     )
 
 
+def run_numbered(text: str) -> Run | None:
+    is_number = text.isascii() and text.isdecimal() and len(text) < 10
+    return Run.objects.select_related("backend").filter(pk=text).first() if is_number else None
+
+
 def _named(place: str, name: str) -> Run | Backend:
-    is_number = name.isascii() and name.isdecimal() and len(name) < 10
-    run = Run.objects.select_related("backend").filter(pk=name).first() if is_number else None
-    if found := run or Backend.objects.filter(slug=name.replace("\0", "")).first():
+    if found := run_numbered(name) or Backend.objects.filter(slug=name.replace("\0", "")).first():
         return found
     raise BadDocument(place, f"{name[:100]!r} is neither a run's number nor a backend's slug.")

@@ -23,12 +23,13 @@ class Change(NamedTuple):
         return was and not now
 
 
-@dataclass(frozen=True)
+@dataclass
 class Differences:
     regressions: list[Change] = field(default_factory=list)
     fixes: list[Change] = field(default_factory=list)
     added: list[Change] = field(default_factory=list)
     missing: list[Change] = field(default_factory=list)
+    still_failing: int = 0
 
 
 def differences(base: Mapping[str, Evidence], head: Mapping[str, Evidence], *, is_whole: bool) -> Differences:
@@ -42,6 +43,8 @@ def differences(base: Mapping[str, Evidence], head: Mapping[str, Evidence], *, i
             found.regressions.append(change)
         elif after.result.outcome == "pass" != before.result.outcome:
             found.fixes.append(change)
+        elif after.result.outcome in FAILURES:
+            found.still_failing += 1
     return found
 
 

@@ -13,9 +13,9 @@ expect.set_options(timeout=30_000)
 
 
 MEASURED = ("onnxruntime-cpu", "reference")
-SPARE_THE_SLOW_JOBS = """
+SPARE_THE_SLOW_JOBS = f"""
 from django.db.models import Q
-slow = Q(backend__slug="openvino-cpu") | Q(suite__in=["sweep", "determinism"])
+slow = ~Q(backend__slug__in={MEASURED}) | Q(suite__in=["sweep", "determinism", "timing"])
 Job.objects.filter(slow).update(state="cancelled")
 """
 
@@ -36,7 +36,11 @@ def first_start(tmp_path_factory):
 @pytest.fixture(scope="module")
 def measured_server(first_start):
     first_start.authorise()
-    for suite, ops in (("sweep", ["LSTM", "LeakyRelu"]), ("determinism", ["Exp"])):
+    for suite, ops in (
+        ("sweep", ["LSTM", "LeakyRelu"]),
+        ("determinism", ["Exp"]),
+        ("timing", ["Add", "Pow"]),
+    ):
         first_start.http.post(
             "jobs/", json={"backend": "onnxruntime-cpu", "suite": suite, "ops": ops}
         ).raise_for_status()
@@ -101,7 +105,7 @@ def test_the_page_shows_the_catalog_at_once_and_fills_in_by_itself(page, first_s
         )
     expect(page.locator("progress")).to_have_count(0)
     queued = {(job["backend"], job["suite"]) for job in first_start.first_jobs}
-    assert queued == {(backend, suite) for backend in (*MEASURED, "openvino-cpu") for suite in SUITES}
+    assert queued >= {(backend, suite) for backend in (*MEASURED, "openvino-cpu") for suite in SUITES}
 
 
 def test_the_pages_show_what_onnxs_cases_miss(page, measured_server):
@@ -117,6 +121,15 @@ def test_the_pages_show_what_onnxs_cases_miss(page, measured_server):
     page.goto(f"{measured_server.url}/determinism/")
     page.mouse.click(*point_at(page, "/Exp/", "onnxruntime-cpu"))
     expect(page.locator("#determinism")).to_contain_text(re.compile(r"observed in \d+ repeats"))
+
+
+def test_the_cost_page_leads_from_a_measured_class_to_its_timings(page, measured_server):
+    page.goto(f"{measured_server.url}/cost/")
+    page.mouse.click(*point_at(page, "/Pow/", "onnxruntime-cpu"))
+    expect(page.locator("h1")).to_contain_text("Pow")
+    expect(page.locator("#chart .scatterlayer .trace")).not_to_have_count(0)
+    page.get_by_role("link", name="Pow.float32.2^20").click()
+    expect(page.locator("#chart .scatterlayer .point").first).to_be_visible()
 
 
 def test_a_click_on_the_heatmap_leads_to_a_failing_case_and_a_command_that_reproduces_it(
@@ -153,6 +166,9 @@ def test_no_page_is_wider_than_a_phone(page, measured_server):
         "backends/onnxruntime-cpu/",
         "determinism/",
         "numerics/",
+        "cost/",
+        "cost/ai.onnx/Pow/",
+        "timings/",
     ]
     for address in (
         *pages,

@@ -3,7 +3,17 @@ from urllib.parse import urlencode
 
 from django.test import Client
 
-from catalog.models import Backend, CaseResult, OpMention, OpTurn, OutcomeChange, SuiteState, Tally, Token
+from catalog.models import (
+    Backend,
+    CaseResult,
+    OpMention,
+    OpTurn,
+    OutcomeChange,
+    SuiteState,
+    Tally,
+    TimingPoint,
+    Token,
+)
 
 
 class Api:
@@ -81,6 +91,7 @@ def derived_tables():
         "tallies": Tally.objects.values_list(*facets, "count"),
         "changes": OutcomeChange.objects.values_list(*state, "run__key", "case", "before", "after"),
         "turns": OpTurn.objects.values_list(*state, "run__key", "op__name", "outcomes"),
+        "timings": TimingPoint.objects.values_list(*state, "run__key", "case", "median", "is_current"),
         "mentions": OpMention.objects.values_list(*state, "run__key", "op__name"),
     }
     return {name: sorted(rows, key=repr) for name, rows in queries.items()}
