@@ -25,6 +25,7 @@ benchmark: $(READY)
 	$(BIN)/python benchmarks/conformance_speed.py
 	$(BIN)/python -m benchmarks.sweep_speed
 	$(BIN)/python -m benchmarks.upload_speed
+	$(BIN)/python -m benchmarks.timing_accuracy
 
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -28,7 +28,8 @@ def main(name: str = "torch-cpu") -> None:
         resident = backend.load(trial.model).resident(trial.inputs)
         timer = Timer("run()", globals={"run": resident.run}, num_threads=torch.get_num_threads())
         turns = [
-            (statistics.median(sample(resident)), timer.blocked_autorange().median) for _ in range(_TURNS)
+            (statistics.median(sample(resident).seconds), timer.blocked_autorange().median)
+            for _ in range(_TURNS)
         ]
         ours, theirs = map(statistics.median, zip(*turns, strict=True))
         if theirs >= _LEAST_SECONDS:

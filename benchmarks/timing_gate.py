@@ -1,45 +1,53 @@
 """How often the timing gate fails an unchanged backend, and how often it catches one slower case.
 
-Run it as `python -m benchmarks.timing_gate FOLDER [RUNS [BACKEND]]`. It records into FOLDER the runs that
-are not there yet, and then gates each against those before it, as a nightly job would be.
+Run it as `python -m benchmarks.timing_gate FOLDER [RUNS [K=V]…]`. It records into FOLDER the runs that are
+not there yet, with these options of ONNX Runtime, and gates each against those before it.
 """
 
+import statistics
 import sys
 import threading
 from pathlib import Path
 
 import msgspec
 
-from catalog.rules.slowdowns import FEWEST_RUNS, MOST_RUNS, shifts
-from catalog.rules.timings import Spread, spread_of
+from catalog.rules.slowdowns import FEWEST_RUNS, MOST_RUNS, Point, Timings, shifts
+from catalog.rules.timings import Spread
+from runners.commands.flags import option
 from runners.documents import Report
 from runners.measure import Order, measure
+from runners.suites.timing.planning import POWERS, PRIMITIVES
 
-_SLOWER = 1.5
+_CASES = [f"{op}.float32.2^{power}" for op in PRIMITIVES for power in POWERS]
 
 
-def recorded(path: Path, backend: str) -> dict[str, Spread]:
+def recorded(path: Path, options: dict[str, str]) -> Timings:
     if not path.exists():
-        report = measure(Order(backend, "timing"), lambda done, total: None, threading.Event())
-        path.write_bytes(msgspec.json.encode(report))
-    timings = msgspec.json.decode(path.read_bytes(), type=Report).timings
-    return {each.case: spread_of(each.samples) for each in timings}
+        order = Order("onnxruntime-cpu", "timing", cases=_CASES, options=options)
+        path.write_bytes(msgspec.json.encode(measure(order, lambda done, total: None, threading.Event())))
+    return {each.case: Point.of(each) for each in msgspec.json.decode(path.read_bytes(), type=Report).timings}
 
 
-def main(folder: str, count: str = "24", backend: str = "onnxruntime-cpu") -> None:
+def caught(series: list[Timings], head: Timings, factor: float) -> list[bool]:
+    """For each case, whether the gate names it once its samples are made so much slower."""
+
+    def is_named(case: str) -> bool:
+        slower = head[case]._replace(spread=Spread(*(each * factor for each in head[case].spread)))
+        return any(each.case == case and each.ratio > 1 for each in shifts(series, {**head, case: slower})[0])
+
+    return list(map(is_named, head))
+
+
+def main(folder: str, count: str = "23", *options: str) -> None:
     Path(folder).mkdir(parents=True, exist_ok=True)
-    runs = [recorded(Path(folder, f"{backend}-{number:02}.json"), backend) for number in range(int(count))]
-    alarms, caught, planted = [], 0, 0
-    for number, head in list(enumerate(runs))[FEWEST_RUNS:]:
-        series = runs[:number][-MOST_RUNS:]
-        alarms.append(sum(each.ratio > 1 for each in shifts(series, head)[0]))
-        for case, spread in head.items():
-            found, _ = shifts(series, head | {case: Spread(*(each * _SLOWER for each in spread))})
-            caught += any(each.case == case and each.ratio > 1 for each in found)
-            planted += 1
-    print(f"{len(runs)} runs of {len(runs[0])} cases on {backend}")
-    print(f"unchanged: {sum(map(bool, alarms))} of {len(alarms)} gates fail (target: at most 1 in 20)")
-    print(f"one case 50% slower: named in {caught / planted:.1%} of {planted:,} gates (target: 90%)")
+    runs = [recorded(Path(folder, f"{n:02}.json"), dict(map(option, options))) for n in range(int(count))]
+    gates = [(runs[:number][-MOST_RUNS:], runs[number]) for number in range(FEWEST_RUNS, len(runs))]
+    alarms = sum(any(each.ratio > 1 for each in shifts(*gate)[0]) for gate in gates)
+    print(f"{len(runs)} runs of {len(runs[0])} cases")
+    print(f"unchanged: {alarms} of {len(gates)} gates fail (target: at most 1 in 20)")
+    for factor, target in ((1.5, " (target: 90%)"), (2, ""), (4, "")):
+        named = [each for gate in gates for each in caught(*gate, factor)]
+        print(f"one case {factor} times as slow: named in {statistics.mean(named):.0%} of gates{target}")
 
 
 if __name__ == "__main__":

@@ -113,6 +113,7 @@ class Timing(Struct, frozen=True, kw_only=True):
     size: Count | None = None  # elements of its largest tensor
     bytes: Count | None = None  # read and written
     flops: Count | None = None
+    host_probe: Annotated[float, Meta(ge=1e-12, le=1e6)] | None = None  # seconds for a fixed loop, meanwhile
     summarised: bool = False  # its one sample is the median of others, which were not kept
     op: Name | None = None
     domain: Label | None = None

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import F, Max, QuerySet
 
@@ -77,7 +77,9 @@ class Rates:
     def __init__(self, backends: Iterable[Backend]) -> None:
         points = current_timings(backends).filter(median__gt=0).values("state__backend", "size")
         peaks = points.annotate(**{f"most_{work}": Max(F(work) / F("median")) for work in ("bytes", "flops")})
-        self._peaks = {(each["state__backend"], each["size"]): each for each in peaks}
+        self._peaks: dict[tuple[int, int | None], Mapping[str, Any]] = {
+            (each["state__backend"], each["size"]): each for each in peaks
+        }
 
     def of(self, backend_id: int, point: TimingPoint) -> Rate | None:
         work, unit = ("flops", "GFLOP/s") if point.flops else ("bytes", "GB/s")

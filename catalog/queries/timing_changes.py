@@ -7,8 +7,7 @@ from django.db.models import F
 
 from catalog.models import Run
 from catalog.rules.branch_state import SoundTiming, default_branches, sound_timings
-from catalog.rules.slowdowns import FEWEST_RUNS, MOST_RUNS, Shift, shifts
-from catalog.rules.timings import Spread, spread_of
+from catalog.rules.slowdowns import FEWEST_RUNS, MOST_RUNS, Point, Shift, shifts
 
 
 @dataclass(frozen=True)
@@ -38,13 +37,13 @@ def timing_changes(
     runs = list((earlier.before(newest) | earlier.filter(pk=newest.pk))[:MOST_RUNS])[::-1]
     if not runs:
         return TimingChanges(obstacle=f"The base was not timed on {device or 'an unnamed device'}.")
-    series = [_spreads(sound_timings(run.reports())) for run in runs]
-    found, compared = shifts(series, _spreads(timings))
+    series = [_points(sound_timings(run.reports())) for run in runs]
+    found, compared = shifts(series, _points(timings))
     obstacle = (
         "" if compared else f"It takes {FEWEST_RUNS} earlier runs on this device to know a case's noise."
     )
     return TimingChanges([(each, timings[each.case]) for each in found], compared, obstacle)
 
 
-def _spreads(timings: dict[str, SoundTiming]) -> dict[str, Spread]:
-    return {case: spread_of(each.timing.samples) for case, each in timings.items()}
+def _points(timings: dict[str, SoundTiming]) -> dict[str, Point]:
+    return {case: Point.of(each.timing) for case, each in timings.items()}

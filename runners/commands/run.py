@@ -113,7 +113,7 @@ def _summarise(report: Report, seconds: float) -> None:
     cases = "case" if len(results) == 1 else "cases"
     say(f"{len(results):,} {report.suite} {cases} in {seconds:.1f} s: {counts_line(count_outcomes(results))}")
     failures = [result for result in results if result.outcome in FAILURES]
-    failing_ops = Counter(result.op for result in failures if not result.lowered)
+    failing_ops = Counter(result.op for result in failures if result.op and not result.lowered)
     if failing_ops:
         listed = ", ".join(f"{op} ({count})" for op, count in failing_ops.most_common())
         say(textwrap.fill(f"Failing ops: {listed}", 100, subsequent_indent="  "))

@@ -68,9 +68,9 @@ def shell(server, folder, script, **variables):
 def test_the_recipes_for_curl_and_github_work_as_written(server, tmp_path):
     program("curl"), program("jq")
     step = yaml.safe_load(recipe("yaml"))["jobs"]["ops"]["steps"][-1]["run"]
-    files(tmp_path)[1].rename(tmp_path / "junit.xml")
+    files(tmp_path)[-1].rename(tmp_path / "junit.xml")
     assert shell(server, tmp_path, recipe("sh"), BUILD=5, BRANCH="main", REVISION="a").returncode == 0
-    files(tmp_path, broken=["relu"])[1].replace(tmp_path / "junit.xml")
+    files(tmp_path, broken=["relu"])[-1].replace(tmp_path / "junit.xml")
     assert shell(server, tmp_path, recipe("sh"), BUILD=6, BRANCH="fix", REVISION="b").returncode == 1
     finished = shell(
         server, tmp_path, step, GITHUB_RUN_ID=7, GITHUB_STEP_SUMMARY="summary.md", **PULL_REQUEST

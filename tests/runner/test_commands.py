@@ -14,7 +14,9 @@ from tests.support import ROOT, by_case, environment, measured, opmatrix, requir
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["onnxruntime-gpu"], "No backend is named 'onnxruntime-gpu'. Choose onnxruntime-cpu"),
+        (["onnx"], "No backend is named 'onnx'. Choose onnxruntime-cpu"),
+        (["onnxruntime-gpu"], "has no such provider, only: "),
+        (["openvino-gpu", "--device=7"], "has no GPU with the index 7"),
         (["module:no_such_package"], "No module named 'no_such_package'"),
         (["module:tests/doubles/planted.py"], "as `import` would"),
         (["module:json"], "json has no prepare()"),

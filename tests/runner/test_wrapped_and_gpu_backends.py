@@ -1,9 +1,16 @@
-from importlib.util import find_spec
 from pathlib import Path
 
-from tests.support import by_case, measured, require, require_backend
+import pytest
+
+from tests.support import by_case, measured, opmatrix, require, require_backend
 
 SWIFTSHADER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
+
+
+def software_vulkan():
+    require_backend("onnxruntime-webgpu")
+    require(SWIFTSHADER.exists(), "Chromium's software Vulkan device")
+    return {"ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER": 1, "VK_ICD_FILENAMES": SWIFTSHADER}
 
 
 def outcomes(folder, backend, expected, **variables):
@@ -25,14 +32,38 @@ def test_a_module_is_not_blamed_for_its_numpy_interface_or_a_new_opset(tmp_path)
 
 
 def test_work_that_a_gpu_provider_would_hand_to_the_cpu_is_fallback(tmp_path):
-    require(find_spec("onnxruntime_ep_webgpu"), "The onnxruntime-webgpu extra")
-    require(SWIFTSHADER.exists(), "Chromium's software Vulkan device")
     expected = {
         "test_add": ("pass", None),
         "test_det_2d": ("fallback", None),
         "test_max_int16": ("unsupported", "op"),
     }
-    software = {"ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER": 1, "VK_ICD_FILENAMES": SWIFTSHADER}
-    report, found = outcomes(tmp_path, "onnxruntime-webgpu", expected, **software)
+    report, found = outcomes(tmp_path, "onnxruntime-webgpu", expected, **software_vulkan())
     assert found == expected
     assert "onnxruntime-ep-webgpu" in report["backend"]["libraries"]
+    assert (report["backend"]["slug"], report["backend"]["software"]) == ("onnxruntime-webgpu-software", True)
+
+
+@pytest.mark.parametrize("backend", ["onnxruntime-webgpu", "torch-cpu", "tinygrad-cl"])
+def test_a_backend_is_timed_with_its_tensors_on_the_device(tmp_path, backend):
+    require_backend(backend)
+    if backend == "tinygrad-cl":
+        require(list(Path("/etc/OpenCL/vendors").glob("*.icd")), "An OpenCL driver")
+    variables = software_vulkan() if backend == "onnxruntime-webgpu" else {}
+    cases = ["--case=Exp.float32.2^12", "--case=Exp.float32.2^20"]
+    report = measured(tmp_path, backend, "--suite=timing", *cases, **variables)
+    small, large = (min(each["samples"]) for each in report["timings"])
+    assert [each["bytes"] / each["size"] for each in report["timings"]] == pytest.approx([8, 8], rel=0.05)
+    assert large > small  # unless the clock stopped before the device did
+
+
+def test_pytorch_goes_through_our_table_and_is_not_blamed_for_its_gaps(tmp_path):
+    require_backend("torch-cpu")
+    expected = dict.fromkeys(["test_conv_with_strides_padding", "test_cumsum_1d"], ("pass", None))
+    expected |= {"test_scatternd_add": ("pass", None), "test_lstm_defaults": ("skipped", None)}
+    report, found = outcomes(tmp_path, "torch-cpu", expected)
+    assert (found, report["backend"]["mapped"]) == (expected, True)
+
+
+def test_a_device_that_is_not_there_exits_2(tmp_path):
+    finished = opmatrix("run", "onnxruntime-webgpu", "--device=9", "--op=Add", **software_vulkan())
+    assert (finished.returncode, "none with the index 9" in finished.stderr) == (2, True)

@@ -121,3 +121,18 @@ def test_one_click_makes_an_issue_that_says_when_it_is_no_longer_needed(api, adm
     assert api.score("Mul")[0] == "failing" and "known issue" in admin_client.get("/?q=Mul").text
     api.upload(report(result("c", op="Mul"), day=2))
     assert "no longer matches a failure" in admin_client.get("/known-issues/").text
+
+
+def test_the_summary_counts_cases_that_fail_on_both_sides(api):
+    api.upload(report(*BASE, day=1))
+    summary = api.get("gate/", run=pull_request(api, *BASE)).json()["markdown"]
+    assert summary.endswith("| 0 | 0 | 0 | 0 | 1 |\n")
+
+
+def test_a_module_that_skips_itself_may_be_in_every_shard_and_a_pass_may_not(api):
+    def send(key, outcome, shard, status):
+        api.upload(report(result("module", outcome), key=key, shard=shard, shards=2), status)
+
+    for outcome, second in (("skipped", 201), ("pass", 400)):
+        send(outcome, outcome, 1, 201)
+        send(outcome, outcome, 2, second)

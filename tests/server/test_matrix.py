@@ -10,6 +10,7 @@ def test_a_cell_counts_every_suite_but_no_lowered_or_skipped_case(api):
     api.upload(report(half, result("s", "skipped"), result("l", "fail", lowered=True)))
     api.upload(report(result("h", "unsupported", dtype="int8"), suite="weekly"))
     assert api.cell() == {
+        "cost_ratio": None,
         **{"declared": "unknown", "measured": "partial", "passed": 1, "total": 2, "skipped": 1},
         **{"determinism": None, "cost": None},
         **{"versions": [14], "emulated": ["float16 as float32"], "older_evidence": []},

@@ -33,6 +33,7 @@ def test_the_documented_report_is_stored_and_comes_back_whole(api):
     receipt = api.upload(sent)
     run = receipt["id"]
     assert receipt == {
+        "overtaken": False,
         "id": run,
         "url": f"http://testserver/runs/{run}/",
         "counts": {"pass": 1},

@@ -92,8 +92,9 @@ def pad(n: Node, x: Tensor, pads_input: Any = None, fill: Any = None, axes: Any 
 
 @op("Gather")
 def gather(n: Node, x: Tensor, indices: Tensor) -> Tensor:
-    leading: list[slice] = [slice(None)] * (n["axis"] % x.ndim)
-    return x[(*leading, indices.long())]
+    leading: list[slice | Tensor] = [slice(None)] * (n["axis"] % x.ndim)
+    leading.append(indices.long())
+    return x[tuple(leading)]
 
 
 @op("GatherND")

@@ -55,10 +55,12 @@ def _checked(case: Case, trial: Trial, size: int, sampled: Sampled) -> Verdict:
     verdict = trial.verdict(compare(trial.expected, sampled.outputs).problem, sampled.change)
     if verdict.outcome != "pass":
         return verdict
-    if obstacle := sampled.obstacle or compare(trial.expected, sampled.timed_outputs).problem:
+    obstacle = sampled.obstacle or compare(trial.expected, sampled.timed_outputs).problem
+    if obstacle or sampled.samples is None:
         return structs.replace(
             verdict, message=f"Right, and not timed. With its tensors kept on the device: {obstacle}"
         )
     work = {"size": size, "bytes": bytes_moved(trial), "flops": flops(case.op or "", trial)}
-    timing = Timing(case=case.name, op=case.op, dtype=case.dtype, samples=sampled.samples)
+    seconds, probe = sampled.samples
+    timing = Timing(case=case.name, op=case.op, dtype=case.dtype, samples=seconds, host_probe=probe)
     return structs.replace(verdict, timing=structs.replace(timing, **work))

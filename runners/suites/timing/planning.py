@@ -24,6 +24,7 @@ _OPS_BY_KIND = {
         InstanceNormalization LayerNormalization""",
     "movement": "Pad Tile Expand GatherElements ScatterElements ScatterND",
 }
+PRIMITIVES = _OPS_BY_KIND["primitives"].split()
 PRODUCTS = ("MatMul", "Gemm", "Conv", "ConvTranspose")
 OPS = [op for names in _OPS_BY_KIND.values() for op in names.split()]
 

@@ -4,11 +4,14 @@ import math
 import pickle
 import statistics
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from runners.backends.base import Backend, Resident, Value
 from runners.suites.attempt import NoOutputs, backend_at_work, emulation, plain_copy, watched_run
 from runners.suites.base import Case, Verdict
+from runners.suites.timing.host import Host
 
 _WARM_UP_RUNS, _WARM_UP_SECONDS = 3, 0.02  # tinygrad's JIT is ready on its third run
 _SAMPLE_SECONDS = 0.002  # a sample is of so many runs that the wait at its end hardly counts
@@ -22,12 +25,19 @@ _LONGEST_RETRIED = 0.1  # seconds a run
 
 YARDSTICK = ("Add", "float32")
 
+_host = Host()
+
+
+class Samples(NamedTuple):
+    seconds: list[float]
+    host_probe: float
+
 
 @dataclass(frozen=True)
 class Sampled:
     outputs: list[Value]
     change: str | None  # to an input
-    samples: list[float] = field(default_factory=list)
+    samples: Samples | None = None
     timed_outputs: list[Value] = field(default_factory=list)
     obstacle: str = ""  # why there are no samples
 
@@ -53,17 +63,18 @@ def judge(backend: Backend, case: Case) -> Verdict:
     return Verdict("pass", computed_as=emulation(loaded, case.dtype), evidence=pickle.dumps(sampled))
 
 
-def _steadiest(resident: Resident, tries: int) -> list[float]:
+def _steadiest(resident: Resident, tries: int) -> Samples:
     """Samples that other work on the host has scattered are taken again."""
+    _host.begin_case()
     best = sample(resident)
     for _ in range(tries - 1):
-        if _scatter(best) <= _DISTURBED or min(best) > _LONGEST_RETRIED:
+        if _scatter(best.seconds) <= _DISTURBED or min(best.seconds) > _LONGEST_RETRIED:
             break
-        best = min(best, sample(resident), key=_scatter)
+        best = min(best, sample(resident), key=lambda each: _scatter(each.seconds))
     return best
 
 
-def sample(resident: Resident) -> list[float]:
+def sample(resident: Resident) -> Samples:
     """Seconds a run, until their median is stable or the budget is spent."""
 
     def timed(runs: int) -> float:
@@ -77,17 +88,26 @@ def sample(resident: Resident) -> list[float]:
     while sum(warm) < _WARM_UP_SECONDS:
         warm.append(timed(1))
     runs = min(math.ceil(_SAMPLE_SECONDS / statistics.median(warm)), _MOST_RUNS_A_SAMPLE)
-    samples = [timed(runs) for _ in range(_FEWEST_SAMPLES)]
-    while sum(samples) * runs < _BUDGET_SECONDS and not _is_stable(samples):
-        samples.append(timed(runs))
-    return [float(f"{each:.4g}") for each in samples]
+    taken: list[tuple[float, float]] = []  # each with the host's probe
+    while True:
+        before = _host.wait_for_calm()
+        taken.append((timed(runs), max(before, _host.probe())))
+        calm = [each for each in taken if _host.is_calm(each[1])]
+        seconds, probes = zip(*(calm if len(calm) >= _FEWEST_SAMPLES else taken), strict=True)
+        is_spent = len(taken) >= _FEWEST_SAMPLES and runs * sum(each for each, _ in taken) >= _BUDGET_SECONDS
+        if is_spent or _is_stable(seconds):
+            return Samples(list(map(_rounded, seconds)), _rounded(statistics.median(probes)))
 
 
-def _scatter(samples: list[float]) -> float:
+def _rounded(seconds: float) -> float:
+    return float(f"{seconds:.4g}")
+
+
+def _scatter(samples: Sequence[float]) -> float:
     low, middle, high = statistics.quantiles(samples)
     return (high - low) / middle
 
 
-def _is_stable(samples: list[float]) -> bool:
+def _is_stable(samples: Sequence[float]) -> bool:
     # For normal noise, the median's standard error is 0.93 interquartile ranges over the root of the count.
     return len(samples) >= _SAMPLES_TO_TRUST and 0.93 * _scatter(samples) / math.sqrt(len(samples)) <= _STABLE

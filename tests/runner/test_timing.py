@@ -1,0 +1,53 @@
+import threading
+
+import pytest
+
+from runners.backends.devices import Device
+from runners.child_process import Stopped
+from runners.device_lock import holding
+from runners.measure import default_slug
+from runners.suites.base import Wanted
+from runners.suites.timing.planning import PRIMITIVES, candidates, cases
+from tests.support import by_case, measured
+
+
+def test_it_has_sixty_ops_at_three_sizes_and_a_fourth_on_a_gpu():
+    here, on_gpu = list(cases(Wanted())), list(cases(Wanted(on_gpu=True)))
+    ops = {case.op for case in here if candidates(case)}
+    assert len(ops) >= 60 and ops >= set(PRIMITIVES)
+    assert (len(here), len(on_gpu)) == (len(ops) * 2 * 3, len(ops) * 2 * 4)
+
+
+def test_a_wrong_case_has_no_timing(tmp_path):
+    chosen = ["--case=Abs.float32.2^12", "--case=Neg.float32.2^12"]
+    report = measured(
+        tmp_path, "module:tests.doubles.relaxed", "--option=fault=race", "--suite=timing", *chosen
+    )
+    assert [each["outcome"] for each in by_case(report).values()] == ["fail", "pass"]
+    assert [(each["op"], len(each["samples"]) >= 5) for each in report["timings"]] == [("Neg", True)]
+
+
+@pytest.mark.parametrize(("first", "second"), [(True, True), (True, False), (False, True)])
+def test_a_timing_run_shares_its_device_with_no_other(tmp_path, monkeypatch, first, second):
+    def give_up():
+        raise Stopped
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    entered = threading.Event()
+    with holding("gpu-0", alone=first, keep_waiting=give_up):
+        with pytest.raises(Stopped), holding("gpu-0", alone=second, keep_waiting=give_up):
+            pass
+        with holding("gpu-1", alone=second, keep_waiting=give_up):
+            entered.set()
+    assert entered.is_set()
+
+
+@pytest.mark.parametrize(
+    ("device", "options", "slug"),
+    [
+        ("NVIDIA H100 80GB HBM3", {"device_index": "1"}, "torch-cuda-h100"),
+        ("NVIDIA GeForce RTX 5080", {"deterministic": "1"}, "torch-cuda-rtx-5080-deterministic-1"),
+    ],
+)
+def test_a_gpus_model_and_the_options_make_the_column(device, options, slug):
+    assert default_slug("torch-cuda", options, Device(device)) == slug
