@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 READY := .venv/ready
 
-.PHONY: run test test-thorough lint benchmark
+.PHONY: run test test-thorough test-postgresql lint benchmark
 
 run: $(READY)
 	@exec $(BIN)/opmatrix up $(ARGS)
@@ -13,6 +13,9 @@ test: $(READY)
 
 test-thorough: $(READY)
 	$(PYTEST) -m thorough $(ARGS)
+
+test-postgresql: $(READY)
+	$(BIN)/python -m tests.services $(PYTEST) tests/server $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

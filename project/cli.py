@@ -1,8 +1,19 @@
 import sys
 from importlib.metadata import version
 
-from project.commands import manage, token, up
-from runners.commands import RUNNER_COMMANDS, dispatch
+from project.commands import backup, manage, restore, scheduler, token, up, web
+from runners.commands import RUNNER_COMMANDS, Command, dispatch
+
+COMMANDS: dict[str, Command] = {
+    "up": up,
+    **RUNNER_COMMANDS,
+    "web": web,
+    "scheduler": scheduler,
+    "token": token,
+    "backup": backup,
+    "restore": restore,
+    "manage": manage,
+}
 
 
 def main() -> int:
@@ -12,7 +23,7 @@ def main() -> int:
         return 0
     if words[:1] == ["manage"]:
         words.insert(1, "--")  # the rest is Django's to parse, --help too
-    return dispatch("opmatrix", {"up": up, **RUNNER_COMMANDS, "token": token, "manage": manage}, words)
+    return dispatch("opmatrix", COMMANDS, words)
 
 
 if __name__ == "__main__":

@@ -5,9 +5,10 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from catalog import jobs
+from catalog.jobs.leases import take_back_from
 from catalog.models import Token
 from runners.processes import python_environment
 from runners.terminal import warn
@@ -17,8 +18,9 @@ _GRACE_SECONDS = 5
 
 
 class EmbeddedWorker:
-    def __init__(self, server_address: str) -> None:
+    def __init__(self, server_address: str, flags: Sequence[str]) -> None:
         self._address = server_address
+        self._flags = [*flags, "--end-with-parent"]
         self._name = f"up@{socket.gethostname()}"
         self._process: subprocess.Popen[bytes] | None = None
         self._earliest_restart = 0.0
@@ -31,7 +33,7 @@ class EmbeddedWorker:
         self._take_back_job_and_token(lost=True)
         self._earliest_restart = time.monotonic() + _RESTART_SECONDS
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "runners", "worker", f"--name={self._name}", "--end-with-parent"],
+            [sys.executable, "-P", "-m", "runners", "worker", f"--name={self._name}", *self._flags],
             stdin=subprocess.DEVNULL,
             env=self._environment(),
             start_new_session=True,  # Ctrl-C reaches it through stop(), and only once
@@ -51,7 +53,7 @@ class EmbeddedWorker:
         self._take_back_job_and_token(lost=False)
 
     def _take_back_job_and_token(self, *, lost: bool) -> None:
-        jobs.take_back_from(self._name, lost=lost)
+        take_back_from(self._name, lost=lost)
         Token.objects.filter(name=self._name).delete()
 
     def _environment(self) -> dict[str, str]:

@@ -3,8 +3,10 @@
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
 from project.secret_key import stored_secret_key
 from runners.home import home_folder
@@ -17,6 +19,23 @@ DEBUG = False
 SECRET_KEY = env.str("OPMATRIX_SECRET_KEY", "") or stored_secret_key(HOME / "secret-key")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("OPMATRIX_ALLOWED_HOSTS", default=[])]
 REQUIRE_LOGIN = env.bool("OPMATRIX_REQUIRE_LOGIN", False)
+LEASE_SECONDS = max(env.float("OPMATRIX_LEASE_SECONDS", 120), 4)  # a worker renews once a second
+
+public_url = urlsplit(env.str("OPMATRIX_PUBLIC_URL", ""))
+BEHIND_TLS_PROXY = public_url.scheme == "https"
+if public_url.geturl():
+    if not public_url.hostname or public_url.path.strip("/"):
+        raise ImproperlyConfigured(
+            "OPMATRIX_PUBLIC_URL must look like https://ops.example.com, with no path."
+        )
+    ALLOWED_HOSTS.append(public_url.hostname)
+    CSRF_TRUSTED_ORIGINS = [f"{public_url.scheme}://{public_url.netloc}"]
+if BEHIND_TLS_PROXY:
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = public_url.netloc
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz)$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 if database_url := env.str("OPMATRIX_DATABASE_URL", ""):
     database = env.db_url_config(database_url)
@@ -28,6 +47,9 @@ if "sqlite" in database.get("ENGINE", ""):
         "transaction_mode": "IMMEDIATE",  # or a second writer fails instead of waiting its turn
         "timeout": 120,
     }
+else:
+    database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
+    database |= {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
 DATABASES = {"default": database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

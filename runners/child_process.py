@@ -17,7 +17,7 @@ from pathlib import Path
 from msgspec import msgpack
 
 from runners.errors import CannotDo
-from runners.processes import python_environment
+from runners.processes import SECRETS, python_environment
 from runners.protocol import NotReady, Ready, Setup
 from runners.suites.base import Case, Verdict
 
@@ -26,7 +26,6 @@ START_SECONDS = 120
 _WATCH_MILLISECONDS = 25
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 _LAST_OUTPUT_BYTES = 1000
-_SECRETS = ("OPMATRIX_TOKEN", "OPMATRIX_BROKER_URL", "OPMATRIX_DATABASE_URL", "OPMATRIX_SECRET_KEY")
 
 
 def _default_memory() -> int:
@@ -65,7 +64,7 @@ class ChildProcess:
                 stdout=self._output,
                 stderr=self._output,
                 pass_fds=[theirs.fileno()],
-                env=python_environment(without=_SECRETS) | dict(variables),
+                env=python_environment(without=SECRETS) | dict(variables),
                 start_new_session=True,  # so that whatever the backend starts ends with it
             )
         self._answers = select.poll()

@@ -5,16 +5,17 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 from urllib.parse import quote, urlencode
 
 import httpx
 import msgspec
 
-from runners.documents import JobOrder
 from runners.errors import CannotDo
+from runners.fleet.messages import Heartbeat, JobClaim, JobFailure, JobOrder, JobProgress, Welcome
 
-_PASSING_TROUBLE = {502, 503, 504}
+_PASSING_TROUBLE = {429, 502, 503, 504}
 _RETRY_SECONDS = (1, 2, 4)
 
 _Body = bytes | list[tuple[str, bytes]] | None  # JSON, or named files
@@ -26,6 +27,15 @@ class Refused(CannotDo):
     def __init__(self, status: int, detail: str) -> None:
         super().__init__(f"The server answered {status}: {detail}")
         self.status = status
+
+
+def is_passing(problem: CannotDo) -> bool:
+    """Whether the server is away, rather than against it."""
+    return not isinstance(problem, Refused) or problem.status in _PASSING_TROUBLE
+
+
+def is_conflict(problem: CannotDo) -> bool:
+    return isinstance(problem, Refused) and problem.status == httpx.codes.CONFLICT
 
 
 @dataclass(frozen=True)
@@ -48,8 +58,7 @@ class Client:
     def import_files(
         self, format_name: str, files: Sequence[tuple[str, bytes]], options: Mapping[str, Any]
     ) -> Any:
-        route = f"imports/{quote(format_name, safe='')}/?{urlencode(options, doseq=True)}"
-        return self._send_patiently("POST", route, list(files)).json()
+        return self._send_patiently("POST", import_route(format_name, options), list(files)).json()
 
     def gate(self, **query: Any) -> Any:
         return self._send_patiently("GET", f"gate/?{urlencode(query, doseq=True)}", None).json()
@@ -68,23 +77,26 @@ class Client:
         condition = {"If-Match": f'"{unless_changed_from}"'}
         return _etag(self._send("PUT", _domain_route(domain), msgspec.json.encode(document), condition))
 
+    def beat(self, heartbeat: Heartbeat) -> Welcome:
+        return msgspec.convert(self._tell("workers/heartbeat/", heartbeat).json(), Welcome)
+
     def claim_job(self, job: int, worker: str) -> JobOrder:
-        return msgspec.convert(self._post_fields(f"jobs/{job}/claim/", worker=worker).json(), JobOrder)
+        return msgspec.convert(self._tell(f"jobs/{job}/claim/", JobClaim(worker)).json(), JobOrder)
 
-    def report_progress(self, job: int, attempt: int, done: int, total: int) -> None:
-        self._post_fields(f"jobs/{job}/attempts/{attempt}/progress/", done=done, total=total)
+    def report_progress(self, job: int, attempt: int, progress: JobProgress) -> None:
+        self._tell(f"jobs/{job}/attempts/{attempt}/progress/", progress)
 
-    def finish_job(self, job: int, attempt: int, report: bytes) -> None:
-        self._send_patiently("POST", f"jobs/{job}/attempts/{attempt}/report/", report)
+    def finish_job(self, job: int, attempt: int, route: str, output: bytes) -> None:
+        self._send("POST", f"jobs/{job}/attempts/{attempt}/{route}", output)
 
     def fail_job(self, job: int, attempt: int, error: str) -> None:
-        self._post_fields(f"jobs/{job}/attempts/{attempt}/error/", error=error.replace("\0", "␀"))
+        self._tell(f"jobs/{job}/attempts/{attempt}/error/", JobFailure(error))
 
     def release_job(self, job: int, attempt: int) -> None:
-        self._post_fields(f"jobs/{job}/attempts/{attempt}/release/")
+        self._tell(f"jobs/{job}/attempts/{attempt}/release/", {})
 
-    def _post_fields(self, route: str, **fields: object) -> httpx.Response:
-        return self._send("POST", route, msgspec.json.encode(fields), timeout=10)
+    def _tell(self, route: str, message: object) -> httpx.Response:
+        return self._send("POST", route, msgspec.json.encode(message), timeout=30)
 
     def _send_patiently(self, method: str, route: str, body: _Body) -> httpx.Response:
         """Tries again after a hiccup, which is safe: the server knows a document that it already has."""
@@ -92,7 +104,7 @@ class Client:
             try:
                 return self._send(method, route, body)
             except CannotDo as problem:
-                if isinstance(problem, Refused) and problem.status not in _PASSING_TROUBLE:
+                if not is_passing(problem):
                     raise
             time.sleep(pause)
         return self._send(method, route, body)
@@ -113,7 +125,7 @@ class Client:
             headers |= {"Content-Type": "application/json", "Content-Encoding": "gzip"}
             sent["content"] = gzip.compress(body, compresslevel=6)
         try:
-            response = httpx.request(
+            response = _http().request(
                 method, f"{self.url}/api/v1/{route}", headers=headers, timeout=timeout, **sent
             )
         except (httpx.HTTPError, httpx.InvalidURL) as error:
@@ -127,6 +139,16 @@ class Client:
         if not response.is_success:
             raise Refused(response.status_code, response.json().get("detail", response.reason_phrase))
         return response
+
+
+@cache
+def _http() -> httpx.Client:
+    """One for the process: making it reads every trusted certificate, which would disturb timings."""
+    return httpx.Client(limits=httpx.Limits(max_keepalive_connections=0))
+
+
+def import_route(format_name: str, options: Mapping[str, Any]) -> str:
+    return f"imports/{quote(format_name, safe='')}/?{urlencode(options, doseq=True)}"
 
 
 def _domain_route(domain: str) -> str:

@@ -200,15 +200,6 @@ class Declaration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
         return next((opset for opset in self.opsets if opset.role == "atomic"), None)
 
 
-class JobOrder(Struct, frozen=True):
-    """What the server answers a worker that claims a job."""
-
-    backend: str
-    suite: str
-    ops: list[str]
-    attempt: int
-
-
 def count_outcomes(results: Iterable[Result]) -> dict[str, int]:
     counts = Counter(result.outcome for result in results)
     return {outcome: counts[outcome] for outcome in OUTCOMES if counts[outcome]}

@@ -1,27 +1,22 @@
 """Makes a run: picks the cases, spreads them over sandboxes, and writes the report."""
 
-import hashlib
 import math
-import re
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from runners.backends import BACKENDS, MODULE_PREFIX, adapter_for
-from runners.backends.devices import DEVICE_INDEX, Device
+from runners.backends import adapter_for
 from runners.bench import Bench
 from runners.child_process import Limits, Stopped
 from runners.device_lock import holding
 from runners.documents import (
     DEFAULT_DOMAIN,
     FORMAT,
-    MAX_SLUG,
     BackendInfo,
-    Declaration,
     Determinism,
     FastMath,
     Report,
@@ -29,17 +24,17 @@ from runners.documents import (
     Timing,
 )
 from runners.errors import CannotDo
+from runners.probing import CPU, default_slug, place_of
 from runners.processes import usable_cores
 from runners.protocol import Ready, Setup
 from runners.sandbox import Sandbox
 from runners.suites import DEFAULT_SUITE, TIMING_SUITE, suite_named
 from runners.suites.base import Case, Examiner, Verdict, Wanted, require_known
 
-_CPU = "cpu"
 _MAX_PROCESSES = 4
 _CASES_WORTH_A_PROCESS = 200
 _PROGRESS_SECONDS = 0.2
-_CASES_BETWEEN_SIGNS_OF_LIFE = 500  # while they are generated, so that a worker keeps its job
+_CASES_BETWEEN_SIGNS_OF_LIFE = 500  # while they are generated, so that a cancelled job stops
 
 
 @dataclass(frozen=True)
@@ -68,7 +63,12 @@ class _Judged(NamedTuple):
     timing: Timing | None
 
 
-def measure(order: Order, on_progress: Callable[[int, int], None], stop: threading.Event) -> Report:
+def measure(
+    order: Order,
+    on_progress: Callable[[int, int], None],
+    stop: threading.Event,
+    on_result: Callable[[Result], None] = lambda result: None,
+) -> Report:
     """`on_progress` hears how many cases are done, of how many. Setting `stop` raises Stopped."""
 
     def keep_waiting() -> None:
@@ -79,8 +79,8 @@ def measure(order: Order, on_progress: Callable[[int, int], None], stop: threadi
     device = _device_of(order, stop)
     with holding(device, alone=order.suite == TIMING_SUITE, keep_waiting=keep_waiting):
         started_at = datetime.now(UTC)
-        cases = select_cases(order, on_progress, stop, on_gpu=device != _CPU)
-        ready, judged = _judge_all(order, cases, on_progress, stop)
+        cases = select_cases(order, on_progress, stop, on_gpu=device != CPU)
+        ready, judged = _judge_all(order, cases, on_progress, stop, on_result)
     return Report(
         format=FORMAT,
         shard=order.shard,
@@ -107,54 +107,6 @@ def measure(order: Order, on_progress: Callable[[int, int], None], stop: threadi
     )
 
 
-def probe_backends(names: Sequence[str] = tuple(BACKENDS)) -> dict[str, Ready | CannotDo]:
-    """Really starts each backend, since an installed one may still lack a driver or a device."""
-
-    def probe(name: str) -> Ready | CannotDo:
-        with Sandbox(Setup(name, {}, DEFAULT_SUITE), Limits(), threading.Event()) as sandbox:
-            try:
-                return sandbox.start()
-            except CannotDo as cause:
-                return cause
-
-    with ThreadPoolExecutor(_MAX_PROCESSES) as pool:
-        return dict(zip(names, pool.map(probe, names), strict=True))
-
-
-def default_slugs(names: Sequence[str] = tuple(BACKENDS)) -> dict[str, str]:
-    """Of those backends that can start here."""
-    started = probe_backends(names).items()
-    return {
-        name: default_slug(name, {}, state.device)
-        for name, state in started
-        if not isinstance(state, CannotDo)
-    }
-
-
-def read_own_declaration(backend: str) -> Declaration:
-    if not adapter_for(backend).declarer:
-        declaring = ", ".join(name for name, adapter in BACKENDS.items() if adapter.declarer)
-        raise CannotDo(f"{backend} has no declaration that Opmatrix can read. These have: {declaring}.")
-    with Sandbox(Setup(backend, {}, DEFAULT_SUITE, declare=True), Limits(), threading.Event()) as sandbox:
-        return cast(Declaration, sandbox.start().declaration)
-
-
-def default_slug(backend: str, options: Mapping[str, str], device: Device | None = None) -> str:
-    """Another model of GPU, or other options, make another column, so they are part of the slug."""
-    words = [
-        backend.removeprefix(MODULE_PREFIX),
-        device.model if device and adapter_for(backend).gpu else "",
-        *(f"{key}-{value}" for key, value in sorted(options.items()) if key != DEVICE_INDEX),
-    ]
-    slug = re.sub(r"[^a-z0-9]+", "-", " ".join(words).lower()).strip("-")
-    # A user's module called `reference` must not take the built-in backend's column.
-    if backend.startswith(MODULE_PREFIX) and (slug in BACKENDS or not slug):
-        slug = f"module-{slug}"
-    if len(slug) > MAX_SLUG:
-        slug = f"{slug[: MAX_SLUG - 9]}-{hashlib.sha256(slug.encode()).hexdigest()[:8]}"
-    return slug
-
-
 def select_cases(
     order: Order, on_progress: Callable[[int, int], None], stop: threading.Event, *, on_gpu: bool = False
 ) -> list[Case]:
@@ -179,9 +131,8 @@ def _device_of(order: Order, stop: threading.Event) -> str:
     """What the run will keep busy. Only a started backend can tell that its GPU is a software one."""
     if adapter_for(order.backend).gpu:
         with Sandbox(order.setup, order.limits, stop) as sandbox:
-            if not sandbox.start().device.software:
-                return f"gpu-{int(order.options.get(DEVICE_INDEX, 0))}"
-    return _CPU
+            return place_of(order.backend, order.options, sandbox.start().device)
+    return CPU
 
 
 def _process_count(order: Order, case_count: int) -> int:
@@ -195,7 +146,11 @@ def _process_count(order: Order, case_count: int) -> int:
 
 
 def _judge_all(
-    order: Order, cases: list[Case], on_progress: Callable[[int, int], None], stop: threading.Event
+    order: Order,
+    cases: list[Case],
+    on_progress: Callable[[int, int], None],
+    stop: threading.Event,
+    on_result: Callable[[Result], None],
 ) -> tuple[Ready, list[_Judged]]:
     waiting = deque(cases)
     judged: dict[str, _Judged] = {}
@@ -212,6 +167,7 @@ def _judge_all(
                 judged[case.name] = _Judged(
                     _result(case, verdict), verdict.determinism, verdict.fast_math, verdict.timing
                 )
+                on_result(judged[case.name].result)
 
     processes = _process_count(order, len(cases))
     with ThreadPoolExecutor(processes) as pool:

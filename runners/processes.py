@@ -6,6 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
+SECRETS = ("OPMATRIX_TOKEN", "OPMATRIX_BROKER_URL", "OPMATRIX_DATABASE_URL", "OPMATRIX_SECRET_KEY")
 _PR_SET_PDEATHSIG = 1
 
 

@@ -1,113 +1,139 @@
 """The worker: takes jobs from the broker, and tells the server about them over HTTP alone."""
 
 import logging
-import socket
 import threading
-import time
 import warnings
-from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
-import msgspec
 from celery import signals
 from celery.exceptions import SecurityWarning
 
-from runners.backends import runner_of
-from runners.broker import RUN_JOB, make_app, queue_for
 from runners.child_process import Stopped
-from runners.client import Client, Refused
-from runners.documents import JobOrder, count_outcomes
+from runners.client import Client, is_conflict
+from runners.device_lock import holding
 from runners.errors import CannotDo
-from runners.measure import Order, measure
-from runners.terminal import counts_line
+from runners.fleet.broker import RUN_JOB, make_app, queue_for
+from runners.fleet.config import Config
+from runners.fleet.lease import Lease
+from runners.fleet.messages import JobOrder
+from runners.fleet.offers import Ability, find_abilities
+from runners.fleet.outbox import Outbox
+from runners.fleet.presence import Presence
+from runners.terminal import say
 
 log = logging.getLogger("opmatrix.worker")
 
-_PROGRESS_SECONDS = 0.5
-_CONFLICT = 409
+_LOOK_AGAIN_SECONDS = 1800
+# Solo: one job at a time has the device, and the cases have processes of their own anyway.
+_CELERY_FLAGS = ("--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat")
 
 
 class Worker:
-    def __init__(self, client: Client, backends: Mapping[str, str], name: str | None = None) -> None:
-        self._client = client
-        self._backends = backends  # each with the slug of its column here
-        self._name = name or socket.gethostname()
-        self._shutting_down = False
-        self._stop_job = threading.Event()
+    def __init__(
+        self, client: Client, name: str, folder: Path, abilities: list[Ability], deadline_seconds: float
+    ) -> None:
+        self._client, self._name, self._folder = client, name, folder
+        self._abilities = abilities
+        self._deadline_seconds = deadline_seconds
+        self._outbox = Outbox(folder, client)
+        self._shutting_down = threading.Event()
+        self._busy = threading.Lock()
+        self._lease: Lease | None = None
 
-    def work_forever(self) -> None:
-        app = make_app()
+    def work_forever(self, config: Config, *, measure_new_versions: bool) -> None:
+        logging.basicConfig(format="%(message)s", level=logging.WARNING)
+        log.setLevel(logging.INFO)
+        signals.setup_logging.connect(_keep_our_logging)
+        signals.worker_shutting_down.connect(self._shut_down)
+        # Celery's warning about running as root is for workers that unpickle messages.
+        warnings.filterwarnings("ignore", category=SecurityWarning)
+        make_app()  # a bad address ends it before it registers
+        self._outbox.deliver(self._shutting_down)
+        presence = Presence(
+            self._client,
+            self._name,
+            self._folder,
+            lambda: [each.offered for each in self._abilities],
+            measure=measure_new_versions,
+        )
+        welcome = presence.arrive()
+        try:
+            if welcome.refused:
+                log.warning("The token is not for %s.", ", ".join(welcome.refused))
+            self._abilities = [each for each in self._abilities if each.offered.slug not in welcome.refused]
+            say(f"Worker ready for {', '.join(each.offered.slug for each in self._abilities)}.")
+            threading.Thread(target=self._notice_new_versions, args=(config,), daemon=True).start()
+            self._consume(welcome.lease_seconds)
+        finally:
+            presence.leave()
+
+    def _consume(self, visibility_seconds: float) -> None:
+        app = make_app(visibility_seconds)
 
         @app.task(name=RUN_JOB)
         def run_job(job: int) -> None:
-            self.run_job(job)
+            with self._busy:
+                self._take(int(job))
 
-        # Celery's warning about running as root is for workers that unpickle messages.
-        warnings.filterwarnings("ignore", category=SecurityWarning)
-        signals.worker_shutting_down.connect(self._shut_down)
-        signals.setup_logging.connect(_set_up_logging)
-        queues = ",".join(map(queue_for, {*self._backends, *self._backends.values()}))
-        # Solo: one job at a time has the device, and the cases have processes of their own anyway.
-        flags = [
-            "--pool=solo",
-            f"--queues={queues}",
-            "--without-gossip",
-            "--without-mingle",
-            "--without-heartbeat",
-        ]
-        app.start(["--quiet", "worker", *flags])
+        names = {name for each in self._abilities for name in (each.offered.slug, each.offered.alias) if name}
+        app.start(["--quiet", "worker", f"--queues={','.join(map(queue_for, names))}", *_CELERY_FLAGS])
 
-    def run_job(self, job: int) -> None:
-        self._stop_job = threading.Event()
-        if self._shutting_down:
+    def _take(self, job: int) -> None:
+        if self._shutting_down.is_set():
             return
         try:
-            order = self._client.claim_job(int(job), self._name)
+            order = self._client.claim_job(job, self._name)
         except CannotDo as problem:
             # A conflict is routine: the message came twice, or another worker was first.
-            if not (isinstance(problem, Refused) and problem.status == _CONFLICT):
+            if not is_conflict(problem):
                 log.warning("Job %s was not claimed. %s", job, problem)
             return
+        self._lease = lease = Lease(self._client, job, order.attempt, self._deadline_seconds)
         try:
-            self._measure_and_send(job, order)
-        except Stopped:
-            with suppress(CannotDo):  # then its lease runs out instead
-                self._client.release_job(job, order.attempt)
-                log.info("Job %s is back in the queue.", job)
+            with lease:
+                self._run(job, order, lease)
         except Exception as problem:
-            log.warning("Job %s failed. %s", job, problem, exc_info=not isinstance(problem, CannotDo))
-            with suppress(CannotDo):
-                self._client.fail_job(job, order.attempt, str(problem) or type(problem).__name__)
+            with suppress(CannotDo):  # then its lease runs out instead
+                self._give_up(job, order.attempt, lease, problem)
 
-    def _measure_and_send(self, job: int, order: JobOrder) -> None:
-        # Never a `module:`, whatever the server says.
-        runner = runner_of(order.backend)
-        if runner is None or order.backend not in (*self._backends, *self._backends.values()):
-            raise CannotDo(f"The worker {self._name} does not offer {order.backend}.")
+    def _run(self, job: int, order: JobOrder, lease: Lease) -> None:
+        ability = next((each for each in self._abilities if each.serves(order)), None)
+        if ability is None:
+            raise CannotDo(f"The worker {self._name} does not offer {order.suite} on {order.backend}.")
+        if self._shutting_down.is_set():
+            raise Stopped
         log.info("Job %s: measuring %s on %s.", job, order.suite, order.backend)
-        last_told = 0.0
+        lease.write_log(f"Measuring {order.suite} on {order.backend} {ability.offered.version}\n")
+        self._outbox.put(job, order.attempt, ability.run(order, lease))
+        lease.renew()  # with the log's last lines
+        self._outbox.deliver(self._shutting_down)
 
-        def tell_progress(done: int, total: int) -> None:
-            nonlocal last_told
-            if time.monotonic() - last_told < _PROGRESS_SECONDS:
-                return
-            try:
-                self._client.report_progress(job, order.attempt, done, total)
-            except CannotDo as problem:  # a server that is away for a moment stops nothing
-                if isinstance(problem, Refused) and problem.status == _CONFLICT:
-                    raise Stopped from problem
-            last_told = time.monotonic()
+    def _give_up(self, job: int, attempt: int, lease: Lease, problem: Exception) -> None:
+        if isinstance(problem, Stopped) and not lease.is_overdue:
+            self._client.release_job(job, attempt)
+            log.info("Job %s is back in the queue.", job)
+            return
+        if lease.is_overdue:
+            problem = CannotDo(f"It passed the worker's deadline of {self._deadline_seconds:g} s.")
+        log.warning("Job %s failed. %s", job, problem, exc_info=not isinstance(problem, CannotDo | OSError))
+        lease.renew()
+        self._client.fail_job(job, attempt, str(problem) or type(problem).__name__)
 
-        wanted = Order(runner, order.suite, order.ops, slug=runner if order.backend == runner else None)
-        report = measure(wanted, tell_progress, self._stop_job)
-        self._client.finish_job(job, order.attempt, msgspec.json.encode(report))
-        log.info("Job %s: %s.", job, counts_line(count_outcomes(report.results)))
+    def _notice_new_versions(self, config: Config) -> None:
+        """A runtime may be upgraded under a running worker. Looking disturbs neither a job nor a timing."""
+        while not self._shutting_down.wait(_LOOK_AGAIN_SECONDS):
+            with self._busy, ExitStack() as devices:
+                for place in sorted({each.offered.place for each in self._abilities}):
+                    devices.enter_context(holding(place, alone=False, keep_waiting=lambda: None))
+                now = {each.offered.slug: each for each in find_abilities(config)[0]}
+                self._abilities = [now.get(each.offered.slug, each) for each in self._abilities]
 
     def _shut_down(self, **details: object) -> None:
-        self._shutting_down = True
-        self._stop_job.set()
+        self._shutting_down.set()
+        if self._lease:
+            self._lease.stop.set()
 
 
-def _set_up_logging(**details: object) -> None:
-    logging.basicConfig(format="%(message)s", level=logging.WARNING)
-    log.setLevel(logging.INFO)
+def _keep_our_logging(**details: object) -> None:
+    """With a listener to this signal, Celery sets up none of its own."""

@@ -7,6 +7,8 @@ _home = tempfile.TemporaryDirectory(prefix="opmatrix-tests-")
 for _name in [name for name in os.environ if name.startswith(("OPMATRIX_", "GITHUB_", "GITLAB_", "CI_"))]:
     del os.environ[_name]
 os.environ["OPMATRIX_HOME"] = _home.name
+if _database := os.environ.get("TESTS_DATABASE_URL"):
+    os.environ["OPMATRIX_DATABASE_URL"] = _database
 
 from project.settings import *  # noqa: E402, F403
 

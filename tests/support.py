@@ -43,7 +43,8 @@ def sample(name):
 
 
 def environment(**variables):
-    inherited = {name: value for name, value in os.environ.items() if name != "DJANGO_SETTINGS_MODULE"}
+    ours = ("DJANGO_SETTINGS_MODULE", "OPMATRIX_DATABASE_URL")
+    inherited = {name: value for name, value in os.environ.items() if name not in ours}
     return inherited | {name: str(value) for name, value in variables.items()}
 
 

@@ -3,8 +3,7 @@ import re
 
 import pytest
 
-from project.commands import token, up
-from runners.commands import RUNNER_COMMANDS
+from project.cli import COMMANDS
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
@@ -18,7 +17,7 @@ def test_every_setting_is_documented():
     assert set(re.findall(r"OPMATRIX_[A-Z_]+", source)) == set(re.findall(r"OPMATRIX_[A-Z_]+", MANUAL))
 
 
-@pytest.mark.parametrize("command", [up, token, *RUNNER_COMMANDS.values()], ids=lambda each: each.__name__)
+@pytest.mark.parametrize("command", COMMANDS.values(), ids=lambda each: each.__name__)
 def test_every_flag_is_documented(command):
     parser = argparse.ArgumentParser(add_help=False)
     command.add_arguments(parser)

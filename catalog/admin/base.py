@@ -24,6 +24,13 @@ class NoAddOrDelete:
         return False
 
 
+class RecordAdmin(NoAddOrDelete, ModelAdmin):
+    """Changed only through actions, which keep the derived tables and the workers in step."""
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return obj is None and super().has_change_permission(request)
+
+
 def ask_first(
     model_admin: ModelAdmin, request: HttpRequest, chosen: Iterable[object], form: forms.Form, title: str
 ) -> TemplateResponse:

@@ -4,9 +4,10 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from catalog import ingest, jobs
-from catalog.admin.base import ModelAdmin, NoAddOrDelete
-from catalog.models import Backend, Job, Run
+from catalog import ingest
+from catalog.admin.base import ModelAdmin, NoAddOrDelete, RecordAdmin
+from catalog.jobs import queueing
+from catalog.models import Backend, Run
 
 
 @admin.register(Backend)
@@ -15,18 +16,24 @@ class BackendAdmin(NoAddOrDelete, ModelAdmin):
     readonly_fields = ["slug", "version"]
     list_select_related = ["latest_run", "declaration"]
     search_fields = ["slug"]
+    actions = ["measure", "measure_failing"]
+
+    def has_queue_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("catalog.add_job")
+
+    @admin.action(description="Measure with every suite", permissions=["queue"])
+    def measure(self, request: HttpRequest, chosen: QuerySet[Backend], failing: bool = False) -> None:
+        wishes = queueing.wishes_for([each.slug for each in chosen], [], failing=failing)
+        self.message_user(request, queueing.in_words(queueing.queue(wishes, request.user.get_username())))
+
+    @admin.action(description="Measure the failing ops", permissions=["queue"])
+    def measure_failing(self, request: HttpRequest, chosen: QuerySet[Backend]) -> None:
+        self.measure(request, chosen, failing=True)
 
     def save_model(self, request: HttpRequest, obj: Backend, form: Any, change: bool) -> None:
         if form.has_changed():
             obj.save(update_fields=["default_branch"])
             ingest.rebuild(obj)
-
-
-class RecordAdmin(NoAddOrDelete, ModelAdmin):
-    """Changed only through actions, which keep the derived tables and the workers in step."""
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return obj is None and super().has_change_permission(request)
 
 
 @admin.register(Run)
@@ -41,14 +48,3 @@ class RunAdmin(RecordAdmin):
         for run in runs:
             ingest.withdraw(run)
         self.message_user(request, f"Withdrew {len(runs)} run(s).")
-
-
-@admin.register(Job)
-class JobAdmin(RecordAdmin):
-    list_display = ["__str__", "backend", "suite", "state", "worker", "created_at", "run"]
-    list_filter = ["state", "backend", "suite"]
-    actions = ["cancel"]
-
-    @admin.action(description="Cancel", permissions=["change"])
-    def cancel(self, request: HttpRequest, chosen: QuerySet[Job]) -> None:
-        self.message_user(request, f"Cancelled {jobs.cancel(chosen)} job(s).")

@@ -8,7 +8,7 @@ from django.template.response import TemplateResponse
 
 from catalog.admin.base import ModelAdmin
 from catalog.models import Token
-from catalog.rules.scopes import SCOPES
+from catalog.rules.scopes import BACKEND_PATTERN, SCOPES
 
 
 class TokenForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -16,16 +16,29 @@ class TokenForm(forms.ModelForm):  # type: ignore[type-arg]
         choices=[(scope, f"{scope}: {purpose}") for scope, purpose in SCOPES.items()],
         widget=forms.CheckboxSelectMultiple,
     )
+    backends = forms.CharField(
+        required=False, help_text="Slugs, with commas between; * stands for anything. Empty means all."
+    )
 
     class Meta:
         model = Token
-        fields = ["name", "scopes"]
+        fields = ["name", "scopes", "backends", "expires_at"]
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.initial["backends"] = ", ".join(self.instance.backends)
+
+    def clean_backends(self) -> list[str]:
+        patterns: list[str] = self.cleaned_data["backends"].replace(",", " ").split()
+        if bad := [each for each in patterns if not BACKEND_PATTERN.fullmatch(each)]:
+            raise forms.ValidationError(f"No slug looks like {bad[0]}.")
+        return patterns
 
 
 @admin.register(Token)
 class TokenAdmin(ModelAdmin):
     form = TokenForm
-    list_display = ["name", "may", "created_at", "revoked_at"]
+    list_display = ["name", "may", "limited_to", "created_at", "last_used_at", "expires_at", "revoked_at"]
     search_fields = ["name"]
     actions = ["revoke"]
 
@@ -33,9 +46,13 @@ class TokenAdmin(ModelAdmin):
     def may(self, token: Token) -> str:
         return ", ".join(token.scopes)
 
+    @admin.display(description="Backends")
+    def limited_to(self, token: Token) -> str:
+        return ", ".join(token.backends) or "all"
+
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         if change:
-            obj.save(update_fields=["name", "scopes"])
+            obj.save(update_fields=TokenForm.Meta.fields)
         else:
             obj.secret = obj.issue()
 

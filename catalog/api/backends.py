@@ -6,6 +6,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from catalog import ingest
+from catalog.api.access import require_backend
 from catalog.api.parsing import body_of
 from catalog.api.schema import Error, FloorAnswer, FloorName, reference
 from catalog.formats.checking import check_slug
@@ -25,6 +26,7 @@ def _backend(slug: str) -> Backend:
 
 class DeclarationView(APIView):
     scopes = {"PUT": "upload"}
+    checks_backends = True
 
     @extend_schema(
         parameters=[
@@ -51,6 +53,7 @@ class DeclarationView(APIView):
     def put(self, request: Request, slug: str) -> Response:
         """Makes it the declaration in force, and answers it with `warnings`. Needs the scope `upload`."""
         check_slug("slug", slug)
+        require_backend(request, slug)
         received = read_declaration(body_of(request))
         warnings = ingest.declare(slug, received, f"token {request.auth}")
         return Response({**stored_document(received.compressed), "warnings": warnings})

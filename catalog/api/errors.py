@@ -9,7 +9,7 @@ from rest_framework.views import exception_handler
 
 from catalog.editing.locking import Stale
 from catalog.ingest import Conflict
-from catalog.jobs import NotYours
+from catalog.jobs.leases import NotYours
 from runners.json_bytes import BadDocument, TooLarge
 
 _STATUS: dict[type[BadDocument], int] = {

@@ -10,25 +10,28 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from catalog import imports
+from catalog.api.access import require_backend, require_every_backend
 from catalog.api.parsing import bytes_of
 from catalog.api.schema import Error, ImportReceipt, reference
-from catalog.formats.assembly import read_options
+from catalog.formats.assembly import Batch, read_options
 from catalog.formats.imported import ImportOptions
 from catalog.formats.registry import FORMATS
 from catalog.uploaded_files import named_contents
 from runners.json_bytes import BadDocument
 
 _ANY = "auto"
+IMPORT_PARAMETERS = [
+    OpenApiParameter("format_name", location="path", enum=[_ANY, *FORMATS]),
+    *(OpenApiParameter(name, many=name == "pattern") for name in ImportOptions.__struct_fields__),
+]
 
 
 class ImportView(APIView):
     scopes = {"POST": "upload"}
+    checks_backends = True
 
     @extend_schema(
-        parameters=[
-            OpenApiParameter("format_name", location="path", enum=[_ANY, *FORMATS]),
-            *(OpenApiParameter(name, many=name == "pattern") for name in ImportOptions.__struct_fields__),
-        ],
+        parameters=IMPORT_PARAMETERS,
         request={"application/octet-stream": OpenApiTypes.BINARY},
         responses={
             **dict.fromkeys((200, 201), reference(ImportReceipt)),
@@ -37,10 +40,10 @@ class ImportView(APIView):
     )
     def post(self, request: Request, format_name: str) -> Response:
         """Stores a file of another tool's format, or a form of several. Needs the scope `upload`."""
-        if format_name not in (_ANY, *FORMATS):
-            raise NotFound(f"No format is named {format_name}. Use {_ANY}, or one of: {', '.join(FORMATS)}.")
-        options = read_options(dict(request.query_params.lists()))
-        batch = imports.read(_files(request), None if format_name == _ANY else format_name, options)
+        batch, options = read_import(request, format_name)
+        require_backend(request, *batch.declarations, *(each.report.backend.slug for each in batch.reports))
+        if batch.domains:
+            require_every_backend(request)
         stored = imports.store(batch, options, f"token {request.auth}")
         receipt = ImportReceipt(
             formats=list(dict.fromkeys(batch.formats)),
@@ -56,6 +59,13 @@ class ImportView(APIView):
         return Response(
             msgspec.to_builtins(receipt), status.HTTP_200_OK if is_repeat else status.HTTP_201_CREATED
         )
+
+
+def read_import(request: Request, format_name: str) -> tuple[Batch, ImportOptions]:
+    if format_name not in (_ANY, *FORMATS):
+        raise NotFound(f"No format is named {format_name}. Use {_ANY}, or one of: {', '.join(FORMATS)}.")
+    options = read_options(dict(request.query_params.lists()))
+    return imports.read(_files(request), None if format_name == _ANY else format_name, options), options
 
 
 def _files(request: Request) -> list[tuple[str, bytes]]:

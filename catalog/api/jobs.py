@@ -1,40 +1,36 @@
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import django_filters
+from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.views import APIView
 
-from catalog import jobs
+from catalog.api.access import is_allowed, require_backend
 from catalog.api.parsing import body_of
 from catalog.api.schema import Error, reference
+from catalog.ingest import Conflict
+from catalog.jobs import queueing
 from catalog.models import Job, Op
-from runners.backends import BACKENDS, runner_of
+from catalog.queries.fleet import Fleet
+from runners.backends import BACKENDS
 from runners.documents import SLUG
-from runners.suites import DEFAULT_SUITE, SUITES
+from runners.json_bytes import BadDocument
+from runners.suites import DEFAULT_SUITE
 
-
-def _one_of(names: Any, **more: Any) -> serializers.ChoiceField:
-    return serializers.ChoiceField(
-        list(names), error_messages={"invalid_choice": f"Use one of: {', '.join(names)}."}, **more
-    )
+_SLUG = rf"\A{SLUG.pattern}\Z"
 
 
 class JobRequestSerializer(serializers.Serializer[None]):
-    backend = serializers.RegexField(rf"\A{SLUG.pattern}\Z")
-    suite = _one_of(SUITES, default=DEFAULT_SUITE)
+    backend = serializers.RegexField(_SLUG)
+    suite = serializers.CharField(required=False, help_text="Default: conformance, or a command's first.")
     ops = serializers.ListField(
-        child=serializers.CharField(),
-        default=list,
-        max_length=1000,
-        help_text="Naming ops makes the run partial.",
+        child=serializers.CharField(), default=list, max_length=1000, help_text="These make the run partial."
     )
-
-    def validate_backend(self, slug: str) -> str:
-        if not runner_of(slug):
-            raise serializers.ValidationError(f"Use one of: {', '.join(BACKENDS)}; or a GPU's column.")
-        return slug
 
     def validate_ops(self, names: list[str]) -> list[str]:
         if unknown := set(names) - set(Op.objects.filter(name__in=names).values_list("name", flat=True)):
@@ -42,16 +38,41 @@ class JobRequestSerializer(serializers.Serializer[None]):
         return names
 
 
+class BatchRequestSerializer(serializers.Serializer[None]):
+    backends = serializers.ListField(
+        child=serializers.RegexField(_SLUG), max_length=200, help_text="None means all that hosts offer."
+    )
+    suites = serializers.ListField(child=serializers.CharField(), default=list, help_text="Default: all.")
+    failing = serializers.BooleanField(default=False, help_text="Only the ops that fail now.")
+
+
 class JobSerializer(serializers.ModelSerializer[Job]):
     backend = serializers.CharField(source="backend.slug")
     ops = serializers.ListField(child=serializers.CharField())
+    obstacle = serializers.SerializerMethodField(help_text="Why a queued job cannot start.")
+    log = serializers.SerializerMethodField(help_text="Its last lines. A command's need a login or a token.")
 
     class Meta:
         model = Job
         fields = [
-            *("id", "state", "run", "backend", "suite", "ops", "error", "worker"),
-            *("cases_done", "cases_total", "created_at", "finished_at"),
+            *("id", "state", "run", "backend", "suite", "ops", "version", "error", "worker", "obstacle"),
+            *("attempt", "origin", "cases_done", "cases_total", "created_at", "finished_at", "log"),
         ]
+
+    @cached_property
+    def _fleet(self) -> Fleet:
+        return Fleet()
+
+    def get_obstacle(self, job: Job) -> str:
+        return self._fleet.explained([job])[0].obstacle
+
+    def get_log(self, job: Job) -> str:
+        request = self.context["request"]
+        return job.log_for(is_known=bool(request.auth or request.user.is_authenticated))
+
+
+class BatchSerializer(serializers.Serializer[Any]):
+    jobs = JobSerializer(many=True)
 
 
 class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
@@ -62,10 +83,34 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
         fields = ["backend", "suite", "state"]
 
 
-class JobList(generics.ListAPIView[Job]):
+def _asked(serializer: type[serializers.Serializer[None]], request: Request) -> Any:
+    sent = serializer(data=body_of(request))
+    sent.is_valid(raise_exception=True)
+    return sent.validated_data
+
+
+def _suites_of(slug: str, fleet: Fleet, place: str) -> list[str]:
+    if suites := fleet.suites_of(slug):
+        return suites
+    raise BadDocument(place, f"use one of: {', '.join(dict.fromkeys([*fleet.slugs, *BACKENDS]))}.")
+
+
+def _status(queued: Sequence[queueing.Queued]) -> int:
+    return status.HTTP_201_CREATED if any(each.is_new for each in queued) else status.HTTP_200_OK
+
+
+def _shown(request: Request, job: Job, code: int = status.HTTP_200_OK) -> Response:
+    return Response(JobSerializer(job, context={"request": request}).data, code)
+
+
+class EditsJobs(APIView):
+    scopes = {"POST": "edit"}
+    checks_backends = True
+
+
+class JobList(EditsJobs, generics.ListAPIView[Job]):
     """The jobs, newest first."""
 
-    scopes = {"POST": "edit"}
     queryset = Job.objects.select_related("backend")
     serializer_class = JobSerializer
     filterset_class = JobFilter
@@ -76,12 +121,60 @@ class JobList(generics.ListAPIView[Job]):
     )
     def post(self, request: Request) -> Response:
         """Queues a job. Needs the scope `edit`. If the same job is already waiting, answers 200 with it."""
-        asked = JobRequestSerializer(data=body_of(request))
-        asked.is_valid(raise_exception=True)
-        job, is_new = jobs.queue(*(asked.validated_data[name] for name in ("backend", "suite", "ops")))
-        return Response(JobSerializer(job).data, status.HTTP_201_CREATED if is_new else status.HTTP_200_OK)
+        asked, fleet = _asked(JobRequestSerializer, request), Fleet()
+        slug, ops = asked["backend"], asked["ops"]
+        require_backend(request, slug)
+        suites = _suites_of(slug, fleet, "backend")
+        suite = asked.get("suite", DEFAULT_SUITE if DEFAULT_SUITE in suites else suites[0])
+        if suite not in suites:
+            raise BadDocument("suite", f"use one of: {', '.join(suites)}.")
+        if ops and fleet.is_command(slug, suite):
+            raise BadDocument("ops", f"{slug} is a command, which always runs whole.")
+        queued = queueing.queue([queueing.Wish(slug, suite, ops)], f"the token {request.auth}")
+        return _shown(request, queued[0].job, _status(queued))
+
+
+class JobBatch(EditsJobs):
+    @extend_schema(
+        request=BatchRequestSerializer,
+        responses={200: BatchSerializer, 201: BatchSerializer, 400: reference(Error)},
+    )
+    def post(self, request: Request) -> Response:
+        """Queues each of these suites on each of these backends that has it. Needs the scope `edit`."""
+        asked, fleet = _asked(BatchRequestSerializer, request), Fleet()
+        require_backend(request, *asked["backends"])
+        for slug in asked["backends"]:
+            _suites_of(slug, fleet, "backends")
+        if not set(asked["suites"]) <= set(fleet.suites):
+            raise BadDocument("suites", f"use any of: {', '.join(fleet.suites)}.")
+        wishes = queueing.wishes_for(asked["backends"], asked["suites"], failing=asked["failing"])
+        queued = queueing.queue(
+            (wish for wish in wishes if is_allowed(request, wish.slug)), f"the token {request.auth}"
+        )
+        answer = BatchSerializer({"jobs": [each.job for each in queued]}, context={"request": request})
+        return Response(answer.data, _status(queued))
 
 
 class JobDetail(generics.RetrieveAPIView[Job]):
     queryset = Job.objects.select_related("backend")
     serializer_class = JobSerializer
+
+
+class CancelJob(EditsJobs):
+    @extend_schema(request=None, responses={200: JobSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        """Calls the job off, unless it has ended. Needs the scope `edit`."""
+        require_backend(request, get_object_or_404(Job, pk=pk).backend.slug)
+        queueing.cancel(Job.objects.filter(pk=pk))
+        return _shown(request, Job.objects.get(pk=pk))
+
+
+class RetryJob(EditsJobs):
+    @extend_schema(request=None, responses={200: JobSerializer, 201: JobSerializer, 409: reference(Error)})
+    def post(self, request: Request, pk: int) -> Response:
+        """Queues a job like this one, which must have ended. Needs the scope `edit`."""
+        job = get_object_or_404(Job, pk=pk)
+        require_backend(request, job.backend.slug)
+        if not (queued := queueing.retry([job], f"the token {request.auth}")):
+            raise Conflict("state", f"the job is still {job.state}.")
+        return _shown(request, queued[0].job, _status(queued))

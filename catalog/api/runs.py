@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from catalog import ingest
+from catalog.api.access import require_backend
 from catalog.api.parsing import body_of
 from catalog.api.schema import Error, Receipt, reference
 from catalog.formats.report import merged_document, read_report
@@ -68,6 +69,7 @@ class RunList(generics.ListAPIView[Run]):
     """The runs that are not withdrawn, newest first."""
 
     scopes = {"POST": "upload"}
+    checks_backends = True
     queryset = Run.objects.standing().select_related("backend")
     serializer_class = RunSerializer
     filterset_class = RunFilter
@@ -76,17 +78,21 @@ class RunList(generics.ListAPIView[Run]):
     def post(self, request: Request) -> Response:
         """Stores a report, plain or gzipped. Needs the scope `upload`. A repeat answers 200."""
         received = read_report(body_of(request), timezone.now())
+        require_backend(request, received.report.backend.slug)
         return answer_upload(request, ingest.receive(received, sender=str(request.auth)))
 
 
 class RunDetail(generics.RetrieveAPIView[Run]):
     scopes = {"DELETE": "edit"}
+    checks_backends = True
     queryset = Run.objects.select_related("backend")
     serializer_class = RunSerializer
 
     def delete(self, request: Request, **route: Any) -> Response:
         """Withdraws the run: the matrix returns to what it would have been. Needs the scope `edit`."""
-        ingest.withdraw(self.get_object())
+        run = self.get_object()
+        require_backend(request, run.backend.slug)
+        ingest.withdraw(run)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 

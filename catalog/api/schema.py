@@ -10,7 +10,8 @@ from catalog.formats.domain import DomainDocument
 from catalog.queries.availability import AvailabilityQuestion
 from catalog.rules.contracts import Contract
 from catalog.rules.differences import Verdict
-from runners.documents import Declaration, JobOrder, Report
+from runners.documents import Declaration, Report
+from runners.fleet import messages
 
 _REFERENCE = "#/components/schemas/{name}"
 
@@ -205,10 +206,12 @@ def reference(struct: type[msgspec.Struct]) -> dict[str, Any]:
 
 
 def add_documents(result: dict[str, Any], **context: Any) -> dict[str, Any]:
-    documents = (Report, Declaration, DomainDocument, AvailabilityQuestion, JobOrder)
+    documents = (Report, Declaration, DomainDocument, AvailabilityQuestion)
+    fleet = (messages.Heartbeat, messages.Welcome, messages.JobClaim, messages.JobOrder)
+    steps = (messages.JobProgress, messages.JobFailure)
     answers = (Receipt, ImportReceipt, PushPlan, MatrixAnswer, FloorAnswer, AvailabilityAnswer, Error)
     _, schemas = msgspec.json.schema_components(
-        [*documents, *answers, DiffAnswer, GateAnswer], ref_template=_REFERENCE
+        [*documents, *fleet, *steps, *answers, DiffAnswer, GateAnswer], ref_template=_REFERENCE
     )
     result["components"].setdefault("schemas", {}).update(schemas)
     return result

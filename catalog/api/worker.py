@@ -1,64 +1,89 @@
-"""A worker's side of a job. Each call answers 409 once the job is no longer that attempt's."""
+"""A worker's side of the API. Each step of a job answers 409 once the job is no longer that attempt's."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import TypeVar
 
 import msgspec
+from django.conf import settings
+from django.shortcuts import get_object_or_404
 from django.utils import timezone
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers, status
+from rest_framework import status
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from catalog import jobs
+from catalog.api.access import is_allowed, require_backend
+from catalog.api.imports import IMPORT_PARAMETERS, read_import
 from catalog.api.parsing import body_of
 from catalog.api.runs import answer_upload, takes_report
-from catalog.api.schema import Error, reference
+from catalog.api.schema import Error, Receipt, reference
+from catalog.formats.checking import check_slug, typed, typed_and_printable
 from catalog.formats.report import read_report
-from runners.documents import MAX_RESULTS, JobOrder
+from catalog.jobs import hosts, leases
+from catalog.models import Job
+from runners.fleet.messages import Heartbeat, JobClaim, JobFailure, JobOrder, JobProgress, Welcome
+from runners.json_bytes import BadDocument
 
-_NOTED = {204: None, 409: reference(Error)}
-
-
-class ClaimSerializer(serializers.Serializer[None]):
-    worker = serializers.CharField(max_length=200)
-
-
-class ProgressSerializer(serializers.Serializer[None]):
-    done = serializers.IntegerField(min_value=0, max_value=MAX_RESULTS)
-    total = serializers.IntegerField(min_value=0, max_value=MAX_RESULTS)
+_View = TypeVar("_View", bound=Callable[..., Response])
 
 
-class JobErrorSerializer(serializers.Serializer[None]):
-    error = serializers.CharField()
+def _takes(
+    body: type[msgspec.Struct] | None, answer: type[msgspec.Struct] | None = None
+) -> Callable[[_View], _View]:
+    return extend_schema(
+        request=body and {"application/json": reference(body)},
+        responses={**({200: reference(answer)} if answer else {204: None}), 409: reference(Error)},
+    )
 
 
-def _fields(serializer: type[serializers.Serializer[None]], request: Request) -> Any:
-    sent = serializer(data=body_of(request))
-    sent.is_valid(raise_exception=True)
-    return sent.validated_data
+def _job(request: Request, key: int) -> Job:
+    job = get_object_or_404(Job.objects.select_related("backend").defer("log"), pk=key)
+    require_backend(request, job.backend.slug)
+    return job
 
 
 @extend_schema(tags=["worker"])
 class WorkerView(APIView):
     scopes = {"POST": "worker"}
+    checks_backends = True
+
+
+class Beat(WorkerView):
+    @_takes(Heartbeat, Welcome)
+    def post(self, request: Request) -> Response:
+        """Registers a worker and its backends, or says that it is still there."""
+        beat = typed_and_printable(body_of(request), Heartbeat)
+        for index, offer in enumerate(beat.offers):
+            check_slug(f"offers[{index}].slug", offer.slug)
+        allowed = [
+            offer if is_allowed(request, offer.alias) else msgspec.structs.replace(offer, alias="")
+            for offer in beat.offers
+            if is_allowed(request, offer.slug)
+        ]
+        refused = [offer.slug for offer in beat.offers if not is_allowed(request, offer.slug)]
+        if not allowed:
+            require_backend(request, *refused)
+        hosts.hear(msgspec.structs.replace(beat, offers=allowed))
+        return Response(msgspec.to_builtins(Welcome(settings.LEASE_SECONDS, refused)))
 
 
 class Claim(WorkerView):
-    @extend_schema(request=ClaimSerializer, responses={200: reference(JobOrder), 409: reference(Error)})
+    @_takes(JobClaim, JobOrder)
     def post(self, request: Request, job: int) -> Response:
-        """Takes a queued job."""
-        claimed = jobs.claim(job, **_fields(ClaimSerializer, request))
+        """Takes a queued job, if the worker offers its backend and that device is free."""
+        claimed = leases.claim(_job(request, job), typed_and_printable(body_of(request), JobClaim).worker)
         return Response(
             msgspec.to_builtins(JobOrder(claimed.backend.slug, claimed.suite, claimed.ops, claimed.attempt))
         )
 
 
 class Progress(WorkerView):
-    @extend_schema(request=ProgressSerializer, responses=_NOTED)
+    @_takes(JobProgress)
     def post(self, request: Request, job: int, attempt: int) -> Response:
         """Says how far the job is, and renews its lease."""
-        jobs.note_progress(job, attempt, **_fields(ProgressSerializer, request))
+        leases.renew(_job(request, job), attempt, typed(body_of(request), JobProgress))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -66,22 +91,38 @@ class Finish(WorkerView):
     @takes_report
     def post(self, request: Request, job: int, attempt: int) -> Response:
         """Stores the job's report as `POST runs/` would, and closes the job."""
+        held = _job(request, job)
         return answer_upload(
-            request, jobs.finish(job, attempt, read_report(body_of(request), timezone.now()))
+            request, leases.finish(held, attempt, read_report(body_of(request), timezone.now()))
         )
 
 
+class FinishByImport(WorkerView):
+    @extend_schema(
+        parameters=IMPORT_PARAMETERS,
+        request={"application/octet-stream": OpenApiTypes.BINARY},
+        responses={**dict.fromkeys((200, 201), reference(Receipt)), 409: reference(Error)},
+    )
+    def post(self, request: Request, job: int, attempt: int, format_name: str) -> Response:
+        """The same for a command's output, which is read as `POST imports/` would."""
+        held = _job(request, job)
+        batch, _ = read_import(request, format_name)
+        if len(batch.reports) != 1 or batch.domains or batch.declarations:
+            raise BadDocument("body", "a job's output must hold one run, and no declaration or domain.")
+        return answer_upload(request, leases.finish(held, attempt, batch.reports[0]))
+
+
 class Fail(WorkerView):
-    @extend_schema(request=JobErrorSerializer, responses=_NOTED)
+    @_takes(JobFailure)
     def post(self, request: Request, job: int, attempt: int) -> Response:
         """Closes a job that could not be done."""
-        jobs.fail(job, attempt, **_fields(JobErrorSerializer, request))
+        leases.fail(_job(request, job), attempt, typed(body_of(request), JobFailure).error)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
 class Release(WorkerView):
-    @extend_schema(request=None, responses=_NOTED)
+    @_takes(None)
     def post(self, request: Request, job: int, attempt: int) -> Response:
         """Puts the job back in the queue, because the worker is stopping."""
-        jobs.release(job, attempt)
+        leases.release(_job(request, job), attempt)
         return Response(status=status.HTTP_204_NO_CONTENT)

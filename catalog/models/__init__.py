@@ -17,7 +17,9 @@ from catalog.models.jobs import Job
 from catalog.models.known_issues import KnownIssue
 from catalog.models.ops import Op, OpVersion
 from catalog.models.runs import Run, Upload
+from catalog.models.schedules import Schedule
 from catalog.models.tokens import Token
+from catalog.models.workers import Offer, SchedulerRound, Worker
 
 __all__ = [
     "Backend",
@@ -30,6 +32,7 @@ __all__ = [
     "Floor",
     "Job",
     "KnownIssue",
+    "Offer",
     "Op",
     "OpContract",
     "OpMention",
@@ -37,10 +40,13 @@ __all__ = [
     "OpVersion",
     "OutcomeChange",
     "Run",
+    "Schedule",
+    "SchedulerRound",
     "StoredDeclaration",
     "SuiteState",
     "Tally",
     "TimingPoint",
     "Token",
     "Upload",
+    "Worker",
 ]

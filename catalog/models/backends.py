@@ -5,7 +5,6 @@ from django.urls import reverse
 
 from catalog.models.domains import Domain
 from catalog.models.ops import Op
-from runners.backends import runner_of
 from runners.documents import MAX_SLUG
 
 
@@ -49,7 +48,3 @@ class Backend(models.Model):
     def device(self) -> str:
         described = self.latest_run or self.declaration
         return described.device if described else ""
-
-    @property
-    def takes_jobs(self) -> bool:
-        return runner_of(self.slug) is not None

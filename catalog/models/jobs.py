@@ -1,4 +1,5 @@
 from django.db import models
+from django.urls import reverse
 
 from catalog.models.backends import Backend
 from catalog.models.runs import Run
@@ -19,10 +20,16 @@ class Job(models.Model):
     backend = models.ForeignKey(Backend, models.CASCADE, related_name="jobs")
     suite = models.CharField(max_length=200)
     ops = models.JSONField(default=list, blank=True)
+    version = models.CharField(max_length=200, blank=True)  # only a host that has this one may take it
+    origin = models.CharField("asked for by", max_length=300, blank=True)
     state = models.CharField(max_length=20, choices=State, default=State.QUEUED, db_index=True)
     run = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="jobs")
     error = models.TextField(blank=True)
     worker = models.CharField(max_length=200, blank=True)
+    host = models.CharField(max_length=200, blank=True)
+    place = models.CharField("device", max_length=200, blank=True)
+    is_command = models.BooleanField(default=False)
+    log = models.TextField(blank=True)
     attempt = models.PositiveIntegerField(default=0)  # each claim takes the next, so a late worker is known
     workers_lost = models.PositiveIntegerField(default=0)
     cases_done = models.PositiveIntegerField(default=0)
@@ -32,16 +39,34 @@ class Job(models.Model):
     heard_at = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)
 
+    obstacle = ""  # why it cannot start, where `queries.fleet` has looked
+
     class Meta:
         ordering = ["-pk"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["host", "place"], condition=models.Q(state="running"), name="one_job_a_device"
+            )
+        ]
 
     def __str__(self) -> str:
         return f"Job {self.pk}"
 
+    def get_absolute_url(self) -> str:
+        return reverse("job", args=[self.pk])
+
+    def log_for(self, *, is_known: bool) -> str:
+        """A command may print anything, while our own lines say no more than the report does."""
+        return self.log if is_known or not self.is_command else ""
+
     @property
     def progress_text(self) -> str:
         if self.state == self.State.QUEUED:
-            return f"{self.suite}: queued, until a worker is free"
+            return (
+                f"{self.suite}: queued{f'. {self.obstacle}' if self.obstacle else ', until a worker is free'}"
+            )
+        if self.is_command:
+            return f"{self.suite}: running its command"
         if not self.cases_total:
             return f"{self.suite}: preparing the cases"
         return f"{self.suite}: {self.cases_done:,} / {self.cases_total:,} cases"

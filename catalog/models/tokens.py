@@ -1,10 +1,13 @@
 import hashlib
 import secrets
+from datetime import timedelta
+from fnmatch import fnmatchcase
 
 from django.db import models
 from django.utils import timezone
 
 _PREFIX = "opm_"
+_USE_PRECISION = timedelta(minutes=1)  # so that not every request is a write
 
 
 def _digest(secret: str) -> str:
@@ -23,6 +26,9 @@ class TokenQuerySet(models.QuerySet["Token"]):
 class Token(models.Model):
     name = models.CharField(max_length=200)
     scopes = models.JSONField(default=list)
+    backends = models.JSONField(default=list, blank=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, blank=True, editable=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
     revoked_at = models.DateTimeField(null=True, blank=True, editable=False)
@@ -31,6 +37,18 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    def is_for(self, slug: str) -> bool:
+        return not self.backends or any(fnmatchcase(slug, pattern) for pattern in self.backends)
+
+    def note_use(self) -> None:
+        now = timezone.now()
+        if not self.last_used_at or now - self.last_used_at > _USE_PRECISION:
+            Token.objects.filter(pk=self.pk).update(last_used_at=now)
 
     def issue(self) -> str:
         """Saves the token and returns its secret, which is stored nowhere."""

@@ -4,18 +4,22 @@ from collections.abc import Sequence
 
 from django.db.models import Max
 
-from catalog.models import Backend, ContractEdit, Job, Run, StoredDeclaration, Upload
+from catalog.formats.checking import fingerprint
+from catalog.models import Backend, ContractEdit, Job, Run, StoredDeclaration, Upload, Worker
+from catalog.queries.fleet import Fleet
 
 
 def pending_jobs() -> list[Job]:
-    return list(Job.objects.filter(state__in=Job.PENDING).select_related("backend").order_by("pk"))
+    pending = Job.objects.filter(state__in=Job.PENDING).select_related("backend").defer("log")
+    return Fleet().explained(pending.order_by("pk"))
 
 
 def last_jobs(backends: Sequence[Backend]) -> dict[int, Job]:
     """By backend id, the job to tell of: the one in progress, or else the last, if it failed."""
     last = Job.objects.filter(backend__in=backends).values("backend").annotate(last=Max("pk")).values("last")
     errored = Job.objects.filter(pk__in=last, state=Job.State.ERRORED)
-    return {job.backend_id: job for job in (*errored, *reversed(pending_jobs()))}
+    pending = sorted(pending_jobs(), key=lambda job: (job.state == Job.State.RUNNING, -job.pk))
+    return {job.backend_id: job for job in (*errored, *pending)}
 
 
 def change_stamp(pending: list[Job]) -> str:
@@ -27,6 +31,7 @@ def change_stamp(pending: list[Job]) -> str:
             model.objects.aggregate(last=Max("pk"))["last"]
             for model in (Job, StoredDeclaration, ContractEdit)
         ),
-        *(f"{job.pk}{job.state}" for job in pending),
+        *(f"{job.pk}{job.state}{job.obstacle}" for job in pending),
+        *Worker.objects.live().values_list("pk", flat=True),
     )
-    return "-".join(map(str, marks))
+    return fingerprint(marks)

@@ -1,5 +1,9 @@
+import re
+
 SCOPES = {
     "upload": "send runs, declarations and imports",
     "edit": "change domains, contracts and known issues, withdraw runs and queue jobs",
     "worker": "take jobs and send their reports",
 }
+
+BACKEND_PATTERN = re.compile(r"[a-z0-9._*-]{1,100}")  # a slug, in which * stands for anything

@@ -12,6 +12,7 @@ from catalog.models import Backend, Op
 from catalog.publishing.units import duration
 from catalog.queries.capabilities import POSSESSIONS, Possession
 from catalog.queries.filters import Filters
+from catalog.queries.fleet import Fleet
 from catalog.rules.cells import MEANINGS, SYMBOLS, State, measured_state
 from catalog.rules.contracts import in_words
 from catalog.rules.declared import DECLARED_MEANINGS
@@ -35,13 +36,19 @@ _SECTIONS = (
     {"numerics": "Numerics"},
     {"capabilities": "Capabilities", "availability": "Availability"},
     {"findings": "Findings", "known-issues": "Known issues"},
-    {"runs": "Runs", "history": "History", "compare": "Compare", "jobs": "Jobs", "upload": "Upload"},
+    {"runs": "Runs", "history": "History", "compare": "Compare", "upload": "Upload"},
+    {"jobs": "Jobs", "workers": "Workers"},
 )
 
 
 @register.filter
 def markdown(text: str) -> SafeString:
     return SafeString(_MARKDOWN.render(text))
+
+
+@register.filter
+def takes_jobs(backend: Backend, fleet: Fleet) -> bool:
+    return bool(fleet.suites_of(backend.slug))
 
 
 @register.filter

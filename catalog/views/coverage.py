@@ -7,6 +7,7 @@ from catalog.charts.coverage import coverage_heatmap
 from catalog.queries.activity import change_stamp, last_jobs, pending_jobs
 from catalog.queries.choices import choices_in, misspelt
 from catalog.queries.filters import LAYERS, Filters
+from catalog.queries.fleet import Fleet
 from catalog.queries.matrix import listed_ops, matrix, shown_backends
 from catalog.rules.cells import STATES
 from catalog.rules.contracts import CHOICES
@@ -29,6 +30,7 @@ def coverage(request: HttpRequest, filters: Filters) -> HttpResponse:
     elsewhere = listed_ops(replace(filters, domain="")).exclude(domain__name=filters.domain).order_by("name")
     context = {
         "stamp": stamp,
+        "fleet": Fleet(),
         "filters": filters,
         "choices": choices_in(filters.domain),
         "states": STATES,

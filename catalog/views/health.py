@@ -1,8 +1,10 @@
 from django.contrib.auth.decorators import login_not_required
-from django.db import DatabaseError
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
 from django.http import HttpRequest, JsonResponse
 
 from catalog.models import Domain
+from catalog.queries.fleet import Fleet
 
 
 @login_not_required
@@ -12,3 +14,20 @@ def healthz(request: HttpRequest) -> JsonResponse:
     except DatabaseError:
         return JsonResponse({"detail": "The database does not answer."}, status=503)
     return JsonResponse({"detail": "Ready."})
+
+
+@login_not_required
+def readyz(request: HttpRequest) -> JsonResponse:
+    """Whether jobs can run too. The broker's state is the scheduler's word, so that this never blocks."""
+    parts = dict.fromkeys(("database", "migrations", "scheduler", "broker"), False)
+    try:
+        executor = MigrationExecutor(connection)
+        parts |= {
+            "database": True,
+            "migrations": not executor.migration_plan(executor.loader.graph.leaf_nodes()),
+        }
+        if parts["migrations"] and (last := Fleet().last_round):
+            parts |= {"scheduler": True, "broker": last.broker_answered}
+    except DatabaseError:
+        parts["database"] = False
+    return JsonResponse(parts, status=200 if all(parts.values()) else 503)

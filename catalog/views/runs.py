@@ -1,10 +1,9 @@
 from statistics import median
 
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.views.decorators.cache import never_cache
 
-from catalog.models import Job, Run
+from catalog.models import Run
 from catalog.queries.activity import change_stamp, pending_jobs
 from catalog.queries.cases import cases_of_run
 from catalog.queries.filters import Filters
@@ -45,20 +44,3 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "timing_count": len(timings),
     }
     return render(request, "opmatrix/run.html", context)
-
-
-def job_list(request: HttpRequest) -> HttpResponse:
-    stamp = change_stamp(pending_jobs())
-    page = page_of(request, Job.objects.select_related("backend", "run"))
-    return render(request, "opmatrix/jobs.html", {"stamp": stamp, "page": page})
-
-
-@never_cache
-def pulse(request: HttpRequest) -> JsonResponse:
-    """Polled by the pages that fill in as jobs run."""
-    pending = pending_jobs()
-    jobs = [
-        {"id": job.pk, "done": job.cases_done, "total": job.cases_total, "text": job.progress_text}
-        for job in pending
-    ]
-    return JsonResponse({"stamp": change_stamp(pending), "jobs": jobs})

@@ -1,11 +1,15 @@
 """Print a new token, or revoke those of a name."""
 
 import argparse
+from datetime import UTC, datetime, timedelta
 
-from catalog.rules.scopes import SCOPES
+from catalog.rules.scopes import BACKEND_PATTERN, SCOPES
 from project.bootstrap import open_database
+from runners.commands import flags
 from runners.errors import CannotDo
 from runners.terminal import warn
+
+_A_CENTURY = 36_500
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +17,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     action = parser.add_mutually_exclusive_group(required=True)
     action.add_argument("--scope", choices=SCOPES, nargs="+", action="extend", help="what it may write")
     action.add_argument("--revoke", action="store_true", help="revoke every token of this name")
+    parser.add_argument(
+        "--backend", type=pattern, action="append", default=[], help="only for these; * is anything; repeats"
+    )
+    parser.add_argument("--expires-in", type=days, metavar="DAYS", help="default: never")
+
+
+def pattern(text: str) -> str:
+    if not BACKEND_PATTERN.fullmatch(text):
+        raise argparse.ArgumentTypeError(f"no slug looks like {text!r}")
+    return text
+
+
+def days(text: str) -> timedelta:
+    return timedelta(days=min(flags.amount(text), _A_CENTURY))
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -27,7 +45,10 @@ def execute(arguments: argparse.Namespace) -> None:
             raise CannotDo(f"No token in use is named {arguments.name!r}.")
         warn(f"Revoked {revoked} token(s).")
         return
+    token = Token(name=arguments.name, scopes=sorted(set(arguments.scope)), backends=arguments.backend)
+    if arguments.expires_in:
+        token.expires_at = datetime.now(UTC) + arguments.expires_in
     try:
-        print(Token(name=arguments.name, scopes=sorted(set(arguments.scope))).issue())
+        print(token.issue())
     except ValidationError as error:
         raise CannotDo(f"That name will not do. {' '.join(error.messages)}") from error

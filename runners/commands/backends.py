@@ -3,7 +3,7 @@
 import argparse
 
 from runners.errors import CannotDo
-from runners.measure import probe_backends
+from runners.probing import probe_backends
 from runners.terminal import say
 
 

@@ -9,7 +9,7 @@ import msgspec
 from runners.ci import fields_from_ci
 from runners.commands import flags
 from runners.commands.sending import connect, send_declaration
-from runners.measure import read_own_declaration
+from runners.probing import read_own_declaration
 from runners.terminal import say
 
 

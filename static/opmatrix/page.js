@@ -31,7 +31,7 @@ async function reloadContent() {
 function showProgress(job) {
   for (const label of document.querySelectorAll(`[data-job="${job.id}"]`)) {
     label.querySelector("span").textContent = job.text;
-    Object.assign(label.querySelector("progress"), { max: job.total || 1, value: job.done });
+    Object.assign(label.querySelector("progress") ?? {}, { max: job.total || 1, value: job.done });
   }
 }
 
@@ -44,6 +44,7 @@ async function followJobs() {
       const now = await (await fetch(pulse)).json();
       if (now.stamp !== stamp) await reloadContent();
       now.jobs.forEach(showProgress);
+      if (now.log) document.getElementById("log").textContent = now.log;
       if (now.jobs.length) pause = BUSY_MS;
     }
   } catch {

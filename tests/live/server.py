@@ -12,12 +12,12 @@ from tests.support import OPMATRIX, ROOT, environment, eventually, opmatrix
 
 
 class Server:
-    def __init__(self, home, *flags, **variables):
+    def __init__(self, home, *flags, command="up", **variables):
         self.variables = {"OPMATRIX_HOME": home, **variables}
         self._log = home / "up.log"
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [*OPMATRIX, "up", "--port=0", *flags],
+                [*OPMATRIX, command, "--port=0", *flags],
                 cwd=ROOT,
                 env=environment(**self.variables),
                 stdout=log,

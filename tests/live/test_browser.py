@@ -13,19 +13,16 @@ expect.set_options(timeout=30_000)
 
 
 MEASURED = ("onnxruntime-cpu", "reference")
-SPARE_THE_SLOW_JOBS = f"""
-from django.db.models import Q
-slow = ~Q(backend__slug__in={MEASURED}) | Q(suite__in=["sweep", "determinism", "timing"])
-Job.objects.filter(slow).update(state="cancelled")
+SPARE_THE_SLOW_JOBS = """
+Job.objects.filter(suite__in=["sweep", "determinism", "timing"]).update(state="cancelled")
 """
 
 
 @pytest.fixture(scope="module")
 def first_start(tmp_path_factory):
     """What `make run` starts. It is still measuring when the first test gets it."""
-    for backend in (*MEASURED, "openvino-cpu"):
-        require_backend(backend)
-    with Server(tmp_path_factory.mktemp("home")) as server:
+    require_backend("onnxruntime-cpu")
+    with Server(tmp_path_factory.mktemp("home"), *(f"--backend={each}" for each in MEASURED)) as server:
         server.first_jobs = server.jobs()
         threading.Thread(
             target=opmatrix, args=("manage", "shell", "-c", SPARE_THE_SLOW_JOBS), kwargs=server.variables
@@ -105,7 +102,7 @@ def test_the_page_shows_the_catalog_at_once_and_fills_in_by_itself(page, first_s
         )
     expect(page.locator("progress")).to_have_count(0)
     queued = {(job["backend"], job["suite"]) for job in first_start.first_jobs}
-    assert queued >= {(backend, suite) for backend in (*MEASURED, "openvino-cpu") for suite in SUITES}
+    assert queued >= {(backend, suite) for backend in MEASURED for suite in SUITES}
 
 
 def test_the_pages_show_what_onnxs_cases_miss(page, measured_server):

@@ -11,13 +11,16 @@ import pytest
 from tests.live.server import Server
 from tests.support import alive, eventually, opmatrix, report, result
 
+ONE = "--backend=reference"
+
 
 def wait_until_measuring(server):
     eventually(lambda: any(job["state"] == "running" and job["cases_done"] for job in server.jobs()))
 
 
+@pytest.mark.thorough
 def test_ctrl_c_leaves_no_process_and_a_second_start_carries_on(tmp_path):
-    with Server(tmp_path, "--no-measure") as first:
+    with Server(tmp_path, "--no-measure", ONE) as first:
         first.authorise()
         first.http.post("runs/", json=report(result("a"))).raise_for_status()
         job = first.http.post("jobs/", json={"backend": "reference"}).json()["id"]
@@ -29,14 +32,14 @@ def test_ctrl_c_leaves_no_process_and_a_second_start_carries_on(tmp_path):
     key = (tmp_path / "secret-key").read_text()
     assert stat.S_IMODE((tmp_path / "secret-key").stat().st_mode) == 0o600
 
-    with Server(tmp_path, "--no-measure") as second:
+    with Server(tmp_path, "--no-measure", ONE) as second:
         second.wait_for_jobs()
         assert [each["id"] for each in second.jobs()] == [job]
         assert second.cell("Add", "acme")["measured"] == second.cell("Add", "reference")["measured"] == "full"
         assert "Password" not in second.output
     assert (tmp_path / "secret-key").read_text() == key
 
-    with Server(tmp_path, "--no-worker") as third:
+    with Server(tmp_path, "--no-worker", ONE) as third:
         assert [
             each["id"]
             for each in third.jobs()
@@ -46,7 +49,7 @@ def test_ctrl_c_leaves_no_process_and_a_second_start_carries_on(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process that its parent died")
 def test_even_a_killed_server_takes_its_worker_along(tmp_path):
-    with Server(tmp_path) as server:
+    with Server(tmp_path, ONE) as server:
         wait_until_measuring(server)
         family = server.descendants()
         server.process.send_signal(signal.SIGKILL)

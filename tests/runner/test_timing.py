@@ -5,7 +5,7 @@ import pytest
 from runners.backends.devices import Device
 from runners.child_process import Stopped
 from runners.device_lock import holding
-from runners.measure import default_slug
+from runners.probing import default_slug
 from runners.suites.base import Wanted
 from runners.suites.timing.planning import PRIMITIVES, candidates, cases
 from tests.support import by_case, measured

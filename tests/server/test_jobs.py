@@ -2,22 +2,35 @@ from datetime import timedelta
 
 import pytest
 from django.utils import timezone
-
-from catalog import jobs
-from catalog.models import Job, Run
 from runners.broker import make_app, queue_for
+
+from catalog.models import Job, Run
 from tests.support import report, result
 
 REPORT = report(result("a"), slug="reference", suite="conformance", day=1)
 
 
+def offer(slug="reference", **fields):
+    return {"slug": slug, "suites": list(SUITES), "place": "cpu", "version": "1", **fields}
+
+
+def beat(api, *offers, name="gpu-1", **fields):
+    sent = {"name": name, "host": name, "identity": name, "offers": offers or [offer()], **fields}
+    return api.post("workers/heartbeat/", sent)
+
+
+def queued():
+    return sorted(Job.objects.filter(state="queued").values_list("backend__slug", "suite", "ops"))
+
+
 @pytest.fixture
 def job(api):
+    beat(api)
     return api.post("jobs/", {"backend": "reference", "suite": "conformance", "ops": ["Add"]}).json()["id"]
 
 
-def claim(api, job):
-    return api.post(f"jobs/{job}/claim/", {"worker": "gpu-1"})
+def claim(api, job, worker="gpu-1"):
+    return api.post(f"jobs/{job}/claim/", {"worker": worker})
 
 
 def state(api, job):
@@ -91,22 +104,22 @@ def test_a_failed_job_says_why_on_its_card(api, job):
 def test_a_silent_worker_loses_its_job_a_bounded_number_of_times(api, job):
     for attempt, after in enumerate(["queued", "queued", "errored"], start=1):
         claim(api, job)
-        jobs.tend()
+        make_round()
         assert state(api, job) == "running"
-        Job.objects.update(heard_at=timezone.now() - jobs.LEASE * 2)
-        jobs.tend()
+        Job.objects.update(heard_at=timezone.now() - lease() * 2)
+        make_round()
         assert state(api, job) == after
-        assert api.post(f"jobs/{job}/attempts/{attempt}/report/", REPORT).status_code == 409
+        assert api.post(f"jobs/{job}/attempts/{attempt - 1}/report/", REPORT).status_code == 409
     assert not Run.objects.exists()
 
 
 def test_a_lost_message_is_sent_again(api, job):
     messages()
-    jobs.tend()
-    jobs.tend()
+    make_round()
+    make_round()
     assert messages() == [[job]]
     Job.objects.update(announced_at=timezone.now() - timedelta(minutes=1))
-    jobs.tend()
+    make_round()
     assert messages() == [[job]]
 
 
@@ -115,3 +128,130 @@ def test_a_cancelled_job_turns_its_worker_away(api, admin_client, job):
     admin_client.post("/admin/catalog/job/", {"action": "cancel", "_selected_action": job})
     assert state(api, job) == "cancelled"
     assert api.post(f"jobs/{job}/attempts/1/progress/", {"done": 1, "total": 8}).status_code == 409
+
+
+def test_a_result_that_is_late_counts_unless_another_worker_has_the_job(api, job):
+    claim(api, job)
+    Job.objects.update(heard_at=timezone.now() - lease() * 2)
+    make_round()
+    assert api.post(f"jobs/{job}/attempts/1/report/", REPORT).status_code == 201
+    assert (state(api, job), claim(api, job).status_code, Run.objects.count()) == ("done", 409, 1)
+
+
+def test_a_job_goes_only_to_a_host_with_its_backend_and_a_free_device(api, job):
+    beat(api, offer("torch-cpu"), name="other")
+    beat(api, name="neighbour", host="gpu-1")
+    beat(api, offer(place="gpu-1"), name="next-card", host="gpu-1")
+    second = api.post("jobs/", {"backend": "reference"}).json()["id"]
+    assert [claim(api, job, each).status_code for each in ("stranger", "other", "gpu-1")] == [409, 409, 200]
+    assert [claim(api, second, each).status_code for each in ("neighbour", "next-card")] == [409, 200]
+
+
+def test_a_job_that_no_live_host_can_take_says_so_and_floods_no_broker(api, job):
+    assert api.get(f"jobs/{job}/").json()["obstacle"] == ""
+    Worker.objects.update(seen_at=timezone.now() - lease())
+    assert api.get(f"jobs/{job}/").json()["obstacle"] == "No live host has reference."
+    assert all("No live host has reference." in api.client.get(page).text for page in ("/", "/jobs/"))
+    assert "silent" in api.client.get("/workers/").text
+    messages()
+    make_round()
+    assert messages() == []
+
+
+def test_a_restarted_worker_gives_its_job_back_and_a_namesake_is_refused(api, job):
+    claim(api, job)
+    assert beat(api, identity="elsewhere", starting=True).status_code == 409
+    assert state(api, job) == "running"
+    beat(api, starting=True)
+    assert state(api, job) == "queued"
+
+
+def test_a_new_version_queues_its_suites_for_the_hosts_that_have_it(api):
+    for name in ("gpu-1", "old"):
+        beat(api, name=name)
+    assert queued() == []
+    for version in ("2", "3", "3"):
+        beat(api, offer(version=version))
+    assert queued() == sorted(("reference", suite, []) for suite in SUITES)
+    newest = Job.objects.first().pk
+    assert [claim(api, newest, each).status_code for each in ("old", "gpu-1")] == [409, 200]
+
+
+def test_all_backends_all_suites_or_the_failing_ops(api):
+    beat(api, offer(), offer("acme", suites=["nightly"], is_command=True))
+    api.upload(report(result("a"), result("m", "fail", "Mul"), slug="reference", suite="sweep"))
+    api.upload(report(result("m", "crash", "Mul")))
+    assert api.post("jobs/batch/", {"backends": [], "failing": True}).status_code == 201
+    assert queued() == [("acme", "nightly", []), ("reference", "sweep", ["Mul"])]
+    assert len(api.post("jobs/batch/", {"backends": []}).json()["jobs"]) == len(SUITES) + 1
+    assert len(queued()) == len(SUITES) + 2
+    assert api.post("jobs/", {"backend": "acme", "ops": ["Add"]}).json()["field"] == "ops"
+
+
+def test_the_page_and_the_admin_start_cancel_and_retry(api, admin_client):
+    beat(api)
+    assert "Queued 1 job." in admin_client.post("/jobs/start/", {"suite": "laws"}, follow=True).text
+    job = Job.objects.get().pk
+    admin_client.post(f"/jobs/{job}/cancel/")
+    assert admin_client.post(f"/jobs/{job}/retry/").url == f"/jobs/{job + 1}/"
+    assert api.post(f"jobs/{job + 1}/retry/", {}).status_code == 409
+    assert admin_client.get("/admin/catalog/job/add/").status_code == 200
+    admin_client.post("/admin/catalog/job/add/", {"suites": ["laws", "sweep"]})
+    assert queued() == [("reference", "laws", []), ("reference", "sweep", [])]
+
+
+def test_a_commands_log_is_not_for_strangers(api, client, admin_client):
+    beat(api, offer("acme", suites=["nightly"], is_command=True))
+    job = api.post("jobs/", {"backend": "acme"}).json()["id"]
+    claim(api, job)
+    api.post(f"jobs/{job}/attempts/1/progress/", {"done": 0, "total": 0, "log": "licence 4711"})
+    for address in (f"/jobs/{job}/", f"/jobs/{job}/pulse/", f"/api/v1/jobs/{job}/", "/api/v1/jobs/"):
+        assert ["licence 4711" in each.get(address).text for each in (client, admin_client)] == [False, True]
+
+
+def test_a_schedule_queues_once_when_it_is_due(api, admin_client):
+    beat(api)
+    form = {"name": "Nightly", "enabled": "on", "at": "02:00", "days": range(7), "suites": ["laws"]}
+    assert admin_client.post("/admin/catalog/schedule/add/", form).status_code == 302
+    make_round()
+    assert queued() == []
+    Schedule.objects.update(counted_from=timezone.now() - timedelta(days=3))
+    make_round()
+    assert queued() == [("reference", "laws", [])]
+    Job.objects.update(state="done")
+    make_round()
+    assert queued() == []
+
+
+def test_readiness_needs_a_scheduler(api):
+    assert api.client.get("/readyz").json()["scheduler"] is False
+    make_round()
+    assert api.client.get("/readyz").status_code == 200
+
+
+def test_a_token_for_some_backends_touches_no_other(api, job):
+    limited = Api("upload", "edit", "worker")
+    Token.objects.filter(pk=Token.objects.with_secret(limited.secret).pk).update(backends=["acme-*"])
+    run = api.upload(REPORT)["id"]
+    refused = [
+        limited.post("runs/", REPORT),
+        limited.delete(f"runs/{run}/"),
+        limited.post("imports/junit/?backend=reference", b'<testsuite><testcase name="a"/></testsuite>'),
+        limited.put("backends/reference/declaration/", {"format": 1}, 403),
+        limited.put("contracts/ai.onnx/Add/", {}, 403),
+        limited.post("jobs/", {"backend": "reference"}),
+        limited.post(f"jobs/{job}/cancel/", {}),
+        claim(limited, job),
+        beat(limited, name="other"),
+    ]
+    assert {each.status_code for each in refused} == {403}
+    limited.upload(report(result("a"), slug="acme-npu"))
+    assert beat(limited, offer(), offer("acme-npu"), name="other").json()["refused"] == ["reference"]
+
+
+def test_a_token_shows_its_last_use_and_expires(api):
+    assert Token.objects.get().last_used_at is None
+    api.get("runs/")
+    assert Token.objects.get().last_used_at is not None
+    Token.objects.update(expires_at=timezone.now())
+    assert "expired" in api.upload(REPORT, 401)["detail"]

@@ -1,0 +1,62 @@
+"""Deletes the old runs that neither the matrix, its history nor a gate needs."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import F
+
+from catalog.ingest.derive import lock_backend
+from catalog.ingest.reports import ReportReader
+from catalog.models import Backend, Job, Run, SuiteState
+from catalog.rules.branch_state import after_run, evidence_in
+
+_BATCH = 500
+
+
+@transaction.atomic
+def prune(backend: Backend, before: datetime, *, dry_run: bool = False) -> int:
+    backend = lock_backend(backend)
+    shaping = Run.objects.shaping_the_matrix_of(backend)
+    aside = backend.runs.filter(started_at__lt=before).exclude(pk__in=shaping.values("pk"))
+    keys = sorted(set(aside.values_list("pk", flat=True)) - set(_states_of_base_branches(backend)))
+    keys += [key for state in backend.states.all() for key in _quiet_runs(state, before)]
+    if not dry_run:
+        for start in range(0, len(keys), _BATCH):
+            Run.objects.filter(pk__in=keys[start : start + _BATCH]).delete()
+        backend.jobs.filter(finished_at__lt=before).exclude(state__in=Job.PENDING).delete()
+    return len(keys)
+
+
+def _states_of_base_branches(backend: Backend) -> Iterator[int]:
+    bases = backend.runs.exclude(base_branch="").values("base_branch")
+    settled: set[tuple[str, str]] = set()
+    for run in backend.runs.standing().filter(branch__in=bases, shards_in=F("shards")):  # newest first
+        if (run.branch, run.suite) not in settled:
+            yield run.pk
+        if not run.partial:
+            settled.add((run.branch, run.suite))
+
+
+def _quiet_runs(state: SuiteState, before: datetime) -> Iterator[int]:
+    """Those that left every case as it was, so that a replay without them gives the same history."""
+    if state.base_run is None:
+        return
+    in_history = {
+        key
+        for rows in (state.changes, state.turns, state.mentions, state.timings)
+        for key in rows.values_list("run", flat=True).distinct()
+    }
+    runs = Run.objects.shaping_the_matrix_of(state.backend).filter(suite=state.suite, started_at__lt=before)
+    reader, current, outcomes = ReportReader(), evidence_in([]), None
+    for run in runs.before(state.base_run):
+        current = after_run(current, evidence_in(reader.current(run)), partial=run.partial)
+        earlier, outcomes = (
+            outcomes,
+            {
+                case: (each.domain, each.result.op, each.result.lowered, each.result.outcome)
+                for case, each in current.items()
+            },
+        )
+        if outcomes == earlier and run.pk not in in_history:
+            yield run.pk

@@ -1,0 +1,87 @@
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required, permission_required
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from catalog.jobs import queueing
+from catalog.models import Backend, Job, Schedule
+from catalog.queries.activity import change_stamp, pending_jobs
+from catalog.queries.fleet import Fleet
+from catalog.views.cases import page_of
+
+
+def job_list(request: HttpRequest) -> HttpResponse:
+    stamp, fleet = change_stamp(pending_jobs()), Fleet()
+    page = page_of(request, Job.objects.select_related("backend", "run").defer("log"))
+    context = {"stamp": stamp, "page": page, "jobs": fleet.explained(page), "fleet": fleet}
+    return render(request, "opmatrix/jobs.html", context)
+
+
+def job_page(request: HttpRequest, pk: int) -> HttpResponse:
+    stamp = change_stamp(pending_jobs())
+    (job,) = Fleet().explained([get_object_or_404(Job, pk=pk)])
+    log = job.log_for(is_known=request.user.is_authenticated)
+    context = {"stamp": stamp, "job": job, "log": log, "pulse": reverse("job-pulse", args=[pk])}
+    return render(request, "opmatrix/job.html", context)
+
+
+def worker_list(request: HttpRequest) -> HttpResponse:
+    context = {"stamp": change_stamp(pending_jobs()), "fleet": Fleet(), "schedules": Schedule.objects.all()}
+    return render(request, "opmatrix/workers.html", context)
+
+
+@never_cache
+def pulse(request: HttpRequest, pk: int | None = None) -> JsonResponse:
+    """Polled by the pages that fill in as jobs run."""
+    pending = pending_jobs()
+    jobs = [
+        {"id": job.pk, "done": job.cases_done, "total": job.cases_total, "text": job.progress_text}
+        for job in pending
+    ]
+    log = get_object_or_404(Job, pk=pk).log_for(is_known=request.user.is_authenticated) if pk else ""
+    return JsonResponse({"stamp": change_stamp(pending), "jobs": jobs, "log": log})
+
+
+@require_POST
+@login_required
+@permission_required("catalog.add_job", raise_exception=True)
+def start_jobs(request: HttpRequest) -> HttpResponse:
+    fleet = Fleet()
+    slugs, suites = ([each for each in request.POST.getlist(name) if each] for name in ("backend", "suite"))
+    wishes = queueing.wishes_for(slugs, suites, failing="failing" in request.POST)
+    queued = queueing.queue(
+        (wish for wish in wishes if wish.slug in fleet.slugs), request.user.get_username()
+    )
+    messages.info(request, queueing.in_words(queued))
+    return redirect("jobs")
+
+
+@require_POST
+@login_required
+@permission_required("catalog.add_job", raise_exception=True)
+def measure_again(request: HttpRequest, slug: str) -> HttpResponse:
+    backend = get_object_or_404(Backend, slug=slug)
+    queueing.queue(queueing.wishes_for([slug], []), request.user.get_username())
+    back = request.POST.get("next", "")
+    return redirect(back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else backend)
+
+
+@require_POST
+@login_required
+@permission_required("catalog.change_job", raise_exception=True)
+def cancel_job(request: HttpRequest, pk: int) -> HttpResponse:
+    queueing.cancel(Job.objects.filter(pk=pk))
+    return redirect("job", pk)
+
+
+@require_POST
+@login_required
+@permission_required("catalog.add_job", raise_exception=True)
+def retry_job(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(Job, pk=pk)
+    queued = queueing.retry([job], request.user.get_username())
+    return redirect(queued[0].job if queued else job)

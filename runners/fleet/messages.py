@@ -1,0 +1,63 @@
+"""What a worker and the server tell each other."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from runners.documents import MAX_RESULTS, Label, Name
+
+MAX_LOG = 16_000  # characters
+_Cases = Annotated[int, Meta(ge=0, le=MAX_RESULTS)]
+
+
+class Offered(Struct, frozen=True, kw_only=True):
+    """`place` is the device's name on its host, such as gpu-0. A job may name the `alias` for the slug."""
+
+    slug: Name
+    suites: Annotated[list[Name], Meta(min_length=1, max_length=100)]
+    place: Name
+    alias: Label = ""
+    version: Label = ""
+    device: Label = ""
+    driver: Label = ""
+    is_command: bool = False
+
+
+class Heartbeat(Struct, frozen=True, kw_only=True):
+    """`identity` outlives the process, and tells a restart from another worker of the same name."""
+
+    name: Name
+    host: Name
+    identity: Name
+    offers: Annotated[list[Offered], Meta(max_length=200)]
+    starting: bool = False
+    stopping: bool = False
+    measure_new_versions: bool = True
+
+
+class Welcome(Struct, frozen=True):
+    """`refused` are the offers that the token is not for."""
+
+    lease_seconds: float
+    refused: list[str]
+
+
+class JobClaim(Struct, frozen=True):
+    worker: Name
+
+
+class JobOrder(Struct, frozen=True):
+    backend: str
+    suite: str
+    ops: list[str]
+    attempt: int
+
+
+class JobProgress(Struct, frozen=True):
+    done: _Cases
+    total: _Cases
+    log: Annotated[str, Meta(max_length=MAX_LOG)] = ""
+
+
+class JobFailure(Struct, frozen=True):
+    error: Annotated[str, Meta(min_length=1)]

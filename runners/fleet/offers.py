@@ -1,0 +1,103 @@
+"""What this worker can run. A job's names are only ever looked up here."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import msgspec
+
+from runners.backends import BACKENDS
+from runners.child_process import Stopped
+from runners.device_lock import holding
+from runners.documents import FAILURES, Result, count_outcomes
+from runners.errors import CannotDo
+from runners.fleet.command import run_command, version_of
+from runners.fleet.config import BackendEntry, CommandEntry, Config
+from runners.fleet.lease import Lease
+from runners.fleet.messages import JobOrder, Offered
+from runners.fleet.outbox import REPORT_ROUTE, Output
+from runners.measure import Order, measure
+from runners.probing import AT_ONCE, default_slug, place_of, probe
+from runners.suites import SUITES
+from runners.terminal import counts_line
+
+_LOGGED_MESSAGE = 200
+
+
+@dataclass(frozen=True)
+class Ability:
+    offered: Offered
+    run: Callable[[JobOrder, Lease], Output]
+
+    def serves(self, order: JobOrder) -> bool:
+        return order.backend in (self.offered.slug, self.offered.alias) and order.suite in self.offered.suites
+
+
+def find_abilities(config: Config) -> tuple[list[Ability], dict[str, CannotDo]]:
+    """Gives also, by name, why the others cannot start."""
+    slugs = list(dict.fromkeys(each.backend for each in config.command))
+    commands = [[each for each in config.command if each.backend == slug] for slug in slugs]
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        found = [*pool.map(_of_backend, config.backend), *pool.map(_of_commands, commands)]
+    by_slug = {each.offered.slug: each for each in found if isinstance(each, Ability)}
+    named = zip([*(each.name for each in config.backend), *slugs], found, strict=True)
+    return list(by_slug.values()), {name: each for name, each in named if isinstance(each, CannotDo)}
+
+
+def _of_backend(entry: BackendEntry) -> Ability | CannotDo:
+    ready = probe(entry.name, entry.options)
+    if isinstance(ready, CannotDo):
+        return ready
+    is_plain = (
+        entry.name in BACKENDS and not entry.slug and default_slug(entry.name, entry.options) == entry.name
+    )
+    offered = Offered(
+        slug=entry.slug or default_slug(entry.name, entry.options, ready.device),
+        alias=entry.name if is_plain else "",
+        suites=list(SUITES),
+        place=place_of(entry.name, entry.options, ready.device),
+        version=ready.version,
+        device=ready.device.name,
+        driver=ready.device.driver or "",
+    )
+    return Ability(offered, partial(_measure, entry))
+
+
+def _measure(entry: BackendEntry, order: JobOrder, lease: Lease) -> Output:
+    def log_failure(result: Result) -> None:
+        if result.outcome in FAILURES:
+            first_line = (result.message or "").partition("\n")[0][:_LOGGED_MESSAGE]
+            lease.write_log(f"{result.outcome}: {result.case}: {first_line}\n")
+
+    wanted = Order(entry.name, order.suite, order.ops, options=entry.options, slug=order.backend)
+    report = measure(wanted, lease.note_progress, lease.stop, log_failure)
+    lease.write_log(f"{counts_line(count_outcomes(report.results))}.\n")
+    return Output(REPORT_ROUTE, msgspec.json.encode(report))
+
+
+def _of_commands(entries: Sequence[CommandEntry]) -> Ability | CannotDo:
+    """They are the suites of one backend."""
+    first = entries[0]
+    try:
+        version = version_of(first)
+    except (CannotDo, OSError) as problem:
+        return CannotDo(f"{first.backend} cannot start. {problem}")
+    by_suite = {each.suite: each for each in entries}
+
+    def run(order: JobOrder, lease: Lease) -> Output:
+        with holding(first.device, alone=False, keep_waiting=partial(_raise_if_set, lease.stop)):
+            return run_command(by_suite[order.suite], lease.write_log, lease.stop)
+
+    return Ability(
+        Offered(
+            slug=first.backend, suites=list(by_suite), place=first.device, version=version, is_command=True
+        ),
+        run,
+    )
+
+
+def _raise_if_set(stop: threading.Event) -> None:
+    if stop.is_set():
+        raise Stopped

@@ -1,0 +1,90 @@
+"""A worker's heartbeat, and the folder that keeps its name and its outbox across restarts."""
+
+import fcntl
+import logging
+import secrets
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote
+
+from runners.client import Client, is_conflict, is_passing
+from runners.errors import CannotDo
+from runners.fleet.messages import Heartbeat, Offered, Welcome
+from runners.home import home_folder
+
+log = logging.getLogger("opmatrix.worker")
+
+_BEATS_A_LEASE = 8
+_RETRY_SECONDS = 2
+
+
+@contextmanager
+def own_folder(name: str) -> Iterator[Path]:
+    folder = home_folder() / "workers" / f"{quote(name, safe='@')}.d"
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CannotDo(f"A worker named {name} is already running here. Give another --name.") from None
+        yield folder
+
+
+class Presence:
+    def __init__(
+        self, client: Client, name: str, folder: Path, offers: Callable[[], list[Offered]], *, measure: bool
+    ) -> None:
+        identity = folder / "identity"
+        if not identity.exists():
+            identity.write_text(secrets.token_hex())
+        self._client, self._name, self._offers, self._measure = client, name, offers, measure
+        self._identity = identity.read_text()
+        self._leaving = threading.Event()
+
+    def arrive(self) -> Welcome:
+        """Waits for a server that is away, and for an earlier worker of this name to fall silent."""
+        told = ""
+        while True:
+            try:
+                welcome = self._beat(starting=True)
+                break
+            except CannotDo as problem:
+                if not (is_passing(problem) or is_conflict(problem)):
+                    raise
+                if told != (told := str(problem)):
+                    log.warning("Waiting. %s", problem)
+                self._leaving.wait(_RETRY_SECONDS)
+        pause = welcome.lease_seconds / _BEATS_A_LEASE
+        threading.Thread(target=self._keep_beating, args=(pause,), daemon=True).start()
+        return welcome
+
+    def leave(self) -> None:
+        self._leaving.set()
+        with suppress(CannotDo):
+            self._beat(stopping=True)
+
+    def _keep_beating(self, pause: float) -> None:
+        was_heard = True
+        while not self._leaving.wait(pause):
+            try:
+                self._beat()
+                was_heard = True
+            except CannotDo as problem:
+                if was_heard:
+                    log.warning("The heartbeat was not heard. %s", problem)
+                was_heard = False
+
+    def _beat(self, *, starting: bool = False, stopping: bool = False) -> Welcome:
+        beat = Heartbeat(
+            name=self._name,
+            host=socket.gethostname(),
+            identity=self._identity,
+            offers=self._offers(),
+            starting=starting,
+            stopping=stopping,
+            measure_new_versions=self._measure,
+        )
+        return self._client.beat(beat)

@@ -1,0 +1,70 @@
+"""What a backend is on this host: whether it starts, on which device, and under which slug."""
+
+import hashlib
+import re
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import cast
+
+from runners.backends import BACKENDS, MODULE_PREFIX, adapter_for
+from runners.backends.devices import DEVICE_INDEX, Device
+from runners.child_process import Limits
+from runners.documents import MAX_SLUG, Declaration
+from runners.errors import CannotDo
+from runners.protocol import Ready, Setup
+from runners.sandbox import Sandbox
+from runners.suites import DEFAULT_SUITE
+
+CPU = "cpu"
+AT_ONCE = 4
+
+
+def probe(name: str, options: Mapping[str, str] = {}) -> Ready | CannotDo:
+    """Really starts the backend, since an installed one may still lack a driver or a device."""
+    with Sandbox(Setup(name, dict(options), DEFAULT_SUITE), Limits(), threading.Event()) as sandbox:
+        try:
+            return sandbox.start()
+        except CannotDo as cause:
+            return cause
+
+
+def probe_backends(names: Sequence[str] = tuple(BACKENDS)) -> dict[str, Ready | CannotDo]:
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        return dict(zip(names, pool.map(probe, names), strict=True))
+
+
+def default_slugs(names: Sequence[str]) -> dict[str, str]:
+    """Of those backends that can start here."""
+    started = probe_backends(names).items()
+    return {name: default_slug(name, {}, state.device) for name, state in started if isinstance(state, Ready)}
+
+
+def place_of(backend: str, options: Mapping[str, str], device: Device) -> str:
+    """What it keeps busy on this host."""
+    on_gpu = adapter_for(backend).gpu and not device.software
+    return f"gpu-{int(options.get(DEVICE_INDEX, 0))}" if on_gpu else CPU
+
+
+def read_own_declaration(backend: str) -> Declaration:
+    if not adapter_for(backend).declarer:
+        declaring = ", ".join(name for name, adapter in BACKENDS.items() if adapter.declarer)
+        raise CannotDo(f"{backend} has no declaration that Opmatrix can read. These have: {declaring}.")
+    with Sandbox(Setup(backend, {}, DEFAULT_SUITE, declare=True), Limits(), threading.Event()) as sandbox:
+        return cast(Declaration, sandbox.start().declaration)
+
+
+def default_slug(backend: str, options: Mapping[str, str], device: Device | None = None) -> str:
+    """Another model of GPU, or other options, make another column, so they are part of the slug."""
+    words = [
+        backend.removeprefix(MODULE_PREFIX),
+        device.model if device and adapter_for(backend).gpu else "",
+        *(f"{key}-{value}" for key, value in sorted(options.items()) if key != DEVICE_INDEX),
+    ]
+    slug = re.sub(r"[^a-z0-9]+", "-", " ".join(words).lower()).strip("-")
+    # A user's module called `reference` must not take the built-in backend's column.
+    if backend.startswith(MODULE_PREFIX) and (slug in BACKENDS or not slug):
+        slug = f"module-{slug}"
+    if len(slug) > MAX_SLUG:
+        slug = f"{slug[: MAX_SLUG - 9]}-{hashlib.sha256(slug.encode()).hexdigest()[:8]}"
+    return slug
