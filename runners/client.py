@@ -60,6 +60,11 @@ class Client:
     ) -> Any:
         return self._send_patiently("POST", import_route(format_name, options), list(files)).json()
 
+    def check_model(self, structure: bytes, slugs: Sequence[str]) -> Any:
+        return self._send(
+            "POST", f"model-checks/?{urlencode({'backend': slugs}, doseq=True)}", structure
+        ).json()
+
     def gate(self, **query: Any) -> Any:
         return self._send_patiently("GET", f"gate/?{urlencode(query, doseq=True)}", None).json()
 

@@ -27,8 +27,8 @@ class BadDocument(Exception):
 
 
 class TooLarge(BadDocument):
-    def __init__(self) -> None:
-        super().__init__("body", f"more than the limit of {MAX_BYTES // 2**20} MiB. Send it in shards.")
+    def __init__(self, remedy: str = "Send it in shards.") -> None:
+        super().__init__("body", f"more than the limit of {MAX_BYTES // 2**20} MiB. {remedy}")
 
 
 def unzipped(data: bytes) -> bytes:

@@ -23,7 +23,9 @@ def answer_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, ValidationError):
         error = _first_fault("", error.detail)
     if isinstance(error, BadDocument):
-        code = _STATUS.get(type(error), status.HTTP_400_BAD_REQUEST)
+        code = next(
+            (code for kind, code in _STATUS.items() if isinstance(error, kind)), status.HTTP_400_BAD_REQUEST
+        )
         return Response({"detail": str(error), "field": error.place}, code)
     if isinstance(error, NotYours):
         return Response(

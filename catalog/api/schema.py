@@ -12,6 +12,7 @@ from catalog.rules.contracts import Contract
 from catalog.rules.differences import Verdict
 from runners.documents import Declaration, Report
 from runners.fleet import messages
+from runners.model_check.documents import ModelAnswer
 
 _REFERENCE = "#/components/schemas/{name}"
 
@@ -211,7 +212,7 @@ def add_documents(result: dict[str, Any], **context: Any) -> dict[str, Any]:
     steps = (messages.JobProgress, messages.JobFailure)
     answers = (Receipt, ImportReceipt, PushPlan, MatrixAnswer, FloorAnswer, AvailabilityAnswer, Error)
     _, schemas = msgspec.json.schema_components(
-        [*documents, *fleet, *steps, *answers, DiffAnswer, GateAnswer], ref_template=_REFERENCE
+        [*documents, *fleet, *steps, *answers, DiffAnswer, GateAnswer, ModelAnswer], ref_template=_REFERENCE
     )
     result["components"].setdefault("schemas", {}).update(schemas)
     return result

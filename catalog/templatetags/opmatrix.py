@@ -36,6 +36,7 @@ _SECTIONS = (
     {"numerics": "Numerics"},
     {"capabilities": "Capabilities", "availability": "Availability"},
     {"findings": "Findings", "known-issues": "Known issues"},
+    {"check": "Check a model"},
     {"runs": "Runs", "history": "History", "compare": "Compare", "upload": "Upload"},
     {"jobs": "Jobs", "workers": "Workers"},
 )

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from runners.commands import backends, declare, domain, gaps, gate, reproduce, run, upload, worker
+from runners.commands import backends, check, declare, domain, gaps, gate, reproduce, run, upload, worker
 from runners.errors import CannotDo, SaidNo
 from runners.terminal import warn
 
@@ -29,6 +29,7 @@ RUNNER_COMMANDS: Mapping[str, Command] = {
     "upload": upload,
     "gate": gate,
     "domain": domain,
+    "check": check,
     "worker": worker,
 }
 

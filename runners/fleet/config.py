@@ -30,7 +30,7 @@ class CommandEntry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     device: Annotated[str, Meta(pattern=r"\A[\w.-]{1,100}\Z")] = "cpu"
     version: Label = ""
     version_command: _Words | None = None
-    exit_codes: list[int] = [0, 1]  # a test runner exits 1 when a test fails
+    exit_codes: tuple[int, ...] = (0, 1)  # a test runner exits 1 when a test fails
     parameters: dict[str, str | int | bool | list[str]] = {}
 
 

@@ -69,7 +69,23 @@ function keepFilesAcrossPreviews(form) {
   });
 }
 
-document.querySelectorAll("form#upload").forEach(keepFilesAcrossPreviews);
+function checkModelsAsTheyCome(form) {
+  const field = form.elements.file;
+  const check = () => {
+    if (field.files[0]?.size > form.dataset.most) document.getElementById("outcome").textContent = form.dataset.tooLarge;
+    else form.requestSubmit();
+  };
+  field.addEventListener("change", check);
+  addEventListener("dragover", (event) => event.preventDefault());
+  addEventListener("drop", (event) => {
+    event.preventDefault();
+    field.files = event.dataTransfer.files;
+    check();
+  });
+}
+
+document.querySelectorAll("form#check").forEach(checkModelsAsTheyCome);
+document.querySelectorAll("form#upload, form#check").forEach(keepFilesAcrossPreviews);
 document.querySelectorAll("form.filters").forEach(applyFiltersAsTheyChange);
 drawChart();
 followJobs();

@@ -44,12 +44,10 @@ def test_it_works_behind_the_manuals_proxy(tmp_path):
         ours = {"443": f"127.0.0.1:{port}", "/etc/ssl/ops.pem": file, "/etc/ssl/ops.key": key}
         for theirs, value in {"http://127.0.0.1:8000": server.url, **ours}.items():
             site = site.replace(f" {theirs}", f" {value}")
-        folders = "".join(
-            f"{each}_temp_path {tmp_path};" for each in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-        )
-        (tmp_path / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {folders} {site} }}"
-        )
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        folders = "".join(f"{each}_temp_path {tmp_path};" for each in kinds)
+        settings = f"pid pid; events {{}} http {{ access_log off; {folders} {site} }}"
+        (tmp_path / "nginx.conf").write_text(f"daemon off; master_process off; {settings}")
         nginx = [program("nginx", folders=["/usr/sbin"]), "-e", "stderr", "-p", tmp_path, "-c", "nginx.conf"]
         trust = ssl.create_default_context(cafile=file)
         with running(nginx), httpx.Client(base_url=public, verify=trust, trust_env=False) as browser:

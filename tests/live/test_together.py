@@ -90,7 +90,7 @@ def test_a_backup_moves_everything_to_the_other_database(server, tmp_path):
         assert rows_in(tmp_path / "again.gz") == rows_in(file)
         with Server(tmp_path, command="web", **other) as moved:
             moved.http.headers.update(server.http.headers)  # the old token
-            for route in ("matrix/", "findings/?page_size=1000", "domains/ai.onnx/", "runs/1/report/"):
+            for route in ("matrix/", "backends/one/floor/", "domains/ai.onnx/", "runs/1/report/"):
                 assert moved.http.get(route).json() == server.http.get(route).json(), route
             assert moved.http.post("runs/", json=night("one", 9, 1)).status_code == 201
             assert "Password" not in moved.output

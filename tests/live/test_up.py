@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from tests.live.server import Server
-from tests.support import alive, eventually, opmatrix, report, result
+from tests.models import one_op, saved
+from tests.support import alive, declaration, eventually, opmatrix, report, result
 
 ONE = "--backend=reference"
 
@@ -146,3 +147,13 @@ def test_an_absent_broker_costs_no_job(tmp_path):
             server.authorise()
             answer = server.http.post("jobs/", json={"backend": "reference"})
             assert (answer.status_code, answer.json()["state"]) == (201, "queued")
+
+
+def test_check_exits_1_unless_a_named_backend_runs_it(server, tmp_path):
+    server.http.put("backends/claims/declaration/", json=declaration("Relu")).raise_for_status()
+    file, anonymous = saved(tmp_path, one_op()), server.client_variables | {"OPMATRIX_TOKEN": ""}
+    flags = (["--json"], ["--backend=claims"], ["--backend=claims", "--allow=declared"], ["--backend=typo"])
+    finished = [opmatrix("check", file, *each, **anonymous) for each in flags]
+    assert [each.returncode for each in finished] == [0, 1, 0, 2]
+    assert json.loads(finished[0].stdout)["backends"]["claims"]["verdict"] == "declared"
+    assert "Relu-14 float32, 1 node(s): Declared, and not measured." in finished[1].stdout

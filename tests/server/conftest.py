@@ -1,4 +1,5 @@
 import pytest
+from django.core.cache import cache
 
 from catalog.onnx.loader import load_onnx_catalog
 from tests.server.api import Api
@@ -13,3 +14,8 @@ def django_db_setup(django_db_setup, django_db_blocker):
 @pytest.fixture
 def api(db):
     return Api("upload", "edit", "worker")
+
+
+@pytest.fixture(autouse=True)
+def nothing_cached():
+    cache.clear()

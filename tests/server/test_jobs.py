@@ -2,9 +2,13 @@ from datetime import timedelta
 
 import pytest
 from django.utils import timezone
-from runners.broker import make_app, queue_for
 
-from catalog.models import Job, Run
+from catalog.jobs.scheduling import make_round
+from catalog.models import Job, Run, Schedule, Token, Worker
+from catalog.models.workers import lease
+from runners.fleet.broker import make_app, queue_for
+from runners.suites import SUITES
+from tests.server.api import Api
 from tests.support import report, result
 
 REPORT = report(result("a"), slug="reference", suite="conformance", day=1)

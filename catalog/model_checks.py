@@ -1,0 +1,68 @@
+"""From the bytes of a model to the answer, for the page and the route alike."""
+
+import tempfile
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from django.http import HttpRequest
+from rest_framework.exceptions import Throttled
+
+from catalog.models import Domain
+from catalog.queries.filters import Filters
+from catalog.queries.matrix import shown_backends
+from catalog.queries.model_check import check_model
+from catalog.rates import ModelChecks
+from runners.documents import DEFAULT_DOMAIN
+from runners.errors import CannotDo
+from runners.json_bytes import MAX_BYTES, BadDocument, TooLarge
+from runners.model_check.documents import ModelAnswer, Structure
+from runners.model_check.reading import read_structure
+
+_READERS = threading.BoundedSemaphore(2)  # each may take gigabytes
+_WAIT_SECONDS = 20
+
+
+class ModelTooLarge(TooLarge):
+    def __init__(self) -> None:
+        super().__init__("Use `opmatrix check MODEL`, which sends only its structure.")
+
+
+def admit(request: HttpRequest, *, is_known: bool) -> None:
+    """Before the body is read."""
+    if not is_known:
+        ModelChecks().admit(request)
+    if int(request.META.get("CONTENT_LENGTH") or 0) > MAX_BYTES:
+        raise ModelTooLarge
+
+
+def answer_for(model: bytes, slugs: Sequence[str] = ()) -> ModelAnswer:
+    structure = _structure(model)
+    # Those that speak of any domain of the model: a Vulkan device's column is no answer for ONNX.
+    filters = (
+        [Filters(backends=tuple(slugs))] if slugs else [Filters(domain=each) for each in _domains(structure)]
+    )
+    backends = {backend.slug: backend for each in filters for backend in shown_backends(each)}
+    if unknown := [slug for slug in slugs if slug not in backends]:
+        raise BadDocument("backend", f"no backend is named {unknown[0]}.")
+    return check_model(structure, [backends[slug] for slug in sorted(backends)])
+
+
+def _domains(structure: Structure) -> list[str]:
+    return list(
+        Domain.objects.filter(name__in=[DEFAULT_DOMAIN, *structure.opsets]).values_list("name", flat=True)
+    )
+
+
+def _structure(model: bytes) -> Structure:
+    if not _READERS.acquire(timeout=_WAIT_SECONDS):
+        raise Throttled(detail="The server is busy with other models. Try again in a minute.")
+    try:
+        with tempfile.NamedTemporaryFile(prefix="opmatrix-") as file:
+            file.write(model)
+            file.flush()
+            return read_structure(Path(file.name))
+    except CannotDo as problem:
+        raise BadDocument("model", str(problem)) from None
+    finally:
+        _READERS.release()

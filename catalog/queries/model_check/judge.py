@@ -1,0 +1,157 @@
+"""The evidence about one model's ops, read once, and the verdict on each need."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import msgspec
+from django.db.models import Max, Min
+from django.urls import reverse
+
+from catalog.models import Backend, Op, Tally
+from catalog.models.ops import ops_by_name
+from catalog.queries.claims import Claims
+from catalog.queries.evidence import versions_of
+from catalog.queries.filters import Filters
+from catalog.rules.declared import Form
+from catalog.rules.model_needs import Finding, Tried, measured
+from catalog.rules.versions import version_in_force
+from runners.documents import DEFAULT_DOMAIN
+from runners.model_check.documents import Blocker, Need, Structure
+
+_OLDEST_OPSET = 7  # runtimes load none before it
+
+
+class Judge:
+    def __init__(self, structure: Structure, backends: Sequence[Backend]) -> None:
+        self.structure, self.backends = structure, backends
+        known = ops_by_name(
+            Op.objects.listed().filter(domain__name__in=structure.opsets).select_related("domain")
+        )
+        self._ops = {key: known[key] for need in structure.needs if (key := (need.domain, need.op)) in known}
+        self.ops = Op.objects.filter(pk__in=[op.pk for op in self._ops.values()])
+        self.claims = Claims(backends)
+        self._forms = versions_of(self.ops)
+        self._cases: dict[tuple[int, int], list[Tried]] = defaultdict(list)
+        tallies = Tally.objects.filter(state__backend__in=backends)
+        columns = ("count" if name == "number" else name for name in Tried._fields)
+        for backend, op, *facts in tallies.filter(op__in=self.ops).values_list(
+            "state__backend", "op", *columns
+        ):
+            self._cases[backend, op].append(Tried(*facts))
+        by_domain = tallies.values_list("state__backend", "op__domain__name")
+        self._refused = {
+            (key, name): n for key, name, n in by_domain.filter(reason="opset").annotate(Min("opset"))
+        }
+        self._loaded = {
+            (key, name): n for key, name, n in by_domain.filter(outcome="pass").annotate(Max("opset"))
+        }
+
+    def op(self, need: Need) -> Op | None:
+        return self._ops.get((need.domain, need.op))
+
+    def forms(self, need: Need) -> Sequence[Form]:
+        return self._forms[op.pk] if (op := self.op(need)) else ()
+
+    def versions(self, need: Need) -> list[int]:
+        return [form.since for form in self.forms(need)]
+
+    def cases(self, backend: Backend, need: Need) -> Sequence[Tried]:
+        return self._cases[backend.pk, op.pk] if (op := self.op(need)) else ()
+
+    def evidence_url(self, backend: Backend, need: Need) -> str | None:
+        op, filters = self.op(need), Filters(dtype=need.dtype or "", opset=need.opset)
+        return op and reverse("cell", args=[backend.slug, need.domain, op.name]) + filters.case_query
+
+    def need(self, backend: Backend, need: Need) -> Finding:
+        """Measurement outranks declaration."""
+        if found := measured(need, self.versions(need), self.cases(backend, need)):
+            return found
+        found = self._declared(backend, need)
+        others = (
+            self._declared(backend, msgspec.structs.replace(need, dtype=each)) for each in need.other_dtypes
+        )
+        if found.verdict == "blocked":
+            return next((each for each in others if each.verdict != "blocked"), found)
+        return found
+
+    def _declared(self, backend: Backend, need: Need) -> Finding:
+        op, declaration = self.op(need), self.claims.declaration(backend)
+        if op is None:
+            if declaration and declaration.complete:
+                return Finding("blocked", "Its declaration is complete, and does not have this op.")
+            return Finding("unknown", "Nothing is known of this op.")
+        if unmet := self.claims.unmet(backend, op, need.dtype or ""):
+            return Finding("blocked", f"Not measured, and its target lacks {'; and '.join(unmet)}.")
+        claims = self.claims.of(backend, op, self.forms(need))
+        fitting = [
+            entry
+            for entry in claims.entries
+            if all(need.types.get(variable) in (None, *listed) for variable, listed in entry.types.items())
+        ]
+        claims = replace(claims, entries=fitting, complete=claims.complete or bool(claims.entries))
+        state = claims.state(need.dtype, need.opset).state
+        if state == "none":
+            return Finding("blocked", "Not measured, and not declared for this version and these types.")
+        if need.dtype is None or None in need.types.values():
+            return Finding("unknown", "A type of it could not be inferred.")
+        if state == "unknown":
+            return Finding(
+                "unknown", "No case and no declaration speaks of it in this version and these types."
+            )
+        return Finding("declared", f"Declared{' in part' * (state == 'partial')}, and not measured.")
+
+    def whole_model(self, backend: Backend, opsets: Mapping[str, int]) -> Iterator[Blocker]:
+        structure, url = self.structure, backend.get_absolute_url()
+        if structure.fault:
+            yield Blocker(verdict="unknown", reason=f"ONNX holds the model invalid: {structure.fault}")
+        for domain, opset in opsets.items():
+            if (newest := self._newest_opset(backend, domain)) is not None and opset > newest:
+                reason = (
+                    f"The model imports opset {opset} of {domain}, and the newest that it loads is {newest}."
+                )
+                yield Blocker(verdict="blocked", reason=reason, domain=domain, version=opset, url=url)
+            elif opset > structure.newest_opsets.get(domain, opset):
+                reason = f"Opset {opset} of {domain} is newer than this server's catalog."
+                yield Blocker(verdict="unknown", reason=reason, domain=domain, version=opset)
+        newest = self._newest_opset(backend, DEFAULT_DOMAIN)
+        if newest is not None and opsets.get(DEFAULT_DOMAIN, 0) <= newest < structure.ir_opset:
+            reason = f"The file's IR version, {structure.ir_version}, came after opset {newest}, its newest."
+            yield Blocker(
+                verdict="unknown", reason=reason, url=url, ways_out=["Save it with a lower `ir_version`."]
+            )
+
+    def _newest_opset(self, backend: Backend, domain: str) -> int | None:
+        loaded, refused = self._loaded.get((backend.pk, domain)) or 0, self._refused.get((backend.pk, domain))
+        if refused and refused > loaded:
+            return int(refused) - 1
+        declaration = self.claims.declaration(backend)
+        target = str(declaration.target.versions.get(domain, "")) if declaration else ""
+        return max(int(target), loaded) if target.isdecimal() else None
+
+    def passes_under(self, backend: Backend, need: Need, opset: int) -> bool:
+        since = version_in_force(self.versions(need), opset)
+        form = next((each for each in self.forms(need) if each.since == since), None)
+        if not form or form.deprecated or opset > (self._newest_opset(backend, need.domain) or opset):
+            return False
+        moved = msgspec.structs.replace(need, version=since, opset=opset)
+        found = measured(moved, self.versions(need), self.cases(backend, need))
+        return bool(found and found.verdict == "runs")
+
+    def other_opsets(self, domain: str) -> list[int]:
+        first = _OLDEST_OPSET if domain == DEFAULT_DOMAIN else 1
+        known = range(first, self.structure.newest_opsets.get(domain, 0) + 1)
+        return [opset for opset in known if opset != self.structure.opsets.get(domain)]
+
+    def opsets_for_the_model(self, backend: Backend) -> list[int]:
+        needs = self.structure.needs
+        if any(self.need(backend, each).verdict != "runs" for each in needs if each.domain != DEFAULT_DOMAIN):
+            return []
+        return [
+            opset
+            for opset in self.other_opsets(DEFAULT_DOMAIN)
+            if not any(self.whole_model(backend, self.structure.opsets | {DEFAULT_DOMAIN: opset}))
+            and all(
+                self.passes_under(backend, each, opset) for each in needs if each.domain == DEFAULT_DOMAIN
+            )
+        ]

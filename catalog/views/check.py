@@ -1,0 +1,43 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.csrf import csrf_exempt
+from rest_framework.exceptions import Throttled
+
+from catalog.model_checks import ModelTooLarge, admit, answer_for
+from catalog.uploaded_files import named_contents
+from runners.json_bytes import MAX_BYTES, BadDocument, TooLarge
+from runners.model_check.documents import MEANINGS, VERDICTS
+
+_COLOURS = dict(zip(VERDICTS, ("failing", "untested", "none", "none", "partial", "full"), strict=True))
+
+
+@csrf_exempt  # it stores nothing, and the check would read the body before the limits are applied
+def check_page(request: HttpRequest) -> HttpResponse:
+    context: dict[str, Any] = {"most_bytes": MAX_BYTES, "too_large": ModelTooLarge().problem}
+    status = 200
+    if request.method == "POST":
+        try:
+            context |= _checked(request)
+        except TooLarge:
+            context["problem"], status = f"The file is {context['too_large']}", 413
+        except BadDocument as problem:
+            context["problem"], status = f"That file cannot be checked. {problem.problem}", 400
+        except Throttled as refusal:
+            context["problem"], status = refusal.detail, 429
+    return render(request, "opmatrix/check.html", context, status=status)
+
+
+def _checked(request: HttpRequest) -> dict[str, Any]:
+    admit(request, is_known=request.user.is_authenticated)
+    name, model = named_contents(request.FILES)[0]
+    answer = answer_for(model)
+    best_first = sorted(answer.backends.items(), key=lambda each: -VERDICTS.index(each[1].verdict))
+    return {
+        "name": name,
+        "answer": answer,
+        "backends": [
+            (slug, each, _COLOURS[each.verdict], MEANINGS[each.verdict]) for slug, each in best_first
+        ],
+    }

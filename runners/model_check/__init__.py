@@ -1,0 +1,1 @@
+"""What an ONNX model needs of a backend, and a trial of it on the backends here."""

@@ -1,0 +1,117 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from catalog import rates
+from catalog.models import Backend
+from catalog.queries.model_check import check_model
+from runners.model_check.needs import structure_from
+from tests.models import model, one_op
+from tests.server.api import Api
+from tests.support import declaration, report, result
+
+UNSQUEEZE = "g (float[2] x{fed}) => (float[1, 2] y) {held} {{ y = Unsqueeze(x, axes) }}"
+
+
+def case(outcome="pass", op="Relu", version=14, **fields):
+    return {"outcome": outcome, "op": op, "version": version, "opset": version, "dtype": "float32", **fields}
+
+
+def answer(api, proto, *cases, declared=None, **sections):
+    if cases:
+        api.upload(report(*({"case": str(n), **each} for n, each in enumerate(cases)), **sections))
+    if declared:
+        api.declare(declared)
+    found = check_model(structure_from(proto.SerializeToString()), list(Backend.objects.all()))
+    return found.backends["acme"]
+
+
+@pytest.mark.parametrize(
+    ("cases", "declared", "verdict"),
+    [
+        ([case()], None, "runs"),
+        ([case(), case("skipped")], declaration("Add", complete=True), "runs"),
+        ([case(), case("fail")], None, "risky"),
+        ([case("fail", computed_as="float16")], None, "risky"),
+        ([case("fallback")], None, "fallback"),
+        ([case("error")], declaration("Relu"), "blocked"),
+        ([case("unsupported", dtype="int8", reason="op")], None, "blocked"),
+        ([case("unsupported", dtype="int8", reason="type")], None, "unknown"),
+        ([case(dtype="float16"), case(version=13), case(lowered=True), case("skipped")], None, "unknown"),
+        ([case(), case("unsupported", opset=16, reason="stamp")], None, "blocked"),
+        ([case(), case("unsupported", opset=19, reason="stamp")], None, "runs"),
+        ([case("fail"), case(opset=17)], None, "runs"),
+        ([case("fail"), case(), case(opset=17)], None, "risky"),
+        ([case(), case("unsupported", "Add", opset=16, reason="opset")], None, "blocked"),
+        ([], declaration("Relu"), "declared"),
+        ([], declaration("Relu", target="16"), "blocked"),
+        ([], declaration({"name": "Relu", "dtypes": ["float16"]}), "blocked"),
+        ([], declaration("Add"), "unknown"),
+        ([], declaration("Add", complete=True), "blocked"),
+    ],
+)
+def test_the_verdict(api, cases, declared, verdict):
+    assert answer(api, one_op(), *cases, declared=declared).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("fed", "held", "verdict"), [("", "<int64[1] axes = {0}>", "runs"), (", int64[1] axes", "", "blocked")]
+)
+def test_the_cases_with_the_models_constants_outrank_the_rest(api, fed, held, verdict):
+    cases = [case("pass", "Unsqueeze", 13, constants=["axes"]), case("error", "Unsqueeze", 13)]
+    assert answer(api, model(UNSQUEEZE.format(fed=fed, held=held)), *cases).verdict == verdict
+
+
+def test_a_pass_with_another_second_type_proves_nothing(api):
+    cast = model("g (float[2] x) => (int8[2] y) { y = Cast<to = 3>(x) }")
+    assert (
+        answer(api, cast, case("pass", "Cast", 13, types={"T1": "float32", "T2": "int32"})).verdict
+        == "unknown"
+    )
+
+
+def test_an_invalid_model_never_runs(api):
+    broken = model("g (float[2] x) => (int8[2] y) { y = Relu(x) }")
+    assert "invalid" in answer(api, broken, case()).blockers[0].reason
+
+
+def test_ways_out_and_the_contract(api):
+    found = answer(
+        api,
+        one_op(),
+        case("unsupported"),
+        case(version=13),
+        case(dtype="float16"),
+        case(lowered=True, needs=["Max", "Constant"]),
+        determinism=[{"op": "Relu", "class": "NonDeterministic"}],
+        fast_math=[{"flag": "NotNaN", "op": op, "observed": True} for op in ("Relu", "Add")],
+    )
+    assert found.blockers[0].ways_out == [
+        "It passes under opset 13.",
+        "It passes in float16.",
+        "It passes once lowered to Constant, Max.",
+    ]
+    assert found.ways_out == ["Every need passes under opset 13 of ai.onnx."]
+    contract = found.contract
+    assert (contract.determinism, contract.determinism_ops) == ("NonDeterministic", ["Relu"])
+    assert (contract.fast_math, contract.beyond_floor) == ({"NotNaN": ["Relu"]}, ["Relu"])
+
+
+def test_the_route_and_the_page_name_the_blocker_and_link_to_its_evidence(api, client):
+    api.upload(report({"case": "refused-here", **case("unsupported")}))
+    api.upload(report(result("other"), slug="vulkan", domain="spirv"))
+    content = one_op().SerializeToString()
+    backends = Api().post("model-checks/", content).json()["backends"]
+    (blocker,) = backends["acme"]["blockers"]
+    assert (list(backends), backends["acme"]["verdict"]) == (["acme"], "blocked")
+    assert [blocker[each] for each in ("op", "version", "dtype", "nodes")] == ["Relu", 14, "float32", 1]
+    assert "refused-here" in client.get(blocker["url"]).text
+    assert blocker["reason"] in client.post("/check/", {"file": SimpleUploadedFile("m.onnx", content)}).text
+    assert api.post("model-checks/", content[:20]).json()["field"] == "model"
+
+
+def test_anonymous_checks_are_limited_and_a_large_file_is_pointed_to_the_command(api, client, monkeypatch):
+    assert "opmatrix check" in client.post("/check/", CONTENT_LENGTH=2**31).text
+    monkeypatch.setattr(rates.ModelChecks, "rate", "1/min")
+    refused = Api().post("model-checks/", b"")
+    assert (refused.status_code, "anonymous model checks a minute" in refused.json()["detail"]) == (429, True)
+    assert api.post("model-checks/", b"").status_code == 400
