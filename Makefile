@@ -29,6 +29,8 @@ benchmark: $(READY)
 	$(BIN)/python -m benchmarks.sweep_speed
 	$(BIN)/python -m benchmarks.upload_speed
 	$(BIN)/python -m benchmarks.timing_accuracy
+	$(BIN)/python -m benchmarks.model_scale
+	$(BIN)/python -m benchmarks.scale
 
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

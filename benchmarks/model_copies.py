@@ -32,9 +32,10 @@ def copies(model: ModelProto) -> Iterator[tuple[str, ModelProto]]:
 
 def retyped(model: ModelProto, dtype: str) -> ModelProto:
     copy, element = (
-        ModelProto.FromString(model.SerializeToString()),
+        ModelProto(),
         helper.np_dtype_to_tensor_dtype(np.dtype(dtype)),
     )
+    copy.CopyFrom(model)
     graph, attributes = copy.graph, [each for node in copy.graph.node for each in node.attribute]
     largest = np.finfo(np.float16 if dtype == "float16" else np.float32).max
     for tensor in (*graph.initializer, *(each.t for each in attributes)):

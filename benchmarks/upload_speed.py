@@ -1,11 +1,8 @@
 """Times uploads over HTTP against Django's `bulk_create` of the same results into SQLite."""
 
 import json
-import re
-import signal
 import sqlite3
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -18,13 +15,12 @@ import httpx
 from django.conf import settings
 from django.db import connection, models, transaction
 
-from runners.processes import python_environment
+from benchmarks.live_server import live_server
 
 RESULTS = 20_000
 ROUNDS = 7
 MOST_FIRST, MOST_LATER, MOST_BYTES = 2, 0.5, 100_000
 TYPES = ("float32", "float16", "bfloat16", "float64", "int8", "int32", "int64", "uint8")
-OPMATRIX = [sys.executable, "-m", "project.cli"]
 
 
 def results(night: int) -> list[dict[str, Any]]:
@@ -93,25 +89,8 @@ def rounds(home: Path, http: httpx.Client) -> list[tuple[float, ...]]:
 
 
 def main() -> int:
-    with tempfile.TemporaryDirectory() as folder:
-        variables = python_environment(without=("OPMATRIX_DATABASE_URL", "OPMATRIX_BROKER_URL"))
-        variables["OPMATRIX_HOME"] = folder
-        token = subprocess.check_output(
-            [*OPMATRIX, "token", "b", "--scope", "upload"], env=variables, text=True
-        )
-        command = [*OPMATRIX, "up", "--port=0", "--no-measure", "--no-worker"]
-        with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                url = next(
-                    found[1] for line in server.stdout or () if (found := re.search(r"is at (\S+)", line))
-                )
-                headers = {"Authorization": f"Bearer {token.strip()}"}
-                with httpx.Client(
-                    base_url=f"{url}api/v1/", headers=headers, trust_env=False, timeout=60
-                ) as http:
-                    measured = rounds(Path(folder), http)
-            finally:
-                server.send_signal(signal.SIGINT)
+    with tempfile.TemporaryDirectory() as folder, live_server(Path(folder)) as (http, _):
+        measured = rounds(Path(folder), http)
     baseline, first, later, grown = map(statistics.median, zip(*measured, strict=True))
     print(f"{RESULTS:,} results, median of {ROUNDS} rounds. bulk_create takes {baseline:.3f} s")
     print(f"A first upload takes {first:.3f} s: {first / baseline:.2f} times, of at most {MOST_FIRST}")

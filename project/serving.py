@@ -1,6 +1,7 @@
 """The web server, for `opmatrix up` and `opmatrix web`."""
 
 import ipaddress
+import json
 import secrets
 import socket
 import threading
@@ -9,13 +10,17 @@ from typing import Any
 import waitress
 from django.conf import settings
 from django.contrib.auth.models import User
+from waitress.utilities import RequestEntityTooLarge
 
 from catalog.onnx.loader import load_onnx_catalog
 from project.wsgi import application
 from runners.errors import CannotDo
+from runners.json_bytes import MAX_BYTES, TooLarge
 from runners.terminal import say
 
 _THREADS = 8
+_CONNECTIONS = 400  # a browser keeps six open
+_FORM_BYTES = 2**20
 _BEHIND_A_PROXY: dict[str, Any] = {
     "trusted_proxy": "*",
     "trusted_proxy_headers": {"x-forwarded-proto", "x-forwarded-for"},
@@ -48,10 +53,25 @@ def prepare_data() -> None:
 def start_serving(listener: socket.socket) -> None:
     proxy = _BEHIND_A_PROXY if settings.BEHIND_TLS_PROXY else {}
     server = waitress.create_server(
-        application, sockets=[listener], threads=_THREADS, ident="Opmatrix", **proxy
+        application,
+        sockets=[listener],
+        threads=_THREADS,
+        ident="Opmatrix",
+        max_request_body_size=MAX_BYTES + _FORM_BYTES,
+        connection_limit=_CONNECTIONS,
+        asyncore_use_poll=True,  # select() fails past 1,024 descriptors
+        **proxy,
     )
+    RequestEntityTooLarge.to_response = _too_large
     threading.Thread(target=server.run, daemon=True).start()
     say(f"Opmatrix is at {address_of(listener)}/ (data in {_whereabouts()}; Ctrl-C stops it)")
+
+
+def _too_large(*details: object) -> tuple[str, list[tuple[str, str]], bytes]:
+    """waitress refuses by the header, before Django is asked, and would do so in plain text."""
+    problem = TooLarge("Send results in shards, and a model with `opmatrix check MODEL`.")
+    body = json.dumps({"detail": str(problem), "field": problem.place}).encode()
+    return "413 Content Too Large", [("Content-Type", "application/json")], body
 
 
 def _whereabouts() -> str:

@@ -1,5 +1,6 @@
 """Every setting that a user may change is an OPMATRIX_ variable, listed in docs/server.md."""
 
+from datetime import timedelta
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -19,6 +20,7 @@ DEBUG = False
 SECRET_KEY = env.str("OPMATRIX_SECRET_KEY", "") or stored_secret_key(HOME / "secret-key")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("OPMATRIX_ALLOWED_HOSTS", default=[])]
 REQUIRE_LOGIN = env.bool("OPMATRIX_REQUIRE_LOGIN", False)
+ANONYMOUS_RATE = max(env.int("OPMATRIX_ANONYMOUS_RATE", 6000), 1)
 LEASE_SECONDS = max(env.float("OPMATRIX_LEASE_SECONDS", 120), 4)  # a worker renews once a second
 
 public_url = urlsplit(env.str("OPMATRIX_PUBLIC_URL", ""))
@@ -55,6 +57,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
     "catalog",
+    "axes",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -69,15 +72,18 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "project.middleware.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.middleware.gzip.GZipMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "project.middleware.anonymous_rate",
     "project.middleware.RequireLoginWhenAsked",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "project.urls"
 WSGI_APPLICATION = "project.wsgi.application"
@@ -103,6 +109,12 @@ LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "coverage"
 # Cookies ignore the port, and other Django projects run on localhost too.
 SESSION_COOKIE_NAME = "opmatrix_session"
 CSRF_COOKIE_NAME = "opmatrix_csrf"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AXES_FAILURE_LIMIT = 10
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # so that a stranger cannot lock the admin out
+AXES_LOCKOUT_CALLABLE = "catalog.views.errors.locked_out"
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -155,5 +167,9 @@ LOGGING = {
     # With DEBUG off, Django would only mail its errors.
     "handlers": {"stderr": {"class": "logging.StreamHandler"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+        "axes": {"level": "ERROR"},
+    },
 }

@@ -13,6 +13,7 @@ urlpatterns = [
     path("favicon.ico", RedirectView.as_view(url=static("opmatrix/icon.svg"))),  # the admin names none
 ]
 
+handler400 = "catalog.views.errors.bad_request"
 handler403 = "catalog.views.errors.forbidden"
 handler404 = "catalog.views.errors.not_found"
 handler500 = "catalog.views.errors.server_error"

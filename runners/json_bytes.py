@@ -4,11 +4,17 @@ import gzip
 import io
 import json
 import zlib
+from itertools import accumulate
 from typing import Any
 
 import msgspec
 
 MAX_BYTES = 128 * 2**20
+MAX_NESTING = 64
+MAX_CONTAINERS = 3_000_000  # objects and lists. Each takes up to 80 times its bytes once it is decoded
+MAX_VALUES = 15_000_000
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{},"'))
+_STEPS = {**dict.fromkeys(b"[{", 1), **dict.fromkeys(b"]}", -1)}
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -54,15 +60,31 @@ def parse_json(data: bytes) -> dict[str, Any]:
     text = text_of(data)
     if not text or text.isspace():
         raise BadDocument("body", "empty, where a JSON object was expected.")
+    _check_shape(data)
     try:
         document = msgspec.json.decode(text)
-    except RecursionError as error:
-        raise BadDocument("body", "nested too deeply.") from error
     except msgspec.DecodeError as error:
         raise _fault(text, f"{error}.") from error
     if not isinstance(document, dict):
         raise BadDocument("body", "not a JSON object.")
     return document
+
+
+def _check_shape(data: bytes) -> None:
+    """From the punctuation outside strings, before anything is built."""
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in data else data
+    marks = unescaped.translate(None, _NOT_STRUCTURE).replace(b'""', b"")
+    too_many = BadDocument(
+        "body", f"more than the limit of {MAX_CONTAINERS:,} objects and lists, or {MAX_VALUES:,} values."
+    )
+    if marks.count(b'"') > MAX_VALUES:
+        raise too_many
+    outside = b"".join(marks.split(b'"')[::2])
+    brackets = outside.replace(b",", b"")
+    if len(brackets) > 2 * MAX_CONTAINERS or len(outside) - len(brackets) > MAX_VALUES:
+        raise too_many
+    if max(accumulate(map(_STEPS.__getitem__, brackets)), default=0) > MAX_NESTING:
+        raise BadDocument("body", f"nested too deeply: the limit is {MAX_NESTING} levels.")
 
 
 def _fault(text: str, problem: str) -> BadDocument:
@@ -75,6 +97,6 @@ def _fault(text: str, problem: str) -> BadDocument:
         json.loads(text, parse_constant=refuse)
     except json.JSONDecodeError as error:
         return BadDocument(f"line {error.lineno}, column {error.colno}", problem)
-    except (ValueError, RecursionError):
+    except ValueError:
         pass
     return BadDocument("body", problem)

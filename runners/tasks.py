@@ -13,7 +13,7 @@ from runners.child_process import Stopped
 from runners.client import Client, is_conflict
 from runners.device_lock import holding
 from runners.errors import CannotDo
-from runners.fleet.broker import RUN_JOB, make_app, queue_for
+from runners.fleet.broker import REDIS, RUN_JOB, kind, make_app, queue_for
 from runners.fleet.config import Config
 from runners.fleet.lease import Lease
 from runners.fleet.messages import JobOrder
@@ -25,6 +25,10 @@ from runners.terminal import say
 log = logging.getLogger("opmatrix.worker")
 
 _LOOK_AGAIN_SECONDS = 1800
+_OTHER_BROKER = {
+    True: "Set OPMATRIX_BROKER_URL to the Redis that the server uses.",
+    False: "The server uses its embedded broker. Share its OPMATRIX_HOME, or give both a Redis.",
+}
 # Solo: one job at a time has the device, and the cases have processes of their own anyway.
 _CELERY_FLAGS = ("--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat")
 
@@ -59,6 +63,8 @@ class Worker:
         )
         welcome = presence.arrive()
         try:
+            if welcome.broker != kind():  # it would look alive, and never hear of a job
+                raise CannotDo(_OTHER_BROKER[welcome.broker == REDIS])
             if welcome.refused:
                 log.warning("The token is not for %s.", ", ".join(welcome.refused))
             self._abilities = [each for each in self._abilities if each.offered.slug not in welcome.refused]

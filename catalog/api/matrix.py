@@ -1,8 +1,8 @@
 import msgspec
 from django.http import HttpResponse
+from django.utils.cache import get_conditional_response
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
-from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from catalog.api.parsing import WhateverIsAccepted
@@ -10,6 +10,7 @@ from catalog.api.schema import Error, MatrixAnswer, MatrixBackend, MatrixCell, M
 from catalog.publishing.matrix_tables import as_csv, as_markdown
 from catalog.queries.choices import misspelt
 from catalog.queries.filters import LAYERS, Filters, read_filters
+from catalog.queries.freshness import Remembered, matrix_stamp
 from catalog.queries.matrix import Column, Matrix, Row, matrix, shown_backends
 from catalog.rules.cells import STATES
 from catalog.rules.contracts import CHOICES
@@ -32,26 +33,37 @@ _PARAMETERS = [
 ]
 
 
+_RECENT: Remembered[bytes] = Remembered(8)
+
+
 class MatrixView(APIView):
-    @extend_schema(parameters=_PARAMETERS, responses={200: reference(MatrixAnswer), 400: reference(Error)})
-    def get(self, request: Request) -> Response:
-        """The default branch's coverage matrix. Never paged."""
-        filters = read_filters(request.query_params)
-        backends = shown_backends(filters)
-        found = matrix(filters, backends)
-        slugs = [backend.slug for backend in backends]
-        warnings = [
-            *misspelt(filters, slugs),
-            *(
-                f"{column.backend} refused to load opset {column.refused_opset}. Its cells show older opsets."
-                for column in found.columns
-                if column.refused_opset is not None and (filters.opset or -1) >= column.refused_opset
-            ),
-        ]
-        answer = MatrixAnswer(
-            list(map(_backend, found.columns)), [_op(row, slugs) for row in found.rows], warnings
+    @extend_schema(
+        parameters=_PARAMETERS, responses={200: reference(MatrixAnswer), 304: None, 400: reference(Error)}
+    )
+    def get(self, request: Request) -> HttpResponse:
+        """The default branch's coverage matrix. Never paged. It honours `If-None-Match`."""
+        filters, stamp = read_filters(request.query_params), matrix_stamp()
+        etag = f'W/"{stamp}"'
+        response = get_conditional_response(request._request, etag=etag) or HttpResponse(
+            _RECENT.get((stamp, filters), lambda: msgspec.json.encode(_answer(filters))), "application/json"
         )
-        return Response(msgspec.to_builtins(answer))
+        response["ETag"], response["Cache-Control"] = etag, "no-cache, private"
+        return response
+
+
+def _answer(filters: Filters) -> MatrixAnswer:
+    backends = shown_backends(filters)
+    found = matrix(filters, backends)
+    slugs = [backend.slug for backend in backends]
+    warnings = [
+        *misspelt(filters, slugs),
+        *(
+            f"{column.backend} refused to load opset {column.refused_opset}. Its cells show older opsets."
+            for column in found.columns
+            if column.refused_opset is not None and (filters.opset or -1) >= column.refused_opset
+        ),
+    ]
+    return MatrixAnswer(list(map(_backend, found.columns)), [_op(row, slugs) for row in found.rows], warnings)
 
 
 class MatrixAsCsv(APIView):

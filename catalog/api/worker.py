@@ -23,6 +23,7 @@ from catalog.formats.checking import check_slug, typed, typed_and_printable
 from catalog.formats.report import read_report
 from catalog.jobs import hosts, leases
 from catalog.models import Job
+from runners.fleet import broker
 from runners.fleet.messages import Heartbeat, JobClaim, JobFailure, JobOrder, JobProgress, Welcome
 from runners.json_bytes import BadDocument
 
@@ -66,7 +67,7 @@ class Beat(WorkerView):
         if not allowed:
             require_backend(request, *refused)
         hosts.hear(msgspec.structs.replace(beat, offers=allowed))
-        return Response(msgspec.to_builtins(Welcome(settings.LEASE_SECONDS, refused)))
+        return Response(msgspec.to_builtins(Welcome(settings.LEASE_SECONDS, broker.kind(), refused)))
 
 
 class Claim(WorkerView):

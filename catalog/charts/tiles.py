@@ -39,20 +39,12 @@ def tile_heatmap(items: Sequence[Item], lanes: Sequence[str]) -> dict[str, Any]:
     grid = [[item and item.tiles[index] for item in slots] for index in range(len(lanes))]
     colours: dict[str, int] = {state: index for index, state in enumerate(STATES)}
     heatmap = go.Heatmap(
-        z=[
-            [colours.get(tile.state, colours["untested"]) if tile else None for tile in lane] for lane in grid
-        ],
         zmin=-0.5,
         zmax=len(STATES) - 0.5,
-        text=[
-            [tile.symbol or SYMBOLS[tile.state] if tile and roomy else "" for tile in lane] for lane in grid
-        ],
         texttemplate="%{text}" if roomy else None,
         textfont={"size": 12},
-        hovertext=[[_hover_text(tile) if tile else "" for tile in lane] for lane in grid],
         hovertemplate="%{hovertext}<extra></extra>",
         hoverongaps=False,
-        customdata=[[tile.link if tile else "" for tile in lane] for lane in grid],
         showscale=False,
         xgap=2 if roomy else int(len(items) <= _ITEMS_WITH_ROOM_FOR_GAPS),
         ygap=3,
@@ -84,6 +76,16 @@ def tile_heatmap(items: Sequence[Item], lanes: Sequence[str]) -> dict[str, Any]:
         },
     )
     figure: dict[str, Any] = go.Figure(heatmap, layout).to_dict()
+    figure["data"][0] |= {  # only now, because Plotly would copy and check each value several times
+        "z": [
+            [colours.get(tile.state, colours["untested"]) if tile else None for tile in lane] for lane in grid
+        ],
+        "text": [
+            [tile.symbol or SYMBOLS[tile.state] if tile and roomy else "" for tile in lane] for lane in grid
+        ],
+        "hovertext": [[_hover_text(tile) if tile else "" for tile in lane] for lane in grid],
+        "customdata": [[tile.link if tile else "" for tile in lane] for lane in grid],
+    }
     return figure
 
 

@@ -36,10 +36,7 @@ def read_report(document: dict[str, Any], now: datetime) -> ReceivedReport:
     _check_names(report)
     _check_cases_are_unique(report)
     _check_samples(report)
-    try:
-        canonical = msgspec.json.encode(document, order="sorted")
-    except RecursionError as error:
-        raise BadDocument("body", "nested too deeply.") from error
+    canonical = msgspec.json.encode(document, order="sorted")
     compressed = gzip.compress(canonical, compresslevel=5)
     return ReceivedReport(
         report, compressed, hashlib.sha256(canonical).hexdigest(), _unknown_fields(document)

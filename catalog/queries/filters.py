@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
@@ -32,7 +33,7 @@ class Filters:
     differences: bool = False
     show: str = "both"
 
-    @property
+    @cached_property
     def case_query(self) -> str:
         """The part that chooses cases, which a link from a cell to its cases must carry."""
         chosen = {"dtype": self.dtype, "opset": self.opset, "suite": self.suite}

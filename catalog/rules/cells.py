@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, get_args
 
 from catalog.rules.declared import Declared
@@ -41,7 +42,7 @@ def measured_state(outcomes: Mapping[str, int]) -> State:
 class _Counted:
     outcomes: Mapping[str, int] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def state(self) -> State:
         return measured_state(self.outcomes)
 
@@ -53,7 +54,7 @@ class _Counted:
     def passed(self) -> int:
         return self.outcomes.get("pass", 0)
 
-    @property
+    @cached_property
     def total(self) -> int:
         return cases_tried(self.outcomes)
 
@@ -104,7 +105,7 @@ class Cell(_Counted):
     def finding_kinds(self) -> list[str]:
         return list(dict.fromkeys(self.findings))
 
-    @property
+    @cached_property
     def notes(self) -> list[tuple[str, str]]:
         """What keeps the state from being misread, each as a short mark and a sentence."""
         notes = []

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from django import template
@@ -101,7 +102,12 @@ def in_type_order(dtypes: list[str]) -> list[str]:
 
 @register.simple_tag
 def cell_url(backend: Backend, op: Op, filters: Filters) -> str:
-    return reverse("cell", args=[backend.slug, op.domain.name, op.name]) + filters.case_query
+    return _cell_address(backend.slug, op.domain.name, op.name) + filters.case_query
+
+
+@lru_cache(maxsize=2**16)
+def _cell_address(*parts: str) -> str:
+    return reverse("cell", args=parts)
 
 
 @register.simple_tag

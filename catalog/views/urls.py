@@ -19,6 +19,7 @@ from catalog.views import (
     numerics,
     ops,
     runs,
+    search,
     timings,
     upload,
 )
@@ -41,6 +42,7 @@ urlpatterns = [
     path("capabilities/", capabilities.capability_matrix, name="capabilities"),
     path("capabilities/<segment:domain>/<op:name>/", capabilities.capability_page, name="capability"),
     path("availability/", availability.availability_page, name="availability"),
+    path("search/", search.search, name="search"),
     path("check/", check.check_page, name="check"),
     path("runs/", runs.run_list, name="runs"),
     path("runs/<int:pk>/", runs.run_page, name="run"),

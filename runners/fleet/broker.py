@@ -1,5 +1,6 @@
 """The Celery app, for the server that sends "look at job N" and the workers that hear it."""
 
+import hashlib
 import os
 import ssl
 from typing import Any
@@ -11,6 +12,7 @@ from runners.errors import CannotDo
 from runners.home import home_folder
 
 RUN_JOB = "opmatrix.run_job"
+REDIS = "redis"
 _SOCKET_SECONDS = 3
 _OTHER_PROJECTS_SETTINGS = (
     *("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL"),
@@ -21,6 +23,13 @@ _TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 
 def queue_for(backend: str) -> str:
     return f"opmatrix-{backend}"
+
+
+def kind() -> str:
+    """The same for two processes that can share a broker, and it gives no address away."""
+    if os.environ.get("OPMATRIX_BROKER_URL"):
+        return REDIS
+    return hashlib.sha256(bytes(home_folder().resolve())).hexdigest()
 
 
 def make_app(visibility_seconds: float = 3600) -> Celery:

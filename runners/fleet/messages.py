@@ -36,9 +36,10 @@ class Heartbeat(Struct, frozen=True, kw_only=True):
 
 
 class Welcome(Struct, frozen=True):
-    """`refused` are the offers that the token is not for."""
+    """`refused` are the offers that the token is not for. `broker` is `broker.kind()` there."""
 
     lease_seconds: float
+    broker: str
     refused: list[str]
 
 

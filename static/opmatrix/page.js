@@ -18,6 +18,16 @@ function applyFiltersAsTheyChange(form) {
   });
 }
 
+function showAges() {
+  // Not the server's job, or an unchanged page could never answer 304.
+  const units = { day: 86400, hour: 3600, minute: 60, second: 1 };
+  for (const time of document.querySelectorAll("time.ago")) {
+    const seconds = Math.max((Date.now() - Date.parse(time.dateTime)) / 1000, 1);
+    const [unit, length] = Object.entries(units).find(([, length]) => length <= seconds);
+    time.textContent = new Intl.RelativeTimeFormat("en").format(-Math.floor(seconds / length), unit);
+  }
+}
+
 async function reloadContent() {
   const response = await fetch(location.href);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -25,6 +35,7 @@ async function reloadContent() {
   if (!response.ok || !fresh) return;
   dropChart();
   document.getElementById("content").replaceWith(fresh);
+  showAges();
   drawChart();
 }
 
@@ -38,6 +49,7 @@ function showProgress(job) {
 async function followJobs() {
   const { pulse, stamp } = document.getElementById("content").dataset;
   if (!pulse) return;
+  showAges();
   let pause = IDLE_MS;
   try {
     if (!document.hidden) {

@@ -12,13 +12,13 @@ from tests.support import OPMATRIX, ROOT, environment, eventually, opmatrix
 
 
 class Server:
-    def __init__(self, home, *flags, command="up", **variables):
+    def __init__(self, home, *flags, command="up", program=OPMATRIX, folder=ROOT, **variables):
         self.variables = {"OPMATRIX_HOME": home, **variables}
         self._log = home / "up.log"
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [*OPMATRIX, command, "--port=0", *flags],
-                cwd=ROOT,
+                [*program, command, "--port=0", *flags],
+                cwd=folder,
                 env=environment(**self.variables),
                 stdout=log,
                 stderr=log,

@@ -1,13 +1,16 @@
 import re
 import shlex
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from runners.suites import SUITES
 from tests.live.server import Server
-from tests.support import declaration, opmatrix, program, report, require_backend, result
+from tests.models import one_op
+from tests.support import declaration, opmatrix, program, report, require, require_backend, result
 
 expect.set_options(timeout=30_000)
 
@@ -154,33 +157,76 @@ def test_every_filter_lives_in_the_address(page, measured_server):
     expect(page.locator("#matrix th[scope=row]")).to_have_text(["Max"])
 
 
-def test_no_page_is_wider_than_a_phone(page, measured_server):
-    page.set_viewport_size({"width": 375, "height": 700})
-    pages = [
-        "",
-        "ops/ai.onnx/Cast/",
-        "cells/onnxruntime-cpu/ai.onnx/Attention/",
-        "backends/onnxruntime-cpu/",
-        "determinism/",
-        "numerics/",
-        "cost/",
-        "cost/ai.onnx/Pow/",
-        "timings/",
-    ]
-    for address in (
-        *pages,
-        "runs/",
-        "runs/1/",
-        "jobs/",
-        "login/",
-        "findings/",
-        "availability/?ops=Add",
-        "history/",
-        "compare/?base=reference&head=onnxruntime-cpu",
-        "known-issues/",
-    ):
+PAGES = (
+    *("", "determinism/", "numerics/", "cost/", "timings/", "timings/compare/", "capabilities/", "findings/"),
+    *("availability/?ops=Add", "check/", "search/?q=add", "runs/", "history/", "known-issues/", "jobs/"),
+    *("workers/", "upload/", "ops/ai.onnx/Cast/", "compare/", "login/"),
+)
+PAGES_OF_DATA = (
+    *("cells/onnxruntime-cpu/ai.onnx/AveragePool/", "backends/onnxruntime-cpu/", "cost/ai.onnx/Pow/"),
+    *("runs/1/", "jobs/1/", "compare/?base=reference&head=onnxruntime-cpu"),
+)
+REPEATS = "tr:nth-child(n + 6), tbody:nth-of-type(n + 5), .case:nth-child(n + 20)"
+AXE = """async () => (await axe.run({resultTypes: ["violations"]})).violations
+    .filter((each) => ["serious", "critical"].includes(each.impact))
+    .map((each) => `${each.id}: ${each.nodes[0].html}`)"""
+
+
+@pytest.mark.thorough
+def test_every_page_fits_a_phone_and_has_no_serious_accessibility_fault(page, measured_server):
+    axe = Path(sys.prefix, "node_modules/axe-core/axe.min.js")
+    require(axe.exists(), "axe-core, which .ci/run installs,")
+    log_in(page, measured_server, "/jobs/")
+    page.wait_for_url("**/jobs/")
+    faults = {}
+    for address in (*PAGES, *PAGES_OF_DATA):
         page.goto(f"{measured_server.url}/{address}")
-        assert page.evaluate("document.documentElement.scrollWidth") == 375, address
+        # Long tables repeat their rows, and would take axe minutes.
+        page.evaluate("(rows) => document.querySelectorAll(rows).forEach((each) => each.remove())", REPEATS)
+        page.evaluate(axe.read_text())
+        for scheme, width in (("light", 1360), ("dark", 375)):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 700})
+            faults[address, scheme] = page.evaluate(AXE)
+        if page.evaluate("document.documentElement.scrollWidth") != 375:
+            faults[address] = "too wide"
+    assert {place: each for place, each in faults.items() if each} == {}
+
+
+def test_the_keyboard_alone_leads_from_any_page_to_an_ops_cases(page, measured_server):
+    def tab_to(selector):
+        assert any(
+            page.keyboard.press("Tab") or page.evaluate("(s) => document.activeElement.matches(s)", selector)
+            for _ in range(60)
+        )
+
+    page.goto(f"{measured_server.url}/runs/")
+    tab_to("[type=search]")
+    page.keyboard.type("averagep\n")
+    expect(page.locator("#found")).to_be_visible()
+    for link, then in (("#found a", "**/ops/**"), (".cell a", "**/cells/**")):
+        tab_to(link)
+        page.keyboard.press("Enter")
+        page.wait_for_url(then)
+    expect(page.locator("h1")).to_contain_text("AveragePool on")
+
+
+def test_a_dropped_model_gets_its_verdicts(page, measured_server):
+    page.goto(f"{measured_server.url}/check/")
+    dropped = page.evaluate_handle(
+        """(bytes) => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File([new Uint8Array(bytes)], "leaky.onnx"));
+            return transfer;
+        }""",
+        list(one_op("LeakyRelu", "double", opset=21).SerializeToString()),
+    )
+    page.dispatch_event("h1", "drop", {"dataTransfer": dropped})
+    verdict = page.locator("#on-onnxruntime-cpu")
+    expect(verdict).to_contain_text("blocked")
+    expect(verdict).to_contain_text("Every need passes under opsets 16 to 18")
+    verdict.get_by_role("link", name="Evidence").click()
+    expect(page.locator(".case").first).to_contain_text("not under 19")
 
 
 def test_the_api_is_browsable(page, measured_server):

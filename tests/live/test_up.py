@@ -157,3 +157,12 @@ def test_check_exits_1_unless_a_named_backend_runs_it(server, tmp_path):
     assert [each.returncode for each in finished] == [0, 1, 0, 2]
     assert json.loads(finished[0].stdout)["backends"]["claims"]["verdict"] == "declared"
     assert "Relu-14 float32, 1 node(s): Declared, and not measured." in finished[1].stdout
+
+
+def test_a_worker_that_could_never_hear_of_a_job_says_so(server, tmp_path):
+    variables = server.client_variables | {
+        "OPMATRIX_TOKEN": server.token("worker"),
+        "OPMATRIX_HOME": tmp_path,
+    }
+    finished = opmatrix("worker", ONE, **variables)
+    assert (finished.returncode, "embedded broker" in finished.stderr) == (2, True)

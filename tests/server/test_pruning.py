@@ -1,5 +1,6 @@
 from datetime import UTC, datetime
 
+import pytest
 from django.core.management import call_command
 from django.db import transaction
 from hypothesis import HealthCheck, given, settings
@@ -33,6 +34,7 @@ def test_quiet_nights_and_old_pull_requests_go(api):
     assert sorted(Run.objects.values_list("key", flat=True)) == ["1", "3", "5", "7", "9"]
 
 
+@pytest.mark.thorough
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(NIGHTS, min_size=5, max_size=8))
 def test_rebuilding_after_pruning_gives_the_same_matrix_and_history(api, nights):

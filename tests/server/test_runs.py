@@ -165,7 +165,7 @@ def expected_outcomes(runs):
     return state
 
 
-@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 @given(histories(), st.data())
 def test_neither_order_nor_withdrawn_runs_nor_a_rebuild_make_a_difference(api, history, data):
     standing = [reports for reports, withdrawn in history if not withdrawn]

@@ -40,7 +40,7 @@ def _answer(judge: Judge, contracts: Contracts, backend: Backend) -> BackendAnsw
                 ways_out=ways_out(judge, backend, need) if finding.verdict != "declared" else [],
             )
     problems += sorted(alike.values(), key=lambda each: (VERDICTS.index(each.verdict), -each.nodes))
-    verdict = min((each.verdict for each in problems), key=VERDICTS.index, default="runs")
+    verdict = VERDICTS[min((VERDICTS.index(each.verdict) for each in problems), default=-1)]
     opsets = [] if verdict == "runs" else judge.opsets_for_the_model(backend)
     return BackendAnswer(
         verdict=verdict,

@@ -61,7 +61,7 @@ class Judge:
 
     def evidence_url(self, backend: Backend, need: Need) -> str | None:
         op, filters = self.op(need), Filters(dtype=need.dtype or "", opset=need.opset)
-        return op and reverse("cell", args=[backend.slug, need.domain, op.name]) + filters.case_query
+        return reverse("cell", args=[backend.slug, need.domain, op.name]) + filters.case_query if op else None
 
     def need(self, backend: Backend, need: Need) -> Finding:
         """Measurement outranks declaration."""

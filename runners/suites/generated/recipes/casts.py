@@ -134,6 +134,8 @@ def integer_product(g: Draw) -> Samples:
         total = (convolve(a, b) if is_conv else a @ b).astype(np.int32)
         if not g.op.startswith("QLinear"):
             yield Sample(f"by-{other}", [x, w], total, **dict(zip(names[2:], (x_zero, w_zero), strict=True)))
+            # As dynamic quantisation makes it: constant weights, and the input's zero point computed.
+            yield Sample(f"dynamic-by-{other}", [x, None, x_zero], total, **{names[1]: w, names[3]: w_zero})
             continue
         y = g.array(np.clip(np.rint(total / 61) + 99, limits.min, limits.max))  # an odd scale makes no ties
         rest = (np.float32(0.5), x_zero, w, np.float32(2), w_zero, np.float32(61), g.array(99))

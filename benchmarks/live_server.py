@@ -1,0 +1,35 @@
+"""A real server for a benchmark, with a home of its own."""
+
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+
+from runners.processes import SECRETS, python_environment
+
+_OPMATRIX = [sys.executable, "-m", "project.cli"]
+
+
+@contextmanager
+def live_server(home: Path, database_url: str = "") -> Iterator[tuple[httpx.Client, int]]:
+    """Gives a client of its API, and its process id."""
+    variables = python_environment(without=SECRETS)
+    variables |= {"OPMATRIX_HOME": str(home), "OPMATRIX_DATABASE_URL": database_url}
+    token = subprocess.check_output([*_OPMATRIX, "token", "b", "--scope", "upload"], env=variables, text=True)
+    with subprocess.Popen(
+        [*_OPMATRIX, "web", "--port=0"], env=variables, stdout=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            url = next(found[1] for line in server.stdout or () if (found := re.search(r"is at (\S+)", line)))
+            headers = {"Authorization": f"Bearer {token.strip()}"}
+            with httpx.Client(
+                base_url=f"{url}api/v1/", headers=headers, trust_env=False, timeout=300
+            ) as http:
+                yield http, server.pid
+        finally:
+            server.send_signal(signal.SIGINT)

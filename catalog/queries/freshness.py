@@ -1,0 +1,73 @@
+"""Tells whether the matrix can have changed, and remembers answers while it has not."""
+
+import secrets
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, Generic, TypeVar
+
+from django.db.models import JSONField, TextField
+from django.db.models.functions import Cast
+from django.utils import timezone
+
+from catalog.formats.checking import fingerprint
+from catalog.models import (
+    Backend,
+    Capability,
+    Domain,
+    Floor,
+    KnownIssue,
+    Op,
+    OpMention,
+    OpVersion,
+    SuiteState,
+)
+
+T = TypeVar("T")
+
+_PROCESS = secrets.token_hex(8)  # an upgrade changes the answers, and restarts the process
+
+
+def matrix_stamp() -> str:
+    """Made of the small tables themselves, so that no writer can forget to announce a change.
+
+    Results and declarations are in it through the digests and ids that those tables hold.
+    """
+    whole = (Backend, Capability, Domain, Floor, KnownIssue, SuiteState)
+    prose = ("description", "documentation", "signature", "types")
+    tables: list[Any] = [*whole, Op, OpVersion]
+    rows = [
+        list(
+            table.objects.order_by("pk").values_list(
+                *(_as_stored(field) for field in table._meta.concrete_fields if field.name not in prose)
+            )
+        )
+        for table in tables
+    ]
+    declared = list(Backend.objects.values_list("declaration__digest", flat=True))
+    today = timezone.localdate()  # a known issue may end with the day
+    return fingerprint([_PROCESS, today, rows, declared, OpMention.objects.count()])
+
+
+def _as_stored(field: Any) -> Any:
+    """Decoding JSON would take most of the time."""
+    return Cast(field.name, TextField()) if isinstance(field, JSONField) else field.attname
+
+
+class Remembered(Generic[T]):
+    """The last few answers. Readers that want the same new one wait for the first, and share it."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._slots: OrderedDict[Hashable, tuple[threading.Lock, list[T]]] = OrderedDict()
+        self._choosing = threading.Lock()
+
+    def get(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        with self._choosing:
+            working, answer = self._slots[key] = self._slots.pop(key, (threading.Lock(), []))
+            if len(self._slots) > self._most:
+                self._slots.popitem(last=False)
+        with working:
+            if not answer:
+                answer.append(work_out())
+            return answer[0]
