@@ -14,6 +14,7 @@ DEFAULT_BRANCHES = ("main", "master")
 MAX_RESULTS = 500_000
 MAX_DECLARED_OPS = 50_000
 MAX_SLUG = 100
+WIDE = "wide"  # the feature of a case whose values a narrower type cannot hold
 LAWS_SUITE = "laws"  # a failed case of it is a broken tensor law
 
 Outcome = Literal["pass", "fail", "unsupported", "fallback", "error", "crash", "timeout", "skipped"]
@@ -82,6 +83,7 @@ class Result(Struct, frozen=True, kw_only=True, gc=False):
     lowered: bool = False
     needs: Annotated[tuple[Name, ...], Meta(max_length=1000)] = ()  # a lowered case's ops
     constants: Annotated[tuple[Name, ...], Meta(max_length=100)] = ()  # of its inputs
+    features: Annotated[tuple[Name, ...], Meta(max_length=100)] = ()  # beyond the op's plainest form
     ulps: Annotated[float, Meta(ge=0)] | None = None
     inputs_changed: bool | None = None  # None: not looked at
     flaky: bool = False  # it passed and failed within this run

@@ -197,6 +197,7 @@ def _result(case: Case, verdict: Verdict) -> Result:
         lowered=case.lowered,
         needs=tuple(case.needs),
         constants=tuple(case.constants),
+        features=tuple(case.features),
         ulps=verdict.ulps,
         inputs_changed=verdict.inputs_changed,
         outcome=verdict.outcome,

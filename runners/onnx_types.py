@@ -6,9 +6,12 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from onnx import GraphProto, TensorProto, TypeProto, defs, helper
+from onnx import AttributeProto, GraphProto, NodeProto, TensorProto, TypeProto, defs, helper
 
 from runners.documents import DEFAULT_DOMAIN
+
+_NEUTRAL = {"dilations": 1, "strides": 1, "pads": 0}  # defaults that a schema gives only in prose
+_PLAIN_VALUES = ("i", "f", "s", "ints", "floats", "strings")
 
 
 def domain_name(onnx_domain: str) -> str:
@@ -64,3 +67,26 @@ def bound_types(schema: defs.OpSchema, graph: GraphProto) -> tuple[str, dict[str
     leading = next(each.type_str for each in leading_parameters(schema) if each.type_str in bound)
     variables = {constraint.type_param_str for constraint in schema.type_constraints}
     return bound[leading], {variable: name for variable, name in bound.items() if variable in variables}
+
+
+def features_of(schema: defs.OpSchema, node: NodeProto) -> list[str]:
+    """What the node uses beyond the plainest form: optional inputs, and attributes off their defaults."""
+    optional = defs.OpSchema.FormalParameterOption.Optional
+    given = zip(schema.inputs, node.input, strict=False)
+    inputs = [parameter.name for parameter, name in given if name and parameter.option == optional]
+    known = schema.attributes
+    changed = (
+        each.name for each in node.attribute if each.name in known and _is_changed(each, known[each.name])
+    )
+    return sorted([*inputs, *changed])
+
+
+def _is_changed(attribute: AttributeProto, formal: defs.OpSchema.Attribute) -> bool:
+    if formal.required:
+        return False
+    if attribute.name in _NEUTRAL:
+        return any(each != _NEUTRAL[attribute.name] for each in attribute.ints)
+    default = formal.default_value
+    return not default.name or any(
+        getattr(attribute, kind) != getattr(default, kind) for kind in _PLAIN_VALUES
+    )

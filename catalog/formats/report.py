@@ -112,7 +112,7 @@ def _names(report: Report) -> Iterator[tuple[str, list[str | None]]]:
             for each in map(attrgetter("types"), report.results)
         ],
     )
-    for name in ("needs", "constants"):
+    for name in ("needs", "constants", "features"):
         yield f"results[{{}}].{name}", list(map("".join, map(attrgetter(name), report.results)))
 
 

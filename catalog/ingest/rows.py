@@ -37,7 +37,7 @@ class _Facets(NamedTuple):
     partial_run_id: int | None
 
 
-_Row = tuple[_Facets, str, str, float | None]  # with its case, message and ulps
+_Row = tuple[_Facets, str, str, float | None, tuple[str, ...]]  # with its case, message, ulps and features
 
 
 def storable(text: str) -> str:
@@ -100,7 +100,13 @@ def write_observations(state: SuiteState, observed: Iterable[Observed], ops: Map
 def _rows(evidence: Iterable[Evidence], ops: Mapping[OpName, Op]) -> dict[int, _Row]:
     """By their digests."""
     rows = (
-        (_facets(each, ops), each.result.case, each.result.message or "", each.result.ulps)
+        (
+            _facets(each, ops),
+            each.result.case,
+            each.result.message or "",
+            each.result.ulps,
+            each.result.features,
+        )
         for each in evidence
     )
     return {_hash(row): row for row in rows}
@@ -129,10 +135,10 @@ def _replace_cases(state: SuiteState, gone: Collection[int], new: Mapping[int, _
     _delete(CaseResult, state, gone)
     key = state.pk
     rows = [
-        (key, digest, *facets, case, storable(message), ulps)
-        for digest, (facets, case, message, ulps) in new.items()
+        (key, digest, *facets, case, storable(message), ulps, ", ".join(features))
+        for digest, (facets, case, message, ulps, features) in new.items()
     ]
-    _insert(CaseResult, ("case", "message", "ulps"), rows)
+    _insert(CaseResult, ("case", "message", "ulps", "features"), rows)
 
 
 def _replace_tallies(

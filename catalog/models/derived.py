@@ -53,6 +53,7 @@ class CaseResult(Facets):
     case = models.CharField(max_length=1000)
     message = models.TextField(blank=True)
     ulps = models.FloatField(null=True)
+    features = models.TextField(blank=True)  # with commas between. No facet, since it would split every tally
 
     def __str__(self) -> str:
         return self.case

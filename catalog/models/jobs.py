@@ -62,9 +62,7 @@ class Job(models.Model):
     @property
     def progress_text(self) -> str:
         if self.state == self.State.QUEUED:
-            return (
-                f"{self.suite}: queued{f'. {self.obstacle}' if self.obstacle else ', until a worker is free'}"
-            )
+            return f"{self.suite}: queued. {self.obstacle or 'It waits for a free worker.'}"
         if self.is_command:
             return f"{self.suite}: running its command"
         if not self.cases_total:

@@ -26,23 +26,27 @@ _REFUSALS = {
 
 
 class Tried(NamedTuple):
-    """Cases of the need's op that differ in nothing but their names."""
+    """A case of the need's op."""
 
     version: int | None
     opset: int | None
     dtype: str
     types: Mapping[str, str]
     constants: str
+    features: str
     computed_as: str
     lowered: bool
     needs: Sequence[str]
     outcome: str
     reason: str
-    number: int
 
     @property
     def held(self) -> set[str]:
         return set(filter(None, self.constants.split(", ")))
+
+    @property
+    def used(self) -> set[str]:
+        return set(filter(None, self.features.split(", ")))
 
 
 class Finding(NamedTuple):
@@ -99,7 +103,7 @@ def _of_types(need: Need, cases: Sequence[Tried]) -> list[Tried]:
 def _nearest(need: Need, cases: Sequence[Tried]) -> list[Tried]:
     if refused := [each for each in cases if each.reason == "stamp"]:
         return refused
-    return _by_opset(need, _by_constants(need, cases))
+    return _by_opset(need, _by_features(need, _by_constants(need, cases)))
 
 
 def _by_constants(need: Need, cases: Sequence[Tried]) -> list[Tried]:
@@ -115,6 +119,17 @@ def _by_constants(need: Need, cases: Sequence[Tried]) -> list[Tried]:
     return no_easier
 
 
+def _by_features(need: Need, cases: Sequence[Tried]) -> list[Tried]:
+    """A fault is put down to a feature that the model lacks only if the rest of its case passes elsewhere."""
+    wanted, passing = set(need.features), [each.used for each in cases if each.outcome == "pass"]
+
+    def is_beside_the_point(case: Tried) -> bool:
+        extra, shared = case.used - wanted, case.used & wanted
+        return case.outcome != "pass" and any(shared <= used and not extra <= used for used in passing)
+
+    return [each for each in cases if not is_beside_the_point(each)]
+
+
 def _by_opset(need: Need, cases: Sequence[Tried]) -> list[Tried]:
     """Where a farther opset passes only in part, the fault is in a form, which the nearest may not try."""
     by_distance: dict[float, list[Tried]] = {}
@@ -127,9 +142,7 @@ def _by_opset(need: Need, cases: Sequence[Tried]) -> list[Tried]:
 
 
 def _judged(need: Need, cases: Sequence[Tried]) -> Finding:
-    counts: Counter[str] = Counter()
-    for each in cases:
-        counts[each.outcome] += each.number
+    counts = Counter(each.outcome for each in cases)
     total, passed = counts.total(), counts.pop("pass", 0)
     emulated = tuple(sorted({f"{need.dtype} as {each.computed_as}" for each in cases if each.computed_as}))
     if passed == total:

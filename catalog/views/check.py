@@ -10,7 +10,7 @@ from catalog.uploaded_files import named_contents
 from runners.json_bytes import MAX_BYTES, BadDocument, TooLarge
 from runners.model_check.documents import MEANINGS, VERDICTS
 
-_COLOURS = dict(zip(VERDICTS, ("failing", "untested", "none", "none", "partial", "full"), strict=True))
+_COLOURS = dict(zip(VERDICTS, ("failing", "untested", "none", "partial", "untested", "full"), strict=True))
 
 
 @csrf_exempt  # it stores nothing, and the check would read the body before the limits are applied

@@ -34,6 +34,7 @@ class Need(Struct, frozen=True, kw_only=True):
     dtype: str | None
     types: dict[str, str | None] = {}
     constants: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()  # that any of its nodes has
     other_dtypes: tuple[str, ...] = ()  # without a schema, any of these may be the one that tables go by
     nodes: int = 0
     example: str = ""  # a node's name

@@ -1,36 +1,25 @@
 """Works out what a model needs. No weight is read, and no other file is opened."""
 
-from collections import ChainMap, Counter
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
-from typing import NamedTuple
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
 
 from google.protobuf.message import DecodeError
-from onnx import GraphProto, ModelProto, NodeProto, TypeProto, defs, helper, inliner, shape_inference
+from onnx import (
+    ModelProto,
+    NodeProto,
+    defs,
+    helper,
+    inliner,
+    shape_inference,
+)
 
-from runners.documents import DEFAULT_DOMAIN
 from runners.errors import CannotDo
 from runners.model_check.documents import MAX_NEEDS, MAX_NESTING, MAX_NODES, Need, Structure
 from runners.model_check.stripping import NO_MODEL
-from runners.onnx_types import domain_name, leading_parameters, type_name, value_type_name
+from runners.model_check.walk import Form, Walk, schema_of, shown, subgraphs
+from runners.onnx_types import domain_name, leading_parameters, type_name
 
-_LONGEST_TEXT = 200
 _LONGEST_FAULT = 400
-_NEVER_FOLDED = ("Random", "Multinomial", "Bernoulli", "If", "Loop", "Scan")
-
-
-class _Value(NamedTuple):
-    dtype: str | None
-    is_constant: bool
-
-
-class _Form(NamedTuple):
-    """A node, as far as a need tells nodes apart. An omitted argument is None."""
-
-    domain: str
-    op: str
-    inputs: tuple[_Value | None, ...]
-    outputs: tuple[_Value | None, ...]
 
 
 def structure_from(data: bytes) -> Structure:
@@ -44,9 +33,9 @@ def structure_from(data: bytes) -> Structure:
     _check_size(model)
     inlined = inliner.inline_local_functions(model, convert_version=False) if model.functions else model
     inferred, fault = _inferred(inlined)
-    walk = _Walk()
-    walk.graph(inferred.graph, ChainMap())
     opsets = _opsets(inlined) | opsets
+    walk = Walk(opsets)
+    walk.graph(inferred.graph, ChainMap())
     if missing := sorted({form.domain for form in walk.counts} - opsets.keys()):
         raise CannotDo(f"It uses the domain {missing[0]}, and imports no opset of it.")
     needs = _needs(walk, opsets)
@@ -62,26 +51,14 @@ def structure_from(data: bytes) -> Structure:
         newest_opsets={domain_name(name): last for name, (_, last) in defs.C.schema_version_map().items()},
         nodes=walk.counts.total(),
         needs=needs,
-        fault=_shown(walk.fault or fault, _LONGEST_FAULT),
+        fault=shown(walk.fault or fault, _LONGEST_FAULT),
     )
-
-
-def _shown(text: str | bytes, longest: int = _LONGEST_TEXT) -> str:
-    """protobuf gives bytes for a name that is not UTF-8."""
-    return "".join(each if each.isprintable() else " " for each in str(text)[:longest]).strip()
 
 
 def _opsets(model: ModelProto) -> dict[str, int]:
     if any(not 0 < each.version < 2**31 for each in model.opset_import):
         raise CannotDo(NO_MODEL)
-    return {domain_name(_shown(each.domain)): each.version for each in model.opset_import}
-
-
-def _subgraphs(node: NodeProto) -> Iterator[GraphProto]:
-    for attribute in node.attribute:
-        if attribute.HasField("g"):
-            yield attribute.g
-        yield from attribute.graphs
+    return {domain_name(shown(each.domain)): each.version for each in model.opset_import}
 
 
 def _check_size(model: ModelProto) -> None:
@@ -97,7 +74,7 @@ def _check_size(model: ModelProto) -> None:
             key = (node.domain, node.op_type, node.overload)
             if key in functions and key not in sizes:
                 sizes[key] = max(size(functions[key].node, depth + 1), 1)
-            total += sizes.get(key, 1) + sum(size(each.node, depth + 1) for each in _subgraphs(node))
+            total += sizes.get(key, 1) + sum(size(each.node, depth + 1) for each in subgraphs(node))
             if total > MAX_NODES:
                 raise CannotDo(f"It has more than the limit of {MAX_NODES:,} nodes.")
         return total
@@ -117,75 +94,26 @@ def _inferred(model: ModelProto) -> tuple[ModelProto, str]:
         return model, fault or str(error)
 
 
-def _type_of(declared: TypeProto) -> str | None:
-    try:
-        return value_type_name(declared)
-    except KeyError:  # undefined, or newer than the onnx package
-        return None
-
-
-class _Walk:
-    def __init__(self) -> None:
-        self.counts: Counter[_Form] = Counter()
-        self.examples: dict[_Form, str] = {}
-        self.fault = ""
-
-    def graph(self, graph: GraphProto, outer: ChainMap[str, _Value]) -> None:
-        stated = {each.name: _type_of(each.type) for each in (*graph.value_info, *graph.output)}
-        values = outer.new_child({each.name: _Value(_type_of(each.type), False) for each in graph.input})
-        for tensor in (*graph.initializer, *(each.values for each in graph.sparse_initializer)):
-            values[tensor.name] = _Value(
-                _type_of(helper.make_tensor_type_proto(tensor.data_type, None)), True
-            )
-        made = {name for node in graph.node for name in node.output}
-        for node in graph.node:
-            for name in node.input:
-                if name and name not in values:
-                    if name not in made:  # else the nodes are out of order, which runtimes put right
-                        self.fault = self.fault or f"Nothing makes {name}, an input of {node.op_type}."
-                    values[name] = _Value(stated.get(name), False)
-            inputs = tuple(values[name] if name else None for name in node.input)
-            op = _shown(node.op_type)
-            # A runtime computes what follows from constants alone before it compiles the rest.
-            folds = all(each.is_constant for each in inputs if each) and not op.startswith(_NEVER_FOLDED)
-            for subgraph in _subgraphs(node):
-                self.graph(subgraph, values)
-            values.update({name: _Value(stated.get(name), folds) for name in node.output})
-            outputs = tuple(values[name] if name else None for name in node.output)
-            form = _Form(domain_name(_shown(node.domain)), op, inputs, outputs)
-            self.counts[form] += 1
-            self.examples.setdefault(form, node.name)
-        if lost := [each.name for each in graph.output if each.name not in values]:
-            self.fault = self.fault or f"Nothing makes the output {lost[0]}."
-
-
-def _needs(walk: _Walk, opsets: Mapping[str, int]) -> list[Need]:
-    alike: dict[str, list[tuple[dict[str, object], _Form]]] = {}
+def _needs(walk: Walk, opsets: Mapping[str, int]) -> list[Need]:
+    alike: dict[str, list[tuple[dict[str, object], Form]]] = {}
     for form in walk.counts:
         facts = _facts(form, opsets[form.domain])
         alike.setdefault(repr(facts), []).append((facts, form))
     needs = [
         Need(
             **same[0][0],  # type: ignore[arg-type]
+            features=tuple(sorted({each for _, form in same for each in form.features})),
             nodes=sum(walk.counts[form] for _, form in same),
-            example=_shown(walk.examples[same[0][1]]),
+            example=shown(walk.examples[same[0][1]]),
         )
         for same in alike.values()
     ]
     return sorted(needs, key=lambda need: (need.domain, need.op, need.types_text, need.constants))
 
 
-@cache
-def _schema(domain: str, op: str, opset: int) -> defs.OpSchema | None:
-    try:
-        return defs.get_schema(op, opset, "" if domain == DEFAULT_DOMAIN else domain)
-    except defs.SchemaError:
-        return None
-
-
-def _facts(form: _Form, opset: int) -> dict[str, object]:
+def _facts(form: Form, opset: int) -> dict[str, object]:
     named: dict[str, object] = {"domain": form.domain, "op": form.op, "opset": opset}
-    schema = _schema(form.domain, form.op, opset)
+    schema = schema_of(form.domain, form.op, opset)
     if schema is None:
         first, *others = [each.dtype for each in (*form.inputs, *form.outputs) if each] or [None]
         other_dtypes = tuple(dict.fromkeys(each for each in others if each and each != first))

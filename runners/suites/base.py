@@ -27,6 +27,7 @@ class Case(Struct, frozen=True, kw_only=True):
     lowered: bool = False
     needs: list[str] = []  # the ops that a lowered case runs
     constants: list[str] = []  # the inputs that its model holds
+    features: list[str] = []
     payload: bytes = b""  # whatever the suite's `judge` needs
 
 

@@ -177,7 +177,7 @@ def test_every_page_fits_a_phone_and_has_no_serious_accessibility_fault(page, me
     axe = Path(sys.prefix, "node_modules/axe-core/axe.min.js")
     require(axe.exists(), "axe-core, which .ci/run installs,")
     log_in(page, measured_server, "/jobs/")
-    page.wait_for_url("**/jobs/")
+    expect(page.get_by_text("Log out")).to_be_visible()
     faults = {}
     for address in (*PAGES, *PAGES_OF_DATA):
         page.goto(f"{measured_server.url}/{address}")

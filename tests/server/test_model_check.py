@@ -61,6 +61,37 @@ def test_the_cases_with_the_models_constants_outrank_the_rest(api, fed, held, ve
     assert answer(api, model(UNSQUEEZE.format(fed=fed, held=held)), *cases).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("attributes", "passes_with", "verdict"),
+    [
+        ("ceil_mode = 0, strides = [1]", [], "runs"),
+        ("ceil_mode = 1", [], "risky"),
+        ("strides = [2]", ["strides"], "runs"),
+        ("strides = [2]", [], "risky"),
+    ],
+)
+def test_a_fault_spares_a_model_only_if_it_lies_in_a_feature_that_this_lacks(
+    api, attributes, passes_with, verdict
+):
+    pool = model(
+        f"g (float[1, 1, 8] x) => (float[1, 1, N] y) {{ y = MaxPool<kernel_shape = [2], {attributes}>(x) }}"
+    )
+    failing = case("fail", "MaxPool", 12, features=["ceil_mode", "strides"])
+    assert answer(api, pool, failing, case("pass", "MaxPool", 12, features=passes_with)).verdict == verdict
+
+
+@pytest.mark.parametrize(("source", "verdict"), [("Shape", "runs"), ("Identity", "risky")])
+def test_a_narrowed_int64_spares_only_sizes(api, source, verdict):
+    proto = model(f"g (int64[1] x) => (int64[1] y) {{ s = {source}(x) y = Add(s, s) }}")
+    cases = [
+        case("pass", op, version, dtype="int64")
+        for op, version in (("Shape", 15), ("Identity", 16), ("Add", 14))
+    ]
+    assert (
+        answer(api, proto, *cases, case("fail", "Add", dtype="int64", features=["wide"])).verdict == verdict
+    )
+
+
 def test_a_pass_with_another_second_type_proves_nothing(api):
     cast = model("g (float[2] x) => (int8[2] y) { y = Cast<to = 3>(x) }")
     assert (

@@ -8,7 +8,7 @@ import msgspec
 from django.db.models import Max, Min
 from django.urls import reverse
 
-from catalog.models import Backend, Op, Tally
+from catalog.models import Backend, CaseResult, Op, Tally
 from catalog.models.ops import ops_by_name
 from catalog.queries.claims import Claims
 from catalog.queries.evidence import versions_of
@@ -33,12 +33,10 @@ class Judge:
         self.claims = Claims(backends)
         self._forms = versions_of(self.ops)
         self._cases: dict[tuple[int, int], list[Tried]] = defaultdict(list)
-        tallies = Tally.objects.filter(state__backend__in=backends)
-        columns = ("count" if name == "number" else name for name in Tried._fields)
-        for backend, op, *facts in tallies.filter(op__in=self.ops).values_list(
-            "state__backend", "op", *columns
-        ):
+        cases = CaseResult.objects.filter(state__backend__in=backends, op__in=self.ops)
+        for backend, op, *facts in cases.values_list("state__backend", "op", *Tried._fields):
             self._cases[backend, op].append(Tried(*facts))
+        tallies = Tally.objects.filter(state__backend__in=backends)
         by_domain = tallies.values_list("state__backend", "op__domain__name")
         self._refused = {
             (key, name): n for key, name, n in by_domain.filter(reason="opset").annotate(Min("opset"))

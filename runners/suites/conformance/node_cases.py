@@ -11,7 +11,7 @@ from onnx import GraphProto, ModelProto, TensorProto, defs, numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
 from runners.backends.base import Value
-from runners.onnx_types import bound_types, domain_name
+from runners.onnx_types import bound_types, domain_name, features_of
 from runners.suites.base import Case
 from runners.suites.conformance.example import Example
 
@@ -40,6 +40,7 @@ def _case(test: Any, original: Any) -> Case:
         dtype=dtype,
         types=types,
         lowered=test is not original,
+        features=features_of(schema, node),
         payload=pickle.dumps(example),
         needs=[] if test is original else sorted(set(_ops_in(test.model.graph))),
     )

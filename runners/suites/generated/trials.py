@@ -12,7 +12,8 @@ import numpy as np
 from onnx import GraphProto, ModelProto, TypeProto, ValueInfoProto, checker, defs, helper, numpy_helper
 
 from runners.backends.base import Value, stamped
-from runners.onnx_types import bound_types, leading_parameters
+from runners.documents import WIDE
+from runners.onnx_types import bound_types, features_of, leading_parameters
 from runners.suites.base import Case, Verdict, Wanted, require_known
 from runners.suites.exhibit import ModelExhibit
 from runners.suites.generated.draw import Draw, DType, Sample, common_types
@@ -194,7 +195,7 @@ def make_trial(version: OpVersion, sample: Sample, *, feed_all: bool = False) ->
     return Trial(model, list(fed.values()), sample.outputs, confirmed=is_confirmed(schema, sample))
 
 
-def make_case(name: str, version: OpVersion, trial: Trial) -> Case:
+def make_case(name: str, version: OpVersion, trial: Trial, *, wide: bool = False) -> Case:
     graph = trial.model.graph
     dtype, types = bound_types(version.schema, graph)
     return Case(
@@ -205,6 +206,7 @@ def make_case(name: str, version: OpVersion, trial: Trial) -> Case:
         dtype=dtype,
         types=types,
         constants=[each.name for each in graph.initializer],
+        features=features_of(version.schema, graph.node[0]) + [WIDE] * wide,
         payload=pickle.dumps(trial),
     )
 

@@ -63,4 +63,4 @@ def _cases(version: OpVersion, dtype: DType) -> Iterator[Case]:
         if index == 0 and constant_inputs(schema, sample):
             yield make_case(f"{name}.fed", version, make_trial(version, sample, feed_all=True))
     for sample in telling_samples(recipe, schema, dtype, wide=True, most=1):
-        yield make_case(f"{stem}.{sample.form}.wide", version, make_trial(version, sample))
+        yield make_case(f"{stem}.{sample.form}.wide", version, make_trial(version, sample), wide=True)
