@@ -158,7 +158,6 @@ SPECTACULAR_SETTINGS = {
     "SERVE_PERMISSIONS": ["catalog.api.access.ScopeToWrite"],
     "POSTPROCESSING_HOOKS": ["catalog.api.schema.add_documents"],
     "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
 }
 

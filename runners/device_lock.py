@@ -1,9 +1,11 @@
 """Keeps this user's other runs off a device while one of them times it."""
 
 import fcntl
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import IO
 
 from runners.suites.cache import cache_folder
@@ -17,10 +19,10 @@ def holding(device: str, *, alone: bool, keep_waiting: Callable[[], None]) -> It
     """Runs that time nothing share the device with each other. `keep_waiting` raises to give up."""
     with ExitStack() as files:
         with suppress(OSError):  # a read-only home costs the guard, not the run
-            cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder = Path(os.environ.get("OPMATRIX_LOCK_FOLDER") or cache_folder())
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             door, room = (
-                files.enter_context((cache_folder() / f"{device}.{each}").open("a"))
-                for each in ("door", "lock")
+                files.enter_context((folder / f"{device}.{each}").open("a")) for each in ("door", "lock")
             )
             # Whoever waits holds the door, so that a stream of short runs cannot keep a timing run out.
             _wait_for(door, fcntl.LOCK_EX, device, keep_waiting)

@@ -6,7 +6,7 @@ import tempfile
 _home = tempfile.TemporaryDirectory(prefix="opmatrix-tests-")
 for _name in [name for name in os.environ if name.startswith(("OPMATRIX_", "GITHUB_", "GITLAB_", "CI_"))]:
     del os.environ[_name]
-os.environ["OPMATRIX_HOME"] = _home.name
+os.environ["OPMATRIX_HOME"] = os.environ["OPMATRIX_LOCK_FOLDER"] = _home.name
 if _database := os.environ.get("TESTS_DATABASE_URL"):
     os.environ["OPMATRIX_DATABASE_URL"] = _database
 

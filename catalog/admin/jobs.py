@@ -15,6 +15,7 @@ from catalog.jobs import queueing
 from catalog.jobs.scheduling import run_schedule
 from catalog.models import Job, Schedule, Worker
 from catalog.queries.fleet import Fleet
+from catalog.rules.calendar import EVERY_DAY
 
 
 def _boxes(help_text: str) -> forms.MultipleChoiceField:
@@ -67,7 +68,10 @@ class JobAdmin(RecordAdmin):
 
 class ScheduleForm(WhatToMeasure, forms.ModelForm):  # type: ignore[type-arg]
     days = forms.TypedMultipleChoiceField(
-        choices=list(enumerate(calendar.day_name)), coerce=int, widget=forms.CheckboxSelectMultiple
+        choices=list(enumerate(calendar.day_name)),
+        initial=list(EVERY_DAY),
+        coerce=int,
+        widget=forms.CheckboxSelectMultiple,
     )
 
     class Meta:

@@ -69,6 +69,10 @@ urlpatterns = [
     path(f"{_ATTEMPT}/error/", worker.Fail.as_view()),
     path(f"{_ATTEMPT}/release/", worker.Release.as_view()),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
-    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
+    path(
+        "docs/",
+        SpectacularSwaggerSplitView.as_view(url_name="api:schema", template_name="opmatrix/api.html"),
+        name="docs",
+    ),
     re_path("", no_such_route),
 ]

@@ -78,7 +78,7 @@ def point_at(page, op, backend):
         """([op, backend]) => {
             const chart = document.getElementById('chart'), box = chart.getBoundingClientRect();
             const rows = chart.data[0].customdata;
-            const wanted = (link) => link.includes(`/${backend}/`) && link.includes(op);
+            const wanted = (link) => link.includes(backend) && link.includes(op);
             const row = rows.findIndex((links) => links.some(wanted)), { xaxis, yaxis } = chart._fullLayout;
             return [
                 box.x + xaxis._offset + xaxis.l2p(rows[row].findIndex(wanted)),
@@ -190,7 +190,7 @@ def test_every_page_fits_a_phone_and_has_no_serious_accessibility_fault(page, me
             faults[address, scheme] = page.evaluate(AXE)
         if page.evaluate("document.documentElement.scrollWidth") != 375:
             faults[address] = "too wide"
-    assert {place: each for place, each in faults.items() if each} == {}
+    assert not any(faults.values()), [each for each in faults.items() if each[1]]
 
 
 def test_the_keyboard_alone_leads_from_any_page_to_an_ops_cases(page, measured_server):
