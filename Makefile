@@ -15,7 +15,7 @@ test-thorough: $(READY)
 	$(PYTEST) -m thorough $(ARGS)
 
 test-postgresql: $(READY)
-	$(BIN)/python -m tests.services $(PYTEST) tests/server $(ARGS)
+	$(BIN)/python -m tests.services $(PYTEST) -m "not thorough" tests/server $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

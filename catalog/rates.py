@@ -26,4 +26,4 @@ class Requests(_ByAddress):
 
 class ModelChecks(_ByAddress):
     scope = "anonymous model checks"
-    rate = "30/min"
+    rate = "60/min"

@@ -65,6 +65,7 @@ def _replay_runs(state: SuiteState, anchor: Run | None, later: list[Run], reader
     timed: dict[str, int] = {}  # the run that each case's timing is from
     ops: dict[OpName, Op] = {}
     outcomes: Mapping[int, int] = {}
+    kinds: set[tuple[str, str | None, str, bool]] = set()
     source, changes = "", None
     for run in [anchor, *later] if anchor else later:
         reports = reader.current(run)
@@ -94,7 +95,11 @@ def _replay_runs(state: SuiteState, anchor: Run | None, later: list[Run], reader
         write_changes(state, changes, ops)
     write_observations(state, observed, ops)
     mark_current(state, timed)
-    SuiteState.objects.filter(pk=state.pk).update(written_from=source)
+    SuiteState.objects.filter(pk=state.pk).update(
+        written_from=source,
+        has_results=bool(kinds),
+        domains=sorted({domain for domain, op, *_ in kinds if op}),
+    )
 
 
 def _outcomes_by_op(

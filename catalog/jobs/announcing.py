@@ -1,6 +1,7 @@
 """Tells the workers "look at job N", through the broker."""
 
 import logging
+import time
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import cache
@@ -14,6 +15,7 @@ from runners.fleet.broker import RUN_JOB, make_app, queue_for
 
 log = logging.getLogger(__name__)
 
+_TICK_SECONDS = 0.0015  # the embedded broker orders messages by the millisecond
 _REMINDER = timedelta(seconds=5)
 
 
@@ -30,6 +32,7 @@ def announce(jobs: Sequence[Job]) -> bool:
             for job in jobs:
                 queue = queue_for(job.backend.slug)
                 _broker().send_task(RUN_JOB, [job.pk], queue=queue, connection=connection)
+                time.sleep(_TICK_SECONDS)
     except Exception as error:  # each transport raises its own
         if jobs:
             log.warning("The broker did not take %s: %s", jobs[0], error)

@@ -12,9 +12,9 @@ class SuiteState(models.Model):
     backend = models.ForeignKey(Backend, models.CASCADE, related_name="states")
     suite = models.CharField(max_length=200)
     base_run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="+")  # None: partial runs only
-    written_from = models.CharField(
-        max_length=64, blank=True
-    )  # a digest of the uploads that its rows reflect
+    written_from = models.CharField(max_length=64, blank=True)  # a digest of the uploads in its rows
+    has_results = models.BooleanField(default=False)
+    domains = models.JSONField(default=list)  # of its results' ops, which would take a scan to find
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["backend", "suite"], name="one_state_a_suite")]

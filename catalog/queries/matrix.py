@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
-from catalog.models import Backend, Job, Op, Tally
+from catalog.models import Backend, Job, Op, SuiteState, Tally
 from catalog.models.ops import ops_by_name
 from catalog.queries.evidence import cells_by, evidence_frame
 from catalog.queries.filters import Filters
@@ -92,7 +92,7 @@ def shown_backends(filters: Filters, *, with_pending: bool = False) -> list[Back
     shown = Q(latest_run__isnull=False) | Q(declaration__isnull=False)
     if filters.domain:
         declaring = Backend.objects.filter(declared_domains__name=filters.domain).values("pk")
-        shown = Q(_has_results(filters.domain)) | Q(pk__in=declaring)
+        shown = Q(pk__in=_with_results(filters.domain)) | Q(pk__in=declaring)
     if with_pending:
         awaited = Job.objects.filter(backend=OuterRef("pk"), state__in=(*Job.PENDING, Job.State.ERRORED))
         shown |= Q(latest_run=None) & Q(Exists(awaited))
@@ -103,7 +103,7 @@ def lanes_of(backends: Sequence[Backend], filters: Filters, layers: Layers) -> l
     """With both layers asked for, a backend shows those that it has."""
     if filters.show != "both":
         return [Lane(each, filters.show == "measured", filters.show == "declared") for each in backends]
-    measured = set(Backend.objects.filter(_has_results(filters.domain)).values_list("pk", flat=True))
+    measured = _with_results(filters.domain)
 
     def lane(backend: Backend) -> Lane:
         declaration = layers.claims.declaration(backend)
@@ -153,8 +153,7 @@ def matrix(filters: Filters, backends: Sequence[Backend], only: Op | None = None
 
 def domains_of(backend: Backend) -> list[str]:
     """Those that it has evidence or claims in."""
-    tallies = Tally.objects.filter(state__backend=backend, op__isnull=False)
-    measured = tallies.values_list("op__domain__name", flat=True).distinct()
+    measured = (name for names in backend.states.values_list("domains", flat=True) for name in names)
     return sorted({*measured, *backend.declared_domains.values_list("name", flat=True)})
 
 
@@ -165,9 +164,10 @@ def coverage_by_domain(backend: Backend) -> dict[str, Matrix]:
     }
 
 
-def _has_results(domain: str) -> Exists:
-    tallies = Tally.objects.filter(state__backend=OuterRef("pk"))
-    return Exists(tallies.filter(op__domain__name=domain) if domain else tallies)
+def _with_results(domain: str) -> set[int]:
+    """The ids of backends."""
+    states = SuiteState.objects.filter(has_results=True).values_list("backend", "domains")
+    return {key for key, domains in states if not domain or domain in domains}
 
 
 def _refused_opsets(backends: Sequence[Backend], domain: str) -> dict[int, int]:

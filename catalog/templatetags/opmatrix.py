@@ -45,7 +45,7 @@ _SECTIONS = (
 
 @register.filter
 def markdown(text: str) -> SafeString:
-    return SafeString(_MARKDOWN.render(text))
+    return SafeString(_MARKDOWN.render(text).replace("<table>", '<table tabindex="0">'))  # it scrolls
 
 
 @register.filter

@@ -77,11 +77,10 @@ def point_at(page, op, backend):
     x, y = page.evaluate(
         """([op, backend]) => {
             const chart = document.getElementById('chart'), box = chart.getBoundingClientRect();
-            const rows = chart.data[0].customdata;
-            const wanted = (link) => link.includes(backend) && link.includes(op);
-            const row = rows.findIndex((links) => links.some(wanted)), { xaxis, yaxis } = chart._fullLayout;
+            const { customdata: links, hovertext } = chart.data[0], { xaxis, yaxis } = chart._fullLayout;
+            const row = hovertext.findIndex((texts) => texts.join().includes(` on ${backend}<`));
             return [
-                box.x + xaxis._offset + xaxis.l2p(rows[row].findIndex(wanted)),
+                box.x + xaxis._offset + xaxis.l2p(links[row].findIndex((link) => link.includes(op))),
                 box.y + yaxis._offset + yaxis.l2p(row),
             ];
         }""",
@@ -92,6 +91,7 @@ def point_at(page, op, backend):
     return x, y
 
 
+@pytest.mark.thorough
 def test_the_page_shows_the_catalog_at_once_and_fills_in_by_itself(page, first_start):
     page.goto(first_start.url)
     expect(page.locator("#matrix")).to_contain_text("LayerNormalization")
@@ -108,6 +108,7 @@ def test_the_page_shows_the_catalog_at_once_and_fills_in_by_itself(page, first_s
     assert queued >= {(backend, suite) for backend in MEASURED for suite in SUITES}
 
 
+@pytest.mark.thorough
 def test_the_pages_show_what_onnxs_cases_miss(page, measured_server):
     page.goto(f"{measured_server.url}/findings/?kind=overclaim")
     expect(page.locator("#findings tr", has_text="LSTM").first).to_contain_text("Declared for float64")
@@ -123,6 +124,7 @@ def test_the_pages_show_what_onnxs_cases_miss(page, measured_server):
     expect(page.locator("#determinism")).to_contain_text(re.compile(r"observed in \d+ repeats"))
 
 
+@pytest.mark.thorough
 def test_the_cost_page_leads_from_a_measured_class_to_its_timings(page, measured_server):
     page.goto(f"{measured_server.url}/cost/")
     page.mouse.click(*point_at(page, "/Pow/", "onnxruntime-cpu"))
@@ -132,10 +134,10 @@ def test_the_cost_page_leads_from_a_measured_class_to_its_timings(page, measured
     expect(page.locator("#chart .scatterlayer .point").first).to_be_visible()
 
 
-def test_a_click_on_the_heatmap_leads_to_a_failing_case_and_a_command_that_reproduces_it(
-    page, measured_server
-):
-    page.goto(measured_server.url)
+def test_a_click_on_the_heatmap_leads_to_a_failing_case_and_a_command_that_reproduces_it(page, server):
+    require_backend("onnxruntime-cpu")
+    opmatrix("run", "onnxruntime-cpu", "--op=AveragePool", "--upload", **server.client_variables)
+    page.goto(server.url)
     page.mouse.click(*point_at(page, "/AveragePool/", "onnxruntime-cpu"))
     expect(page.locator("h1")).to_contain_text("AveragePool on onnxruntime-cpu")
     case = page.locator(".case").first
@@ -145,6 +147,7 @@ def test_a_click_on_the_heatmap_leads_to_a_failing_case_and_a_command_that_repro
     assert message in opmatrix(*shlex.split(case.locator(".command").first.inner_text())[1:]).stdout
 
 
+@pytest.mark.thorough
 def test_every_filter_lives_in_the_address(page, measured_server):
     page.goto(measured_server.url)
     page.get_by_label("Search ops").fill("max")
@@ -193,6 +196,7 @@ def test_every_page_fits_a_phone_and_has_no_serious_accessibility_fault(page, me
     assert not any(faults.values()), [each for each in faults.items() if each[1]]
 
 
+@pytest.mark.thorough
 def test_the_keyboard_alone_leads_from_any_page_to_an_ops_cases(page, measured_server):
     def tab_to(selector):
         assert any(
@@ -211,6 +215,7 @@ def test_the_keyboard_alone_leads_from_any_page_to_an_ops_cases(page, measured_s
     expect(page.locator("h1")).to_contain_text("AveragePool on")
 
 
+@pytest.mark.thorough
 def test_a_dropped_model_gets_its_verdicts(page, measured_server):
     page.goto(f"{measured_server.url}/check/")
     dropped = page.evaluate_handle(
@@ -229,11 +234,12 @@ def test_a_dropped_model_gets_its_verdicts(page, measured_server):
     expect(page.locator(".case").first).to_contain_text("not under 19")
 
 
-def test_the_api_is_browsable(page, measured_server):
-    page.goto(f"{measured_server.url}/api/v1/docs/")
+def test_the_api_is_browsable(page, server):
+    page.goto(f"{server.url}/api/v1/docs/")
     expect(page.get_by_text("/api/v1/matrix/")).to_be_visible()
 
 
+@pytest.mark.thorough
 def test_the_printed_password_lets_the_admin_measure_again(page, measured_server):
     page.goto(f"{measured_server.url}/backends/reference/")
     page.get_by_text("Log in to measure again").click()
@@ -297,6 +303,7 @@ def test_an_editor_picks_a_capability_and_the_matrix_follows(page, server):
     expect(cells).to_contain_text(["full", "unavailable: needs the capability tensor-cores"])
 
 
+@pytest.mark.thorough
 def test_up_reads_onnx_runtimes_declaration_by_itself(measured_server):
     declaration = measured_server.get("backends/onnxruntime-cpu/declaration/")
     assert (declaration["complete"], declaration["target"]["versions"]) == (False, {"ai.onnx": "28"})

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.support import OPMATRIX, ROOT, environment, opmatrix, program
@@ -65,6 +66,7 @@ def shell(server, folder, script, **variables):
     return subprocess.run(["bash", "-ec", script], cwd=folder, env=variables, capture_output=True, text=True)
 
 
+@pytest.mark.thorough
 def test_the_recipes_for_curl_and_github_work_as_written(server, tmp_path):
     program("curl"), program("jq")
     step = yaml.safe_load(recipe("yaml"))["jobs"]["ops"]["steps"][-1]["run"]
@@ -78,6 +80,7 @@ def test_the_recipes_for_curl_and_github_work_as_written(server, tmp_path):
     assert (finished.returncode, "**Relu**" in (tmp_path / "summary.md").read_text()) == (1, True)
 
 
+@pytest.mark.thorough
 def test_the_recipe_for_gitlab_works_as_written(server, tmp_path):
     jobs = yaml.safe_load(recipe("yaml", 1))
     (measure,), (gate,) = jobs["ops"]["script"], jobs["gate"]["script"]

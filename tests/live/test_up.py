@@ -49,6 +49,7 @@ def test_ctrl_c_leaves_no_process_and_a_second_start_carries_on(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process that its parent died")
+@pytest.mark.thorough
 def test_even_a_killed_server_takes_its_worker_along(tmp_path):
     with Server(tmp_path, ONE) as server:
         wait_until_measuring(server)

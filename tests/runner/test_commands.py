@@ -52,6 +52,7 @@ def test_an_unwritable_report_is_found_before_the_work(tmp_path):
     assert "Cannot write the report" in finished.stderr
 
 
+@pytest.mark.thorough
 def test_backends_says_which_can_start_and_why_not(tmp_path):
     (tmp_path / "openvino.py").write_text("raise ImportError('libtbb.so.12 is missing')")
     lines = opmatrix("backends", PYTHONPATH=tmp_path).stdout.splitlines()

@@ -22,6 +22,7 @@ def test_openvino_narrows_int64_and_wants_constant_axes(tmp_path):
     assert {name: each["outcome"] for name, each in by_case(report).items()} == expected
 
 
+@pytest.mark.thorough
 def test_onnx_runtimes_scatter_races_on_two_threads(tmp_path):
     require_backend("onnxruntime-cpu")
     require(usable_cores() > 1, "A second core")
@@ -49,6 +50,7 @@ def test_onnx_runtimes_scatter_races_on_two_threads(tmp_path):
         ),
     ],
 )
+@pytest.mark.thorough
 def test_the_known_fast_math(tmp_path, backend, observed):
     require_backend(backend)
     known = ["NotNaN.Relu-x", "NotNaN.ReduceMax-x", "AllowContraction.a-times-a-minus-c"]
@@ -74,6 +76,7 @@ def test_the_known_fast_math(tmp_path, backend, observed):
         ("openvino-cpu", "conformance", "test_dft_axis", 1, "output 0"),
     ],
 )
+@pytest.mark.thorough
 def test_a_reproduction_needs_only_the_backend(tmp_path, backend, suite, case, status, words):
     require_backend(backend)
     assert opmatrix("reproduce", backend, case, f"--suite={suite}", "--out", tmp_path).returncode == 0

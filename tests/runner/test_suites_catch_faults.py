@@ -117,6 +117,7 @@ def test_a_probe_that_cannot_run_is_untested_and_none_counts_in_a_cell(tmp_path)
     assert witnesses == ["Relu(x) with x = nan: strict nan, actual 0.0."]
 
 
+@pytest.mark.thorough
 def test_threads_are_varied_in_real_processes(tmp_path):
     report = measured(tmp_path, RELAXED, "--suite=determinism", "--op=Exp", "--option=fault=threads")
     (seen,) = report["determinism"]
@@ -140,6 +141,7 @@ def test_a_backend_without_tensors_skips_all_20_laws(tmp_path):
         (f"{RELAXED}:aliasing", "laws", "write.keeps-the-other-clone", "none", "A tensor of float32[]"),
     ],
 )
+@pytest.mark.thorough
 def test_a_reproduction_shows_the_fault(tmp_path, backend, suite, case, fault, words):
     opmatrix("reproduce", backend, case, f"--suite={suite}", f"--option=fault={fault}", "--out", tmp_path)
     script = subprocess.run(

@@ -32,6 +32,7 @@ def test_it_covers_nearly_every_triple_and_says_why_not_the_rest(cases):
     assert "does not fit" not in listed
 
 
+@pytest.mark.thorough
 def test_every_model_passes_the_full_checker_and_zeros_pass_none(cases):
     for name, case in cases.items():
         trial = trial_of(case)
@@ -41,6 +42,7 @@ def test_every_model_passes_the_full_checker_and_zeros_pass_none(cases):
             assert compare(trial.expected, list(map(np.zeros_like, shaped))).problem, name
 
 
+@pytest.mark.thorough
 def test_one_op_is_generated_alone_and_the_same(cases):
     alone = list(sweep.cases(Wanted(["Pow"])))
     assert [case.name for case in alone] == [name for name, case in cases.items() if case.op == "Pow"]

@@ -31,6 +31,7 @@ def test_a_module_is_not_blamed_for_its_numpy_interface_or_a_new_opset(tmp_path)
     assert outcomes(tmp_path, "module:onnxruntime.backend", expected)[1] == expected
 
 
+@pytest.mark.thorough
 def test_work_that_a_gpu_provider_would_hand_to_the_cpu_is_fallback(tmp_path):
     expected = {
         "test_add": ("pass", None),
@@ -44,6 +45,7 @@ def test_work_that_a_gpu_provider_would_hand_to_the_cpu_is_fallback(tmp_path):
 
 
 @pytest.mark.parametrize("backend", ["onnxruntime-webgpu", "torch-cpu", "tinygrad-cl"])
+@pytest.mark.thorough
 def test_a_backend_is_timed_with_its_tensors_on_the_device(tmp_path, backend):
     require_backend(backend)
     if backend == "tinygrad-cl":
@@ -56,6 +58,7 @@ def test_a_backend_is_timed_with_its_tensors_on_the_device(tmp_path, backend):
     assert large > small  # unless the clock stopped before the device did
 
 
+@pytest.mark.thorough
 def test_pytorch_goes_through_our_table_and_is_not_blamed_for_its_gaps(tmp_path):
     require_backend("torch-cpu")
     expected = dict.fromkeys(["test_conv_with_strides_padding", "test_cumsum_1d"], ("pass", None))

@@ -107,6 +107,7 @@ def is_let_in(client, method, address):
 
 
 @pytest.mark.parametrize("require_login", [False, True])
+@pytest.mark.thorough
 def test_each_route_lets_in_exactly_those_it_should(clients, settings, require_login):
     settings.REQUIRE_LOGIN = require_login
     for (method, route), who in allowed(require_login).items():

@@ -259,3 +259,10 @@ def test_a_token_shows_its_last_use_and_expires(api):
     assert Token.objects.get().last_used_at is not None
     Token.objects.update(expires_at=timezone.now())
     assert "expired" in api.upload(REPORT, 401)["detail"]
+
+
+def test_messages_keep_the_order_of_their_jobs(api, django_capture_on_commit_callbacks):
+    messages()
+    with django_capture_on_commit_callbacks(execute=True):
+        batch = api.post("jobs/batch/", {"backends": ["reference"]}).json()["jobs"]
+    assert messages() == [[each["id"]] for each in batch]

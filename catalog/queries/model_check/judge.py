@@ -105,9 +105,7 @@ class Judge:
             yield Blocker(verdict="unknown", reason=f"ONNX holds the model invalid: {structure.fault}")
         for domain, opset in opsets.items():
             if (newest := self._newest_opset(backend, domain)) is not None and opset > newest:
-                reason = (
-                    f"The model imports opset {opset} of {domain}, and the newest that it loads is {newest}."
-                )
+                reason = f"The model imports opset {opset} of {domain}, and it loads none after {newest}."
                 yield Blocker(verdict="blocked", reason=reason, domain=domain, version=opset, url=url)
             elif opset > structure.newest_opsets.get(domain, opset):
                 reason = f"Opset {opset} of {domain} is newer than this server's catalog."
