@@ -183,7 +183,11 @@ def _insert(
     """Several times as fast as `bulk_create`, which makes and prepares an object for each row."""
     quote = connection.ops.quote_name
     columns = list(map(quote, ("state_id", "digest", *_Facets._fields, *own_columns)))
-    table, marks = quote(model._meta.db_table), ", ".join(["%s"] * len(columns))
-    statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
+    target = f"{quote(model._meta.db_table)} ({', '.join(columns)})"
     with connection.cursor() as cursor:
-        cursor.executemany(statement, rows)
+        if connection.vendor != "postgresql":
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows)
+        elif rows:  # there, each INSERT would be parsed and planned anew
+            with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
