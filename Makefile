@@ -11,8 +11,9 @@ run: $(READY)
 test: $(READY)
 	$(PYTEST) -m "not thorough" $(ARGS)
 
+# In the files' own order: by number of tests, the longest would start last.
 test-thorough: $(READY)
-	$(PYTEST) -m thorough $(ARGS)
+	$(PYTEST) --no-loadscope-reorder -m thorough $(ARGS)
 
 test-postgresql: $(READY)
 	$(BIN)/python -m tests.services $(PYTEST) -m "not thorough" tests/server $(ARGS)
