@@ -1,5 +1,10 @@
+import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from runners.errors import CannotDo
 
 
 def home_folder() -> Path:
@@ -7,3 +12,13 @@ def home_folder() -> Path:
     folder = Path(os.environ.get("OPMATRIX_HOME") or "~/.opmatrix").expanduser().absolute()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
+
+
+@contextmanager
+def only_process_with(lock_file: Path, refusal: str) -> Iterator[None]:
+    with lock_file.open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CannotDo(refusal) from None
+        yield

@@ -95,6 +95,13 @@ def _suites_of(slug: str, fleet: Fleet, place: str) -> list[str]:
     raise BadDocument(place, f"use one of: {', '.join(dict.fromkeys([*fleet.slugs, *BACKENDS]))}.")
 
 
+def job_for(request: Request, key: int) -> Job:
+    """If the request's token is for its backend."""
+    job = get_object_or_404(Job.objects.select_related("backend").defer("log"), pk=key)
+    require_backend(request, job.backend.slug)
+    return job
+
+
 def _status(queued: Sequence[queueing.Queued]) -> int:
     return status.HTTP_201_CREATED if any(each.is_new for each in queued) else status.HTTP_200_OK
 
@@ -164,8 +171,7 @@ class CancelJob(EditsJobs):
     @extend_schema(request=None, responses={200: JobSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Calls the job off, unless it has ended. Needs the scope `edit`."""
-        require_backend(request, get_object_or_404(Job, pk=pk).backend.slug)
-        queueing.cancel(Job.objects.filter(pk=pk))
+        queueing.cancel(Job.objects.filter(pk=job_for(request, pk).pk))
         return _shown(request, Job.objects.get(pk=pk))
 
 
@@ -173,8 +179,7 @@ class RetryJob(EditsJobs):
     @extend_schema(request=None, responses={200: JobSerializer, 201: JobSerializer, 409: reference(Error)})
     def post(self, request: Request, pk: int) -> Response:
         """Queues a job like this one, which must have ended. Needs the scope `edit`."""
-        job = get_object_or_404(Job, pk=pk)
-        require_backend(request, job.backend.slug)
+        job = job_for(request, pk)
         if not (queued := queueing.retry([job], f"the token {request.auth}")):
             raise Conflict("state", f"the job is still {job.state}.")
         return _shown(request, queued[0].job, _status(queued))

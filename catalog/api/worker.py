@@ -5,7 +5,6 @@ from typing import TypeVar
 
 import msgspec
 from django.conf import settings
-from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -16,13 +15,13 @@ from rest_framework.views import APIView
 
 from catalog.api.access import is_allowed, require_backend
 from catalog.api.imports import IMPORT_PARAMETERS, read_import
+from catalog.api.jobs import job_for
 from catalog.api.parsing import body_of
 from catalog.api.runs import answer_upload, takes_report
 from catalog.api.schema import Error, Receipt, reference
 from catalog.formats.checking import check_slug, typed, typed_and_printable
 from catalog.formats.report import read_report
 from catalog.jobs import hosts, leases
-from catalog.models import Job
 from runners.fleet import broker
 from runners.fleet.messages import Heartbeat, JobClaim, JobFailure, JobOrder, JobProgress, Welcome
 from runners.json_bytes import BadDocument
@@ -37,12 +36,6 @@ def _takes(
         request=body and {"application/json": reference(body)},
         responses={**({200: reference(answer)} if answer else {204: None}), 409: reference(Error)},
     )
-
-
-def _job(request: Request, key: int) -> Job:
-    job = get_object_or_404(Job.objects.select_related("backend").defer("log"), pk=key)
-    require_backend(request, job.backend.slug)
-    return job
 
 
 @extend_schema(tags=["worker"])
@@ -74,7 +67,7 @@ class Claim(WorkerView):
     @_takes(JobClaim, JobOrder)
     def post(self, request: Request, job: int) -> Response:
         """Takes a queued job, if the worker offers its backend and that device is free."""
-        claimed = leases.claim(_job(request, job), typed_and_printable(body_of(request), JobClaim).worker)
+        claimed = leases.claim(job_for(request, job), typed_and_printable(body_of(request), JobClaim).worker)
         return Response(
             msgspec.to_builtins(JobOrder(claimed.backend.slug, claimed.suite, claimed.ops, claimed.attempt))
         )
@@ -84,7 +77,7 @@ class Progress(WorkerView):
     @_takes(JobProgress)
     def post(self, request: Request, job: int, attempt: int) -> Response:
         """Says how far the job is, and renews its lease."""
-        leases.renew(_job(request, job), attempt, typed(body_of(request), JobProgress))
+        leases.renew(job_for(request, job), attempt, typed(body_of(request), JobProgress))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -92,7 +85,7 @@ class Finish(WorkerView):
     @takes_report
     def post(self, request: Request, job: int, attempt: int) -> Response:
         """Stores the job's report as `POST runs/` would, and closes the job."""
-        held = _job(request, job)
+        held = job_for(request, job)
         return answer_upload(
             request, leases.finish(held, attempt, read_report(body_of(request), timezone.now()))
         )
@@ -106,7 +99,7 @@ class FinishByImport(WorkerView):
     )
     def post(self, request: Request, job: int, attempt: int, format_name: str) -> Response:
         """The same for a command's output, which is read as `POST imports/` would."""
-        held = _job(request, job)
+        held = job_for(request, job)
         batch, _ = read_import(request, format_name)
         if len(batch.reports) != 1 or batch.domains or batch.declarations:
             raise BadDocument("body", "a job's output must hold one run, and no declaration or domain.")
@@ -117,7 +110,7 @@ class Fail(WorkerView):
     @_takes(JobFailure)
     def post(self, request: Request, job: int, attempt: int) -> Response:
         """Closes a job that could not be done."""
-        leases.fail(_job(request, job), attempt, typed(body_of(request), JobFailure).error)
+        leases.fail(job_for(request, job), attempt, typed(body_of(request), JobFailure).error)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -125,5 +118,5 @@ class Release(WorkerView):
     @_takes(None)
     def post(self, request: Request, job: int, attempt: int) -> Response:
         """Puts the job back in the queue, because the worker is stopping."""
-        leases.release(_job(request, job), attempt)
+        leases.release(job_for(request, job), attempt)
         return Response(status=status.HTTP_204_NO_CONTENT)

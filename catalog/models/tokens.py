@@ -1,10 +1,11 @@
 import hashlib
 import secrets
 from datetime import timedelta
-from fnmatch import fnmatchcase
 
 from django.db import models
 from django.utils import timezone
+
+from catalog.rules.wildcards import matches
 
 _PREFIX = "opm_"
 _USE_PRECISION = timedelta(minutes=1)  # so that not every request is a write
@@ -43,7 +44,7 @@ class Token(models.Model):
         return self.expires_at is not None and self.expires_at <= timezone.now()
 
     def is_for(self, slug: str) -> bool:
-        return not self.backends or any(fnmatchcase(slug, pattern) for pattern in self.backends)
+        return not self.backends or any(matches(pattern, slug) for pattern in self.backends)
 
     def note_use(self) -> None:
         now = timezone.now()

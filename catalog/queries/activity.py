@@ -14,12 +14,12 @@ def pending_jobs() -> list[Job]:
     return Fleet().explained(pending.order_by("pk"))
 
 
-def last_jobs(backends: Sequence[Backend]) -> dict[int, Job]:
+def last_jobs(backends: Sequence[Backend], pending: Sequence[Job]) -> dict[int, Job]:
     """By backend id, the job to tell of: the one in progress, or else the last, if it failed."""
     last = Job.objects.filter(backend__in=backends).values("backend").annotate(last=Max("pk")).values("last")
     errored = Job.objects.filter(pk__in=last, state=Job.State.ERRORED)
-    pending = sorted(pending_jobs(), key=lambda job: (job.state == Job.State.RUNNING, -job.pk))
-    return {job.backend_id: job for job in (*errored, *pending)}
+    foremost_last = sorted(pending, key=lambda job: (job.state == Job.State.RUNNING, -job.pk))
+    return {job.backend_id: job for job in (*errored, *foremost_last)}
 
 
 def change_stamp(pending: list[Job]) -> str:

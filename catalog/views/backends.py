@@ -14,7 +14,8 @@ _RECENT_RUNS = 10
 
 
 def backend_page(request: HttpRequest, slug: str) -> HttpResponse:
-    stamp = change_stamp(pending_jobs())
+    pending = pending_jobs()
+    stamp = change_stamp(pending)
     backend = get_object_or_404(Backend.objects.with_versions(), slug=slug)
     outcomes = outcomes_by_suite(backend)
     states = backend.states.select_related("base_run").order_by("suite")
@@ -32,7 +33,7 @@ def backend_page(request: HttpRequest, slug: str) -> HttpResponse:
         "fleet": Fleet(),
         "backend": backend,
         "run": backend.latest_run,
-        "job": last_jobs([backend]).get(backend.pk),
+        "job": last_jobs([backend], pending).get(backend.pk),
         "domains": coverage_by_domain(backend),
         "suites": [(state, outcomes.get(state.suite, {})) for state in states],
         "runs": backend.runs.all()[:_RECENT_RUNS],

@@ -35,7 +35,8 @@ _RECENT: Remembered[dict[str, Any]] = Remembered(8)
 @with_filters
 def coverage(request: HttpRequest, filters: Filters) -> HttpResponse:
     # The stamps come first, so that a change while the page is made is noticed.
-    stamp, data = change_stamp(pending_jobs()), matrix_stamp()
+    pending = pending_jobs()
+    stamp, data = change_stamp(pending), matrix_stamp()
     reader = (request.user.pk, sorted(request.user.get_all_permissions()), request.META.get("CSRF_COOKIE"))
     etag = f'W/"{fingerprint([stamp, data, reader])}"'
     if not get_messages(request) and (unchanged := get_conditional_response(request, etag=etag)):
@@ -46,7 +47,7 @@ def coverage(request: HttpRequest, filters: Filters) -> HttpResponse:
     shared = _RECENT.get(
         (data, filters, number, *backends), lambda: _for_any_reader(filters, backends, number)
     )
-    jobs = last_jobs(backends)
+    jobs = last_jobs(backends, pending)
     elsewhere = listed_ops(replace(filters, domain="")).exclude(domain__name=filters.domain).order_by("name")
     context = {
         **shared,

@@ -1,14 +1,13 @@
 """Serve the pages, start a worker, and measure the installed backends that have no results yet."""
 
 import argparse
-import fcntl
 import os
 
 from project.bootstrap import open_database
 from project.commands.listening import add_address_flags, answer_to
 from runners.backends import adapter_for
 from runners.errors import CannotDo
-from runners.home import home_folder
+from runners.home import home_folder, only_process_with
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,11 +22,9 @@ def execute(arguments: argparse.Namespace) -> None:
         adapter_for(name)
     answer_to(arguments.host)
     home = home_folder()
-    with (home / "up.lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise CannotDo(f"Opmatrix is already up on {home}. Set OPMATRIX_HOME to run a second.") from None
+    with only_process_with(
+        home / "up.lock", f"Opmatrix is already up on {home}. Set OPMATRIX_HOME to run a second."
+    ):
         if os.environ.get("OPMATRIX_PUBLIC_URL", "").startswith("https:") and not arguments.no_worker:
             raise CannotDo(
                 "Behind a TLS proxy, add --no-worker, and start `opmatrix worker` with that address."

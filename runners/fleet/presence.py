@@ -1,6 +1,5 @@
 """A worker's heartbeat, and the folder that keeps its name and its outbox across restarts."""
 
-import fcntl
 import logging
 import secrets
 import socket
@@ -13,7 +12,7 @@ from urllib.parse import quote
 from runners.client import Client, is_conflict, is_passing
 from runners.errors import CannotDo
 from runners.fleet.messages import Heartbeat, Offered, Welcome
-from runners.home import home_folder
+from runners.home import home_folder, only_process_with
 
 log = logging.getLogger("opmatrix.worker")
 
@@ -25,11 +24,9 @@ _RETRY_SECONDS = 2
 def own_folder(name: str) -> Iterator[Path]:
     folder = home_folder() / "workers" / f"{quote(name, safe='@')}.d"
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise CannotDo(f"A worker named {name} is already running here. Give another --name.") from None
+    with only_process_with(
+        folder / "lock", f"A worker named {name} is already running here. Give another --name."
+    ):
         yield folder
 
 
