@@ -42,17 +42,18 @@ class _Batch(msgspec.Struct):
 def write_backup(file: Path) -> int:
     """The file appears whole or not at all, and only its owner can read it."""
     rows = 0
-    with _one_snapshot(), tempfile.NamedTemporaryFile(dir=file.absolute().parent) as draft:
+    with _one_snapshot(), tempfile.TemporaryDirectory(dir=file.absolute().parent) as folder:
+        draft = Path(folder, "draft")
+        draft.touch(mode=0o600)
         applied = sorted(MigrationRecorder(connection).applied_migrations())
         if not applied:
             raise CannotDo("The database is empty. Check OPMATRIX_HOME and OPMATRIX_DATABASE_URL.")
-        with gzip.open(draft.name, "wb", compresslevel=6) as out:
+        with gzip.open(draft, "wb", compresslevel=6) as out:
             out.write(msgspec.json.encode(_Header(_FORMAT, applied)) + b"\n")
             for batch in _batches(_models_after(applied)):
                 out.write(msgspec.json.encode(batch) + b"\n")
                 rows += len(batch.rows)
-        file.unlink(missing_ok=True)
-        file.hardlink_to(draft.name)
+        draft.replace(file)
     return rows
 
 
