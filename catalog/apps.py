@@ -19,6 +19,7 @@ class CatalogConfig(AppConfig):
     def ready(self) -> None:
         register_converters()
         post_migrate.connect(_make_editors_group, sender=self)
+        post_migrate.connect(_derive_what_an_upgrade_added, sender=self)
 
 
 def _make_editors_group(app_config: AppConfig, **details: Any) -> None:
@@ -36,3 +37,21 @@ def _make_editors_group(app_config: AppConfig, **details: Any) -> None:
         group.permissions.set(
             Permission.objects.filter(content_type__app_label="catalog", codename__in=_EDITORS_MAY)
         )
+
+
+def _derive_what_an_upgrade_added(**details: Any) -> None:
+    """No migration can do this, because replaying the reports takes today's models."""
+    from django.db import connection
+    from django.db.migrations.executor import MigrationExecutor
+
+    from catalog.ingest import rebuild
+    from catalog.models import Backend, SuiteState
+    from runners.terminal import warn
+
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        return  # a partial migration
+    unpacked = SuiteState.objects.filter(packed=None)
+    for backend in Backend.objects.filter(pk__in=unpacked.values("backend")):
+        warn(f"Upgrading: reading the runs of {backend} again.")
+        rebuild(backend)

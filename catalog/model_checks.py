@@ -10,7 +10,7 @@ from rest_framework.exceptions import Throttled
 
 from catalog.models import Domain
 from catalog.queries.filters import Filters
-from catalog.queries.matrix import shown_backends
+from catalog.queries.listing import shown_backends
 from catalog.queries.model_check import check_model
 from catalog.rates import ModelChecks
 from runners.documents import DEFAULT_DOMAIN

@@ -14,7 +14,9 @@ DEFAULT_BRANCHES = ("main", "master")
 MAX_RESULTS = 500_000
 MAX_DECLARED_OPS = 50_000
 MAX_SLUG = 100
+MAX_NUMBER = 2**31 - 1  # of a version or an opset
 WIDE = "wide"  # the feature of a case whose values a narrower type cannot hold
+ONLY_AS_ACCURATE = "It is only as accurate as"  # in a failure's message, before the narrower type's name
 LAWS_SUITE = "laws"  # a failed case of it is a broken tensor law
 
 Outcome = Literal["pass", "fail", "unsupported", "fallback", "error", "crash", "timeout", "skipped"]
@@ -46,7 +48,7 @@ SLUG_RULE = "use lower-case letters, digits, dots, hyphens and underscores, as i
 Label = Annotated[str, Meta(max_length=200)]
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 CaseName = Annotated[str, Meta(min_length=1, max_length=1000)]
-Number = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+Number = Annotated[int, Meta(ge=0, le=MAX_NUMBER)]
 Count = Annotated[int, Meta(ge=1, le=2**62)]
 VERSION_PATTERN = r"^[0-9]{1,9}(\.[0-9]{1,9}){0,3}$"
 VersionText = Annotated[str, Meta(pattern=VERSION_PATTERN)]

@@ -14,7 +14,7 @@ from catalog.formats.checking import check_domain, fingerprint, typed_and_printa
 from catalog.formats.domain import DomainDocument, as_json, read_domain
 from catalog.models import Domain, Op
 from catalog.queries.domain_document import domain_document, etag_of
-from catalog.queries.matrix import op_named
+from catalog.queries.listing import op_named
 from catalog.rules.contracts import Contract
 from runners.json_bytes import BadDocument
 

@@ -3,9 +3,10 @@ from typing import Any
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import generics, serializers
 
-from catalog.queries.filters import read_finding_filters
+from catalog.queries.facts.store import facts_of
+from catalog.queries.filters import read_filters, read_finding_filters
 from catalog.queries.findings import Finding
-from catalog.queries.layers import findings_matching
+from catalog.queries.matrix import Matrix
 from catalog.rules.findings import KINDS
 
 
@@ -31,6 +32,9 @@ class FindingSerializer(serializers.Serializer[Finding]):
         OpenApiParameter("backend", many=True),
         OpenApiParameter("domain"),
         OpenApiParameter("op", description="An op's whole name or alias, in any letter case."),
+        OpenApiParameter("q", description="Part of an op's name. Commas part alternatives."),
+        OpenApiParameter("dtype", description="Keeps those that hold for this type."),
+        OpenApiParameter("opset", int, description="Keeps those that hold under this opset."),
         OpenApiParameter("kind", enum=KINDS),
     ]
 )
@@ -41,4 +45,10 @@ class FindingList(generics.ListAPIView[Any]):
     filter_backends = ()
 
     def get_queryset(self) -> Any:
-        return findings_matching(**read_finding_filters(self.request.query_params))
+        filters, asked = (
+            read_filters(self.request.query_params),
+            read_finding_filters(self.request.query_params),
+        )
+        facts = facts_of(filters.domain)
+        matrix = Matrix(filters, facts.backends_among(filters.backends), facts=facts)
+        return matrix.findings.of_kind(asked.kind).of_op(asked.op)

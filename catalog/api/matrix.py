@@ -7,14 +7,16 @@ from rest_framework.views import APIView
 
 from catalog.api.parsing import WhateverIsAccepted
 from catalog.api.schema import Error, MatrixAnswer, MatrixBackend, MatrixCell, MatrixOp, reference
+from catalog.publishing.cell_words import type_name
 from catalog.publishing.matrix_tables import as_csv, as_markdown
-from catalog.queries.choices import misspelt
+from catalog.queries.facts.store import facts_of
 from catalog.queries.filters import LAYERS, Filters, read_filters
 from catalog.queries.freshness import Remembered, matrix_stamp
-from catalog.queries.matrix import Column, Matrix, Row, matrix, shown_backends
+from catalog.queries.matrix import Column, Matrix, Row
 from catalog.rules.cells import STATES
 from catalog.rules.contracts import CHOICES
 from catalog.rules.declared import DECLARED_STATES
+from catalog.rules.support import SUPPORTS
 from runners.json_bytes import BadDocument
 
 _PARAMETERS = [
@@ -24,6 +26,8 @@ _PARAMETERS = [
     OpenApiParameter("opset", int, description="Keeps the cases of the op version that this opset selects."),
     OpenApiParameter("suite"),
     OpenApiParameter("q", description="Part of an op's name, in any letter case."),
+    OpenApiParameter("query", description="As the search box takes it: `conv type:float16 any:buggy`."),
+    OpenApiParameter("support", enum=SUPPORTS, description="Keeps the ops with such a pair in some score."),
     OpenApiParameter("category"),
     OpenApiParameter("side_effect", enum=CHOICES["side_effect"], description="By the op's contract."),
     OpenApiParameter("state", enum=STATES, description="Keeps the ops with this state on some backend."),
@@ -45,25 +49,27 @@ class MatrixView(APIView):
         filters, stamp = read_filters(request.query_params), matrix_stamp()
         etag = f'W/"{stamp}"'
         response = get_conditional_response(request._request, etag=etag) or HttpResponse(
-            _RECENT.get((stamp, filters), lambda: msgspec.json.encode(_answer(filters))), "application/json"
+            _RECENT.get((stamp, filters), lambda: msgspec.json.encode(_answer(filters, stamp))),
+            "application/json",
         )
         response["ETag"], response["Cache-Control"] = etag, "no-cache, private"
         return response
 
 
-def _answer(filters: Filters) -> MatrixAnswer:
-    backends = shown_backends(filters)
-    found = matrix(filters, backends)
-    slugs = [backend.slug for backend in backends]
+def _answer(filters: Filters, stamp: str) -> MatrixAnswer:
+    matrix = Matrix(filters, facts=facts_of(filters.domain, stamp))
+    slugs = [backend.slug for backend in matrix.backends]
     warnings = [
-        *misspelt(filters, slugs),
+        *matrix.warnings,
         *(
             f"{column.backend} refused to load opset {column.refused_opset}. Its cells show older opsets."
-            for column in found.columns
-            if column.refused_opset is not None and (filters.opset or -1) >= column.refused_opset
+            for column in matrix.columns
+            if column.refused_opset is not None and (matrix.filters.opset or -1) >= column.refused_opset
         ),
     ]
-    return MatrixAnswer(list(map(_backend, found.columns)), [_op(row, slugs) for row in found.rows], warnings)
+    return MatrixAnswer(
+        list(map(_backend, matrix.columns)), [_op(row, slugs) for row in matrix.rows], warnings
+    )
 
 
 class MatrixAsCsv(APIView):
@@ -73,7 +79,7 @@ class MatrixAsCsv(APIView):
     def get(self, request: Request) -> HttpResponse:
         """The matrix, for a spreadsheet."""
         attachment = {"Content-Disposition": 'attachment; filename="opmatrix.csv"'}
-        return HttpResponse(as_csv(_exported(request)[0]), "text/csv; charset=utf-8", headers=attachment)
+        return HttpResponse(as_csv(_exported(request)), "text/csv; charset=utf-8", headers=attachment)
 
 
 class MatrixAsMarkdown(APIView):
@@ -82,25 +88,29 @@ class MatrixAsMarkdown(APIView):
     @extend_schema(parameters=_PARAMETERS, responses={(200, "text/markdown"): str, 400: reference(Error)})
     def get(self, request: Request) -> HttpResponse:
         """The matrix, as a table for a repository's docs."""
-        return HttpResponse(as_markdown(*_exported(request)), "text/markdown; charset=utf-8")
+        return HttpResponse(as_markdown(_exported(request)), "text/markdown; charset=utf-8")
 
 
-def _exported(request: Request) -> tuple[Matrix, Filters]:
+def _exported(request: Request) -> Matrix:
     """A table has no place for a warning, and one of untested ops must not replace a good one."""
-    filters = read_filters(request.query_params)
-    backends = shown_backends(filters)
-    for problem in misspelt(filters, [backend.slug for backend in backends]):
-        raise BadDocument("filters", problem)
-    return matrix(filters, backends), filters
+    matrix = Matrix(read_filters(request.query_params))
+    if matrix.warnings:
+        raise BadDocument("filters", " ".join(matrix.warnings))
+    return matrix
 
 
 def _backend(column: Column) -> MatrixBackend:
-    backend = column.backend
-    states, declared = (
-        {str(key): n for key, n in each.items()} for each in (column.states, column.declared_states)
-    )
+    backend, score = column.backend, column.score
     return MatrixBackend(
-        backend.slug, backend.version or None, backend.device or None, states, declared, column.refused_opset
+        backend.slug,
+        backend.version or None,
+        backend.device or None,
+        states={str(state): count for state, count in column.states.items()},
+        declared_states={str(state): count for state, count in column.declared_states.items()},
+        refused_opset=column.refused_opset,
+        score={str(support): count for support, count in score.counts.items()} | {"total": score.total},
+        scored_by=score.unit,
+        suites=list(column.suites),
     )
 
 
@@ -119,9 +129,15 @@ def _op(row: Row, slugs: list[str]) -> MatrixOp:
             emulated=cell.emulated,
             older_evidence=cell.older_evidence,
             unavailable=cell.declared.unavailable,
-            findings=cell.finding_kinds,
+            findings=list(cell.finding_kinds),
             works_once_lowered=cell.works_once_lowered,
-            lowering_needs=cell.lowering.needs,
+            lowering_needs=cell.lowering_needs,
+            types={type_name(dtype): pair.support for dtype, pair in cell.pairs.items()},
+            catches={
+                type_name(dtype): [catch.words for catch in pair.catches]
+                for dtype, pair in cell.pairs.items()
+                if pair.catches
+            },
         )
         for slug, cell in zip(slugs, row.cells, strict=True)
     }

@@ -1,6 +1,6 @@
 """The parts of the OpenAPI document that drf-spectacular cannot work out: those typed with msgspec."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from drf_spectacular.authentication import SessionScheme
@@ -10,6 +10,7 @@ from catalog.formats.domain import DomainDocument
 from catalog.queries.availability import AvailabilityQuestion
 from catalog.rules.contracts import Contract
 from catalog.rules.differences import Verdict
+from catalog.rules.support import Support
 from runners.documents import Declaration, Report
 from runners.fleet import messages
 from runners.model_check.documents import ModelAnswer
@@ -36,16 +37,28 @@ class Error(msgspec.Struct):
 
 
 class MatrixBackend(msgspec.Struct):
+    """`score` counts pairs by their support, or ops where `scored_by` says so.
+
+    `states` counts ops by their `measured` state.
+    """
+
     slug: str
     version: str | None
     device: str | None
     states: dict[str, int]
     declared_states: dict[str, int]
     refused_opset: int | None
+    score: dict[str, int]
+    scored_by: Literal["pairs", "ops"]
+    suites: list[str]
 
 
 class MatrixCell(msgspec.Struct, kw_only=True):
-    """`total` leaves out the skipped cases. `versions` are those of the op that were tried."""
+    """`types` has the support in each type, and `catches` what comes with it. Cases of no type are `untyped`.
+
+    `measured` is the worst outcome of all the cases. `total` leaves out the skipped ones. `versions` are
+    those of the op that were tried.
+    """
 
     declared: str
     measured: str
@@ -62,6 +75,8 @@ class MatrixCell(msgspec.Struct, kw_only=True):
     findings: list[str]
     works_once_lowered: bool
     lowering_needs: tuple[str, ...]
+    types: dict[str, Support]
+    catches: dict[str, list[str]]
 
 
 class MatrixOp(msgspec.Struct):

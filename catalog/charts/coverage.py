@@ -1,40 +1,155 @@
-"""The heatmap: a whole domain on one screen, its ops grouped by category."""
+"""The share of pairs that run, by backend, for each type and each category. The table cannot add these up."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from catalog.charts.tiles import Item, Tile, tile_heatmap
-from catalog.models import Backend, Op
-from catalog.queries.matrix import Lane, Matrix, Row
-from catalog.rules.cells import Cell
+import numpy as np
+
+from catalog.charts.lines import HOVER, plain
+from catalog.queries.matrix import Column, Matrix
+from catalog.rules.dtypes import dtype_order
+from catalog.rules.score import NO_TYPE, Score
+
+_ROW_PIXELS = 24
+_COLUMN_PIXELS = 90
+_NARROWEST_PIXELS = 50
+_LABEL_PIXELS = 150
+_LETTER_PIXELS = 6
+_LEVEL_COLUMNS = 5  # with more, the backends' names are slanted
+_LONGEST_LABEL = 26
+_MOST_ROWS = 40  # of each kind
+
+Link = Callable[[Column, Mapping[str, str]], str]  # to the matrix, under these further filters
 
 
-def coverage_heatmap(matrix: Matrix, link: Callable[[Backend, Op], str]) -> dict[str, Any]:
-    lanes = [column.lane for column in matrix.columns]
+class _Share(NamedTuple):
+    part: int
+    whole: int
+    words: str
 
-    def item(row: Row) -> Item:
-        tiles = [
-            Tile(
-                state, f"{row.op.name} on {lane.backend}", [*lines, *_found(cell)], link(lane.backend, row.op)
-            )
-            for lane, cell in zip(lanes, row.cells, strict=True)
-            for state, lines in _layers(lane, cell)
+
+class _ChartRow(NamedTuple):
+    label: str
+    filters: Mapping[str, str]
+    shares: Sequence[_Share | None]  # for each column; None where nothing is known
+
+
+def coverage_chart(matrix: Matrix, link: Link) -> dict[str, Any] | None:
+    """A plain dictionary, because Plotly's classes would take as long as the rest of the page."""
+    columns = matrix.columns
+    types, categories = _type_rows(matrix), _category_rows(matrix)
+    gap = [_ChartRow("", {}, [None] * len(columns))] if types and categories else []
+    rows = [*types, *gap, *categories]
+    if not any(share for row in rows for share in row.shares):
+        return None
+
+    def grid(
+        describe: Callable[[_ChartRow, Column, _Share], object], blank: object = ""
+    ) -> list[list[object]]:
+        return [
+            [
+                describe(row, column, share) if share else blank
+                for column, share in zip(columns, row.shares, strict=True)
+            ]
+            for row in rows
         ]
-        return Item(row.op.name, row.op.category_name, tiles)
 
-    return tile_heatmap(list(map(item, matrix.rows)), [label for lane in lanes for label in _labels(lane)])
+    heatmap = {
+        "type": "heatmap",
+        "z": grid(lambda row, column, share: share.part / share.whole, None),
+        "text": grid(lambda row, column, share: f"{share.part:,}/{share.whole:,}"),
+        "hovertext": grid(
+            lambda row, column, share: f"<b>{plain(row.label)} on {column.backend}</b><br>{share.words}"
+        ),
+        "customdata": grid(lambda row, column, share: link(column, row.filters)),
+        "zmin": 0,
+        "zmax": 1,
+        "texttemplate": "%{text}",
+        "textfont": {"size": 11},
+        "hovertemplate": HOVER,
+        "hoverongaps": False,
+        "showscale": False,
+        "xgap": 3,
+        "ygap": 3,
+    }
+    return {"data": [heatmap], "layout": _layout(rows, columns)}
 
 
-def _labels(lane: Lane) -> list[str]:
-    return [lane.backend.slug] * lane.measured + [f"{lane.backend}, declared"] * lane.declared
+def _type_rows(matrix: Matrix) -> list[_ChartRow]:
+    scores = matrix.layers.support.scores_by_type(matrix.counted)
+    dtypes = sorted(scores.keys() - {NO_TYPE}, key=dtype_order)[:_MOST_ROWS]
+    rows = [
+        _ChartRow(
+            dtype,
+            {"dtype": dtype},
+            [
+                _running(scores[dtype][column.index]) if column.lane.measured else None
+                for column in matrix.columns
+            ],
+        )
+        for dtype in dtypes
+    ]
+    return rows if len(rows) > 1 and any(share for row in rows for share in row.shares) else []
 
 
-def _layers(lane: Lane, cell: Cell) -> list[tuple[str, list[str]]]:
-    score = f", {cell.passed} of {cell.total} pass" if cell.total else ""
-    measured = cell.state, [f"{cell.symbol} {cell.state}{score}", *(sentence for _, sentence in cell.notes)]
-    declared = cell.declared.state, [cell.declared.sentence]
-    return [measured] * lane.measured + [declared] * lane.declared
+def _category_rows(matrix: Matrix) -> list[_ChartRow]:
+    layers = matrix.layers
+    categories = np.array([op.category_name for op in matrix.facts.ops], object)
+    rows = []
+    for name in list(dict.fromkeys(categories[matrix.counted]))[:_MOST_ROWS]:
+        ops = matrix.counted & (categories == name)
+        shares = [
+            _running(layers.support.score(ops, column.index))
+            if column.lane.measured
+            else _declared(layers.count_declared(ops, column.index))
+            for column in matrix.columns
+        ]
+        rows.append(_ChartRow(name, {"category": name}, shares))
+    return rows if len(rows) > 1 else []
 
 
-def _found(cell: Cell) -> list[str]:
-    return [f"Findings: {', '.join(cell.finding_kinds)}"] if cell.findings else []
+def _running(score: Score) -> _Share | None:
+    if score.counts["untested"] == score.total:
+        return None
+    counts = ", ".join(f"{count:,} {support}" for support, count in score.counts.items() if count)
+    return _Share(score.runs, score.total, f"{score.runs:,} of {score.total:,} {score.unit} run<br>{counts}")
+
+
+def _declared(states: Mapping[Any, int]) -> _Share | None:
+    declared, total = states["full"] + states["partial"], sum(states.values())
+    if states["unknown"] == total:
+        return None
+    return _Share(
+        declared, total, f"{declared:,} of {total:,} ops declared, {states['partial']:,} of them in part"
+    )
+
+
+def _layout(rows: Sequence[_ChartRow], columns: Sequence[Column]) -> dict[str, Any]:
+    names = [
+        column.backend.slug[:_LONGEST_LABEL] + ("" if column.lane.measured else " (declared)")
+        for column in columns
+    ]
+    is_slanted = len(columns) > _LEVEL_COLUMNS or max(map(len, names)) * _LETTER_PIXELS > _COLUMN_PIXELS
+    headroom = 30 + (_LETTER_PIXELS * max(map(len, names)) * 3 // 4 if is_slanted else 0)
+    widths = [_LABEL_PIXELS + pixels * len(columns) for pixels in (_NARROWEST_PIXELS, 2 * _COLUMN_PIXELS)]
+    axis = {"fixedrange": True, "showgrid": False, "zeroline": False, "automargin": True, "ticks": ""}
+    return {
+        "meta": {"ramp": ["untested", "works"], "widths": widths},
+        "height": headroom + _ROW_PIXELS * len(rows),
+        "margin": {"l": 0, "r": 60 if is_slanted else 0, "t": headroom, "b": 4},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "xaxis": {
+            **axis,
+            "side": "top",
+            "tickangle": -45 if is_slanted else 0,
+            "tickvals": list(range(len(columns))),
+            "ticktext": names,
+        },
+        "yaxis": {
+            **axis,
+            "autorange": "reversed",
+            "tickvals": list(range(len(rows))),
+            "ticktext": [f"{plain(row.label[:_LONGEST_LABEL])}  " for row in rows],
+        },
+    }

@@ -1,37 +1,43 @@
 """Coverage over time: a line for each backend."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
 from catalog.charts.lines import HOVER, date_axis, figure_of, plain, styles, titled
-from catalog.queries.history import Trend
+from catalog.queries.history import Point, Trend
 
 
-def trend_chart(trends: Sequence[Trend], state: str, op_count: int) -> dict[str, Any]:
+class Series(NamedTuple):
+    """What the lines count."""
+
+    title: str
+    count: Callable[[Point], int]
+    words: Callable[[Point], str]
+
+
+def trend_chart(trends: Sequence[Trend], series: Series) -> dict[str, Any]:
     def line(trend: Trend, colour: str, marker: str) -> go.Scatter:
         points = list(trend.points)
-        if (latest := trend.backend.latest_run) and latest != points[-1][0]:  # nothing has changed since
-            points.append((latest, points[-1][1]))
-        counts = [{str(name): n for name, n in step.counts.items()}.get(state, 0) for _, step in points]
+        if (latest := trend.backend.latest_run) and latest != points[-1].run:  # nothing has changed since
+            points.append(points[-1]._replace(run=latest))
         return go.Scatter(
             name=trend.backend.slug,
-            x=[run.started_at.isoformat() for run, _ in points],
-            y=counts,
+            x=[point.run.started_at.isoformat() for point in points],
+            y=list(map(series.count, points)),
             mode="lines+markers",
             line={"shape": "hv", "color": colour},
             marker={"symbol": marker, "size": 8},
             hovertext=[
-                plain(f"{trend.backend} {run.label}: {count} / {op_count} ops {state}")
-                for (run, _), count in zip(points, counts, strict=True)
+                plain(f"{trend.backend} {point.run.label}: {series.words(point)}") for point in points
             ],
             hovertemplate=HOVER,
-            customdata=[run.get_absolute_url() for run, _ in points],
+            customdata=[point.run.get_absolute_url() for point in points],
         )
 
     return figure_of(
         [line(trend, *style) for trend, style in zip(trends, styles(), strict=False)],
-        date_axis([run.started_at for trend in trends for run, _ in trend.points]),
-        {**titled(f"ops {state}, of {op_count}"), "rangemode": "tozero", "tickformat": "d"},
+        date_axis([point.run.started_at for trend in trends for point in trend.points]),
+        {**titled(series.title), "rangemode": "tozero", "tickformat": ",d"},
     )

@@ -10,10 +10,12 @@ from operator import attrgetter
 
 from catalog.formats.checking import fingerprint
 from catalog.ingest.new_ops import OpName, ensure_ops, named_ops
+from catalog.ingest.packing import pack_changes, pack_state
 from catalog.ingest.reports import ReportReader
 from catalog.ingest.rows import op_id_of, write_changes, write_observations, write_state
 from catalog.ingest.timings import mark_current, record_timings
-from catalog.models import Backend, Op, OpMention, OpTurn, OutcomeChange, Run, SuiteState
+from catalog.ingest.turns import record_turns, sign_changes
+from catalog.models import Backend, Op, OpMention, OutcomeChange, Run, SuiteState
 from catalog.rules.branch_state import (
     BranchState,
     Changes,
@@ -86,13 +88,16 @@ def _replay_runs(state: SuiteState, anchor: Run | None, later: list[Run], reader
         source = fingerprint([source if run.partial else "", run.pk, reader.uploads(run)])
         if run != anchor:
             changes = changed_cases(previous, current)
-            _record_history(state, run, changes, ops, outcomes_before, outcomes)
+            _record_history(state, run, changes, ops)
+            record_turns(state, run, outcomes_before, outcomes, sign_changes(current, changes, ops))
             record_timings(state, run, reports, ops)
         changes = changes if is_written and run != anchor else None
     if changes is None:
         write_state(state, current, ops)
+        pack_state(state, current, ops)
     else:
         write_changes(state, changes, ops)
+        pack_changes(state, changes, ops)
     write_observations(state, observed, ops)
     mark_current(state, timed)
     SuiteState.objects.filter(pk=state.pk).update(
@@ -112,22 +117,10 @@ def _outcomes_by_op(
     return found
 
 
-def _record_history(
-    state: SuiteState,
-    run: Run,
-    changes: Changes,
-    ops: Mapping[OpName, Op],
-    before: Mapping[int, int],
-    after: Mapping[int, int],
-) -> None:
+def _record_history(state: SuiteState, run: Run, changes: Changes, ops: Mapping[OpName, Op]) -> None:
     """A case seen for the first time has not changed."""
     first_seen = {op.pk for op in ops.values()} - set(state.mentions.values_list("op_id", flat=True))
     OpMention.objects.bulk_create(OpMention(state=state, run=run, op_id=key) for key in first_seen)
-    OpTurn.objects.bulk_create(
-        OpTurn(state=state, run=run, op_id=key, outcomes=after.get(key, 0))
-        for key in sorted({*before, *after})
-        if before.get(key, 0) != after.get(key, 0)
-    )
     OutcomeChange.objects.bulk_create(
         OutcomeChange(
             state=state,

@@ -66,6 +66,16 @@ class Tally(Facets):
         return f"{self.count} {self.outcome}"
 
 
+class PackedCases(models.Model):
+    """A state's cases, counted and packed by `formats.packed_cases`. The frame of facts reads these."""
+
+    state = models.OneToOneField(SuiteState, models.CASCADE, primary_key=True, related_name="packed")
+    content = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"The cases of {self.state}"
+
+
 class Observation(models.Model):
     state = models.ForeignKey(SuiteState, models.CASCADE, related_name="+")
     op = models.ForeignKey(Op, models.PROTECT, null=True, related_name="+")
@@ -133,12 +143,13 @@ class OutcomeChange(models.Model):
 
 
 class OpTurn(models.Model):
-    """From this run on, the op's cases in the suite have these outcomes: `rules.history.BITS`."""
+    """A change in what an op's cases in the suite say, as `rules.history.Turn` describes it."""
 
     state = models.ForeignKey(SuiteState, models.CASCADE, related_name="turns")
     run = models.ForeignKey(Run, models.PROTECT, related_name="+")
     op = models.ForeignKey(Op, models.PROTECT, related_name="+")
     outcomes = models.PositiveSmallIntegerField()
+    signs = models.JSONField(default=list)
 
     def __str__(self) -> str:
         return f"{self.op} in {self.run}"

@@ -1,51 +1,73 @@
-"""What a badge says: a backend's coverage, or its state for one op."""
+"""What a badge says: a backend's score, or its support for one op."""
 
 from typing import NamedTuple
 
-from catalog.queries.matrix import Column, Lane
+from catalog.queries.matrix import Column
 from catalog.rules.cells import Cell
+from catalog.rules.score import Score
 
 _LETTER_PIXELS = 6.2
 _PADDING = 12
 _COLOURS = {  # the stylesheet's, as background and text
-    "full": ("#0b6fb0", "#fff"),
-    "partial": ("#8ccbf0", "#10222e"),
-    "failing": ("#c8470b", "#fff"),
-    "none": ("#efc75e", "#2b2100"),
+    "works": ("#0b6fb0", "#fff"),
+    "limited": ("#8ccbf0", "#10222e"),
+    "narrowed": ("#d9b3e6", "#2a1233"),
+    "buggy": ("#f0a830", "#2b1a00"),
+    "broken": ("#b8380b", "#fff"),
+    "unsupported": ("#b4bcc8", "#1c2330"),
+    "untested": ("#e4e7ec", "#1c2330"),
 }
-_UNKNOWN = ("#e4e7ec", "#1c2330")
+_DECLARED_COLOURS = {"full": "works", "partial": "limited", "none": "unsupported", "unknown": "untested"}
 
 
 class Badge(NamedTuple):
     label: str
     value: str
-    state: str
+    colour: str  # a support
 
     @property
     def layout(self) -> dict[str, object]:
         left, right = (round(len(each) * _LETTER_PIXELS) + _PADDING for each in (self.label, self.value))
-        fill, ink = _COLOURS.get(self.state, _UNKNOWN)
+        fill, ink = _COLOURS[self.colour]
         places = {"left": left, "right": right, "width": left + right}
         return {**places, "label_at": left // 2, "value_at": left + right // 2, "fill": fill, "ink": ink}
 
 
 def coverage_badge(label: str, column: Column) -> Badge:
     if column.lane.measured:
-        states: dict[str, int] = {str(name): count for name, count in column.states.items()}
-    else:
-        states = {str(name): count for name, count in column.declared_states.items()}
-    unknown = states.get("untested", 0) + states.get("unknown", 0)
-    if unknown == column.op_count:
+        return _score_badge(label, column.score, column.score.unit)
+    states = column.declared_states
+    if states["unknown"] == column.op_count:
         return Badge(label, "untested", "untested")
-    value = (
-        f"{states['full']} / {column.op_count} ops {'full' if column.lane.measured else 'declared in full'}"
-    )
-    if failing := states.get("failing"):
-        return Badge(label, f"{value}, {failing} failing", "failing")
-    return Badge(label, value, "full" if states["full"] == column.op_count else "partial")
+    value = f"{states['full']:,} / {column.op_count:,} ops declared in full"
+    return Badge(label, value, "works" if states["full"] == column.op_count else "limited")
 
 
-def op_badge(label: str, lane: Lane, cell: Cell) -> Badge:
-    if not lane.measured:
-        return Badge(label, f"declared {cell.declared.state}", cell.declared.state)
-    return Badge(label, cell.state + (f", {cell.passed}/{cell.total}" if cell.total else ""), cell.state)
+def op_badge(label: str, column: Column, cell: Cell) -> Badge:
+    """The column is of this op alone."""
+    if not column.lane.measured:
+        return Badge(label, f"declared {cell.declared.state}", _DECLARED_COLOURS[cell.declared.state])
+    if column.score.total > 1 and column.score.counts["untested"] < column.score.total:
+        return _score_badge(label, column.score, "types")
+    return Badge(label, cell.support, cell.support)
+
+
+def _score_badge(label: str, score: Score, unit: str) -> Badge:
+    counts = score.counts
+    if counts["untested"] == score.total:
+        return Badge(label, "untested", "untested")
+    value = f"{score.runs:,} / {score.total:,} {unit} run"
+    if score.caveats:
+        value += f" ({', '.join(f'{count:,} {support}' for support, count in score.caveats.items())})"
+    if counts["broken"]:
+        value += f", {counts['broken']:,} broken"
+    if score.mostly_untested:
+        value += f", {counts['untested']:,} untested"
+    return Badge(label, value, _colour(score))
+
+
+def _colour(score: Score) -> str:
+    """That of the commonest support among what was tried, but `works` only for a flawless score."""
+    tried = {support: count for support, count in score.counts.items() if support != "untested"}
+    commonest = max(tried, key=lambda support: tried[support])
+    return "limited" if commonest == "works" and tried["works"] < score.total else commonest

@@ -5,14 +5,16 @@ import io
 from collections.abc import Iterator
 from itertools import groupby
 
+from catalog.publishing.cell_words import types_by_support, types_in_words
 from catalog.publishing.markdown import table, text
-from catalog.queries.filters import Filters
 from catalog.queries.matrix import Matrix, Row
+from catalog.rules.cells import Cell
 
 _MARKS = {"full": "✅", "partial": "🟡", "none": "❌", "failing": "🛑", "untested": "❔", "unknown": "❔"}
 _LEGEND = (
     "✅ fully · 🟡 in part · ❌ not supported · 🛑 a wrong result, error or crash · ❔ not known.\n"
-    "A cell with passed/tried cases is measured, and one without is what the backend declares."
+    "A cell with passed/tried cases is measured, and one without is what the backend declares.\n"
+    "Its mark is the worst of all its cases, so see the types for where an op works."
 )
 
 
@@ -27,6 +29,8 @@ def as_csv(matrix: Matrix) -> str:
             "op",
             "category",
             *(f"{each.backend} {name}" for each in matrix.columns for name in fields),
+            # Last, so that the other columns keep their places.
+            *(f"{column.backend} types" for column in matrix.columns),
         ]
     )
     for row in matrix.rows:
@@ -34,17 +38,19 @@ def as_csv(matrix: Matrix) -> str:
         facts = (
             (cell.state, cell.passed, cell.total, cell.skipped, cell.declared.state) for cell in row.cells
         )
-        writer.writerow([*names, *(fact for each in facts for fact in each)])
+        types = (_not_a_formula(types_in_words(cell.pairs)) for cell in row.cells)
+        writer.writerow([*names, *(fact for each in facts for fact in each), *types])
     return f"\ufeff{out.getvalue()}"
 
 
-def as_markdown(matrix: Matrix, filters: Filters) -> str:
-    lanes = [column.lane for column in matrix.columns]
+def as_markdown(matrix: Matrix) -> str:
+    lanes, filters = matrix.layers.lanes, matrix.filters
     header = ["Op"]
     for lane in lanes:
-        header += [text(lane.backend.slug)] + [text(f"{lane.backend} declared")] * (
-            lane.measured and lane.declared
-        )
+        header.append(text(lane.backend.slug))
+        if lane.measured and lane.declared:
+            header.append(text(f"{lane.backend} declared"))
+    header += [text(f"{lane.backend} types") for lane in lanes if lane.measured]
 
     def cells(row: Row) -> Iterator[str]:
         yield text(row.op.name)
@@ -53,6 +59,7 @@ def as_markdown(matrix: Matrix, filters: Filters) -> str:
                 yield _MARKS[cell.state] + (f" {cell.passed}/{cell.total}" if cell.total else "")
             if lane.declared:
                 yield _MARKS[cell.declared.state]
+        yield from (_types(cell) for lane, cell in zip(lanes, row.cells, strict=True) if lane.measured)
 
     chosen = {"type": filters.dtype, "opset": filters.opset, "suite": filters.suite}
     limits = ", ".join(
@@ -65,6 +72,14 @@ def as_markdown(matrix: Matrix, filters: Filters) -> str:
     for domain, rows in groupby(matrix.rows, lambda row: row.op.domain.name):
         parts += [f"## {text(domain)}", table(header, (list(cells(row)) for row in rows))]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _types(cell: Cell) -> str:
+    return "; ".join(
+        f"{support}: {' '.join(map(text, names))}"
+        for support, names in types_by_support(cell.pairs)
+        if support != "untested"
+    )
 
 
 def _not_a_formula(value: str) -> str:

@@ -1,19 +1,39 @@
 """The cases behind a number, worst first, each with the command that reproduces it."""
 
+import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from django.db.models import Case, QuerySet, Sum, When
+from django.db.models import Case, Q, Sum, When
 
 from catalog.models import Backend, CaseResult, KnownIssue, Op, Run, Tally
-from catalog.queries.evidence import evidence_frame, versions_of
+from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
 from catalog.queries.history import flaky_cases
-from runners.documents import FAILURES, Outcome, Result
+from catalog.rules.cases import Cases
+from runners.documents import FAILURES, ONLY_AS_ACCURATE, WIDE, Outcome, Result
 from runners.suites import DEFAULT_SUITE
 
 WORST_FIRST: tuple[Outcome, ...] = (*FAILURES, "unsupported", "fallback", "skipped", "pass")
+
+# What differs between the messages of one failure: lists of numbers, numbers, and the names of types.
+_PARTICULARS = re.compile(
+    r"\[[\d, ]*\]|-?\d[\d.,]*(e[-+]?\d+)?|\b(b?float|u?int)\d+|-?\b(inf|nan|True|False)\b"
+)
+# As `rules.cases.narrowing_of` has it.
+_MAY_BE_NARROWED = Q(outcome="fail") & (
+    Q(message__contains=ONLY_AS_ACCURATE) | Q(features__regex=rf"(^|, ){WIDE}(,|$)")
+)
+
+
+class CaseFilters(NamedTuple):
+    """Beside the matrix's own. What is empty or None keeps all."""
+
+    outcome: str = ""
+    case: str = ""
+    lowered: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -51,25 +71,59 @@ class ShownCase:
         return shlex.join(["opmatrix", verb, run.runner, *words, *suite, *options])
 
 
-def current_cases(
-    backend: Backend, filters: Filters, outcome: str, op: Op | None = None
-) -> QuerySet[CaseResult]:
-    cases = CaseResult.objects.filter(state__backend=backend)
-    if op:
-        cases = cases.filter(op=op)
-        kept = evidence_frame(cases, filters, versions_of(Op.objects.filter(pk=op.pk)))
-        cases = cases.filter(pk__in=kept["id"].tolist())
-    elif filters.suite:
-        cases = cases.filter(state__suite=filters.suite)
-    if outcome:
-        cases = cases.filter(outcome=outcome)
-    severity = Case(*(When(outcome=each, then=rank) for rank, each in enumerate(WORST_FIRST)))
-    return cases.select_related("op__domain", "partial_run__backend", "state__base_run__backend").order_by(
-        "lowered", severity, "case"
+def case_ids(
+    facts: Facts, backend: Backend, filters: Filters, wanted: CaseFilters, ops: Collection[Op] | None
+) -> list[int]:
+    """Of the current cases, worst first. With `ops` None, those of no op are among them."""
+    conditions = {"dtype": filters.dtype, "state__suite": filters.suite, **wanted._asdict()}
+    cases = CaseResult.objects.filter(
+        state__backend=backend,
+        **{name: value for name, value in conditions.items() if value not in ("", None)},
     )
+    if ops is not None:
+        cases = cases.filter(op__in=ops)
+    # A plain failure says more than one that a narrower type may explain.
+    severity = Case(
+        When(_MAY_BE_NARROWED, then=len(FAILURES)),
+        *(
+            When(outcome=outcome, then=rank + (outcome not in FAILURES))
+            for rank, outcome in enumerate(WORST_FIRST)
+        ),
+    )
+    cases = cases.order_by("lowered", severity, "case")
+    if filters.opset is None:
+        return list(cases.values_list("pk", flat=True))
+    versions = {
+        op.pk: tuple(form.since for form in forms) for op, forms in zip(facts.ops, facts.forms, strict=True)
+    }
+    return [
+        key
+        for key, op, version, opset, reason in cases.values_list("pk", "op", "version", "opset", "reason")
+        if Cases("", version=version, opset=opset, reason=reason, op_versions=versions.get(op, ())).speak_for(
+            filters.opset
+        )
+    ]
 
 
-def shown(backend: Backend, cases: Iterable[CaseResult]) -> list[ShownCase]:
+def first_failure(facts: Facts, backend: Backend, filters: Filters, op: Op) -> ShownCase | None:
+    worst = shown_cases(backend, case_ids(facts, backend, filters, CaseFilters(lowered=False), [op])[:1])
+    return next((case for case in worst if case.result.outcome in FAILURES), None)
+
+
+def folded(cases: Iterable[ShownCase]) -> list[list[ShownCase]]:
+    """In groups that ended the same way, apart from the numbers and types in their messages."""
+    groups: dict[Hashable, list[ShownCase]] = {}
+    for case in cases:
+        result = case.result
+        message = _PARTICULARS.sub("", (result.message or "")[:1000])
+        groups.setdefault((result.lowered, result.outcome, result.reason, case.op, message), []).append(case)
+    return list(groups.values())
+
+
+def shown_cases(backend: Backend, ids: Sequence[int]) -> list[ShownCase]:
+    related = ("op__domain", "partial_run__backend", "state__base_run__backend")
+    by_id = CaseResult.objects.select_related(*related).in_bulk(ids)
+    cases = (by_id[key] for key in ids if key in by_id)  # an upload may have replaced one meanwhile
     flaky, issues = flaky_cases(backend), list(KnownIssue.objects.in_force())
     return [
         _shown(

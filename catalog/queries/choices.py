@@ -1,13 +1,14 @@
-"""What the filters on the coverage page offer."""
+"""What the filters offer, and what to say of one that names nothing."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from catalog.models import Backend, Domain, Op, OpVersion, SuiteState, Tally
+from catalog.models import Domain, Op, SuiteState, Tally
 from catalog.models.ops import UNCATEGORISED
-from catalog.queries.claims import Claims
+from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
-from catalog.rules.dtypes import canonical_dtype, dtype_order, is_container
+from catalog.rules.dtypes import COMMON_DTYPES, canonical_dtype, dtype_order, is_container, is_known_dtype
+from catalog.rules.score import NO_TYPE
+from catalog.rules.spelling import did_you_mean
 
 
 @dataclass(frozen=True)
@@ -15,44 +16,67 @@ class Choices:
     domains: list[str]
     categories: list[str]
     dtypes: list[str]
+    known_dtypes: list[str]  # with the containers that no case has, which are too many to offer
     opsets: list[int]
     suites: list[str]
 
 
-def choices_in(domain: str) -> Choices:
-    listed = Op.objects.listed()
-    versions = list(OpVersion.objects.filter(op__domain__name=domain).values_list("since", "dtypes"))
-    tallies = Tally.objects.filter(op__domain__name=domain)
-    measured = list(tallies.values_list("dtype", "version", "opset", "state__suite").distinct())
-    allowed = {dtype for _, dtypes in versions for dtype in dtypes if not is_container(dtype)}
-    if not allowed:  # a domain that uploads made
-        allowed = Claims(Backend.objects.filter(declared_domains__name=domain)).dtypes_in(domain)
-    for needing in Domain.objects.filter(name=domain).values_list("type_capabilities", flat=True):
-        allowed.update(needing)
-    categories = listed.filter(domain__name=domain).values_list("category", flat=True).distinct()
-    opsets = {since for since, _ in versions} | {number for _, *numbers, _ in measured for number in numbers}
-    return Choices(
-        domains=list(Domain.objects.filter(pk__in=listed.values("domain")).values_list("name", flat=True)),
-        categories=sorted({category or UNCATEGORISED for category in categories}),
-        dtypes=sorted(allowed | {dtype for dtype, *_ in measured if dtype}, key=dtype_order),
-        opsets=sorted((opset for opset in opsets if opset is not None), reverse=True),
-        suites=sorted({suite for *_, suite in measured}),
-    )
+def choices_in(facts: Facts) -> Choices:
+    return facts.remember("choices", lambda: _choices(facts))
 
 
-def misspelt(filters: Filters, slugs: Sequence[str]) -> list[str]:
+def misspelt(filters: Filters, facts: Facts) -> list[str]:
     """A filter that names nothing makes every cell untested, which must not pass for an answer."""
-    warnings = [f"No backend is named {slug}." for slug in filters.backends if slug not in slugs]
-    if filters.domain and not Domain.objects.filter(name=filters.domain).exists():
-        warnings.append(f"No domain is named {filters.domain}.")
-    if filters.suite and not SuiteState.objects.filter(suite=filters.suite).exists():
-        warnings.append(f"No suite is named {filters.suite}.")
-    if (
-        filters.category not in ("", UNCATEGORISED)
-        and not Op.objects.filter(category=filters.category).exists()
-    ):
-        warnings.append(f"No category is named {filters.category}.")
-    meant = canonical_dtype(filters.dtype)
-    if meant != filters.dtype and not Tally.objects.filter(dtype=filters.dtype).exists():
-        warnings.append(f"No case has the type {filters.dtype}. Did you mean {meant}?")
-    return warnings
+    slugs = [backend.slug for backend in facts.backends]
+    named = [("backend", slug, slugs) for slug in filters.backends]
+    if filters.domain:
+        named.append(("domain", filters.domain, [domain.name for domain in facts.domains.values()]))
+    if filters.suite:
+        named.append(("suite", filters.suite, list(SuiteState.objects.values_list("suite", flat=True))))
+    if filters.category:
+        categories = Op.objects.values_list("category", flat=True).distinct()
+        named.append(("category", filters.category, [*categories, UNCATEGORISED]))
+    if filters.dtype and not _is_a_type(filters.dtype, facts):
+        named.append(("type", filters.dtype, [*choices_in(facts).known_dtypes, *COMMON_DTYPES]))
+    return [
+        f"No {what} is named {name}.{did_you_mean(name, choices)}"
+        for what, name, choices in named
+        if name not in choices
+    ]
+
+
+def _is_a_type(dtype: str, facts: Facts) -> bool:
+    known = choices_in(facts).known_dtypes
+    if is_known_dtype(dtype) or dtype in known:
+        return True
+    # Claims match a type in any letter case, and cases only as it is written.
+    if canonical_dtype(dtype) in known and not facts.with_results:
+        return True
+    return Tally.objects.filter(dtype=dtype).exists()
+
+
+def _choices(facts: Facts) -> Choices:
+    forms = [form for own in facts.forms for form in own]
+    listed = set().union(*{tuple(form.dtypes) for form in forms})
+    tensor_types = {dtype for dtype in listed if not is_container(dtype)}
+    declared: set[str] = set()
+    dtypes = tensor_types | {cases.dtype for cases in facts.kinds}
+    for domain in facts.domains.values():
+        if facts.domain in ("", domain.name):
+            declared |= facts.claims.dtypes_in(domain.name)
+            dtypes.update(domain.type_capabilities)
+    if not tensor_types:  # a domain that uploads made
+        measured = set(map(canonical_dtype, dtypes))
+        dtypes |= declared - measured
+    numbers = {
+        number for cases in facts.kinds for number in (cases.version, cases.opset) if number is not None
+    }
+    with_ops = Domain.objects.filter(pk__in=Op.objects.listed().values("domain"))
+    return Choices(
+        domains=list(with_ops.values_list("name", flat=True)),
+        categories=sorted({op.category_name for op in facts.ops}),
+        dtypes=sorted(dtypes - {NO_TYPE}, key=dtype_order),
+        known_dtypes=sorted((dtypes | listed | declared) - {NO_TYPE}, key=dtype_order),
+        opsets=sorted(numbers | {form.since for form in forms}, reverse=True),
+        suites=list(facts.frame["suite"].cat.categories),
+    )

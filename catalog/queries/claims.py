@@ -1,7 +1,7 @@
 """What backends declare, ready to be asked about any op in a fixed number of queries."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -25,6 +25,8 @@ class _Indexed:
     domains: frozenset[str]
     atomic: _Entries
     every: _Entries
+    entry_keys: Mapping[tuple[str, str], bytes]  # the same for ops whose entries claim the same
+    dtypes: Mapping[str, set[str]]  # by domain
 
 
 def vocabularies() -> dict[str, Vocabulary]:
@@ -63,9 +65,26 @@ class Claims:
         return backend.pk in self._indexed and domain in self._indexed[backend.pk].domains
 
     def dtypes_in(self, domain: str) -> set[str]:
-        tables = (each.every.items() for each in self._indexed.values())
-        entries = (entry for table in tables for (named, _), own in table if named == domain for entry in own)
-        return {dtype for entry in entries for dtype in entry.dtypes or ()}
+        return set().union(*(indexed.dtypes.get(domain, ()) for indexed in self._indexed.values()))
+
+    def backend_key(self, backend: Backend) -> Hashable:
+        """With `op_key` and `entry_keys`, all that `of`, `unmet` and `declared` depend on."""
+        if not (declaration := self.declaration(backend)):
+            return None
+        opsets = [(opset.domain, opset.all_available, opset.probed) for opset in declaration.opsets]
+        return msgspec.json.encode([declaration.complete, declaration.target, opsets])
+
+    def op_key(self, op: Op, forms: Sequence[Form]) -> Hashable:
+        return msgspec.json.encode(
+            [op.domain_id, op.added_by_upload, op.availability, op.capability_requirements, forms]
+        )
+
+    def entry_keys(self, backend: Backend, ops: Sequence[Op]) -> list[Hashable]:
+        """One for each op."""
+        if backend.pk not in self._indexed:
+            return [None] * len(ops)
+        keys = self._indexed[backend.pk].entry_keys
+        return [tuple([keys.get((op.domain.name, name)) for name in op.names]) for op in ops]
 
     def offer(self, backend: Backend, domain: str) -> Offer:
         """Only for a backend that has a declaration."""
@@ -127,11 +146,20 @@ def _index(compressed: bytes) -> _Indexed:
     declaration = stored_declaration(compressed)
     atomic: dict[tuple[str, str], list[DeclaredOp]] = defaultdict(list)
     every: dict[tuple[str, str], list[DeclaredOp]] = defaultdict(list)
+    entry_keys: dict[tuple[str, str], bytes] = defaultdict(bytes)
+    dtypes: dict[str, set[str]] = defaultdict(set)
     for opset in declaration.opsets:
         for entry in map(_with_numpy_names, opset.entries()):
-            for table in (every, atomic) if opset.role == "atomic" else (every,):
-                table[opset.domain, entry.name].append(entry)
-    return _Indexed(declaration, frozenset(declaration.domains()), dict(atomic), dict(every))
+            place = opset.domain, entry.name
+            every[place].append(entry)
+            if opset.role == "atomic":
+                atomic[place].append(entry)
+            entry_keys[place] += msgspec.json.encode(
+                (entry.versions, entry.dtypes, entry.types, entry.supported)
+            )
+            dtypes[opset.domain].update(entry.dtypes or ())
+    domains = frozenset(declaration.domains())
+    return _Indexed(declaration, domains, dict(atomic), dict(every), dict(entry_keys), dict(dtypes))
 
 
 def _with_numpy_names(entry: DeclaredOp) -> DeclaredOp:

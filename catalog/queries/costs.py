@@ -2,24 +2,34 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db.models import F, Max, QuerySet
 
 from catalog.models import Backend, Op, TimingPoint
+from catalog.rules.speed import BackendTiming
 from catalog.rules.timings import YARDSTICK, Cost, Spread, Timed, consensus, cost_of, typical
 
 Costs = Mapping[tuple[int, int], Sequence[Cost]]  # by backend id and op id: one for each type
 
 
+# Beyond this multiple of Add's rate, an op gives a view of its input, or reads only a part of it.
+_TOO_QUICK_TO_MOVE_DATA = 4
+
+
 class Rate(NamedTuple):
     billions: float  # a second
     unit: str
-    best: float  # that the backend reached in this unit
+    yardstick: float | None  # the backend's rate to hold it against, in the same unit
+    yardstick_name: str
 
     @property
-    def percent(self) -> float:
-        return 100 * self.billions / self.best
+    def percent(self) -> float | None:
+        return 100 * self.billions / self.yardstick if self.yardstick else None
+
+    @property
+    def is_too_quick(self) -> bool:
+        return self.yardstick is not None and self.billions > _TOO_QUICK_TO_MOVE_DATA * self.yardstick
 
 
 def current_timings(backends: Iterable[Backend]) -> QuerySet[TimingPoint]:
@@ -72,18 +82,41 @@ def measured_hints(ops: Iterable[Op], backends: Sequence[Backend]) -> dict[Op, s
 
 
 class Rates:
-    """Each point's throughput, beside the best that its backend reached at the same size."""
+    """Each point's throughput, beside its backend's at the same size.
+
+    Arithmetic is held against the backend's best. Bytes are held against float32 Add, which must move
+    them all, where the best may be an op that moves none.
+    """
 
     def __init__(self, backends: Iterable[Backend]) -> None:
-        points = current_timings(backends).filter(median__gt=0).values("state__backend", "size")
-        peaks = points.annotate(**{f"most_{work}": Max(F(work) / F("median")) for work in ("bytes", "flops")})
-        self._peaks: dict[tuple[int, int | None], Mapping[str, Any]] = {
-            (each["state__backend"], each["size"]): each for each in peaks
-        }
+        points = current_timings(backends).filter(median__gt=0)
+        adds = points.filter(op__name__iexact=YARDSTICK[0], dtype=YARDSTICK[1])
+        self._flops, self._bytes = _best(points, "flops"), _best(adds, "bytes")
 
     def of(self, backend_id: int, point: TimingPoint) -> Rate | None:
-        work, unit = ("flops", "GFLOP/s") if point.flops else ("bytes", "GB/s")
-        if not (getattr(point, work) and point.median):
-            return None
-        best = self._peaks[backend_id, point.size][f"most_{work}"]
-        return Rate(getattr(point, work) / point.median / 1e9, unit, best / 1e9)
+        place = backend_id, point.size
+        if point.flops and point.median:
+            return Rate(point.flops / point.median / 1e9, "GFLOP/s", self._flops.get(place), "its best")
+        if point.bytes and point.median:
+            return Rate(point.bytes / point.median / 1e9, "GB/s", self._bytes.get(place), "Add's")
+        return None
+
+
+def backend_timings(points: Iterable[TimingPoint], costs: Costs) -> list[BackendTiming]:
+    """A timing is noisy by its own spread, and also wherever the Cost page calls it so."""
+
+    def timing(point: TimingPoint) -> BackendTiming:
+        spread, own = (
+            Spread(point.low, point.median, point.high),
+            costs.get((point.state.backend_id, point.op_id or 0), ()),
+        )
+        is_doubted = any(cost.is_noisy and cost.timed.case == point.case for cost in own)
+        return BackendTiming(point.state.backend.slug, spread, spread.is_noisy or is_doubted)
+
+    return list(map(timing, points))
+
+
+def _best(points: QuerySet[TimingPoint], work: str) -> dict[tuple[int, int | None], float]:
+    """Billions a second, by backend id and size."""
+    rates = points.values_list("state__backend", "size").annotate(rate=Max(F(work) / F("median")))
+    return {(backend_id, size): rate / 1e9 for backend_id, size, rate in rates if rate}

@@ -3,16 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple
 from urllib.parse import urlencode
 
 from django import forms
 from django.http import QueryDict
 
-from catalog.rules.cells import STATES
+from catalog.models import Tally
+from catalog.rules.cells import STATES, State
 from catalog.rules.contracts import CHOICES
-from catalog.rules.declared import DECLARED_STATES
+from catalog.rules.declared import DECLARED_STATES, DeclaredState
+from catalog.rules.dtypes import numpy_spelling
 from catalog.rules.findings import KINDS
+from catalog.rules.support import SUPPORTS, Support
+from runners.documents import MAX_NUMBER
 from runners.json_bytes import BadDocument
 
 LAYERS = ("both", "measured", "declared")
@@ -28,17 +32,31 @@ class Filters:
     dtype: str = ""
     opset: int | None = None
     suite: str = ""
-    state: str = ""
-    declared: str = ""
+    state: State | Literal[""] = ""
+    declared: DeclaredState | Literal[""] = ""
     differences: bool = False
-    show: str = "both"
+    show: str = ""  # empty: both layers, but a page shows a claim only where it adds something
+    support: Support | Literal[""] = ""
+    query: str = ""
+
+    @property
+    def of_cases(self) -> "Filters":
+        """The part that chooses cases."""
+        return Filters(dtype=self.dtype, opset=self.opset, suite=self.suite)
 
     @cached_property
     def case_query(self) -> str:
-        """The part that chooses cases, which a link from a cell to its cases must carry."""
+        """`of_cases` as a query string, which a link from a cell to its cases must carry."""
         chosen = {"dtype": self.dtype, "opset": self.opset, "suite": self.suite}
         query = urlencode({name: value for name, value in chosen.items() if value not in ("", None)})
         return f"?{query}" if query else ""
+
+
+class FindingFilters(NamedTuple):
+    """Beside the matrix's own."""
+
+    op: str
+    kind: str
 
 
 class _SlugList(forms.Field):
@@ -56,9 +74,7 @@ def _one_of(choices: Iterable[str]) -> forms.ChoiceField:
 
 
 class _FindingsForm(forms.Form):
-    backend = _SlugList(required=False)
-    domain = forms.CharField(required=False)
-    op = forms.CharField(required=False)
+    op = forms.CharField(required=False, max_length=1000)
     kind = _one_of(KINDS)
 
 
@@ -67,11 +83,13 @@ class _FilterForm(forms.Form):
     backend = _SlugList(required=False)
     category = forms.CharField(required=False)
     q = forms.CharField(required=False, max_length=1000)
+    query = forms.CharField(required=False, max_length=1000)
     dtype = forms.CharField(required=False)
-    opset = forms.IntegerField(required=False, min_value=0, max_value=2**31 - 1)
+    opset = forms.IntegerField(required=False, min_value=0, max_value=MAX_NUMBER)
     suite = forms.CharField(required=False)
     side_effect = _one_of(CHOICES["side_effect"])
     state = _one_of(STATES)
+    support = _one_of(SUPPORTS)
     declared = _one_of(DECLARED_STATES)
     show = _one_of(LAYERS)
     differences = forms.BooleanField(required=False, widget=forms.TextInput)  # a checkbox reads 0 as on
@@ -79,12 +97,17 @@ class _FilterForm(forms.Form):
 
 def read_filters(query: QueryDict) -> Filters:
     fields = _cleaned(_FilterForm(query))
-    return Filters(backends=fields.pop("backend"), show=fields.pop("show") or "both", **fields)
+    return Filters(backends=fields.pop("backend"), dtype=_type_meant(fields.pop("dtype")), **fields)
 
 
-def read_finding_filters(query: QueryDict) -> dict[str, Any]:
-    fields = _cleaned(_FindingsForm(query))
-    return {"slugs": fields.pop("backend"), **fields}
+def read_finding_filters(query: QueryDict) -> FindingFilters:
+    return FindingFilters(**_cleaned(_FindingsForm(query)))
+
+
+def _type_meant(spelling: str) -> str:
+    """`fp16` is float16, unless some results spell a type so."""
+    usual = numpy_spelling(spelling)
+    return usual if usual == spelling or not Tally.objects.filter(dtype=spelling).exists() else spelling
 
 
 def _cleaned(form: forms.Form) -> dict[str, Any]:

@@ -1,25 +1,20 @@
-"""Findings are worked out when they are asked for, so they follow every edit and vanish with their cause."""
+"""Findings follow from the facts, so they follow every edit and vanish with their cause."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import overload
 
-from django.db.models import Case, Q, QuerySet, Value, When
-from django.db.models.functions import Coalesce
+import numpy as np
+import pandas as pd
 from django.urls import reverse
 
-from catalog.models import Backend, CaseResult, FastMathObservation, Op, Tally
-from catalog.queries.claims import Claims
-from catalog.queries.costs import Costs
-from catalog.queries.evidence import Versions
+from catalog.models import Backend, Op
+from catalog.queries.facts.findings import finding_table
+from catalog.queries.facts.frame import NO_VERSION
+from catalog.queries.facts.store import Facts
+from catalog.queries.facts.subjects import NO_OP
 from catalog.queries.filters import Filters
-from catalog.queries.floors import FloorReport
-from catalog.rules.declared import OpClaims
-from catalog.rules.determinism import Repeatability
-from catalog.rules.fast_math import allowed_flags
-from catalog.rules.findings import RULES, Cases, Subject
-from catalog.rules.versions import version_in_force
+from catalog.rules.findings import KINDS
 from runners.documents import LAWS_SUITE
 
 
@@ -45,86 +40,69 @@ class Finding:
         cell = reverse("cell", args=[self.backend.slug, self.op.domain.name, self.op.name])
         return cell + Filters(dtype=self.dtype).case_query
 
-    def is_within(self, filters: Filters, versions: Sequence[int]) -> bool:
-        in_force = self.version if filters.opset is None else version_in_force(versions, filters.opset)
-        return (not filters.dtype or self.dtype in ("", filters.dtype)) and self.version in (None, in_force)
 
+class Findings(Sequence[Finding]):
+    """Rows of the table of findings, by backend, kind and op. Only those that are read get a sentence."""
 
-def findings_of(
-    backends: Sequence[Backend],
-    ops: QuerySet[Op],
-    versions: Versions,
-    claims: Claims,
-    floors: Mapping[int, Sequence[FloorReport]],
-    repeatability: Mapping[tuple[int, int], Sequence[Repeatability]],
-    costs: Costs,
-) -> list[Finding]:
-    """Those of these ops, and those that belong to no op."""
-    telling = Q(state__backend__declaration__isnull=False) | Q(inputs_changed=True)
-    cases = _cases(Tally.objects.filter(telling, op__in=ops), backends)
-    missed: dict[tuple[int, int, str], list[str]] = defaultdict(list)
-    for backend_id, reports in floors.items():
-        for report in reports:
-            for name in report.standing.missing if report.held else ():
-                missed[backend_id, report.floor.domain_id, name].append(str(report.floor))
-    relaxations: dict[tuple[int, int | None], list[tuple[str, str]]] = defaultdict(list)
-    observed = FastMathObservation.objects.filter(state__backend__in=backends, observed=True)
-    for backend_id, op_id, flag, witness in observed.values_list("state__backend", "op", "flag", "detail"):
-        relaxations[backend_id, op_id].append((flag, witness))
-    laws = CaseResult.objects.filter(
-        state__backend__in=backends, state__suite=LAWS_SUITE, op=None, outcome="fail"
-    )
-    broken_laws = list(laws.order_by("case").values_list("state__backend", "case"))
+    def __init__(self, facts: Facts, rows: pd.DataFrame) -> None:
+        self._facts, self.rows = facts, rows
 
-    def subject(backend: Backend, op: Op | None) -> Subject:
-        declaration = claims.declaration(backend)
-        common: dict[str, Any] = {
-            "relaxations": relaxations.get((backend.pk, op.pk if op else None), ()),
-            "allowed_flags": allowed_flags(declaration),
-        }
-        if op is None:
-            return Subject(
-                OpClaims(), broken_laws=[law for key, law in broken_laws if key == backend.pk], **common
-            )
-        own = cases.get((backend.pk, op.pk), ())
-        return Subject(
-            claims.of(backend, op, versions[op.pk]),
-            own,
-            declared_for=(declaration and declaration.version) or "",
-            unmet={dtype: claims.unmet(backend, op, dtype) for dtype in {each.dtype for each in own}},
-            floors_missed=missed.get((backend.pk, op.domain_id, op.name), ()),
-            contract=op.contract,
-            repeatability=repeatability.get((backend.pk, op.pk), ()),
-            costs=costs.get((backend.pk, op.pk), ()),
-            **common,
-        )
+    def of_kind(self, kind: str) -> "Findings":
+        """An empty `kind` is any."""
+        return Findings(self._facts, self.rows[self.rows["kind"] == KINDS.index(kind)]) if kind else self
 
-    in_order = [None, *sorted(ops, key=lambda op: (op.domain.name, op.name))]
-    found = []
-    for backend in sorted(backends, key=lambda each: each.slug):
-        subjects = [(op, subject(backend, op)) for op in in_order]
-        found += [
-            Finding(kind, backend, op, each.version, each.dtype, each.detail)
-            for kind, rule in RULES.items()
-            for op, facts in subjects
-            for each in sorted(rule(facts), key=lambda each: (each.version or 0, each.dtype))
+    def of_op(self, name: str) -> "Findings":
+        """By its whole name or alias, in any letter case. An empty `name` is any."""
+        if not name:
+            return self
+        named = [
+            index for index, op in enumerate(self._facts.ops) if name.lower() in map(str.lower, op.names)
         ]
-    return found
+        return Findings(self._facts, self.rows[self.rows["op"].isin(named)])
 
+    def counts(self) -> dict[str, int]:
+        """By kind."""
+        return dict(zip(KINDS, np.bincount(self.rows["kind"], minlength=len(KINDS)).tolist(), strict=True))
 
-def _cases(
-    tallies: QuerySet[Tally], backends: Sequence[Backend]
-) -> Mapping[tuple[int, int], Sequence[Cases]]:
-    tried: QuerySet[Any] = tallies.filter(state__backend__in=backends, lowered=False).exclude(
-        outcome="skipped"
-    )
-    described = tried.annotate(
-        measured_on=Coalesce("partial_run__backend_version", "state__base_run__backend_version", Value("")),
-        # No rule asks a pass for its other types, and decoding them would take most of the time.
-        other_types=Case(When(~Q(outcome="pass"), then="types")),
-    )
-    cases: dict[tuple[int, int], list[Cases]] = defaultdict(list)
-    columns = ({"number": "count", "types": "other_types"}.get(name, name) for name in Cases._fields)
-    for backend_id, op_id, *facts in described.values_list("state__backend", "op", *columns):
-        cases[backend_id, op_id].append(Cases(*facts))
-    return cases
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Finding]:
+        return iter(self[:])
+
+    @overload
+    def __getitem__(self, index: int) -> Finding: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Finding]: ...
+
+    def __getitem__(self, index: int | slice) -> Finding | list[Finding]:
+        order = self._order()
+        if isinstance(index, slice):
+            return self._read(self.rows.iloc[order[index]])
+        return self._read(self.rows.iloc[[order[index]]])[0]
+
+    def _order(self) -> np.ndarray:
+        ops = self._facts.ops
+        by_name = sorted(range(len(ops)), key=lambda op: (ops[op].domain.name, ops[op].name))
+        rank = np.append(np.argsort(by_name), -1)  # the last is for NO_OP
+        rows = self.rows
+        keys = rows["backend"], rows["kind"], rank[rows["op"]], rows["version"], rows["dtype"].cat.codes
+        return np.lexsort(keys[::-1])
+
+    def _read(self, rows: pd.DataFrame) -> list[Finding]:
+        facts = self._facts
+        places = rows[["kind", "backend", "op", "version", "dtype"]].itertuples(index=False, name=None)
+        return [
+            Finding(
+                KINDS[kind],
+                facts.backends[backend],
+                None if op == NO_OP else facts.ops[op],
+                None if version == NO_VERSION else version,
+                dtype,
+                sentence,
+            )
+            for (kind, backend, op, version, dtype), sentence in zip(
+                places, finding_table(facts).sentences(rows), strict=True
+            )
+        ]

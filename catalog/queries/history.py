@@ -1,33 +1,54 @@
-"""How coverage, and one cell, came to be as they are."""
+"""How the scores, and one cell, came to be as they are."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
+import numpy as np
 from django.db.models import QuerySet
 
 from catalog.models import Backend, Op, OpTurn, Run
+from catalog.queries.facts.store import Facts
+from catalog.queries.filters import Filters
+from catalog.queries.matrix import Column, Matrix
 from catalog.rules.cells import State
-from catalog.rules.history import Step, Turn, steps
+from catalog.rules.history import OpState, Step, Turn, steps
+from catalog.rules.score import Score, scored_supports
+from catalog.rules.support import Support, combined
 
 _RUNS_THAT_MARK_FLAKY = 30
 
 
-@dataclass(frozen=True)
-class Trend:
+class Point(NamedTuple):
+    """A run that changed something, and how things stood after it."""
+
+    run: Run
+    score: Score
+    states: Mapping[State, int]  # of the ops, as the API's `measured` has them
+    changed: Sequence[tuple[Op, Support]]  # each with its support now, in the types that changed
+
+
+class Trend(NamedTuple):
     backend: Backend
-    points: Sequence[tuple[Run, Step]]  # oldest first
+    points: Sequence[Point]  # oldest first
 
 
-def trends(backends: Sequence[Backend], ops: Sequence[Op]) -> list[Trend]:
-    turns = OpTurn.objects.filter(op__in=ops)
-    found = (Trend(backend, _with_runs(turns.filter(state__backend=backend))) for backend in backends)
+def trends(matrix: Matrix) -> list[Trend]:
+    """Over the pairs that the matrix scores today. History keeps no opsets, so it must have none chosen."""
+    found = (Trend(column.backend, list(_points(matrix, column))) for column in matrix.columns)
     return [trend for trend in found if trend.points]
 
 
-def cell_states(backend: Backend, op: Op) -> list[tuple[Run, State]]:
-    """Over all its cases, newest first."""
-    points = _with_runs(OpTurn.objects.filter(state__backend=backend, op=op))
-    return [(run, step.changed[op.pk]) for run, step in reversed(points)]
+def cell_history(facts: Facts, backend: Backend, op: Op, filters: Filters) -> list[tuple[Run, Support]]:
+    """Under the filters' type and suite, newest first. Empty under an opset, which history does not keep."""
+    if filters.opset is not None:
+        return []
+    history = []
+    for run, step in _with_runs(facts, _turns(backend, filters).filter(op=op), [op]):
+        before, after = (combined(_supports(state, filters).values()) for state in step.changed[op.pk])
+        if before != after:
+            history.append((run, after))
+    return history[::-1]
 
 
 def flaky_cases(backend: Backend) -> set[tuple[str, str]]:
@@ -36,8 +57,48 @@ def flaky_cases(backend: Backend) -> set[tuple[str, str]]:
     return {(suite, case) for suite, cases in recent.values_list("suite", "flaky") for case in cases}
 
 
-def _with_runs(turns: QuerySet[OpTurn]) -> list[tuple[Run, Step]]:
-    ordered = turns.order_by("run__started_at", "run").values_list("run", "state", "op", "outcomes")
-    found = list(steps(Turn(*each) for each in ordered))
+def _points(matrix: Matrix, column: Column) -> Iterator[Point]:
+    facts, filters, grid = matrix.facts, matrix.filters, matrix.layers.support
+    scored_types = {
+        facts.ops[op].pk: () if column.index in grid.scored_by_ops else types
+        for op in np.flatnonzero(matrix.counted).tolist()
+        if (types := grid.scored_types[op]) is not None
+    }
+    ops = {op.pk: op for op in facts.ops if op.pk in scored_types}
+    supports: Counter[Support] = Counter({"untested": column.score.total})
+    states: Counter[State] = Counter({"untested": len(ops)})
+    turns = _turns(column.backend, filters).filter(op__domain__name=filters.domain)
+    for run, step in _with_runs(facts, turns, list(ops.values())):
+        changed = []
+        for op_id, (before, after) in step.changed.items():
+            old, new = (
+                scored_supports(scored_types[op_id], _supports(state, filters)) for state in (before, after)
+            )
+            supports.subtract(old)
+            supports.update(new)
+            states[before.measured] -= 1
+            states[after.measured] += 1
+            if old != new:
+                changed.append(
+                    (ops[op_id], combined(now for then, now in zip(old, new, strict=True) if then != now))
+                )
+        if changed or (filters.state and step.changed):
+            yield Point(run, Score.of(supports, column.score.unit), dict(states), changed)
+
+
+def _supports(state: OpState, filters: Filters) -> Mapping[str, Support]:
+    return {dtype: support for dtype, support in state.supports.items() if filters.dtype in ("", dtype)}
+
+
+def _turns(backend: Backend, filters: Filters) -> QuerySet[OpTurn]:
+    turns = OpTurn.objects.filter(state__backend=backend)
+    return turns.filter(state__suite=filters.suite) if filters.suite else turns
+
+
+def _with_runs(facts: Facts, turns: QuerySet[OpTurn], ops: Sequence[Op]) -> list[tuple[Run, Step]]:
+    versions = {op.pk: tuple(form.since for form in facts.forms[facts.op_index[op.pk]]) for op in ops}
+    ordered = turns.order_by("run__started_at", "run").values_list("run", "state", "op", "outcomes", "signs")
+    of_ops = (turn for turn in map(Turn._make, ordered.iterator()) if turn.op in versions)
+    found = list(steps(of_ops, versions))
     runs = Run.objects.in_bulk([step.run for step in found])
     return [(runs[step.run], step) for step in found]

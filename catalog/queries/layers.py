@@ -1,103 +1,196 @@
-"""Lays what is declared, and the findings, over measured cells. Every page with a cell goes through here."""
+"""The layers of the cells that one request shows: what is measured, what is declared, and what was found."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
 
-from django.db.models import QuerySet
+import numpy as np
+import pandas as pd
+from django.utils.functional import cached_property
 
-from catalog.models import Backend, KnownIssue, Op
-from catalog.queries.claims import Claims
-from catalog.queries.costs import costs_of
-from catalog.queries.evidence import versions_of
+from catalog.models import Backend
+from catalog.queries.facts.declared import DeclaredGrid, declared_grid
+from catalog.queries.facts.findings import finding_table
+from catalog.queries.facts.frame import Numbers
+from catalog.queries.facts.store import Facts
+from catalog.queries.facts.subjects import NO_OP
+from catalog.queries.facts.support import Mask, SupportGrid, support_grid
 from catalog.queries.filters import Filters
-from catalog.queries.findings import Finding, findings_of
-from catalog.queries.floors import floor_reports, floors_in_force
-from catalog.queries.observations import repeatability_of
-from catalog.rules.cells import Cell
-from catalog.rules.declared import Form
+from catalog.rules.cells import STATES, Cell, Counted, State
+from catalog.rules.declared import DECLARED_STATES, DeclaredState
 from catalog.rules.determinism import Repeatability, weakest
-from catalog.rules.timings import typical
+from catalog.rules.findings import KINDS
+from catalog.rules.history import BITS, state_of
+from catalog.rules.score import exists
+from catalog.rules.timings import Cost, typical
 from catalog.rules.versions import version_in_force
+from runners.documents import OUTCOMES
+
+# For each set of outcomes, written as one bit each, the index of the measured state.
+_STATE_OF = np.array([STATES.index(state_of(bits)) for bits in range(1 << len(OUTCOMES))])
+_NO_LOWERING = Counted()
+
+
+@dataclass(frozen=True)
+class Lane:
+    """A backend, and which of its layers a page shows."""
+
+    backend: Backend
+    measured: bool
+    declared: bool
 
 
 class Layers:
-    def __init__(self, backends: Sequence[Backend], ops: QuerySet[Op]) -> None:
-        self.versions = versions_of(ops)
-        self._issues = list(KnownIssue.objects.in_force())
-        self.claims = Claims(backends)
-        self.floors = floor_reports(backends, floors_in_force(), self.claims)
-        self._repeatability = repeatability_of(backends, ops)
-        self._costs = costs_of(backends)
-        self.findings = findings_of(
-            backends, ops, self.versions, self.claims, self.floors, self._repeatability, self._costs
-        )
-        self._findings_by_cell: dict[tuple[int, int | None], list[Finding]] = defaultdict(list)
-        for finding in self.findings:
-            self._findings_by_cell[finding.backend.pk, finding.op.pk if finding.op else None].append(finding)
+    """Ops and backends are given by their indices in the facts."""
 
-    def cell(self, measured: Cell, backend: Backend, op: Op, filters: Filters) -> Cell:
-        forms = self.versions[op.pk]
-        return replace(
-            measured,
-            older_versions_untested=_older_versions_untested(measured, forms, filters),
-            determinism=weakest(self.repeatability(backend, op, filters)),
-            cost=typical(
-                each
-                for each in self._costs.get((backend.pk, op.pk), ())
-                if filters.dtype in ("", each.timed.dtype) and filters.suite in ("", each.timed.suite)
-            ),
-            has_known_issue=measured.state == "failing"
-            and any(each.names_cell(backend.slug, op.domain.name, op.name) for each in self._issues),
-            declared=self.claims.declared(backend, op, forms, filters.dtype, filters.opset),
-            findings=tuple(each.kind for each in self.findings_in(backend, op, filters)),
-        )
+    def __init__(self, facts: Facts, filters: Filters, backends: Sequence[Backend]) -> None:
+        self.facts, self.filters = facts, filters
+        wanted = {backend.pk for backend in backends}
+        self.columns = [index for index, backend in enumerate(facts.backends) if backend.pk in wanted]
+        self.lanes = [self._lane(facts.backends[index]) for index in self.columns]
+        shown = list(zip(self.columns, self.lanes, strict=True))
+        self.measured_columns = [index for index, lane in shown if lane.measured]
+        self.declared_columns = [index for index, lane in shown if lane.declared]
+        # Where there are measurements to compare, claims only repeat or contradict them.
+        self.compares_claims = len(self.measured_columns) < 2
 
-    def repeatability(self, backend: Backend, op: Op, filters: Filters) -> list[Repeatability]:
-        numbers = [form.since for form in self.versions[op.pk]]
+    @cached_property
+    def support(self) -> SupportGrid:
+        return support_grid(self.facts, self.filters)
+
+    @cached_property
+    def declared(self) -> DeclaredGrid:
+        return declared_grid(self.facts, self.filters)
+
+    @cached_property
+    def declared_states(self) -> Numbers:
+        return self.declared.states
+
+    @cached_property
+    def measured_states(self) -> Numbers:
+        """By op and backend, an index into STATES."""
+        bits = np.array([BITS[outcome] for outcome in OUTCOMES])
+        return np.asarray(_STATE_OF[(self.support.outcomes[:, :, 0] > 0) @ bits])
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """The rows of the table of findings that hold for the type and the opset, on any backend."""
+        return finding_table(self.facts).under(self.filters)
+
+    @cached_property
+    def has_finding(self) -> Mask:
+        """By op, backend and kind."""
+        found = np.zeros((*self.facts.shape, len(KINDS)), bool)
+        op, backend, kind = (self.findings[column].to_numpy() for column in ("op", "backend", "kind"))
+        of_ops = op != NO_OP
+        found[op[of_ops], backend[of_ops], kind[of_ops]] = True
+        return found
+
+    @cached_property
+    def repeatability(self) -> dict[tuple[int, int], Repeatability]:
+        """By op and backend, the weakest observation."""
+        cells = self._cells_among(self.facts.repeatability)
+        return {cell: seen for cell in cells if (seen := weakest(self.observations(*cell)))}
+
+    @cached_property
+    def costs(self) -> dict[tuple[int, int], Cost]:
+        """By op and backend, the cost that stands for the op."""
+        cells = self._cells_among(self.facts.costs)
+        return {cell: cost for cell in cells if (cost := typical(self.costs_by_type(*cell)))}
+
+    def findings_of(self, op: int, filters: Filters) -> set[tuple[int, str]]:
+        """The backend and the kind of each, under other filters."""
+        rows = finding_table(self.facts).under(filters, op)
+        return {(backend, KINDS[kind]) for backend, kind in zip(rows["backend"], rows["kind"], strict=True)}
+
+    def count_measured(self, ops: Mask, backend: int) -> dict[State, int]:
+        counts = np.bincount(self.measured_states[ops, backend], minlength=len(STATES))
+        return dict(zip(STATES, counts.tolist(), strict=True))
+
+    def count_declared(self, ops: Mask, backend: int) -> dict[DeclaredState, int]:
+        counts = np.bincount(self.declared_states[ops, backend], minlength=len(DECLARED_STATES))
+        return dict(zip(DECLARED_STATES, counts.tolist(), strict=True))
+
+    def observations(self, op: int, backend: int) -> list[Repeatability]:
+        facts, filters = self.facts, self.filters
+        numbers = [form.since for form in facts.forms[op]]
         in_force = None if filters.opset is None else version_in_force(numbers, filters.opset)
         return [
-            each
-            for each in self._repeatability.get((backend.pk, op.pk), ())
-            if filters.dtype in ("", each.dtype)
-            and filters.suite in ("", each.suite)
-            and (filters.opset is None or each.version in (None, in_force))
+            seen
+            for seen in facts.repeatability.get((facts.backends[backend].pk, facts.ops[op].pk), ())
+            if filters.dtype in ("", seen.dtype)
+            and filters.suite in ("", seen.suite)
+            and (filters.opset is None or seen.version in (None, in_force))
         ]
 
-    def findings_in(self, backend: Backend, op: Op, filters: Filters) -> list[Finding]:
-        found = self._findings_by_cell.get((backend.pk, op.pk), ())
+    def costs_by_type(self, op: int, backend: int) -> list[Cost]:
+        facts, filters = self.facts, self.filters
         return [
-            each for each in found if each.is_within(filters, [form.since for form in self.versions[op.pk]])
+            cost
+            for cost in facts.costs.get((facts.backends[backend].pk, facts.ops[op].pk), ())
+            if filters.dtype in ("", cost.timed.dtype) and filters.suite in ("", cost.timed.suite)
         ]
 
+    def cells(self, op: int) -> list[Cell]:
+        """In the order of the columns."""
+        support, declared = self.support, self.declared
+        outcomes, claims = support.outcomes[op].tolist(), declared.of_cell[op].tolist()
+        has_finding = self.has_finding[op].tolist()
+        cells = []
+        for backend in self.columns:
+            own, lowered = outcomes[backend]
+            cell = Cell(
+                _by_outcome(own),
+                support.pairs_in(op, backend),
+                Counted(_by_outcome(lowered)) if any(lowered) else _NO_LOWERING,
+                tuple(support.older_evidence.get((op, backend), ())),
+                determinism=self.repeatability.get((op, backend)),
+                cost=self.costs.get((op, backend)),
+                declared=declared.claims[claims[backend]],
+                finding_kinds=_kinds(has_finding[backend]),
+            )
+            cell.older_versions_untested = not cell.passed and self._older_versions_untested(op, cell)
+            cell.has_known_issue = self._has_known_issue(op, backend, cell)
+            cells.append(cell)
+        return cells
 
-def findings_matching(slugs: Sequence[str], domain: str, op: str, kind: str) -> list[Finding]:
-    backends = Backend.objects.filter(slug__in=slugs) if slugs else Backend.objects.all()
-    ops = Op.objects.listed().select_related("domain")
-    found = Layers(list(backends), ops.filter(domain__name=domain) if domain else ops).findings
-    return [
-        each
-        for each in found
-        if kind in ("", each.kind)
-        and (each.op or not domain)
-        and (not op or (each.op and op.lower() in map(str.lower, each.op.names)))
-    ]
+    def _lane(self, backend: Backend) -> Lane:
+        """Unless one layer is asked for, a backend has those that there are."""
+        show, domain = self.filters.show, self.facts.domain
+        if show in ("measured", "declared"):
+            return Lane(backend, show == "measured", show == "declared")
+        declaration = self.facts.claims.declaration(backend)
+        declares = bool(declaration and (not domain or domain in declaration.domains()))
+        return Lane(backend, backend.pk in self.facts.with_results or not declares, declares)
 
+    def _cells_among(self, by_ids: Mapping[tuple[int, int], Any]) -> Iterator[tuple[int, int]]:
+        """The keys are the ids of a backend and an op."""
+        facts = self.facts
+        for backend_id, op_id in by_ids:
+            if op_id in facts.op_index and facts.backend_index[backend_id] in self.columns:
+                yield facts.op_index[op_id], facts.backend_index[backend_id]
 
-def exists(forms: Sequence[Form], filters: Filters) -> bool:
-    """An op that the opset lacks, or that cannot take the type, is not untested: it is no row."""
-    if forms and filters.opset is not None:
-        in_force = version_in_force((form.since for form in forms), filters.opset)
-        forms = [form for form in forms if form.since == in_force and not form.deprecated]
-        if not forms:
+    def _has_known_issue(self, op: int, backend: int, cell: Cell) -> bool:
+        facts = self.facts
+        if not facts.known_issues or cell.state != "failing":
             return False
-    allowed = {dtype for form in forms for dtype in form.dtypes}
-    return not (filters.dtype and allowed) or filters.dtype in allowed
+        names = facts.backends[backend].slug, facts.ops[op].domain.name, facts.ops[op].name
+        return any(issue.names_cell(*names) for issue in facts.known_issues)
+
+    def _older_versions_untested(self, op: int, cell: Cell) -> bool:
+        """A refusal of the newest version says nothing about the older ones, which most models use."""
+        if self.filters.opset is not None or cell.state != "none" or not cell.versions:
+            return False
+        if all(cases.reason == "op" for pair in cell.pairs.values() for cases in pair.tried):
+            return False
+        older = [form for form in self.facts.forms[op] if form.since < cell.versions[0]]
+        return bool(older) and exists(older, self.filters.dtype, None)
 
 
-def _older_versions_untested(cell: Cell, forms: Sequence[Form], filters: Filters) -> bool:
-    """A refusal of the newest version says nothing about the older ones, which most models use."""
-    if filters.opset is not None or not cell.versions or cell.reasons == ("op",):
-        return False
-    older = [form for form in forms if form.since < cell.versions[0]]
-    return bool(older) and exists(older, filters)
+def _by_outcome(counts: Sequence[int]) -> dict[str, int]:
+    return {outcome: count for outcome, count in zip(OUTCOMES, counts, strict=True) if count}
+
+
+def _kinds(has_kind: Sequence[bool]) -> tuple[str, ...]:
+    return tuple(compress(KINDS, has_kind))

@@ -1,46 +1,57 @@
-"""The coverage matrix: ops by backends."""
+"""The matrix: the ops and the backends that a request's filters and query keep."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+import numpy as np
+from django.utils.functional import cached_property
 
-from catalog.models import Backend, Job, Op, SuiteState, Tally
-from catalog.models.ops import ops_by_name
-from catalog.queries.evidence import cells_by, evidence_frame
+from catalog.models import Backend, Op
+from catalog.queries.choices import misspelt
+from catalog.queries.facts.store import Facts, facts_of
+from catalog.queries.facts.support import Mask
 from catalog.queries.filters import Filters
-from catalog.queries.floors import FloorReport
-from catalog.queries.layers import Layers, exists
+from catalog.queries.findings import Findings
+from catalog.queries.layers import Lane, Layers
+from catalog.queries.listing import search_terms, shown_backends
+from catalog.queries.matching import Matcher, is_about_ops, named_like, with_settings
 from catalog.rules.cells import STATES, Cell, State
 from catalog.rules.declared import DECLARED_STATES, DeclaredState
+from catalog.rules.query import Field, leaves, parse_query
+from catalog.rules.score import Score
+from catalog.rules.support import SUPPORTS
 from runners.documents import DEFAULT_DOMAIN
 
-_NO_EVIDENCE = Cell()
 
-
-@dataclass(frozen=True)
 class Row:
-    op: Op
-    cells: Sequence[Cell]  # in the order of the columns
+    """Its cells are made when they are read, since a page shows only some of the rows."""
 
+    def __init__(self, layers: Layers, index: int) -> None:
+        self._layers, self.index = layers, index
+        self.op = layers.facts.ops[index]
 
-@dataclass(frozen=True)
-class Lane:
-    """A backend, and which of its layers a page shows."""
+    @cached_property
+    def cells(self) -> list[Cell]:
+        """In the order of the columns."""
+        return self._layers.cells(self.index)
 
-    backend: Backend
-    measured: bool
-    declared: bool
+    @property
+    def scored_types(self) -> tuple[str, ...]:
+        return self._layers.support.scored_types[self.index] or ()
 
 
 @dataclass(frozen=True)
 class Column:
+    """Its counts are of the ops in question, before rows are hidden for what the backends do."""
+
     lane: Lane
-    states: dict[State, int]  # of the ops that count, before rows are hidden by state
+    index: int  # of the backend, in the facts
+    score: Score
+    has_only_untyped_cases: bool  # in a domain with types, and so it is scored by ops
+    suites: Sequence[str]
+    states: dict[State, int]
     declared_states: dict[DeclaredState, int]
     findings: int
-    floors: Sequence[FloorReport]  # those of the domain that it is held to
     refused_opset: int | None  # the oldest opset whose models it would not load at all
 
     @property
@@ -52,139 +63,148 @@ class Column:
         return sum(self.states.values())
 
     @property
-    def mostly_untested(self) -> bool:
-        return 2 * self.states["untested"] > self.op_count
+    def declared_count(self) -> int:
+        """The ops that it declares, in full or in part."""
+        return self.declared_states["full"] + self.declared_states["partial"]
 
 
-@dataclass(frozen=True)
 class Matrix:
-    columns: list[Column]
-    rows: list[Row]
-    ruled_out: list[Op]  # they match the search, but the opset lacks them or they cannot take the type
+    def __init__(
+        self,
+        filters: Filters,
+        backends: Sequence[Backend] | None = None,
+        *,
+        only: Op | None = None,
+        facts: Facts | None = None,
+    ) -> None:
+        """By default it has the `shown_backends`. A mistake in the query raises QueryMistake."""
+        self.query = parse_query(filters.query)
+        backends = shown_backends(filters) if backends is None else backends
+        self.facts = facts or facts_of(filters.domain)
+        self.filters = with_settings(filters, self.query, self.facts)
+        self.layers = Layers(self.facts, self.filters, backends)
+        self.backends = [lane.backend for lane in self.layers.lanes]
+        # The ops in question: those that are asked for by name, category or contract.
+        self.in_question = self._asked_for(only)
+        self._passes_query = np.ones(len(self.facts.ops), bool)
+        matcher = Matcher(self.layers)
+        for condition in self.query.conditions:
+            if is_about_ops(condition):
+                self.in_question &= matcher.kept_by(condition)
+            else:
+                self._passes_query &= matcher.kept_by(condition)
 
+    @cached_property
+    def rows(self) -> list[Row]:
+        return [Row(self.layers, op) for op in np.flatnonzero(self._possible & self._is_wanted()).tolist()]
 
-def listed_ops(filters: Filters) -> QuerySet[Op]:
-    ops = Op.objects.listed().select_related("domain")
-    if filters.domain:
-        ops = ops.filter(domain__name=filters.domain)
-    if filters.side_effect:
-        ops = ops.filter(side_effect=filters.side_effect)
-    # "Conv, MatMul" asks for either.
-    if terms := [term for term in map(str.strip, filters.q.lower().split(",")) if term]:
-        names = ops.values_list("pk", "name", "aliases")
-        found = [
-            pk for pk, name, aliases in names if any(t in n.lower() for n in (name, *aliases) for t in terms)
-        ]
-        return ops.filter(pk__in=found)
-    return ops
+    @cached_property
+    def columns(self) -> list[Column]:
+        findings = np.bincount(self.findings.rows["backend"], minlength=len(self.facts.backends)).tolist()
+        shown = zip(self.layers.columns, self.layers.lanes, strict=True)
+        return [self._column(index, lane, findings[index]) for index, lane in shown]
 
+    @cached_property
+    def findings(self) -> Findings:
+        """Of the ops in question. Those of no op are among them only if every op is."""
+        rows = self.layers.findings
+        is_asked_for = np.append(self.in_question, self.in_question.all())  # the last is for NO_OP
+        kept = is_asked_for[rows["op"].to_numpy()] & np.isin(rows["backend"].to_numpy(), self.layers.columns)
+        return Findings(self.facts, rows[kept])
 
-def op_named(domain: str, name: str) -> Op | None:
-    """By its name or an alias."""
-    return ops_by_name(listed_ops(Filters(domain=domain))).get((domain, name))
+    @cached_property
+    def counted(self) -> Mask:
+        """The ops that the scores are of."""
+        return np.asarray(self._possible & self.facts.counted)
 
+    @property
+    def named_ops(self) -> list[Op] | None:
+        """The ops of the rows, if the filters choose among ops at all."""
+        if self.filters.domain or not (self.in_question & self._is_wanted()).all():
+            return [row.op for row in self.rows]
+        return None
 
-def shown_backends(filters: Filters, *, with_pending: bool = False) -> list[Backend]:
-    """`with_pending` adds those that have no results yet, but a job."""
-    backends = Backend.objects.with_versions()
-    if filters.backends:
-        return list(backends.filter(slug__in=filters.backends))
-    shown = Q(latest_run__isnull=False) | Q(declaration__isnull=False)
-    if filters.domain:
-        declaring = Backend.objects.filter(declared_domains__name=filters.domain).values("pk")
-        shown = Q(pk__in=_with_results(filters.domain)) | Q(pk__in=declaring)
-    if with_pending:
-        awaited = Job.objects.filter(backend=OuterRef("pk"), state__in=(*Job.PENDING, Job.State.ERRORED))
-        shown |= Q(latest_run=None) & Q(Exists(awaited))
-    return list(backends.filter(shown))
+    @property
+    def is_of_some_ops(self) -> bool:
+        return not self.in_question.all()
 
+    @property
+    def ruled_out(self) -> list[Op]:
+        """They are asked for, but the opset lacks them or they cannot take the type."""
+        ops = (self.facts.ops[op] for op in np.flatnonzero(self.in_question & ~self._possible))
+        return [op for op in ops if not op.retired]
 
-def lanes_of(backends: Sequence[Backend], filters: Filters, layers: Layers) -> list[Lane]:
-    """With both layers asked for, a backend shows those that it has."""
-    if filters.show != "both":
-        return [Lane(each, filters.show == "measured", filters.show == "declared") for each in backends]
-    measured = _with_results(filters.domain)
+    @property
+    def warnings(self) -> list[str]:
+        return misspelt(self.filters, self.facts)
 
-    def lane(backend: Backend) -> Lane:
-        declaration = layers.claims.declaration(backend)
-        declares = bool(declaration and (not filters.domain or filters.domain in declaration.domains()))
-        return Lane(backend, backend.pk in measured or not declares, declares)
+    @property
+    def asks_for_claims(self) -> bool:
+        fields = (leaf for condition in self.query.conditions for leaf in leaves(condition))
+        in_query = any(isinstance(field, Field) and field.name == "declared" for field in fields)
+        return in_query or bool(self.filters.declared) or self.filters.show in ("both", "declared")
 
-    return list(map(lane, backends))
+    @cached_property
+    def _possible(self) -> Mask:
+        """Of the ops in question, those that have cases, or could have."""
+        support = self.layers.support
+        has_cases = support.outcomes[:, self.layers.columns, 0].any(axis=(1, 2))
+        is_retired = np.array([op.retired for op in self.facts.ops], bool)
+        return np.asarray(self.in_question & (has_cases | (support.exists & ~is_retired)))
 
+    def _asked_for(self, only: Op | None) -> Mask:
+        facts, filters = self.facts, self.filters
+        asked = np.ones(len(facts.ops), bool)
+        if only:
+            asked &= np.arange(len(facts.ops)) == facts.op_index[only.pk]
+        if filters.category:
+            asked &= np.array([op.category_name == filters.category for op in facts.ops], bool)
+        if filters.side_effect:
+            asked &= np.array([op.side_effect == filters.side_effect for op in facts.ops], bool)
+        if terms := search_terms(filters.q):
+            asked &= np.logical_or.reduce([named_like(facts, term) for term in terms])
+        return asked
 
-def matrix(filters: Filters, backends: Sequence[Backend], only: Op | None = None) -> Matrix:
-    ops = listed_ops(filters).filter(pk=only.pk) if only else listed_ops(filters)
-    layers = Layers(backends, ops)
-    tallies = Tally.objects.filter(op__in=ops, state__backend__in=backends)
-    cells = cells_by(evidence_frame(tallies, filters, layers.versions), "op_id")
-    with_evidence = {op_id for (op_id, _), cell in cells.items() if cell.outcomes}
-    rows, ruled_out = [], []
-    for op in sorted(ops, key=lambda op: (op.domain.name, not op.category, op.category, op.name.lower())):
-        if filters.category not in ("", op.category_name) or (op.retired and op.pk not in with_evidence):
-            continue
-        if op.pk in with_evidence or exists(layers.versions[op.pk], filters):
-            own = ((cells.get((op.pk, backend.slug), _NO_EVIDENCE), backend) for backend in backends)
-            rows.append(Row(op, [layers.cell(cell, backend, op, filters) for cell, backend in own]))
-        else:
-            ruled_out.append(op)
-    lanes = lanes_of(backends, filters, layers)
-    refused = _refused_opsets(backends, filters.domain)
+    def _is_wanted(self) -> Mask:
+        """By what the backends do."""
+        layers, filters = self.layers, self.filters
+        wanted = self._passes_query.copy()
+        if filters.support:
+            scored = layers.support.scored[:, layers.columns, SUPPORTS.index(filters.support)]
+            wanted &= scored.any(axis=1) & self.facts.counted
+        if filters.state:
+            wanted &= (layers.measured_states[:, layers.columns] == STATES.index(filters.state)).any(axis=1)
+        if filters.declared:
+            state = DECLARED_STATES.index(filters.declared)
+            wanted &= (layers.declared_states[:, layers.columns] == state).any(axis=1)
+        if filters.differences:
+            measured = layers.measured_states[:, layers.measured_columns]
+            declared = layers.declared_states[:, layers.declared_columns]
+            wanted &= (measured != measured[:, :1]).any(axis=1) | (declared != declared[:, :1]).any(axis=1)
+        return wanted
 
-    def column(index: int, lane: Lane) -> Column:
-        counted = [row.cells[index] for row in rows if row.op.counted]
-        measured, declared = (
-            Counter(each.state for each in counted),
-            Counter(each.declared.state for each in counted),
-        )
-        floors = layers.floors[lane.backend.pk]
+    def _column(self, index: int, lane: Lane, findings: int) -> Column:
+        layers, facts = self.layers, self.facts
         return Column(
             lane,
-            {state: measured[state] for state in STATES},
-            {state: declared[state] for state in DECLARED_STATES},
-            sum(len(row.cells[index].findings) for row in rows),
-            [each for each in floors if each.held and filters.domain in ("", each.floor.domain.name)],
-            refused.get(lane.backend.pk),
+            index,
+            layers.support.score(self.counted, index),
+            index in layers.support.scored_by_ops and layers.support.has_types,
+            [suite for suite in facts.suites.get(index, ()) if self.filters.suite in ("", suite)],
+            layers.count_measured(self.counted, index),
+            layers.count_declared(self.counted, index),
+            findings,
+            facts.remember("refused opsets", lambda: _refused_opsets(facts)).get(index),
         )
 
-    columns = [column(index, lane) for index, lane in enumerate(lanes)]
-    return Matrix(columns, [row for row in rows if _is_wanted(row, lanes, filters)], ruled_out)
 
-
-def domains_of(backend: Backend) -> list[str]:
-    """Those that it has evidence or claims in."""
-    measured = (name for names in backend.states.values_list("domains", flat=True) for name in names)
-    return sorted({*measured, *backend.declared_domains.values_list("name", flat=True)})
-
-
-def coverage_by_domain(backend: Backend) -> dict[str, Matrix]:
-    """Its column in each, and its failing ops' rows."""
-    return {
-        domain: matrix(Filters(domain=domain, state="failing"), [backend]) for domain in domains_of(backend)
-    }
-
-
-def _with_results(domain: str) -> set[int]:
-    """The ids of backends."""
-    states = SuiteState.objects.filter(has_results=True).values_list("backend", "domains")
-    return {key for key, domains in states if not domain or domain in domains}
-
-
-def _refused_opsets(backends: Sequence[Backend], domain: str) -> dict[int, int]:
-    """Domains number their opsets apart, so with none chosen it speaks of the default one."""
-    refusals = Tally.objects.filter(
-        state__backend__in=backends, op__domain__name=domain or DEFAULT_DOMAIN, reason="opset"
-    )
-    oldest = refusals.values("state__backend").annotate(oldest=Min("opset"))
-    return {each["state__backend"]: each["oldest"] for each in oldest}
-
-
-def _is_wanted(row: Row, lanes: Sequence[Lane], filters: Filters) -> bool:
-    if filters.state and filters.state not in {cell.state for cell in row.cells}:
-        return False
-    if filters.declared and filters.declared not in {cell.declared.state for cell in row.cells}:
-        return False
-    shown = list(zip(lanes, row.cells, strict=True))
-    measured = {cell.state for lane, cell in shown if lane.measured}
-    declared = {cell.declared.state for lane, cell in shown if lane.declared}
-    return not filters.differences or len(measured) > 1 or len(declared) > 1
+def _refused_opsets(facts: Facts) -> dict[int, int]:
+    """By the backend's index. Domains number their opsets apart, so of all it speaks of the default one."""
+    refusals = [index for index, cases in enumerate(facts.kinds) if cases.reason == "opset"]
+    rows = facts.frame[np.isin(facts.frame["kind"].to_numpy(), refusals)]
+    oldest: dict[int, int] = {}
+    for op, backend, kind in rows[["op", "backend", "kind"]].itertuples(index=False, name=None):
+        opset = facts.kinds[kind].opset
+        if opset is not None and facts.ops[op].domain.name == (facts.domain or DEFAULT_DOMAIN):
+            oldest[backend] = min(opset, oldest.get(backend, opset))
+    return oldest

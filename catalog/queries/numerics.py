@@ -5,21 +5,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Count, Max, Q
+from django.db.models import Max
 
 from catalog.models import Backend, CaseResult, FastMathObservation, Op
 from catalog.queries.claims import Claims
-from catalog.queries.filters import Filters
-from catalog.queries.matrix import listed_ops
+from catalog.queries.facts.store import Facts
+from catalog.queries.matrix import Matrix
+from catalog.rules.determinism import Look
 from catalog.rules.dtypes import dtype_order
 from catalog.rules.fast_math import FLAGS, allowed_flags
+from catalog.rules.support import Support
 from runners.documents import LAWS_SUITE
 
-ERROR_BANDS = (
-    ("full", "1", 1),
-    ("partial", "8", 8),
-    ("none", "+", float("inf")),
-)  # a colour, a mark, a limit
+_BANDS = {  # by the most ULPs that each allows
+    1: Look("full", "·", "at most 1 ULP", ""),
+    8: Look("partial", "•", "at most 8 ULP", ""),
+    float("inf"): Look("none", "●", "more, and allowed", ""),
+}
+_FAILING = Look("failing", "✕", "a case fails", "")
+_NO_ERROR = Look("untested", "?", "no error was recorded", "")
+ERROR_LOOKS = (*_BANDS.values(), _FAILING, _NO_ERROR)
 
 
 @dataclass(frozen=True)
@@ -38,14 +43,30 @@ class FlagCell:
 
 
 class Error(NamedTuple):
-    ulps: float
-    failing: bool
+    """The largest of an op's cases in one type."""
+
+    ulps: float | None  # None where no case recorded one, as when a result is NaN or has the wrong shape
+    support: Support
 
     @property
-    def band(self) -> tuple[str, str]:
-        """Its colour and its mark."""
-        within = next((state, mark) for state, mark, limit in ERROR_BANDS if self.ulps <= limit)
-        return ("failing", "✕") if self.failing else within
+    def is_failing(self) -> bool:
+        return self.support in ("narrowed", "buggy", "broken")
+
+    @property
+    def look(self) -> Look:
+        if self.is_failing:
+            return _FAILING
+        if self.ulps is None:
+            return _NO_ERROR
+        return next(look for most, look in _BANDS.items() if self.ulps <= most)
+
+    @property
+    def words(self) -> str:
+        if self.ulps is not None:
+            return f"{self.ulps:.3g} ULP" + (", and a case fails" if self.is_failing else "")
+        if self.is_failing:
+            return "a case fails"
+        return self.support if self.support in ("unsupported", "untested") else "passes; not recorded"
 
 
 def flag_rows(backends: Sequence[Backend]) -> list[tuple[str, str, list[FlagCell]]]:
@@ -63,29 +84,38 @@ def flag_rows(backends: Sequence[Backend]) -> list[tuple[str, str, list[FlagCell
     return [(flag, meaning, [cell(backend, flag) for backend in backends]) for flag, meaning in FLAGS.items()]
 
 
-def types_with_errors() -> list[str]:
-    return sorted(
-        CaseResult.objects.exclude(ulps=None).values_list("dtype", flat=True).distinct(), key=dtype_order
-    )
+def types_with_errors(facts: Facts) -> list[str]:
+    return sorted({dtype for _, _, dtype in _largest_errors(facts)}, key=dtype_order)
 
 
-def error_rows(backends: Sequence[Backend], filters: Filters) -> list[tuple[Op, list[Error | None]]]:
-    """For each op, the largest error among its cases of the type."""
-    ops = listed_ops(filters)
-    cases = CaseResult.objects.filter(
-        state__backend__in=backends, op__in=ops, dtype=filters.dtype, lowered=False
-    )
-    worst = cases.values_list("op", "state__backend").annotate(
-        Max("ulps"), failed=Count("pk", Q(outcome="fail"))
-    )
-    errors = {
-        (op, backend): Error(ulps, bool(failed)) for op, backend, ulps, failed in worst if ulps is not None
-    }
-    rows = [
-        (op, [errors.get((op.pk, backend.pk)) for backend in backends])
-        for op in ops.order_by("category", "name")
-    ]
-    return [(op, cells) for op, cells in rows if any(cells)]
+def error_rows(matrix: Matrix) -> list[tuple[Op, list[Error]]]:
+    """In the matrix's type, the ops for which some backend has recorded an error, and those that fail."""
+    largest, dtype = _largest_errors(matrix.facts), matrix.filters.dtype
+    rounding = {op_id for op_id, _, of_type in largest if of_type == dtype}
+    rows = []
+    for row in matrix.rows if rounding else ():
+        errors = [
+            Error(largest.get((row.op.pk, backend.pk, dtype)), cell.support)
+            for backend, cell in zip(matrix.backends, row.cells, strict=True)
+        ]
+        if any(error.ulps is not None or error.is_failing for error in errors):
+            rows.append((row.op, errors))
+    return rows
+
+
+def _largest_errors(facts: Facts) -> dict[tuple[int, int, str], float]:
+    """By op id, backend id and type. The frame holds counts, and so cannot hold these."""
+
+    def read() -> dict[tuple[int, int, str], float]:
+        cases = CaseResult.objects.filter(op__in=facts.listed_ops(), lowered=False).exclude(ulps=None)
+        largest = (
+            cases.exclude(outcome="skipped")
+            .values_list("op", "state__backend", "dtype")
+            .annotate(Max("ulps"))
+        )
+        return {(op_id, backend_id, dtype): ulps for op_id, backend_id, dtype, ulps in largest}
+
+    return facts.remember("largest errors", read)
 
 
 def law_rows(backends: Sequence[Backend]) -> list[tuple[str, list[tuple[Backend, str]]]]:

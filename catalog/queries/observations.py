@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from catalog.models import Backend, DeterminismObservation, FastMathObservation, Op, Tally
+from catalog.queries.filters import Filters
 from catalog.rules.cells import Cell
 from catalog.rules.determinism import Repeatability
 from catalog.rules.timings import Cost
@@ -34,11 +35,23 @@ def repeatability_of(
     return found
 
 
-def behaviour_of(op: Op, cells: Sequence[tuple[Backend, Cell]]) -> list[Behaviour]:
+def witnesses_of(
+    backend: Backend, filters: Filters, *, op: Op | None = None, case: str = ""
+) -> list[FastMathObservation]:
+    """The relaxations that were observed, in this op or in this case."""
+    observed = FastMathObservation.objects.filter(state__backend=backend, observed=True).select_related(
+        "state"
+    )
+    observed = observed.filter(op=op) if op else observed.filter(case=case)
+    return list(observed.filter(state__suite=filters.suite) if filters.suite else observed)
+
+
+def behaviour_of(op: Op, filters: Filters, cells: Sequence[tuple[Backend, Cell]]) -> list[Behaviour]:
     counts: Counter[tuple[int, bool | None]] = Counter()
-    for key, changed, count in Tally.objects.filter(op=op).values_list(
-        "state__backend", "inputs_changed", "count"
-    ):
+    tallies = (
+        Tally.objects.filter(op=op, dtype=filters.dtype) if filters.dtype else Tally.objects.filter(op=op)
+    )
+    for key, changed, count in tallies.values_list("state__backend", "inputs_changed", "count"):
         counts[key, changed] += count
     flags = set(
         FastMathObservation.objects.filter(op=op, observed=True).values_list("state__backend", "flag")

@@ -1,61 +1,79 @@
 """One op, broken down by type and by version."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from catalog.models import Backend, Op, Tally
-from catalog.queries.evidence import cells_by, evidence_frame
+from catalog.queries.facts.support import scored_types_of
 from catalog.queries.filters import Filters
-from catalog.queries.findings import Finding
-from catalog.queries.layers import Layers
-from catalog.queries.matrix import Lane, lanes_of
+from catalog.queries.matrix import Matrix
+from catalog.rules.cases import Cases
 from catalog.rules.cells import Cell
 from catalog.rules.dtypes import dtype_order, is_container
+from catalog.rules.findings import KINDS
+from catalog.rules.pairs import Pair
+from catalog.rules.score import NO_TYPE, forms_under
 
 
-@dataclass(frozen=True)
-class GridRow:
+class GridRow(NamedTuple):
     label: str
     filters: Filters  # that lead to the cases behind its cells
-    cells: Sequence[tuple[Lane, Cell]]
+    scored_types: Sequence[str]
+    cells: Sequence[Cell]  # in the order of the columns
 
 
-@dataclass(frozen=True)
-class Grids:
-    by_type: list[GridRow]
-    by_version: list[GridRow]
-    findings: list[Finding]
+class OpGrids:
+    def __init__(self, matrix: Matrix, op: int) -> None:
+        """`op` is an index into the matrix's facts."""
+        self._matrix, self._op = matrix, op
+        facts, filters = matrix.facts, matrix.filters
+        self._evidence = [facts.cases_in(op, backend, filters.suite) for backend in matrix.layers.columns]
+
+    def by_type(self) -> list[GridRow]:
+        """Under the opset."""
+        facts, filters = self._matrix.facts, self._matrix.filters
+        listed = {
+            dtype for form in forms_under(facts.forms[self._op], filters.opset) for dtype in form.dtypes
+        }
+        claims = (facts.claims.of(backend, facts.ops[self._op], ()) for backend in self._matrix.backends)
+        known = listed or {dtype for own in claims for entry in own.entries for dtype in entry.dtypes or ()}
+        under_opset = replace(filters, dtype="")
+        tried = {
+            cases.dtype for evidence in self._evidence for cases in evidence if _is_kept(cases, under_opset)
+        }
+        # Untested sequences and optionals would bury the tensor types under dozens of empty rows.
+        dtypes = {dtype for dtype in known if not is_container(dtype)} | tried - {NO_TYPE}
+        return [self._row(dtype, replace(filters, dtype=dtype)) for dtype in sorted(dtypes, key=dtype_order)]
+
+    def by_version(self) -> list[GridRow]:
+        """In the type."""
+        forms = reversed(self._matrix.facts.forms[self._op])
+        return [self._row(str(form.since), replace(self._matrix.filters, opset=form.since)) for form in forms]
+
+    def _row(self, label: str, filters: Filters) -> GridRow:
+        matrix, op = self._matrix, self._op
+        facts = matrix.facts
+        scored = scored_types_of(facts, op, filters) or ()
+        findings = matrix.layers.findings_of(op, filters)
+        cells = []
+        for backend, evidence in zip(matrix.layers.columns, self._evidence, strict=True):
+            by_type: dict[str, list[Cases]] = defaultdict(list, {dtype: [] for dtype in scored})
+            outcomes: Counter[str] = Counter()
+            for cases in evidence:
+                if _is_kept(cases, filters):
+                    by_type[cases.dtype].append(cases)
+                    outcomes[cases.outcome] += cases.number
+            chosen = filters.opset is not None
+            pairs = {dtype: Pair(own, opset_is_chosen=chosen) for dtype, own in by_type.items()}
+            declared = facts.claims.declared(
+                facts.backends[backend], facts.ops[op], facts.forms[op], filters.dtype, filters.opset
+            )
+            kinds = tuple(kind for kind in KINDS if (backend, kind) in findings)
+            cells.append(Cell(outcomes, pairs, declared=declared, finding_kinds=kinds))
+        return GridRow(label, filters, scored, cells)
 
 
-def op_grids(op: Op, backends: Sequence[Backend], filters: Filters, allowed_dtypes: Iterable[str]) -> Grids:
-    layers = Layers(backends, Op.objects.filter(pk=op.pk).select_related("domain"))
-    lanes = lanes_of(backends, filters, layers)
-    tallies = Tally.objects.filter(op=op, state__backend__in=backends)
-
-    def row(label: str, narrowed: Filters, cells: Mapping[tuple[Any, str], Cell], key: int | str) -> GridRow:
-        measured = ((lane, cells.get((key, lane.backend.slug), Cell())) for lane in lanes)
-        return GridRow(
-            label,
-            narrowed,
-            [(lane, layers.cell(cell, lane.backend, op, narrowed)) for lane, cell in measured],
-        )
-
-    def whole_op(label: str, narrowed: Filters) -> GridRow:
-        return row(
-            label, narrowed, cells_by(evidence_frame(tallies, narrowed, layers.versions), "op_id"), op.pk
-        )
-
-    typed = cells_by(evidence_frame(tallies, filters, layers.versions), "dtype")
-    entries = (entry for backend in backends for entry in layers.claims.of(backend, op, ()).entries)
-    known = set(allowed_dtypes) or {dtype for entry in entries for dtype in entry.dtypes or ()}
-    # Untested sequences and optionals would bury the tensor types under dozens of empty rows.
-    dtypes = {dtype for dtype in known if not is_container(dtype)} | {dtype for dtype, _ in typed if dtype}
-    by_type = [
-        row(dtype, replace(filters, dtype=dtype), typed, dtype) for dtype in sorted(dtypes, key=dtype_order)
-    ]
-    forms = reversed(layers.versions[op.pk])
-    by_version = [whole_op(str(each.since), replace(filters, opset=each.since)) for each in forms]
-    return Grids(
-        [whole_op("All types", filters), *by_type], by_version, [each for each in layers.findings if each.op]
-    )
+def _is_kept(cases: Cases, filters: Filters) -> bool:
+    is_of_opset = filters.opset is None or cases.speak_for(filters.opset)
+    return not cases.lowered and filters.dtype in ("", cases.dtype) and is_of_opset

@@ -1,12 +1,14 @@
-"""A cell: its measured state, with what is declared and what was found beside it."""
+"""A cell: one op on one backend, with its support in each type, what is declared, and what was found."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
+from catalog.rules.cases import Cases
 from catalog.rules.declared import Declared
 from catalog.rules.determinism import Repeatability
+from catalog.rules.pairs import Pair
+from catalog.rules.support import Support, combined
 from catalog.rules.timings import Cost
 from runners.documents import FAILURES
 
@@ -14,13 +16,6 @@ State = Literal["full", "partial", "failing", "none", "untested"]
 STATES: tuple[State, ...] = get_args(State)
 
 SYMBOLS = {"full": "✓", "partial": "◐", "failing": "✕", "none": "⊘", "untested": "?", "unknown": "?"}
-MEANINGS: Mapping[State, str] = {
-    "full": "every case passes",
-    "partial": "some pass, the rest are refused",
-    "failing": "a wrong result, error, crash or timeout",
-    "none": "every case is refused",
-    "untested": "no evidence",
-}
 
 
 def cases_tried(outcomes: Mapping[str, int]) -> int:
@@ -28,6 +23,7 @@ def cases_tried(outcomes: Mapping[str, int]) -> int:
 
 
 def measured_state(outcomes: Mapping[str, int]) -> State:
+    """The worst outcome of all of an op's cases, as the API's `measured` gives it."""
     tried, passed = cases_tried(outcomes), outcomes.get("pass", 0)
     if not tried:
         return "untested"
@@ -38,23 +34,28 @@ def measured_state(outcomes: Mapping[str, int]) -> State:
     return "partial" if passed else "none"
 
 
-@dataclass(frozen=True)
-class _Counted:
+class Note(NamedTuple):
+    """Keeps a cell from being misread."""
+
+    words: str
+    sentence: str
+
+
+@dataclass(slots=True)
+class Counted:
+    """Some cases, by outcome."""
+
     outcomes: Mapping[str, int] = field(default_factory=dict)
 
-    @cached_property
+    @property
     def state(self) -> State:
         return measured_state(self.outcomes)
-
-    @property
-    def symbol(self) -> str:
-        return SYMBOLS[self.state]
 
     @property
     def passed(self) -> int:
         return self.outcomes.get("pass", 0)
 
-    @cached_property
+    @property
     def total(self) -> int:
         return cases_tried(self.outcomes)
 
@@ -63,72 +64,80 @@ class _Counted:
         return self.outcomes.get("skipped", 0)
 
 
-@dataclass(frozen=True)
-class Lowering(_Counted):
-    """The cases that run an op's decomposition."""
-
-    needs: tuple[str, ...] = ()  # the ops that the passing ones ran
-
-
-@dataclass(frozen=True)
-class Cell(_Counted):
+@dataclass(slots=True)
+class Cell(Counted):
     """Its own outcomes are those of the cases that are not lowered."""
 
-    versions: tuple[int, ...] = ()  # of the op, as far as the tried cases say
-    emulated: tuple[str, ...] = ()  # such as "float16 as float32"
+    pairs: Mapping[str, Pair] = field(default_factory=dict)  # by type: the scored ones, and any with cases
+    lowering: Counted = field(default_factory=Counted)  # the cases that run the op's decomposition
     older_evidence: tuple[str, ...] = ()  # versions of the backend other than its current one
-    reasons: tuple[str, ...] = ()  # for which cases were refused
-    lowering: Lowering = field(default_factory=Lowering)
-    only_with_constants: tuple[str, ...] = ()  # such as "version 13 only with constant axes"
     older_versions_untested: bool = False
     has_known_issue: bool = False
     determinism: Repeatability | None = None  # the weakest observed
     cost: Cost | None = None
     declared: Declared = field(default_factory=Declared)
-    findings: tuple[str, ...] = ()  # the kind of each
+    finding_kinds: tuple[str, ...] = ()
+
+    @property
+    def supports(self) -> dict[str, Support]:
+        return {dtype: pair.support for dtype, pair in self.pairs.items()}
+
+    @property
+    def support(self) -> Support:
+        """For all its types together."""
+        return combined(pair.support for pair in self.pairs.values())
+
+    @property
+    def versions(self) -> tuple[int, ...]:
+        """Of the op, as far as the tried cases say."""
+        return tuple(sorted({cases.version for cases in self._tried() if cases.version is not None}))
+
+    @property
+    def emulated(self) -> tuple[str, ...]:
+        """Such as "float16 as float32"."""
+        emulations = (cases for cases in self._tried() if cases.computed_as)
+        return tuple(sorted({f"{cases.dtype} as {cases.computed_as}" for cases in emulations}))
 
     @property
     def lacks_op(self) -> bool:
-        return self.state == "none" or (
-            self.state == "untested" and self.declared.state in ("none", "unknown")
-        )
+        state = self.state
+        return state == "none" or (state == "untested" and self.declared.state in ("none", "unknown"))
 
     @property
     def works_once_lowered(self) -> bool:
-        return self.lacks_op and self.lowering.state == "full"
+        return self.lowering.state == "full" and self.lacks_op
+
+    @property
+    def lowering_needs(self) -> tuple[str, ...]:
+        """The ops that the passing lowered cases ran."""
+        evidence = (cases for pair in self.pairs.values() for cases in pair.evidence)
+        return tuple(sorted({op for cases in evidence if cases.outcome == "pass" for op in cases.needs}))
 
     @property
     def cost_class(self) -> str | None:
         return self.cost.name if self.cost else None
 
     @property
-    def finding_kinds(self) -> list[str]:
-        return list(dict.fromkeys(self.findings))
-
-    @cached_property
-    def notes(self) -> list[tuple[str, str]]:
-        """What keeps the state from being misread, each as a short mark and a sentence."""
+    def notes(self) -> list[Note]:
         notes = []
-        if self.lacks_op and self.lowering.state in ("full", "partial"):
-            lowering = self.lowering
-            mark = "works once lowered" if self.works_once_lowered else "partly works once lowered"
-            needs = f" The lowering needs {', '.join(lowering.needs)}." if lowering.needs else ""
-            notes.append(
-                (mark, f"It {mark}: {lowering.passed} of {lowering.total} lowered cases pass.{needs}")
-            )
-        if self.older_versions_untested and self.state == "none":
+        lowering = self.lowering
+        if lowering.passed and lowering.state != "failing" and self.lacks_op:
+            words = "works as simpler ops" if self.works_once_lowered else "partly works as simpler ops"
+            passes = f"{lowering.passed} of {lowering.total} cases pass"
+            needs = f" That needs {', '.join(self.lowering_needs)}." if self.lowering_needs else ""
+            notes.append(Note(words, f"Once it is lowered, or rewritten as simpler ops, {passes}.{needs}"))
+        if self.older_versions_untested:
             tried = ", ".join(map(str, self.versions))
-            notes.append(
-                (f"tried v{tried} only", f"Only version {tried} was tried. Older versions are untested.")
-            )
+            sentence = f"Only version {tried} was tried. Older versions are untested."
+            notes.append(Note(f"tried v{tried} only", sentence))
         if self.has_known_issue:
-            notes.append(("known issue", "A known issue names this op."))
-        if self.only_with_constants:
-            notes.append(("needs constants", f"It passes {'; '.join(self.only_with_constants)}."))
-        if self.emulated:
-            notes.append(("emulated", f"Computes {', '.join(self.emulated)}."))
+            notes.append(Note("known issue", "A known issue names this op."))
         if self.older_evidence:
-            notes.append(("older", f"Measured on version {', '.join(self.older_evidence)} of the backend."))
-        if self.skipped:
-            notes.append((f"{self.skipped} skipped", f"{self.skipped} skipped, and not counted."))
+            sentence = f"Measured on version {', '.join(self.older_evidence)} of the backend."
+            notes.append(Note("older evidence", sentence))
+        if skipped := self.skipped:
+            notes.append(Note(f"{skipped} skipped", f"{skipped} skipped, and not counted."))
         return notes
+
+    def _tried(self) -> Iterator[Cases]:
+        return (cases for pair in self.pairs.values() for cases in pair.tried)

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
-from catalog.rules.dtypes import canonical_dtype, is_container
+from catalog.rules.dtypes import canonical_dtype, dtype_order, is_container
 from catalog.rules.versions import version_in_force
 from runners.documents import DeclaredOp
 
@@ -15,7 +15,7 @@ DECLARED_MEANINGS: Mapping[DeclaredState, str] = {
     "full": "claimed without limits",
     "partial": "claimed for some types, versions or forms",
     "none": "not claimed, or unavailable on its target",
-    "unknown": "no declaration says",
+    "unknown": "not stated: no declaration says",
 }
 _STATE_OF: Mapping[bool | str, DeclaredState] = {True: "full", "partial": "partial", False: "none"}
 _ANY_OTHER_TYPE = ""
@@ -34,6 +34,7 @@ class Declared:
     state: DeclaredState = "unknown"
     types: tuple[int, int] | None = None  # how many are claimed, of how many, where that makes it partial
     unavailable: tuple[str, ...] = ()  # the needs that the target leaves unmet
+    dtypes: tuple[str, ...] = field(default=(), compare=False)  # those claimed, where the entries name types
 
     @property
     def sentence(self) -> str:
@@ -115,10 +116,13 @@ class OpClaims:
         holding = [entry for entry in self.entries if self._covers(entry, opset)]
         if dtype:
             return Declared(_state_for_type(holding, dtype))
-        states = [_state_for_type(holding, each) for each in self._types_in_question(holding, opset)]
+        by_type = {name: _state_for_type(holding, name) for name in self._types_in_question(holding, opset)}
+        states = list(by_type.values())
         state = _together(states)
         counted = state == "partial" and "none" in states and any(form.dtypes for form in self.forms)
-        return Declared(state, (len(states) - states.count("none"), len(states)) if counted else None)
+        claimed = tuple(sorted((name for name in by_type if by_type[name] != "none"), key=dtype_order))
+        share = (len(claimed), len(states)) if counted else None
+        return Declared(state, share, dtypes=() if _ANY_OTHER_TYPE in claimed else claimed)
 
     def _covers(self, entry: DeclaredOp, opset: int) -> bool:
         first, last = entry.versions or (None, None)

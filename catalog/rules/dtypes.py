@@ -8,7 +8,7 @@ COMMON_DTYPES = (
     *("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
     *("bool", "string"),
 )
-
+SCORED_ONNX_DTYPES = tuple(dtype for dtype in COMMON_DTYPES if dtype != "string")
 
 _NICKNAMES = {
     **{"half": "float16", "float": "float32", "double": "float64", "boolean": "bool"},
@@ -33,13 +33,26 @@ def canonical_dtype(spelling: str) -> str:
 def numpy_spelling(spelling: str) -> str:
     """Like `canonical_dtype`, but a domain's own type stays as it was written."""
     name = canonical_dtype(spelling)
-    return name if name in COMMON_DTYPES or name in _NICKNAMES.values() else spelling
+    return name if is_known_dtype(name) else spelling
+
+
+@lru_cache(maxsize=1024)
+def short_dtype(dtype: str) -> str:
+    """float16 is f16, and uint8 is u8. Any but the common types keeps its name."""
+    if dtype not in COMMON_DTYPES:
+        return dtype
+    return dtype.replace("float", "f").replace("uint", "u").replace("int", "i")
+
+
+def is_known_dtype(dtype: str) -> bool:
+    return dtype in COMMON_DTYPES or dtype in _NICKNAMES.values()
 
 
 def is_container(dtype: str) -> bool:
     return "(" in dtype
 
 
+@lru_cache(maxsize=1024)
 def dtype_order(dtype: str) -> tuple[int, bool, str]:
     return (
         COMMON_DTYPES.index(dtype) if dtype in COMMON_DTYPES else len(COMMON_DTYPES),

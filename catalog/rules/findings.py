@@ -5,28 +5,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from catalog.rules.cases import Cases
 from catalog.rules.contracts import Contract
 from catalog.rules.declared import DeclaredState, Form, OpClaims
 from catalog.rules.determinism import CLASSES, Repeatability, weakest
 from catalog.rules.dtypes import canonical_dtype
 from catalog.rules.timings import Cost, is_two_classes_away
-from catalog.rules.versions import version_in_force
+from catalog.rules.versions import tried_version
 from runners.documents import FAILURES, DeclaredOp
-
-
-class Cases(NamedTuple):
-    """Cases of one op that are alike in all that a rule asks. None is lowered or skipped."""
-
-    outcome: str
-    number: int = 1
-    version: int | None = None
-    opset: int | None = None
-    dtype: str = ""
-    types: Mapping[str, str] | None = None
-    reason: str = ""
-    computed_as: str = ""
-    measured_on: str = ""  # the backend's version
-    inputs_changed: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -34,7 +20,7 @@ class Subject:
     """One op on one backend, or what is known of the backend apart from any op."""
 
     claims: OpClaims
-    cases: Sequence[Cases] = ()
+    cases: Sequence[Cases] = ()  # none is lowered or skipped
     declared_for: str = ""  # the backend's version, as its declaration gives it
     unmet: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by dtype: what the target lacks
     floors_missed: Sequence[str] = ()
@@ -86,7 +72,7 @@ def undeclared(subject: Subject) -> Iterator[Disagreement]:
 
 
 def floor(subject: Subject) -> Iterator[Disagreement]:
-    """A floor op is not declared."""
+    """An op that it must have (its floor) is not among those that it runs directly (its atomic opset)."""
     passed = [cases for cases in subject.cases if cases.outcome == "pass"]
     for name in subject.floors_missed:
         works = f" It works all the same: {_passes(passed)}." if passed else ""
@@ -149,19 +135,26 @@ RULES: Mapping[str, Callable[[Subject], Iterable[Disagreement]]] = {
     "cost": cost,
 }
 KINDS = tuple(RULES)
+FLAGS = {  # what a cell says of each kind
+    "overclaim": "declares more",
+    "undeclared": "declares less",
+    "floor": "required, undeclared",
+    "determinism": "results vary",
+    "side-effect": "changes inputs",
+    "fast-math": "fast-math",
+    "cost": "far from its cost hint",
+}
+# These read only claims and cases, and judge each version and type that the cases state by itself.
+CLAIM_KINDS = ("overclaim", "undeclared")
 
 _Key = tuple[int | None, str]
 
 
 def _by_version_and_type(subject: Subject) -> dict[_Key, list[Cases]]:
-    numbers = [form.since for form in subject.claims.forms]
+    numbers = tuple(form.since for form in subject.claims.forms)
     groups: dict[_Key, list[Cases]] = defaultdict(list)
     for cases in subject.cases:
-        stated = cases.opset if cases.version is None else cases.version
-        in_force = None if stated is None else version_in_force(numbers, stated)
-        # A version newer than the catalog's newest is its own, and must not pass for that one.
-        is_new = cases.version is not None and cases.version > max(numbers, default=-1)
-        groups[cases.version if is_new or in_force is None else in_force, cases.dtype].append(cases)
+        groups[tried_version(cases.version, cases.opset, numbers), cases.dtype].append(cases)
     return groups
 
 

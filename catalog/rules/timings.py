@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from catalog.rules.determinism import Look
 
@@ -15,9 +15,9 @@ _TOO_NOISY = 0.5  # the interquartile range, as a share of the median
 _NOISY = 0.15  # too much only where the quartiles fall in different classes
 
 COST_LOOKS: Mapping[str | None, Look] = {
-    "Cheap": Look("partial", "1", "Cheap", f"up to {_LIMITS[0]} times float32 Add, per byte"),
-    "Medium": Look("full", "2", "Medium", f"up to {_LIMITS[1]} times"),
-    "Expensive": Look("none", "3", "Expensive", "more"),
+    "Cheap": Look("partial", "$", "Cheap", f"up to {_LIMITS[0]} times float32 Add, per byte"),
+    "Medium": Look("full", "$$", "Medium", f"up to {_LIMITS[1]} times"),
+    "Expensive": Look("none", "$$$", "Expensive", "more"),
     UNKNOWN: Look("untested", "~", UNKNOWN, "too noisy, or not timed at the largest size"),
     None: Look("untested", "?", "untested", "no timing with a size and bytes"),
 }
@@ -33,6 +33,10 @@ class Spread(NamedTuple):
     @property
     def noise(self) -> float:
         return (self.high - self.low) / self.median if self.median else float("inf")
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.noise > _TOO_NOISY
 
 
 class Timed(NamedTuple):
@@ -51,12 +55,19 @@ class Cost(NamedTuple):
     ratio: float | None
     timed: Timed
     doubt: str = ""  # why it is Unknown
+    is_noisy: bool = False
+
+    @property
+    def multiple(self) -> str:
+        """The ratio, with digits enough that a small one is not 0."""
+        ratio = self.ratio or 0
+        return f"{ratio:,.1f}" if ratio >= 0.1 else f"{ratio:.1g}"
 
     @property
     def sentence(self) -> str:
-        if self.ratio is None:
+        if self.ratio is None or self.is_noisy:
             return f"{self.name}: {self.doubt}."
-        measured = f"{self.ratio:,.1f} times float32 Add's time per byte, at {self.timed.size:,} elements"
+        measured = f"{self.multiple} times float32 Add's time per byte, at {self.timed.size:,} elements"
         return f"{self.name}: {'; '.join(filter(None, (measured, self.doubt)))}."
 
 
@@ -82,7 +93,7 @@ def cost_of(cases: Iterable[Timed], yardsticks: Iterable[Timed]) -> Cost:
     least, ratio, most = (per_byte * time / other for time, other in zip(ours, reversed(add), strict=True))
     name, noise = class_of(ratio), max(ours.noise, add.noise)
     if noise > _TOO_NOISY or (noise > _NOISY and class_of(least) != class_of(most)):
-        return Cost(UNKNOWN, ratio, timed, f"its samples or Add's spread by {noise:.0%}")
+        return Cost(UNKNOWN, ratio, timed, f"its samples or Add's spread by {noise:.0%}", is_noisy=True)
     # At a small size the call's overhead is most of Add's time, so that every op would seem cheap.
     if timed.size < max(by_size) and name != CLASSES[-1]:
         return Cost(UNKNOWN, ratio, timed, "it has no timing at the largest size")
@@ -96,6 +107,12 @@ def typical(costs: Iterable[Cost]) -> Cost | None:
 
 def is_two_classes_away(measured: str, hint: str | None) -> bool:
     return {measured, hint} == {CLASSES[0], CLASSES[-1]}
+
+
+def against_hint(measured: str, hint: str | None) -> Literal["dearer", "cheaper", ""]:
+    if measured == hint or measured not in CLASSES or hint not in CLASSES:
+        return ""
+    return "dearer" if CLASSES.index(measured) > CLASSES.index(hint) else "cheaper"
 
 
 def consensus(names: Iterable[str]) -> str | None:

@@ -17,6 +17,18 @@ def version_in_force(versions: Iterable[int], opset: int) -> int | None:
     return max((version for version in versions if version <= opset), default=None)
 
 
+@lru_cache(maxsize=2**14)
+def tried_version(version: int | None, stamp: int | None, versions: tuple[int, ...]) -> int | None:
+    """Which of an op's `versions` a case tried, by its own `version` or else its model's `stamp`."""
+    stated = stamp if version is None else version
+    if stated is None:
+        return None
+    in_force = version_in_force(versions, stated)
+    # A version newer than the catalog's newest is its own, and must not pass for that one.
+    is_new = version is not None and version > max(versions, default=-1)
+    return version if is_new or in_force is None else in_force
+
+
 def speaks_for_opset(
     opset: int, versions: Sequence[int], *, version: int | None, stamp: int | None, stamp_refused: bool
 ) -> bool:

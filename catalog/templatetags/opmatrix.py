@@ -1,30 +1,41 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
+from urllib.parse import quote
 
 from django import template
 from django.conf import settings
 from django.templatetags.static import static
 from django.urls import reverse
+from django.utils.http import RFC3986_SUBDELIMS
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
 from catalog.models import Backend, Op
+from catalog.publishing.cell_words import catches_of, types_by_support
 from catalog.publishing.units import duration
 from catalog.queries.capabilities import POSSESSIONS, Possession
 from catalog.queries.filters import Filters
 from catalog.queries.fleet import Fleet
-from catalog.rules.cells import MEANINGS, SYMBOLS, State, measured_state
+from catalog.rules.cells import SYMBOLS, State, measured_state
 from catalog.rules.contracts import in_words
 from catalog.rules.declared import DECLARED_MEANINGS
-from catalog.rules.determinism import LOOKS, Look
-from catalog.rules.dtypes import dtype_order
+from catalog.rules.determinism import Look, look_of, promise_look
+from catalog.rules.dtypes import dtype_order, short_dtype
+from catalog.rules.speed import ratio_in_words
+from catalog.rules.support import SUPPORT_MEANINGS, SUPPORT_SYMBOLS, Support
 from catalog.rules.timings import COST_LOOKS, is_two_classes_away
 from runners.documents import OUTCOMES
 
 register = template.Library()
 register.filter(in_words)
 register.filter(duration)
+register.filter(catches_of)
+register.filter(look_of)
+register.filter(promise_look)
+register.filter(ratio_in_words)
+register.filter(short_dtype)
+register.filter(types_by_support)
 register.filter("contradicts", is_two_classes_away)
 
 # Raw HTML stays text, and no image may make a reader's browser contact another host.
@@ -55,17 +66,18 @@ def takes_jobs(backend: Backend, fleet: Fleet) -> bool:
 
 @register.filter
 def symbol(state: str) -> str:
-    return SYMBOLS[state]
+    """For a support, or a measured or declared state."""
+    return SUPPORT_SYMBOLS.get(state) or SYMBOLS[state]
+
+
+@register.filter
+def meaning(support: Support) -> str:
+    return SUPPORT_MEANINGS[support]
 
 
 @register.filter
 def possession_state(possession: Possession) -> str:
     return POSSESSIONS[possession].state
-
-
-@register.filter
-def class_look(name: str | None) -> Look:
-    return LOOKS[name or None]
 
 
 @register.filter
@@ -102,12 +114,33 @@ def in_type_order(dtypes: list[str]) -> list[str]:
 
 @register.simple_tag
 def cell_url(backend: Backend, op: Op, filters: Filters) -> str:
-    return _cell_address(backend.slug, op.domain.name, op.name) + filters.case_query
+    return _cells_address(backend.slug, op.domain.name) + _op_segment(op.name) + filters.case_query
 
 
-@lru_cache(maxsize=2**16)
-def _cell_address(*parts: str) -> str:
-    return reverse("cell", args=parts)
+@register.simple_tag
+def op_url(op: Op, filters: Filters) -> str:
+    return _ops_address(op.domain.name) + _op_segment(op.name) + filters.case_query
+
+
+# `reverse` is too slow to call for each of a page's cells, so an address is put together from its two parts.
+@lru_cache(maxsize=1024)
+def _cells_address(slug: str, domain: str) -> str:
+    return reverse("cell", args=[slug, domain, "op"]).removesuffix("op/")
+
+
+@lru_cache(maxsize=1024)
+def _ops_address(domain: str) -> str:
+    return reverse("op", args=[domain, "op"]).removesuffix("op/")
+
+
+@lru_cache(maxsize=2**14)
+def _op_segment(name: str) -> str:
+    return quote(name, safe=f"{RFC3986_SUBDELIMS}/~:@") + "/"  # as `reverse` quotes it
+
+
+@register.simple_tag
+def case_url(backend: Backend, suite: str, case: str) -> str:
+    return reverse("backend-cases", args=[backend.slug], query={"suite": suite, "case": case})
 
 
 @register.simple_tag
@@ -135,13 +168,12 @@ def page_links(context: template.Context, level: str) -> dict[str, Any]:
 
 @register.inclusion_tag("opmatrix/parts/legend.html")
 def legend(measured: bool, declared: bool) -> dict[str, Any]:
-    return {"measured": MEANINGS if measured else {}, "declared": DECLARED_MEANINGS if declared else {}}
+    return {
+        "measured": SUPPORT_MEANINGS if measured else {},
+        "declared": DECLARED_MEANINGS if declared else {},
+    }
 
 
 @register.inclusion_tag("opmatrix/parts/bar.html")
 def state_bar(states: Mapping[str, int]) -> dict[str, Any]:
-    segments, start = [], 0
-    for state, count in states.items():
-        segments.append((state, start, count))
-        start += count
-    return {"segments": segments, "total": start}
+    return {"segments": [(state, str(count)) for state, count in states.items() if count]}

@@ -1,16 +1,22 @@
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from catalog.models import Backend
+from catalog.models import Backend, Op
 from catalog.queries.activity import change_stamp, last_jobs, pending_jobs
 from catalog.queries.cases import outcomes_by_suite
 from catalog.queries.claims import Claims
 from catalog.queries.filters import Filters
 from catalog.queries.fleet import Fleet
 from catalog.queries.floors import extensions_of, floor_reports, floors_in_force
-from catalog.queries.matrix import coverage_by_domain
+from catalog.queries.listing import domains_of
+from catalog.queries.matrix import Matrix
+from catalog.rules.score import scored_supports
+from catalog.rules.support import Support
 
 _RECENT_RUNS = 10
+_LISTED: tuple[Support, ...] = ("broken", "buggy", "narrowed", "limited")
 
 
 def backend_page(request: HttpRequest, slug: str) -> HttpResponse:
@@ -34,9 +40,23 @@ def backend_page(request: HttpRequest, slug: str) -> HttpResponse:
         "backend": backend,
         "run": backend.latest_run,
         "job": last_jobs([backend], pending).get(backend.pk),
-        "domains": coverage_by_domain(backend),
+        "domains": [_coverage(backend, domain) for domain in domains_of(backend)],
         "suites": [(state, outcomes.get(state.suite, {})) for state in states],
         "runs": backend.runs.all()[:_RECENT_RUNS],
         "filters": Filters(),
     }
     return render(request, "opmatrix/backend.html", context)
+
+
+def _coverage(backend: Backend, domain: str) -> dict[str, Any]:
+    """Its column, and for each support that needs work, the ops that have it and in which types."""
+    matrix = Matrix(Filters(domain=domain), [backend])
+    listed: dict[Support, list[tuple[Op, list[str]]]] = {support: [] for support in _LISTED}
+    for row in sorted((row for row in matrix.rows if row.op.counted), key=lambda row: row.op.name):
+        (cell,) = row.cells
+        types = () if matrix.columns[0].has_only_untyped_cases else row.scored_types
+        supports = scored_supports(types, cell.supports)
+        for support in listed.keys() & supports:
+            own = [dtype for dtype in types if cell.pairs[dtype].support == support]
+            listed[support].append((row.op, [] if len(own) == len(types) else own))
+    return {"name": domain, "column": matrix.columns[0], "listed": listed}

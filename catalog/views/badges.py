@@ -5,28 +5,39 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import cache_control
 
 from catalog.models import Backend
-from catalog.publishing.badges import coverage_badge, op_badge
+from catalog.publishing.badges import Badge, coverage_badge, op_badge
+from catalog.queries.facts.store import facts_of
 from catalog.queries.filters import Filters
-from catalog.queries.matrix import domains_of, matrix
+from catalog.queries.listing import domains_of
+from catalog.queries.matrix import Matrix
 from catalog.views.filtered import with_filters
 from catalog.views.ops import op_or_404
 from runners.documents import DEFAULT_DOMAIN
+
+_LONGEST_TEXT = 120
 
 
 @cache_control(max_age=300, private=True)
 @with_filters
 def badge(request: HttpRequest, filters: Filters, slug: str) -> HttpResponse:
-    backend = get_object_or_404(Backend.objects.with_versions(), slug=slug)
+    backend = get_object_or_404(Backend, slug=slug)
     own = domains_of(backend)
-    domain = filters.domain or (DEFAULT_DOMAIN if DEFAULT_DOMAIN in own or not own else own[0])
-    op = op_or_404(domain, request.GET["op"]) if request.GET.get("op") else None
-    found = matrix(replace(filters, domain=domain), [backend], only=op)
-    words = (slug, op and op.name, filters.dtype, filters.opset is not None and f"opset {filters.opset}")
-    label = "".join(filter(str.isprintable, " ".join(each for each in words if each)))[:120]
-    if op is None:
-        shown = coverage_badge(label, found.columns[0])
-    elif found.rows:
-        shown = op_badge(label, found.columns[0].lane, found.rows[0].cells[0])
+    facts = facts_of(filters.domain or (DEFAULT_DOMAIN if DEFAULT_DOMAIN in own or not own else own[0]))
+    op = op_or_404(facts, request.GET["op"]) if request.GET.get("op") else None
+    matrix = Matrix(replace(filters, domain=facts.domain), [backend], only=op, facts=facts)
+    dtype, opset = matrix.filters.dtype, matrix.filters.opset
+    words = (slug, op and op.name, dtype, opset is not None and f"opset {opset}")
+    label = _fitted(" ".join(word for word in words if word))
+    if matrix.warnings:
+        shown = Badge(label, _fitted(matrix.warnings[0]), "untested")
+    elif op is None:
+        shown = coverage_badge(label, matrix.columns[0])
+    elif matrix.rows:
+        shown = op_badge(label, matrix.columns[0], matrix.rows[0].cells[0])
     else:
         raise Http404
     return render(request, "opmatrix/badge.svg", {"badge": shown}, "image/svg+xml; charset=utf-8")
+
+
+def _fitted(text: str) -> str:
+    return "".join(filter(str.isprintable, text))[:_LONGEST_TEXT]

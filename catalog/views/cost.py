@@ -1,70 +1,106 @@
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from catalog.charts.behaviour import cost_heatmap
-from catalog.models import Backend, Op, TimingPoint
+from catalog.models import Op, TimingPoint
 from catalog.queries.activity import change_stamp, pending_jobs
 from catalog.queries.choices import choices_in
-from catalog.queries.costs import Rates, current_timings, timed_backends
+from catalog.queries.costs import Rate, Rates, current_timings, timed_backends
 from catalog.queries.filters import Filters
-from catalog.queries.matrix import matrix
-from catalog.rules.cells import Cell
-from catalog.rules.timings import CLASSES, COST_LOOKS
+from catalog.queries.matrix import Matrix
+from catalog.rules.timings import COST_LOOKS, Cost, against_hint
 from catalog.templatetags.opmatrix import cost_url
 from catalog.views.filtered import with_filters
 from runners.documents import DEFAULT_DOMAIN
+
+_DIRECTIONS = {"dearer": "Dearer than the hint", "cheaper": "Cheaper than the hint"}
+
+
+class CostCell(NamedTuple):
+    cost: Cost | None  # None for a timing without bytes, as most imported ones are
+    point: TimingPoint | None
+    rate: Rate | None
+    off_hint: Sequence[tuple[str, Cost]]  # in any type: "dearer" or "cheaper", with that type's cost
+
+
+_Row = tuple[Op, list[CostCell]]
 
 
 @with_filters
 def cost_page(request: HttpRequest, filters: Filters) -> HttpResponse:
     stamp = change_stamp(pending_jobs())
-    filters = replace(filters, domain=filters.domain or DEFAULT_DOMAIN)
-    backends = timed_backends(filters.backends, filters.domain)
-    points = current_timings(backends).filter(op__domain__name=filters.domain).select_related("state")
-    dtypes = sorted(set(points.values_list("dtype", flat=True)) - {""})
-    if filters.dtype:
-        points = points.filter(dtype=filters.dtype)
-    largest = {(each.state.backend_id, each.op_id): each for each in points.order_by("-dtype", "median")}
-    by_case = {(each.state.backend_id, each.state.suite, each.case): each for each in points}
-    rates = Rates(backends)
-
-    def shown(backend: Backend, op: Op, cell: Cell) -> tuple[object, ...]:
-        """A timing without bytes, as most imported ones are, has a time and no class."""
-        point: TimingPoint | None = largest.get((backend.pk, op.pk))
-        if cell.cost:
-            point = by_case.get((backend.pk, cell.cost.timed.suite, cell.cost.timed.case))
-        return backend, cell, point, point and rates.of(backend.pk, point)
-
-    timed_ops = {op_id for _, op_id in largest}
-    every = matrix(replace(filters, differences=False), backends).rows if backends else []
-    timed = [row for row in every if row.op.pk in timed_ops]
-    rows = [
-        row for row in timed if not filters.differences or any(_differs(each, row.op) for each in row.cells)
-    ]
-    shares = (Counter(row.cells[index].cost_class for row in timed) for index in range(len(backends)))
+    asked = replace(filters, domain=filters.domain or DEFAULT_DOMAIN)
+    matrix = Matrix(replace(asked, differences=False), timed_backends(asked.backends, asked.domain))
+    timed = _timed_rows(matrix)
+    if asked.differences:
+        groups = [(title, _off_hint(timed, direction)) for direction, title in _DIRECTIONS.items()]
+    else:
+        names = dict.fromkeys(op.category_name for op, _ in timed)
+        groups = [(name, [row for row in timed if row[0].category_name == name]) for name in names]
+    shown = {op: cells for _, rows in groups for op, cells in rows}
+    costs = [(op, [cell.cost for cell in cells]) for op, cells in shown.items()]
+    classes = (
+        Counter(cost.name if (cost := cells[column].cost) else None for _, cells in timed)
+        for column in range(len(matrix.backends))
+    )
     context = {
         "stamp": stamp,
-        "filters": filters,
-        "choices": choices_in(filters.domain),
-        "dtypes": dtypes,
-        "backends": backends,
+        "asked": asked,
+        "filters": matrix.filters,
+        "warnings": matrix.warnings,
+        "choices": choices_in(matrix.facts),
+        "dtypes": sorted(set(current_timings(matrix.backends).values_list("dtype", flat=True)) - {""}),
+        "backends": matrix.backends,
         "looks": COST_LOOKS.values(),
         "cards": [
             (backend, [(look, counts[name]) for name, look in COST_LOOKS.items()])
-            for backend, counts in zip(backends, shares, strict=True)
+            for backend, counts in zip(matrix.backends, classes, strict=True)
         ],
         "timed_count": len(timed),
-        "rows": [
-            (row.op, [shown(each, row.op, cell) for each, cell in zip(backends, row.cells, strict=True)])
-            for row in rows
-        ],
-        "figure": rows and cost_heatmap(rows, backends, lambda each, op: cost_url(op, filters)),
+        "shown_count": len(shown),
+        "groups": [(title, rows) for title, rows in groups if rows],
+        "figure": costs and cost_heatmap(costs, matrix.backends, lambda _, op: cost_url(op, matrix.filters)),
     }
     return render(request, "opmatrix/cost.html", context)
 
 
-def _differs(cell: Cell, op: Op) -> bool:
-    return cell.cost_class in CLASSES and cell.cost_class != op.cost_hint
+def _timed_rows(matrix: Matrix) -> list[_Row]:
+    layers, filters = matrix.layers, matrix.filters
+    points = current_timings(matrix.backends).filter(op__domain__name=filters.domain).select_related("state")
+    if filters.dtype:
+        points = points.filter(dtype=filters.dtype)
+    points = points.order_by("-dtype", "median")
+    largest = {(point.state.backend_id, point.op_id): point for point in points}
+    by_case = {(point.state.backend_id, point.state.suite, point.case): point for point in points}
+    rates = Rates(matrix.backends)
+
+    def cell(op: Op, index: int, column: int) -> CostCell:
+        backend_id, cost = matrix.facts.backends[column].pk, layers.costs.get((index, column))
+        point = largest.get((backend_id, op.pk))
+        if cost:
+            point = by_case.get((backend_id, cost.timed.suite, cost.timed.case))
+        directions = (
+            (against_hint(own.name, op.cost_hint), own) for own in layers.costs_by_type(index, column)
+        )
+        off_hint = [(direction, own) for direction, own in directions if direction]
+        return CostCell(cost, point, rates.of(backend_id, point) if point else None, off_hint)
+
+    timed_ops = {op_id for _, op_id in largest}
+    return [
+        (row.op, [cell(row.op, row.index, column) for column in layers.columns])
+        for row in matrix.rows
+        if row.op.pk in timed_ops
+    ]
+
+
+def _off_hint(rows: Sequence[_Row], direction: str) -> list[_Row]:
+    return [
+        (op, cells)
+        for op, cells in rows
+        if any(found == direction for cell in cells for found, _ in cell.off_hint)
+    ]

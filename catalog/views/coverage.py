@@ -1,34 +1,38 @@
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlencode
 
 from django.contrib.messages import get_messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.cache import get_conditional_response
 from django.views.decorators.cache import cache_control
 
-from catalog.charts.coverage import coverage_heatmap
+from catalog.charts.coverage import coverage_chart
 from catalog.formats.checking import fingerprint
-from catalog.models import Backend
 from catalog.queries.activity import change_stamp, last_jobs, pending_jobs
-from catalog.queries.choices import choices_in, misspelt
-from catalog.queries.filters import LAYERS, Filters
+from catalog.queries.choices import choices_in
+from catalog.queries.facts.store import Facts, facts_of
+from catalog.queries.filters import Filters
 from catalog.queries.fleet import Fleet
-from catalog.queries.freshness import Remembered, matrix_stamp
-from catalog.queries.matrix import listed_ops, matrix, shown_backends
-from catalog.rules.cells import STATES
+from catalog.queries.freshness import matrix_stamp
+from catalog.queries.listing import shown_backends
+from catalog.queries.matrix import Column, Matrix
+from catalog.queries.suggestions import examples, found_elsewhere, query_meant
 from catalog.rules.contracts import CHOICES
 from catalog.rules.declared import DECLARED_STATES
-from catalog.templatetags.opmatrix import cell_url
-from catalog.views.filtered import with_filters
+from catalog.rules.query import QueryMistake
+from catalog.rules.support import SUPPORTS
+from catalog.views.filtered import active_filters, explained_mistake, with_filters
+from catalog.views.matrix_table import drawn_rows, type_slots
 from runners.documents import DEFAULT_DOMAIN
 
-_MATCHES_ELSEWHERE = 20
-_CELLS_A_PAGE = 6000  # beyond it a browser takes seconds to lay the table out
-_RECENT: Remembered[dict[str, Any]] = Remembered(8)
+_CELLS_A_PAGE = 3000  # beyond it a browser takes seconds to lay the table out
+_FULL_CARDS = 4  # more would push the table off the first screen
+_LAYERS = ("measured", "declared", "both")
 
 
 @cache_control(no_cache=True, private=True)
@@ -42,45 +46,64 @@ def coverage(request: HttpRequest, filters: Filters) -> HttpResponse:
     if not get_messages(request) and (unchanged := get_conditional_response(request, etag=etag)):
         unchanged["ETag"] = etag
         return unchanged
-    filters, number = replace(filters, domain=filters.domain or DEFAULT_DOMAIN), request.GET.get("page")
-    backends = shown_backends(filters, with_pending=True)
-    shared = _RECENT.get(
-        (data, filters, number, *backends), lambda: _for_any_reader(filters, backends, number)
-    )
-    jobs = last_jobs(backends, pending)
-    elsewhere = listed_ops(replace(filters, domain="")).exclude(domain__name=filters.domain).order_by("name")
-    context = {
-        **shared,
-        "stamp": stamp,
+    filters = replace(filters, domain=filters.domain or DEFAULT_DOMAIN)
+    facts = facts_of(filters.domain, data)
+    context = {"stamp": stamp, **_form(request, filters, facts)}
+    try:
+        matrix = Matrix(filters, shown_backends(filters, with_pending=True), facts=facts)
+    except QueryMistake as mistake:
+        context["mistake"] = explained_mistake(mistake, filters.query)
+        return render(request, "opmatrix/coverage.html", context, status=400)
+    jobs = last_jobs(matrix.backends, pending)
+    context |= {
+        **_table(request, matrix),
         "fleet": Fleet(),
-        "states": STATES,
-        "declared_states": DECLARED_STATES,
-        "side_effects": CHOICES["side_effect"],
-        "layers": LAYERS,
-        "warnings": misspelt(replace(filters, backends=()), []),
-        "all_backends": shown_backends(Filters(), with_pending=True),
-        "cards": [(column, jobs.get(column.backend.pk)) for column in shared["matrix"].columns],
-        "elsewhere": elsewhere[:_MATCHES_ELSEWHERE] if filters.q else [],
+        "cards": [(column, jobs.get(column.backend.pk)) for column in matrix.columns],
+        "has_small_cards": len(matrix.columns) > _FULL_CARDS,
     }
     response = render(request, "opmatrix/coverage.html", context)
     response["ETag"] = etag
     return response
 
 
-def _for_any_reader(filters: Filters, backends: Sequence[Backend], number: str | None) -> dict[str, Any]:
-    found = matrix(filters, backends)
-    lanes = [column.lane for column in found.columns]
-    page = Paginator(found.rows, max(_CELLS_A_PAGE // max(len(lanes), 1), 1)).get_page(number)
-    context = {
-        "filters": filters,
-        "choices": choices_in(filters.domain),
-        "shows_measured": any(lane.measured for lane in lanes),
-        "shows_declared": any(lane.declared for lane in lanes),
-        "matrix": found,
-        "page": page,
+def _form(request: HttpRequest, filters: Filters, facts: Facts) -> dict[str, Any]:
+    return {
+        "asked": filters,
+        "active": active_filters(request),
+        "choices": choices_in(facts),
+        "examples": examples(facts),
+        "all_backends": facts.backends,
+        "supports": SUPPORTS,
+        "declared_states": DECLARED_STATES,
+        "side_effects": CHOICES["side_effect"],
+        "layers": _LAYERS,
     }
-    table: dict[str, Any] = {"rows": [(row.op, list(zip(lanes, row.cells, strict=True))) for row in page]}
-    if backends and found.rows:
-        shown = replace(found, rows=list(page))
-        table["figure"] = coverage_heatmap(shown, lambda backend, op: cell_url(backend, op, filters))
-    return context | {"drawn": render_to_string("opmatrix/parts/matrix.html", context | table)}
+
+
+def _table(request: HttpRequest, matrix: Matrix) -> dict[str, Any]:
+    filters, lanes = matrix.filters, matrix.layers.lanes
+    page = Paginator(matrix.rows, max(_CELLS_A_PAGE // max(len(lanes), 1), 1)).get_page(
+        request.GET.get("page")
+    )
+    slots = type_slots(matrix, matrix.rows)
+
+    def narrowed(column: Column, more: Mapping[str, str]) -> str:
+        kept = {name: value for name, value in request.GET.items() if name not in ("page", "backend")}
+        return f"{home}?{urlencode({**kept, 'backend': column.backend.slug, **more})}"
+
+    home = reverse("coverage")
+    return {
+        "filters": filters,
+        "matrix": matrix,
+        "warnings": matrix.warnings,
+        "page": page,
+        "slots": slots,
+        "categories": drawn_rows(matrix, page.object_list, slots),  # type: ignore[arg-type]
+        "shows_measured": any(lane.measured for lane in lanes),
+        "shows_declared": any(
+            lane.declared and (matrix.asks_for_claims or not lane.measured) for lane in lanes
+        ),
+        "figure": coverage_chart(matrix, narrowed) if lanes and matrix.rows else None,
+        "elsewhere": found_elsewhere(matrix),
+        "query_meant": None if matrix.rows else query_meant(matrix),
+    }

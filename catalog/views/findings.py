@@ -1,30 +1,36 @@
-from collections import Counter
+from dataclasses import replace
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from catalog.models import Backend, Domain
 from catalog.queries.activity import change_stamp, pending_jobs
-from catalog.queries.filters import read_finding_filters
-from catalog.queries.layers import findings_matching
+from catalog.queries.choices import choices_in
+from catalog.queries.facts.store import facts_of
+from catalog.queries.filters import Filters, read_finding_filters
+from catalog.queries.matrix import Matrix
 from catalog.rules.findings import RULES
 from catalog.views.cases import page_of
-from catalog.views.filtered import explaining_bad_filters
+from catalog.views.filtered import with_filters
 
 
-@explaining_bad_filters
-def finding_list(request: HttpRequest) -> HttpResponse:
+@with_filters
+def finding_list(request: HttpRequest, filters: Filters) -> HttpResponse:
     stamp = change_stamp(pending_jobs())
     asked = read_finding_filters(request.GET)
-    of_any_kind = findings_matching(**{**asked, "kind": ""})
-    counts = Counter(finding.kind for finding in of_any_kind)
+    facts = facts_of(filters.domain)
+    matrix = Matrix(
+        replace(filters, q=asked.op or filters.q), facts.backends_among(filters.backends), facts=facts
+    )
+    counts = matrix.findings.counts()
     context = {
         "stamp": stamp,
         "asked": asked,
+        "filters": matrix.filters,
+        "warnings": matrix.warnings,
+        "choices": choices_in(facts),
         "kinds": [(kind, counts[kind], rule.__doc__) for kind, rule in RULES.items()],
         "kind_names": list(RULES),
-        "page": page_of(request, [each for each in of_any_kind if asked["kind"] in ("", each.kind)]),
-        "backends": Backend.objects.exclude(declaration=None, latest_run=None).values_list("slug", flat=True),
-        "domains": Domain.objects.all().values_list("name", flat=True),
+        "page": page_of(request, matrix.findings.of_kind(asked.kind)),
+        "backends": [backend.slug for backend in facts.backends if backend.declaration or backend.latest_run],
     }
     return render(request, "opmatrix/findings.html", context)

@@ -3,48 +3,62 @@ from dataclasses import replace
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from catalog.charts.trend import trend_chart
+from catalog.charts.trend import Series, trend_chart
 from catalog.queries.choices import choices_in
 from catalog.queries.filters import Filters
-from catalog.queries.history import trends
-from catalog.queries.matrix import listed_ops, shown_backends
-from catalog.rules.cells import STATES
+from catalog.queries.history import Point, trends
+from catalog.queries.listing import shown_backends
+from catalog.queries.matrix import Matrix
+from catalog.rules.support import SUPPORTS
 from catalog.views.cases import page_of
 from catalog.views.filtered import with_filters
 from runners.documents import DEFAULT_DOMAIN
 
 _OPS_NAMED = 12
+_WORST_FIRST = ("broken", "buggy", "unsupported", "narrowed", "limited", "untested", "works")
 
 
 @with_filters
 def history_page(request: HttpRequest, filters: Filters) -> HttpResponse:
-    states = [state for state in STATES if state != "untested"]
-    state = filters.state if filters.state in states else "full"
-    filters = replace(filters, domain=filters.domain or DEFAULT_DOMAIN, state=state)
-    ops = {op.pk: op for op in listed_ops(filters) if op.counted}
-    found = trends(shown_backends(filters), list(ops.values()))
-    changes = [
-        (
-            trend.backend,
-            run,
-            sorted(
-                ((ops[key], now) for key, now in step.changed.items()),
-                key=lambda each: (each[1] != "failing", each[0].name),
-            ),
-            step.counts,
-        )
-        for trend in found
-        for run, step in trend.points
-    ]
-    changes.sort(key=lambda each: (each[1].started_at, each[1].pk), reverse=True)
+    # History keeps no opsets, and the worst outcome only of whole ops.
+    state = "" if filters.support or filters.dtype else filters.state
+    filters = replace(filters, domain=filters.domain or DEFAULT_DOMAIN, opset=None, query="", state=state)
+    matrix = Matrix(filters)
+    found = matrix.facts.remember(("trends", filters), lambda: trends(matrix))
+    changes = [(trend.backend, point) for trend in found for point in trend.points]
+    changes.sort(key=lambda change: (change[1].run.started_at, change[1].run.pk), reverse=True)
+    page = page_of(request, changes)
     context = {
         "filters": filters,
-        "choices": choices_in(filters.domain),
-        "slugs": [each.slug for each in shown_backends(Filters(domain=filters.domain))],
-        "states": states,
-        "figure": found and trend_chart(found, state, len(ops)),
-        "page": page_of(request, changes),
-        "op_count": len(ops),
-        "ops_named": _OPS_NAMED,
+        "warnings": matrix.warnings,
+        "choices": choices_in(matrix.facts),
+        "slugs": [backend.slug for backend in shown_backends(Filters(domain=filters.domain))],
+        "supports": SUPPORTS,
+        "figure": found
+        and trend_chart(found, _series(filters, {trend.points[0].score.unit for trend in found})),
+        "page": page,
+        "changes": [
+            (backend, point, sorted(point.changed, key=lambda now: _WORST_FIRST.index(now[1]))[:_OPS_NAMED])
+            for backend, point in page
+        ],
     }
     return render(request, "opmatrix/history.html", context)
+
+
+def _series(filters: Filters, units: set[str]) -> Series:
+    state, support = filters.state, filters.support
+
+    def count(point: Point) -> int:
+        if state:
+            return point.states.get(state, 0)
+        return point.score.counts[support] if support else point.score.runs
+
+    def words(point: Point) -> str:
+        if state:
+            return f"{count(point):,} / {sum(point.states.values()):,} ops {state}"
+        return f"{count(point):,} / {point.score.total:,} {point.score.unit} {support or 'run'}"
+
+    unit = " or ".join(sorted(units, reverse=True))
+    return Series(
+        f"ops {state}" if state else f"{unit}: {support}" if support else f"{unit} that run", count, words
+    )

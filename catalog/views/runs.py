@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, render
 
 from catalog.models import Run
 from catalog.queries.activity import change_stamp, pending_jobs
-from catalog.queries.cases import cases_of_run
+from catalog.queries.cases import cases_of_run, folded
 from catalog.queries.filters import Filters
 from catalog.views.cases import chosen_outcome, page_of
 from catalog.views.filtered import with_filters
@@ -36,7 +36,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "uploads": uploads,
         "outcome": outcome,
         "page": page,
-        "cases": page,
+        "groups": folded(page),
     }
     context |= {
         "unmapped": sum(not each.op for report in reports for each in report.results),

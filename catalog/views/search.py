@@ -3,7 +3,7 @@ from django.shortcuts import redirect, render
 
 from catalog.models import Backend
 from catalog.queries.filters import Filters
-from catalog.queries.matrix import listed_ops
+from catalog.queries.listing import ops_named_like, search_terms
 from catalog.views.cases import page_of
 from catalog.views.filtered import with_filters
 
@@ -12,7 +12,7 @@ from catalog.views.filtered import with_filters
 def search(request: HttpRequest, filters: Filters) -> HttpResponse:
     """An op in any domain, by its name or an alias. A name that only one op has leads straight to it."""
     wanted = filters.q.lower()
-    ops = sorted(listed_ops(Filters(q=wanted)) if wanted else (), key=lambda op: (len(op.name), op.name))
+    ops = sorted(ops_named_like(search_terms(wanted)), key=lambda op: (len(op.name), op.name))
     exact = [op for op in ops if wanted in map(str.lower, op.names)]
     if len(exact) == 1 and len(ops) == 1:
         return redirect(exact[0])

@@ -1,6 +1,8 @@
 """The pages of timings themselves: a list, an op against size, two backends, and a case over time."""
 
+import math
 import statistics
+from collections import defaultdict
 from collections.abc import Iterable
 
 from django.db.models import Q, QuerySet
@@ -9,9 +11,19 @@ from django.shortcuts import get_object_or_404, render
 
 from catalog.charts.timings import duel_chart, series_chart, size_chart
 from catalog.models import Backend, TimingPoint
-from catalog.queries.costs import Rate, Rates, costs_of, current_timings, timed_backends
+from catalog.queries.costs import (
+    Costs,
+    Rate,
+    Rates,
+    backend_timings,
+    costs_of,
+    current_timings,
+    timed_backends,
+)
 from catalog.queries.filters import Filters
-from catalog.queries.matrix import op_named
+from catalog.queries.listing import op_named, search_terms
+from catalog.rules.dtypes import dtype_order
+from catalog.rules.speed import ranking, ratio_of
 from catalog.views.cases import page_of
 from catalog.views.filtered import with_filters
 
@@ -33,9 +45,10 @@ def _with_rates(
 @with_filters
 def timing_list(request: HttpRequest, filters: Filters) -> HttpResponse:
     backends = timed_backends(filters.backends)
-    points = _points(backends, filters).filter(
-        Q(case__icontains=filters.q) | Q(op__name__icontains=filters.q)
-    )
+    named = Q()
+    for term in search_terms(filters.q):
+        named |= Q(case__icontains=term) | Q(op__name__icontains=term)
+    points = _points(backends, filters).filter(named)
     page = page_of(request, points.order_by("state__backend__slug", "op__name", "dtype", "size", "case"))
     context = {
         "filters": filters,
@@ -56,6 +69,7 @@ def op_cost(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
     sized, costs = [each for each in points if each.size], costs_of(backends)
     context = {
         "op": op,
+        "rankings": _rankings(points, costs),
         "costs": [
             (backend, cost)
             for backend in backends
@@ -66,6 +80,21 @@ def op_cost(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
         "figure": sized and size_chart(sized),
     }
     return render(request, "opmatrix/op_cost.html", context)
+
+
+def _rankings(points: Iterable[TimingPoint], costs: Costs) -> list[tuple[TimingPoint, str]]:
+    """For each type, which backend is faster at the largest case that most of them have timed."""
+    by_case: dict[tuple[str, str, str], list[TimingPoint]] = defaultdict(list)
+    for point in points:
+        by_case[point.dtype, point.state.suite, point.case].append(point)
+    shared = [same for same in by_case.values() if len(same) > 1]
+    by_type = {
+        same[0].dtype: same for same in sorted(shared, key=lambda same: (len(same), same[0].size or 0))
+    }
+    return [
+        (by_type[dtype][0], ranking(backend_timings(by_type[dtype], costs)))
+        for dtype in sorted(by_type, key=dtype_order)
+    ]
 
 
 @with_filters
@@ -85,22 +114,28 @@ def duel_page(request: HttpRequest, filters: Filters) -> HttpResponse:
     shared = [pair for pair in shared if pair[0].dtype in ("", dtype)]
     sizes = sorted({each.size for each, _ in shared if each.size}, reverse=True)
     size = next((each for each in sizes if str(each) == request.GET.get("size")), max(sizes, default=None))
-    pairs = sorted(
-        (pair for pair in shared if pair[0].size in (None, size)),
-        key=lambda pair: pair[1].median / pair[0].median,
-    )
-    ratios = [after.median / before.median for before, after in pairs]
-    labels = [each.op.name if each.op and each.size else each.case for each, _ in pairs]
+    costs = costs_of(backend for slug, backend in backends.items() if slug in (base, head))
+    ratios = {
+        pair: ratio_of(*backend_timings(reversed(pair), costs))
+        for pair in shared
+        if pair[0].size in (None, size)
+    }
+    pairs = sorted(ratios, key=lambda pair: ratios[pair] or math.inf)
+    labels = [point.op.name if point.op and point.size else point.case for point, _ in pairs]
+    sound = [ratio for ratio in ratios.values() if ratio]
     context = {
-        **{
-            "slugs": list(backends),
-            "base": base,
-            "head": head,
-            "sides": [backends.get(base), backends.get(head)],
-        },
-        **{"dtypes": dtypes, "dtype": dtype, "sizes": sizes, "size": size},
-        "rows": list(zip(labels, pairs, ratios, strict=True)),
-        "mean": ratios and statistics.geometric_mean(ratios),
+        "slugs": list(backends),
+        "base": base,
+        "head": head,
+        "sides": [backends.get(base), backends.get(head)],
+        "dtypes": dtypes,
+        "dtype": dtype,
+        "sizes": sizes,
+        "size": size,
+        "rows": [(label, pair, ratios[pair]) for label, pair in zip(labels, pairs, strict=True)],
+        "mean": sound and statistics.geometric_mean(sound),
+        "compared": len(sound),
+        "noisy": len(pairs) - len(sound),
         "figure": 0 < len(pairs) <= _POINTS_DRAWN and duel_chart(pairs, labels),
     }
     return render(request, "opmatrix/duel.html", context)

@@ -40,6 +40,7 @@ _PACKED_TYPES = {
     "u2": TensorProto.UINT2,
 }
 _PLUMBING_LAYERS = {"Input", "Output", "Const", "Convert", "Reorder"}
+_INSERTED_CONVERSION = re.compile(r"Convert_\d+")
 _REFUSALS: Sequence[tuple[re.Pattern[str], Reason]] = (
     (re.compile("No conversion rule found"), "op"),
     (
@@ -156,7 +157,7 @@ class _Compiled:
         taken = {
             port.get_element_type().get_type_name()
             for layer in self._compiled.get_runtime_model().get_ordered_ops()
-            if layer.rt_info["layerType"].astype(str) not in _PLUMBING_LAYERS
+            if _does_work(layer)
             for port in layer.inputs()
         }
         stand_in, name = ("f32", "float32") if "float" in dtype else ("i32", "int32")
@@ -171,6 +172,13 @@ class _Compiled:
         if any(len(matching) != 1 for matching in names):
             raise CannotTry("The compiled model's inputs cannot be matched with the case's.")
         return [feeds[matching.pop()] for matching in names]
+
+
+def _does_work(layer: Any) -> bool:
+    """False for a layer that only holds, moves or converts values. A `Subgraph` may be a mere conversion."""
+    sources = layer.rt_info["originalLayersNames"].astype(str).split(",")
+    only_converts = all(map(_INSERTED_CONVERSION.fullmatch, sources))
+    return layer.rt_info["layerType"].astype(str) not in _PLUMBING_LAYERS and not only_converts
 
 
 def _to_tensor(value: Value, element_type: Any) -> Any:

@@ -14,6 +14,7 @@ export async function drawChart() {
   if (!chart) return;
   const { data, layout } = JSON.parse(document.getElementById("chart-figure").textContent);
   chart.style.height = `${layout.height}px`;
+  if (layout.meta?.widths) [chart.style.minWidth, chart.style.maxWidth] = layout.meta.widths.map((width) => `${width}px`);
   await loadPlotly(chart.dataset.bundle);
   if (!chart.isConnected) return;
 
@@ -26,6 +27,8 @@ export async function drawChart() {
       [(index + 1) / states.length, colour(state)],
     ]);
   }
+  const ramp = layout.meta?.ramp;
+  if (ramp) data[0].colorscale = ramp.map((name, index) => [index, colour(name)]);
   layout.font = { family: style.fontFamily, size: 12, color: colour("text") };
   layout.hoverlabel = { bgcolor: colour("panel"), bordercolor: colour("quiet"), font: layout.font, align: "left" };
   await Plotly.newPlot(chart, data, layout, { displayModeBar: false, showSendToCloud: false, responsive: true });

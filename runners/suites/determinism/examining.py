@@ -77,6 +77,8 @@ def _repeated(bench: Bench, case: Case, version: OpVersion, trial: Trial, size: 
     wrong = {threads: each.problem for threads, found in compared.items() for each in found if each.problem}
     threads, problem = next(iter(wrong.items()), (bench.thread_counts[-1], None))
     detail = _detail(bench, by_threads, size, trial.repeats)
+    if others:
+        detail += _first_difference(first, others[0])
     if drift:
         problem = f"Its results differ beyond rounding. {detail}\n{problem or drift}"
     observed = Determinism(
@@ -125,6 +127,23 @@ def _beyond_rounding(
     if any(isinstance(each, Draws) for each in expected):
         return None  # they are meant to differ
     return compare(list(map(around, expected, one)), other).problem
+
+
+def _first_difference(one: Sequence[Value], other: Sequence[Value]) -> str:
+    """A sentence with the values of two results at one place where they differ, after a space."""
+    for index, (ours, theirs) in enumerate(zip(one, other, strict=False)):
+        if not (isinstance(ours, np.ndarray) and isinstance(theirs, np.ndarray)):
+            continue
+        if ours.shape != theirs.shape:
+            shapes = f"{list(ours.shape)} in one run and {list(theirs.shape)} in another"
+            return f" Output {index} had the shape {shapes}."
+        # NaN differs from itself, which is no witness.
+        differs = (ours != theirs) & ((ours == ours) | (theirs == theirs))
+        if differs.any():
+            place = tuple(map(int, np.unravel_index(np.argmax(differs), ours.shape)))
+            values = f"{ours[place]!s} in one run and {theirs[place]!s} in another"
+            return f" Output {index} at {list(place)} was {values}."
+    return ""
 
 
 def _detail(bench: Bench, by_threads: Mapping[int | None, Results], size: int, repeats: int) -> str:

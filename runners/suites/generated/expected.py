@@ -9,6 +9,7 @@ import ml_dtypes
 import numpy as np
 
 from runners.backends.base import Array, Value
+from runners.documents import ONLY_AS_ACCURATE
 from runners.suites.compare import Tolerance, value_difference
 
 _FALSE_ALARM = 1e-9  # the chance that a correct generator fails one case
@@ -76,7 +77,10 @@ def compare(expected: Sequence[Expected], actual: Sequence[Any]) -> Comparison:
         _compare(f"Output {index}", *pair) for index, pair in enumerate(zip(expected, actual, strict=True))
     ]
     errors = [each.ulps for each in found if each.ulps is not None]
-    return Comparison(next(filter(None, (each.problem for each in found)), None), max(errors, default=None))
+    problems = [output.problem for output in found if output.problem]
+    # An output that is merely less accurate must not hide one that is wrong.
+    worst = min(problems, key=lambda problem: ONLY_AS_ACCURATE in problem, default=None)
+    return Comparison(worst, max(errors, default=None))
 
 
 def _compare(place: str, expected: Expected, actual: Any) -> Comparison:
@@ -105,7 +109,7 @@ def _distance(place: str, expected: Near, actual: Array) -> Comparison:
     )
     single = replace(expected, unit=np.dtype(np.float32))
     if expected.dtype == np.float64 and single.errors(actual).max() <= expected.ulps:
-        problem += ". It is only as accurate as float32."
+        problem += f". {ONLY_AS_ACCURATE} float32."
     return Comparison(problem, ulps)
 
 

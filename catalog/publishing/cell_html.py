@@ -1,0 +1,119 @@
+"""A cell of the matrix as HTML. A template would take ten times as long over a page's thousands of cells."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
+from html import escape
+
+from django.utils.safestring import SafeString
+
+from catalog.publishing.cell_words import catches_of, type_name, types_in_words
+from catalog.publishing.type_slots import Slot, TypeSlots
+from catalog.queries.layers import Lane
+from catalog.rules.cells import SYMBOLS, Cell
+from catalog.rules.declared import Declared
+from catalog.rules.dtypes import short_dtype
+from catalog.rules.findings import FLAGS
+from catalog.rules.pairs import Pair
+from catalog.rules.score import NO_TYPE
+from catalog.rules.support import SUPPORT_SYMBOLS, Support, combined
+
+_CATCHES_SHOWN = 2
+_DECLARED_TYPES_NAMED = 4
+_NO_SUCH_TYPE = "<i></i>"
+
+
+class CellWriter:
+    """All text that comes from a user is escaped here."""
+
+    def __init__(self, slots: TypeSlots, *, with_claims: bool = False, with_counts: bool = False) -> None:
+        """Without `with_claims`, a claim shows only where nothing is measured. Disagreements are findings."""
+        self._slots, self._with_claims, self._with_counts = slots, with_claims, with_counts
+        self._is_dense = slots.density == "dense"
+        self._written: dict[Hashable, str] = {}
+
+    def write(self, cell: Cell, lane: Lane, scored_types: Sequence[str], address: str) -> SafeString:
+        parts = []
+        if lane.measured:
+            key = (scored_types, *cell.pairs.values())
+            if key not in self._written:
+                self._written[key] = self._support(cell.pairs, scored_types)
+            parts.append(self._written[key])
+            if self._with_counts and cell.total:
+                parts.append(f'<small title="Cases that pass">{cell.passed}/{cell.total}</small>')
+            if not self._is_dense:
+                parts += [_small(note.words, note.sentence) for note in cell.notes]
+        if lane.declared and (self._with_claims or not lane.measured or _adds_to_nothing(cell)):
+            parts.append(_claim(cell.declared, cell.declared.dtypes, lane.measured, self._is_dense))
+        if cell.finding_kinds:
+            parts.append(_flags(cell.finding_kinds, self._is_dense))
+        return SafeString(f'<td><a href="{escape(address)}">{" ".join(parts)}</a></td>')
+
+    def _support(self, pairs: Mapping[str, Pair], scored_types: Sequence[str]) -> str:
+        is_whole = not scored_types or len(self._slots.slots) < 2 or list(pairs) in ([], [NO_TYPE])
+        marks = self._one_mark(pairs) if is_whole else self._marks(pairs)
+        if self._is_dense or not (catches := catches_of(pairs, scored_types)):
+            return marks
+        words = [catch.words for catch in catches[:_CATCHES_SHOWN]]
+        more = "; …" if len(catches) > _CATCHES_SHOWN else ""
+        sentences = "\n".join(catch.sentence for catch in catches)
+        return f"{marks} {_small('; '.join(words) + more, sentences)}"
+
+    def _one_mark(self, pairs: Mapping[str, Pair]) -> str:
+        support = combined(pair.support for pair in pairs.values())
+        title = escape(types_in_words(pairs) or support)
+        word = f'<span class="unseen">{support}</span>' if self._is_dense else support
+        mark = f'<i class="{support}" aria-hidden="true">{SUPPORT_SYMBOLS[support]}</i>'
+        return f'<span class="marks whole" title="{title}">{mark} {word}</span>'
+
+    def _marks(self, pairs: Mapping[str, Pair]) -> str:
+        members: dict[Slot | None, list[tuple[str, Support]]] = {}
+        for dtype, pair in pairs.items():
+            members.setdefault(self._slots.slot_of(dtype), []).append((dtype, pair.support))
+        marks = [_mark(*members[slot]) if slot in members else _NO_SUCH_TYPE for slot in self._slots.slots]
+        return f'<span class="marks">{"".join(marks)}</span>'
+
+
+@lru_cache(maxsize=4096)
+def _mark(*types: tuple[str, Support]) -> str:
+    supports = [support for _, support in types]
+    support = combined(supports)
+    gaps = " gaps" if support != "untested" and "untested" in supports else ""
+    label = escape(", ".join(f"{type_name(dtype)} {own}" for dtype, own in types))
+    return f'<i class="{support}{gaps}" role="img" title="{label}">{SUPPORT_SYMBOLS[support]}</i>'
+
+
+def _small(words: str, sentence: str) -> str:
+    return f'<small title="{escape(sentence)}">{escape(words)}</small>'
+
+
+def _adds_to_nothing(cell: Cell) -> bool:
+    """True for a claim about an op that has no cases."""
+    return cell.declared.state != "unknown" and not cell.total
+
+
+@lru_cache(maxsize=4096)
+def _claim(claim: Declared, dtypes: tuple[str, ...], is_beside_cases: bool, is_dense: bool) -> str:
+    if claim.unavailable:
+        words = "unavailable" if is_beside_cases else f"unavailable: needs {'; '.join(claim.unavailable)}"
+    elif claim.state == "partial" and claim.types:
+        words = f"declared in {claim.types[0]} of {claim.types[1]} types"
+    else:
+        words = {"full": "declared", "partial": "partly declared", "none": "not declared"}.get(
+            claim.state, "not stated"
+        )
+    title = claim.sentence
+    if dtypes:
+        title += f" Types: {', '.join(dtypes)}."
+        more = len(dtypes) - _DECLARED_TYPES_NAMED
+        if not is_beside_cases:
+            words += f": {' '.join(map(short_dtype, dtypes[:_DECLARED_TYPES_NAMED]))}"
+            words += f" +{more}" if more > 0 else ""
+    ring = f'<span class="ring {claim.state}" aria-hidden="true">{SYMBOLS[claim.state]}</span>'
+    text = f'<span class="unseen">{escape(words)}</span>' if is_dense else escape(words)
+    return f'<span class="claim" title="{escape(title)}">{ring} {text}</span>'
+
+
+@lru_cache(maxsize=256)
+def _flags(kinds: tuple[str, ...], is_dense: bool) -> str:
+    words = ", ".join(FLAGS[kind] for kind in kinds)
+    return f'<b class="flag" title="Findings: {words}">⚑{"" if is_dense else f" {words}"}</b>'

@@ -1,0 +1,69 @@
+"""A cell's types and catches in words, for pages and exports alike."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from catalog.rules.dtypes import dtype_order, short_dtype
+from catalog.rules.pairs import Catch, Pair
+from catalog.rules.score import NO_TYPE
+from catalog.rules.support import RUNNING, SUPPORTS, Support
+
+UNTYPED = "untyped"  # stands for the type of cases that name none
+
+_TYPES_NAMED = 3
+
+
+class TypedCatch(NamedTuple):
+    catch: Catch
+    dtypes: Sequence[str]  # empty: it holds wherever the op runs
+
+    @property
+    def words(self) -> str:
+        if len(self.dtypes) > _TYPES_NAMED:
+            subject = f"{len(self.dtypes)} types"
+        else:
+            subject = " ".join(short_dtype(type_name(dtype)) for dtype in self.dtypes)
+        joint = " " if self.catch.words.startswith("as ") else ": "
+        return f"{subject}{joint}{self.catch.words}" if subject else self.catch.words
+
+    @property
+    def sentence(self) -> str:
+        names = ", ".join(map(type_name, self.dtypes))
+        return f"{names}: {self.catch.sentence}" if names else self.catch.sentence
+
+
+def type_name(dtype: str) -> str:
+    return UNTYPED if dtype == NO_TYPE else dtype
+
+
+def types_by_support(pairs: Mapping[str, Pair]) -> list[tuple[Support, list[str]]]:
+    """The best support first."""
+    found: dict[Support, list[str]] = {support: [] for support in SUPPORTS}
+    for dtype in sorted(pairs, key=dtype_order):
+        found[pairs[dtype].support].append(type_name(dtype))
+    return [(support, dtypes) for support, dtypes in found.items() if dtypes]
+
+
+def types_in_words(pairs: Mapping[str, Pair]) -> str:
+    """Such as "works: float32 float16; narrowed: int64"."""
+    return "; ".join(f"{support}: {' '.join(names)}" for support, names in types_by_support(pairs))
+
+
+def catches_of(pairs: Mapping[str, Pair], scored: Collection[str] = ()) -> list[TypedCatch]:
+    """Each once, with its types. The most important come first, and those of `scored` types before others."""
+    types: dict[Catch, list[str]] = {}
+    for dtype, pair in pairs.items():
+        for catch in pair.catches:
+            types.setdefault(catch, []).append(dtype)
+    running = {dtype for dtype, pair in pairs.items() if pair.support in RUNNING}
+
+    def importance(catch: Catch) -> tuple[bool, int]:
+        return not any(dtype in scored for dtype in types[catch]), catch.rank
+
+    def holds_throughout(catch: Catch) -> bool:
+        return len(pairs) == 1 or (len(running) > 1 and running.issubset(types[catch]))
+
+    return [
+        TypedCatch(catch, () if holds_throughout(catch) else types[catch])
+        for catch in sorted(types, key=importance)
+    ]

@@ -1,0 +1,58 @@
+"""What the search box offers: examples, a better spelling, and matches in other domains."""
+
+from catalog.models import Op
+from catalog.queries.choices import choices_in
+from catalog.queries.facts.store import Facts
+from catalog.queries.listing import ops_named_like, search_terms
+from catalog.queries.matching import named_like
+from catalog.queries.matrix import Matrix
+from catalog.rules.dtypes import canonical_dtype
+from catalog.rules.query import Or, Text, as_value, leaves
+from catalog.rules.spelling import nearest
+from catalog.rules.support import SUPPORTS
+
+_MATCHES_ELSEWHERE = 20
+
+
+def examples(facts: Facts) -> list[str]:
+    """Queries that make sense in this domain."""
+    if not facts.ops:
+        return []
+    measured = [backend.slug for backend in facts.backends if backend.pk in facts.with_results]
+    name = as_value("conv" if named_like(facts, "conv").any() else facts.ops[0].name.lower())
+    dtypes = choices_in(facts).dtypes
+    found = [f"{name} type:{as_value(dtypes[:2][-1])}" if dtypes else name]
+    if not measured:
+        return [*found, "declared:none", "is:different"]
+    return [*found, f"{measured[-1]}:buggy,broken", "is:different" if len(measured) > 1 else "not any:runs"]
+
+
+def query_meant(matrix: Matrix) -> str | None:
+    """The query with its first word that names no op replaced, if a near one does."""
+    facts, source = matrix.facts, matrix.filters.query
+    texts = (leaf for condition in matrix.query.conditions for leaf in leaves(condition))
+    for word in (text.word for text in texts if isinstance(text, Text)):
+        if not named_like(facts, word.text).any() and (meant := _meant(word.text.lower(), facts)):
+            return source[: word.start] + meant + source[word.end :]
+    return None
+
+
+def found_elsewhere(matrix: Matrix) -> list[Op]:
+    """The ops of other domains that the search names."""
+    terms = search_terms(matrix.filters.q)
+    for condition in matrix.query.conditions:
+        alternatives = condition.operands if isinstance(condition, Or) else [condition]
+        terms += [text.word.text.lower() for text in alternatives if isinstance(text, Text)]
+    return ops_named_like(terms, outside=matrix.facts.domain)[:_MATCHES_ELSEWHERE] if terms else []
+
+
+def _meant(text: str, facts: Facts) -> str | None:
+    if text in SUPPORTS:
+        return f"any:{text}"
+    if canonical_dtype(text) in choices_in(facts).dtypes:
+        return f"type:{canonical_dtype(text)}"
+    for backend in facts.backends:
+        if text in backend.slug:
+            return f"{backend.slug}:runs"
+    name = nearest(text, (op.name for op in facts.ops))
+    return name and as_value(name)

@@ -1,0 +1,60 @@
+"""Cases that are alike in all that a rule asks about them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from catalog.rules.versions import speaks_for_opset, tried_version
+from runners.documents import ONLY_AS_ACCURATE, WIDE
+
+# Why a narrower type may explain a wrong result: it is as accurate as that type, or its values are large.
+Narrowing = Literal["", "accuracy", "wide"]
+
+OPSET_REASONS = ("opset", "stamp")  # refusals of the model's opset, and not of the op
+
+
+class Cases(NamedTuple):
+    """One or more cases of one op on one backend."""
+
+    outcome: str
+    number: int = 1
+    version: int | None = None
+    opset: int | None = None
+    dtype: str = ""
+    types: Mapping[str, str] | None = None
+    reason: str = ""
+    computed_as: str = ""
+    measured_on: str = ""  # the backend's version
+    inputs_changed: bool | None = None
+    narrowing: Narrowing = ""
+    constants: tuple[str, ...] = ()  # the inputs that their models held
+    lowered: bool = False
+    needs: tuple[str, ...] = ()  # the ops that a lowered case runs
+    op_versions: tuple[int, ...] = ()  # all that the op has
+
+    @property
+    def counts(self) -> bool:
+        """Whether they are evidence about the op."""
+        return not self.lowered and self.outcome != "skipped"
+
+    @property
+    def op_version(self) -> int | None:
+        """The version of the op that they tried, or None if they do not say."""
+        return tried_version(self.version, self.opset, self.op_versions)
+
+    def speak_for(self, opset: int) -> bool:
+        return speaks_for_opset(
+            opset,
+            self.op_versions,
+            version=self.version,
+            stamp=self.opset,
+            stamp_refused=self.reason in OPSET_REASONS,
+        )
+
+
+def narrowing_of(outcome: str, message: str, features: Sequence[str]) -> Narrowing:
+    """Only a wrong result has one: a narrower type explains no error and no crash."""
+    if outcome != "fail":
+        return ""
+    if ONLY_AS_ACCURATE in message:
+        return "accuracy"
+    return "wide" if WIDE in features else ""

@@ -1,0 +1,117 @@
+"""All that the cases of one pair say: its support, and the catches that come with it."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from catalog.rules.cases import Cases
+from catalog.rules.support import RUNNING, Support, running_versions, sign_of, signs_by_version, support_of
+
+# Of the catches, the most important first.
+FAILURE, LIMIT, NARROWING, NOTE = range(4)
+
+_FAILURE_WORDS = {
+    "crash": ("crashes", "Some cases crash the process."),
+    "fail": ("wrong results", "Some cases give wrong results."),
+    "timeout": ("hangs", "Some cases never answer."),
+    "error": ("errors", "Some cases raise an error."),
+}
+
+
+class Catch(NamedTuple):
+    rank: int
+    words: str  # few enough for a cell
+    sentence: str
+
+
+class Pair:
+    """Pairs with the same kinds of cases share one of these, so it does not know how many cases there are."""
+
+    def __init__(self, evidence: Sequence[Cases] = (), *, opset_is_chosen: bool = False) -> None:
+        self.evidence = evidence
+        self.tried = [cases for cases in evidence if cases.counts]
+        self._opset_is_chosen = opset_is_chosen
+        self._signs = signs_by_version(self.tried, opset_is_chosen=opset_is_chosen)
+        self.support: Support = support_of(self._signs)
+
+    @cached_property
+    def catches(self) -> list[Catch]:
+        found = [*self._failures(), *self._other_types(), *self._opset_limits()]
+        if self.support in RUNNING:
+            found += [*self._form_limits(), *self._version_limits()]
+        return sorted(found, key=lambda catch: catch.rank)
+
+    def _sign(self, cases: Cases) -> str | None:
+        return sign_of(cases, opset_is_chosen=self._opset_is_chosen)
+
+    def _failures(self) -> Iterator[Catch]:
+        unexplained = ("failure",) if self.support in RUNNING else ("failure", "wide")
+        outcomes = {cases.outcome for cases in self.tried if self._sign(cases) in unexplained}
+        for outcome, (words, sentence) in _FAILURE_WORDS.items():
+            if outcome in outcomes:
+                yield Catch(FAILURE, words, sentence)
+
+    def _other_types(self) -> Iterator[Catch]:
+        if self.support not in RUNNING:
+            return
+        narrowings = {cases.narrowing for cases in self.tried} - {""}
+        stand_ins = sorted({cases.computed_as for cases in self.tried} - {""})
+        for dtype in stand_ins:
+            if narrowings:
+                yield Catch(NARROWING, f"as {dtype}", f"It is computed as {dtype}, which changes results.")
+            else:
+                yield Catch(NOTE, f"as {dtype}", f"It is computed as {dtype}.")
+        if "accuracy" in narrowings and not stand_ins:
+            yield Catch(NARROWING, "less precise", "It is only as accurate as a narrower type.")
+        elif narrowings and not stand_ins:
+            yield Catch(NARROWING, "large values wrong", "Values that a narrower type cannot hold go wrong.")
+
+    def _form_limits(self) -> Iterator[Catch]:
+        running = running_versions(self._signs)
+        newest = [cases for cases in self.tried if not running or cases.op_version in (running[-1], None)]
+        held = [cases.constants for cases in newest if self._sign(cases) in ("pass", "accuracy")]
+        was_fed = any(not cases.constants and self._sign(cases) for cases in newest)
+        refusals = [cases for cases in newest if sign_of(cases) == "refusal"]
+        if was_fed and (fewest := min(held, key=lambda names: (len(names), names))):
+            names = ", ".join(fewest)
+            yield Catch(LIMIT, f"{names} must be constant", f"It runs only where {names} is a constant.")
+        elif any(cases.outcome == "fallback" for cases in refusals):
+            yield Catch(LIMIT, "falls back in part", "Some cases are handed to another device.")
+        elif refusals:
+            yield Catch(LIMIT, "some forms refused", "It refuses some attributes, ranks or other types.")
+
+    def _version_limits(self) -> Iterator[Catch]:
+        running = running_versions(self._signs)
+        if not running:
+            return
+        refused = sorted(
+            version
+            for version, seen in self._signs.items()
+            if version is not None and version not in running and "refusal" in seen
+        )
+        if not refused:
+            return
+        sentence = f"It runs version {_listed(running)} of the op, and refuses version {_listed(refused)}."
+        if refused[0] > running[-1]:
+            yield Catch(LIMIT, f"up to version {running[-1]}", sentence)
+        elif refused[-1] < running[0]:
+            yield Catch(LIMIT, f"from version {running[0]}", sentence)
+        else:
+            yield Catch(LIMIT, f"not version {_listed(refused)}", sentence)
+
+    def _opset_limits(self) -> Iterator[Catch]:
+        def refused_opsets(reason: str) -> list[int]:
+            return [cases.opset for cases in self.tried if cases.reason == reason and cases.opset is not None]
+
+        if opset := min(refused_opsets("stamp"), default=None):
+            sentence = f"The same model loads under opset {opset - 1}, and not under {opset}."
+            yield Catch(LIMIT, f"not under opset {opset}", sentence)
+        # Every op would have this one, so it is said only where it explains the support.
+        explains = self._opset_is_chosen or self.support == "untested"
+        if explains and (opset := min(refused_opsets("opset"), default=None)):
+            sentence = f"The backend loads no model of opset {opset}, whatever its ops."
+            yield Catch(LIMIT, f"opset {opset} refused", sentence)
+
+
+def _listed(versions: Sequence[int]) -> str:
+    return ", ".join(map(str, versions))

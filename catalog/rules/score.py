@@ -1,0 +1,79 @@
+"""Which pairs a domain has, and a backend's score over them."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from catalog.rules.declared import Form
+from catalog.rules.dtypes import SCORED_ONNX_DTYPES, dtype_order
+from catalog.rules.support import RUNNING, SUPPORTS, Support, combined
+from catalog.rules.versions import version_in_force
+
+NO_TYPE = ""  # of a case that names none
+
+
+@dataclass(frozen=True)
+class Score:
+    counts: Mapping[Support, int]  # for each of SUPPORTS, in that order
+    unit: Literal["pairs", "ops"] = "pairs"
+
+    @classmethod
+    def of(cls, counts: Counter[Support], unit: Literal["pairs", "ops"] = "pairs") -> "Score":
+        return cls({support: counts[support] for support in SUPPORTS}, unit)
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def runs(self) -> int:
+        """The headline."""
+        return sum(self.counts[support] for support in RUNNING)
+
+    @property
+    def caveats(self) -> dict[Support, int]:
+        """The limits and bugs among those that run."""
+        return {support: self.counts[support] for support in RUNNING[1:] if self.counts[support]}
+
+    @property
+    def mostly_untested(self) -> bool:
+        return 2 * self.counts["untested"] > self.total
+
+
+def forms_under(forms: Sequence[Form], opset: int | None) -> Sequence[Form]:
+    """The version that the opset selects, unless it is deprecated. With no opset, all of them."""
+    if opset is None:
+        return forms
+    in_force = version_in_force((form.since for form in forms), opset)
+    return [form for form in forms if form.since == in_force and not form.deprecated]
+
+
+def exists(forms: Sequence[Form], dtype: str, opset: int | None) -> bool:
+    """False for an op that the opset lacks, or that cannot take the type. Such an op is not untested."""
+    selected = forms_under(forms, opset)
+    if forms and not selected:
+        return False
+    allowed = {name for form in selected for name in form.dtypes}
+    return not (dtype and allowed) or dtype in allowed
+
+
+def scored_types(listed: Collection[str], named: Collection[str], *, is_onnx: bool) -> tuple[str, ...]:
+    """The types with which an op makes a pair. With none, the op counts once, for all its cases.
+
+    `listed` are the catalog's types for the op. Where it has none, they are those that results have `named`.
+    """
+    if not listed:
+        types = set(named)
+    elif is_onnx:
+        types = set(listed).intersection(SCORED_ONNX_DTYPES)
+    else:
+        types = set(listed)
+    return tuple(sorted(types, key=dtype_order))
+
+
+def scored_supports(types: Sequence[str], supports: Mapping[str, Support]) -> list[Support]:
+    """What one op adds to a score. `types` are its scored types, and `supports` go by type."""
+    if not types:
+        return [combined(supports.values())]
+    return [supports.get(dtype, "untested") for dtype in types]

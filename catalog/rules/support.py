@@ -1,0 +1,90 @@
+"""A backend's support for a pair: an op with one type."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from typing import Literal, get_args
+
+from catalog.rules.cases import OPSET_REASONS, Cases
+from runners.documents import FAILURES
+
+Support = Literal["works", "limited", "narrowed", "buggy", "broken", "unsupported", "untested"]
+SUPPORTS: tuple[Support, ...] = get_args(Support)
+RUNNING = SUPPORTS[:4]
+
+SUPPORT_SYMBOLS: Mapping[str, str] = dict(zip(SUPPORTS, "✓◐≈!✕–?", strict=True))
+SUPPORT_MEANINGS: Mapping[Support, str] = {
+    "works": "every case passes",
+    "limited": "some forms are refused",
+    "narrowed": "loses range or precision",
+    "buggy": "some cases fail",
+    "broken": "fails, and never runs",
+    "unsupported": "refused",
+    "untested": "no evidence",
+}
+
+# What a case says about support. `accuracy` and `wide` are the wrong results that have such a narrowing.
+Sign = Literal["pass", "accuracy", "wide", "failure", "refusal"]
+SignsByVersion = Mapping[int | None, Collection[Sign]]  # None: the cases do not give the op's version
+
+_RUNS: frozenset[Sign] = frozenset({"pass", "accuracy"})
+
+
+def sign_of(cases: Cases, *, opset_is_chosen: bool = False) -> Sign | None:
+    """None for cases that do not count."""
+    if not cases.counts or (cases.reason in OPSET_REASONS and _is_refusal(cases) and not opset_is_chosen):
+        return None
+    if cases.outcome == "pass":
+        return "pass"
+    return "refusal" if _is_refusal(cases) else cases.narrowing or "failure"
+
+
+def signs_by_version(evidence: Iterable[Cases], *, opset_is_chosen: bool = False) -> SignsByVersion:
+    signs: dict[int | None, set[Sign]] = defaultdict(set)
+    for cases in evidence:
+        if sign := sign_of(cases, opset_is_chosen=opset_is_chosen):
+            signs[cases.op_version].add(sign)
+    return signs
+
+
+def running_versions(signs: SignsByVersion) -> list[int]:
+    """Oldest first."""
+    return sorted(
+        version for version, seen in signs.items() if version is not None and not _RUNS.isdisjoint(seen)
+    )
+
+
+def support_of(signs: SignsByVersion) -> Support:
+    """A failure counts in any version, and a refusal only in the newest version that runs."""
+    seen = {sign for of_version in signs.values() for sign in of_version}
+    if not seen:
+        return "untested"
+    # A failure on large values is narrowed only where small ones are known to run.
+    if _RUNS.isdisjoint(seen):
+        return "unsupported" if seen == {"refusal"} else "broken"
+    if "failure" in seen:
+        return "buggy"
+    if "accuracy" in seen or "wide" in seen:
+        return "narrowed"
+    running = running_versions(signs)
+    # A case that gives no version may be of any.
+    deciding = [running[-1], None] if running else list(signs)
+    is_refused = any("refusal" in signs.get(version, ()) for version in deciding)
+    return "limited" if is_refused else "works"
+
+
+def combined(supports: Iterable[Support]) -> Support:
+    """The support for several pairs as one, such as all the integer types. Untested ones are left out."""
+    seen = set(supports) - {"untested"}
+    if not seen:
+        return "untested"
+    if seen.isdisjoint(RUNNING):
+        return "broken" if "broken" in seen else "unsupported"
+    if "buggy" in seen or "broken" in seen:
+        return "buggy"
+    if "narrowed" in seen:
+        return "narrowed"
+    return "works" if seen == {"works"} else "limited"
+
+
+def _is_refusal(cases: Cases) -> bool:
+    return cases.outcome != "pass" and cases.outcome not in FAILURES

@@ -1,0 +1,95 @@
+// Puts fresh content in place without loading the page anew, so that the reader keeps their place.
+import { drawChart, dropChart } from "./chart.js";
+import { enhance } from "./reading.js";
+
+let latest; // the request whose answer is still wanted
+let shown = location.search;
+
+function describe(element) {
+  // What finds the same control in fresh content.
+  const attributes = ["id", "name", "href", "aria-label", ...(element.type === "checkbox" ? ["value"] : [])];
+  const tests = attributes.filter((name) => element.hasAttribute(name));
+  return element.localName + tests.map((name) => `[${name}="${CSS.escape(element.getAttribute(name))}"]`).join("");
+}
+
+function locate(element, root) {
+  const selector = describe(element);
+  const index = [...root.querySelectorAll(selector)].indexOf(element);
+  return (fresh) => fresh.querySelectorAll(selector)[index];
+}
+
+function replaceKeepingPlace(old, fresh) {
+  const active = document.activeElement;
+  const findFocus = old.contains(active) && locate(active, old);
+  const opened = [...old.querySelectorAll("details[open]")].map((details) => locate(details, old));
+  const scrolled = [...old.querySelectorAll(".wide, .scrolls, .scores")].map((box) => [locate(box, old), box.scrollLeft, box.scrollTop]);
+  dropChart();
+  old.replaceWith(fresh);
+  for (const find of opened) find(fresh)?.setAttribute("open", "");
+  enhance(fresh);
+  for (const [find, left, top] of scrolled) find(fresh)?.scrollTo(left, top);
+  const focus = findFocus && findFocus(fresh);
+  focus && focus.focus({ preventScroll: true });
+  drawChart();
+  return focus;
+}
+
+async function fetchPage(address) {
+  latest?.abort();
+  const request = (latest = new AbortController());
+  try {
+    const response = await fetch(address, { signal: request.signal });
+    return new DOMParser().parseFromString(await response.text(), "text/html");
+  } finally {
+    if (latest === request) latest = undefined;
+  }
+}
+
+export async function refreshContent() {
+  if (latest) return; // a newer page is on its way
+  const fresh = (await fetchPage(location.href)).querySelector("#content[data-stamp]");
+  if (fresh) replaceKeepingPlace(document.getElementById("content"), fresh);
+}
+
+async function show(address, { isNew }) {
+  const textAtStart = document.activeElement.value;
+  try {
+    const page = await fetchPage(address);
+    const fresh = page.querySelector("main");
+    if (!fresh?.querySelector("form.filters")) throw new Error("another kind of page");
+    if (isNew) history.pushState(null, "", address);
+    shown = location.search;
+    document.title = page.title;
+    const { type, value, selectionStart, selectionEnd } = document.activeElement;
+    const focus = replaceKeepingPlace(document.querySelector("main"), fresh);
+    if (focus && type === "search" && isNew) {
+      if (value !== textAtStart) focus.value = value; // typed while the page was on its way
+      focus.setSelectionRange(selectionStart, selectionEnd);
+    }
+  } catch (error) {
+    if (error.name !== "AbortError") location.assign(address);
+  }
+}
+
+export function applyFiltersAsTheyChange() {
+  document.addEventListener("change", ({ target }) => {
+    const form = target.closest("form.filters");
+    if (!form || target.type === "search") return;
+    if (target.name === "domain") {
+      // These belong to the domain that is being left.
+      for (const select of form.querySelectorAll("[name=category], [name=dtype], [name=opset], [name=suite]")) select.value = "";
+    }
+    form.requestSubmit();
+  });
+  document.addEventListener("submit", (event) => {
+    if (!event.target.matches("form.filters")) return;
+    event.preventDefault();
+    const chosen = [...new FormData(event.target)].filter(([, value]) => value !== "");
+    show(`${location.pathname}?${new URLSearchParams(chosen)}`, { isNew: true });
+  });
+  addEventListener("popstate", () => {
+    if (latest || location.search !== shown) show(location.href, { isNew: false });
+  });
+  // After Back, a browser restores the controls as they were left, over the numbers of their first values.
+  addEventListener("pageshow", () => document.querySelectorAll("form.filters").forEach((form) => form.reset()));
+}

@@ -1,0 +1,56 @@
+// Small aids to reading a page: ages, Copy buttons, and tables that are wider than the screen.
+
+export function showAges() {
+  // Not the server's job, or an unchanged page could never answer 304.
+  const units = { day: 86400, hour: 3600, minute: 60, second: 1 };
+  for (const time of document.querySelectorAll("time.ago")) {
+    const seconds = Math.max((Date.now() - Date.parse(time.dateTime)) / 1000, 1);
+    const [unit, length] = Object.entries(units).find(([, length]) => length <= seconds);
+    time.textContent = new Intl.RelativeTimeFormat("en").format(-Math.floor(seconds / length), unit);
+  }
+}
+
+function labelCells(table) {
+  // On a phone a row is stacked, far from its headings.
+  const headings = [...table.querySelectorAll("thead th")].map((heading) => heading.textContent);
+  for (const cell of table.querySelectorAll("tbody td")) cell.dataset.label = headings[cell.cellIndex] ?? "";
+}
+
+function pointToHiddenColumns(box) {
+  const hint = Object.assign(document.createElement("button"), { type: "button", className: "link beyond" });
+  const isChart = Boolean(box.querySelector("#chart"));
+  const update = () => {
+    const edge = box.getBoundingClientRect().right;
+    const hidden = [...box.querySelectorAll("thead th")].filter((heading) => heading.getBoundingClientRect().right > edge + 8);
+    const scrolls = getComputedStyle(box).overflowX !== "visible" && box.scrollWidth - box.clientWidth > 8;
+    const isAtEnd = box.scrollLeft + box.clientWidth >= box.scrollWidth - 8;
+    hint.hidden = !scrolls;
+    hint.textContent = isAtEnd ? "← Back to the start" : isChart ? "More to the right →" : `${hidden.length} more column${hidden.length > 1 ? "s" : ""} →`;
+    hint.onclick = () => box.scrollTo({ left: isAtEnd ? 0 : box.scrollLeft + 0.7 * box.clientWidth, behavior: "smooth" });
+  };
+  box.before(hint);
+  update();
+  box.addEventListener("scroll", update, { passive: true });
+  new ResizeObserver(update).observe(box);
+}
+
+async function copyCommand(button) {
+  const command = button.parentElement.querySelector(".command");
+  getSelection().selectAllChildren(command);
+  try {
+    await navigator.clipboard.writeText(command.textContent);
+    button.textContent = "Copied";
+  } catch {
+    // A page served over plain HTTP has no navigator.clipboard.
+    button.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
+  }
+  setTimeout(() => (button.textContent = "Copy"), 2000);
+}
+
+export function enhance(root) {
+  showAges();
+  root.querySelectorAll("table.list").forEach(labelCells);
+  root.querySelectorAll(".wide, .scrolls").forEach(pointToHiddenColumns);
+}
+
+document.addEventListener("click", ({ target }) => target.matches("button.copy") && copyCommand(target));
