@@ -12,17 +12,26 @@ import httpx
 
 from runners.processes import SECRETS, python_environment
 
+ROOT = Path(__file__).resolve().parents[1]
 _OPMATRIX = [sys.executable, "-m", "project.cli"]
 
 
 @contextmanager
-def live_server(home: Path, database_url: str = "") -> Iterator[tuple[httpx.Client, int]]:
+def live_server(
+    home: Path, database_url: str = "", checkout: Path = ROOT
+) -> Iterator[tuple[httpx.Client, int]]:
     """Gives a client of its API, and its process id."""
     variables = python_environment(without=SECRETS)
-    variables |= {"OPMATRIX_HOME": str(home), "OPMATRIX_DATABASE_URL": database_url}
-    token = subprocess.check_output([*_OPMATRIX, "token", "b", "--scope", "upload"], env=variables, text=True)
+    variables |= {
+        "OPMATRIX_HOME": str(home),
+        "OPMATRIX_DATABASE_URL": database_url,
+        "PYTHONPATH": str(checkout),
+    }
+    token = subprocess.check_output(
+        [*_OPMATRIX, "token", "b", "--scope", "upload"], cwd=checkout, env=variables, text=True
+    )
     with subprocess.Popen(
-        [*_OPMATRIX, "web", "--port=0"], env=variables, stdout=subprocess.PIPE, text=True
+        [*_OPMATRIX, "web", "--port=0"], cwd=checkout, env=variables, stdout=subprocess.PIPE, text=True
     ) as server:
         try:
             url = next(found[1] for line in server.stdout or () if (found := re.search(r"is at (\S+)", line)))
@@ -33,3 +42,8 @@ def live_server(home: Path, database_url: str = "") -> Iterator[tuple[httpx.Clie
                 yield http, server.pid
         finally:
             server.send_signal(signal.SIGINT)
+
+
+def peak_mebibytes(process: int) -> int:
+    """The most memory that it has held, which Linux keeps."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) // 1024

@@ -1,11 +1,11 @@
 """The matrix and uploads at a team's size and beyond, on a real server.
 
-It uses SQLite, or the empty PostgreSQL database in TESTS_DATABASE_URL. No timed page comes from a cache.
+It uses SQLite, or the empty PostgreSQL database in TESTS_DATABASE_URL. It needs the repository's
+history, from which it takes the first release.
 """
 
 import itertools
 import os
-import re
 import sys
 import tempfile
 import time
@@ -14,35 +14,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
-import msgspec
 
-from benchmarks.live_server import live_server
+from benchmarks.against_release import compare_with_release, forget
+from benchmarks.live_server import live_server, peak_mebibytes
+from benchmarks.scale_data import report
 
 BACKENDS, OPS, RESULTS = 12, 250, 20_000
 RUNS, RESULTS_OF_OLD_RUNS = 100, 1000
-TYPES = ("float32", "float16", "bfloat16", "float64", "int8", "int32", "int64", "uint8")
-_unseen = itertools.count()
-
-
-def report(backend: int, domain: str, ops: int, results: int, night: int = 0) -> bytes:
-    """Two versions of each op in 8 types. 5% fail, 10% are refused, and each night 1% change."""
-
-    def result(index: int) -> dict[str, object]:
-        op, turn = index % ops, index // ops
-        outcome = "unsupported" if (op + backend + turn % 8) % 10 == 0 else "pass"
-        if ((op + backend) % 5 == 0 and turn % 4 == 0) or index % 100 == night % 100:
-            outcome = "fail"
-        dtype, version = TYPES[turn % 8], (13, 19)[turn // 8 % 2]
-        facts = {"op": f"Op{op}", "version": version, "opset": version, "dtype": dtype, "types": {"T": dtype}}
-        return {
-            "case": f"case_{index}",
-            **facts,
-            "outcome": outcome,
-            "message": "wrong" * (outcome == "fail"),
-        }
-
-    heading = {"format": 1, "backend": {"slug": f"{domain}-{backend}"}, "suite": "nightly", "domain": domain}
-    return msgspec.json.encode({**heading, "results": list(map(result, range(results)))})
 
 
 def upload(http: httpx.Client, body: bytes) -> float:
@@ -56,26 +34,22 @@ def address(http: httpx.Client, kind: str, domain: str) -> str:
 
 
 def cold_seconds(http: httpx.Client, kind: str, *domains: str, rounds: int = 5) -> list[float]:
-    """The least of each domain's times, taken in turn. Another search term makes a new cache key."""
+    """The least of each domain's times, taken in turn, with nothing remembered."""
 
     def once(domain: str) -> float:
-        answer = http.get(f"{address(http, kind, domain)}&q=Op,{next(_unseen)}x").raise_for_status()
-        return answer.elapsed.total_seconds()
+        forget(http)
+        return http.get(address(http, kind, domain)).raise_for_status().elapsed.total_seconds()
 
     return list(map(min, zip(*([once(each) for each in domains] for _ in range(rounds)), strict=True)))
 
 
 def upload_cost(results: int, database: str) -> tuple[float, int]:
-    """Seconds, and the growth of a fresh server's peak memory, which Linux keeps."""
+    """Seconds, and the growth of a fresh server's peak memory."""
     with tempfile.TemporaryDirectory() as home, live_server(Path(home), database) as (http, server):
-
-        def peak() -> int:
-            return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server}/status").read_text())[0]) // 1024
-
         upload(http, report(0, f"warm{results}", OPS, OPS))
         Path(f"/proc/{server}/clear_refs").write_text("5")  # forgets the peak of its start
-        before = peak()
-        return upload(http, report(0, f"size{results}", OPS, results)), peak() - before
+        before = peak_mebibytes(server)
+        return upload(http, report(0, f"size{results}", OPS, results)), peak_mebibytes(server) - before
 
 
 def readers_during_uploads(http: httpx.Client) -> Counter[int]:
@@ -100,6 +74,7 @@ def main() -> int:
         misses.append(found > most)
 
     print("On", "PostgreSQL" if database else "SQLite")
+    compare_with_release(database, tell)
     with tempfile.TemporaryDirectory() as home, live_server(Path(home), database) as (http, _):
         for backend in range(BACKENDS):
             upload(http, report(backend, "usual", OPS, RESULTS))

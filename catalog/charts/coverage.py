@@ -10,7 +10,7 @@ from catalog.queries.matrix import Column, Matrix
 from catalog.rules.dtypes import dtype_order
 from catalog.rules.score import NO_TYPE, Score
 
-_ROW_PIXELS = 24
+_ROW_PIXELS = 21
 _COLUMN_PIXELS = 90
 _NARROWEST_PIXELS = 50
 _LABEL_PIXELS = 150
@@ -134,7 +134,7 @@ def _layout(rows: Sequence[_ChartRow], columns: Sequence[Column]) -> dict[str, A
     widths = [_LABEL_PIXELS + pixels * len(columns) for pixels in (_NARROWEST_PIXELS, 2 * _COLUMN_PIXELS)]
     axis = {"fixedrange": True, "showgrid": False, "zeroline": False, "automargin": True, "ticks": ""}
     return {
-        "meta": {"ramp": ["untested", "works"], "widths": widths},
+        "meta": {"ramp": ["page", "share"], "widths": widths},
         "height": headroom + _ROW_PIXELS * len(rows),
         "margin": {"l": 0, "r": 60 if is_slanted else 0, "t": headroom, "b": 4},
         "paper_bgcolor": "rgba(0,0,0,0)",

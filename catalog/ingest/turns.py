@@ -47,7 +47,7 @@ def sign_changes(
         if signs_before != set(now[place]):
             op, dtype, version, opset = place
             found[op].append((dtype, version, opset, sorted(now[place])))
-    return found
+    return {op: sorted(own, key=str) for op, own in found.items()}  # the same whatever the cases' order
 
 
 def _cases_of(

@@ -6,13 +6,13 @@ from html import escape
 
 from django.utils.safestring import SafeString
 
-from catalog.publishing.cell_words import catches_of, type_name, types_in_words
+from catalog.publishing.cell_words import catches_in_words, catches_of, type_name, types_in_words
 from catalog.publishing.type_slots import Slot, TypeSlots
 from catalog.queries.layers import Lane
 from catalog.rules.cells import SYMBOLS, Cell
 from catalog.rules.declared import Declared
 from catalog.rules.dtypes import short_dtype
-from catalog.rules.findings import FLAGS
+from catalog.rules.findings import RULES
 from catalog.rules.pairs import Pair
 from catalog.rules.score import NO_TYPE
 from catalog.rules.support import SUPPORT_SYMBOLS, Support, combined
@@ -53,10 +53,10 @@ class CellWriter:
         marks = self._one_mark(pairs) if is_whole else self._marks(pairs)
         if self._is_dense or not (catches := catches_of(pairs, scored_types)):
             return marks
-        words = [catch.words for catch in catches[:_CATCHES_SHOWN]]
+        words = catches_in_words(catches[:_CATCHES_SHOWN])
         more = "; …" if len(catches) > _CATCHES_SHOWN else ""
         sentences = "\n".join(catch.sentence for catch in catches)
-        return f"{marks} {_small('; '.join(words) + more, sentences)}"
+        return f"{marks} {_small(words + more, sentences)}"
 
     def _one_mark(self, pairs: Mapping[str, Pair]) -> str:
         support = combined(pair.support for pair in pairs.values())
@@ -70,6 +70,9 @@ class CellWriter:
         for dtype, pair in pairs.items():
             members.setdefault(self._slots.slot_of(dtype), []).append((dtype, pair.support))
         marks = [_mark(*members[slot]) if slot in members else _NO_SUCH_TYPE for slot in self._slots.slots]
+        # Where room is short, the catch takes the place of the last blanks.
+        while self._slots.density == "snug" and marks and marks[-1] == _NO_SUCH_TYPE:
+            marks.pop()
         return f'<span class="marks">{"".join(marks)}</span>'
 
 
@@ -99,7 +102,7 @@ def _claim(claim: Declared, dtypes: tuple[str, ...], is_beside_cases: bool, is_d
         words = f"declared in {claim.types[0]} of {claim.types[1]} types"
     else:
         words = {"full": "declared", "partial": "partly declared", "none": "not declared"}.get(
-            claim.state, "not stated"
+            claim.state, "no declaration says"
         )
     title = claim.sentence
     if dtypes:
@@ -115,5 +118,6 @@ def _claim(claim: Declared, dtypes: tuple[str, ...], is_beside_cases: bool, is_d
 
 @lru_cache(maxsize=256)
 def _flags(kinds: tuple[str, ...], is_dense: bool) -> str:
-    words = ", ".join(FLAGS[kind] for kind in kinds)
-    return f'<b class="flag" title="Findings: {words}">⚑{"" if is_dense else f" {words}"}</b>'
+    title = escape("\n".join(f"Finding, {kind}: {RULES[kind].__doc__}" for kind in kinds))
+    words = "" if is_dense else f" {', '.join(kinds)}"
+    return f'<b class="flag" title="{title}">⚑{words}</b>'

@@ -1,6 +1,7 @@
 """A cell's types and catches in words, for pages and exports alike."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from catalog.rules.dtypes import dtype_order, short_dtype
@@ -18,15 +19,6 @@ class TypedCatch(NamedTuple):
     dtypes: Sequence[str]  # empty: it holds wherever the op runs
 
     @property
-    def words(self) -> str:
-        if len(self.dtypes) > _TYPES_NAMED:
-            subject = f"{len(self.dtypes)} types"
-        else:
-            subject = " ".join(short_dtype(type_name(dtype)) for dtype in self.dtypes)
-        joint = " " if self.catch.words.startswith("as ") else ": "
-        return f"{subject}{joint}{self.catch.words}" if subject else self.catch.words
-
-    @property
     def sentence(self) -> str:
         names = ", ".join(map(type_name, self.dtypes))
         return f"{names}: {self.catch.sentence}" if names else self.catch.sentence
@@ -34,6 +26,13 @@ class TypedCatch(NamedTuple):
 
 def type_name(dtype: str) -> str:
     return UNTYPED if dtype == NO_TYPE else dtype
+
+
+def few_types(dtypes: Sequence[str]) -> str:
+    """Their short names, or else their number."""
+    if len(dtypes) > _TYPES_NAMED:
+        return f"{len(dtypes)} types"
+    return " ".join(short_dtype(type_name(dtype)) for dtype in dtypes)
 
 
 def types_by_support(pairs: Mapping[str, Pair]) -> list[tuple[Support, list[str]]]:
@@ -61,9 +60,19 @@ def catches_of(pairs: Mapping[str, Pair], scored: Collection[str] = ()) -> list[
         return not any(dtype in scored for dtype in types[catch]), catch.rank
 
     def holds_throughout(catch: Catch) -> bool:
-        return len(pairs) == 1 or (len(running) > 1 and running.issubset(types[catch]))
+        return len(types[catch]) == len(pairs) or (len(running) > 1 and running.issubset(types[catch]))
 
     return [
         TypedCatch(catch, () if holds_throughout(catch) else types[catch])
         for catch in sorted(types, key=importance)
     ]
+
+
+def catches_in_words(catches: Sequence[TypedCatch]) -> str:
+    """Such as "f64: wrong results, from version 16; f16 as float32"."""
+    phrases = []
+    for dtypes, group in groupby(catches, lambda catch: catch.dtypes):
+        words = ", ".join(catch.catch.words for catch in group)
+        joint = " " if words.startswith("as ") else ": "
+        phrases.append(f"{few_types(dtypes)}{joint}{words}" if dtypes else words)
+    return "; ".join(phrases)

@@ -7,11 +7,12 @@ from catalog.rules.dtypes import SCORED_ONNX_DTYPES, dtype_order, short_dtype
 from catalog.rules.score import NO_TYPE
 
 # As the stylesheet lays out a window 1,280 pixels wide.
-_TABLE_PIXELS = 1060
+_TABLE_PIXELS = 1030
 _MARK_PIXELS = 23
 _PADDING_PIXELS = 16
-_CATCH_PIXELS = 180
+_CATCH_PIXELS = 170
 _NARROWEST_CATCH_PIXELS = 120
+_LEVEL_NAME_PIXELS = 80
 _LONGEST_LEVEL_LABEL = 5
 
 
@@ -20,7 +21,7 @@ class Slot(NamedTuple):
     meaning: str
 
 
-OTHER = Slot("other", "any other type")
+OTHER = Slot("etc", "any other type")
 UNTYPED = Slot("none", "cases that name no type")
 
 
@@ -58,6 +59,7 @@ class TypeSlots:
         self.density = "roomy" if room >= width + _CATCH_PIXELS else "snug"
         if room < max(width, _NARROWEST_CATCH_PIXELS):
             self.density = "dense"
+        self.has_upright_names = room < _LEVEL_NAME_PIXELS
         longest = max((len(slot.label) for slot in self.slots), default=0)
         self.has_upright_labels = self.density == "dense" or longest > _LONGEST_LEVEL_LABEL
 

@@ -8,7 +8,7 @@ from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
 from catalog.rules.dtypes import COMMON_DTYPES, canonical_dtype, dtype_order, is_container, is_known_dtype
 from catalog.rules.score import NO_TYPE
-from catalog.rules.spelling import did_you_mean
+from catalog.rules.spelling import nearest
 
 
 @dataclass(frozen=True)
@@ -28,21 +28,20 @@ def choices_in(facts: Facts) -> Choices:
 def misspelt(filters: Filters, facts: Facts) -> list[str]:
     """A filter that names nothing makes every cell untested, which must not pass for an answer."""
     slugs = [backend.slug for backend in facts.backends]
-    named = [("backend", slug, slugs) for slug in filters.backends]
-    if filters.domain:
-        named.append(("domain", filters.domain, [domain.name for domain in facts.domains.values()]))
-    if filters.suite:
-        named.append(("suite", filters.suite, list(SuiteState.objects.values_list("suite", flat=True))))
-    if filters.category:
-        categories = Op.objects.values_list("category", flat=True).distinct()
-        named.append(("category", filters.category, [*categories, UNCATEGORISED]))
+    warnings = [f"No backend is named {slug}." for slug in filters.backends if slug not in slugs]
+    if filters.domain and filters.domain not in (domain.name for domain in facts.domains.values()):
+        warnings.append(f"No domain is named {filters.domain}.")
+    if filters.suite and not SuiteState.objects.filter(suite=filters.suite).exists():
+        warnings.append(f"No suite is named {filters.suite}.")
+    if (
+        filters.category not in ("", UNCATEGORISED)
+        and not Op.objects.filter(category=filters.category).exists()
+    ):
+        warnings.append(f"No category is named {filters.category}.")
     if filters.dtype and not _is_a_type(filters.dtype, facts):
-        named.append(("type", filters.dtype, [*choices_in(facts).known_dtypes, *COMMON_DTYPES]))
-    return [
-        f"No {what} is named {name}.{did_you_mean(name, choices)}"
-        for what, name, choices in named
-        if name not in choices
-    ]
+        meant = nearest(filters.dtype, [*choices_in(facts).known_dtypes, *COMMON_DTYPES])
+        warnings.append(f"No type is named {filters.dtype}." + (f" Did you mean {meant}?" if meant else ""))
+    return warnings
 
 
 def _is_a_type(dtype: str, facts: Facts) -> bool:

@@ -17,6 +17,15 @@ from catalog.rules.score import Score, scored_supports
 from catalog.rules.support import Support, combined
 
 _RUNS_THAT_MARK_FLAKY = 30
+_WORST_FIRST = ("broken", "buggy", "unsupported", "narrowed", "limited", "untested", "works")
+
+
+class Change(NamedTuple):
+    """The worst support that an op has in the types that a run changed."""
+
+    op: Op
+    support: Support
+    dtypes: Sequence[str]  # that have it. Empty: all of the op's
 
 
 class Point(NamedTuple):
@@ -25,7 +34,7 @@ class Point(NamedTuple):
     run: Run
     score: Score
     states: Mapping[State, int]  # of the ops, as the API's `measured` has them
-    changed: Sequence[tuple[Op, Support]]  # each with its support now, in the types that changed
+    changed: Sequence[Change]  # the worst first
 
 
 class Trend(NamedTuple):
@@ -79,11 +88,17 @@ def _points(matrix: Matrix, column: Column) -> Iterator[Point]:
             states[before.measured] -= 1
             states[after.measured] += 1
             if old != new:
-                changed.append(
-                    (ops[op_id], combined(now for then, now in zip(old, new, strict=True) if then != now))
-                )
+                changed.append(_change(ops[op_id], scored_types[op_id], old, new))
+        changed.sort(key=lambda change: (_WORST_FIRST.index(change.support), change.op.name))
         if changed or (filters.state and step.changed):
             yield Point(run, Score.of(supports, column.score.unit), dict(states), changed)
+
+
+def _change(op: Op, types: Sequence[str], old: Sequence[Support], new: Sequence[Support]) -> Change:
+    changed = [index for index in range(len(new)) if old[index] != new[index]]
+    worst = min((new[index] for index in changed), key=_WORST_FIRST.index)
+    having = [index for index in changed if new[index] == worst]
+    return Change(op, worst, [] if len(having) == len(new) else [types[index] for index in having])
 
 
 def _supports(state: OpState, filters: Filters) -> Mapping[str, Support]:

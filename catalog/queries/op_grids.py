@@ -13,7 +13,7 @@ from catalog.rules.cells import Cell
 from catalog.rules.dtypes import dtype_order, is_container
 from catalog.rules.findings import KINDS
 from catalog.rules.pairs import Pair
-from catalog.rules.score import NO_TYPE, forms_under
+from catalog.rules.score import NO_TYPE, exists, listed_types
 
 
 class GridRow(NamedTuple):
@@ -33,9 +33,7 @@ class OpGrids:
     def by_type(self) -> list[GridRow]:
         """Under the opset."""
         facts, filters = self._matrix.facts, self._matrix.filters
-        listed = {
-            dtype for form in forms_under(facts.forms[self._op], filters.opset) for dtype in form.dtypes
-        }
+        listed = listed_types(tuple(facts.forms[self._op]), filters.opset)
         claims = (facts.claims.of(backend, facts.ops[self._op], ()) for backend in self._matrix.backends)
         known = listed or {dtype for own in claims for entry in own.entries for dtype in entry.dtypes or ()}
         under_opset = replace(filters, dtype="")
@@ -47,9 +45,14 @@ class OpGrids:
         return [self._row(dtype, replace(filters, dtype=dtype)) for dtype in sorted(dtypes, key=dtype_order)]
 
     def by_version(self) -> list[GridRow]:
-        """In the type."""
-        forms = reversed(self._matrix.facts.forms[self._op])
-        return [self._row(str(form.since), replace(self._matrix.filters, opset=form.since)) for form in forms]
+        """In the type, without the versions that cannot take it."""
+        filters, forms = self._matrix.filters, self._matrix.facts.forms[self._op]
+        rows = (self._row(str(form.since), replace(filters, opset=form.since)) for form in reversed(forms))
+        return [
+            row
+            for row in rows
+            if exists(forms, filters.dtype, row.filters.opset) or any(cell.total for cell in row.cells)
+        ]
 
     def _row(self, label: str, filters: Filters) -> GridRow:
         matrix, op = self._matrix, self._op

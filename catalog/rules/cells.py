@@ -124,7 +124,7 @@ class Cell(Counted):
         if lowering.passed and lowering.state != "failing" and self.lacks_op:
             words = "works as simpler ops" if self.works_once_lowered else "partly works as simpler ops"
             passes = f"{lowering.passed} of {lowering.total} cases pass"
-            needs = f" That needs {', '.join(self.lowering_needs)}." if self.lowering_needs else ""
+            needs = f" The lowering needs {', '.join(self.lowering_needs)}." if self.lowering_needs else ""
             notes.append(Note(words, f"Once it is lowered, or rewritten as simpler ops, {passes}.{needs}"))
         if self.older_versions_untested:
             tried = ", ".join(map(str, self.versions))

@@ -135,15 +135,6 @@ RULES: Mapping[str, Callable[[Subject], Iterable[Disagreement]]] = {
     "cost": cost,
 }
 KINDS = tuple(RULES)
-FLAGS = {  # what a cell says of each kind
-    "overclaim": "declares more",
-    "undeclared": "declares less",
-    "floor": "required, undeclared",
-    "determinism": "results vary",
-    "side-effect": "changes inputs",
-    "fast-math": "fast-math",
-    "cost": "far from its cost hint",
-}
 # These read only claims and cases, and judge each version and type that the cases state by itself.
 CLAIM_KINDS = ("overclaim", "undeclared")
 

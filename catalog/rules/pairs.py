@@ -73,8 +73,10 @@ class Pair:
         was_fed = any(not cases.constants and self._sign(cases) for cases in newest)
         refusals = [cases for cases in newest if sign_of(cases) == "refusal"]
         if was_fed and (fewest := min(held, key=lambda names: (len(names), names))):
-            names = ", ".join(fewest)
-            yield Catch(LIMIT, f"{names} must be constant", f"It runs only where {names} is a constant.")
+            names, what = ", ".join(fewest), f"version {running[-1]}" if running else "it"
+            yield Catch(
+                LIMIT, f"{names} must be constant", f"The backend runs {what} only with constant {names}."
+            )
         elif any(cases.outcome == "fallback" for cases in refusals):
             yield Catch(LIMIT, "falls back in part", "Some cases are handed to another device.")
         elif refusals:

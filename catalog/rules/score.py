@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from catalog.rules.declared import Form
@@ -41,21 +42,21 @@ class Score:
         return 2 * self.counts["untested"] > self.total
 
 
-def forms_under(forms: Sequence[Form], opset: int | None) -> Sequence[Form]:
-    """The version that the opset selects, unless it is deprecated. With no opset, all of them."""
-    if opset is None:
-        return forms
-    in_force = version_in_force((form.since for form in forms), opset)
-    return [form for form in forms if form.since == in_force and not form.deprecated]
+@lru_cache(maxsize=4096)
+def listed_types(forms: tuple[Form, ...], opset: int | None) -> frozenset[str] | None:
+    """Those of the version that the opset selects, or else of all. None if it lacks or deprecates the op."""
+    if forms and opset is not None:
+        in_force = version_in_force((form.since for form in forms), opset)
+        forms = tuple(form for form in forms if form.since == in_force and not form.deprecated)
+        if not forms:
+            return None
+    return frozenset(dtype for form in forms for dtype in form.dtypes)
 
 
 def exists(forms: Sequence[Form], dtype: str, opset: int | None) -> bool:
     """False for an op that the opset lacks, or that cannot take the type. Such an op is not untested."""
-    selected = forms_under(forms, opset)
-    if forms and not selected:
-        return False
-    allowed = {name for form in selected for name in form.dtypes}
-    return not (dtype and allowed) or dtype in allowed
+    listed = listed_types(tuple(forms), opset)
+    return listed is not None and (not dtype or not listed or dtype in listed)
 
 
 def scored_types(listed: Collection[str], named: Collection[str], *, is_onnx: bool) -> tuple[str, ...]:

@@ -8,9 +8,3 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
     by_lower_case = {choice.lower(): choice for choice in choices}
     close = get_close_matches(word.lower()[:200], by_lower_case, n=1)
     return by_lower_case[close[0]] if close else None
-
-
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence with a space before it, or nothing."""
-    meant = nearest(word, choices)
-    return f" Did you mean {meant}?" if meant else ""

@@ -13,11 +13,11 @@ RUNNING = SUPPORTS[:4]
 
 SUPPORT_SYMBOLS: Mapping[str, str] = dict(zip(SUPPORTS, "✓◐≈!✕–?", strict=True))
 SUPPORT_MEANINGS: Mapping[Support, str] = {
-    "works": "every case passes",
-    "limited": "some forms are refused",
-    "narrowed": "loses range or precision",
+    "works": "all cases pass",
+    "limited": "some refused",
+    "narrowed": "less range or precision",
     "buggy": "some cases fail",
-    "broken": "fails, and never runs",
+    "broken": "fails throughout",
     "unsupported": "refused",
     "untested": "no evidence",
 }

@@ -15,9 +15,9 @@ _TOO_NOISY = 0.5  # the interquartile range, as a share of the median
 _NOISY = 0.15  # too much only where the quartiles fall in different classes
 
 COST_LOOKS: Mapping[str | None, Look] = {
-    "Cheap": Look("partial", "$", "Cheap", f"up to {_LIMITS[0]} times float32 Add, per byte"),
-    "Medium": Look("full", "$$", "Medium", f"up to {_LIMITS[1]} times"),
-    "Expensive": Look("none", "$$$", "Expensive", "more"),
+    "Cheap": Look("partial", "▁", "Cheap", f"up to {_LIMITS[0]} times float32 Add, per byte"),
+    "Medium": Look("full", "▄", "Medium", f"up to {_LIMITS[1]} times"),
+    "Expensive": Look("none", "▇", "Expensive", "more"),
     UNKNOWN: Look("untested", "~", UNKNOWN, "too noisy, or not timed at the largest size"),
     None: Look("untested", "?", "untested", "no timing with a size and bytes"),
 }

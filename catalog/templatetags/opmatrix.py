@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
 from catalog.models import Backend, Op
-from catalog.publishing.cell_words import catches_of, types_by_support
+from catalog.publishing.cell_words import catches_of, few_types, types_by_support
 from catalog.publishing.units import duration
 from catalog.queries.capabilities import POSSESSIONS, Possession
 from catalog.queries.filters import Filters
@@ -31,6 +31,7 @@ register = template.Library()
 register.filter(in_words)
 register.filter(duration)
 register.filter(catches_of)
+register.filter(few_types)
 register.filter(look_of)
 register.filter(promise_look)
 register.filter(ratio_in_words)

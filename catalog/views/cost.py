@@ -13,7 +13,7 @@ from catalog.queries.choices import choices_in
 from catalog.queries.costs import Rate, Rates, current_timings, timed_backends
 from catalog.queries.filters import Filters
 from catalog.queries.matrix import Matrix
-from catalog.rules.timings import COST_LOOKS, Cost, against_hint
+from catalog.rules.timings import COST_LOOKS, Cost, against_hint, is_two_classes_away
 from catalog.templatetags.opmatrix import cost_url
 from catalog.views.filtered import with_filters
 from runners.documents import DEFAULT_DOMAIN
@@ -25,7 +25,7 @@ class CostCell(NamedTuple):
     cost: Cost | None  # None for a timing without bytes, as most imported ones are
     point: TimingPoint | None
     rate: Rate | None
-    off_hint: Sequence[tuple[str, Cost]]  # in any type: "dearer" or "cheaper", with that type's cost
+    off_hint: Sequence[tuple[str, Cost]]  # "dearer" or "cheaper", with that type's cost
 
 
 _Row = tuple[Op, list[CostCell]]
@@ -84,10 +84,15 @@ def _timed_rows(matrix: Matrix) -> list[_Row]:
         point = largest.get((backend_id, op.pk))
         if cost:
             point = by_case.get((backend_id, cost.timed.suite, cost.timed.case))
-        directions = (
-            (against_hint(own.name, op.cost_hint), own) for own in layers.costs_by_type(index, column)
+        # The type that the cell shows, and any other that is far enough off to be a finding.
+        telling = (
+            own
+            for own in layers.costs_by_type(index, column)
+            if own == cost or is_two_classes_away(own.name, op.cost_hint)
         )
-        off_hint = [(direction, own) for direction, own in directions if direction]
+        off_hint = [
+            (direction, own) for own in telling if (direction := against_hint(own.name, op.cost_hint))
+        ]
         return CostCell(cost, point, rates.of(backend_id, point) if point else None, off_hint)
 
     timed_ops = {op_id for _, op_id in largest}

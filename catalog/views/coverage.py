@@ -55,15 +55,24 @@ def coverage(request: HttpRequest, filters: Filters) -> HttpResponse:
         context["mistake"] = explained_mistake(mistake, filters.query)
         return render(request, "opmatrix/coverage.html", context, status=400)
     jobs = last_jobs(matrix.backends, pending)
+    has_small_cards = len(matrix.columns) > _FULL_CARDS
+    # Among many, the order must say which runs more. A few stand above their columns.
+    cards = sorted(matrix.columns, key=_headline, reverse=True) if has_small_cards else matrix.columns
     context |= {
         **_table(request, matrix),
         "fleet": Fleet(),
-        "cards": [(column, jobs.get(column.backend.pk)) for column in matrix.columns],
-        "has_small_cards": len(matrix.columns) > _FULL_CARDS,
+        "cards": [(column, jobs.get(column.backend.pk)) for column in cards],
+        "has_small_cards": has_small_cards,
     }
     response = render(request, "opmatrix/coverage.html", context)
     response["ETag"] = etag
     return response
+
+
+def _headline(column: Column) -> tuple[bool, bool, int]:
+    if column.lane.measured:
+        return True, not column.has_only_untyped_cases, column.score.runs
+    return False, False, column.declared_count
 
 
 def _form(request: HttpRequest, filters: Filters, facts: Facts) -> dict[str, Any]:

@@ -15,7 +15,6 @@ from catalog.views.filtered import with_filters
 from runners.documents import DEFAULT_DOMAIN
 
 _OPS_NAMED = 12
-_WORST_FIRST = ("broken", "buggy", "unsupported", "narrowed", "limited", "untested", "works")
 
 
 @with_filters
@@ -27,7 +26,6 @@ def history_page(request: HttpRequest, filters: Filters) -> HttpResponse:
     found = matrix.facts.remember(("trends", filters), lambda: trends(matrix))
     changes = [(trend.backend, point) for trend in found for point in trend.points]
     changes.sort(key=lambda change: (change[1].run.started_at, change[1].run.pk), reverse=True)
-    page = page_of(request, changes)
     context = {
         "filters": filters,
         "warnings": matrix.warnings,
@@ -36,11 +34,8 @@ def history_page(request: HttpRequest, filters: Filters) -> HttpResponse:
         "supports": SUPPORTS,
         "figure": found
         and trend_chart(found, _series(filters, {trend.points[0].score.unit for trend in found})),
-        "page": page,
-        "changes": [
-            (backend, point, sorted(point.changed, key=lambda now: _WORST_FIRST.index(now[1]))[:_OPS_NAMED])
-            for backend, point in page
-        ],
+        "page": page_of(request, changes),
+        "ops_named": _OPS_NAMED,
     }
     return render(request, "opmatrix/history.html", context)
 

@@ -50,7 +50,7 @@ def op_page(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
         "warnings": matrix.warnings,
         "backends": matrix.backends,
         "is_possible": matrix.layers.support.exists[index],
-        "answers": list(zip(lanes, cells, strict=True)),
+        "answers": sorted(zip(lanes, cells, strict=True), key=lambda answer: not answer[1].total),
         "failures": [(backend, first_failure(facts, backend, filters, op)) for backend in failing],
         "versions": list(reversed(versions.values())),
         "version": None if chosen is None else versions[chosen],

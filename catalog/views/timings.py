@@ -67,16 +67,18 @@ def op_cost(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
     backends = timed_backends(filters.backends, domain)
     points = list(_points(backends, filters).filter(op=op).order_by("state__backend__slug", "dtype", "size"))
     sized, costs = [each for each in points if each.size], costs_of(backends)
+    rated = _with_rates(points, backends)
     context = {
         "op": op,
         "rankings": _rankings(points, costs),
+        "views": sorted({point.state.backend.slug for point, rate in rated if rate and rate.is_too_quick}),
         "costs": [
             (backend, cost)
             for backend in backends
             for cost in costs.get((backend.pk, op.pk), ())
             if filters.dtype in ("", cost.timed.dtype)
         ],
-        "points": _with_rates(points, backends),
+        "points": rated,
         "figure": sized and size_chart(sized),
     }
     return render(request, "opmatrix/op_cost.html", context)

@@ -28,7 +28,10 @@ export async function drawChart() {
     ]);
   }
   const ramp = layout.meta?.ramp;
-  if (ramp) data[0].colorscale = ramp.map((name, index) => [index, colour(name)]);
+  if (ramp) {
+    data[0].colorscale = ramp.map((name, index) => [index, colour(name)]);
+    data[0].textfont.color = colour("text");
+  }
   layout.font = { family: style.fontFamily, size: 12, color: colour("text") };
   layout.hoverlabel = { bgcolor: colour("panel"), bordercolor: colour("quiet"), font: layout.font, align: "left" };
   await Plotly.newPlot(chart, data, layout, { displayModeBar: false, showSendToCloud: false, responsive: true });

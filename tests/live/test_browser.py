@@ -5,15 +5,12 @@ import threading
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from runners.suites import SUITES
 from tests.live.server import Server
 from tests.models import one_op
-from tests.support import declaration, opmatrix, program, report, require, require_backend, result
-
-expect.set_options(timeout=30_000)
-
+from tests.support import declaration, opmatrix, report, require, require_backend, result
 
 MEASURED = ("onnxruntime-cpu", "reference")
 SPARE_THE_SLOW_JOBS = """
@@ -48,39 +45,18 @@ def measured_server(first_start):
     return first_start
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = program("chromium", "chromium-browser", "google-chrome")
-    with sync_playwright() as playwright:
-        # No name resolves, so that Chromium's own background calls go nowhere.
-        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-        yield playwright.chromium.launch(executable_path=chromium, args=offline)
-
-
-@pytest.fixture
-def page(browser):
-    page = browser.new_page(viewport={"width": 1360, "height": 900})
-    problems = []
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on(
-        "request",
-        lambda sent: re.match(r"https?://(?!127\.0\.0\.1:)", sent.url) and problems.append(sent.url),
-    )
-    yield page
-    page.close()
-    assert problems == []
-
-
 def point_at(page, op, backend):
     expect(page.locator("#chart image")).to_be_visible()
+    page.locator("#chart").scroll_into_view_if_needed()
     x, y = page.evaluate(
         """([op, backend]) => {
             const chart = document.getElementById('chart'), box = chart.getBoundingClientRect();
             const { customdata: links, hovertext } = chart.data[0], { xaxis, yaxis } = chart._fullLayout;
-            const row = hovertext.findIndex((texts) => texts.join().includes(` on ${backend}<`));
+            const isWanted = (row) => (link, column) =>
+                link.includes(op) && hovertext[row][column].includes(` on ${backend}<`);
+            const row = links.findIndex((own, row) => own.some(isWanted(row)));
             return [
-                box.x + xaxis._offset + xaxis.l2p(links[row].findIndex((link) => link.includes(op))),
+                box.x + xaxis._offset + xaxis.l2p(links[row].findIndex(isWanted(row))),
                 box.y + yaxis._offset + yaxis.l2p(row),
             ];
         }""",
@@ -101,7 +77,7 @@ def test_the_page_shows_the_catalog_at_once_and_fills_in_by_itself(page, first_s
     first_start.wait_for_jobs()
     for backend in MEASURED:
         expect(page.locator(f'[data-backend="{backend}"]')).to_contain_text(
-            re.compile(r"1\d\d / 211 ops full")
+            re.compile(r"3\d\d of 1,489 pairs run")
         )
     expect(page.locator("progress")).to_have_count(0)
     queued = {(job["backend"], job["suite"]) for job in first_start.first_jobs}
@@ -134,11 +110,13 @@ def test_the_cost_page_leads_from_a_measured_class_to_its_timings(page, measured
     expect(page.locator("#chart .scatterlayer .point").first).to_be_visible()
 
 
-def test_a_click_on_the_heatmap_leads_to_a_failing_case_and_a_command_that_reproduces_it(page, server):
+def test_a_click_on_the_chart_leads_to_a_failing_case_and_a_command_that_reproduces_it(page, server):
     require_backend("onnxruntime-cpu")
     opmatrix("run", "onnxruntime-cpu", "--op=AveragePool", "--upload", **server.client_variables)
     page.goto(server.url)
-    page.mouse.click(*point_at(page, "/AveragePool/", "onnxruntime-cpu"))
+    page.mouse.click(*point_at(page, "category=Convolution", "onnxruntime-cpu"))
+    page.wait_for_url("**category=Convolution")
+    page.locator("#matrix a[href*='/cells/onnxruntime-cpu/ai.onnx/AveragePool/']").click()
     expect(page.locator("h1")).to_contain_text("AveragePool on onnxruntime-cpu")
     case = page.locator(".case").first
     expect(case.locator("summary")).to_contain_text("fail")
@@ -152,12 +130,16 @@ def test_every_filter_lives_in_the_address(page, measured_server):
     page.goto(measured_server.url)
     page.get_by_label("Search ops").fill("max")
     page.keyboard.press("Enter")
-    page.wait_for_url("**/?q=max&domain=ai.onnx")
+    page.wait_for_url("**/?query=max&domain=ai.onnx")
+    page.get_by_text("Filters").click()
     page.get_by_label("Type", exact=True).select_option("int16")
     page.wait_for_url("**dtype=int16")
-    page.get_by_label("only differences").check()
-    page.wait_for_url("**differences=1")
+    page.get_by_label("Support", exact=True).select_option("unsupported")
+    page.wait_for_url("**support=unsupported")
     expect(page.locator("#matrix th[scope=row]")).to_have_text(["Max"])
+    page.reload()
+    page.get_by_label("Remove the filter unsupported in some type").click()
+    page.wait_for_url("**dtype=int16")
 
 
 PAGES = (
@@ -207,8 +189,8 @@ def test_the_keyboard_alone_leads_from_any_page_to_an_ops_cases(page, measured_s
     page.goto(f"{measured_server.url}/runs/")
     tab_to("[type=search]")
     page.keyboard.type("averagep\n")
-    expect(page.locator("#found")).to_be_visible()
-    for link, then in (("#found a", "**/ops/**"), (".cell a", "**/cells/**")):
+    expect(page.locator("#matrix th[scope=row]")).to_have_text(["AveragePool", "GlobalAveragePool"])
+    for link, then in (("#matrix tbody th a", "**/ops/**"), ("#answer h2 a", "**/cells/**")):
         tab_to(link)
         page.keyboard.press("Enter")
         page.wait_for_url(then)
@@ -279,14 +261,17 @@ def test_a_file_is_previewed_imported_and_its_failure_marked_as_known(page, serv
     expect(page.locator("#chart .legendtext", has_text="by-hand")).to_be_visible()
 
 
-def test_markup_in_an_ops_name_stays_text_in_the_chart(page, server):
+def test_markup_in_a_name_stays_text_in_the_charts(page, server):
     name = '<a href="/x">Op</a>'
-    server.http.post("runs/", json=report(result("a", op=name), domain="com.acme")).raise_for_status()
-    page.goto(f"{server.url}/?domain=com.acme")
-    point_at(page, "Op", "acme")
-    expect(page.locator(".hovertext")).to_contain_text(name)
-    expect(page.locator(".xtick")).to_have_text([name])
-    expect(page.locator("#chart a")).to_have_count(0)
+    results = result("a", op=name, dtype=name), result("b", op=name, dtype="int8")
+    sent = report(*results, domain="com.acme", determinism=[{"op": name, "class": "Deterministic"}])
+    server.http.post("runs/", json=sent).raise_for_status()
+    for address, ticks in (("", ".ytick"), ("determinism/", ".xtick")):
+        page.goto(f"{server.url}/{address}?domain=com.acme")
+        point_at(page, "Op", "acme")
+        expect(page.locator(".hovertext")).to_contain_text(name)
+        expect(page.locator(ticks, has_text=name)).to_have_count(1)
+        expect(page.locator("#chart a")).to_have_count(0)
 
 
 def test_an_editor_picks_a_capability_and_the_matrix_follows(page, server):
@@ -300,7 +285,7 @@ def test_an_editor_picks_a_capability_and_the_matrix_follows(page, server):
     expect(page.locator(".messagelist")).to_contain_text("changed successfully")
     page.goto(f"{server.url}/?q=Relu&backend=has&backend=lacks")
     cells = page.locator("tr", has=page.get_by_role("link", name="Relu", exact=True)).locator("td")
-    expect(cells).to_contain_text(["full", "unavailable: needs the capability tensor-cores"])
+    expect(cells).to_contain_text(["declared", "unavailable: needs the capability tensor-cores"])
 
 
 @pytest.mark.thorough

@@ -118,3 +118,12 @@ def test_a_report_records_what_it_ran_on(reports):
 def test_no_case_is_skipped_through_a_fault_of_ours(reports):
     every = [each for report in reports.values() for each in report["results"]]
     assert [each["case"] for each in every if "Opmatrix could not judge" in each["message"]] == []
+
+
+def test_openvino_says_when_a_mere_conversion_is_all_that_takes_float16(tmp_path):
+    require_backend("openvino-cpu")
+    names = ["Conv-22.float16.padded", "Softmax-13.float16.rows", "Add-14.float32.vector"]
+    cases = by_case(
+        measured(tmp_path, "openvino-cpu", "--suite=sweep", *(f"--case={name}" for name in names))
+    )
+    assert [cases[name].get("computed_as") for name in names] == ["float32", "float32", None]

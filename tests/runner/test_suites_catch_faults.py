@@ -1,6 +1,7 @@
 """A backend with one planted fault is caught for that, and for nothing else."""
 
 import os
+import re
 import subprocess
 import sys
 from typing import get_args
@@ -123,6 +124,8 @@ def test_threads_are_varied_in_real_processes(tmp_path):
     (seen,) = report["determinism"]
     assert (seen["class"], seen["repeats"] >= 20) == ("DeterministicModuloRounding", True)
     assert "one result on 1 thread, one result on 2 threads" in seen["detail"]
+    one, other = re.search(r"\] was (\S+) in one run and (\S+) in another", seen["detail"]).groups()
+    assert float(one) != float(other) and float(one) == pytest.approx(float(other), rel=1e-5)
 
 
 def test_a_backend_without_tensors_skips_all_20_laws(tmp_path):

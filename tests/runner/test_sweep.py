@@ -110,3 +110,11 @@ def test_known_behaviour_of_onnx_runtime(on_onnx_runtime, case, facts):
 def test_an_error_is_counted_in_the_last_place(actual, ulps, passes):
     found = compare([Near(np.ones(1), np.dtype(np.float32), 3)], [np.array([actual], np.float32)])
     assert (found.ulps, found.problem is None) == (ulps, passes)
+
+
+def test_an_output_that_is_only_less_accurate_does_not_hide_a_wrong_one():
+    exact = np.array([1 / 3])
+    expected = [Near(exact, exact.dtype, ulps=4)] * 2
+    rough = exact.astype(np.float32).astype(np.float64)
+    assert "only as accurate" in compare(expected, [rough, exact]).problem
+    assert "only as accurate" not in compare(expected, [rough, exact + 1]).problem

@@ -3,12 +3,16 @@ from urllib.parse import urlencode
 
 from django.test import Client
 
+from catalog.formats.packed_cases import unpack
 from catalog.models import (
     Backend,
     CaseResult,
+    Op,
     OpMention,
     OpTurn,
     OutcomeChange,
+    PackedCases,
+    Run,
     SuiteState,
     Tally,
     TimingPoint,
@@ -90,8 +94,14 @@ def derived_tables():
         "cases": CaseResult.objects.values_list(*facets, "case", "message"),
         "tallies": Tally.objects.values_list(*facets, "count"),
         "changes": OutcomeChange.objects.values_list(*state, "run__key", "case", "before", "after"),
-        "turns": OpTurn.objects.values_list(*state, "run__key", "op__name", "outcomes"),
+        "turns": OpTurn.objects.values_list(*state, "run__key", "op__name", "outcomes", "signs"),
         "timings": TimingPoint.objects.values_list(*state, "run__key", "case", "median", "is_current"),
         "mentions": OpMention.objects.values_list(*state, "run__key", "op__name"),
     }
+    names, keys = dict(Op.objects.values_list("pk", "name")), dict(Run.objects.values_list("pk", "key"))
+    queries["packed"] = [
+        (slug, suite, names[op], keys.get(run), kind, count)
+        for slug, suite, content in PackedCases.objects.values_list(*state, "content")
+        for (op, run, kind), count in unpack(bytes(content)).counts().items()
+    ]
     return {name: sorted(rows, key=repr) for name, rows in queries.items()}

@@ -106,9 +106,14 @@ def test_findings_link_to_evidence_and_vanish_with_their_cause(api, client):
 def test_the_matrix_switches_among_its_layers(api, client):
     api.declare(DECLARED)
     api.upload(report(result("a")))
-    pages = {show: client.get(f"/?q=Add&show={show}").text for show in ("both", "measured", "declared")}
-    shown = {show: ('class="measure"' in page, 'class="claim"' in page) for show, page in pages.items()}
-    assert shown == {"both": (True, True), "measured": (True, False), "declared": (False, True)}
+    pages = {show: client.get(f"/?q=Add&show={show}").text for show in ("", "both", "measured", "declared")}
+    shown = {show: ('class="marks whole"' in page, 'class="claim"' in page) for show, page in pages.items()}
+    assert shown == {
+        "": (True, False),
+        "both": (True, True),
+        "measured": (True, False),
+        "declared": (False, True),
+    }
 
 
 def test_a_missing_op_that_passes_lowered_says_what_the_lowering_needs(api, client):

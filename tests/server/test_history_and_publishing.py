@@ -14,9 +14,9 @@ def test_a_cell_and_the_trend_keep_only_changes_whatever_the_order_of_arrival(ap
         fields = {"day": day, "version": f"2.{day}.0", "revision": f"9f2c1a{day}" + "0" * 33}
         api.upload(report(result("a", outcome), result("b", op="Sub"), **fields))
     page = client.get("/cells/acme/ai.onnx/Add/")
-    assert [(run.label, state) for run, state in page.context["states"]] == [
-        ("2.3.0, revision 9f2c1a3", "failing"),
-        ("2.1.0, revision 9f2c1a1", "full"),
+    assert [(run.label, state) for run, state in page.context["history"]] == [
+        ("2.3.0, revision 9f2c1a3", "broken"),
+        ("2.1.0, revision 9f2c1a1", "works"),
     ]
     (line,) = client.get("/history/").context["figure"]["data"]
     assert ([each[:10] for each in line["x"]], list(line["y"])) == (
@@ -59,20 +59,23 @@ def test_uploaded_text_stays_text_in_every_export(api, client):
     }
     assert "| `=cmd\\|' /c'!A1` | ✅ 1/1 |" in api.get("matrix.md", domain="com.acme").text
     badge = ElementTree.fromstring(client.get("/badges/acme.svg", {"op": names[2]}).text)
-    assert badge.get("aria-label") == "acme <i>&: full, 1/1"
+    assert badge.get("aria-label") == "acme <i>&: works"
 
 
 def test_an_export_follows_the_filters_and_refuses_a_misspelt_one(api):
     api.upload(report(result("a", dtype="int8"), result("b", "fail", dtype="float32")))
     api.declare(declaration("Add"))
     assert "| Add | ✅ 1/1 | ✅ |" in api.get("matrix.md", dtype="int8", q="add").text
-    assert "| Add | 🛑 1/2 |\n" in api.get("matrix.md", show="measured", q="add").text
+    assert (
+        "| Add | 🛑 1/2 | works: int8; broken: float32 |\n"
+        in api.get("matrix.md", show="measured", q="add").text
+    )
     assert api.get("matrix.md", backend="acne").status_code == 400
 
 
 def test_a_badge_has_its_numerator_and_denominator(api, client):
     api.upload(report(result("a"), result("b", "fail", "Sub")))
-    assert "acme: 1 / 211 ops full, 1 failing" in client.get("/badges/acme.svg").text
+    assert "acme: 1 / 211 ops run, 1 broken, 209 untested" in client.get("/badges/acme.svg").text
     assert "acme int8: untested" in client.get("/badges/acme.svg?dtype=int8").text
     assert client.get("/badges/nobody.svg").status_code == 404
 

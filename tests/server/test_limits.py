@@ -80,7 +80,10 @@ def test_a_huge_matrix_comes_in_pages(api, client, monkeypatch):
     monkeypatch.setattr(coverage, "_CELLS_A_PAGE", 2)
     api.upload(report(*(result(op, op=op) for op in ("Aa", "Bb", "Cc")), domain="com.acme"))
     pages = [client.get("/", {"domain": "com.acme", "page": n}).text for n in (1, 2)]
-    assert [[">Cc<" in page, "<b>3</b> / 3 ops" in page] for page in pages] == [[False, True], [True, True]]
+    assert [[">Cc<" in page, "<b>3</b> of 3 ops run" in page] for page in pages] == [
+        [False, True],
+        [True, True],
+    ]
 
 
 def test_search_finds_an_op_in_any_domain(api, client):

@@ -9,7 +9,13 @@ def test_a_cell_counts_every_suite_but_no_lowered_or_skipped_case(api):
     half = result("h", dtype="float16", version=14, computed_as="float32")
     api.upload(report(half, result("s", "skipped"), result("l", "fail", lowered=True)))
     api.upload(report(result("h", "unsupported", dtype="int8"), suite="weekly"))
-    assert api.cell() == {
+    cell = api.cell()
+    assert {dtype: support for dtype, support in cell.pop("types").items() if support != "untested"} == {
+        "float16": "works",
+        "int8": "unsupported",
+    }
+    assert cell == {
+        "catches": {"float16": ["as float32"]},
         "cost_ratio": None,
         **{"declared": "unknown", "measured": "partial", "passed": 1, "total": 2, "skipped": 1},
         **{"determinism": None, "cost": None},

@@ -28,11 +28,11 @@ def test_the_op_page_shows_each_type_and_version(api, client):
     )
     page = words(client.get("/ops/ai.onnx/Add/"))
     for row in (
-        "float32 ✓ full, 1/1",
-        "int32 ✕ failing, 0/1",
+        "float32 ✓ works 1/1",
+        "int32 ✕ broken wrong results 0/1",
         "int8 ? untested",
-        "14 ✓ full",
-        "13 ✕ failing",
+        "14 ✓ ? ?",
+        "13 ? ? ? ? ✕",
     ):
         assert row in page
     older = words(client.get("/ops/ai.onnx/Add/", {"opset": 13}))
@@ -41,7 +41,7 @@ def test_the_op_page_shows_each_type_and_version(api, client):
 
 def test_a_refusal_of_the_newest_version_is_not_passed_off_as_the_whole_story(api, client):
     api.upload(report(result("a", "unsupported", version=14, dtype="int8")))
-    assert "0/1 tried v14 only" in words(client.get("/"))
+    assert "tried v14 only" in words(client.get("/"))
     assert "Older versions are untested" in words(client.get("/cells/acme/ai.onnx/Add/"))
     assert "v14 only" not in words(client.get("/", {"dtype": "int8"}))  # no older version takes int8
 

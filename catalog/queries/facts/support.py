@@ -13,7 +13,7 @@ from catalog.queries.facts.grouping import changes, find_patterns
 from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
 from catalog.rules.pairs import Pair
-from catalog.rules.score import Score, exists, forms_under, scored_types
+from catalog.rules.score import Score, exists, listed_types, scored_types
 from catalog.rules.support import SUPPORTS, combined
 from runners.documents import OUTCOMES
 
@@ -176,7 +176,7 @@ def scored_types_of(facts: Facts, op: int, filters: Filters) -> tuple[str, ...] 
     """The types with which the op makes a pair. Empty if it counts once, and None if it does not count."""
     if not exists(facts.forms[op], filters.dtype, filters.opset):
         return None
-    listed = [name for form in forms_under(facts.forms[op], filters.opset) for name in form.dtypes]
+    listed = listed_types(tuple(facts.forms[op]), filters.opset) or frozenset()
     named = [] if listed else facts.named_types.get(op, [])
     if filters.dtype:
         return (filters.dtype,) if filters.dtype in named or not any(named) else None
