@@ -3,11 +3,13 @@ from typing import Any
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import generics, serializers
 
+from catalog.queries.choices import misspelt_type
 from catalog.queries.facts.store import facts_of
 from catalog.queries.filters import read_filters, read_finding_filters
 from catalog.queries.findings import Finding
 from catalog.queries.matrix import Matrix
 from catalog.rules.findings import KINDS
+from runners.json_bytes import BadDocument
 
 
 class FindingSerializer(serializers.Serializer[Finding]):
@@ -50,5 +52,7 @@ class FindingList(generics.ListAPIView[Any]):
             read_finding_filters(self.request.query_params),
         )
         facts = facts_of(filters.domain)
+        if warning := misspelt_type(filters.dtype, facts):
+            raise BadDocument("dtype", warning)
         matrix = Matrix(filters, facts.backends_among(filters.backends), facts=facts)
         return matrix.findings.of_kind(asked.kind).of_op(asked.op)

@@ -13,6 +13,8 @@ from catalog.rules.score import NO_TYPE, Score
 _ROW_PIXELS = 21
 _COLUMN_PIXELS = 90
 _NARROWEST_PIXELS = 50
+_ROOMY_PIXELS = 80
+_ROOMY_COLUMNS = 12  # with more, a square has no room to count its buggy pairs
 _LABEL_PIXELS = 150
 _LETTER_PIXELS = 6
 _LEVEL_COLUMNS = 5  # with more, the backends' names are slanted
@@ -26,6 +28,7 @@ class _Share(NamedTuple):
     part: int
     whole: int
     words: str
+    buggy: int = 0  # of the part
 
 
 class _ChartRow(NamedTuple):
@@ -57,7 +60,7 @@ def coverage_chart(matrix: Matrix, link: Link) -> dict[str, Any] | None:
     heatmap = {
         "type": "heatmap",
         "z": grid(lambda row, column, share: share.part / share.whole, None),
-        "text": grid(lambda row, column, share: f"{share.part:,}/{share.whole:,}"),
+        "text": grid(lambda row, column, share: _text(share, len(columns))),
         "hovertext": grid(
             lambda row, column, share: f"<b>{plain(row.label)} on {column.backend}</b><br>{share.words}"
         ),
@@ -112,7 +115,8 @@ def _running(score: Score) -> _Share | None:
     if score.counts["untested"] == score.total:
         return None
     counts = ", ".join(f"{count:,} {support}" for support, count in score.counts.items() if count)
-    return _Share(score.runs, score.total, f"{score.runs:,} of {score.total:,} {score.unit} run<br>{counts}")
+    words = f"{score.runs:,} of {score.total:,} {score.unit} run<br>{counts}"
+    return _Share(score.runs, score.total, words, score.counts["buggy"])
 
 
 def _declared(states: Mapping[Any, int]) -> _Share | None:
@@ -124,14 +128,24 @@ def _declared(states: Mapping[Any, int]) -> _Share | None:
     )
 
 
+def _text(share: _Share, columns: int) -> str:
+    text = f"{share.part:,}/{share.whole:,}"
+    return f"{text} !{share.buggy:,}" if share.buggy and columns <= _ROOMY_COLUMNS else text
+
+
+def _column_name(column: Column) -> str:
+    name = column.backend.slug[:_LONGEST_LABEL]
+    if not column.lane.measured:
+        return f"{name} (declared)"
+    return f"{name} (by ops)" if column.has_only_untyped_cases else name
+
+
 def _layout(rows: Sequence[_ChartRow], columns: Sequence[Column]) -> dict[str, Any]:
-    names = [
-        column.backend.slug[:_LONGEST_LABEL] + ("" if column.lane.measured else " (declared)")
-        for column in columns
-    ]
+    names = list(map(_column_name, columns))
     is_slanted = len(columns) > _LEVEL_COLUMNS or max(map(len, names)) * _LETTER_PIXELS > _COLUMN_PIXELS
     headroom = 30 + (_LETTER_PIXELS * max(map(len, names)) * 3 // 4 if is_slanted else 0)
-    widths = [_LABEL_PIXELS + pixels * len(columns) for pixels in (_NARROWEST_PIXELS, 2 * _COLUMN_PIXELS)]
+    narrowest = _ROOMY_PIXELS if len(columns) <= _ROOMY_COLUMNS else _NARROWEST_PIXELS
+    widths = [_LABEL_PIXELS + pixels * len(columns) for pixels in (narrowest, 2 * _COLUMN_PIXELS)]
     axis = {"fixedrange": True, "showgrid": False, "zeroline": False, "automargin": True, "ticks": ""}
     return {
         "meta": {"ramp": ["page", "share"], "widths": widths},

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import plotly.graph_objects as go
 
 from catalog.charts.lines import HOVER, date_axis, figure_of, plain, styles, titled
-from catalog.queries.history import Point, Trend
+from catalog.queries.history import Trend, TrendPoint
 
 
 class Series(NamedTuple):
     """What the lines count."""
 
     title: str
-    count: Callable[[Point], int]
-    words: Callable[[Point], str]
+    count: Callable[[TrendPoint], int]
+    words: Callable[[TrendPoint], str]
 
 
 def trend_chart(trends: Sequence[Trend], series: Series) -> dict[str, Any]:

@@ -41,10 +41,8 @@ def sign_changes(
     now = _count_signs(_cases_of(pairs, current, op_ids), op_ids)
     found: dict[int, list[SignChange]] = defaultdict(list)
     for place in dict.fromkeys([*gone, *new]):
-        signs_before = {
-            sign for sign, count in (now[place] + gone[place]).items() if count > new[place][sign]
-        }
-        if signs_before != set(now[place]):
+        before = now[place] + gone[place] - new[place]  # a Counter drops the signs that come to zero
+        if set(before) != set(now[place]):
             op, dtype, version, opset = place
             found[op].append((dtype, version, opset, sorted(now[place])))
     return {op: sorted(own, key=str) for op, own in found.items()}  # the same whatever the cases' order

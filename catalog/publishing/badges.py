@@ -5,6 +5,7 @@ from typing import NamedTuple
 from catalog.queries.matrix import Column
 from catalog.rules.cells import Cell
 from catalog.rules.score import Score
+from catalog.rules.support import FAILING
 
 _LETTER_PIXELS = 6.2
 _PADDING = 12
@@ -40,6 +41,8 @@ def coverage_badge(label: str, column: Column) -> Badge:
     if states["unknown"] == column.op_count:
         return Badge(label, "untested", "untested")
     value = f"{states['full']:,} / {column.op_count:,} ops declared in full"
+    if states["partial"]:
+        value += f", {states['partial']:,} in part"
     return Badge(label, value, "works" if states["full"] == column.op_count else "limited")
 
 
@@ -48,7 +51,12 @@ def op_badge(label: str, column: Column, cell: Cell) -> Badge:
     if not column.lane.measured:
         return Badge(label, f"declared {cell.declared.state}", _DECLARED_COLOURS[cell.declared.state])
     if column.score.total > 1 and column.score.counts["untested"] < column.score.total:
-        return _score_badge(label, column.score, "types")
+        badge = _score_badge(label, column.score, "types")
+        failing = [support for support in cell.supports.values() if support in FAILING]
+        if len(failing) > sum(column.score.counts[support] for support in FAILING):
+            colour = "limited" if badge.colour == "works" else badge.colour
+            return Badge(label, f"{badge.value}, fails in other cases", colour)
+        return badge
     return Badge(label, cell.support, cell.support)
 
 

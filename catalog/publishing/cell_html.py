@@ -13,9 +13,9 @@ from catalog.rules.cells import SYMBOLS, Cell
 from catalog.rules.declared import Declared
 from catalog.rules.dtypes import short_dtype
 from catalog.rules.findings import RULES
-from catalog.rules.pairs import Pair
+from catalog.rules.pairs import LIMIT, Pair
 from catalog.rules.score import NO_TYPE
-from catalog.rules.support import SUPPORT_SYMBOLS, Support, combined
+from catalog.rules.support import FAILING, RUNNING, SUPPORT_SYMBOLS, Support, combined
 
 _CATCHES_SHOWN = 2
 _DECLARED_TYPES_NAMED = 4
@@ -42,7 +42,7 @@ class CellWriter:
                 parts.append(f'<small title="Cases that pass">{cell.passed}/{cell.total}</small>')
             if not self._is_dense:
                 parts += [_small(note.words, note.sentence) for note in cell.notes]
-        if lane.declared and (self._with_claims or not lane.measured or _adds_to_nothing(cell)):
+        if lane.declared and (self._with_claims or not lane.measured or _has_only_a_claim(cell)):
             parts.append(_claim(cell.declared, cell.declared.dtypes, lane.measured, self._is_dense))
         if cell.finding_kinds:
             parts.append(_flags(cell.finding_kinds, self._is_dense))
@@ -51,18 +51,34 @@ class CellWriter:
     def _support(self, pairs: Mapping[str, Pair], scored_types: Sequence[str]) -> str:
         is_whole = not scored_types or len(self._slots.slots) < 2 or list(pairs) in ([], [NO_TYPE])
         marks = self._one_mark(pairs) if is_whole else self._marks(pairs)
-        if self._is_dense or not (catches := catches_of(pairs, scored_types)):
+        if self._is_dense:
+            return marks + self._hidden_catches(pairs)
+        if is_whole and scored_types:
+            marks += _share_that_runs([pair.support for pair in pairs.values()])
+        if not (catches := catches_of(pairs, scored_types)):
             return marks
         words = catches_in_words(catches[:_CATCHES_SHOWN])
         more = "; …" if len(catches) > _CATCHES_SHOWN else ""
         sentences = "\n".join(catch.sentence for catch in catches)
         return f"{marks} {_small(words + more, sentences)}"
 
+    def _hidden_catches(self, pairs: Mapping[str, Pair]) -> str:
+        """An asterisk for what no mark shows: a limit of a type that works, or a rare type that fails."""
+        hidden = {
+            dtype: pair
+            for dtype, pair in pairs.items()
+            if (pair.support == "works" and any(catch.rank == LIMIT for catch in pair.catches))
+            or (pair.support in FAILING and not self._slots.slot_of(dtype))
+        }
+        sentences = "\n".join(catch.sentence for catch in catches_of(pairs)) if hidden else ""
+        return sentences and f'<b class="asterisk" title="{escape(sentences)}">*</b>'
+
     def _one_mark(self, pairs: Mapping[str, Pair]) -> str:
-        support = combined(pair.support for pair in pairs.values())
+        supports = [pair.support for pair in pairs.values()]
+        support = combined(supports)
         title = escape(types_in_words(pairs) or support)
         word = f'<span class="unseen">{support}</span>' if self._is_dense else support
-        mark = f'<i class="{support}" aria-hidden="true">{SUPPORT_SYMBOLS[support]}</i>'
+        mark = f'<i class="{_classes(supports)}" aria-hidden="true">{SUPPORT_SYMBOLS[support]}</i>'
         return f'<span class="marks whole" title="{title}">{mark} {word}</span>'
 
     def _marks(self, pairs: Mapping[str, Pair]) -> str:
@@ -79,17 +95,29 @@ class CellWriter:
 @lru_cache(maxsize=4096)
 def _mark(*types: tuple[str, Support]) -> str:
     supports = [support for _, support in types]
-    support = combined(supports)
-    gaps = " gaps" if support != "untested" and "untested" in supports else ""
     label = escape(", ".join(f"{type_name(dtype)} {own}" for dtype, own in types))
-    return f'<i class="{support}{gaps}" role="img" title="{label}">{SUPPORT_SYMBOLS[support]}</i>'
+    symbol = SUPPORT_SYMBOLS[combined(supports)]
+    return f'<i class="{_classes(supports)}" role="img" title="{label}">{symbol}</i>'
+
+
+def _classes(supports: Sequence[Support]) -> str:
+    """Of a mark that stands for these."""
+    support = combined(supports)
+    return f"{support} gaps" if support != "untested" and "untested" in supports else support
+
+
+def _share_that_runs(supports: Sequence[Support]) -> str:
+    running = sum(support in RUNNING for support in supports)
+    return (
+        f" <small>runs in {running} of {len(supports)} types</small>" if 0 < running < len(supports) else ""
+    )
 
 
 def _small(words: str, sentence: str) -> str:
     return f'<small title="{escape(sentence)}">{escape(words)}</small>'
 
 
-def _adds_to_nothing(cell: Cell) -> bool:
+def _has_only_a_claim(cell: Cell) -> bool:
     """True for a claim about an op that has no cases."""
     return cell.declared.state != "unknown" and not cell.total
 

@@ -21,8 +21,8 @@ class Slot(NamedTuple):
     meaning: str
 
 
-OTHER = Slot("etc", "any other type")
-UNTYPED = Slot("none", "cases that name no type")
+_OTHER_TYPES = Slot("etc", "any other type")
+_WITHOUT_TYPE = Slot("none", "cases that name no type")
 
 
 def _by_type(dtype: str) -> Slot:
@@ -31,7 +31,7 @@ def _by_type(dtype: str) -> Slot:
 
 def _by_family(dtype: str) -> Slot:
     if dtype not in SCORED_ONNX_DTYPES:
-        return OTHER
+        return _OTHER_TYPES
     if "int" not in dtype:
         return _by_type(dtype)
     return Slot("uint", "unsigned integers") if dtype.startswith("u") else Slot("int", "signed integers")
@@ -39,10 +39,10 @@ def _by_family(dtype: str) -> Slot:
 
 def _coarsely(dtype: str) -> Slot:
     if dtype not in SCORED_ONNX_DTYPES:
-        return OTHER
+        return _OTHER_TYPES
     if dtype == "float32":
         return _by_type(dtype)
-    return Slot("float", "the other floating types") if "float" in dtype else Slot("int", "integers and bool")
+    return Slot("float", "f16, bf16, f64") if "float" in dtype else Slot("int", "integers and bool")
 
 
 class TypeSlots:
@@ -63,6 +63,11 @@ class TypeSlots:
         longest = max((len(slot.label) for slot in self.slots), default=0)
         self.has_upright_labels = self.density == "dense" or longest > _LONGEST_LEVEL_LABEL
 
+    @property
+    def groups(self) -> list[Slot]:
+        """The slots whose label is not a type's short name."""
+        return [slot for slot in self.slots if slot.label != short_dtype(slot.meaning)]
+
     def slot_of(self, dtype: str) -> Slot | None:
         return self._slots.get(dtype)
 
@@ -72,7 +77,7 @@ def _assigned(
 ) -> dict[str, Slot]:
     slots = {dtype: grouping(dtype) for dtype in sorted(set(scored) - {NO_TYPE}, key=dtype_order)}
     if grouping is not _coarsely:  # which has no room for what is not scored
-        slots |= dict.fromkeys(set(unscored) - {NO_TYPE, *scored}, OTHER)
+        slots |= dict.fromkeys(set(unscored) - {NO_TYPE, *scored}, _OTHER_TYPES)
     if NO_TYPE in scored or NO_TYPE in unscored:
-        slots[NO_TYPE] = UNTYPED
+        slots[NO_TYPE] = _WITHOUT_TYPE
     return slots

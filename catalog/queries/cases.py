@@ -83,14 +83,9 @@ def case_ids(
     if ops is not None:
         cases = cases.filter(op__in=ops)
     # A plain failure says more than one that a narrower type may explain.
-    severity = Case(
-        When(_MAY_BE_NARROWED, then=len(FAILURES)),
-        *(
-            When(outcome=outcome, then=rank + (outcome not in FAILURES))
-            for rank, outcome in enumerate(WORST_FIRST)
-        ),
-    )
-    cases = cases.order_by("lowered", severity, "case")
+    group = Case(When(_MAY_BE_NARROWED, then=1), When(outcome__in=FAILURES, then=0), default=2)
+    severity = Case(*(When(outcome=outcome, then=rank) for rank, outcome in enumerate(WORST_FIRST)))
+    cases = cases.order_by("lowered", group, severity, "case")
     if filters.opset is None:
         return list(cases.values_list("pk", flat=True))
     versions = {

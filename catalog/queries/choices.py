@@ -38,10 +38,16 @@ def misspelt(filters: Filters, facts: Facts) -> list[str]:
         and not Op.objects.filter(category=filters.category).exists()
     ):
         warnings.append(f"No category is named {filters.category}.")
-    if filters.dtype and not _is_a_type(filters.dtype, facts):
-        meant = nearest(filters.dtype, [*choices_in(facts).known_dtypes, *COMMON_DTYPES])
-        warnings.append(f"No type is named {filters.dtype}." + (f" Did you mean {meant}?" if meant else ""))
+    if warning := misspelt_type(filters.dtype, facts):
+        warnings.append(warning)
     return warnings
+
+
+def misspelt_type(dtype: str, facts: Facts) -> str | None:
+    if not dtype or _is_a_type(dtype, facts):
+        return None
+    meant = nearest(dtype, [*choices_in(facts).known_dtypes, *COMMON_DTYPES])
+    return f"No type is named {dtype}." + (f" Did you mean {meant}?" if meant else "")
 
 
 def _is_a_type(dtype: str, facts: Facts) -> bool:

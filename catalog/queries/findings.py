@@ -12,7 +12,7 @@ from catalog.models import Backend, Op
 from catalog.queries.facts.findings import finding_table
 from catalog.queries.facts.frame import NO_VERSION
 from catalog.queries.facts.store import Facts
-from catalog.queries.facts.subjects import NO_OP
+from catalog.queries.facts.subjects import NO_OP, per_finding
 from catalog.queries.filters import Filters
 from catalog.rules.findings import KINDS
 from runners.documents import LAWS_SUITE
@@ -85,9 +85,9 @@ class Findings(Sequence[Finding]):
     def _order(self) -> np.ndarray:
         ops = self._facts.ops
         by_name = sorted(range(len(ops)), key=lambda op: (ops[op].domain.name, ops[op].name))
-        rank = np.append(np.argsort(by_name), -1)  # the last is for NO_OP
         rows = self.rows
-        keys = rows["backend"], rows["kind"], rank[rows["op"]], rows["version"], rows["dtype"].cat.codes
+        op_rank = per_finding(np.argsort(by_name), rows["op"], without_op=-1)
+        keys = rows["backend"], rows["kind"], op_rank, rows["version"], rows["dtype"].cat.codes
         return np.lexsort(keys[::-1])
 
     def _read(self, rows: pd.DataFrame) -> list[Finding]:

@@ -20,7 +20,7 @@ _RUNS_THAT_MARK_FLAKY = 30
 _WORST_FIRST = ("broken", "buggy", "unsupported", "narrowed", "limited", "untested", "works")
 
 
-class Change(NamedTuple):
+class SupportChange(NamedTuple):
     """The worst support that an op has in the types that a run changed."""
 
     op: Op
@@ -28,18 +28,24 @@ class Change(NamedTuple):
     dtypes: Sequence[str]  # that have it. Empty: all of the op's
 
 
-class Point(NamedTuple):
+class TrendPoint(NamedTuple):
     """A run that changed something, and how things stood after it."""
 
     run: Run
     score: Score
     states: Mapping[State, int]  # of the ops, as the API's `measured` has them
-    changed: Sequence[Change]  # the worst first
+    changed: Sequence[SupportChange]  # the worst first
 
 
 class Trend(NamedTuple):
     backend: Backend
-    points: Sequence[Point]  # oldest first
+    points: Sequence[TrendPoint]  # oldest first
+
+
+class CellChange(NamedTuple):
+    run: Run
+    support: Support  # from then on
+    is_first_of_suite: bool  # then the evidence changed, and perhaps not the backend
 
 
 def trends(matrix: Matrix) -> list[Trend]:
@@ -48,15 +54,19 @@ def trends(matrix: Matrix) -> list[Trend]:
     return [trend for trend in found if trend.points]
 
 
-def cell_history(facts: Facts, backend: Backend, op: Op, filters: Filters) -> list[tuple[Run, Support]]:
+def cell_history(facts: Facts, backend: Backend, op: Op, filters: Filters) -> list[CellChange]:
     """Under the filters' type and suite, newest first. Empty under an opset, which history does not keep."""
     if filters.opset is not None:
         return []
+    turns = _turns(backend, filters).filter(op=op)
+    first_runs: dict[int, int] = {}
+    for state, run_id in turns.order_by("run__started_at", "run").values_list("state", "run"):
+        first_runs.setdefault(state, run_id)
     history = []
-    for run, step in _with_runs(facts, _turns(backend, filters).filter(op=op), [op]):
+    for run, step in _with_runs(facts, turns, [op]):
         before, after = (combined(_supports(state, filters).values()) for state in step.changed[op.pk])
         if before != after:
-            history.append((run, after))
+            history.append(CellChange(run, after, run.pk in first_runs.values()))
     return history[::-1]
 
 
@@ -66,7 +76,7 @@ def flaky_cases(backend: Backend) -> set[tuple[str, str]]:
     return {(suite, case) for suite, cases in recent.values_list("suite", "flaky") for case in cases}
 
 
-def _points(matrix: Matrix, column: Column) -> Iterator[Point]:
+def _points(matrix: Matrix, column: Column) -> Iterator[TrendPoint]:
     facts, filters, grid = matrix.facts, matrix.filters, matrix.layers.support
     scored_types = {
         facts.ops[op].pk: () if column.index in grid.scored_by_ops else types
@@ -91,14 +101,14 @@ def _points(matrix: Matrix, column: Column) -> Iterator[Point]:
                 changed.append(_change(ops[op_id], scored_types[op_id], old, new))
         changed.sort(key=lambda change: (_WORST_FIRST.index(change.support), change.op.name))
         if changed or (filters.state and step.changed):
-            yield Point(run, Score.of(supports, column.score.unit), dict(states), changed)
+            yield TrendPoint(run, Score.of(supports, column.score.unit), dict(states), changed)
 
 
-def _change(op: Op, types: Sequence[str], old: Sequence[Support], new: Sequence[Support]) -> Change:
+def _change(op: Op, types: Sequence[str], old: Sequence[Support], new: Sequence[Support]) -> SupportChange:
     changed = [index for index in range(len(new)) if old[index] != new[index]]
     worst = min((new[index] for index in changed), key=_WORST_FIRST.index)
     having = [index for index in changed if new[index] == worst]
-    return Change(op, worst, [] if len(having) == len(new) else [types[index] for index in having])
+    return SupportChange(op, worst, [] if len(having) == len(new) else [types[index] for index in having])
 
 
 def _supports(state: OpState, filters: Filters) -> Mapping[str, Support]:

@@ -47,13 +47,13 @@ class Layers:
     def __init__(self, facts: Facts, filters: Filters, backends: Sequence[Backend]) -> None:
         self.facts, self.filters = facts, filters
         wanted = {backend.pk for backend in backends}
-        self.columns = [index for index, backend in enumerate(facts.backends) if backend.pk in wanted]
-        self.lanes = [self._lane(facts.backends[index]) for index in self.columns]
-        shown = list(zip(self.columns, self.lanes, strict=True))
-        self.measured_columns = [index for index, lane in shown if lane.measured]
-        self.declared_columns = [index for index, lane in shown if lane.declared]
+        self.shown_backends = [index for index, backend in enumerate(facts.backends) if backend.pk in wanted]
+        self.lanes = [self._lane(facts.backends[index]) for index in self.shown_backends]
+        shown = list(zip(self.shown_backends, self.lanes, strict=True))
+        self.measured_backends = [index for index, lane in shown if lane.measured]
+        self.declaring_backends = [index for index, lane in shown if lane.declared]
         # Where there are measurements to compare, claims only repeat or contradict them.
-        self.compares_claims = len(self.measured_columns) < 2
+        self.compares_claims = len(self.measured_backends) < 2
 
     @cached_property
     def support(self) -> SupportGrid:
@@ -138,7 +138,7 @@ class Layers:
         outcomes, claims = support.outcomes[op].tolist(), declared.of_cell[op].tolist()
         has_finding = self.has_finding[op].tolist()
         cells = []
-        for backend in self.columns:
+        for backend in self.shown_backends:
             own, lowered = outcomes[backend]
             cell = Cell(
                 _by_outcome(own),
@@ -168,7 +168,7 @@ class Layers:
         """The keys are the ids of a backend and an op."""
         facts = self.facts
         for backend_id, op_id in by_ids:
-            if op_id in facts.op_index and facts.backend_index[backend_id] in self.columns:
+            if op_id in facts.op_index and facts.backend_index[backend_id] in self.shown_backends:
                 yield facts.op_index[op_id], facts.backend_index[backend_id]
 
     def _has_known_issue(self, op: int, backend: int, cell: Cell) -> bool:

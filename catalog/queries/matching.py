@@ -56,8 +56,8 @@ class Matcher:
     def __init__(self, layers: Layers) -> None:
         self._layers, self._facts = layers, layers.facts
         self._tests: Mapping[str, Callable[[Word], Mask]] = {
-            "any": lambda word: self._on_some(word, layers.columns),
-            "all": lambda word: np.asarray(self._supported(word, layers.columns).all(axis=1)),
+            "any": lambda word: self._on_some(word, layers.shown_backends),
+            "all": lambda word: np.asarray(self._supported(word, layers.shown_backends).all(axis=1)),
             "is": self._is_different,
             "category": self._category,
             "effect": self._effect,
@@ -71,6 +71,8 @@ class Matcher:
         if isinstance(condition, Text):
             return named_like(self._facts, condition.word.text)
         if isinstance(condition, Field):
+            if condition.name == "is" and condition.value.text.lower() in SUPPORTS:
+                raise QueryMistake(condition.prefix, "A support follows a backend, any or all.", "any")
             if test := self._tests.get(condition.name):
                 return test(condition.value)
             return self._on_some(condition.value, self._backends_named(condition.prefix))
@@ -84,11 +86,12 @@ class Matcher:
         slugs = [backend.slug for backend in self._facts.backends]
         named = [index for index, slug in enumerate(slugs) if matches(prefix.text.lower(), slug)]
         if not named:
-            problem = f"“{prefix.text}” is no backend and no prefix. To search for it, put it in quotes."
+            problem = f"“{prefix.text}” is no backend and no prefix."
+            problem += " Ask about a backend as in NAME:works, or put text in quotes to search for it."
             choices = [*slugs, *self._tests, *SETTINGS]
             begun = [slug for slug in slugs if slug.startswith(prefix.text.lower())]
             raise QueryMistake(prefix, problem, begun[0] if begun else nearest(prefix.text, choices))
-        return [index for index in named if index in self._layers.columns] or named
+        return [index for index in named if index in self._layers.shown_backends] or named
 
     def _on_some(self, word: Word, backends: Sequence[int]) -> Mask:
         return np.asarray(self._supported(word, backends).any(axis=1))
@@ -103,9 +106,9 @@ class Matcher:
     def _is_different(self, word: Word) -> Mask:
         _one_of(word, ["different"], "word for is:")
         layers = self._layers
-        claims = layers.declared_states[:, layers.declared_columns if layers.compares_claims else []]
+        claims = layers.declared_states[:, layers.declaring_backends if layers.compares_claims else []]
         claims_differ: Mask = (claims != claims[:, :1]).any(axis=1)
-        return layers.support.differing(layers.measured_columns) | claims_differ
+        return layers.support.differing(layers.measured_backends) | claims_differ
 
     def _category(self, word: Word) -> Mask:
         """By its whole name, or else by a part of it."""
@@ -131,7 +134,7 @@ class Matcher:
 
     def _finding(self, word: Word) -> Mask:
         kind = _one_of(word, [*KINDS, "any"], "kind of finding")
-        found = self._layers.has_finding[:, self._layers.columns]
+        found = self._layers.has_finding[:, self._layers.shown_backends]
         return np.asarray(
             found.any(axis=(1, 2)) if kind == "any" else found[..., KINDS.index(kind)].any(axis=1)
         )
@@ -139,7 +142,7 @@ class Matcher:
     def _declared(self, word: Word) -> Mask:
         names: list[str] = list(DECLARED_STATES)
         state = names.index(_one_of(word, names, "declared state"))
-        return np.asarray((self._layers.declared_states[:, self._layers.columns] == state).any(axis=1))
+        return np.asarray((self._layers.declared_states[:, self._layers.shown_backends] == state).any(axis=1))
 
     def _ops_of(self, cells: Iterable[tuple[int, int]]) -> Mask:
         found = np.zeros(len(self._facts.ops), bool)

@@ -9,6 +9,7 @@ from django.utils.functional import cached_property
 from catalog.models import Backend, Op
 from catalog.queries.choices import misspelt
 from catalog.queries.facts.store import Facts, facts_of
+from catalog.queries.facts.subjects import per_finding
 from catalog.queries.facts.support import Mask
 from catalog.queries.filters import Filters
 from catalog.queries.findings import Findings
@@ -17,7 +18,7 @@ from catalog.queries.listing import search_terms, shown_backends
 from catalog.queries.matching import Matcher, is_about_ops, named_like, with_settings
 from catalog.rules.cells import STATES, Cell, State
 from catalog.rules.declared import DECLARED_STATES, DeclaredState
-from catalog.rules.query import Field, leaves, parse_query
+from catalog.rules.query import Field, as_source, leaves, parse_query
 from catalog.rules.score import Score
 from catalog.rules.support import SUPPORTS
 from runners.documents import DEFAULT_DOMAIN
@@ -48,6 +49,7 @@ class Column:
     index: int  # of the backend, in the facts
     score: Score
     has_only_untyped_cases: bool  # in a domain with types, and so it is scored by ops
+    untyped_ops: int  # that run only in cases without a type, and so add nothing to a score of pairs
     suites: Sequence[str]
     states: dict[State, int]
     declared_states: dict[DeclaredState, int]
@@ -57,6 +59,11 @@ class Column:
     @property
     def backend(self) -> Backend:
         return self.lane.backend
+
+    @property
+    def leads_with_score(self) -> bool:
+        """False where a card has claims to show and no evidence."""
+        return self.lane.measured and (bool(self.suites) or not self.lane.declared)
 
     @property
     def op_count(self) -> int:
@@ -101,15 +108,15 @@ class Matrix:
     @cached_property
     def columns(self) -> list[Column]:
         findings = np.bincount(self.findings.rows["backend"], minlength=len(self.facts.backends)).tolist()
-        shown = zip(self.layers.columns, self.layers.lanes, strict=True)
+        shown = zip(self.layers.shown_backends, self.layers.lanes, strict=True)
         return [self._column(index, lane, findings[index]) for index, lane in shown]
 
     @cached_property
     def findings(self) -> Findings:
         """Of the ops in question. Those of no op are among them only if every op is."""
         rows = self.layers.findings
-        is_asked_for = np.append(self.in_question, self.in_question.all())  # the last is for NO_OP
-        kept = is_asked_for[rows["op"].to_numpy()] & np.isin(rows["backend"].to_numpy(), self.layers.columns)
+        is_asked_for = per_finding(self.in_question, rows["op"], without_op=self.in_question.all())
+        kept = is_asked_for & np.isin(rows["backend"].to_numpy(), self.layers.shown_backends)
         return Findings(self.facts, rows[kept])
 
     @cached_property
@@ -118,11 +125,19 @@ class Matrix:
         return np.asarray(self._possible & self.facts.counted)
 
     @property
-    def named_ops(self) -> list[Op] | None:
+    def chosen_ops(self) -> list[Op] | None:
         """The ops of the rows, if the filters choose among ops at all."""
         if self.filters.domain or not (self.in_question & self._is_wanted()).all():
             return [row.op for row in self.rows]
         return None
+
+    @cached_property
+    def scored_query(self) -> str | None:
+        """The query without what it asks of the backends. A score's links must not hide what it counts."""
+        about_ops = list(filter(is_about_ops, self.query.conditions))
+        if len(about_ops) == len(self.query.conditions):
+            return self.filters.query or None
+        return " ".join(map(as_source, [*about_ops, *self.query.settings])) or None
 
     @property
     def is_of_some_ops(self) -> bool:
@@ -139,6 +154,13 @@ class Matrix:
         return misspelt(self.filters, self.facts)
 
     @property
+    def unmeasured(self) -> list[Backend]:
+        """The columns without measurements, if the query asks what the backends do."""
+        if all(map(is_about_ops, self.query.conditions)) or self.asks_for_claims:
+            return []
+        return [backend for backend in self.backends if backend.pk not in self.facts.with_results]
+
+    @property
     def asks_for_claims(self) -> bool:
         fields = (leaf for condition in self.query.conditions for leaf in leaves(condition))
         in_query = any(isinstance(field, Field) and field.name == "declared" for field in fields)
@@ -148,7 +170,7 @@ class Matrix:
     def _possible(self) -> Mask:
         """Of the ops in question, those that have cases, or could have."""
         support = self.layers.support
-        has_cases = support.outcomes[:, self.layers.columns, 0].any(axis=(1, 2))
+        has_cases = support.outcomes[:, self.layers.shown_backends, 0].any(axis=(1, 2))
         is_retired = np.array([op.retired for op in self.facts.ops], bool)
         return np.asarray(self.in_question & (has_cases | (support.exists & ~is_retired)))
 
@@ -170,16 +192,18 @@ class Matrix:
         layers, filters = self.layers, self.filters
         wanted = self._passes_query.copy()
         if filters.support:
-            scored = layers.support.scored[:, layers.columns, SUPPORTS.index(filters.support)]
+            scored = layers.support.scored[:, layers.shown_backends, SUPPORTS.index(filters.support)]
             wanted &= scored.any(axis=1) & self.facts.counted
         if filters.state:
-            wanted &= (layers.measured_states[:, layers.columns] == STATES.index(filters.state)).any(axis=1)
+            wanted &= (layers.measured_states[:, layers.shown_backends] == STATES.index(filters.state)).any(
+                axis=1
+            )
         if filters.declared:
             state = DECLARED_STATES.index(filters.declared)
-            wanted &= (layers.declared_states[:, layers.columns] == state).any(axis=1)
+            wanted &= (layers.declared_states[:, layers.shown_backends] == state).any(axis=1)
         if filters.differences:
-            measured = layers.measured_states[:, layers.measured_columns]
-            declared = layers.declared_states[:, layers.declared_columns]
+            measured = layers.measured_states[:, layers.measured_backends]
+            declared = layers.declared_states[:, layers.declaring_backends]
             wanted &= (measured != measured[:, :1]).any(axis=1) | (declared != declared[:, :1]).any(axis=1)
         return wanted
 
@@ -190,6 +214,7 @@ class Matrix:
             index,
             layers.support.score(self.counted, index),
             index in layers.support.scored_by_ops and layers.support.has_types,
+            layers.support.untyped_ops(self.counted, index),
             [suite for suite in facts.suites.get(index, ()) if self.filters.suite in ("", suite)],
             layers.count_measured(self.counted, index),
             layers.count_declared(self.counted, index),

@@ -28,7 +28,9 @@ class OpGrids:
         """`op` is an index into the matrix's facts."""
         self._matrix, self._op = matrix, op
         facts, filters = matrix.facts, matrix.filters
-        self._evidence = [facts.cases_in(op, backend, filters.suite) for backend in matrix.layers.columns]
+        self._evidence = [
+            facts.cases_in(op, backend, filters.suite) for backend in matrix.layers.shown_backends
+        ]
 
     def by_type(self) -> list[GridRow]:
         """Under the opset."""
@@ -36,6 +38,8 @@ class OpGrids:
         listed = listed_types(tuple(facts.forms[self._op]), filters.opset)
         claims = (facts.claims.of(backend, facts.ops[self._op], ()) for backend in self._matrix.backends)
         known = listed or {dtype for own in claims for entry in own.entries for dtype in entry.dtypes or ()}
+        if listed is None:  # the opset lacks the op
+            known = set()
         under_opset = replace(filters, dtype="")
         tried = {
             cases.dtype for evidence in self._evidence for cases in evidence if _is_kept(cases, under_opset)
@@ -60,7 +64,7 @@ class OpGrids:
         scored = scored_types_of(facts, op, filters) or ()
         findings = matrix.layers.findings_of(op, filters)
         cells = []
-        for backend, evidence in zip(matrix.layers.columns, self._evidence, strict=True):
+        for backend, evidence in zip(matrix.layers.shown_backends, self._evidence, strict=True):
             by_type: dict[str, list[Cases]] = defaultdict(list, {dtype: [] for dtype in scored})
             outcomes: Counter[str] = Counter()
             for cases in evidence:

@@ -1,5 +1,9 @@
 """What the search box offers: examples, a better spelling, and matches in other domains."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from catalog.models import Op
 from catalog.queries.choices import choices_in
 from catalog.queries.facts.store import Facts
@@ -10,21 +14,26 @@ from catalog.rules.dtypes import canonical_dtype
 from catalog.rules.query import Or, Text, as_value, leaves
 from catalog.rules.spelling import nearest
 from catalog.rules.support import SUPPORTS
+from runners.documents import FAILURES
 
 _MATCHES_ELSEWHERE = 20
 
 
-def examples(facts: Facts) -> list[str]:
-    """Queries that make sense in this domain."""
+def examples(facts: Facts, slugs: Sequence[str] = ()) -> list[str]:
+    """Queries that make sense in this domain, with these backends or else all."""
     if not facts.ops:
         return []
-    measured = [backend.slug for backend in facts.backends if backend.pk in facts.with_results]
     name = as_value("conv" if named_like(facts, "conv").any() else facts.ops[0].name.lower())
     dtypes = choices_in(facts).dtypes
-    found = [f"{name} type:{as_value(dtypes[:2][-1])}" if dtypes else name]
+    if dtypes:
+        name += f" type:{as_value('float16' if 'float16' in dtypes else dtypes[0])}"
+    measured = [backend for backend in facts.backends_among(slugs) if backend.pk in facts.with_results]
     if not measured:
-        return [*found, "declared:none", "is:different"]
-    return [*found, f"{measured[-1]}:buggy,broken", "is:different" if len(measured) > 1 else "not any:runs"]
+        return [name, "declared:full", "declared:partial,none"]
+    failures = facts.remember("failures", lambda: _count_failures(facts))
+    worst = max(measured, key=lambda backend: failures[facts.backend_index[backend.pk]])
+    support = "buggy,broken" if failures[facts.backend_index[worst.pk]] else "works"
+    return [name, f"{worst.slug}:{support}", "is:different" if len(measured) > 1 else "not any:runs"]
 
 
 def query_meant(matrix: Matrix) -> str | None:
@@ -44,6 +53,13 @@ def found_elsewhere(matrix: Matrix) -> list[Op]:
         alternatives = condition.operands if isinstance(condition, Or) else [condition]
         terms += [text.word.text.lower() for text in alternatives if isinstance(text, Text)]
     return ops_named_like(terms, outside=matrix.facts.domain)[:_MATCHES_ELSEWHERE] if terms else []
+
+
+def _count_failures(facts: Facts) -> list[int]:
+    """By the backend's index, its rows in the frame that fail."""
+    fails = np.array([cases.is_evidence and cases.outcome in FAILURES for cases in facts.kinds], bool)
+    backends = facts.frame["backend"].to_numpy()[fails[facts.frame["kind"].to_numpy()]]
+    return list(np.bincount(backends, minlength=len(facts.backends)))
 
 
 def _meant(text: str, facts: Facts) -> str | None:

@@ -32,8 +32,8 @@ class Cases(NamedTuple):
     op_versions: tuple[int, ...] = ()  # all that the op has
 
     @property
-    def counts(self) -> bool:
-        """Whether they are evidence about the op."""
+    def is_evidence(self) -> bool:
+        """False for cases that say nothing about the op itself."""
         return not self.lowered and self.outcome != "skipped"
 
     @property

@@ -99,6 +99,10 @@ class Cell(Counted):
         return tuple(sorted({f"{cases.dtype} as {cases.computed_as}" for cases in emulations}))
 
     @property
+    def has_refusals_set_aside(self) -> bool:
+        return any(pair.has_refusals_set_aside for pair in self.pairs.values())
+
+    @property
     def lacks_op(self) -> bool:
         state = self.state
         return state == "none" or (state == "untested" and self.declared.state in ("none", "unknown"))

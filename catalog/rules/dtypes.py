@@ -59,3 +59,9 @@ def dtype_order(dtype: str) -> tuple[int, bool, str]:
         is_container(dtype),
         dtype,
     )
+
+
+def is_wider(dtype: str, other: str) -> bool:
+    """True if `dtype` has more bits. False where a name does not give them."""
+    bits, other_bits = (re.search(r"(?:float|int)(\d{1,3})", name) for name in (dtype, other))
+    return bool(bits and other_bits and int(bits[1]) > int(other_bits[1]))

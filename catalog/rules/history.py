@@ -33,7 +33,7 @@ class OpState(NamedTuple):
     supports: Mapping[str, Support]  # by type, without the untested ones
 
 
-UNTESTED = OpState("untested", {})
+_NO_EVIDENCE = OpState("untested", {})
 
 
 class Step(NamedTuple):
@@ -68,7 +68,7 @@ class _OpEvidence:
     """One op's outcomes and signs, over all suites."""
 
     def __init__(self, versions: tuple[int, ...]) -> None:
-        self.state = UNTESTED
+        self.state = _NO_EVIDENCE
         self._versions = versions
         self._outcomes: dict[Hashable, int] = {}
         self._signs: dict[str, dict[tuple[Hashable, int | None, int | None], Sequence[Sign]]] = {}

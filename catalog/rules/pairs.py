@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from catalog.rules.cases import Cases
+from catalog.rules.dtypes import is_wider
 from catalog.rules.support import RUNNING, Support, running_versions, sign_of, signs_by_version, support_of
 
 # Of the catches, the most important first.
@@ -29,7 +30,7 @@ class Pair:
 
     def __init__(self, evidence: Sequence[Cases] = (), *, opset_is_chosen: bool = False) -> None:
         self.evidence = evidence
-        self.tried = [cases for cases in evidence if cases.counts]
+        self.tried = [cases for cases in evidence if cases.is_evidence]
         self._opset_is_chosen = opset_is_chosen
         self._signs = signs_by_version(self.tried, opset_is_chosen=opset_is_chosen)
         self.support: Support = support_of(self._signs)
@@ -40,6 +41,11 @@ class Pair:
         if self.support in RUNNING:
             found += [*self._form_limits(), *self._version_limits()]
         return sorted(found, key=lambda catch: catch.rank)
+
+    @property
+    def has_refusals_set_aside(self) -> bool:
+        """True if it works although some cases are refused: those of another version, or of an opset."""
+        return self.support == "works" and any(cases.outcome != "pass" for cases in self.tried)
 
     def _sign(self, cases: Cases) -> str | None:
         return sign_of(cases, opset_is_chosen=self._opset_is_chosen)
@@ -55,28 +61,33 @@ class Pair:
         if self.support not in RUNNING:
             return
         narrowings = {cases.narrowing for cases in self.tried} - {""}
-        stand_ins = sorted({cases.computed_as for cases in self.tried} - {""})
-        for dtype in stand_ins:
-            if narrowings:
+        emulated = [cases for cases in self.tried if cases.computed_as]
+        # A wider type loses nothing, so it explains no failure.
+        lossy = {cases.computed_as for cases in emulated if not is_wider(cases.computed_as, cases.dtype)}
+        for dtype in sorted({cases.computed_as for cases in emulated}):
+            if narrowings and dtype in lossy:
                 yield Catch(NARROWING, f"as {dtype}", f"It is computed as {dtype}, which changes results.")
             else:
                 yield Catch(NOTE, f"as {dtype}", f"It is computed as {dtype}.")
-        if "accuracy" in narrowings and not stand_ins:
+        if "accuracy" in narrowings and not lossy:
             yield Catch(NARROWING, "less precise", "It is only as accurate as a narrower type.")
-        elif narrowings and not stand_ins:
+        elif narrowings and not lossy:
             yield Catch(NARROWING, "large values wrong", "Values that a narrower type cannot hold go wrong.")
 
     def _form_limits(self) -> Iterator[Catch]:
         running = running_versions(self._signs)
         newest = [cases for cases in self.tried if not running or cases.op_version in (running[-1], None)]
         held = [cases.constants for cases in newest if self._sign(cases) in ("pass", "accuracy")]
-        was_fed = any(not cases.constants and self._sign(cases) for cases in newest)
+        names = ", ".join(min(held, key=lambda names: (len(names), names)))
+        fed = {sign_of(cases) for cases in newest if not cases.constants}
         refusals = [cases for cases in newest if sign_of(cases) == "refusal"]
-        if was_fed and (fewest := min(held, key=lambda names: (len(names), names))):
-            names, what = ", ".join(fewest), f"version {running[-1]}" if running else "it"
-            yield Catch(
-                LIMIT, f"{names} must be constant", f"The backend runs {what} only with constant {names}."
-            )
+        what = f"version {running[-1]}" if running else "it"
+        if names and "refusal" in fed:
+            sentence = f"The backend runs {what} only with constant {names}."
+            yield Catch(LIMIT, f"{names} must be constant", sentence)
+        elif names and "failure" in fed and not refusals:
+            sentence = f"Only the cases with constant {names} pass."
+            yield Catch(LIMIT, f"passes only with constant {names}", sentence)
         elif any(cases.outcome == "fallback" for cases in refusals):
             yield Catch(LIMIT, "falls back in part", "Some cases are handed to another device.")
         elif refusals:

@@ -128,6 +128,18 @@ def as_value(text: str) -> str:
     return text if re.fullmatch(r'[^\s(),":]+', text) and text.lower() not in _KEYWORDS else f'"{text}"'
 
 
+def as_source(condition: Condition) -> str:
+    """Text that parses to the condition."""
+    if isinstance(condition, Text):
+        return as_value(condition.word.text)
+    if isinstance(condition, Field):
+        return f"{condition.name}:{as_value(condition.value.text)}"
+    if isinstance(condition, Not):
+        return f"not {as_source(condition.operand)}"
+    joint = ", " if isinstance(condition, Or) else " "
+    return f"({joint.join(map(as_source, condition.operands))})"
+
+
 def _operands(condition: Condition) -> Sequence[Condition]:
     if isinstance(condition, And | Or):
         return condition.operands

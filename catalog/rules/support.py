@@ -10,6 +10,7 @@ from runners.documents import FAILURES
 Support = Literal["works", "limited", "narrowed", "buggy", "broken", "unsupported", "untested"]
 SUPPORTS: tuple[Support, ...] = get_args(Support)
 RUNNING = SUPPORTS[:4]
+FAILING: tuple[Support, ...] = ("buggy", "broken")
 
 SUPPORT_SYMBOLS: Mapping[str, str] = dict(zip(SUPPORTS, "✓◐≈!✕–?", strict=True))
 SUPPORT_MEANINGS: Mapping[Support, str] = {
@@ -31,7 +32,9 @@ _RUNS: frozenset[Sign] = frozenset({"pass", "accuracy"})
 
 def sign_of(cases: Cases, *, opset_is_chosen: bool = False) -> Sign | None:
     """None for cases that do not count."""
-    if not cases.counts or (cases.reason in OPSET_REASONS and _is_refusal(cases) and not opset_is_chosen):
+    if not cases.is_evidence or (
+        cases.reason in OPSET_REASONS and _is_refusal(cases) and not opset_is_chosen
+    ):
         return None
     if cases.outcome == "pass":
         return "pass"

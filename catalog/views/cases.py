@@ -56,7 +56,7 @@ def cell_page(request: HttpRequest, filters: Filters, slug: str, domain: str, na
         "version": None if filters.opset is None else version_in_force(versions, filters.opset),
         "entries": facts.claims.of(backend, op, facts.forms[index]).entries,
         "findings": matrix.findings[:],
-        "repeatability": layers.observations(index, layers.columns[0]),
+        "repeatability": layers.observations(index, layers.shown_backends[0]),
         "witnesses": witnesses_of(backend, filters, op=op),
         "history": cell_history(facts, backend, op, filters)[:_CHANGES_SHOWN],
         "issues": [issue for issue in facts.known_issues if issue.names_cell(slug, domain, op.name)],
@@ -91,7 +91,7 @@ def _case_filters(request: HttpRequest) -> CaseFilters:
 def _case_list(
     request: HttpRequest, matrix: Matrix, backend: Backend, wanted: CaseFilters, op: Op | None
 ) -> dict[str, Any]:
-    ops = [op] if op else matrix.named_ops
+    ops = [op] if op else matrix.chosen_ops
     page = page_of(request, case_ids(matrix.facts, backend, matrix.filters, wanted, ops))
     return {
         "backend": backend,

@@ -97,7 +97,7 @@ def _timed_rows(matrix: Matrix) -> list[_Row]:
 
     timed_ops = {op_id for _, op_id in largest}
     return [
-        (row.op, [cell(row.op, row.index, column) for column in layers.columns])
+        (row.op, [cell(row.op, row.index, column) for column in layers.shown_backends])
         for row in matrix.rows
         if row.op.pk in timed_ops
     ]

@@ -16,7 +16,7 @@ from catalog.formats.checking import fingerprint
 from catalog.queries.activity import change_stamp, last_jobs, pending_jobs
 from catalog.queries.choices import choices_in
 from catalog.queries.facts.store import Facts, facts_of
-from catalog.queries.filters import Filters
+from catalog.queries.filters import LAYERS, Filters
 from catalog.queries.fleet import Fleet
 from catalog.queries.freshness import matrix_stamp
 from catalog.queries.listing import shown_backends
@@ -32,7 +32,7 @@ from runners.documents import DEFAULT_DOMAIN
 
 _CELLS_A_PAGE = 3000  # beyond it a browser takes seconds to lay the table out
 _FULL_CARDS = 4  # more would push the table off the first screen
-_LAYERS = ("measured", "declared", "both")
+_FILTERS_OF_SCORES = ("domain", "category", "side_effect", "q", "dtype", "opset", "suite", "show")
 
 
 @cache_control(no_cache=True, private=True)
@@ -70,7 +70,7 @@ def coverage(request: HttpRequest, filters: Filters) -> HttpResponse:
 
 
 def _headline(column: Column) -> tuple[bool, bool, int]:
-    if column.lane.measured:
+    if column.leads_with_score:
         return True, not column.has_only_untyped_cases, column.score.runs
     return False, False, column.declared_count
 
@@ -80,12 +80,12 @@ def _form(request: HttpRequest, filters: Filters, facts: Facts) -> dict[str, Any
         "asked": filters,
         "active": active_filters(request),
         "choices": choices_in(facts),
-        "examples": examples(facts),
+        "examples": examples(facts, filters.backends),
         "all_backends": facts.backends,
         "supports": SUPPORTS,
         "declared_states": DECLARED_STATES,
         "side_effects": CHOICES["side_effect"],
-        "layers": _LAYERS,
+        "layers": LAYERS,
     }
 
 
@@ -97,10 +97,12 @@ def _table(request: HttpRequest, matrix: Matrix) -> dict[str, Any]:
     slots = type_slots(matrix, matrix.rows)
 
     def narrowed(column: Column, more: Mapping[str, str]) -> str:
-        kept = {name: value for name, value in request.GET.items() if name not in ("page", "backend")}
-        return f"{home}?{urlencode({**kept, 'backend': column.backend.slug, **more})}"
+        return f"{home}?{urlencode({**scored, 'backend': column.backend.slug, **more})}"
 
     home = reverse("coverage")
+    scored = {name: request.GET[name] for name in _FILTERS_OF_SCORES if name in request.GET}
+    if matrix.scored_query:
+        scored["query"] = matrix.scored_query
     return {
         "filters": filters,
         "matrix": matrix,

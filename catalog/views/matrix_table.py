@@ -23,7 +23,7 @@ def type_slots(matrix: Matrix, rows: Iterable[Row]) -> TypeSlots:
     grid, layers = matrix.layers.support, matrix.layers
     scored = set().union(*{row.scored_types for row in rows})
     return TypeSlots(
-        scored, grid.types_tried(matrix.in_question, layers.measured_columns), len(layers.columns)
+        scored, grid.types_tried(matrix.in_question, layers.measured_backends), len(layers.shown_backends)
     )
 
 

@@ -79,6 +79,10 @@ export function applyFiltersAsTheyChange() {
       // These belong to the domain that is being left.
       for (const select of form.querySelectorAll("[name=category], [name=dtype], [name=opset], [name=suite]")) select.value = "";
     }
+    const prefix = { dtype: "type", opset: "opset" }[target.name];
+    const box = form.elements.query;
+    // A query has one type and one opset, and the newer choice wins.
+    if (prefix && box) box.value = box.value.replace(new RegExp(`(^|\\s)${prefix}:\\s*("[^"]*"|[^\\s()]+)`, "gi"), "").trim();
     form.requestSubmit();
   });
   document.addEventListener("submit", (event) => {
@@ -91,5 +95,18 @@ export function applyFiltersAsTheyChange() {
     if (latest || location.search !== shown) show(location.href, { isNew: false });
   });
   // After Back, a browser restores the controls as they were left, over the numbers of their first values.
-  addEventListener("pageshow", () => document.querySelectorAll("form.filters").forEach((form) => form.reset()));
+  addEventListener("pageshow", ({ persisted }) => {
+    const cameBack = persisted || performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+    if (cameBack) document.querySelectorAll("form.filters").forEach((form) => form.reset());
+  });
+}
+
+export function closeFiltersOnLeaving() {
+  const opened = () => document.querySelector("details.more[open]");
+  document.addEventListener("click", ({ target }) => target.closest("details.more") || opened()?.removeAttribute("open"));
+  document.addEventListener("keydown", ({ key }) => {
+    if (key !== "Escape" || !opened()) return;
+    opened().querySelector("summary").focus();
+    opened().removeAttribute("open");
+  });
 }

@@ -1,6 +1,6 @@
 // Every page works without this: it applies filters as they change, and keeps progress current.
 import { drawChart } from "./chart.js";
-import { applyFiltersAsTheyChange, refreshContent } from "./navigation.js";
+import { applyFiltersAsTheyChange, closeFiltersOnLeaving, refreshContent } from "./navigation.js";
 import { enhance, showAges } from "./reading.js";
 
 const BUSY_MS = 700;
@@ -67,6 +67,7 @@ function checkModelsAsTheyCome(form) {
 document.querySelectorAll("form#check").forEach(checkModelsAsTheyCome);
 document.querySelectorAll("form#upload, form#check").forEach(keepFilesAcrossPreviews);
 applyFiltersAsTheyChange();
+closeFiltersOnLeaving();
 enhance(document);
 drawChart();
 followJobs();

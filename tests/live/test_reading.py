@@ -129,6 +129,24 @@ def test_changing_a_select_by_keyboard_keeps_the_focus(page, site, address):
         expect(page.locator("[name=dtype]")).to_be_focused()
 
 
+def test_a_chosen_type_replaces_the_one_in_the_box_and_escape_folds_the_filters(page, site):
+    visit(page, site, "?query=conv type:float16")
+    page.get_by_text("Filters").click()
+    page.get_by_label("Type", exact=True).select_option("float64")
+    page.wait_for_url("**query=conv&**dtype=float64")
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("Type", exact=True)).to_be_hidden()
+
+
+def test_what_is_typed_while_the_page_loads_stays(page, site):
+    page.add_init_script(
+        "addEventListener('load', () => (document.querySelector('[name=query]').value = 'co'))"
+    )
+    visit(page, site, "")
+    expect(page.locator("#chart .ytick").first).to_be_attached()
+    expect(page.get_by_label("Search ops")).to_have_value("co")
+
+
 def test_a_run_that_arrives_leaves_the_focus_where_it_was(page, site):
     upload(site, report(result("a"), domain="live"))
     visit(page, site, "?domain=live")

@@ -63,7 +63,18 @@ WIDE, ROUGH = case("fail", narrowing="wide"), case("fail", narrowing="accuracy")
         ([PASS, case("fallback")], "limited", ["falls back in part"]),
         ([case("pass", constants=("axes",)), REFUSED], "limited", ["axes must be constant"]),
         ([case("pass", constants=("axes",))], "works", []),
+        (
+            [case("pass", constants=("axes",)), WRONG],
+            "buggy",
+            ["wrong results", "passes only with constant axes"],
+        ),
         ([PASS, WIDE], "narrowed", ["large values wrong"]),
+        ([case("pass", dtype="int64", computed_as="int32"), WIDE], "narrowed", ["as int32"]),
+        (
+            [case("pass", dtype="float16", computed_as="float32"), WIDE],
+            "narrowed",
+            ["large values wrong", "as float32"],
+        ),
         ([ROUGH, WIDE, REFUSED], "narrowed", ["some forms refused", "less precise"]),
         ([PASS, WIDE, case("crash", 7)], "buggy", ["crashes", "large values wrong"]),
         ([ROUGH, WRONG], "buggy", ["wrong results", "less precise"]),
@@ -119,14 +130,16 @@ def test_the_states_add_up_to_the_same_total_for_any_backend(cases_by_op):
 @given(evidence, st.booleans())
 def test_nothing_runs_without_a_result_that_is_right_at_some_precision(cases, opset_is_chosen):
     pair = Pair(cases, opset_is_chosen=opset_is_chosen)
-    is_right = any(one.counts and (one.outcome == "pass" or one.narrowing == "accuracy") for one in cases)
+    is_right = any(
+        one.is_evidence and (one.outcome == "pass" or one.narrowing == "accuracy") for one in cases
+    )
     assert (pair.support in RUNNING) == is_right
 
 
 @given(evidence)
 def test_a_pair_is_accused_exactly_when_a_case_fails_and_then_says_why(cases):
     pair = Pair(cases)
-    fails = any(one.counts and one.outcome in FAILURES for one in cases)
+    fails = any(one.is_evidence and one.outcome in FAILURES for one in cases)
     assert (pair.support in ("narrowed", "buggy", "broken")) == fails
     assert pair.catches or pair.support in ("works", "unsupported", "untested")
 

@@ -1,6 +1,7 @@
 """The query language, through the route."""
 
 import html
+import re
 
 import pytest
 from hypothesis import given
@@ -78,6 +79,7 @@ def test_what_each_query_keeps(kept):
 MISTAKES = {
     "conv torch-a:bugy": ("bugy", "conv torch-a:buggy"),
     "torch-b:works": ("torch-b", "torch-a:works"),
+    "is:broken": ("is", "any:broken"),
     "typ:float16": ("typ", "type:float16"),
     "type:flaot32": ("flaot32", "type:float32"),
     "category:sumz,x": ("sumz", None),
@@ -122,6 +124,26 @@ def test_names_narrow_the_score_and_supports_do_not(kept, api):
         for query in ("", "add", "any:buggy")
     ]
     assert totals == [5, 2, 5]
+
+
+@pytest.mark.parametrize(
+    ("query", "ops"),
+    [
+        ("is:different", ["Add", "Conv", "Not", "Or"]),
+        ('(add, "not", category:"plain sums") not conv type:float32 any:broken', ["Add", "Not"]),
+    ],
+)
+def test_a_scores_links_lead_to_all_that_it_counts(kept, client, query, ops):
+    page = client.get("/", {"domain": "com.acme", "query": query})
+    link = html.unescape(re.search(r'class="headline"><a href="(.*?)"', page.text)[1])
+    opened = client.get(link).context["matrix"]
+    assert [row.op.name for row in opened.rows] == ops
+    assert opened.columns[0].score == page.context["matrix"].columns[0].score
+
+
+def test_an_empty_answer_names_the_columns_that_have_only_claims(kept, api, client):
+    api.declare(declaration("Add", domain="com.acme"), "paper")
+    assert "Nothing is measured on paper" in client.get("/?domain=com.acme&query=all:works").text
 
 
 @given(st.lists(st.sampled_from([*'(),:"* ', "not ", "or ", "and ", "a", "type:", "any:"]), max_size=12))

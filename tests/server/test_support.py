@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -218,3 +219,51 @@ def test_an_ops_badge_gives_its_types_or_its_support_in_one(api, client):
     api.upload(report(result("a", dtype="int64"), result("b", "fail", dtype="int64", features=["wide"])))
     assert "1 / 12 types run (1 narrowed), 11 untested" in client.get("/badges/acme.svg?op=Add").text
     assert "acme Add int64: narrowed" in client.get("/badges/acme.svg?op=Add&dtype=int64").text
+
+
+def test_an_ops_badge_is_not_flawless_while_a_case_outside_its_score_fails(api, client):
+    floats = [result(dtype, op="Celu", dtype=dtype) for dtype in SCORED_ONNX_DTYPES[:4]]
+    api.upload(report(*floats, result("untyped", "fail", "Celu")))
+    assert "4 / 4 types run, fails in other cases" in client.get("/badges/acme.svg?op=Celu").text
+
+
+def test_a_card_counts_the_ops_that_run_only_without_a_type(api, client):
+    untyped = result("a"), result("b", op="Sub"), result("c", op="Mul"), result("d", "fail", "Div")
+    api.upload(report(*untyped, result("typed", dtype="int8")))
+    assert "and 2 ops that run in cases without a type" in client.get("/").text
+
+
+def test_one_mark_for_many_types_says_how_few_run(api, client):
+    many = [result(str(number), op="Dot", dtype=f"quant{number}") for number in range(60)]
+    api.upload(report(*many, slug="thorough", domain="com.acme"))
+    api.upload(report(many[0], domain="com.acme"))
+    page = client.get("/?domain=com.acme").text
+    assert page.count("works gaps") == 1 and "runs in 1 of 60 types" in page
+
+
+def test_among_many_backends_a_cell_still_points_to_a_failure_in_a_rare_type(api, client):
+    for number in range(12):
+        rare = result("rare", "pass" if number else "fail", "Cast", dtype="float8_e5m2")
+        common = [result(dtype, op="Cast", dtype=dtype) for dtype in ("float32", "int8")]
+        api.upload(report(*common, rare, slug=f"b{number}"))
+    titles = re.findall(r'class="asterisk" title="(.*?)"', client.get("/?q=Cast").text)
+    assert titles == ["float8_e5m2: Some cases give wrong results."]
+
+
+def test_a_cell_tells_new_evidence_from_a_change_of_the_backend(api, client):
+    def answer():
+        return client.get("/cells/acme/ai.onnx/Add/?dtype=int8").text
+
+    refused = result("old", "unsupported", dtype="int8", version=13)
+    api.upload(report(result("a", dtype="int8", version=14), refused, suite="quick", day=1))
+    assert "do not count against a type" in answer() and ": all cases pass" not in answer()
+    api.upload(report(result("b", "fail", dtype="int8"), suite="deep", day=2))
+    assert "when deep first tried it" in answer()
+    api.upload(report(result("b", dtype="int8"), suite="deep", day=3))
+    assert "first tried it" not in answer()
+
+
+def test_a_filter_that_cannot_be_applied_is_never_dropped_in_silence(api, client):
+    api.upload(report(result("a", dtype="float32")))
+    assert "Did you mean float32?" in api.get("findings/", dtype="flaot32").json()["detail"]
+    assert "History takes no opset" in client.get("/history/?opset=13").text

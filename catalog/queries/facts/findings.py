@@ -11,7 +11,7 @@ from catalog.queries.facts.declared import claim_patterns
 from catalog.queries.facts.frame import NO_VERSION
 from catalog.queries.facts.grouping import changes, find_patterns
 from catalog.queries.facts.store import Facts
-from catalog.queries.facts.subjects import NO_OP, Subjects
+from catalog.queries.facts.subjects import NO_OP, Subjects, per_finding
 from catalog.queries.filters import Filters
 from catalog.rules.dtypes import canonical_dtype
 from catalog.rules.findings import CLAIM_KINDS, KINDS, RULES, Disagreement, Subject
@@ -40,10 +40,10 @@ class FindingTable:
             selected = (
                 version_in_force((form.since for form in forms), opset) for forms in self._facts.forms
             )
-            # The last is for NO_OP.
-            in_force = np.array([NO_VERSION if number is None else number for number in (*selected, None)])
+            by_op = [NO_VERSION if number is None else number for number in selected]
+            in_force = per_finding(by_op, rows["op"], without_op=NO_VERSION)
             version = rows["version"].to_numpy()
-            rows = rows[(version == NO_VERSION) | (version == in_force[rows["op"].to_numpy()])]
+            rows = rows[(version == NO_VERSION) | (version == in_force)]
         return rows
 
     def sentences(self, rows: pd.DataFrame) -> list[str]:
@@ -62,12 +62,12 @@ class FindingTable:
         facts = self._facts
         declares = np.array([backend.declaration_id is not None for backend in facts.backends], bool)
         frame = facts.frame[declares[facts.frame["backend"].to_numpy()]]
-        op, backend, kind = (frame[column].to_numpy() for column in ("op", "backend", "kind"))
+        op, backend, case_kind = (frame[column].to_numpy() for column in ("op", "backend", "kind"))
         claims = claim_patterns(facts).of_cell[op, backend]
-        patterns = find_patterns(_independent_parts(frame), claims * len(facts.kinds) + kind)
+        patterns = find_patterns(_independent_parts(frame), claims * len(facts.kinds) + case_kind)
         found = []
         for pattern, rows in enumerate(patterns.examples):
-            evidence = [facts.kinds[index] for index in kind[rows].tolist()]
+            evidence = [facts.kinds[index] for index in case_kind[rows].tolist()]
             subject = self._subjects.of_claims(op[rows.start], backend[rows.start], evidence)
             found += [(pattern, *place) for place, _ in _disagreements(subject, CLAIM_KINDS)]
         by_pattern = _table(found, {"pattern": np.int64})

@@ -1,4 +1,4 @@
-"""Finds the groups of rows that are alike, so that a rule runs once for all of them."""
+"""Groups the rows that are alike, so that a rule runs once for all of them, and counts rows."""
 
 from typing import Any, NamedTuple
 
@@ -33,3 +33,14 @@ def changes(*columns: NDArray[Any]) -> NDArray[np.bool_]:
     found = np.ones(len(columns[0]), bool)
     found[1:] = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
     return found
+
+
+def count_places(
+    shape: tuple[int, ...], places: pd.DataFrame, weights: NDArray[np.generic] | None = None
+) -> Numbers:
+    """Counts the rows at each place of an array. The columns of `places` are its axes."""
+    flat = np.zeros(len(places), np.int64)
+    for length, column in zip(shape, places, strict=True):
+        flat *= length
+        flat += places[column].to_numpy()
+    return np.bincount(flat, weights, int(np.prod(shape))).astype(np.int32).reshape(shape)  # type: ignore

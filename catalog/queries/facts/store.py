@@ -132,7 +132,7 @@ class Facts:
 
     @cached_property
     def _tried(self) -> Any:
-        return np.array([cases.counts for cases in self.kinds], bool)[self.frame["kind"].to_numpy()]
+        return np.array([cases.is_evidence for cases in self.kinds], bool)[self.frame["kind"].to_numpy()]
 
     def _distinct(self, index: str, category: str, rows: Any) -> list[tuple[int, str]]:
         """The values that a column of indices and one of categories have together, sorted."""

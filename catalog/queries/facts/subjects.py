@@ -4,6 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from catalog.models import CaseResult, FastMathObservation
 from catalog.queries.facts.store import Facts
 from catalog.rules.cases import Cases
@@ -13,6 +16,12 @@ from catalog.rules.findings import Subject
 from runners.documents import LAWS_SUITE
 
 NO_OP = -1  # the index for what belongs to a backend as a whole
+
+
+def per_finding(by_op: ArrayLike, ops: ArrayLike, *, without_op: object) -> NDArray[Any]:
+    """Looks up each finding's op in `by_op`."""
+    values = np.append(by_op, np.array([without_op]))  # NO_OP is the last index
+    return np.asarray(values[np.asarray(ops)])
 
 
 class Subjects:
@@ -83,7 +92,7 @@ class Subjects:
     def _claims(self, op_index: int, backend_index: int, evidence: Sequence[Cases]) -> dict[str, Any]:
         facts = self._facts
         op, backend = facts.ops[op_index], facts.backends[backend_index]
-        tried = [cases for cases in evidence if cases.counts]
+        tried = [cases for cases in evidence if cases.is_evidence]
         declaration = facts.claims.declaration(backend)
         return {
             "claims": facts.claims.of(backend, op, facts.forms[op_index]),

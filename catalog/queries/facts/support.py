@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from catalog.models import Domain
 from catalog.queries.facts.frame import Numbers
-from catalog.queries.facts.grouping import changes, find_patterns
+from catalog.queries.facts.grouping import Patterns, changes, count_places, find_patterns
+from catalog.queries.facts.outcomes import count_by_outcome, older_evidence
 from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
 from catalog.rules.pairs import Pair
-from catalog.rules.score import Score, exists, listed_types, scored_types
-from catalog.rules.support import SUPPORTS, combined
-from runners.documents import OUTCOMES
+from catalog.rules.score import NO_TYPE, Score, exists, listed_types, scored_types
+from catalog.rules.support import RUNNING, SUPPORTS, combined
 
 Mask = NDArray[np.bool_]
 
@@ -32,17 +32,40 @@ _COMBINED = np.array(
 
 
 class SupportGrid:
+    """Its arrays go by op and backend, and give a support as an index into SUPPORTS.
+
+    `whole_ops` is the support for all of an op's types together. For each support, `seen` says whether some
+    type has it, and `scored` how many of the cell's pairs count as it in the score.
+    """
+
     def __init__(self, facts: Facts, filters: Filters) -> None:
-        self._facts, self._filters = facts, filters
+        self._facts = facts
         # With a type chosen, cases without one are left out, and every backend is scored by pairs.
         self.scored_by_ops = frozenset() if filters.dtype else facts.scored_by_ops
         self.exists = np.array([exists(forms, filters.dtype, filters.opset) for forms in facts.forms], bool)
         self.scored_types = [scored_types_of(facts, op, filters) for op in range(len(facts.ops))]
         self._dtypes: list[str] = list(facts.frame["dtype"].cat.categories)
+        self._domain_pairs = pd.DataFrame(
+            [(op, name) for op, types in enumerate(self.scored_types) for name in types or ()],
+            columns=["op", "dtype"],
+        ).astype({"op": np.int64})
+
         rows = facts.rows_under(filters)
-        self._judge(rows)
-        self._count_outcomes(rows)
-        self._count_supports()
+        self.outcomes = count_by_outcome(facts, rows)
+        self.older_evidence = older_evidence(facts, rows)
+        patterns, pairs = _judge(facts, rows, filters)
+        self._judged = self._table_of(rows, patterns, pairs)
+        # A kind of case has one type, and so has a pattern.
+        typed_pairs = [(pair.evidence[0].dtype, pair) for pair in pairs]
+        self._typed_pairs = [typed_pairs[index] for index in patterns.of_group.tolist()]
+        all_cells = np.arange(len(facts.ops) * len(facts.backends) + 1)
+        self._cell_starts = rows["cell"].to_numpy()[patterns.starts].searchsorted(all_cells).tolist()
+
+        places = self._judged[["op", "backend", "support"]]
+        self.seen: Mask = count_places((*facts.shape, len(SUPPORTS)), places) > 0
+        self.whole_ops = _COMBINED[self.seen @ _BITS]
+        self.scored = self._count_scored(places)
+        self.seen[..., UNTESTED] |= self.scored[..., UNTESTED] > 0
 
     def pairs_in(self, op: int, backend: int) -> dict[str, Pair]:
         """By type: the scored ones, and then any other with cases."""
@@ -62,13 +85,18 @@ class SupportGrid:
         totals = self._domain_pairs[ops[self._domain_pairs["op"].to_numpy()]]["dtype"].value_counts()
         judged = self._judged[self._judged["is_scored"].to_numpy() & ops[self._judged["op"].to_numpy()]]
         shape = len(self._dtypes), len(self._facts.backends), len(SUPPORTS)
-        counts = dict(zip(self._dtypes, _tally(shape, judged[["dtype", "backend", "support"]]), strict=True))
+        tables = count_places(shape, judged[["dtype", "backend", "support"]])
+        counts = dict(zip(self._dtypes, tables, strict=True))
         scores = {}
         for dtype, total in totals.items():
             table = counts.get(str(dtype), np.zeros(shape[1:], np.int64))
             table[:, UNTESTED] = total - table[:, :UNTESTED].sum(axis=1)
             scores[str(dtype)] = [Score(dict(zip(SUPPORTS, row, strict=True))) for row in table.tolist()]
         return scores
+
+    def untyped_ops(self, ops: Mask, backend: int) -> int:
+        """How many ops run only in cases without a type, which a score of pairs leaves out."""
+        return int(self._runs_only_untyped[ops, backend].sum())
 
     def types_tried(self, ops: Mask, backends: Sequence[int]) -> list[str]:
         """By those of the backends that are scored by pairs."""
@@ -92,79 +120,50 @@ class SupportGrid:
     def has_types(self) -> bool:
         return any(dtype for types in self.scored_types for dtype in types or ())
 
-    def _judge(self, rows: pd.DataFrame) -> None:
-        """Applies the rule of support to each pair that has cases."""
-        facts, opset_is_chosen = self._facts, self._filters.opset is not None
-        cell, dtype, kind = (
-            rows["cell"].to_numpy(),
-            rows["dtype"].cat.codes.to_numpy(),
-            rows["kind"].to_numpy(),
-        )
-        patterns = find_patterns(changes(cell, dtype), kind)
-        pairs = [
-            Pair([facts.kinds[index] for index in kind[example].tolist()], opset_is_chosen=opset_is_chosen)
-            for example in patterns.examples
-        ]
-        # A kind has one type, and so has a pattern.
-        typed_pairs = [(pair.evidence[0].dtype, pair) for pair in pairs]
-        self._typed_pairs = [typed_pairs[index] for index in patterns.of_group.tolist()]
-        all_cells = np.arange(len(facts.ops) * len(facts.backends) + 1)
-        self._cell_starts = cell[patterns.starts].searchsorted(all_cells).tolist()
+    @cached_property
+    def _runs_only_untyped(self) -> Mask:
+        found = np.zeros(self._facts.shape, bool)
+        if NO_TYPE in self._dtypes:
+            untyped = self._judged[self._judged["dtype"] == self._dtypes.index(NO_TYPE)]
+            running = untyped[untyped["support"] < len(RUNNING)]
+            found[running["op"].to_numpy(), running["backend"].to_numpy()] = True
+        return np.asarray(found & ~self.scored[..., : len(RUNNING)].any(axis=2))
 
-        self._domain_pairs = pd.DataFrame(
-            [(op, name) for op, types in enumerate(self.scored_types) for name in types or ()],
-            columns=["op", "dtype"],
-        ).astype({"op": np.int64})
+    def _table_of(self, rows: pd.DataFrame, patterns: Patterns, pairs: Sequence[Pair]) -> pd.DataFrame:
+        """A row for each pair that has cases."""
         codes = pd.Index(self._dtypes).get_indexer(pd.Index(self._domain_pairs["dtype"]))
         scored_numbers = (self._domain_pairs["op"].to_numpy() * len(self._dtypes) + codes)[codes >= 0]
-        op = rows["op"].to_numpy(np.int64)[patterns.starts]
+        op = rows["op"].to_numpy()[patterns.starts].astype(np.int64)
+        dtype = rows["dtype"].cat.codes.to_numpy()[patterns.starts]
         supports = np.array([SUPPORTS.index(pair.support) for pair in pairs], np.int8)
-        self._judged = pd.DataFrame(
-            {
-                "op": op,
-                "backend": rows["backend"].to_numpy()[patterns.starts],
-                "dtype": dtype[patterns.starts],
-                "support": supports[patterns.of_group],
-                "is_scored": np.isin(op * len(self._dtypes) + dtype[patterns.starts], scored_numbers),
-            },
-            copy=False,
-        )
+        columns = {
+            "op": op,
+            "backend": rows["backend"].to_numpy()[patterns.starts],
+            "dtype": dtype,
+            "support": supports[patterns.of_group],
+            "is_scored": np.isin(op * len(self._dtypes) + dtype, scored_numbers),
+        }
+        return pd.DataFrame(columns, copy=False)
 
-    def _count_outcomes(self, rows: pd.DataFrame) -> None:
-        places = rows[["op", "backend", "lowered"]].assign(outcome=rows["outcome"].cat.codes)
-        # By op, backend, whether lowered, and outcome: the number of cases.
-        self.outcomes = _tally((*self._facts.shape, 2, len(OUTCOMES)), places, rows["count"].to_numpy())
-
-        current = np.array([backend.version for backend in self._facts.backends], object)
-        versions = np.array(rows["measured_on"].cat.categories, object)[:, None]
-        is_other = (versions != current) & (versions != "") & (current != "")
-        older = rows[is_other[rows["measured_on"].cat.codes.to_numpy(), rows["backend"].to_numpy()]]
-        older = older[~older["lowered"] & (older["outcome"] != "skipped")]
-        self.older_evidence: dict[tuple[int, int], list[str]] = {}
-        distinct = older[["op", "backend", "measured_on"]].drop_duplicates().sort_values("measured_on")
-        for op, backend, version in distinct.itertuples(index=False, name=None):
-            self.older_evidence.setdefault((op, backend), []).append(version)
-
-    def _count_supports(self) -> None:
-        shape = (*self._facts.shape, len(SUPPORTS))
-        places = self._judged[["op", "backend", "support"]]
-        # By op, backend and support: whether some type has it.
-        self.seen: Mask = _tally(shape, places) > 0
-        # By op and backend: the support for all the types together.
-        self.whole_ops = _COMBINED[self.seen @ _BITS]
-
-        by_pairs = _tally(shape, places, self._judged["is_scored"].to_numpy())
+    def _count_scored(self, places: pd.DataFrame) -> Numbers:
+        by_pairs = count_places(self.seen.shape, places, self._judged["is_scored"].to_numpy())
         sizes = np.array([len(types or ()) for types in self.scored_types], np.int64)
         by_pairs[..., UNTESTED] = sizes[:, None] - by_pairs[..., :UNTESTED].sum(axis=2)
         counts_once = np.zeros(self._facts.shape, bool)
         counts_once[sizes == 0] = True
         counts_once[:, list(self.scored_by_ops)] = True
-        # By op, backend and support: what the cell adds to the backend's score.
-        self.scored = np.where(
-            counts_once[..., None], np.eye(len(SUPPORTS), dtype=bool)[self.whole_ops], by_pairs
-        )
-        self.scored[np.array([types is None for types in self.scored_types], bool)] = 0
-        self.seen[..., UNTESTED] |= self.scored[..., UNTESTED] > 0
+        by_ops = np.eye(len(SUPPORTS), dtype=bool)[self.whole_ops]
+        scored = np.where(counts_once[..., None], by_ops, by_pairs)
+        scored[np.array([types is None for types in self.scored_types], bool)] = 0
+        return scored
+
+
+def _judge(facts: Facts, rows: pd.DataFrame, filters: Filters) -> tuple[Patterns, list[Pair]]:
+    """Applies the rule of support once to each distinct set of cases that some pair has."""
+    kind = rows["kind"].to_numpy()
+    patterns = find_patterns(changes(rows["cell"].to_numpy(), rows["dtype"].cat.codes.to_numpy()), kind)
+    evidence = ([facts.kinds[index] for index in kind[example].tolist()] for example in patterns.examples)
+    return patterns, [Pair(cases, opset_is_chosen=filters.opset is not None) for cases in evidence]
 
 
 def support_grid(facts: Facts, filters: Filters) -> SupportGrid:
@@ -179,16 +178,6 @@ def scored_types_of(facts: Facts, op: int, filters: Filters) -> tuple[str, ...] 
     listed = listed_types(tuple(facts.forms[op]), filters.opset) or frozenset()
     named = [] if listed else facts.named_types.get(op, [])
     if filters.dtype:
-        return (filters.dtype,) if filters.dtype in named or not any(named) else None
+        has_only_other_types = set(named) - {NO_TYPE} and filters.dtype not in named
+        return None if has_only_other_types else (filters.dtype,)
     return scored_types(listed, named, is_onnx=facts.ops[op].domain.source == Domain.Source.ONNX)
-
-
-def _tally(
-    shape: tuple[int, ...], places: pd.DataFrame, weights: NDArray[np.generic] | None = None
-) -> Numbers:
-    """Counts the rows at each place of an array. The columns of `places` are its axes."""
-    flat = np.zeros(len(places), np.int64)
-    for length, column in zip(shape, places, strict=True):
-        flat *= length
-        flat += places[column].to_numpy()
-    return np.bincount(flat, weights, int(np.prod(shape))).astype(np.int32).reshape(shape)  # type: ignore
