@@ -14,7 +14,7 @@ def test_a_cell_and_the_trend_keep_only_changes_whatever_the_order_of_arrival(ap
         fields = {"day": day, "version": f"2.{day}.0", "revision": f"9f2c1a{day}" + "0" * 33}
         api.upload(report(result("a", outcome), result("b", op="Sub"), **fields))
     page = client.get("/cells/acme/ai.onnx/Add/")
-    assert [(run.label, state) for run, state in page.context["history"]] == [
+    assert [(change.run.label, change.support) for change in page.context["history"]] == [
         ("2.3.0, revision 9f2c1a3", "broken"),
         ("2.1.0, revision 9f2c1a1", "works"),
     ]
