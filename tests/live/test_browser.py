@@ -216,6 +216,7 @@ def test_a_dropped_model_gets_its_verdicts(page, measured_server):
     expect(page.locator(".case").first).to_contain_text("not under 19")
 
 
+@pytest.mark.thorough
 def test_the_api_is_browsable(page, server):
     page.goto(f"{server.url}/api/v1/docs/")
     expect(page.get_by_text("/api/v1/matrix/")).to_be_visible()
@@ -243,6 +244,7 @@ def log_in(page, server, then):
     page.keyboard.press("Enter")
 
 
+@pytest.mark.thorough
 def test_a_file_is_previewed_imported_and_its_failure_marked_as_known(page, server):
     log_in(page, server, "/upload/")
     content = b'<testsuite><testcase name="test_tanh_f16"><failure/></testcase></testsuite>'
@@ -261,6 +263,7 @@ def test_a_file_is_previewed_imported_and_its_failure_marked_as_known(page, serv
     expect(page.locator("#chart .legendtext", has_text="by-hand")).to_be_visible()
 
 
+@pytest.mark.thorough
 def test_markup_in_a_name_stays_text_in_the_charts(page, server):
     name = '<a href="/x">Op</a>'
     results = result("a", op=name, dtype=name), result("b", op=name, dtype="int8")
@@ -274,6 +277,7 @@ def test_markup_in_a_name_stays_text_in_the_charts(page, server):
         expect(page.locator("#chart a")).to_have_count(0)
 
 
+@pytest.mark.thorough
 def test_an_editor_picks_a_capability_and_the_matrix_follows(page, server):
     server.http.put("backends/has/declaration/", json=declaration("Relu", capabilities=["tensor-cores"]))
     server.http.put("backends/lacks/declaration/", json=declaration("Relu"))

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support import declaration, opmatrix, require_backend, sample
 
 
@@ -15,6 +17,7 @@ def edit(file, **contract):
     file.write_text(json.dumps(document))
 
 
+@pytest.mark.thorough
 def test_a_domain_lives_in_a_file_and_a_push_never_undoes_an_edit(server, tmp_path):
     file, route = tmp_path / "com.acme.json", "contracts/com.acme/a/b/"
     file.write_text(json.dumps({"format": 1, "ops": [{"name": "a/b"}]}))
@@ -40,6 +43,7 @@ def test_a_push_lists_its_changes_on_an_ascii_terminal(server, tmp_path):
     assert (pushed.returncode, pushed.stdout.splitlines()[0]) == (0, r"add op \xe9")
 
 
+@pytest.mark.thorough
 def test_declare_writes_and_uploads_the_kernel_registry(server, tmp_path):
     require_backend("onnxruntime-cpu")
     out = tmp_path / "ort.json"

@@ -38,6 +38,7 @@ def test_a_pull_request_that_breaks_an_op_exits_1_and_names_it(server, tmp_path)
     assert server.cell("Relu", "acme")["measured"] == "full"
 
 
+@pytest.mark.thorough
 def test_the_gate_waits_for_a_shard_and_fails_without_it(server, tmp_path):
     add, relu = files(tmp_path)
     upload(server, "split", [add, relu], 3, where=MAIN)

@@ -70,6 +70,7 @@ def test_it_serves_on_loopback_alone_with_debug_off(server):
     assert (server.descendants(), server.jobs()) == ([], [])
 
 
+@pytest.mark.thorough
 def test_a_second_server_on_the_same_home_or_port_is_refused(server, tmp_path):
     same_home = opmatrix("up", "--port=0", **server.variables)
     assert (same_home.returncode, "already up" in same_home.stderr) == (2, True)
@@ -133,6 +134,7 @@ def test_a_token_is_printed_alone_and_can_be_revoked(server):
     assert server.http.get("runs/", headers=header).status_code == 401
 
 
+@pytest.mark.thorough
 def test_manage_passes_everything_to_django(server):
     assert (
         "[X] 0001_initial"
@@ -140,6 +142,7 @@ def test_manage_passes_everything_to_django(server):
     )
 
 
+@pytest.mark.thorough
 def test_an_absent_broker_costs_no_job(tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))  # ours, and not listening
@@ -150,6 +153,7 @@ def test_an_absent_broker_costs_no_job(tmp_path):
             assert (answer.status_code, answer.json()["state"]) == (201, "queued")
 
 
+@pytest.mark.thorough
 def test_check_exits_1_unless_a_named_backend_runs_it(server, tmp_path):
     server.http.put("backends/claims/declaration/", json=declaration("Relu")).raise_for_status()
     file, anonymous = saved(tmp_path, one_op()), server.client_variables | {"OPMATRIX_TOKEN": ""}
@@ -160,6 +164,7 @@ def test_check_exits_1_unless_a_named_backend_runs_it(server, tmp_path):
     assert "Relu-14 float32, 1 node(s): Declared, and not measured." in finished[1].stdout
 
 
+@pytest.mark.thorough
 def test_a_worker_that_could_never_hear_of_a_job_says_so(server, tmp_path):
     variables = server.client_variables | {
         "OPMATRIX_TOKEN": server.token("worker"),

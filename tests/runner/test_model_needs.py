@@ -134,6 +134,7 @@ def test_outputs_agree_within_their_types_rounding_and_not_on_nan():
     ]
 
 
+@pytest.mark.thorough
 def test_run_settles_it_without_a_server(tmp_path):
     require_backend("onnxruntime-cpu")
     both = ("--run", "--json", "--backend=onnxruntime-cpu", "--backend=reference")

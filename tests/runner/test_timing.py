@@ -18,6 +18,7 @@ def test_it_has_sixty_ops_at_three_sizes_and_a_fourth_on_a_gpu():
     assert (len(here), len(on_gpu)) == (len(ops) * 2 * 3, len(ops) * 2 * 4)
 
 
+@pytest.mark.thorough
 def test_a_wrong_case_has_no_timing(tmp_path):
     chosen = ["--case=Abs.float32.2^12", "--case=Neg.float32.2^12"]
     report = measured(
