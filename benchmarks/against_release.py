@@ -4,9 +4,8 @@ import itertools
 import secrets
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -50,16 +49,12 @@ def _usual_size(checkouts: Sequence[Path], database_url: str, tell: Tell) -> Non
             for backend in range(USUAL_BACKENDS):
                 http.post("runs/", content=report(backend, "usual", USUAL_OPS, RESULTS)).raise_for_status()
             servers.append(http)
-
-        def cold(http: httpx.Client) -> float:
-            forget(http)
-            return seconds(http, "/?domain=usual")
-
-        then, now = map(min, zip(*(map(cold, servers) for _ in range(9)), strict=True))
+        rounds = [[_page_after_upload(http, "usual") for http in servers] for _ in range(9)]
+        then, now = map(min, zip(*rounds, strict=True))
         print(f"At {USUAL_BACKENDS} x {USUAL_OPS} the page takes {now:.2f} s, and took {then:.2f} s")
         tell("  times as long", now / then, 1 / 5)
-        for what, times in _next_requests(servers[-1], "usual", partial(cold, servers[-1])).items():
-            print(f"  {what}: {times:.2f} of the first page")
+        _, later = _next_requests(servers[-1], "usual")
+        _tell_shares(later, now, tell)
 
 
 def _large_size(checkouts: Sequence[Path], database_url: str, tell: Tell) -> None:
@@ -80,7 +75,7 @@ def _large_size(checkouts: Sequence[Path], database_url: str, tell: Tell) -> Non
                 measured.append((first, memory, seconds(http, "/findings/?domain=large")))
                 if checkout == ROOT:
                     findings = http.get("findings/?domain=large").json()["count"]
-                    later = _next_requests(http, "large", partial(_cold_large, http))
+                    after_upload, later = _next_requests(http, "large")
     (then, old_memory, old_findings), (now, memory, new_findings) = measured
     print(
         f"At {LARGE_BACKENDS} x {LARGE_OPS:,}, with {findings:,} findings, the page takes {now:.2f} s",
@@ -90,17 +85,22 @@ def _large_size(checkouts: Sequence[Path], database_url: str, tell: Tell) -> Non
     print(f"  Findings then takes {new_findings:.2f} s, and took {old_findings:.1f} s")
     tell("  times as long", now / then, 1 / 10)
     tell("  times the memory", memory / old_memory, 1 / 2)
-    for what, times in later.items():
-        tell(f"  {what}, of the first page", times, 1 / 5)
+    _tell_shares(later, now, tell)
+    print(f"  After an upload, that process takes {after_upload:.2f} s for the page")
 
 
-def _cold_large(http: httpx.Client) -> float:
+def _tell_shares(later: Mapping[str, float], first_page: float, tell: Tell) -> None:
+    for what, time in later.items():
+        tell(f"  {what} takes {time:.2f} s; of the first page", time / first_page, 1 / 5)
+
+
+def _page_after_upload(http: httpx.Client, domain: str) -> float:
     forget(http)
-    return seconds(http, "/?domain=large")
+    return seconds(http, f"/?domain={domain}")
 
 
-def _next_requests(http: httpx.Client, domain: str, first_page: Callable[[], float]) -> dict[str, float]:
-    """The time of each, asked once after a first page, as a share of that page's. The least of five."""
+def _next_requests(http: httpx.Client, domain: str) -> tuple[float, dict[str, float]]:
+    """Seconds for the page after an upload, and for each request that is new after it. The least of five."""
     addresses = {
         "page 2": f"/?domain={domain}&page=2",
         "a type": f"/?domain={domain}&dtype=float16",
@@ -108,9 +108,12 @@ def _next_requests(http: httpx.Client, domain: str, first_page: Callable[[], flo
         "a query": f"/?domain={domain}&query=op1 any:buggy",
         "a badge": f"/badges/{domain}-1.svg",
     }
-    rounds = [[first_page(), *(seconds(http, address) for address in addresses.values())] for _ in range(5)]
+    rounds = [
+        [_page_after_upload(http, domain), *(seconds(http, address) for address in addresses.values())]
+        for _ in range(5)
+    ]
     first, *others = map(min, zip(*rounds, strict=True))
-    return {what: time / first for what, time in zip(addresses, others, strict=True)}
+    return first, dict(zip(addresses, others, strict=True))
 
 
 @contextmanager
