@@ -137,7 +137,10 @@ def _column_name(column: Column) -> str:
     name = column.backend.slug[:_LONGEST_LABEL]
     if not column.lane.measured:
         return f"{name} (declared)"
-    return f"{name} (by ops)" if column.has_only_untyped_cases else name
+    if column.has_only_untyped_cases:
+        return f"{name} (by ops)"
+    # Its pale squares would otherwise read as refusals.
+    return f"{name} (mostly untested)" if column.score.mostly_untested else name
 
 
 def _layout(rows: Sequence[_ChartRow], columns: Sequence[Column]) -> dict[str, Any]:

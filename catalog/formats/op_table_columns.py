@@ -11,6 +11,7 @@ from catalog.formats.op_table_cells import DENIAL, DOUBT, are_marks, is_blank
 from catalog.formats.tables import Row
 from catalog.formats.type_words import TYPE_WORD
 from catalog.rules.dtypes import canonical_dtype
+from catalog.rules.support import SUPPORTS
 
 _OPS = r"(?:ops?|operators?|operations?)"
 _OP = re.compile(rf"(?:not (?:yet )?)?(?:\w+[ _])?{_OPS}(?:[ _](?:name|type))?|name", re.IGNORECASE)
@@ -36,6 +37,7 @@ _BESIDE_THE_POINT = re.compile("deprecat|output", re.IGNORECASE)
 _SECTION_OF_DENIALS = re.compile(rf"(?:{_OPS} )?{DENIAL.pattern}(?: (?:onnx )?{_OPS})?:?", re.IGNORECASE)
 _OF_OTHER_OPS = re.compile(r"not (?:listed|in th|shown|mentioned)|unlisted|\bother\b|\belse\b", re.IGNORECASE)
 _ASIDE = re.compile(r"(?:do not|don.t) (?:edit|modify|change)|not? \w+ by hand", re.IGNORECASE)
+_EXPORTED_TYPES = re.compile(rf"(?:{'|'.join(SUPPORTS)}): ")  # as in the matrix's own tables
 _DOMAIN = re.compile(r"(?<![\w./])(?:ai|com|org)(?:\.[a-z]\w*)+")
 
 
@@ -109,6 +111,8 @@ def _role(header: Row, index: int, cells: list[str]) -> str:
     role = next((role for role, words in _ROLES.items() if words.search(heading)), None)
     if role in ("note", "domain"):
         return role
+    if heading.endswith(" types") and any(cells) and all(map(_EXPORTED_TYPES.match, filter(None, cells))):
+        return "unread"
     if _BESIDE_THE_POINT.search(heading) and "input" not in heading.lower():
         return "unread"
     if DOUBT.search(heading) and heading.lower().strip(".") != "no":  # which is the row's number

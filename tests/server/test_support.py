@@ -233,6 +233,21 @@ def test_a_card_counts_the_ops_that_run_only_without_a_type(api, client):
     assert "and 2 ops that run in cases without a type" in client.get("/").text
 
 
+def test_the_chart_names_a_backend_that_is_mostly_untested(api, client):
+    api.upload(report(result("a", dtype="int8")))
+    assert client.get("/").context["figure"]["layout"]["xaxis"]["ticktext"] == ["acme (mostly untested)"]
+
+
+def test_a_markdown_export_with_types_imports_as_an_op_table(api, client):
+    for slug, outcome in (("one", "pass"), ("two", "unsupported")):
+        api.upload(report(result("a", outcome, "Dot", dtype="int8"), slug=slug, domain="com.acme"))
+    table = client.get("/api/v1/matrix.md?domain=com.acme").text
+    assert "works: int8" in table
+    api.send("op-table", table, backend="copy", column="two")
+    (row,) = client.get("/api/v1/matrix.csv?domain=com.acme&backend=copy").text.splitlines()[1:]
+    assert row.startswith("com.acme,Dot,") and ",none" in row
+
+
 def test_one_mark_for_many_types_says_how_few_run(api, client):
     many = [result(str(number), op="Dot", dtype=f"quant{number}") for number in range(60)]
     api.upload(report(*many, slug="thorough", domain="com.acme"))
