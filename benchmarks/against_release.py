@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from statistics import median
 from urllib.parse import urlsplit
 
 import httpx
@@ -20,6 +21,7 @@ LARGE_BACKENDS, LARGE_OPS = 17, 3000
 
 Tell = Callable[[str, float, float], None]  # what was measured, its value, and the most that it may be
 
+_FIRST_PAGE = "the first page"
 _nights = itertools.count()
 
 
@@ -27,8 +29,8 @@ def compare_with_release(database_url: str, tell: Tell) -> None:
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        _usual_size([Path(folder), ROOT], database_url, tell)
-        _large_size([Path(folder), ROOT], database_url, tell)
+        _usual_size(Path(folder), database_url, tell)
+        _large_size(Path(folder), database_url, tell)
 
 
 def seconds(http: httpx.Client, address: str) -> float:
@@ -40,80 +42,86 @@ def forget(http: httpx.Client) -> None:
     http.post("runs/", content=report(0, "other", 1, 1, next(_nights))).raise_for_status()
 
 
-def _usual_size(checkouts: Sequence[Path], database_url: str, tell: Tell) -> None:
+def _usual_size(release: Path, database_url: str, tell: Tell) -> None:
+    """Each first page follows an upload."""
     with ExitStack() as stack:
         servers = []
-        for checkout in checkouts:
+        for checkout in (release, ROOT):
             home, database = stack.enter_context(_storage(database_url))
             http, _ = stack.enter_context(live_server(home, database, checkout))
             for backend in range(USUAL_BACKENDS):
                 http.post("runs/", content=report(backend, "usual", USUAL_OPS, RESULTS)).raise_for_status()
             servers.append(http)
-        rounds = [[_page_after_upload(http, "usual") for http in servers] for _ in range(9)]
-        then, now = map(min, zip(*rounds, strict=True))
-        print(f"At {USUAL_BACKENDS} x {USUAL_OPS} the page takes {now:.2f} s, and took {then:.2f} s")
-        tell("  times as long", now / then, 1 / 5)
-        _, later = _next_requests(servers[-1], "usual")
-        _tell_shares(later, now, tell)
+        old, new = servers
+        old_times, visits = [], []
+        for _ in range(9):
+            forget(old)
+            old_times.append(seconds(old, "/?domain=usual"))
+            forget(new)
+            visits.append(_visit(new, "usual"))
+    then, now = min(old_times), min(visit[_FIRST_PAGE] for visit in visits)
+    print(f"At {USUAL_BACKENDS} x {USUAL_OPS} the page takes {now:.2f} s, and took {then:.2f} s")
+    tell("  times as long", now / then, 1 / 5)
+    _tell_later_requests(visits, tell)
 
 
-def _large_size(checkouts: Sequence[Path], database_url: str, tell: Tell) -> None:
+def _large_size(release: Path, database_url: str, tell: Tell) -> None:
     """Each first page is a new process's, which has not even read the declarations."""
-    measured = []
-    for checkout in checkouts:
-        with _storage(database_url) as (home, database):
-            with live_server(home, database, checkout) as (http, _):
-                for backend in range(LARGE_BACKENDS):
-                    http.post(
-                        "runs/", content=irregular_report(backend, "large", LARGE_OPS)
-                    ).raise_for_status()
-                    declared = declaration(backend, "large", LARGE_OPS)
-                    http.put(f"backends/large-{backend}/declaration/", content=declared).raise_for_status()
-            with live_server(home, database, checkout) as (http, server):
-                seconds(http, "/jobs/")  # imports the views
-                first, memory = seconds(http, "/?domain=large"), peak_mebibytes(server)
-                measured.append((first, memory, seconds(http, "/findings/?domain=large")))
-                if checkout == ROOT:
-                    findings = http.get("findings/?domain=large").json()["count"]
-                    after_upload, later = _next_requests(http, "large")
-    (then, old_memory, old_findings), (now, memory, new_findings) = measured
-    print(
-        f"At {LARGE_BACKENDS} x {LARGE_OPS:,}, with {findings:,} findings, the page takes {now:.2f} s",
-        end=" ",
-    )
-    print(f"and {memory} MiB, and took {then:.1f} s and {old_memory} MiB")
+    with _storage(database_url) as (home, database):
+        _load_large(home, database, release)
+        with live_server(home, database, release) as (http, server):
+            seconds(http, "/jobs/")  # imports the views
+            then, old_memory = seconds(http, "/?domain=large"), peak_mebibytes(server)
+            old_findings = seconds(http, "/findings/?domain=large")
+    with _storage(database_url) as (home, database):
+        _load_large(home, database, ROOT)
+        visits = []
+        for _ in range(7):
+            with live_server(home, database) as (http, server):
+                seconds(http, "/jobs/")
+                visits.append(_visit(http, "large"))
+                memory, new_findings = peak_mebibytes(server), seconds(http, "/findings/?domain=large")
+                findings = http.get("findings/?domain=large").json()["count"]
+                forget(http)
+                after_upload = seconds(http, "/?domain=large")
+    now = median(visit[_FIRST_PAGE] for visit in visits)
+    print(f"At {LARGE_BACKENDS} x {LARGE_OPS:,}, with {findings:,} findings:")
+    print(f"  the page takes {now:.2f} s and {memory} MiB, and took {then:.1f} s and {old_memory} MiB")
     print(f"  Findings then takes {new_findings:.2f} s, and took {old_findings:.1f} s")
+    print(f"  after an upload, the page takes {after_upload:.2f} s")
     tell("  times as long", now / then, 1 / 10)
     tell("  times the memory", memory / old_memory, 1 / 2)
-    _tell_shares(later, now, tell)
-    print(f"  After an upload, that process takes {after_upload:.2f} s for the page")
+    _tell_later_requests(visits, tell)
 
 
-def _tell_shares(later: Mapping[str, float], first_page: float, tell: Tell) -> None:
-    for what, time in later.items():
-        tell(f"  {what} takes {time:.2f} s; of the first page", time / first_page, 1 / 5)
+def _load_large(home: Path, database_url: str, checkout: Path) -> None:
+    with live_server(home, database_url, checkout) as (http, _):
+        for backend in range(LARGE_BACKENDS):
+            http.post("runs/", content=irregular_report(backend, "large", LARGE_OPS)).raise_for_status()
+            declared = declaration(backend, "large", LARGE_OPS)
+            http.put(f"backends/large-{backend}/declaration/", content=declared).raise_for_status()
 
 
-def _page_after_upload(http: httpx.Client, domain: str) -> float:
-    forget(http)
-    return seconds(http, f"/?domain={domain}")
-
-
-def _next_requests(http: httpx.Client, domain: str) -> tuple[float, dict[str, float]]:
-    """Seconds for the page after an upload, and for each request that is new after it. The least of five."""
+def _visit(http: httpx.Client, domain: str) -> dict[str, float]:
+    """The seconds of a first page, and of the requests that a reader may make next."""
     addresses = {
+        _FIRST_PAGE: f"/?domain={domain}",
         "page 2": f"/?domain={domain}&page=2",
         "a type": f"/?domain={domain}&dtype=float16",
         "an opset": f"/?domain={domain}&opset=13",
         "a query": f"/?domain={domain}&query=op1 any:buggy",
         "a badge": f"/badges/{domain}-1.svg",
     }
-    rounds = [
-        [_page_after_upload(http, domain), *(seconds(http, address) for address in addresses.values())]
-        for _ in range(5)
-    ]
-    first, *others = map(min, zip(*rounds, strict=True))
-    return first, dict(zip(addresses, others, strict=True))
+    return {what: seconds(http, address) for what, address in addresses.items()}
+
+
+def _tell_later_requests(visits: Sequence[Mapping[str, float]], tell: Tell) -> None:
+    """Each is held against the first page of its own visit, because a shared host's speed drifts."""
+    for what in visits[0]:
+        if what != _FIRST_PAGE:
+            time = median(visit[what] for visit in visits)
+            share = median(visit[what] / visit[_FIRST_PAGE] for visit in visits)
+            tell(f"  {what} takes {time:.2f} s; of the first page", share, 1 / 5)
 
 
 @contextmanager
