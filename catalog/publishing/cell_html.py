@@ -64,14 +64,15 @@ class CellWriter:
 
     def _hidden_catches(self, pairs: Mapping[str, Pair]) -> str:
         """An asterisk for what no mark shows: a limit of a type that works, or a rare type that fails."""
-        hidden = {
-            dtype: pair
-            for dtype, pair in pairs.items()
-            if (pair.support == "works" and any(catch.rank == LIMIT for catch in pair.catches))
-            or (pair.support in FAILING and not self._slots.slot_of(dtype))
-        }
-        sentences = "\n".join(catch.sentence for catch in catches_of(pairs)) if hidden else ""
-        return sentences and f'<b class="asterisk" title="{escape(sentences)}">*</b>'
+        if not any(self._hides_a_catch(dtype, pair) for dtype, pair in pairs.items()):
+            return ""
+        sentences = "\n".join(catch.sentence for catch in catches_of(pairs))
+        return f'<b class="asterisk" title="{escape(sentences)}">*</b>'
+
+    def _hides_a_catch(self, dtype: str, pair: Pair) -> bool:
+        if pair.support == "works":
+            return any(catch.rank == LIMIT for catch in pair.catches)
+        return pair.support in FAILING and not self._slots.slot_of(dtype)
 
     def _one_mark(self, pairs: Mapping[str, Pair]) -> str:
         supports = [pair.support for pair in pairs.values()]

@@ -36,10 +36,8 @@ class OpGrids:
         """Under the opset."""
         facts, filters = self._matrix.facts, self._matrix.filters
         listed = listed_types(tuple(facts.forms[self._op]), filters.opset)
-        claims = (facts.claims.of(backend, facts.ops[self._op], ()) for backend in self._matrix.backends)
-        known = listed or {dtype for own in claims for entry in own.entries for dtype in entry.dtypes or ()}
-        if listed is None:  # the opset lacks the op
-            known = set()
+        is_in_opset = listed is not None
+        known = (listed or self._declared_types()) if is_in_opset else ()
         under_opset = replace(filters, dtype="")
         tried = {
             cases.dtype for evidence in self._evidence for cases in evidence if _is_kept(cases, under_opset)
@@ -57,6 +55,11 @@ class OpGrids:
             for row in rows
             if exists(forms, filters.dtype, row.filters.opset) or any(cell.total for cell in row.cells)
         ]
+
+    def _declared_types(self) -> set[str]:
+        facts = self._matrix.facts
+        claims = (facts.claims.of(backend, facts.ops[self._op], ()) for backend in self._matrix.backends)
+        return {dtype for own in claims for entry in own.entries for dtype in entry.dtypes or ()}
 
     def _row(self, label: str, filters: Filters) -> GridRow:
         matrix, op = self._matrix, self._op

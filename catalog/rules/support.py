@@ -82,7 +82,7 @@ def combined(supports: Iterable[Support]) -> Support:
         return "untested"
     if seen.isdisjoint(RUNNING):
         return "broken" if "broken" in seen else "unsupported"
-    if "buggy" in seen or "broken" in seen:
+    if seen.intersection(FAILING):
         return "buggy"
     if "narrowed" in seen:
         return "narrowed"
