@@ -20,7 +20,7 @@ from catalog.models import Backend, Domain, Op, OpVersion
 from catalog.queries.claims import Claims
 from catalog.queries.domain_document import domain_document
 from catalog.rules.branch_state import default_branches
-from catalog.rules.dtypes import is_container
+from runners.dtypes import is_container
 
 
 @dataclass(frozen=True)

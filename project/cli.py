@@ -1,12 +1,14 @@
 import sys
 from importlib.metadata import version
 
-from project.commands import backup, manage, restore, scheduler, token, up, web
+from project.commands import backup, faults, manage, restore, scheduler, site, token, up, web
 from runners.commands import RUNNER_COMMANDS, Command, dispatch
 
 COMMANDS: dict[str, Command] = {
     "up": up,
     **RUNNER_COMMANDS,
+    "faults": faults,
+    "site": site,
     "web": web,
     "scheduler": scheduler,
     "token": token,

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from msgspec import msgpack
 
+from runners.crash_output import LAST_OUTPUT, abridged
 from runners.errors import CannotDo
 from runners.processes import SECRETS, python_environment
 from runners.protocol import NotReady, Ready, Setup
@@ -25,7 +26,7 @@ GIB = 2**30
 START_SECONDS = 120
 _WATCH_MILLISECONDS = 25
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
-_LAST_OUTPUT_BYTES = 1000
+_OUTPUT_BYTES_READ = 2**20
 
 
 def _default_memory() -> int:
@@ -133,9 +134,9 @@ class ChildProcess:
         return Lost(Verdict("crash", f"The process {how}.{self._last_output()}"))
 
     def _last_output(self) -> str:
-        self._output.seek(max(self._output.seek(0, os.SEEK_END) - _LAST_OUTPUT_BYTES, 0))
-        text = self._output.read(_LAST_OUTPUT_BYTES).decode(errors="replace").strip()
-        return f" Its last output:\n{text}" if text else ""
+        self._output.seek(max(self._output.seek(0, os.SEEK_END) - _OUTPUT_BYTES_READ, 0))
+        text = abridged(self._output.read(_OUTPUT_BYTES_READ).decode(errors="replace"))
+        return f" {LAST_OUTPUT}\n{text}" if text else ""
 
 
 def _signal_name(number: int) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal, get_args
 
@@ -28,6 +28,9 @@ FAILURES: tuple[Outcome, ...] = ("fail", "error", "crash", "timeout")
 # `form` is an attribute, a rank, or an input that it wants as a constant.
 Reason = Literal["op", "type", "version", "opset", "stamp", "form"]
 REASONS: tuple[Reason, ...] = get_args(Reason)
+
+# Why a narrower type may explain a wrong result: it is as accurate as that type, or its values are large.
+Narrowing = Literal["", "accuracy", "wide"]
 
 DeterminismClass = Literal["Deterministic", "DeterministicModuloRounding", "NonDeterministic"]
 FastMathFlag = Literal[
@@ -207,3 +210,12 @@ class Declaration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 def count_outcomes(results: Iterable[Result]) -> dict[str, int]:
     counts = Counter(result.outcome for result in results)
     return {outcome: counts[outcome] for outcome in OUTCOMES if counts[outcome]}
+
+
+def narrowing_of(outcome: str, message: str, features: Sequence[str]) -> Narrowing:
+    """Only a wrong result has one: a narrower type explains no error and no crash."""
+    if outcome != "fail":
+        return ""
+    if ONLY_AS_ACCURATE in message:
+        return "accuracy"
+    return "wide" if WIDE in features else ""

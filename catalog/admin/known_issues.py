@@ -10,10 +10,14 @@ from catalog.models import KnownIssue
 
 @admin.register(KnownIssue)
 class KnownIssueAdmin(ModelAdmin):
-    list_display = ["__str__", "backend", "op", "case", "note", "expires"]
+    list_display = ["__str__", "backend", "op", "case", "only_these_cases", "note", "expires"]
     search_fields = ["backend", "op", "case", "note", "link"]
-    readonly_fields = ["author", "created_at"]
+    readonly_fields = ["only_these_cases", "author", "created_at"]
     formfield_overrides = {models.URLField: {"assume_scheme": "https"}}
+
+    @admin.display(description="Exact cases")
+    def only_these_cases(self, issue: KnownIssue) -> str:
+        return f"Only the {len(issue.exact_cases):,} that its fault held" if issue.exact_cases else ""
 
     def save_model(self, request: HttpRequest, obj: KnownIssue, form: Any, change: bool) -> None:
         obj.author = obj.author or request.user.get_username()

@@ -1,4 +1,5 @@
 import msgspec
+from django.http import HttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
@@ -7,13 +8,15 @@ from rest_framework.views import APIView
 
 from catalog import ingest
 from catalog.api.access import require_backend
-from catalog.api.parsing import body_of
+from catalog.api.parsing import WhateverIsAccepted, body_of
 from catalog.api.schema import Error, FloorAnswer, FloorName, reference
 from catalog.formats.checking import check_slug
 from catalog.formats.declaration import read_declaration, stored_document
 from catalog.models import Backend
+from catalog.publishing.support_markdown import support_as_markdown
 from catalog.queries.claims import Claims
 from catalog.queries.floors import extensions_of, floor_named, floor_reports
+from catalog.queries.support_tables import NoSuchDomain, support_tables
 from runners.documents import Declaration
 
 
@@ -57,6 +60,23 @@ class DeclarationView(APIView):
         received = read_declaration(body_of(request))
         warnings = ingest.declare(slug, received, f"token {request.auth}")
         return Response({**stored_document(received.compressed), "warnings": warnings})
+
+
+class SupportAsMarkdown(APIView):
+    content_negotiation_class = WhateverIsAccepted
+
+    @extend_schema(
+        parameters=[OpenApiParameter("domain", description="Default: all that it has results or claims in.")],
+        responses={(200, "text/markdown"): str, 404: reference(Error)},
+    )
+    def get(self, request: Request, slug: str) -> HttpResponse:
+        """Each op's types, opsets and limits, as a page for a repository's docs."""
+        backend = _backend(slug)
+        try:
+            tables = support_tables(backend, request.query_params.get("domain", ""))
+        except NoSuchDomain as problem:
+            raise NotFound(str(problem)) from None
+        return HttpResponse(support_as_markdown(backend, tables), "text/markdown; charset=utf-8")
 
 
 class FloorView(APIView):

@@ -11,10 +11,12 @@ from rest_framework.views import APIView
 from catalog.api.schema import DiffAnswer, DiffLine, Error, GateAnswer, GatedRun, TimingLine, reference
 from catalog.formats.checking import CONTROL
 from catalog.models import Run
+from catalog.publishing.fault_answers import fault_answer
 from catalog.publishing.gate_summary import gate_summary
 from catalog.queries.comparison import Comparison, against_its_base, comparisons, run_numbered
 from catalog.queries.gates import Gate, gate_of
 from catalog.rules.differences import KINDS, TIMING_KINDS, overall
+from catalog.rules.fault_changes import CHANGES
 from runners.json_bytes import BadDocument
 
 _SIDE = "A run's number, or a backend's slug."
@@ -104,6 +106,9 @@ def _diff(found: Sequence[Comparison]) -> Response:
     lines = {kind: [_as(DiffLine, line) for each in found for line in each.lines[kind]] for kind in KINDS}
     for kind in TIMING_KINDS:
         lines[kind] = [_as(TimingLine, line) for each in found for line in each.timing_lines[kind]]
+    changes = [change for comparison in found for change in comparison.faults]
+    for name in CHANGES:
+        lines[f"{name}_faults"] = [fault_answer(change.fault) for change in changes if change.change == name]
     answer = DiffAnswer(
         gate=overall(each.gate for each in found),
         base=[run.pk for each in found for run in each.base.runs],

@@ -11,12 +11,15 @@ from catalog.queries.known_issues import standings
 class KnownIssueSerializer(serializers.ModelSerializer[KnownIssue]):
     expired = serializers.BooleanField(source="has_expired", read_only=True)
     failures = serializers.SerializerMethodField(help_text="How many failing cases of the matrix it matches.")
+    exact_cases = serializers.ListField(
+        read_only=True, help_text="The suite, op and name of each. If there are any, it covers no other case."
+    )
 
     class Meta:
         model = KnownIssue
         fields = [
             *("id", "backend", "domain", "op", "case", "link", "note"),
-            *("expires", "expired", "failures", "author", "created_at"),
+            *("expires", "expired", "failures", "exact_cases", "author", "created_at"),
         ]
 
     @cached_property

@@ -7,6 +7,7 @@ from drf_spectacular.authentication import SessionScheme
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 
 from catalog.formats.domain import DomainDocument
+from catalog.publishing.fault_answers import FaultAnswer
 from catalog.queries.availability import AvailabilityQuestion
 from catalog.rules.contracts import Contract
 from catalog.rules.differences import Verdict
@@ -154,6 +155,9 @@ class DiffAnswer(msgspec.Struct, kw_only=True):
     slower: list[TimingLine]
     faster: list[TimingLine]
     timings_compared: int
+    new_faults: list[FaultAnswer]
+    larger_faults: list[FaultAnswer]
+    fixed_faults: list[FaultAnswer]
 
 
 class GatedRun(msgspec.Struct):

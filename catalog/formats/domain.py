@@ -10,9 +10,9 @@ from catalog.formats.checking import check_format, check_unique, typed_and_print
 from catalog.rules.availability import Availability, TypeCapabilities, groups_by_type
 from catalog.rules.capabilities import Vocabulary
 from catalog.rules.contracts import Contract
-from catalog.rules.dtypes import canonical_dtype
 from catalog.rules.versions import version_key
 from runners.documents import FORMAT, Name, Number, VersionText
+from runners.dtypes import canonical_dtype
 from runners.json_bytes import BadDocument
 
 MAX_OPS = 20_000

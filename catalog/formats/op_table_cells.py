@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from catalog.formats.imported import DomainNames
 from catalog.formats.tables import IMAGE
 from catalog.formats.type_words import TYPE_WORD, type_spelt
-from catalog.rules.dtypes import canonical_dtype
+from runners.dtypes import canonical_dtype
 
 Support = bool | Literal["partial"] | None  # None: the table does not say
 Span = tuple[int | None, int | None]

@@ -10,8 +10,8 @@ from catalog.formats.imported import UNNAMED, DomainNames, ImportOptions, slugs_
 from catalog.formats.op_table_cells import DENIAL, DOUBT, are_marks, is_blank
 from catalog.formats.tables import Row
 from catalog.formats.type_words import TYPE_WORD
-from catalog.rules.dtypes import canonical_dtype
 from catalog.rules.support import SUPPORTS
+from runners.dtypes import canonical_dtype
 
 _OPS = r"(?:ops?|operators?|operations?)"
 _OP = re.compile(rf"(?:not (?:yet )?)?(?:\w+[ _])?{_OPS}(?:[ _](?:name|type))?|name", re.IGNORECASE)

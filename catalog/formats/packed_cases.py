@@ -8,8 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from catalog.rules.cases import Narrowing, narrowing_of
-from runners.documents import Result
+from runners.documents import Narrowing, Result, narrowing_of
 
 _NUMBER = np.dtype("<i8")
 

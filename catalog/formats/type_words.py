@@ -2,7 +2,7 @@
 
 import re
 
-from catalog.rules.dtypes import numpy_spelling
+from runners.dtypes import numpy_spelling
 
 _LIBRARY = r"(?:torch|np|numpy|jnp|tf)\."
 # Where one spelling begins another, the longer comes first.

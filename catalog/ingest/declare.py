@@ -9,8 +9,8 @@ from catalog.formats.declaration import ReceivedDeclaration, stored_declaration,
 from catalog.ingest.derive import lock_backend
 from catalog.ingest.new_ops import OpName, ensure_ops, some, warnings_about_ops
 from catalog.models import Backend, Domain, Op, OpVersion, StoredDeclaration
-from catalog.rules.dtypes import canonical_dtype, is_container
 from runners.documents import Declaration
+from runners.dtypes import canonical_dtype, is_container
 
 
 @transaction.atomic

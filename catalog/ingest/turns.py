@@ -7,9 +7,10 @@ from functools import cache
 from catalog.ingest.new_ops import OpName
 from catalog.models import Op, OpTurn, Run, SuiteState
 from catalog.rules.branch_state import BranchState, Changes, Evidence
-from catalog.rules.cases import Cases, Narrowing, narrowing_of
+from catalog.rules.cases import Cases
 from catalog.rules.history import SignChange
 from catalog.rules.support import Sign, sign_of
+from runners.documents import Narrowing, narrowing_of
 
 _Place = tuple[int, str, int | None, int | None]  # an op's id, a type, a version, and else an opset
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from catalog.ingest.new_ops import named_ops, some, warnings_about_ops
 from catalog.models import CaseResult, Op, OpVersion, Run
-from catalog.rules.dtypes import canonical_dtype
 from runners.documents import DEFAULT_DOMAIN, Report
+from runners.dtypes import canonical_dtype
 
 _CASES_WORTH_A_WARNING = 10
 

@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Self
 
 from django.core.validators import RegexValidator, URLValidator
@@ -27,6 +28,8 @@ class KnownIssue(models.Model):
     domain = _pattern(200)
     op = _pattern(200)
     case = _pattern(1000)
+    # The suite, op and name of each. Where there are any, the issue covers no other case.
+    exact_cases = models.JSONField(default=list, editable=False)
     link = models.URLField(max_length=500, blank=True, validators=[URLValidator(["http", "https"])])
     note = models.TextField(blank=True, max_length=2000)
     expires = models.DateField(null=True, blank=True, help_text="Its last day.")
@@ -45,10 +48,24 @@ class KnownIssue(models.Model):
     def has_expired(self) -> bool:
         return self.expires is not None and self.expires < timezone.localdate()
 
-    def covers(self, slug: str, domain: str, op: str | None, case: str) -> bool:
-        pairs = ((self.backend, slug), (self.domain, domain), (self.op, op or ""), (self.case, case))
-        return all(matches(*pair) for pair in pairs)
+    def covers(self, slug: str, suite: str, domain: str, op: str | None, case: str) -> bool:
+        if self.exact_cases and (suite, case) not in self._exact_places:
+            return False
+        return self._matches(slug, domain, op or "", case)
 
     def names_cell(self, slug: str, domain: str, op: str) -> bool:
         """One that goes by cases' names alone shows on those cases, and not on every cell."""
-        return (self.op != "*" or self.case == "*") and self.covers(slug, domain, op, self.case)
+        names_op = op in self.exact_ops if self.exact_cases else self.op != "*" or self.case == "*"
+        return names_op and self._matches(slug, domain, op, self.case)
+
+    @cached_property
+    def exact_ops(self) -> list[str]:
+        return sorted({op for _, op, _ in self.exact_cases if op})
+
+    @cached_property
+    def _exact_places(self) -> set[tuple[str, str]]:
+        return {(suite, case) for suite, _, case in self.exact_cases}
+
+    def _matches(self, slug: str, domain: str, op: str, case: str) -> bool:
+        pairs = ((self.backend, slug), (self.domain, domain), (self.op, op), (self.case, case))
+        return all(matches(*pair) for pair in pairs)

@@ -9,7 +9,7 @@ from django.urls import reverse
 from catalog.formats.report import stored_report
 from catalog.models.backends import Backend
 from catalog.rules.branch_state import default_branches
-from runners.documents import Report
+from runners.documents import BackendInfo, Report
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -81,6 +81,19 @@ class Run(models.Model):
         is_hash = re.fullmatch(r"[0-9a-f]{40,64}", self.revision)
         revision = self.revision and f"revision {self.revision[:7] if is_hash else self.revision}"
         return ", ".join(filter(None, (self.backend_version, revision))) or f"{self.started_at:%Y-%m-%d}"
+
+    @property
+    def backend_info(self) -> BackendInfo:
+        """The backend, as this run found it."""
+        return BackendInfo(
+            slug=self.backend.slug,
+            version=self.backend_version,
+            device=self.device,
+            driver=self.driver,
+            options=self.options,
+            libraries=self.libraries,
+            runner=self.runner,
+        )
 
     @property
     def complete(self) -> bool:

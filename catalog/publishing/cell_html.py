@@ -11,11 +11,11 @@ from catalog.publishing.type_slots import Slot, TypeSlots
 from catalog.queries.layers import Lane
 from catalog.rules.cells import SYMBOLS, Cell
 from catalog.rules.declared import Declared
-from catalog.rules.dtypes import short_dtype
 from catalog.rules.findings import RULES
 from catalog.rules.pairs import LIMIT, Pair
 from catalog.rules.score import NO_TYPE
 from catalog.rules.support import FAILING, RUNNING, SUPPORT_SYMBOLS, Support, combined
+from runners.dtypes import short_dtype
 
 _CATCHES_SHOWN = 2
 _DECLARED_TYPES_NAMED = 4

@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from catalog.rules.dtypes import dtype_order, short_dtype
 from catalog.rules.pairs import Catch, Pair
 from catalog.rules.score import NO_TYPE
 from catalog.rules.support import RUNNING, SUPPORTS, Support
+from runners.dtypes import dtype_order, short_dtype
 
 UNTYPED = "untyped"  # stands for the type of cases that name none
 

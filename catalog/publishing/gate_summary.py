@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from django.urls import reverse
 
 from catalog.ingest.new_ops import some
-from catalog.publishing.markdown import table, text
+from catalog.publishing.markdown import prose, table, text
 from catalog.publishing.units import duration
 from catalog.queries.comparison import Comparison, Line
 from catalog.queries.gates import Gate
+from catalog.rules.fault_changes import CHANGES
 
 _LINES_SHOWN = 40
+_FAULTS_SHOWN = 20
 _COUNTED = ("Lost passes", "Known issues", "Fixes", "New, not passing", "Failing, no pass before")
 _HEADINGS = {
     "pass": "✅ Opmatrix: no pass was lost",
@@ -32,6 +34,7 @@ def gate_summary(gate: Gate, absolute: Callable[[str], str]) -> str:
         f"## {'❌ Opmatrix: cases are slower' if is_only_slow else _HEADINGS[gate.verdict]}",
         *_notices(gate),
         *([runs] if gate.comparisons else []),
+        *_faults(gate),
         *_losses(blocking),
         *_slowdowns(gate),
     ]
@@ -69,6 +72,24 @@ def _notices(gate: Gate) -> Iterator[str]:
             yield f"The timings of {name} were not compared. {text(comparison.timing_obstacle)}"
     if gate.usual:
         yield f"The last pipeline like this one also had: {', '.join(map(text, gate.usual))}."
+
+
+def _faults(gate: Gate) -> Iterator[str]:
+    changes = [(comparison, change) for comparison in gate.comparisons for change in comparison.faults]
+    changes.sort(key=lambda pair: CHANGES.index(pair[1].change))
+    if changes:
+        yield table(
+            ["Fault", "Backend", "Suite", "Cause", "Cases"],
+            (
+                [
+                    *(change.change.capitalize(), text(comparison.head.backend.slug), text(comparison.suite)),
+                    *(prose(change.fault.title), change.cases_in_words),
+                ]
+                for comparison, change in changes[:_FAULTS_SHOWN]
+            ),
+        )
+    if len(changes) > _FAULTS_SHOWN:
+        yield f"And {len(changes) - _FAULTS_SHOWN:,} more faults, behind the links above."
 
 
 def _losses(blocking: Sequence[tuple[Comparison, Line]]) -> Iterator[str]:

@@ -13,8 +13,8 @@ from catalog.models.ops import ops_by_name
 from catalog.queries.claims import Claims, needs_by_type, needs_of
 from catalog.rules.availability import MergedNeeds, Need, merge, type_needs
 from catalog.rules.capabilities import Offer, Vocabulary
-from catalog.rules.dtypes import COMMON_DTYPES, canonical_dtype
 from runners.documents import DEFAULT_DOMAIN, Name, Version
+from runners.dtypes import COMMON_DTYPES, canonical_dtype
 from runners.json_bytes import BadDocument
 
 _Names = Annotated[list[Name], Meta(max_length=10_000)]

@@ -1,7 +1,6 @@
 """The cases behind a number, worst first, each with the command that reproduces it."""
 
 import re
-import shlex
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,8 +12,8 @@ from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
 from catalog.queries.history import flaky_cases
 from catalog.rules.cases import Cases
+from catalog.rules.commands import reproduce_command, run_command
 from runners.documents import FAILURES, ONLY_AS_ACCURATE, WIDE, Outcome, Result
-from runners.suites import DEFAULT_SUITE
 
 WORST_FIRST: tuple[Outcome, ...] = (*FAILURES, "unsupported", "fallback", "skipped", "pass")
 
@@ -22,7 +21,7 @@ WORST_FIRST: tuple[Outcome, ...] = (*FAILURES, "unsupported", "fallback", "skipp
 _PARTICULARS = re.compile(
     r"\[[\d, ]*\]|-?\d[\d.,]*(e[-+]?\d+)?|\b(b?float|u?int)\d+|-?\b(inf|nan|True|False)\b"
 )
-# As `rules.cases.narrowing_of` has it.
+# As `narrowing_of` has it.
 _MAY_BE_NARROWED = Q(outcome="fail") & (
     Q(message__contains=ONLY_AS_ACCURATE) | Q(features__regex=rf"(^|, ){WIDE}(,|$)")
 )
@@ -47,28 +46,16 @@ class ShownCase:
 
     @property
     def command(self) -> str | None:
-        # The options include the adapter's own defaults, which would otherwise make another slug.
-        name = [f"--name={self.run.backend.slug}"] if self.run.options else []
-        return self._command("run", f"--case={self.result.case}", *name)
+        return run_command(self.run.backend_info, self.run.suite, self.result.case)
 
     @property
     def bug_report_command(self) -> str | None:
-        is_plain = not self.result.case.startswith("-")
-        return self._command("reproduce", self.result.case) if is_plain else None
+        return reproduce_command(self.run.backend_info, self.run.suite, self.result.case)
 
     @property
     def constants(self) -> str:
         names = self.result.constants
         return names if isinstance(names, str) else ", ".join(names)
-
-    def _command(self, verb: str, *words: str) -> str | None:
-        """None for a report that our runner did not make."""
-        run = self.run
-        if not run.runner or run.runner.startswith("-"):
-            return None
-        suite = [] if run.suite == DEFAULT_SUITE else [f"--suite={run.suite}"]
-        options = [f"--option={key}={value}" for key, value in run.options.items()]
-        return shlex.join(["opmatrix", verb, run.runner, *words, *suite, *options])
 
 
 def case_ids(
@@ -142,7 +129,7 @@ def _shown(
     flaky: bool,
     issues: Sequence[KnownIssue],
 ) -> ShownCase:
-    covering = (each for each in issues if each.covers(run.backend.slug, domain, op, result.case))
+    covering = (each for each in issues if each.covers(run.backend.slug, run.suite, domain, op, result.case))
     return ShownCase(
         result, domain, op, run, flaky, next(covering, None) if result.outcome in FAILURES else None
     )

@@ -6,9 +6,9 @@ from catalog.models import Domain, Op, SuiteState, Tally
 from catalog.models.ops import UNCATEGORISED
 from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
-from catalog.rules.dtypes import COMMON_DTYPES, canonical_dtype, dtype_order, is_container, is_known_dtype
 from catalog.rules.score import NO_TYPE
 from catalog.rules.spelling import nearest
+from runners.dtypes import COMMON_DTYPES, canonical_dtype, dtype_order, is_container, is_known_dtype
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,10 @@ from catalog.rules.branch_state import (
     sound_timings,
     timed_after,
 )
+from catalog.rules.fault_changes import FaultChange, fault_changes
 from catalog.rules.slowdowns import Shift
-from runners.documents import Report
+from runners.documents import FAILURES, Report, Result
+from runners.faults.fault import Tried
 from runners.json_bytes import BadDocument
 
 
@@ -101,6 +103,7 @@ class Comparison:
     timings_compared: int
     timing_obstacle: str
     gates_timings: bool
+    faults: Sequence[FaultChange]
 
     @property
     def blocking(self) -> list[Line]:
@@ -170,7 +173,7 @@ def compare(suite: str, base: Side, head: Side, *, timings: bool) -> Comparison:
         evidence = next(filter(None, reversed(change)))
         result = evidence.result
         was, now = (each.result.outcome if each else None for each in change)
-        place = (head.backend.slug, evidence.domain, result.op, result.case)
+        place = (head.backend.slug, suite, evidence.domain, result.op, result.case)
         issue = next((each for each in issues if each.covers(*place)), None) if now != "pass" else None
         message = (result.message or "") if change.after else ""
         facts = (evidence.domain, result.op, result.dtype, was, now, message, result.case in flaky)
@@ -178,7 +181,7 @@ def compare(suite: str, base: Side, head: Side, *, timings: bool) -> Comparison:
 
     def timing_line(shift: Shift, sound: SoundTiming) -> TimingLine:
         timing, domain = sound
-        place = (head.backend.slug, domain, timing.op, timing.case)
+        place = (head.backend.slug, suite, domain, timing.op, timing.case)
         issue = next((each for each in issues if each.covers(*place)), None) if shift.ratio > 1 else None
         figures = (shift.before, shift.after, shift.ratio, shift.threshold)
         blocks = timings and shift.ratio > 1 and issue is None
@@ -201,7 +204,23 @@ def compare(suite: str, base: Side, head: Side, *, timings: bool) -> Comparison:
         changes.compared,
         changes.obstacle,
         gates_timings=timings,
+        faults=_fault_changes(suite, head, before, after) if has_baseline else [],
     )
+
+
+def _fault_changes(suite: str, head: Side, before: BranchState, after: BranchState) -> list[FaultChange]:
+    def tried(state: BranchState) -> list[Tried]:
+        return [Tried.of(suite, evidence.domain, evidence.result) for evidence in state.values()]
+
+    def failures(state: BranchState) -> dict[str, Result]:
+        return {
+            case: evidence.result for case, evidence in state.items() if evidence.result.outcome in FAILURES
+        }
+
+    whole = after_run(before, after, partial=not head.is_whole)
+    if failures(before) == failures(whole):
+        return []
+    return fault_changes(head.backend.slug, tried(before), tried(whole))
 
 
 def run_numbered(text: str) -> Run | None:

@@ -13,10 +13,10 @@ from catalog.models import Tally
 from catalog.rules.cells import STATES, State
 from catalog.rules.contracts import CHOICES
 from catalog.rules.declared import DECLARED_STATES, DeclaredState
-from catalog.rules.dtypes import numpy_spelling
 from catalog.rules.findings import KINDS
 from catalog.rules.support import SUPPORTS, Support
 from runners.documents import MAX_NUMBER
+from runners.dtypes import numpy_spelling
 from runners.json_bytes import BadDocument
 
 LAYERS = ("both", "measured", "declared")

@@ -1,7 +1,8 @@
 """Findings follow from the facts, so they follow every edit and vanish with their cause."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import overload
 
 import numpy as np
@@ -11,11 +12,13 @@ from django.urls import reverse
 from catalog.models import Backend, Op
 from catalog.queries.facts.findings import finding_table
 from catalog.queries.facts.frame import NO_VERSION
+from catalog.queries.facts.grouping import changes
 from catalog.queries.facts.store import Facts
 from catalog.queries.facts.subjects import NO_OP, per_finding
 from catalog.queries.filters import Filters
 from catalog.rules.findings import KINDS
 from runners.documents import LAWS_SUITE
+from runners.dtypes import dtype_order
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,28 @@ class Finding:
         return cell + Filters(dtype=self.dtype).case_query
 
 
+@dataclass(frozen=True)
+class FindingGroup:
+    """The findings of one kind about one op on one backend."""
+
+    first: Finding
+    others: Sequence[Finding]
+
+    @property
+    def dtypes(self) -> list[str]:
+        return sorted({finding.dtype for finding in (self.first, *self.others)} - {""}, key=dtype_order)
+
+    @property
+    def versions(self) -> list[int]:
+        return sorted(
+            {finding.version for finding in (self.first, *self.others) if finding.version is not None}
+        )
+
+    @property
+    def evidence_url(self) -> str:
+        return (self.first if len(self.dtypes) == 1 else replace(self.first, dtype="")).evidence_url
+
+
 class Findings(Sequence[Finding]):
     """Rows of the table of findings, by backend, kind and op. Only those that are read get a sentence."""
 
@@ -59,6 +84,12 @@ class Findings(Sequence[Finding]):
             index for index, op in enumerate(self._facts.ops) if name.lower() in map(str.lower, op.names)
         ]
         return Findings(self._facts, self.rows[self.rows["op"].isin(named)])
+
+    @property
+    def groups(self) -> "FindingGroups":
+        places = self.rows.iloc[self._order()]
+        starts = changes(*(places[column].to_numpy() for column in ("backend", "kind", "op")))
+        return FindingGroups(self, [*np.flatnonzero(starts).tolist(), len(self)])
 
     def counts(self) -> dict[str, int]:
         """By kind."""
@@ -106,3 +137,21 @@ class Findings(Sequence[Finding]):
                 places, finding_table(facts).sentences(rows), strict=True
             )
         ]
+
+
+@dataclass(frozen=True)
+class FindingGroups:
+    """Like the findings themselves, groups are made only when they are read."""
+
+    findings: Findings
+    bounds: Sequence[int]  # where each begins among the findings, and where the last ends
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def __getitem__(self, chosen: slice) -> list[FindingGroup]:
+        start, stop, _ = chosen.indices(len(self))
+        offset = self.bounds[start]
+        read = self.findings[offset : self.bounds[stop]]
+        spans = pairwise(bound - offset for bound in self.bounds[start : stop + 1])
+        return [FindingGroup(read[first], read[first + 1 : end]) for first, end in spans]

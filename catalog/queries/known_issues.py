@@ -15,15 +15,15 @@ class Standing:
 def standings(issues: Iterable[KnownIssue]) -> list[Standing]:
     failing = list(
         CaseResult.objects.filter(outcome__in=FAILURES).values_list(
-            "state__backend__slug", "op__domain__name", "op__name", "case"
+            "state__backend__slug", "state__suite", "op__domain__name", "op__name", "case"
         )
     )
     found = []
     for issue in issues:
         matched = [
             (slug, domain, op)
-            for slug, domain, op, case in failing
-            if issue.covers(slug, domain or "", op, case)
+            for slug, suite, domain, op, case in failing
+            if issue.covers(slug, suite, domain or "", op, case)
         ]
         found.append(Standing(issue, len(matched), sorted({each for each in matched if each[2]})))
     return found

@@ -46,6 +46,10 @@ def shown_backends(filters: Filters, *, with_pending: bool = False) -> list[Back
     return list(backends.filter(shown))
 
 
+def measured_domains() -> list[str]:
+    return sorted({name for names in SuiteState.objects.values_list("domains", flat=True) for name in names})
+
+
 def domains_of(backend: Backend) -> list[str]:
     """Those that it has evidence or claims in."""
     measured = (name for names in backend.states.values_list("domains", flat=True) for name in names)

@@ -13,13 +13,13 @@ from catalog.queries.layers import Layers
 from catalog.rules import determinism, timings
 from catalog.rules.contracts import CHOICES
 from catalog.rules.declared import DECLARED_STATES
-from catalog.rules.dtypes import canonical_dtype, is_known_dtype
 from catalog.rules.findings import KINDS
 from catalog.rules.query import SETTINGS, And, Condition, Field, Not, Query, QueryMistake, Text, Word, leaves
 from catalog.rules.spelling import nearest
 from catalog.rules.support import RUNNING, SUPPORTS
 from catalog.rules.wildcards import matches
 from runners.documents import MAX_NUMBER
+from runners.dtypes import canonical_dtype, is_known_dtype
 
 _RUNS = "runs"  # any support that counts toward the headline
 _ABOUT_OPS = ("category", "effect")  # the prefixes that ask nothing of a backend

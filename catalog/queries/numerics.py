@@ -12,10 +12,10 @@ from catalog.queries.claims import Claims
 from catalog.queries.facts.store import Facts
 from catalog.queries.matrix import Matrix
 from catalog.rules.determinism import Look
-from catalog.rules.dtypes import dtype_order
 from catalog.rules.fast_math import FLAGS, allowed_flags
 from catalog.rules.support import Support
 from runners.documents import LAWS_SUITE
+from runners.dtypes import dtype_order
 
 _BANDS = {  # by the most ULPs that each allows
     1: Look("full", "·", "at most 1 ULP", ""),

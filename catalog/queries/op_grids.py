@@ -10,10 +10,10 @@ from catalog.queries.filters import Filters
 from catalog.queries.matrix import Matrix
 from catalog.rules.cases import Cases
 from catalog.rules.cells import Cell
-from catalog.rules.dtypes import dtype_order, is_container
 from catalog.rules.findings import KINDS
 from catalog.rules.pairs import Pair
 from catalog.rules.score import NO_TYPE, exists, listed_types
+from runners.dtypes import dtype_order, is_container
 
 
 class GridRow(NamedTuple):

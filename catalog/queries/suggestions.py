@@ -10,11 +10,11 @@ from catalog.queries.facts.store import Facts
 from catalog.queries.listing import ops_named_like, search_terms
 from catalog.queries.matching import named_like
 from catalog.queries.matrix import Matrix
-from catalog.rules.dtypes import canonical_dtype
 from catalog.rules.query import Or, Text, as_value, leaves
 from catalog.rules.spelling import nearest
 from catalog.rules.support import SUPPORTS
 from runners.documents import FAILURES
+from runners.dtypes import canonical_dtype
 
 _MATCHES_ELSEWHERE = 20
 

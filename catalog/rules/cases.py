@@ -1,13 +1,10 @@
 """Cases that are alike in all that a rule asks about them."""
 
-from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from catalog.rules.versions import speaks_for_opset, tried_version
-from runners.documents import ONLY_AS_ACCURATE, WIDE
-
-# Why a narrower type may explain a wrong result: it is as accurate as that type, or its values are large.
-Narrowing = Literal["", "accuracy", "wide"]
+from runners.documents import Narrowing
 
 OPSET_REASONS = ("opset", "stamp")  # refusals of the model's opset, and not of the op
 
@@ -49,12 +46,3 @@ class Cases(NamedTuple):
             stamp=self.opset,
             stamp_refused=self.reason in OPSET_REASONS,
         )
-
-
-def narrowing_of(outcome: str, message: str, features: Sequence[str]) -> Narrowing:
-    """Only a wrong result has one: a narrower type explains no error and no crash."""
-    if outcome != "fail":
-        return ""
-    if ONLY_AS_ACCURATE in message:
-        return "accuracy"
-    return "wide" if WIDE in features else ""

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
-from catalog.rules.dtypes import canonical_dtype, dtype_order, is_container
 from catalog.rules.versions import version_in_force
 from runners.documents import DeclaredOp
+from runners.dtypes import canonical_dtype, dtype_order, is_container
 
 DeclaredState = Literal["full", "partial", "none", "unknown"]
 DECLARED_STATES: tuple[DeclaredState, ...] = get_args(DeclaredState)
@@ -89,6 +89,10 @@ class OpClaims:
             for each in opsets
         )
 
+    def holding(self, opset: int) -> list[DeclaredOp]:
+        """The entries that speak of this opset."""
+        return [entry for entry in self.entries if self._covers(entry, opset)]
+
     def form_at(self, opset: int) -> Form:
         return next((each for each in reversed(self.forms) if each.since <= opset), Form(0))
 
@@ -113,7 +117,7 @@ class OpClaims:
         return sorted(each for each in turns if each >= introduced)
 
     def _at(self, opset: int, dtype: str | None) -> Declared:
-        holding = [entry for entry in self.entries if self._covers(entry, opset)]
+        holding = self.holding(opset)
         if dtype:
             return Declared(_state_for_type(holding, dtype))
         by_type = {name: _state_for_type(holding, name) for name in self._types_in_question(holding, opset)}

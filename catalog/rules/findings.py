@@ -9,10 +9,10 @@ from catalog.rules.cases import Cases
 from catalog.rules.contracts import Contract
 from catalog.rules.declared import DeclaredState, Form, OpClaims
 from catalog.rules.determinism import CLASSES, Repeatability, weakest
-from catalog.rules.dtypes import canonical_dtype
 from catalog.rules.timings import Cost, is_two_classes_away
 from catalog.rules.versions import tried_version
 from runners.documents import FAILURES, DeclaredOp
+from runners.dtypes import canonical_dtype
 
 
 @dataclass(frozen=True)

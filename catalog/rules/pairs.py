@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from catalog.rules.cases import Cases
-from catalog.rules.dtypes import is_wider
 from catalog.rules.support import RUNNING, Support, running_versions, sign_of, signs_by_version, support_of
+from runners.dtypes import is_wider
 
 # Of the catches, the most important first.
 FAILURE, LIMIT, NARROWING, NOTE = range(4)
@@ -23,6 +23,9 @@ class Catch(NamedTuple):
     rank: int
     words: str  # few enough for a cell
     sentence: str
+
+
+SOME_FORMS_REFUSED = Catch(LIMIT, "some forms refused", "It refuses some attributes, ranks or other types.")
 
 
 class Pair:
@@ -91,7 +94,7 @@ class Pair:
         elif any(cases.outcome == "fallback" for cases in refusals):
             yield Catch(LIMIT, "falls back in part", "Some cases are handed to another device.")
         elif refusals:
-            yield Catch(LIMIT, "some forms refused", "It refuses some attributes, ranks or other types.")
+            yield SOME_FORMS_REFUSED
 
     def _version_limits(self) -> Iterator[Catch]:
         running = running_versions(self._signs)

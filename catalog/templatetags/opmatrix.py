@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 
 from catalog.models import Backend, Op
 from catalog.publishing.cell_words import catches_of, few_types, types_by_support
+from catalog.publishing.support_words import evidence_of, limits_of
 from catalog.publishing.units import duration
 from catalog.queries.capabilities import POSSESSIONS, Possession
 from catalog.queries.filters import Filters
@@ -21,17 +22,22 @@ from catalog.rules.cells import SYMBOLS, State, measured_state
 from catalog.rules.contracts import in_words
 from catalog.rules.declared import DECLARED_MEANINGS
 from catalog.rules.determinism import Look, look_of, promise_look
-from catalog.rules.dtypes import dtype_order, short_dtype
 from catalog.rules.speed import ratio_in_words
 from catalog.rules.support import SUPPORT_MEANINGS, SUPPORT_SYMBOLS, Support
 from catalog.rules.timings import COST_LOOKS, is_two_classes_away
 from runners.documents import OUTCOMES
+from runners.dtypes import dtype_order, short_dtype
+from runners.faults.fault import Kind
+from runners.faults.wording import listed
 
 register = template.Library()
 register.filter(in_words)
 register.filter(duration)
 register.filter(catches_of)
+register.filter(evidence_of)
 register.filter(few_types)
+register.filter(limits_of)
+register.filter(listed)
 register.filter(look_of)
 register.filter(promise_look)
 register.filter(ratio_in_words)
@@ -44,15 +50,27 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("i
 
 _SECTIONS = (
     {"coverage": "Coverage"},
+    {"faults": "Faults", "findings": "Findings", "known-issues": "Known issues"},
     {"determinism": "Determinism"},
     {"cost": "Cost", "timings": "Timings", "duel": "Two backends"},
     {"numerics": "Numerics"},
     {"capabilities": "Capabilities", "availability": "Availability"},
-    {"findings": "Findings", "known-issues": "Known issues"},
     {"check": "Check a model"},
     {"runs": "Runs", "history": "History", "compare": "Compare", "upload": "Upload"},
     {"jobs": "Jobs", "workers": "Workers"},
 )
+_STATIC_SECTIONS = (
+    {"coverage": "Coverage"},
+    {"faults": "Faults"},
+    {"determinism": "Determinism"},
+    {"cost": "Cost"},
+)
+_FAULT_LOOKS: Mapping[Kind, Support] = {
+    "narrowed": "narrowed",
+    "likely-refusal": "unsupported",
+    "refusal": "unsupported",
+}
+_TYPES_NAMED = 14
 
 
 @register.filter
@@ -74,6 +92,18 @@ def symbol(state: str) -> str:
 @register.filter
 def meaning(support: Support) -> str:
     return SUPPORT_MEANINGS[support]
+
+
+@register.filter
+def fault_look(kind: Kind) -> Support:
+    """The support whose colour a fault of this kind borrows."""
+    return _FAULT_LOOKS.get(kind, "broken")
+
+
+@register.filter
+def short_dtypes(dtypes: list[str]) -> str:
+    more = len(dtypes) - _TYPES_NAMED
+    return " ".join(map(short_dtype, dtypes[:_TYPES_NAMED])) + (f" +{more}" if more > 0 else "")
 
 
 @register.filter
@@ -160,10 +190,11 @@ def page_links(context: template.Context, level: str) -> dict[str, Any]:
     """The first page of each section, or all the pages of the one that is open."""
     match = getattr(context.get("request"), "resolver_match", None)
     here = match.url_name if match and not match.namespace else None
+    sections = _STATIC_SECTIONS if getattr(context.get("request"), "is_static", False) else _SECTIONS
     if level == "main":
-        links = [(*next(iter(pages.items())), here in pages) for pages in _SECTIONS]
+        links = [(*next(iter(pages.items())), here in pages) for pages in sections]
     else:
-        links = [(*page, page[0] == here) for pages in _SECTIONS if here in pages for page in pages.items()]
+        links = [(*page, page[0] == here) for pages in sections if here in pages for page in pages.items()]
     return {"links": links, "is_section": level != "main"}
 
 

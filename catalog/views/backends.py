@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -7,6 +8,7 @@ from catalog.models import Backend, Op
 from catalog.queries.activity import change_stamp, last_jobs, pending_jobs
 from catalog.queries.cases import outcomes_by_suite
 from catalog.queries.claims import Claims
+from catalog.queries.faults import fault_rows, faults_of
 from catalog.queries.filters import Filters
 from catalog.queries.fleet import Fleet
 from catalog.queries.floors import extensions_of, floor_reports, floors_in_force
@@ -14,8 +16,12 @@ from catalog.queries.listing import domains_of
 from catalog.queries.matrix import Matrix
 from catalog.rules.score import scored_supports
 from catalog.rules.support import Support
+from runners.faults.fault import Fault, largest_first, most_urgent_first
+from runners.faults.printing import count_in_words
 
 _RECENT_RUNS = 10
+_URGENT_FAULTS = 5
+_LARGE_FAULTS = 3
 _LISTED: tuple[Support, ...] = ("broken", "buggy", "narrowed", "limited")
 
 
@@ -29,7 +35,11 @@ def backend_page(request: HttpRequest, slug: str) -> HttpResponse:
     declaration = claims.declaration(backend)
     reports = floor_reports([backend], floors_in_force(), claims)[backend.pk]
     held = [report for report in reports if report.held]
+    faults = most_urgent_first(faults_of(backend))
     context = {
+        "fault_summary": count_in_words(faults) if faults else "",
+        "faults": fault_rows(_leading(faults)),
+        "has_refusals": any(counts.keys() & {"unsupported", "fallback"} for counts in outcomes.values()),
         "declaration": declaration,
         "target_versions": sorted(declaration.target.versions.items()) if declaration else [],
         "declarations": backend.declarations.defer("document")[:_RECENT_RUNS],
@@ -46,6 +56,12 @@ def backend_page(request: HttpRequest, slug: str) -> HttpResponse:
         "filters": Filters(),
     }
     return render(request, "opmatrix/backend.html", context)
+
+
+def _leading(faults: Sequence[Fault]) -> list[Fault]:
+    """The most urgent and the largest, in their order. Small wrong results must not hide a vast fault."""
+    leading = {fault.id for fault in (*faults[:_URGENT_FAULTS], *largest_first(faults)[:_LARGE_FAULTS])}
+    return [fault for fault in faults if fault.id in leading]
 
 
 def _coverage(backend: Backend, domain: str) -> dict[str, Any]:

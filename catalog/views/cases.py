@@ -1,5 +1,6 @@
 """The pages that list cases: a cell's, and a backend's."""
 
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from django.shortcuts import get_object_or_404, render
 from catalog.models import Backend, CaseResult, Op
 from catalog.queries.cases import CaseFilters, case_ids, folded, shown_cases
 from catalog.queries.facts.store import facts_of
+from catalog.queries.faults import faults_in_cell
 from catalog.queries.filters import Filters
 from catalog.queries.history import cell_history
 from catalog.queries.matrix import Matrix
@@ -17,14 +19,18 @@ from catalog.queries.observations import witnesses_of
 from catalog.rules.versions import version_in_force
 from catalog.views.filtered import with_filters
 from catalog.views.ops import op_or_404
+from catalog.views.static_site import StaticRequest
 from runners.documents import FAILURES, OUTCOMES
 
 _PAGE_SIZE = 100
 _CHANGES_SHOWN = 20
 
 
-def page_of(request: HttpRequest, items: Any) -> Page[Any]:
-    return Paginator(items, _PAGE_SIZE).get_page(request.GET.get("page"))
+def page_of(request: HttpRequest, items: Any, size: int = _PAGE_SIZE) -> Page[Any]:
+    """A static site has everything on one page."""
+    return Paginator(items, sys.maxsize if isinstance(request, StaticRequest) else size).get_page(
+        request.GET.get("page")
+    )
 
 
 def chosen_outcome(request: HttpRequest) -> str:
@@ -55,7 +61,8 @@ def cell_page(request: HttpRequest, filters: Filters, slug: str, domain: str, na
         "is_possible": layers.support.exists[index],
         "version": None if filters.opset is None else version_in_force(versions, filters.opset),
         "entries": facts.claims.of(backend, op, facts.forms[index]).entries,
-        "findings": matrix.findings[:],
+        "findings": matrix.findings.groups[:],
+        "faults": faults_in_cell(facts, backend, op, filters) if cell.state == "failing" else [],
         "repeatability": layers.observations(index, layers.shown_backends[0]),
         "witnesses": witnesses_of(backend, filters, op=op),
         "history": cell_history(facts, backend, op, filters)[:_CHANGES_SHOWN],

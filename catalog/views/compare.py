@@ -1,11 +1,14 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from catalog.models import Backend
-from catalog.queries.comparison import comparisons
+from catalog.queries.comparison import Comparison, comparisons
+from catalog.queries.faults import faults_of
 from catalog.rules.differences import KINDS, TIMING_KINDS
+from catalog.rules.fault_changes import CHANGES, FaultChange
 from catalog.views.cases import page_of
 from runners.json_bytes import BadDocument
 
@@ -29,9 +32,19 @@ def compare_page(request: HttpRequest) -> HttpResponse:
     context |= {
         "comparisons": found,
         "is_gate": bool(found) and not base,
+        "fault_changes": _fault_changes(found),
+        "are_two_backends": any(comparison.base.backend != comparison.head.backend for comparison in found),
         "kinds": [(name, len(each)) for name, each in lines.items()],
         "kind": kind,
         "shows_timings": kind in TIMING_KINDS,
         "page": page_of(request, sorted(lines[kind], key=lambda each: not each[1].blocks)),
     }
     return render(request, "opmatrix/compare.html", context)
+
+
+def _fault_changes(found: Sequence[Comparison]) -> list[tuple[FaultChange, bool]]:
+    """Each with whether it has a page, which only a fault of the default branch has."""
+    changes = [change for comparison in found for change in comparison.faults]
+    current = {fault.id for fault in faults_of(found[0].head.backend)} if changes else set()
+    changes.sort(key=lambda change: CHANGES.index(change.change))
+    return [(change, change.fault.id in current) for change in changes]

@@ -4,7 +4,6 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib.messages import get_messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -26,8 +25,10 @@ from catalog.rules.contracts import CHOICES
 from catalog.rules.declared import DECLARED_STATES
 from catalog.rules.query import QueryMistake
 from catalog.rules.support import SUPPORTS
+from catalog.views.cases import page_of
 from catalog.views.filtered import active_filters, explained_mistake, with_filters
 from catalog.views.matrix_table import drawn_rows, type_slots
+from catalog.views.static_site import StaticRequest
 from runners.documents import DEFAULT_DOMAIN
 
 _CELLS_A_PAGE = 3000  # beyond it a browser takes seconds to lay the table out
@@ -49,12 +50,13 @@ def coverage(request: HttpRequest, filters: Filters) -> HttpResponse:
     filters = replace(filters, domain=filters.domain or DEFAULT_DOMAIN)
     facts = facts_of(filters.domain, data)
     context = {"stamp": stamp, **_form(request, filters, facts)}
+    has_jobs = not isinstance(request, StaticRequest)
     try:
-        matrix = Matrix(filters, shown_backends(filters, with_pending=True), facts=facts)
+        matrix = Matrix(filters, shown_backends(filters, with_pending=has_jobs), facts=facts)
     except QueryMistake as mistake:
         context["mistake"] = explained_mistake(mistake, filters.query)
         return render(request, "opmatrix/coverage.html", context, status=400)
-    jobs = last_jobs(matrix.backends, pending)
+    jobs = last_jobs(matrix.backends, pending) if has_jobs else {}
     has_small_cards = len(matrix.columns) > _FULL_CARDS
     # Among many, the order must say which runs more. A few stand above their columns.
     cards = sorted(matrix.columns, key=_headline, reverse=True) if has_small_cards else matrix.columns
@@ -91,9 +93,7 @@ def _form(request: HttpRequest, filters: Filters, facts: Facts) -> dict[str, Any
 
 def _table(request: HttpRequest, matrix: Matrix) -> dict[str, Any]:
     filters, lanes = matrix.filters, matrix.layers.lanes
-    page = Paginator(matrix.rows, max(_CELLS_A_PAGE // max(len(lanes), 1), 1)).get_page(
-        request.GET.get("page")
-    )
+    page = page_of(request, matrix.rows, size=max(_CELLS_A_PAGE // max(len(lanes), 1), 1))
     slots = type_slots(matrix, matrix.rows)
 
     def narrowed(column: Column, more: Mapping[str, str]) -> str:

@@ -22,6 +22,7 @@ def finding_list(request: HttpRequest, filters: Filters) -> HttpResponse:
         replace(filters, q=asked.op or filters.q), facts.backends_among(filters.backends), facts=facts
     )
     counts = matrix.findings.counts()
+    findings = matrix.findings.of_kind(asked.kind)
     context = {
         "stamp": stamp,
         "asked": asked,
@@ -30,7 +31,8 @@ def finding_list(request: HttpRequest, filters: Filters) -> HttpResponse:
         "choices": choices_in(facts),
         "kinds": [(kind, counts[kind], rule.__doc__) for kind, rule in RULES.items()],
         "kind_names": list(RULES),
-        "page": page_of(request, matrix.findings.of_kind(asked.kind)),
+        "page": page_of(request, findings.groups),
+        "total": len(findings),
         "backends": [backend.slug for backend in facts.backends if backend.declaration or backend.latest_run],
     }
     return render(request, "opmatrix/findings.html", context)

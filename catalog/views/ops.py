@@ -11,6 +11,7 @@ from catalog.publishing.type_slots import TypeSlots
 from catalog.queries.cases import first_failure
 from catalog.queries.claims import needs_of
 from catalog.queries.facts.store import Facts, facts_of
+from catalog.queries.faults import faults_in_cell
 from catalog.queries.filters import Filters
 from catalog.queries.listing import shown_backends
 from catalog.queries.matrix import Matrix
@@ -19,6 +20,7 @@ from catalog.queries.op_grids import GridRow, OpGrids
 from catalog.rules.versions import version_in_force
 from catalog.templatetags.opmatrix import cell_url
 from catalog.views.filtered import with_filters
+from catalog.views.static_site import StaticRequest
 
 
 def op_or_404(facts: Facts, name: str) -> Op:
@@ -38,7 +40,9 @@ def op_page(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
     matrix = Matrix(filters, backends, only=op, facts=facts)
     lanes, cells = matrix.layers.lanes, matrix.layers.cells(index)
     grids = OpGrids(matrix, index)
-    failing = (lane.backend for lane, cell in zip(lanes, cells, strict=True) if cell.state == "failing")
+    failing = [lane.backend for lane, cell in zip(lanes, cells, strict=True) if cell.state == "failing"]
+    # A static site has no pages for cells, so this page lists their faults.
+    with_faults = failing if isinstance(request, StaticRequest) else []
     versions = {version.since: version for version in op.versions.all()}
     chosen = (
         max(versions, default=None) if filters.opset is None else version_in_force(versions, filters.opset)
@@ -52,11 +56,12 @@ def op_page(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
         "is_possible": matrix.layers.support.exists[index],
         "answers": sorted(zip(lanes, cells, strict=True), key=lambda answer: not answer[1].total),
         "failures": [(backend, first_failure(facts, backend, filters, op)) for backend in failing],
+        "faults": [row for backend in with_faults for row in faults_in_cell(facts, backend, op, filters)],
         "versions": list(reversed(versions.values())),
         "version": None if chosen is None else versions[chosen],
         "by_type": _grid(matrix, op, grids.by_type(), has_marks=False),
         "by_version": _grid(matrix, op, grids.by_version(), has_marks=True),
-        "findings": matrix.findings[:],
+        "findings": matrix.findings.groups[:],
         "shows_measured": any(lane.measured for lane in lanes),
         "shows_declared": any(lane.declared for lane in lanes),
         "behaviour": behaviour_of(op, filters, list(zip(matrix.backends, cells, strict=True))),

@@ -22,10 +22,10 @@ from catalog.queries.costs import (
 )
 from catalog.queries.filters import Filters
 from catalog.queries.listing import op_named, search_terms
-from catalog.rules.dtypes import dtype_order
 from catalog.rules.speed import ranking, ratio_of
 from catalog.views.cases import page_of
 from catalog.views.filtered import with_filters
+from runners.dtypes import dtype_order
 
 _POINTS_DRAWN = 400
 

@@ -18,11 +18,17 @@ from runners.commands import flags
 from runners.commands.sending import connect, send_report
 from runners.documents import FAILURES, Report, count_outcomes
 from runners.errors import CannotDo
+from runners.faults.fault import tried_in
+from runners.faults.grouping import faults_among
+from runners.faults.printing import faults_as_text
+from runners.faults.wording import listed
 from runners.measure import Order, measure
 from runners.suites import DEFAULT_SUITE, SUITES
 from runners.terminal import ProgressBar, counts_line, say
 
 _CASES_TO_DETAIL = 10
+_FAULTS_SHOWN = 4  # of each kind
+_OPS_SHOWN = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -112,15 +118,17 @@ def _summarise(report: Report, seconds: float) -> None:
     say(" ".join(filter(None, (backend.slug, backend.version, "on", backend.device))))
     cases = "case" if len(results) == 1 else "cases"
     say(f"{len(results):,} {report.suite} {cases} in {seconds:.1f} s: {counts_line(count_outcomes(results))}")
+    if faults := faults_among(backend.slug, tried_in(report)):
+        say(f"\n{faults_as_text(faults, most=_FAULTS_SHOWN)}\n")
     failures = [result for result in results if result.outcome in FAILURES]
     failing_ops = Counter(result.op for result in failures if result.op and not result.lowered)
     if failing_ops:
-        listed = ", ".join(f"{op} ({count})" for op, count in failing_ops.most_common())
-        say(textwrap.fill(f"Failing ops: {listed}", 100, subsequent_indent="  "))
+        ops = listed([f"{op} ({count})" for op, count in failing_ops.most_common()], _OPS_SHOWN)
+        say(textwrap.fill(f"Failing ops: {ops}", 100, subsequent_indent="  "))
     # A long run details only what took a process down; a short one is someone looking into a case.
     explained = [result for result in results if result.message]
     if len(explained) > _CASES_TO_DETAIL:
-        lost = [result for result in failures if result.outcome in ("crash", "timeout")]
+        lost = [fault.example.result for fault in faults if fault.kind == "crash"]
         explained = (failures if report.partial else lost)[:_CASES_TO_DETAIL]
     for result in explained:
         say(f"{result.outcome}: {result.case}\n{textwrap.indent(result.message or '', '  ')}")

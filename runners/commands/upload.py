@@ -66,7 +66,7 @@ def execute(arguments: argparse.Namespace) -> None:
     for path in arguments.files:
         try:
             content = unzipped(path.read_bytes())
-            if (kind := arguments.format or _recognised(content)) in _OURS:
+            if (kind := arguments.format or recognised_document(content)) in _OURS:
                 runs += _send_ours(client, kind, content, str(path), arguments, tell)
             else:
                 foreign.append((path.name, content))
@@ -81,8 +81,8 @@ def execute(arguments: argparse.Namespace) -> None:
         gate_runs(client, runs, timings=arguments.timings)
 
 
-def _recognised(content: bytes) -> str | None:
-    """The server knows the other formats."""
+def recognised_document(content: bytes) -> str | None:
+    """Tells a report from a declaration. None for any other format."""
     if not re.match(rb"(\xef\xbb\xbf)?\s*\{", content) or b'"format"' not in content:
         return None
     document = parse_json(content)

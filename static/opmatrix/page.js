@@ -2,6 +2,7 @@
 import { drawChart } from "./chart.js";
 import { applyFiltersAsTheyChange, closeFiltersOnLeaving, refreshContent } from "./navigation.js";
 import { enhance, showAges } from "./reading.js";
+import { findAsTheyType } from "./search.js";
 
 const BUSY_MS = 700;
 const IDLE_MS = 5000;
@@ -69,5 +70,6 @@ document.querySelectorAll("form#upload, form#check").forEach(keepFilesAcrossPrev
 applyFiltersAsTheyChange();
 closeFiltersOnLeaving();
 enhance(document);
+findAsTheyType();
 drawChart();
 followJobs();

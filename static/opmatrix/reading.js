@@ -36,15 +36,17 @@ function pointToHiddenColumns(box) {
 
 async function copyCommand(button) {
   const command = button.parentElement.querySelector(".command");
-  getSelection().selectAllChildren(command);
+  const label = (button.dataset.label ??= button.textContent);
   try {
     await navigator.clipboard.writeText(command.textContent);
     button.textContent = "Copied";
   } catch {
     // A page served over plain HTTP has no navigator.clipboard.
+    command.closest("details")?.setAttribute("open", "");
+    getSelection().selectAllChildren(command);
     button.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
   }
-  setTimeout(() => (button.textContent = "Copy"), 2000);
+  setTimeout(() => (button.textContent = label), 2000);
 }
 
 export function enhance(root) {

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catalog.rules.cases import Cases, narrowing_of
+from catalog.rules.cases import Cases
 from catalog.rules.pairs import Pair
 from catalog.rules.score import Score, scored_supports, scored_types
 from catalog.rules.support import RUNNING, SUPPORTS, combined
-from runners.documents import FAILURES, OUTCOMES, REASONS
+from runners.documents import FAILURES, OUTCOMES, REASONS, narrowing_of
 
 VERSIONS = (7, 13, 22)
 TYPES = ("float32", "int64", "string", "")

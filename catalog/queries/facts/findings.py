@@ -13,10 +13,10 @@ from catalog.queries.facts.grouping import changes, find_patterns
 from catalog.queries.facts.store import Facts
 from catalog.queries.facts.subjects import NO_OP, Subjects, per_finding
 from catalog.queries.filters import Filters
-from catalog.rules.dtypes import canonical_dtype
 from catalog.rules.findings import CLAIM_KINDS, KINDS, RULES, Disagreement, Subject
 from catalog.rules.score import NO_TYPE
 from catalog.rules.versions import version_in_force
+from runners.dtypes import canonical_dtype
 
 _OTHER_KINDS = [kind for kind in KINDS if kind not in CLAIM_KINDS]
 # `kind` is an index into KINDS. `nth` tells apart the findings of a cell that agree in all the rest.

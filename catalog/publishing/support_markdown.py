@@ -1,0 +1,64 @@
+"""A backend's support page in Markdown."""
+
+from collections.abc import Iterator, Sequence
+
+from catalog.models import Backend
+from catalog.publishing.cell_words import types_by_support
+from catalog.publishing.markdown import prose, table, text
+from catalog.publishing.support_words import EXPLANATION, evidence_of, limits_of
+from catalog.queries.support_tables import SupportRow, SupportTable
+from catalog.rules.spans import Claim
+from catalog.rules.support import SUPPORT_MEANINGS, SUPPORT_SYMBOLS
+
+
+def support_as_markdown(backend: Backend, tables: Sequence[SupportTable]) -> str:
+    parts = [f"# Ops that {text(backend.slug)} {text(backend.version)}".rstrip() + " supports"]
+    if backend.device:
+        parts.append(f"On {prose(backend.device)}.")
+    parts.append(EXPLANATION if tables else "It has no results, and has declared nothing.")
+    if any(own.column.suites for own in tables):
+        meanings = (
+            f"{SUPPORT_SYMBOLS[support]} **{support}**: {meaning}."
+            for support, meaning in SUPPORT_MEANINGS.items()
+        )
+        parts.append(" ".join(meanings))
+    for own in tables:
+        parts += [f"## {text(own.domain)}", prose(evidence_of(own)), *_table(own)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _table(own: SupportTable) -> Iterator[str]:
+    is_measured = bool(own.column.suites)
+    is_shown = {
+        "Op": True,
+        "Opsets": own.has_opsets,
+        "Measured": is_measured,
+        "Limits and faults": is_measured,
+        "Declared": own.column.lane.declared,
+    }
+    header = [name for name, shown in is_shown.items() if shown]
+    rows = ({"Op": text(op.name), **_cells(row)} for op, own_rows in own.ops for row in own_rows)
+    if own.ops:
+        yield table(header, ([cells[name] for name in header] for cells in rows))
+    if own.unknown:
+        names = ", ".join(text(op.name) for op in own.unknown)
+        yield f"Untested, and not mentioned in a declaration: {names}."
+
+
+def _cells(row: SupportRow) -> dict[str, str]:
+    measured = (
+        f"{SUPPORT_SYMBOLS[support]} {support}: {', '.join(map(text, dtypes))}"
+        for support, dtypes in types_by_support(row.pairs)
+    )
+    limits = [*limits_of(row), *(fault.title for fault in row.faults)]
+    return {
+        "Opsets": row.span.label,
+        "Measured": "<br>".join(measured) or f"{SUPPORT_SYMBOLS['untested']} untested",
+        "Limits and faults": "<br>".join(map(prose, limits)),
+        "Declared": _claim(row.span.claim),
+    }
+
+
+def _claim(claim: Claim) -> str:
+    verdict = f"{claim.verdict}: {', '.join(map(text, claim.dtypes))}" if claim.dtypes else claim.verdict
+    return "<br>".join(filter(None, (verdict, *map(prose, claim.remarks))))

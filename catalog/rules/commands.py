@@ -1,0 +1,26 @@
+"""The commands that try one case again."""
+
+import shlex
+
+from runners.documents import BackendInfo
+from runners.suites import DEFAULT_SUITE
+
+
+def run_command(backend: BackendInfo, suite: str, case: str) -> str | None:
+    # The options include the adapter's own defaults, which would otherwise make another slug.
+    name = [f"--name={backend.slug}"] if backend.options else []
+    return _command(backend, suite, "run", f"--case={case}", *name)
+
+
+def reproduce_command(backend: BackendInfo, suite: str, case: str) -> str | None:
+    """It writes the files for a bug report."""
+    return None if case.startswith("-") else _command(backend, suite, "reproduce", case)
+
+
+def _command(backend: BackendInfo, suite: str, verb: str, *words: str) -> str | None:
+    """None for a report that our runner did not make."""
+    if not backend.runner or backend.runner.startswith("-"):
+        return None
+    suite_flag = [] if suite == DEFAULT_SUITE else [f"--suite={suite}"]
+    options = [f"--option={key}={value}" for key, value in backend.options.items()]
+    return shlex.join(["opmatrix", verb, backend.runner, *words, *suite_flag, *options])

@@ -1,0 +1,57 @@
+"""Which faults are new, larger or fixed, between two sets of results."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple, get_args
+
+from runners.faults.fault import Fault, Tried, most_urgent_first
+from runners.faults.grouping import faults_among
+from runners.faults.symptoms import symptom_of
+
+Change = Literal["new", "larger", "fixed"]
+CHANGES: tuple[Change, ...] = get_args(Change)
+
+
+class FaultChange(NamedTuple):
+    change: Change
+    fault: Fault
+    cases: Sequence[Tried]  # those that have begun to fail so, or that now pass
+
+    @property
+    def cases_in_words(self) -> str:
+        number, total = f"{len(self.cases):,}", f"{len(self.fault.cases):,}"
+        return {"new": number, "larger": f"{number} more, now {total}", "fixed": f"{number} now passing"}[
+            self.change
+        ]
+
+
+def fault_changes(backend: str, before: Sequence[Tried], after: Sequence[Tried]) -> list[FaultChange]:
+    """It goes by the cases, so that a fault whose cases are merely grouped anew is neither new nor fixed."""
+    old, new = (most_urgent_first(faults_among(backend, cases)) for cases in (before, after))
+    changes = [*_worse(old, new), *_fixed(old, new, after)]
+    return sorted(changes, key=lambda change: CHANGES.index(change.change))
+
+
+def _worse(old: Sequence[Fault], new: Sequence[Fault]) -> Iterator[FaultChange]:
+    old_ids = {fault.id for fault in old}
+    failed_before = {tried.place: tried.result for fault in old for tried in fault.cases}
+
+    def is_unchanged(tried: Tried) -> bool:
+        earlier = failed_before.get(tried.place)
+        return earlier is not None and symptom_of(earlier).ending == symptom_of(tried.result).ending
+
+    for fault in new:
+        if begun := [tried for tried in fault.cases if not is_unchanged(tried)]:
+            is_new = fault.id not in old_ids and len(begun) == len(fault.cases)
+            yield FaultChange("new" if is_new else "larger", fault, begun)
+
+
+def _fixed(old: Sequence[Fault], new: Sequence[Fault], after: Sequence[Tried]) -> Iterator[FaultChange]:
+    """A case that is now refused, skipped or missing is not fixed. A few may be left to an older fault."""
+    old_ids, new_ids = {fault.id for fault in old}, {fault.id for fault in new}
+    outcomes = {tried.place: tried.result.outcome for tried in after}
+    in_older_fault = {tried.place for fault in new if fault.id in old_ids for tried in fault.cases}
+    for fault in old:
+        passing = [tried for tried in fault.cases if outcomes.get(tried.place) == "pass"]
+        others = [tried.place for tried in fault.cases if outcomes.get(tried.place) != "pass"]
+        if fault.id not in new_ids and len(passing) > len(others) and in_older_fault.issuperset(others):
+            yield FaultChange("fixed", fault, passing)

@@ -1,0 +1,150 @@
+"""An op's support on one backend, over the ranges of opsets in which it stays the same."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from catalog.rules.cases import Cases
+from catalog.rules.declared import Declared, Form, OpClaims
+from catalog.rules.pairs import Pair
+from catalog.rules.score import listed_types
+from runners.documents import DeclaredOp
+from runners.dtypes import dtype_order
+
+_VERDICTS = {"full": "Declared", "partial": "Partly declared", "none": "Not declared", "unknown": ""}
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a declaration says under one opset."""
+
+    verdict: str = ""  # empty: it says nothing
+    dtypes: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()  # its notes, and its limits on other types
+
+
+@dataclass(frozen=True)
+class Span:
+    first: int | None  # None: the cases or claims name no opset
+    last: int | None  # None: there is no end
+    pairs: Mapping[str, Pair]  # by type, those that have cases
+    claim: Claim
+    allowed: frozenset[str]  # the types that the op takes. Empty: they are not listed
+
+    @property
+    def label(self) -> str:
+        if self.first is None:
+            return "not stated"
+        if self.last is None:
+            return f"{self.first}+"
+        return str(self.first) if self.first == self.last else f"{self.first}–{self.last}"
+
+    def holds(self, cases: Cases) -> bool:
+        """Whether these cases are among its evidence."""
+        if self.first is None or cases.op_version is None:
+            return self.first == cases.op_version
+        is_within = self.first <= cases.op_version and (self.last is None or cases.op_version <= self.last)
+        return is_within or cases.speak_for(self.first)
+
+
+def spans_of(
+    evidence: Sequence[Cases],
+    claims: OpClaims,
+    declared_under: Callable[[int | None], Declared],
+    refused_opset: int | None,
+) -> list[Span]:
+    """The newest first. Ranges with neither cases nor a claim of support are left out."""
+    tried = [cases for cases in evidence if cases.is_evidence]
+    spans: list[Span] = []
+    starts = _starts(tried, claims, refused_opset)
+    for first, following in zip(starts, [*starts[1:], None], strict=False):
+        if spans and refused_opset is not None and first >= refused_opset:
+            break  # the page says once that the backend loads no such model
+        span = Span(
+            first,
+            None if following is None else following - 1,
+            _pairs([cases for cases in tried if cases.speak_for(first)], opset_is_chosen=True),
+            _claim(declared_under(first), claims.holding(first)),
+            listed_types(tuple(claims.forms), first) or frozenset(),
+        )
+        if spans and spans[-1].last == first - 1 and _agree(spans[-1], span):
+            spans[-1] = _joined(spans[-1], span)
+        elif span.pairs or span.claim.verdict not in ("", _VERDICTS["none"]):
+            spans.append(span)
+    unversioned = _pairs([cases for cases in tried if cases.op_version is None], opset_is_chosen=False)
+    claim = Claim() if spans else _claim(declared_under(None), claims.entries)
+    if unversioned or claim.verdict:
+        spans.insert(
+            0, Span(None, None, unversioned, claim, listed_types(tuple(claims.forms), None) or frozenset())
+        )
+    return spans[::-1]
+
+
+def _starts(tried: Sequence[Cases], claims: OpClaims, refused_opset: int | None) -> list[int]:
+    """The opsets at which a result or a claim may change."""
+    starts = {form.since for form in claims.forms}
+    starts |= {cases.op_version for cases in tried if cases.op_version is not None}
+    for entry in claims.entries:
+        first, last = entry.versions or (None, None)
+        starts |= {opset for opset in (first, None if last is None else last + 1) if opset is not None}
+    if not starts:
+        return []
+    ends = [refused_opset, None if claims.last_opset is None else claims.last_opset + 1]
+    ends += [cases.opset for cases in tried if cases.reason == "stamp"]
+    introduced = _introduced(claims.forms) or min(starts)
+    return sorted(opset for opset in {*starts, *ends} if opset is not None and opset >= introduced)
+
+
+def _introduced(forms: Sequence[Form]) -> int | None:
+    """Versions without types may be only those that cases name, and then the op may be older."""
+    return forms[0].since if forms and forms[0].dtypes else None
+
+
+def _pairs(tried: Sequence[Cases], *, opset_is_chosen: bool) -> dict[str, Pair]:
+    by_type: dict[str, list[Cases]] = {}
+    for cases in sorted(tried, key=lambda cases: dtype_order(cases.dtype)):
+        by_type.setdefault(cases.dtype, []).append(cases)
+    return {dtype: Pair(own, opset_is_chosen=opset_is_chosen) for dtype, own in by_type.items()}
+
+
+def _claim(declared: Declared, entries: Sequence[DeclaredOp]) -> Claim:
+    if declared.unavailable:
+        return Claim(_VERDICTS["none"], remarks=(declared.sentence,))
+    # With its types listed, a claim is partial only if it says so of them.
+    lists_all = declared.dtypes and all(entry.supported != "partial" for entry in entries)
+    verdict = _VERDICTS["full" if lists_all else declared.state]
+    names_types = declared.state == "partial" or any(entry.dtypes for entry in entries)
+    return Claim(verdict, declared.dtypes if names_types else (), tuple(dict.fromkeys(_remarks(entries))))
+
+
+def _remarks(entries: Sequence[DeclaredOp]) -> Iterator[str]:
+    for entry in entries:
+        for variable, dtypes in sorted(entry.types.items()):
+            listed = ", ".join(sorted(dtypes, key=dtype_order))
+            yield f"{variable}: {listed}" if entry.supported else f"Not where {variable} is {listed}"
+        if entry.note:
+            yield entry.note
+
+
+def _agree(earlier: Span, later: Span) -> bool:
+    """In every type that the op takes in both. A version that only adds a type needs no row of its own."""
+    both = earlier.allowed & later.allowed
+
+    def summary(span: Span) -> tuple[object, ...]:
+        def counts(dtype: str) -> bool:
+            return not both or dtype in both or dtype not in span.allowed
+
+        measured = {
+            dtype: (pair.support, pair.catches) for dtype, pair in span.pairs.items() if counts(dtype)
+        }
+        claim = replace(span.claim, dtypes=tuple(filter(counts, span.claim.dtypes)))
+        return bool(span.pairs), measured, claim
+
+    return summary(earlier) == summary(later)
+
+
+def _joined(earlier: Span, later: Span) -> Span:
+    dtypes = tuple(sorted({*earlier.claim.dtypes, *later.claim.dtypes}, key=dtype_order))
+    pairs = {**earlier.pairs, **later.pairs}
+    return Span(
+        earlier.first, later.last, pairs, replace(later.claim, dtypes=dtypes), earlier.allowed | later.allowed
+    )

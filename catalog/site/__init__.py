@@ -1,0 +1,1 @@
+"""Writes the pages out as a static site."""

@@ -1,0 +1,8 @@
+from django.http import HttpRequest
+
+
+class StaticRequest(HttpRequest):
+    """Asks for a page of a static site, which has no login, no jobs and no second pages."""
+
+    is_static = True  # for the templates
+    domains: tuple[str, ...] = ()  # those that the site has a matrix of

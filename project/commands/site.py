@@ -1,0 +1,71 @@
+"""Write a static site, of some reports or else of the database. Needs no server."""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from project.bootstrap import open_database
+from project.commands.importing import add_import_flags
+from project.site_folder import check_folder, write_folder
+from runners.errors import CannotDo
+from runners.json_bytes import BadDocument
+from runners.terminal import ProgressBar, say, warn
+
+if TYPE_CHECKING:
+    from catalog.formats.assembly import Batch
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="*", type=Path, metavar="REPORT", help="plain or gzipped; or any import"
+    )
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="new, empty, or an earlier site"
+    )
+    add_import_flags(parser)
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    from project.given_files import read_files  # slow to import, and most commands do not need it
+
+    check_folder(arguments.out)
+    if not arguments.files:
+        open_database()
+        _write(arguments.out)
+        return
+    warn(f"Reading {len(arguments.files)} file(s).")
+    batch = read_files(arguments.files, arguments)
+    with tempfile.TemporaryDirectory(prefix="opmatrix-") as home:
+        os.environ |= {"OPMATRIX_HOME": home, "OPMATRIX_DATABASE_URL": ""}
+        open_database()
+        _store(batch)
+        _write(arguments.out)
+
+
+def _store(batch: "Batch") -> None:
+    from catalog import imports
+    from catalog.formats.imported import ImportOptions
+    from catalog.models import Run
+    from catalog.onnx.loader import load_onnx_catalog
+
+    load_onnx_catalog()
+    try:
+        stored = imports.store(batch, ImportOptions(), "site")
+    except BadDocument as problem:
+        raise CannotDo(f"The files do not go together. {problem}") from None
+    for warning in stored.warnings:
+        warn(f"warning: {warning}")
+    for run in Run.objects.all():
+        if not run.complete:
+            raise CannotDo(
+                f"Of {run.suite} on {run.backend}, {run.shards_in} of {run.shards} shards were given."
+            )
+
+
+def _write(folder: Path) -> None:
+    from catalog.site.writing import site_files
+
+    count = write_folder(folder, site_files(ProgressBar("Pages").show))
+    say(f"Wrote {count:,} files. Open {folder / 'index.html'}")

@@ -1,0 +1,168 @@
+"""Gives each failing or refused case its probable cause."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from runners.documents import FAILURES, ONLY_AS_ACCURATE, WIDE, Result, narrowing_of
+from runners.faults.fault import Tried
+from runners.faults.splitting import split
+from runners.faults.symptoms import Symptom, symptom_of
+from runners.faults.traits import SINGLE_VALUED, Trait
+
+_FEWEST_OPS = 3  # for a trait to be one cause across ops
+_REFUSED = Symptom("unsupported")
+
+OpName = tuple[str, str]  # a domain, and an op in it
+Rule = Literal["narrowed", "message", "op", "trait", "no-opset", "no-op", "no-type", "no-version"]
+
+
+class Cause(NamedTuple):
+    """All that makes a fault's identity. It holds no count, and no name of a case."""
+
+    rule: Rule
+    symptom: Symptom
+    op: OpName = ("", "")
+    detail: str = ""  # a type, or a trait
+
+
+class _Part(NamedTuple):
+    """Some failures of one op."""
+
+    op: OpName
+    symptom: Symptom
+    trait: Trait | None
+    cases: list[Tried]
+
+
+class Evidence:
+    """A backend's cases, sorted by how they ended. Lowered and skipped ones are left out."""
+
+    def __init__(self, cases: Iterable[Tried]) -> None:
+        self.running: dict[OpName, list[Result]] = defaultdict(list)
+        self.failing: list[Tried] = []
+        self.refused: list[Tried] = []
+        for tried in cases:
+            result = tried.result
+            if result.lowered or result.outcome == "skipped":
+                continue
+            if result.outcome == "pass" or _narrowing(result) == "accuracy":
+                self.running[op_of(tried)].append(result)
+            if result.outcome in FAILURES:
+                self.failing.append(tried)
+            elif result.outcome != "pass":
+                self.refused.append(tried)
+
+    @cached_property
+    def running_pairs(self) -> set[tuple[OpName, str | None]]:
+        return {(op, result.dtype) for op, results in self.running.items() for result in results}
+
+    def running_beside(self, cases: Iterable[Tried]) -> list[Result]:
+        """The cases of the same ops that pass, or are only less accurate."""
+        return [result for op in set(map(op_of, cases)) for result in self.running.get(op, ())]
+
+
+def op_of(tried: Tried) -> OpName:
+    return tried.domain, tried.result.op or ""
+
+
+def causes_of_failures(evidence: Evidence) -> dict[Cause, list[Tried]]:
+    found: dict[Cause, list[Tried]] = defaultdict(list)
+    unexplained = []
+    fail_plainly = {tried.place for tried in evidence.failing if not _narrowing(tried.result)}
+    for tried in evidence.failing:
+        if _is_narrowed(tried, evidence, fail_plainly):
+            found[Cause("narrowed", Symptom("values"), detail=_narrowed_type(tried.result))].append(tried)
+        else:
+            unexplained.append(tried)
+    return {**found, **_by_message_or_trait(unexplained, evidence)}
+
+
+def causes_of_refusals(evidence: Evidence) -> dict[Cause, list[Tried]]:
+    """By the widest thing that is missing: an opset, an op, a type, a version, or else a form."""
+    found: dict[Cause, list[Tried]] = defaultdict(list)
+    of_forms = []
+    failing_ops = set(map(op_of, evidence.failing))
+    versions = {(op, result.version) for op, results in evidence.running.items() for result in results}
+    for tried in evidence.refused:
+        result, op = tried.result, op_of(tried)
+        runs = op in evidence.running
+        symptom = Symptom("fallback") if result.outcome == "fallback" else _REFUSED
+        if result.reason == "opset":
+            found[Cause("no-opset", symptom, (tried.domain, ""))].append(tried)
+        elif result.op and not runs and op not in failing_ops:
+            found[Cause("no-op", symptom)].append(tried)
+        elif result.op and runs and result.dtype and (op, result.dtype) not in evidence.running_pairs:
+            found[Cause("no-type", symptom, detail=result.dtype)].append(tried)
+        elif result.op and runs and result.version is not None and (op, result.version) not in versions:
+            found[Cause("no-version", symptom)].append(tried)
+        else:
+            of_forms.append(tried)
+    return {**found, **_by_message_or_trait(of_forms, evidence)}
+
+
+def _by_message_or_trait(cases: Sequence[Tried], evidence: Evidence) -> dict[Cause, list[Tried]]:
+    found: dict[Cause, list[Tried]] = defaultdict(list)
+    by_op: dict[tuple[OpName, Symptom], list[Tried]] = defaultdict(list)
+    for tried in cases:
+        symptom = symptom_of(tried.result)
+        if symptom.template:
+            found[Cause("message", symptom)].append(tried)
+        else:
+            by_op[op_of(tried), symptom].append(tried)
+    parts = [
+        _Part(op, symptom, trait, part)
+        for (op, symptom), own in by_op.items()
+        for trait, part in split(own, evidence.running.get(op, []))
+    ]
+    for cause, part in _with_causes(parts, evidence):
+        found[cause] += part.cases
+    return found
+
+
+def _with_causes(parts: Sequence[_Part], evidence: Evidence) -> Iterator[tuple[Cause, _Part]]:
+    """A trait that fails in most of the ops that have it is one cause. Any other is a cause in each op."""
+    alike: dict[tuple[Symptom, Trait | None], list[_Part]] = defaultdict(list)
+    for part in parts:
+        alike[part.symptom, part.trait].append(part)
+    for (symptom, trait), own in alike.items():
+        if trait and _spans_ops(trait, {part.op for part in own}, evidence):
+            yield from ((Cause("trait", symptom, detail=_name_of(trait)), part) for part in own)
+            continue
+        # Within an op, a fault stays the same while its set of types or versions shrinks.
+        detail = "" if trait is None else trait.aspect if trait.aspect in SINGLE_VALUED else _name_of(trait)
+        yield from ((Cause("op", symptom, part.op, detail), part) for part in own)
+
+
+def _spans_ops(trait: Trait, failing_ops: set[OpName], evidence: Evidence) -> bool:
+    if len(failing_ops) < _FEWEST_OPS or trait.aspect == "version":  # each op numbers its own versions
+        return False
+    others = (results for op, results in evidence.running.items() if op not in failing_ops)
+    return sum(any(map(trait.is_in, results)) for results in others) <= len(failing_ops)
+
+
+def _name_of(trait: Trait) -> str:
+    return f"{trait.aspect} {' '.join(sorted(trait.values))}"
+
+
+def _narrowing(result: Result) -> str:
+    return narrowing_of(result.outcome, result.message or "", result.features)
+
+
+def _is_narrowed(tried: Tried, evidence: Evidence, fail_plainly: set[tuple[str, str]]) -> bool:
+    """Large values are to blame only where the pair runs, and the same case with small ones does not fail."""
+    result = tried.result
+    narrowing = _narrowing(result)
+    if narrowing != "wide":
+        return bool(narrowing)
+    with_small_values = tried.suite, result.case.removesuffix(f".{WIDE}")
+    return (op_of(tried), result.dtype) in evidence.running_pairs and with_small_values not in fail_plainly
+
+
+def _narrowed_type(result: Result) -> str:
+    """Where an op turns integers into floats, a loss of accuracy is in the float type."""
+    if ONLY_AS_ACCURATE in (result.message or "") and "float" not in (result.dtype or ""):
+        floats = [dtype for dtype in result.types.values() if "float" in dtype]
+        return max(floats, default=result.dtype or "")
+    return result.dtype or ""

@@ -1,0 +1,104 @@
+"""A fault, and the order in which faults are worth fixing."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from runners.documents import Report, Result
+from runners.dtypes import COMMON_DTYPES, canonical_dtype, dtype_order
+
+Kind = Literal["wrong", "narrowed", "crash", "wrong-rare", "error", "likely-refusal", "refusal"]
+
+# The most urgent first: nothing warns a user of a wrong result.
+HEADINGS: Mapping[Kind, str] = {
+    "wrong": "Wrong results",
+    "narrowed": "Narrowed types",
+    "crash": "Crashes and hangs",
+    "wrong-rare": "Wrong results in rare types",
+    "error": "Errors",
+    "likely-refusal": "Errors that look like refusals",
+    "refusal": "Refusals",
+}
+
+_OUTPUT_SIZE = re.compile(r" of (\d{1,18}) elements differ")
+
+
+class Tried(NamedTuple):
+    """A case with its result. One of no op has no domain."""
+
+    suite: str
+    domain: str
+    result: Result
+
+    @classmethod
+    def of(cls, suite: str, domain: str, result: Result) -> "Tried":
+        return cls(suite, domain if result.op else "", result)
+
+    @property
+    def place(self) -> tuple[str, str]:
+        """Its suite and name, which no other case of the backend has."""
+        return self.suite, self.result.case
+
+
+@dataclass(frozen=True)
+class Fault:
+    id: str  # made from the backend and the cause, so that it is the same in the next run
+    backend: str
+    kind: Kind
+    title: str
+    shared: Sequence[str]  # sentences about what its cases have in common
+    cases: Sequence[Tried]
+    refusal_words: str = ""  # of an error that looks like a refusal: the words that make it look so
+
+    @cached_property
+    def ops(self) -> list[str]:
+        """Those with the most cases first."""
+        counts = Counter(tried.result.op for tried in self.cases if tried.result.op)
+        return sorted(counts, key=lambda op: (-counts[op], op))
+
+    @cached_property
+    def dtypes(self) -> list[str]:
+        return sorted({tried.result.dtype for tried in self.cases if tried.result.dtype}, key=dtype_order)
+
+    @cached_property
+    def example(self) -> Tried:
+        """The smallest of its cases: by the size of its output, and then by how plain it is."""
+        return min(self.cases, key=_size)
+
+    @property
+    def heading(self) -> str:
+        return HEADINGS[self.kind]
+
+
+def tried_in(report: Report) -> list[Tried]:
+    return [Tried.of(report.suite, report.domain_of(result), result) for result in report.results]
+
+
+def largest_first(faults: Iterable[Fault]) -> list[Fault]:
+    return sorted(faults, key=lambda fault: (-len(fault.cases), fault.backend, fault.title, fault.id))
+
+
+def most_urgent_first(faults: Iterable[Fault]) -> list[Fault]:
+    """By kind. Among wrong results, those in float32 lead, since nearly every model meets them."""
+
+    def urgency(fault: Fault) -> tuple[int, bool]:
+        spares_float32 = fault.kind == "wrong" and "float32" not in map(canonical_dtype, fault.dtypes)
+        return list(HEADINGS).index(fault.kind), spares_float32
+
+    return sorted(largest_first(faults), key=urgency)
+
+
+def has_rare_type(result: Result) -> bool:
+    dtypes = filter(None, (result.dtype, *result.types.values()))
+    return any(canonical_dtype(dtype) not in COMMON_DTYPES for dtype in dtypes)
+
+
+def _size(tried: Tried) -> tuple[object, ...]:
+    result = tried.result
+    stated = _OUTPUT_SIZE.search(result.message or "") if result.outcome == "fail" else None
+    elements = int(stated[1]) if stated else math.inf
+    return elements, len(result.features), dtype_order(result.dtype or ""), len(result.case), tried.place

@@ -1,0 +1,40 @@
+"""From a backend's cases to its faults."""
+
+import hashlib
+from collections.abc import Iterable
+
+import msgspec
+
+from runners.faults.causes import Cause, Evidence, causes_of_failures, causes_of_refusals
+from runners.faults.fault import Fault, Kind, Tried, has_rare_type, largest_first
+from runners.faults.messages import refusal_words_in
+from runners.faults.symptoms import WRONG_RESULTS
+from runners.faults.wording import wording_of
+
+
+def faults_among(backend: str, cases: Iterable[Tried], *, refusals: bool = False) -> list[Fault]:
+    """The largest first. Every failing case, or else every refused one, is in exactly one of them."""
+    evidence = Evidence(cases)
+    causes = causes_of_refusals(evidence) if refusals else causes_of_failures(evidence)
+    return largest_first(_fault(backend, cause, own, evidence) for cause, own in causes.items())
+
+
+def _fault(backend: str, cause: Cause, cases: list[Tried], evidence: Evidence) -> Fault:
+    cases = sorted(cases, key=lambda tried: tried.place)
+    title, shared = wording_of(cause, [tried.result for tried in cases], evidence.running_beside(cases))
+    is_raised = cause.symptom.ending in ("error", "fail")
+    refusal_words = refusal_words_in(cause.symptom.template) if is_raised else ""
+    kind = "likely-refusal" if refusal_words else _kind(cause, cases)
+    digest = hashlib.sha256(msgspec.json.encode([backend, cause])).hexdigest()
+    return Fault(digest[:10], backend, kind, title, shared, cases, refusal_words)
+
+
+def _kind(cause: Cause, cases: list[Tried]) -> Kind:
+    ending = cause.symptom.ending
+    if cause.rule == "narrowed":
+        return "narrowed"
+    if ending in WRONG_RESULTS or (ending == "fail" and not cause.symptom.template):
+        return "wrong-rare" if all(has_rare_type(tried.result) for tried in cases) else "wrong"
+    if ending in ("crash", "timeout"):
+        return "crash"
+    return "refusal" if ending in ("unsupported", "fallback") else "error"

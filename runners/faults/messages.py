@@ -1,0 +1,92 @@
+"""Reads a message: which line gives the cause, and what is left of it without its names and numbers."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from runners.crash_output import LAST_OUTPUT, cause_among, lines_without_frames
+
+GAP = "…"  # stands for a name or a number
+
+_LONGEST_READ = 8000
+_LONGEST_LINE = 1000
+_BACKTRACE = re.compile(r"^stack backtrace:", re.IGNORECASE | re.MULTILINE)
+_PYTEST_MARK = "E   "
+# What leads up to the cause on its line: the exception's class, a number in a chain, a place in the source.
+_LEAD_IN = re.compile(
+    r"^.*\bMessage: |^(Caused by: |\d+: |[\w.]*(Error|Exception|Fail): |what\(\): |\[\w+\]( : \w+)+ : )+"
+)
+_CHAIN_LINK = re.compile(r" +\d+: ")
+_SOURCE = re.compile(
+    r"(?<!\S)/?([\w.+-]+/)+[\w.+-]+:\d+\S*( [^()]{0,200}::[^()]{0,200}\([^()]*\)( const)?)? ?"
+)
+_PARTICULAR = (
+    r"(?<!\w)'[^' ]*'|\"[^\" ]*\"|`[^` ]*`|(?<=name: )\S+"  # a name
+    r"|\[[^\[\]]*\]|\{[^{}]*\}|\([\d, ?-]+\)"  # a shape or a list
+    r"|(?<!\S)/\S+"  # a path
+    r"|(?<!\w)-?\w*\d(?:[\w.,+-]*\w)?"  # a number, or a word with one in it, as most types are
+    r"|\b(?i:bool|boolean|string|float|double|half|nan|inf|true|false)\b"
+)
+_REFUSAL_WORDS = re.compile(
+    r"\bunimplemented\b|\bnot ?(yet |currently )?implemented|\bunsupported\b(?! operand)"
+    r"|\b(not|n't) (yet |currently )?support(ed)?\b|\bonly supports?\b"
+    r"|\b(unknown|unrecogni[sz]ed) (\w+[ .]){0,2}(op|operator|\w*type)\b|\bno (kernel|implementation)\b"
+    r"|\b(must be|to be|as|is|not|expects?) (an? )?(const|constants?|known|determined)\b|\binput is variable",
+    re.IGNORECASE,
+)
+
+
+@lru_cache(maxsize=4096)
+def cause_in(message: str, op: str | None) -> str:
+    """The one line of an error's message that says most about its cause."""
+    text = _BACKTRACE.split(message[:_LONGEST_READ], maxsplit=1)[0]
+    # "Unimplemented(Det)" says all, whatever went wrong because of it.
+    if op and (lacking := re.search(rf"(?i:unimplemented|unsupported)\W{{1,2}}{re.escape(op)}\b\W?", text)):
+        return lacking[0].strip()
+    lines = lines_without_frames(text)
+    marked = [line.removeprefix(_PYTEST_MARK) for line in lines if line.startswith(_PYTEST_MARK)]
+    if marked:
+        lines = marked
+    elif text.startswith("Traceback"):
+        lines = [line for line in lines if not line.startswith(" ")][-1:]
+    elif "\nCaused by:\n" in text:
+        chain = text.rpartition("\nCaused by:\n")[2].splitlines()
+        lines = list(filter(_CHAIN_LINK.match, chain))[-1:] or chain
+    elif causes := [line for line in lines if line.startswith("Caused by: ")]:
+        lines = causes[-1:]
+    # A line that ends in a colon, or in a list of shapes, only introduces the next.
+    telling = [line for line in lines if not line.rstrip().endswith((":", "}"))] or lines
+    return _tidied(telling[0]) if telling else ""
+
+
+def cause_of_crash(message: str) -> str:
+    """Empty where the process printed none."""
+    cause = cause_among(lines_without_frames(message[:_LONGEST_READ].split(LAST_OUTPUT, 1)[-1]))
+    return _tidied(cause[-1]) if cause else ""
+
+
+@lru_cache(maxsize=4096)
+def template_of(cause: str, op: str | None) -> str:
+    return _particulars(cause, op).sub(GAP, cause)
+
+
+def common_wording(causes: Iterable[tuple[str, str | None]]) -> str:
+    """Takes causes with their ops, all of one template. Only what differs among them becomes a gap."""
+    pieces = [_particulars(cause, op).split(cause) for cause, op in set(causes)]
+    wording = "".join(alike[0] if len(set(alike)) == 1 else GAP for alike in zip(*pieces, strict=False))
+    return re.sub(f"{GAP}+", GAP, wording)
+
+
+def refusal_words_in(cause: str) -> str:
+    found = _REFUSAL_WORDS.search(cause)
+    return found[0] if found else ""
+
+
+def _tidied(line: str) -> str:
+    line = " ".join(line[:_LONGEST_LINE].split())
+    return _SOURCE.sub("", _LEAD_IN.sub("", line)).rstrip(". ") or line
+
+
+def _particulars(cause: str, op: str | None) -> re.Pattern[str]:
+    own_name = rf"\b{re.escape(op)}(?:-\d+)?\b|" if op and op in cause else ""
+    return re.compile(f"({own_name}{_PARTICULAR})")

@@ -1,0 +1,68 @@
+"""Divides the failures of one op among the traits that best tell them from its passing cases."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from runners.documents import Result
+from runners.faults.fault import Tried
+from runners.faults.traits import ASPECTS, MOST_PASSES_A_FAILURE, SINGLE_VALUED, Aspect, Trait
+
+_MOST_PARTS = 8
+
+_Counts = Counter[tuple[Aspect, str]]
+
+
+def split(failing: Sequence[Tried], passing: Sequence[Result]) -> Iterator[tuple[Trait | None, list[Tried]]]:
+    """Each part with its trait. The last has none, if no trait explains it."""
+    rest = list(failing)
+    passes = _count(passing)
+    for _ in range(_MOST_PARTS if passing else 0):
+        trait = _best_trait([tried.result for tried in rest], passes, len(passing))
+        if trait is None:
+            break
+        yield trait, [tried for tried in rest if trait.is_in(tried.result)]
+        rest = [tried for tried in rest if not trait.is_in(tried.result)]
+        if not rest:
+            return
+    yield None, rest
+
+
+def _best_trait(failing: Sequence[Result], passes: _Counts, passing_total: int) -> Trait | None:
+    no_trait = _score(len(failing), passing_total)
+    scores = {}
+    for trait, failed, passed in _candidates(_count(failing), passes):
+        explains_all = failed == len(failing)
+        if trait.aspect == "fed" and passed:
+            continue
+        # Nearly every name has a word of its own, so one case proves nothing about a word.
+        if not explains_all and trait.aspect == "word" and failed < 2:
+            continue
+        if 2 * passed > passing_total or (not explains_all and passed > MOST_PASSES_A_FAILURE * failed):
+            continue
+        if _score(failed, passed) > no_trait or (trait.aspect == "feature" and not passed):
+            scores[trait] = _score(failed, passed)
+    return min(scores, key=lambda trait: (-scores[trait], trait.order), default=None)
+
+
+def _candidates(failures: _Counts, passes: _Counts) -> Iterator[tuple[Trait, int, int]]:
+    """Each trait, with how many failing and passing cases have it."""
+    for (aspect, value), failed in failures.items():
+        yield Trait(aspect, frozenset({value})), failed, passes[aspect, value]
+    for aspect in SINGLE_VALUED:
+        never_pass = frozenset(value for own, value in failures if own == aspect and not passes[own, value])
+        if len(never_pass) > 1:
+            yield Trait(aspect, never_pass), sum(failures[aspect, value] for value in never_pass), 0
+
+
+def _score(failed: int, passed: int) -> float:
+    """How many failures a trait explains, times the share of its cases that fail."""
+    return failed * failed / (failed + passed)
+
+
+def _count(results: Sequence[Result]) -> _Counts:
+    return Counter(
+        (aspect, value)
+        for aspect, values_of in ASPECTS.items()
+        for result in results
+        for value in values_of(result)
+    )

@@ -1,0 +1,70 @@
+"""How one case ended, as far as its own result tells."""
+
+import re
+from typing import Literal, NamedTuple
+
+from runners.documents import Result
+from runners.faults.messages import cause_in, cause_of_crash, template_of
+
+Ending = Literal[
+    "values", "shape", "type", "distribution", "fail", "error", "crash", "timeout", "unsupported", "fallback"
+]
+WRONG_RESULTS: tuple[Ending, ...] = ("values", "shape", "type", "distribution")
+
+# The first pattern that a failure's message has names its ending.
+_OUR_COMPARISONS: tuple[tuple[Ending, re.Pattern[str]], ...] = (
+    ("shape", re.compile(r": expected (shape|a sequence of) |^Expected \d+ output")),
+    ("type", re.compile(r": expected (type|a tensor|a sequence|no value)\b")),
+    ("distribution", re.compile(r" of [\d,]+ draws\b| cannot be drawn")),
+    ("values", re.compile(r"^(Output|It changed its input) ")),
+)
+_COMPARISON = re.compile(
+    r"\bassert|\bexpected\b.*\b(got|actual|but|equal)|\bexpected:|\bvalue of:|mismatch"
+    r"|\bdiff(er|\b)|tolerance"
+    r"|\bnot (all ?)?(close|equal|almost)|\b(wrong|incorrect) (result|value|answer|output)|^wrong$|\bERR = ",
+    re.IGNORECASE,
+)
+_RAISED = re.compile(r"^(E +)?(?![\w.]*(Assert|Comparison))[\w.]*(Error|Exception): ", re.MULTILINE)
+_SAYS_NOTHING = re.compile(r"((test )?(fail|failed|failure|error))?", re.IGNORECASE)
+
+
+class Symptom(NamedTuple):
+    """Without a template, the message tells nothing of the cause, as when it only compares two numbers."""
+
+    ending: Ending
+    template: str = ""
+
+
+def symptom_of(result: Result) -> Symptom:
+    """Of a case that failed or was refused."""
+    message = result.message or ""
+    if result.outcome == "fail" and result.op:
+        for ending, pattern in _OUR_COMPARISONS:
+            if pattern.search(message[:200]):
+                return Symptom(ending)
+    cause = cause_line(result)
+    ending = _ending(result, cause)
+    # With no op to go by, even a comparison's wording is the best lead.
+    if (ending == "values" and result.op) or _SAYS_NOTHING.fullmatch(cause):
+        return Symptom(ending)
+    return Symptom(ending, template_of(cause, result.op))
+
+
+def cause_line(result: Result) -> str:
+    if result.outcome == "timeout":
+        return ""
+    if result.outcome == "crash":
+        return cause_of_crash(result.message or "")
+    return cause_in(result.message or "", result.op)
+
+
+def _ending(result: Result, cause: str) -> Ending:
+    if result.outcome in ("pass", "skipped"):
+        raise ValueError(f"{result.case} has no symptom: its outcome is {result.outcome}.")
+    if result.outcome != "fail":
+        return result.outcome
+    # pytest reports any exception in a test as a failure.
+    message = (result.message or "")[:4000]
+    if _RAISED.search(message):
+        return "error"
+    return "values" if _COMPARISON.search(cause) or "AssertionError" in message else "fail"

@@ -1,0 +1,190 @@
+"""Puts a cause into words: a title, and what its cases share."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from runners.documents import ONLY_AS_ACCURATE, WIDE, Result
+from runners.dtypes import dtype_order, is_wider
+from runners.faults.causes import Cause
+from runners.faults.messages import GAP, common_wording
+from runners.faults.symptoms import Ending, cause_line
+from runners.faults.traits import Contrast, Trait, contrast
+
+_NAMED = 3
+_LONGEST_QUOTE = 130
+_NARROWER_TYPE = re.compile(rf"{ONLY_AS_ACCURATE} (\w+)")
+# For one op, and for several.
+_VERBS: Mapping[Ending, tuple[str, str]] = {
+    "values": ("gives wrong results", "give wrong results"),
+    "shape": ("gives a wrong shape", "give a wrong shape"),
+    "type": ("gives a wrong type", "give a wrong type"),
+    "distribution": ("draws from a wrong distribution", "draw from a wrong distribution"),
+    "fail": ("fails", "fail"),
+    "error": ("raises an error", "raise an error"),
+    "crash": ("crashes", "crash"),
+    "timeout": ("hangs", "hang"),
+    "unsupported": ("is refused", "are refused"),
+    "fallback": ("falls back to another device", "fall back to another device"),
+}
+
+
+class Wording(NamedTuple):
+    title: str
+    shared: list[str]
+
+
+def wording_of(cause: Cause, failing: Sequence[Result], passing: Sequence[Result]) -> Wording:
+    """`passing` are the cases of the same ops that run."""
+    if cause.rule == "narrowed":
+        return _narrowed(cause.detail or "A type", failing)
+    if cause.rule.startswith("no-"):
+        return _missing(cause, failing)
+    found = contrast(failing, passing)
+    subject = _subject_and_verb(cause, failing)
+    shared = [_contrast_sentence(found, failing, passing), *_computed_as(failing)]
+    if not cause.symptom.template:
+        return Wording(f"{subject} {_condition(found, failing, passing)}".strip(), shared)
+    quote = common_wording((cause_line(result), result.op) for result in failing)
+    # Beside a message, only a plain and complete explanation is worth its room.
+    is_plain = len(found.traits) == 1 and found.traits[0].aspect != "word" and not found.also_passing
+    condition = f" {_in_words(found.traits, passing)}" if is_plain else ""
+    return Wording(f"{subject}{condition}: {_shortened(quote)}", [f"Every message says “{quote}”.", *shared])
+
+
+def listed(names: Sequence[str], most: int = _NAMED) -> str:
+    """Such as "a, b and c", or "a, b, c and 4 more"."""
+    if len(names) > most + 1:
+        return f"{', '.join(names[:most])} and {len(names) - most:,} more"
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def _narrowed(dtype: str, failing: Sequence[Result]) -> Wording:
+    narrower = Counter(filter(None, map(_narrower_type, failing)))
+    large = sum(WIDE in result.features for result in failing)
+    shared = []
+    if large:
+        shared.append(
+            f"{large:,} of them hold values that a narrower type cannot, in ops that run on others."
+        )
+    if large < len(failing):
+        shared.append(f"{len(failing) - large:,} of them are only as accurate as a narrower type.")
+    shared += _computed_as(failing)
+    usual = min(narrower, key=lambda name: (-narrower[name], name), default="")
+    if 2 * narrower[usual] > len(failing):
+        return Wording(f"{dtype} is narrowed to {usual} in {_subject(failing)}", shared)
+    return Wording(f"{dtype} loses range or precision in {_subject(failing)}, as if narrowed", shared)
+
+
+def _narrower_type(result: Result) -> str | None:
+    if stated := _NARROWER_TYPE.search(result.message or ""):
+        return stated[1]
+    computed_as = result.computed_as or ""
+    return None if is_wider(computed_as, result.dtype or "") or computed_as == result.dtype else computed_as
+
+
+def _missing(cause: Cause, failing: Sequence[Result]) -> Wording:
+    _, plural_verb = _VERBS[cause.symptom.ending]
+    refused = _subject_and_verb(cause, failing)
+    if cause.rule == "no-opset":
+        opsets = listed([str(opset) for opset in sorted({result.opset or 0 for result in failing})])
+        return Wording(f"Models of {cause.op[0]} opset {opsets} {plural_verb}", ["Their ops do not matter."])
+    if cause.rule == "no-type":
+        return Wording(f"{refused} in {cause.detail}", ["Each of these ops runs in some other type."])
+    if cause.rule == "no-version":
+        return Wording(f"{refused} in some versions", ["Each of these ops runs in another version."])
+    return Wording(f"{refused} altogether", ["No case of these ops runs."])
+
+
+def _subject_and_verb(cause: Cause, failing: Sequence[Result]) -> str:
+    one, several = _VERBS[cause.symptom.ending]
+    subjects = {result.op for result in failing if result.op} or failing
+    return f"{_subject(failing)} {one if len(subjects) == 1 else several}"
+
+
+def _subject(failing: Sequence[Result]) -> str:
+    """Their ops, or else the cases themselves."""
+    ops = sorted({result.op for result in failing if result.op})
+    if not ops:
+        return _shortened(failing[0].case) if len(failing) == 1 else f"{len(failing):,} cases of no op"
+    return listed(ops) if len(ops) <= _NAMED else f"{len(ops):,} ops"
+
+
+def _condition(found: Contrast, failing: Sequence[Result], passing: Sequence[Result]) -> str:
+    if len(failing) == 1 and failing[0].op:
+        # The name of one case says more than a word from it.
+        traits = [trait for trait in found.traits if trait.aspect != "word"]
+        explain_it = traits and not any(all(trait.is_in(result) for trait in traits) for result in passing)
+        name = f"in {_shortened(failing[0].case)}"
+        return f"{_in_words(traits, passing)}, {name}" if explain_it else name
+    if found.traits:
+        words = _in_words(found.traits, passing)
+        return f"{words}, though not always" if found.also_passing else words
+    if 4 * len(passing) > len(failing):
+        return "in some cases" if failing[0].op else ""
+    # With hardly a pass to hold them against, an attribute that they all set is the only lead.
+    features = sorted(set.intersection(*(set(result.features) for result in failing)))
+    return f"with {listed(features)} set" if features else ""
+
+
+def _in_words(traits: Sequence[Trait], passing: Sequence[Result]) -> str:
+    def values(aspect: str) -> list[str]:
+        return [value for trait in traits if trait.aspect == aspect for value in trait.values]
+
+    phrases = []
+    if features := values("feature"):
+        phrases.append(f"with {listed(features)} set")
+    if values("fed"):
+        phrases.append(f"unless {_held_constant(passing)} constant")
+    if dtypes := values("dtype"):
+        phrases.append(f"in {listed(sorted(dtypes, key=dtype_order))}")
+    if variables := values("variable"):
+        phrases.append(f"where {listed(variables)}")
+    if versions := values("version"):
+        phrases.append(f"at version {listed(sorted(versions, key=int))}")
+    if words := [word for word in values("word") if not any(word in feature for feature in features)]:
+        phrases.append(f"in the “{_shortened(' '.join(words[:_NAMED]))}” cases")
+    return ", ".join(phrases)
+
+
+def _held_constant(passing: Sequence[Result]) -> str:
+    """Such as "shape is". Each op has its own names for its inputs."""
+    if len({result.op for result in passing}) > 1:
+        return "some inputs are"
+    held = min(
+        (result.constants for result in passing if result.constants), key=lambda names: (len(names), names)
+    )
+    return f"{listed(held)} {'is' if len(held) == 1 else 'are'}"
+
+
+def _contrast_sentence(found: Contrast, failing: Sequence[Result], passing: Sequence[Result]) -> str:
+    ops = {result.op for result in failing}
+    of_ops = "of no op" if ops == {None} else "of the same op" if len(ops) == 1 else "of the same ops"
+    if not passing:
+        return f"No case {of_ops} passes, so there is none to hold them against."
+    held_against = f"{len(passing):,} passing case{'s' * (len(passing) > 1)} {of_ops}"
+    if not found.traits:
+        return f"No type, version, attribute or name sets them apart from the {held_against}."
+    others = f"{found.also_passing:,}" if found.also_passing else "none"
+    return (
+        f"They all occur {_in_words(found.traits, passing)}. That is true of {others} of the {held_against}."
+    )
+
+
+def _computed_as(failing: Sequence[Result]) -> list[str]:
+    """Said where it holds for most of them."""
+    counts = Counter(result.computed_as for result in failing if result.computed_as != result.dtype)
+    return [
+        f"The backend computed {'all' if count == len(failing) else f'{count:,}'} of them as {dtype}."
+        for dtype, count in counts.items()
+        if dtype and 2 * count > len(failing)
+    ]
+
+
+def _shortened(text: str) -> str:
+    """Keeps both ends, since each layer of a runtime puts its own words before the cause."""
+    if len(text) <= _LONGEST_QUOTE:
+        return text
+    half = _LONGEST_QUOTE // 2
+    return f"{text[:half].rsplit(' ', 1)[0]} {GAP} {text[-half:].split(' ', 1)[-1]}"
