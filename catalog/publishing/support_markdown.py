@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from catalog.models import Backend
 from catalog.publishing.cell_words import types_by_support
 from catalog.publishing.markdown import prose, table, text
-from catalog.publishing.support_words import EXPLANATION, evidence_of, limits_of
+from catalog.publishing.support_words import EXPLANATION, evidence_of, faults_in, limits_of
 from catalog.queries.support_tables import SupportRow, SupportTable
 from catalog.rules.spans import Claim
 from catalog.rules.support import SUPPORT_MEANINGS, SUPPORT_SYMBOLS
 
 
 def support_as_markdown(backend: Backend, tables: Sequence[SupportTable]) -> str:
-    parts = [f"# Ops that {text(backend.slug)} {text(backend.version)}".rstrip() + " supports"]
+    parts = [f"# Ops that {text(backend.slug)} {prose(backend.version)}".rstrip() + " supports"]
     if backend.device:
-        parts.append(f"On {prose(backend.device)}.")
+        parts.append(f"On {text(backend.device)}.")
     parts.append(EXPLANATION if tables else "It has no results, and has declared nothing.")
     if any(own.column.suites for own in tables):
         meanings = (
@@ -50,7 +50,7 @@ def _cells(row: SupportRow) -> dict[str, str]:
         f"{SUPPORT_SYMBOLS[support]} {support}: {', '.join(map(text, dtypes))}"
         for support, dtypes in types_by_support(row.pairs)
     )
-    limits = [*limits_of(row), *(fault.title for fault in row.faults)]
+    limits = [*limits_of(row), *(words for _, words in faults_in(row))]
     return {
         "Opsets": row.span.label,
         "Measured": "<br>".join(measured) or f"{SUPPORT_SYMBOLS['untested']} untested",

@@ -1,11 +1,18 @@
 """The words of a support page, for its HTML and its Markdown alike."""
 
-from catalog.publishing.cell_words import catches_of, type_name
+from collections.abc import Collection, Sequence
+
+from catalog.publishing.cell_words import type_name
 from catalog.queries.support_tables import SupportRow, SupportTable
 from catalog.rules.pairs import FAILURE, SOME_FORMS_REFUSED
-from catalog.rules.score import Score
+from catalog.rules.score import NO_TYPE, Score
+from catalog.rules.support import RUNNING
+from runners.documents import Result
 from runners.dtypes import dtype_order
-from runners.faults.wording import listed
+from runners.faults.fault import Fault
+from runners.faults.messages import common_wording
+from runners.faults.symptoms import cause_line, symptom_of
+from runners.faults.wording import listed, shortened
 
 EXPLANATION = (
     "Measured is what test cases showed, by the op's main type. Declared is what the backend says of itself, "
@@ -16,15 +23,37 @@ EXPLANATION = (
 
 def limits_of(row: SupportRow) -> list[str]:
     """Such as "shape must be constant". Failures are left to the faults, which say more."""
-    limits = []
-    for catch, dtypes in catches_of(row.pairs):
-        # A type that fails only on large values is in no fault of the row.
-        if (catch.rank == FAILURE and row.faults) or (catch == SOME_FORMS_REFUSED and row.refused_forms):
-            continue
-        words = f"computed {catch.words}" if catch.words.startswith("as ") else catch.words
-        names = ", ".join(map(type_name, sorted(dtypes, key=dtype_order)))
-        limits.append(f"{names}: {words}" if names else words)
-    return [*limits, *row.refused_forms]
+    dtypes_by_words: dict[str, list[str]] = {}
+    for dtype, pair in row.pairs.items():
+        for catch in pair.catches:
+            is_said_better = (
+                row.faults if catch.rank == FAILURE else catch == SOME_FORMS_REFUSED and row.refused_forms
+            )
+            if not is_said_better:
+                words = f"computed {catch.words}" if catch.words.startswith("as ") else catch.words
+                dtypes_by_words.setdefault(words, []).append(dtype)
+    return [*(_in_types(words, dtypes, row) for words, dtypes in dtypes_by_words.items()), *row.refused_forms]
+
+
+def faults_in(row: SupportRow) -> list[tuple[Fault, str]]:
+    """Each with its words. The title of a fault in many ops would say little of this one."""
+
+    def words(fault: Fault, results: Sequence[Result]) -> str:
+        if len(fault.ops) == 1 or not symptom_of(results[0]).template:
+            return fault.title
+        quote = common_wording((cause_line(result), result.op) for result in results)
+        dtypes = {result.dtype or NO_TYPE for result in results}
+        return _in_types(f"{results[0].outcome} “{shortened(quote)}”", dtypes, row)
+
+    return [(fault, words(fault, results)) for fault, results in row.faults]
+
+
+def _in_types(words: str, dtypes: Collection[str], row: SupportRow) -> str:
+    """The types are named unless it holds in all, or in all that run."""
+    running = {dtype for dtype, pair in row.pairs.items() if pair.support in RUNNING}
+    if set(dtypes) == row.span.pairs.keys() or (len(running) > 1 and set(dtypes) == running):
+        return words
+    return f"{', '.join(map(type_name, sorted(dtypes, key=dtype_order)))}: {words}"
 
 
 def evidence_of(table: SupportTable) -> str:

@@ -25,6 +25,12 @@ _PARTICULARS = re.compile(
 _MAY_BE_NARROWED = Q(outcome="fail") & (
     Q(message__contains=ONLY_AS_ACCURATE) | Q(features__regex=rf"(^|, ){WIDE}(,|$)")
 )
+_SHOWN_FIELDS = (
+    *(field.name for field in CaseResult._meta.fields),
+    "op__name",
+    "op__domain__name",
+    "state__base_run",
+)
 
 
 class CaseFilters(NamedTuple):
@@ -103,9 +109,10 @@ def folded(cases: Iterable[ShownCase]) -> list[list[ShownCase]]:
 
 
 def shown_cases(backend: Backend, ids: Sequence[int]) -> list[ShownCase]:
-    related = ("op__domain", "partial_run__backend", "state__base_run__backend")
-    by_id = CaseResult.objects.select_related(*related).in_bulk(ids)
-    cases = (by_id[key] for key in ids if key in by_id)  # an upload may have replaced one meanwhile
+    related = ("op__domain", "state")
+    by_id = CaseResult.objects.select_related(*related).only(*_SHOWN_FIELDS).in_bulk(ids)
+    cases = [by_id[key] for key in ids if key in by_id]  # an upload may have replaced one meanwhile
+    runs = backend.runs.in_bulk({case.partial_run_id or case.state.base_run_id for case in cases})
     flaky, issues = flaky_cases(backend), list(KnownIssue.objects.in_force())
     return [
         _shown(
@@ -117,7 +124,7 @@ def shown_cases(backend: Backend, ids: Sequence[int]) -> list[ShownCase]:
             issues,
         )
         for case in cases
-        if (run := case.partial_run or case.state.base_run)
+        if (run := runs.get(case.partial_run_id or case.state.base_run_id))
     ]
 
 

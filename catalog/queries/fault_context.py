@@ -8,15 +8,18 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 from msgspec.structs import replace
 
-from catalog.models import Backend, CaseResult, OutcomeChange, Run
+from catalog.models import Backend, CaseResult, Op, OutcomeChange, Run
 from catalog.queries.cases import ShownCase, shown_cases
 from catalog.queries.faults import tried_among
+from catalog.queries.freshness import Remembered
 from runners.documents import FAILURES
 from runners.faults.fault import Fault, Tried
 from runners.faults.nearest import nearest_passing
 from runners.faults.symptoms import symptom_of
 
 MOST_COMPARED = 5000  # of a fault's cases, with other backends
+
+_CASES_BY_UPLOADS: Remembered[frozenset[str]] = Remembered(8)
 
 
 class Beginning(NamedTuple):
@@ -40,17 +43,19 @@ class Elsewhere(NamedTuple):
     refused: int
 
 
-def shown(backend: Backend, cases: Sequence[Tried]) -> list[ShownCase]:
-    """In the same order."""
+def shown(backend: Backend, cases: Sequence[Tried]) -> dict[tuple[str, str], ShownCase]:
+    """By suite and name."""
     rows = _rows(cases).filter(state__backend=backend).values_list("state__suite", "case", "pk")
-    ids = {(suite, case): pk for suite, case, pk in rows}
-    return shown_cases(backend, [ids[tried.place] for tried in cases if tried.place in ids])
+    places = {tried.place for tried in cases}
+    found = shown_cases(backend, [pk for suite, case, pk in rows if (suite, case) in places])
+    return {(case.run.suite, case.result.case): case for case in found}
 
 
 def nearest_pass(backend: Backend, fault: Fault) -> Tried | None:
     example = fault.example
-    passing = CaseResult.objects.filter(state__backend=backend, outcome="pass", op__name=example.result.op)
-    return nearest_passing(example, tried_among(passing))
+    passing = _of_ops([example]).filter(state__backend=backend, outcome="pass")
+    in_its_suite = nearest_passing(example, tried_among(passing.filter(state__suite=example.suite)))
+    return in_its_suite or nearest_passing(example, tried_among(passing))
 
 
 def beginning(backend: Backend, fault: Fault) -> Beginning | None:
@@ -95,9 +100,17 @@ def elsewhere(backend: Backend, fault: Fault) -> list[Elsewhere]:
 
 def _rows(cases: Sequence[Tried]) -> QuerySet[CaseResult]:
     """Of any backend and suite."""
-    rows = CaseResult.objects.filter(case__in={tried.result.case for tried in cases})
-    ops = {tried.result.op for tried in cases}
-    return rows if None in ops else rows.filter(op__name__in=ops)  # which an index can find
+    return _of_ops(cases).filter(case__in={tried.result.case for tried in cases})
+
+
+def _of_ops(cases: Sequence[Tried]) -> QuerySet[CaseResult]:
+    """At least all the rows of these cases' ops. By their ids, or SQLite would read all of a backend's."""
+    names = {tried.result.op for tried in cases}
+    if None in names:
+        return CaseResult.objects.all()
+    return CaseResult.objects.filter(
+        op__in=list(Op.objects.filter(name__in=names).values_list("pk", flat=True))
+    )
 
 
 def _first_to_try(runs: Sequence[Run], case: str) -> Run | None:
@@ -110,4 +123,7 @@ def _first_to_try(runs: Sequence[Run], case: str) -> Run | None:
 
 
 def _has_case(run: Run, case: str) -> bool:
-    return any(result.case == case for report in run.reports() for result in report.results)
+    def names() -> frozenset[str]:
+        return frozenset(result.case for report in run.reports() for result in report.results)
+
+    return case in _CASES_BY_UPLOADS.get(tuple(run.uploads.values_list("digest", flat=True)), names)

@@ -13,7 +13,7 @@ from catalog.formats.checking import CONTROL, fingerprint
 from catalog.models import Backend, CaseResult, Domain, KnownIssue, Op, SuiteState
 from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
-from catalog.queries.freshness import Remembered
+from catalog.queries.freshness import Remembered, held_at_rest
 from catalog.rules.cases import Cases
 from runners.documents import Result
 from runners.faults.fault import Fault, Tried, largest_first, most_urgent_first
@@ -73,6 +73,7 @@ def faults_under(filters: FaultFilters) -> list[Fault]:
     return largest_first(fault for fault in faults if any(map(is_kept, fault.cases)))
 
 
+@held_at_rest
 def faults_of(backend: Backend, *, refusals: bool = False) -> list[Fault]:
     """Worked out once for each change of the backend's own results. Requests share the list."""
     states = list(backend.states.order_by("pk").values_list("pk", "written_from"))
@@ -82,12 +83,13 @@ def faults_of(backend: Backend, *, refusals: bool = False) -> list[Fault]:
         .values_list("pk", "name", "domain__name")
     )
 
-    def work_out() -> list[Fault]:
-        return faults_among(
-            backend.slug, tried_among(CaseResult.objects.filter(state__backend=backend)), refusals=refusals
-        )
+    stamp = fingerprint([backend.slug, refusals, states, ops])
+    return _BY_STAMP.get(stamp, lambda: faults_among(backend.slug, cases_of(backend), refusals=refusals))
 
-    return _BY_STAMP.get(fingerprint([backend.slug, refusals, states, ops]), work_out)
+
+@held_at_rest
+def cases_of(backend: Backend) -> list[Tried]:
+    return list(tried_among(CaseResult.objects.filter(state__backend=backend)))
 
 
 def fault_rows(faults: Iterable[Fault], is_counted: Callable[[Tried], bool] | None = None) -> list[FaultRow]:
@@ -137,7 +139,8 @@ def tried_among(cases: QuerySet[CaseResult]) -> Iterator[Tried]:
     names = cache(lambda joined: tuple(joined.split(", ")) if joined else ())
     rows = list(cases.filter(lowered=False).values_list(*_COLUMNS, Cast("types", TextField())))
     suites = dict(SuiteState.objects.values_list("pk", "suite"))
-    ops = {pk: (domain, name) for pk, domain, name in Op.objects.values_list("pk", "domain__name", "name")}
+    named = Op.objects.filter(pk__in={row[1] for row in rows}).values_list("pk", "domain__name", "name")
+    ops = {pk: (domain, name) for pk, domain, name in named}
     for state, op_id, case, outcome, version, opset, dtype, computed_as, reason, message, *lists in rows:
         constants, features, types = lists
         domain, op = ops.get(op_id, ("", None))

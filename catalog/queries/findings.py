@@ -151,6 +151,8 @@ class FindingGroups:
 
     def __getitem__(self, chosen: slice) -> list[FindingGroup]:
         start, stop, _ = chosen.indices(len(self))
+        if start >= stop:
+            return []
         offset = self.bounds[start]
         read = self.findings[offset : self.bounds[stop]]
         spans = pairwise(bound - offset for bound in self.bounds[start : stop + 1])

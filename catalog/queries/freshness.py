@@ -3,8 +3,11 @@
 import secrets
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any, Generic, ParamSpec, TypeVar
 
 from django.db.models import JSONField, TextField
 from django.db.models.functions import Cast
@@ -24,10 +27,40 @@ from catalog.models import (
 )
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 _PROCESS = secrets.token_hex(8)  # an upgrade changes the answers, and restarts the process
 
 
+_answers_held: ContextVar[dict[Hashable, Any] | None] = ContextVar("answers_held", default=None)
+
+
+@contextmanager
+def data_at_rest() -> Iterator[None]:
+    """For making many pages in a row: within it, a function that is `held_at_rest` is asked only once."""
+    token = _answers_held.set({})
+    try:
+        yield
+    finally:
+        _answers_held.reset(token)
+
+
+def held_at_rest(function: Callable[P, T]) -> Callable[P, T]:
+    @wraps(function)
+    def held(*arguments: P.args, **keywords: P.kwargs) -> T:
+        answers = _answers_held.get()
+        if answers is None:
+            return function(*arguments, **keywords)
+        key = (function, arguments, *keywords.items())
+        if key not in answers:
+            answers[key] = function(*arguments, **keywords)
+        answer: T = answers[key]
+        return answer
+
+    return held
+
+
+@held_at_rest
 def matrix_stamp() -> str:
     """Made of the small tables themselves, so that no writer can forget to announce a change.
 

@@ -101,7 +101,10 @@ class Layers:
 
     def findings_of(self, op: int, filters: Filters) -> set[tuple[int, str]]:
         """The backend and the kind of each, under other filters."""
-        rows = finding_table(self.facts).under(filters, op)
+        table = finding_table(self.facts)
+        if op not in table.ops:
+            return set()
+        rows = table.under(filters, op)
         return {(backend, KINDS[kind]) for backend, kind in zip(rows["backend"], rows["kind"], strict=True)}
 
     def count_measured(self, ops: Mask, backend: int) -> dict[State, int]:

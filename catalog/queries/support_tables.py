@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from catalog.models import Backend, CaseResult, Op
+from catalog.models import Backend, Op
 from catalog.queries.facts.store import Facts, facts_of
-from catalog.queries.faults import faults_of, tried_among
+from catalog.queries.faults import cases_of, faults_of
 from catalog.queries.filters import Filters
 from catalog.queries.listing import domains_of
 from catalog.queries.matrix import Column, Matrix
@@ -28,7 +28,9 @@ class SupportRow:
     span: Span
     pairs: dict[str, Pair]  # those of the span, and any scored type that it has no case of
     refused_forms: Sequence[str]
-    faults: Sequence[Fault]  # but not narrowed types, which the pairs show
+    faults: Sequence[
+        tuple[Fault, Sequence[Result]]
+    ]  # each with its cases here. The pairs show narrowed types
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,9 @@ def _table(facts: Facts, backend: Backend) -> SupportTable:
     matrix = Matrix(Filters(domain=facts.domain), [backend], facts=facts)
     (column,) = matrix.columns
     results: dict[str | None, list[Result]] = defaultdict(list)
-    for tried in tried_among(
-        CaseResult.objects.filter(state__backend=backend, op__domain__name=facts.domain)
-    ):
-        results[tried.result.op].append(tried.result)
+    for tried in cases_of(backend):
+        if tried.domain == facts.domain:
+            results[tried.result.op].append(tried.result)
     faults = [fault for fault in most_urgent_first(faults_of(backend)) if fault.kind != "narrowed"]
     ops = [
         (row.op, list(_rows(facts, column, row.index, row.scored_types, results[row.op.name], faults)))
@@ -120,9 +121,10 @@ def _rows(
             if result.outcome == "unsupported" and result.reason not in OPSET_REASONS
         ]
         running = [result for result in results if result.outcome in ("pass", "fail")]
+        in_span = ((fault, [result for result in own if is_in(span, result)]) for fault, own in failing)
         yield SupportRow(
             span,
             {**untested, **span.pairs},
             list(refused_forms(refused, running)) if refused else [],
-            [fault for fault, own in failing if any(is_in(span, result) for result in own)],
+            [(fault, own) for fault, own in in_span if own],
         )

@@ -33,7 +33,7 @@ class Span:
     @property
     def label(self) -> str:
         if self.first is None:
-            return "not stated"
+            return "not stated" if self.pairs else "all"
         if self.last is None:
             return f"{self.first}+"
         return str(self.first) if self.first == self.last else f"{self.first}–{self.last}"
@@ -62,7 +62,7 @@ def spans_of(
         span = Span(
             first,
             None if following is None else following - 1,
-            _pairs([cases for cases in tried if cases.speak_for(first)], opset_is_chosen=True),
+            _pairs(_under(first, tried), opset_is_chosen=True),
             _claim(declared_under(first), claims.holding(first)),
             listed_types(tuple(claims.forms), first) or frozenset(),
         )
@@ -99,6 +99,13 @@ def _introduced(forms: Sequence[Form]) -> int | None:
     return forms[0].since if forms and forms[0].dtypes else None
 
 
+def _under(opset: int, tried: Sequence[Cases]) -> list[Cases]:
+    """Once a type's model stops loading, what it did under older opsets no longer holds."""
+    speaking = [cases for cases in tried if cases.speak_for(opset)]
+    stops = {cases.dtype: cases.opset or 0 for cases in speaking if cases.reason == "stamp"}
+    return [cases for cases in speaking if (cases.opset or opset) >= stops.get(cases.dtype, 0)]
+
+
 def _pairs(tried: Sequence[Cases], *, opset_is_chosen: bool) -> dict[str, Pair]:
     by_type: dict[str, list[Cases]] = {}
     for cases in sorted(tried, key=lambda cases: dtype_order(cases.dtype)):
@@ -118,9 +125,13 @@ def _claim(declared: Declared, entries: Sequence[DeclaredOp]) -> Claim:
 
 def _remarks(entries: Sequence[DeclaredOp]) -> Iterator[str]:
     for entry in entries:
-        for variable, dtypes in sorted(entry.types.items()):
-            listed = ", ".join(sorted(dtypes, key=dtype_order))
-            yield f"{variable}: {listed}" if entry.supported else f"Not where {variable} is {listed}"
+        limits = "; ".join(
+            f"{variable} is {', '.join(sorted(dtypes, key=dtype_order))}"
+            for variable, dtypes in sorted(entry.types.items())
+        )
+        if limits:
+            scope = f"{', '.join(entry.dtypes)}: " if entry.dtypes and len(entries) > 1 else ""
+            yield f"{scope}{'where' if entry.supported else 'not where'} {limits}"
         if entry.note:
             yield entry.note
 
@@ -134,7 +145,9 @@ def _agree(earlier: Span, later: Span) -> bool:
             return not both or dtype in both or dtype not in span.allowed
 
         measured = {
-            dtype: (pair.support, pair.catches) for dtype, pair in span.pairs.items() if counts(dtype)
+            dtype: (pair.support, [catch.words for catch in pair.catches])
+            for dtype, pair in span.pairs.items()
+            if counts(dtype)
         }
         claim = replace(span.claim, dtypes=tuple(filter(counts, span.claim.dtypes)))
         return bool(span.pairs), measured, claim

@@ -2,10 +2,9 @@
 
 import html
 import json
-import posixpath
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urljoin, urlsplit
 
@@ -20,6 +19,8 @@ _ATTRIBUTE = re.compile(r'\b(href|src|action|data-bundle)="([^"]*)"')
 _FIGURE = re.compile(r'<script id="chart-figure" type="application/json">(.*?)</script>', re.DOTALL)
 # A page about one op has every type, opset and backend, so it serves a link that asks for only one.
 _PATHS_OF_OPS = re.compile(r"/(ops|cells|cost)/.")
+
+_ELSEWHERE = re.compile(r"#|//|[a-z][a-z0-9+.-]*:", re.IGNORECASE)  # on this page, or on another host
 
 _Key = tuple[str, frozenset[tuple[str, str]]]
 
@@ -59,15 +60,14 @@ class Links:
         return _FIGURE.sub(figure, _LINK.sub(link, content))
 
     def _relative(self, address: str, page: Page) -> str | None:
-        if address.startswith("#") or urlsplit(address).scheme:
+        if _ELSEWHERE.match(address):
             return address
-        whole = urljoin(page.address, address)
+        whole = address if address.startswith("/") else urljoin(page.address, address)
         file = self._files.get(_key(whole))
-        if file is None:
-            return None
-        return quote(posixpath.relpath(f"/{file}", posixpath.dirname(f"/{page.file}")))
+        return None if file is None else "../" * page.file.count("/") + quote(file)
 
 
+@lru_cache(maxsize=2**14)
 def _key(address: str) -> _Key:
     parts = urlsplit(address)
     query = [] if _PATHS_OF_OPS.match(parts.path) else parse_qsl(parts.query)

@@ -1,17 +1,24 @@
 """Renders each page of a static site with the server's own views."""
 
+import gc
+import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from django.contrib.auth.models import AnonymousUser
 from django.contrib.staticfiles.finders import find
+from django.db import connections
 from django.http import QueryDict
 from django.templatetags.static import static
 from django.urls import resolve
 
+from catalog.models import Backend
 from catalog.queries.filters import Filters
+from catalog.queries.freshness import data_at_rest
 from catalog.queries.listing import shown_backends
 from catalog.site.links import Links
 from catalog.site.pages import Page, site_domains, site_pages
@@ -19,26 +26,52 @@ from catalog.templatetags.opmatrix import plotly_bundle
 from catalog.views.static_site import StaticRequest
 from runners.errors import CannotDo
 
+_MOST_PROCESSES = 4
+_PAGES_A_TASK = 4
 _SCRIPT = "opmatrix/site.js"
 _IMPORT = re.compile(r'^import .* from "\./(.*)";\n', re.MULTILINE)
 
 
+class _Site:
+    def __init__(self, backends: Sequence[Backend]) -> None:
+        self._domains = tuple(site_domains(backends))
+        self.pages = site_pages(backends)
+        addresses = (*map(static, ("opmatrix/icon.svg", "opmatrix/style.css", _SCRIPT)), plotly_bundle())
+        self.assets = [Page(f"assets/{address.rpartition('/')[2]}", address) for address in addresses]
+        self._links = Links([*self.pages, *self.assets])
+
+    def content_of(self, page: Page) -> bytes:
+        content = _rendered(page, self._domains)
+        return (self._links.rewritten(content, page) if page.file.endswith(".html") else content).encode()
+
+
+_site: _Site  # set before the processes are forked, so that they share it and all that it has read
+
+
 def site_files(progress: Callable[[int, int], None]) -> Iterator[tuple[str, bytes]]:
     """Each file's path within the site, and its content."""
-    backends = shown_backends(Filters())
-    if not backends:
-        raise CannotDo("There are no results to publish. Name some reports, or upload them first.")
-    domains = tuple(site_domains(backends))
-    pages = site_pages(backends)
-    addresses = (*map(static, ("opmatrix/icon.svg", "opmatrix/style.css", _SCRIPT)), plotly_bundle())
-    assets = [Page(f"assets/{address.rpartition('/')[2]}", address) for address in addresses]
-    links = Links([*pages, *assets])
-    for asset in assets:
-        yield asset.file, _asset(asset.address.removeprefix(static("")))
-    for done, page in enumerate(pages, 1):
-        content = _rendered(page, domains)
-        yield page.file, (links.rewritten(content, page) if page.file.endswith(".html") else content).encode()
-        progress(done, len(pages))
+    global _site
+    with data_at_rest():
+        backends = shown_backends(Filters())
+        if not backends:
+            raise CannotDo("There are no results to publish. Name some reports, or upload them first.")
+        _site = _Site(backends)
+        for asset in _site.assets:
+            yield asset.file, _asset(asset.address.removeprefix(static("")))
+        connections.close_all()  # each process opens its own
+        gc.freeze()  # or every collection would walk through all the cases again
+        with ProcessPoolExecutor(min(os.cpu_count() or 1, _MOST_PROCESSES), get_context("fork")) as pool:
+            try:
+                contents = pool.map(_content_of, _site.pages, chunksize=_PAGES_A_TASK)
+                for done, (page, content) in enumerate(zip(_site.pages, contents, strict=True), 1):
+                    progress(done, len(_site.pages))
+                    yield page.file, content
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+
+def _content_of(page: Page) -> bytes:
+    return _site.content_of(page)
 
 
 def _rendered(page: Page, domains: tuple[str, ...]) -> str:

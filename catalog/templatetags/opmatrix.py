@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 
 from catalog.models import Backend, Op
 from catalog.publishing.cell_words import catches_of, few_types, types_by_support
-from catalog.publishing.support_words import evidence_of, limits_of
+from catalog.publishing.support_words import evidence_of, faults_in, limits_of
 from catalog.publishing.units import duration
 from catalog.queries.capabilities import POSSESSIONS, Possession
 from catalog.queries.filters import Filters
@@ -35,6 +35,7 @@ register.filter(in_words)
 register.filter(duration)
 register.filter(catches_of)
 register.filter(evidence_of)
+register.filter(faults_in)
 register.filter(few_types)
 register.filter(limits_of)
 register.filter(listed)

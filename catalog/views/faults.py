@@ -1,7 +1,8 @@
 """The list of faults, a fault's page, and marking one as known."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from django import forms
@@ -21,13 +22,13 @@ from catalog.queries.listing import measured_domains
 from catalog.views.cases import page_of
 from catalog.views.static_site import StaticRequest
 from runners.dtypes import dtype_order
-from runners.faults.fault import Fault, most_urgent_first
+from runners.faults.fault import HEADINGS, Fault, most_urgent_first
 from runners.faults.printing import REFUSAL_ADVICE, count_in_words, refusal_snippet
 from runners.faults.symptoms import cause_line
 from runners.json_bytes import BadDocument
 
 _MESSAGES_SHOWN = 8
-_CASES_IN_A_SITE = 20
+_CASES_IN_A_SITE = 10
 
 
 class OpShare(NamedTuple):
@@ -38,6 +39,14 @@ class OpShare(NamedTuple):
     cases: int
     dtypes: Sequence[str]
     versions: Sequence[int]
+
+
+class KindTotal(NamedTuple):
+    name: str
+    heading: str
+    faults: int
+    cases: int
+    page: int  # on which they begin
 
 
 class _KnownFaultForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -66,6 +75,8 @@ def fault_list(request: HttpRequest) -> HttpResponse:
             "backends": list(Backend.objects.exclude(latest_run=None).values_list("slug", flat=True)),
             "domains": measured_domains(),
             "summary": count_in_words(faults) if faults else "",
+            "kinds": list(_kinds(faults, page.paginator.per_page)),
+            "with_backend": len({fault.backend for fault in faults}) > 1 or not asked.backends,
             "page": page,
             "rows": fault_rows(list(page)),
             "refusal_advice": REFUSAL_ADVICE,
@@ -82,14 +93,17 @@ def fault_page(request: HttpRequest, slug: str, fault_id: str) -> HttpResponse:
     is_refusal = fault.kind == "refusal"
     nearest = nearest_pass(backend, fault)
     since = None if is_refusal else beginning(backend, fault)
-    example, *passing = shown(backend, [fault.example, *filter(None, [nearest])])
     page = page_of(request, fault.cases)
     listed = fault.cases[:_CASES_IN_A_SITE] if isinstance(request, StaticRequest) else list(page)
+    cases = shown(backend, [fault.example, *filter(None, [nearest]), *listed])
+    example = cases.get(fault.example.place)
+    if example is None:  # an upload has just replaced it
+        return _gone(request, backend)
     context = {
         "backend": backend,
         "fault": fault,
         "example": example,
-        "nearest": passing[0] if passing else None,
+        "nearest": cases.get(nearest.place) if nearest else None,
         "since": since,
         "shares": _shares(fault),
         "causes": _causes(fault),
@@ -99,7 +113,7 @@ def fault_page(request: HttpRequest, slug: str, fault_id: str) -> HttpResponse:
         "issue": issue_covering(fault, list(KnownIssue.objects.in_force())),
         "digest": _digest(fault),
         "page": page,
-        "cases": shown(backend, listed),
+        "cases": [cases[tried.place] for tried in listed if tried.place in cases],
         "refusal_advice": REFUSAL_ADVICE,
         "refusal_snippet": refusal_snippet([fault]),
     }
@@ -129,6 +143,14 @@ def mark_fault_known(request: HttpRequest, slug: str, fault_id: str) -> HttpResp
         issue.note = issue.note or fault.title[:2000]
         issue.save()
     return redirect("fault", slug, fault.id)
+
+
+def _kinds(faults: Sequence[Fault], page_size: int) -> Iterator[KindTotal]:
+    earlier = 0
+    for kind, of_kind in groupby(faults, lambda fault: fault.kind):
+        sizes = [len(fault.cases) for fault in of_kind]
+        yield KindTotal(kind, HEADINGS[kind], len(sizes), sum(sizes), earlier // page_size + 1)
+        earlier += len(sizes)
 
 
 def _fault_called(backend: Backend, fault_id: str) -> Fault | None:

@@ -41,8 +41,8 @@ def op_page(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
     lanes, cells = matrix.layers.lanes, matrix.layers.cells(index)
     grids = OpGrids(matrix, index)
     failing = [lane.backend for lane, cell in zip(lanes, cells, strict=True) if cell.state == "failing"]
-    # A static site has no pages for cells, so this page lists their faults.
-    with_faults = failing if isinstance(request, StaticRequest) else []
+    # A static site has no pages for cells, so there this page lists their faults, in place of one case.
+    with_faults, with_case = (failing, []) if isinstance(request, StaticRequest) else ([], failing)
     versions = {version.since: version for version in op.versions.all()}
     chosen = (
         max(versions, default=None) if filters.opset is None else version_in_force(versions, filters.opset)
@@ -55,7 +55,7 @@ def op_page(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
         "backends": matrix.backends,
         "is_possible": matrix.layers.support.exists[index],
         "answers": sorted(zip(lanes, cells, strict=True), key=lambda answer: not answer[1].total),
-        "failures": [(backend, first_failure(facts, backend, filters, op)) for backend in failing],
+        "failures": [(backend, first_failure(facts, backend, filters, op)) for backend in with_case],
         "faults": [row for backend in with_faults for row in faults_in_cell(facts, backend, op, filters)],
         "versions": list(reversed(versions.values())),
         "version": None if chosen is None else versions[chosen],

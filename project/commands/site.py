@@ -1,6 +1,7 @@
 """Write a static site, of some reports or else of the database. Needs no server."""
 
 import argparse
+import gc
 import os
 import tempfile
 from pathlib import Path
@@ -15,6 +16,8 @@ from runners.terminal import ProgressBar, say, warn
 
 if TYPE_CHECKING:
     from catalog.formats.assembly import Batch
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000  # at Python's default, collecting takes a sixth of the time
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +34,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from project.given_files import read_files  # slow to import, and most commands do not need it
 
     check_folder(arguments.out)
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     if not arguments.files:
         open_database()
         _write(arguments.out)

@@ -50,7 +50,7 @@ def wording_of(cause: Cause, failing: Sequence[Result], passing: Sequence[Result
     # Beside a message, only a plain and complete explanation is worth its room.
     is_plain = len(found.traits) == 1 and found.traits[0].aspect != "word" and not found.also_passing
     condition = f" {_in_words(found.traits, passing)}" if is_plain else ""
-    return Wording(f"{subject}{condition}: {_shortened(quote)}", [f"Every message says “{quote}”.", *shared])
+    return Wording(f"{subject}{condition}: {shortened(quote)}", [f"Every message says “{quote}”.", *shared])
 
 
 def listed(names: Sequence[str], most: int = _NAMED) -> str:
@@ -107,7 +107,7 @@ def _subject(failing: Sequence[Result]) -> str:
     """Their ops, or else the cases themselves."""
     ops = sorted({result.op for result in failing if result.op})
     if not ops:
-        return _shortened(failing[0].case) if len(failing) == 1 else f"{len(failing):,} cases of no op"
+        return shortened(failing[0].case) if len(failing) == 1 else f"{len(failing):,} cases of no op"
     return listed(ops) if len(ops) <= _NAMED else f"{len(ops):,} ops"
 
 
@@ -116,7 +116,7 @@ def _condition(found: Contrast, failing: Sequence[Result], passing: Sequence[Res
         # The name of one case says more than a word from it.
         traits = [trait for trait in found.traits if trait.aspect != "word"]
         explain_it = traits and not any(all(trait.is_in(result) for trait in traits) for result in passing)
-        name = f"in {_shortened(failing[0].case)}"
+        name = f"in {shortened(failing[0].case)}"
         return f"{_in_words(traits, passing)}, {name}" if explain_it else name
     if found.traits:
         words = _in_words(found.traits, passing)
@@ -144,7 +144,7 @@ def _in_words(traits: Sequence[Trait], passing: Sequence[Result]) -> str:
     if versions := values("version"):
         phrases.append(f"at version {listed(sorted(versions, key=int))}")
     if words := [word for word in values("word") if not any(word in feature for feature in features)]:
-        phrases.append(f"in the “{_shortened(' '.join(words[:_NAMED]))}” cases")
+        phrases.append(f"in the “{shortened(' '.join(words[:_NAMED]))}” cases")
     return ", ".join(phrases)
 
 
@@ -182,7 +182,7 @@ def _computed_as(failing: Sequence[Result]) -> list[str]:
     ]
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     """Keeps both ends, since each layer of a runtime puts its own words before the cause."""
     if len(text) <= _LONGEST_QUOTE:
         return text

@@ -29,6 +29,7 @@ class FindingTable:
         self._subjects = Subjects(facts)
         self.rows = pd.concat([self._from_claims(), self._from_observations()], ignore_index=True)
         self.rows["dtype"] = self.rows["dtype"].astype("category")
+        self.ops = frozenset(pd.unique(self.rows["op"]).tolist())  # those that have a finding
 
     def under(self, filters: Filters, op: int | None = None) -> pd.DataFrame:
         """Those that hold for the type and the opset, of this op or else of all."""
