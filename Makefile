@@ -29,6 +29,7 @@ benchmark: $(READY)
 	$(BIN)/python benchmarks/conformance_speed.py
 	$(BIN)/python -m benchmarks.sweep_speed
 	$(BIN)/python -m benchmarks.upload_speed
+	$(BIN)/python -m benchmarks.fault_speed
 	$(BIN)/python -m benchmarks.timing_accuracy
 	$(BIN)/python -m benchmarks.model_scale
 	$(BIN)/python -m benchmarks.scale

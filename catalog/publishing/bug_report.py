@@ -65,7 +65,7 @@ def _expected_and_actual(result: Result) -> tuple[str, str]:
     message = result.message or ""
     if result.outcome == "fail" and (found := _EXPECTED_AND_ACTUAL.match(message)):
         place, expected, actual = found.groups()
-        return f"{text(expected)} ({prose(place)})", text(actual)
+        return f"{text(expected)} ({text(place)})", text(actual)
     cause = cause_line(result)
     expected = "the case passes" if result.outcome == "fail" else "the case runs"
     return expected, f"{result.outcome}: {text(cause, 300)}" if cause else result.outcome

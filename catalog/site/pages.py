@@ -85,7 +85,7 @@ def _of_backend(backend: Backend, folder: str) -> Iterator[Page]:
     slug = backend.slug
     yield Page(f"{folder}/index.html", backend.get_absolute_url())
     yield Page(f"{folder}/support.html", reverse("support", args=[slug]))
-    yield Page(f"{folder}/support.md", reverse("support-markdown", args=[slug]))
+    yield Page(f"{folder}/support.md", reverse("api:support", args=[slug]))
     yield Page(f"{folder}/badge.svg", reverse("badge", args=[slug]))
     yield _fault_list(f"{folder}/faults.html", backend=slug)
     yield _fault_list(f"{folder}/refusals.html", backend=slug, refusals=1)

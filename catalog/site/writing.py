@@ -17,9 +17,11 @@ from django.templatetags.static import static
 from django.urls import resolve
 
 from catalog.models import Backend
+from catalog.publishing.support_markdown import support_as_markdown
 from catalog.queries.filters import Filters
 from catalog.queries.freshness import data_at_rest
 from catalog.queries.listing import shown_backends
+from catalog.queries.support_tables import support_tables
 from catalog.site.links import Links
 from catalog.site.pages import Page, site_domains, site_pages
 from catalog.templatetags.opmatrix import plotly_bundle
@@ -79,8 +81,11 @@ def _rendered(page: Page, domains: tuple[str, ...]) -> str:
     request = StaticRequest()
     request.method, request.user, request.domains = "GET", AnonymousUser(), domains
     request.path = request.path_info = unquote(address.path)
-    request.GET = QueryDict(address.query)  # type: ignore[assignment]
+    request.GET = QueryDict(address.query)
     request.resolver_match = match = resolve(request.path)
+    if match.view_name == "api:support":  # the API's own view would ask for a login where the server does
+        backend = Backend.objects.get(slug=match.kwargs["slug"])
+        return support_as_markdown(backend, support_tables(backend))
     response = match.func(request, *match.args, **match.kwargs)
     if response.status_code != 200:
         raise CannotDo(f"{page.address} is gone, as when a run arrives meanwhile. Try again.")

@@ -34,7 +34,6 @@ urlpatterns = [
     path("backends/<segment:slug>/cases/", cases.backend_cases, name="backend-cases"),
     path("backends/<segment:slug>/measure/", jobs.measure_again, name="measure"),
     path("backends/<segment:slug>/support/", support.support_page, name="support"),
-    path("backends/<segment:slug>/support.md", support.support_markdown, name="support-markdown"),
     path("faults/", faults.fault_list, name="faults"),
     path("faults/<segment:slug>/<segment:fault_id>/", faults.fault_page, name="fault"),
     path("faults/<segment:slug>/<segment:fault_id>/known/", faults.mark_fault_known, name="mark-fault-known"),

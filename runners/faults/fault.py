@@ -11,7 +11,9 @@ from typing import Literal, NamedTuple
 from runners.documents import Report, Result
 from runners.dtypes import COMMON_DTYPES, canonical_dtype, dtype_order
 
-Kind = Literal["wrong", "narrowed", "crash", "wrong-rare", "error", "likely-refusal", "refusal"]
+Kind = Literal[
+    "wrong", "narrowed", "crash", "wrong-rare", "failed-test", "error", "likely-refusal", "refusal"
+]
 
 # The most urgent first: nothing warns a user of a wrong result.
 HEADINGS: Mapping[Kind, str] = {
@@ -19,6 +21,7 @@ HEADINGS: Mapping[Kind, str] = {
     "narrowed": "Narrowed types",
     "crash": "Crashes and hangs",
     "wrong-rare": "Wrong results in rare types",
+    "failed-test": "Other failed tests",
     "error": "Errors",
     "likely-refusal": "Errors that look like refusals",
     "refusal": "Refusals",

@@ -33,7 +33,9 @@ def _kind(cause: Cause, cases: list[Tried]) -> Kind:
     ending = cause.symptom.ending
     if cause.rule == "narrowed":
         return "narrowed"
-    if ending in WRONG_RESULTS or (ending == "fail" and not cause.symptom.template):
+    if ending == "fail" and cause.symptom.template:  # its message may tell of a wrong result, or of an error
+        return "failed-test"
+    if ending in WRONG_RESULTS or ending == "fail":
         return "wrong-rare" if all(has_rare_type(tried.result) for tried in cases) else "wrong"
     if ending in ("crash", "timeout"):
         return "crash"

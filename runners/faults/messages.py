@@ -14,8 +14,9 @@ _BACKTRACE = re.compile(r"^stack backtrace:", re.IGNORECASE | re.MULTILINE)
 _PYTEST_MARK = "E   "
 # What leads up to the cause on its line: the exception's class, a number in a chain, a place in the source.
 _LEAD_IN = re.compile(
-    r"^.*\bMessage: |^(Caused by: |\d+: |[\w.]*(Error|Exception|Fail): |what\(\): |\[\w+\]( : \w+)+ : )+"
+    r"^.*\bMessage: |^(> |Caused by: |\d+: |[\w.]*(Error|Exception|Fail): |what\(\): |\[\w+\]( : \w+)+ : )+"
 )
+_ONLY_A_PLACE = re.compile(r"(\S+\.\w+:[\d*]+|unknown file)(: Failure)?")  # as GoogleTest begins
 _CHAIN_LINK = re.compile(r" +\d+: ")
 _SOURCE = re.compile(
     r"(?<!\S)/?([\w.+-]+/)+[\w.+-]+:\d+\S*( [^()]{0,200}::[^()]{0,200}\([^()]*\)( const)?)? ?"
@@ -55,7 +56,8 @@ def cause_in(message: str, op: str | None) -> str:
     elif causes := [line for line in lines if line.startswith("Caused by: ")]:
         lines = causes[-1:]
     # A line that ends in a colon, or in a list of shapes, only introduces the next.
-    telling = [line for line in lines if not line.rstrip().endswith((":", "}"))] or lines
+    worded = [line for line in lines if not _ONLY_A_PLACE.fullmatch(line.strip())]
+    telling = [line for line in worded if not line.rstrip().endswith((":", "}"))] or worded
     return _tidied(telling[0]) if telling else ""
 
 

@@ -8,6 +8,7 @@ from runners.faults.fault import Fault, most_urgent_first
 from runners.faults.wording import listed
 
 _WIDTH = 110
+_CODE_WIDTH = 100
 _OPS_NAMED = 5
 _INDENT = " " * 21
 
@@ -19,10 +20,17 @@ REFUSAL_ADVICE = (
 
 def refusal_snippet(faults: Sequence[Fault]) -> str:
     """Python for an adapter, which turns these faults' errors into refusals."""
-    words = list(dict.fromkeys(fault.refusal_words for fault in faults if fault.refusal_words))
+    found = dict.fromkeys(fault.refusal_words for fault in faults if fault.refusal_words)
+    needed = [words for words in found if not any(other in words for other in found if other != words)]
+    # Each is joined by no-break spaces meanwhile, so that no line ends within one.
+    joined = " ".join(f"{words!r},".replace(" ", "\xa0") for words in needed)
+    listing = textwrap.fill(joined, _CODE_WIDTH, initial_indent=" " * 8, subsequent_indent=" " * 8).replace(
+        "\xa0", " "
+    )
     return (
         "except Exception as error:  # around what prepare() and run() do\n"
-        f"    if any(words in str(error) for words in {words!r}):\n"
+        f"    refusals = [\n{listing}\n    ]\n"
+        "    if any(words in str(error) for words in refusals):\n"
         "        raise NotImplementedError(str(error)) from error\n"
         "    raise"
     )

@@ -20,7 +20,7 @@ _OUR_COMPARISONS: tuple[tuple[Ending, re.Pattern[str]], ...] = (
 )
 _COMPARISON = re.compile(
     r"\bassert|\bexpected\b.*\b(got|actual|but|equal)|\bexpected:|\bvalue of:|mismatch"
-    r"|\bdiff(er|\b)|tolerance"
+    r"|\bdiff(er|\b)|tolerance|\b(abs|rel)\w* err|\b(REQUIRE|CHECK|EXPECT)\w*\("
     r"|\bnot (all ?)?(close|equal|almost)|\b(wrong|incorrect) (result|value|answer|output)|^wrong$|\bERR = ",
     re.IGNORECASE,
 )
@@ -67,4 +67,5 @@ def _ending(result: Result, cause: str) -> Ending:
     message = (result.message or "")[:4000]
     if _RAISED.search(message):
         return "error"
-    return "values" if _COMPARISON.search(cause) or "AssertionError" in message else "fail"
+    is_assertion = "AssertionError" in message or "Expected equality" in message
+    return "values" if is_assertion or _COMPARISON.search(cause) else "fail"

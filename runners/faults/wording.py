@@ -112,7 +112,9 @@ def _subject(failing: Sequence[Result]) -> str:
 
 
 def _condition(found: Contrast, failing: Sequence[Result], passing: Sequence[Result]) -> str:
-    if len(failing) == 1 and failing[0].op:
+    if len(failing) == 1 and not failing[0].op:
+        return ""  # its name is the subject
+    if len(failing) == 1:
         # The name of one case says more than a word from it.
         traits = [trait for trait in found.traits if trait.aspect != "word"]
         explain_it = traits and not any(all(trait.is_in(result) for trait in traits) for result in passing)

@@ -19,11 +19,12 @@ PAGES = [
     *("", "favicon.ico", "search/", "check/", "POST check/", "badges/<slug>.svg", "pulse/", "workers/"),
     *("ops/<domain>/<name>/", "cells/<slug>/<domain>/<name>/", "cost/<domain>/<name>/"),
     *("backends/<slug>/", "backends/<slug>/cases/", "backends/<slug>/timing/"),
+    *("backends/<slug>/support/", "faults/", "faults/<slug>/<fault_id>/"),
     *("determinism/", "cost/", "timings/", "timings/compare/", "numerics/", "findings/", "availability/"),
     *("capabilities/", "capabilities/<domain>/<name>/", "runs/", "runs/<pk>/", "compare/", "history/"),
     *("known-issues/", "jobs/", "jobs/<pk>/", "jobs/<pk>/pulse/"),
 ]
-FOR_EDITORS = ["POST known-issues/add/"]
+FOR_EDITORS = ["POST known-issues/add/", "POST faults/<slug>/<fault_id>/known/"]
 FOR_ADMINS = [
     *("upload/", "POST upload/", "POST backends/<slug>/measure/"),
     *("POST jobs/start/", "POST jobs/<pk>/cancel/", "POST jobs/<pk>/retry/"),
@@ -34,6 +35,7 @@ API = {
         *("matrix/", "matrix.csv", "matrix.md", "findings/", "known-issues/", "known-issues/<pk>/"),
         *("domains/<domain>/", f"contracts/{OP}", "backends/<slug>/declaration/", "backends/<slug>/floor/"),
         *("jobs/", "jobs/<pk>/", "workers/", "schema/", "schemas/report/", "docs/"),
+        *("faults/", "backends/<slug>/support.md"),
         *("POST availability/", "POST model-checks/"),
     ],
     "upload": ["POST runs/", "POST imports/<format_name>/", "PUT backends/<slug>/declaration/"],

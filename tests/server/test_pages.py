@@ -92,7 +92,9 @@ def test_uploaded_text_stays_text_and_every_link_leads_somewhere(api, client, na
         page = client.get(address)
         assert page.status_code == 200, address
         assert "<img src=x" not in page.text, address
-        links = set(map(html.unescape, re.findall(r'href="(/(?:ops|cells|backends|runs)/[^"]*)"', page.text)))
+        links = set(
+            map(html.unescape, re.findall(r'href="(/(?:ops|cells|backends|runs|faults)/[^"]*)"', page.text))
+        )
         waiting += links - seen
         seen |= links
     assert reverse("cell", args=["acme", "com.acme", name]) in seen
