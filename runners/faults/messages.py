@@ -58,6 +58,8 @@ def cause_in(message: str, op: str | None) -> str:
     # A line that ends in a colon, or in a list of shapes, only introduces the next.
     worded = [line for line in lines if not _ONLY_A_PLACE.fullmatch(line.strip())]
     telling = [line for line in worded if not line.rstrip().endswith((":", "}"))] or worded
+    if telling and not any(map(str.isalpha, telling[0])):
+        return _tidied(" ".join(worded))  # a bare value says nothing without the lines around it
     return _tidied(telling[0]) if telling else ""
 
 

@@ -25,7 +25,8 @@ heap_is_damaged = device_is_spoiled = False
 
 
 def segfault(*_):
-    os.write(2, b"about to fault\n")
+    backtrace = b"  12: 0x7f94098b9a62 - py::run\n      at ./main.c:595:21\n" * 200
+    os.write(2, b"about to fault\nstack backtrace:\n" + backtrace)
     ctypes.string_at(0)
 
 

@@ -85,6 +85,7 @@ def test_the_report_describes_the_module(report):
 def test_the_terminal_gets_a_summary_and_no_escape_codes(finished):
     assert "28 conformance cases" in finished.stdout
     assert "7 pass, 10 fail, 2 unsupported, 5 error, 3 crash, 1 timeout" in finished.stdout
+    assert "faults explain 19 failing cases" in finished.stdout and "Atanh crashes" in finished.stdout
     assert "28/28" in finished.stderr
     assert "\x1b" not in finished.stdout
 
