@@ -49,7 +49,7 @@ def read_files(paths: Sequence[Path], arguments: argparse.Namespace, unnamed: st
     try:
         batch = assemble(foreign, None, read_options(flags), _onnx_names, now)
     except BadDocument as problem:
-        hint = " Give it with --backend." * ("does not name its own" in str(problem))
+        hint = "" if "backend" in flags else " If the file names no backend, give it with --backend."
         raise CannotDo(f"{problem}{hint}") from None
     batch.reports = sorted([*reports, *batch.reports], key=lambda received: _order(received, now))
     if declarations:

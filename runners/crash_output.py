@@ -13,22 +13,27 @@ _FRAME = re.compile(
     r"|\s*(?i:(stack )?(back|stack ?)?trace(back)?\b.{0,30}:$)"
     r"|note: .*RUST_BACKTRACE|Extension modules: "
 )
-_CAUSE = re.compile(
-    r"panicked at |^panic: |what\(\): |[Aa]ssertion .*failed|Check failed|Sanitizer: "
-    r"|\b(FATAL|Fatal|fatal)\b|^LLVM ERROR|^(free|malloc|realloc)\(\): |^double free|^corrupted "
+# The surer signs come first, since a log may use the word "fatal" for anything.
+_SIGNS_OF_A_CAUSE = (
+    re.compile(
+        r"panicked at |^panic: |what\(\): |[Aa]ssertion .*failed|Check failed|Sanitizer: |^LLVM ERROR"
+        r"|^(free|malloc|realloc)\(\): |^double free|^corrupted "
+    ),
+    re.compile(r"(?<![\w-])(?<!not )fatal\b", re.IGNORECASE),
 )
 
 
 def lines_without_frames(output: str) -> list[str]:
-    """Empty lines are left out too."""
+    """The lines of an output that are neither stack frames nor empty."""
     return [line for line in output.splitlines() if line.strip() and not _FRAME.match(line)]
 
 
 def cause_among(lines: list[str]) -> list[str]:
-    """The first line that names a cause, and the next if that one ends in a colon. Empty if none does."""
-    for index, line in enumerate(lines):
-        if _CAUSE.search(line[:_CAUSE_LENGTH]):
-            return lines[index : index + (2 if line.endswith(":") else 1)]
+    """The line that names a crash's cause, and the next if that one ends in a colon. Empty if none does."""
+    for sign in _SIGNS_OF_A_CAUSE:
+        for index, line in enumerate(lines):
+            if sign.search(line[:_CAUSE_LENGTH]):
+                return lines[index : index + (2 if line.endswith(":") else 1)]
     return []
 
 

@@ -6,13 +6,21 @@ from rest_framework import generics, serializers
 from catalog.api.parsing import AnyBodyAsJson
 from catalog.models import KnownIssue
 from catalog.queries.known_issues import standings
+from runners.documents import MAX_RESULTS
 
 
 class KnownIssueSerializer(serializers.ModelSerializer[KnownIssue]):
     expired = serializers.BooleanField(source="has_expired", read_only=True)
     failures = serializers.SerializerMethodField(help_text="How many failing cases of the matrix it matches.")
     exact_cases = serializers.ListField(
-        read_only=True, help_text="The suite, op and name of each. If there are any, it covers no other case."
+        child=serializers.ListField(
+            child=serializers.CharField(allow_blank=True, trim_whitespace=False, max_length=1000),
+            min_length=3,
+            max_length=3,
+        ),
+        required=False,
+        max_length=MAX_RESULTS,
+        help_text="The suite, op and name of each. If there are any, it covers no other case.",
     )
 
     class Meta:

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from catalog.publishing.markdown import block, prose, text
 from catalog.rules.commands import reproduce_command, run_command
-from runners.crash_output import abridged
+from runners.crash_output import lines_without_frames
 from runners.documents import BackendInfo, Result
 from runners.faults.fault import Fault, Tried
 from runners.faults.symptoms import cause_line
 from runners.faults.wording import listed
 
 _NAMED = 30
+_LONGEST_MESSAGE = 3000
 _EXPECTED_AND_ACTUAL = re.compile(r"(.{0,200}?): expected (.{1,200}?), got (.{1,200}?)(?:, off by | \(|$)")
 
 
@@ -44,21 +45,20 @@ def _scope(fault: Fault, since: str) -> Iterator[str]:
 
 def _example(example: Tried) -> Iterator[str]:
     result = example.result
-    facts = [
-        result.op,
-        result.version is not None and f"version {result.version}",
-        result.opset is not None and f"opset {result.opset}",
-        result.dtype,
-        result.features and f"with {listed(result.features, _NAMED)}",
-    ]
-    about = ", ".join(str(fact) for fact in facts if fact)
-    yield f"{text(result.case)}, of the suite {text(example.suite)}" + (
-        f": {prose(about)}." if about else "."
-    )
+    facts = [result.op, result.dtype]
+    if result.version is not None:
+        facts.append(f"version {result.version}")
+    if result.opset is not None:
+        facts.append(f"opset {result.opset}")
+    if result.features:
+        facts.append(f"with {listed(result.features, _NAMED)}")
+    about = ", ".join(filter(None, facts))
+    name = f"{text(result.case)}, of the suite {text(example.suite)}"
+    yield f"{name}: {prose(about)}." if about else f"{name}."
     expected, actual = _expected_and_actual(result)
     yield f"- Expected: {expected}\n- Actual: {actual}"
     if result.message:
-        yield block(abridged(result.message))
+        yield block("\n".join(lines_without_frames(result.message))[:_LONGEST_MESSAGE])
 
 
 def _expected_and_actual(result: Result) -> tuple[str, str]:

@@ -82,8 +82,11 @@ def _faults(gate: Gate) -> Iterator[str]:
             ["Fault", "Backend", "Suite", "Cause", "Cases"],
             (
                 [
-                    *(change.change.capitalize(), text(comparison.head.backend.slug), text(comparison.suite)),
-                    *(prose(change.fault.title), change.cases_in_words),
+                    change.change.capitalize(),
+                    text(comparison.head.backend.slug),
+                    text(comparison.suite),
+                    prose(change.fault.title),
+                    change.cases_in_words,
                 ]
                 for comparison, change in changes[:_FAULTS_SHOWN]
             ),

@@ -2,25 +2,31 @@ import re
 from collections.abc import Iterable, Sequence
 
 _PLAIN = re.compile(r"[A-Za-z0-9]+([ _-][A-Za-z0-9]+)*")
-_PLAIN_WORD = re.compile(r"[(“'\"]*([A-Za-z0-9…]+([_,'’-][A-Za-z0-9]+|\.[0-9]+)*|=|`\w+`)[)”'\".,:;]*")
+_PLAIN_WORD = re.compile(
+    r"[(“'\"]*([A-Za-z0-9…]+([_,'’-][A-Za-z0-9]+|\.[0-9]+)*|=|[0-9]+\+|`\w+`)[)”'\".,:;]*"
+)
 _UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 
 
 def text(value: str, longest: int = 1000) -> str:
-    """As code unless it is plain, so that it makes no link, mention, image or new cell."""
+    """As code unless it is plain, so that it makes no link, mention or image."""
     line = _UNSEEN.sub(" ", value).strip()
     line = line if len(line) <= longest else f"{line[:longest]}…"
     if not line or _PLAIN.fullmatch(line):
         return line
     fence = "`" * (_longest_ticks(line) + 1)
     padding = " " * ("`" in line)
-    return f"{fence}{padding}{line}{padding}{fence}".replace("|", "\\|")
+    return f"{fence}{padding}{line}{padding}{fence}"
 
 
 def prose(sentence: str) -> str:
-    """Like `text`, word by word, so that a sentence stays one."""
+    """Like `text`, but only the stretch from the first odd word to the last is code."""
     words = _UNSEEN.sub(" ", sentence).split()
-    return " ".join(word if _PLAIN_WORD.fullmatch(word) else text(word) for word in words)
+    odd = [index for index, word in enumerate(words) if not _PLAIN_WORD.fullmatch(word)]
+    if not odd:
+        return " ".join(words)
+    start, end = odd[0], odd[-1] + 1
+    return " ".join([*words[:start], text(" ".join(words[start:end]), longest=10_000), *words[end:]])
 
 
 def block(content: str, language: str = "") -> str:
@@ -33,4 +39,7 @@ def _longest_ticks(content: str) -> int:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows))
+    def line(cells: Sequence[str]) -> str:
+        return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+    return "\n".join(map(line, (header, ["---"] * len(header), *rows)))

@@ -3,11 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from catalog.models import Backend
-from catalog.publishing.cell_words import types_by_support
 from catalog.publishing.markdown import prose, table, text
-from catalog.publishing.support_words import EXPLANATION, evidence_of, faults_in, limits_of
+from catalog.publishing.support_words import (
+    EXPLANATION,
+    declared_in,
+    evidence_of,
+    faults_in,
+    limits_of,
+    measured_in,
+)
 from catalog.queries.support_tables import SupportRow, SupportTable
-from catalog.rules.spans import Claim
 from catalog.rules.support import SUPPORT_MEANINGS, SUPPORT_SYMBOLS
 
 
@@ -47,18 +52,12 @@ def _table(own: SupportTable) -> Iterator[str]:
 
 def _cells(row: SupportRow) -> dict[str, str]:
     measured = (
-        f"{SUPPORT_SYMBOLS[support]} {support}: {', '.join(map(text, dtypes))}"
-        for support, dtypes in types_by_support(row.pairs)
+        f"{SUPPORT_SYMBOLS[support]} {support}: {prose(dtypes)}" for support, dtypes in measured_in(row)
     )
     limits = [*limits_of(row), *(words for _, words in faults_in(row))]
     return {
         "Opsets": row.span.label,
         "Measured": "<br>".join(measured) or f"{SUPPORT_SYMBOLS['untested']} untested",
         "Limits and faults": "<br>".join(map(prose, limits)),
-        "Declared": _claim(row.span.claim),
+        "Declared": "<br>".join(map(prose, filter(None, (declared_in(row), *row.span.claim.remarks)))),
     }
-
-
-def _claim(claim: Claim) -> str:
-    verdict = f"{claim.verdict}: {', '.join(map(text, claim.dtypes))}" if claim.dtypes else claim.verdict
-    return "<br>".join(filter(None, (verdict, *map(prose, claim.remarks))))

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
-from catalog.publishing.cell_words import type_name
+from catalog.publishing.cell_words import type_name, types_by_support
 from catalog.queries.support_tables import SupportRow, SupportTable
-from catalog.rules.pairs import FAILURE, SOME_FORMS_REFUSED
+from catalog.rules.pairs import FAILURE, SOME_FORMS_REFUSED, Catch
 from catalog.rules.score import NO_TYPE, Score
-from catalog.rules.support import RUNNING
+from catalog.rules.support import RUNNING, Support
 from runners.documents import Result
 from runners.dtypes import dtype_order
 from runners.faults.fault import Fault
@@ -16,8 +16,7 @@ from runners.faults.wording import listed, shortened
 
 EXPLANATION = (
     "Measured is what test cases showed, by the op's main type. Declared is what the backend says of itself, "
-    "and is no evidence. A range of opsets is that of the op's versions, and a type holds in those of them "
-    "that allow it."
+    "and is no evidence. A type with an opset beside it is one that the op takes only from that opset on."
 )
 
 
@@ -26,13 +25,30 @@ def limits_of(row: SupportRow) -> list[str]:
     dtypes_by_words: dict[str, list[str]] = {}
     for dtype, pair in row.pairs.items():
         for catch in pair.catches:
-            is_said_better = (
-                row.faults if catch.rank == FAILURE else catch == SOME_FORMS_REFUSED and row.refused_forms
-            )
-            if not is_said_better:
+            if not _is_said_better(catch, row):
                 words = f"computed {catch.words}" if catch.words.startswith("as ") else catch.words
                 dtypes_by_words.setdefault(words, []).append(dtype)
     return [*(_in_types(words, dtypes, row) for words, dtypes in dtypes_by_words.items()), *row.refused_forms]
+
+
+def _is_said_better(catch: Catch, row: SupportRow) -> bool:
+    if catch.rank == FAILURE:
+        return bool(row.faults)
+    return catch == SOME_FORMS_REFUSED and bool(row.refused_forms)
+
+
+def measured_in(row: SupportRow) -> list[tuple[Support, str]]:
+    """Each support, with its types."""
+    return [
+        (support, ", ".join(row.span.with_starts(dtypes))) for support, dtypes in types_by_support(row.pairs)
+    ]
+
+
+def declared_in(row: SupportRow) -> str:
+    claim = row.span.claim
+    return (
+        f"{claim.verdict}: {', '.join(row.span.with_starts(claim.dtypes))}" if claim.dtypes else claim.verdict
+    )
 
 
 def faults_in(row: SupportRow) -> list[tuple[Fault, str]]:

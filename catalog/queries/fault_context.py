@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from django.db.models import QuerySet
@@ -12,24 +13,36 @@ from catalog.models import Backend, CaseResult, Op, OutcomeChange, Run
 from catalog.queries.cases import ShownCase, shown_cases
 from catalog.queries.faults import tried_among
 from catalog.queries.freshness import Remembered
-from runners.documents import FAILURES
+from runners.documents import FAILURES, Result
 from runners.faults.fault import Fault, Tried
 from runners.faults.nearest import nearest_passing
 from runners.faults.symptoms import symptom_of
 
 MOST_COMPARED = 5000  # of a fault's cases, with other backends
 
-_CASES_BY_UPLOADS: Remembered[frozenset[str]] = Remembered(8)
+_RESULTS_BY_UPLOADS: Remembered[dict[str, Result]] = Remembered(4)
 
 
 class Beginning(NamedTuple):
-    run: Run  # the first since which some of its cases have failed
-    run_before: Run | None  # in which they did not fail. None: they have failed since they were first tried
+    run: Run  # the first since which one of its cases has failed in this way
+    run_before: Run | None  # the last to try that case before. None: there was none
+    outcome_before: str
+
+    @property
+    def what_it_did(self) -> str:
+        """Before."""
+        words = {
+            "pass": "passed",
+            "unsupported": "was refused",
+            "fallback": "fell back",
+            "skipped": "was skipped",
+        }
+        return words.get(self.outcome_before, "failed in another way")
 
     @property
     def sentence(self) -> str:
         if self.run_before:
-            return f"Failing since {self.run.label}, and not in {self.run_before.label}."
+            return f"Failing since {self.run.label}. It {self.what_it_did} in {self.run_before.label}."
         return f"Failing since {self.run.label}, when it was first tried."
 
 
@@ -44,7 +57,7 @@ class Elsewhere(NamedTuple):
 
 
 def shown(backend: Backend, cases: Sequence[Tried]) -> dict[tuple[str, str], ShownCase]:
-    """By suite and name."""
+    """The cases as pages show them, by suite and name."""
     rows = _rows(cases).filter(state__backend=backend).values_list("state__suite", "case", "pk")
     places = {tried.place for tried in cases}
     found = shown_cases(backend, [pk for suite, case, pk in rows if (suite, case) in places])
@@ -59,24 +72,24 @@ def nearest_pass(backend: Backend, fault: Fault) -> Tried | None:
 
 
 def beginning(backend: Backend, fault: Fault) -> Beginning | None:
-    places = {tried.place for tried in fault.cases}
-    turns = OutcomeChange.objects.filter(state__backend=backend, after__in=FAILURES).exclude(
-        before__in=FAILURES
-    )
-    in_order = turns.order_by("run__started_at", "run").values_list("state__suite", "case", "run")
-    last_turns = {(suite, case): run for suite, case, run in in_order if (suite, case) in places}
-    runs = Run.objects.shaping_the_matrix_of(backend)
-    # One case of each suite stands for those that never did otherwise.
-    always_failing = dict(sorted(places - last_turns.keys()))
-    firsts = [_first_to_try(list(runs.filter(suite=suite)), case) for suite, case in always_failing.items()]
-    first = runs.filter(pk__in=[*set(last_turns.values()), *(run.pk for run in firsts if run)]).first()
-    if first is None:
-        return None
-    if first in firsts:
-        return Beginning(first, None)
-    case = next(case for (_, case), run in last_turns.items() if run == first.pk)
-    earlier = runs.filter(suite=first.suite).before(first).reverse()
-    return Beginning(first, next((run for run in earlier if _has_case(run, case)), None))
+    """It goes by the case of each suite whose outcome has been the same for longest."""
+    changes = OutcomeChange.objects.filter(state__backend=backend).order_by("run__started_at", "run")
+    last_changes = {
+        (suite, case): (started_at, run)
+        for suite, case, started_at, run in changes.values_list(
+            "state__suite", "case", "run__started_at", "run"
+        )
+    }
+    found = []
+    for suite, cases in groupby(fault.cases, lambda tried: tried.suite):
+        runs = list(Run.objects.shaping_the_matrix_of(backend).filter(suite=suite))
+        oldest = min(cases, key=lambda tried: last_changes.get(tried.place, ()))
+        since = last_changes.get(oldest.place, ())
+        if first := _first_to_fail_so(
+            [run for run in runs if (run.started_at, run.pk) >= since], oldest.result
+        ):
+            found.append(_with_run_before(first, runs[: runs.index(first)], oldest.result.case))
+    return min(found, key=lambda beginning: beginning.run.started_at, default=None)
 
 
 def elsewhere(backend: Backend, fault: Fault) -> list[Elsewhere]:
@@ -94,7 +107,10 @@ def elsewhere(backend: Backend, fault: Fault) -> list[Elsewhere]:
             counts[slug]["alike"] += 1
         else:
             counts[slug]["fail_otherwise"] += 1
-    found = (Elsewhere(slug, *(own[name] for name in Elsewhere._fields[1:])) for slug, own in counts.items())
+    found = (
+        Elsewhere(slug, own["alike"], own["fail_otherwise"], own["passed"], own["refused"])
+        for slug, own in counts.items()
+    )
     return sorted(found, key=lambda other: (-other.alike, other.slug))
 
 
@@ -113,17 +129,34 @@ def _of_ops(cases: Sequence[Tried]) -> QuerySet[CaseResult]:
     )
 
 
-def _first_to_try(runs: Sequence[Run], case: str) -> Run | None:
-    """Reads few reports: a case that a suite has gained stays in its complete runs."""
+def _first_to_fail_so(runs: Sequence[Run], current: Result) -> Run | None:
+    """Reads few reports, by taking it that a symptom has stayed since it first showed."""
+
+    def fails_so(run: Run) -> bool:
+        result = _result_in(run, current.case)
+        return result is not None and result.outcome in FAILURES and symptom_of(result) == symptom_of(current)
+
+    if not runs or fails_so(runs[0]):
+        return next(iter(runs), None)
     complete = [run for run in runs if not run.partial]
-    index = bisect_left(complete, True, key=lambda run: _has_case(run, case))
+    index = bisect_left(complete, True, key=fails_so)
     if index < len(complete):
         return complete[index]
-    return next((run for run in runs if run.partial and _has_case(run, case)), None)
+    return next((run for run in runs if run.partial and fails_so(run)), None)
 
 
-def _has_case(run: Run, case: str) -> bool:
-    def names() -> frozenset[str]:
-        return frozenset(result.case for report in run.reports() for result in report.results)
+def _with_run_before(first: Run, earlier: Sequence[Run], case: str) -> Beginning:
+    for run in reversed(earlier):
+        if result := _result_in(run, case):
+            return Beginning(first, run, result.outcome)
+        if not run.partial:
+            break  # the suite did not have the case then
+    return Beginning(first, None, "")
 
-    return case in _CASES_BY_UPLOADS.get(tuple(run.uploads.values_list("digest", flat=True)), names)
+
+def _result_in(run: Run, case: str) -> Result | None:
+    def results() -> dict[str, Result]:
+        return {result.case: result for report in run.reports() for result in report.results}
+
+    digests = tuple(run.uploads.values_list("digest", flat=True))
+    return _RESULTS_BY_UPLOADS.get(digests, results).get(case)

@@ -22,8 +22,18 @@ from runners.json_bytes import BadDocument
 
 _BY_STAMP: Remembered[list[Fault]] = Remembered(100)
 _COLUMNS = (
-    *("state", "op", "case", "outcome", "version", "opset", "dtype", "computed_as"),
-    *("reason", "message", "constants", "features"),
+    "state",
+    "op",
+    "case",
+    "outcome",
+    "version",
+    "opset",
+    "dtype",
+    "computed_as",
+    "reason",
+    "message",
+    "constants",
+    "features",
 )
 
 
@@ -133,7 +143,7 @@ def issue_covering(fault: Fault, issues: Sequence[KnownIssue]) -> KnownIssue | N
 
 
 def tried_among(cases: QuerySet[CaseResult]) -> Iterator[Tried]:
-    """Lowered cases are left out."""
+    """Stored cases as the rule of faults takes them, without the lowered ones."""
     # Few of these texts differ, so each is decoded once.
     decoded = cache(msgspec.json.decode)
     names = cache(lambda joined: tuple(joined.split(", ")) if joined else ())

@@ -16,6 +16,7 @@ from catalog.rules.pairs import SOME_FORMS_REFUSED, Pair
 from catalog.rules.refused_forms import refused_forms
 from catalog.rules.spans import Span, spans_of
 from runners.documents import Result
+from runners.faults.causes import op_of
 from runners.faults.fault import Fault, most_urgent_first
 
 
@@ -28,9 +29,8 @@ class SupportRow:
     span: Span
     pairs: dict[str, Pair]  # those of the span, and any scored type that it has no case of
     refused_forms: Sequence[str]
-    faults: Sequence[
-        tuple[Fault, Sequence[Result]]
-    ]  # each with its cases here. The pairs show narrowed types
+    # Each with its cases here. Narrowed types are not among them, since the pairs show those.
+    faults: Sequence[tuple[Fault, Sequence[Result]]]
 
 
 @dataclass(frozen=True)
@@ -92,18 +92,7 @@ def _rows(
             Cases(result.outcome, version=result.version, opset=result.opset, op_versions=versions)
         )
 
-    failing = [
-        (
-            fault,
-            [
-                tried.result
-                for tried in fault.cases
-                if (tried.domain, tried.result.op) == (facts.domain, op.name)
-            ],
-        )
-        for fault in faults
-        if op.name in fault.ops
-    ]
+    failing = [(fault, _results_of_op(fault, op)) for fault in faults if op.name in fault.ops]
     spans = spans_of(
         facts.cases_in(index, column.index),
         facts.claims.of(backend, op, forms),
@@ -128,3 +117,7 @@ def _rows(
             list(refused_forms(refused, running)) if refused else [],
             [(fault, own) for fault, own in in_span if own],
         )
+
+
+def _results_of_op(fault: Fault, op: Op) -> list[Result]:
+    return [tried.result for tried in fault.cases if op_of(tried) == (op.domain.name, op.name)]

@@ -27,31 +27,39 @@ class FaultChange(NamedTuple):
 def fault_changes(backend: str, before: Sequence[Tried], after: Sequence[Tried]) -> list[FaultChange]:
     """It goes by the cases, so that a fault whose cases are merely grouped anew is neither new nor fixed."""
     old, new = (most_urgent_first(faults_among(backend, cases)) for cases in (before, after))
-    changes = [*_worse(old, new), *_fixed(old, new, after)]
+    continuing = _continuing(old, new)
+    changes = [*_worse(old, new, continuing), *_fixed(old, new, continuing, after)]
     return sorted(changes, key=lambda change: CHANGES.index(change.change))
 
 
-def _worse(old: Sequence[Fault], new: Sequence[Fault]) -> Iterator[FaultChange]:
-    old_ids = {fault.id for fault in old}
-    failed_before = {tried.place: tried.result for fault in old for tried in fault.cases}
+def _continuing(old: Sequence[Fault], new: Sequence[Fault]) -> set[str]:
+    """The ids that stand for one fault on both sides. Unless a message says so, they must share a case."""
+    places = {fault.id: {tried.place for tried in fault.cases} for fault in old}
 
-    def is_unchanged(tried: Tried) -> bool:
-        earlier = failed_before.get(tried.place)
-        return earlier is not None and symptom_of(earlier).ending == symptom_of(tried.result).ending
+    def continues(fault: Fault) -> bool:
+        shares_a_case = any(tried.place in places[fault.id] for tried in fault.cases)
+        return shares_a_case or fault.kind == "narrowed" or bool(symptom_of(fault.example.result).template)
 
+    return {fault.id for fault in new if fault.id in places and continues(fault)}
+
+
+def _worse(old: Sequence[Fault], new: Sequence[Fault], continuing: set[str]) -> Iterator[FaultChange]:
+    symptoms = {tried.place: symptom_of(tried.result) for fault in old for tried in fault.cases}
     for fault in new:
-        if begun := [tried for tried in fault.cases if not is_unchanged(tried)]:
-            is_new = fault.id not in old_ids and len(begun) == len(fault.cases)
+        begun = [tried for tried in fault.cases if symptoms.get(tried.place) != symptom_of(tried.result)]
+        if begun:
+            is_new = fault.id not in continuing and len(begun) == len(fault.cases)
             yield FaultChange("new" if is_new else "larger", fault, begun)
 
 
-def _fixed(old: Sequence[Fault], new: Sequence[Fault], after: Sequence[Tried]) -> Iterator[FaultChange]:
+def _fixed(
+    old: Sequence[Fault], new: Sequence[Fault], continuing: set[str], after: Sequence[Tried]
+) -> Iterator[FaultChange]:
     """A case that is now refused, skipped or missing is not fixed. A few may be left to an older fault."""
-    old_ids, new_ids = {fault.id for fault in old}, {fault.id for fault in new}
     outcomes = {tried.place: tried.result.outcome for tried in after}
-    in_older_fault = {tried.place for fault in new if fault.id in old_ids for tried in fault.cases}
+    in_older_fault = {tried.place for fault in new if fault.id in continuing for tried in fault.cases}
     for fault in old:
         passing = [tried for tried in fault.cases if outcomes.get(tried.place) == "pass"]
         others = [tried.place for tried in fault.cases if outcomes.get(tried.place) != "pass"]
-        if fault.id not in new_ids and len(passing) > len(others) and in_older_fault.issuperset(others):
+        if fault.id not in continuing and len(passing) > len(others) and in_older_fault.issuperset(others):
             yield FaultChange("fixed", fault, passing)

@@ -6,36 +6,37 @@ from collections.abc import Iterator, Sequence
 from runners.documents import Result
 from runners.dtypes import dtype_order
 from runners.faults.symptoms import cause_line
+from runners.faults.wording import shortened
 
 _MESSAGES_QUOTED = 2
-_LONGEST_MESSAGE = 140
 
 
 def refused_forms(refused: Sequence[Result], running: Sequence[Result]) -> Iterator[str]:
-    """A type or attribute is blamed only if it is the one thing in a refusal that no running case has."""
+    """Names the type or attribute that is to blame for each refusal, or else quotes its message.
+
+    To be blamed, it must be the one thing in the case that no running case has. An attribute may be that by
+    chance, so a message must name it too.
+    """
     seen = {form for result in running for form in _forms(result)}
     dtypes: dict[str, set[str]] = {}
     features = set()
     messages: Counter[str] = Counter()
     for result in refused:
         unseen = _forms(result) - seen
-        if len(unseen) != 1:
-            messages[cause_line(result)] += 1
-            continue
-        name, dtype = unseen.pop()
+        name, dtype = unseen.pop() if len(unseen) == 1 else ("", "")
+        message = cause_line(result)
         if dtype:
             dtypes.setdefault(name, set()).add(dtype)
-        else:
+        elif name and (name in message or not message):
             features.add(name)
+        else:
+            messages[message] += 1
     for variable, own in sorted(dtypes.items()):
         yield f"refused where {variable} is {', '.join(sorted(own, key=dtype_order))}"
     for feature in sorted(features):
         yield f"refused with {feature} set"
-    short = [message for message, _ in messages.most_common() if 0 < len(message) <= _LONGEST_MESSAGE]
-    for message in short[:_MESSAGES_QUOTED]:
-        yield f"some forms refused: “{message}”"
-    if messages and not short:
-        yield "some forms refused"
+    for message, _ in messages.most_common(_MESSAGES_QUOTED):
+        yield f"some forms refused: “{shortened(message)}”" if message else "some forms refused"
 
 
 def _forms(result: Result) -> set[tuple[str, str]]:

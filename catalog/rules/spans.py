@@ -1,7 +1,8 @@
 """An op's support on one backend, over the ranges of opsets in which it stays the same."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 
 from catalog.rules.cases import Cases
 from catalog.rules.declared import Declared, Form, OpClaims
@@ -29,6 +30,9 @@ class Span:
     pairs: Mapping[str, Pair]  # by type, those that have cases
     claim: Claim
     allowed: frozenset[str]  # the types that the op takes. Empty: they are not listed
+    late_types: Mapping[str, int] = field(
+        default_factory=dict
+    )  # those that it takes only from a later opset on
 
     @property
     def label(self) -> str:
@@ -37,6 +41,12 @@ class Span:
         if self.last is None:
             return f"{self.first}+"
         return str(self.first) if self.first == self.last else f"{self.first}–{self.last}"
+
+    def with_starts(self, dtypes: Iterable[str]) -> list[str]:
+        """Such as "float32" and "int8 (14+)"."""
+        return [
+            f"{dtype} ({self.late_types[dtype]}+)" if dtype in self.late_types else dtype for dtype in dtypes
+        ]
 
     def holds(self, cases: Cases) -> bool:
         """Whether these cases are among its evidence."""
@@ -54,9 +64,24 @@ def spans_of(
 ) -> list[Span]:
     """The newest first. Ranges with neither cases nor a claim of support are left out."""
     tried = [cases for cases in evidence if cases.is_evidence]
+    spans = _versioned_spans(tried, claims, declared_under, refused_opset)[::-1]
+    unversioned = _pairs([cases for cases in tried if cases.op_version is None], opset_is_chosen=False)
+    claim = Claim() if spans else _claim(declared_under(None), claims.entries)
+    if unversioned or claim.verdict:
+        spans.append(Span(None, None, unversioned, claim, _allowed(claims, None)))
+    return spans
+
+
+def _versioned_spans(
+    tried: Sequence[Cases],
+    claims: OpClaims,
+    declared_under: Callable[[int], Declared],
+    refused_opset: int | None,
+) -> list[Span]:
+    """The oldest first."""
     spans: list[Span] = []
     starts = _starts(tried, claims, refused_opset)
-    for first, following in zip(starts, [*starts[1:], None], strict=False):
+    for first, following in zip_longest(starts, starts[1:]):
         if spans and refused_opset is not None and first >= refused_opset:
             break  # the page says once that the backend loads no such model
         span = Span(
@@ -64,19 +89,17 @@ def spans_of(
             None if following is None else following - 1,
             _pairs(_under(first, tried), opset_is_chosen=True),
             _claim(declared_under(first), claims.holding(first)),
-            listed_types(tuple(claims.forms), first) or frozenset(),
+            _allowed(claims, first),
         )
         if spans and spans[-1].last == first - 1 and _agree(spans[-1], span):
             spans[-1] = _joined(spans[-1], span)
         elif span.pairs or span.claim.verdict not in ("", _VERDICTS["none"]):
             spans.append(span)
-    unversioned = _pairs([cases for cases in tried if cases.op_version is None], opset_is_chosen=False)
-    claim = Claim() if spans else _claim(declared_under(None), claims.entries)
-    if unversioned or claim.verdict:
-        spans.insert(
-            0, Span(None, None, unversioned, claim, listed_types(tuple(claims.forms), None) or frozenset())
-        )
-    return spans[::-1]
+    return spans
+
+
+def _allowed(claims: OpClaims, opset: int | None) -> frozenset[str]:
+    return listed_types(tuple(claims.forms), opset) or frozenset()
 
 
 def _starts(tried: Sequence[Cases], claims: OpClaims, refused_opset: int | None) -> list[int]:
@@ -157,7 +180,12 @@ def _agree(earlier: Span, later: Span) -> bool:
 
 def _joined(earlier: Span, later: Span) -> Span:
     dtypes = tuple(sorted({*earlier.claim.dtypes, *later.claim.dtypes}, key=dtype_order))
-    pairs = {**earlier.pairs, **later.pairs}
-    return Span(
-        earlier.first, later.last, pairs, replace(later.claim, dtypes=dtypes), earlier.allowed | later.allowed
+    added = later.allowed - earlier.allowed
+    return replace(
+        earlier,
+        last=later.last,
+        pairs={**earlier.pairs, **later.pairs},
+        claim=replace(later.claim, dtypes=dtypes),
+        allowed=earlier.allowed | later.allowed,
+        late_types={**earlier.late_types, **dict.fromkeys(added, later.first or 0)},
     )

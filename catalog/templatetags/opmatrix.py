@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 
 from catalog.models import Backend, Op
 from catalog.publishing.cell_words import catches_of, few_types, types_by_support
-from catalog.publishing.support_words import evidence_of, faults_in, limits_of
+from catalog.publishing.support_words import declared_in, evidence_of, faults_in, limits_of, measured_in
 from catalog.publishing.units import duration
 from catalog.queries.capabilities import POSSESSIONS, Possession
 from catalog.queries.filters import Filters
@@ -34,6 +34,8 @@ register = template.Library()
 register.filter(in_words)
 register.filter(duration)
 register.filter(catches_of)
+register.filter(declared_in)
+register.filter(measured_in)
 register.filter(evidence_of)
 register.filter(faults_in)
 register.filter(few_types)

@@ -159,8 +159,7 @@ def _fault_called(backend: Backend, fault_id: str) -> Fault | None:
 
 
 def _gone(request: HttpRequest, backend: Backend) -> HttpResponse:
-    detail = f"{backend} has no such fault now. If it once had, its cases pass, or belong to another fault."
-    return render(request, "opmatrix/error.html", {"title": "No such fault", "detail": detail}, status=404)
+    return render(request, "opmatrix/fault_gone.html", {"backend": backend}, status=404)
 
 
 def _digest(fault: Fault) -> str:

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -11,17 +10,13 @@ import msgspec
 from catalog.publishing.bug_report import bug_report
 from catalog.publishing.fault_answers import fault_answer
 from project.commands.importing import add_import_flags
-from runners.documents import Report
+from project.current_cases import Cases, current_cases
 from runners.errors import CannotDo
-from runners.faults.fault import Fault, Tried, largest_first, tried_in
+from runners.faults.fault import Fault, largest_first
 from runners.faults.grouping import faults_among
 from runners.faults.nearest import nearest_passing
 from runners.faults.printing import faults_as_text
 from runners.terminal import say, warn
-
-_Cases = dict[
-    tuple[str, str], tuple[Tried, Report]
-]  # by suite and name, each with the report that it is from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +36,7 @@ def execute(arguments: argparse.Namespace) -> None:
     batch = read_files(arguments.files, arguments, unnamed="unnamed")
     for warning in batch.warnings:
         warn(f"warning: {warning}")
-    backends = _current_cases([received.report for received in batch.reports])
+    backends = current_cases([received.report for received in batch.reports])
     if not backends:
         raise CannotDo("These files have no results.")
     if arguments.show:
@@ -60,32 +55,11 @@ def execute(arguments: argparse.Namespace) -> None:
         say("Add --show ID for a fault's bug report.")
 
 
-def _current_cases(reports: Sequence[Report]) -> dict[str, _Cases]:
-    """By backend. The oldest report comes first, and a complete run replaces its suite's cases."""
-    suites: dict[tuple[str, str], list[Report]] = {}
-    for report in reports:
-        earlier = suites.setdefault((report.backend.slug, report.suite), [])
-        if not report.partial:
-            earlier[:] = [other for other in earlier if _is_another_shard(other, report)]
-        earlier.append(report)
-    backends: dict[str, _Cases] = {}
-    for (slug, suite), own in sorted(suites.items()):
-        if len({report.shard for report in own}) < own[0].shards:
-            warn(f"warning: of {suite} on {slug}, some of the {own[0].shards} shards are missing.")
-        cases = backends.setdefault(slug, {})
-        cases |= {tried.place: (tried, report) for report in own for tried in tried_in(report)}
-    return {slug: cases for slug, cases in backends.items() if cases}
-
-
-def _is_another_shard(report: Report, other: Report) -> bool:
-    return report.key == other.key and report.shards == other.shards and report.shard != other.shard
-
-
-def _faults(slug: str, cases: _Cases, *, refusals: bool) -> list[Fault]:
+def _faults(slug: str, cases: Cases, *, refusals: bool) -> list[Fault]:
     return faults_among(slug, (tried for tried, _ in cases.values()), refusals=refusals)
 
 
-def _bug_report(backends: dict[str, _Cases], fault_id: str) -> str:
+def _bug_report(backends: dict[str, Cases], fault_id: str) -> str:
     for slug, cases in backends.items():
         for fault in (*_faults(slug, cases, refusals=False), *_faults(slug, cases, refusals=True)):
             if fault.id == fault_id:

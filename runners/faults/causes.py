@@ -1,6 +1,6 @@
 """Gives each failing or refused case its probable cause."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -53,6 +53,9 @@ class Evidence:
                 self.failing.append(tried)
             elif result.outcome != "pass":
                 self.refused.append(tried)
+        # So that the order of a report decides nothing.
+        self.failing.sort(key=lambda tried: tried.place)
+        self.refused.sort(key=lambda tried: tried.place)
 
     @cached_property
     def running_pairs(self) -> set[tuple[OpName, str | None]]:
@@ -126,13 +129,29 @@ def _with_causes(parts: Sequence[_Part], evidence: Evidence) -> Iterator[tuple[C
     alike: dict[tuple[Symptom, Trait | None], list[_Part]] = defaultdict(list)
     for part in parts:
         alike[part.symptom, part.trait].append(part)
+    of_one_op = []
     for (symptom, trait), own in alike.items():
         if trait and _spans_ops(trait, {part.op for part in own}, evidence):
             yield from ((Cause("trait", symptom, detail=_name_of(trait)), part) for part in own)
-            continue
-        # Within an op, a fault stays the same while its set of types or versions shrinks.
-        detail = "" if trait is None else trait.aspect if trait.aspect in SINGLE_VALUED else _name_of(trait)
-        yield from ((Cause("op", symptom, part.op, detail), part) for part in own)
+        else:
+            of_one_op += own
+    general = {(part.op, part.symptom, _aspect_of(part)) for part in of_one_op if _is_general(part)}
+    rivals = Counter((op, symptom) for op, symptom, _ in general)
+    for part in of_one_op:
+        if part.trait and not _is_general(part):
+            detail = _name_of(part.trait)
+        else:
+            detail = _aspect_of(part) if rivals[part.op, part.symptom] > 1 else ""
+        yield Cause("op", part.symptom, part.op, detail), part
+
+
+def _is_general(part: _Part) -> bool:
+    """A fault of a whole op, or of some of its types or versions, stays the same while that set shrinks."""
+    return part.trait is None or part.trait.aspect in SINGLE_VALUED
+
+
+def _aspect_of(part: _Part) -> str:
+    return part.trait.aspect if part.trait else "none"
 
 
 def _spans_ops(trait: Trait, failing_ops: set[OpName], evidence: Evidence) -> bool:

@@ -17,6 +17,7 @@ _LEAD_IN = re.compile(
     r"^.*\bMessage: |^(> |Caused by: |\d+: |[\w.]*(Error|Exception|Fail): |what\(\): |\[\w+\]( : \w+)+ : )+"
 )
 _ONLY_A_PLACE = re.compile(r"(\S+\.\w+:[\d*]+|unknown file)(: Failure)?")  # as GoogleTest begins
+_ONLY_A_SIGNAL = re.compile(r"(Segmentation fault|Aborted|Bus error|Illegal instruction|SIG[A-Z]+)\W*$")
 _CHAIN_LINK = re.compile(r" +\d+: ")
 _SOURCE = re.compile(
     r"(?<!\S)/?([\w.+-]+/)+[\w.+-]+:\d+\S*( [^()]{0,200}::[^()]{0,200}\([^()]*\)( const)?)? ?"
@@ -30,67 +31,77 @@ _PARTICULAR = (
 )
 _REFUSAL_WORDS = re.compile(
     r"\bunimplemented\b|\bnot ?(yet |currently )?implemented|\bunsupported\b(?! operand)"
-    r"|\b(not|n't) (yet |currently )?support(ed)?\b|\bonly supports?\b"
+    r"|(\bnot|n't) (yet |currently )?support(ed)?\b|\bonly supports?\b"
     r"|\b(unknown|unrecogni[sz]ed) (\w+[ .]){0,2}(op|operator|\w*type)\b|\bno (kernel|implementation)\b"
-    r"|\b(must be|to be|as|is|not|expects?) (an? )?(const|constants?|known|determined)\b|\binput is variable",
+    r"|\b(must be|to be|as|is|not|expects?) (an? )?(const|constants?)\b"
+    r"|\b(must be|to be) (an? )?(known|determined)\b|\binput is variable",
     re.IGNORECASE,
 )
 
 
 @lru_cache(maxsize=4096)
-def cause_in(message: str, op: str | None) -> str:
+def line_of_error(message: str, op: str | None) -> str:
     """The one line of an error's message that says most about its cause."""
     text = _BACKTRACE.split(message[:_LONGEST_READ], maxsplit=1)[0]
     # "Unimplemented(Det)" says all, whatever went wrong because of it.
     if op and (lacking := re.search(rf"(?i:unimplemented|unsupported)\W{{1,2}}{re.escape(op)}\b\W?", text)):
         return lacking[0].strip()
-    lines = lines_without_frames(text)
-    marked = [line.removeprefix(_PYTEST_MARK) for line in lines if line.startswith(_PYTEST_MARK)]
-    if marked:
-        lines = marked
-    elif text.startswith("Traceback"):
-        lines = [line for line in lines if not line.startswith(" ")][-1:]
-    elif "\nCaused by:\n" in text:
-        chain = text.rpartition("\nCaused by:\n")[2].splitlines()
-        lines = list(filter(_CHAIN_LINK.match, chain))[-1:] or chain
-    elif causes := [line for line in lines if line.startswith("Caused by: ")]:
-        lines = causes[-1:]
+    lines = [line for line in _innermost_error(text) if not _ONLY_A_PLACE.fullmatch(line.strip())]
     # A line that ends in a colon, or in a list of shapes, only introduces the next.
-    worded = [line for line in lines if not _ONLY_A_PLACE.fullmatch(line.strip())]
-    telling = [line for line in worded if not line.rstrip().endswith((":", "}"))] or worded
-    if telling and not any(map(str.isalpha, telling[0])):
-        return _tidied(" ".join(worded))  # a bare value says nothing without the lines around it
-    return _tidied(telling[0]) if telling else ""
+    telling = [line for line in lines if not line.rstrip().endswith((":", "}"))] or lines
+    if telling and not _has_words(telling[0]):
+        return _tidied(" ".join(lines), op)  # a bare value says nothing without the lines around it
+    return _tidied(telling[0], op) if telling else ""
 
 
-def cause_of_crash(message: str) -> str:
-    """Empty where the process printed none."""
-    cause = cause_among(lines_without_frames(message[:_LONGEST_READ].split(LAST_OUTPUT, 1)[-1]))
-    return _tidied(cause[-1]) if cause else ""
+def line_of_crash(message: str) -> str:
+    """The line in which a dying process gave its cause. Empty if it gave none, or only the signal."""
+    lines = cause_among(lines_without_frames(message[:_LONGEST_READ].split(LAST_OUTPUT, 1)[-1]))
+    return _tidied(lines[-1], None) if lines and not _ONLY_A_SIGNAL.search(lines[-1]) else ""
+
+
+def _innermost_error(text: str) -> list[str]:
+    """The lines about the error itself, without the test's source or the errors that wrap it."""
+    lines = lines_without_frames(text)
+    if from_pytest := [line.removeprefix(_PYTEST_MARK) for line in lines if line.startswith(_PYTEST_MARK)]:
+        return from_pytest
+    if text.startswith("Traceback"):  # Python
+        return [line for line in lines if not line.startswith(" ")][-1:]
+    if "\nCaused by:\n" in text:  # Rust
+        chain = text.rpartition("\nCaused by:\n")[2].splitlines()
+        return list(filter(_CHAIN_LINK.match, chain))[-1:] or chain
+    from_java = [line for line in lines if line.startswith("Caused by: ")]
+    return from_java[-1:] or lines
 
 
 @lru_cache(maxsize=4096)
-def template_of(cause: str, op: str | None) -> str:
-    return _particulars(cause, op).sub(GAP, cause)
+def template_of(line: str, op: str | None) -> str:
+    return _particulars(line, op).sub(GAP, line)
 
 
-def common_wording(causes: Iterable[tuple[str, str | None]]) -> str:
-    """Takes causes with their ops, all of one template. Only what differs among them becomes a gap."""
-    pieces = [_particulars(cause, op).split(cause) for cause, op in set(causes)]
+def common_wording(lines: Iterable[tuple[str, str | None]]) -> str:
+    """Takes lines with their ops, all of one template. Only what differs among them becomes a gap."""
+    pieces = [_particulars(line, op).split(line) for line, op in set(lines)]
     wording = "".join(alike[0] if len(set(alike)) == 1 else GAP for alike in zip(*pieces, strict=False))
     return re.sub(f"{GAP}+", GAP, wording)
 
 
-def refusal_words_in(cause: str) -> str:
-    found = _REFUSAL_WORDS.search(cause)
+def refusal_words_in(line: str) -> str:
+    found = _REFUSAL_WORDS.search(line)
     return found[0] if found else ""
 
 
-def _tidied(line: str) -> str:
-    line = " ".join(line[:_LONGEST_LINE].split())
-    return _SOURCE.sub("", _LEAD_IN.sub("", line)).rstrip(". ") or line
+def _tidied(line: str, op: str | None) -> str:
+    """Without what leads up to the cause, unless only a name would be left, as of `KeyError: 'alpha'`."""
+    line = " ".join(line[:_LONGEST_LINE].replace("\0", "␀").split())
+    rest = _SOURCE.sub("", _LEAD_IN.sub("", line)).rstrip(". ")
+    return rest if _has_words(template_of(rest, op)) else line
 
 
-def _particulars(cause: str, op: str | None) -> re.Pattern[str]:
-    own_name = rf"\b{re.escape(op)}(?:-\d+)?\b|" if op and op in cause else ""
+def _has_words(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
+def _particulars(line: str, op: str | None) -> re.Pattern[str]:
+    own_name = rf"\b{re.escape(op)}(?:-\d+)?\b|" if op and op in line else ""
     return re.compile(f"({own_name}{_PARTICULAR})")

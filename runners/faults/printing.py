@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from runners.faults.fault import Fault, most_urgent_first
-from runners.faults.wording import listed
+from runners.faults.wording import counted, listed
 
 _WIDTH = 110
-_CODE_WIDTH = 100
 _OPS_NAMED = 5
 _INDENT = " " * 21
 
@@ -22,11 +21,7 @@ def refusal_snippet(faults: Sequence[Fault]) -> str:
     """Python for an adapter, which turns these faults' errors into refusals."""
     found = dict.fromkeys(fault.refusal_words for fault in faults if fault.refusal_words)
     needed = [words for words in found if not any(other in words for other in found if other != words)]
-    # Each is joined by no-break spaces meanwhile, so that no line ends within one.
-    joined = " ".join(f"{words!r},".replace(" ", "\xa0") for words in needed)
-    listing = textwrap.fill(joined, _CODE_WIDTH, initial_indent=" " * 8, subsequent_indent=" " * 8).replace(
-        "\xa0", " "
-    )
+    listing = "\n".join(f"        {words!r}," for words in needed)
     return (
         "except Exception as error:  # around what prepare() and run() do\n"
         f"    refusals = [\n{listing}\n    ]\n"
@@ -40,8 +35,8 @@ def count_in_words(faults: Sequence[Fault]) -> str:
     """Such as "19 faults explain 1,962 failing cases"."""
     cases = sum(len(fault.cases) for fault in faults)
     noun, ending = ("gap", "refused") if faults[0].kind == "refusal" else ("fault", "failing")
-    subject = f"1 {noun} explains" if len(faults) == 1 else f"{len(faults):,} {noun}s explain"
-    return f"{subject} {cases:,} {ending} case{'s' * (cases > 1)}"
+    verb = "explains" if len(faults) == 1 else "explain"
+    return f"{counted(len(faults), noun)} {verb} {counted(cases, f'{ending} case')}"
 
 
 def faults_as_text(faults: Sequence[Fault], most: int | None = None) -> str:

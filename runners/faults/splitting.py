@@ -8,6 +8,7 @@ from runners.faults.fault import Tried
 from runners.faults.traits import ASPECTS, MOST_PASSES_A_FAILURE, SINGLE_VALUED, Aspect, Trait
 
 _MOST_PARTS = 8
+_FEATURE_WEIGHT = 2  # an attribute that they all set stays the cause while they are fixed type by type
 
 _Counts = Counter[tuple[Aspect, str]]
 
@@ -15,8 +16,11 @@ _Counts = Counter[tuple[Aspect, str]]
 def split(failing: Sequence[Tried], passing: Sequence[Result]) -> Iterator[tuple[Trait | None, list[Tried]]]:
     """Each part with its trait. The last has none, if no trait explains it."""
     rest = list(failing)
+    if not passing:
+        yield None, rest
+        return
     passes = _count(passing)
-    for _ in range(_MOST_PARTS if passing else 0):
+    for _ in range(_MOST_PARTS):
         trait = _best_trait([tried.result for tried in rest], passes, len(passing))
         if trait is None:
             break
@@ -40,8 +44,15 @@ def _best_trait(failing: Sequence[Result], passes: _Counts, passing_total: int) 
         if 2 * passed > passing_total or (not explains_all and passed > MOST_PASSES_A_FAILURE * failed):
             continue
         if _score(failed, passed) > no_trait or (trait.aspect == "feature" and not passed):
-            scores[trait] = _score(failed, passed)
-    return min(scores, key=lambda trait: (-scores[trait], trait.order), default=None)
+            scores[trait] = _score(failed, passed) * (
+                _FEATURE_WEIGHT if trait.aspect == "feature" and explains_all else 1
+            )
+    # Of equals the first wins: the earlier aspect, and the earlier word of a name.
+    return max(
+        sorted(scores, key=lambda trait: list(ASPECTS).index(trait.aspect)),
+        key=scores.__getitem__,
+        default=None,
+    )
 
 
 def _candidates(failures: _Counts, passes: _Counts) -> Iterator[tuple[Trait, int, int]]:

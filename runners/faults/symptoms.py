@@ -4,7 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from runners.documents import Result
-from runners.faults.messages import cause_in, cause_of_crash, template_of
+from runners.faults.messages import line_of_crash, line_of_error, template_of
 
 Ending = Literal[
     "values", "shape", "type", "distribution", "fail", "error", "crash", "timeout", "unsupported", "fallback"
@@ -54,8 +54,8 @@ def cause_line(result: Result) -> str:
     if result.outcome == "timeout":
         return ""
     if result.outcome == "crash":
-        return cause_of_crash(result.message or "")
-    return cause_in(result.message or "", result.op)
+        return line_of_crash(result.message or "")
+    return line_of_error(result.message or "", result.op)
 
 
 def _ending(result: Result, cause: str) -> Ending:

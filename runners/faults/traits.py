@@ -13,7 +13,7 @@ Aspect = Literal["feature", "fed", "dtype", "version", "variable", "word"]
 MOST_PASSES_A_FAILURE = 3  # among the cases with a trait. With more, it is no explanation
 
 _MOST_TRAITS = 3
-_MOST_VALUES = 4  # a longer list of types says little
+_MOST_VALUES = 4
 _WORD = re.compile(r"[a-z]\w*=(?:\[[^\]]*\]|[\w.-]+)|[a-z0-9]*[a-z][a-z0-9]*")
 _FILLERS = frozenset({"test", "tests", "example", "to", "by", "with", "and", "of", "is", "py"})
 
@@ -44,10 +44,6 @@ class Trait(NamedTuple):
     def is_in(self, result: Result) -> bool:
         return not self.values.isdisjoint(ASPECTS[self.aspect](result))
 
-    @property
-    def order(self) -> tuple[int, list[str]]:
-        return list(ASPECTS).index(self.aspect), sorted(self.values)
-
 
 class Contrast(NamedTuple):
     """What some failing cases all have, and passing ones lack."""
@@ -57,25 +53,34 @@ class Contrast(NamedTuple):
 
 
 def contrast(failing: Sequence[Result], passing: Sequence[Result]) -> Contrast:
-    """Each trait must rule out at least half of the passing cases that the earlier ones left."""
+    """Finds the traits one by one. Each must rule out at least half of the passing cases that are left."""
     candidates = shared_traits(failing)
     found: list[Trait] = []
     while passing and candidates and len(found) < _MOST_TRAITS:
         left = {trait: [result for result in passing if trait.is_in(result)] for trait in candidates}
-        # ONNX's own cases feed every input, so that one counts only where no fed case passes.
-        usable = [trait for trait in candidates if trait.aspect != "fed" or not left[trait]]
+        usable = [trait for trait in candidates if not (left[trait] and _must_explain_all(trait))]
         best = min(usable, key=lambda trait: len(left[trait]), default=None)
         if best is None or 2 * len(left[best]) > len(passing):
             break
         found.append(best)
         if best.aspect in ("feature", "word"):
             # The name often says which value an attribute has.
-            words = (trait for trait in candidates if trait.aspect == "word" and trait != best)
-            found += [word for word in words if len(left[word]) == len(left[best])]
+            words = [word for word in candidates if _adds_to(word, best) and left[word] == left[best]]
+            found += words[:2]
         passing = left[best]
         candidates = [trait for trait in candidates if trait not in found]
     is_telling = len(passing) <= MOST_PASSES_A_FAILURE * len(failing)
     return Contrast(found if is_telling else [], len(passing))
+
+
+def _must_explain_all(trait: Trait) -> bool:
+    """ONNX's own cases feed every input, and a long list of types fits almost any cases."""
+    return trait.aspect == "fed" or len(trait.values) > _MOST_VALUES
+
+
+def _adds_to(word: Trait, other: Trait) -> bool:
+    """Whether it is a word, and no mere part of the other's name."""
+    return word.aspect == "word" and min(word.values) not in min(other.values)
 
 
 def shared_traits(results: Sequence[Result]) -> list[Trait]:
@@ -85,7 +90,7 @@ def shared_traits(results: Sequence[Result]) -> list[Trait]:
         if aspect in SINGLE_VALUED:
             values = frozenset(value for result in results for value in values_of(result))
             is_comparable = aspect != "version" or len({result.op for result in results}) == 1
-            if is_comparable and len(values) <= _MOST_VALUES and all(map(values_of, results)):
+            if is_comparable and all(map(values_of, results)):
                 traits.append(Trait(aspect, values))
         else:
             first = values_of(results[0])

@@ -57,7 +57,13 @@ def listed(names: Sequence[str], most: int = _NAMED) -> str:
     """Such as "a, b and c", or "a, b, c and 4 more"."""
     if len(names) > most + 1:
         return f"{', '.join(names[:most])} and {len(names) - most:,} more"
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def _narrowed(dtype: str, failing: Sequence[Result]) -> Wording:
@@ -99,8 +105,9 @@ def _missing(cause: Cause, failing: Sequence[Result]) -> Wording:
 
 def _subject_and_verb(cause: Cause, failing: Sequence[Result]) -> str:
     one, several = _VERBS[cause.symptom.ending]
-    subjects = {result.op for result in failing if result.op} or failing
-    return f"{_subject(failing)} {one if len(subjects) == 1 else several}"
+    ops = {result.op for result in failing if result.op}
+    count = len(ops) or len(failing)
+    return f"{_subject(failing)} {one if count == 1 else several}"
 
 
 def _subject(failing: Sequence[Result]) -> str:
@@ -145,8 +152,8 @@ def _in_words(traits: Sequence[Trait], passing: Sequence[Result]) -> str:
         phrases.append(f"where {listed(variables)}")
     if versions := values("version"):
         phrases.append(f"at version {listed(sorted(versions, key=int))}")
-    if words := [word for word in values("word") if not any(word in feature for feature in features)]:
-        phrases.append(f"in the “{shortened(' '.join(words[:_NAMED]))}” cases")
+    if words := values("word"):
+        phrases.append(f"in the “{shortened(' '.join(words))}” cases")
     return ", ".join(phrases)
 
 
@@ -165,9 +172,9 @@ def _contrast_sentence(found: Contrast, failing: Sequence[Result], passing: Sequ
     of_ops = "of no op" if ops == {None} else "of the same op" if len(ops) == 1 else "of the same ops"
     if not passing:
         return f"No case {of_ops} passes, so there is none to hold them against."
-    held_against = f"{len(passing):,} passing case{'s' * (len(passing) > 1)} {of_ops}"
+    held_against = f"{counted(len(passing), 'passing case')} {of_ops}"
     if not found.traits:
-        return f"No type, version, attribute or name sets them apart from the {held_against}."
+        return f"Nothing simple sets them apart from the {held_against}."
     others = f"{found.also_passing:,}" if found.also_passing else "none"
     return (
         f"They all occur {_in_words(found.traits, passing)}. That is true of {others} of the {held_against}."

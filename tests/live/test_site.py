@@ -153,9 +153,11 @@ def test_only_a_sites_own_files_are_ever_replaced(tmp_path):
 def test_faults_takes_the_newest_run_with_its_shards_and_later_partial_runs(tmp_path):
     reports = [
         report(result("gone", "fail", "Abs"), day=1),
-        report(result("a", "fail", "Add"), day=2, key="k", shard=1, shards=2),
+        report(result("a", "fail", "Add"), day=2, key="k", shard=1, shards=2, attempt=2),
         report(result("m", "fail", "Mul"), result("r", "fail", "Relu"), day=2, key="k", shard=2, shards=2),
         report(result("m", "pass", "Mul"), day=3, partial=True),
+        report(result("x", "pass", "Neg"), day=4, key="unfinished", shard=1, shards=2),
+        report(result("a", "pass", "Add"), day=5, key="k", shard=1, shards=2),
     ]
     paths = [saved(tmp_path, f"{index}.json", sent) for index, sent in enumerate(reports)]
     found = json.loads(opmatrix("faults", *paths[::-1], "--json", OPMATRIX_HOME=tmp_path / "home").stdout)

@@ -9,7 +9,7 @@ from runners.crash_output import abridged
 from runners.documents import FAILURES, OUTCOMES, Result
 from runners.faults.fault import Tried, most_urgent_first
 from runners.faults.grouping import faults_among
-from runners.faults.messages import cause_in
+from runners.faults.messages import line_of_error
 from runners.faults.nearest import nearest_passing
 from runners.faults.printing import refusal_snippet
 
@@ -54,6 +54,21 @@ def titles(cases, **options):
 def test_a_title_says_what_the_failing_cases_share(fails, title):
     cases = suite(lambda op, *place: fails(*place) and WRONG, versions=(1, 2))
     assert list(titles(cases)) == [f"Blur gives wrong results {title}".strip()]
+
+
+def test_a_long_list_of_types_is_named_if_it_explains_all():
+    integers = [case("Add", f"int{bits}", **WRONG) for bits in (8, 16, 32, 64, 128)]
+    assert list(titles([*integers, case("Add")])) == [
+        "Add gives wrong results in int8, int16, int32 and 2 more"
+    ]
+
+
+def test_an_error_that_is_only_a_name_keeps_its_class():
+    messages = {"A": "KeyError: 'alpha'", "B": "KeyError: 'beta'", "C": "IndexError: 3"}
+    assert titles([case(op, outcome="error", message=text) for op, text in messages.items()]) == {
+        "A and B raise an error: KeyError: …": 2,
+        "C raises an error: IndexError: 3": 1,
+    }
 
 
 def test_one_op_may_have_several_faults():
@@ -135,7 +150,7 @@ def test_errors_go_by_their_message_without_its_names_and_numbers():
     ],
 )
 def test_the_cause_is_found_in_each_style_of_message(message, cause):
-    assert cause_in(message, "Blur") == cause
+    assert line_of_error(message, "Blur") == cause
 
 
 @pytest.mark.parametrize(
@@ -148,7 +163,7 @@ def test_the_cause_is_found_in_each_style_of_message(message, cause):
     ],
 )
 def test_a_long_output_keeps_the_cause_of_a_crash(cause, rest):
-    kept = abridged("compiling a kernel\n" * 500 + cause + rest)
+    kept = abridged("[W] non-fatal: compiling a kernel\n" * 500 + cause + rest)
     assert cause.splitlines()[-1] in kept and len(kept) < 2100
 
 
@@ -156,15 +171,24 @@ def test_crashes_are_one_fault_only_if_they_name_one_cause():
     def crash(op, output):
         return case(op, outcome="crash", message=f"The process died of SIGABRT. Its last output:\n{output}")
 
-    cases = [crash("A", PANIC.format(3)), crash("B", PANIC.format(4)), crash("C", "hi"), crash("D", "hi")]
+    cases = [
+        crash("A", PANIC.format(3)),
+        crash("B", PANIC.format(4)),
+        *(crash(op, "Fatal Python error: Segmentation fault") for op in "CD"),
+    ]
     assert [fault.ops for fault in faults_among("b", cases)] == [["A", "B"], ["C"], ["D"]]
 
 
 def test_the_advice_for_a_likely_refusal_turns_it_into_one_and_leaves_a_bug():
-    messages = {"A": "Unimplemented(A)", "B": "axes must be a constant", "C": "unsupported operand type(s)"}
+    messages = {
+        "A": "Unimplemented(A)",
+        "B": "axes must be a constant",
+        "D": "it doesn't support this",
+        "C": "unsupported operand type(s)",
+    }
     faults = faults_among("b", [case(op, outcome="error", message=text) for op, text in messages.items()])
     assert {fault.ops[0]: fault.kind for fault in faults} == {
-        **dict.fromkeys("AB", "likely-refusal"),
+        **dict.fromkeys("ABD", "likely-refusal"),
         "C": "error",
     }
     for op, message in messages.items():
@@ -206,6 +230,15 @@ def test_a_fault_keeps_its_id_while_it_is_fixed_type_by_type():
     assert len(ids(TYPES)) == 1 and all(ids(TYPES[first:]) == ids(TYPES) for first in range(4))
 
 
+def test_a_fault_of_a_whole_op_keeps_its_id_while_it_is_fixed_type_by_type():
+    def ids(dtypes):
+        return [
+            fault.id for fault in faults_among("b", suite(lambda op, dtype, *_: dtype in dtypes and WRONG))
+        ]
+
+    assert ids(TYPES) == ids(TYPES[:2]) == ids(TYPES[:1])
+
+
 def test_the_smallest_case_and_its_nearest_pass():
     def ending(op, dtype, form, version):
         size = 2 if dtype == "float16" else 50
@@ -227,6 +260,11 @@ def test_the_smallest_case_and_its_nearest_pass():
         ({"padded": WRONG}, {"padded": {"outcome": "unsupported"}}, []),
         ({"padded": WRONG}, {"padded": {"outcome": "skipped"}}, []),
         ({"padded": WRONG}, {"padded": {"outcome": "crash"}}, ["new"]),
+        (
+            {"odd": {"outcome": "error", "message": "no"}},
+            {"odd": {"outcome": "error", "message": "ouch"}},
+            ["new"],
+        ),
         (
             {"odd": {"outcome": "error", "message": "no"}},
             dict.fromkeys(FORMS, {"outcome": "error", "message": "no"}),

@@ -108,7 +108,7 @@ def test_a_faults_page_tells_its_story(api, client):
     api.upload(pools(TYPES[:2], slug="twin", version="7"))
     (fault,) = faults(api, backend="acme")
     page = client.get(address(fault))
-    for part in ("Failing since 1.3, and not in 1.2.", "twin: 2 fail in the same way. 1 passes."):
+    for part in ("Failing since 1.3. It passed in 1.2.", "twin: 2 fail in the same way. 1 passes."):
         assert part in words(page)
     assert "The nearest passing case ✓ pass pool_float32 " in words(page)
     bug = html.unescape(re.search(r'<pre class="command document">(.*?)</pre>', page.text, re.S)[1])
@@ -128,6 +128,14 @@ def test_a_case_that_a_suite_gained_has_not_failed_since_its_first_run(api, clie
     assert "Failing since 2, when it was first tried" in words(client.get(address(faults(api)[0])))
 
 
+def test_a_fault_has_not_failed_since_its_cases_failed_in_another_way(api, client):
+    endings = [("unsupported", ""), ("error", "bad stride"), ("error", "no memory"), ("error", "no memory")]
+    expected = [None, "2. It was refused in 1.", *["3. It failed in another way in 2."] * 2]
+    for day, ((outcome, message), since) in enumerate(zip(endings, expected, strict=True), 1):
+        api.upload(report(result("t", outcome, message=message), day=day, version=str(day)))
+        assert since is None or f"Failing since {since}" in words(client.get(address(faults(api)[0])))
+
+
 def test_marking_a_fault_excuses_exactly_the_cases_that_it_holds(api, client):
     client.force_login(User.objects.create_superuser("root"))
     api.upload(pools(day=1, branch="release"))
@@ -145,6 +153,8 @@ def test_marking_a_fault_excuses_exactly_the_cases_that_it_holds(api, client):
         run = api.upload(pools(TYPES, day=4, branch="fix", base_branch="release", **fields))["id"]
         return [line["case"] for line in api.get(f"runs/{run}/diff/").json()["regressions"] if line["blocks"]]
 
+    (stored,) = api.get("known-issues/").json()["results"]
+    assert api.post("known-issues/", stored).status_code == 201  # a copy is as narrow
     assert blocking() == ["pool_int32_up"]
     assert len(blocking(suite="other")) == 3
     assert "Known issue" not in client.get("/cells/acme/ai.onnx/Add/").text

@@ -22,7 +22,9 @@ def case(op, version, outcome="pass", dtype="float32", name="", **fields):
 
 def test_versions_that_agree_share_a_row_and_an_untested_one_breaks_the_range(api):
     api.upload(report(*(case("Acos", version) for version in (7, 22)), case("Add", 7), case("Add", 14)))
-    assert rows(api, "Acos") == [["7+", "✓ works: float32<br>? untested: float16, bfloat16, float64", ""]]
+    assert rows(api, "Acos") == [
+        ["7+", "✓ works: float32<br>? untested: float16, bfloat16 (22+), float64", ""]
+    ]
     assert [row[0] for row in rows(api, "Add")] == ["14+", "7–12"]
 
 
@@ -47,11 +49,16 @@ def test_limits_are_named(api):
                 case("Expand", 13, constants=["shape"]),
                 case("Expand", 13, "unsupported", name="fed", reason="form"),
             ),
+            *(
+                case("Conv", 22),
+                case("Conv", 22, "unsupported", name="p", features=["pads"], message="No zero point"),
+            ),
             case("Pow", 15, types={"T": "float32", "T1": "int32"}),
             case("Pow", 15, "unsupported", name="i8", types={"T": "float32", "T1": "int8"}),
         )
     )
     assert rows(api, "Expand")[0][2] == "shape must be constant"
+    assert rows(api, "Conv")[0][2] == "some forms refused: “No zero point”"
     assert rows(api, "Pow")[0][2] == "refused where T1 is int8"
 
 
@@ -86,7 +93,7 @@ def test_onnx_runtimes_page_has_what_its_own_table_lacks(api):
     )
     measured = {row[0]: row[1] for row in rows(api, "LeakyRelu", "onnxruntime-cpu")}
     assert "works: float32, float16, float64" in measured["16–18"]
-    assert "unsupported: bfloat16, float64" in measured["19–28"]
+    assert "unsupported: bfloat16, float64" in measured["19–27"]
     _, types, limits, claim = rows(api, "LSTM", "onnxruntime-cpu")[0]
     assert "float64" in claim and "float64" in types.partition("unsupported")[2]
     assert limits == "float16: computed as float32"

@@ -1,0 +1,43 @@
+"""Which cases of some reports are the current ones, as a server would have it."""
+
+from collections.abc import Sequence
+
+from runners.documents import Report
+from runners.faults.fault import Tried, tried_in
+from runners.terminal import warn
+
+# By suite and name, each with the report that it is from.
+Cases = dict[tuple[str, str], tuple[Tried, Report]]
+
+
+def current_cases(reports: Sequence[Report]) -> dict[str, Cases]:
+    """By backend. Takes the oldest report first. A complete run replaces its suite's cases, and any other adds to them."""
+    suites: dict[tuple[str, str], Cases] = {}
+    for shards in _runs(reports):
+        first = shards[0]
+        cases = suites.setdefault((first.backend.slug, first.suite), {})
+        if len(shards) < first.shards:
+            warn(
+                f"warning: of {first.suite} on {first.backend.slug}, {len(shards)} of {first.shards} shards were given."
+            )
+        elif not first.partial:
+            cases.clear()
+        cases |= {tried.place: (tried, shard) for shard in shards for tried in tried_in(shard)}
+    backends: dict[str, Cases] = {}
+    for (slug, _), cases in sorted(suites.items()):
+        if cases:
+            backends.setdefault(slug, {}).update(cases)
+    return backends
+
+
+def _runs(reports: Sequence[Report]) -> list[list[Report]]:
+    """Each as the highest attempt at each of its shards, the lower attempts first."""
+    runs: dict[tuple[str, str, str | int], list[Report]] = {}
+    for index, report in enumerate(reports):
+        runs.setdefault((report.backend.slug, report.suite, report.key or index), []).append(report)
+
+    def highest_attempts(run: list[Report]) -> list[Report]:
+        by_shard = {report.shard: report for report in sorted(run, key=lambda report: report.attempt)}
+        return sorted(by_shard.values(), key=lambda report: report.attempt)
+
+    return list(map(highest_attempts, runs.values()))
