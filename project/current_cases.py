@@ -11,15 +11,17 @@ Cases = dict[tuple[str, str], tuple[Tried, Report]]
 
 
 def current_cases(reports: Sequence[Report]) -> dict[str, Cases]:
-    """By backend. Takes the oldest report first. A complete run replaces its suite's cases, and any other adds to them."""
+    """By backend. Takes the oldest report first.
+
+    A complete run replaces its suite's cases, and any other run adds to them.
+    """
     suites: dict[tuple[str, str], Cases] = {}
     for shards in _runs(reports):
         first = shards[0]
         cases = suites.setdefault((first.backend.slug, first.suite), {})
         if len(shards) < first.shards:
-            warn(
-                f"warning: of {first.suite} on {first.backend.slug}, {len(shards)} of {first.shards} shards were given."
-            )
+            given = f"{len(shards)} of {first.shards} shards were given"
+            warn(f"warning: of {first.suite} on {first.backend.slug}, {given}.")
         elif not first.partial:
             cases.clear()
         cases |= {tried.place: (tried, shard) for shard in shards for tried in tried_in(shard)}

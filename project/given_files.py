@@ -36,14 +36,15 @@ def read_files(paths: Sequence[Path], arguments: argparse.Namespace, unnamed: st
             elif kind == "declaration":
                 declarations.append(read_declaration(parse_json(content)))
             else:
-                formats.add(recognised(content))
+                formats.add(_format_of(content))
                 foreign.append((path.name, content))
         except BadDocument as problem:
             raise CannotDo(f"{path}: {problem}") from None
     slugs = {received.report.backend.slug for received in reports}
-    if arguments.backend and slugs and not (foreign or declarations) and arguments.backend not in slugs:
-        raise CannotDo("--backend is for files that name no backend, and these reports name their own.")
     flags = _import_flags(arguments)
+    idle = [name for name in flags if name != "backend" or not (declarations or arguments.backend in slugs)]
+    if idle and not foreign:
+        raise CannotDo(f"--{idle[0]} is for imported files. A report gives its own.")
     if unnamed and formats == {"junit"}:
         flags.setdefault("backend", [unnamed])
     try:
@@ -57,6 +58,13 @@ def read_files(paths: Sequence[Path], arguments: argparse.Namespace, unnamed: st
             raise CannotDo("A declaration does not name its backend. Give one at most, with --backend.")
         batch.declarations[arguments.backend or slugs.pop()] = declarations[0]
     return batch
+
+
+def _format_of(content: bytes) -> str:
+    try:
+        return recognised(content)
+    except BadDocument:
+        raise BadDocument("format", "not a report, and not clearly a file that Opmatrix imports.") from None
 
 
 def _of_no_branch(report: dict[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from runners.faults.fault import Fault, Tried
 from runners.faults.symptoms import cause_line
 from runners.faults.wording import listed
 
-_NAMED = 30
+_NAMED = 100
 _LONGEST_MESSAGE = 3000
 _EXPECTED_AND_ACTUAL = re.compile(r"(.{0,200}?): expected (.{1,200}?), got (.{1,200}?)(?:, off by | \(|$)")
 

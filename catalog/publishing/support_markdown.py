@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from catalog.models import Backend
 from catalog.publishing.markdown import prose, table, text
 from catalog.publishing.support_words import (
-    EXPLANATION,
     declared_in,
     evidence_of,
+    explanation_of,
     faults_in,
     limits_of,
     measured_in,
@@ -20,7 +20,7 @@ def support_as_markdown(backend: Backend, tables: Sequence[SupportTable]) -> str
     parts = [f"# Ops that {text(backend.slug)} {prose(backend.version)}".rstrip() + " supports"]
     if backend.device:
         parts.append(f"On {text(backend.device)}.")
-    parts.append(EXPLANATION if tables else "It has no results, and has declared nothing.")
+    parts.append(explanation_of(tables) if tables else "It has no results, and has declared nothing.")
     if any(own.column.suites for own in tables):
         meanings = (
             f"{SUPPORT_SYMBOLS[support]} **{support}**: {meaning}."
@@ -47,7 +47,7 @@ def _table(own: SupportTable) -> Iterator[str]:
         yield table(header, ([cells[name] for name in header] for cells in rows))
     if own.unknown:
         names = ", ".join(text(op.name) for op in own.unknown)
-        yield f"Untested, and not mentioned in a declaration: {names}."
+        yield f"Nothing is known of: {names}."
 
 
 def _cells(row: SupportRow) -> dict[str, str]:

@@ -10,14 +10,22 @@ from catalog.rules.support import RUNNING, Support
 from runners.documents import Result
 from runners.dtypes import dtype_order
 from runners.faults.fault import Fault
-from runners.faults.messages import common_wording
-from runners.faults.symptoms import cause_line, symptom_of
-from runners.faults.wording import listed, shortened
+from runners.faults.symptoms import symptom_of
+from runners.faults.wording import listed, quote_of, shortened
 
-EXPLANATION = (
-    "Measured is what test cases showed, by the op's main type. Declared is what the backend says of itself, "
-    "and is no evidence. A type with an opset beside it is one that the op takes only from that opset on."
-)
+
+def explanation_of(tables: Sequence[SupportTable]) -> str:
+    """How to read the page."""
+    sentences = []
+    if any(table.column.suites for table in tables):
+        latest = tables[0].column.backend.latest_run
+        when = f", last on {latest.started_at:%Y-%m-%d}" if latest else ""
+        sentences.append(f"Measured is what test cases showed in each of an op's main types{when}.")
+    if any(table.column.lane.declared for table in tables):
+        sentences.append("Declared is what the backend says of itself, and is no evidence.")
+    if any(table.has_opsets for table in tables):
+        sentences.append("A type with an opset beside it is one that the op takes only from that opset on.")
+    return " ".join(sentences)
 
 
 def limits_of(row: SupportRow) -> list[str]:
@@ -28,7 +36,10 @@ def limits_of(row: SupportRow) -> list[str]:
             if not _is_said_better(catch, row):
                 words = f"computed {catch.words}" if catch.words.startswith("as ") else catch.words
                 dtypes_by_words.setdefault(words, []).append(dtype)
-    return [*(_in_types(words, dtypes, row) for words, dtypes in dtypes_by_words.items()), *row.refused_forms]
+    limits = [_in_types(words, dtypes, row) for words, dtypes in dtypes_by_words.items()]
+    if row.may_need_constants:
+        limits.append("tried only with no constant inputs")
+    return [*limits, *row.refused_forms]
 
 
 def _is_said_better(catch: Catch, row: SupportRow) -> bool:
@@ -57,9 +68,8 @@ def faults_in(row: SupportRow) -> list[tuple[Fault, str]]:
     def words(fault: Fault, results: Sequence[Result]) -> str:
         if len(fault.ops) == 1 or not symptom_of(results[0]).template:
             return fault.title
-        quote = common_wording((cause_line(result), result.op) for result in results)
         dtypes = {result.dtype or NO_TYPE for result in results}
-        return _in_types(f"{results[0].outcome} “{shortened(quote)}”", dtypes, row)
+        return _in_types(f"{results[0].outcome} “{shortened(quote_of(results))}”", dtypes, row)
 
     return [(fault, words(fault, results)) for fault, results in row.faults]
 
@@ -76,7 +86,8 @@ def evidence_of(table: SupportTable) -> str:
     """A sentence or two on what the table rests on."""
     column = table.column
     if column.suites:
-        sentences = [_score_in_words(column.score), f"Measured by: {', '.join(column.suites)}."]
+        suites = (f"part of {suite}" if suite in table.partial_suites else suite for suite in column.suites)
+        sentences = [_score_in_words(column.score), f"Measured by: {', '.join(suites)}."]
     else:
         sentences = ["Nothing here has been measured."]
     if column.refused_opset is not None:

@@ -1,7 +1,7 @@
 """What a backend supports, op by op: the content of its support page."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,9 +15,13 @@ from catalog.rules.cases import OPSET_REASONS, Cases
 from catalog.rules.pairs import SOME_FORMS_REFUSED, Pair
 from catalog.rules.refused_forms import refused_forms
 from catalog.rules.spans import Span, spans_of
+from catalog.rules.support import RUNNING
 from runners.documents import Result
 from runners.faults.causes import op_of
-from runners.faults.fault import Fault, most_urgent_first
+from runners.faults.fault import Fault, Tried, most_urgent_first
+from runners.faults.messages import wants_a_constant
+from runners.faults.symptoms import cause_line
+from runners.suites import DEFAULT_SUITE
 
 
 class NoSuchDomain(LookupError):
@@ -29,6 +33,7 @@ class SupportRow:
     span: Span
     pairs: dict[str, Pair]  # those of the span, and any scored type that it has no case of
     refused_forms: Sequence[str]
+    may_need_constants: bool
     # Each with its cases here. Narrowed types are not among them, since the pairs show those.
     faults: Sequence[tuple[Fault, Sequence[Result]]]
 
@@ -41,6 +46,7 @@ class SupportTable:
     column: Column
     ops: Sequence[tuple[Op, Sequence[SupportRow]]]
     unknown: Sequence[Op]  # with neither a case nor a claim
+    partial_suites: Collection[str]  # that have had no complete run
 
     @property
     def has_opsets(self) -> bool:
@@ -63,17 +69,20 @@ def support_tables(backend: Backend, domain: str = "") -> list[SupportTable]:
 def _table(facts: Facts, backend: Backend) -> SupportTable:
     matrix = Matrix(Filters(domain=facts.domain), [backend], facts=facts)
     (column,) = matrix.columns
-    results: dict[str | None, list[Result]] = defaultdict(list)
+    by_op: dict[str | None, list[Tried]] = defaultdict(list)
     for tried in cases_of(backend):
         if tried.domain == facts.domain:
-            results[tried.result.op].append(tried.result)
+            by_op[tried.result.op].append(tried)
     faults = [fault for fault in most_urgent_first(faults_of(backend)) if fault.kind != "narrowed"]
     ops = [
-        (row.op, list(_rows(facts, column, row.index, row.scored_types, results[row.op.name], faults)))
+        (row.op, list(_rows(facts, column, row.index, row.scored_types, by_op[row.op.name], faults)))
         for row in sorted(matrix.rows, key=lambda row: row.op.name.lower())
     ]
     unknown = [op for op, rows in ops if not rows and op.counted]
-    return SupportTable(facts.domain, column, [(op, rows) for op, rows in ops if rows], unknown)
+    partial_suites = set(backend.states.filter(base_run=None).values_list("suite", flat=True))
+    return SupportTable(
+        facts.domain, column, [(op, rows) for op, rows in ops if rows], unknown, partial_suites
+    )
 
 
 def _rows(
@@ -81,7 +90,7 @@ def _rows(
     column: Column,
     index: int,
     scored_types: Sequence[str],
-    results: Sequence[Result],
+    cases: Sequence[Tried],
     faults: Sequence[Fault],
 ) -> Iterator[SupportRow]:
     op, forms, backend = facts.ops[index], facts.forms[index], column.backend
@@ -102,21 +111,45 @@ def _rows(
     for span in spans:
         expected = () if column.has_only_untyped_cases or not span.pairs else scored_types
         untested = {dtype: Pair() for dtype in expected if not span.allowed or dtype in span.allowed}
-        limited = {dtype for dtype, pair in span.pairs.items() if SOME_FORMS_REFUSED in pair.catches}
-        of_limited = [result for result in results if (result.dtype or "") in limited and is_in(span, result)]
-        refused = [
-            result
-            for result in of_limited
-            if result.outcome == "unsupported" and result.reason not in OPSET_REASONS
-        ]
-        running = [result for result in results if result.outcome in ("pass", "fail")]
+        own = [tried for tried in cases if is_in(span, tried.result)]
         in_span = ((fault, [result for result in own if is_in(span, result)]) for fault, own in failing)
         yield SupportRow(
             span,
             {**untested, **span.pairs},
-            list(refused_forms(refused, running)) if refused else [],
+            _refusals(span, [tried.result for tried in own], cases),
+            _may_need_constants(span, own),
             [(fault, own) for fault, own in in_span if own],
         )
+
+
+def _refusals(span: Span, results: Sequence[Result], of_whole_op: Sequence[Tried]) -> list[str]:
+    """The reasons for refusals of a form, as opposed to those of a whole op or type."""
+    limited = {dtype for dtype, pair in span.pairs.items() if SOME_FORMS_REFUSED in pair.catches}
+
+    def needs_a_reason(result: Result) -> bool:
+        if result.outcome != "unsupported" or result.reason in OPSET_REASONS:
+            return False
+        if _runs(span):
+            return (result.dtype or "") in limited
+        return result.reason == "form" or wants_a_constant(cause_line(result))
+
+    refused = list(filter(needs_a_reason, results))
+    running = [tried.result for tried in of_whole_op if tried.result.outcome in ("pass", "fail")]
+    return list(refused_forms(refused, running if _runs(span) else refused)) if refused else []
+
+
+def _may_need_constants(span: Span, cases: Sequence[Tried]) -> bool:
+    """ONNX's own cases feed every input at run time, where a model would hold some as constants."""
+    looked_at = [
+        tried
+        for tried in cases
+        if tried.result.reason not in OPSET_REASONS and tried.result.outcome != "skipped"
+    ]
+    return not _runs(span) and {tried.suite for tried in looked_at} == {DEFAULT_SUITE}
+
+
+def _runs(span: Span) -> bool:
+    return any(pair.support in RUNNING for pair in span.pairs.values())
 
 
 def _results_of_op(fault: Fault, op: Op) -> list[Result]:

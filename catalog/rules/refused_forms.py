@@ -36,7 +36,7 @@ def refused_forms(refused: Sequence[Result], running: Sequence[Result]) -> Itera
     for feature in sorted(features):
         yield f"refused with {feature} set"
     for message, _ in messages.most_common(_MESSAGES_QUOTED):
-        yield f"some forms refused: “{shortened(message)}”" if message else "some forms refused"
+        yield f"refusal “{shortened(message)}”" if message else "some forms refused"
 
 
 def _forms(result: Result) -> set[tuple[str, str]]:

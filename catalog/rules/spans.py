@@ -62,7 +62,7 @@ def spans_of(
     declared_under: Callable[[int | None], Declared],
     refused_opset: int | None,
 ) -> list[Span]:
-    """The newest first. Ranges with neither cases nor a claim of support are left out."""
+    """The newest first. Of an op without cases, only the ranges that are claimed."""
     tried = [cases for cases in evidence if cases.is_evidence]
     spans = _versioned_spans(tried, claims, declared_under, refused_opset)[::-1]
     unversioned = _pairs([cases for cases in tried if cases.op_version is None], opset_is_chosen=False)
@@ -93,9 +93,12 @@ def _versioned_spans(
         )
         if spans and spans[-1].last == first - 1 and _agree(spans[-1], span):
             spans[-1] = _joined(spans[-1], span)
-        elif span.pairs or span.claim.verdict not in ("", _VERDICTS["none"]):
+        elif span.pairs or listed_types(tuple(claims.forms), first) is not None:
             spans.append(span)
-    return spans
+    # Beside measured ranges, an untested one must not pass for unsupported.
+    if any(span.pairs for span in spans):
+        return spans
+    return [span for span in spans if span.claim.verdict not in ("", _VERDICTS["none"])]
 
 
 def _allowed(claims: OpClaims, opset: int | None) -> frozenset[str]:

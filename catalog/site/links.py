@@ -71,4 +71,6 @@ class Links:
 def _key(address: str) -> _Key:
     parts = urlsplit(address)
     query = [] if _PATHS_OF_OPS.match(parts.path) else parse_qsl(parts.query)
+    if parts.path == "/":  # the matrix has every backend's column
+        query = [(name, value) for name, value in query if name != "backend"]
     return unquote(parts.path), frozenset(query)

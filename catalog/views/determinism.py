@@ -52,4 +52,9 @@ def determinism_page(request: HttpRequest, filters: Filters) -> HttpResponse:
 def _card(backend: Backend, looks: Sequence[Look]) -> tuple[object, ...]:
     counts = Counter(looks)
     by_look = [(look, counts[look]) for look in LOOKS.values()]
-    return backend, by_look, {look.state: count for look, count in by_look}, counts.total()
+    return (
+        backend,
+        by_look,
+        {look.state: count for look, count in by_look},
+        counts.total() - counts[LOOKS[None]],
+    )

@@ -2,7 +2,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from catalog.models import Backend
-from catalog.publishing.support_words import EXPLANATION
+from catalog.publishing.support_words import explanation_of
 from catalog.queries.support_tables import NoSuchDomain, support_tables
 
 
@@ -15,7 +15,7 @@ def support_page(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "backend": backend,
         "tables": tables,
-        "explanation": EXPLANATION,
+        "explanation": explanation_of(tables),
         "is_measured": any(table.column.suites for table in tables),
     }
     return render(request, "opmatrix/support.html", context)

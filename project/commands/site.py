@@ -11,6 +11,7 @@ from project.bootstrap import open_database
 from project.commands.importing import add_import_flags
 from project.site_folder import check_folder, write_folder
 from runners.errors import CannotDo
+from runners.home import home_folder
 from runners.json_bytes import BadDocument
 from runners.terminal import ProgressBar, say, warn
 
@@ -36,6 +37,8 @@ def execute(arguments: argparse.Namespace) -> None:
     check_folder(arguments.out)
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     if not arguments.files:
+        if not (os.environ.get("OPMATRIX_DATABASE_URL") or (home_folder() / "opmatrix.sqlite3").exists()):
+            raise CannotDo("Name some reports. There is no database to publish instead.")
         open_database()
         _write(arguments.out)
         return

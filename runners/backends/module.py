@@ -174,6 +174,6 @@ def _opt_outs() -> Iterator[None]:
         if "NotImplemented" in type(error).__name__:  # a native binding's own class
             raise Unsupported("op", str(error)) from error
         # Python's own "unsupported operand" is a TypeError, and a bug.
-        if not isinstance(error, Unsupported | TypeError) and REFUSAL.search(str(error)):
+        if not isinstance(error, Unsupported | CannotTry | TypeError) and REFUSAL.search(str(error)):
             raise Unsupported("form", str(error)) from error
         raise

@@ -18,7 +18,7 @@ from runners.commands import flags
 from runners.commands.sending import connect, send_report
 from runners.documents import FAILURES, Report, count_outcomes
 from runners.errors import CannotDo
-from runners.faults.fault import tried_in
+from runners.faults.fault import most_urgent_first, tried_in
 from runners.faults.grouping import faults_among
 from runners.faults.printing import faults_as_text
 from runners.faults.wording import listed
@@ -128,7 +128,7 @@ def _summarise(report: Report, seconds: float) -> None:
     # A long run details only what took a process down; a short one is someone looking into a case.
     explained = [result for result in results if result.message]
     if len(explained) > _CASES_TO_DETAIL:
-        lost = [fault.example.result for fault in faults if fault.kind == "crash"]
-        explained = (failures if report.partial else lost)[:_CASES_TO_DETAIL]
+        detailed = (fault for fault in most_urgent_first(faults) if report.partial or fault.kind == "crash")
+        explained = [fault.example.result for fault in detailed][:_CASES_TO_DETAIL]
     for result in explained:
         say(f"{result.outcome}: {result.case}\n{textwrap.indent(result.message or '', '  ')}")

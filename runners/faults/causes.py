@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 
 from runners.documents import FAILURES, ONLY_AS_ACCURATE, WIDE, Result, narrowing_of
 from runners.faults.fault import Tried
+from runners.faults.messages import wants_a_constant
 from runners.faults.splitting import split
-from runners.faults.symptoms import Symptom, symptom_of
+from runners.faults.symptoms import Symptom, cause_line, symptom_of
 from runners.faults.traits import SINGLE_VALUED, Trait
 
 _FEWEST_OPS = 3  # for a trait to be one cause across ops
@@ -86,7 +87,10 @@ def causes_of_refusals(evidence: Evidence) -> dict[Cause, list[Tried]]:
     """By the widest thing that is missing: an opset, an op, a type, a version, or else a form."""
     found: dict[Cause, list[Tried]] = defaultdict(list)
     of_forms = []
-    failing_ops = set(map(op_of, evidence.failing))
+    # With a constant, the op, the type or the version may well run.
+    want_constants = {tried.place for tried in evidence.refused if wants_a_constant(cause_line(tried.result))}
+    present_ops = {op_of(tried) for tried in evidence.refused if tried.place in want_constants}
+    present_ops |= {*evidence.running, *map(op_of, evidence.failing)}
     versions = {(op, result.version) for op, results in evidence.running.items() for result in results}
     for tried in evidence.refused:
         result, op = tried.result, op_of(tried)
@@ -94,8 +98,10 @@ def causes_of_refusals(evidence: Evidence) -> dict[Cause, list[Tried]]:
         symptom = Symptom("fallback") if result.outcome == "fallback" else _REFUSED
         if result.reason == "opset":
             found[Cause("no-opset", symptom, (tried.domain, ""))].append(tried)
-        elif result.op and not runs and op not in failing_ops:
-            found[Cause("no-op", symptom)].append(tried)
+        elif tried.place in want_constants:
+            of_forms.append(tried)
+        elif result.op and op not in present_ops:
+            found[Cause("no-op", symptom_of(result))].append(tried)
         elif result.op and runs and result.dtype and (op, result.dtype) not in evidence.running_pairs:
             found[Cause("no-type", symptom, detail=result.dtype)].append(tried)
         elif result.op and runs and result.version is not None and (op, result.version) not in versions:

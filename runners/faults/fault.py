@@ -104,4 +104,12 @@ def _size(tried: Tried) -> tuple[object, ...]:
     result = tried.result
     stated = _OUTPUT_SIZE.search(result.message or "") if result.outcome == "fail" else None
     elements = int(stated[1]) if stated else math.inf
-    return elements, len(result.features), dtype_order(result.dtype or ""), len(result.case), tried.place
+    is_empty = "empty" in result.case  # it would suggest a bug with empty tensors alone
+    return (
+        is_empty,
+        elements,
+        len(result.features),
+        dtype_order(result.dtype or ""),
+        len(result.case),
+        tried.place,
+    )

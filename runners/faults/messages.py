@@ -29,14 +29,20 @@ _PARTICULAR = (
     r"|(?<!\w)-?\w*\d(?:[\w.,+-]*\w)?"  # a number, or a word with one in it, as most types are
     r"|\b(?i:bool|boolean|string|float|double|half|nan|inf|true|false)\b"
 )
+_WANTS_A_CONSTANT = re.compile(
+    r"\b(must be|to be|as|is|not|expects?) (an? )?(const|constants?)\b|\bnon-constant\b"
+    r"|\b(must be|to be) (an? )?(known|determined)\b|\binput is variable",
+    re.IGNORECASE,
+)
 _REFUSAL_WORDS = re.compile(
     r"\bunimplemented\b|\bnot ?(yet |currently )?implemented|\bunsupported\b(?! operand)"
     r"|(\bnot|n't) (yet |currently )?support(ed)?\b|\bonly supports?\b"
     r"|\b(unknown|unrecogni[sz]ed) (\w+[ .]){0,2}(op|operator|\w*type)\b|\bno (kernel|implementation)\b"
-    r"|\b(must be|to be|as|is|not|expects?) (an? )?(const|constants?)\b"
-    r"|\b(must be|to be) (an? )?(known|determined)\b|\binput is variable",
+    rf"|{_WANTS_A_CONSTANT.pattern}",
     re.IGNORECASE,
 )
+_TYPE_LIKE = re.compile(r"(?i:[a-z]{1,6}\d{1,3}|bool|string)")
+_TYPES_IN_A_GAP = 3
 
 
 @lru_cache(maxsize=4096)
@@ -82,13 +88,24 @@ def template_of(line: str, op: str | None) -> str:
 def common_wording(lines: Iterable[tuple[str, str | None]]) -> str:
     """Takes lines with their ops, all of one template. Only what differs among them becomes a gap."""
     pieces = [_particulars(line, op).split(line) for line, op in set(lines)]
-    wording = "".join(alike[0] if len(set(alike)) == 1 else GAP for alike in zip(*pieces, strict=False))
+    wording = "".join(_one_of(set(alike)) for alike in zip(*pieces, strict=False))
     return re.sub(f"{GAP}+", GAP, wording)
 
 
 def refusal_words_in(line: str) -> str:
     found = _REFUSAL_WORDS.search(line)
     return found[0] if found else ""
+
+
+def wants_a_constant(line: str) -> bool:
+    return bool(_WANTS_A_CONSTANT.search(line))
+
+
+def _one_of(pieces: set[str]) -> str:
+    """A few types are worth naming, as in "F16/F64"."""
+    if len(pieces) == 1 or (len(pieces) <= _TYPES_IN_A_GAP and all(map(_TYPE_LIKE.fullmatch, pieces))):
+        return "/".join(sorted(pieces))
+    return GAP
 
 
 def _tidied(line: str, op: str | None) -> str:

@@ -13,6 +13,7 @@ from runners.faults.symptoms import Ending, cause_line
 from runners.faults.traits import Contrast, Trait, contrast
 
 _NAMED = 3
+_FEWEST_FOR_A_TRAIT = 3  # cases. Beside a message, what fewer share is as likely chance
 _LONGEST_QUOTE = 130
 _NARROWER_TYPE = re.compile(rf"{ONLY_AS_ACCURATE} (\w+)")
 # For one op, and for several.
@@ -46,11 +47,18 @@ def wording_of(cause: Cause, failing: Sequence[Result], passing: Sequence[Result
     shared = [_contrast_sentence(found, failing, passing), *_computed_as(failing)]
     if not cause.symptom.template:
         return Wording(f"{subject} {_condition(found, failing, passing)}".strip(), shared)
-    quote = common_wording((cause_line(result), result.op) for result in failing)
+    quote = quote_of(failing)
     # Beside a message, only a plain and complete explanation is worth its room.
     is_plain = len(found.traits) == 1 and found.traits[0].aspect != "word" and not found.also_passing
-    condition = f" {_in_words(found.traits, passing)}" if is_plain else ""
+    condition = (
+        f" {_in_words(found.traits, passing)}" if is_plain and len(failing) >= _FEWEST_FOR_A_TRAIT else ""
+    )
     return Wording(f"{subject}{condition}: {shortened(quote)}", [f"Every message says “{quote}”.", *shared])
+
+
+def quote_of(results: Sequence[Result]) -> str:
+    """What the messages of one fault say, with gaps where they differ."""
+    return common_wording((cause_line(result), result.op) for result in results)
 
 
 def listed(names: Sequence[str], most: int = _NAMED) -> str:
@@ -100,7 +108,8 @@ def _missing(cause: Cause, failing: Sequence[Result]) -> Wording:
         return Wording(f"{refused} in {cause.detail}", ["Each of these ops runs in some other type."])
     if cause.rule == "no-version":
         return Wording(f"{refused} in some versions", ["Each of these ops runs in another version."])
-    return Wording(f"{refused} altogether", ["No case of these ops runs."])
+    quote = f": {shortened(quote_of(failing))}" if cause.symptom.template else ""
+    return Wording(f"{refused} in every case{quote}", ["No case of these ops runs."])
 
 
 def _subject_and_verb(cause: Cause, failing: Sequence[Result]) -> str:

@@ -11,7 +11,8 @@ function showMatches(box) {
     group.hidden = terms.length > 0 && !group.querySelector("[data-names]:not([hidden])");
   }
   const isEmpty = terms.length > 0 && rows.every((row) => row.hidden);
-  document.getElementById("none-found").textContent = isEmpty ? "No op on this page has such a name." : "";
+  const elsewhere = document.querySelector(".domains") ? " Try another domain." : "";
+  document.getElementById("none-found").textContent = isEmpty ? `No op on this page has such a name.${elsewhere}` : "";
 }
 
 function withQuery(address, text) {

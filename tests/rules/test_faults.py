@@ -203,7 +203,7 @@ def test_refusals_go_by_the_widest_thing_that_is_missing():
         return op == "A" and form == "padded" and {"outcome": "unsupported", "message": "No pads"}
 
     assert titles(suite(refusal, ops="ABC", versions=(1, 2)), refusals=True) == {
-        "C is refused altogether": 40,
+        "C is refused in every case: No kernel for C": 40,
         "A and B are refused in some versions": 30,
         "A and B are refused in int32": 20,
         "A is refused: No pads": 3,
@@ -267,7 +267,7 @@ def test_the_smallest_case_and_its_nearest_pass():
         ),
         (
             {"odd": {"outcome": "error", "message": "no"}},
-            dict.fromkeys(FORMS, {"outcome": "error", "message": "no"}),
+            {form: {"outcome": "error", "message": "no"} for form in FORMS},
             ["larger"],
         ),
     ],

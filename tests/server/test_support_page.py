@@ -20,12 +20,13 @@ def case(op, version, outcome="pass", dtype="float32", name="", **fields):
     return result(f"{op}-{version}.{dtype}.{name}", outcome, op, version=version, dtype=dtype, **fields)
 
 
-def test_versions_that_agree_share_a_row_and_an_untested_one_breaks_the_range(api):
+def test_versions_that_agree_share_a_row_and_an_untested_one_says_so(api):
     api.upload(report(*(case("Acos", version) for version in (7, 22)), case("Add", 7), case("Add", 14)))
     assert rows(api, "Acos") == [
         ["7+", "✓ works: float32<br>? untested: float16, bfloat16 (22+), float64", ""]
     ]
-    assert [row[0] for row in rows(api, "Add")] == ["14+", "7–12"]
+    assert [row[0] for row in rows(api, "Add")] == ["14+", "13", "7–12", "1–6"]
+    assert rows(api, "Add")[1][1] == "? untested"
 
 
 def test_a_range_ends_where_models_stop_loading(api):
@@ -36,6 +37,7 @@ def test_a_range_ends_where_models_stop_loading(api):
         )
     )
     assert [(row[0], row[1].split("<")[0]) for row in rows(api, "Acos")] == [
+        ("22–26", "? untested"),
         ("19–21", "– unsupported: float32"),
         ("7–18", "✓ works: float32"),
     ]
@@ -58,8 +60,20 @@ def test_limits_are_named(api):
         )
     )
     assert rows(api, "Expand")[0][2] == "shape must be constant"
-    assert rows(api, "Conv")[0][2] == "some forms refused: “No zero point”"
+    assert rows(api, "Conv")[0][2] == "refusal “No zero point”"
     assert rows(api, "Pow")[0][2] == "refused where T1 is int8"
+
+
+def test_an_op_that_was_only_fed_is_not_simply_unsupported(api):
+    refused = case("Squeeze", 25, "unsupported", reason="op", message="Need axes to be a constant")
+    api.upload(report(refused, suite="conformance"))
+    api.upload(report(case("Add", 14), suite="sweep", partial=True))
+    limits = "tried only with no constant inputs<br>refusal “Need axes to be a constant”"
+    assert rows(api, "Squeeze")[0][2] == limits
+    assert "Measured by: conformance, part of sweep." in api.get("backends/acme/support.md").text
+    assert [fault["title"] for fault in api.get("faults/", refusals=1).json()] == [
+        "Squeeze is refused: Need axes to be a constant"
+    ]
 
 
 def test_a_claim_is_never_shown_as_measured(api, client):
@@ -67,7 +81,7 @@ def test_a_claim_is_never_shown_as_measured(api, client):
     api.declare(declaration(entry, "Acos"))
     api.upload(report(case("Acos", 7, "unsupported")))
     assert rows(api, "Conv") == [["11–21", "? untested", "", "Declared: float32<br>No `<b>dilations</b>`"]]
-    (acos,) = rows(api, "Acos")
+    acos = rows(api, "Acos")[-1]
     assert (acos[1].split("<")[0], acos[3]) == ("– unsupported: float32", "Declared")
     assert "<b>" not in MarkdownIt().enable("table").render(api.get("backends/acme/support.md").text)
     assert "No &lt;b&gt;dilations" in client.get("/backends/acme/support/").text
