@@ -110,6 +110,7 @@ def test_the_cost_page_leads_from_a_measured_class_to_its_timings(page, measured
     expect(page.locator("#chart .scatterlayer .point").first).to_be_visible()
 
 
+@pytest.mark.thorough
 def test_a_click_on_the_chart_leads_to_a_failing_case_and_a_command_that_reproduces_it(page, server):
     require_backend("onnxruntime-cpu")
     opmatrix("run", "onnxruntime-cpu", "--op=AveragePool", "--upload", **server.client_variables)

@@ -150,6 +150,7 @@ def test_only_a_sites_own_files_are_ever_replaced(tmp_path):
         check_folder(tmp_path)
 
 
+@pytest.mark.thorough
 def test_faults_takes_the_newest_run_with_its_shards_and_later_partial_runs(tmp_path):
     reports = [
         report(result("gone", "fail", "Abs"), day=1),

@@ -61,6 +61,7 @@ def test_backends_says_which_can_start_and_why_not(tmp_path):
     assert states["openvino-cpu"] == "cannot start. ImportError: libtbb.so.12 is missing"
 
 
+@pytest.mark.thorough
 def test_shards_divide_the_cases(tmp_path):
     shards = [measured(tmp_path, "reference", "--op=Add", f"--shard={i}/2", "--key=k") for i in (1, 2)]
     whole = measured(tmp_path, "reference", "--op=Add")
