@@ -257,8 +257,9 @@ def test_a_file_is_previewed_imported_and_its_failure_marked_as_known(page, serv
     assert server.get("runs/", backend="by-hand")["count"] == 0
     page.get_by_role("button", name="Import").click()
     page.get_by_role("link", name="by-hand").click()
-    page.get_by_role("link", name="Tanh").click()
+    page.get_by_role("link", name="Tanh fails").click()
     page.get_by_role("button", name="Mark as known").click()
+    page.get_by_role("link", name="Known issue").first.click()
     expect(page.locator("#known-issues")).to_contain_text("Matches 1 failing case")
     page.goto(f"{server.url}/history/")
     expect(page.locator("#chart .legendtext", has_text="by-hand")).to_be_visible()

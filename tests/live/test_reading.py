@@ -189,7 +189,7 @@ def test_a_number_opens_just_as_many(page, site):
     link = page.get_by_role("link", name=re.compile(r"\d+ finding"))
     words = link.inner_text().removeprefix("⚑ ")
     link.click()
-    expect(page.locator("#found")).to_have_text(words)
+    expect(page.locator("#found")).to_have_text(f"{words}, in 1 group by op and kind")
 
     visit(page, site, "cells/onnxruntime-cpu/ai.onnx/LogSoftmax/")  # its lowered cases fail too
     link = page.locator("#answer").get_by_role("link", name=re.compile(r"\d+ fail"))

@@ -25,7 +25,7 @@ def saved(folder, name, document):
 def chart_links(text):
     figures = map(json.loads, re.findall(r'id="chart-figure"[^>]*>(.*?)</script>', text))
     targets = [trace.get("customdata") for figure in figures for trace in figure["data"]]
-    return re.findall(r'"([^"]*)"', json.dumps(targets))
+    return filter(None, re.findall(r'"([^"]*)"', json.dumps(targets)))  # a blank tile leads nowhere
 
 
 def dead_links(site):

@@ -108,6 +108,6 @@ def test_onnx_runtimes_page_has_what_its_own_table_lacks(api):
     measured = {row[0]: row[1] for row in rows(api, "LeakyRelu", "onnxruntime-cpu")}
     assert "works: float32, float16, float64" in measured["16–18"]
     assert "unsupported: bfloat16, float64" in measured["19–27"]
-    _, types, limits, claim = rows(api, "LSTM", "onnxruntime-cpu")[0]
+    _, types, limits, claim = next(row for row in rows(api, "LSTM", "onnxruntime-cpu") if row[0] == "7–27")
     assert "float64" in claim and "float64" in types.partition("unsupported")[2]
     assert limits == "float16: computed as float32"
