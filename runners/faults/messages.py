@@ -16,7 +16,7 @@ _PYTEST_MARK = "E   "
 _LEAD_IN = re.compile(
     r"^.*\bMessage: |^(> |Caused by: |\d+: |[\w.]*(Error|Exception|Fail): |what\(\): |\[\w+\]( : \w+)+ : )+"
 )
-_ONLY_A_PLACE = re.compile(r"(\S+\.\w+:[\d*]+|unknown file)(: Failure)?")  # as GoogleTest begins
+_GTEST_OPENING = re.compile(r"(\S+\.\w+:[\d*]+|unknown file)(: Failure)?|Failed")  # the cause follows
 _ONLY_A_SIGNAL = re.compile(r"(Segmentation fault|Aborted|Bus error|Illegal instruction|SIG[A-Z]+)\W*$")
 _CHAIN_LINK = re.compile(r" +\d+: ")
 _SOURCE = re.compile(
@@ -52,7 +52,7 @@ def line_of_error(message: str, op: str | None) -> str:
     # "Unimplemented(Det)" says all, whatever went wrong because of it.
     if op and (lacking := re.search(rf"(?i:unimplemented|unsupported)\W{{1,2}}{re.escape(op)}\b\W?", text)):
         return lacking[0].strip()
-    lines = [line for line in _innermost_error(text) if not _ONLY_A_PLACE.fullmatch(line.strip())]
+    lines = [line for line in _innermost_error(text) if not _GTEST_OPENING.fullmatch(line.strip())]
     # A line that ends in a colon, or in a list of shapes, only introduces the next.
     telling = [line for line in lines if not line.rstrip().endswith((":", "}"))] or lines
     if telling and not _has_words(telling[0]):

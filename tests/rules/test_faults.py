@@ -147,6 +147,7 @@ def test_errors_go_by_their_message_without_its_names_and_numbers():
         ),
         ("java.lang.RuntimeException: no\n\tat A.b(A.java:1)\nCaused by: a.BException: bad axis", "bad axis"),
         ("ops.cc:12\nExpected equality of these values:\n  1\n  2", "Expected equality of these values: 1 2"),
+        ("ops.cc:12\nFailed\nbad axis", "bad axis"),
     ],
 )
 def test_the_cause_is_found_in_each_style_of_message(message, cause):
