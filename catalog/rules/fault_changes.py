@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, get_args
 
-from runners.faults.fault import Fault, Tried, most_urgent_first
+from runners.faults.fault import Fault, Tried, most_urgent_first, smallest
 from runners.faults.grouping import faults_among
 from runners.faults.symptoms import symptom_of
 
@@ -15,6 +15,10 @@ class FaultChange(NamedTuple):
     change: Change
     fault: Fault
     cases: Sequence[Tried]  # those that have begun to fail so, or that now pass
+
+    @property
+    def example(self) -> Tried:
+        return smallest(self.cases)
 
     @property
     def cases_in_words(self) -> str:

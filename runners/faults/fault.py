@@ -69,8 +69,7 @@ class Fault:
 
     @cached_property
     def example(self) -> Tried:
-        """The smallest of its cases: by the size of its output, and then by how plain it is."""
-        return min(self.cases, key=_size)
+        return smallest(self.cases)
 
     @property
     def heading(self) -> str:
@@ -93,6 +92,11 @@ def most_urgent_first(faults: Iterable[Fault]) -> list[Fault]:
         return list(HEADINGS).index(fault.kind), spares_float32
 
     return sorted(largest_first(faults), key=urgency)
+
+
+def smallest(cases: Iterable[Tried]) -> Tried:
+    """By the size of its output, and then by how plain it is."""
+    return min(cases, key=_size)
 
 
 def has_rare_type(result: Result) -> bool:

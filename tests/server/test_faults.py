@@ -174,6 +174,7 @@ def test_a_gate_and_a_comparison_list_faults_before_cases(api, client):
     assert summary.index("| New |") < summary.index("| Fixed |") < summary.index("Lost in")
     page = client.get("/compare/", {"head": run}).text
     assert page.index("Add raises an error") < page.index('id="differences"')
+    assert re.search(r"now passing</td>.*?<code>(.*?)</code>", page, re.S)[1] == "pool_float32_up"
 
 
 def test_a_bug_report_keeps_uploaded_text_as_text(api, client):
