@@ -248,7 +248,10 @@ def log_in(page, server, then):
 @pytest.mark.thorough
 def test_a_file_is_previewed_imported_and_its_failure_marked_as_known(page, server):
     log_in(page, server, "/upload/")
-    content = b'<testsuite><testcase name="test_tanh_f16"><failure/></testcase></testsuite>'
+    content = b"""<testsuite>
+      <testcase name="test_tanh_f16"><failure/></testcase>
+      <testcase name="test_relu_f32"><failure/></testcase>
+    </testsuite>"""
     page.get_by_label("Files").set_input_files({"name": "j.xml", "mimeType": "text/xml", "buffer": content})
     page.get_by_label("Backend").fill("by-hand")
     page.get_by_label("Patterns").fill("test_{op}_{dtype}")
@@ -258,9 +261,15 @@ def test_a_file_is_previewed_imported_and_its_failure_marked_as_known(page, serv
     page.get_by_role("button", name="Import").click()
     page.get_by_role("link", name="by-hand").click()
     page.get_by_role("link", name="Tanh fails").click()
+    page.get_by_role("link", name="Tanh", exact=True).click()
+    page.wait_for_url("**/cells/**")
+    page.get_by_role("button", name="Mark as known").click()
+    expect(page.locator("#known-issues")).to_contain_text("Matches 1 failing case")
+    page.goto(f"{server.url}/faults/?backend=by-hand")
+    page.get_by_role("link", name="Relu fails").click()
     page.get_by_role("button", name="Mark as known").click()
     page.get_by_role("link", name="Known issue").first.click()
-    expect(page.locator("#known-issues")).to_contain_text("Matches 1 failing case")
+    expect(page.locator("#known-issues")).to_contain_text("Relu fails")
     page.goto(f"{server.url}/history/")
     expect(page.locator("#chart .legendtext", has_text="by-hand")).to_be_visible()
 
