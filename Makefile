@@ -16,7 +16,7 @@ test-thorough: $(READY)
 	$(PYTEST) --no-loadscope-reorder -m thorough $(ARGS)
 
 test-postgresql: $(READY)
-	$(BIN)/python -m tests.services $(PYTEST) -m "not thorough" tests/server $(ARGS)
+	$(BIN)/python -m tests.services $(PYTEST) tests/server $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -30,6 +30,7 @@ benchmark: $(READY)
 	$(BIN)/python -m benchmarks.sweep_speed
 	$(BIN)/python -m benchmarks.upload_speed
 	$(BIN)/python -m benchmarks.fault_speed
+	$(BIN)/python -m benchmarks.known_issue_speed
 	$(BIN)/python -m benchmarks.timing_accuracy
 	$(BIN)/python -m benchmarks.model_scale
 	$(BIN)/python -m benchmarks.scale

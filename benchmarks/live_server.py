@@ -28,7 +28,7 @@ def live_server(
         "PYTHONPATH": str(checkout),
     }
     token = subprocess.check_output(
-        [*_OPMATRIX, "token", "b", "--scope", "upload"], cwd=checkout, env=variables, text=True
+        [*_OPMATRIX, "token", "b", "--scope=upload", "--scope=edit"], cwd=checkout, env=variables, text=True
     )
     with subprocess.Popen(
         [*_OPMATRIX, "web", "--port=0"], cwd=checkout, env=variables, stdout=subprocess.PIPE, text=True

@@ -19,7 +19,6 @@ from catalog.formats.imported import DomainNames, ImportOptions
 from catalog.models import Backend, Domain, Op, OpVersion
 from catalog.queries.claims import Claims
 from catalog.queries.domain_document import domain_document
-from catalog.rules.branch_state import default_branches
 from runners.dtypes import is_container
 
 
@@ -36,11 +35,9 @@ def read(files: Sequence[tuple[str, bytes]], format_name: str | None, options: I
 
 
 @transaction.atomic
-def store(batch: Batch, options: ImportOptions, sender: str) -> Stored:
+def store(batch: Batch, options: ImportOptions, sender: str, limited_to: Sequence[str] = ()) -> Stored:
     def counts_for(slug: str) -> bool:
-        """Only runs have branches. Anything else would change the matrix for everyone."""
-        configured = Backend.objects.filter(slug=slug).values_list("default_branch", flat=True).first()
-        return not options.base_branch and (options.branch or "") in default_branches(configured or "")
+        return ingest.is_from_default_branch(slug, options.branch or "", options.base_branch or "")
 
     domains = [name for name in batch.domains if counts_for("")]
     declared = sorted(filter(counts_for, batch.declarations))
@@ -50,8 +47,8 @@ def store(batch: Batch, options: ImportOptions, sender: str) -> Stored:
     for name in domains:
         warnings += _store_domain(name, batch.domains[name], sender)
     for slug in declared:
-        warnings += ingest.declare(slug, batch.declarations[slug], sender)
-    receipts = [ingest.receive(each, sender) for each in batch.reports]
+        warnings += ingest.declare(slug, batch.declarations[slug], sender, limited_to)
+    receipts = [ingest.receive(report, sender, limited_to) for report in batch.reports]
     warnings += (warning for receipt in receipts for warning in receipt.warnings)
     backends = dict.fromkeys([*declared, *(each.report.backend.slug for each in batch.reports)])
     return Stored(list(backends), domains, receipts, list(dict.fromkeys(warnings)))

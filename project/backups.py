@@ -25,7 +25,7 @@ from runners.errors import CannotDo
 
 _FORMAT = 1
 _BATCH = 1000
-_LEFT_OUT = ("sessions.session",)
+_LEFT_OUT = ("sessions.session", "catalog.submission")
 
 
 class _Header(msgspec.Struct):

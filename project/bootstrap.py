@@ -27,9 +27,10 @@ def open_database(*, migrate: bool = True) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS  # the shell may be set up for another project
     try:
         django.setup()
-        connection.ensure_connection()
         if migrate:
             _migrate_in_turn()
+        else:
+            connection.ensure_connection()
     except (OperationalError, ImproperlyConfigured) as error:
         raise CannotDo(f"Cannot open the database: {error}") from error
 
@@ -41,6 +42,7 @@ def _migrate_in_turn() -> None:
 
     with (home_folder() / "migrate.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        connection.ensure_connection()  # of two that turn a new SQLite file to WAL at once, one fails
         if connection.vendor == "postgresql":
             connection.cursor().execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
         call_command("migrate", verbosity=0, interactive=False)

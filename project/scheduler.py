@@ -7,6 +7,7 @@ from collections.abc import Callable
 from django.db import Error, close_old_connections
 
 from catalog.jobs.scheduling import make_round
+from catalog.outages import outage_behind
 
 log = logging.getLogger(__name__)
 
@@ -14,11 +15,17 @@ _ROUND_SECONDS = 1
 
 
 def keep_making_rounds(before_each: Callable[[], None] = lambda: None) -> None:
+    last_message = ""
     while True:
         try:
             before_each()
             make_round()
+            last_message = ""
         except Error as error:
-            log.warning("The database did not answer: %s", error)
+            outage = outage_behind(error)
+            message = outage.value if outage else str(error)
+            if message != last_message:
+                log.warning("The scheduler's round failed. %s", message, exc_info=not outage)
+            last_message = message
         close_old_connections()
         time.sleep(_ROUND_SECONDS)

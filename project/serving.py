@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import math
 import secrets
 import socket
 import threading
@@ -10,15 +11,18 @@ from typing import Any
 import waitress
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db.backends.signals import connection_created
 from waitress.utilities import RequestEntityTooLarge
 
+from catalog.lock_waits import set_lock_wait
 from catalog.onnx.loader import load_onnx_catalog
+from project.thread_pools import ReadersAndWriters
 from project.wsgi import application
 from runners.errors import CannotDo
 from runners.json_bytes import MAX_BYTES, TooLarge
 from runners.terminal import say
 
-_THREADS = 8
+_THREADS = 8  # for readers, and as many for writers
 _CONNECTIONS = 400  # a browser keeps six open
 _FORM_BYTES = 2**20
 _BEHIND_A_PROXY: dict[str, Any] = {
@@ -62,9 +66,16 @@ def start_serving(listener: socket.socket) -> None:
         asyncore_use_poll=True,  # select() fails past 1,024 descriptors
         **proxy,
     )
+    server.task_dispatcher = ReadersAndWriters(server.task_dispatcher, _THREADS)
     RequestEntityTooLarge.to_response = _too_large
+    connection_created.connect(_limit_lock_wait)
     threading.Thread(target=server.run, daemon=True).start()
     say(f"Opmatrix is at {address_of(listener)}/ (data in {_whereabouts()}; Ctrl-C stops it)")
+
+
+def _limit_lock_wait(**details: object) -> None:
+    """A request is told to come back later, where a command would go on waiting."""
+    set_lock_wait(math.ceil(settings.DATABASE_WAIT_SECONDS * 1000))
 
 
 def _too_large(*details: object) -> tuple[str, list[tuple[str, str]], bytes]:

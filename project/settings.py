@@ -22,6 +22,7 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("OPMATRIX_ALLOWED_
 REQUIRE_LOGIN = env.bool("OPMATRIX_REQUIRE_LOGIN", False)
 ANONYMOUS_RATE = max(env.int("OPMATRIX_ANONYMOUS_RATE", 6000), 1)
 LEASE_SECONDS = max(env.float("OPMATRIX_LEASE_SECONDS", 120), 4)  # a worker renews once a second
+DATABASE_WAIT_SECONDS = min(max(env.float("OPMATRIX_DATABASE_WAIT_SECONDS", 30), 0.1), 3600)
 
 public_url = urlsplit(env.str("OPMATRIX_PUBLIC_URL", ""))
 BEHIND_TLS_PROXY = public_url.scheme == "https"
@@ -71,11 +72,12 @@ INSTALLED_APPS = [
     "rest_framework",
 ]
 MIDDLEWARE = [
+    "project.middleware.health_checks_for_any_host",
     "django.middleware.security.SecurityMiddleware",
     "project.middleware.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.middleware.gzip.GZipMiddleware",
-    "django.contrib.sessions.middleware.SessionMiddleware",
+    "project.middleware.SessionsThatReadsDoNotWaitFor",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -83,6 +85,7 @@ MIDDLEWARE = [
     "project.middleware.RequireLoginWhenAsked",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "catalog.views.login.back_to_the_page",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "project.urls"
@@ -105,6 +108,7 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 
 LOGIN_URL = "login"
+CSRF_FAILURE_VIEW = "catalog.views.login.stale_form"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "coverage"
 # Cookies ignore the port, and other Django projects run on localhost too.
 SESSION_COOKIE_NAME = "opmatrix_session"
@@ -149,14 +153,18 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Opmatrix",
-    "DESCRIPTION": "Which ML and GPU ops work on which backend, with evidence. [Back to the matrix](/).",
+    "DESCRIPTION": (
+        "Which ML and GPU ops work on which backend, with evidence. [Back to the matrix](/).\n\n"
+        "The examples are real requests with their answers. They follow a backend named `acme-npu`, "
+        "which exists once you have sent those of `POST runs/`. Those that write need a token: see Authorize."
+    ),
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
     "TAGS": [{"name": name} for name in ("matrix", "findings", "runs")],
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["catalog.api.access.ScopeToWrite"],
-    "POSTPROCESSING_HOOKS": ["catalog.api.schema.add_documents"],
+    "POSTPROCESSING_HOOKS": ["catalog.api.schema.add_documents", "catalog.api.examples.add_examples"],
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
 }

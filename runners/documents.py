@@ -142,6 +142,7 @@ class Report(Struct, frozen=True, kw_only=True):
     revision: Label | None = None
     branch: Label | None = None
     base_branch: Label | None = None
+    base_revision: Label | None = None  # the commit of the base branch that the build holds
     started_at: Annotated[datetime, Meta(tz=True)] | None = None
     partial: bool = False
     results: Annotated[list[Result], Meta(max_length=MAX_RESULTS)] = field(default_factory=list)

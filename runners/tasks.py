@@ -3,14 +3,17 @@
 import logging
 import threading
 import warnings
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from celery import signals
 from celery.exceptions import SecurityWarning
 
 from runners.child_process import Stopped
-from runners.client import Client, is_conflict
+from runners.client import Client, is_conflict, is_transient
 from runners.device_lock import holding
 from runners.errors import CannotDo
 from runners.fleet.broker import REDIS, RUN_JOB, kind, make_app, queue_for
@@ -24,7 +27,10 @@ from runners.terminal import say
 
 log = logging.getLogger("opmatrix.worker")
 
+T = TypeVar("T")
+
 _LOOK_AGAIN_SECONDS = 1800
+_RETRY_SECONDS = 2
 _OTHER_BROKER = {
     True: "Set OPMATRIX_BROKER_URL to the Redis that the server uses.",
     False: "The server uses its embedded broker. Share its OPMATRIX_HOME, or give both a Redis.",
@@ -53,7 +59,6 @@ class Worker:
         # Celery's warning about running as root is for workers that unpickle messages.
         warnings.filterwarnings("ignore", category=SecurityWarning)
         make_app()  # a bad address ends it before it registers
-        self._outbox.deliver(self._shutting_down)
         presence = Presence(
             self._client,
             self._name,
@@ -61,6 +66,9 @@ class Worker:
             lambda: [each.offered for each in self._abilities],
             measure=measure_new_versions,
         )
+        if not self._outbox.is_empty():
+            presence.greet()  # the token may be a new one, which does not hold those jobs yet
+            self._outbox.deliver(self._shutting_down)
         welcome = presence.arrive()
         try:
             if welcome.broker != kind():  # it would look alive, and never hear of a job
@@ -78,22 +86,23 @@ class Worker:
         app = make_app(visibility_seconds)
 
         @app.task(name=RUN_JOB)
-        def run_job(job: int) -> None:
+        def run_job(announced: int) -> None:
             with self._busy:
-                self._take(int(job))
+                self._take_oldest(int(announced))
 
         names = {name for each in self._abilities for name in (each.offered.slug, each.offered.alias) if name}
         app.start(["--quiet", "worker", f"--queues={','.join(map(queue_for, names))}", *_CELERY_FLAGS])
 
-    def _take(self, job: int) -> None:
+    def _take_oldest(self, announced: int) -> None:
+        """The backends' queues take turns, so the server says which job is next, and not the message."""
         if self._shutting_down.is_set():
             return
         try:
-            order = self._client.claim_job(job, self._name)
+            job, order = self._until_heard(partial(self._client.claim_oldest_job, announced, self._name))
         except CannotDo as problem:
             # A conflict is routine: the message came twice, or another worker was first.
             if not is_conflict(problem):
-                log.warning("Job %s was not claimed. %s", job, problem)
+                log.warning("Job %s was not claimed. %s", announced, problem)
             return
         self._lease = lease = Lease(self._client, job, order.attempt, self._deadline_seconds)
         try:
@@ -124,7 +133,18 @@ class Worker:
             problem = CannotDo(f"It passed the worker's deadline of {self._deadline_seconds:g} s.")
         log.warning("Job %s failed. %s", job, problem, exc_info=not isinstance(problem, CannotDo | OSError))
         lease.renew()
-        self._client.fail_job(job, attempt, str(problem) or type(problem).__name__)
+        self._until_heard(
+            partial(self._client.fail_job, job, attempt, str(problem) or type(problem).__name__)
+        )
+
+    def _until_heard(self, tell: Callable[[], T]) -> T:
+        """Waits out a server that is busy or away, unless the worker is stopping."""
+        while True:
+            try:
+                return tell()
+            except CannotDo as problem:
+                if not is_transient(problem) or self._shutting_down.wait(_RETRY_SECONDS):
+                    raise
 
     def _notice_new_versions(self, config: Config) -> None:
         """A runtime may be upgraded under a running worker. Looking disturbs neither a job nor a timing."""

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -33,23 +33,40 @@ def running(command, ending=signal.SIGTERM, **more):
             process.send_signal(ending)
 
 
+class PostgreSQL(ExitStack):
+    """It keeps its data and its port when it is stopped and started."""
+
+    def __enter__(self):
+        require(find_spec("psycopg"), "The postgresql extra")
+        initdb = program("initdb", folders=Path("/usr/lib/postgresql").glob("*/bin"))
+        self._tools = Path(initdb).resolve().parent
+        user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+        self._folder = self.enter_context(tempfile.TemporaryDirectory())
+        if user:
+            shutil.chown(self._folder, user)
+        self._port, self._data = str(free_port()), f"{self._folder}/data"
+        self._where = {"user": user, "cwd": self._folder, "stderr": subprocess.DEVNULL}
+        self.url = f"postgres://opmatrix@127.0.0.1:{self._port}/postgres"
+        command = [self._tools / "initdb", "-U", "opmatrix", "-A", "trust", "-E", "UTF8", "-N", self._data]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **self._where)
+        self.start()
+        return self
+
+    def start(self):
+        address = ["-h", "127.0.0.1", "-p", self._port]
+        server = [self._tools / "postgres", "-D", self._data, *address, "-k", self._folder, "-F"]
+        self._process = self.enter_context(running(server, signal.SIGINT, **self._where))
+        eventually(lambda: subprocess.run([self._tools / "pg_isready", "-q", *address]).returncode == 0)
+
+    def stop(self):
+        self._process.send_signal(signal.SIGINT)
+        self._process.wait()
+
+
 @contextmanager
 def postgresql():
-    require(find_spec("psycopg"), "The postgresql extra")
-    tools = Path(program("initdb", folders=Path("/usr/lib/postgresql").glob("*/bin"))).resolve().parent
-    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-        port, data = str(free_port()), f"{folder}/data"
-        where = {"user": user, "cwd": folder, "stderr": subprocess.DEVNULL}
-        initdb = [tools / "initdb", "-U", "opmatrix", "-A", "trust", "-E", "UTF8", "-N", data]
-        subprocess.run(initdb, check=True, stdout=subprocess.DEVNULL, **where)
-        server = [tools / "postgres", "-D", data, "-h", "127.0.0.1", "-p", port, "-k", folder, "-F"]
-        with running(server, signal.SIGINT, **where):
-            is_ready = [tools / "pg_isready", "-q", "-h", "127.0.0.1", "-p", port]
-            eventually(lambda: subprocess.run(is_ready).returncode == 0)
-            yield f"postgres://opmatrix@127.0.0.1:{port}/postgres"
+    with PostgreSQL() as server:
+        yield server.url
 
 
 class Redis:

@@ -4,7 +4,8 @@ import os
 import tempfile
 
 _home = tempfile.TemporaryDirectory(prefix="opmatrix-tests-")
-for _name in [name for name in os.environ if name.startswith(("OPMATRIX_", "GITHUB_", "GITLAB_", "CI_"))]:
+_OF_CI = ("GITHUB_", "GITLAB_", "CI_", "JENKINS_", "CHANGE_", "BUILDKITE", "CIRCLE", "TF_BUILD", "BUILD_")
+for _name in [name for name in os.environ if name.startswith(("OPMATRIX_", *_OF_CI))]:
     del os.environ[_name]
 os.environ["OPMATRIX_HOME"] = os.environ["OPMATRIX_LOCK_FOLDER"] = _home.name
 if _database := os.environ.get("TESTS_DATABASE_URL"):

@@ -1,8 +1,30 @@
 from django.contrib import admin
 
-from catalog.admin import contracts, declarations, domains, jobs, known_issues, ops, runs, tokens
+from catalog.admin import (
+    accounts,
+    capabilities,
+    contracts,
+    declarations,
+    domains,
+    jobs,
+    known_issues,
+    ops,
+    runs,
+    tokens,
+)
 
-__all__ = ["contracts", "declarations", "domains", "jobs", "known_issues", "ops", "runs", "tokens"]
+__all__ = [
+    "accounts",
+    "capabilities",
+    "contracts",
+    "declarations",
+    "domains",
+    "jobs",
+    "known_issues",
+    "ops",
+    "runs",
+    "tokens",
+]
 
 admin.site.site_header = admin.site.site_title = "Opmatrix admin"
 admin.site.enable_nav_sidebar = False  # the list of contracts needs the width

@@ -8,7 +8,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
-from catalog.admin.base import ModelAdmin, NoAddOrDelete, ask_first
+from catalog.admin.base import PartOfDomainAdmin
+from catalog.admin.confirming import ask_first, confirmation
 from catalog.admin.contract_forms import BulkContractForm, ContractForm, ContractRowForm, CostSourcesForm
 from catalog.admin.new_capabilities import warn_of_new_capabilities
 from catalog.editing.contracts import Author, change_fields, replace_contract
@@ -39,8 +40,11 @@ class AnnotationFilter(admin.SimpleListFilter):
 
 
 @admin.register(OpContract)
-class ContractAdmin(NoAddOrDelete, ModelAdmin):
+class ContractAdmin(PartOfDomainAdmin):
+    never_added = "Every op has a contract. Add the op under Ops, and then edit its contract here."
+    never_deleted = "Every op has a contract. Unset its fields, or retire the op under Ops."
     form = ContractForm
+    form_guards_itself = True  # it names the other editor, and its fields are in the list too
     list_display = ["name", "domain", *CHOICES, "requires", "origin"]
     list_editable = list(CHOICES)
     list_filter = [AnnotationFilter, "domain", *CHOICES, "category"]
@@ -69,10 +73,7 @@ class ContractAdmin(NoAddOrDelete, ModelAdmin):
         return super().get_changelist_form(request, form=ContractRowForm, **keywords)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        if request.method != "POST":
-            return super().changelist_view(request, extra_context)
-        with transaction.atomic():  # the forms' lock must last from checking to saving
-            response = super().changelist_view(request, extra_context)
+        response = super().changelist_view(request, extra_context)
         listing = getattr(response, "context_data", {}).get("cl")
         if listing and listing.formset and listing.formset.is_bound:
             # Django pairs the refused forms with the rows that match the filters now, which may be others.
@@ -98,7 +99,7 @@ class ContractAdmin(NoAddOrDelete, ModelAdmin):
 
     @admin.action(description="Set fields of the selected contracts", permissions=["change"])
     def set_fields(self, request: HttpRequest, ops: QuerySet[OpContract]) -> HttpResponse | None:
-        form = BulkContractForm(ops, request.POST if "confirmed" in request.POST else None)
+        form = BulkContractForm(ops, confirmation(request, ops))
         if not form.is_valid():
             return ask_first(self, request, ops, form, f"Set fields of {len(ops)} contract(s)")
         warn_of_new_capabilities(request, form.cleaned_data["capabilities"])
@@ -108,7 +109,7 @@ class ContractAdmin(NoAddOrDelete, ModelAdmin):
 
     @admin.action(description="Adopt measured cost classes as hints", permissions=["change"])
     def adopt_costs(self, request: HttpRequest, ops: QuerySet[OpContract]) -> HttpResponse | None:
-        form = CostSourcesForm(request.POST if "confirmed" in request.POST else None)
+        form = CostSourcesForm(confirmation(request, ops))
         if not form.is_valid():
             return ask_first(self, request, ops, form, f"Adopt measured cost classes for {len(ops)} op(s)")
         hints = measured_hints(ops, list(form.cleaned_data["backends"]))

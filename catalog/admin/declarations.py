@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -14,13 +14,17 @@ from django.utils.html import format_html
 from catalog import ingest
 from catalog.admin.base import ModelAdmin
 from catalog.formats.declaration import ReceivedDeclaration, read_declaration, stored_document
-from catalog.models import StoredDeclaration
+from catalog.models import Backend, StoredDeclaration
 from runners.documents import MAX_SLUG, SLUG, SLUG_RULE
 from runners.json_bytes import BadDocument, parse_json
 
 
 def _as_text(declaration: StoredDeclaration) -> str:
     return json.dumps(stored_document(bytes(declaration.document)), indent=1, ensure_ascii=False)
+
+
+def _newest_declaration() -> int:
+    return int(StoredDeclaration.objects.aggregate(newest=Max("pk", default=0))["newest"])
 
 
 class DeclarationForm(forms.Form):
@@ -31,6 +35,19 @@ class DeclarationForm(forms.Form):
         error_messages={"invalid": f"{SLUG_RULE.capitalize()}."},
     )
     document = forms.CharField(widget=forms.Textarea(attrs={"rows": 30, "cols": 100, "class": "code"}))
+    newest_seen = forms.IntegerField(required=False, widget=forms.HiddenInput, initial=_newest_declaration)
+
+    def clean(self) -> dict[str, Any] | None:
+        """Refuses once to replace a declaration that came after the form was opened."""
+        if self.errors or (seen := self.cleaned_data["newest_seen"]) is None:
+            return self.cleaned_data
+        backend = Backend.objects.select_for_update().filter(slug=self.cleaned_data["backend"]).first()
+        if backend and (present := backend.declaration) and present.pk > seen:
+            self.data = self.data.copy()  # type: ignore[attr-defined]
+            self.data["newest_seen"] = present.pk
+            happened = f"{present.sender or 'someone'} sent {present} for {backend}"
+            raise forms.ValidationError(f"While you were editing, {happened}. Save again to replace that.")
+        return self.cleaned_data
 
     def clean_document(self) -> ReceivedDeclaration:
         try:
@@ -41,8 +58,7 @@ class DeclarationForm(forms.Form):
 
 @admin.register(StoredDeclaration)
 class DeclarationAdmin(ModelAdmin):
-    """A declaration is never changed or deleted: a new one takes its place."""
-
+    never_deleted = "A declaration is never changed or deleted: a new one takes its place."
     list_display = ["__str__", "backend", "version", "standing", "sender", "received_at"]
     list_filter = ["backend"]
     fields = ["backend", "version", "standing", "sender", "received_at", "content"]
@@ -51,9 +67,6 @@ class DeclarationAdmin(ModelAdmin):
         return StoredDeclaration.objects.select_related("backend").defer("document")
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
     @admin.display(description="Standing")

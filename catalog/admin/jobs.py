@@ -38,12 +38,10 @@ class WhatToMeasure(forms.Form):
 
 @admin.register(Job)
 class JobAdmin(RecordAdmin):
+    never_deleted = "A job is part of the record. Cancel it if it has not ended."
     list_display = ["__str__", "backend", "suite", "state", "worker", "created_at", "run"]
     list_filter = ["state", "backend", "suite"]
     actions = ["cancel", "retry"]
-
-    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return request.user.has_perm("catalog.add_job")
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         if not self.has_add_permission(request):
@@ -98,7 +96,5 @@ class ScheduleAdmin(ModelAdmin):
 class WorkerAdmin(ModelAdmin):
     """Here to forget a host that is gone."""
 
+    never_added = "A worker appears when it starts. Run opmatrix worker on its host."
     list_display = fields = readonly_fields = ("name", "host", "status", "seen_at")
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.db import models
 from django.http import HttpRequest
@@ -8,8 +9,20 @@ from catalog.admin.base import ModelAdmin
 from catalog.models import KnownIssue
 
 
+class _IssueForm(forms.ModelForm):  # type: ignore[type-arg]
+    def clean(self) -> None:
+        super().clean()
+        if (
+            self.instance.pk is None
+            and not self.errors
+            and (twins := KnownIssue(**self.cleaned_data).twins())
+        ):
+            raise forms.ValidationError(f"{twins[0]} names the same cases already. Change that one.")
+
+
 @admin.register(KnownIssue)
 class KnownIssueAdmin(ModelAdmin):
+    form = _IssueForm
     list_display = ["__str__", "backend", "op", "case", "only_these_cases", "note", "expires"]
     search_fields = ["backend", "op", "case", "note", "link"]
     readonly_fields = ["only_these_cases", "author", "created_at"]

@@ -1,23 +1,30 @@
 """The autocomplete takes any name, so a half-typed one must not be stored unnoticed."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from django.contrib import messages
 from django.http import HttpRequest
 
 from catalog.queries.capabilities import capability_names
 from catalog.queries.claims import vocabularies
+from catalog.rules.lookalikes import lookalikes
 
 
-def warn_of_new_capabilities(request: HttpRequest, names: Iterable[str] | None) -> None:
+def warn_of_new_capabilities(request: HttpRequest, names: Collection[str] | None) -> None:
     """Call it before saving, which makes the names known."""
     if not names:
         return
     known = set(capability_names())
+    defined: set[str] = set()
     for vocabulary in vocabularies().values():
+        defined.update(vocabulary.implies, vocabulary.aliases)
         known.update(vocabulary.aliases, *vocabulary.implies.values())
+    # A slip for a defined name is one even if something else has made it too.
+    meant = lookalikes(names, known) | lookalikes(names, defined)
     for name in names:
-        if name not in known:
+        if name in meant:
+            messages.warning(request, f"Check the spelling of {name}: did you mean {meant[name]}?")
+        elif name not in known:
             messages.warning(
                 request, f"Check the spelling of {name}: no other contract, capability or target names it."
             )

@@ -5,23 +5,29 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from catalog.admin.base import ModelAdmin, NoAddOrDelete, TabularInline, ask_first
+from catalog.admin.base import PartOfDomainAdmin, TabularInline
+from catalog.admin.confirming import ask_first, confirmation
+from catalog.admin.domain_forms import PartOfDomainForm
 from catalog.admin.fields import NameLines, Prose, check_printable
-from catalog.admin.guarded import GuardedForm
 from catalog.editing.aliases import check_aliases, merge_into, set_aliases
+from catalog.editing.ops import add_op, check_new_name, retire
 from catalog.formats.domain import MAX_DESCRIPTION
-from catalog.models import Op, OpVersion
+from catalog.models import Domain, Op, OpVersion
 from runners.json_bytes import BadDocument
 
 _PLAIN_FIELDS = ("category", "marker", "description")
 
 
-class VersionInline(NoAddOrDelete, TabularInline):
+class VersionInline(TabularInline):
     model = OpVersion
     fields = readonly_fields = ("since", "deprecated", "signature", "dtypes")
+    can_delete = False
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
 
 
-class OpForm(GuardedForm):
+class OpForm(PartOfDomainForm):
     aliases = NameLines(
         required=False, help_text="One a line. Results under these names count toward this op."
     )
@@ -33,12 +39,25 @@ class OpForm(GuardedForm):
 
     def clean(self) -> dict[str, Any] | None:
         super().clean()
-        if "aliases" in self.cleaned_data:
+        if "aliases" in self.cleaned_data and self.instance.domain_id:
             try:
                 check_aliases(self.instance, self.cleaned_data["aliases"])
             except BadDocument as problem:
                 self.add_error("aliases", problem.problem)
         return self.cleaned_data
+
+    def check_within(self, domain: Domain) -> None:
+        """Only the form for a new op asks for a domain."""
+        name = self.cleaned_data["name"]
+        try:
+            check_new_name(domain, name)
+        except BadDocument as problem:
+            self.add_error("name", problem.problem)
+            return
+        # An upload may have named it, or it may be retired. It then keeps its results and its contract.
+        self.instance = domain.ops.filter(name=name).first() or Op(domain=domain, name=name)
+        for field in ("aliases", *_PLAIN_FIELDS):
+            self.cleaned_data[field] = self.cleaned_data[field] or getattr(self.instance, field)
 
 
 class StandingFilter(admin.SimpleListFilter):
@@ -52,23 +71,42 @@ class StandingFilter(admin.SimpleListFilter):
 
 
 @admin.register(Op)
-class OpAdmin(NoAddOrDelete, ModelAdmin):
+class OpAdmin(PartOfDomainAdmin):
+    never_deleted = (
+        "Stored reports may name it. Choose the action Retire in the list: it then stops counting."
+    )
     form = OpForm
     list_display = ["name", "domain", "category", "other_names", "standing"]
     list_filter = [StandingFilter, "domain", "category"]
-    fields = ["name", "domain", "standing", "aliases", *_PLAIN_FIELDS, "seen"]
-    readonly_fields = ["name", "domain", "standing"]
     search_fields = ["name", "aliases"]
     ordering = ["domain__name", "name"]
-    inlines = [VersionInline]
-    actions = ["adopt", "merge"]
+    actions = ["adopt", "merge", "retire"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Op]:
         return Op.objects.listed().select_related("domain").order_by(*self.ordering)
 
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["name", "domain", "standing"] if obj else []
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        identity = self.get_readonly_fields(request, obj) or ["domain", "name"]
+        return [*identity, "aliases", *_PLAIN_FIELDS]
+
+    def get_inlines(self, request: HttpRequest, obj: Any) -> list[Any]:
+        return [VersionInline] if obj else []
+
+    def notice(self, obj: Op) -> str:
+        return "This op is retired. To bring it back, add an op of the same name." if obj.retired else ""
+
+    def has_retire_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("catalog.delete_op")
+
     def save_model(self, request: HttpRequest, obj: Op, form: Any, change: bool) -> None:
-        obj.save(update_fields=_PLAIN_FIELDS)
-        set_aliases(obj, form.cleaned_data["aliases"])
+        if change:
+            obj.save(update_fields=_PLAIN_FIELDS)
+            set_aliases(obj, form.cleaned_data["aliases"])
+        else:
+            add_op(obj)
 
     @admin.display(description="Aliases")
     def other_names(self, op: Op) -> str:
@@ -89,14 +127,14 @@ class OpAdmin(NoAddOrDelete, ModelAdmin):
     @admin.action(description="Merge into another op, as its aliases", permissions=["change"])
     def merge(self, request: HttpRequest, chosen: QuerySet[Op]) -> HttpResponse | None:
         strays = list(chosen)
-        if len({op.domain_id for op in strays}) > 1 or not all(
+        if len({op.domain_id for op in strays}) != 1 or not all(
             op.added_by_upload or op.retired for op in strays
         ):
             problem = "Choose ops of one domain that uploads added, or that are retired."
             self.message_user(request, problem, messages.ERROR)
             return None
         others = Op.objects.current().filter(domain=strays[0].domain).exclude(pk__in=[op.pk for op in strays])
-        form = forms.Form(request.POST if "confirmed" in request.POST else None)
+        form = forms.Form(confirmation(request, strays))
         form.fields["into"] = forms.ModelChoiceField(
             others.order_by("name"),
             initial=others.filter(name__iexact=strays[0].name).first(),
@@ -106,4 +144,21 @@ class OpAdmin(NoAddOrDelete, ModelAdmin):
             return ask_first(self, request, strays, form, f"Merge {len(strays)} op(s)")
         merge_into(form.cleaned_data["into"], strays)
         self.message_user(request, f"Merged {len(strays)} op(s) into {form.cleaned_data['into']}.")
+        return None
+
+    @admin.action(description="Retire", permissions=["retire"])
+    def retire(self, request: HttpRequest, chosen: QuerySet[Op]) -> HttpResponse | None:
+        ops = list(chosen)
+        if confirmation(request, ops) is None:
+            effect = (
+                "They keep their results and stop counting. Adding an op of the same name brings it back."
+            )
+            title = f"Retire {len(ops)} op(s)"
+            return ask_first(self, request, ops, forms.Form(), title, effect=effect, button="Retire")
+        try:
+            retire(ops)
+        except BadDocument as problem:
+            self.message_user(request, f"Nothing was retired. {problem.problem}", messages.ERROR)
+        else:
+            self.message_user(request, f"Retired {len(ops)} op(s).")
         return None

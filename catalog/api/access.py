@@ -4,11 +4,13 @@ from typing import TYPE_CHECKING, cast
 
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
+from django.http import HttpRequest
 from rest_framework.authentication import BaseAuthentication, SessionAuthentication
 from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated, PermissionDenied
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
+from catalog.lock_waits import write_if_free
 from catalog.models import Token
 
 if TYPE_CHECKING:
@@ -17,19 +19,25 @@ if TYPE_CHECKING:
 _HOW = "Send the header `Authorization: Bearer TOKEN`"
 
 
+def bearer_secret(request: HttpRequest) -> str | None:
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None
+
+
 class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[AnonymousUser, Token] | None:
-        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
+        secret = bearer_secret(request)
+        if secret is None:
             return None
-        token = Token.objects.with_secret(secret.strip())
+        token = Token.objects.with_secret(secret)
         if token is None:
             raise AuthenticationFailed("Authorization: this token is unknown or revoked.")
         if token.has_expired:
             raise AuthenticationFailed(
                 f"Authorization: this token expired on {token.expires_at:%Y-%m-%d %H:%M} UTC."
             )
-        token.note_use()
+        if not token.is_use_noted:
+            write_if_free(token.note_use)
         return AnonymousUser(), token
 
     def authenticate_header(self, request: Request) -> str:
@@ -64,11 +72,18 @@ class ScopeToWrite(BasePermission):
             raise PermissionDenied(f"Authorization: this token lacks the scope {scope}.")
         if not getattr(view, "checks_backends", False):
             require_every_backend(request)
+        if not token.is_use_noted:  # the database was busy, and a write may wait for it
+            token.note_use()
         return True
 
 
+def token_of(request: Request) -> Token:
+    """For a route that needs a scope."""
+    return cast(Token, request.auth)
+
+
 def is_allowed(request: Request, slug: str) -> bool:
-    return cast(Token, request.auth).is_for(slug)
+    return token_of(request).is_for(slug)
 
 
 def require_backend(request: Request, *slugs: str) -> None:
@@ -78,9 +93,9 @@ def require_backend(request: Request, *slugs: str) -> None:
 
 
 def require_every_backend(request: Request) -> None:
-    if cast(Token, request.auth).backends:
+    if token_of(request).backends:
         raise PermissionDenied(f"{_limit(request)}, and this would change what all backends share.")
 
 
 def _limit(request: Request) -> str:
-    return f"Authorization: this token is for {', '.join(cast(Token, request.auth).backends)}"
+    return f"Authorization: this token is for {', '.join(token_of(request).backends)}"

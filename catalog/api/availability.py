@@ -26,7 +26,9 @@ class AvailabilityView(APIView):
         asked = merged_needs(question)
         (verdict,) = asked.verdicts
         needs = [
-            NeedAnswer(need.kind, need.any_of, need.version, list(askers), need.is_met_by(verdict.offer))
+            NeedAnswer(
+                need.kind, need.any_of, need.version, list(askers), need.is_met_by(verdict.offer), need.until
+            )
             for need, askers in asked.needs.askers.items()
         ]
         answer = AvailabilityAnswer(

@@ -7,7 +7,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from catalog import ingest
-from catalog.api.access import require_backend
+from catalog.api.access import require_backend, token_of
 from catalog.api.parsing import WhateverIsAccepted, body_of
 from catalog.api.schema import Error, FloorAnswer, FloorName, reference
 from catalog.formats.checking import check_slug
@@ -50,6 +50,14 @@ class DeclarationView(APIView):
         return Response(stored_document(bytes(_backend(slug).declarations.get(pk=keys[0]).document)))
 
     @extend_schema(
+        parameters=[
+            OpenApiParameter("branch", description="From another than the default, it is only checked."),
+            OpenApiParameter("base_branch", description="From a pull request, it is only checked."),
+            OpenApiParameter(
+                "is_repository_default",
+                description="With 1, `branch` counts as the default, unless the backend has one set.",
+            ),
+        ],
         request={"application/json": reference(Declaration)},
         responses={200: reference(Declaration), **dict.fromkeys((400, 401, 403), reference(Error))},
     )
@@ -58,8 +66,17 @@ class DeclarationView(APIView):
         check_slug("slug", slug)
         require_backend(request, slug)
         received = read_declaration(body_of(request))
-        warnings = ingest.declare(slug, received, f"token {request.auth}")
-        return Response({**stored_document(received.compressed), "warnings": warnings})
+        document = stored_document(received.compressed)
+        branch, base_branch = (request.query_params.get(name, "") for name in ("branch", "base_branch"))
+        is_default = request.query_params.get("is_repository_default") == "1"
+        if not ingest.is_from_default_branch(slug, branch, base_branch, is_repository_default=is_default):
+            warning = (
+                "Checked and not stored, because this is not the default branch. If it is, set it as the "
+                "backend's in the admin, or send the declaration with the branch main."
+            )
+            return Response({**document, "warnings": [warning], "stored": False})
+        warnings = ingest.declare(slug, received, f"token {request.auth}", token_of(request).backends)
+        return Response({**document, "warnings": warnings})
 
 
 class SupportAsMarkdown(APIView):

@@ -8,19 +8,33 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from catalog.api.schema import DiffAnswer, DiffLine, Error, GateAnswer, GatedRun, TimingLine, reference
+from catalog.api.schema import (
+    DiffAnswer,
+    DiffLine,
+    Error,
+    GateAnswer,
+    GatedRun,
+    NewFinding,
+    TimingLine,
+    reference,
+)
 from catalog.formats.checking import CONTROL
 from catalog.models import Run
 from catalog.publishing.fault_answers import fault_answer
+from catalog.publishing.gate_notices import notices_of
 from catalog.publishing.gate_summary import gate_summary
-from catalog.queries.comparison import Comparison, against_its_base, comparisons, run_numbered
+from catalog.queries.comparison import Comparison, FindingLine, Strictness, against_its_base, comparisons
 from catalog.queries.gates import Gate, gate_of
+from catalog.queries.sides import run_named, run_or_backend
 from catalog.rules.differences import KINDS, TIMING_KINDS, overall
 from catalog.rules.fault_changes import CHANGES
 from runners.json_bytes import BadDocument
 
-_SIDE = "A run's number, or a backend's slug."
-_TIMINGS = OpenApiParameter("timings", bool, description="Whether a slower case fails the gate too.")
+_SIDE = "A backend's slug, or a run, as in 3 or Run 3."
+_STRICTNESS = [
+    OpenApiParameter("timings", bool, description="Whether a slower case fails the gate too."),
+    OpenApiParameter("findings", bool, description="Whether a new finding fails the gate too."),
+]
 _DIFF = {200: reference(DiffAnswer), **dict.fromkeys((400, 404), reference(Error))}
 
 
@@ -28,16 +42,14 @@ class RunDiff(APIView):
     @extend_schema(
         parameters=[
             OpenApiParameter("base", description=f"{_SIDE} Default: its base branch before it."),
-            _TIMINGS,
+            *_STRICTNESS,
         ],
         responses=_DIFF,
     )
     def get(self, request: Request, pk: int) -> Response:
         """What the run changed, and what a gate says to that."""
         run = get_object_or_404(Run, pk=pk)
-        return _diff(
-            comparisons(request.query_params.get("base", ""), str(run.pk), timings=_gates_timings(request))
-        )
+        return _diff(comparisons(request.query_params.get("base", ""), run, "", _strictness(request)))
 
 
 class CompareView(APIView):
@@ -45,14 +57,14 @@ class CompareView(APIView):
         parameters=[
             *(OpenApiParameter(each, description=_SIDE) for each in ("base", "head")),
             OpenApiParameter("suite"),
-            _TIMINGS,
+            *_STRICTNESS,
         ],
         responses=_DIFF,
     )
     def get(self, request: Request) -> Response:
         """How `head` differs from `base`."""
-        asked = (request.query_params.get(name, "") for name in ("base", "head", "suite"))
-        return _diff(comparisons(*asked, timings=_gates_timings(request)))
+        base, head, suite = (request.query_params.get(name, "") for name in ("base", "head", "suite"))
+        return _diff(comparisons(base, run_or_backend("head", head), suite, _strictness(request)))
 
 
 class GateView(APIView):
@@ -60,8 +72,11 @@ class GateView(APIView):
         parameters=[
             OpenApiParameter("key"),
             OpenApiParameter("backend", many=True, description="Those that must have sent a run of the key."),
+            OpenApiParameter(
+                "suite", many=True, description="Those that must have come. Default: the usual."
+            ),
             OpenApiParameter("run", int, many=True, description="In place of a key."),
-            _TIMINGS,
+            *_STRICTNESS,
         ],
         responses={200: reference(GateAnswer), 400: reference(Error)},
     )
@@ -71,35 +86,38 @@ class GateView(APIView):
         key, runs = query.get("key", ""), query.getlist("run")
         if bool(key) == bool(runs) or CONTROL.search(key):
             raise BadDocument("key", "give either a key or runs.")
-        timings = _gates_timings(request)
+        strictness = _strictness(request)
         if key:
-            gate = gate_of(key, query.getlist("backend"), timings=timings)
+            gate = gate_of(key, query.getlist("backend"), query.getlist("suite"), strictness)
         else:
-            gate = Gate([against_its_base(_run(number), timings=timings) for number in runs])
+            gate = Gate([against_its_base(_run(number), strictness) for number in runs])
         answer = GateAnswer(
             gate=gate.verdict,
-            lost=sum(len(each.blocking) + len(each.too_slow) for each in gate.comparisons),
+            lost=sum(comparison.lost for comparison in gate.comparisons),
             runs=[
                 GatedRun(each.head.runs[0].pk, each.head.backend.slug, each.suite, each.gate)
                 for each in gate.comparisons
             ],
-            awaited=[*gate.absent, *gate.usual],
+            awaited=gate.awaited,
             markdown=gate_summary(gate, request.build_absolute_uri),
         )
         return Response(msgspec.to_builtins(answer))
 
 
 def _run(number: str) -> Run:
-    if run := run_numbered(number):
+    if run := run_named(number):
         return run
     raise BadDocument("run", f"{number[:100]!r} is no run's number.")
 
 
-def _gates_timings(request: Request) -> bool:
-    asked = request.query_params.get("timings", "0").lower()
-    if asked not in ("0", "1", "false", "true"):
-        raise BadDocument("timings", "use 1 or 0.")
-    return asked in ("1", "true")
+def _strictness(request: Request) -> Strictness:
+    def is_on(name: str) -> bool:
+        asked = request.query_params.get(name, "0").lower()
+        if asked not in ("0", "1", "false", "true"):
+            raise BadDocument(name, "use 1 or 0.")
+        return asked in ("1", "true")
+
+    return Strictness(timings=is_on("timings"), findings=is_on("findings"))
 
 
 def _diff(found: Sequence[Comparison]) -> Response:
@@ -112,10 +130,27 @@ def _diff(found: Sequence[Comparison]) -> Response:
     answer = DiffAnswer(
         gate=overall(each.gate for each in found),
         base=[run.pk for each in found for run in each.base.runs],
-        timings_compared=sum(each.timings_compared for each in found),
+        timings_compared=sum(each.timing_changes.compared for each in found),
+        new_findings=[_new_finding(line) for comparison in found for line in comparison.finding_lines],
+        notices=[notice for comparison in found for notice in notices_of(comparison)],
         **lines,
     )
     return Response(msgspec.to_builtins(answer))
+
+
+def _new_finding(line: FindingLine) -> NewFinding:
+    finding = line.finding
+    return NewFinding(
+        kind=finding.kind,
+        backend=finding.backend.slug,
+        domain=finding.op.domain.name if finding.op else None,
+        op=finding.op.name if finding.op else None,
+        version=finding.version,
+        dtype=finding.dtype or None,
+        detail=finding.detail,
+        known_issue=line.known_issue.pk if line.known_issue else None,
+        blocks=line.blocks,
+    )
 
 
 def _as(struct: type[msgspec.Struct], line: Any) -> Any:

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from catalog import imports
-from catalog.api.access import require_backend, require_every_backend
+from catalog.api.access import require_backend, require_every_backend, token_of
 from catalog.api.parsing import bytes_of
 from catalog.api.schema import Error, ImportReceipt, reference
 from catalog.formats.assembly import Batch, read_options
@@ -44,7 +44,7 @@ class ImportView(APIView):
         require_backend(request, *batch.declarations, *(each.report.backend.slug for each in batch.reports))
         if batch.domains:
             require_every_backend(request)
-        stored = imports.store(batch, options, f"token {request.auth}")
+        stored = imports.store(batch, options, f"token {request.auth}", token_of(request).backends)
         receipt = ImportReceipt(
             formats=list(dict.fromkeys(batch.formats)),
             backends=stored.backends,

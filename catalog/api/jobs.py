@@ -57,6 +57,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
         fields = [
             *("id", "state", "run", "backend", "suite", "ops", "version", "error", "worker", "obstacle"),
             *("attempt", "origin", "cases_done", "cases_total", "created_at", "finished_at", "log"),
+            "retried_as",
         ]
 
     @cached_property

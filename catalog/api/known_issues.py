@@ -1,17 +1,22 @@
+from copy import copy
 from functools import cached_property
 from typing import Any
 
 from rest_framework import generics, serializers
 
 from catalog.api.parsing import AnyBodyAsJson
+from catalog.editing.known_issues import add_unless_repeated
 from catalog.models import KnownIssue
-from catalog.queries.known_issues import standings
+from catalog.queries.known_issues import Standing, standings
 from runners.documents import MAX_RESULTS
 
 
 class KnownIssueSerializer(serializers.ModelSerializer[KnownIssue]):
     expired = serializers.BooleanField(source="has_expired", read_only=True)
     failures = serializers.SerializerMethodField(help_text="How many failing cases of the matrix it matches.")
+    excused_runs = serializers.SerializerMethodField(
+        help_text="If it matches none, the runs of recent pull requests in which it excuses a loss."
+    )
     exact_cases = serializers.ListField(
         child=serializers.ListField(
             child=serializers.CharField(allow_blank=True, trim_whitespace=False, max_length=1000),
@@ -27,16 +32,32 @@ class KnownIssueSerializer(serializers.ModelSerializer[KnownIssue]):
         model = KnownIssue
         fields = [
             *("id", "backend", "domain", "op", "case", "link", "note"),
-            *("expires", "expired", "failures", "exact_cases", "author", "created_at"),
+            *(
+                "expires",
+                "expired",
+                "failures",
+                "excused_runs",
+                "literal",
+                "exact_cases",
+                "author",
+                "created_at",
+            ),
         ]
 
     @cached_property
-    def _failures(self) -> dict[int, int]:
+    def _standings(self) -> dict[KnownIssue, Standing]:
         """Once for a whole page."""
-        return {each.issue.pk: each.failures for each in standings(KnownIssue.objects.all())}
+        shown: Any = self.parent.instance if self.parent else [self.instance]
+        return {standing.issue: standing for standing in standings(shown)}
 
     def get_failures(self, issue: KnownIssue) -> int:
-        return self._failures[issue.pk]
+        return self._standings[issue].failures
+
+    def get_excused_runs(self, issue: KnownIssue) -> list[int]:
+        return [run.pk for run in self._standings[issue].excused_runs]
+
+    def create(self, validated_data: dict[str, Any]) -> KnownIssue:
+        return add_unless_repeated(KnownIssue(**validated_data))
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         """A pattern that is left out matches everything, so a slip would excuse far too much."""
@@ -46,6 +67,11 @@ class KnownIssueSerializer(serializers.ModelSerializer[KnownIssue]):
             )
         if not self.instance and not attrs.keys() & {"backend", "op", "case"}:
             raise serializers.ValidationError({"case": "name a backend, an op or a case."})
+        if attrs.keys() - {"note", "link"}:
+            changed = copy(self.instance) if isinstance(self.instance, KnownIssue) else KnownIssue()
+            for name, value in attrs.items():
+                setattr(changed, name, value)
+            changed.clean()
         return attrs
 
 

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from catalog import ingest
-from catalog.api.access import require_backend
+from catalog.api.access import require_backend, token_of
 from catalog.api.parsing import body_of
 from catalog.api.schema import Error, Receipt, reference
 from catalog.formats.report import merged_document, read_report
@@ -52,7 +52,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
         model = Run
         fields = [
             *("id", "url", "backend", "backend_version", "device", "options", "libraries", "suite", "key"),
-            *("revision", "branch", "base_branch", "started_at", "withdrawn_at", "partial"),
+            *("revision", "branch", "base_branch", "base_revision", "started_at", "withdrawn_at", "partial"),
             *("shards", "shards_in", "complete", "counts", "driver", "capabilities", "software", "mapped"),
         ]
 
@@ -79,7 +79,7 @@ class RunList(generics.ListAPIView[Run]):
         """Stores a report, plain or gzipped. Needs the scope `upload`. A repeat answers 200."""
         received = read_report(body_of(request), timezone.now())
         require_backend(request, received.report.backend.slug)
-        return answer_upload(request, ingest.receive(received, sender=str(request.auth)))
+        return answer_upload(request, ingest.receive(received, str(request.auth), token_of(request).backends))
 
 
 class RunDetail(generics.RetrieveAPIView[Run]):

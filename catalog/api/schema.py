@@ -143,8 +143,22 @@ class TimingLine(msgspec.Struct):
     blocks: bool
 
 
+class NewFinding(msgspec.Struct):
+    """A finding that the base lacks. With `blocks`, it fails the gate."""
+
+    kind: str
+    backend: str
+    domain: str | None
+    op: str | None
+    version: int | None
+    dtype: str | None
+    detail: str
+    known_issue: int | None
+    blocks: bool
+
+
 class DiffAnswer(msgspec.Struct, kw_only=True):
-    """`base` are the runs that it was compared with."""
+    """`base` are the runs that it was compared with. `notices` say where those were not the usual ones."""
 
     gate: Verdict
     base: list[int]
@@ -158,6 +172,8 @@ class DiffAnswer(msgspec.Struct, kw_only=True):
     new_faults: list[FaultAnswer]
     larger_faults: list[FaultAnswer]
     fixed_faults: list[FaultAnswer]
+    new_findings: list[NewFinding]
+    notices: list[str]
 
 
 class GatedRun(msgspec.Struct):
@@ -168,7 +184,7 @@ class GatedRun(msgspec.Struct):
 
 
 class GateAnswer(msgspec.Struct):
-    """`lost` counts what fails it: passes, and slower cases if asked. `awaited` may yet come."""
+    """`lost` counts what fails it: passes, and if asked slower cases and findings. `awaited` may yet come."""
 
     gate: Verdict
     lost: int
@@ -210,6 +226,7 @@ class NeedAnswer(msgspec.Struct):
     version: str | None
     needed_by: list[str]
     met: bool
+    until: str | None = None
 
 
 class AvailabilityAnswer(msgspec.Struct):
@@ -233,6 +250,9 @@ def add_documents(result: dict[str, Any], **context: Any) -> dict[str, Any]:
     _, schemas = msgspec.json.schema_components(
         [*documents, *fleet, *steps, *answers, DiffAnswer, GateAnswer, ModelAnswer], ref_template=_REFERENCE
     )
+    # The answer to a PUT is the declaration with these.
+    warnings = {"type": "array", "items": {"type": "string"}, "readOnly": True}
+    schemas["Declaration"]["properties"]["warnings"] = warnings
     result["components"].setdefault("schemas", {}).update(schemas)
     return result
 

@@ -1,4 +1,4 @@
-"""A worker's side of the API. Each step of a job answers 409 once the job is no longer that attempt's."""
+"""A worker's side of the API. A step of a job answers 409 unless that attempt and that token hold the job."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from catalog.api.access import is_allowed, require_backend
+from catalog.api.access import is_allowed, require_backend, token_of
 from catalog.api.imports import IMPORT_PARAMETERS, read_import
 from catalog.api.jobs import job_for
 from catalog.api.parsing import body_of
@@ -38,6 +38,10 @@ def _takes(
     )
 
 
+def _attempt(request: Request, job: int, attempt: int) -> leases.Attempt:
+    return leases.Attempt(job_for(request, job), attempt, token_of(request))
+
+
 @extend_schema(tags=["worker"])
 class WorkerView(APIView):
     scopes = {"POST": "worker"}
@@ -59,25 +63,30 @@ class Beat(WorkerView):
         refused = [offer.slug for offer in beat.offers if not is_allowed(request, offer.slug)]
         if not allowed:
             require_backend(request, *refused)
-        hosts.hear(msgspec.structs.replace(beat, offers=allowed))
+        hosts.hear(msgspec.structs.replace(beat, offers=allowed), token_of(request))
         return Response(msgspec.to_builtins(Welcome(settings.LEASE_SECONDS, broker.kind(), refused)))
 
 
 class Claim(WorkerView):
     @_takes(JobClaim, JobOrder)
     def post(self, request: Request, job: int) -> Response:
-        """Takes a queued job, if the worker offers its backend and that device is free."""
-        claimed = leases.claim(job_for(request, job), typed_and_printable(body_of(request), JobClaim).worker)
-        return Response(
-            msgspec.to_builtins(JobOrder(claimed.backend.slug, claimed.suite, claimed.ops, claimed.attempt))
-        )
+        """Takes a queued job, if the worker offers its backend and that device is free.
+
+        With `oldest_first`, it takes the oldest such job, and names it in the answer's `job`.
+        """
+        named, asked = job_for(request, job), typed_and_printable(body_of(request), JobClaim)
+        claim = leases.claim_oldest if asked.oldest_first else leases.claim
+        claimed = claim(named, asked.worker, token_of(request))
+        which = claimed.pk if asked.oldest_first else None
+        order = JobOrder(claimed.backend.slug, claimed.suite, claimed.ops, claimed.attempt, which)
+        return Response(msgspec.to_builtins(order))
 
 
 class Progress(WorkerView):
     @_takes(JobProgress)
     def post(self, request: Request, job: int, attempt: int) -> Response:
         """Says how far the job is, and renews its lease."""
-        leases.renew(job_for(request, job), attempt, typed(body_of(request), JobProgress))
+        leases.renew(_attempt(request, job, attempt), typed(body_of(request), JobProgress))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -85,10 +94,8 @@ class Finish(WorkerView):
     @takes_report
     def post(self, request: Request, job: int, attempt: int) -> Response:
         """Stores the job's report as `POST runs/` would, and closes the job."""
-        held = job_for(request, job)
-        return answer_upload(
-            request, leases.finish(held, attempt, read_report(body_of(request), timezone.now()))
-        )
+        held = _attempt(request, job, attempt)
+        return answer_upload(request, leases.finish(held, read_report(body_of(request), timezone.now())))
 
 
 class FinishByImport(WorkerView):
@@ -99,18 +106,18 @@ class FinishByImport(WorkerView):
     )
     def post(self, request: Request, job: int, attempt: int, format_name: str) -> Response:
         """The same for a command's output, which is read as `POST imports/` would."""
-        held = job_for(request, job)
+        held = _attempt(request, job, attempt)
         batch, _ = read_import(request, format_name)
         if len(batch.reports) != 1 or batch.domains or batch.declarations:
             raise BadDocument("body", "a job's output must hold one run, and no declaration or domain.")
-        return answer_upload(request, leases.finish(held, attempt, batch.reports[0]))
+        return answer_upload(request, leases.finish(held, batch.reports[0]))
 
 
 class Fail(WorkerView):
     @_takes(JobFailure)
     def post(self, request: Request, job: int, attempt: int) -> Response:
         """Closes a job that could not be done."""
-        leases.fail(job_for(request, job), attempt, typed(body_of(request), JobFailure).error)
+        leases.fail(_attempt(request, job, attempt), typed(body_of(request), JobFailure).error)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -118,5 +125,5 @@ class Release(WorkerView):
     @_takes(None)
     def post(self, request: Request, job: int, attempt: int) -> Response:
         """Puts the job back in the queue, because the worker is stopping."""
-        leases.release(job_for(request, job), attempt)
+        leases.release(_attempt(request, job, attempt))
         return Response(status=status.HTTP_204_NO_CONTENT)

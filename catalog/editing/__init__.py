@@ -1,1 +1,1 @@
-"""The only code that changes contracts, aliases and whole domains, for the admin and the API alike."""
+"""The only code that changes contracts, aliases, ops and whole domains, for the admin and the API alike."""

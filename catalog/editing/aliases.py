@@ -17,7 +17,8 @@ def check_aliases(op: Op, aliases: Sequence[str]) -> None:
     for alias in aliases:
         if owner := op if alias == op.name else taken.get(alias):
             raise BadDocument("aliases", f"{alias!r} already names {owner}.")
-    removed = set(Op.objects.get(pk=op.pk).aliases) - set(aliases)
+    stored = Op.objects.get(pk=op.pk).aliases if op.pk else []
+    removed = set(stored) - set(aliases)
     for floor in Floor.objects.filter(domain=op.domain_id):
         if listed := removed.intersection(floor.ops):
             raise BadDocument("aliases", f"The floor {floor} lists {min(listed)!r}. Change the floor first.")

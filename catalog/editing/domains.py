@@ -8,6 +8,7 @@ from django.db import transaction
 from msgspec.structs import replace
 
 from catalog.editing.aliases import move_evidence
+from catalog.editing.capability_warnings import capability_warnings
 from catalog.editing.contracts import Author, write_contracts
 from catalog.editing.locking import Stale, lock_domains
 from catalog.formats.domain import DomainDocument, DomainOp
@@ -48,11 +49,14 @@ def push_domain(
     etag = etag_of(before)
     if seen is not None and etag not in seen:
         raise Stale("If-Match", f"{name} has changed since it was read. Read it again, and merge.")
-    unedited = _etags_since_last_edit(domain, before, etag)
+    unedited = (
+        [_NEVER_EDITED] if _undoes_no_edit(domain, before, sent) else _etags_since_last_edit(domain, etag)
+    )
     _check_floors(domain, sent)
     sent, renamed = with_numpy_names(sent)
     document, overruled = _with_loaded_versions(domain, sent, before)
     changes = changes_between(before, document)
+    warnings = [*renamed, *overruled, *capability_warnings(domain, before, document)]
     if dry_run:
         transaction.set_rollback(True)
     else:
@@ -62,17 +66,20 @@ def push_domain(
         Domain.objects.filter(pk=domain.pk).update(
             pushed_etags=[*(each for each in unedited if each != now), now]
         )
-    return Push(changes, renamed + overruled, etag, {_NEVER_EDITED, pulled_at}.isdisjoint(unedited), document)
+    return Push(changes, warnings, etag, {_NEVER_EDITED, pulled_at}.isdisjoint(unedited), document)
 
 
-def _etags_since_last_edit(domain: Domain, present: DomainDocument, etag: str) -> list[str]:
+def _etags_since_last_edit(domain: Domain, etag: str) -> list[str]:
     """A file that was pulled at one of these has every edit that was not a push."""
-    # What uploads alone have made of a domain is nobody's edit.
-    if not (domain.curated or present.capabilities or present.floors) and all(
-        op == DomainOp(op.name) for op in present.ops
-    ):
-        return [_NEVER_EDITED]
     return list(domain.pushed_etags) if domain.pushed_etags[-1:] == [etag] else [etag]
+
+
+def _undoes_no_edit(domain: Domain, present: DomainDocument, sent: DomainDocument) -> bool:
+    """True if the domain has only names of ops, and the document keeps those that an editor chose."""
+    if present.capabilities or present.floors or domain.ops.filter(retired=True).exists():
+        return False
+    chosen = set(domain.ops.filter(added_by_upload=False).values_list("name", flat=True))
+    return chosen <= {op.name for op in sent.ops} and all(op == DomainOp(op.name) for op in present.ops)
 
 
 def locked_domain(name: str) -> Domain:

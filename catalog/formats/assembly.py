@@ -22,7 +22,7 @@ from runners.json_bytes import BadDocument
 T = TypeVar("T")
 Named = TypeVar("Named", Result, Timing)
 
-_OWN_FIELDS = ("key", "shard", "shards", "attempt", "branch", "base_branch", "partial")
+_OWN_FIELDS = ("key", "shard", "shards", "attempt", "branch", "base_branch", "base_revision", "partial")
 _EXAMPLES = 5
 
 

@@ -19,7 +19,8 @@ class ReceivedDeclaration:
 
 def read_declaration(sent: dict[str, Any]) -> ReceivedDeclaration:
     check_format(sent.get("format"))
-    document = {key: value for key, value in sent.items() if key != "warnings"}  # from a PUT's own answer
+    of_an_answer = ("warnings", "stored")  # a PUT's own answer may be sent again
+    document = {key: value for key, value in sent.items() if key not in of_an_answer}
     declaration = typed_and_printable(document, Declaration)
     for domain in declaration.target.versions:
         check_domain("target.versions", domain)

@@ -35,6 +35,7 @@ class ImportOptions(Struct, frozen=True, forbid_unknown_fields=True):
     revision: Label | None = None
     branch: Label | None = None
     base_branch: Label | None = None
+    base_revision: Label | None = None
     started_at: Annotated[datetime, Meta(tz=True)] | None = None
     partial: bool = False
 

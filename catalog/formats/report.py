@@ -15,9 +15,9 @@ from runners.documents import DEFAULT_DOMAIN, BackendInfo, Report, Result
 from runners.json_bytes import BadDocument
 
 SECTIONS = ("results", "determinism", "fast_math", "timings")
+CLOCK_SLACK = timedelta(hours=1)
 
 _EARLIEST_START = datetime(1970, 1, 1, tzinfo=UTC)
-_CLOCK_SLACK = timedelta(hours=1)
 _SHORTEST_SAMPLE, _LONGEST_SAMPLE = 1e-30, 1e9  # seconds. Ratios and rates of others would overflow
 
 
@@ -27,6 +27,12 @@ class ReceivedReport:
     compressed: bytes  # every field that was sent, known to us or not
     digest: str  # of the content, whatever its spacing or order of keys
     warnings: list[str]
+
+
+class _StoredReport(Report, frozen=True, kw_only=True):
+    """A field that an earlier release did not know was stored with any value."""
+
+    base_revision: Any = None
 
 
 def read_report(document: dict[str, Any], now: datetime) -> ReceivedReport:
@@ -45,7 +51,7 @@ def read_report(document: dict[str, Any], now: datetime) -> ReceivedReport:
 
 def stored_report(compressed: bytes) -> Report:
     """Every report ever accepted must pass here, so `Report` may be loosened and never tightened."""
-    return msgspec.json.decode(gzip.decompress(compressed), type=Report)
+    return msgspec.json.decode(gzip.decompress(compressed), type=_StoredReport)
 
 
 def merged_document(shards: Sequence[bytes]) -> dict[str, Any]:
@@ -75,7 +81,7 @@ def _check_heading(report: Report, now: datetime) -> None:
         raise BadDocument("shard", f"{report.shard} is more than shards, which is {report.shards}.")
     if report.shards > 1 and not report.key:
         raise BadDocument("key", "required when there are several shards, to put them together.")
-    if report.started_at and report.started_at > now + _CLOCK_SLACK:
+    if report.started_at and report.started_at > now + CLOCK_SLACK:
         raise BadDocument("started_at", "more than an hour ahead of the server's clock.")
     if report.started_at and report.started_at < _EARLIEST_START:
         raise BadDocument("started_at", "before 1970. Leave it out if it is not known.")
@@ -96,7 +102,7 @@ def _check_names(report: Report) -> None:
 
 
 def _names(report: Report) -> Iterator[tuple[str, list[str | None]]]:
-    for name in ("key", "suite", "domain", "revision", "branch", "base_branch"):
+    for name in ("key", "suite", "domain", "revision", "branch", "base_branch", "base_revision"):
         yield name, [getattr(report, name)]
     for name in ("version", "device", "runner"):
         yield f"backend.{name}", [getattr(report.backend, name)]

@@ -1,6 +1,6 @@
 """Stores a backend's declaration, and keeps the earlier ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from django.db import transaction
 
@@ -8,19 +8,26 @@ from catalog.formats.checking import fingerprint
 from catalog.formats.declaration import ReceivedDeclaration, stored_declaration, stored_document
 from catalog.ingest.derive import lock_backend
 from catalog.ingest.new_ops import OpName, ensure_ops, some, warnings_about_ops
+from catalog.ingest.shared_domains import admit_ops
+from catalog.ingest.target_names import warnings_about_target
 from catalog.models import Backend, Domain, Op, OpVersion, StoredDeclaration
+from catalog.rules.branch_state import is_default_branch
 from runners.documents import Declaration
 from runners.dtypes import canonical_dtype, is_container
 
 
 @transaction.atomic
-def declare(slug: str, received: ReceivedDeclaration, sender: str) -> list[str]:
+def declare(
+    slug: str, received: ReceivedDeclaration, sender: str, limited_to: Sequence[str] = ()
+) -> list[str]:
     """Returns warnings. The declaration in force, sent again, changes nothing."""
     backend = lock_backend(Backend.objects.get_or_create(slug=slug)[0])
     declaration = received.declaration
     warnings = [
         *warnings_about_ops(_named_ops(declaration), "added and marked as such"),
         *_doubts(declaration),
+        *warnings_about_target(declaration),
+        *admit_ops(_named_ops(declaration), limited_to),
     ]
     digest = fingerprint(stored_document(received.compressed))
     if not (backend.declaration and backend.declaration.digest == digest):
@@ -35,6 +42,16 @@ def declare(slug: str, received: ReceivedDeclaration, sender: str) -> list[str]:
         backend.save(update_fields=["declaration"])
         link_declared(backend)
     return warnings
+
+
+def is_from_default_branch(
+    slug: str, branch: str, base_branch: str, *, is_repository_default: bool = False
+) -> bool:
+    """Only runs have branches. Anything else from another branch would change the matrix for everyone."""
+    configured = Backend.objects.filter(slug=slug).values_list("default_branch", flat=True).first()
+    if is_repository_default and not configured:  # a new backend has no setting yet
+        configured = branch
+    return is_default_branch(configured or "", branch, base_branch)
 
 
 def link_declared(backend: Backend) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import F
 
 from catalog.ingest.derive import lock_backend
 from catalog.ingest.reports import ReportReader
@@ -29,13 +28,19 @@ def prune(backend: Backend, before: datetime, *, dry_run: bool = False) -> int:
 
 
 def _states_of_base_branches(backend: Backend) -> Iterator[int]:
+    """Back to a run that skipped nothing, since a gate holds a skipped case to its last result."""
     bases = backend.runs.exclude(base_branch="").values("base_branch")
-    settled: set[tuple[str, str]] = set()
-    for run in backend.runs.standing().filter(branch__in=bases, shards_in=F("shards")):  # newest first
-        if (run.branch, run.suite) not in settled:
-            yield run.pk
+    settled: set[tuple[str, str, str]] = set()
+    seen_skips: set[tuple[tuple[str, str, str], str]] = set()
+    for run in backend.runs.standing().with_every_shard().filter(branch__in=bases):  # newest first
+        series = (run.branch, run.base_branch, run.suite)
+        if series in settled or (not run.partial and (series, run.skips_digest) in seen_skips):
+            continue
+        yield run.pk
         if not run.partial:
-            settled.add((run.branch, run.suite))
+            seen_skips.add((series, run.skips_digest))
+            if "skipped" not in run.counts:
+                settled.add(series)
 
 
 def _quiet_runs(state: SuiteState, before: datetime) -> Iterator[int]:

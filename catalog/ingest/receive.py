@@ -1,18 +1,28 @@
 """Stores an upload, whole or not at all, as part of its run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 from django.db import transaction
 from django.utils import timezone
 
+from catalog.formats.checking import fingerprint
 from catalog.formats.report import ReceivedReport
 from catalog.ingest.derive import derive_from, lock_backend
 from catalog.ingest.flaky import mark_flaky_around
+from catalog.ingest.new_ops import OpName, named_ops
 from catalog.ingest.reports import ReportReader
 from catalog.ingest.rows import storable
-from catalog.ingest.warnings import warnings_about_names, warnings_about_retry, warnings_about_run
+from catalog.ingest.shared_domains import admit_ops
+from catalog.ingest.warnings import (
+    leaving_cases,
+    warnings_about_names,
+    warnings_about_retry,
+    warnings_about_run,
+)
 from catalog.models import Backend, Run, Upload
 from runners.documents import Report, count_outcomes
 from runners.json_bytes import BadDocument
@@ -28,10 +38,12 @@ class Receipt:
     changed: bool  # false for a repeat, and for an attempt that a higher one has overtaken
     warnings: list[str]
     overtaken: bool = False
+    leaving: Sequence[str] = ()  # the cases that it took out of the matrix
 
 
 @transaction.atomic
-def receive(received: ReceivedReport, sender: str = "") -> Receipt:
+def receive(received: ReceivedReport, sender: str = "", limited_to: Sequence[str] = ()) -> Receipt:
+    """`limited_to` are the patterns of the backends that the sender's token is for, if it has a limit."""
     report = received.report
     backend = lock_backend(Backend.objects.get_or_create(slug=report.backend.slug)[0])
     run = _existing_run(backend, received) or _new_run(backend, report)
@@ -64,15 +76,26 @@ def receive(received: ReceivedReport, sender: str = "") -> Receipt:
         _check_shards_are_disjoint(report, shards, is_retry=bool(earlier))
     _summarise(run, report, shards)
 
-    warnings = [*received.warnings, *warnings_about_names(run, report), *warnings_about_run(run, shards)]
+    leaving = leaving_cases(run, shards)
+    warnings = [
+        *received.warnings,
+        *warnings_about_names(run, report),
+        *warnings_about_run(run, shards, leaving),
+    ]
     if replaced:
         warnings += warnings_about_retry(replaced, report)
     if overtaken:
         warnings = [f"Kept, but attempt {max(earlier)} of this shard has already replaced it."]
     if run.complete and run.on_default_branch:
+        warnings += admit_ops(_ops_in(shards), limited_to)
         derive_from(run, reader)
     mark_flaky_around(run, reader)
-    return Receipt(run, changed=not overtaken, warnings=warnings, overtaken=overtaken)
+    return Receipt(run, changed=not overtaken, warnings=warnings, overtaken=overtaken, leaving=leaving)
+
+
+def _ops_in(shards: list[Report]) -> set[OpName]:
+    place = attrgetter("domain", "op")
+    return {name for shard in shards for name in named_ops(shard, map(place, shard.results))}
 
 
 def _existing_run(backend: Backend, received: ReceivedReport) -> Run | None:
@@ -135,9 +158,13 @@ def _summarise(run: Run, report: Report, shards: list[Report]) -> None:
     described = max(shards, key=lambda shard: shard.attempt).backend
     run.started_at = min(run.started_at, report.started_at or timezone.now())
     run.shards_in = len(shards)
-    run.counts = count_outcomes(
-        {result.case: result for shard in shards for result in shard.results}.values()
-    )
+    # A retry may correct it, and a shard may lack a clone to ask.
+    is_latest = report.attempt == max(shard.attempt for shard in shards)
+    if report.base_revision and (is_latest or not run.base_revision):
+        run.base_revision = report.base_revision
+    results = {result.case: result for shard in shards for result in shard.results}.values()
+    run.counts = count_outcomes(results)
+    run.skips_digest = fingerprint(sorted(result.case for result in results if result.outcome == "skipped"))
     run.backend_version = described.version or ""
     run.device = described.device or ""
     run.driver = storable(described.driver or "")

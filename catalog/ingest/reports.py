@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from catalog.formats.report import ReceivedReport, stored_report
 from catalog.models import Run, Upload
 from runners.documents import Report
@@ -24,6 +26,12 @@ class ReportReader:
 
     def every_attempt(self, run: Run) -> list[Report]:
         return [self._report(run, key, digest) for _, key, digest in self.uploads(run)]
+
+    def former_start(self, run: Run) -> datetime:
+        """When the run counted as started before its last upload came, or a moment later."""
+        uploads = list(run.uploads.order_by("pk").values_list("pk", "digest", "received_at"))
+        starts = [self._report(run, key, digest).started_at or at for key, digest, at in uploads[:-1]]
+        return max(run.started_at, min(starts, default=run.started_at))
 
     def _report(self, run: Run, key: int, digest: str) -> Report:
         if digest in self._received:

@@ -16,7 +16,8 @@ def withdraw(run: Run) -> None:
     backend = lock_backend(run.backend)
     if backend.runs.standing().filter(pk=run.pk).update(withdrawn_at=timezone.now()):
         run, reader = backend.runs.get(pk=run.pk), ReportReader()
-        derive_from(run, reader)
+        if run.complete and run.on_default_branch:
+            derive_from(run, reader)
         mark_flaky_around(run, reader)
 
 

@@ -5,15 +5,25 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any
 
+from django.db.models import Q, QuerySet
+
 from catalog.ingest.new_ops import named_ops, some, warnings_about_ops
 from catalog.models import CaseResult, Op, OpVersion, Run
-from runners.documents import DEFAULT_DOMAIN, Report
+from catalog.rules.branch_state import default_branches
+from runners.documents import DEFAULT_DOMAIN, FAILURES, Report
 from runners.dtypes import canonical_dtype
 
-_CASES_WORTH_A_WARNING = 10
+
+def leaving_cases(run: Run, shards: list[Report]) -> list[str]:
+    """Those that the matrix has now and will lose to this run. Call it before the matrix follows the run."""
+    if run.partial or not run.complete or not run.on_default_branch or _newer_complete_run(run):
+        return []
+    replaced = _shown_cases(run).filter(Q(partial_run=None) | Q(partial_run__started_at__lte=run.started_at))
+    sent = {result.case for shard in shards for result in shard.results}
+    return sorted(set(replaced.values_list("case", flat=True)) - sent)
 
 
-def warnings_about_run(run: Run, shards: list[Report]) -> Iterator[str]:
+def warnings_about_run(run: Run, shards: list[Report], leaving: list[str]) -> Iterator[str]:
     """Call it before the matrix follows the run."""
     if not run.complete:
         absent = sorted(set(range(1, run.shards + 1)) - {shard.shard for shard in shards})
@@ -21,29 +31,64 @@ def warnings_about_run(run: Run, shards: list[Report]) -> Iterator[str]:
     if len(versions := {shard.backend.version or "none" for shard in shards}) > 1:
         yield f"Its shards ran on different versions of the backend: {', '.join(sorted(versions))}."
     if not run.on_default_branch:
-        if not run.base_branch:  # a pull request is meant to stay out
-            default = run.backend.default_branch or "main or master"
-            yield f"The matrix shows {default}, so a run of the branch {run.branch} does not change it."
+        yield from _warnings_about_branch(run)
         return
-    complete_runs = Run.objects.shaping_the_matrix_of(run.backend).filter(suite=run.suite, partial=False)
-    if newer := complete_runs.after(run).last():
+    if newer := _newer_complete_run(run):
         yield f"{newer} started later, so this one enters the history and not the matrix."
-    elif run.complete and not run.partial:
-        shown = CaseResult.objects.filter(state__backend=run.backend, state__suite=run.suite).count()
-        if shown >= _CASES_WORTH_A_WARNING and (sent := sum(run.counts.values())) < shown / 2:
-            yield (
-                f"Its {sent:,} case(s) replace all {shown:,} that this suite had. If it was meant to update "
-                'only its own, withdraw it and send it with "partial": true.'
-            )
+        return
+    if run.complete and "skipped" in run.counts:
+        yield from _warnings_about_skips(run, shards)
+    if leaving:
+        sent, shown = sum(run.counts.values()), _shown_cases(run).count()
+        yield (
+            f"Its {sent:,} case(s) replace all {shown:,} that this suite had. "
+            'To keep the others, send it as partial ("partial": true), or under another suite. '
+            f"{len(leaving):,} will leave the matrix: {some(leaving)}."
+        )
+
+
+def _newer_complete_run(run: Run) -> Run | None:
+    runs = Run.objects.shaping_the_matrix_of(run.backend).filter(suite=run.suite, partial=False)
+    return runs.after(run).last()
+
+
+def _shown_cases(run: Run) -> QuerySet[CaseResult]:
+    return CaseResult.objects.filter(state__backend=run.backend, state__suite=run.suite)
+
+
+def _warnings_about_branch(run: Run) -> Iterator[str]:
+    if not run.base_branch:
+        default = run.backend.default_branch or "main or master"
+        yield f"The matrix shows {default}, so a run of the branch {run.branch} does not change it."
+    elif run.branch in default_branches(run.backend.default_branch):  # elsewhere it is no surprise
+        yield f"It has the base branch {run.base_branch}, so it is a pull request, and not in the matrix."
+
+
+def _warnings_about_skips(run: Run, shards: list[Report]) -> Iterator[str]:
+    passed = set(_shown_cases(run).filter(outcome="pass").values_list("case", flat=True))
+    skips = {result.case for shard in shards for result in shard.results if result.outcome == "skipped"}
+    skipped = sorted(passed & skips)
+    advice = "A gate holds pull requests to the last pass. If the host lacked its device, withdraw this run."
+    if run.counts.keys() == {"skipped"}:
+        yield f"Every case of this run is skipped, so it shows nothing about the backend. {advice}"
+    elif skipped:
+        yield f"{len(skipped):,} case(s) that passed are now skipped: {some(skipped)}. {advice}"
 
 
 def warnings_about_retry(replaced: Report, report: Report) -> Iterator[str]:
-    if report.shards == 1 and (
-        lost := {each.case for each in replaced.results} - {each.case for each in report.results}
-    ):
+    advice = "If that was another job of this pipeline, give each a shard, a suite or a key of its own."
+    lost = {result.case for result in replaced.results} - {result.case for result in report.results}
+    if report.shards == 1 and lost:
         yield (
             f"It replaces attempt {replaced.attempt} of this key, and lacks {len(lost):,} of its cases. "
-            "If that was another job of this pipeline, give each a shard, a suite or a key of its own."
+            f"{advice}"
+        )
+    failed = {result.case for result in replaced.results if result.outcome in FAILURES}
+    passed = {result.case for result in report.results if result.outcome == "pass"}
+    if mended := sorted(failed & passed):
+        yield (
+            f"{len(mended):,} case(s) failed in attempt {replaced.attempt} of this key and now pass: "
+            f"{some(mended)}. {advice}"
         )
 
 

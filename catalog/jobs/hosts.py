@@ -10,15 +10,16 @@ from msgspec.structs import asdict
 from catalog.ingest import Conflict
 from catalog.jobs.leases import take_back_from
 from catalog.jobs.queueing import Wish, cancel, queue
-from catalog.models import Job, Offer, Worker
+from catalog.models import Job, Offer, Token, Worker
 from runners.fleet.messages import Heartbeat, Offered
 
 
 @transaction.atomic
-def hear(beat: Heartbeat) -> None:
+def hear(beat: Heartbeat, token: Token) -> None:
     facts = {
         "host": beat.host,
         "identity": beat.identity,
+        "token": token,
         "seen_at": timezone.now(),
         "stopped": beat.stopping,
     }
@@ -26,6 +27,8 @@ def hear(beat: Heartbeat) -> None:
     if worker.identity != beat.identity and worker.status == "live":
         raise Conflict("name", f"a live worker on {worker.host} is named {beat.name}. Give another --name.")
     Worker.objects.filter(pk=worker.pk).update(**facts)
+    if worker.identity == beat.identity and worker.token_id != token.pk:  # the same worker, with a new token
+        Job.objects.filter(worker=worker.name, state__in=Job.PENDING).update(token=token)
     upgraded = _store_offers(worker, beat.offers)
     if beat.measure_new_versions:
         for offer in upgraded:

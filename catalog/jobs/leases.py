@@ -1,17 +1,18 @@
 """A worker's hold on a job. Each step is one conditional UPDATE."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from django.db import IntegrityError, transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from catalog import ingest
 from catalog.formats.report import ReceivedReport
 from catalog.ingest.derive import lock_backend
 from catalog.ingest.rows import storable
-from catalog.models import Job, Offer
+from catalog.models import Job, Offer, Token, Worker
 from catalog.models.workers import lease
 from catalog.queries.fleet import can_take
 from runners.fleet.messages import JobProgress
@@ -24,28 +25,34 @@ class NotYours(Exception):
     """The job is not, or no longer, this worker's to work on."""
 
 
-def claim(job: Job, worker: str) -> Job:
-    offers = Offer.objects.filter(worker__name=worker).select_related("worker")
-    offer = next((each for each in offers if can_take(each, job)), None)
-    if offer is None:
-        raise NotYours
-    with _unless_the_device_is_busy():
-        taken = Job.objects.filter(pk=job.pk, state=Job.State.QUEUED).update(
-            state=Job.State.RUNNING,
-            attempt=F("attempt") + 1,
-            heard_at=timezone.now(),
-            worker=worker,
-            host=offer.worker.host,
-            place=offer.place,
-            is_command=offer.is_command,
-        )
-        _require(taken)
-        return Job.objects.get(pk=job.pk)
+class Attempt(NamedTuple):
+    """One claim of a job, as the request of a worker names it."""
+
+    job: Job
+    number: int
+    token: Token
 
 
-def renew(job: Job, attempt: int, progress: JobProgress) -> None:
+def claim(job: Job, worker: str, token: Token) -> Job:
+    return _claim_first([job], worker, token)
+
+
+def claim_oldest(announced: Job, worker: str, token: Token) -> Job:
+    """Takes the oldest job that the worker can start now."""
+    jobs = Job.objects.select_related("backend").defer("log").order_by("pk")
+    # A worker asks only while it is idle, so if it holds a job, it has missed our answer.
+    if held := jobs.filter(state=Job.State.RUNNING, worker=worker, token=token).first():
+        return held
+    waiting = jobs.filter(state=Job.State.QUEUED)
+    claimed = _claim_first([job for job in waiting if token.is_for(job.backend.slug)], worker, token)
+    # Its message is spent, so the scheduler sends another at once if a worker is idle.
+    waiting.filter(pk=announced.pk).update(announced_at=None)
+    return claimed
+
+
+def renew(attempt: Attempt, progress: JobProgress) -> None:
     with _unless_the_device_is_busy():
-        renewed = _held(job, attempt).update(
+        renewed = _held(attempt).update(
             state=Job.State.RUNNING,
             heard_at=timezone.now(),
             cases_done=progress.done,
@@ -56,34 +63,34 @@ def renew(job: Job, attempt: int, progress: JobProgress) -> None:
 
 
 @transaction.atomic
-def finish(job: Job, attempt: int, received: ReceivedReport) -> ingest.Receipt:
+def finish(attempt: Attempt, received: ReceivedReport) -> ingest.Receipt:
     """Stores the report and closes the job together, so that a job ends with exactly one run."""
-    report = received.report
+    job, report = attempt.job, received.report
     if (report.backend.slug, report.suite) != (job.backend.slug, job.suite):
         raise BadDocument("backend.slug", f"this job is for {job.suite} on {job.backend.slug}.")
     lock_backend(job.backend)  # before the job's row, as queueing takes them
     cases = len(report.results)
-    closed = _held(job, attempt).update(
+    closed = _held(attempt).update(
         state=Job.State.DONE, finished_at=timezone.now(), cases_done=cases, cases_total=cases
     )
-    done = Job.objects.filter(pk=job.pk, attempt=attempt, state=Job.State.DONE).first()
+    done = _claimed_as(attempt).filter(state=Job.State.DONE).first()
     if done is None:
         raise NotYours
-    receipt = ingest.receive(received, sender=done.worker)
+    receipt = ingest.receive(received, sender=done.worker, limited_to=attempt.token.backends)
     # A worker that missed our answer may send the same report again, and no other.
     _require(closed or (receipt.run == done.run and not receipt.changed))
     Job.objects.filter(pk=job.pk).update(run=receipt.run)
     return receipt
 
 
-def fail(job: Job, attempt: int, error: str) -> None:
+def fail(attempt: Attempt, error: str) -> None:
     _require(
-        _held(job, attempt).update(state=Job.State.ERRORED, error=storable(error), finished_at=timezone.now())
+        _held(attempt).update(state=Job.State.ERRORED, error=storable(error), finished_at=timezone.now())
     )
 
 
-def release(job: Job, attempt: int) -> None:
-    _require(_requeue(_held(job, attempt), lost=False))
+def release(attempt: Attempt) -> None:
+    _require(_requeue(_held(attempt), lost=False))
 
 
 def take_back_from(worker: str, *, lost: bool) -> None:
@@ -94,9 +101,54 @@ def take_back_expired() -> None:
     _requeue(Job.objects.filter(state=Job.State.RUNNING, heard_at__lt=timezone.now() - lease()), lost=True)
 
 
-def _held(job: Job, attempt: int) -> QuerySet[Job]:
+def extend_all() -> None:
+    """Starts every lease anew, after a time in which no worker could renew its own."""
+    Job.objects.filter(state=Job.State.RUNNING).update(heard_at=timezone.now())
+
+
+def _claim_first(jobs: Iterable[Job], worker: str, token: Token) -> Job:
+    own_worker = Worker.objects.filter(_open_to(token), name=worker)
+    offers = list(Offer.objects.filter(worker__in=own_worker).select_related("worker"))
+    busy = set(Job.objects.filter(state=Job.State.RUNNING).values_list("host", "place"))
+    free = [offer for offer in offers if (offer.worker.host, offer.place) not in busy]
+    for job in jobs:
+        for offer in free:
+            if can_take(offer, job):
+                with suppress(NotYours):  # another worker was quicker
+                    return _start(job, offer, token)
+    raise NotYours
+
+
+def _start(job: Job, offer: Offer, token: Token) -> Job:
+    with _unless_the_device_is_busy():
+        taken = Job.objects.filter(pk=job.pk, state=Job.State.QUEUED).update(
+            state=Job.State.RUNNING,
+            attempt=F("attempt") + 1,
+            heard_at=timezone.now(),
+            worker=offer.worker.name,
+            token=token,
+            host=offer.worker.host,
+            place=offer.place,
+            is_command=offer.is_command,
+        )
+        _require(taken)
+        return Job.objects.get(pk=job.pk)
+
+
+def _open_to(token: Token) -> Q:
+    """The jobs or workers that no other token holds. One that was revoked or has expired holds none."""
+    return Q(token=None) | ~Q(token__in=Token.objects.valid().exclude(pk=token.pk))
+
+
+def _claimed_as(attempt: Attempt) -> QuerySet[Job]:
+    return Job.objects.filter(
+        _open_to(attempt.token), pk=attempt.job.pk, attempt=attempt.number, attempt__gt=0
+    )
+
+
+def _held(attempt: Attempt) -> QuerySet[Job]:
     """A job whose lease ran out is its worker's until another claims it: the server may have been away."""
-    return Job.objects.filter(pk=job.pk, attempt=attempt, attempt__gt=0, state__in=Job.PENDING)
+    return _claimed_as(attempt).filter(state__in=Job.PENDING)
 
 
 @contextmanager

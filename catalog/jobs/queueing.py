@@ -29,7 +29,7 @@ class Queued(NamedTuple):
 def queue(wishes: Iterable[Wish], origin: str) -> list[Queued]:
     queued = [_queue_one(wish, origin) for wish in wishes]
     if new := [each.job for each in queued if each.is_new]:
-        transaction.on_commit(lambda: announce(new))
+        transaction.on_commit(lambda: announce(new), robust=True)  # the jobs are stored whatever it does
     return queued
 
 
@@ -63,9 +63,12 @@ def _failing_ops(slug: str, suite: str) -> list[str]:
 
 
 def retry(jobs: Iterable[Job], origin: str) -> list[Queued]:
-    """As new jobs, so that each job keeps its own end."""
-    ended = (job for job in jobs if job.state not in Job.PENDING)
-    return queue([Wish(job.backend.slug, job.suite, job.ops) for job in ended], origin)
+    """Queues the ended ones again, as new jobs, so that each keeps its own end and points to its retry."""
+    ended = [job for job in jobs if job.state not in Job.PENDING]
+    retries = queue([Wish(job.backend.slug, job.suite, job.ops) for job in ended], origin)
+    for job, queued in zip(ended, retries, strict=True):
+        Job.objects.filter(pk=job.pk).update(retried_as=queued.job)
+    return retries
 
 
 def cancel(jobs: QuerySet[Job]) -> int:

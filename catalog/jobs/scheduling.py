@@ -1,22 +1,40 @@
 """The scheduler's round. Two schedulers at once do no harm."""
 
+from datetime import timedelta
+
 from django.db import transaction
 from django.utils import timezone
 
 from catalog.jobs.announcing import remind
-from catalog.jobs.leases import take_back_expired
+from catalog.jobs.leases import extend_all, take_back_expired
 from catalog.jobs.queueing import Queued, queue, wishes_for
 from catalog.models import Schedule, SchedulerRound
+from catalog.models.workers import lease
 
-_NOTE_SECONDS = 20
+_NOTE_EVERY = timedelta(seconds=20)
 
 
 def make_round() -> None:
+    last = SchedulerRound.objects.first()
+    if last and timezone.now() - last.at > min(_NOTE_EVERY, lease() / 6):
+        _note_round(last)
     take_back_expired()
     _queue_what_is_due()
-    answered, now, last = remind(), timezone.now(), SchedulerRound.objects.first()
-    if not last or last.broker_answered != answered or (now - last.at).total_seconds() > _NOTE_SECONDS:
-        SchedulerRound.objects.update_or_create(pk=1, defaults={"at": now, "broker_answered": answered})
+    answered = remind()
+    if not last:
+        first = {"at": timezone.now(), "broker_answered": answered}
+        SchedulerRound.objects.update_or_create(pk=1, defaults=first)
+    elif last.broker_answered != answered:
+        SchedulerRound.objects.update(broker_answered=answered)
+
+
+@transaction.atomic
+def _note_round(last: SchedulerRound) -> None:
+    """After a long gap the database may have been locked or away, which is no worker's fault."""
+    now = timezone.now()  # with SQLite's lock in hand
+    if now - last.at > lease() / 2:
+        extend_all()
+    SchedulerRound.objects.update(at=now)
 
 
 def run_schedule(schedule: Schedule) -> list[Queued]:

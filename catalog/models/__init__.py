@@ -19,6 +19,7 @@ from catalog.models.known_issues import KnownIssue
 from catalog.models.ops import Op, OpVersion
 from catalog.models.runs import Run, Upload
 from catalog.models.schedules import Schedule
+from catalog.models.submissions import Submission
 from catalog.models.tokens import Token
 from catalog.models.workers import Offer, SchedulerRound, Worker
 
@@ -45,6 +46,7 @@ __all__ = [
     "Schedule",
     "SchedulerRound",
     "StoredDeclaration",
+    "Submission",
     "SuiteState",
     "Tally",
     "TimingPoint",

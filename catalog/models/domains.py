@@ -45,6 +45,10 @@ class Capability(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("capability", args=[self.domain.name, self.name])
 
+    @property
+    def names(self) -> list[str]:
+        return [self.name, *self.aliases]
+
     def as_entry(self) -> DomainCapability:
         return DomainCapability(self.name, self.implies, self.aliases)
 

@@ -3,6 +3,7 @@ from django.urls import reverse
 
 from catalog.models.backends import Backend
 from catalog.models.runs import Run
+from catalog.models.tokens import Token
 
 
 class Job(models.Model):
@@ -24,8 +25,12 @@ class Job(models.Model):
     origin = models.CharField("asked for by", max_length=300, blank=True)
     state = models.CharField(max_length=20, choices=State, default=State.QUEUED, db_index=True)
     run = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="jobs")
+    # Its newest retry. One waiting job may be the retry of several that asked for the same.
+    retried_as = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="retry_of")
     error = models.TextField(blank=True)
     worker = models.CharField(max_length=200, blank=True)
+    # The token that claimed it.
+    token = models.ForeignKey(Token, models.SET_NULL, null=True, editable=False, related_name="+")
     host = models.CharField(max_length=200, blank=True)
     place = models.CharField("device", max_length=200, blank=True)
     is_command = models.BooleanField(default=False)

@@ -1,12 +1,14 @@
 from functools import cached_property
 from typing import Self
 
+from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator, URLValidator
 from django.db import models
 from django.utils import timezone
 
 from catalog.formats.checking import CONTROL
 from catalog.rules.wildcards import matches
+from runners.documents import DEFAULT_DOMAIN
 
 
 def _pattern(length: int) -> "models.CharField[str, str]":
@@ -28,6 +30,9 @@ class KnownIssue(models.Model):
     domain = _pattern(200)
     op = _pattern(200)
     case = _pattern(1000)
+    literal = models.BooleanField(
+        default=False, help_text="The op and the case are names with a * in them, and not patterns."
+    )
     # The suite, op and name of each. Where there are any, the issue covers no other case.
     exact_cases = models.JSONField(default=list, editable=False)
     link = models.URLField(max_length=500, blank=True, validators=[URLValidator(["http", "https"])])
@@ -48,6 +53,24 @@ class KnownIssue(models.Model):
     def has_expired(self) -> bool:
         return self.expires is not None and self.expires < timezone.localdate()
 
+    @property
+    def covers_everything(self) -> bool:
+        """Most servers have results in one domain only, so naming ONNX's narrows nothing."""
+        domain = "*" if matches(self.domain, DEFAULT_DOMAIN) else self.domain
+        patterns = (self.backend, domain, self.op, self.case)
+        return not self.exact_cases and all(set(pattern) == {"*"} for pattern in patterns)
+
+    def clean(self) -> None:
+        if self.covers_everything and not self.expires:
+            problem = "Name a backend, an op or a case. As it is, it would excuse every failure for ever."
+            raise ValidationError({"case": problem})
+
+    def twins(self) -> list["KnownIssue"]:
+        """The other issues in force that name the same cases."""
+        patterns = {name: getattr(self, name) for name in ("backend", "domain", "op", "case", "literal")}
+        alike = KnownIssue.objects.in_force().filter(**patterns).exclude(pk=self.pk)
+        return [other for other in alike if other._exact_places == self._exact_places]
+
     def covers(self, slug: str, suite: str, domain: str, op: str | None, case: str) -> bool:
         if self.exact_cases and (suite, case) not in self._exact_places:
             return False
@@ -67,5 +90,12 @@ class KnownIssue(models.Model):
         return {(suite, case) for suite, _, case in self.exact_cases}
 
     def _matches(self, slug: str, domain: str, op: str, case: str) -> bool:
-        pairs = ((self.backend, slug), (self.domain, domain), (self.op, op), (self.case, case))
-        return all(matches(*pair) for pair in pairs)
+        return (
+            matches(self.backend, slug)
+            and self._names(self.op, op)
+            and self._names(self.case, case)
+            and matches(self.domain, domain)
+        )
+
+    def _names(self, pattern: str, name: str) -> bool:
+        return pattern in ("*", name) or (not self.literal and matches(pattern, name))

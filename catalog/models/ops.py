@@ -27,7 +27,8 @@ class OpQuerySet(models.QuerySet["Op"]):
 
     def current(self) -> Self:
         """The ops of their domains' documents."""
-        return self.listed().filter(retired=False).exclude(added_by_upload=True, domain__curated=True)
+        is_guarded = models.Q(domain__curated=True) | models.Q(held_back=True)
+        return self.listed().filter(retired=False).exclude(is_guarded, added_by_upload=True)
 
 
 class Op(models.Model):
@@ -40,6 +41,8 @@ class Op(models.Model):
     availability = models.JSONField(null=True, blank=True)
     position = models.PositiveIntegerField(null=True, editable=False)  # in the domain's document
     added_by_upload = models.BooleanField(default=False)
+    # A token that is limited to some backends added it to a domain that others share.
+    held_back = models.BooleanField(default=False, editable=False)
     retired = models.BooleanField(default=False)
 
     # The contract. Only `catalog.editing.contracts` writes it, so that every change has its history.
@@ -62,7 +65,7 @@ class Op(models.Model):
 
     @property
     def awaits_adoption(self) -> bool:
-        return self.added_by_upload and self.domain.curated
+        return self.added_by_upload and (self.domain.curated or self.held_back)
 
     @property
     def counted(self) -> bool:

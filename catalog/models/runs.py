@@ -1,6 +1,5 @@
 """The record. Every other table about results is derived from these two."""
 
-import re
 from typing import Self
 
 from django.db import models
@@ -8,8 +7,9 @@ from django.urls import reverse
 
 from catalog.formats.report import stored_report
 from catalog.models.backends import Backend
-from catalog.rules.branch_state import default_branches
-from runners.documents import BackendInfo, Report
+from catalog.rules.branch_state import default_branches, is_default_branch
+from catalog.rules.revisions import short_revision
+from runners.documents import OUTCOMES, BackendInfo, Report
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -18,9 +18,29 @@ class RunQuerySet(models.QuerySet["Run"]):
 
     def shaping_the_matrix_of(self, backend: Backend) -> Self:
         """Oldest first. Of two runs that started at the same instant, the later upload is the newer."""
-        branches = default_branches(backend.default_branch)
-        runs = self.standing().filter(backend=backend, branch__in=branches, shards_in=models.F("shards"))
-        return runs.order_by("started_at", "pk")
+        return self.with_every_shard().of_branch(backend).order_by("started_at", "pk")
+
+    def with_every_shard(self) -> Self:
+        return self.filter(shards_in=models.F("shards"))
+
+    def of_branch(self, backend: Backend, branch: str = "") -> Self:
+        """The standing runs of the branch itself, by default the default one. A pull request's is none."""
+        usual = default_branches(backend.default_branch)
+        names = usual if branch in usual else [branch]
+        return self.standing().filter(backend=backend, branch__in=names, base_branch="")
+
+    def of_the_same_branch(self, run: "Run") -> Self:
+        """For a pull request's run, those of that pull request."""
+        if not run.base_branch:
+            return self.of_branch(run.backend, run.branch)
+        return self.standing().filter(backend=run.backend, branch=run.branch, base_branch=run.base_branch)
+
+    def not_all_skipped(self) -> Self:
+        tried = [outcome for outcome in OUTCOMES if outcome != "skipped"]
+        return self.filter(models.Q(counts__has_any_keys=tried) | ~models.Q(counts__has_key="skipped"))
+
+    def up_to(self, run: "Run") -> Self:
+        return self.before(run) | self.filter(pk=run.pk)
 
     def before(self, run: "Run") -> Self:
         tied = models.Q(started_at=run.started_at, pk__lt=run.pk)
@@ -38,6 +58,7 @@ class Run(models.Model):
     revision = models.CharField(max_length=200, blank=True)
     branch = models.CharField(max_length=200, blank=True)
     base_branch = models.CharField(max_length=200, blank=True)
+    base_revision = models.CharField(max_length=200, blank=True)
     partial = models.BooleanField(default=False)
     shards = models.PositiveSmallIntegerField(default=1)
     shards_in = models.PositiveSmallIntegerField(default=0)
@@ -45,6 +66,8 @@ class Run(models.Model):
     started_at = models.DateTimeField()
     withdrawn_at = models.DateTimeField(null=True, blank=True)
     counts = models.JSONField(default=dict)
+    # Of the names of its skipped cases, so that a search need not read every run that skips the same.
+    skips_digest = models.CharField(max_length=64, blank=True)
     flaky = models.JSONField(default=list)  # derived: the names of cases
     backend_version = models.CharField(max_length=200, blank=True)
     device = models.CharField(max_length=200, blank=True)
@@ -78,8 +101,7 @@ class Run(models.Model):
     @property
     def label(self) -> str:
         """What it measured, as in "2.3.0, revision 9f2c1ab"."""
-        is_hash = re.fullmatch(r"[0-9a-f]{40,64}", self.revision)
-        revision = self.revision and f"revision {self.revision[:7] if is_hash else self.revision}"
+        revision = self.revision and f"revision {short_revision(self.revision)}"
         return ", ".join(filter(None, (self.backend_version, revision))) or f"{self.started_at:%Y-%m-%d}"
 
     @property
@@ -101,7 +123,13 @@ class Run(models.Model):
 
     @property
     def on_default_branch(self) -> bool:
-        return self.branch in default_branches(self.backend.default_branch)
+        return is_default_branch(self.backend.default_branch, self.branch, self.base_branch)
+
+    @property
+    def gate_url(self) -> str:
+        """Its comparison with its base. There, a number alone would mean a backend with that slug."""
+        is_taken = Backend.objects.filter(slug=str(self.pk)).exists()
+        return reverse("compare", query={"head": str(self) if is_taken else self.pk})
 
     def compressed_reports(self) -> list[bytes]:
         """Each shard's highest attempt, in the shards' order."""

@@ -1,6 +1,7 @@
 import hashlib
 import secrets
 from datetime import timedelta
+from typing import Self
 
 from django.db import models
 from django.utils import timezone
@@ -17,6 +18,10 @@ def _digest(secret: str) -> str:
 
 
 class TokenQuerySet(models.QuerySet["Token"]):
+    def valid(self) -> Self:
+        """Neither revoked nor expired."""
+        return self.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
+
     def with_secret(self, secret: str) -> "Token | None":
         return self.filter(digest=_digest(secret), revoked_at=None).first()
 
@@ -46,10 +51,14 @@ class Token(models.Model):
     def is_for(self, slug: str) -> bool:
         return not self.backends or any(matches(pattern, slug) for pattern in self.backends)
 
+    @property
+    def is_use_noted(self) -> bool:
+        return self.last_used_at is not None and timezone.now() - self.last_used_at <= _USE_PRECISION
+
     def note_use(self) -> None:
         now = timezone.now()
-        if not self.last_used_at or now - self.last_used_at > _USE_PRECISION:
-            Token.objects.filter(pk=self.pk).update(last_used_at=now)
+        Token.objects.filter(pk=self.pk).update(last_used_at=now)
+        self.last_used_at = now
 
     def issue(self) -> str:
         """Saves the token and returns its secret, which is stored nowhere."""

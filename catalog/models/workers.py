@@ -5,6 +5,8 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from catalog.models.tokens import Token
+
 
 def lease() -> timedelta:
     return timedelta(seconds=settings.LEASE_SECONDS)
@@ -23,6 +25,7 @@ class Worker(models.Model):
     name = models.CharField(max_length=200, unique=True)
     host = models.CharField(max_length=200)
     identity = models.CharField(max_length=200, editable=False)
+    token = models.ForeignKey(Token, models.SET_NULL, null=True, editable=False, related_name="+")
     seen_at = models.DateTimeField()
     stopped = models.BooleanField(default=False)
 

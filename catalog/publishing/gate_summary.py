@@ -2,14 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
 
-from django.urls import reverse
+from django.utils.text import Truncator
 
 from catalog.ingest.new_ops import some
+from catalog.publishing.finding_rows import FindingRow, finding_rows
+from catalog.publishing.gate_notices import notices_of
 from catalog.publishing.markdown import prose, table, text
 from catalog.publishing.units import duration
 from catalog.queries.comparison import Comparison, Line
-from catalog.queries.gates import Gate
+from catalog.queries.gates import Awaited, Gate
 from catalog.rules.fault_changes import CHANGES
 
 _LINES_SHOWN = 40
@@ -29,16 +32,29 @@ def gate_summary(gate: Gate, absolute: Callable[[str], str]) -> str:
         (_run_row(each, absolute) for each in gate.comparisons),
     )
     blocking = [(each, line) for each in gate.comparisons for line in each.blocking]
-    is_only_slow = gate.verdict == "fail" and not blocking
     parts = [
-        f"## {'❌ Opmatrix: cases are slower' if is_only_slow else _HEADINGS[gate.verdict]}",
+        f"## {_heading(gate)}",
         *_notices(gate),
         *([runs] if gate.comparisons else []),
         *_faults(gate),
         *_losses(blocking),
         *_slowdowns(gate),
+        *_new_findings(gate),
     ]
     return "\n\n".join(parts) + "\n"
+
+
+def _heading(gate: Gate) -> str:
+    comparisons = gate.comparisons
+    if gate.verdict == "fail" and not any(comparison.blocking for comparison in comparisons):
+        is_slower = any(comparison.too_slow for comparison in comparisons)
+        return "❌ Opmatrix: cases are slower" if is_slower else "❌ Opmatrix: there are new findings"
+    has_findings = any(
+        not line.known_issue for comparison in comparisons for line in comparison.finding_lines
+    )
+    if gate.verdict == "pass" and has_findings:
+        return "⚠️ Opmatrix: no pass was lost, but there are new findings"
+    return _HEADINGS[gate.verdict]
 
 
 def _run_row(comparison: Comparison, absolute: Callable[[str], str]) -> list[str]:
@@ -49,29 +65,34 @@ def _run_row(comparison: Comparison, absolute: Callable[[str], str]) -> list[str
         sum(line.after not in ("pass", "skipped") for line in lines["added"]),
         comparison.still_failing,
     )
-    query = f"head={run.pk}{'&timings=1' * comparison.gates_timings}"
-    link = f"[{comparison.gate}]({absolute(reverse('compare'))}?{query})"
+    options = "".join(f"&{name}=1" for name, is_on in asdict(comparison.strictness).items() if is_on)
+    link = f"[{comparison.gate}]({absolute(run.gate_url)}{options})"
     return [text(run.backend.slug), text(run.suite), link, *(f"{each:,}" for each in numbers)]
 
 
 def _notices(gate: Gate) -> Iterator[str]:
     if not gate.comparisons:
         yield "No run has this key."
-    for slug in gate.absent:
-        yield f"Nothing came from {text(slug)}."
+    for awaited in gate.absent:
+        yield f"Nothing came from {_named([awaited])}."
+    if gate.absent_but_usual:
+        yield (
+            f"Nothing came from {_named(gate.absent_but_usual)}, which such a pipeline usually has. "
+            "If that is meant, name the suites that must come with `--suite`."
+        )
     for comparison in gate.comparisons:
-        run = comparison.head.runs[0]
-        name = f"{text(run.suite)} on {text(run.backend.slug)}"
-        if not run.complete:
-            absent = sorted(set(range(1, run.shards + 1)) - set(run.uploads.values_list("shard", flat=True)))
-            yield f"Of {name}, shard {some(absent)} of {run.shards} has not come."
-        elif not comparison.has_baseline:
-            branch = text(run.base_branch) or "the default branch"
-            yield f"No baseline for {name}: no earlier run on {branch} has these cases. Nothing was compared."
-        if comparison.gates_timings and comparison.timing_obstacle:
-            yield f"The timings of {name} were not compared. {text(comparison.timing_obstacle)}"
-    if gate.usual:
-        yield f"The last pipeline like this one also had: {', '.join(map(text, gate.usual))}."
+        yield from notices_of(comparison, text)
+        if comparison.strictness.timings and (obstacle := comparison.timing_changes.obstacle):
+            name = _named([Awaited(comparison.head.backend.slug, comparison.suite)])
+            yield f"The timings of {name} were not compared. {text(obstacle)}"
+    if gate.only_in_last_pipeline:
+        yield f"The last pipeline like this one also had: {_named(gate.only_in_last_pipeline)}."
+    if gate.only_in_base:
+        yield f"Not measured here, though the base has it: {_named(gate.only_in_base)}."
+
+
+def _named(awaited: Sequence[Awaited]) -> str:
+    return ", ".join(str(Awaited(text(slug), text(suite))) for slug, suite in awaited)
 
 
 def _faults(gate: Gate) -> Iterator[str]:
@@ -115,10 +136,10 @@ def _losses(blocking: Sequence[tuple[Comparison, Line]]) -> Iterator[str]:
 
 
 def _slowdowns(gate: Gate) -> Iterator[str]:
-    asked = [each for each in gate.comparisons if each.gates_timings]
+    asked = [each for each in gate.comparisons if each.strictness.timings]
     slower = [(each, line) for each in asked for line in each.too_slow]
     if asked:
-        compared = sum(each.timings_compared for each in asked)
+        compared = sum(each.timing_changes.compared for each in asked)
         yield f"Timings: {len(slower):,} slower, of {compared:,} compared."
     if slower:
         yield table(
@@ -136,3 +157,25 @@ def _slowdowns(gate: Gate) -> Iterator[str]:
                 for each, line in slower[:_LINES_SHOWN]
             ),
         )
+
+
+def _new_findings(gate: Gate) -> Iterator[str]:
+    rows = finding_rows(gate.comparisons)
+    if not rows:
+        return
+    is_strict = any(comparison.strictness.findings for comparison in gate.comparisons)
+    yield "New findings:" if is_strict else "New findings, which fail the gate only with `--findings`:"
+    yield table(["Backend", "Kind", "Op", "Finding"], map(_finding_cells, rows[:_LINES_SHOWN]))
+    if len(rows) > _LINES_SHOWN:
+        yield f"And {len(rows) - _LINES_SHOWN:,} more rows, behind the links above."
+
+
+def _finding_cells(row: FindingRow) -> list[str]:
+    finding = row.first
+    sentences = [prose(Truncator(finding.detail).chars(300))]
+    if row.others:
+        sentences.append(f"And {row.others:,} more like it.")
+    if row.known_issue:
+        sentences.append(f"{row.known_issue} excuses it.")
+    op = finding.op.name if finding.op else ""
+    return [text(finding.backend.slug), finding.kind, text(op), " ".join(sentences)]

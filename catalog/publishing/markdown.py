@@ -3,7 +3,7 @@ from collections.abc import Iterable, Sequence
 
 _PLAIN = re.compile(r"[A-Za-z0-9]+([ _-][A-Za-z0-9]+)*")
 _PLAIN_WORD = re.compile(
-    r"[(“'\"]*([A-Za-z0-9…]+([_,'’-][A-Za-z0-9]+|\.[0-9]+)*|=|[0-9]+\+|`\w+`)[)”'\".,:;]*"
+    r"[(“'\"]*([A-Za-z0-9…]+([_,'’-][A-Za-z0-9]+|\.[0-9]+)*(\(s\))?|=|[0-9]+\+|`\w+`)[)”'\".,:;]*"
 )
 _UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 

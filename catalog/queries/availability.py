@@ -1,22 +1,24 @@
 """The merged needs of a set of ops and types, against a target or backends' targets."""
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
-from django.db.models import Min
 from msgspec import Meta, Struct
 
 from catalog.models import Backend, Domain, Op, OpVersion
 from catalog.models.ops import ops_by_name
-from catalog.queries.claims import Claims, needs_by_type, needs_of
-from catalog.rules.availability import MergedNeeds, Need, merge, type_needs
+from catalog.queries.claims import Claims, needs_by_type
+from catalog.queries.op_needs import OpNeeds
+from catalog.rules.availability import MergedNeeds
 from catalog.rules.capabilities import Offer, Vocabulary
 from runners.documents import DEFAULT_DOMAIN, Name, Version
 from runners.dtypes import COMMON_DTYPES, canonical_dtype
 from runners.json_bytes import BadDocument
 
+_MOST_PAIRS = 100_000
 _Names = Annotated[list[Name], Meta(max_length=10_000)]
 
 
@@ -40,7 +42,11 @@ class AvailabilityQuestion(Struct, frozen=True, forbid_unknown_fields=True):
 class Verdict:
     backend: Backend | None
     offer: Offer
-    unmet: list[str]
+    needs: MergedNeeds
+
+    @property
+    def unmet(self) -> list[str]:
+        return self.needs.unmet(self.offer)
 
 
 @dataclass(frozen=True)
@@ -52,9 +58,12 @@ class Answer:
 
 
 def merged_needs(question: AvailabilityQuestion) -> Answer:
-    """With neither a target nor a backend, there is a verdict for each backend that speaks of the domain."""
+    """Gives a verdict for the target and one for the backend.
+
+    With neither, there is one for each backend that speaks of the domain.
+    """
     domain, target = question.domain, question.target
-    backends = [] if target else _declaring(question.backend)
+    backends = _declaring(question.backend) if question.backend or not target else []
     claims = Claims(backends)
     if domain not in claims.vocabularies:
         raise BadDocument(
@@ -63,49 +72,53 @@ def merged_needs(question: AvailabilityQuestion) -> Answer:
     if not (question.ops or question.dtypes):
         raise BadDocument("ops", "name at least one op or type.")
     vocabulary = claims.vocabularies[domain]
-    by_name = {
-        name: op
-        for (_, name), op in ops_by_name(
-            Op.objects.listed().filter(domain__name=domain).select_related("domain")
-        ).items()
-    }
-    ops = list(
-        dict.fromkeys(_op_named(name, by_name, f"ops[{index}]") for index, name in enumerate(question.ops))
-    )
-    introduced = _introductions(ops)
-    dtypes = dict.fromkeys(map(canonical_dtype, question.dtypes))
-    by_op_and_type = {
-        (op, dtype): each
-        for op in ops
-        for dtype, each in needs_by_type(op, vocabulary).items()
-        if dtype in dtypes
-    }
-    needs = merge(
-        {op.name: [*introduced.get(op.pk, ()), *needs_of(op, vocabulary)] for op in ops}
-        | {dtype: type_needs(dtype, vocabulary) for dtype in dtypes}
-        | {f"{op} on {dtype}": each for (op, dtype), each in by_op_and_type.items()}
-    )
-    warnings = [f"Nobody has said what {op} needs: an upload added it." for op in ops if op.added_by_upload]
-    warnings += _unknown_types(
-        dtypes, domain, [*vocabulary.type_capabilities, *(dtype for _, dtype in by_op_and_type)]
-    )
-    offers: list[tuple[Backend | None, Offer]]
+    ops = _ops_named(question.ops, domain)
+    dtypes = list(dict.fromkeys(map(_catalog_spelling, question.dtypes)))
+    if len(ops) * len(dtypes) > _MOST_PAIRS:
+        raise BadDocument("dtypes", f"the limit is {_MOST_PAIRS:,} pairs of an op and a type.")
+
+    offers: list[tuple[Backend | None, Offer]] = []
     if target:
         version = None if target.version is None else str(target.version)
-        offers = [(None, vocabulary.offer(version, target.capabilities, target.extensions))]
+        offers.append((None, vocabulary.offer(version, target.capabilities, target.extensions)))
+    silent = [backend for backend in backends if not claims.speaks_of(backend, domain)]
+    for backend in backends:
+        if question.backend or backend not in silent:
+            offers.append((backend, claims.offer(backend, domain)))
+
+    op_needs = OpNeeds(ops, dtypes, vocabulary)
+    with_bounds = op_needs.merged(with_bounds=True)
+    # Ops' versions are whole numbers. In a domain of one's own, a target's 1.6 is on another scale.
+    is_onnx = any(op.domain.source == Domain.Source.ONNX for op in ops)
+    on_other_scale = with_bounds if is_onnx else op_needs.merged(with_bounds=False)
+    verdicts = [
+        Verdict(backend, offer, with_bounds if (offer.version or "").isdecimal() else on_other_scale)
+        for backend, offer in offers
+    ]
+    needs = verdicts[0].needs if verdicts else with_bounds
+
+    warnings = [warning for op in ops for warning in op_needs.warnings_about(op)]
+    with_needs = [
+        *vocabulary.type_capabilities,
+        *(dtype for op in ops for dtype in needs_by_type(op, vocabulary)),
+    ]
+    warnings += _unknown_types(dtypes, domain, with_needs)
+    if target:
         warnings += _misspellings(target, needs, vocabulary)
-    else:
-        offers = [
-            (each, claims.offer(each, domain))
-            for each in backends
-            if question.backend or claims.speaks_of(each, domain)
-        ]
-        warnings += [
-            f"{each} declares nothing in {domain}."
-            for each, _ in offers
-            if each and not claims.speaks_of(each, domain)
-        ]
-    return Answer(ops, needs, [Verdict(each, offer, needs.unmet(offer)) for each, offer in offers], warnings)
+    if question.backend:
+        warnings += [f"{backend} declares nothing in {domain}." for backend in silent]
+    return Answer(ops, needs, verdicts, warnings)
+
+
+def _catalog_spelling(dtype: str) -> str:
+    """ONNX's `seq(tensor(float))` is `seq(float32)` here."""
+    return canonical_dtype(re.sub(r"tensor\(\w+\)", lambda tensor: canonical_dtype(tensor[0]), dtype))
+
+
+def _ops_named(names: Sequence[str], domain: str) -> list[Op]:
+    listed = Op.objects.listed().filter(domain__name=domain).select_related("domain")
+    by_name = {name: op for (_, name), op in ops_by_name(listed).items()}
+    return list(dict.fromkeys(_op_named(name, by_name, f"ops[{index}]") for index, name in enumerate(names)))
 
 
 def _declaring(slug: str | None) -> list[Backend]:
@@ -117,13 +130,6 @@ def _declaring(slug: str | None) -> list[Backend]:
             "backend", f"{slug!r} has no declaration, and so no target. These have one: {others}."
         )
     return chosen
-
-
-def _introductions(ops: Sequence[Op]) -> dict[int, list[Need]]:
-    """An ONNX op needs at least the opset that introduced it."""
-    versions = OpVersion.objects.filter(op__in=ops, op__domain__source=Domain.Source.ONNX).order_by()
-    firsts = versions.values_list("op").annotate(first=Min("since"))
-    return {op_id: [Need("min_version", version=str(first))] for op_id, first in firsts}
 
 
 def _unknown_types(asked: Iterable[str], domain: str, with_needs: Iterable[str]) -> list[str]:

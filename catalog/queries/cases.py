@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from django.db.models import Case, Q, Sum, When
 
 from catalog.models import Backend, CaseResult, KnownIssue, Op, Run, Tally
+from catalog.queries.case_index import CaseIndex, CasePlace
 from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
 from catalog.queries.history import flaky_cases
@@ -113,45 +114,47 @@ def shown_cases(backend: Backend, ids: Sequence[int]) -> list[ShownCase]:
     by_id = CaseResult.objects.select_related(*related).only(*_SHOWN_FIELDS).in_bulk(ids)
     cases = [by_id[key] for key in ids if key in by_id]  # an upload may have replaced one meanwhile
     runs = backend.runs.in_bulk({case.partial_run_id or case.state.base_run_id for case in cases})
-    flaky, issues = flaky_cases(backend), list(KnownIssue.objects.in_force())
-    return [
-        _shown(
+    flaky = flaky_cases(backend)
+    shown = [
+        ShownCase(
             case,
             case.op.domain.name if case.op else "",
             case.op.name if case.op else None,
             run,
             (run.suite, case.case) in flaky,
-            issues,
         )
         for case in cases
         if (run := runs.get(case.partial_run_id or case.state.base_run_id))
     ]
+    return _with_issues(shown)
 
 
-def _shown(
-    result: CaseResult | Result,
-    domain: str,
-    op: str | None,
-    run: Run,
-    flaky: bool,
-    issues: Sequence[KnownIssue],
-) -> ShownCase:
-    covering = (each for each in issues if each.covers(run.backend.slug, run.suite, domain, op, result.case))
-    return ShownCase(
-        result, domain, op, run, flaky, next(covering, None) if result.outcome in FAILURES else None
-    )
+def _with_issues(cases: Sequence[ShownCase]) -> list[ShownCase]:
+    """Gives each failing case the first known issue that covers it."""
+    places = [
+        CasePlace(case.run.backend.slug, case.run.suite, case.domain, case.op or "", case.result.case)
+        if case.result.outcome in FAILURES
+        else None
+        for case in cases
+    ]
+    issues = CaseIndex(filter(None, places)).first_issues(KnownIssue.objects.in_force())
+    return [
+        replace(case, known_issue=issues[place]) if place in issues else case
+        for case, place in zip(cases, places, strict=True)
+    ]
 
 
 def cases_of_run(run: Run, outcome: str, *, unmapped: bool = False) -> Sequence[ShownCase]:
-    flaky, issues = set(run.flaky), list(KnownIssue.objects.in_force())
+    flaky = set(run.flaky)
     cases = [
-        _shown(result, report.domain_of(result), result.op, run, result.case in flaky, issues)
+        ShownCase(result, report.domain_of(result), result.op, run, result.case in flaky)
         for report in run.reports()
         for result in report.results
         if outcome in ("", result.outcome) and not (unmapped and result.op)
     ]
     ranks: dict[str, int] = {each: rank for rank, each in enumerate(WORST_FIRST)}
-    return sorted(cases, key=lambda case: (case.result.lowered, ranks[case.result.outcome], case.result.case))
+    cases.sort(key=lambda case: (case.result.lowered, ranks[case.result.outcome], case.result.case))
+    return _with_issues(cases)
 
 
 def outcomes_by_suite(backend: Backend) -> dict[str, dict[str, int]]:

@@ -1,28 +1,31 @@
 """A run against its base, or against another run; a backend against another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import F
-
 from catalog.models import Backend, KnownIssue, Run
-from catalog.queries.timing_changes import timing_changes
+from catalog.queries.baselines import Baseline, baseline_of
+from catalog.queries.case_index import CaseIndex, CasePlace
+from catalog.queries.findings import Finding
+from catalog.queries.new_findings import Suites, new_findings
+from catalog.queries.sides import Side, run_or_backend, side_of
+from catalog.queries.timing_changes import TimingChanges, timing_changes
 from catalog.rules import differences as rules
-from catalog.rules.branch_state import (
-    BranchState,
-    SoundTiming,
-    after_run,
-    default_branches,
-    evidence_in,
-    sound_timings,
-    timed_after,
-)
+from catalog.rules.branch_state import BranchState
 from catalog.rules.fault_changes import FaultChange, fault_changes
-from catalog.rules.slowdowns import Shift
-from runners.documents import FAILURES, Report, Result
+from catalog.rules.suite_evidence import SuiteEvidence, last_results
+from runners.documents import FAILURES, Result, Timing
 from runners.faults.fault import Tried
 from runners.json_bytes import BadDocument
+
+
+@dataclass(frozen=True)
+class Strictness:
+    """What fails a gate besides a lost pass."""
+
+    timings: bool = False  # a slower case
+    findings: bool = False  # a new finding
 
 
 @dataclass(frozen=True)
@@ -64,46 +67,33 @@ class TimingLine:
 
 
 @dataclass(frozen=True)
-class Side:
-    """What is compared: some runs of one suite, the complete one first."""
+class FindingLine:
+    """One finding that the base lacks."""
 
-    backend: Backend
-    runs: Sequence[Run]
-
-    @property
-    def is_whole(self) -> bool:
-        return bool(self.runs) and self.runs[0].complete and not self.runs[0].partial
-
-    @cached_property
-    def _reports(self) -> list[tuple[list[Report], bool]]:
-        return [(run.reports(), run.partial) for run in self.runs]
-
-    def state(self) -> BranchState:
-        state: BranchState = {}
-        for reports, partial in self._reports:
-            state = after_run(state, evidence_in(reports), partial=partial)
-        return state
-
-    def timings(self) -> dict[str, SoundTiming]:
-        timings: dict[str, SoundTiming] = {}
-        for reports, partial in self._reports:
-            timings = timed_after(timings, reports, sound_timings(reports), partial=partial)
-        return timings
+    finding: Finding
+    known_issue: KnownIssue | None
+    blocks: bool
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """Of one suite. It has a `baseline` if it is a gate's."""
+
     suite: str
     base: Side
     head: Side
-    lines: dict[str, list[Line]]  # by kind
-    has_baseline: bool  # whether any of the head's cases could have lost a pass, or been slower
-    still_failing: int  # cases that failed in the base too, and so cannot fail the gate
-    timing_lines: dict[str, list[TimingLine]]  # slower and faster
-    timings_compared: int
-    timing_obstacle: str
-    gates_timings: bool
-    faults: Sequence[FaultChange]
+    strictness: Strictness
+    baseline: Baseline | None = None
+
+    @property
+    def gate(self) -> rules.Verdict:
+        is_complete = all(run.complete for run in self.head.runs)
+        return rules.verdict(is_complete=is_complete, has_baseline=self.has_baseline, unexcused=self.lost)
+
+    @property
+    def lost(self) -> int:
+        """How many things fail the gate."""
+        return len(self.blocking) + len(self.too_slow) + len(self.blocking_findings)
 
     @property
     def blocking(self) -> list[Line]:
@@ -114,121 +104,166 @@ class Comparison:
         return [line for line in self.timing_lines["slower"] if line.blocks]
 
     @property
-    def gate(self) -> rules.Verdict:
-        is_complete = all(run.complete for run in self.head.runs)
-        return rules.verdict(
-            is_complete=is_complete,
-            has_baseline=self.has_baseline,
-            unexcused=len(self.blocking) + len(self.too_slow),
+    def blocking_findings(self) -> list[FindingLine]:
+        return [line for line in self.finding_lines if line.blocks]
+
+    @cached_property
+    def has_baseline(self) -> bool:
+        """Whether the head could have lost a pass, or been slower."""
+        has_passes = self.has_shared_cases and bool(self._before.with_outcome("pass"))
+        return has_passes or bool(self.strictness.timings and self.timing_changes.compared)
+
+    @cached_property
+    def has_shared_cases(self) -> bool:
+        is_shared = not self._before.cases.keys().isdisjoint(self.head.evidence.cases)
+        return is_shared or any(change.loses_a_pass for change in self._differences.missing)
+
+    @property
+    def still_failing(self) -> int:
+        """The cases that failed in the base too, and so cannot fail the gate."""
+        return self._differences.still_failing
+
+    @cached_property
+    def skipped_by_base(self) -> SuiteEvidence:
+        """The last results of the cases that the base skips, which stand in for its skips."""
+        if self.baseline is None:
+            return SuiteEvidence()
+        return last_results(self.base.evidence, self.head.evidence, self.baseline.runs_newest_first())
+
+    @cached_property
+    def lines(self) -> dict[str, list[Line]]:
+        """By kind."""
+        changes = {kind: getattr(self._differences, kind) for kind in rules.KINDS}
+        not_passing = (change for kind in rules.KINDS if kind != "fixes" for change in changes[kind])
+        issues = self._issues_by_case((change.latest.domain, change.latest.result) for change in not_passing)
+        flaky = {case for run in (*self.base.runs, *self.head.runs) for case in run.flaky}
+
+        def line(change: rules.Change) -> Line:
+            domain, result = change.latest.domain, change.latest.result
+            was, now = (evidence.result.outcome if evidence else None for evidence in change)
+            return Line(
+                suite=self.suite,
+                case=result.case,
+                domain=domain,
+                op=result.op,
+                dtype=result.dtype,
+                before=was,
+                after=now,
+                message=(result.message or "") if change.after else "",
+                flaky=result.case in flaky,
+                known_issue=issues.get(result.case) if now != "pass" else None,
+                loses_a_pass=change.loses_a_pass,
+            )
+
+        return {kind: list(map(line, changes[kind])) for kind in rules.KINDS}
+
+    @cached_property
+    def timing_changes(self) -> TimingChanges:
+        return timing_changes(self.base.runs, self.head.runs, self.head.evidence.timings)
+
+    @cached_property
+    def timing_lines(self) -> dict[str, list[TimingLine]]:
+        """The slower and the faster, each with the largest change first."""
+        shifted = sorted(self.timing_changes.shifted, key=lambda pair: pair[0].ratio)
+        issues = self._issues_by_case(
+            (domain, timing) for shift, (timing, domain) in shifted if shift.ratio > 1
         )
-
-
-def branch_side(backend: Backend, suite: str, branch: str = "", before: Run | None = None) -> Side:
-    usual = default_branches(backend.default_branch)
-    runs = Run.objects.standing().filter(
-        backend=backend, suite=suite, branch__in=usual if branch in usual else [branch], shards_in=F("shards")
-    )
-    runs = (runs.before(before) if before else runs).order_by("started_at", "pk")
-    whole = runs.filter(partial=False).last()
-    return Side(backend, [whole, *runs.after(whole)] if whole else list(runs))
-
-
-def against_its_base(run: Run, *, timings: bool = False) -> Comparison:
-    """Without a base branch, that is the default one."""
-    return compare(
-        run.suite,
-        branch_side(run.backend, run.suite, run.base_branch, run),
-        Side(run.backend, [run]),
-        timings=timings,
-    )
-
-
-def comparisons(base: str, head: str, suite: str = "", *, timings: bool = False) -> list[Comparison]:
-    """Each side is a run's number or a backend's slug. Backends are compared in each suite they share."""
-    new = _named("head", head)
-    if isinstance(new, Run) and not base:
-        return [against_its_base(new, timings=timings)]
-    old = _named("base", base)
-    suites = [each.suite for each in (new, old) if isinstance(each, Run)][:1]
-    if isinstance(old, Backend) and isinstance(new, Backend):
-        ours, theirs = (set(each.states.values_list("suite", flat=True)) for each in (old, new))
-        suites = sorted(each for each in ours & theirs if suite in ("", each))
-        if not suites:
-            raise BadDocument("suite", f"{old} and {new} have no {'such ' * bool(suite)}suite in common.")
-
-    def side(chosen: Run | Backend, name: str) -> Side:
-        return Side(chosen.backend, [chosen]) if isinstance(chosen, Run) else branch_side(chosen, name)
-
-    return [compare(name, side(old, name), side(new, name), timings=timings) for name in suites]
-
-
-def compare(suite: str, base: Side, head: Side, *, timings: bool) -> Comparison:
-    """With `timings`, a slower case fails the gate too."""
-    before, after = base.state(), head.state()
-    found = rules.differences(before, after, is_whole=head.is_whole)
-    issues = list(KnownIssue.objects.in_force())
-    flaky = {case for run in (*base.runs, *head.runs) for case in run.flaky}
-
-    def line(change: rules.Change) -> Line:
-        evidence = next(filter(None, reversed(change)))
-        result = evidence.result
-        was, now = (each.result.outcome if each else None for each in change)
-        place = (head.backend.slug, suite, evidence.domain, result.op, result.case)
-        issue = next((each for each in issues if each.covers(*place)), None) if now != "pass" else None
-        message = (result.message or "") if change.after else ""
-        facts = (evidence.domain, result.op, result.dtype, was, now, message, result.case in flaky)
-        return Line(suite, result.case, *facts, issue, change.loses_a_pass)
-
-    def timing_line(shift: Shift, sound: SoundTiming) -> TimingLine:
-        timing, domain = sound
-        place = (head.backend.slug, suite, domain, timing.op, timing.case)
-        issue = next((each for each in issues if each.covers(*place)), None) if shift.ratio > 1 else None
-        figures = (shift.before, shift.after, shift.ratio, shift.threshold)
-        blocks = timings and shift.ratio > 1 and issue is None
-        return TimingLine(suite, timing.case, domain, timing.op, timing.dtype, *figures, issue, blocks)
-
-    has_baseline = bool(before.keys() & after.keys()) or any(each.loses_a_pass for each in found.missing)
-    changes = timing_changes(base.runs, head.runs, head.timings())
-    shifted = sorted((timing_line(*each) for each in changes.shifted), key=lambda each: each.ratio)
-    return Comparison(
-        suite,
-        base,
-        head,
-        {kind: list(map(line, getattr(found, kind))) for kind in rules.KINDS},
-        has_baseline or bool(timings and changes.compared),
-        found.still_failing,
-        {
-            "slower": [each for each in reversed(shifted) if each.ratio > 1],
-            "faster": [each for each in shifted if each.ratio < 1],
-        },
-        changes.compared,
-        changes.obstacle,
-        gates_timings=timings,
-        faults=_fault_changes(suite, head, before, after) if has_baseline else [],
-    )
-
-
-def _fault_changes(suite: str, head: Side, before: BranchState, after: BranchState) -> list[FaultChange]:
-    def tried(state: BranchState) -> list[Tried]:
-        return [Tried.of(suite, evidence.domain, evidence.result) for evidence in state.values()]
-
-    def failures(state: BranchState) -> dict[str, Result]:
+        lines = [
+            TimingLine(
+                suite=self.suite,
+                case=timing.case,
+                domain=domain,
+                op=timing.op,
+                dtype=timing.dtype,
+                before=shift.before,
+                after=shift.after,
+                ratio=shift.ratio,
+                threshold=shift.threshold,
+                known_issue=issues.get(timing.case),
+                blocks=self.strictness.timings and shift.ratio > 1 and timing.case not in issues,
+            )
+            for shift, (timing, domain) in shifted
+        ]
         return {
-            case: evidence.result for case, evidence in state.items() if evidence.result.outcome in FAILURES
+            "slower": [line for line in reversed(lines) if line.ratio > 1],
+            "faster": [line for line in lines if line.ratio < 1],
         }
 
-    whole = after_run(before, after, partial=not head.is_whole)
-    if failures(before) == failures(whole):
-        return []
-    return fault_changes(head.backend.slug, tried(before), tried(whole))
+    @cached_property
+    def finding_lines(self) -> list[FindingLine]:
+        """None between two backends, and none where the base has no run in any suite."""
+        backend = self.head.backend
+        if self.base.backend != backend or not (self.base.runs or self._other_suites):
+            return []
+        lines = []
+        for finding in new_findings(
+            backend, self.suite, self._before, self._after, lambda: self._other_suites
+        ):
+            issue = next((issue for issue in self._issues if finding.is_excused_by(issue)), None)
+            lines.append(FindingLine(finding, issue, blocks=self.strictness.findings and issue is None))
+        return lines
+
+    @cached_property
+    def faults(self) -> Sequence[FaultChange]:
+        before, after = self._before.cases, self._after.cases
+        if not self.has_shared_cases or _failures(before) == _failures(after):
+            return []
+        return fault_changes(self.head.backend.slug, _tried(self.suite, before), _tried(self.suite, after))
+
+    @cached_property
+    def _before(self) -> SuiteEvidence:
+        return self.base.evidence.updated(self.skipped_by_base)
+
+    @cached_property
+    def _after(self) -> SuiteEvidence:
+        """The base as the head would leave it."""
+        return self.head.evidence if self.head.evidence.is_whole else self.head.on_top_of(self._before)
+
+    @cached_property
+    def _differences(self) -> rules.Differences:
+        head = self.head.evidence
+        return rules.differences(self._before.cases, head.cases, is_whole=head.is_whole)
+
+    @cached_property
+    def _other_suites(self) -> Suites:
+        others = self.baseline.in_other_suites() if self.baseline else []
+        return {baseline.side.runs[0].suite: baseline.side.evidence for baseline in others}
+
+    @cached_property
+    def _issues(self) -> list[KnownIssue]:
+        return list(KnownIssue.objects.in_force())
+
+    def _issues_by_case(self, cases: Iterable[tuple[str, Result | Timing]]) -> dict[str, KnownIssue]:
+        """Finds a known issue for each case that has one. A case comes with its domain."""
+        slug = self.head.backend.slug
+        index = CaseIndex(
+            CasePlace(slug, self.suite, domain, case.op or "", case.case) for domain, case in cases
+        )
+        return {place.case: issue for place, issue in index.first_issues(self._issues).items()}
 
 
-def run_numbered(text: str) -> Run | None:
-    is_number = text.isascii() and text.isdecimal() and len(text) < 10
-    return Run.objects.select_related("backend").filter(pk=text).first() if is_number else None
+def against_its_base(run: Run, strictness: Strictness) -> Comparison:
+    baseline = baseline_of(run)
+    return Comparison(run.suite, baseline.side, side_of(run, run.suite), strictness, baseline)
 
 
-def _named(place: str, name: str) -> Run | Backend:
-    if found := run_numbered(name) or Backend.objects.filter(slug=name.replace("\0", "")).first():
-        return found
-    raise BadDocument(place, f"{name[:100]!r} is neither a run's number nor a backend's slug.")
+def comparisons(base: str, head: Run | Backend, suite: str, strictness: Strictness) -> list[Comparison]:
+    """An empty `base` is a run's own. Two backends are compared in each suite that they share."""
+    if isinstance(head, Run) and not base:
+        return [against_its_base(head, strictness)]
+    old = run_or_backend("base", base)
+    suites = [chosen.suite for chosen in (head, old) if isinstance(chosen, Run)][:1]
+    if isinstance(old, Backend) and isinstance(head, Backend):
+        ours, theirs = (set(backend.states.values_list("suite", flat=True)) for backend in (old, head))
+        suites = sorted(name for name in ours & theirs if suite in ("", name))
+        if not suites:
+            raise BadDocument("suite", f"{old} and {head} have no {'such ' * bool(suite)}suite in common.")
+    return [Comparison(name, side_of(old, name), side_of(head, name), strictness) for name in suites]
+
+
+def _tried(suite: str, state: BranchState) -> list[Tried]:
+    return [Tried.of(suite, evidence.domain, evidence.result) for evidence in state.values()]
+
+
+def _failures(state: BranchState) -> dict[str, Result]:
+    return {case: evidence.result for case, evidence in state.items() if evidence.result.outcome in FAILURES}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from django.urls import reverse
 
-from catalog.models import Backend, Op
+from catalog.models import Backend, KnownIssue, Op
 from catalog.queries.facts.findings import finding_table
 from catalog.queries.facts.frame import NO_VERSION
 from catalog.queries.facts.grouping import changes
@@ -29,6 +29,12 @@ class Finding:
     version: int | None
     dtype: str
     detail: str
+
+    def is_excused_by(self, issue: KnownIssue) -> bool:
+        """An overclaim follows from failing cases. Any other finding takes an issue for the whole op."""
+        domain, op = (self.op.domain.name, self.op.name) if self.op else ("", "")
+        is_enough = self.kind == "overclaim" or (issue.case == "*" and not issue.exact_cases)
+        return is_enough and issue.names_cell(self.backend.slug, domain, op)
 
     @property
     def evidence_url(self) -> str:

@@ -1,14 +1,15 @@
 """How backends stand to floors."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from catalog.models import Backend, Floor, Op, Tally
 from catalog.models.ops import ops_by_name
 from catalog.queries.claims import Claims
 from catalog.queries.evidence import versions_of
-from catalog.rules.floors import Standing, standing
+from catalog.rules.declared import Form
+from catalog.rules.floors import Standing, standing, why_missing
 from runners.documents import Opset
 from runners.json_bytes import BadDocument
 
@@ -19,6 +20,14 @@ class FloorReport:
     held: bool  # whether what is missing is a finding
     atomic: Opset | None
     standing: Standing
+    reasons: Mapping[str, str]  # for each op that is missing
+
+    @property
+    def missing_by_reason(self) -> list[tuple[str, list[str]]]:
+        names: dict[str, list[str]] = defaultdict(list)
+        for name, reason in self.reasons.items():
+            names[reason].append(name)
+        return list(names.items())
 
 
 def floors_in_force() -> list[Floor]:
@@ -79,11 +88,25 @@ def floor_reports(
             markers={op.name for op in ops if op.marker or op.retired},
         )
         declaration = claims.declaration(backend)
-        return FloorReport(
-            floor, is_held(backend, floor, claims), declaration.atomic() if declaration else None, found
-        )
+        reasons = {
+            op.name: _reason(backend, op, versions[op.pk], claims) for op in ops if op.name in found.missing
+        }
+        atomic = declaration.atomic() if declaration else None
+        return FloorReport(floor, is_held(backend, floor, claims), atomic, found, reasons)
 
     return {backend.pk: [report(backend, floor) for floor in floors] for backend in backends}
+
+
+def _reason(backend: Backend, op: Op, forms: Sequence[Form], claims: Claims) -> str:
+    def is_claimed(*, atomic_only: bool) -> bool:
+        return claims.of(backend, op, forms, atomic_only=atomic_only).state().state in ("full", "partial")
+
+    return why_missing(
+        has_declaration=claims.declaration(backend) is not None,
+        is_atomic=is_claimed(atomic_only=True),
+        is_declared=is_claimed(atomic_only=False),
+        unmet=claims.unmet(backend, op),
+    )
 
 
 def extensions_of(backend: Backend, reports: Sequence[FloorReport], claims: Claims) -> dict[str, list[str]]:

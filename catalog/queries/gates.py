@@ -1,35 +1,72 @@
-"""The gate over all the runs of one key."""
+"""The gate over all the runs of one key, and what else that key should have had."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from catalog.models import Run
-from catalog.queries.comparison import Comparison, against_its_base
+from catalog.queries.comparison import Comparison, Strictness, against_its_base
+from catalog.queries.usual_suites import suites_of_base, usual_suites
 from catalog.rules.differences import Verdict, overall
+
+
+class Awaited(NamedTuple):
+    """An empty slug or suite is any."""
+
+    slug: str
+    suite: str = ""
+
+    def __str__(self) -> str:
+        return " on ".join(filter(None, (self.suite, self.slug)))
 
 
 @dataclass(frozen=True)
 class Gate:
     comparisons: Sequence[Comparison]
-    absent: Sequence[str] = ()  # backends that were asked for, and have sent nothing
-    usual: Sequence[str] = ()  # what the last pipeline like this one had, and this one lacks
+    # What has not come. The first two make the gate incomplete, and the others are only named.
+    absent: Sequence[Awaited] = ()  # though it was asked for
+    absent_but_usual: Sequence[Awaited] = ()  # suites of a backend that was asked for
+    only_in_last_pipeline: Sequence[Awaited] = ()
+    only_in_base: Sequence[Awaited] = ()
 
     @property
     def verdict(self) -> Verdict:
-        return "incomplete" if self.absent else overall(each.gate for each in self.comparisons)
+        if self.absent or self.absent_but_usual:
+            return "incomplete"
+        return overall(comparison.gate for comparison in self.comparisons)
+
+    @property
+    def awaited(self) -> list[str]:
+        return list(map(str, (*self.absent, *self.absent_but_usual, *self.only_in_last_pipeline)))
 
 
-def gate_of(key: str, backends: Sequence[str], *, timings: bool = False) -> Gate:
+def gate_of(key: str, backends: Sequence[str], suites: Sequence[str], strictness: Strictness) -> Gate:
+    """Each of the `backends` must have sent each of the `suites`, or without any, its usual ones."""
     runs = list(
         Run.objects.standing().filter(key=key).select_related("backend").order_by("backend__slug", "suite")
     )
-    absent = sorted(set(backends) - {run.backend.slug for run in runs})
+    comparisons = [against_its_base(run, strictness) for run in runs]
+    if not (backends or suites):
+        return Gate(comparisons, only_in_last_pipeline=_lacking_since_last_pipeline(runs))
+    came = {
+        Awaited(slug, suite) for run in runs for slug in (run.backend.slug, "") for suite in (run.suite, "")
+    }
+    asked = {Awaited(slug, suite) for slug in backends or [""] for suite in suites or [""]}
+    usual: set[Awaited] = set()
+    in_base: set[Awaited] = set()
+    for slug, run in {run.backend.slug: run for run in runs}.items():
+        if slug in backends and not suites:
+            usual.update(Awaited(slug, suite) for suite in usual_suites(run))
+            in_base.update(Awaited(slug, suite) for suite in suites_of_base(run))
     return Gate(
-        [against_its_base(run, timings=timings) for run in runs], absent, [] if backends else _usual(runs)
+        comparisons,
+        absent=sorted(asked - came),
+        absent_but_usual=sorted(usual - came),
+        only_in_base=sorted(in_base - usual - came),
     )
 
 
-def _usual(runs: Sequence[Run]) -> list[str]:
+def _lacking_since_last_pipeline(runs: Sequence[Run]) -> list[Awaited]:
     """Nothing says which backends a pipeline has, so the one before it is the best guide."""
     if not runs:
         return []
@@ -38,7 +75,5 @@ def _usual(runs: Sequence[Run]) -> list[str]:
     alike = earlier.filter(backend=first.backend, suite=first.suite)
     last = alike.filter(base_branch=first.base_branch).first() or alike.first()
     theirs = earlier.filter(key=last.key).values_list("backend__slug", "suite") if last else ()
-    return [
-        f"{suite} on {slug}"
-        for slug, suite in sorted(set(theirs) - {(run.backend.slug, run.suite) for run in runs})
-    ]
+    ours = {(run.backend.slug, run.suite) for run in runs}
+    return [Awaited(slug, suite) for slug, suite in sorted(set(theirs) - ours)]

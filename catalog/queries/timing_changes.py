@@ -1,12 +1,10 @@
 """A run's timings against the series of runs that its base belongs to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import F
-
 from catalog.models import Run
-from catalog.rules.branch_state import SoundTiming, default_branches, sound_timings
+from catalog.rules.branch_state import SoundTiming, sound_timings
 from catalog.rules.slowdowns import FEWEST_RUNS, MOST_RUNS, Point, Shift, shifts
 
 
@@ -18,7 +16,7 @@ class TimingChanges:
 
 
 def timing_changes(
-    base: Sequence[Run], head: Sequence[Run], timings: dict[str, SoundTiming]
+    base: Sequence[Run], head: Sequence[Run], timings: Mapping[str, SoundTiming]
 ) -> TimingChanges:
     """`timings` are the head's."""
     if not timings:
@@ -27,14 +25,9 @@ def timing_changes(
     if not base or len(devices) > 1:
         return TimingChanges(obstacle="It ran on several devices." if base else "There is no earlier run.")
     newest, device = base[-1], devices.pop()
-    usual = default_branches(newest.backend.default_branch)
-    earlier = (
-        Run.objects.standing()
-        .filter(backend=newest.backend, suite=newest.suite, device=device, shards_in=F("shards"))
-        .filter(branch__in=usual if newest.branch in usual else [newest.branch])
-        .exclude(pk__in=[run.pk for run in head])
-    )
-    runs = list((earlier.before(newest) | earlier.filter(pk=newest.pk))[:MOST_RUNS])[::-1]
+    earlier = Run.objects.of_the_same_branch(newest).with_every_shard().not_all_skipped()
+    earlier = earlier.filter(suite=newest.suite, device=device).exclude(pk__in=[run.pk for run in head])
+    runs = list(earlier.up_to(newest)[:MOST_RUNS])[::-1]
     if not runs:
         return TimingChanges(obstacle=f"The base was not timed on {device or 'an unnamed device'}.")
     series = [_points(sound_timings(run.reports())) for run in runs]
@@ -45,5 +38,5 @@ def timing_changes(
     return TimingChanges([(each, timings[each.case]) for each in found], compared, obstacle)
 
 
-def _points(timings: dict[str, SoundTiming]) -> dict[str, Point]:
+def _points(timings: Mapping[str, SoundTiming]) -> dict[str, Point]:
     return {case: Point.of(each.timing) for case, each in timings.items()}

@@ -29,9 +29,12 @@ class Availability(Struct, frozen=True, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class Need:
-    kind: Literal["min_version", "max_version", "capability", "extension", "reserved"]
-    any_of: Group = ()
+    kind: Literal[
+        "min_version", "max_version", "capability", "extension", "reserved", "type", "deprecated", "gap"
+    ]
+    any_of: Group = ()  # for a type, those that the op does take
     version: str | None = None  # the bound; for an extension, the version that does without it
+    until: str | None = None  # a gap is from `version` to this one
 
     def __str__(self) -> str:
         members = " or ".join(self.any_of)
@@ -42,6 +45,9 @@ class Need:
             "extension": f"the extension {members}"
             + (f", or version {self.version}" if self.version else ""),
             "reserved": "a version or an extension that provides it, and none does",
+            "type": f"a type that the op takes: {', '.join(self.any_of)}",
+            "deprecated": "a version that does not deprecate it, and each does",
+            "gap": f"a version before {self.version} or after {self.until}",
         }[self.kind]
 
     @property
@@ -51,11 +57,13 @@ class Need:
     def is_met_by(self, offer: Offer) -> bool:
         if self.kind == "capability":
             return not offer.capabilities.isdisjoint(self.any_of)
-        if not offer.extensions.isdisjoint(self.any_of):
+        if self.kind == "extension" and not offer.extensions.isdisjoint(self.any_of):
             return True
         if self.version is None or offer.version is None:
             return False
         have, bound = version_key(offer.version), version_key(self.version)
+        if self.until is not None:
+            return not bound <= have <= version_key(self.until)
         return have <= bound if self.kind == "max_version" else have >= bound
 
 

@@ -24,6 +24,11 @@ def default_branches(configured: str) -> tuple[str, ...]:
     return ("", configured) if configured else ("", *DEFAULT_BRANCHES)
 
 
+def is_default_branch(configured: str, branch: str, base_branch: str) -> bool:
+    """What has a base branch is a pull request, whatever its own branch is called."""
+    return not base_branch and branch in default_branches(configured)
+
+
 def evidence_in(reports: Iterable[Report], partial_run: int | None = None) -> BranchState:
     return {
         each.case: Evidence(each, each.domain or usual, partial_run)

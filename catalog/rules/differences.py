@@ -17,6 +17,10 @@ class Change(NamedTuple):
     after: Evidence | None
 
     @property
+    def latest(self) -> Evidence:
+        return next(filter(None, reversed(self)))
+
+    @property
     def loses_a_pass(self) -> bool:
         """Skipping a case loses its pass as surely as deleting it does."""
         was, now = (each is not None and each.result.outcome == "pass" for each in self)

@@ -23,7 +23,7 @@ class Subject:
     cases: Sequence[Cases] = ()  # none is lowered or skipped
     declared_for: str = ""  # the backend's version, as its declaration gives it
     unmet: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by dtype: what the target lacks
-    floors_missed: Sequence[str] = ()
+    floors_missed: Sequence[tuple[str, str]] = ()  # each floor, with the reason
     contract: Contract = field(default_factory=Contract)
     repeatability: Sequence[Repeatability] = ()
     relaxations: Sequence[tuple[str, str]] = ()  # each flag that was observed, with its witness
@@ -74,9 +74,9 @@ def undeclared(subject: Subject) -> Iterator[Disagreement]:
 def floor(subject: Subject) -> Iterator[Disagreement]:
     """An op that it must have (its floor) is not among those that it runs directly (its atomic opset)."""
     passed = [cases for cases in subject.cases if cases.outcome == "pass"]
-    for name in subject.floors_missed:
+    for name, reason in subject.floors_missed:
         works = f" It works all the same: {_passes(passed)}." if passed else ""
-        yield Disagreement(f"The floor {name} requires it, and the atomic opset does not offer it.{works}")
+        yield Disagreement(f"The floor {name} requires it, and {reason}.{works}")
 
 
 def determinism(subject: Subject) -> Iterator[Disagreement]:

@@ -29,3 +29,18 @@ def standing(
         missing=[op for op in required if op not in declared],
         unverified=[op for op in required if op in declared and op not in passing],
     )
+
+
+def why_missing(*, has_declaration: bool, is_atomic: bool, is_declared: bool, unmet: Sequence[str]) -> str:
+    """Why a backend lacks a floor's op, as a clause. `unmet` are the op's needs that its target lacks."""
+    if not has_declaration:
+        return "the backend has sent no declaration"
+    unavailable = f"it is unavailable on the declared target, for it needs {'; and '.join(unmet)}"
+    if is_atomic:
+        return unavailable
+    absent = (
+        "it is declared only outside the atomic opset"
+        if is_declared
+        else "the atomic opset does not offer it"
+    )
+    return f"{absent}; also, {unavailable}" if unmet else absent

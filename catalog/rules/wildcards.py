@@ -1,9 +1,8 @@
 def matches(pattern: str, text: str) -> bool:
     """`*` is any text, and all else is itself: case names are full of brackets and question marks."""
-    first, *others = pattern.split("*")
-    if not others:
+    if "*" not in pattern:
         return text == pattern
-    *middle, last = others
+    first, *middle, last = pattern.split("*")
     position = len(first)
     for part in middle:
         if (position := text.find(part, position)) < 0:

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, QueryDict
@@ -6,8 +7,9 @@ from django.shortcuts import render
 
 from catalog.formats.checking import typed_and_printable
 from catalog.models import Backend, Domain, Op
-from catalog.queries.availability import AvailabilityQuestion, merged_needs
+from catalog.queries.availability import Answer, AvailabilityQuestion, merged_needs
 from catalog.queries.capabilities import domains_with_capabilities
+from catalog.rules.availability import Need
 from runners.documents import DEFAULT_DOMAIN
 from runners.json_bytes import BadDocument
 
@@ -26,14 +28,25 @@ def availability_page(request: HttpRequest) -> HttpResponse:
     try:
         if fields["ops"] or fields["dtypes"]:
             answer = merged_needs(typed_and_printable(fields, AvailabilityQuestion))
-            rows = [
-                (need, askers, [need.is_met_by(verdict.offer) for verdict in answer.verdicts])
-                for need, askers in answer.needs.askers.items()
-            ]
-            context |= {"answer": answer, "rows": rows}
+            context |= {"answer": answer, "rows": _rows(answer)}
     except BadDocument as problem:
         context["problem"] = problem
     return render(request, "opmatrix/availability.html", context, status=400 if "problem" in context else 200)
+
+
+def _rows(answer: Answer) -> list[tuple[Need, Sequence[str], list[bool | None]]]:
+    """Each need, who has it, and whether each target meets it, or None if it is not held to it."""
+    askers = dict(answer.needs.askers)
+    for verdict in answer.verdicts:
+        askers |= verdict.needs.askers
+    rows = []
+    for need, names in askers.items():
+        met = [
+            need.is_met_by(verdict.offer) if need in verdict.needs.askers else None
+            for verdict in answer.verdicts
+        ]
+        rows.append((need, names, met))
+    return rows
 
 
 def _as_question(domain: str, query: QueryDict) -> dict[str, Any]:
@@ -45,12 +58,11 @@ def _as_question(domain: str, query: QueryDict) -> dict[str, Any]:
         "capabilities": names("capabilities"),
         "extensions": names("extensions"),
     }
-    backend = query.get("backend") or None
     return {
         "domain": domain,
         # An op's name may hold a space, so spaces part names only where nothing else does.
         "ops": names("ops", r"[,;\n]") if re.search(r"[,;\n]", query.get("ops", "")) else names("ops"),
         "dtypes": names("dtypes"),
-        "backend": backend,
-        "target": target if any(target.values()) and not backend else None,
+        "backend": query.get("backend") or None,
+        "target": target if any(target.values()) else None,
     }

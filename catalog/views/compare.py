@@ -5,8 +5,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from catalog.models import Backend
-from catalog.queries.comparison import Comparison, comparisons
+from catalog.publishing.finding_rows import finding_rows
+from catalog.publishing.gate_notices import notices_of
+from catalog.queries.comparison import Comparison, Strictness, comparisons
 from catalog.queries.faults import faults_of
+from catalog.queries.sides import run_or_backend
 from catalog.rules.differences import KINDS, TIMING_KINDS
 from catalog.rules.fault_changes import CHANGES, FaultChange
 from catalog.views.cases import page_of
@@ -18,20 +21,23 @@ def compare_page(request: HttpRequest) -> HttpResponse:
         request.GET.get(name, "").strip() for name in ("base", "head", "suite", "kind")
     )
     context: dict[str, object] = {"asked": request.GET, "backends": Backend.objects.exclude(latest_run=None)}
+    strictness = Strictness(request.GET.get("timings") == "1", request.GET.get("findings") == "1")
     try:
-        found = comparisons(base, head, suite, timings=request.GET.get("timings") == "1") if head else []
+        found = comparisons(base, run_or_backend("head", head), suite, strictness) if head else []
     except BadDocument as problem:
         return render(request, "opmatrix/compare.html", context | {"problem": problem}, status=400)
     lines: dict[str, list[tuple[Backend, Any]]] = {
         name: [(each.head.backend, line) for each in found for line in each.lines[name]] for name in KINDS
     }
-    for name in TIMING_KINDS if any(each.timings_compared for each in found) else ():
+    for name in TIMING_KINDS if any(each.timing_changes.compared for each in found) else ():
         lines[name] = [(each.head.backend, line) for each in found for line in each.timing_lines[name]]
     if kind not in lines:
         kind = next((name for name in ("regressions", "missing", *lines) if lines[name]), KINDS[0])
     context |= {
         "comparisons": found,
         "is_gate": bool(found) and not base,
+        "notices": [notice for comparison in found for notice in notices_of(comparison)],
+        "finding_rows": finding_rows(found),
         "fault_changes": _fault_changes(found),
         "are_two_backends": any(comparison.base.backend != comparison.head.backend for comparison in found),
         "kinds": [(name, len(each)) for name, each in lines.items()],

@@ -1,9 +1,15 @@
+import sys
 from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
+from django.utils.log import log_response
+
+from catalog.outages import RETRY_SECONDS, Outage, outage_behind
+
+_RELOAD_SECONDS = 5
 
 
 def refusal(request: HttpRequest, title: str, detail: str, status: int) -> HttpResponse:
@@ -15,6 +21,8 @@ def refusal(request: HttpRequest, title: str, detail: str, status: int) -> HttpR
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if outage := outage_behind(exception):  # Django blames the request for a session that it cannot save
+        return _unavailable(request, outage, exception)
     detail = (
         "The request is malformed, has too many fields or files, or names a host that this server is not."
     )
@@ -38,4 +46,26 @@ def locked_out(request: HttpRequest, *details: Any) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    """Django calls it while it handles the error, be that a view's, a template's or a middleware's."""
+    error = sys.exception()
+    if outage := outage_behind(error):
+        return _unavailable(request, outage, error)
     return refusal(request, "Something broke", "The server failed. Its log has the cause.", 500)
+
+
+def _unavailable(request: HttpRequest, outage: Outage, error: BaseException | None) -> HttpResponse:
+    is_page = not request.path.startswith("/api/")
+    reloads = is_page and request.method == "GET"
+    if reloads:
+        advice = "This page tries again by itself."
+    elif is_page:
+        advice = "Reload this page in a moment to send your form again."
+    else:
+        advice = "Try again in a moment."
+    response = refusal(request, "Not available just now", f"{outage.value} {advice}", 503)
+    response["Retry-After"] = RETRY_SECONDS
+    if reloads:
+        response["Refresh"] = _RELOAD_SECONDS
+    # One line, in place of the traceback that Django would log.
+    log_response("%s %s: %s", outage.value, request.path, repr(error), response=response, request=request)
+    return response

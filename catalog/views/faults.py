@@ -12,6 +12,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from catalog.editing.known_issues import mark_known
 from catalog.formats.checking import fingerprint
 from catalog.models import Backend, KnownIssue
 from catalog.publishing.bug_report import bug_report
@@ -141,7 +142,7 @@ def mark_fault_known(request: HttpRequest, slug: str, fault_id: str) -> HttpResp
         messages.warning(request, "Nothing was marked: a new run has changed its cases. Look at them again.")
     else:
         issue.note = issue.note or fault.title[:2000]
-        issue.save()
+        mark_known(issue)
     return redirect("fault", slug, fault.id)
 
 

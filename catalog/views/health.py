@@ -1,9 +1,12 @@
+from typing import Any
+
 from django.contrib.auth.decorators import login_not_required
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.http import HttpRequest, JsonResponse
 
 from catalog.models import Domain
+from catalog.outages import RETRY_SECONDS, Outage, disk_has_room
 from catalog.queries.fleet import Fleet
 
 
@@ -12,7 +15,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
     try:
         Domain.objects.exists()
     except DatabaseError:
-        return JsonResponse({"detail": "The database does not answer."}, status=503)
+        return _not_ready({"detail": Outage.AWAY.value})
     return JsonResponse({"detail": "Ready."})
 
 
@@ -20,6 +23,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 def readyz(request: HttpRequest) -> JsonResponse:
     """Whether jobs can run too. The broker's state is the scheduler's word, so that this never blocks."""
     parts = dict.fromkeys(("database", "migrations", "scheduler", "broker"), False)
+    parts["disk"] = disk_has_room()
     try:
         executor = MigrationExecutor(connection)
         parts |= {
@@ -30,4 +34,8 @@ def readyz(request: HttpRequest) -> JsonResponse:
             parts |= {"scheduler": True, "broker": last.broker_answered}
     except DatabaseError:
         parts["database"] = False
-    return JsonResponse(parts, status=200 if all(parts.values()) else 503)
+    return JsonResponse(parts) if all(parts.values()) else _not_ready(parts)
+
+
+def _not_ready(answer: dict[str, Any]) -> JsonResponse:
+    return JsonResponse(answer, status=503, headers={"Retry-After": RETRY_SECONDS})

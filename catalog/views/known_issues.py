@@ -5,22 +5,32 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from catalog.editing.known_issues import mark_known
 from catalog.models import KnownIssue
-from catalog.queries.known_issues import standings
+from catalog.queries.known_issues import RECENT_DAYS, standings
 from catalog.views.cases import page_of
 
 
 class _IssueForm(forms.ModelForm):  # type: ignore[type-arg]
     link = forms.URLField(max_length=500, required=False, assume_scheme="https")
+    offered = forms.CharField(required=False, widget=forms.HiddenInput)  # what an editable `case` began as
 
     class Meta:
         model = KnownIssue
         fields = ["backend", "domain", "op", "case", "link", "note", "expires"]
 
+    def issue(self) -> KnownIssue:
+        """A * is a wildcard only if the user typed it. In the name of a case or an op it is itself."""
+        issue: KnownIssue = self.instance
+        is_typed = self.cleaned_data["offered"] not in ("", issue.case)
+        issue.literal = not is_typed and any("*" in name and name != "*" for name in (issue.op, issue.case))
+        return issue
+
 
 def known_issue_list(request: HttpRequest) -> HttpResponse:
     page = page_of(request, KnownIssue.objects.all())
-    return render(request, "opmatrix/known_issues.html", {"page": page, "standings": standings(page)})
+    context = {"page": page, "standings": standings(page), "recent_days": RECENT_DAYS}
+    return render(request, "opmatrix/known_issues.html", context)
 
 
 @require_POST
@@ -30,4 +40,4 @@ def add_known_issue(request: HttpRequest) -> HttpResponse:
     form = _IssueForm(request.POST, instance=KnownIssue(author=request.user.get_username()))
     if not form.is_valid():
         return render(request, "opmatrix/known_issue_form.html", {"form": form}, status=400)
-    return redirect(f"{reverse('known-issues')}#issue-{form.save().pk}")
+    return redirect(f"{reverse('known-issues')}#issue-{mark_known(form.issue()).pk}")

@@ -1,8 +1,11 @@
 from statistics import median
 
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required, permission_required
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 
+from catalog import ingest
 from catalog.models import Run
 from catalog.queries.activity import change_stamp, pending_jobs
 from catalog.queries.cases import cases_of_run, folded
@@ -44,3 +47,18 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "timing_count": len(timings),
     }
     return render(request, "opmatrix/run.html", context)
+
+
+@login_required
+@permission_required("catalog.change_run", raise_exception=True)
+def withdraw_run(request: HttpRequest, pk: int) -> HttpResponse:
+    """Asks on a GET, and withdraws on a POST."""
+    run = get_object_or_404(Run.objects.select_related("backend"), pk=pk)
+    if run.withdrawn_at:
+        messages.info(request, f"{run} is withdrawn already.")
+    elif request.method == "POST":
+        ingest.withdraw(run)
+        messages.info(request, f"Withdrew {run}.")
+    else:
+        return render(request, "opmatrix/withdraw.html", {"run": run})
+    return redirect(run)

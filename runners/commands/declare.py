@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--name", type=flags.slug, metavar="SLUG", help="the column; default: the backend")
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output, unless uploading")
     parser.add_argument("--upload", action="store_true", help="send it to OPMATRIX_URL")
+    flags.add_branch_flags(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -29,4 +30,6 @@ def execute(arguments: argparse.Namespace) -> None:
     elif not client:
         say(document.decode())
     if client:
-        send_declaration(client, arguments.name or arguments.backend, document, fields_from_ci(os.environ))
+        given = {name: value for name in ("branch", "base_branch") if (value := getattr(arguments, name))}
+        fields = fields_from_ci(os.environ) | given
+        send_declaration(client, arguments.name or arguments.backend, document, fields)

@@ -7,8 +7,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from runners.ci import fields_from_ci
-from runners.documents import SLUG, SLUG_RULE
+from runners.ci import fields_from_ci, git
+from runners.documents import DEFAULT_BRANCHES, SLUG, SLUG_RULE
+
+_REPORT_FLAGS = ("key", "attempt", "revision", "branch", "base_branch", "base_revision")
 
 
 def add_report_flags(parser: argparse.ArgumentParser) -> None:
@@ -19,22 +21,36 @@ def add_report_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--shard", type=shard, metavar="I/N", help="shard I of N, from 1")
     group.add_argument("--attempt", type=count, help="a higher attempt replaces its shard")
     group.add_argument("--revision", help="the backend's commit")
-    group.add_argument("--branch", help="only the default branch changes the matrix")
-    group.add_argument("--base-branch", help="the branch that a pull request would merge into")
+    add_branch_flags(group)
+    group.add_argument("--base-revision", help="the commit of the base branch that the build holds")
+
+
+def add_branch_flags(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--branch", help="only the default branch changes the matrix")
+    parser.add_argument("--base-branch", help="the branch that a pull request would merge into")
 
 
 def report_fields(arguments: argparse.Namespace, given: Mapping[str, Any]) -> dict[str, Any]:
     """A flag outranks what the report already has, and that outranks CI's variables."""
-    flags = {
-        name: getattr(arguments, name) for name in ("key", "attempt", "revision", "branch", "base_branch")
-    }
+    flags = {name: getattr(arguments, name) for name in _REPORT_FLAGS}
     if arguments.shard:
         flags["shard"], flags["shards"] = arguments.shard
     if not given.get("key") and given.get("attempt") == 1:
         given = {**given, "attempt": None}  # a runner outside CI wrote it, and CI's key needs CI's attempt
     from_ci = {name: value for name, value in fields_from_ci(os.environ).items() if not given.get(name)}
     # An empty flag is a shell variable that was not set, and must not erase a pull request's branch.
-    return from_ci | {name: value for name, value in flags.items() if value}
+    fields = from_ci | {name: value for name, value in flags.items() if value}
+    known = {**given, **fields}
+    if not known.get("base_revision") and (held := _base_revision_from_git(known)):
+        fields["base_revision"] = held
+    return fields
+
+
+def _base_revision_from_git(fields: Mapping[str, Any]) -> str | None:
+    branch, base_branch = fields.get("branch"), fields.get("base_branch")
+    if not base_branch and (not branch or branch in DEFAULT_BRANCHES):
+        return None
+    return git.merge_base(str(fields.get("revision") or "HEAD"), str(base_branch or ""))
 
 
 def shard(text: str) -> tuple[int, int]:

@@ -17,11 +17,19 @@ _POLL_SECONDS = 2
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--key", help="default: from CI's variables")
-    add("--wait", type=seconds, default=0, metavar="SECONDS", help="for shards and backends; default: 0")
+    add(
+        "--wait",
+        type=seconds,
+        default=0,
+        metavar="SECONDS",
+        help="for shards, backends and suites; default: 0",
+    )
     add(
         "--backend", type=flags.slug, action="append", default=[], metavar="SLUG", help="one that must report"
     )
+    add("--suite", action="append", default=[], help="one that must come; default: the backends' usual ones")
     add("--timings", action="store_true", help="a slower case fails it too")
+    add("--findings", action="store_true", help="a new finding fails it too")
 
 
 def seconds(text: str) -> float:
@@ -33,10 +41,8 @@ def execute(arguments: argparse.Namespace) -> None:
     if not key:
         raise CannotDo("Give the runs' key with --key.")
     client, deadline = connect(to_write=False), time.monotonic() + arguments.wait
-    while (
-        _is_waiting(gate := client.gate(key=key, backend=arguments.backend, timings=arguments.timings))
-        and time.monotonic() < deadline
-    ):
+    options = {name: getattr(arguments, name) for name in ("backend", "suite", "timings", "findings")}
+    while _is_waiting(gate := client.gate(key=key, **options)) and time.monotonic() < deadline:
         time.sleep(min(_POLL_SECONDS, max(deadline - time.monotonic(), 0)))
     say(gate["markdown"])
     if gate["gate"] in ("fail", "incomplete"):

@@ -15,7 +15,7 @@ import msgspec
 from runners.backends.devices import DEVICE_INDEX
 from runners.child_process import GIB, Limits
 from runners.commands import flags
-from runners.commands.sending import connect, send_report
+from runners.commands.sending import connect, send_report, warn_if_without_branch
 from runners.documents import FAILURES, Report, count_outcomes
 from runners.errors import CannotDo
 from runners.faults.fault import most_urgent_first, tried_in
@@ -73,6 +73,8 @@ def execute(arguments: argparse.Namespace) -> None:
     fields = flags.report_fields(arguments, {})
     if client and fields.get("shards", 1) > 1 and "key" not in fields:
         raise CannotDo("--shard needs --key, by which the server puts the shards together.")
+    if client:
+        warn_if_without_branch(fields)
 
     started = time.monotonic()
     bar = ProgressBar(arguments.backend)

@@ -1,8 +1,10 @@
 """What the commands that talk to a server share."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from runners.ci import builds_default_branch, fields_from_ci, is_ci, is_tag_build
 from runners.errors import CannotDo, SaidNo
 from runners.terminal import counts_line, say, warn
 
@@ -38,12 +40,20 @@ def send_declaration(
     """Only runs have branches. A declaration would change the matrix for everyone."""
     if fields.get("base_branch"):
         warn_of(["Not sent, because this is a pull request, and the matrix would follow it at once."])
-    else:
-        warn_of(client.declare(slug, declaration)["warnings"])
+        return
+    warn_if_without_branch(fields)
+    branch = fields.get("branch") or ""
+    is_ci_branch = branch == fields_from_ci(os.environ).get("branch")  # a flag may name another
+    if is_ci_branch and is_tag_build(os.environ):
+        branch = ""  # a release's build is a usual place to declare from
+    is_default = is_ci_branch and builds_default_branch(os.environ)
+    answer = client.declare(slug, declaration, branch, is_repository_default=is_default)
+    warn_of(answer["warnings"])
+    if answer.get("stored", True):
         tell(f"{slug}: declared.\n{client.url}/backends/{slug}/")
 
 
-def gate_runs(client: "Client", runs: Sequence[Sent], *, timings: bool) -> None:
+def gate_runs(client: "Client", runs: Sequence[Sent], *, timings: bool, findings: bool = False) -> None:
     """One shard cannot wait for the others, so it fails only on what is lost already."""
     if not runs:
         raise CannotDo("There is nothing to gate: no file held a run.")
@@ -52,12 +62,22 @@ def gate_runs(client: "Client", runs: Sequence[Sent], *, timings: bool) -> None:
             "There is no verdict: the run holds another job's results in place of these. "
             "Give each job its own --shard or --suite."
         )
-    gate = client.gate(run=list(dict.fromkeys(each.run for each in runs)), timings=timings)
+    numbers = list(dict.fromkeys(sent.run for sent in runs))
+    gate = client.gate(run=numbers, timings=timings, findings=findings)
     say(gate["markdown"])
     if gate["lost"]:
         raise SaidNo
     if gate["gate"] == "incomplete":
         warn_of(["This is no verdict, because shards are missing. `opmatrix gate` waits for them all."])
+
+
+def warn_if_without_branch(fields: Mapping[str, Any], *, is_gated: bool = False) -> None:
+    """At a terminal, no branch is the usual way to say "the default one". In a build it may be a slip."""
+    if not (fields.get("branch") or fields.get("base_branch")) and (is_gated or is_ci(os.environ)):
+        warn(
+            "WARNING: this build names no branch, so what it sends will count as the default branch's, and "
+            "change the matrix. Give --branch, and for a pull request --base-branch."
+        )
 
 
 def warn_of(warnings: Iterable[str]) -> None:

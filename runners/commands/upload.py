@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from runners.commands import flags
-from runners.commands.sending import Sent, Teller, connect, gate_runs, send_declaration, send_report, warn_of
+from runners.commands.sending import (
+    Sent,
+    Teller,
+    connect,
+    gate_runs,
+    send_declaration,
+    send_report,
+    warn_if_without_branch,
+    warn_of,
+)
 from runners.errors import CannotDo
 from runners.json_bytes import BadDocument, parse_json, unzipped
 from runners.terminal import counts_line, say, warn
@@ -41,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--backend", type=flags.slug, metavar="SLUG", help="the column, in place of the file's")
     add("--gate", action="store_true", help="print a summary in Markdown, and exit 1 if a pass was lost")
     add("--timings", action="store_true", help="with --gate: a slower case fails it too")
+    add("--findings", action="store_true", help="with --gate: a new finding fails it too")
     flags.add_report_flags(parser)
     add = parser.add_argument_group("for imports").add_argument
     add("--suite", help="default: the format's own")
@@ -56,8 +66,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    if arguments.timings and not arguments.gate:
-        raise CannotDo("--timings is an option of the gate. Add --gate.")
+    for option in ("timings", "findings"):
+        if getattr(arguments, option) and not arguments.gate:
+            raise CannotDo(f"--{option} is an option of the gate. Add --gate.")
     client, tell = (
         connect(),
         warn if arguments.gate else say,
@@ -78,7 +89,7 @@ def execute(arguments: argparse.Namespace) -> None:
     if problems:
         raise CannotDo("\n".join([*problems, *["The files of other formats were not sent."] * bool(foreign)]))
     if arguments.gate:
-        gate_runs(client, runs, timings=arguments.timings)
+        gate_runs(client, runs, timings=arguments.timings, findings=arguments.findings)
 
 
 def recognised_document(content: bytes) -> str | None:
@@ -107,6 +118,7 @@ def _import(
 ) -> list[Sent]:
     options = {name: value for name in _IMPORT_FLAGS if (value := getattr(arguments, name))}
     options |= flags.report_fields(arguments, {})
+    warn_if_without_branch(options, is_gated=arguments.gate)
     if options.get("shards", 1) == 1:
         options.setdefault("key", f"upload-{uuid.uuid4().hex[:12]}")  # by which the server knows a retry
     receipt = client.import_files(arguments.format or "auto", files, options)
@@ -122,6 +134,7 @@ def _import(
 def _with_fields(report: dict[str, Any], arguments: argparse.Namespace) -> bytes:
     """Edits the plain JSON, so that fields which only a newer server knows travel too."""
     report |= flags.report_fields(arguments, report)
+    warn_if_without_branch(report, is_gated=arguments.gate)
     report |= {name: value for name in ("suite", "domain", "partial") if (value := getattr(arguments, name))}
     if about := {
         name: value

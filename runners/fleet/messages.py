@@ -44,14 +44,20 @@ class Welcome(Struct, frozen=True):
 
 
 class JobClaim(Struct, frozen=True):
+    """With `oldest_first`, it asks for the oldest job that the worker can run, whichever the route names."""
+
     worker: Name
+    oldest_first: bool = False
 
 
-class JobOrder(Struct, frozen=True):
+class JobOrder(Struct, frozen=True, omit_defaults=True):
+    """`job` is there if the claim was for the oldest job."""
+
     backend: str
     suite: str
     ops: list[str]
     attempt: int
+    job: int | None = None
 
 
 class JobProgress(Struct, frozen=True):

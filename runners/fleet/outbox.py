@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from runners.client import Client, Refused, is_conflict, is_passing
+from runners.client import Client, Refused, is_conflict, is_transient
 from runners.errors import CannotDo
 
 log = logging.getLogger("opmatrix.worker")
@@ -39,6 +39,9 @@ class Outbox:
             os.fsync(file.fileno())
         draft.replace(self._folder / f"job-{job}-{attempt}.waiting")
 
+    def is_empty(self) -> bool:
+        return not any(self._folder.glob("*.waiting"))
+
     def deliver(self, give_up: threading.Event) -> None:
         """Returns once the outbox is empty, or `give_up` is set."""
         for file in sorted(self._folder.glob("*.waiting")):
@@ -51,7 +54,7 @@ class Outbox:
                 except CannotDo as problem:
                     status = problem.status if isinstance(problem, Refused) else None
                     faults += status == _SERVER_FAULT
-                    may_pass = is_passing(problem) or status in (*_BAD_TOKEN, _SERVER_FAULT)
+                    may_pass = is_transient(problem) or status in (*_BAD_TOKEN, _SERVER_FAULT)
                     if not may_pass or faults > _SERVER_FAULTS_BORNE:
                         self._set_aside(file, job, attempt, output, problem)
                         continue

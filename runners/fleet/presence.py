@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from runners.client import Client, is_conflict, is_passing
+from runners.client import Client, is_conflict, is_transient
 from runners.errors import CannotDo
 from runners.fleet.messages import Heartbeat, Offered, Welcome
 from runners.home import home_folder, only_process_with
@@ -41,19 +41,23 @@ class Presence:
         self._identity = identity.read_text()
         self._leaving = threading.Event()
 
-    def arrive(self) -> Welcome:
+    def greet(self, *, starting: bool = False) -> Welcome:
         """Waits for a server that is away, and for an earlier worker of this name to fall silent."""
-        told = ""
+        last_message = ""
         while True:
             try:
-                welcome = self._beat(starting=True)
-                break
+                return self._beat(starting=starting)
             except CannotDo as problem:
-                if not (is_passing(problem) or is_conflict(problem)):
+                if not (is_transient(problem) or is_conflict(problem)):
                     raise
-                if told != (told := str(problem)):
+                if str(problem) != last_message:
+                    last_message = str(problem)
                     log.warning("Waiting. %s", problem)
                 self._leaving.wait(_RETRY_SECONDS)
+
+    def arrive(self) -> Welcome:
+        """Gives back any job of an earlier start, and begins the heartbeat."""
+        welcome = self.greet(starting=True)
         pause = welcome.lease_seconds / _BEATS_A_LEASE
         threading.Thread(target=self._keep_beating, args=(pause,), daemon=True).start()
         return welcome

@@ -35,6 +35,7 @@ export async function drawChart() {
   layout.font = { family: style.fontFamily, size: 12, color: colour("text") };
   layout.hoverlabel = { bgcolor: colour("panel"), bordercolor: colour("quiet"), font: layout.font, align: "left" };
   await Plotly.newPlot(chart, data, layout, { displayModeBar: false, showSendToCloud: false, responsive: true });
+  if (!chart.isConnected) return; // newer content has taken its place
   chart.on("plotly_click", ({ points: [{ customdata }] }) => customdata && location.assign(customdata));
 }
 

@@ -2,6 +2,8 @@
 import { drawChart, dropChart } from "./chart.js";
 import { enhance } from "./reading.js";
 
+const REFRESH_MS = 60_000; // the longest wait for a page that nobody asked for
+
 let latest; // the request whose answer is still wanted
 let shown = location.search;
 
@@ -34,11 +36,11 @@ function replaceKeepingPlace(old, fresh) {
   return focus;
 }
 
-async function fetchPage(address) {
+async function fetchPage(address, ...deadlines) {
   latest?.abort();
   const request = (latest = new AbortController());
   try {
-    const response = await fetch(address, { signal: request.signal });
+    const response = await fetch(address, { signal: AbortSignal.any([request.signal, ...deadlines]) });
     return new DOMParser().parseFromString(await response.text(), "text/html");
   } finally {
     if (latest === request) latest = undefined;
@@ -46,9 +48,15 @@ async function fetchPage(address) {
 }
 
 export async function refreshContent() {
+  // Throws if the server does not send the page, since the one on show is then out of date.
   if (latest) return; // a newer page is on its way
-  const fresh = (await fetchPage(location.href)).querySelector("#content[data-stamp]");
-  if (fresh) replaceKeepingPlace(document.getElementById("content"), fresh);
+  try {
+    const fresh = (await fetchPage(location.href, AbortSignal.timeout(REFRESH_MS))).querySelector("#content[data-stamp]");
+    if (!fresh) throw new Error("another kind of page");
+    replaceKeepingPlace(document.getElementById("content"), fresh);
+  } catch (error) {
+    if (error.name !== "AbortError") throw error;
+  }
 }
 
 async function show(address, { isNew }) {
@@ -90,6 +98,11 @@ export function applyFiltersAsTheyChange() {
     event.preventDefault();
     const chosen = [...new FormData(event.target)].filter(([, value]) => value !== "");
     show(`${location.pathname}?${new URLSearchParams(chosen)}`, { isNew: true });
+  });
+  // A link that is clicked later outranks a filter whose page is still on its way.
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("a[href]:not([href^='#'], [download], [target])");
+    if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) latest?.abort();
   });
   addEventListener("popstate", () => {
     if (latest || location.search !== shown) show(location.href, { isNew: false });

@@ -1,12 +1,14 @@
-"""A team's set-up: PostgreSQL, Redis, the web server, the scheduler and two workers, each a real process."""
+"""A team's set-up: a database, Redis, the web server, the scheduler and workers, each a real process."""
 
+import sqlite3
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, contextmanager
 
 import psutil
+import psycopg
 
 from tests.live.server import Server
-from tests.services import Redis, free_port, postgresql
+from tests.services import PostgreSQL, Redis, free_port
 from tests.support import OPMATRIX, ROOT, alive, environment, eventually
 
 LEASE_SECONDS = 6
@@ -41,20 +43,23 @@ class Fleet(ExitStack):
         super().__init__()
         self.folder, self.workers, self._port = folder, {}, free_port()
 
-    def start(self):
-        self.database = self.enter_context(postgresql())
+    def start(self, database="postgresql", workers=("one", "two"), config=CONFIG, **variables):
+        self._config = config
+        self.postgresql = self.enter_context(PostgreSQL()) if database == "postgresql" else None
+        self.database = self.postgresql.url if self.postgresql else ""
         self.redis = self.enter_context(Redis(self.folder))
         self._services = {
             "OPMATRIX_DATABASE_URL": self.database,
             "OPMATRIX_BROKER_URL": self.redis.url,
             "OPMATRIX_LEASE_SECONDS": LEASE_SECONDS,
+            **variables,
         }
         self._spawn("scheduler", "scheduler", OPMATRIX_HOME=self.folder, **self._services)
         self.start_web()
-        self.server.authorise()
+        self.client_variables = self.server.authorise()
         self._token = self.server.token("worker")
         (self.folder / "version").write_text("1.0")
-        for name in ("one", "two"):
+        for name in workers:
             self.start_worker(name)
         self.wait_until_ready()
 
@@ -68,7 +73,7 @@ class Fleet(ExitStack):
         home = self.folder / name
         home.mkdir(exist_ok=True)
         (home / "suite.sh").write_text(SCRIPT)
-        (home / "worker.toml").write_text(CONFIG.replace("NAME", name))
+        (home / "worker.toml").write_text(self._config.replace("NAME", name))
         self.workers[name] = self._spawn(
             name,
             *("worker", f"--name={name}", *flags),
@@ -83,11 +88,24 @@ class Fleet(ExitStack):
         eventually(lambda: all("Worker ready" in self.output(name) for name in self.workers))
         eventually(lambda: self.server.http.get(f"{self.server.url}/readyz").status_code == 200)
 
+    @contextmanager
+    def database_locked(self):
+        """As by a long replay: reading is possible, and writing is not."""
+        if self.postgresql:
+            with psycopg.connect(self.database) as holder:
+                holder.execute("LOCK catalog_token, catalog_backend, catalog_domain IN EXCLUSIVE MODE")
+                yield
+        else:
+            with closing(sqlite3.connect(self.folder / "opmatrix.sqlite3")) as holder:
+                holder.execute("BEGIN IMMEDIATE")
+                yield
+
     def output(self, name):
         return (self.folder / f"{name}.log").read_text()
 
-    def queue(self, backend="acme-npu"):
-        return self.server.http.post("jobs/", json={"backend": backend}).raise_for_status().json()["id"]
+    def queue(self, backend="acme-npu", **more):
+        asked = {"backend": backend, **more}
+        return self.server.http.post("jobs/", json=asked).raise_for_status().json()["id"]
 
     def job(self, job):
         return self.server.get(f"jobs/{job}/")

@@ -1,5 +1,6 @@
 """A team's CI, through the real commands."""
 
+import json
 import os
 import re
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support import OPMATRIX, ROOT, environment, opmatrix, program
+from tests.support import OPMATRIX, ROOT, declaration, environment, opmatrix, program, report, result
 
 MAIN = {"GITHUB_REF_NAME": "main"}
 PULL_REQUEST = {"GITHUB_HEAD_REF": "fix", "GITHUB_BASE_REF": "main"}
@@ -94,3 +95,88 @@ def test_the_recipe_for_gitlab_works_as_written(server, tmp_path):
         )
     finished = shell(server, tmp_path, gate, **pipeline)
     assert (finished.returncode, "| acme-npu | conformance |" in finished.stdout) == (0, True)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("slug", "flags", "variables"),
+    [
+        (
+            "jenkins",
+            [],
+            {"JENKINS_URL": "http://ci.invalid/", "CHANGE_BRANCH": "main", "CHANGE_TARGET": "main"},
+        ),
+        ("unnamed", ["--base-branch=main", "--branch="], {}),
+    ],
+)
+def test_building_a_failing_pull_request_again_fails_again(server, tmp_path, slug, flags, variables):
+    upload(server, slug, files(tmp_path), f"{slug}-main", where=MAIN)
+    words = [
+        "upload",
+        *files(tmp_path, ["add"]),
+        f"--backend={slug}",
+        "--pattern=test_{op}_{dtype}",
+        "--gate",
+    ]
+    for build in (1, 2):
+        finished = opmatrix(*words, *flags, BUILD_TAG=f"pr-{build}", **variables, **server.client_variables)
+        assert (finished.returncode, "WARNING" in finished.stderr) == (1, False), finished.stderr
+    assert server.cell("Add", slug)["measured"] == "full"
+
+
+@pytest.mark.thorough
+def test_a_step_that_jenkins_retries_replaces_its_results(server, tmp_path):
+    upload(server, "retried", files(tmp_path), "retried-main", where=MAIN)
+    jenkins = {
+        "BUILD_TAG": "pr-3",
+        "CHANGE_BRANCH": "fix",
+        "CHANGE_TARGET": "main",
+        **server.client_variables,
+    }
+    flags = ["--backend=retried", "--pattern=test_{op}_{dtype}", "--gate"]
+    assert opmatrix("upload", *files(tmp_path, ["add"]), *flags, **jenkins).returncode == 1
+    assert opmatrix("upload", *files(tmp_path), *flags, **jenkins).returncode == 0
+
+
+@pytest.mark.thorough
+def test_a_build_without_a_branch_is_told_that_it_counts(server, tmp_path):
+    words = ["upload", *files(tmp_path), "--backend=nightly", "--pattern=test_{op}_{dtype}"]
+    finished = opmatrix(*words, CI="", JENKINS_URL="http://ci.invalid/", **server.client_variables)
+    assert "will count as the default branch's" in finished.stderr
+    assert "WARNING" not in opmatrix(*words, CI="", **server.client_variables).stderr
+    assert server.cell("Add", "nightly")["measured"] == "full"
+
+
+@pytest.mark.thorough
+def test_findings_fail_both_commands_when_asked(server, tmp_path):
+    def send(key, changed, where, *flags):
+        path = tmp_path / "report.json"
+        path.write_text(json.dumps(report(result("a", inputs_changed=changed), slug="impure")))
+        return upload(server, "impure", [path], key, *flags, where=where)
+
+    send(20, False, MAIN)
+    lenient = send(21, True, PULL_REQUEST)
+    assert (lenient.returncode, "changed an input" in lenient.stdout) == (0, True)
+    assert send(22, True, PULL_REQUEST, "--findings").returncode == 1
+    assert opmatrix("gate", "--key=21", "--findings", **server.client_variables).returncode == 1
+
+
+@pytest.mark.thorough
+def test_a_push_to_another_branch_does_not_declare_and_a_tag_does(server, tmp_path):
+    path = tmp_path / "claims.json"
+    path.write_text(json.dumps(declaration("Add")))
+    words = ["upload", path, "--backend=claimant"]
+    variables = {"GITHUB_RUN_ID": 30, **server.client_variables}
+    pushed = opmatrix(*words, GITHUB_REF_NAME="feature/x", **variables)
+    assert (pushed.returncode, pushed.stdout, "not stored" in pushed.stderr) == (0, "", True)
+    assert "declared" in opmatrix(*words, GITHUB_REF_NAME="v1.0", GITHUB_REF_TYPE="tag", **variables).stdout
+
+
+@pytest.mark.thorough
+def test_the_repositorys_default_branch_declares_for_a_new_backend(server, tmp_path):
+    (tmp_path / "ops.json").write_text(json.dumps(declaration("Add")))
+    gitlab = {"GITLAB_CI": "true", "CI_COMMIT_REF_NAME": "trunk", "CI_DEFAULT_BRANCH": "trunk"}
+    finished = opmatrix(
+        "upload", tmp_path / "ops.json", "--backend=trunk", **gitlab, **server.client_variables
+    )
+    assert "trunk: declared." in finished.stdout, finished.stderr

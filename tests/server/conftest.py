@@ -1,7 +1,9 @@
 import pytest
 from django.core.cache import cache
 
+from catalog.models import Capability
 from catalog.onnx.loader import load_onnx_catalog
+from tests.server.admin_pages import DOCUMENT, ROUTE, declared
 from tests.server.api import Api
 
 
@@ -14,6 +16,13 @@ def django_db_setup(django_db_setup, django_db_blocker):
 @pytest.fixture
 def api(db):
     return Api("upload", "edit", "worker")
+
+
+@pytest.fixture
+def sm_90(api):
+    api.put(ROUTE, DOCUMENT)
+    api.declare(declared("sm_90"))
+    return Capability.objects.get(name="sm_90")
 
 
 @pytest.fixture(autouse=True)

@@ -121,3 +121,13 @@ def test_a_missing_op_that_passes_lowered_says_what_the_lowering_needs(api, clie
     api.upload(report(result("r", "unsupported", "Relu"), lowered))
     assert (api.cell("Relu")["measured"], api.cell("Relu")["works_once_lowered"]) == ("none", True)
     assert "The lowering needs Constant, Max." in client.get("/cells/acme/ai.onnx/Relu/").text
+
+
+def test_the_repositorys_default_branch_declares_unless_the_backend_has_its_own(api):
+    def is_stored():
+        route = "backends/acme/declaration/?branch=develop&is_repository_default=1"
+        return api.put(route, declaration("Add")).json().get("stored", True)
+
+    assert is_stored()
+    Backend.objects.update(default_branch="release")
+    assert not is_stored()

@@ -27,6 +27,7 @@ PAGES = [
 FOR_EDITORS = ["POST known-issues/add/", "POST faults/<slug>/<fault_id>/known/"]
 FOR_ADMINS = [
     *("upload/", "POST upload/", "POST backends/<slug>/measure/"),
+    *("runs/<pk>/withdraw/", "POST runs/<pk>/withdraw/"),
     *("POST jobs/start/", "POST jobs/<pk>/cancel/", "POST jobs/<pk>/retry/"),
 ]
 API = {

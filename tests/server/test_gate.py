@@ -34,7 +34,8 @@ def diff(api, run, **query):
             {"fixes": ["c"], "added": ["d"]},
         ),
         ([result("a", "fail")], {"key": "k", "shards": 2}, "incomplete", {"regressions": ["a"]}),
-        (BASE, {"base_branch": "release"}, "no-baseline", {"added": ["a", "b", "c"]}),
+        (BASE, {"base_branch": "release"}, "pass", {}),
+        (BASE, {"suite": "new"}, "no-baseline", {"added": ["a", "b", "c"]}),
         ([result("d")], {"partial": True}, "no-baseline", {"added": ["d"]}),
     ],
 )

@@ -155,5 +155,7 @@ def test_the_matrix_follows_the_admins_edits(api, admin_client):
         "/admin/catalog/op/", {"action": "adopt", "_selected_action": Op.objects.get(name="Fused").pk}
     )
     assert api.ops()["Fused"]["counted"]
-    admin_client.post("/admin/catalog/run/", {"action": "withdraw", "_selected_action": trunk})
+    admin_client.post(
+        "/admin/catalog/run/", {"action": "withdraw", "_selected_action": trunk, "confirmed": 1}
+    )
     assert api.score() == ("untested", 0, 0)

@@ -36,13 +36,13 @@ class Subjects:
         ):
             self._relaxations[backend_id, op_id].append((flag, witness))
 
-        self._missed: dict[tuple[int, int], list[str]] = defaultdict(list)
+        self._missed: dict[tuple[int, int], list[tuple[str, str]]] = defaultdict(list)
         op_ids = {(op.domain_id, op.name): op.pk for op in facts.ops}
         for backend_id, reports in facts.floors.items():
             for report in reports:
-                for name in report.standing.missing:
+                for name, reason in report.reasons.items():
                     if missed := op_ids.get((report.floor.domain_id, name)):
-                        self._missed[backend_id, missed].append(str(report.floor))
+                        self._missed[backend_id, missed].append((str(report.floor), reason))
 
         self._broken_laws: dict[int, list[str]] = defaultdict(list)
         laws = CaseResult.objects.filter(state__suite=LAWS_SUITE, op=None, outcome="fail")

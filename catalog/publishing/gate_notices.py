@@ -1,0 +1,64 @@
+"""What a reader must know about a comparison before trusting its verdict."""
+
+from collections.abc import Callable, Iterator
+
+from catalog.ingest.new_ops import some
+from catalog.queries.baselines import Baseline
+from catalog.queries.comparison import Comparison
+from catalog.rules.revisions import short_revision
+
+Quote = Callable[[str], str]  # keeps a user's text from becoming markup
+
+
+def notices_of(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
+    for run in (*comparison.base.runs, *comparison.head.runs):
+        if run.withdrawn_at:
+            yield f"{run} was withdrawn on {run.withdrawn_at:%Y-%m-%d}. Its results count nowhere else."
+    if comparison.baseline:
+        yield from _about_the_baseline(comparison, comparison.baseline, quote)
+
+
+def _about_the_baseline(comparison: Comparison, baseline: Baseline, quote: Quote) -> Iterator[str]:
+    run = baseline.run
+    name = f"{quote(run.suite)} on {quote(run.backend.slug)}"
+    branch = quote(baseline.branch) or "the default branch"
+    if not (run.branch or run.base_branch or run.withdrawn_at):
+        yield f"The run of {name} names no branch, so it counts as the default branch's."
+    if not run.complete:
+        absent = sorted(set(range(1, run.shards + 1)) - set(run.uploads.values_list("shard", flat=True)))
+        yield f"Of {name}, shard {some(absent)} of {run.shards} has not come."
+    elif not comparison.has_baseline:
+        if comparison.has_shared_cases:
+            yield f"No baseline for {name}: none of its cases passes on {branch}, so no pass could be lost."
+        else:
+            yield f"No baseline for {name}: no earlier run on {branch} has these cases. Nothing was compared."
+    if run.flaky and run.uploads.count() > run.shards_in:
+        cases = quote(some(run.flaky))
+        yield (
+            f"Of {name}, the last attempt counts. "
+            f"These cases are flaky, or both passed and failed in its attempts: {cases}."
+        )
+    if not comparison.base.runs:
+        return
+    if baseline.lacks_base_branch:
+        asked = quote(run.base_branch)
+        yield f"The base branch {asked} has no results of {name}, so {branch} stands in for it."
+    last = comparison.base.runs[-1]
+    if last.base_branch:
+        yield f"The base branch {branch} has no builds of {name}, so {last}, of its pull request, stands in."
+    if baseline.has_base_revision_in_part:
+        yield f"The base revision was measured only in part in {name}. Earlier ones stand in for the rest."
+    if baseline.lacks_base_revision:
+        yield (
+            f"The base revision {quote(short_revision(run.base_revision))} was never measured in {name}, so "
+            f"{last} of {branch} stands in for it. What changed between the two shows here too."
+        )
+    elif baseline.moment == "arrival":
+        yield f"No results of {name} on {branch} are older than this run, so it is held against later ones."
+    if run.base_branch and not run.base_revision and comparison.gate == "fail":
+        yield (
+            f"The run of {name} names no base revision, so {last} of {branch} stands in for it. "
+            "What that branch gained meanwhile shows here too. Give `--base-revision` to rule that out."
+        )
+    if number := len(comparison.skipped_by_base.cases):
+        yield f"In {name}, {number:,} case(s) that {branch} now skips are held to their last results there."

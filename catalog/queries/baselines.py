@@ -1,0 +1,114 @@
+"""Chooses the runs that a gate holds a run against."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from catalog.formats.report import CLOCK_SLACK
+from catalog.models import Run, Upload
+from catalog.models.runs import RunQuerySet
+from catalog.queries.sides import Side
+from catalog.rules.branch_state import default_branches
+from catalog.rules.revisions import SHORT_HASH, is_same_revision
+from catalog.rules.suite_evidence import SuiteEvidence
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A branch's state at the run's base revision, when the run started, or when it arrived."""
+
+    run: Run  # that is held against it
+    history: RunQuerySet  # the branch's runs until then
+    moment: Literal["revision", "start", "arrival"]
+    branch: str  # empty for the default one
+
+    @cached_property
+    def side(self) -> Side:
+        return Side.state_after(self.run.backend, self.history)
+
+    @property
+    def lacks_base_revision(self) -> bool:
+        return bool(_base_revision(self.run)) and self.moment != "revision"
+
+    @property
+    def has_base_revision_in_part(self) -> bool:
+        """True if only partial runs measured it."""
+        whole = self.history.not_all_skipped().filter(partial=False).first()
+        is_whole = whole is not None and is_same_revision(whole.revision, self.run.base_revision)
+        return self.moment == "revision" and not is_whole
+
+    @property
+    def lacks_base_branch(self) -> bool:
+        return self.branch != _base_branch(self.run) and self.moment != "revision"
+
+    def runs_newest_first(self) -> Iterator[SuiteEvidence]:
+        """Yields each run's own results. One that skips the same cases as a later one has nothing to add."""
+        seen_skips: set[str] = set()
+        for run in self.history.not_all_skipped().order_by("-started_at", "-pk"):
+            if run.skips_digest not in seen_skips:
+                yield Side(self.run.backend, [run]).evidence
+            if not run.partial:
+                seen_skips.add(run.skips_digest)
+
+    def in_other_suites(self) -> list["Baseline"]:
+        suites = set(self.run.backend.runs.standing().order_by().values_list("suite", flat=True).distinct())
+        baselines = (baseline_of(self.run, suite) for suite in sorted(suites - {self.run.suite}))
+        return [baseline for baseline in baselines if baseline.side.runs]
+
+
+def baseline_of(run: Run, suite: str = "") -> Baseline:
+    """Chooses the run's baseline in `suite`, or without one in its own."""
+    branches = _branches_to_try(run, suite or run.suite)
+    if revision := _base_revision(run):
+        for branch, runs in branches:
+            history = _up_to_revision(runs, revision)
+            if history.exists():
+                return Baseline(run, history, "revision", branch)
+    for branch, runs in branches:
+        if runs.before(run).not_all_skipped().exists():
+            return Baseline(run, runs.before(run), "start", branch)
+        # Its host's clock may be slow, or it is a retry from after the branch's first results.
+        if (arrived := _arrived_before(run, runs)).not_all_skipped().exists():
+            return Baseline(run, arrived, "arrival", branch)
+    _, of_default_branch = branches[-1]
+    return Baseline(run, of_default_branch.before(run), "start", "")
+
+
+def _branches_to_try(run: Run, suite: str) -> list[tuple[str, RunQuerySet]]:
+    """The base branch's own builds, its builds as a pull request itself, and the default branch's."""
+    runs = Run.objects.with_every_shard().filter(suite=suite).exclude(pk=run.pk)
+    default = ("", runs.of_branch(run.backend))
+    branch = _base_branch(run)
+    if not branch:
+        return [default]
+    proposed = (
+        runs.standing().filter(backend=run.backend, branch=branch).exclude(base_branch__in=("", branch))
+    )
+    return [(branch, runs.of_branch(run.backend, branch)), (branch, proposed), default]
+
+
+def _up_to_revision(runs: RunQuerySet, revision: str) -> RunQuerySet:
+    """The runs that measured the revision, and all before the first of them. Empty if none measured it."""
+    candidates = runs.not_all_skipped().filter(revision__istartswith=revision[:SHORT_HASH])  # newest first
+    measured = [run for run in candidates if is_same_revision(run.revision, revision)]
+    if not measured:
+        return runs.none()
+    return runs.before(measured[-1]) | runs.filter(pk__in=[run.pk for run in measured])
+
+
+def _arrived_before(run: Run, runs: RunQuerySet) -> RunQuerySet:
+    earlier_uploads = Upload.objects.filter(pk__lt=run.uploads.order_by("-pk").values("pk")[:1])
+    arrived = runs.filter(pk__in=earlier_uploads.values("run"))
+    if run.on_default_branch:  # an old night that is sent late has not lost what later nights gained
+        return arrived.filter(started_at__lte=run.started_at + CLOCK_SLACK)
+    return arrived
+
+
+def _base_branch(run: Run) -> str:
+    return "" if run.base_branch in default_branches(run.backend.default_branch) else run.base_branch
+
+
+def _base_revision(run: Run) -> str:
+    """The default branch holds its own commit, and must not be held against that."""
+    return "" if run.on_default_branch else run.base_revision

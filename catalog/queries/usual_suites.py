@@ -1,0 +1,75 @@
+"""The suites that a backend's pipelines usually have, and that a gate therefore waits for."""
+
+from collections import Counter
+
+from django.db.models import Q
+
+from catalog.models import Run
+from catalog.models.runs import RunQuerySet
+
+_RUNS_READ = 1000
+_MOST_COUNTED = 20  # branches or commits
+_FEWEST_PULL_REQUESTS = 3  # fewer may all have lost a suite by accident
+
+
+def usual_suites(run: Run) -> set[str]:
+    """Those of other pull requests into the same branch or, while there are few, of that branch itself."""
+    base = _runs_of_base(run)
+    proposed = Run.objects.standing().filter(backend=run.backend, base_branch=run.base_branch)
+    others = proposed.exclude(branch=run.branch).exclude(pk__in=base)
+    pull_requests = _suites_by_branch(_of_like_pipelines(others, run))
+    if not run.on_default_branch and len(pull_requests) >= _FEWEST_PULL_REQUESTS:
+        return _common(pull_requests) & set(base.values_list("suite", flat=True))
+    builds = _of_like_pipelines(base, run)
+    if not (run.on_default_branch or builds.exists()):  # it has only new suites, and may have lost the rest
+        builds = base.filter(jobs=None)
+    return _common(_suites_by_commit(builds))
+
+
+def suites_of_base(run: Run) -> set[str]:
+    """All that CI has sent for the run's base branch. What only workers measure is no part of a pipeline."""
+    return set(_runs_of_base(run).filter(jobs=None).values_list("suite", flat=True))
+
+
+def _runs_of_base(run: Run) -> RunQuerySet:
+    runs = Run.objects.of_branch(run.backend, run.base_branch)
+    return runs if runs.exists() else Run.objects.of_branch(run.backend)
+
+
+def _of_like_pipelines(runs: RunQuerySet, run: Run) -> RunQuerySet:
+    """Leaves out the run's own pipeline, and any that shares no suite with it, such as another workflow's."""
+    own_suites = Run.objects.standing().filter(backend=run.backend, key=run.key).values("suite")
+    like_keys = runs.filter(suite__in=own_suites).values("key")
+    return runs.filter(Q(key__in=like_keys) | Q(key=""), jobs=None).exclude(key=run.key)
+
+
+def _suites_by_branch(runs: RunQuerySet) -> list[set[str]]:
+    """All the suites that each of the last branches has sent, so that rebuilds do not outvote the rest."""
+    suites: dict[str | int, set[str]] = {}
+    for run in _last_to_arrive(runs):
+        suites.setdefault(run.branch or run.key or run.pk, set()).add(run.suite)
+    return list(suites.values())[-_MOST_COUNTED:]
+
+
+def _suites_by_commit(runs: RunQuerySet) -> list[set[str]]:
+    """The suites in the first pipeline of each of the last commits. A later one may be a nightly build."""
+    first_keys: dict[str | int, str] = {}
+    suites: dict[str | int, set[str]] = {}
+    for run in _last_to_arrive(runs):
+        commit = run.revision or run.key or run.pk
+        if first_keys.setdefault(commit, run.key) == run.key:
+            suites.setdefault(commit, set()).add(run.suite)
+    return list(suites.values())[-_MOST_COUNTED:]
+
+
+def _last_to_arrive(runs: RunQuerySet) -> list[Run]:
+    """Oldest first."""
+    newest = runs.order_by("-pk").only("branch", "revision", "key", "suite")[:_RUNS_READ]
+    return list(newest)[::-1]
+
+
+def _common(pipelines: list[set[str]]) -> set[str]:
+    """The suites that come at least half as often as the commonest."""
+    counts = Counter(suite for suites in pipelines for suite in suites)
+    highest = max(counts.values(), default=0)
+    return {suite for suite, count in counts.items() if 2 * count >= highest}

@@ -1,0 +1,33 @@
+"""Which findings a change brings."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from catalog.rules.determinism import CLASSES
+from catalog.rules.findings import RULES, Disagreement, Subject
+
+
+def new_disagreements(before: Subject, after: Subject) -> Iterator[tuple[str, Disagreement]]:
+    """Each with its kind. One that holds on both sides is not new, though its cases may have changed."""
+    # A flag or a law is a finding of its own, so only those that were not seen before are judged.
+    old_flags = dict(before.relaxations)
+    after = replace(
+        after,
+        relaxations=[(flag, witness) for flag, witness in after.relaxations if flag not in old_flags],
+        broken_laws=[law for law in after.broken_laws if law not in before.broken_laws],
+    )
+    before = replace(before, relaxations=(), broken_laws=())
+    for kind, rule in RULES.items():
+        earlier = list(rule(before))
+        for found in rule(after):
+            if kind == "determinism":
+                was_broken = any(old.dtype == found.dtype for old in earlier)
+                is_new = not was_broken or _weakness(after, found.dtype) > _weakness(before, found.dtype)
+            else:
+                is_new = not any((old.version, old.dtype) == (found.version, found.dtype) for old in earlier)
+            if is_new:
+                yield kind, found
+
+
+def _weakness(subject: Subject, dtype: str) -> int:
+    return max(CLASSES.index(seen.observed_class) for seen in subject.repeatability if seen.dtype == dtype)

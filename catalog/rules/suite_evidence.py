@@ -1,0 +1,99 @@
+"""All that some runs of one suite have measured, and what stands in for the cases that they skip."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from catalog.rules.branch_state import (
+    BranchState,
+    Observed,
+    SoundTiming,
+    after_run,
+    evidence_in,
+    observed_after,
+    sound_timings,
+    timed_after,
+)
+from runners.documents import FAILURES, Report
+
+
+@dataclass(frozen=True)
+class SuiteEvidence:
+    cases: BranchState = field(default_factory=dict)
+    observed: Sequence[Observed] = ()
+    timings: Mapping[str, SoundTiming] = field(default_factory=dict)  # by case
+    is_whole: bool = False  # whether a case that it lacks is no case of the suite
+
+    def after(self, reports: Sequence[Report], *, partial: bool) -> "SuiteEvidence":
+        """With one more run."""
+        return SuiteEvidence(
+            after_run(self.cases, evidence_in(reports), partial=partial),
+            observed_after(self.observed, reports, partial=partial),
+            timed_after(self.timings, reports, sound_timings(reports), partial=partial),
+            self.is_whole or not partial,
+        )
+
+    def updated(self, other: "SuiteEvidence") -> "SuiteEvidence":
+        return SuiteEvidence(
+            {**self.cases, **other.cases},
+            [*self.observed, *other.observed],
+            {**self.timings, **other.timings},
+            self.is_whole,
+        )
+
+    def only(self, cases: Collection[str]) -> "SuiteEvidence":
+        """An observation that names no case goes with its op's cases."""
+        kept = {case: self.cases[case] for case in cases}
+        ops = {evidence.result.op for evidence in kept.values()}
+        observed = [
+            seen
+            for seen in self.observed
+            if (seen.entry.case in kept if seen.entry.case else seen.entry.op in ops)
+        ]
+        timings = {case: timing for case, timing in self.timings.items() if case in kept}
+        return SuiteEvidence(kept, observed, timings)
+
+    def with_outcome(self, outcome: str) -> set[str]:
+        return {case for case, evidence in self.cases.items() if evidence.result.outcome == outcome}
+
+
+def last_results(base: SuiteEvidence, head: SuiteEvidence, history: Iterable[SuiteEvidence]) -> SuiteEvidence:
+    """Of the cases that the head tried and the base skips, what the base's branch last measured.
+
+    `history` has that branch's runs one by one, newest first, and is read only as far as is needed.
+    A test module that cannot be imported is one failing case, and has tried all its tests.
+    """
+    tried = head.cases.keys() - head.with_outcome("skipped")
+    failed = {case for case in tried if head.cases[case].result.outcome in FAILURES}
+    wanted = _skipped_among(tried | (_tests_in(failed, base) - head.cases.keys()), base, head)
+    found = SuiteEvidence()
+    runs = iter(history)
+    while wanted and (run := next(runs, None)):
+        unseen_tests = _tests_in(wanted & failed, run) - {*base.cases, *head.cases, *found.cases}
+        wanted |= unseen_tests
+        measured = (wanted & run.cases.keys()) - run.with_outcome("skipped")
+        found = found.updated(run.only(measured))
+        wanted = _skipped_among(wanted, run, head) if run.is_whole else wanted - measured
+    return found
+
+
+def _skipped_among(cases: set[str], run: SuiteEvidence, head: SuiteEvidence) -> set[str]:
+    """Those that the run skips, by name or with their module, which is then one case in place of them all."""
+    skipped = run.with_outcome("skipped")
+    absent = cases - run.cases.keys()
+    # Not every tool names a test after its module. A skipped case that the head lacks may be any module.
+    skips_everything = bool(skipped) and len(skipped) == len(run.cases)
+    if skips_everything or (head.is_whole and not skipped <= head.cases.keys()):
+        return (cases & skipped) | absent
+    return (cases & skipped) | {case for case in absent if _is_in_any(skipped, case)}
+
+
+def _tests_in(modules: set[str], run: SuiteEvidence) -> set[str]:
+    return {case for case in run.cases if modules and _is_in_any(modules, case)}
+
+
+def _is_in_any(modules: set[str], case: str) -> bool:
+    """The test `tests.gpu.TestConv::test_f16` is in the module `tests.gpu`."""
+    owner = case.partition("::")[0] if "::" in case else ""
+    while owner and owner not in modules:
+        owner = owner.rpartition(".")[0]
+    return bool(owner)

@@ -1,0 +1,124 @@
+"""GitHub Actions. For several events its variables name the default branch, and only the payload is right."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from runners.ci import git
+from runners.ci.build import Build, branch_name, proposed_branch, whole_number
+
+_QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(?P<base_branch>.+)/pr-\d+-\w+")
+
+
+class _Repository(Struct):
+    full_name: str | None = None
+    default_branch: str | None = None
+
+
+class _Commit(Struct):
+    ref: str | None = None
+    sha: str | None = None
+
+
+class _PullRequest(Struct):
+    head: _Commit = field(default_factory=_Commit)
+    base: _Commit = field(default_factory=_Commit)
+
+
+class _MergeGroup(Struct):
+    base_ref: str | None = None
+    base_sha: str | None = None
+
+
+class _WorkflowRun(Struct):
+    event: str = ""
+    head_branch: str | None = None
+    head_sha: str | None = None
+    head_repository: _Repository | None = None
+    pull_requests: list[_PullRequest] | None = None  # lacks those of forks
+
+
+class _Issue(Struct):
+    number: int = 0
+    pull_request: dict[str, object] | None = None
+
+
+class _Event(Struct):
+    repository: _Repository = field(default_factory=_Repository)
+    pull_request: _PullRequest | None = None
+    merge_group: _MergeGroup | None = None
+    workflow_run: _WorkflowRun | None = None
+    issue: _Issue | None = None
+
+
+def build(environment: Mapping[str, str]) -> Build | None:
+    get = environment.get
+    if not (get("GITHUB_RUN_ID") or get("GITHUB_ACTIONS")):
+        return None
+    plain = Build(
+        key=get("GITHUB_RUN_ID"),
+        attempt=whole_number(get("GITHUB_RUN_ATTEMPT")),
+        revision=get("GITHUB_SHA"),
+        # A head ref marks a pull request, even where the base ref was not passed on.
+        branch=proposed_branch(get("GITHUB_HEAD_REF"), None) or get("GITHUB_REF_NAME"),
+        base_branch=get("GITHUB_BASE_REF"),
+    )
+    found = _with_event(plain, get("GITHUB_EVENT_NAME", ""), _read_event(get("GITHUB_EVENT_PATH")))
+    queued = _QUEUE_BRANCH.fullmatch(found.branch or "")
+    return replace(found, base_branch=queued["base_branch"]) if queued else found
+
+
+def default_branch(environment: Mapping[str, str]) -> str | None:
+    return _read_event(environment.get("GITHUB_EVENT_PATH")).repository.default_branch
+
+
+def _read_event(path: str | None) -> _Event:
+    """A container may have the variables and lack the file."""
+    try:
+        return msgspec.json.decode(Path(path or "").read_bytes(), type=_Event)
+    except (OSError, msgspec.DecodeError):
+        return _Event()
+
+
+def _with_event(plain: Build, name: str, event: _Event) -> Build:
+    if event.workflow_run:
+        return _after_workflow(plain, event.workflow_run, event.repository)
+    if name == "workflow_run":
+        return replace(plain, branch=None, revision=None)  # nothing says what the other workflow built
+    if group := event.merge_group:
+        return replace(plain, base_branch=branch_name(group.base_ref), base_revision=group.base_sha)
+    if event.issue and event.issue.pull_request:
+        # Started by a comment, whose payload names neither the branches nor the commit.
+        branch = f"pull-request/{event.issue.number}"
+        return replace(plain, branch=branch, base_branch=plain.branch, revision=None)
+    if not (plain.base_branch or event.pull_request):
+        return plain
+    request = event.pull_request or _PullRequest()
+    if name == "pull_request_target":  # its GITHUB_SHA is not the pull request's
+        return replace(plain, revision=request.head.sha, base_revision=request.base.sha)
+    # The payload's base may be older than the commit that GitHub has merged the pull request into.
+    is_merge_ref = plain.revision != request.head.sha
+    held = git.merged_into(plain.revision) if is_merge_ref else None
+    return replace(
+        plain,
+        branch=request.head.ref or plain.branch,
+        base_branch=plain.base_branch or request.base.ref,
+        base_revision=held or request.base.sha,
+    )
+
+
+def _after_workflow(plain: Build, run: _WorkflowRun, repository: _Repository) -> Build:
+    """The build is about whatever the other workflow built."""
+    built = replace(plain, branch=run.head_branch, revision=run.head_sha)
+    names = (run.head_repository and run.head_repository.full_name, repository.full_name)
+    is_of_a_fork = all(names) and names[0] != names[1]
+    if not (run.event.startswith("pull_request") or is_of_a_fork):
+        return built
+    # For a fork, the list has pull requests into that fork.
+    base = run.pull_requests[0].base if run.pull_requests and not is_of_a_fork else _Commit()
+    default_branch = repository.default_branch or plain.branch or "main"
+    return replace(built, base_branch=base.ref or default_branch, base_revision=base.sha)

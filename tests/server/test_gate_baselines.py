@@ -1,0 +1,345 @@
+"""Which runs a gate holds a run against, and which runs reach the matrix."""
+
+import gzip
+import json
+
+import pytest
+
+from catalog.models import Run
+from tests.support import report, result
+
+PASSING = [result("a"), result("b", op="Sub")]
+FAILING = [result("a", "fail"), result("b", "fail", "Sub")]
+SKIPPED = [result("a", "skipped"), result("b", "skipped", "Sub")]
+OLD, NEW = "1" * 40, "2" * 40
+JUNIT = '<testsuite><testcase name="test_add">{}</testcase></testsuite>'
+
+
+def main(api, results, day, **fields):
+    return api.upload(report(*results, **{"day": day, "branch": "main", **fields}))
+
+
+def gate(api, results, **fields):
+    """The verdict and the summary of a pull request."""
+    run = api.upload(report(*results, **{"day": 20, "branch": "fix", "base_branch": "main", **fields}))["id"]
+    answer = api.get("gate/", run=run).json()
+    return answer["gate"], answer["markdown"]
+
+
+@pytest.mark.parametrize(
+    ("branch", "base_branch"),
+    [("", "main"), ("main", "main"), ("master", "main"), ("main", "release"), ("release", "release")],
+)
+def test_a_run_with_a_base_branch_reaches_no_matrix_and_no_baseline(api, branch, base_branch):
+    main(api, PASSING, 1)
+    verdicts = [gate(api, FAILING, day=day, branch=branch, base_branch=base_branch)[0] for day in (2, 3)]
+    assert verdicts == ["fail", "fail"]
+    assert gate(api, FAILING)[0] == "fail"
+    assert api.score()[0] == "full"
+
+
+def test_an_import_from_a_forks_main_stays_out_and_says_so(api):
+    options = {"backend": "acme", "pattern": "test_{op}", "branch": "main"}
+    api.send("junit", JUNIT.format(""), **options)
+    receipt = api.send("junit", JUNIT.format("<failure/>"), **options, base_branch="main", base_revision=OLD)
+    assert "it is a pull request, and not in the matrix" in receipt["warnings"][0]
+    assert api.score()[0] == "full"
+    assert api.get(f"runs/{receipt['runs'][0]}/").json()["base_revision"] == OLD
+
+
+def test_the_summary_says_when_a_run_counts_for_want_of_a_branch(api):
+    assert "names no branch" in gate(api, PASSING, branch="", base_branch="")[1]
+    assert "names no branch" not in gate(api, PASSING, day=21, branch="main", base_branch="")[1]
+
+
+@pytest.mark.parametrize(
+    ("results", "verdict"),
+    [
+        (FAILING, "fail"),
+        ([result("a", "unsupported"), PASSING[1]], "fail"),
+        (PASSING, "pass"),
+        ([SKIPPED[0], PASSING[1]], "pass"),
+        (PASSING[1:], "pass"),
+        (SKIPPED, "no-baseline"),
+    ],
+)
+@pytest.mark.parametrize("skips", [SKIPPED, [result("test_gpu.py", "skipped", None)]])
+def test_a_skip_on_main_does_not_erase_the_last_pass(api, skips, results, verdict):
+    main(api, PASSING, 1)
+    assert "Every case of this run is skipped" in " ".join(main(api, skips, 2)["warnings"])
+    main(api, skips, 3)
+    assert gate(api, results)[0] == verdict
+
+
+@pytest.mark.parametrize("branch", ["main", "release"])
+@pytest.mark.parametrize("partial", [False, True])
+def test_a_case_that_the_base_skips_is_held_to_its_last_result(api, branch, partial):
+    main(api, [result("a"), result("b", "fail"), result("c", "skipped"), result("d")], 1, branch=branch)
+    main(api, [result("a"), result("b", "skipped"), result("c"), result("d")], 2, branch=branch)
+    skipping = [result(case, "skipped") for case in "abc"] + [result("d")]
+    warnings = main(api, skipping, 3, branch=branch, partial=partial)["warnings"]
+    assert ("2 case(s) that passed are now skipped: a, c." in warnings[0]) == (branch == "main")
+    main(api, skipping, 4, branch=branch, partial=partial)
+    failing = [result(case, "fail") for case in "abc"] + [result("d")]
+    verdict, summary = gate(api, failing, base_branch=branch)
+    assert (verdict, "| 2 | 0 | 0 | 0 | 1 |" in summary) == ("fail", True)
+    assert "3 case(s) that" in summary
+
+
+def test_a_module_that_main_skips_keeps_its_tests_passes_and_a_deleted_test_does_not(api):
+    main(api, [result("cpu"), result("gpu::a"), result("old")], 1)
+    main(api, [result("cpu"), result("gpu::a")], 2)
+    assert gate(api, [result("cpu"), result("gpu::a"), result("old", "fail")])[0] == "pass"
+    main(api, [result("cpu"), result("gpu", "skipped", None)], 3)
+    assert gate(api, [result("cpu"), result("gpu::a", "fail")], day=21)[0] == "fail"
+    assert gate(api, [result("cpu"), result("gpu::a"), result("old", "fail")], day=22)[0] == "pass"
+
+
+@pytest.mark.parametrize("skips", [["t.gpu"], ["t.gpu::a", "t.gpu.Conv::b"]])
+def test_a_module_that_no_longer_imports_loses_the_passes_that_main_skips(api, skips):
+    main(api, [result("cpu"), result("t.gpu::a"), result("t.gpu.Conv::b")], 1)
+    main(api, [result("cpu"), *(result(case, "skipped") for case in skips)], 2)
+    verdict, summary = gate(api, [result("cpu"), result("t.gpu", "error", None)])
+    assert (verdict, "Lost in **Add** (2)" in summary) == ("fail", True)
+    skipping = [result("cpu"), result("t.gpu", "skipped", None), result("t.gp", "error", None)]
+    assert gate(api, skipping, day=21)[0] == "pass"
+    assert gate(api, [result("cpu"), result("t.gpu::a", "fail")], day=22, partial=True)[0] == "fail"
+
+
+def test_a_case_that_was_always_skipped_does_not_make_the_gate_read_every_night(api, monkeypatch):
+    for day in range(1, 11):
+        main(api, [result("a"), result("never", "skipped")], day)
+    read, reports = [], Run.reports
+    monkeypatch.setattr(Run, "reports", lambda run: read.append(run.pk) or reports(run))
+    assert gate(api, [result("a"), result("never", "fail")])[0] == "pass"
+    assert len(set(read)) == 2
+
+
+@pytest.mark.parametrize("base_revision", [None, OLD])
+@pytest.mark.parametrize("earlier", [[PASSING, SKIPPED], [SKIPPED]])
+def test_a_retry_fails_after_main_has_recovered(api, earlier, base_revision):
+    for day, results in enumerate(earlier, 1):
+        main(api, results, day, revision=OLD)
+    gate(api, FAILING, day=5, key="k", base_revision=base_revision)
+    main(api, PASSING, 6)
+    assert gate(api, FAILING, day=7, key="k", attempt=2)[0] == "fail"
+
+
+@pytest.mark.parametrize("results", [FAILING, SKIPPED])
+def test_a_baseline_without_a_pass_gives_no_tick(api, results):
+    main(api, results, 1)
+    verdict, summary = gate(api, FAILING)
+    assert (verdict, "✅" in summary, "none of its cases passes" in summary) == ("no-baseline", False, True)
+
+
+@pytest.mark.parametrize("base_revision", [OLD, OLD[:7]])
+def test_a_test_that_main_gained_meanwhile_is_not_lost(api, base_revision):
+    main(api, PASSING, 1, revision=OLD)
+    main(api, [*PASSING, result("new")], 2, revision=NEW)
+    verdict, summary = gate(api, PASSING, base_revision=base_revision)
+    assert (verdict, "never measured" in summary) == ("pass", False)
+    assert gate(api, FAILING, day=21, base_revision=base_revision)[0] == "fail"
+
+
+def test_a_base_revision_counts_though_it_was_measured_later_or_on_the_default_branch(api):
+    main(api, PASSING, 1, revision=OLD)
+    main(api, [*PASSING, result("new")], 25, revision=NEW)
+    assert gate(api, PASSING, base_revision=NEW)[0] == "fail"
+    assert gate(api, PASSING, day=26, base_revision=OLD, base_branch="release")[0] == "pass"
+
+
+def test_a_base_revision_that_was_never_measured_is_named(api):
+    main(api, PASSING, 1, revision=NEW)
+    gate(api, FAILING, day=2, revision=OLD)  # a pull request's run measures no base
+    verdict, summary = gate(api, FAILING, base_revision=OLD)
+    assert (verdict, "The base revision 1111111 was never measured" in summary) == ("fail", True)
+
+
+def test_measuring_the_base_revision_again_brings_in_no_later_commit(api):
+    main(api, PASSING, 1, revision=OLD)
+    main(api, [FAILING[0], PASSING[1], result("new")], 2, revision=NEW)
+    main(api, PASSING[1:], 3, revision=OLD, partial=True)
+    main(api, SKIPPED, 4, revision=OLD)
+    assert gate(api, PASSING, base_revision=OLD)[0] == "pass"
+    assert gate(api, [FAILING[0], PASSING[1]], day=21, base_revision=OLD)[0] == "fail"
+
+
+def test_a_base_revision_that_was_skipped_or_measured_in_part_is_named(api):
+    only_a = [PASSING[0], FAILING[1]]
+    main(api, only_a, 1, revision=OLD)
+    main(api, SKIPPED, 2, revision=NEW)
+    main(api, PASSING, 4, revision="3" * 40)
+    verdict, summary = gate(api, only_a, base_revision=NEW)
+    assert (verdict, "never measured" in summary) == ("fail", True)
+    main(api, PASSING[:1], 3, revision=NEW, partial=True)
+    assert "measured only in part" in gate(api, only_a, day=21, base_revision=NEW)[1]
+
+
+def test_a_failing_pull_request_without_a_base_revision_is_told_what_stood_in(api):
+    main(api, PASSING, 1, revision=OLD)
+    assert "names no base revision" not in gate(api, PASSING)[1]
+    main(api, [*PASSING, result("new")], 2, revision=NEW)
+    assert "names no base revision" in gate(api, PASSING, day=21)[1]
+    assert "names no base revision" not in gate(api, FAILING, day=22, base_revision=OLD)[1]
+
+
+def test_an_attempt_that_replaces_a_failure_is_told_so_and_the_summary_names_the_case(api):
+    main(api, PASSING, 1)
+    assert gate(api, FAILING, key="k")[0] == "fail"
+    retry = api.upload(report(*PASSING, key="k", attempt=2, branch="fix", base_branch="main"))
+    assert "2 case(s) failed in attempt 1 of this key and now pass: a, b." in retry["warnings"][0]
+    assert "both passed and failed in its attempts" in api.get("gate/", key="k").json()["markdown"]
+
+
+def test_a_retry_may_correct_the_base_revision(api):
+    main(api, PASSING, 1, revision=OLD)
+    main(api, [*PASSING, result("new")], 2, revision=NEW)
+    assert gate(api, PASSING, key="k", base_revision=NEW)[0] == "fail"
+    assert gate(api, PASSING, key="k", attempt=3, base_revision=OLD)[0] == "pass"
+    late = report(*PASSING, key="k", attempt=2, branch="fix", base_branch="main", base_revision=NEW)
+    assert Run.objects.get(pk=api.upload(late, 200)["id"]).base_revision == OLD
+
+
+def test_a_report_that_was_stored_when_base_revision_was_unknown_still_opens(api):
+    run = Run.objects.get(pk=main(api, PASSING, 1)["id"])
+    run.uploads.update(report=gzip.compress(json.dumps(report(*PASSING, base_revision=48211)).encode()))
+    assert gate(api, FAILING)[0] == "fail"
+
+
+def test_shards_need_not_all_know_the_base_revision(api):
+    for shard, revision in enumerate((None, OLD, None), 1):
+        fields = {"key": "k", "shards": 3, "shard": shard, "base_revision": revision}
+        run = api.upload(report(result(f"case {shard}"), **fields))["id"]
+    assert api.get(f"runs/{run}/").json()["base_revision"] == OLD
+
+
+@pytest.mark.parametrize(
+    ("base_branch", "started_at", "verdict"),
+    [
+        ("main", "2024-03-05T09:55:00Z", "fail"),
+        ("", "2024-03-05T09:55:00Z", "fail"),
+        ("", "2024-03-01T10:00:00Z", "no-baseline"),  # an old night, sent late
+    ],
+)
+def test_a_slow_clock_still_finds_the_baseline(api, base_branch, started_at, verdict):
+    main(api, PASSING, 5)
+    branch = "fix" if base_branch else "main"
+    assert gate(api, FAILING, started_at=started_at, branch=branch, base_branch=base_branch)[0] == verdict
+
+
+def test_a_base_branch_is_its_own_builds_or_else_its_pull_request_or_else_the_default_branch(api):
+    main(api, PASSING, 1)
+    only_b = [FAILING[0], PASSING[1]]
+    verdict, summary = gate(api, only_b, day=2, base_branch="next")
+    assert (verdict, "The base branch next has no results" in summary) == ("fail", True)
+    gate(api, only_b, day=3, branch="next")
+    verdict, summary = gate(api, only_b, day=4, base_branch="next")
+    assert (verdict, "of its pull request, stands in" in summary) == ("pass", True)
+    main(api, PASSING, 5, branch="next")
+    gate(api, only_b, day=6, branch="next")
+    assert gate(api, only_b, day=7, base_branch="next")[0] == "fail"
+
+
+def pipeline(api, key, suites, day, branch="main", revision=None, **fields):
+    base_branch = "" if branch == "main" else "main"
+    for suite in suites:
+        where = {"branch": branch, "base_branch": base_branch, "revision": revision}
+        api.upload(report(*PASSING, suite=suite, key=key, day=day, **where))
+    answer = api.get("gate/", key=key, **{"backend": "acme", **fields}).json()
+    return answer["gate"], answer["awaited"], answer["markdown"]
+
+
+def test_a_backend_that_was_asked_for_must_send_its_usual_suites(api):
+    pipeline(api, "1", ["unit", "gpu"], 1)
+    for key in ("2", "3"):  # building it again does not teach the gate to do without
+        verdict, awaited, summary = pipeline(api, key, ["unit"], 2, "fix")
+        assert (verdict, awaited) == ("incomplete", ["gpu on acme"])
+        assert "Nothing came from gpu on acme" in summary
+    assert pipeline(api, "3", ["gpu"], 2, "fix")[:2] == ("pass", [])
+    assert pipeline(api, "4", ["unit"], 3)[0] == "incomplete"
+
+
+def test_pull_requests_go_without_a_suite_only_once_three_others_have(api):
+    pipeline(api, "1", ["unit", "gpu"], 1)
+    for branch in ("one", "two", "three"):
+        assert pipeline(api, branch, ["unit"], 2, branch)[0] == "incomplete"
+    assert pipeline(api, "one", [], 2, suite="unit")[:2] == ("pass", [])
+    verdict, awaited, summary = pipeline(api, "3", ["unit"], 3, "other")
+    assert (verdict, awaited, "though the base has it: gpu on acme" in summary) == ("pass", [], True)
+    assert pipeline(api, "3", [], 3, backend=[], suite=["unit", "gpu"])[:2] == ("incomplete", ["gpu"])
+
+
+def test_rebuilds_of_a_broken_pull_request_do_not_outvote_the_others(api):
+    for branch in ("main", "one", "two"):
+        pipeline(api, branch, ["unit", "gpu", *["experiment"] * (branch != "main")], 1, branch)
+    for build in "abcd":
+        pipeline(api, build, ["unit"], 2, "broken")
+    assert pipeline(api, "last", ["unit"], 3, "fix")[:2] == ("incomplete", ["gpu on acme"])
+
+
+def test_neither_a_nightly_suite_nor_one_that_was_tried_once_is_awaited(api):
+    api.upload(report(*PASSING, suite="by hand", day=1))
+    for day, revision in enumerate((OLD, NEW, "3" * 40), 2):
+        pipeline(api, f"push {day}", ["unit"], day, revision=revision)
+        pipeline(api, f"night {day}", ["unit", "timing"], day, revision=revision)
+    assert pipeline(api, "push", ["unit"], 9, revision="4" * 40)[0] == "pass"
+    assert pipeline(api, "proposed", ["unit"], 9, "fix")[0] == "pass"
+
+
+def test_two_workflows_do_not_wait_for_each_others_suites(api):
+    for day, branch in enumerate(("main", "main", "one", "two", "three", "four"), 1):
+        for suite in ("unit", "gpu"):
+            assert pipeline(api, f"{suite} {day}", [suite], day, branch, revision=str(day))[1] == []
+
+
+def test_a_pull_request_that_sends_only_a_new_suite_lacks_the_usual_ones(api):
+    for day, branch in enumerate(("main", "one", "two", "three"), 1):
+        pipeline(api, branch, ["unit", "gpu"], day, branch)
+    assert pipeline(api, "new", ["smoke"], 9, "fix")[:2] == ("incomplete", ["gpu on acme", "unit on acme"])
+
+
+def test_a_suite_that_long_lived_branches_gained_is_awaited(api):
+    for day, suites in enumerate((["unit"], ["unit", "gpu"]), 1):
+        for branch in ("main", "one", "two", "three"):
+            pipeline(api, f"{branch} {day}", suites, day, branch)
+    assert pipeline(api, "last", ["unit"], 9, "fix")[:2] == ("incomplete", ["gpu on acme"])
+
+
+def test_a_base_without_keys_has_usual_suites_too(api):
+    for suite in ("unit", "gpu", "models"):
+        main(api, PASSING, 1, suite=suite)
+    assert pipeline(api, "1", ["unit", "gpu"], 2, "fix")[:2] == ("incomplete", ["models on acme"])
+
+
+def test_a_complete_run_names_the_cases_that_leave_the_matrix(api):
+    main(api, PASSING, 1)
+    assert main(api, [result("c")], 2, partial=True)["warnings"] == []
+    (warning,) = main(api, [PASSING[0], result("d")], 3)["warnings"]
+    assert warning.endswith("2 will leave the matrix: b, c.")
+
+
+@pytest.mark.parametrize("name", ["{}", "Run {}", " run{} ", "#{}", "https://ops.invalid/runs/{}/"])
+def test_compare_takes_a_run_as_pages_name_it(api, client, name):
+    main(api, PASSING, 1)
+    run = main(api, FAILING, 2)["id"]
+    assert "Gate: fail" in client.get("/compare/", {"head": name.format(run)}).text
+
+
+def test_a_slug_that_is_a_number_is_a_backend(api, client):
+    main(api, PASSING, 1)
+    run = main(api, FAILING, 2)["id"]
+    main(api, PASSING, 3, slug=str(run))
+    assert len(api.get("compare/", base="acme", head=run).json()["fixes"]) == 2
+    assert api.get(f"runs/{run}/diff/").json()["gate"] == "fail"
+    assert f"/compare/?head=Run+{run})" in api.get("gate/", run=run).json()["markdown"]
+    assert "Gate: fail" in client.get(Run.objects.get(pk=run).gate_url).text
+
+
+def test_a_withdrawn_runs_comparison_says_so(api, client):
+    first, second = (main(api, PASSING, day)["id"] for day in (1, 2))
+    api.delete(f"runs/{second}/")
+    said = f"Run {second} was withdrawn"
+    assert said in client.get("/compare/", {"head": second}).text
+    assert said in client.get("/compare/", {"base": second, "head": first}).text
+    assert said in api.get("gate/", run=second).json()["markdown"]
+    assert said in api.get(f"runs/{second}/diff/").json()["notices"][0]
