@@ -26,6 +26,11 @@ def merge_base(revision: str, base_branch: str) -> str | None:
     return None
 
 
+def checked_out() -> str:
+    """The commit in the working folder, or nothing outside a repository."""
+    return _git("rev-parse", "HEAD")
+
+
 def merge_at(revision: str | None) -> Merge | None:
     """None unless it is a merge commit. Even a clone of depth 1 knows its parents."""
     commit = _git("cat-file", "commit", "--end-of-options", revision) if revision else ""

@@ -178,6 +178,34 @@ def test_git_tells_which_commit_of_the_base_a_build_holds(tmp_path, monkeypatch)
     assert fields["base_revision"] == moved_to
 
 
+@pytest.mark.parametrize("name", ["pull_request", "pull_request_target", "workflow_run"])
+def test_on_github_the_base_revision_follows_what_the_job_checked_out(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    in_git("init", "--initial-branch=next")
+    forked_at = commit("one")
+    in_git("switch", "--create", "fix")
+    head = commit("a fix")
+    in_git("switch", "next")
+    in_payload, moved_to = commit("two"), commit("three")
+    request = {"head": {"ref": "fix", "sha": head}, "base": {"ref": "next", "sha": in_payload}}
+    event = {"pull_request": request}
+    if name == "workflow_run":
+        event = workflow_run("pull_request", "fix", pull_requests=[request])
+
+    def base_revision():
+        return on_github(tmp_path, name, event, **REFS).get("base_revision")
+
+    assert base_revision() == in_payload
+    in_git("switch", "--create", "merged")
+    in_git("merge", "--no-edit", "fix")
+    assert base_revision() == moved_to
+    in_git("switch", "fix")
+    assert base_revision() == forked_at
+    in_git("clone", "--depth=1", tmp_path.as_uri(), "shallow")
+    monkeypatch.chdir("shallow")
+    assert base_revision() is None
+
+
 def test_a_stale_base_branch_gives_no_base_revision(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     in_git("init", "--initial-branch=main")
