@@ -1,6 +1,7 @@
 """The report and the declaration, typed once for the runner that writes and the server that reads."""
 
 import re
+import secrets
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -47,6 +48,7 @@ FastMathFlag = Literal[
 
 SLUG = re.compile(rf"[a-z0-9][a-z0-9._-]{{0,{MAX_SLUG - 1}}}")
 SLUG_RULE = "use lower-case letters, digits, dots, hyphens and underscores, as in acme-npu"
+LONE_UPLOAD_KEY = re.compile(r"^upload-[0-9a-f]{12}$")  # what `lone_upload_key` makes
 
 Label = Annotated[str, Meta(max_length=200)]
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
@@ -206,6 +208,11 @@ class Declaration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
     def atomic(self) -> Opset | None:
         return next((opset for opset in self.opsets if opset.role == "atomic"), None)
+
+
+def lone_upload_key() -> str:
+    """Makes a key by which the server knows a repeat of one upload. It names no pipeline."""
+    return f"upload-{secrets.token_hex(6)}"
 
 
 def count_outcomes(results: Iterable[Result]) -> dict[str, int]:

@@ -31,17 +31,21 @@ class KnownIssueSerializer(serializers.ModelSerializer[KnownIssue]):
     class Meta:
         model = KnownIssue
         fields = [
-            *("id", "backend", "domain", "op", "case", "link", "note"),
-            *(
-                "expires",
-                "expired",
-                "failures",
-                "excused_runs",
-                "literal",
-                "exact_cases",
-                "author",
-                "created_at",
-            ),
+            "id",
+            "backend",
+            "domain",
+            "op",
+            "case",
+            "link",
+            "note",
+            "expires",
+            "expired",
+            "failures",
+            "excused_runs",
+            "literal",
+            "exact_cases",
+            "author",
+            "created_at",
         ]
 
     @cached_property
@@ -62,9 +66,8 @@ class KnownIssueSerializer(serializers.ModelSerializer[KnownIssue]):
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         """A pattern that is left out matches everything, so a slip would excuse far too much."""
         if stray := set(self.initial_data) - set(self.fields):
-            raise serializers.ValidationError(
-                {min(stray): f"not a field. Use: {', '.join(self.Meta.fields[1:8])}."}
-            )
+            writable = [name for name, field in self.fields.items() if not field.read_only]
+            raise serializers.ValidationError({min(stray): f"not a field. Use: {', '.join(writable)}."})
         if not self.instance and not attrs.keys() & {"backend", "op", "case"}:
             raise serializers.ValidationError({"case": "name a backend, an op or a case."})
         if attrs.keys() - {"note", "link"}:

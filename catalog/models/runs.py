@@ -1,5 +1,6 @@
 """The record. Every other table about results is derived from these two."""
 
+from collections.abc import Iterator
 from typing import Self
 
 from django.db import models
@@ -9,7 +10,9 @@ from catalog.formats.report import stored_report
 from catalog.models.backends import Backend
 from catalog.rules.branch_state import default_branches, is_default_branch
 from catalog.rules.revisions import short_revision
-from runners.documents import OUTCOMES, BackendInfo, Report
+from runners.documents import LONE_UPLOAD_KEY, OUTCOMES, BackendInfo, Report
+
+WITHOUT_PIPELINE = models.Q(key="") | models.Q(key__regex=LONE_UPLOAD_KEY.pattern)
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -38,6 +41,9 @@ class RunQuerySet(models.QuerySet["Run"]):
     def not_all_skipped(self) -> Self:
         tried = [outcome for outcome in OUTCOMES if outcome != "skipped"]
         return self.filter(models.Q(counts__has_any_keys=tried) | ~models.Q(counts__has_key="skipped"))
+
+    def retried(self) -> Self:
+        return self.alias(uploads_in=models.Count("uploads")).filter(uploads_in__gt=models.F("shards_in"))
 
     def up_to(self, run: "Run") -> Self:
         return self.before(run) | self.filter(pk=run.pk)
@@ -122,6 +128,11 @@ class Run(models.Model):
         return self.shards_in == self.shards
 
     @property
+    def pipeline(self) -> str:
+        """Its key, or nothing if the client made that up for one upload."""
+        return "" if LONE_UPLOAD_KEY.fullmatch(self.key) else self.key
+
+    @property
     def on_default_branch(self) -> bool:
         return is_default_branch(self.backend.default_branch, self.branch, self.base_branch)
 
@@ -139,6 +150,14 @@ class Run(models.Model):
     def reports(self) -> list[Report]:
         """The lowest attempt first, so that where a retry divided the cases anew, the later result wins."""
         return sorted(map(stored_report, self.compressed_reports()), key=lambda report: report.attempt)
+
+    def replaced_reports(self) -> Iterator[Report]:
+        """Yields those that a higher attempt of their shard has replaced, the latest first."""
+        seen_shards = set()
+        for upload in self.uploads.defer("report").order_by("-attempt", "shard"):
+            if upload.shard in seen_shards:
+                yield stored_report(bytes(upload.report))
+            seen_shards.add(upload.shard)
 
 
 class Upload(models.Model):

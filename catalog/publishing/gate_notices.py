@@ -61,4 +61,5 @@ def _about_the_baseline(comparison: Comparison, baseline: Baseline, quote: Quote
             "What that branch gained meanwhile shows here too. Give `--base-revision` to rule that out."
         )
     if number := len(comparison.skipped_by_base.cases):
-        yield f"In {name}, {number:,} case(s) that {branch} now skips are held to their last results there."
+        where = "there, or else on the default branch" if baseline.branch else "there"
+        yield f"In {name}, {number:,} case(s) that {branch} now skips are held to their last results {where}."

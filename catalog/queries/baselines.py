@@ -43,13 +43,15 @@ class Baseline:
         return self.branch != _base_branch(self.run) and self.moment != "revision"
 
     def runs_newest_first(self) -> Iterator[SuiteEvidence]:
-        """Yields each run's own results. One that skips the same cases as a later one has nothing to add."""
-        seen_skips: set[str] = set()
-        for run in self.history.not_all_skipped().order_by("-started_at", "-pk"):
-            if run.skips_digest not in seen_skips:
-                yield Side(self.run.backend, [run]).evidence
-            if not run.partial:
-                seen_skips.add(run.skips_digest)
+        """Yields each run's own results, then those of its replaced attempts.
+
+        Before another branch's first run come the default branch's, from which it started.
+        """
+        yield from _results_newest_first(self.history)
+        first = self.history.order_by("started_at", "pk").first()
+        if first and self.branch:
+            of_default_branch = Run.objects.shaping_the_matrix_of(first.backend).filter(suite=first.suite)
+            yield from _results_newest_first(of_default_branch.before(first))
 
     def in_other_suites(self) -> list["Baseline"]:
         suites = set(self.run.backend.runs.standing().order_by().values_list("suite", flat=True).distinct())
@@ -73,6 +75,20 @@ def baseline_of(run: Run, suite: str = "") -> Baseline:
             return Baseline(run, arrived, "arrival", branch)
     _, of_default_branch = branches[-1]
     return Baseline(run, of_default_branch.before(run), "start", "")
+
+
+def _results_newest_first(runs: RunQuerySet) -> Iterator[SuiteEvidence]:
+    """A run that skips everything, or the same cases as a later one, has nothing to add, and is not read."""
+    retried = set(runs.retried().values_list("pk", flat=True))
+    seen_skips: set[str] = set()
+    for run in runs.select_related("backend").order_by("-started_at", "-pk"):
+        if run.counts.keys() != {"skipped"} and run.skips_digest not in seen_skips:
+            yield Side(run.backend, [run]).evidence
+            if not run.partial:
+                seen_skips.add(run.skips_digest)
+        if run.pk in retried:
+            for report in run.replaced_reports():
+                yield SuiteEvidence().after([report], partial=True)
 
 
 def _branches_to_try(run: Run, suite: str) -> list[tuple[str, RunQuerySet]]:

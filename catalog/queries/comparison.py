@@ -257,7 +257,8 @@ def comparisons(base: str, head: Run | Backend, suite: str, strictness: Strictne
         ours, theirs = (set(backend.states.values_list("suite", flat=True)) for backend in (old, head))
         suites = sorted(name for name in ours & theirs if suite in ("", name))
         if not suites:
-            raise BadDocument("suite", f"{old} and {head} have no {'such ' * bool(suite)}suite in common.")
+            lacking = "no such suite" if suite else "no suite"
+            raise BadDocument("suite", f"{old} and {head} have {lacking} in common.")
     return [Comparison(name, side_of(old, name), side_of(head, name), strictness) for name in suites]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from catalog.models import Run
+from catalog.models.runs import WITHOUT_PIPELINE
 from catalog.queries.comparison import Comparison, Strictness, against_its_base
 from catalog.queries.usual_suites import suites_of_base, usual_suites
 from catalog.rules.differences import Verdict, overall
@@ -23,9 +24,10 @@ class Awaited(NamedTuple):
 @dataclass(frozen=True)
 class Gate:
     comparisons: Sequence[Comparison]
-    # What has not come. The first two make the gate incomplete, and the others are only named.
+    # What has not come, and makes the gate incomplete:
     absent: Sequence[Awaited] = ()  # though it was asked for
     absent_but_usual: Sequence[Awaited] = ()  # suites of a backend that was asked for
+    # What has not come, and is only named:
     only_in_last_pipeline: Sequence[Awaited] = ()
     only_in_base: Sequence[Awaited] = ()
 
@@ -71,7 +73,7 @@ def _lacking_since_last_pipeline(runs: Sequence[Run]) -> list[Awaited]:
     if not runs:
         return []
     first = min(runs, key=lambda run: (run.started_at, run.pk))
-    earlier = Run.objects.standing().before(first).exclude(key__in=("", first.key))
+    earlier = Run.objects.standing().before(first).exclude(WITHOUT_PIPELINE).exclude(key=first.key)
     alike = earlier.filter(backend=first.backend, suite=first.suite)
     last = alike.filter(base_branch=first.base_branch).first() or alike.first()
     theirs = earlier.filter(key=last.key).values_list("backend__slug", "suite") if last else ()

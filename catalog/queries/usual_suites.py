@@ -5,7 +5,7 @@ from collections import Counter
 from django.db.models import Q
 
 from catalog.models import Run
-from catalog.models.runs import RunQuerySet
+from catalog.models.runs import WITHOUT_PIPELINE, RunQuerySet
 
 _RUNS_READ = 1000
 _MOST_COUNTED = 20  # branches or commits
@@ -40,7 +40,7 @@ def _of_like_pipelines(runs: RunQuerySet, run: Run) -> RunQuerySet:
     """Leaves out the run's own pipeline, and any that shares no suite with it, such as another workflow's."""
     own_suites = Run.objects.standing().filter(backend=run.backend, key=run.key).values("suite")
     like_keys = runs.filter(suite__in=own_suites).values("key")
-    return runs.filter(Q(key__in=like_keys) | Q(key=""), jobs=None).exclude(key=run.key)
+    return runs.filter(Q(key__in=like_keys) | WITHOUT_PIPELINE, jobs=None).exclude(key=run.key)
 
 
 def _suites_by_branch(runs: RunQuerySet) -> list[set[str]]:
@@ -53,11 +53,11 @@ def _suites_by_branch(runs: RunQuerySet) -> list[set[str]]:
 
 def _suites_by_commit(runs: RunQuerySet) -> list[set[str]]:
     """The suites in the first pipeline of each of the last commits. A later one may be a nightly build."""
-    first_keys: dict[str | int, str] = {}
+    first_pipelines: dict[str | int, str] = {}
     suites: dict[str | int, set[str]] = {}
     for run in _last_to_arrive(runs):
-        commit = run.revision or run.key or run.pk
-        if first_keys.setdefault(commit, run.key) == run.key:
+        commit = run.revision or run.pipeline or run.pk
+        if first_pipelines.setdefault(commit, run.pipeline) == run.pipeline:
             suites.setdefault(commit, set()).add(run.suite)
     return list(suites.values())[-_MOST_COUNTED:]
 

@@ -57,22 +57,28 @@ class SuiteEvidence:
 
 
 def last_results(base: SuiteEvidence, head: SuiteEvidence, history: Iterable[SuiteEvidence]) -> SuiteEvidence:
-    """Of the cases that the head tried and the base skips, what the base's branch last measured.
+    """Finds what the base's branch last measured of the cases that the head tried and the base skips.
+
+    Say that main passed `conv` on Monday, and has skipped it since. This gives Monday's pass. Had Tuesday's
+    run lacked `conv`, the test would have been deleted, and this would give nothing.
 
     `history` has that branch's runs one by one, newest first, and is read only as far as is needed.
-    A test module that cannot be imported is one failing case, and has tried all its tests.
     """
     tried = head.cases.keys() - head.with_outcome("skipped")
     failed = {case for case in tried if head.cases[case].result.outcome in FAILURES}
-    wanted = _skipped_among(tried | (_tests_in(failed, base) - head.cases.keys()), base, head)
+    # A test module that cannot be imported is one failing case, and has tried all its tests.
+    tried |= _tests_in(failed, base) - head.cases.keys()
+    wanted = _skipped_among(tried, base, head)
     found = SuiteEvidence()
     runs = iter(history)
     while wanted and (run := next(runs, None)):
-        unseen_tests = _tests_in(wanted & failed, run) - {*base.cases, *head.cases, *found.cases}
-        wanted |= unseen_tests
+        # Where the base skips such a module too, only an earlier run names its tests.
+        wanted |= _tests_in(wanted & failed, run) - {*base.cases, *head.cases, *found.cases}
         measured = (wanted & run.cases.keys()) - run.with_outcome("skipped")
         found = found.updated(run.only(measured))
-        wanted = _skipped_among(wanted, run, head) if run.is_whole else wanted - measured
+        wanted -= measured
+        if run.is_whole:  # a case that it neither has nor skips did not exist then
+            wanted = _skipped_among(wanted, run, head)
     return found
 
 
@@ -82,17 +88,18 @@ def _skipped_among(cases: set[str], run: SuiteEvidence, head: SuiteEvidence) -> 
     absent = cases - run.cases.keys()
     # Not every tool names a test after its module. A skipped case that the head lacks may be any module.
     skips_everything = bool(skipped) and len(skipped) == len(run.cases)
-    if skips_everything or (head.is_whole and not skipped <= head.cases.keys()):
+    skips_unknown_module = head.is_whole and not skipped <= head.cases.keys()
+    if skips_everything or skips_unknown_module:
         return (cases & skipped) | absent
-    return (cases & skipped) | {case for case in absent if _is_in_any(skipped, case)}
+    return (cases & skipped) | {case for case in absent if is_test_of(skipped, case)}
 
 
 def _tests_in(modules: set[str], run: SuiteEvidence) -> set[str]:
-    return {case for case in run.cases if modules and _is_in_any(modules, case)}
+    return {case for case in run.cases if modules and is_test_of(modules, case)}
 
 
-def _is_in_any(modules: set[str], case: str) -> bool:
-    """The test `tests.gpu.TestConv::test_f16` is in the module `tests.gpu`."""
+def is_test_of(modules: set[str], case: str) -> bool:
+    """True if the case is in one of the modules, as `tests.gpu.TestConv::test_f16` is in `tests.gpu`."""
     owner = case.partition("::")[0] if "::" in case else ""
     while owner and owner not in modules:
         owner = owner.rpartition(".")[0]

@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +19,7 @@ from runners.commands.sending import (
     warn_if_without_branch,
     warn_of,
 )
+from runners.documents import lone_upload_key
 from runners.errors import CannotDo
 from runners.json_bytes import BadDocument, parse_json, unzipped
 from runners.terminal import counts_line, say, warn
@@ -120,7 +120,7 @@ def _import(
     options |= flags.report_fields(arguments, {})
     warn_if_without_branch(options, is_gated=arguments.gate)
     if options.get("shards", 1) == 1:
-        options.setdefault("key", f"upload-{uuid.uuid4().hex[:12]}")  # by which the server knows a retry
+        options.setdefault("key", lone_upload_key())
     receipt = client.import_files(arguments.format or "auto", files, options)
     made = ", ".join([*receipt["backends"], *receipt["domains"]]) or "nothing"
     counts = counts_line(receipt["counts"])

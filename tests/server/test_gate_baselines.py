@@ -6,6 +6,7 @@ import json
 import pytest
 
 from catalog.models import Run
+from runners.documents import lone_upload_key
 from tests.support import report, result
 
 PASSING = [result("a"), result("b", op="Sub")]
@@ -84,6 +85,35 @@ def test_a_case_that_the_base_skips_is_held_to_its_last_result(api, branch, part
     verdict, summary = gate(api, failing, base_branch=branch)
     assert (verdict, "| 2 | 0 | 0 | 0 | 1 |" in summary) == ("fail", True)
     assert "3 case(s) that" in summary
+
+
+@pytest.mark.parametrize("skipping", [SKIPPED, [SKIPPED[0], PASSING[1]]])
+@pytest.mark.parametrize("earlier", [None, [FAILING[0], PASSING[1]]])
+def test_building_main_again_without_a_gpu_does_not_erase_its_passes(api, earlier, skipping):
+    if earlier:
+        main(api, earlier, 1)
+    for attempt, results in enumerate((FAILING, PASSING, skipping, skipping), 1):
+        api.upload(report(*results, day=2, branch="main", key="k", attempt=attempt))
+    main(api, skipping, 3)
+    assert gate(api, [FAILING[0], PASSING[1]])[0] == "fail"
+    assert gate(api, PASSING, day=21)[0] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"), [(PASSING, FAILING, "fail"), (FAILING, PASSING, "pass")]
+)
+def test_a_case_that_a_branch_always_skipped_is_held_to_main_before_that_branch(api, before, after, verdict):
+    main(api, before, 1)
+    main(api, [SKIPPED[0], PASSING[1]], 2, branch="release")
+    main(api, after, 3)
+    found, summary = gate(api, [FAILING[0], PASSING[1]], base_branch="release")
+    assert (found, "or else on the default branch" in summary) == (verdict, True)
+
+
+def test_main_is_warned_of_the_passes_in_a_module_that_skips_itself(api):
+    main(api, [result("cpu"), result("t.gpu::a"), result("t.gpu.Conv::b"), result("t.gpus::c")], 1)
+    warnings = main(api, [result("cpu"), result("t.gpu", "skipped", None)], 2)["warnings"]
+    assert "2 case(s) that passed are now skipped: t.gpu.Conv::b, t.gpu::a." in warnings[0]
 
 
 def test_a_module_that_main_skips_keeps_its_tests_passes_and_a_deleted_test_does_not(api):
@@ -305,10 +335,18 @@ def test_a_suite_that_long_lived_branches_gained_is_awaited(api):
     assert pipeline(api, "last", ["unit"], 9, "fix")[:2] == ("incomplete", ["gpu on acme"])
 
 
-def test_a_base_without_keys_has_usual_suites_too(api):
+@pytest.mark.parametrize("revision", [None, OLD])
+@pytest.mark.parametrize("new_key", [str, lone_upload_key])
+def test_a_base_without_keys_of_its_own_has_usual_suites_too(api, new_key, revision):
     for suite in ("unit", "gpu", "models"):
-        main(api, PASSING, 1, suite=suite)
+        main(api, PASSING, 1, suite=suite, key=new_key(), revision=revision)
     assert pipeline(api, "1", ["unit", "gpu"], 2, "fix")[:2] == ("incomplete", ["models on acme"])
+
+
+def test_a_lone_upload_does_not_hide_the_last_pipeline(api):
+    pipeline(api, "1", ["unit", "gpu"], 1)
+    main(api, PASSING, 2, suite="unit", key=lone_upload_key())
+    assert pipeline(api, "2", ["unit"], 3, backend=[])[1] == ["gpu on acme"]
 
 
 def test_a_complete_run_names_the_cases_that_leave_the_matrix(api):
