@@ -38,7 +38,7 @@ class DeclarationForm(forms.Form):
     newest_seen = forms.IntegerField(required=False, widget=forms.HiddenInput, initial=_newest_declaration)
 
     def clean(self) -> dict[str, Any] | None:
-        """Refuses once to replace a declaration that came after the form was opened."""
+        """Refuses once to replace a declaration that is newer than the form, or than what it copies."""
         if self.errors or (seen := self.cleaned_data["newest_seen"]) is None:
             return self.cleaned_data
         backend = Backend.objects.select_for_update().filter(slug=self.cleaned_data["backend"]).first()
@@ -46,7 +46,9 @@ class DeclarationForm(forms.Form):
             self.data = self.data.copy()  # type: ignore[attr-defined]
             self.data["newest_seen"] = present.pk
             happened = f"{present.sender or 'someone'} sent {present} for {backend}"
-            raise forms.ValidationError(f"While you were editing, {happened}. Save again to replace that.")
+            raise forms.ValidationError(
+                f"Since the text that you started from, {happened}. Save again to replace that."
+            )
         return self.cleaned_data
 
     def clean_document(self) -> ReceivedDeclaration:
@@ -82,8 +84,10 @@ class DeclarationAdmin(ModelAdmin):
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        original = self.get_object(request, request.GET.get("copy", ""))
-        initial = {"backend": original.backend.slug, "document": _as_text(original)} if original else {}
+        initial = {}
+        if copied := self.get_object(request, request.GET.get("copy", "")):
+            # Back loads this page anew with the old text, so the moment of loading says nothing.
+            initial = {"backend": copied.backend.slug, "document": _as_text(copied), "newest_seen": copied.pk}
         form = DeclarationForm(request.POST or None, initial=initial)
         if not form.is_valid():
             context = {

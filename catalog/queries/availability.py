@@ -137,7 +137,7 @@ def _unknown_types(asked: Iterable[str], domain: str, with_needs: Iterable[str])
     allowed = OpVersion.objects.filter(op__domain__name=domain).values_list("dtypes", flat=True)
     known = {*COMMON_DTYPES, *with_needs, *(canonical_dtype(dtype) for each in allowed for dtype in each)}
     return [
-        f"{domain} has no type named {dtype}, so its needs were not checked."
+        f"{domain} has no type named {dtype}, so nothing says what that type needs."
         for dtype in asked
         if dtype not in known
     ]

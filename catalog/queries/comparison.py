@@ -251,6 +251,8 @@ def comparisons(base: str, head: Run | Backend, suite: str, strictness: Strictne
     """An empty `base` is a run's own. Two backends are compared in each suite that they share."""
     if isinstance(head, Run) and not base:
         return [against_its_base(head, strictness)]
+    if not base:
+        raise BadDocument("base", f"{head} is a backend, and has no baseline of its own. Name both sides.")
     old = run_or_backend("base", base)
     suites = [chosen.suite for chosen in (head, old) if isinstance(chosen, Run)][:1]
     if isinstance(old, Backend) and isinstance(head, Backend):

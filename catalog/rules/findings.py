@@ -61,7 +61,7 @@ def undeclared(subject: Subject) -> Iterator[Disagreement]:
             continue
         known = claims.entries and claims.forms and version is not None
         if unmet := subject.unmet.get(dtype):
-            cause = f"Unavailable on the declared target, for it needs {'; '.join(unmet)}"
+            cause = f"Unavailable on the declared target, because it needs {'; '.join(unmet)}"
         elif (claims.of_version(version, dtype) if known else claims.state(dtype, version)).state == "none":
             cause = f"Not declared{_scope(version, dtype)}"
         else:

@@ -35,7 +35,7 @@ def why_missing(*, has_declaration: bool, is_atomic: bool, is_declared: bool, un
     """Why a backend lacks a floor's op, as a clause. `unmet` are the op's needs that its target lacks."""
     if not has_declaration:
         return "the backend has sent no declaration"
-    unavailable = f"it is unavailable on the declared target, for it needs {'; and '.join(unmet)}"
+    unavailable = f"it is unavailable on the declared target, because it needs {'; and '.join(unmet)}"
     if is_atomic:
         return unavailable
     absent = (

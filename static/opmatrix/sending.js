@@ -16,6 +16,14 @@ function problem(...parts) {
   return paragraph;
 }
 
+// It stays on show, since its names and messages help with filling in the form.
+function markOutOfDate() {
+  const outcome = document.getElementById("outcome");
+  if (!outcome.children.length || document.getElementById("out-of-date")) return;
+  const notice = problem("You have changed the form since. This answer is for its earlier values.");
+  outcome.prepend(Object.assign(notice, { id: "out-of-date" }));
+}
+
 async function pageOf(response) {
   return new DOMParser().parseFromString(await response.text(), "text/html");
 }
@@ -59,12 +67,20 @@ export function sendInPlace(form) {
   // The server imports the same values once. Choosing an earlier file again is a new wish, and no repeat.
   let changes = 0;
   form.addEventListener("change", () => (changes += 1));
+  let isEditedSinceSending = false;
+  form.addEventListener("input", () => {
+    isEditedSinceSending = true;
+    markOutOfDate();
+  });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     // An import cannot be called back, so only its repeat, which gets the same answer, may take its place.
     if (importing && event.submitter?.name !== "store") return;
     const body = importing ?? new FormData(form, event.submitter);
-    if (!importing) body.set("changes", changes);
+    if (!importing) {
+      body.set("changes", changes);
+      isEditedSinceSending = false;
+    }
     latest?.abort();
     const { signal } = (latest = new AbortController());
     setImporting(form, body.has("store") ? body : undefined);
@@ -78,6 +94,7 @@ export function sendInPlace(form) {
     }
     if (signal.aborted) return;
     show(...outcome);
+    if (isEditedSinceSending) markOutOfDate();
     setImporting(form, undefined);
   });
 }

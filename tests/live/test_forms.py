@@ -52,27 +52,62 @@ def double_click(page, server, button):
             page.wait_for_timeout(100)
 
 
-def test_a_double_click_on_import_stores_one_run(page, server):
-    def choose(case):
-        content = f'<testsuite><testcase name="{case}"/></testsuite>'.encode()
-        page.get_by_label("Files").set_input_files(
-            {"name": "j.xml", "mimeType": "text/xml", "buffer": content}
-        )
+def choose(page, case):
+    content = f'<testsuite><testcase name="{case}"/></testsuite>'.encode()
+    page.get_by_label("Files").set_input_files({"name": "j.xml", "mimeType": "text/xml", "buffer": content})
 
+
+def test_a_preview_says_when_the_form_no_longer_matches_it(page, server):
+    outcome = page.locator("#outcome")
+    page.goto(f"{server.url}/upload/")
+    page.get_by_label("Backend").fill("previewed")
+    choose(page, "test_relu")
+    page.get_by_label("Base branch").fill("main")
+    expect(outcome).to_have_text("")
+    page.get_by_role("button", name="Preview").click()
+    expect(outcome).to_contain_text("it stays out of the matrix")
+    expect(outcome).not_to_contain_text("for its earlier values")
+    page.get_by_label("Base branch").fill("")
+    page.get_by_label("Version").fill("2")
+    expect(outcome.get_by_text("for its earlier values")).to_have_count(1)
+
+    held = []
+    page.route("**/upload/", lambda route: held.append(route))
+    with page.expect_request("**/upload/"):
+        page.get_by_role("button", name="Preview").click()
+    page.get_by_label("Backend").fill("another")
+    held[0].continue_()
+    expect(outcome).to_contain_text("A preview.")
+    expect(outcome).to_contain_text("for its earlier values")
+
+
+def test_back_to_the_upload_form_does_not_offer_the_same_import_again(page, server, tmp_path):
+    (tmp_path / "j.xml").write_text('<testsuite><testcase name="test_relu"/></testsuite>')
+    page.goto(f"{server.url}/upload/")
+    page.get_by_label("Backend").fill("gone-back")
+    page.get_by_label("Files").set_input_files(tmp_path / "j.xml")
+    page.get_by_role("button", name="Import").click()
+    page.get_by_role("link", name="Its gate").click()
+    page.wait_for_url("**/compare/**")
+    page.go_back()
+    expect(page.get_by_label("Files")).to_have_value("")
+
+
+def test_a_double_click_on_import_stores_one_run(page, server):
     page.goto(f"{server.url}/upload/")
     page.get_by_label("Backend").fill("by-hand")
-    choose("test_relu")
+    choose(page, "test_relu")
     double_click(page, server, page.get_by_role("button", name="Import"))
     expect(page.locator("#outcome")).to_contain_text("Imported.")
     page.get_by_role("button", name="Import").click()
     expect(page.locator("#outcome")).to_contain_text("Imported.")
     assert server.get("runs/", backend="by-hand")["count"] == 1
     expect(page.locator("#outcome")).to_contain_text("sent twice, and imported once")
-    choose("test_tanh")
+    choose(page, "test_tanh")
     page.get_by_role("button", name="Import").click()
     expect(page.locator("#outcome")).to_contain_text("test_tanh")
     assert server.get("runs/", backend="by-hand")["count"] == 2
-    choose("test_relu")  # an earlier file, chosen again on purpose
+    choose(page, "test_relu")  # an earlier file, chosen again on purpose
     page.get_by_role("button", name="Import").click()
     expect(page.locator("#outcome")).to_contain_text("Imported.")
     assert server.get("runs/", backend="by-hand")["count"] == 3
@@ -284,6 +319,22 @@ def test_back_and_save_undoes_nobodys_edit(page, server, address, table, mine, t
     save(page)
     for name, value in (theirs | later).items():
         assert value in rows(server, f"SELECT {name} FROM catalog_{table} WHERE id = {key}")[0][0]
+
+
+def test_back_and_save_puts_no_old_declaration_in_force(page, server):
+    def declare(*ops):
+        server.http.put("backends/copied/declaration/", json=declaration(*ops)).raise_for_status()
+
+    declare("Add")
+    original = Forms(page, server).newest("storeddeclaration")
+    page.goto(f"{server.url}/admin/catalog/storeddeclaration/add/?copy={original}")
+    enter(page, document=json.dumps(declaration("Add", "Mul")))
+    save(page)
+    declare("Add", "Mul", "Conv")
+    page.go_back()
+    save(page)
+    expect(page.locator(".errorlist")).to_contain_text("Save again to replace that")
+    assert "Conv" in json.dumps(server.get("backends/copied/declaration/"))
 
 
 def test_back_to_a_list_ticks_no_other_row(page, server):

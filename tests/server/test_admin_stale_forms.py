@@ -72,5 +72,5 @@ def test_a_copy_replaces_a_newer_declaration_only_once_told_of_it(api, admin_cli
     page = admin_client.get("/admin/catalog/storeddeclaration/add/")
     api.declare(declaration("Relu"))
     refused = save(page)
-    assert ("While you were editing" in refused.text, StoredDeclaration.objects.count()) == (True, 1)
+    assert ("Save again to replace" in refused.text, StoredDeclaration.objects.count()) == (True, 1)
     assert (save(refused).status_code, StoredDeclaration.objects.count()) == (302, 2)

@@ -131,7 +131,7 @@ def test_a_floors_finding_gives_the_true_reason(api, client):
     declared["opsets"].append({"domain": "com.acme", "role": "extension", "ops": ["Beyond"]})
     api.declare(declared)
     findings = api.get("findings/", kind="floor", domain="com.acme").json()["results"]
-    unavailable = "it is unavailable on the declared target, for it needs the capability sm_90"
+    unavailable = "it is unavailable on the declared target, because it needs the capability sm_90"
     assert {each["op"]: each["detail"].partition("requires it, and ")[2] for each in findings} == {
         "Absent": "the atomic opset does not offer it.",
         "Beyond": "it is declared only outside the atomic opset.",

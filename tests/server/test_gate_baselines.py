@@ -368,6 +368,7 @@ def test_a_slug_that_is_a_number_is_a_backend(api, client):
     run = main(api, FAILING, 2)["id"]
     main(api, PASSING, 3, slug=str(run))
     assert len(api.get("compare/", base="acme", head=run).json()["fixes"]) == 2
+    assert "has no baseline of its own" in api.get("compare/", head=run).text
     assert api.get(f"runs/{run}/diff/").json()["gate"] == "fail"
     assert f"/compare/?head=Run+{run})" in api.get("gate/", run=run).json()["markdown"]
     assert "Gate: fail" in client.get(Run.objects.get(pk=run).gate_url).text

@@ -111,7 +111,9 @@ class TestSamples:
     def test_onnxs_spelling_of_a_type_is_read_and_a_slip_is_warned_of(self, api):
         answer = ask(api, "OpFAdd", backend=M1, dtypes=["float8e4m3fn", "flaot64", "f32"])
         assert answer["unmet"] == ["float8_e4m3fn needs the capability Float8EXT."]
-        assert answer["warnings"] == ["spirv has no type named flaot64, so its needs were not checked."]
+        assert answer["warnings"] == [
+            "spirv has no type named flaot64, so nothing says what that type needs."
+        ]
 
     def test_the_pages_say_what_runs_and_why_not(self, api, client):
         assert "needs the capability RayTracingKHR" in client.get("/?domain=spirv&q=OpTraceRayKHR").text
