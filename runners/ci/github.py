@@ -99,15 +99,13 @@ def _with_event(plain: Build, name: str, event: _Event) -> Build:
         return plain
     request = event.pull_request or _PullRequest()
     if name == "pull_request_target":  # its GITHUB_SHA is not the pull request's
-        return replace(plain, revision=request.head.sha, base_revision=_base_held(request))
-    # The payload's base may be older than the commit that GitHub has merged the pull request into.
-    is_merge_ref = plain.revision != request.head.sha
-    held = git.merged_into(plain.revision) if is_merge_ref else None
+        return replace(plain, revision=request.head.sha, base_revision=_base_revision(request))
+    merge_commit = plain.revision if plain.revision != request.head.sha else None
     return replace(
         plain,
         branch=request.head.ref or plain.branch,
         base_branch=plain.base_branch or request.base.ref,
-        base_revision=held or _base_held(request),
+        base_revision=_base_revision(request, merge_commit),
     )
 
 
@@ -121,15 +119,17 @@ def _after_workflow(plain: Build, run: _WorkflowRun, repository: _Repository) ->
     # For a fork, the list has pull requests into that fork.
     request = run.pull_requests[0] if run.pull_requests and not is_of_a_fork else _PullRequest()
     default_branch = repository.default_branch or plain.branch or "main"
-    return replace(built, base_branch=request.base.ref or default_branch, base_revision=_base_held(request))
+    base_branch = request.base.ref or default_branch
+    return replace(built, base_branch=base_branch, base_revision=_base_revision(request))
 
 
-def _base_held(request: _PullRequest) -> str | None:
+def _base_revision(request: _PullRequest, merge_commit: str | None = None) -> str | None:
     """The commit of the base branch that the job's checkout holds, or else the one in the payload."""
     commit = git.checked_out()
     if commit == request.head.sha:  # not merged, so it lacks what the base has gained since it forked
-        return git.merge_base(commit, request.base.ref or "")
+        return git.merge_base(commit, request.base.ref or "") or request.base.sha
     merge = git.merge_at(commit)
     if merge and merge.second_parent == request.head.sha:
         return merge.first_parent
-    return request.base.sha
+    # The payload's base may be older than the commit that GitHub has merged the pull request into.
+    return git.merged_into(merge_commit) or request.base.sha

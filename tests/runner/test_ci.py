@@ -192,8 +192,8 @@ def test_on_github_the_base_revision_follows_what_the_job_checked_out(tmp_path, 
     if name == "workflow_run":
         event = workflow_run("pull_request", "fix", pull_requests=[request])
 
-    def base_revision():
-        return on_github(tmp_path, name, event, **REFS).get("base_revision")
+    def base_revision(**variables):
+        return on_github(tmp_path, name, event, **REFS, **variables).get("base_revision")
 
     assert base_revision() == in_payload
     in_git("switch", "--create", "merged")
@@ -201,9 +201,10 @@ def test_on_github_the_base_revision_follows_what_the_job_checked_out(tmp_path, 
     assert base_revision() == moved_to
     in_git("switch", "fix")
     assert base_revision() == forked_at
+    assert base_revision(GITHUB_SHA=in_git("rev-parse", "merged")) == forked_at
     in_git("clone", "--depth=1", tmp_path.as_uri(), "shallow")
     monkeypatch.chdir("shallow")
-    assert base_revision() is None
+    assert base_revision() == in_payload
 
 
 def test_a_stale_base_branch_gives_no_base_revision(tmp_path, monkeypatch):
