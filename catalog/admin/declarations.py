@@ -45,10 +45,8 @@ class DeclarationForm(forms.Form):
         if backend and (present := backend.declaration) and present.pk > seen:
             self.data = self.data.copy()  # type: ignore[attr-defined]
             self.data["newest_seen"] = present.pk
-            happened = f"{present.sender or 'someone'} sent {present} for {backend}"
-            raise forms.ValidationError(
-                f"Since the text that you started from, {happened}. Save again to replace that."
-            )
+            newer = f"{present} of {backend}, from {present.sender or 'someone'},"
+            raise forms.ValidationError(f"{newer} is newer than this text. Save again to replace that.")
         return self.cleaned_data
 
     def clean_document(self) -> ReceivedDeclaration:

@@ -8,6 +8,7 @@ from django.db import transaction
 from catalog.ingest.derive import lock_backend
 from catalog.ingest.reports import ReportReader
 from catalog.models import Backend, Job, Run, SuiteState
+from catalog.models.runs import RunQuerySet
 from catalog.rules.branch_state import after_run, evidence_in
 
 _BATCH = 500
@@ -32,15 +33,27 @@ def _states_of_base_branches(backend: Backend) -> Iterator[int]:
     bases = backend.runs.exclude(base_branch="").values("base_branch")
     settled: set[tuple[str, str, str]] = set()
     seen_skips: set[tuple[tuple[str, str, str], str]] = set()
-    for run in backend.runs.standing().with_every_shard().filter(branch__in=bases):  # newest first
+    runs = backend.runs.standing().with_every_shard().filter(branch__in=bases)
+    retried = _retried_with_skips(runs)
+    oldest: dict[tuple[str, str, str], int] = {}
+    for run in runs:  # newest first
         series = (run.branch, run.base_branch, run.suite)
-        if series in settled or (not run.partial and (series, run.skips_digest) in seen_skips):
+        if series in settled:
             continue
-        yield run.pk
+        oldest[series] = run.pk
+        if run.partial or run.pk in retried or (series, run.skips_digest) not in seen_skips:
+            yield run.pk
         if not run.partial:
             seen_skips.add((series, run.skips_digest))
             if "skipped" not in run.counts:
                 settled.add(series)
+    # A case that a branch always skipped is held to the default branch before that branch's first run.
+    yield from oldest.values()
+
+
+def _retried_with_skips(runs: RunQuerySet) -> set[int]:
+    """A replaced attempt of these may have the last result of a case that is now skipped."""
+    return set(runs.filter(counts__has_key="skipped").retried().values_list("pk", flat=True))
 
 
 def _quiet_runs(state: SuiteState, before: datetime) -> Iterator[int]:
@@ -53,6 +66,7 @@ def _quiet_runs(state: SuiteState, before: datetime) -> Iterator[int]:
         for key in rows.values_list("run", flat=True).distinct()
     }
     runs = Run.objects.shaping_the_matrix_of(state.backend).filter(suite=state.suite, started_at__lt=before)
+    needed = in_history | _retried_with_skips(runs)
     reader, current, outcomes = ReportReader(), evidence_in([]), None
     for run in runs.before(state.base_run):
         current = after_run(current, evidence_in(reader.current(run)), partial=run.partial)
@@ -63,5 +77,5 @@ def _quiet_runs(state: SuiteState, before: datetime) -> Iterator[int]:
                 for case, each in current.items()
             },
         )
-        if outcomes == earlier and run.pk not in in_history:
+        if outcomes == earlier and run.pk not in needed:
             yield run.pk

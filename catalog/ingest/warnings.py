@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from catalog.ingest.new_ops import named_ops, some, warnings_about_ops
 from catalog.models import CaseResult, Op, OpVersion, Run
 from catalog.rules.branch_state import default_branches
-from catalog.rules.suite_evidence import is_test_of
+from catalog.rules.suite_evidence import is_in_modules
 from runners.documents import DEFAULT_DOMAIN, FAILURES, Report
 from runners.dtypes import canonical_dtype
 
@@ -69,10 +69,10 @@ def _warnings_about_skips(run: Run, shards: list[Report]) -> Iterator[str]:
     passed = set(_shown_cases(run).filter(outcome="pass").values_list("case", flat=True))
     skips = {result.case for shard in shards for result in shard.results if result.outcome == "skipped"}
     sent = {result.case for shard in shards for result in shard.results}
-    in_skipped_modules = {case for case in passed - sent if is_test_of(skips, case)}
+    in_skipped_modules = {case for case in passed - sent if is_in_modules(case, skips)}
     skipped = sorted((passed & skips) | in_skipped_modules)
     advice = "A gate holds pull requests to the last pass. If the host lacked its device, withdraw this run."
-    if run.counts.keys() == {"skipped"}:
+    if run.is_all_skipped:
         yield f"Every case of this run is skipped, so it shows nothing about the backend. {advice}"
     elif skipped:
         yield f"{len(skipped):,} case(s) that passed are now skipped: {some(skipped)}. {advice}"

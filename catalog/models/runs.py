@@ -12,6 +12,7 @@ from catalog.rules.branch_state import default_branches, is_default_branch
 from catalog.rules.revisions import short_revision
 from runners.documents import LONE_UPLOAD_KEY, OUTCOMES, BackendInfo, Report
 
+# The runs that have no `pipeline_key`.
 WITHOUT_PIPELINE = models.Q(key="") | models.Q(key__regex=LONE_UPLOAD_KEY.pattern)
 
 
@@ -128,7 +129,11 @@ class Run(models.Model):
         return self.shards_in == self.shards
 
     @property
-    def pipeline(self) -> str:
+    def is_all_skipped(self) -> bool:
+        return set(self.counts) == {"skipped"}
+
+    @property
+    def pipeline_key(self) -> str:
         """Its key, or nothing if the client made that up for one upload."""
         return "" if LONE_UPLOAD_KEY.fullmatch(self.key) else self.key
 

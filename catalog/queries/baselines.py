@@ -34,9 +34,8 @@ class Baseline:
     @property
     def has_base_revision_in_part(self) -> bool:
         """True if only partial runs measured it."""
-        whole = self.history.not_all_skipped().filter(partial=False).first()
-        is_whole = whole is not None and is_same_revision(whole.revision, self.run.base_revision)
-        return self.moment == "revision" and not is_whole
+        whole = self.history.filter(partial=False)
+        return self.moment == "revision" and not _runs_that_measured(whole, self.run.base_revision)
 
     @property
     def lacks_base_branch(self) -> bool:
@@ -45,7 +44,7 @@ class Baseline:
     def runs_newest_first(self) -> Iterator[SuiteEvidence]:
         """Yields each run's own results, then those of its replaced attempts.
 
-        Before another branch's first run come the default branch's, from which it started.
+        For a branch such as `release`, it goes on with the default branch's runs from before it began.
         """
         yield from _results_newest_first(self.history)
         first = self.history.order_by("started_at", "pk").first()
@@ -68,21 +67,21 @@ def baseline_of(run: Run, suite: str = "") -> Baseline:
             if history.exists():
                 return Baseline(run, history, "revision", branch)
     for branch, runs in branches:
-        if runs.before(run).not_all_skipped().exists():
+        if _any_tried_a_case(runs.before(run)):
             return Baseline(run, runs.before(run), "start", branch)
         # Its host's clock may be slow, or it is a retry from after the branch's first results.
-        if (arrived := _arrived_before(run, runs)).not_all_skipped().exists():
+        if _any_tried_a_case(arrived := _arrived_before(run, runs)):
             return Baseline(run, arrived, "arrival", branch)
     _, of_default_branch = branches[-1]
     return Baseline(run, of_default_branch.before(run), "start", "")
 
 
 def _results_newest_first(runs: RunQuerySet) -> Iterator[SuiteEvidence]:
-    """A run that skips everything, or the same cases as a later one, has nothing to add, and is not read."""
+    """Yields the results of each attempt. A last attempt that can add nothing is left unread."""
     retried = set(runs.retried().values_list("pk", flat=True))
     seen_skips: set[str] = set()
     for run in runs.select_related("backend").order_by("-started_at", "-pk"):
-        if run.counts.keys() != {"skipped"} and run.skips_digest not in seen_skips:
+        if not run.is_all_skipped and run.skips_digest not in seen_skips:
             yield Side(run.backend, [run]).evidence
             if not run.partial:
                 seen_skips.add(run.skips_digest)
@@ -106,11 +105,27 @@ def _branches_to_try(run: Run, suite: str) -> list[tuple[str, RunQuerySet]]:
 
 def _up_to_revision(runs: RunQuerySet, revision: str) -> RunQuerySet:
     """The runs that measured the revision, and all before the first of them. Empty if none measured it."""
-    candidates = runs.not_all_skipped().filter(revision__istartswith=revision[:SHORT_HASH])  # newest first
-    measured = [run for run in candidates if is_same_revision(run.revision, revision)]
+    measured = _runs_that_measured(runs, revision)
     if not measured:
         return runs.none()
     return runs.before(measured[-1]) | runs.filter(pk__in=[run.pk for run in measured])
+
+
+def _runs_that_measured(runs: RunQuerySet, revision: str) -> list[Run]:
+    """Newest first."""
+    candidates = runs.filter(revision__istartswith=revision[:SHORT_HASH])
+    return [run for run in candidates if is_same_revision(run.revision, revision) and _tried_a_case(run)]
+
+
+def _any_tried_a_case(runs: RunQuerySet) -> bool:
+    return runs.not_all_skipped().exists() or any(map(_tried_a_case, runs.retried()))
+
+
+def _tried_a_case(run: Run) -> bool:
+    """True even if only a replaced attempt did, as when the retry had no GPU."""
+    if not run.is_all_skipped:
+        return True
+    return any(result.outcome != "skipped" for report in run.replaced_reports() for result in report.results)
 
 
 def _arrived_before(run: Run, runs: RunQuerySet) -> RunQuerySet:

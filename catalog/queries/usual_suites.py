@@ -39,15 +39,21 @@ def _runs_of_base(run: Run) -> RunQuerySet:
 def _of_like_pipelines(runs: RunQuerySet, run: Run) -> RunQuerySet:
     """Leaves out the run's own pipeline, and any that shares no suite with it, such as another workflow's."""
     own_suites = Run.objects.standing().filter(backend=run.backend, key=run.key).values("suite")
-    like_keys = runs.filter(suite__in=own_suites).values("key")
-    return runs.filter(Q(key__in=like_keys) | WITHOUT_PIPELINE, jobs=None).exclude(key=run.key)
+    others = runs.filter(jobs=None).exclude(key=run.key)
+    sharing = others.filter(suite__in=own_suites)
+    in_pipelines = sharing.exclude(WITHOUT_PIPELINE)
+    is_like = Q(key__in=in_pipelines.values("key"))
+    # Where most of these suites' runs have no pipeline key, such runs are the builds, and not cron's extras.
+    if sharing.filter(WITHOUT_PIPELINE).count() > in_pipelines.count():
+        is_like |= WITHOUT_PIPELINE
+    return others.filter(is_like)
 
 
 def _suites_by_branch(runs: RunQuerySet) -> list[set[str]]:
     """All the suites that each of the last branches has sent, so that rebuilds do not outvote the rest."""
     suites: dict[str | int, set[str]] = {}
     for run in _last_to_arrive(runs):
-        suites.setdefault(run.branch or run.key or run.pk, set()).add(run.suite)
+        suites.setdefault(run.branch or run.pipeline_key or run.pk, set()).add(run.suite)
     return list(suites.values())[-_MOST_COUNTED:]
 
 
@@ -56,8 +62,8 @@ def _suites_by_commit(runs: RunQuerySet) -> list[set[str]]:
     first_pipelines: dict[str | int, str] = {}
     suites: dict[str | int, set[str]] = {}
     for run in _last_to_arrive(runs):
-        commit = run.revision or run.pipeline or run.pk
-        if first_pipelines.setdefault(commit, run.pipeline) == run.pipeline:
+        commit = run.revision or run.pipeline_key or run.pk
+        if first_pipelines.setdefault(commit, run.pipeline_key) == run.pipeline_key:
             suites.setdefault(commit, set()).add(run.suite)
     return list(suites.values())[-_MOST_COUNTED:]
 

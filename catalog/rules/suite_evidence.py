@@ -91,14 +91,14 @@ def _skipped_among(cases: set[str], run: SuiteEvidence, head: SuiteEvidence) -> 
     skips_unknown_module = head.is_whole and not skipped <= head.cases.keys()
     if skips_everything or skips_unknown_module:
         return (cases & skipped) | absent
-    return (cases & skipped) | {case for case in absent if is_test_of(skipped, case)}
+    return (cases & skipped) | {case for case in absent if is_in_modules(case, skipped)}
 
 
 def _tests_in(modules: set[str], run: SuiteEvidence) -> set[str]:
-    return {case for case in run.cases if modules and is_test_of(modules, case)}
+    return {case for case in run.cases if modules and is_in_modules(case, modules)}
 
 
-def is_test_of(modules: set[str], case: str) -> bool:
+def is_in_modules(case: str, modules: set[str]) -> bool:
     """True if the case is in one of the modules, as `tests.gpu.TestConv::test_f16` is in `tests.gpu`."""
     owner = case.partition("::")[0] if "::" in case else ""
     while owner and owner not in modules:

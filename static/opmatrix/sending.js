@@ -16,7 +16,7 @@ function problem(...parts) {
   return paragraph;
 }
 
-// It stays on show, since its names and messages help with filling in the form.
+// The old answer stays on show, since its names and messages help with filling in the form.
 function markOutOfDate() {
   const outcome = document.getElementById("outcome");
   if (!outcome.children.length || document.getElementById("out-of-date")) return;

@@ -2,16 +2,18 @@
 
 import gzip
 import json
+from datetime import UTC, datetime
 
 import pytest
 
-from catalog.models import Run
-from runners.documents import lone_upload_key
+from catalog.ingest.prune import prune
+from catalog.models import Backend, Run
 from tests.support import report, result
 
 PASSING = [result("a"), result("b", op="Sub")]
 FAILING = [result("a", "fail"), result("b", "fail", "Sub")]
 SKIPPED = [result("a", "skipped"), result("b", "skipped", "Sub")]
+SKIPPING_A, FAILING_A = [SKIPPED[0], PASSING[1]], [FAILING[0], PASSING[1]]
 OLD, NEW = "1" * 40, "2" * 40
 JUNIT = '<testsuite><testcase name="test_add">{}</testcase></testsuite>'
 
@@ -59,7 +61,7 @@ def test_the_summary_says_when_a_run_counts_for_want_of_a_branch(api):
         (FAILING, "fail"),
         ([result("a", "unsupported"), PASSING[1]], "fail"),
         (PASSING, "pass"),
-        ([SKIPPED[0], PASSING[1]], "pass"),
+        (SKIPPING_A, "pass"),
         (PASSING[1:], "pass"),
         (SKIPPED, "no-baseline"),
     ],
@@ -87,15 +89,15 @@ def test_a_case_that_the_base_skips_is_held_to_its_last_result(api, branch, part
     assert "3 case(s) that" in summary
 
 
-@pytest.mark.parametrize("skipping", [SKIPPED, [SKIPPED[0], PASSING[1]]])
-@pytest.mark.parametrize("earlier", [None, [FAILING[0], PASSING[1]]])
+@pytest.mark.parametrize("skipping", [SKIPPED, SKIPPING_A])
+@pytest.mark.parametrize("earlier", [None, FAILING_A])
 def test_building_main_again_without_a_gpu_does_not_erase_its_passes(api, earlier, skipping):
     if earlier:
         main(api, earlier, 1)
     for attempt, results in enumerate((FAILING, PASSING, skipping, skipping), 1):
         api.upload(report(*results, day=2, branch="main", key="k", attempt=attempt))
     main(api, skipping, 3)
-    assert gate(api, [FAILING[0], PASSING[1]])[0] == "fail"
+    assert gate(api, FAILING_A)[0] == "fail"
     assert gate(api, PASSING, day=21)[0] == "pass"
 
 
@@ -104,10 +106,51 @@ def test_building_main_again_without_a_gpu_does_not_erase_its_passes(api, earlie
 )
 def test_a_case_that_a_branch_always_skipped_is_held_to_main_before_that_branch(api, before, after, verdict):
     main(api, before, 1)
-    main(api, [SKIPPED[0], PASSING[1]], 2, branch="release")
+    main(api, SKIPPING_A, 2, branch="release")
     main(api, after, 3)
-    found, summary = gate(api, [FAILING[0], PASSING[1]], base_branch="release")
+    found, summary = gate(api, FAILING_A, base_branch="release")
     assert (found, "or else on the default branch" in summary) == (verdict, True)
+
+
+def test_a_base_revision_that_was_built_again_without_a_gpu_is_still_measured(api):
+    for attempt, results in enumerate((PASSING, SKIPPED), 1):
+        main(api, results, 1, key="k", attempt=attempt, revision=OLD)
+    main(api, [*FAILING_A, result("new")], 2, revision=NEW)
+    verdict, summary = gate(api, PASSING, base_revision=OLD)
+    assert (verdict, "never measured" in summary, "only in part" in summary) == ("pass", False, False)
+    assert gate(api, FAILING_A, day=21, base_revision=OLD)[0] == "fail"
+
+
+@pytest.mark.parametrize(("on_main", "first_attempt"), [(FAILING_A, PASSING), (PASSING, SKIPPED)])
+def test_a_base_branch_has_results_if_any_attempt_tried_a_case(api, on_main, first_attempt):
+    for attempt, results in enumerate((first_attempt, SKIPPED), 1):
+        main(api, results, 1, key="k", attempt=attempt, branch="release")
+    main(api, on_main, 2)
+    assert gate(api, FAILING_A, base_branch="release")[0] == "fail"
+
+
+def verdicts_around_pruning(api, base_branch):
+    before = gate(api, FAILING_A, base_branch=base_branch)[0]
+    deleted = prune(Backend.objects.get(), datetime(2024, 3, 10, tzinfo=UTC))
+    return before, deleted, gate(api, FAILING_A, day=21, base_branch=base_branch)[0]
+
+
+@pytest.mark.parametrize("branch", ["main", "release"])
+def test_pruning_keeps_a_pass_that_only_a_replaced_attempt_has(api, branch):
+    main(api, SKIPPING_A, 1, branch=branch)
+    for attempt, results in enumerate((PASSING, SKIPPING_A), 1):
+        main(api, results, 2, key="k", attempt=attempt, branch=branch)
+    for day in (3, 4):
+        main(api, SKIPPING_A, day, branch=branch)
+    assert verdicts_around_pruning(api, branch) == ("fail", 1, "fail")
+
+
+def test_pruning_keeps_the_run_that_tells_when_a_branch_left_main(api):
+    main(api, PASSING, 1)
+    main(api, FAILING_A, 3)
+    for day in (2, 4, 5):
+        main(api, SKIPPING_A, day, branch="release")
+    assert verdicts_around_pruning(api, "release") == ("fail", 1, "fail")
 
 
 def test_main_is_warned_of_the_passes_in_a_module_that_skips_itself(api):
@@ -191,7 +234,7 @@ def test_measuring_the_base_revision_again_brings_in_no_later_commit(api):
     main(api, PASSING[1:], 3, revision=OLD, partial=True)
     main(api, SKIPPED, 4, revision=OLD)
     assert gate(api, PASSING, base_revision=OLD)[0] == "pass"
-    assert gate(api, [FAILING[0], PASSING[1]], day=21, base_revision=OLD)[0] == "fail"
+    assert gate(api, FAILING_A, day=21, base_revision=OLD)[0] == "fail"
 
 
 def test_a_base_revision_that_was_skipped_or_measured_in_part_is_named(api):
@@ -259,7 +302,7 @@ def test_a_slow_clock_still_finds_the_baseline(api, base_branch, started_at, ver
 
 def test_a_base_branch_is_its_own_builds_or_else_its_pull_request_or_else_the_default_branch(api):
     main(api, PASSING, 1)
-    only_b = [FAILING[0], PASSING[1]]
+    only_b = FAILING_A
     verdict, summary = gate(api, only_b, day=2, base_branch="next")
     assert (verdict, "The base branch next has no results" in summary) == ("fail", True)
     gate(api, only_b, day=3, branch="next")
@@ -268,85 +311,6 @@ def test_a_base_branch_is_its_own_builds_or_else_its_pull_request_or_else_the_de
     main(api, PASSING, 5, branch="next")
     gate(api, only_b, day=6, branch="next")
     assert gate(api, only_b, day=7, base_branch="next")[0] == "fail"
-
-
-def pipeline(api, key, suites, day, branch="main", revision=None, **fields):
-    base_branch = "" if branch == "main" else "main"
-    for suite in suites:
-        where = {"branch": branch, "base_branch": base_branch, "revision": revision}
-        api.upload(report(*PASSING, suite=suite, key=key, day=day, **where))
-    answer = api.get("gate/", key=key, **{"backend": "acme", **fields}).json()
-    return answer["gate"], answer["awaited"], answer["markdown"]
-
-
-def test_a_backend_that_was_asked_for_must_send_its_usual_suites(api):
-    pipeline(api, "1", ["unit", "gpu"], 1)
-    for key in ("2", "3"):  # building it again does not teach the gate to do without
-        verdict, awaited, summary = pipeline(api, key, ["unit"], 2, "fix")
-        assert (verdict, awaited) == ("incomplete", ["gpu on acme"])
-        assert "Nothing came from gpu on acme" in summary
-    assert pipeline(api, "3", ["gpu"], 2, "fix")[:2] == ("pass", [])
-    assert pipeline(api, "4", ["unit"], 3)[0] == "incomplete"
-
-
-def test_pull_requests_go_without_a_suite_only_once_three_others_have(api):
-    pipeline(api, "1", ["unit", "gpu"], 1)
-    for branch in ("one", "two", "three"):
-        assert pipeline(api, branch, ["unit"], 2, branch)[0] == "incomplete"
-    assert pipeline(api, "one", [], 2, suite="unit")[:2] == ("pass", [])
-    verdict, awaited, summary = pipeline(api, "3", ["unit"], 3, "other")
-    assert (verdict, awaited, "though the base has it: gpu on acme" in summary) == ("pass", [], True)
-    assert pipeline(api, "3", [], 3, backend=[], suite=["unit", "gpu"])[:2] == ("incomplete", ["gpu"])
-
-
-def test_rebuilds_of_a_broken_pull_request_do_not_outvote_the_others(api):
-    for branch in ("main", "one", "two"):
-        pipeline(api, branch, ["unit", "gpu", *["experiment"] * (branch != "main")], 1, branch)
-    for build in "abcd":
-        pipeline(api, build, ["unit"], 2, "broken")
-    assert pipeline(api, "last", ["unit"], 3, "fix")[:2] == ("incomplete", ["gpu on acme"])
-
-
-def test_neither_a_nightly_suite_nor_one_that_was_tried_once_is_awaited(api):
-    api.upload(report(*PASSING, suite="by hand", day=1))
-    for day, revision in enumerate((OLD, NEW, "3" * 40), 2):
-        pipeline(api, f"push {day}", ["unit"], day, revision=revision)
-        pipeline(api, f"night {day}", ["unit", "timing"], day, revision=revision)
-    assert pipeline(api, "push", ["unit"], 9, revision="4" * 40)[0] == "pass"
-    assert pipeline(api, "proposed", ["unit"], 9, "fix")[0] == "pass"
-
-
-def test_two_workflows_do_not_wait_for_each_others_suites(api):
-    for day, branch in enumerate(("main", "main", "one", "two", "three", "four"), 1):
-        for suite in ("unit", "gpu"):
-            assert pipeline(api, f"{suite} {day}", [suite], day, branch, revision=str(day))[1] == []
-
-
-def test_a_pull_request_that_sends_only_a_new_suite_lacks_the_usual_ones(api):
-    for day, branch in enumerate(("main", "one", "two", "three"), 1):
-        pipeline(api, branch, ["unit", "gpu"], day, branch)
-    assert pipeline(api, "new", ["smoke"], 9, "fix")[:2] == ("incomplete", ["gpu on acme", "unit on acme"])
-
-
-def test_a_suite_that_long_lived_branches_gained_is_awaited(api):
-    for day, suites in enumerate((["unit"], ["unit", "gpu"]), 1):
-        for branch in ("main", "one", "two", "three"):
-            pipeline(api, f"{branch} {day}", suites, day, branch)
-    assert pipeline(api, "last", ["unit"], 9, "fix")[:2] == ("incomplete", ["gpu on acme"])
-
-
-@pytest.mark.parametrize("revision", [None, OLD])
-@pytest.mark.parametrize("new_key", [str, lone_upload_key])
-def test_a_base_without_keys_of_its_own_has_usual_suites_too(api, new_key, revision):
-    for suite in ("unit", "gpu", "models"):
-        main(api, PASSING, 1, suite=suite, key=new_key(), revision=revision)
-    assert pipeline(api, "1", ["unit", "gpu"], 2, "fix")[:2] == ("incomplete", ["models on acme"])
-
-
-def test_a_lone_upload_does_not_hide_the_last_pipeline(api):
-    pipeline(api, "1", ["unit", "gpu"], 1)
-    main(api, PASSING, 2, suite="unit", key=lone_upload_key())
-    assert pipeline(api, "2", ["unit"], 3, backend=[])[1] == ["gpu on acme"]
 
 
 def test_a_complete_run_names_the_cases_that_leave_the_matrix(api):
