@@ -11,6 +11,7 @@ from runners.probing import default_slug
 from tests.support import ROOT, by_case, environment, measured, opmatrix, require_backend
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -38,6 +39,7 @@ def test_a_run_that_cannot_be_done_exits_2_with_the_cause_and_no_report(tmp_path
     assert "Traceback" not in finished.stderr
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("backend", ["onnxruntime-cpu", "openvino-cpu"])
 def test_a_mistyped_option_stops_the_run_and_fails_no_case(backend):
     require_backend(backend)

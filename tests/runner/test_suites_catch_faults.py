@@ -59,6 +59,7 @@ def accusations(cases, backend):
     return found
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("fault", "caught_for"),
     [

@@ -20,6 +20,7 @@ def entries(api, slug):
     return [(opset["domain"], entry) for opset in opsets for entry in opset["ops"]]
 
 
+@pytest.mark.thorough
 def test_llama_cpps_files_reproduce_its_published_table(api):
     folder = sample("ggml/2026-06-01")
     for file in folder.glob("*.csv.gz"):

@@ -165,6 +165,7 @@ def expected_outcomes(runs):
     return state
 
 
+@pytest.mark.thorough
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 @given(histories(), st.data())
 def test_neither_order_nor_withdrawn_runs_nor_a_rebuild_make_a_difference(api, history, data):

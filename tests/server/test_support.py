@@ -42,6 +42,7 @@ def headline(score):
     return sum(score[support] for support in RUNNING)
 
 
+@pytest.mark.thorough
 def test_the_sample_reports_give_the_known_answers(api, client):
     headlines = []
     for suite, known in KNOWN.items():
@@ -105,6 +106,7 @@ def test_new_suites_never_lower_a_headline_and_every_backend_has_one_total(api, 
         before = now
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("domain", ["ai.onnx", "com.acme"])
 def test_history_ends_at_todays_score_and_an_upgrade_derives_the_same(api, client, domain):
     draw = random.Random(2)
