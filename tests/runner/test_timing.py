@@ -1,12 +1,15 @@
 import threading
+from types import SimpleNamespace
 
 import pytest
 
+from runners.backends.base import Resident
 from runners.backends.devices import Device
 from runners.child_process import Stopped
 from runners.device_lock import holding
 from runners.probing import default_slug
 from runners.suites.base import Wanted
+from runners.suites.timing import sampling
 from runners.suites.timing.planning import PRIMITIVES, candidates, cases
 from tests.support import by_case, measured
 
@@ -26,6 +29,33 @@ def test_a_wrong_case_has_no_timing(tmp_path):
     )
     assert [each["outcome"] for each in by_case(report).values()] == ["fail", "pass"]
     assert [(each["op"], len(each["samples"]) >= 5) for each in report["timings"]] == [("Neg", True)]
+
+
+class QueueingDevice:
+    """A run only queues its kernel. It keeps its own clock, so that a busy host changes nothing."""
+
+    launch_seconds = 1e-6
+
+    def __init__(self, kernel_seconds):
+        self.kernel_seconds = kernel_seconds
+        self.now = self.idle_at = 0.0
+
+    def run(self):
+        self.now += self.launch_seconds
+        self.idle_at = max(self.idle_at, self.now) + self.kernel_seconds
+
+    def wait(self):
+        self.now = max(self.now, self.idle_at)
+
+
+@pytest.mark.parametrize("kernel_seconds", [1e-5, 1e-3, 0.5])
+def test_a_sample_ends_when_the_device_has_finished(monkeypatch, kernel_seconds):
+    device = QueueingDevice(kernel_seconds)
+    monkeypatch.setattr(sampling, "time", SimpleNamespace(perf_counter=lambda: device.now))
+    monkeypatch.setattr("runners.suites.timing.host._loop", lambda: 3e-5)
+    monkeypatch.setattr(sampling, "_host", sampling.Host())
+    seconds = sampling.sample(Resident(device.run, device.wait, outputs=list)).seconds
+    assert (min(seconds), max(seconds)) == pytest.approx((kernel_seconds, kernel_seconds), rel=0.01)
 
 
 @pytest.mark.parametrize(("first", "second"), [(True, True), (True, False), (False, True)])

@@ -53,9 +53,7 @@ def test_a_backend_is_timed_with_its_tensors_on_the_device(tmp_path, backend):
     variables = software_vulkan() if backend == "onnxruntime-webgpu" else {}
     cases = ["--case=Exp.float32.2^12", "--case=Exp.float32.2^20"]
     report = measured(tmp_path, backend, "--suite=timing", *cases, **variables)
-    small, large = (min(each["samples"]) for each in report["timings"])
     assert [each["bytes"] / each["size"] for each in report["timings"]] == pytest.approx([8, 8], rel=0.05)
-    assert large > small  # unless the clock stopped before the device did
 
 
 @pytest.mark.thorough
