@@ -80,7 +80,10 @@ def assemble(
         batch.warnings += imported.warnings
     for (slug, suite), runs in parts.items():
         report = _report(slug, suite, runs, options)
-        batch.reports.append(read_report(msgspec.json.decode(msgspec.json.encode(report)), now))
+        document = msgspec.json.decode(msgspec.json.encode(report))
+        if report.base_revision is None:  # the same file must keep the digest that earlier releases gave it
+            del document["base_revision"]
+        batch.reports.append(read_report(document, now))
         batch.counts.update(
             count_outcomes(report.results) | ({"timings": len(report.timings)} if report.timings else {})
         )

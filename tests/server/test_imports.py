@@ -215,3 +215,19 @@ def test_ggmls_headings_may_be_written_as_words(api):
     assert declared(api, f"{header.replace('_', ' ').title()}\n{rows}", "words") == declared(
         api, GGML, "clean"
     )
+
+
+BENCHMARK = {"name": "BM_Add", "iterations": 9, "real_time": 5, "cpu_time": 5, "time_unit": "ns"}
+
+
+@pytest.mark.parametrize(
+    ("format_name", "content", "released_digest"),
+    [
+        ("junit", '<testsuite><testcase name="test_add"/></testsuite>', "22d2c6420d541404"),
+        ("google-benchmark", {"context": {}, "benchmarks": [BENCHMARK]}, "c3f147886b8111c8"),
+    ],
+)
+def test_a_file_that_an_earlier_release_imported_is_known_again(api, format_name, content, released_digest):
+    """With another digest, a build that sends it again after an upgrade would get 409."""
+    api.send(format_name, content, backend="acme", key="k")
+    assert Run.objects.get().uploads.get().digest.startswith(released_digest)
