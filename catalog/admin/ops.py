@@ -119,10 +119,9 @@ class OpAdmin(PartOfDomainAdmin):
 
     @admin.action(description="Adopt into the catalog", permissions=["change"])
     def adopt(self, request: HttpRequest, ops: QuerySet[Op]) -> None:
-        adopted = Op.objects.filter(
-            pk__in=list(ops.filter(added_by_upload=True).values_list("pk", flat=True))
-        )
-        self.message_user(request, f"Adopted {adopted.update(added_by_upload=False)} op(s).")
+        waiting = ops.exclude(added_by_upload=False, counted_types__isnull=True).values_list("pk", flat=True)
+        adopted = Op.objects.filter(pk__in=list(waiting)).update(added_by_upload=False, counted_types=None)
+        self.message_user(request, f"Adopted {adopted} op(s).")
 
     @admin.action(description="Merge into another op, as its aliases", permissions=["change"])
     def merge(self, request: HttpRequest, chosen: QuerySet[Op]) -> HttpResponse | None:

@@ -23,7 +23,7 @@ def admit_ops(names: Collection[OpName], limited_to: Sequence[str]) -> list[str]
     newcomers = set(named) & set(uploaded.exclude(pk__in=uploaded.current()).values_list("pk", flat=True))
     if not newcomers:
         return []
-    shared = _domains_of_others(limited_to)
+    shared = domains_of_others(limited_to)
     ops = Op.objects.filter(pk__in=newcomers)
     ops.exclude(domain__name__in=shared).update(held_back=False)
     held_back = ops.filter(domain__name__in=shared)
@@ -35,7 +35,7 @@ def admit_ops(names: Collection[OpName], limited_to: Sequence[str]) -> list[str]
     ]
 
 
-def _domains_of_others(limited_to: Sequence[str]) -> set[str]:
+def domains_of_others(limited_to: Sequence[str]) -> set[str]:
     """Those in which a backend outside the limit has results or claims."""
     others = [
         backend

@@ -43,6 +43,8 @@ class Op(models.Model):
     added_by_upload = models.BooleanField(default=False)
     # A token that is limited to some backends added it to a domain that others share.
     held_back = models.BooleanField(default=False, editable=False)
+    # If it lists no types: those that count, once such a token has sent results. None is all that are named.
+    counted_types = models.JSONField(null=True, editable=False)
     retired = models.BooleanField(default=False)
 
     # The contract. Only `catalog.editing.contracts` writes it, so that every change has its history.
@@ -71,6 +73,10 @@ class Op(models.Model):
     def counted(self) -> bool:
         """Whether it is in the denominator of a backend's coverage."""
         return not (self.awaits_adoption or self.marker or self.retired)
+
+    def counts_type(self, dtype: str) -> bool:
+        """Whether a type that only results name is scored."""
+        return self.counted_types is None or dtype in self.counted_types
 
     @property
     def category_name(self) -> str:

@@ -11,6 +11,7 @@ from catalog.publishing.type_slots import TypeSlots
 from catalog.queries.cases import first_failure
 from catalog.queries.claims import needs_of
 from catalog.queries.facts.store import Facts, facts_of
+from catalog.queries.facts.support import waiting_types
 from catalog.queries.faults import faults_in_cell
 from catalog.queries.filters import Filters
 from catalog.queries.listing import shown_backends
@@ -67,6 +68,7 @@ def op_page(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
         "behaviour": behaviour_of(op, filters, list(zip(matrix.backends, cells, strict=True))),
         "needs": needs_of(op, facts.claims.vocabularies[domain]),
         "last_edit": op.contract_edits.first(),
+        "waiting_types": waiting_types(facts, index),
         "first_mention": op.mentions.select_related("run__backend").order_by("run__started_at").first(),
     }
     return render(request, "opmatrix/op.html", context)

@@ -66,6 +66,52 @@ def test_a_limited_token_may_fill_a_domain_of_its_own(limited):
     assert (score(limited, "mine"), Op.objects.filter(held_back=True).exists()) == ((3, 3), False)
 
 
+def typed_run(slug, *dtypes, outcome="pass"):
+    results = [result(f"{op} {dtype}", outcome, op, dtype=dtype) for op in "AB" for dtype in dtypes]
+    return report(*results, slug=slug, domain=DOMAIN)
+
+
+@pytest.mark.parametrize(("added", "named"), [("float16", "float16"), (None, "no type")])
+def test_a_limited_token_adds_no_type_to_another_backends_score(api, limited, client, added, named):
+    api.upload(typed_run("theirs", "float32"))
+    for _ in range(2):
+        warnings = limited.upload(typed_run("mine", "float32", added))["warnings"]
+        assert f"until an editor adopts their ops: A in {named}, B in {named}." in warnings[-1]
+        assert (score(api, "theirs"), score(api, "mine")) == ((2, 2), (2, 2))
+    assert f"Its cases in {named} stay out of the totals" in client.get(f"/ops/{DOMAIN}/A/").text
+
+
+def test_a_first_typed_case_brings_no_earlier_untyped_one_into_another_score(api, limited):
+    api.upload(typed_run("theirs", "float32"))
+    limited.upload(run("mine", "A", "B"))
+    limited.upload(typed_run("mine", "float32") | {"suite": "typed"})
+    assert score(api, "theirs") == (2, 2)
+
+
+def test_such_a_type_counts_once_it_is_adopted_or_sent_without_a_limit(api, limited, admin_client):
+    api.upload(typed_run("theirs", "float32"))
+    limited.upload(typed_run("mine", "float32", "float16", "int8"))
+    api.upload(typed_run("theirs", "float32", "int8"))
+    assert score(api, "theirs") == (4, 4)
+    chosen = Op.objects.get(domain__name=DOMAIN, name="A").pk
+    admin_client.post("/admin/catalog/op/", {"action": "adopt", "_selected_action": chosen})
+    warnings = limited.upload(typed_run("mine", "float32", "float16", "int8"))["warnings"]
+    assert (score(api, "theirs"), warnings[-1].endswith("their ops: B in float16.")) == ((4, 5), True)
+
+
+def test_a_type_that_counted_still_does_after_a_night_of_skips(api, limited):
+    limited.upload(typed_run("mine", "float32", "float16"))
+    api.upload(typed_run("theirs", "float32"))
+    limited.upload(typed_run("mine", "float32", "float16", outcome="skipped"))
+    assert limited.upload(typed_run("mine", "float32", "float16"))["warnings"] == []
+    assert (score(api, "theirs"), score(api, "mine")) == ((2, 4), (4, 4))
+
+
+def test_a_limited_token_may_use_every_type_that_an_op_lists(api, limited):
+    api.upload(report(result("a", dtype="float32"), slug="theirs"))
+    assert limited.upload(report(result("a", dtype="float16"), slug="mine"))["warnings"] == []
+
+
 @pytest.mark.parametrize(
     ("query", "is_stored"),
     [("", True), ("branch=main", True), ("branch=feature/x", False), ("branch=main&base_branch=main", False)],
