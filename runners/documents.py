@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal, get_args
 
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 FORMAT = 1
 DEFAULT_DOMAIN = "ai.onnx"
@@ -123,6 +123,8 @@ class Timing(Struct, frozen=True, kw_only=True):
     bytes: Count | None = None  # read and written
     flops: Count | None = None
     host_probe: Annotated[float, Meta(ge=1e-12, le=1e6)] | None = None  # seconds for a fixed loop, meanwhile
+    # Other programs kept its threads from the cores. Unset, it stays out of an import and so of its digest.
+    cpu_starved: bool | UnsetType = UNSET
     summarised: bool = False  # its one sample is the median of others, which were not kept
     op: Name | None = None
     domain: Label | None = None

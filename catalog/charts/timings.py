@@ -27,8 +27,8 @@ def size_chart(points: Sequence[TimingPoint]) -> dict[str, Any]:
                 y=[each.median for each in own],
                 mode="lines+markers",
                 line={"color": colour, "dash": "solid" if dtype in ("", "float32") else "dot"},
-                marker={"symbol": marker, "size": 8},
-                hovertext=[plain(f"{each.case} on {backend}: {duration(each.median)}") for each in own],
+                marker={"symbol": _symbols(marker, own), "size": 8},
+                hovertext=[plain(f"{each.case} on {backend}: {_time(each)}") for each in own],
                 hovertemplate=HOVER,
                 customdata=[each.get_absolute_url() for each in own],
             )
@@ -59,10 +59,8 @@ def duel_chart(pairs: Sequence[tuple[TimingPoint, TimingPoint]], labels: Sequenc
             x=[each.median for each in side],
             y=rows,
             mode="markers",
-            marker={"color": colour, "symbol": marker, "size": 9},
-            hovertext=[
-                plain(f"{each.case} on {each.state.backend}: {duration(each.median)}") for each in side
-            ],
+            marker={"color": colour, "symbol": _symbols(marker, side), "size": 9},
+            hovertext=[plain(f"{each.case} on {each.state.backend}: {_time(each)}") for each in side],
             hovertemplate=HOVER,
             customdata=[each.get_absolute_url() for each in side],
         )
@@ -95,7 +93,8 @@ def series_chart(points: Sequence[TimingPoint]) -> dict[str, Any]:
                 },
                 mode="lines+markers",
                 line={"color": colour},
-                hovertext=[plain(f"{each.run.label}: {duration(each.median)}") for each in own],
+                marker={"symbol": _symbols("circle", own)},
+                hovertext=[plain(f"{each.run.label}: {_time(each)}") for each in own],
                 hovertemplate=HOVER,
                 customdata=[each.run.get_absolute_url() for each in own],
             )
@@ -105,3 +104,11 @@ def series_chart(points: Sequence[TimingPoint]) -> dict[str, Any]:
         date_axis([each.run.started_at for each in points]),
         {"rangemode": "tozero", **titled("median and quartiles"), **_SECONDS},
     )
+
+
+def _symbols(marker: str, points: Sequence[TimingPoint]) -> list[str]:
+    return [f"{marker}-open" if point.cpu_starved else marker for point in points]
+
+
+def _time(point: TimingPoint) -> str:
+    return f"{duration(point.median)}, starved" if point.cpu_starved else duration(point.median)

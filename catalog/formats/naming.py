@@ -89,7 +89,7 @@ def timing_of(
     name: str, facts: Facts, samples: list[float], work: Mapping[str, object], *, summarised: bool
 ) -> Timing:
     """`work` may have the `size`, `bytes` and `flops` of one run."""
-    about = {key: facts.get(key) for key in ("op", "domain", "dtype")}
+    about: dict[str, Any] = {key: facts.get(key) for key in ("op", "domain", "dtype")}
     for key in ("size", "bytes", "flops"):
         if isinstance(amount := work.get(key), int | float) and 0.5 < amount < _MOST_WORK:
             about[key] = round(amount)

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from catalog.formats.checking import CONTROL, DOMAIN, DOMAIN_RULE, check_format, check_slug, typed
-from runners.documents import DEFAULT_DOMAIN, BackendInfo, Report, Result
+from runners.documents import DEFAULT_DOMAIN, BackendInfo, Report, Result, Timing
 from runners.json_bytes import BadDocument
 
 SECTIONS = ("results", "determinism", "fast_math", "timings")
@@ -29,10 +29,15 @@ class ReceivedReport:
     warnings: list[str]
 
 
+class _StoredTiming(Timing, frozen=True, kw_only=True):
+    cpu_starved: Any = False
+
+
 class _StoredReport(Report, frozen=True, kw_only=True):
     """A field that an earlier release did not know was stored with any value."""
 
     base_revision: Any = None
+    timings: list[_StoredTiming] = msgspec.field(default_factory=list)  # type: ignore[assignment]
 
 
 def read_report(document: dict[str, Any], now: datetime) -> ReceivedReport:

@@ -23,6 +23,7 @@ def record_timings(state: SuiteState, run: Run, reports: Sequence[Report], ops: 
             bytes=timing.bytes,
             flops=timing.flops,
             samples=None if timing.summarised else len(timing.samples),
+            cpu_starved=bool(timing.cpu_starved),
             **spread_of(timing.samples)._asdict(),
         )
         for timing, domain in sound_timings(reports).values()

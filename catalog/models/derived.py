@@ -117,6 +117,7 @@ class TimingPoint(models.Model):
     median = models.FloatField()
     high = models.FloatField()
     samples = models.PositiveIntegerField(null=True)  # None: only their median was kept
+    cpu_starved = models.BooleanField(default=False)
     is_current = models.BooleanField(default=False)
 
     class Meta:

@@ -16,6 +16,12 @@ def notices_of(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
             yield f"{run} was withdrawn on {run.withdrawn_at:%Y-%m-%d}. Its results count nowhere else."
     if comparison.baseline:
         yield from _about_the_baseline(comparison, comparison.baseline, quote)
+    if starved := comparison.timing_changes.starved:
+        name = f"{quote(comparison.suite)} on {quote(comparison.head.backend.slug)}"
+        yield (
+            f"Of {name}, {starved:,} timing(s) were starved, and are not compared: "
+            "other programs took the cores. Time again on an idle machine."
+        )
 
 
 def _about_the_baseline(comparison: Comparison, baseline: Baseline, quote: Quote) -> Iterator[str]:

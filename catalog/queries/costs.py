@@ -57,11 +57,11 @@ def costs_of(backends: Iterable[Backend]) -> Costs:
         "case",
         "size",
         "bytes",
+        "cpu_starved",
     )
-    for backend, suite, device, op, name, dtype, case, size, moved, *quartiles in points.order_by(
-        "case"
-    ).values_list(*columns, *Spread._fields):
-        timed = Timed(Spread(*quartiles), size, moved, case, suite, dtype)
+    rows = points.order_by("case").values_list(*columns, *Spread._fields)
+    for backend, suite, device, op, name, dtype, case, size, moved, starved, *quartiles in rows:
+        timed = Timed(Spread(*quartiles), size, moved, case, suite, dtype, starved)
         groups[backend, suite, device, op, dtype].append(timed)
         if (name.lower(), dtype) == YARDSTICK:
             yardsticks[backend, suite, device].append(timed)
@@ -89,11 +89,13 @@ class Rates:
     """
 
     def __init__(self, backends: Iterable[Backend]) -> None:
-        points = current_timings(backends).filter(median__gt=0)
+        points = current_timings(backends).filter(median__gt=0, cpu_starved=False)
         adds = points.filter(op__name__iexact=YARDSTICK[0], dtype=YARDSTICK[1])
         self._flops, self._bytes = _best(points, "flops"), _best(adds, "bytes")
 
     def of(self, backend_id: int, point: TimingPoint) -> Rate | None:
+        if point.cpu_starved:
+            return None
         place = backend_id, point.size
         if point.flops and point.median:
             return Rate(point.flops / point.median / 1e9, "GFLOP/s", self._flops.get(place), "its best")
@@ -103,7 +105,7 @@ class Rates:
 
 
 def backend_timings(points: Iterable[TimingPoint], costs: Costs) -> list[BackendTiming]:
-    """A timing is noisy by its own spread, and also wherever the Cost page calls it so."""
+    """A timing is noisy if it is scattered or starved, and also wherever the Cost page calls it so."""
 
     def timing(point: TimingPoint) -> BackendTiming:
         spread, own = (
@@ -111,7 +113,8 @@ def backend_timings(points: Iterable[TimingPoint], costs: Costs) -> list[Backend
             costs.get((point.state.backend_id, point.op_id or 0), ()),
         )
         is_doubted = any(cost.is_noisy and cost.timed.case == point.case for cost in own)
-        return BackendTiming(point.state.backend.slug, spread, spread.is_noisy or is_doubted)
+        is_noisy = spread.is_noisy or point.cpu_starved or is_doubted
+        return BackendTiming(point.state.backend.slug, spread, is_noisy)
 
     return list(map(timing, points))
 

@@ -123,9 +123,9 @@ class _Judge:
         for timing, domain in evidence.timings.values():
             op, dtype = self._ops.get((domain, timing.op or "")), timing.dtype or ""
             if op and timing.size and timing.bytes:
-                groups[op, dtype].append(
-                    Timed(spread_of(timing.samples), timing.size, timing.bytes, dtype=dtype)
-                )
+                spread, starved = spread_of(timing.samples), bool(timing.cpu_starved)
+                timed = Timed(spread, timing.size, timing.bytes, dtype=dtype, cpu_starved=starved)
+                groups[op, dtype].append(timed)
         yardsticks = [
             timed
             for (op, dtype), cases in groups.items()

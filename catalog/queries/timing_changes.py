@@ -13,6 +13,7 @@ class TimingChanges:
     shifted: Sequence[tuple[Shift, SoundTiming]] = field(default_factory=list)
     compared: int = 0  # cases
     obstacle: str = ""  # why none was
+    starved: int = 0  # cases of the head that were left out for that
 
 
 def timing_changes(
@@ -21,6 +22,10 @@ def timing_changes(
     """`timings` are the head's."""
     if not timings:
         return TimingChanges()
+    points = _points(timings)
+    starved = len(timings) - len(points)
+    if not points:
+        return TimingChanges(starved=starved)
     devices = {run.device for run in head}
     if not base or len(devices) > 1:
         return TimingChanges(obstacle="It ran on several devices." if base else "There is no earlier run.")
@@ -31,12 +36,15 @@ def timing_changes(
     if not runs:
         return TimingChanges(obstacle=f"The base was not timed on {device or 'an unnamed device'}.")
     series = [_points(sound_timings(run.reports())) for run in runs]
-    found, compared = shifts(series, _points(timings))
-    obstacle = (
-        "" if compared else f"It takes {FEWEST_RUNS} earlier runs on this device to know a case's noise."
+    found, compared = shifts(series, points)
+    too_few = (
+        f"It takes {FEWEST_RUNS} earlier runs on this device to know a case's noise. "
+        "Starved timings do not count."
     )
-    return TimingChanges([(each, timings[each.case]) for each in found], compared, obstacle)
+    shifted = [(each, timings[each.case]) for each in found]
+    return TimingChanges(shifted, compared, "" if compared else too_few, starved)
 
 
 def _points(timings: Mapping[str, SoundTiming]) -> dict[str, Point]:
-    return {case: Point.of(each.timing) for case, each in timings.items()}
+    """Leaves out the starved ones, which time the scheduler."""
+    return {case: Point.of(timing) for case, (timing, _) in timings.items() if not timing.cpu_starved}

@@ -17,12 +17,15 @@ def new_disagreements(before: Subject, after: Subject) -> Iterator[tuple[str, Di
         broken_laws=[law for law in after.broken_laws if law not in before.broken_laws],
     )
     before = replace(before, relaxations=(), broken_laws=())
+    unknown_costs = {cost.timed.dtype for cost in before.costs if cost.is_noisy}
     for kind, rule in RULES.items():
         earlier = list(rule(before))
         for found in rule(after):
             if kind == "determinism":
                 was_broken = any(old.dtype == found.dtype for old in earlier)
                 is_new = not was_broken or _weakness(after, found.dtype) > _weakness(before, found.dtype)
+            elif kind == "cost" and found.dtype in unknown_costs:
+                is_new = False  # the base may have been just as dear
             else:
                 is_new = not any((old.version, old.dtype) == (found.version, found.dtype) for old in earlier)
             if is_new:

@@ -48,6 +48,7 @@ class Timed(NamedTuple):
     case: str = ""
     suite: str = ""
     dtype: str = ""
+    cpu_starved: bool = False
 
 
 class Cost(NamedTuple):
@@ -88,6 +89,9 @@ def cost_of(cases: Iterable[Timed], yardsticks: Iterable[Timed]) -> Cost:
     if not shared:
         return Cost(UNKNOWN, None, own[-1], "float32 Add was not timed at such a size, on this device")
     timed = shared[-1]
+    if timed.cpu_starved or by_size[timed.size].cpu_starved:
+        doubt = "other programs took the cores while it or Add was timed"
+        return Cost(UNKNOWN, None, timed, doubt, is_noisy=True)
     ours, add = timed.spread, by_size[timed.size].spread
     per_byte = by_size[timed.size].bytes / timed.bytes
     least, ratio, most = (per_byte * time / other for time, other in zip(ours, reversed(add), strict=True))

@@ -120,6 +120,11 @@ def _summarise(report: Report, seconds: float) -> None:
     say(" ".join(filter(None, (backend.slug, backend.version, "on", backend.device))))
     cases = "case" if len(results) == 1 else "cases"
     say(f"{len(results):,} {report.suite} {cases} in {seconds:.1f} s: {counts_line(count_outcomes(results))}")
+    if starved := sum(bool(timing.cpu_starved) for timing in report.timings):
+        say(
+            f"{starved:,} of {len(report.timings):,} timings were starved: other programs took the cores. "
+            "They get no cost class, and the gate leaves them out. Time again on an idle machine."
+        )
     if faults := faults_among(backend.slug, tried_in(report)):
         say(f"\n{faults_as_text(faults, most=_FAULTS_SHOWN)}\n")
     failures = [result for result in results if result.outcome in FAILURES]

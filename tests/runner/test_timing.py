@@ -1,3 +1,7 @@
+import json
+import os
+import subprocess
+import sys
 import threading
 from types import SimpleNamespace
 
@@ -11,7 +15,8 @@ from runners.probing import default_slug
 from runners.suites.base import Wanted
 from runners.suites.timing import sampling
 from runners.suites.timing.planning import PRIMITIVES, candidates, cases
-from tests.support import by_case, measured
+from runners.suites.timing.starvation import CpuUse, was_starved
+from tests.support import by_case, measured, opmatrix
 
 
 def test_it_has_sixty_ops_at_three_sizes_and_a_fourth_on_a_gpu():
@@ -56,6 +61,36 @@ def test_a_sample_ends_when_the_device_has_finished(monkeypatch, kernel_seconds)
     monkeypatch.setattr(sampling, "_host", sampling.Host())
     seconds = sampling.sample(Resident(device.run, device.wait, outputs=list)).seconds
     assert (min(seconds), max(seconds)) == pytest.approx((kernel_seconds, kernel_seconds), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("used_by_others", "waited", "is_starved"), [(0.7, 0.7, True), (0.1, 0.7, False), (30, 0.1, False)]
+)
+def test_starving_takes_both_a_wait_and_another_program(used_by_others, waited, is_starved):
+    assert was_starved(CpuUse(10, 5, 2), CpuUse(11, 5 + used_by_others, 2 + waited)) == is_starved
+
+
+@pytest.fixture
+def one_crowded_core():
+    """This process's children share one core with two busy loops."""
+    if sys.platform != "linux":
+        pytest.skip("Only Linux counts the wait for a core")
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
+    yield
+    for loop in loops:
+        loop.kill()
+        loop.wait()
+    os.sched_setaffinity(0, cores)
+
+
+@pytest.mark.thorough
+def test_a_timing_beside_busy_programs_is_marked_as_starved(tmp_path, one_crowded_core):
+    out = tmp_path / "report.json"
+    finished = opmatrix("run", "reference", "--suite=timing", "--case=Exp.float32.2^20", "--out", out)
+    assert "1 of 1 timings were starved" in finished.stdout, finished.stderr
+    assert [each["cpu_starved"] for each in json.loads(out.read_text())["timings"]] == [True]
 
 
 @pytest.mark.parametrize(("first", "second"), [(True, True), (True, False), (False, True)])

@@ -1,6 +1,9 @@
+import gzip
+import json
+
 import pytest
 
-from catalog.models import Backend, Op
+from catalog.models import Backend, Op, Upload
 from tests.support import report, result, sample
 
 
@@ -8,6 +11,10 @@ def timing(op, seconds, size=2**20, dtype="float32", spread=0.01):
     samples = [seconds * (1 + spread * step) for step in (-2, -1, 0, 1, 2)]
     case = f"{op}.{dtype}.{size}"
     return {"case": case, "op": op, "dtype": dtype, "size": size, "bytes": 8 * size, "samples": samples}
+
+
+def starved(op, seconds):
+    return timing(op, seconds) | {"cpu_starved": True}
 
 
 def timed(*timings, results=(), device="N1", slug="acme", **fields):
@@ -23,6 +30,7 @@ def timed(*timings, results=(), device="N1", slug="acme", **fields):
         (timing("Mul", 21e-3), "Expensive"),
         (timing("Mul", 9e-3, spread=0.3), "Unknown"),
         (timing("Mul", 1e-5, size=2**12), "Unknown"),
+        (starved("Mul", 21e-3), "Unknown"),
     ],
 )
 def test_the_class_is_the_time_per_byte_against_adds(api, measured, cost):
@@ -79,6 +87,54 @@ def test_a_slower_case_fails_the_gate_only_on_request_and_on_the_same_device(
     )
     found = api.get(f"runs/{api.upload(head)['id']}/diff/", timings=asked).json()
     assert ([each["op"] for each in found["slower"]], found["gate"]) == (slower, gate)
+
+
+def test_a_starved_yardstick_gives_no_class_and_no_ratio(api, client):
+    run = api.upload(timed(starved("Add", 7e-3), timing("Pow", 5e-3)))["id"]
+    api.upload(timed(timing("Add", 1e-4), slug="other"))
+    assert api.cell("Pow")["cost"] == "Unknown"
+    listed = api.get("timings/", backend="acme").json()["results"]
+    assert [(each["op"], each["cpu_starved"]) for each in listed] == [("Add", True), ("Pow", False)]
+    assert "Too noisy to compare: acme." in client.get("/cost/ai.onnx/Add/").text
+    for address in (
+        f"/runs/{run}/",
+        "/timings/",
+        "/backends/acme/timing/?suite=nightly&case=Add.float32.1048576",
+    ):
+        assert client.get(address).text.count(">starved<") == 1
+
+
+@pytest.mark.parametrize(("add", "compared"), [(timing("Add", 1e-3), 1), (starved("Add", 1), 0)])
+def test_a_starved_timing_fails_no_gate_and_the_gate_says_so(api, add, compared):
+    for day in (1, 2, 3):
+        api.upload(timed(timing("Add", 1e-3), timing("Mul", 1e-3), results=[result("a")], day=day))
+    api.upload(timed(add, starved("Mul", 0.5), results=[result("a")], day=4, branch="fix", key="k"))
+    gate = api.get("gate/", key="k", timings=1, findings=1).json()
+    assert gate["gate"] == "pass"
+    assert f"{2 - compared} timing(s) were starved, and are not compared" in gate["markdown"]
+    assert f"Timings: 0 slower, of {compared} compared." in gate["markdown"]
+
+
+def test_a_starved_night_hides_no_slowdown(api):
+    for day in (1, 2, 3):
+        api.upload(timed(timing("Mul", 1e-3), day=day))
+    api.upload(timed(starved("Mul", 0.5), day=4))
+    run = api.upload(timed(timing("Mul", 2e-3), day=5, branch="fix"))["id"]
+    assert [each["op"] for each in api.get(f"runs/{run}/diff/").json()["slower"]] == ["Mul"]
+
+
+@pytest.mark.parametrize(("base", "new"), [(timing("Mul", 1e-3), ["cost"]), (starved("Mul", 0.1), [])])
+def test_a_cost_finding_is_new_only_against_a_sound_timing(api, base, new):
+    api.upload(timed(timing("Add", 1e-3), base, day=1))
+    run = api.upload(timed(timing("Add", 1e-3), timing("Mul", 0.1), day=2, branch="fix"))["id"]
+    assert [found["kind"] for found in api.get(f"runs/{run}/diff/").json()["new_findings"]] == new
+
+
+def test_a_report_that_was_stored_when_cpu_starved_was_unknown_still_opens(api, client):
+    run = api.upload(timed(timing("Add", 1e-3)))["id"]
+    stored = timed(timing("Add", 1e-3) | {"cpu_starved": None})
+    Upload.objects.update(report=gzip.compress(json.dumps(stored).encode()))
+    assert "Add.float32" in client.get(f"/runs/{run}/").text
 
 
 def test_an_imported_benchmark_has_its_sizes(api, client):

@@ -61,6 +61,6 @@ def _checked(case: Case, trial: Trial, size: int, sampled: Sampled) -> Verdict:
             verdict, message=f"Right, and not timed. With its tensors kept on the device: {obstacle}"
         )
     work = {"size": size, "bytes": bytes_moved(trial), "flops": flops(case.op or "", trial)}
-    seconds, probe = sampled.samples
+    seconds, probe, starved = sampled.samples
     timing = Timing(case=case.name, op=case.op, dtype=case.dtype, samples=seconds, host_probe=probe)
-    return structs.replace(verdict, timing=structs.replace(timing, **work))
+    return structs.replace(verdict, timing=structs.replace(timing, cpu_starved=starved, **work))

@@ -12,6 +12,7 @@ from runners.backends.base import Backend, Resident, Value
 from runners.suites.attempt import NoOutputs, backend_at_work, emulation, plain_copy, watched_run
 from runners.suites.base import Case, Verdict
 from runners.suites.timing.host import Host
+from runners.suites.timing.starvation import cpu_use, was_starved
 
 _WARM_UP_RUNS, _WARM_UP_SECONDS = 3, 0.02  # tinygrad's JIT is ready on its third run
 _SAMPLE_SECONDS = 0.002  # a sample is of so many runs that the wait at its end hardly counts
@@ -31,6 +32,7 @@ _host = Host()
 class Samples(NamedTuple):
     seconds: list[float]
     host_probe: float
+    cpu_starved: bool
 
 
 @dataclass(frozen=True)
@@ -64,13 +66,14 @@ def judge(backend: Backend, case: Case) -> Verdict:
 
 
 def _steadiest(resident: Resident, tries: int) -> Samples:
-    """Samples that other work on the host has scattered are taken again."""
+    """Samples that other work on the host has scattered or starved are taken again."""
     _host.begin_case()
     best = sample(resident)
     for _ in range(tries - 1):
-        if _scatter(best.seconds) <= _DISTURBED or min(best.seconds) > _LONGEST_RETRIED:
+        is_sound = not best.cpu_starved and _scatter(best.seconds) <= _DISTURBED
+        if is_sound or min(best.seconds) > _LONGEST_RETRIED:
             break
-        best = min(best, sample(resident), key=lambda each: _scatter(each.seconds))
+        best = min(best, sample(resident), key=lambda each: (each.cpu_starved, _scatter(each.seconds)))
     return best
 
 
@@ -89,6 +92,7 @@ def sample(resident: Resident) -> Samples:
         warm.append(timed(1))
     runs = min(math.ceil(_SAMPLE_SECONDS / statistics.median(warm)), _MOST_RUNS_A_SAMPLE)
     taken: list[tuple[float, float]] = []  # each with the host's probe
+    use_before = cpu_use()
     while True:
         before = _host.wait_for_calm()
         taken.append((timed(runs), max(before, _host.probe())))
@@ -96,7 +100,8 @@ def sample(resident: Resident) -> Samples:
         seconds, probes = zip(*(calm if len(calm) >= _FEWEST_SAMPLES else taken), strict=True)
         is_spent = len(taken) >= _FEWEST_SAMPLES and runs * sum(each for each, _ in taken) >= _BUDGET_SECONDS
         if is_spent or _is_stable(seconds):
-            return Samples(list(map(_rounded, seconds)), _rounded(statistics.median(probes)))
+            starved = was_starved(use_before, cpu_use())
+            return Samples(list(map(_rounded, seconds)), _rounded(statistics.median(probes)), starved)
 
 
 def _rounded(seconds: float) -> float:
