@@ -53,13 +53,16 @@ class QueueingDevice:
         self.now = max(self.now, self.idle_at)
 
 
-@pytest.mark.parametrize("kernel_seconds", [1e-5, 1e-3, 0.5])
-def test_a_sample_ends_when_the_device_has_finished(monkeypatch, kernel_seconds):
-    device = QueueingDevice(kernel_seconds)
+def sampled_on(device, monkeypatch):
     monkeypatch.setattr(sampling, "time", SimpleNamespace(perf_counter=lambda: device.now))
     monkeypatch.setattr("runners.suites.timing.host._loop", lambda: 3e-5)
     monkeypatch.setattr(sampling, "_host", sampling.Host())
-    seconds = sampling.sample(Resident(device.run, device.wait, outputs=list)).seconds
+    return sampling.sample(Resident(device.run, device.wait, outputs=list))
+
+
+@pytest.mark.parametrize("kernel_seconds", [1e-5, 1e-3, 0.5])
+def test_a_sample_ends_when_the_device_has_finished(monkeypatch, kernel_seconds):
+    seconds = sampled_on(QueueingDevice(kernel_seconds), monkeypatch).seconds
     assert (min(seconds), max(seconds)) == pytest.approx((kernel_seconds, kernel_seconds), rel=0.01)
 
 
@@ -67,7 +70,15 @@ def test_a_sample_ends_when_the_device_has_finished(monkeypatch, kernel_seconds)
     ("used_by_others", "waited", "is_starved"), [(0.7, 0.7, True), (0.1, 0.7, False), (30, 0.1, False)]
 )
 def test_starving_takes_both_a_wait_and_another_program(used_by_others, waited, is_starved):
-    assert was_starved(CpuUse(10, 5, 2), CpuUse(11, 5 + used_by_others, 2 + waited)) == is_starved
+    assert was_starved(CpuUse(10, 5, 2), CpuUse(11, 5 + used_by_others, 2 + waited), 1) == is_starved
+
+
+def test_a_long_wait_for_calm_hides_no_starving(monkeypatch):
+    """Only one thread runs during that wait, so it finds a core."""
+    device = QueueingDevice(7e-3)
+    uses = iter([CpuUse(0, 0, 0), CpuUse(clock=5.2, used_by_others=5.2, waited=0.15)])
+    monkeypatch.setattr(sampling, "cpu_use", lambda: next(uses))
+    assert sampled_on(device, monkeypatch).cpu_starved
 
 
 @pytest.fixture

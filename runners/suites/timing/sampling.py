@@ -100,7 +100,7 @@ def sample(resident: Resident) -> Samples:
         seconds, probes = zip(*(calm if len(calm) >= _FEWEST_SAMPLES else taken), strict=True)
         is_spent = len(taken) >= _FEWEST_SAMPLES and runs * sum(each for each, _ in taken) >= _BUDGET_SECONDS
         if is_spent or _is_stable(seconds):
-            starved = was_starved(use_before, cpu_use())
+            starved = was_starved(use_before, cpu_use(), runs * sum(seconds))
             return Samples(list(map(_rounded, seconds)), _rounded(statistics.median(probes)), starved)
 
 

@@ -11,7 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-_MOST_LOST = 0.25  # of a core
+_BUSY_CORES = 0.25
+_MOST_WAITED = 0.25  # of the samples' time
 _CORES = os.cpu_count() or 1
 
 
@@ -31,10 +32,14 @@ def cpu_use() -> CpuUse:
     return CpuUse(clock, _CORES * clock - idle - time.process_time(), _seconds_waited())
 
 
-def was_starved(before: CpuUse, after: CpuUse) -> bool:
-    """It takes both: our threads may wait for each other, and other programs may use only spare cores."""
-    lost = min(after.waited - before.waited, after.used_by_others - before.used_by_others)
-    return lost > _MOST_LOST * (after.clock - before.clock)
+def was_starved(before: CpuUse, after: CpuUse, sampled_seconds: float) -> bool:
+    """It takes both signs: our threads may wait for each other, and others may use only spare cores.
+
+    The kept samples can be a small part of the span, and all of the waiting may have fallen on them.
+    """
+    cores_of_others = (after.used_by_others - before.used_by_others) / (after.clock - before.clock)
+    share_waited = (after.waited - before.waited) / sampled_seconds
+    return cores_of_others > _BUSY_CORES and share_waited > _MOST_WAITED
 
 
 def _seconds_waited() -> float:
