@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from catalog.admin.base import PartOfDomainAdmin, TabularInline
@@ -12,7 +12,7 @@ from catalog.admin.fields import NameLines, Prose, check_printable
 from catalog.editing.aliases import check_aliases, merge_into, set_aliases
 from catalog.editing.ops import add_op, check_new_name, retire
 from catalog.formats.domain import MAX_DESCRIPTION
-from catalog.models import Domain, Op, OpVersion
+from catalog.models import Domain, HeldBackType, Op, OpVersion
 from runners.json_bytes import BadDocument
 
 _PLAIN_FIELDS = ("category", "marker", "description")
@@ -64,7 +64,12 @@ class StandingFilter(admin.SimpleListFilter):
     title = parameter_name = "standing"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("added_by_upload", "Added by an upload"), ("retired", "Retired"), ("marker", "Marker")]
+        return [
+            ("added_by_upload", "Added by an upload"),
+            ("has_held_back_types", "Has types from a limited token"),
+            ("retired", "Retired"),
+            ("marker", "Marker"),
+        ]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         return queryset.filter(**{name: True for name, _ in self.lookup_choices if name == self.value()})
@@ -83,7 +88,8 @@ class OpAdmin(PartOfDomainAdmin):
     actions = ["adopt", "merge", "retire"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Op]:
-        return Op.objects.listed().select_related("domain").order_by(*self.ordering)
+        ops = Op.objects.listed().select_related("domain").order_by(*self.ordering)
+        return ops.annotate(has_held_back_types=Exists(HeldBackType.objects.filter(op=OuterRef("pk"))))
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["name", "domain", "standing"] if obj else []
@@ -113,14 +119,20 @@ class OpAdmin(PartOfDomainAdmin):
         return ", ".join(op.aliases)
 
     @admin.display(description="Standing")
-    def standing(self, op: Op) -> str:
-        marks = {"added by an upload": op.added_by_upload, "retired": op.retired, "marker": op.marker}
+    def standing(self, op: Any) -> str:
+        marks = {
+            "added by an upload": op.added_by_upload,
+            "has types from a limited token": op.has_held_back_types,
+            "retired": op.retired,
+            "marker": op.marker,
+        }
         return ", ".join(mark for mark, holds in marks.items() if holds) or "in the catalog"
 
     @admin.action(description="Adopt into the catalog", permissions=["change"])
-    def adopt(self, request: HttpRequest, ops: QuerySet[Op]) -> None:
-        waiting = ops.exclude(added_by_upload=False, counted_types__isnull=True).values_list("pk", flat=True)
-        adopted = Op.objects.filter(pk__in=list(waiting)).update(added_by_upload=False, counted_types=None)
+    def adopt(self, request: HttpRequest, ops: QuerySet[Any]) -> None:
+        waiting = list(ops.exclude(added_by_upload=False, has_held_back_types=False))
+        HeldBackType.objects.filter(op__in=waiting).delete()
+        adopted = Op.objects.filter(pk__in=[op.pk for op in waiting]).update(added_by_upload=False)
         self.message_user(request, f"Adopted {adopted} op(s).")
 
     @admin.action(description="Merge into another op, as its aliases", permissions=["change"])

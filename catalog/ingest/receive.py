@@ -17,7 +17,7 @@ from catalog.ingest.new_ops import OpName, named_ops
 from catalog.ingest.reports import ReportReader
 from catalog.ingest.rows import storable
 from catalog.ingest.shared_domains import admit_ops
-from catalog.ingest.shared_types import admit_types, fix_counted_types
+from catalog.ingest.shared_types import TypeGuard
 from catalog.ingest.warnings import (
     leaving_cases,
     warnings_about_names,
@@ -89,11 +89,10 @@ def receive(received: ReceivedReport, sender: str = "", limited_to: Sequence[str
         warnings = [f"Kept, but attempt {max(earlier)} of this shard has already replaced it."]
     if run.complete and run.on_default_branch:
         ops = _ops_in(shards)
-        domains = {domain for domain, _ in ops}
         warnings += admit_ops(ops, limited_to)
-        fix_counted_types(domains, limited_to)
+        guard = TypeGuard(backend, {domain for domain, _ in ops}, limited_to)
         derive_from(run, reader)
-        warnings += admit_types(backend, domains, limited_to)
+        warnings += guard.settle()
     mark_flaky_around(run, reader)
     return Receipt(run, changed=not overtaken, warnings=warnings, overtaken=overtaken, leaving=leaving)
 

@@ -1,81 +1,69 @@
 """Keeps a token that is limited to some backends from changing the others' scores by adding types.
 
-An op that lists no types is scored in those that results name. Before such a token's results arrive in a
-shared domain, the op's `counted_types` are fixed. Only a sender without that limit, or an editor, adds more.
+An op that lists no types is scored in those that results name. In a shared domain, a new one from such a
+token is recorded as a `HeldBackType`.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from catalog.ingest.new_ops import some
 from catalog.ingest.shared_domains import domains_of_others
-from catalog.models import Backend, Op, OpVersion, Tally
-
-TypesByOp = Mapping[int, set[str]]  # by the op's id
-
-_BATCH = 500
+from catalog.models import Backend, HeldBackType, OpVersion, Tally
 
 
-def fix_counted_types(domains: Collection[str], limited_to: Sequence[str]) -> None:
-    """Call it before the sender's results are derived."""
-    for domain in sorted(_shared(domains, limited_to)):
-        ops = _ops_without_listed_types(domain).filter(counted_types__isnull=True)
-        if op_ids := list(ops.values_list("pk", flat=True)):
-            named = _named_types(_tried(domain), ops)
-            _count_types({op_id: named.get(op_id, set()) for op_id in op_ids})
+class OpType(NamedTuple):
+    op_id: int
+    op_name: str
+    dtype: str
 
 
-def admit_types(backend: Backend, domains: Collection[str], limited_to: Sequence[str]) -> list[str]:
-    """Counts the backend's new types, or returns a warning that they wait. Call it once they are derived."""
-    shared = _shared(domains, limited_to)
-    waiting: list[str] = []
-    for domain in sorted(domains):
-        ops = _ops_without_listed_types(domain).filter(counted_types__isnull=False)
-        by_id = ops.only("name", "counted_types").in_bulk()
-        if not by_id:
-            continue
-        named = _named_types(_tried(domain).filter(state__backend=backend), ops)
-        new = {op_id: types - set(by_id[op_id].counted_types or ()) for op_id, types in named.items()}
-        if domain in shared:
-            waiting += [f"{by_id[op_id]} in {dtype or 'no type'}" for op_id in new for dtype in new[op_id]]
-        else:
-            _count_types({op_id: types for op_id, types in new.items() if types})
-    if not waiting:
-        return []
-    return [
-        f"This token is only for {', '.join(limited_to)}, and other backends share the domain, so these "
-        f"types count in no score until an editor adopts their ops: {some(sorted(waiting))}."
-    ]
+class TypeGuard:
+    """Make it before a backend's new results are derived, and call `settle` after."""
 
+    def __init__(self, backend: Backend, domains: Collection[str], limited_to: Sequence[str]) -> None:
+        self._backend, self._limited_to = backend, limited_to
+        self._shared = domains_of_others(limited_to).intersection(domains) if limited_to else set()
+        self._free = set(domains) - self._shared
+        # Its own skipped cases are in it, so that a type is not new after a night without a GPU.
+        self._not_new = self._own_types() | self._counted_types()
 
-def _shared(domains: Collection[str], limited_to: Sequence[str]) -> set[str]:
-    return domains_of_others(limited_to).intersection(domains) if limited_to else set()
+    def settle(self) -> list[str]:
+        """Holds back the new types in the shared domains, frees all in the others, and returns warnings."""
+        HeldBackType.objects.filter(backend=self._backend, op__domain__name__in=self._free).delete()
+        new = self._own_types() - self._not_new
+        HeldBackType.objects.bulk_create(
+            (HeldBackType(backend=self._backend, op_id=each.op_id, dtype=each.dtype) for each in new),
+            ignore_conflicts=True,
+        )
+        waiting = self._own_types(tried_only=True) - self._counted_types()
+        if not waiting:
+            return []
+        names = sorted(f"{each.op_name} in {each.dtype or 'no type'}" for each in waiting)
+        return [
+            f"This token is only for {', '.join(self._limited_to)}, and other backends share the domain, so "
+            f"these types count in no score until an editor adopts their ops: {some(names)}."
+        ]
 
+    def _own_types(self, *, tried_only: bool = False) -> set[OpType]:
+        own = Tally.objects.filter(state__backend=self._backend)
+        return self._named_by(own.exclude(outcome="skipped") if tried_only else own)
 
-def _ops_without_listed_types(domain: str) -> QuerySet[Op]:
-    with_types = OpVersion.objects.filter(op__domain__name=domain).exclude(dtypes=[]).values("op")
-    return Op.objects.current().filter(domain__name=domain).exclude(pk__in=with_types)
+    def _counted_types(self) -> set[OpType]:
+        held_back = HeldBackType.objects.filter(
+            backend=OuterRef("state__backend"), op=OuterRef("op"), dtype=OuterRef("dtype")
+        )
+        return self._named_by(Tally.objects.exclude(outcome="skipped").exclude(Exists(held_back)))
 
-
-def _tried(domain: str) -> QuerySet[Tally]:
-    return Tally.objects.filter(op__domain__name=domain, lowered=False).exclude(outcome="skipped")
-
-
-def _named_types(tried: QuerySet[Tally], ops: QuerySet[Op]) -> TypesByOp:
-    """As `Facts.named_types` has them: a backend whose cases all lack a type names none."""
-    typed_backends = tried.exclude(dtype="").values("state__backend")
-    rows = tried.filter(op__in=ops.values("pk"), state__backend__in=typed_backends)
-    named: dict[int, set[str]] = defaultdict(set)
-    for op_id, dtype in rows.values_list("op", "dtype").distinct():
-        named[op_id].add(dtype)
-    return named
-
-
-def _count_types(types: TypesByOp) -> None:
-    # Another backend's upload may be adding to the same ops. In one order, the two cannot deadlock.
-    ops = list(Op.objects.filter(pk__in=types).order_by("pk").select_for_update(no_key=True))
-    for op in ops:
-        op.counted_types = sorted(types[op.pk].union(op.counted_types or ()))
-    Op.objects.bulk_update(ops, ["counted_types"], _BATCH)
+    def _named_by(self, tallies: QuerySet[Tally]) -> set[OpType]:
+        """In the shared domains, for ops that list no types. A backend without a typed case names none."""
+        named: set[OpType] = set()
+        for domain in self._shared:
+            in_domain = tallies.filter(op__domain__name=domain, lowered=False)
+            typed_backends = in_domain.exclude(dtype="").values("state__backend")
+            ops_with_types = OpVersion.objects.filter(op__domain__name=domain).exclude(dtypes=[]).values("op")
+            rows = in_domain.filter(state__backend__in=typed_backends).exclude(op__in=ops_with_types)
+            named.update(OpType(*row) for row in rows.values_list("op", "op__name", "dtype").distinct())
+        return named

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("catalog", "0009_counted_types"),
+        ("catalog", "0009_held_back_types"),
     ]
 
     operations = [

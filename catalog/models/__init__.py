@@ -16,7 +16,7 @@ from catalog.models.derived import (
 from catalog.models.domains import Capability, Domain, Floor
 from catalog.models.jobs import Job
 from catalog.models.known_issues import KnownIssue
-from catalog.models.ops import Op, OpVersion
+from catalog.models.ops import HeldBackType, Op, OpVersion
 from catalog.models.runs import Run, Upload
 from catalog.models.schedules import Schedule
 from catalog.models.submissions import Submission
@@ -32,6 +32,7 @@ __all__ = [
     "Domain",
     "FastMathObservation",
     "Floor",
+    "HeldBackType",
     "Job",
     "KnownIssue",
     "Offer",

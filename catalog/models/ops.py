@@ -43,8 +43,6 @@ class Op(models.Model):
     added_by_upload = models.BooleanField(default=False)
     # A token that is limited to some backends added it to a domain that others share.
     held_back = models.BooleanField(default=False, editable=False)
-    # If it lists no types: those that count, once such a token has sent results. None is all that are named.
-    counted_types = models.JSONField(null=True, editable=False)
     retired = models.BooleanField(default=False)
 
     # The contract. Only `catalog.editing.contracts` writes it, so that every change has its history.
@@ -73,10 +71,6 @@ class Op(models.Model):
     def counted(self) -> bool:
         """Whether it is in the denominator of a backend's coverage."""
         return not (self.awaits_adoption or self.marker or self.retired)
-
-    def counts_type(self, dtype: str) -> bool:
-        """Whether a type that only results name is scored."""
-        return self.counted_types is None or dtype in self.counted_types
 
     @property
     def category_name(self) -> str:
@@ -111,6 +105,20 @@ class OpVersion(models.Model):
 
     def __str__(self) -> str:
         return f"{self.op}-{self.since}"
+
+
+class HeldBackType(models.Model):
+    """A type that a limited token added to a shared op. This backend's results alone do not make it count."""
+
+    op = models.ForeignKey(Op, models.CASCADE, related_name="held_back_types")
+    backend = models.ForeignKey("Backend", models.CASCADE, related_name="+")
+    dtype = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["op", "backend", "dtype"], name="one_hold_a_type")]
+
+    def __str__(self) -> str:
+        return f"{self.op} in {self.dtype or 'no type'}"
 
 
 def ops_by_name(ops: Collection[Op]) -> dict[tuple[str, str], Op]:

@@ -19,6 +19,7 @@ from catalog.models import (
     Capability,
     Domain,
     Floor,
+    HeldBackType,
     KnownIssue,
     Op,
     OpMention,
@@ -66,7 +67,7 @@ def matrix_stamp() -> str:
 
     Results and declarations are in it through the digests and ids that those tables hold.
     """
-    whole = (Backend, Capability, Domain, Floor, KnownIssue, SuiteState)
+    whole = (Backend, Capability, Domain, Floor, HeldBackType, KnownIssue, SuiteState)
     prose = ("description", "documentation", "signature", "types")
     tables: list[Any] = [*whole, Op, OpVersion]
     rows = [

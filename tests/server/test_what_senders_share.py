@@ -2,6 +2,7 @@
 
 import pytest
 
+from catalog.editing.aliases import merge_into
 from catalog.models import Op, Token
 from tests.server.api import Api
 from tests.support import declaration, report, result
@@ -20,8 +21,8 @@ def run(slug, *ops, **fields):
     return report(*(result(op, op=op) for op in ops), slug=slug, domain=DOMAIN, **fields)
 
 
-def score(api, slug):
-    (backend,) = api.matrix(domain=DOMAIN, backend=slug)["backends"]
+def score(api, slug, **filters):
+    (backend,) = api.matrix(domain=DOMAIN, backend=slug, **filters)["backends"]
     return backend["score"]["works"], backend["score"]["total"]
 
 
@@ -94,6 +95,8 @@ def test_such_a_type_counts_once_it_is_adopted_or_sent_without_a_limit(api, limi
     api.upload(typed_run("theirs", "float32", "int8"))
     assert score(api, "theirs") == (4, 4)
     chosen = Op.objects.get(domain__name=DOMAIN, name="A").pk
+    listed = admin_client.get("/admin/catalog/op/?standing=has_held_back_types").context["cl"].result_list
+    assert [op.name for op in listed] == ["A", "B"]
     admin_client.post("/admin/catalog/op/", {"action": "adopt", "_selected_action": chosen})
     warnings = limited.upload(typed_run("mine", "float32", "float16", "int8"))["warnings"]
     assert (score(api, "theirs"), warnings[-1].endswith("their ops: B in float16.")) == ((4, 5), True)
@@ -105,6 +108,42 @@ def test_a_type_that_counted_still_does_after_a_night_of_skips(api, limited):
     limited.upload(typed_run("mine", "float32", "float16", outcome="skipped"))
     assert limited.upload(typed_run("mine", "float32", "float16"))["warnings"] == []
     assert (score(api, "theirs"), score(api, "mine")) == ((2, 4), (4, 4))
+
+
+def test_a_held_back_type_is_in_no_score_when_it_is_chosen(api, limited):
+    api.upload(typed_run("theirs", "float32"))
+    limited.upload(typed_run("mine", "float32", "float16"))
+    assert score(api, "theirs", dtype="float16") == (0, 0)
+
+
+def test_skipping_a_type_first_does_not_get_it_in(api, limited):
+    api.upload(typed_run("theirs", "float32"))
+    assert "types" not in str(limited.upload(typed_run("mine", "float16", outcome="skipped"))["warnings"])
+    limited.upload(typed_run("mine", "float16"))
+    assert score(api, "theirs") == (2, 2)
+
+
+def test_a_held_back_op_brings_no_types_when_another_backend_frees_it(api, limited):
+    api.upload(report(result("a", op="A", dtype="float32"), slug="theirs", domain=DOMAIN))
+    limited.upload(typed_run("mine", "float32", "float16"))
+    api.upload(typed_run("theirs", "float32"))
+    assert score(api, "theirs") == (2, 2)
+
+
+def test_a_type_that_a_withdrawal_brings_back_counts(api, limited):
+    api.upload(typed_run("theirs", "float32", "float16", outcome="fail"))
+    later = api.upload(typed_run("theirs", "float32"))["id"]
+    limited.upload(typed_run("mine", "float32", "float16"))
+    api.delete(f"runs/{later}/")
+    assert score(api, "theirs") == (0, 4)
+
+
+def test_a_type_that_a_merge_brings_counts(api, limited):
+    results = result("a", op="A", dtype="float32"), result("half", "fail", "a_half", dtype="float16")
+    api.upload(report(*results, slug="theirs", domain=DOMAIN))
+    limited.upload(report(results[0], slug="mine", domain=DOMAIN))
+    merge_into(Op.objects.get(name="A"), [Op.objects.get(name="a_half")])
+    assert score(api, "theirs") == (1, 2)
 
 
 def test_a_limited_token_may_use_every_type_that_an_op_lists(api, limited):

@@ -8,7 +8,7 @@ import pandas as pd
 from django.db.models import QuerySet
 from django.utils.functional import cached_property
 
-from catalog.models import Backend, Domain, KnownIssue, Op, SuiteState
+from catalog.models import Backend, Domain, HeldBackType, KnownIssue, Op, SuiteState
 from catalog.models.ops import ops_by_name
 from catalog.queries.claims import Claims
 from catalog.queries.costs import costs_of
@@ -48,6 +48,7 @@ class Facts:
         self.known_issues = list(KnownIssue.objects.in_force())
         states = SuiteState.objects.filter(has_results=True).values_list("backend", "domains")
         self.with_results = {backend for backend, domains in states if not domain or domain in domains}
+        self._held_back_types = set(HeldBackType.objects.values_list("backend", "op", "dtype"))
         self._answers: Remembered[Any] = Remembered(_ANSWERS_KEPT)
 
     def listed_ops(self) -> QuerySet[Op]:
@@ -112,15 +113,20 @@ class Facts:
 
     @cached_property
     def named_types(self) -> dict[int, list[str]]:
-        """By the op's index, the types that its results name.
+        """By the op's index, the types that its results name, without those that are held back.
 
         No type counts as one more, unless only backends that are scored by ops have such cases.
         """
-        is_scored_by_pairs = ~np.isin(self.frame["backend"].to_numpy(), list(self.scored_by_ops))
-        named: dict[int, list[str]] = {}
-        for op, dtype in self._distinct("op", "dtype", rows=self._tried & is_scored_by_pairs):
-            named.setdefault(op, []).append(dtype)
-        return named
+        return self._types_in(self._names_a_type & ~self._is_held_back)
+
+    @cached_property
+    def waiting_types(self) -> dict[int, list[str]]:
+        """By the op's index, the types that only held-back results name."""
+        held_back = self._types_in(self._names_a_type & self._is_held_back)
+        return {
+            op: [dtype for dtype in dtypes if dtype not in self.named_types.get(op, ())]
+            for op, dtypes in held_back.items()
+        }
 
     @cached_property
     def suites(self) -> dict[int, list[str]]:
@@ -133,6 +139,28 @@ class Facts:
     @cached_property
     def _tried(self) -> Any:
         return np.array([cases.is_evidence for cases in self.kinds], bool)[self.frame["kind"].to_numpy()]
+
+    @cached_property
+    def _names_a_type(self) -> Any:
+        return self._tried & ~np.isin(self.frame["backend"].to_numpy(), list(self.scored_by_ops))
+
+    @cached_property
+    def _is_held_back(self) -> Any:
+        """For each row."""
+        places = [
+            (self.backend_index[backend], self.op_index[op], dtype)
+            for backend, op, dtype in self._held_back_types
+            if backend in self.backend_index and op in self.op_index
+        ]
+        if not places:
+            return np.zeros(len(self.frame), bool)
+        return pd.MultiIndex.from_frame(self.frame[["backend", "op", "dtype"]]).isin(places)
+
+    def _types_in(self, rows: Any) -> dict[int, list[str]]:
+        types: dict[int, list[str]] = {}
+        for op, dtype in self._distinct("op", "dtype", rows=rows):
+            types.setdefault(op, []).append(dtype)
+        return types
 
     def _distinct(self, index: str, category: str, rows: Any) -> list[tuple[int, str]]:
         """The values that a column of indices and one of categories have together, sorted."""

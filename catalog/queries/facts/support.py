@@ -180,12 +180,11 @@ def scored_types_of(facts: Facts, op: int, filters: Filters) -> tuple[str, ...] 
     if filters.dtype:
         has_only_other_types = set(named) - {NO_TYPE} and filters.dtype not in named
         return None if has_only_other_types else (filters.dtype,)
-    counted = list(filter(facts.ops[op].counts_type, named))
-    return scored_types(listed, counted, is_onnx=facts.ops[op].domain.source == Domain.Source.ONNX)
+    return scored_types(listed, named, is_onnx=facts.ops[op].domain.source == Domain.Source.ONNX)
 
 
 def waiting_types(facts: Facts, op: int) -> list[str]:
     """The types that would count if an editor adopted the op."""
     if listed_types(tuple(facts.forms[op]), None):
         return []
-    return [dtype for dtype in facts.named_types.get(op, []) if not facts.ops[op].counts_type(dtype)]
+    return facts.waiting_types.get(op, [])
