@@ -25,7 +25,8 @@ def recorded(path: Path, options: dict[str, str]) -> Timings:
     if not path.exists():
         order = Order("onnxruntime-cpu", "timing", cases=_CASES, options=options)
         path.write_bytes(msgspec.json.encode(measure(order, lambda done, total: None, threading.Event())))
-    return {each.case: Point.of(each) for each in msgspec.json.decode(path.read_bytes(), type=Report).timings}
+    timings = msgspec.json.decode(path.read_bytes(), type=Report).timings
+    return {each.case: Point.of(each) for each in timings if not each.cpu_starved}
 
 
 def caught(series: list[Timings], head: Timings, factor: float) -> list[bool]:

@@ -11,11 +11,11 @@ from runners.backends.base import Resident
 from runners.backends.devices import Device
 from runners.child_process import Stopped
 from runners.device_lock import holding
+from runners.documents import Timing
 from runners.probing import default_slug
-from runners.suites.base import Wanted
-from runners.suites.timing import sampling
+from runners.suites.base import Verdict, Wanted
+from runners.suites.timing import examining, sampling, starvation
 from runners.suites.timing.planning import PRIMITIVES, candidates, cases
-from runners.suites.timing.starvation import CpuUse, was_starved
 from tests.support import by_case, measured, opmatrix
 
 
@@ -67,18 +67,44 @@ def test_a_sample_ends_when_the_device_has_finished(monkeypatch, kernel_seconds)
 
 
 @pytest.mark.parametrize(
-    ("used_by_others", "waited", "is_starved"), [(0.7, 0.7, True), (0.1, 0.7, False), (30, 0.1, False)]
+    ("cores_of_others", "shares_waited", "is_starved"),
+    [(1, [0.5, 0.5], True), (0.1, [0.5, 0.5], False), (30, [0.1], False), (30, [0.01] * 64, False)],
 )
-def test_starving_takes_both_a_wait_and_another_program(used_by_others, waited, is_starved):
-    assert was_starved(CpuUse(10, 5, 2), CpuUse(11, 5 + used_by_others, 2 + waited), 1) == is_starved
-
-
-def test_a_long_wait_for_calm_hides_no_starving(monkeypatch):
-    """Only one thread runs during that wait, so it finds a core."""
+def test_starving_takes_both_a_threads_wait_and_another_program(
+    monkeypatch, cores_of_others, shares_waited, is_starved
+):
     device = QueueingDevice(7e-3)
-    uses = iter([CpuUse(0, 0, 0), CpuUse(clock=5.2, used_by_others=5.2, waited=0.15)])
-    monkeypatch.setattr(sampling, "cpu_use", lambda: next(uses))
-    assert sampled_on(device, monkeypatch).cpu_starved
+    monkeypatch.setattr(starvation, "time", SimpleNamespace(monotonic=lambda: device.now))
+    monkeypatch.setattr(starvation, "_seconds_used_by_others", lambda: cores_of_others * device.now)
+    monkeypatch.setattr(
+        starvation, "_seconds_waited", lambda: dict(enumerate(share * device.now for share in shares_waited))
+    )
+    assert sampled_on(device, monkeypatch).cpu_starved == is_starved
+
+
+@pytest.mark.parametrize(
+    ("shares_waited", "is_starved"), [([9, 0, 0, 0, 0], False), ([0, 0.5, 0.5, 0.5, 0.5], True)]
+)
+def test_starving_goes_by_the_median_sample(monkeypatch, shares_waited, is_starved):
+    monkeypatch.setattr(starvation, "_seconds_used_by_others", iter([0, 1000]).__next__)
+    assert starvation.StarvationWatch().was_starved(shares_waited) == is_starved
+
+
+def test_a_host_that_hides_its_counters_is_still_timed(monkeypatch, tmp_path):
+    monkeypatch.setattr(starvation, "Path", lambda name: tmp_path / name.lstrip("/"))
+    assert not sampled_on(QueueingDevice(1e-3), monkeypatch).cpu_starved
+
+
+@pytest.mark.parametrize(
+    ("seconds", "cpu_starved", "outcome"),
+    [(0.04, True, "pass"), (0.04, False, "skipped"), (1, True, "skipped")],
+)
+def test_a_wait_for_a_core_gets_no_larger_size_skipped(monkeypatch, seconds, cpu_starved, outcome):
+    timing = Timing(case="any", samples=[seconds], cpu_starved=cpu_starved)
+    monkeypatch.setattr(examining, "_timed", lambda *_: Verdict("pass", timing=timing))
+    by_name, bench = {case.name: case for case in cases(Wanted())}, SimpleNamespace(notes={})
+    examining.examine(bench, by_name["MatMul.float32.2^16"])
+    assert examining.examine(bench, by_name["MatMul.float32.2^20"]).outcome == outcome
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from runners.suites.timing.sampling import Sampled
 
 _SLOWEST_RUN = 2  # seconds. A case takes nine runs at least, within its deadline
 _GROWTH_OF_A_PRODUCT = 1.5
+_STARVED_WAIT = 0.03  # seconds a run, for a few of the scheduler's turns
 
 
 def examine(bench: Bench, case: Case) -> Verdict:
@@ -34,10 +35,16 @@ def examine(bench: Bench, case: Case) -> Verdict:
         if not version and size > 2 ** POWERS[0]:
             verdict = _timed(bench, case, scalable, size)
         if verdict.timing:
-            bench.notes[key] = size, statistics.median(verdict.timing.samples), scalable
+            bench.notes[key] = size, _seconds_of_work(verdict.timing), scalable
         return verdict
     # A refusal of the newest opset says least about the op.
     return min(refusals, key=lambda each: each.reason == "opset")
+
+
+def _seconds_of_work(timing: Timing) -> float:
+    """A wait for a core does not grow with the size, so it must not get the next size skipped."""
+    median = statistics.median(timing.samples)
+    return max(median - _STARVED_WAIT, 0) if timing.cpu_starved else median
 
 
 def _timed(bench: Bench, case: Case, scalable: Scalable, size: int) -> Verdict:

@@ -12,7 +12,7 @@ from runners.backends.base import Backend, Resident, Value
 from runners.suites.attempt import NoOutputs, backend_at_work, emulation, plain_copy, watched_run
 from runners.suites.base import Case, Verdict
 from runners.suites.timing.host import Host
-from runners.suites.timing.starvation import cpu_use, was_starved
+from runners.suites.timing.starvation import StarvationWatch
 
 _WARM_UP_RUNS, _WARM_UP_SECONDS = 3, 0.02  # tinygrad's JIT is ready on its third run
 _SAMPLE_SECONDS = 0.002  # a sample is of so many runs that the wait at its end hardly counts
@@ -27,6 +27,12 @@ _LONGEST_RETRIED = 0.1  # seconds a run
 YARDSTICK = ("Add", "float32")
 
 _host = Host()
+
+
+class _Sample(NamedTuple):
+    seconds: float  # a run
+    host_probe: float
+    share_waited: float  # for a core
 
 
 class Samples(NamedTuple):
@@ -70,8 +76,8 @@ def _steadiest(resident: Resident, tries: int) -> Samples:
     _host.begin_case()
     best = sample(resident)
     for _ in range(tries - 1):
-        is_sound = not best.cpu_starved and _scatter(best.seconds) <= _DISTURBED
-        if is_sound or min(best.seconds) > _LONGEST_RETRIED:
+        is_steady = not best.cpu_starved and _scatter(best.seconds) <= _DISTURBED
+        if is_steady or min(best.seconds) > _LONGEST_RETRIED:
             break
         best = min(best, sample(resident), key=lambda each: (each.cpu_starved, _scatter(each.seconds)))
     return best
@@ -91,16 +97,17 @@ def sample(resident: Resident) -> Samples:
     while sum(warm) < _WARM_UP_SECONDS:
         warm.append(timed(1))
     runs = min(math.ceil(_SAMPLE_SECONDS / statistics.median(warm)), _MOST_RUNS_A_SAMPLE)
-    taken: list[tuple[float, float]] = []  # each with the host's probe
-    use_before = cpu_use()
+    taken: list[_Sample] = []
+    watch = StarvationWatch()
     while True:
         before = _host.wait_for_calm()
-        taken.append((timed(runs), max(before, _host.probe())))
-        calm = [each for each in taken if _host.is_calm(each[1])]
-        seconds, probes = zip(*(calm if len(calm) >= _FEWEST_SAMPLES else taken), strict=True)
-        is_spent = len(taken) >= _FEWEST_SAMPLES and runs * sum(each for each, _ in taken) >= _BUDGET_SECONDS
-        if is_spent or _is_stable(seconds):
-            starved = was_starved(use_before, cpu_use(), runs * sum(seconds))
+        a_run = timed(runs)
+        taken.append(_Sample(a_run, max(before, _host.probe()), watch.longest_wait() / (runs * a_run)))
+        calm = [each for each in taken if _host.is_calm(each.host_probe)]
+        seconds, probes, shares_waited = zip(*(calm if len(calm) >= _FEWEST_SAMPLES else taken), strict=True)
+        spent = runs * sum(each.seconds for each in taken)
+        if (len(taken) >= _FEWEST_SAMPLES and spent >= _BUDGET_SECONDS) or _is_stable(seconds):
+            starved = watch.was_starved(shares_waited)
             return Samples(list(map(_rounded, seconds)), _rounded(statistics.median(probes)), starved)
 
 

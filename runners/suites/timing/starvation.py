@@ -5,46 +5,52 @@ The samples agree with each other, and the host's probe, on one core, sees nothi
 """
 
 import os
-import sys
+import statistics
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-_BUSY_CORES = 0.25
-_MOST_WAITED = 0.25  # of the samples' time
+_BUSY_CORES = 0.25  # that other programs use, on average
+_MOST_WAITED = 0.25  # of a sample's time
 _CORES = os.cpu_count() or 1
 
 
-class CpuUse(NamedTuple):
-    """Running totals in seconds, of which only differences mean anything."""
+class StarvationWatch:
+    """Watches one series of samples."""
 
-    clock: float
-    used_by_others: float  # on all cores
-    waited: float  # by our threads, ready to run and without a core
+    def __init__(self) -> None:
+        self._started, self._used_by_others = time.monotonic(), _seconds_used_by_others()
+        self._waited = _seconds_waited()
 
+    def longest_wait(self) -> float:
+        """The most seconds that one thread was ready and had no core, since the last call."""
+        before, self._waited = self._waited, _seconds_waited()
+        return max((seconds - before.get(thread, 0) for thread, seconds in self._waited.items()), default=0)
 
-def cpu_use() -> CpuUse:
-    clock = time.monotonic()
-    if sys.platform != "linux":  # no other system counts the waiting
-        return CpuUse(clock, 0, 0)
-    idle = float(Path("/proc/uptime").read_text().split()[1])
-    return CpuUse(clock, _CORES * clock - idle - time.process_time(), _seconds_waited())
+    def was_starved(self, shares_waited: Sequence[float]) -> bool:
+        """True if a thread waited during most of these samples, while other programs were busy.
 
-
-def was_starved(before: CpuUse, after: CpuUse, sampled_seconds: float) -> bool:
-    """It takes both signs: our threads may wait for each other, and others may use only spare cores.
-
-    The kept samples can be a small part of the span, and all of the waiting may have fallen on them.
-    """
-    cores_of_others = (after.used_by_others - before.used_by_others) / (after.clock - before.clock)
-    share_waited = (after.waited - before.waited) / sampled_seconds
-    return cores_of_others > _BUSY_CORES and share_waited > _MOST_WAITED
+        It takes both signs: our threads may wait for each other, and others may use only spare cores.
+        """
+        used_by_others = _seconds_used_by_others() - self._used_by_others
+        others_were_busy = used_by_others > _BUSY_CORES * (time.monotonic() - self._started)
+        return others_were_busy and statistics.median(shares_waited) > _MOST_WAITED
 
 
-def _seconds_waited() -> float:
-    nanoseconds = 0
-    for path in Path("/proc/self/task").glob("*/schedstat"):
-        with suppress(FileNotFoundError, ProcessLookupError):  # the thread has just ended
-            nanoseconds += int(path.read_text().split()[1])
-    return nanoseconds / 1e9
+def _seconds_used_by_others() -> float:
+    """A running total over all cores, of which only differences mean anything."""
+    try:
+        idle = float(Path("/proc/uptime").read_text().split()[1])
+    except OSError:  # not Linux, or a sandbox that hides it
+        return 0
+    return _CORES * time.monotonic() - idle - time.process_time()
+
+
+def _seconds_waited() -> dict[str, float]:
+    """Running totals, by thread."""
+    waited = {}
+    for thread in Path("/proc/self/task").glob("*"):
+        with suppress(OSError):  # it has just ended
+            waited[thread.name] = int((thread / "schedstat").read_bytes().split()[1]) / 1e9
+    return waited
