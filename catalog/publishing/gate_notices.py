@@ -16,11 +16,16 @@ def notices_of(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
             yield f"{run} was withdrawn on {run.withdrawn_at:%Y-%m-%d}. Its results count nowhere else."
     if comparison.baseline:
         yield from _about_the_baseline(comparison, comparison.baseline, quote)
+    name = f"{quote(comparison.suite)} on {quote(comparison.head.backend.slug)}"
     if starved := comparison.timing_changes.starved:
-        name = f"{quote(comparison.suite)} on {quote(comparison.head.backend.slug)}"
         yield (
             f"Of {name}, {starved:,} timing(s) were starved, and are not compared: "
             "other programs took the cores. Time again on an idle machine."
+        )
+    if cases := comparison.timing_changes.starved_in_base:
+        yield (
+            f"Of {name}, {len(cases):,} timing(s) are not compared, because too many of the base's were "
+            f"starved: {quote(some(cases))}. Time the base on an idle machine."
         )
 
 

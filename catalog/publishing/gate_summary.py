@@ -54,7 +54,17 @@ def _heading(gate: Gate) -> str:
     )
     if gate.verdict == "pass" and has_findings:
         return "⚠️ Opmatrix: no pass was lost, but there are new findings"
+    if gate.verdict == "pass" and any(map(_leaves_timings_out, comparisons)):
+        return "⚠️ Opmatrix: no pass was lost, but not all timings were compared"
     return _HEADINGS[gate.verdict]
+
+
+def _leaves_timings_out(comparison: Comparison) -> bool:
+    """Whether timings that could have failed the gate were not compared. A cost finding rests on them too."""
+    asked, changes = comparison.strictness, comparison.timing_changes
+    if changes.starved or changes.starved_in_base:
+        return asked.timings or asked.findings
+    return asked.timings and bool(changes.obstacle)
 
 
 def _run_row(comparison: Comparison, absolute: Callable[[str], str]) -> list[str]:

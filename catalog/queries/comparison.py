@@ -212,7 +212,8 @@ class Comparison:
 
     @cached_property
     def _before(self) -> SuiteEvidence:
-        return self.base.evidence.updated(self.skipped_by_base)
+        before = self.base.evidence.updated(self.skipped_by_base)
+        return before.with_stand_ins(self.timing_changes.last_unstarved)
 
     @cached_property
     def _after(self) -> SuiteEvidence:

@@ -1,11 +1,13 @@
 """A run's timings against the series of runs that its base belongs to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from catalog.models import Run
 from catalog.rules.branch_state import SoundTiming, sound_timings
 from catalog.rules.slowdowns import FEWEST_RUNS, MOST_RUNS, Point, Shift, shifts
+
+ByCase = Mapping[str, SoundTiming]
 
 
 @dataclass(frozen=True)
@@ -13,19 +15,19 @@ class TimingChanges:
     shifted: Sequence[tuple[Shift, SoundTiming]] = field(default_factory=list)
     compared: int = 0  # cases
     obstacle: str = ""  # why none was
-    starved: int = 0  # cases of the head that were left out for that
+    starved: int = 0  # the head's starved cases, which are not compared
+    starved_in_base: Sequence[str] = ()  # cases that lack earlier runs because those were starved
+    last_unstarved: ByCase = field(default_factory=dict)  # in the base's series
 
 
-def timing_changes(
-    base: Sequence[Run], head: Sequence[Run], timings: Mapping[str, SoundTiming]
-) -> TimingChanges:
+def timing_changes(base: Sequence[Run], head: Sequence[Run], timings: ByCase) -> TimingChanges:
     """`timings` are the head's."""
-    if not timings:
-        return TimingChanges()
-    points = _points(timings)
-    starved = len(timings) - len(points)
-    if not points:
-        return TimingChanges(starved=starved)
+    unstarved = _unstarved(timings)
+    changes = _against_the_base(base, head, unstarved) if unstarved else TimingChanges()
+    return replace(changes, starved=len(timings) - len(unstarved))
+
+
+def _against_the_base(base: Sequence[Run], head: Sequence[Run], timings: ByCase) -> TimingChanges:
     devices = {run.device for run in head}
     if not base or len(devices) > 1:
         return TimingChanges(obstacle="It ran on several devices." if base else "There is no earlier run.")
@@ -35,16 +37,29 @@ def timing_changes(
     runs = list(earlier.up_to(newest)[:MOST_RUNS])[::-1]
     if not runs:
         return TimingChanges(obstacle=f"The base was not timed on {device or 'an unnamed device'}.")
-    series = [_points(sound_timings(run.reports())) for run in runs]
-    found, compared = shifts(series, points)
-    too_few = (
-        f"It takes {FEWEST_RUNS} earlier runs on this device to know a case's noise. "
-        "Starved timings do not count."
+    series = [sound_timings(run.reports()) for run in runs]
+    usable = list(map(_unstarved, series))
+    found, compared = shifts(list(map(_points, usable)), _points(timings))
+    too_few = f"It takes {FEWEST_RUNS} earlier runs on this device to know a case's noise."
+    return TimingChanges(
+        shifted=[(each, timings[each.case]) for each in found],
+        compared=compared,
+        obstacle="" if compared else too_few,
+        starved_in_base=[
+            case for case in timings if _runs_with(case, usable) < min(_runs_with(case, series), FEWEST_RUNS)
+        ],
+        last_unstarved={case: timing for run in usable for case, timing in run.items()},
     )
-    shifted = [(each, timings[each.case]) for each in found]
-    return TimingChanges(shifted, compared, "" if compared else too_few, starved)
 
 
-def _points(timings: Mapping[str, SoundTiming]) -> dict[str, Point]:
-    """Leaves out the starved ones, which time the scheduler."""
-    return {case: Point.of(timing) for case, (timing, _) in timings.items() if not timing.cpu_starved}
+def _unstarved(timings: ByCase) -> ByCase:
+    """A starved timing measures the scheduler."""
+    return {case: each for case, each in timings.items() if not each.timing.cpu_starved}
+
+
+def _points(timings: ByCase) -> dict[str, Point]:
+    return {case: Point.of(timing) for case, (timing, _) in timings.items()}
+
+
+def _runs_with(case: str, series: Sequence[ByCase]) -> int:
+    return sum(case in run for run in series)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from catalog.rules.determinism import CLASSES
 from catalog.rules.findings import RULES, Disagreement, Subject
+from catalog.rules.timings import Cost, class_of, is_two_classes_away
 
 
 def new_disagreements(before: Subject, after: Subject) -> Iterator[tuple[str, Disagreement]]:
@@ -17,19 +18,27 @@ def new_disagreements(before: Subject, after: Subject) -> Iterator[tuple[str, Di
         broken_laws=[law for law in after.broken_laws if law not in before.broken_laws],
     )
     before = replace(before, relaxations=(), broken_laws=())
-    unknown_costs = {cost.timed.dtype for cost in before.costs if cost.is_noisy}
+    hint = before.contract.cost_hint
+    in_doubt = {cost.timed.dtype for cost in before.costs if _may_contradict(cost, hint)}
     for kind, rule in RULES.items():
         earlier = list(rule(before))
         for found in rule(after):
             if kind == "determinism":
                 was_broken = any(old.dtype == found.dtype for old in earlier)
                 is_new = not was_broken or _weakness(after, found.dtype) > _weakness(before, found.dtype)
-            elif kind == "cost" and found.dtype in unknown_costs:
-                is_new = False  # the base may have been just as dear
+            elif kind == "cost" and found.dtype in in_doubt:
+                is_new = False
             else:
                 is_new = not any((old.version, old.dtype) == (found.version, found.dtype) for old in earlier)
             if is_new:
                 yield kind, found
+
+
+def _may_contradict(cost: Cost, hint: str | None) -> bool:
+    """Whether a cost that is too noisy for a class may hide the same finding."""
+    if cost.ratio is None:
+        return cost.cpu_starved
+    return cost.is_noisy and is_two_classes_away(class_of(cost.ratio), hint)
 
 
 def _weakness(subject: Subject, dtype: str) -> int:

@@ -1,7 +1,7 @@
 """All that some runs of one suite have measured, and what stands in for the cases that they skip."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from catalog.rules.branch_state import (
     BranchState,
@@ -39,6 +39,12 @@ class SuiteEvidence:
             {**self.timings, **other.timings},
             self.is_whole,
         )
+
+    def with_stand_ins(self, unstarved: Mapping[str, SoundTiming]) -> "SuiteEvidence":
+        """With these earlier timings in place of its starved ones."""
+        starved = (case for case, (timing, _) in self.timings.items() if timing.cpu_starved)
+        stand_ins = {case: unstarved[case] for case in starved if case in unstarved}
+        return replace(self, timings={**self.timings, **stand_ins})
 
     def only(self, cases: Collection[str]) -> "SuiteEvidence":
         """An observation that names no case goes with its op's cases."""

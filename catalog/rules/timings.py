@@ -56,7 +56,8 @@ class Cost(NamedTuple):
     ratio: float | None
     timed: Timed
     doubt: str = ""  # why it is Unknown
-    is_noisy: bool = False
+    is_noisy: bool = False  # so that it has no ratio to show
+    cpu_starved: bool = False  # it or Add
 
     @property
     def multiple(self) -> str:
@@ -91,7 +92,7 @@ def cost_of(cases: Iterable[Timed], yardsticks: Iterable[Timed]) -> Cost:
     timed = shared[-1]
     if timed.cpu_starved or by_size[timed.size].cpu_starved:
         doubt = "other programs took the cores while it or Add was timed"
-        return Cost(UNKNOWN, None, timed, doubt, is_noisy=True)
+        return Cost(UNKNOWN, None, timed, doubt, is_noisy=True, cpu_starved=True)
     ours, add = timed.spread, by_size[timed.size].spread
     per_byte = by_size[timed.size].bytes / timed.bytes
     least, ratio, most = (per_byte * time / other for time, other in zip(ours, reversed(add), strict=True))

@@ -113,6 +113,26 @@ def test_a_starved_timing_fails_no_gate_and_the_gate_says_so(api, add, compared)
     assert gate["gate"] == "pass"
     assert f"{2 - compared} timing(s) were starved, and are not compared" in gate["markdown"]
     assert f"Timings: 0 slower, of {compared} compared." in gate["markdown"]
+    assert gate["markdown"].startswith("## ⚠️ Opmatrix: no pass was lost, but not all timings were compared")
+    assert api.get("gate/", key="k").json()["markdown"].startswith("## ✅")
+
+
+def test_the_gate_names_a_case_that_starved_nights_leave_without_a_base(api):
+    for day in (1, 2, 3):
+        api.upload(timed(timing("Add", 1e-3), starved("Pow", 2e-3), day=day))
+    api.upload(timed(timing("Add", 1e-3), timing("Pow", 15e-3), day=4, branch="fix", key="k"))
+    summary = api.get("gate/", key="k", timings=1).json()["markdown"]
+    assert summary.startswith("## ⚠️")
+    assert "too many of the base's were starved: `Pow.float32" in summary
+
+
+def test_starved_times_are_marked_on_the_cost_and_two_backends_pages(api, client):
+    api.upload(timed(starved("Add", 7e-3), starved("Mul", 0.5) | {"bytes": None}))
+    api.upload(timed(timing("Add", 1e-5), slug="other"))
+    assert client.get("/timings/compare/").text.count(">starved<") == 1
+    cost_page = client.get("/cost/").text
+    assert cost_page.count(">starved<") == 1
+    assert "too noisy" not in cost_page.partition('id="costs"')[2].partition("</table>")[0]
 
 
 def test_a_starved_night_hides_no_slowdown(api):
@@ -123,10 +143,25 @@ def test_a_starved_night_hides_no_slowdown(api):
     assert [each["op"] for each in api.get(f"runs/{run}/diff/").json()["slower"]] == ["Mul"]
 
 
-@pytest.mark.parametrize(("base", "new"), [(timing("Mul", 1e-3), ["cost"]), (starved("Mul", 0.1), [])])
-def test_a_cost_finding_is_new_only_against_a_sound_timing(api, base, new):
-    api.upload(timed(timing("Add", 1e-3), base, day=1))
-    run = api.upload(timed(timing("Add", 1e-3), timing("Mul", 0.1), day=2, branch="fix"))["id"]
+ADD, CHEAP, DEAR = timing("Add", 1e-3), timing("Mul", 1e-3), timing("Mul", 0.1)
+
+
+@pytest.mark.parametrize(
+    ("nights", "new"),
+    [
+        ([(ADD, CHEAP)], ["cost"]),
+        ([(ADD, starved("Mul", 0.1))], []),
+        ([(ADD, CHEAP), (starved("Add", 7e-3), CHEAP)], ["cost"]),
+        ([(ADD, CHEAP), (ADD, starved("Mul", 0.1))], ["cost"]),
+        ([(ADD, DEAR), (starved("Add", 0.1), DEAR)], []),
+        ([(ADD, timing("Mul", 1e-3, spread=0.3))], ["cost"]),
+        ([(ADD, timing("Mul", 0.1, spread=0.3))], []),
+    ],
+)
+def test_a_cost_finding_is_new_unless_the_base_may_have_had_it(api, nights, new):
+    for day, timings in enumerate(nights, 1):
+        api.upload(timed(*timings, day=day))
+    run = api.upload(timed(ADD, DEAR, day=5, branch="fix"))["id"]
     assert [found["kind"] for found in api.get(f"runs/{run}/diff/").json()["new_findings"]] == new
 
 
