@@ -82,12 +82,12 @@ def test_starving_takes_both_a_threads_wait_and_another_program(
     assert sampled_on(device, monkeypatch).cpu_starved == is_starved
 
 
-@pytest.mark.parametrize(
-    ("shares_waited", "is_starved"), [([9, 0, 0, 0, 0], False), ([0, 0.5, 0.5, 0.5, 0.5], True)]
-)
-def test_starving_goes_by_the_median_sample(monkeypatch, shares_waited, is_starved):
-    monkeypatch.setattr(starvation, "_seconds_used_by_others", iter([0, 1000]).__next__)
-    assert starvation.StarvationWatch().was_starved(shares_waited) == is_starved
+def test_a_long_wait_for_calm_hides_no_starving(monkeypatch):
+    """Only one thread runs during that wait, so it finds a core."""
+    monkeypatch.setattr(starvation, "time", SimpleNamespace(monotonic=iter([0, 5.2]).__next__))
+    monkeypatch.setattr(starvation, "_seconds_used_by_others", iter([0, 5.2]).__next__)
+    monkeypatch.setattr(starvation, "_seconds_waited", iter([{}, {"1": 0.15}]).__next__)
+    assert sampled_on(QueueingDevice(7e-3), monkeypatch).cpu_starved
 
 
 def test_a_host_that_hides_its_counters_is_still_timed(monkeypatch, tmp_path):

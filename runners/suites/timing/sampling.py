@@ -29,12 +29,6 @@ YARDSTICK = ("Add", "float32")
 _host = Host()
 
 
-class _Sample(NamedTuple):
-    seconds: float  # a run
-    host_probe: float
-    share_waited: float  # for a core
-
-
 class Samples(NamedTuple):
     seconds: list[float]
     host_probe: float
@@ -97,17 +91,16 @@ def sample(resident: Resident) -> Samples:
     while sum(warm) < _WARM_UP_SECONDS:
         warm.append(timed(1))
     runs = min(math.ceil(_SAMPLE_SECONDS / statistics.median(warm)), _MOST_RUNS_A_SAMPLE)
-    taken: list[_Sample] = []
+    taken: list[tuple[float, float]] = []  # each with the host's probe
     watch = StarvationWatch()
     while True:
         before = _host.wait_for_calm()
-        a_run = timed(runs)
-        taken.append(_Sample(a_run, max(before, _host.probe()), watch.longest_wait() / (runs * a_run)))
-        calm = [each for each in taken if _host.is_calm(each.host_probe)]
-        seconds, probes, shares_waited = zip(*(calm if len(calm) >= _FEWEST_SAMPLES else taken), strict=True)
-        spent = runs * sum(each.seconds for each in taken)
-        if (len(taken) >= _FEWEST_SAMPLES and spent >= _BUDGET_SECONDS) or _is_stable(seconds):
-            starved = watch.was_starved(shares_waited)
+        taken.append((timed(runs), max(before, _host.probe())))
+        calm = [each for each in taken if _host.is_calm(each[1])]
+        seconds, probes = zip(*(calm if len(calm) >= _FEWEST_SAMPLES else taken), strict=True)
+        is_spent = len(taken) >= _FEWEST_SAMPLES and runs * sum(each for each, _ in taken) >= _BUDGET_SECONDS
+        if is_spent or _is_stable(seconds):
+            starved = watch.was_starved(runs * sum(seconds))
             return Samples(list(map(_rounded, seconds)), _rounded(statistics.median(probes)), starved)
 
 

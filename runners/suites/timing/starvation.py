@@ -5,14 +5,12 @@ The samples agree with each other, and the host's probe, on one core, sees nothi
 """
 
 import os
-import statistics
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 _BUSY_CORES = 0.25  # that other programs use, on average
-_MOST_WAITED = 0.25  # of a sample's time
+_MOST_WAITED = 0.25  # of the samples' time
 _CORES = os.cpu_count() or 1
 
 
@@ -23,19 +21,16 @@ class StarvationWatch:
         self._started, self._used_by_others = time.monotonic(), _seconds_used_by_others()
         self._waited = _seconds_waited()
 
-    def longest_wait(self) -> float:
-        """The most seconds that one thread was ready and had no core, since the last call."""
-        before, self._waited = self._waited, _seconds_waited()
-        return max((seconds - before.get(thread, 0) for thread, seconds in self._waited.items()), default=0)
-
-    def was_starved(self, shares_waited: Sequence[float]) -> bool:
-        """True if a thread waited during most of these samples, while other programs were busy.
+    def was_starved(self, sampled_seconds: float) -> bool:
+        """True if some thread has waited long for a core, while other programs were busy.
 
         It takes both signs: our threads may wait for each other, and others may use only spare cores.
+        All waiting is held against the kept samples, since Linux books a wait only once it is over.
         """
         used_by_others = _seconds_used_by_others() - self._used_by_others
         others_were_busy = used_by_others > _BUSY_CORES * (time.monotonic() - self._started)
-        return others_were_busy and statistics.median(shares_waited) > _MOST_WAITED
+        waits = [seconds - self._waited.get(thread, 0) for thread, seconds in _seconds_waited().items()]
+        return others_were_busy and max(waits, default=0) > _MOST_WAITED * sampled_seconds
 
 
 def _seconds_used_by_others() -> float:
