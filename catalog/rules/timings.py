@@ -18,7 +18,7 @@ COST_LOOKS: Mapping[str | None, Look] = {
     "Cheap": Look("partial", "▁", "Cheap", f"up to {_LIMITS[0]} times float32 Add, per byte"),
     "Medium": Look("full", "▄", "Medium", f"up to {_LIMITS[1]} times"),
     "Expensive": Look("none", "▇", "Expensive", "more"),
-    UNKNOWN: Look("untested", "~", UNKNOWN, "too noisy, or not timed at the largest size"),
+    UNKNOWN: Look("untested", "~", UNKNOWN, "too noisy, starved, or not timed at the largest size"),
     None: Look("untested", "?", "untested", "no timing with a size and bytes"),
 }
 
