@@ -130,9 +130,10 @@ class OpAdmin(PartOfDomainAdmin):
 
     @admin.action(description="Adopt into the catalog", permissions=["change"])
     def adopt(self, request: HttpRequest, ops: QuerySet[Any]) -> None:
-        waiting = list(ops.exclude(added_by_upload=False, has_held_back_types=False))
-        HeldBackType.objects.filter(op__in=waiting).delete()
-        adopted = Op.objects.filter(pk__in=[op.pk for op in waiting]).update(added_by_upload=False)
+        waiting = ops.exclude(added_by_upload=False, has_held_back_types=False)
+        op_ids = list(waiting.values_list("pk", flat=True))
+        HeldBackType.objects.filter(op__in=op_ids).delete()
+        adopted = Op.objects.filter(pk__in=op_ids).update(added_by_upload=False)
         self.message_user(request, f"Adopted {adopted} op(s).")
 
     @admin.action(description="Merge into another op, as its aliases", permissions=["change"])
