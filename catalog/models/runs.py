@@ -133,6 +133,11 @@ class Run(models.Model):
         return set(self.counts) == {"skipped"}
 
     @property
+    def source(self) -> str | int:
+        """Tells one pull request's runs from another's, also where they name no branch."""
+        return self.branch or self.pipeline_key or self.pk
+
+    @property
     def pipeline_key(self) -> str:
         """Its key, or nothing if the client made that up for one upload."""
         return "" if LONE_UPLOAD_KEY.fullmatch(self.key) else self.key

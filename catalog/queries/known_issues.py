@@ -79,10 +79,10 @@ def _latest_off_the_default_branch() -> list[Run]:
     """Each branch's last run of each suite, the latest to arrive first."""
     since = timezone.now() - timedelta(days=RECENT_DAYS)
     recent = Run.objects.standing().annotate(arrival=Max("uploads__received_at")).filter(arrival__gte=since)
-    latest: dict[tuple[int, str, str, str], Run] = {}
+    latest: dict[tuple[int, str, str | int, str], Run] = {}
     for run in recent.select_related("backend").order_by("-arrival"):
         if not run.on_default_branch:
-            latest.setdefault((run.backend_id, run.suite, run.branch, run.base_branch), run)
+            latest.setdefault((run.backend_id, run.suite, run.source, run.base_branch), run)
     return list(latest.values())[:_MOST_RUNS]
 
 

@@ -95,6 +95,16 @@ def test_an_issue_that_keeps_a_pull_request_green_is_still_needed(api, client, b
     assert "no longer matches" in client.get("/known-issues/").text
 
 
+@pytest.mark.parametrize("keys", [("one", "two"), (None, None)])
+def test_pull_requests_that_name_no_branch_are_not_taken_for_one(api, keys):
+    api.upload(report(result("a"), day=1))
+    broken, _ = (
+        api.upload(report(result("a", outcome), day=2, base_branch="main", key=key))["id"]
+        for outcome, key in zip(("fail", "pass"), keys, strict=True)
+    )
+    assert api.post("known-issues/", {"case": "a"}).json()["excused_runs"] == [broken]
+
+
 names = st.text("ab*", min_size=1, max_size=3)
 places = st.builds(CasePlace, names, names, names, names | st.just(""), names)
 
