@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from catalog.ingest.new_ops import some
+from catalog.models import Run
 from catalog.queries.baselines import Baseline
 from catalog.queries.comparison import Comparison
 from catalog.rules.revisions import short_revision
@@ -31,7 +32,7 @@ def notices_of(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
 
 def _about_the_baseline(comparison: Comparison, baseline: Baseline, quote: Quote) -> Iterator[str]:
     run = baseline.run
-    name = f"{quote(run.suite)} on {quote(run.backend.slug)}"
+    name = _name_of(run, quote)
     branch = quote(baseline.branch) or "the default branch"
     if not (run.branch or run.base_branch or run.withdrawn_at):
         yield f"The run of {name} names no branch, so it counts as the default branch's."
@@ -57,20 +58,40 @@ def _about_the_baseline(comparison: Comparison, baseline: Baseline, quote: Quote
     last = comparison.base.runs[-1]
     if last.base_branch:
         yield f"The base branch {branch} has no builds of {name}, so {last}, of its pull request, stands in."
-    if baseline.has_base_revision_in_part:
-        yield f"The base revision was measured only in part in {name}. Earlier ones stand in for the rest."
-    if baseline.lacks_base_revision:
-        yield (
-            f"The base revision {quote(short_revision(run.base_revision))} was never measured in {name}, so "
-            f"{last} of {branch} stands in for it. What changed between the two shows here too."
-        )
-    elif baseline.moment == "arrival":
-        yield f"No results of {name} on {branch} are older than this run, so it is held against later ones."
-    if run.base_branch and not run.base_revision and comparison.gate == "fail":
-        yield (
-            f"The run of {name} names no base revision, so {last} of {branch} stands in for it. "
-            "What that branch gained meanwhile shows here too. Give `--base-revision` to rule that out."
-        )
+    yield from _about_the_revision(comparison, baseline, quote)
     if number := len(comparison.skipped_by_base.cases):
         where = "there, or else on the default branch" if baseline.branch else "there"
         yield f"In {name}, {number:,} case(s) that {branch} now skips are held to their last results {where}."
+
+
+def _about_the_revision(comparison: Comparison, baseline: Baseline, quote: Quote) -> Iterator[str]:
+    """Says what stood in for the base revision."""
+    run, last = baseline.run, comparison.base.runs[-1]
+    name = _name_of(run, quote)
+    branch = quote(baseline.branch) or "the default branch"
+    revision = quote(short_revision(run.base_revision))
+    stands_in = f"so {last} of {branch} stands in for it."
+    caveat = "What changed between the two shows here too."
+    if baseline.has_base_revision_in_part:
+        yield f"The base revision was measured only in part in {name}. Earlier ones stand in for the rest."
+    if skipped := baseline.skipped_at_base_revision:
+        if last not in skipped:
+            yield f"The base revision {revision} skipped every case of {name}, {stands_in} {caveat}"
+    elif baseline.lacks_base_revision:
+        yield f"The base revision {revision} was never measured in {name}, {stands_in} {caveat}"
+    elif baseline.moment == "arrival":
+        yield f"No results of {name} on {branch} are older than this run, so it is held against later ones."
+    if run.base_branch and not run.base_revision:
+        unnamed = f"The run of {name} names no base revision, {stands_in}"
+        advice = "Give `--base-revision` to rule that out."
+        if comparison.gate == "fail":
+            yield f"{unnamed} What that branch gained meanwhile shows here too. {advice}"
+        elif newer := baseline.overtaking_run:
+            yield (
+                f"{unnamed} {newer} came first, but started later, and is left out. "
+                f"If this host's clock is slow, a pass which {newer} gained may be lost unseen. {advice}"
+            )
+
+
+def _name_of(run: Run, quote: Quote) -> str:
+    return f"{quote(run.suite)} on {quote(run.backend.slug)}"

@@ -19,7 +19,8 @@ class Baseline:
     """A branch's state at the run's base revision, when the run started, or when it arrived."""
 
     run: Run  # that is held against it
-    history: RunQuerySet  # the branch's runs until then
+    branch_runs: RunQuerySet
+    history: RunQuerySet  # those until then
     moment: Literal["revision", "start", "arrival"]
     branch: str  # empty for the default one
 
@@ -30,6 +31,17 @@ class Baseline:
     @property
     def lacks_base_revision(self) -> bool:
         return bool(_base_revision(self.run)) and self.moment != "revision"
+
+    @property
+    def skipped_at_base_revision(self) -> list[Run]:
+        """Where it lacks the base revision, the runs of that commit that skipped every case."""
+        return _runs_of_revision(self.branch_runs, self.run.base_revision) if self.lacks_base_revision else []
+
+    @property
+    def overtaking_run(self) -> Run | None:
+        """The newest that arrived before the run and started after it, if the run's clock is right."""
+        arrived = _arrived_before(self.run, self.branch_runs).not_all_skipped()
+        return arrived.after(self.run).first() if self.moment == "start" else None
 
     @property
     def has_base_revision_in_part(self) -> bool:
@@ -65,15 +77,15 @@ def baseline_of(run: Run, suite: str = "") -> Baseline:
         for branch, runs in branches:
             history = _up_to_revision(runs, revision)
             if history.exists():
-                return Baseline(run, history, "revision", branch)
+                return Baseline(run, runs, history, "revision", branch)
     for branch, runs in branches:
         if _any_tried_a_case(runs.before(run)):
-            return Baseline(run, runs.before(run), "start", branch)
+            return Baseline(run, runs, runs.before(run), "start", branch)
         # Its host's clock may be slow, or it is a retry from after the branch's first results.
         if _any_tried_a_case(arrived := _arrived_before(run, runs)):
-            return Baseline(run, arrived, "arrival", branch)
+            return Baseline(run, runs, arrived, "arrival", branch)
     _, of_default_branch = branches[-1]
-    return Baseline(run, of_default_branch.before(run), "start", "")
+    return Baseline(run, of_default_branch, of_default_branch.before(run), "start", "")
 
 
 def _results_newest_first(runs: RunQuerySet) -> Iterator[SuiteEvidence]:
@@ -113,8 +125,12 @@ def _up_to_revision(runs: RunQuerySet, revision: str) -> RunQuerySet:
 
 def _runs_that_measured(runs: RunQuerySet, revision: str) -> list[Run]:
     """Newest first."""
+    return list(filter(_tried_a_case, _runs_of_revision(runs, revision)))
+
+
+def _runs_of_revision(runs: RunQuerySet, revision: str) -> list[Run]:
     candidates = runs.filter(revision__istartswith=revision[:SHORT_HASH])
-    return [run for run in candidates if is_same_revision(run.revision, revision) and _tried_a_case(run)]
+    return [run for run in candidates if is_same_revision(run.revision, revision)]
 
 
 def _any_tried_a_case(runs: RunQuerySet) -> bool:

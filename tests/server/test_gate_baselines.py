@@ -243,9 +243,25 @@ def test_a_base_revision_that_was_skipped_or_measured_in_part_is_named(api):
     main(api, SKIPPED, 2, revision=NEW)
     main(api, PASSING, 4, revision="3" * 40)
     verdict, summary = gate(api, only_a, base_revision=NEW)
-    assert (verdict, "never measured" in summary) == ("fail", True)
+    assert (verdict, "2222222 skipped every case" in summary) == ("fail", True)
     main(api, PASSING[:1], 3, revision=NEW, partial=True)
     assert "measured only in part" in gate(api, only_a, day=21, base_revision=NEW)[1]
+
+
+def test_a_base_revision_that_skipped_all_is_not_said_to_stand_in_for_itself(api):
+    main(api, PASSING, 1, revision=OLD)
+    main(api, SKIPPED, 2, revision=NEW)
+    verdict, summary = gate(api, FAILING, base_revision=NEW)
+    assert (verdict, "stands in" in summary, "held to their last results" in summary) == ("fail", False, True)
+
+
+def test_a_pass_names_the_run_that_a_slow_clock_may_have_hidden(api):
+    main(api, FAILING_A, 1)
+    gate(api, FAILING_A, day=4, key="before")
+    mended = main(api, PASSING, 5)["id"]
+    verdict, summary = gate(api, FAILING_A, started_at="2024-03-05T09:55:00Z")
+    assert (verdict, f"Run {mended} came first, but started later" in summary) == ("pass", True)
+    assert "came first" not in api.get("gate/", key="before").json()["markdown"]
 
 
 def test_a_failing_pull_request_without_a_base_revision_is_told_what_stood_in(api):

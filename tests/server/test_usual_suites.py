@@ -40,6 +40,8 @@ def test_pull_requests_go_without_a_suite_only_once_three_others_have(api):
     assert pipeline(api, "one", [], 2, suite="unit")[:2] == ("pass", [])
     verdict, awaited, summary = pipeline(api, "3", ["unit"], 3, "other")
     assert (verdict, awaited, "though the base has it: gpu on acme" in summary) == ("pass", [], True)
+    assert summary.startswith("## ⚠️")
+    assert pipeline(api, "3", [], 3, suite="unit")[2].startswith("## ✅")
     assert pipeline(api, "3", [], 3, backend=[], suite=["unit", "gpu"])[:2] == ("incomplete", ["gpu"])
 
 
