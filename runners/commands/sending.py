@@ -75,7 +75,7 @@ def warn_if_without_branch(fields: Mapping[str, Any], *, is_gated: bool = False)
     """At a terminal, no branch is the usual way to say "the default one". In a build it may be a slip."""
     if not (fields.get("branch") or fields.get("base_branch")) and (is_gated or is_ci(os.environ)):
         warn(
-            "WARNING: this build names no branch, so what it sends will count as the default branch's, and "
+            "WARNING: this upload names no branch, so what it sends will count as the default branch's, and "
             "change the matrix. Give --branch, and for a pull request --base-branch."
         )
 

@@ -122,9 +122,9 @@ def _import(
     if options.get("shards", 1) == 1:
         options.setdefault("key", lone_upload_key())
     receipt = client.import_files(arguments.format or "auto", files, options)
-    made = ", ".join([*receipt["backends"], *receipt["domains"]]) or "nothing"
-    counts = counts_line(receipt["counts"])
-    tell(f"Read {len(files)} file(s) of {', '.join(receipt['formats'])}: imported as {made}, with {counts}.")
+    made = ", ".join([*receipt["backends"], *receipt["domains"]])
+    fate = f"imported as {made}, with {counts_line(receipt['counts'])}" if made else "nothing was stored"
+    tell(f"Read {len(files)} file(s) of {', '.join(receipt['formats'])}: {fate}.")
     for run in receipt["runs"]:
         tell(f"{client.url}/runs/{run}/")
     warn_of(receipt["warnings"])

@@ -170,6 +170,10 @@ def test_a_push_to_another_branch_does_not_declare_and_a_tag_does(server, tmp_pa
     pushed = opmatrix(*words, GITHUB_REF_NAME="feature/x", **variables)
     assert (pushed.returncode, pushed.stdout, "not stored" in pushed.stderr) == (0, "", True)
     assert "declared" in opmatrix(*words, GITHUB_REF_NAME="v1.0", GITHUB_REF_TYPE="tag", **variables).stdout
+    table = tmp_path / "ops.csv"
+    table.write_text("Op,Supported\nAdd,yes\n")
+    pushed = opmatrix("upload", table, "--backend=claimant", GITHUB_REF_NAME="feature/x", **variables)
+    assert "nothing was stored" in pushed.stdout
 
 
 @pytest.mark.thorough
