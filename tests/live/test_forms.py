@@ -81,6 +81,18 @@ def test_a_preview_says_when_the_form_no_longer_matches_it(page, server):
     expect(outcome).to_contain_text("for its earlier values")
 
 
+def test_a_preview_warns_of_leaving_cases_without_scrolling(page, server):
+    page.set_viewport_size({"width": 1360, "height": 900})
+    page.goto(f"{server.url}/upload/")
+    page.get_by_label("Backend").fill("replaced")
+    choose(page, "test_relu")
+    page.get_by_role("button", name="Import").click()
+    expect(page.get_by_role("link", name="replaced").first).to_be_visible()
+    choose(page, "test_tanh")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.get_by_text("1 will leave the matrix")).to_be_in_viewport(ratio=1)
+
+
 def test_back_to_the_upload_form_does_not_offer_the_same_import_again(page, server, tmp_path):
     (tmp_path / "j.xml").write_text('<testsuite><testcase name="test_relu"/></testsuite>')
     page.goto(f"{server.url}/upload/")
