@@ -43,7 +43,7 @@ def warnings_about_run(run: Run, shards: list[Report], leaving: list[str]) -> It
         sent, shown = sum(run.counts.values()), _shown_cases(run).count()
         yield (
             f"Its {sent:,} case(s) replace all {shown:,} that this suite had. "
-            'To keep the others, send it as partial ("partial": true), or under another suite. '
+            "To keep the others, send it as a partial run, or under another suite. "
             f"{len(leaving):,} will leave the matrix: {some(leaving)}."
         )
 

@@ -83,7 +83,7 @@ def _about_the_revision(comparison: Comparison, baseline: Baseline, quote: Quote
         yield f"No results of {name} on {branch} are older than this run, so it is held against later ones."
     if run.base_branch and not run.base_revision:
         unnamed = f"The run of {name} names no base revision, {stands_in}"
-        advice = "Give `--base-revision` to rule that out."
+        advice = "Give the base revision to rule that out."
         if comparison.gate == "fail":
             yield f"{unnamed} What that branch gained meanwhile shows here too. {advice}"
         elif newer := baseline.overtaking_run:
