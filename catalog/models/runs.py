@@ -134,7 +134,7 @@ class Run(models.Model):
 
     @property
     def source(self) -> str | int:
-        """Tells one pull request's runs from another's, also where they name no branch."""
+        """What its runs are grouped by: its branch, or without one its pipeline, or else itself."""
         return self.branch or self.pipeline_key or self.pk
 
     @property

@@ -75,22 +75,23 @@ def _about_the_revision(comparison: Comparison, baseline: Baseline, quote: Quote
     if baseline.has_base_revision_in_part:
         yield f"The base revision was measured only in part in {name}. Earlier ones stand in for the rest."
     if skipped := baseline.skipped_at_base_revision:
-        if last not in skipped:
+        if last not in skipped:  # or else it is the baseline itself, and the notice of its skips tells
             yield f"The base revision {revision} skipped every case of {name}, {stands_in} {caveat}"
     elif baseline.lacks_base_revision:
         yield f"The base revision {revision} was never measured in {name}, {stands_in} {caveat}"
     elif baseline.moment == "arrival":
         yield f"No results of {name} on {branch} are older than this run, so it is held against later ones."
-    if run.base_branch and not run.base_revision:
-        unnamed = f"The run of {name} names no base revision, {stands_in}"
-        advice = "Give the base revision to rule that out."
-        if comparison.gate == "fail":
-            yield f"{unnamed} What that branch gained meanwhile shows here too. {advice}"
-        elif newer := baseline.overtaking_run:
-            yield (
-                f"{unnamed} {newer} came first, but started later, and is left out. "
-                f"If this host's clock is slow, a pass which {newer} gained may be lost unseen. {advice}"
-            )
+    if run.base_branch and not run.base_revision and comparison.gate == "fail":
+        yield (
+            f"The run of {name} names no base revision, {stands_in} "
+            "What that branch gained meanwhile shows here too. Give the base revision to rule that out."
+        )
+    if run.base_branch and comparison.gate != "fail" and (newer := baseline.left_out_by_the_clock):
+        yield (
+            f"In {name}, {newer} of {branch} came first, but started later, so it is left out. If the clock "
+            "of the pull request's host is slow, a lost pass may go unseen. A measured base revision rules "
+            "that out."
+        )
 
 
 def _name_of(run: Run, quote: Quote) -> str:

@@ -18,7 +18,6 @@ from catalog.rules.fault_changes import CHANGES
 _LINES_SHOWN = 40
 _FAULTS_SHOWN = 20
 _COUNTED = ("Lost passes", "Known issues", "Fixes", "New, not passing", "Failing, no pass before")
-_IF_MEANT = "If that is meant, name the suites that must come with `--suite`."
 _HEADINGS = {
     "pass": "✅ Opmatrix: no pass was lost",
     "fail": "❌ Opmatrix: passes were lost",
@@ -57,7 +56,7 @@ def _heading(gate: Gate) -> str:
         return "⚠️ Opmatrix: no pass was lost, but there are new findings"
     if gate.verdict == "pass" and any(map(_leaves_timings_out, comparisons)):
         return "⚠️ Opmatrix: no pass was lost, but not all timings were compared"
-    if gate.verdict == "pass" and gate.only_in_base:
+    if gate.verdict == "pass" and gate.usual_only_in_base:
         return "⚠️ Opmatrix: no pass was lost, but not all of the base's suites came"
     return _HEADINGS[gate.verdict]
 
@@ -91,7 +90,7 @@ def _notices(gate: Gate) -> Iterator[str]:
     if gate.absent_but_usual:
         yield (
             f"Nothing came from {_named(gate.absent_but_usual)}, which such a pipeline usually has. "
-            f"{_IF_MEANT}"
+            "If that is meant, name the suites that must come with `--suite`."
         )
     for comparison in gate.comparisons:
         yield from notices_of(comparison, text)
@@ -101,7 +100,7 @@ def _notices(gate: Gate) -> Iterator[str]:
     if gate.only_in_last_pipeline:
         yield f"The last pipeline like this one also had: {_named(gate.only_in_last_pipeline)}."
     if gate.only_in_base:
-        yield f"Not measured here, though the base has it: {_named(gate.only_in_base)}. {_IF_MEANT}"
+        yield f"Not measured here, though the base has it: {_named(gate.only_in_base)}."
 
 
 def _named(awaited: Sequence[Awaited]) -> str:

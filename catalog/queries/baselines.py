@@ -34,14 +34,15 @@ class Baseline:
 
     @property
     def skipped_at_base_revision(self) -> list[Run]:
-        """Where it lacks the base revision, the runs of that commit that skipped every case."""
-        return _runs_of_revision(self.branch_runs, self.run.base_revision) if self.lacks_base_revision else []
+        """Where it lacks the base revision, the complete runs of that commit, which skipped every case."""
+        whole = self.branch_runs.filter(partial=False)
+        return _runs_of_revision(whole, self.run.base_revision) if self.lacks_base_revision else []
 
     @property
-    def overtaking_run(self) -> Run | None:
-        """The newest that arrived before the run and started after it, if the run's clock is right."""
-        arrived = _arrived_before(self.run, self.branch_runs).not_all_skipped()
-        return arrived.after(self.run).first() if self.moment == "start" else None
+    def left_out_by_the_clock(self) -> Run | None:
+        """The branch's newest run that arrived before the run's first report, and started after it."""
+        earlier = self.branch_runs.not_all_skipped().filter(pk__lt=self.run.pk)
+        return earlier.after(self.run).first() if self.moment == "start" else None
 
     @property
     def has_base_revision_in_part(self) -> bool:

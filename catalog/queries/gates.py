@@ -7,7 +7,7 @@ from typing import NamedTuple
 from catalog.models import Run
 from catalog.models.runs import WITHOUT_PIPELINE
 from catalog.queries.comparison import Comparison, Strictness, against_its_base
-from catalog.queries.usual_suites import suites_of_base, usual_suites
+from catalog.queries.usual_suites import suites_of_base, usual_suites, usual_suites_of_base
 from catalog.rules.differences import Verdict, overall
 
 
@@ -30,6 +30,7 @@ class Gate:
     # What has not come, and is only named:
     only_in_last_pipeline: Sequence[Awaited] = ()
     only_in_base: Sequence[Awaited] = ()
+    usual_only_in_base: Sequence[Awaited] = ()  # those of them that the base's like pipelines have
 
     @property
     def verdict(self) -> Verdict:
@@ -56,15 +57,18 @@ def gate_of(key: str, backends: Sequence[str], suites: Sequence[str], strictness
     asked = {Awaited(slug, suite) for slug in backends or [""] for suite in suites or [""]}
     usual: set[Awaited] = set()
     in_base: set[Awaited] = set()
+    usual_in_base: set[Awaited] = set()
     for slug, run in {run.backend.slug: run for run in runs}.items():
         if slug in backends and not suites:
             usual.update(Awaited(slug, suite) for suite in usual_suites(run))
             in_base.update(Awaited(slug, suite) for suite in suites_of_base(run))
+            usual_in_base.update(Awaited(slug, suite) for suite in usual_suites_of_base(run))
     return Gate(
         comparisons,
         absent=sorted(asked - came),
         absent_but_usual=sorted(usual - came),
         only_in_base=sorted(in_base - usual - came),
+        usual_only_in_base=sorted(usual_in_base - usual - came),
     )
 
 

@@ -17,7 +17,7 @@ from catalog.rules.wildcards import matches
 from runners.documents import FAILURES
 
 RECENT_DAYS = 30  # a pull request without a build for so long is taken to be closed
-_MOST_RUNS = 50
+MOST_RUNS = 50
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class _Losses:
         )
 
 
-_LOSSES: Remembered[_Losses] = Remembered(2 * _MOST_RUNS)
+_LOSSES: Remembered[_Losses] = Remembered(2 * MOST_RUNS)
 
 
 def standings(issues: Iterable[KnownIssue]) -> list[Standing]:
@@ -76,14 +76,15 @@ def _excused_runs(issues: Sequence[KnownIssue]) -> dict[KnownIssue, list[Run]]:
 
 
 def _latest_off_the_default_branch() -> list[Run]:
-    """Each branch's last run of each suite, the latest to arrive first."""
+    """Each source's last run of each suite, the latest to arrive first."""
     since = timezone.now() - timedelta(days=RECENT_DAYS)
     recent = Run.objects.standing().annotate(arrival=Max("uploads__received_at")).filter(arrival__gte=since)
     latest: dict[tuple[int, str, str | int, str], Run] = {}
     for run in recent.select_related("backend").order_by("-arrival"):
         if not run.on_default_branch:
             latest.setdefault((run.backend_id, run.suite, run.source, run.base_branch), run)
-    return list(latest.values())[:_MOST_RUNS]
+    # Each rebuild without a branch is a new source, and must not crowd out the branches.
+    return sorted(latest.values(), key=lambda run: not run.branch)[:MOST_RUNS]
 
 
 def _reports_of(comparison: Comparison) -> tuple[tuple[int, str], ...]:

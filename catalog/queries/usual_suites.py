@@ -20,6 +20,12 @@ def usual_suites(run: Run) -> set[str]:
     pull_requests = _suites_by_branch(_of_like_pipelines(others, run))
     if not run.on_default_branch and len(pull_requests) >= _FEWEST_PULL_REQUESTS:
         return _common(pull_requests) & set(base.values_list("suite", flat=True))
+    return usual_suites_of_base(run)
+
+
+def usual_suites_of_base(run: Run) -> set[str]:
+    """Those of the base branch's own pipelines that are like the run's."""
+    base = _runs_of_base(run)
     builds = _of_like_pipelines(base, run)
     if not (run.on_default_branch or builds.exists()):  # it has only new suites, and may have lost the rest
         builds = base.filter(jobs=None)

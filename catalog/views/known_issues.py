@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 
 from catalog.editing.known_issues import mark_known
 from catalog.models import KnownIssue
-from catalog.queries.known_issues import RECENT_DAYS, standings
+from catalog.queries.known_issues import MOST_RUNS, RECENT_DAYS, standings
 from catalog.views.cases import page_of
 
 
@@ -29,7 +29,7 @@ class _IssueForm(forms.ModelForm):  # type: ignore[type-arg]
 
 def known_issue_list(request: HttpRequest) -> HttpResponse:
     page = page_of(request, KnownIssue.objects.all())
-    context = {"page": page, "standings": standings(page), "recent_days": RECENT_DAYS}
+    context = {"page": page, "standings": standings(page), "recent_days": RECENT_DAYS, "most_runs": MOST_RUNS}
     return render(request, "opmatrix/known_issues.html", context)
 
 

@@ -255,13 +255,20 @@ def test_a_base_revision_that_skipped_all_is_not_said_to_stand_in_for_itself(api
     assert (verdict, "stands in" in summary, "held to their last results" in summary) == ("fail", False, True)
 
 
-def test_a_pass_names_the_run_that_a_slow_clock_may_have_hidden(api):
+def test_a_base_revision_with_only_a_skipped_partial_run_was_never_measured(api):
+    main(api, PASSING, 1, revision=OLD)
+    main(api, [result("gpu", "skipped")], 2, revision=NEW, partial=True)
+    assert "2222222 was never measured" in gate(api, FAILING, base_revision=NEW)[1]
+
+
+@pytest.mark.parametrize("base_revision", [None, NEW])
+def test_a_pass_names_the_run_that_a_slow_clock_may_have_hidden(api, base_revision):
     main(api, FAILING_A, 1)
-    gate(api, FAILING_A, day=4, key="before")
+    gate(api, FAILING_A, day=4, key="retried")
     mended = main(api, PASSING, 5)["id"]
-    verdict, summary = gate(api, FAILING_A, started_at="2024-03-05T09:55:00Z")
-    assert (verdict, f"Run {mended} came first, but started later" in summary) == ("pass", True)
-    assert "came first" not in api.get("gate/", key="before").json()["markdown"]
+    verdict, summary = gate(api, FAILING_A, started_at="2024-03-05T09:55:00Z", base_revision=base_revision)
+    assert (verdict, f"Run {mended} of the default branch came first" in summary) == ("pass", True)
+    assert "came first" not in gate(api, FAILING_A, day=6, key="retried", attempt=2)[1]
 
 
 def test_a_failing_pull_request_without_a_base_revision_is_told_what_stood_in(api):

@@ -105,6 +105,15 @@ def test_pull_requests_that_name_no_branch_are_not_taken_for_one(api, keys):
     assert api.post("known-issues/", {"case": "a"}).json()["excused_runs"] == [broken]
 
 
+def test_runs_without_a_branch_do_not_crowd_out_a_pull_request(api, monkeypatch):
+    monkeypatch.setattr("catalog.queries.known_issues.MOST_RUNS", 2)
+    api.upload(report(result("a"), day=1))
+    broken = pull_request(api, result("a", "fail"))
+    for key in ("one", "two"):
+        pull_request(api, result("a"), branch="", key=key)
+    assert api.post("known-issues/", {"case": "a"}).json()["excused_runs"] == [broken]
+
+
 names = st.text("ab*", min_size=1, max_size=3)
 places = st.builds(CasePlace, names, names, names, names | st.just(""), names)
 

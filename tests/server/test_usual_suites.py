@@ -45,6 +45,13 @@ def test_pull_requests_go_without_a_suite_only_once_three_others_have(api):
     assert pipeline(api, "3", [], 3, backend=[], suite=["unit", "gpu"])[:2] == ("incomplete", ["gpu"])
 
 
+def test_a_suite_of_another_workflow_does_not_take_the_tick_away(api):
+    pipeline(api, "1", ["gpu"], 1)
+    pipeline(api, "2", ["unit"], 1)
+    summary = pipeline(api, "3", ["unit"], 2, "fix")[2]
+    assert (summary.startswith("## ✅"), "though the base has it: gpu" in summary) == (True, True)
+
+
 def test_rebuilds_of_a_broken_pull_request_do_not_outvote_the_others(api):
     for branch in ("main", "one", "two"):
         pipeline(api, branch, ["unit", "gpu", *["experiment"] * (branch != "main")], 1, branch)
