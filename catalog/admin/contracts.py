@@ -54,9 +54,6 @@ class ContractAdmin(PartOfDomainAdmin):
     readonly_fields = ["name", "domain", "last_change"]
     actions = ["set_fields", "adopt_costs"]
 
-    class Media:
-        css = {"all": ["opmatrix/admin.css"]}
-
     def get_queryset(self, request: HttpRequest) -> QuerySet[OpContract]:
         ops = OpContract.objects.listed().filter(retired=False).select_related("domain")
         return ops.order_by(*self.ordering)  # type: ignore[return-value]

@@ -133,8 +133,8 @@ class Run(models.Model):
         return set(self.counts) == {"skipped"}
 
     @property
-    def source(self) -> str | int:
-        """What its runs are grouped by: its branch, or without one its pipeline, or else itself."""
+    def branch_or_pipeline(self) -> str | int:
+        """Groups the runs of one pull request. A run with neither stands alone, under its id."""
         return self.branch or self.pipeline_key or self.pk
 
     @property

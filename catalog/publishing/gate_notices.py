@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 
 from catalog.ingest.new_ops import some
-from catalog.models import Run
 from catalog.queries.baselines import Baseline
 from catalog.queries.comparison import Comparison
 from catalog.rules.revisions import short_revision
@@ -17,7 +16,7 @@ def notices_of(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
             yield f"{run} was withdrawn on {run.withdrawn_at:%Y-%m-%d}. Its results count nowhere else."
     if comparison.baseline:
         yield from _about_the_baseline(comparison, comparison.baseline, quote)
-    name = f"{quote(comparison.suite)} on {quote(comparison.head.backend.slug)}"
+    name = _name_of(comparison, quote)
     if starved := comparison.timing_changes.starved:
         yield (
             f"Of {name}, {starved:,} timing(s) were starved, and are not compared: "
@@ -32,7 +31,7 @@ def notices_of(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
 
 def _about_the_baseline(comparison: Comparison, baseline: Baseline, quote: Quote) -> Iterator[str]:
     run = baseline.run
-    name = _name_of(run, quote)
+    name = _name_of(comparison, quote)
     branch = quote(baseline.branch) or "the default branch"
     if not (run.branch or run.base_branch or run.withdrawn_at):
         yield f"The run of {name} names no branch, so it counts as the default branch's."
@@ -67,7 +66,7 @@ def _about_the_baseline(comparison: Comparison, baseline: Baseline, quote: Quote
 def _about_the_revision(comparison: Comparison, baseline: Baseline, quote: Quote) -> Iterator[str]:
     """Says what stood in for the base revision."""
     run, last = baseline.run, comparison.base.runs[-1]
-    name = _name_of(run, quote)
+    name = _name_of(comparison, quote)
     branch = quote(baseline.branch) or "the default branch"
     revision = quote(short_revision(run.base_revision))
     stands_in = f"so {last} of {branch} stands in for it."
@@ -94,5 +93,5 @@ def _about_the_revision(comparison: Comparison, baseline: Baseline, quote: Quote
         )
 
 
-def _name_of(run: Run, quote: Quote) -> str:
-    return f"{quote(run.suite)} on {quote(run.backend.slug)}"
+def _name_of(comparison: Comparison, quote: Quote) -> str:
+    return f"{quote(comparison.suite)} on {quote(comparison.head.backend.slug)}"

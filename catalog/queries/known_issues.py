@@ -76,14 +76,14 @@ def _excused_runs(issues: Sequence[KnownIssue]) -> dict[KnownIssue, list[Run]]:
 
 
 def _latest_off_the_default_branch() -> list[Run]:
-    """Each source's last run of each suite, the latest to arrive first."""
+    """Each branch's or pipeline's last run of each suite, the latest to arrive first."""
     since = timezone.now() - timedelta(days=RECENT_DAYS)
     recent = Run.objects.standing().annotate(arrival=Max("uploads__received_at")).filter(arrival__gte=since)
     latest: dict[tuple[int, str, str | int, str], Run] = {}
     for run in recent.select_related("backend").order_by("-arrival"):
         if not run.on_default_branch:
-            latest.setdefault((run.backend_id, run.suite, run.source, run.base_branch), run)
-    # Each rebuild without a branch is a new source, and must not crowd out the branches.
+            latest.setdefault((run.backend_id, run.suite, run.branch_or_pipeline, run.base_branch), run)
+    # Each rebuild without a branch is a new pipeline, and must not crowd out the branches.
     return sorted(latest.values(), key=lambda run: not run.branch)[:MOST_RUNS]
 
 

@@ -59,7 +59,7 @@ def _suites_by_branch(runs: RunQuerySet) -> list[set[str]]:
     """All the suites that each of the last branches has sent, so that rebuilds do not outvote the rest."""
     suites: dict[str | int, set[str]] = {}
     for run in _last_to_arrive(runs):
-        suites.setdefault(run.source, set()).add(run.suite)
+        suites.setdefault(run.branch_or_pipeline, set()).add(run.suite)
     return list(suites.values())[-_MOST_COUNTED:]
 
 
