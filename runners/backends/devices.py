@@ -1,9 +1,13 @@
 """What a backend runs on, and how that becomes part of a slug."""
 
 import ctypes
+import os
 import platform
 import re
+import subprocess
+import sys
 from pathlib import Path
+from uuid import UUID
 
 from msgspec import Struct
 
@@ -23,7 +27,8 @@ _TELLING_FLAGS = (
     "sve",
 )
 _NOT_THE_MODEL = re.compile(
-    r"\((tm|r|[di]gpu)\)|\b(nvidia|geforce|tesla|amd|radeon|intel|apple|graphics|gpu|\d+gb|hbm\d*e?)\b"
+    r"\((tm|r|[di]gpu)\)|^core ml on\b"
+    r"|\b(nvidia|geforce|tesla|amd|radeon|intel|apple|graphics|gpu|\d+gb|hbm\d*e?)\b"
 )
 _COMPUTE_CAPABILITY = (75, 76)  # CUdevice_attribute: major and minor
 
@@ -33,6 +38,7 @@ class Device(Struct, frozen=True):
     driver: str | None = None
     capabilities: list[str] = []
     software: bool = False  # a GPU's API, computed on the CPU
+    uuid: str | None = None  # a CUDA card's, which no environment variable changes
 
     @property
     def model(self) -> str:
@@ -42,11 +48,20 @@ class Device(Struct, frozen=True):
 
 
 def processor() -> Device:
+    if sys.platform == "darwin":
+        return Device(_mac_chip())
     cpuinfo = Path("/proc/cpuinfo")
     text = cpuinfo.read_text() if cpuinfo.exists() else ""
     named, flags = re.search(r"model name\s*: (.+)", text), re.search(r"(?:flags|Features)\s*: (.+)", text)
     found = [flag for flag in _TELLING_FLAGS if flags and flag in flags[1].split()]
     return Device(named[1] if named else platform.machine(), capabilities=found)
+
+
+def _mac_chip() -> str:
+    """Its name, such as Apple M3 Max. The platform module says only arm64."""
+    path = os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])  # cron's PATH lacks that folder
+    command = ["sysctl", "-n", "machdep.cpu.brand_string"]
+    return subprocess.check_output(command, env={"PATH": path}, text=True).strip()
 
 
 def in_software(driver: str | None) -> Device:
@@ -68,7 +83,15 @@ def cuda_device(index: int) -> Device:
     for number, attribute in zip((major, minor), _COMPUTE_CAPABILITY, strict=True):
         driver.cuDeviceGetAttribute(ctypes.byref(number), attribute, handle)
     cuda = f"CUDA {version.value // 1000}.{version.value % 1000 // 10}"
-    return Device(name.value.decode(), cuda, [f"sm_{major.value}{minor.value}"])
+    return Device(name.value.decode(), cuda, [f"sm_{major.value}{minor.value}"], uuid=_uuid(driver, handle))
+
+
+def _uuid(driver: ctypes.CDLL, handle: ctypes.c_int) -> str | None:
+    # The second version, from CUDA 11.4 on, tells the MIG instances of a card apart.
+    get_uuid = getattr(driver, "cuDeviceGetUuid_v2", None) or driver.cuDeviceGetUuid
+    octets = ctypes.create_string_buffer(16)
+    failed = get_uuid(octets, handle)
+    return None if failed else str(UUID(bytes=octets.raw))
 
 
 def take_index(options: dict[str, str]) -> int:

@@ -68,6 +68,7 @@ def open_provider(backend: str, options: dict[str, str]) -> Provider:
     if wanted not in built:
         raise CannotDo(f"This build of ONNX Runtime has no such provider, only: {', '.join(built)}.")
     if built[wanted] in _ON_CUDA:
+        index = int(own.get("device_id", index))  # the provider's own option outranks --device
         device = cuda_device(index)
         ort.preload_dlls()  # those that pip installed, which the loader does not look at
         return Provider(built[wanted], device, index, {"device_id": str(index), **own})

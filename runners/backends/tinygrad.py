@@ -113,6 +113,10 @@ def _described(kind: str, index: int, device: Any) -> Device:
         return processor()
     if kind in ("CUDA", "NV"):
         return cuda_device(index)
+    if kind == "METAL":  # its `arch` is a family that several chips share
+        from tinygrad.runtime.ops_metal import from_ns_str
+
+        return Device(from_ns_str(device.sysdevice.name()), capabilities=[device.arch])
     if kind != "CL":
         return Device(str(getattr(device, "arch", None) or kind))
     from tinygrad.runtime.autogen import opencl
