@@ -15,28 +15,28 @@ _POLL_SECONDS = 0.1
 
 
 @contextmanager
-def holding(device: str, *, alone: bool, keep_waiting: Callable[[], None]) -> Iterator[None]:
-    """Runs that time nothing share the device with each other. `keep_waiting` raises to give up."""
+def holding(*places: str, alone: bool, keep_waiting: Callable[[], None]) -> Iterator[None]:
+    """Runs that time nothing share a device with each other. `keep_waiting` raises to give up."""
     with ExitStack() as files:
         with suppress(OSError):  # a read-only home costs the guard, not the run
             folder = Path(os.environ.get("OPMATRIX_LOCK_FOLDER") or cache_folder())
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            door, room = (
-                files.enter_context((folder / f"{device}.{each}").open("a")) for each in ("door", "lock")
-            )
-            # Whoever waits holds the door, so that a stream of short runs cannot keep a timing run out.
-            _wait_for(door, fcntl.LOCK_EX, device, keep_waiting)
-            _wait_for(room, fcntl.LOCK_EX if alone else fcntl.LOCK_SH, device, keep_waiting)
-            door.close()
+            for place in sorted(set(places)):  # in one order, or two runs could wait for each other
+                door = files.enter_context((folder / f"{place}.door").open("a"))
+                room = files.enter_context((folder / f"{place}.lock").open("a"))
+                # Whoever waits holds the door, so that a stream of short runs cannot keep a timing run out.
+                _wait_for(door, fcntl.LOCK_EX, place, keep_waiting)
+                _wait_for(room, fcntl.LOCK_EX if alone else fcntl.LOCK_SH, place, keep_waiting)
+                door.close()
         yield
 
 
-def _wait_for(file: IO[str], kind: int, device: str, keep_waiting: Callable[[], None]) -> None:
+def _wait_for(file: IO[str], kind: int, place: str, keep_waiting: Callable[[], None]) -> None:
     waits = 0
     while True:
         with suppress(BlockingIOError):
             return fcntl.flock(file, kind | fcntl.LOCK_NB)
         if (waits := waits + 1) == 1 / _POLL_SECONDS:
-            warn(f"Waiting for another run on the {device}: timings need it to themselves.")
+            warn(f"Waiting for another run on the {place}: timings need it to themselves.")
         keep_waiting()
         time.sleep(_POLL_SECONDS)

@@ -24,7 +24,8 @@ from runners.documents import (
     Timing,
 )
 from runners.errors import CannotDo
-from runners.probing import CPU, default_slug, place_of
+from runners.places import CPU, places_of
+from runners.probing import default_slug
 from runners.processes import usable_cores
 from runners.protocol import Ready, Setup
 from runners.sandbox import Sandbox
@@ -76,10 +77,10 @@ def measure(
         if stop.is_set():
             raise Stopped
 
-    device = _device_of(order, stop)
-    with holding(device, alone=order.suite == TIMING_SUITE, keep_waiting=keep_waiting):
+    places = _places_of(order, stop)
+    with holding(*places, alone=order.suite == TIMING_SUITE, keep_waiting=keep_waiting):
         started_at = datetime.now(UTC)
-        cases = select_cases(order, on_progress, stop, on_gpu=device != CPU)
+        cases = select_cases(order, on_progress, stop, on_gpu=CPU not in places)
         ready, judged = _judge_all(order, cases, on_progress, stop, on_result)
     return Report(
         format=FORMAT,
@@ -127,12 +128,12 @@ def select_cases(
     return sorted(cases, key=lambda case: case.name)[order.shard - 1 :: order.shards]
 
 
-def _device_of(order: Order, stop: threading.Event) -> str:
+def _places_of(order: Order, stop: threading.Event) -> list[str]:
     """What the run will keep busy. Only a started backend can tell that its GPU is a software one."""
     if adapter_for(order.backend).gpu:
         with Sandbox(order.setup, order.limits, stop) as sandbox:
-            return place_of(order.backend, order.options, sandbox.start().device)
-    return CPU
+            return places_of(order.backend, order.options, sandbox.start().device)
+    return [CPU]
 
 
 def _process_count(order: Order, case_count: int) -> int:

@@ -16,7 +16,6 @@ from runners.protocol import Ready, Setup
 from runners.sandbox import Sandbox
 from runners.suites import DEFAULT_SUITE
 
-CPU = "cpu"
 AT_ONCE = 4
 
 
@@ -38,12 +37,6 @@ def default_slugs(names: Sequence[str]) -> dict[str, str]:
     """Of those backends that can start here."""
     started = probe_backends(names).items()
     return {name: default_slug(name, {}, state.device) for name, state in started if isinstance(state, Ready)}
-
-
-def place_of(backend: str, options: Mapping[str, str], device: Device) -> str:
-    """What it keeps busy on this host."""
-    on_gpu = adapter_for(backend).gpu and not device.software
-    return f"gpu-{int(options.get(DEVICE_INDEX, 0))}" if on_gpu else CPU
 
 
 def read_own_declaration(backend: str) -> Declaration:

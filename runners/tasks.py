@@ -4,7 +4,7 @@ import logging
 import threading
 import warnings
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -149,9 +149,8 @@ class Worker:
     def _notice_new_versions(self, config: Config) -> None:
         """A runtime may be upgraded under a running worker. Looking disturbs neither a job nor a timing."""
         while not self._shutting_down.wait(_LOOK_AGAIN_SECONDS):
-            with self._busy, ExitStack() as devices:
-                for place in sorted({each.offered.place for each in self._abilities}):
-                    devices.enter_context(holding(place, alone=False, keep_waiting=lambda: None))
+            places = [place for ability in self._abilities for place in ability.places]
+            with self._busy, holding(*places, alone=False, keep_waiting=lambda: None):
                 now = {each.offered.slug: each for each in find_abilities(config)[0]}
                 self._abilities = [now.get(each.offered.slug, each) for each in self._abilities]
 

@@ -11,7 +11,7 @@ _Cases = Annotated[int, Meta(ge=0, le=MAX_RESULTS)]
 
 
 class Offered(Struct, frozen=True, kw_only=True):
-    """`place` is the device's name on its host, such as gpu-0. A job may name the `alias` for the slug."""
+    """`place` is the device's name on its host, such as cpu. A job may name the `alias` for the slug."""
 
     slug: Name
     suites: Annotated[list[Name], Meta(min_length=1, max_length=100)]

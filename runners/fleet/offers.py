@@ -19,7 +19,8 @@ from runners.fleet.lease import Lease
 from runners.fleet.messages import JobOrder, Offered
 from runners.fleet.outbox import REPORT_ROUTE, Output
 from runners.measure import Order, measure
-from runners.probing import AT_ONCE, default_slug, place_of, probe
+from runners.places import places_of, places_of_command
+from runners.probing import AT_ONCE, default_slug, probe
 from runners.suites import SUITES
 from runners.terminal import counts_line
 
@@ -29,6 +30,7 @@ _LOGGED_MESSAGE = 200
 @dataclass(frozen=True)
 class Ability:
     offered: Offered
+    places: Sequence[str]  # all that a job locks, of which the offer names the first
     run: Callable[[JobOrder, Lease], Output]
 
     def serves(self, order: JobOrder) -> bool:
@@ -53,16 +55,17 @@ def _of_backend(entry: BackendEntry) -> Ability | CannotDo:
     is_plain = (
         entry.name in BACKENDS and not entry.slug and default_slug(entry.name, entry.options) == entry.name
     )
+    places = places_of(entry.name, entry.options, ready.device)
     offered = Offered(
         slug=entry.slug or default_slug(entry.name, entry.options, ready.device),
         alias=entry.name if is_plain else "",
         suites=list(SUITES),
-        place=place_of(entry.name, entry.options, ready.device),
+        place=places[0],
         version=ready.version,
         device=ready.device.name,
         driver=ready.device.driver or "",
     )
-    return Ability(offered, partial(_measure, entry))
+    return Ability(offered, places, partial(_measure, entry))
 
 
 def _measure(entry: BackendEntry, order: JobOrder, lease: Lease) -> Output:
@@ -85,17 +88,16 @@ def _of_commands(entries: Sequence[CommandEntry]) -> Ability | CannotDo:
     except (CannotDo, OSError) as problem:
         return CannotDo(f"{first.backend} cannot start. {problem}")
     by_suite = {each.suite: each for each in entries}
+    places = places_of_command(first.device)
 
     def run(order: JobOrder, lease: Lease) -> Output:
-        with holding(first.device, alone=False, keep_waiting=partial(_raise_if_set, lease.stop)):
+        with holding(*places, alone=False, keep_waiting=partial(_raise_if_set, lease.stop)):
             return run_command(by_suite[order.suite], lease.write_log, lease.stop)
 
-    return Ability(
-        Offered(
-            slug=first.backend, suites=list(by_suite), place=first.device, version=version, is_command=True
-        ),
-        run,
+    offered = Offered(
+        slug=first.backend, suites=list(by_suite), place=places[0], version=version, is_command=True
     )
+    return Ability(offered, places, run)
 
 
 def _raise_if_set(stop: threading.Event) -> None:
