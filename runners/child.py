@@ -3,7 +3,6 @@
 import os
 import platform
 import resource
-import signal
 import sys
 import warnings
 from multiprocessing.connection import Connection
@@ -13,7 +12,6 @@ from msgspec import msgpack, structs
 
 from runners.backends import declaration_of, open_backend
 from runners.errors import CannotDo
-from runners.processes import end_with_parent
 from runners.protocol import NotReady, Ready, Setup
 from runners.suites import suite_named
 from runners.suites.base import Case, Suite, Verdict
@@ -62,7 +60,6 @@ def _sendable(message: str) -> str:
 
 
 if __name__ == "__main__":
-    end_with_parent(signal.SIGKILL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # crashes are routine here
     warnings.simplefilter("ignore")
     descriptor = int(sys.argv[1])

@@ -18,7 +18,7 @@ from msgspec import msgpack
 
 from runners.crash_output import LAST_OUTPUT, abridged
 from runners.errors import CannotDo
-from runners.processes import SECRETS, python_environment
+from runners.processes import SECRETS, python_environment, start_watchdog
 from runners.protocol import NotReady, Ready, Setup
 from runners.suites.base import Case, Verdict
 
@@ -68,6 +68,7 @@ class ChildProcess:
                 env=python_environment(without=SECRETS) | dict(variables),
                 start_new_session=True,  # so that whatever the backend starts ends with it
             )
+        self._watchdog = start_watchdog(self._process.pid)
         self._answers = select.poll()
         self._answers.register(self._connection, select.POLLIN)
 
@@ -89,6 +90,8 @@ class ChildProcess:
     def end(self) -> None:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
+        with self._watchdog:
+            self._watchdog.kill()  # or it would signal a group whose number may be another's by then
         self._process.wait()
         self._connection.close()
         self._output.close()

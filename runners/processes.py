@@ -1,13 +1,14 @@
 """What every process that Opmatrix starts needs."""
 
-import ctypes
 import os
 import signal
-import sys
+import subprocess
+import threading
+import time
 from pathlib import Path
 
 SECRETS = ("OPMATRIX_TOKEN", "OPMATRIX_BROKER_URL", "OPMATRIX_DATABASE_URL", "OPMATRIX_SECRET_KEY")
-_PR_SET_PDEATHSIG = 1
+_WATCH_SECONDS = 0.2
 
 
 def python_environment(*, without: tuple[str, ...]) -> dict[str, str]:
@@ -18,9 +19,30 @@ def python_environment(*, without: tuple[str, ...]) -> dict[str, str]:
 
 
 def end_with_parent(how: signal.Signals) -> None:
-    """Asks Linux for a signal when the thread that started this process ends, even by SIGKILL."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(how))
+    """Sends this process a signal once its parent has ended, even by SIGKILL."""
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os.kill(os.getpid(), how)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def start_watchdog(group: int) -> subprocess.Popen[bytes]:
+    """Starts a process that kills this process group once we have ended, even by SIGKILL.
+
+    The group cannot watch for itself, since a backend may hang in native code that holds the GIL.
+    """
+    return subprocess.Popen(
+        ["/bin/sh", "-c", f"read -r line; kill -s KILL -- -{group}"],
+        stdin=subprocess.PIPE,  # nothing is written to it, and the system closes it when we end
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={},
+        start_new_session=True,  # so that a signal to our own group spares it
+    )
 
 
 def usable_cores() -> int:

@@ -24,7 +24,7 @@ class _CannotRestart(Exception):
 
 
 class Sandbox:
-    """One backend in one child at a time. Use it from one thread: the child ends with that thread."""
+    """One backend in one child at a time. Use it from one thread."""
 
     def __init__(self, setup: Setup, limits: Limits, stop: threading.Event) -> None:
         self._setup = setup

@@ -34,7 +34,7 @@ def hang(*_):
     helper = subprocess.Popen(["sleep", "600"])
     if notes := os.environ.get("PLANTED_PID_FILE"):
         Path(notes).write_text(f"{os.getpid()} {helper.pid}")
-    time.sleep(600)
+    ctypes.PyDLL(None).sleep(600)  # in native code that keeps the GIL, so no thread of the process runs
 
 
 def hoard(*_):

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 
@@ -103,5 +104,23 @@ def test_an_interrupted_run_leaves_no_process_and_no_report(tmp_path, ending):
         eventually(pids.exists)
         family = psutil.Process(run.pid).children(recursive=True)
         run.send_signal(ending)
-    assert (run.returncode, len(family), out.exists()) == (130, 2, False)
+    # The child, what it started, and its watchdog.
+    assert (run.returncode, len(family), out.exists()) == (130, 3, False)
     eventually(lambda: not alive(family), seconds=5)
+
+
+@pytest.mark.parametrize("kill", [os.kill, pytest.param(os.killpg, marks=pytest.mark.thorough)])
+def test_a_hung_child_and_what_it_started_end_with_a_killed_run(tmp_path, kill):
+    pids = tmp_path / "pids"
+    command = [*OPMATRIX, "run", PLANTED, "--case=test_ceil"]
+    variables = environment(PLANTED_PID_FILE=pids)
+    with subprocess.Popen(command, cwd=ROOT, env=variables, start_new_session=True) as run:
+        eventually(pids.exists)
+        family = psutil.Process(run.pid).children(recursive=True)
+        kill(run.pid, signal.SIGKILL)
+    try:
+        assert len(family) == 3
+        eventually(lambda: not alive(family), seconds=10)
+    finally:
+        for process in alive(family):
+            process.kill()
