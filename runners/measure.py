@@ -2,9 +2,11 @@
 
 import math
 import threading
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -50,11 +52,22 @@ class Order:
     shards: int = 1
     limits: Limits = field(default_factory=Limits)
     processes: int | None = None
+    first_case: str = ""  # where to begin; the cases before it come last
 
     @property
     def setup(self) -> Setup:
         usual = adapter_for(self.backend).when_timed if self.suite == TIMING_SUITE else {}
         return Setup(self.backend, {**usual, **self.options}, self.suite)
+
+
+class CutShort(Stopped):
+    """The run was stopped after some of its cases. Its `report` is partial, and holds those."""
+
+    def __init__(self, report: Report, cases_total: int, next_case: str) -> None:
+        super().__init__()
+        self.report = report
+        self.cases_total = cases_total
+        self.next_case = next_case
 
 
 class _Judged(NamedTuple):
@@ -70,7 +83,10 @@ def measure(
     stop: threading.Event,
     on_result: Callable[[Result], None] = lambda result: None,
 ) -> Report:
-    """`on_progress` hears how many cases are done, of how many. Setting `stop` raises Stopped."""
+    """`on_progress` hears how many cases are done, of how many.
+
+    Setting `stop` raises Stopped, which is a CutShort if any case was finished.
+    """
 
     def keep_waiting() -> None:
         on_progress(0, 0)
@@ -81,8 +97,11 @@ def measure(
     with holding(*places, alone=order.suite == TIMING_SUITE, keep_waiting=keep_waiting):
         started_at = datetime.now(UTC)
         cases = select_cases(order, on_progress, stop, on_gpu=CPU not in places)
-        ready, judged = _judge_all(order, cases, on_progress, stop, on_result)
-    return Report(
+        cases = _in_running_order(order, cases)
+        ready, by_name = _judge_all(order, cases, on_progress, stop, on_result)
+    judged = [by_name[name] for name in sorted(by_name)]
+    unfinished = [case.name for case in cases if case.name not in by_name]
+    report = Report(
         format=FORMAT,
         shard=order.shard,
         shards=order.shards,
@@ -100,12 +119,15 @@ def measure(
         ),
         suite=order.suite,
         started_at=started_at,
-        partial=bool(order.ops or order.cases),
+        partial=bool(order.ops or order.cases or unfinished),
         results=[each.result for each in judged],
         determinism=[each.determinism for each in judged if each.determinism],
         fast_math=[each.fast_math for each in judged if each.fast_math],
         timings=[each.timing for each in judged if each.timing],
     )
+    if unfinished:
+        raise CutShort(report, len(cases), unfinished[0])
+    return report
 
 
 def select_cases(
@@ -126,6 +148,16 @@ def select_cases(
         raise CannotDo(f"{len(cases)} cases cannot fill {order.shards} shards.")
     # By name, so that shards made on different hosts divide the suite the same way.
     return sorted(cases, key=lambda case: case.name)[order.shard - 1 :: order.shards]
+
+
+def _in_running_order(order: Order, cases: list[Case]) -> list[Case]:
+    """Takes the cases by name, and begins with the order's first."""
+    start = bisect_left([case.name for case in cases], order.first_case)
+    if order.suite == TIMING_SUITE and start < len(cases):
+        # Only an op's smaller sizes show that a larger one would take too long.
+        pairs = [(case.op, case.dtype) for case in cases]
+        start = pairs.index(pairs[start])
+    return cases[start:] + cases[:start]
 
 
 def _places_of(order: Order, stop: threading.Event) -> list[str]:
@@ -152,18 +184,20 @@ def _judge_all(
     on_progress: Callable[[int, int], None],
     stop: threading.Event,
     on_result: Callable[[Result], None],
-) -> tuple[Ready, list[_Judged]]:
+) -> tuple[Ready, dict[str, _Judged]]:
+    """Gives the finished cases by name. A case that `stop` interrupts is not among them."""
     waiting = deque(cases)
+    started: list[Ready] = []
     judged: dict[str, _Judged] = {}
 
-    def work() -> Ready:
-        with Bench(order.setup, order.limits, stop) as bench:
-            ready = bench.main.start()
+    def work() -> None:
+        with suppress(Stopped), Bench(order.setup, order.limits, stop) as bench:
+            started.append(bench.main.start())
             while True:
                 try:
                     case = waiting.popleft()
                 except IndexError:
-                    return ready
+                    return
                 verdict = bench.judge(case)
                 judged[case.name] = _Judged(
                     _result(case, verdict), verdict.determinism, verdict.fast_math, verdict.timing
@@ -177,12 +211,14 @@ def _judge_all(
             while running:
                 finished, running = wait(running, _PROGRESS_SECONDS, FIRST_EXCEPTION)
                 for future in finished:
-                    description = future.result()
+                    future.result()
                 on_progress(len(judged), len(cases))
         except BaseException:
             stop.set()  # the other threads end their children
             raise
-    return description, [judged[case.name] for case in cases]
+    if not judged:
+        raise Stopped
+    return started[0], judged
 
 
 def _result(case: Case, verdict: Verdict) -> Result:

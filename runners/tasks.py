@@ -130,7 +130,7 @@ class Worker:
             log.info("Job %s is back in the queue.", job)
             return
         if lease.is_overdue:
-            problem = CannotDo(f"It passed the worker's deadline of {self._deadline_seconds:g} s.")
+            problem = CannotDo(lease.overdue_message)
         log.warning("Job %s failed. %s", job, problem, exc_info=not isinstance(problem, CannotDo | OSError))
         lease.renew()
         self._until_heard(

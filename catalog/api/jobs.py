@@ -51,6 +51,9 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     ops = serializers.ListField(child=serializers.CharField())
     obstacle = serializers.SerializerMethodField(help_text="Why a queued job cannot start.")
     log = serializers.SerializerMethodField(help_text="Its last lines. A command's need a login or a token.")
+    out_of_time = serializers.BooleanField(
+        read_only=True, help_text="It is `done`, but its run has only `cases_done` of `cases_total` cases."
+    )
 
     class Meta:
         model = Job
@@ -58,6 +61,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
             *("id", "state", "run", "backend", "suite", "ops", "version", "error", "worker", "obstacle"),
             *("attempt", "origin", "cases_done", "cases_total", "created_at", "finished_at", "log"),
             "retried_as",
+            "out_of_time",
         ]
 
     @cached_property

@@ -7,7 +7,7 @@ import msgspec
 from django.conf import settings
 from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import status
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -23,7 +23,7 @@ from catalog.formats.checking import check_slug, typed, typed_and_printable
 from catalog.formats.report import read_report
 from catalog.jobs import hosts, leases
 from runners.fleet import broker
-from runners.fleet.messages import Heartbeat, JobClaim, JobFailure, JobOrder, JobProgress, Welcome
+from runners.fleet.messages import Heartbeat, JobClaim, JobFailure, JobOrder, JobProgress, OutOfTime, Welcome
 from runners.json_bytes import BadDocument
 
 _View = TypeVar("_View", bound=Callable[..., Response])
@@ -78,7 +78,8 @@ class Claim(WorkerView):
         claim = leases.claim_oldest if asked.oldest_first else leases.claim
         claimed = claim(named, asked.worker, token_of(request))
         which = claimed.pk if asked.oldest_first else None
-        order = JobOrder(claimed.backend.slug, claimed.suite, claimed.ops, claimed.attempt, which)
+        first_case = leases.first_case_of(claimed)
+        order = JobOrder(claimed.backend.slug, claimed.suite, claimed.ops, claimed.attempt, which, first_case)
         return Response(msgspec.to_builtins(order))
 
 
@@ -91,11 +92,20 @@ class Progress(WorkerView):
 
 
 class Finish(WorkerView):
+    @extend_schema(parameters=[OpenApiParameter("cases_total", int), OpenApiParameter("next_case")])
     @takes_report
     def post(self, request: Request, job: int, attempt: int) -> Response:
-        """Stores the job's report as `POST runs/` would, and closes the job."""
+        """Stores the job's report as `POST runs/` would, and closes the job.
+
+        A job that ran out of time sends a partial report with both parameters: how many cases it
+        should have had, and the first that it did not finish.
+        """
         held = _attempt(request, job, attempt)
-        return answer_upload(request, leases.finish(held, read_report(body_of(request), timezone.now())))
+        parameters, out_of_time = request.query_params.dict(), None
+        if parameters.keys() & OutOfTime.__struct_fields__:
+            out_of_time = typed_and_printable(parameters, OutOfTime, from_text=True)
+        received = read_report(body_of(request), timezone.now())
+        return answer_upload(request, leases.finish(held, received, out_of_time))
 
 
 class FinishByImport(WorkerView):

@@ -15,7 +15,7 @@ from catalog.ingest.rows import storable
 from catalog.models import Job, Offer, Token, Worker
 from catalog.models.workers import lease
 from catalog.queries.fleet import can_take
-from runners.fleet.messages import JobProgress
+from runners.fleet.messages import JobProgress, OutOfTime
 from runners.json_bytes import BadDocument
 
 MAX_WORKERS_LOST = 3
@@ -50,6 +50,12 @@ def claim_oldest(announced: Job, worker: str, token: Token) -> Job:
     return claimed
 
 
+def first_case_of(job: Job) -> str:
+    """Where the last job like it ran out of time, so that a slow suite is covered in turns."""
+    alike = Job.objects.filter(backend=job.backend_id, suite=job.suite, ops=job.ops, state=Job.State.DONE)
+    return alike.order_by("finished_at").values_list("next_case", flat=True).last() or ""
+
+
 def renew(attempt: Attempt, progress: JobProgress) -> None:
     with _unless_the_device_is_busy():
         renewed = _held(attempt).update(
@@ -63,16 +69,23 @@ def renew(attempt: Attempt, progress: JobProgress) -> None:
 
 
 @transaction.atomic
-def finish(attempt: Attempt, received: ReceivedReport) -> ingest.Receipt:
+def finish(
+    attempt: Attempt, received: ReceivedReport, out_of_time: OutOfTime | None = None
+) -> ingest.Receipt:
     """Stores the report and closes the job together, so that a job ends with exactly one run."""
     job, report = attempt.job, received.report
     if (report.backend.slug, report.suite) != (job.backend.slug, job.suite):
         raise BadDocument("backend.slug", f"this job is for {job.suite} on {job.backend.slug}.")
-    lock_backend(job.backend)  # before the job's row, as queueing takes them
     cases = len(report.results)
-    closed = _held(attempt).update(
-        state=Job.State.DONE, finished_at=timezone.now(), cases_done=cases, cases_total=cases
-    )
+    ending: dict[str, object] = {"cases_done": cases, "cases_total": cases}
+    if out_of_time:
+        total = out_of_time.cases_total
+        if not report.partial or cases >= total:
+            raise BadDocument("cases_total", "it is for a partial report that has fewer cases.")
+        error = f"It ran out of time, so its run is partial: {cases:,} of {total:,} cases."
+        ending |= {"cases_total": total, "next_case": out_of_time.next_case, "error": error}
+    lock_backend(job.backend)  # before the job's row, as queueing takes them
+    closed = _held(attempt).update(state=Job.State.DONE, finished_at=timezone.now(), **ending)
     done = _claimed_as(attempt).filter(state=Job.State.DONE).first()
     if done is None:
         raise NotYours

@@ -39,6 +39,7 @@ class Job(models.Model):
     workers_lost = models.PositiveIntegerField(default=0)
     cases_done = models.PositiveIntegerField(default=0)
     cases_total = models.PositiveIntegerField(default=0)
+    next_case = models.CharField(max_length=1000, blank=True)  # where it stood, if it ran out of time
     created_at = models.DateTimeField(auto_now_add=True)
     announced_at = models.DateTimeField(null=True, blank=True)
     heard_at = models.DateTimeField(null=True, blank=True)
@@ -63,6 +64,15 @@ class Job(models.Model):
     def log_for(self, *, is_known: bool) -> str:
         """A command may print anything, while our own lines say no more than the report does."""
         return self.log if is_known or not self.is_command else ""
+
+    @property
+    def out_of_time(self) -> bool:
+        """Whether it passed its deadline, and handed in a partial run."""
+        return bool(self.next_case)
+
+    @property
+    def state_text(self) -> str:
+        return "out of time" if self.out_of_time else self.state
 
     @property
     def progress_text(self) -> str:

@@ -17,6 +17,8 @@ def notices_of(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
     if comparison.baseline:
         yield from _about_the_baseline(comparison, comparison.baseline, quote)
     name = _name_of(comparison, quote)
+    if job := comparison.job_out_of_time:
+        yield f"Of {name}, {job} ran out of time after {job.cases_done:,} of {job.cases_total:,} cases."
     if starved := comparison.timing_changes.starved:
         yield (
             f"Of {name}, {starved:,} timing(s) were starved, and are not compared: "

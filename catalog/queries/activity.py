@@ -15,9 +15,9 @@ def pending_jobs() -> list[Job]:
 
 
 def last_jobs(backends: Sequence[Backend], pending: Sequence[Job]) -> dict[int, Job]:
-    """By backend id, the job to tell of: the one in progress, or else the last, if it failed."""
+    """By backend id, the job to tell of: the one in progress, or else the last, if it has an error."""
     last = Job.objects.filter(backend__in=backends).values("backend").annotate(last=Max("pk")).values("last")
-    errored = Job.objects.filter(pk__in=last, state=Job.State.ERRORED)
+    errored = Job.objects.filter(pk__in=last).exclude(error="")
     foremost_last = sorted(pending, key=lambda job: (job.state == Job.State.RUNNING, -job.pk))
     return {job.backend_id: job for job in (*errored, *foremost_last)}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from catalog.models import Backend, KnownIssue, Run
+from catalog.models import Backend, Job, KnownIssue, Run
 from catalog.queries.baselines import Baseline, baseline_of
 from catalog.queries.case_index import CaseIndex, CasePlace
 from catalog.queries.findings import Finding
@@ -87,8 +87,15 @@ class Comparison:
 
     @property
     def gate(self) -> rules.Verdict:
-        is_complete = all(run.complete for run in self.head.runs)
+        is_complete = all(run.complete for run in self.head.runs) and not self.job_out_of_time
         return rules.verdict(is_complete=is_complete, has_baseline=self.has_baseline, unexcused=self.lost)
+
+    @cached_property
+    def job_out_of_time(self) -> Job | None:
+        """The job whose deadline made the head partial. Nobody chose the cases that it left out."""
+        if not all(run.partial for run in self.head.runs):
+            return None
+        return Job.objects.filter(run__in=self.head.runs).exclude(next_case="").first()
 
     @property
     def lost(self) -> int:

@@ -37,6 +37,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     context: dict[str, object] = {
         "run": run,
         "uploads": uploads,
+        "job_out_of_time": run.jobs.exclude(next_case="").first() if run.partial else None,
         "outcome": outcome,
         "page": page,
         "groups": folded(page),

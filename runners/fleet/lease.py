@@ -16,6 +16,7 @@ class Lease:
     def __init__(self, client: Client, job: int, attempt: int, deadline_seconds: float) -> None:
         self.stop = threading.Event()
         self.is_overdue = False
+        self.overdue_message = f"It passed the worker's deadline of {deadline_seconds:g} s."
         self._client, self._job, self._attempt = client, job, attempt
         self._deadline = time.monotonic() + deadline_seconds
         self._counts = (0, 0)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from runners.documents import MAX_RESULTS, Label, Name
+from runners.documents import MAX_RESULTS, CaseName, Label, Name
 
 MAX_LOG = 16_000  # characters
 _Cases = Annotated[int, Meta(ge=0, le=MAX_RESULTS)]
@@ -51,19 +51,30 @@ class JobClaim(Struct, frozen=True):
 
 
 class JobOrder(Struct, frozen=True, omit_defaults=True):
-    """`job` is there if the claim was for the oldest job."""
+    """`job` is there if the claim was for the oldest job.
+
+    `first_case` is there if the last job like it ran out of time, and is the case that it had come to.
+    """
 
     backend: str
     suite: str
     ops: list[str]
     attempt: int
     job: int | None = None
+    first_case: str = ""
 
 
 class JobProgress(Struct, frozen=True):
     done: _Cases
     total: _Cases
     log: Annotated[str, Meta(max_length=MAX_LOG)] = ""
+
+
+class OutOfTime(Struct, frozen=True):
+    """The parameters that come with the partial report of a job that passed its deadline."""
+
+    cases_total: _Cases
+    next_case: CaseName  # the first that it did not finish
 
 
 class JobFailure(Struct, frozen=True):

@@ -1,10 +1,12 @@
 """What this worker can run. A job's names are only ever looked up here."""
 
+import logging
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from urllib.parse import urlencode
 
 import msgspec
 
@@ -16,13 +18,15 @@ from runners.errors import CannotDo
 from runners.fleet.command import run_command, version_of
 from runners.fleet.config import BackendEntry, CommandEntry, Config
 from runners.fleet.lease import Lease
-from runners.fleet.messages import JobOrder, Offered
+from runners.fleet.messages import JobOrder, Offered, OutOfTime
 from runners.fleet.outbox import REPORT_ROUTE, Output
-from runners.measure import Order, measure
+from runners.measure import CutShort, Order, measure
 from runners.places import places_of, places_of_command
 from runners.probing import AT_ONCE, default_slug, probe
 from runners.suites import SUITES
 from runners.terminal import counts_line
+
+log = logging.getLogger("opmatrix.worker")
 
 _LOGGED_MESSAGE = 200
 
@@ -74,10 +78,37 @@ def _measure(entry: BackendEntry, order: JobOrder, lease: Lease) -> Output:
             first_line = (result.message or "").partition("\n")[0][:_LOGGED_MESSAGE]
             lease.write_log(f"{result.outcome}: {result.case}: {first_line}\n")
 
-    wanted = Order(entry.name, order.suite, order.ops, options=entry.options, slug=order.backend)
-    report = measure(wanted, lease.note_progress, lease.stop, log_failure)
+    wanted = Order(
+        entry.name,
+        order.suite,
+        order.ops,
+        options=entry.options,
+        slug=order.backend,
+        first_case=order.first_case,
+    )
+    if order.first_case:
+        lease.write_log(f"The last job like it ran out of time, so it begins at {order.first_case}\n")
+    try:
+        report = measure(wanted, lease.note_progress, lease.stop, log_failure)
+    except CutShort as cut:
+        if not lease.is_overdue:  # it was cancelled, or the worker is stopping
+            raise
+        return _out_of_time(cut, lease)
     lease.write_log(f"{counts_line(count_outcomes(report.results))}.\n")
     return Output(REPORT_ROUTE, msgspec.json.encode(report))
+
+
+def _out_of_time(cut: CutShort, lease: Lease) -> Output:
+    """The partial report. Its route says what is left, so that this waits in the outbox with it."""
+    results = cut.report.results
+    message = (
+        f"{lease.overdue_message} Its run is partial, with {len(results):,} of {cut.cases_total:,} cases: "
+        f"{counts_line(count_outcomes(results))}."
+    )
+    log.warning("The job ran out of time. %s", message)
+    lease.write_log(f"{message}\n")
+    parameters = msgspec.structs.asdict(OutOfTime(cut.cases_total, cut.next_case))
+    return Output(f"{REPORT_ROUTE}?{urlencode(parameters)}", msgspec.json.encode(cut.report))
 
 
 def _of_commands(entries: Sequence[CommandEntry]) -> Ability | CannotDo:

@@ -163,3 +163,20 @@ def test_a_new_version_is_measured_on_its_host_under_that_workers_deadline(fleet
         "It passed the worker's deadline of 1 s.",
     ]
     fleet.check_each_ends_with_one_run()
+
+
+def test_a_job_past_the_deadline_leaves_a_partial_run_and_its_retry_goes_on(tmp_path):
+    config = '[[backend]]\nname = "module:tests.doubles.planted"\nslug = "planted"'
+    with Fleet(tmp_path) as fleet:
+        fleet.start(database="sqlite", workers=(), config=config)
+        fleet.start_worker("one", "--deadline=20")
+        fleet.wait_until_ready()
+        first = fleet.queue("planted", ops=["Abs", "Ceil", "Tanh"])  # it hangs in Ceil
+        eventually(lambda: fleet.job(first)["finished_at"])
+        job = fleet.job(first)
+        facts = [job[name] for name in ("state", "out_of_time", "cases_done", "cases_total")]
+        assert facts == ["done", True, 1, 5]
+        assert "deadline of 20 s. Its run is partial, with 1 of 5 cases" in job["log"]
+        fleet.check_no_process_is_left()
+        retry = fleet.server.http.post(f"jobs/{first}/retry/").json()["id"]
+        eventually(lambda: "it begins at test_ceil" in fleet.job(retry)["log"])
