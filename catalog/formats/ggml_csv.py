@@ -17,6 +17,8 @@ DOMAIN = "ggml"
 _COLUMNS = {"backend_name", "op_name", "op_params", "test_mode", "error_message"}
 _MODES = ("support", "test", "grad", "perf")
 _TYPE = re.compile(r"(?:^|,)\s*(?:type|type_a|type_src|type_kv)=(\w+)", re.IGNORECASE)
+_CPU = "cpu"
+_BEYOND_THE_BACKEND = re.compile(r"(?<=\D)\d+(?=$|\[)|: .*")  # as in CUDA0, RPC0[host] and WebGPU: WebGPU
 
 _Fields = Mapping[str, str]
 
@@ -30,33 +32,92 @@ def recognises(start: str) -> bool:
 def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
     domain = options.domain or DOMAIN
     answers: dict[str, dict[tuple[str, str], set[bool]]] = defaultdict(lambda: defaultdict(set))
-    runs: dict[str, Measured] = {}
+    tests: list[_Fields] = []
     devices: dict[str, str | None] = {}
     others: Counter[str] = Counter()
     for row, fields in _records(text_of(data), others):
-        slug = slug_from("ggml", fields.get("backend_reg_name") or fields["backend_name"])
-        devices.setdefault(slug, fields.get("device_description") or None)
         op, mode = fields["op_name"].upper(), fields["test_mode"].lower()
-        dtype = canonical_dtype(typed[1]) if (typed := _TYPE.search(fields["op_params"])) else ""
         if not op or CONTROL.search(op):
             raise row.fault("op_name is empty, or holds a control character.")
         if mode == "support":
-            answers[slug][op, dtype].add(_is_supported(row, fields))
+            slug = _slug_of(fields["backend_name"], fields)
+            devices.setdefault(slug, fields.get("device_description") or None)
+            answers[slug][op, _dtype(fields)].add(_is_supported(row, fields))
         elif mode == "test":
-            run = runs.setdefault(slug, Measured("test-backend-ops", domain, device=devices[slug]))
-            case, message = case_name(f"{op}({fields['op_params']})"), fields["error_message"]
-            run.results.append(
-                Result(case=case, op=op, dtype=dtype or None, outcome=_outcome(fields), message=message)
-            )
+            tests.append(fields)
         else:
             others[f"row(s) of mode {mode}"] += 1
-    if not (answers or runs):
+    if not (answers or tests):
         raise BadDocument(
             "body", "it has no row of mode support or test. In perf mode, the CSV holds no timings."
         )
     declarations = {slug: _declaration(found, domain, devices[slug]) for slug, found in answers.items()}
     warnings = [f"Not read: {count:,} {what}." for what, count in others.items()]
+    runs = _runs(_by_device(tests), domain, options.column, warnings)
     return Imported(declarations=declarations, runs=runs, warnings=warnings)
+
+
+def _slug_of(device: str, fields: _Fields) -> str:
+    """Only `support` mode names the backend. A device's name begins with it."""
+    return slug_from("ggml", fields.get("backend_reg_name") or _BEYOND_THE_BACKEND.sub("", device))
+
+
+def _dtype(fields: _Fields) -> str:
+    typed = _TYPE.search(fields["op_params"])
+    return canonical_dtype(typed[1]) if typed else ""
+
+
+def _first_device(fields: _Fields) -> str:
+    """A refusal names a device for each refused tensor: the tested one, and then the CPU that checks it."""
+    return fields["backend_name"].partition(",")[0].strip()
+
+
+def _only_the_cpu_refuses(fields: _Fields) -> bool:
+    return _first_device(fields).lower() == _CPU and _outcome(fields) == "unsupported"
+
+
+def _by_device(tests: Sequence[_Fields]) -> dict[str, list[_Fields]]:
+    """Devices are tested in turn, so a row that only the CPU refuses belongs with the rows around it."""
+    naming = [fields for fields in tests if not _only_the_cpu_refuses(fields)]
+    if tests and not naming:
+        raise BadDocument("body", "the CPU refuses each of its tests, so no row names the tested device.")
+    found = defaultdict(list)
+    device = _first_device(naming[0]) if naming else ""
+    for fields in tests:
+        if not _only_the_cpu_refuses(fields):
+            device = _first_device(fields)
+        found[device].append(fields)
+    return found
+
+
+def _runs(
+    by_device: Mapping[str, Sequence[_Fields]], domain: str, column: str | None, warnings: list[str]
+) -> dict[str, Measured]:
+    """One for each backend, or for the one device that `column` names."""
+    runs: dict[str, Measured] = {}
+    for device, tests in by_device.items():
+        slug, suffix = _slug_of(device, tests[0]), ""
+        if column and slug_from(column) in (slug_from(device), slug_from("ggml", device)):
+            slug = slug_from("ggml", device)
+        elif slug in runs:
+            suffix = f" on {device}"
+            warnings.append(
+                f"{slug} has several devices, and its run holds them all. The cases of {device} end in "
+                f"'on {device}'. To take one device alone, name it in column."
+            )
+        description = tests[0].get("device_description") or None
+        run = runs.setdefault(slug, Measured("test-backend-ops", domain, device=description))
+        run.results.extend(_result(fields, device, suffix) for fields in tests)
+    return runs
+
+
+def _result(fields: _Fields, device: str, suffix: str) -> Result:
+    op = fields["op_name"].upper()
+    outcome, message = _outcome(fields), fields["error_message"]
+    if _only_the_cpu_refuses(fields) and device.lower() != _CPU:
+        outcome, message = "skipped", "Not tried: the CPU, which checks the result, does not support it."
+    case = case_name(f"{op}({fields['op_params']}){suffix}")
+    return Result(case=case, op=op, dtype=_dtype(fields) or None, outcome=outcome, message=message)
 
 
 def _column_name(heading: str) -> str:
@@ -87,7 +148,9 @@ def _records(text: str, others: Counter[str]) -> Iterator[tuple[Row, _Fields]]:
         if len(row.cells) - shift < len(header):
             raise row.fault(f"{len(row.cells) - shift} cells, where the header has {len(header)}.")
         first, *rest = row.cells[shift:]
-        beginnings.add(first := first.removesuffix('"').rpartition('"')[2])
+        if first.endswith('"'):  # after such text its quotes did not count, so a comma may have split it
+            first = ", ".join(row.cells[: shift + 1]).removesuffix('"').rpartition('"')[2]
+        beginnings.add(first)
         yield row, dict(zip(header, [first, *rest], strict=False))
     if not header:
         raise BadDocument("line 1", f"no header with the columns {', '.join(sorted(_COLUMNS))} was found.")

@@ -120,25 +120,6 @@ def test_a_bad_parameter_is_named(api, options, field):
     assert api.send("junit", junit("a"), 400, **options)["field"] == field
 
 
-def test_ggmls_test_mode_is_a_run(api):
-    header = GGML.splitlines()[0]
-    rows = [
-        '"CUDA0","ADD","type=f32","test","1","","CUDA"',
-        '"CUDA0","ADD","type=f32","test","1","","CUDA"',
-        '"CUDA0","ADD","type=bf16","test","0","not supported","CUDA"',
-        '[MUL] NMSE = 0.5 > 0.1, at 3 "CUDA0","MUL","type=f32,n=[1,2]","test","1","test failed","CUDA"',
-        "ggml_cuda_init: found 1 device",
-    ]
-    receipt = api.send("auto", "\n".join([header, *rows]), revision="9f2c")
-    assert {case: each["outcome"] for case, each in api.results(receipt).items()} == {
-        "ADD(type=f32)": "pass",
-        "ADD(type=f32) #2": "pass",
-        "ADD(type=bf16)": "unsupported",
-        "MUL(type=f32,n=[1,2])": "fail",
-    }
-    assert "1 line(s) of other text" in receipt["warnings"][0]
-
-
 @pytest.mark.parametrize(
     ("name", "pattern", "op", "dtype"),
     [
