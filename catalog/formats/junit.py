@@ -1,16 +1,22 @@
 """JUnit XML, as pytest, GoogleTest, CTest, Catch2, nextest and Surefire write it. Its totals are ignored."""
 
+import io
 from collections import defaultdict
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException, ElementTree
 
 from catalog.formats.imported import UNNAMED, Catalog, Imported, ImportOptions, Measured
 from catalog.formats.naming import OpFinder, case_name
-from runners.documents import Outcome, Result
+from runners.documents import OUTSIDE_TESTS, Outcome, Result
 from runners.json_bytes import BadDocument
 
 _LONGEST_MESSAGE = 4000
+_LONGEST_SUITE_NAME = 800
+_SUITE_TAGS = ("testsuites", "testsuite")
+_FAILURE_TAGS: dict[str, Outcome] = {"error": "error", "failure": "fail"}
+_ADVICE = "Run it again, or set partial to keep what it has."
 _STATUSES: dict[str, Outcome] = {
     **dict.fromkeys(("", "run", "completed", "pass", "passed", "success", "ok"), "pass"),
     **dict.fromkeys(("fail", "failed", "failure"), "fail"),
@@ -19,7 +25,17 @@ _STATUSES: dict[str, Outcome] = {
 }
 
 
+def has_tests(data: bytes) -> bool:
+    """Whether it is XML, in any encoding, with a suite or a test. It reads only as far as the first."""
+    events = ElementTree.iterparse(io.BytesIO(data.lstrip()), events=["start"])
+    try:
+        return any(element.tag in (*_SUITE_TAGS, "testcase") for _, element in events)
+    except (ElementTree.ParseError, DefusedXmlException, LookupError, ValueError):
+        return False
+
+
 def recognises(start: str) -> bool:
+    """True also of a file that the parser rejects, so that `read` can say why."""
     return start.startswith("<") and "<testsuite" in start
 
 
@@ -35,9 +51,24 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
     results = [_result(test, finder, options) for test in tests]
     if any(suite.get("name") in ("pytest", "pytest tests") for suite in (root, *root.findall("testsuite"))):
         results = _one_for_each_test(results)
+    outside = list(_failures_outside_tests(root))
+    if outside and not results and not options.partial:
+        cause = (outside[0].message or "").partition("\n")[0][:200]
+        raise BadDocument("testsuite", f"it failed, and ran no test: {cause!r}. {_ADVICE}")
+    results += outside
     if not results:
         raise BadDocument("body", "it has no <testcase>.")
     return Imported(runs={UNNAMED: Measured("junit", finder.domain, results)})
+
+
+def _failures_outside_tests(root: Element) -> Iterator[Result]:
+    """A case for each error or failure of a suite itself, as in its set-up. It belongs to no op."""
+    for suite in (element for element in root.iter() if element.tag in _SUITE_TAGS):
+        name = suite.get("name", "").strip()[:_LONGEST_SUITE_NAME]
+        case = case_name(f"{name} {OUTSIDE_TESTS}")
+        for cause in suite:
+            if outcome := _FAILURE_TAGS.get(cause.tag):
+                yield Result(case=case, op=None, outcome=outcome, message=_message(suite, cause))
 
 
 def _finished_tests(root: Element, *, partial: bool) -> list[Element]:
@@ -50,19 +81,18 @@ def _finished_tests(root: Element, *, partial: bool) -> list[Element]:
         return not test.attrib.keys() & {"name", "classname"} and _outcome(test, "")[0] == "pass"
 
     tests = list(root.iter("testcase"))
-    advice = "Run it again, or set partial to keep what it has."
     for number, test in enumerate(() if partial else tests, 1):
         if is_cut_off(test):
             raise BadDocument(
-                f"testcase {number}", f"it has no name, as when pytest is interrupted. {advice}"
+                f"testcase {number}", f"it has no name, as when pytest is interrupted. {_ADVICE}"
             )
         if cause(test, "error") == "internal error":
-            raise BadDocument(f"testcase {number}", f"pytest stopped with an internal error. {advice}")
+            raise BadDocument(f"testcase {number}", f"pytest stopped with an internal error. {_ADVICE}")
     broken = [test for test in tests if cause(test, "error") == "collection failure"]
     skipped = [test for test in tests if cause(test, "skipped") == "collection skipped"]
     if broken and len(broken) + len(skipped) == len(tests) and not partial:
         place = f"testcase {case_name(broken[0].get('name', ''))[:200]}"
-        raise BadDocument(place, f"pytest could not collect it, and ran no test. {advice}")
+        raise BadDocument(place, f"pytest could not collect it, and ran no test. {_ADVICE}")
     return [test for test in tests if not is_cut_off(test)]
 
 
@@ -102,7 +132,7 @@ def _result(test: Element, finder: OpFinder, options: ImportOptions) -> Result:
 
 
 def _outcome(test: Element, case: str) -> tuple[Outcome, Element | None]:
-    by_tag: dict[str, Outcome] = {"error": "error", "failure": "fail", "skipped": "skipped"}
+    by_tag: dict[str, Outcome] = {**_FAILURE_TAGS, "skipped": "skipped"}
     for tag, outcome in by_tag.items():
         if (cause := test.find(tag)) is not None:
             return outcome, cause

@@ -42,6 +42,8 @@ _LAST_RESORT = "op-table"  # the other tables are op tables too
 
 
 def recognised(data: bytes) -> str:
+    if junit.has_tests(data):  # XML names its own encoding, and the other formats are UTF-8
+        return "junit"
     start = data[:_TELLING_BYTES].decode("utf-8-sig", errors="ignore").lstrip()
     found = [name for name, each in FORMATS.items() if name != _LAST_RESORT and each.recognises(start)]
     if not found and FORMATS[_LAST_RESORT].recognises(start):

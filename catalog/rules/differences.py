@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from catalog.rules.branch_state import Evidence
-from runners.documents import FAILURES
+from runners.documents import FAILURES, OUTSIDE_TESTS
 
 Verdict = Literal["pass", "fail", "no-baseline", "incomplete"]
 KINDS = ("regressions", "fixes", "added", "missing")
@@ -23,6 +23,8 @@ class Change(NamedTuple):
     @property
     def loses_a_pass(self) -> bool:
         """Skipping a case loses its pass as surely as deleting it does."""
+        if self.before is None and OUTSIDE_TESTS in self.latest.result.case:
+            return self.latest.result.outcome in FAILURES  # the base lacks it because that group was sound
         was, now = (each is not None and each.result.outcome == "pass" for each in self)
         return was and not now
 

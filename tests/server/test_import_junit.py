@@ -1,10 +1,13 @@
 """A test counts for the op that it is about, or for none; and a session that was cut off is no whole run."""
 
+import json
 from xml.sax.saxutils import quoteattr
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from catalog.models import Run
+from tests.support import opmatrix
 
 PASSED = '<testcase classname="t" name="test_add_f32"/>'
 
@@ -116,3 +119,68 @@ def test_a_try_before_the_last_is_no_pass(api):
     teardown = '<testcase classname="t" name="test_add_f32"><error/></testcase>'
     results = api.results(api.send("junit", pytests(PASSED, PASSED, failed, teardown), backend="acme"))
     assert {case: each["outcome"] for case, each in results.items()} == {"t::test_add_f32": "fail"}
+
+
+def encoded(codec, declared, bom=""):
+    case = '<testcase name="test_add"><failure message="1 ± 2"/></testcase>'
+    return f'{bom}<?xml version="1.0" encoding="{declared}"?><testsuite>{case}</testsuite>'.encode(codec)
+
+
+UTF_16 = encoded("utf-16-le", "UTF-16", "\ufeff")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        UTF_16,
+        encoded("utf-16-be", "UTF-16", "\ufeff"),
+        encoded("utf-16-le", "UTF-16LE"),
+        encoded("utf-16-be", "UTF-16BE"),
+        encoded("cp1252", "windows-1252"),
+        encoded("utf-8", "UTF-8").replace(b"testsuite", b"results"),
+        encoded("utf-8", "UTF-8").replace(b"?>", b"?><!--" + b" " * 70_000 + b"-->"),
+    ],
+    ids=["LE", "BE", "LE without BOM", "BE without BOM", "cp1252", "another root", "a long comment"],
+)
+def test_auto_recognises_whatever_the_importer_reads(api, content):
+    receipt = api.send("auto", content, backend="acme")
+    assert (receipt["formats"], api.results(receipt)["test_add"]["message"]) == (["junit"], "1 ± 2")
+
+
+def test_auto_says_what_is_wrong_with_a_damaged_file(api):
+    assert "not XML" in api.send("auto", UTF_16[:-10], 400, backend="acme")["detail"]
+    assert "not recognised" in api.send("auto", "<html><p/></html>", 400, backend="acme")["detail"]
+
+
+def test_the_upload_page_reads_utf_16(admin_client):
+    form = {"file": SimpleUploadedFile("junit.xml", UTF_16), "backend": "acme", "store": ""}
+    admin_client.post("/upload/", form)
+    assert Run.objects.get().counts == {"fail": 1}
+
+
+@pytest.mark.thorough
+def test_the_faults_command_reads_utf_16(tmp_path):
+    file = tmp_path / "junit.xml"
+    file.write_bytes(UTF_16)
+    assert [fault["ops"] for fault in json.loads(opmatrix("faults", file, "--json").stdout)] == [["Add"]]
+
+
+@pytest.mark.parametrize(("tag", "outcome"), [("error", "error"), ("failure", "fail")])
+def test_a_suites_own_failure_is_a_case_and_fails_the_gate_while_it_is_new(api, tag, outcome):
+    def send(inside):
+        receipt = api.send("junit", f'<testsuite name="Gpu">{PASSED}{inside}</testsuite>', backend="acme")
+        return api.results(receipt), api.get(f"runs/{receipt['runs'][0]}/diff/").json()["gate"]
+
+    broken = f'<{tag} message="the device was lost"/>'
+    send("")
+    results, gate = send(broken)
+    found = results["Gpu (outside its tests)"]
+    assert (found["op"], found["outcome"], found["message"]) == (None, outcome, "the device was lost")
+    assert (results["t::test_add_f32"]["outcome"], gate) == ("pass", "fail")
+    assert [send(broken)[1], send("")[1]] == ["pass", "pass"]
+
+
+def test_a_suite_that_failed_before_any_test_is_taken_only_as_partial(api):
+    content = '<testsuites><error message="no driver"/></testsuites>'
+    assert "ran no test: 'no driver'" in api.send("junit", content, 400, backend="acme")["detail"]
+    assert api.send("junit", content, backend="acme", partial=1)["counts"] == {"error": 1}
