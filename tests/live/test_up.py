@@ -3,7 +3,6 @@ import json
 import signal
 import socket
 import stat
-import sys
 
 import psutil
 import pytest
@@ -48,7 +47,6 @@ def test_ctrl_c_leaves_no_process_and_a_second_start_carries_on(tmp_path):
         ] == [job]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process that its parent died")
 @pytest.mark.thorough
 def test_even_a_killed_server_takes_its_worker_along(tmp_path):
     with Server(tmp_path, ONE) as server:
