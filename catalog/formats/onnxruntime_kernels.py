@@ -10,7 +10,8 @@ from onnx import defs
 
 from catalog.formats.checking import slug_from
 from catalog.formats.imported import Catalog, Imported, ImportOptions
-from catalog.formats.tables import Row, markdown_rows
+from catalog.formats.markdown_tables import markdown_rows
+from catalog.formats.tables import Row
 from runners.documents import DEFAULT_DOMAIN, FORMAT, Declaration, DeclaredOp, Opset, Target
 from runners.dtypes import canonical_dtype
 from runners.json_bytes import BadDocument, text_of

@@ -18,6 +18,7 @@ from catalog.formats.imported import Catalog, Imported, ImportOptions
 from runners.json_bytes import BadDocument
 
 _TELLING_BYTES = 2**16
+_BYTES_ABOVE_A_TABLE = 2**20  # an op table may stand far down a manual
 
 
 class Format(Protocol):
@@ -44,11 +45,15 @@ _LAST_RESORT = "op-table"  # the other tables are op tables too
 def recognised(data: bytes) -> str:
     if junit.has_tests(data):  # XML names its own encoding, and the other formats are UTF-8
         return "junit"
-    start = data[:_TELLING_BYTES].decode("utf-8-sig", errors="ignore").lstrip()
+    start = _start(data, _TELLING_BYTES)
     found = [name for name, each in FORMATS.items() if name != _LAST_RESORT and each.recognises(start)]
-    if not found and FORMATS[_LAST_RESORT].recognises(start):
+    if not found and FORMATS[_LAST_RESORT].recognises(_start(data, _BYTES_ABOVE_A_TABLE)):
         return _LAST_RESORT
     if len(found) != 1:
         problem = "it could be several" if found else "not recognised"
         raise BadDocument("format", f"{problem}. Name one of: {', '.join(found or FORMATS)}.")
     return found[0]
+
+
+def _start(data: bytes, size: int) -> str:
+    return data[:size].decode("utf-8-sig", errors="ignore").lstrip()

@@ -2,30 +2,10 @@
 
 import pytest
 
-from catalog.formats.assembly import assemble
-from catalog.formats.imported import DomainNames, ImportOptions
 from runners.json_bytes import BadDocument
+from tests.server.op_tables import claims, md, read
 
-NAMES = DomainNames({op: op for op in ("Add", "Det", "Sin", "Cos", "Conv", "Not")}, curated=True)
 LONG = 100_000  # a search that backtracks would not get through this
-
-
-def md(header, *rows):
-    return "\n".join(f"|{line}|" for line in (header, "-|-", *rows)) + "\n"
-
-
-def read(text, **options):
-    options = ImportOptions(**{"backend": "acme", **options})
-    return assemble([("", text.encode())], "op-table", options, lambda domain: NAMES, None)
-
-
-def claims(text, slug="acme", **options):
-    words = {True: "yes", False: "no", "partial": "partial"}
-    return "; ".join(
-        " ".join(map(str, filter(None, (op.name, op.versions, *(op.dtypes or ()), words[op.supported]))))
-        for opset in read(text, **options).declarations[slug].declaration.opsets
-        for op in opset.entries()
-    )
 
 
 @pytest.mark.parametrize(
@@ -49,9 +29,9 @@ def claims(text, slug="acme", **options):
         (md("Unsupported ops|Notes", "Det|"), "Det no"),
         (
             md("Op|Notes", "Det|Not supported.", "Conv|3-D is not supported", "Not|none"),
-            "Det no; Conv yes; Not yes",
+            "Det no; Conv partial; Not yes",
         ),
-        (md("Op|Unsupported attributes", "Conv|dilations"), "Conv yes"),
+        (md("Op|Unsupported attributes", "Conv|dilations"), "Conv partial"),
         (
             md("Op|Supported|Unsupported types", "Add|yes|fp16", "Sin|yes|none"),
             "Add yes; Add float16 no; Sin yes",
@@ -75,6 +55,36 @@ def claims(text, slug="acme", **options):
             "Sin yes; Cos yes; Add yes; Det no",
         ),
         (md("Op|Supported", "Add|✅ 3/3", "Sin|🟡 1/3", "Det|❌ 0/3"), "Add yes; Sin partial; Det no"),
+        (md("Op|Type|Supported", "Add|Elementwise|yes"), "Add yes"),
+        (md("Op|Supported", "Add|yes (fp32 only)", "Sin|yes (since v1.2)"), "Add partial; Sin yes"),
+        (md("Op|Supported", "Add|Y*", "Sin²|Y", "Det|N<sub>1</sub>"), "Add partial; Sin partial; Det no"),
+        (md("Op|Supported", "Add\\*|Y") + "\n\\* Deprecated\n", "Add yes"),
+        (
+            md("Op|Limitations", "Add|None", "Sin|axis: Unlimited", "Conv|4-D"),
+            "Add yes; Sin yes; Conv partial",
+        ),
+        (md("Op|Notes", "Add|Fast", "Conv|Weights must be constant"), "Add yes; Conv partial"),
+        (md("Op|Supported or not", "Add|√", "Det|X"), "Add yes; Det no"),
+        (md("Op|Inference support|Training support", "Add|yes|no"), "Add yes"),
+        (md("Op|Supported|GPU", "Add|yes|no"), "Add yes"),
+        (md("算子|是否支持", "Add|支持", "Det|不支持"), "Add yes; Det no"),
+        (md("Kernel|Supported", "Add|yes", "Sin|yes", "Det|no"), "Add yes; Sin yes; Det no"),
+        (md("#|Op|#|Op", "1|Add|2|Sin", "3|Cos||"), "Add yes; Sin yes; Cos yes"),
+        (f"# Supported ops\n{md('Op|Maps to', 'Add|add', 'Det|-')}", "Add yes"),
+        (f"# Supported ops\n{md('Op|default', 'Add-7|√', 'Add-6|')}", "Add (7, 7) yes"),
+        (f"## Partially supported\n{md('Op|Notes', 'Add|')}", "Add partial"),
+        (f"Unsupported\n---\nThese are not supported.\n{md('Op|Notes', 'Det|')}", "Det no"),
+        (md("Op|Min opset|Max opset", "Add|7|13"), "Add (7, 13) yes"),
+        (md("Op|Supported version|Defined version", "Add|7|13, 7"), "Add (7, 7) yes"),
+        (md("Op|Opset", "Add|7~12", "Sin|since opset 9"), "Add (7, 12) yes; Sin (9, None) yes"),
+        (md("Op|1|2|3", "Add|❌|✅|"), "Add (1, 1) no; Add (2, 2) yes"),
+        (
+            md("Op|Supported", "Conv|yes", "Conv (3-D)|no", "Add|yes", "Add (int)|yes"),
+            "Conv partial; Add yes",
+        ),
+        (md("Op|Attribute|Supported", "Conv|pads|yes", "Conv|group|no"), "Conv partial"),
+        (md("Op|Notes", "Conv|Fast.", "|2-D only."), "Conv partial"),
+        (md("Op|Supported", "Add|yes") + md("Op|Remarks", "Add|See only the FAQ"), "Add yes"),
         (md("TF Op|ONNX Op|Supported", "AddV2|Add|yes"), "Add yes"),
         (md("Op|CPU|Notes", 'Det|<img src="a.svg" alt="no">|'), "Det no"),
         (md("Op|Supported", "Add|yes") + "<!--\n|Det|yes|\n-->\n```\n|Sin|yes|\n```\n", "Add yes"),
@@ -97,15 +107,20 @@ def test_a_table_says_what_its_author_meant(text, expected):
         (md("Op|CPU|Notes", "Det|x|"), 3, "could mean either"),
         (md("Op|Acme|Notes", "Det|WIP|"), 3, "could mean either"),
         (md("Op|Acme|Notes", "Det|![](no.svg)|"), 3, "could mean either"),
-        (md("Op|Supported", "Add|yes (fp32 only)"), 3, "could mean either"),
+        (md("Op|Supported", "Add|no (except fp32)"), 3, "could mean either"),
+        (md("Op|Supported", "Add|✅ (planned for May)"), 3, "could mean either"),
+        (md("Op|Supported", "Add|✅ ❌"), 3, "could mean either"),
+        (md("Op|Supported", "Add|not supported on GPU"), 3, "could mean either"),
         (md("Op|Supported", "Add|✅ 0/5"), 3, "could mean either"),
         (md("Op|Supported", "Add|<del>yes</del>"), 3, "could mean either"),
         (md("Op|Supported", "Add|🚧"), 3, "could mean either"),
         (md("Op|Notes", "Det|planned"), 3, "could mean either"),
+        (md("Op|Notes", "Det|Not supported in this release"), 3, "could mean either"),
         (md("Op|Supported", "~~Add~~|yes"), 3, "struck out"),
         (md("Op|Supported", "Reduce*|yes"), 3, "several ops"),
         (md("Op|Types", "Add|fp32 (no fp16)"), 3, "no list of types"),
-        (md("Op|Type|Supported", "Add|Elementwise|yes"), 3, "no list of types"),
+        (md("Op|Supported", "ReduceMax/Min|yes"), 3, "word in common"),
+        (md("Op|Supported", "Conv (depthwise)|no"), 3, "one form of Conv"),
         (md("Op|CPU types|GPU types", "Add|fp32|fp16"), 1, "several columns"),
         (md("Op|Opset", "Add|7-12 (13)"), 3, "not a version"),
         (md("Op|Opset", "Add|ai.onnx(7+) except 13"), 3, "not a version"),
@@ -160,3 +175,62 @@ def test_a_column_that_is_not_read_is_named():
 def test_a_very_long_cell_is_refused(column, unit):
     with pytest.raises(BadDocument):
         read(md(f"Op|{column}", f"Add|?{unit * LONG}!") + f"|{'-' * LONG}x\n" + "||x|\n")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "Sin/Cos",
+        "Sin / Cos",
+        "sin and cos",
+        "Sin<br>Cos",
+        '<a href="sin.html"><code>Sin</code></a>&nbsp;/&nbsp;<b>Cos</b>',
+        "<ul><li>Sin</li><li>Cos</li></ul>",
+        "ai.onnx:Sin, onnx.Cos (deprecated)",
+    ],
+)
+def test_a_cell_may_name_several_ops(cell):
+    assert (
+        claims(md("Op|Supported", f'{cell}|<span style="color:green">&#10004;</span>')) == "Sin yes; Cos yes"
+    )
+
+
+def test_a_table_may_be_html_with_merged_cells():
+    text = """<table>
+      <tr><th rowspan="2">Op</th><th colspan="2">Supported</th></tr>
+      <tr><th>CPU</th><th>GPU</th></tr>
+      <tr><td>Add</td><td colspan="2">yes</td></tr>
+      <tr><td colspan="3">Algebra</td></tr>
+      <tr><td>Det</td><td>yes</td><td>no</td></tr>
+    </table>"""
+    assert [claims(text, slug, backend=None) for slug in ("cpu", "gpu")] == [
+        "Add yes; Det yes",
+        "Add yes; Det no",
+    ]
+
+
+@pytest.mark.parametrize(
+    "legend",
+    [
+        ":heavy_check_mark:: Supported :white_check_mark:: Partial support 🔺 = not supported yet\n",
+        "- ✔ supported\n- ✅ supported with limitations\n- 🔺 unsupported\n",
+        md("Sign|Meaning", "✅|Partially implemented", "🔺|Not implemented"),
+    ],
+)
+def test_a_legend_gives_the_marks_their_meaning(legend):
+    table = md("Op|Status", "Add|✔️", "Conv|:white_check_mark:", "Det|🔺")
+    assert claims(f"{legend}\n{table}") == "Add yes; Conv partial; Det no"
+
+
+def test_a_legend_settles_what_an_x_means():
+    assert claims("x: supported\n\n" + md("Op|CPU", "Add|x")) == "Add yes"
+
+
+def test_a_backends_column_may_give_versions_or_types():
+    versions, types = md("Op|CPU|GPU", "Add|7+|13+", "Det|11|"), md("Op|CPU types|GPU types", "Add|fp32|none")
+    assert [claims(text, column="gpu") for text in (versions, types)] == ["Add (13, None) yes", "Add no"]
+
+
+def test_a_note_about_one_backend_does_not_limit_another():
+    text = md("Op|CPU|GPU|Notes", "Conv|yes|yes|The GPU only does 2-D")
+    assert [claims(text, column=column) for column in ("cpu", "gpu")] == ["Conv yes", "Conv partial"]

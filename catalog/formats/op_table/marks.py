@@ -1,0 +1,135 @@
+"""What a mark of support says. One that could mean two things raises ValueError."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from catalog.formats.markup import IMAGE
+from catalog.formats.op_table.footnotes import without_footnotes
+from catalog.formats.op_table.words import DENIAL, HARMLESS, NOT_YET
+
+Support = bool | Literal["partial"] | None  # None: the table does not say
+Meanings = Mapping[str, Support]
+
+TICKS = "✅✔✓☑√🗸"
+MARKS: Meanings = {
+    **dict.fromkeys(("y", "yes", "true", "1", "supported", "implemented", "full", "ok", "done"), True),
+    **dict.fromkeys(("fully supported", "full support", "complete", "available", "[x]", "是", "支持"), True),
+    **dict.fromkeys((*TICKS, "🟢", "💚"), True),
+    **dict.fromkeys(("n", "no", "false", "0", "none", "not yet", "planned", "todo", "missing", "否"), False),
+    **dict.fromkeys(("help wanted", "not started", "not planned", "coming soon", "[ ]"), False),
+    **dict.fromkeys("❌✗✘✖✕×❎🔴🚫⛔💔☐", False),
+    **dict.fromkeys(("partial", "partially", "partly", "limited", "partially supported"), "partial"),
+    **dict.fromkeys(("partial support", "partially implemented", "部分支持", *"🟡⚠◐💛"), "partial"),
+    **dict.fromkeys(
+        ("", "-", "--", "–", "—", "/", "?", "❔", "❓", "n/a", "na", "unknown", "untested"), None
+    ),
+    "not tested": None,
+}
+SYMBOL = re.compile("[×√\u25a0-\u27bf\u2b00-\u2bff\U0001f300-\U0001faff]|:[a-z][a-z_+-]{0,40}:")
+_SHORTCODES = {
+    **{":white_check_mark:": "✅", ":heavy_check_mark:": "✔", ":ballot_box_with_check:": "☑", ":x:": "❌"},
+    **{":heavy_multiplication_x:": "✖", ":negative_squared_cross_mark:": "❎", ":no_entry:": "⛔"},
+    **{":no_entry_sign:": "🚫", ":warning:": "⚠", ":question:": "❓", ":construction:": "🚧"},
+    **{":green_circle:": "🟢", ":yellow_circle:": "🟡", ":red_circle:": "🔴"},
+    **{":green_heart:": "💚", ":yellow_heart:": "💛", ":broken_heart:": "💔"},
+}
+_REMARK_START = re.compile(r"[(,;:.\n]| [-–—] | (?=(?:only|for|with|if|when|except|but|via|since)\b)")
+_SCORE = re.compile(r"(\d{1,9})/(\d{1,9})")  # which our own tables give
+_NARROWS_A_DENIAL = re.compile(
+    r"\b(?:except|only|but|unless|for|with|if|when|on|yes|partial\w*)\b|\d", re.IGNORECASE
+)
+_LIKE_A_MARK = re.compile(r"(?:x|o|\+|yes|no|wip|tbd|soon|in progress|not yet)(?: .*)?")
+
+
+class Mark(NamedTuple):
+    support: Support
+    remark: str = ""
+
+
+def with_symbols(text: str) -> str:
+    """Spells `:x:` and the like as the symbols that they stand for."""
+    return SYMBOL.sub(lambda found: _SHORTCODES.get(found[0], found[0]), text).replace("\ufe0f", "")
+
+
+def mark_in(cell: str, meanings: Meanings = MARKS) -> Mark:
+    """A remark after a yes, as in `yes (2-D only)`, makes it partial."""
+    text = with_symbols(without_footnotes(cell)).strip()
+    if text or not cell:
+        if _is_known(text, meanings):
+            return Mark(_meaning(text, meanings))
+        symbol = SYMBOL.match(text)
+        start = _REMARK_START.search(text)
+        end = symbol.end() if symbol else start.start() if start else 0
+        remark = " ".join(text[end:].split()).lstrip(",;:.-–— ")
+        if remark.startswith("(") and remark.endswith(")"):
+            remark = remark[1:-1]
+        if end and (mark := _with_remark(_meaning(text[:end], meanings), remark, meanings)):
+            return mark
+    raise ValueError("could mean either. Write yes, no or partial.")
+
+
+def _with_remark(support: Support, remark: str, meanings: Meanings) -> Mark | None:
+    """None if the two do not go together."""
+    if score := _SCORE.fullmatch(remark):
+        scored: Support = False if score[1] == "0" else True if score[1] == score[2] else "partial"
+        return Mark(support) if support in (scored, "partial") else None
+    if remark and _is_known(remark, meanings):
+        in_words = _meaning(remark, meanings)
+        if support == in_words or (support in (None, "partial") and in_words is False):
+            return Mark(in_words)
+        return Mark("partial") if support is not False and "partial" in (support, in_words) else None
+    if support == "partial":
+        return Mark(support, remark)
+    if support is None or SYMBOL.search(remark):
+        return None
+    if support is False:
+        return None if _NARROWS_A_DENIAL.search(remark) else Mark(False, remark)
+    if NOT_YET.match(remark):
+        return None
+    return Mark(True if not remark or HARMLESS.fullmatch(remark) else "partial", remark)
+
+
+def _key(text: str) -> str:
+    return " ".join(text.lower().split())
+
+
+def _is_known(text: str, meanings: Meanings) -> bool:
+    return _key(text) in meanings or bool(DENIAL.fullmatch(_key(text)))
+
+
+def _meaning(text: str, meanings: Meanings) -> Support:
+    return False if DENIAL.fullmatch(_key(text)) else meanings.get(_key(text))
+
+
+def least(supports: Sequence[Support]) -> Support:
+    """The support of steps that must all work."""
+    return next((worst for worst in (False, None, "partial") if worst in supports), True)
+
+
+def is_blank(cell: str) -> bool:
+    return MARKS.get(cell.lower(), "") is None
+
+
+def says_no(cell: str) -> bool:
+    """True if a cell that is meant for versions or types holds a no."""
+    try:
+        return cell != "0" and mark_in(cell).support is False
+    except ValueError:
+        return False
+
+
+def are_marks(cells: Sequence[str]) -> bool:
+    """True if a column gives verdicts, readable or not, which passing it over would lose."""
+    filled = [with_symbols(cell).lower() for cell in cells if not is_blank(cell)]
+    if filled and set(filled) <= {"0", "1"}:
+        return True
+    words = (without_footnotes(cell).partition("(")[0].strip() for cell in filled if not cell.isdecimal())
+    verdicts = [
+        word
+        for word in words
+        if word and (word in MARKS or word == IMAGE or DENIAL.match(word) or _LIKE_A_MARK.fullmatch(word))
+    ]
+    return 2 * len(verdicts) >= len(filled) > 0 or any(
+        SYMBOL.match(cell) or DENIAL.fullmatch(cell) for cell in filled
+    )

@@ -1,0 +1,138 @@
+"""Reads all the tables of a file, and returns their claims."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from catalog.formats.checking import slug_from
+from catalog.formats.imported import UNNAMED, Catalog, ImportOptions
+from catalog.formats.op_table.backends import Backends, backends_of, choices, chosen_columns
+from catalog.formats.op_table.columns import OF_A_BACKEND, Columns, columns_of
+from catalog.formats.op_table.footnotes import Footnotes
+from catalog.formats.op_table.layout import Contents
+from catalog.formats.op_table.legend import legend_in, with_crosses
+from catalog.formats.op_table.marks import Support
+from catalog.formats.op_table.problems import Problems, examples, quoted
+from catalog.formats.op_table.rows import Harvest, TableReader
+from catalog.formats.op_table.sections import listed_support, speaks_of_support
+from catalog.formats.op_table.selection import OpTable, op_tables_in
+from catalog.formats.tables import Prose
+from runners.documents import DEFAULT_DOMAIN
+
+_MARKS = ("support", "side", "type mark", "opset", *OF_A_BACKEND)
+_IGNORED = ("unread", "side", "other names", "other framework")
+
+
+class Plan(NamedTuple):
+    source: OpTable
+    columns: Columns
+    backends: Backends
+
+
+def plans_for(contents: Contents, options: ImportOptions, catalog: Catalog, problems: Problems) -> list[Plan]:
+    """Decides which tables to read, and for which backends."""
+    found = op_tables_in(contents.tables, options.domain or DEFAULT_DOMAIN, catalog, problems)
+    tables = _chosen([(source, columns_of(source)) for source in found], options, problems)
+    plans = [
+        Plan(source, columns, backends_of(columns, source.table, options, problems))
+        for source, columns in tables
+    ]
+    return [plan for plan in plans if not _is_aside(plan, plans, problems)]
+
+
+def read_plans(plans: Sequence[Plan], contents: Contents, catalog: Catalog, problems: Problems) -> Harvest:
+    harvest = Harvest(problems)
+    prose = [*contents.prose, *_prose_in_tables(contents, plans)]
+    footnotes, legend = Footnotes(prose), legend_in(prose)
+    for source, columns, backends in plans:
+        table = source.table
+        listed = _listed(source, columns, problems)
+        for doubt in columns.doubts:
+            problems.doubt(table.header.line, doubt, table.lines)
+        # A table that is in doubt is read too, so that the problems of its rows are listed with its own.
+        kept = Harvest(problems) if columns.doubts or listed is None else harvest
+        meanings = with_crosses(legend, table.rows)
+        TableReader(source, columns, backends, listed, meanings, footnotes, catalog, kept).read()
+        used = {index for indexes in backends.values() for index in indexes}
+        if unread := [index for index in columns.having(*_IGNORED) if index not in used]:
+            problems.warnings.append(f"Line {table.header.line}: not read: {columns.headings(unread)}.")
+    return harvest
+
+
+def _chosen(
+    tables: list[tuple[OpTable, Columns]], options: ImportOptions, problems: Problems
+) -> list[tuple[OpTable, Columns]]:
+    """The parameter `column` chooses the tables that have that column, or else those under that heading."""
+    if not options.column or not tables:
+        return tables
+    wanted = f"-{slug_from(options.column)}-"
+    having = [table for table in tables if len(chosen_columns(table[1], options)) == 1]
+    chosen = having or [
+        (source, columns)
+        for source, columns in tables
+        if any(wanted in f"-{slug_from(title)}-" for title in columns.header.titles if title.startswith("#"))
+    ]
+    if not chosen:
+        headings = [quoted(columns.header.cell(index)) for _, columns in tables for index in choices(columns)]
+        advice = f"Choose one of: {examples(list(dict.fromkeys(headings)))}." if headings else "Leave it out."
+        problem = (
+            f"no column of marks and no heading is named {quoted(options.column)}, or several are. {advice}"
+        )
+        problems.refuse(tables[0][1].header.line, problem)
+        return []
+    chosen_ids = {id(source) for source, _ in chosen}
+    for source, columns in tables:
+        if id(source) not in chosen_ids:
+            problems.skip(columns.header.line, f"the table is not about {quoted(options.column)}.")
+    return chosen
+
+
+def _is_aside(plan: Plan, plans: Sequence[Plan], problems: Problems) -> bool:
+    """True of a plain list of ops in a file whose other tables have the verdicts."""
+    columns, header = plan.columns, plan.columns.header
+    if UNNAMED in plan.backends and any(UNNAMED not in other.backends for other in plans):
+        problems.skip(header.line, "the table names no backend, as others in the file do.")
+        return True
+    if columns.having(*_MARKS, "versions", "types", "limit", "lacking forms", "denied types"):
+        return False
+    marked = {
+        name
+        for other in plans
+        if other.columns.having(*_MARKS)
+        for name in other.source.table.column(other.source.op)
+    }
+    names = plan.source.table.column(plan.source.op)
+    if 2 * sum(name in marked for name in names) > len(names):
+        problems.skip(header.line, "the table only lists ops that another table has marks for.")
+        return True
+    return False
+
+
+def _listed(source: OpTable, columns: Columns, problems: Problems) -> Support:
+    """What a row says if it has no marks. None if that is in doubt, which is recorded."""
+    header = columns.header
+    if columns.having(*_MARKS, "doubtful"):
+        return True
+    telling = [role for role in columns.roles.values() if role not in (*_IGNORED, "number")]
+    if columns.having(*_IGNORED) and not telling and not speaks_of_support(header):
+        columns.doubts.append(
+            "no column says what is supported. Add a column Supported with yes or no, "
+            "or the title Supported operators if all are."
+        )
+    try:
+        listed = listed_support(header, header.cell(source.op))
+    except ValueError as problem:
+        problems.doubt(header.line, str(problem), [])
+        return None
+    if listed is False and columns.having("denied types", "lacking forms"):
+        columns.doubts.append("the table may deny whole ops, or parts of them. Add a column Supported.")
+    return listed
+
+
+def _prose_in_tables(contents: Contents, plans: Sequence[Plan]) -> Iterator[Prose]:
+    """A legend may be a table, and a footnote a row of one cell."""
+    read = {id(plan.source.table) for plan in plans}
+    for table in contents.tables:
+        for row in table.rows:
+            filled = [cell for cell in row.cells if cell]
+            if len(filled) == 1 or (id(table) not in read and len(row.cells[0]) < 30):
+                yield Prose(row.line, ": ".join(filled))

@@ -1,0 +1,175 @@
+"""Turns the rows of one op table into claims."""
+
+import re
+from dataclasses import dataclass, field
+
+from catalog.formats.checking import DOMAIN, DOMAIN_RULE
+from catalog.formats.imported import Catalog
+from catalog.formats.op_table.backends import Backends
+from catalog.formats.op_table.claims import BackendOp, Claim
+from catalog.formats.op_table.columns import FORMS, Columns
+from catalog.formats.op_table.footnotes import Footnotes, without_footnotes
+from catalog.formats.op_table.marks import MARKS, Meanings, Support, is_blank
+from catalog.formats.op_table.names import NamedOp, is_known_op, ops_in
+from catalog.formats.op_table.problems import Problems, quoted
+from catalog.formats.op_table.selection import OpTable, row_frameworks
+from catalog.formats.op_table.verdicts import RowReader
+from catalog.formats.op_table.words import DENIAL, DOUBT, LONGEST_TEXT
+from catalog.formats.tables import Row
+from runners.documents import DeclaredOp
+
+_DEFAULT_DOMAIN_WORDS = ("onnx", "default", "standard", '""', "(default)", "ai.onnx (default)")
+_LIKE_OPS = re.compile(r"\w\*$|\w ?[/+] ?\w|~~|\w ?\(")
+
+
+@dataclass
+class Harvest:
+    """What the tables of a file have given so far."""
+
+    problems: Problems
+    claims: list[Claim] = field(default_factory=list)
+    in_doubt: set[BackendOp] = field(default_factory=set)
+    unstated: list[str] = field(default_factory=list)  # names in rows that say neither yes nor no
+    strangers: list[str] = field(default_factory=list)  # names that were kept out of a curated domain
+
+
+@dataclass
+class TableReader:
+    source: OpTable
+    columns: Columns
+    backends: Backends
+    listed: Support  # what a row says if it has no marks
+    meanings: Meanings
+    footnotes: Footnotes
+    catalog: Catalog
+    harvest: Harvest
+
+    def read(self) -> None:
+        home = self.source.home
+        table = self.source.table
+        rows = []
+        for row, frameworks in zip(table.rows, row_frameworks(table), strict=True):
+            if home and frameworks and home[0] not in frameworks:
+                self.harvest.problems.skip(row.line, f"it is about {frameworks[0][:50]}, and not {home[0]}.")
+            else:
+                rows.append(self._with_own_name(row))
+        above: list[NamedOp] = []
+        for row in self._with_notes_joined(rows):
+            if not is_blank(row.cell(self.source.op)):
+                above = self._read_row(row)
+            elif self.columns.having("other names", "other framework"):
+                continue  # an op that the domain has no name for
+            elif any(row.cell(index) for index, role in self.columns.roles.items() if role != "number"):
+                self._doubt(row, "it names no op. Write the op's name in each of its rows.", above)
+
+    def _with_own_name(self, row: Row) -> Row:
+        """Where frameworks stand side by side, the domain's column may give its name for the op."""
+        own = self.source.own_framework
+        name = row.cell(own)
+        if own in (None, self.source.op) or name.lower() in MARKS or not self._is_known(name):
+            return row
+        replaced = {self.source.op: name, own: "yes"}
+        return row._replace(cells=[replaced.get(index, cell) for index, cell in enumerate(row.cells)])
+
+    def _with_notes_joined(self, rows: list[Row]) -> list[Row]:
+        """A row that has only notes continues those of the row above."""
+        notes = set(self.columns.having("note", "limit", "lacking forms"))
+        joined: list[Row] = []
+        for row in rows:
+            if joined and {index for index, cell in enumerate(row.cells) if cell} <= notes:
+                above = joined.pop()
+                width = max(len(above.cells), len(row.cells))
+                cells = [f"{above.cell(n)}\n{row.cell(n)}".strip()[:LONGEST_TEXT] for n in range(width)]
+                row = above._replace(cells=cells)
+            joined.append(row)
+        return joined
+
+    def _read_row(self, row: Row) -> list[NamedOp]:
+        cell, domain = row.cell(self.source.op), self._domain_of(row)
+        if self._is_caption(row, domain):
+            return []
+        try:
+            ops = ops_in(cell, domain, self.catalog)
+        except ValueError as problem:
+            ops = []
+            self._doubt(row, f"{quoted(cell)} {problem}", [])
+        width = max(
+            (index for index, heading in enumerate(self.columns.header.cells, 1) if heading), default=0
+        )
+        if extra := next(filter(None, row.cells[max(width, self.source.op + 1) :]), None):
+            advice = "In CSV, quote a cell that holds the separator; in Markdown, write a bar as \\|."
+            self._doubt(row, f"{quoted(extra)} is under no heading. {advice}", ops)
+        has_said = False
+        for backend in self.backends:
+            for op in ops or [NamedOp(domain, "", False)]:  # an unreadable name must not hide other problems
+                has_said |= self._read_op(row, backend, op)
+        if ops and not has_said:
+            self.harvest.unstated.append(cell)
+        return ops
+
+    def _read_op(self, row: Row, backend: str, op: NamedOp) -> bool:
+        """Returns whether the row says anything of the op."""
+        harvest, columns = self.harvest, self.columns
+        names = self.catalog(op.domain)
+        reader = RowReader(row, columns, self.backends[backend], names, self.meanings, self.footnotes)
+        reader.remarks.append(op.remark)
+        verdicts = reader.verdicts(self.listed, row.cell(self.source.op))
+        for doubt in reader.doubts:
+            harvest.problems.doubt(row.line, doubt)
+            harvest.in_doubt.add((backend, op.domain, op.name))
+        if reader.doubts or not op.name:
+            return True
+        if names.curated and not op.is_known and not self.source.may_add_ops:
+            harvest.strangers += [op.name] if verdicts else []
+            return True
+        variant = tuple(row.cell(index) for index in self._variant_columns())
+        note = reader.note()[:LONGEST_TEXT] or None
+        for domain, span, dtypes, support in verdicts:
+            name = self.catalog(domain).op_spelt(op.name) or op.name if domain else op.name
+            entry = DeclaredOp(name, op.span or span, dtypes, supported=support or False, note=note)
+            table = columns.header.line
+            harvest.claims.append(
+                Claim(backend, domain or op.domain, entry, row.line, table, op.is_one_form, variant)
+            )
+        return bool(verdicts)
+
+    def _variant_columns(self) -> list[int]:
+        forms = [
+            index for index in self.columns.having("unread") if FORMS.search(self.columns.header.cell(index))
+        ]
+        return [*forms, *self.columns.having("other names", "other framework")]
+
+    def _domain_of(self, row: Row) -> str:
+        named = next((row.cell(index) for index in self.columns.having("domain")), "")
+        if is_blank(named) or named.lower() in _DEFAULT_DOMAIN_WORDS:
+            return self.source.domain
+        if not DOMAIN.fullmatch(named):
+            self._doubt(row, f"{quoted(named)} is no domain: {DOMAIN_RULE}", [])
+            self.harvest.in_doubt.update(
+                (backend, named, row.cell(self.source.op)) for backend in self.backends
+            )
+        return named
+
+    def _is_caption(self, row: Row, domain: str) -> bool:
+        """True of a row such as `Activations` or `Total: 12`: one cell, with no known op in it."""
+        cell = row.cell(self.source.op)
+        if sum(map(bool, row.cells)) > 1 or is_known_op(cell, domain, self.catalog) or _LIKE_OPS.search(cell):
+            return False
+        has_marks = any(self.backends.values()) or self.columns.having("type mark", "opset")
+        is_verdict = DENIAL.search(cell) or DOUBT.fullmatch(without_footnotes(cell).rstrip(":"))
+        if is_verdict and not has_marks and row is not self.source.table.rows[-1]:
+            self.harvest.problems.refuse(
+                row.line, f"{quoted(cell)} is no op. Add a column Supported, with yes or no for each op."
+            )
+            return True
+        is_a_name = not self.catalog(domain).curated and not is_verdict
+        if not is_a_name:
+            self.harvest.strangers.append(cell)
+        return not is_a_name
+
+    def _is_known(self, cell: str) -> bool:
+        return is_known_op(cell, self.source.domain, self.catalog)
+
+    def _doubt(self, row: Row, problem: str, ops: list[NamedOp]) -> None:
+        self.harvest.problems.doubt(row.line, problem)
+        self.harvest.in_doubt.update((backend, op.domain, op.name) for backend in self.backends for op in ops)

@@ -1,0 +1,177 @@
+"""What one row says of one backend: its support, for which versions and types, and with what note."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from catalog.formats.imported import DomainNames
+from catalog.formats.op_table.columns import OF_A_BACKEND, Columns
+from catalog.formats.op_table.footnotes import Footnotes
+from catalog.formats.op_table.headings import subject_of
+from catalog.formats.op_table.marks import Mark, Meanings, Support, is_blank, least, mark_in, says_no
+from catalog.formats.op_table.opset_columns import AtOpset, at_opset, spans_of
+from catalog.formats.op_table.problems import quoted
+from catalog.formats.op_table.scopes import Span, Types, bound_of, spans_in, types_in
+from catalog.formats.op_table.words import DENIAL, HARMLESS, NOT_YET, sentences, states_a_limit
+from catalog.formats.tables import Row
+from catalog.formats.type_words import type_spelt
+
+T = TypeVar("T")
+
+
+class Verdict(NamedTuple):
+    domain: str | None
+    span: Span | None
+    dtypes: list[str] | None
+    support: Support
+
+
+@dataclass
+class RowReader:
+    """Goes on after a cell that it cannot read, so that `doubts` has all of the row's."""
+
+    row: Row
+    columns: Columns
+    own: Sequence[int]  # the backend's columns
+    names: DomainNames
+    meanings: Meanings
+    footnotes: Footnotes
+    remarks: list[str] = field(default_factory=list)  # from marks, names and footnotes
+    doubts: list[str] = field(default_factory=list)
+
+    def verdicts(self, listed: Support, name_cell: str) -> list[Verdict]:
+        """`listed` is what the row says if it has no marks."""
+        overall = self._qualified(self._overall(listed), name_cell)
+        by_version = self._by_version()
+        if overall is None:
+            return []
+        found = [
+            Verdict(domain, span, dtypes, least([support, in_version]))
+            for dtypes, support in self._by_type(overall)
+            for domain, span, in_version in by_version
+        ]
+        return [verdict for verdict in found if verdict.support is not None]
+
+    def note(self) -> str:
+        notes = [self.row.cell(index) for index in self.columns.having("note", "limit")]
+        lacking = [
+            f"{self.columns.header.cell(index)}: {self.row.cell(index)}"
+            for index in self.columns.having("lacking forms")
+            if self.row.cell(index)
+        ]
+        return " ".join(filter(None, dict.fromkeys([*notes, *lacking, *self.remarks])))
+
+    def _parsed(self, index: int, parse: Callable[[str], T], fallback: T) -> T:
+        cell = self.row.cell(index)
+        try:
+            return parse(cell)
+        except ValueError as problem:
+            self.doubts.append(f"{quoted(cell)} under {self.columns.headings([index])} {problem}")
+            return fallback
+
+    def _scope_columns(self, role: str) -> list[int]:
+        own = [index for index in self.own if self.columns.roles[index] == f"backend {role}"]
+        return own or self.columns.having(role)
+
+    def _mark(self, index: int) -> Support:
+        mark = self._parsed(index, partial(mark_in, meanings=self.meanings), Mark(True))
+        self.remarks.append(mark.remark)
+        return self._qualified(mark.support, self.row.cell(index))
+
+    def _qualified(self, support: Support, cell: str) -> Support:
+        """A footnote makes a yes partial, unless it is harmless."""
+        for text in self.footnotes.of(cell, self.row.line):
+            self.remarks.append(text)
+            if support and DENIAL.fullmatch(text.rstrip(".")):
+                self.doubts.append(
+                    f"{quoted(cell)} is listed, and its footnote denies it. Mark it no instead."
+                )
+            elif support and not HARMLESS.fullmatch(text.rstrip(".")):
+                support = "partial"
+        return support
+
+    def _overall(self, listed: Support) -> Support:
+        row, columns = self.row, self.columns
+        marked = [index for index in self.own if columns.roles[index] in ("support", "side", "backend")]
+        scope = [row.cell(index) for role in ("versions", "types") for index in self._scope_columns(role)]
+        notes = [row.cell(index).rstrip(".") for index in columns.having("note", "limit")] + self.remarks
+        denial = next(filter(says_no, scope), None) or next(filter(DENIAL.fullmatch, notes), None)
+        support = least([self._mark(index) for index in marked]) if marked else listed
+        if marked and support and denial:
+            self.doubts.append(f"it is marked as supported, and also says {quoted(denial)}. Change one.")
+        if denial:
+            return False
+        if support and not (marked or columns.having("type mark", "opset")):
+            if doubt := next(filter(NOT_YET.match, notes), None):
+                self.doubts.append(
+                    f"the note {quoted(doubt)} could mean either. Write Not supported, or nothing."
+                )
+            own_scope = [row.cell(index) for index in self.own] or scope or self._counterparts()
+            if own_scope and all(map(is_blank, own_scope)):
+                return None
+        return "partial" if support and self._is_limited() else support
+
+    def _counterparts(self) -> list[str]:
+        """What the op maps to, in a table such as `ONNX op | Acme op`."""
+        columns = self.columns
+        has_notes = bool(columns.having("note", "limit", "lacking forms"))
+        indexes = columns.having("other names") or ([] if has_notes else columns.having("unread"))
+        return [self.row.cell(index) for index in indexes]
+
+    def _is_limited(self) -> bool:
+        """True if a note gives a limit that is not only another backend's."""
+        columns = self.columns
+        subjects = {n: subject_of(columns.header.cell(n)).lower() for n in columns.having(*OF_A_BACKEND)}
+        for index in columns.having("note", "limit", "lacking forms"):
+            for sentence in sentences(self.row.cell(index)):
+                named = {n for n, subject in subjects.items() if subject and subject in sentence.lower()}
+                is_anothers = bool(named) and named.isdisjoint(self.own)
+                if not is_anothers and states_a_limit(
+                    sentence, is_among_limits=columns.roles[index] != "note"
+                ):
+                    return True
+        return False
+
+    def _by_type(self, overall: Support) -> Iterator[tuple[list[str] | None, Support]]:
+        columns = self.columns
+        if columns.having("type mark") and overall:
+            for index in columns.having("type mark"):
+                dtype = type_spelt(subject_of(columns.header.cell(index)))
+                yield [dtype], least([overall, self._mark(index)])
+            return
+        parse = partial(types_in, names=self.names)
+        listed = next(
+            (self._parsed(index, parse, Types()) for index in self._scope_columns("types")), Types()
+        )
+        denied = list(listed.but or ())
+        if denied and not overall:
+            self.doubts.append("it denies all types but some. Give those a row of their own, marked yes.")
+        for index in columns.having("denied types") if overall else ():
+            cell = self.row.cell(index)
+            lacking = self._parsed(index, parse, Types(only=[]))
+            if lacking.only is None and not (is_blank(cell) or says_no(cell)):
+                self.doubts.append(f"under {columns.headings([index])}, name each type.")
+            denied += lacking.only or ()
+        yield listed.only, overall
+        if denied:
+            yield denied, False
+
+    def _by_version(self) -> list[tuple[str | None, Span | None, Support]]:
+        if self.columns.opsets:
+            cells = [self._at_opset(index, opset) for index, opset in self.columns.opsets.items()]
+            return [(None, span, support) for span, support in spans_of(cells)]
+        unlimited: list[tuple[str | None, Span | None]] = [(None, None)]
+        by_column = [
+            self._parsed(index, partial(spans_in, bound=bound_of(self.columns.header.cell(index))), unlimited)
+            for index in self._scope_columns("versions")
+        ]
+        if len(by_column) == 2:
+            lowest, highest = (next((span for _, span in spans if span), (None, None)) for spans in by_column)
+            return [(None, (lowest[0], highest[1]), True)]
+        return [(domain, span, True) for domain, span in next(iter(by_column), unlimited)]
+
+    def _at_opset(self, index: int, opset: int) -> AtOpset:
+        parse = partial(at_opset, opset=opset, meanings=self.meanings)
+        cell = self._parsed(index, parse, AtOpset(opset, opset, True))
+        return cell._replace(support=self._qualified(cell.support, self.row.cell(index)))

@@ -1,0 +1,116 @@
+"""Neither another framework's ops nor an op's decoration get into a curated domain."""
+
+import pytest
+
+from catalog.models import Op
+from runners.json_bytes import BadDocument
+from tests.server.op_tables import claims, md, read
+from tests.support import sample
+
+OURS = md("Op|Supported", "Det|yes")
+OVERLAPPING = md("Op|Supported", "Add|yes", "Relu|yes")
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        f"## TensorFlow\n### Math\n{OVERLAPPING}",
+        f"Caffe layers\n---\n{OVERLAPPING}",
+        f"<summary>TFLite</summary>\n\n{OVERLAPPING}",
+        f"## PyTorch to ONNX\n{OVERLAPPING}",
+        f"\nThe converter can also read each of the following Paddle operators.\n\n{OVERLAPPING}",
+        md("TF op|Supported", "Add|yes", "Relu|yes"),
+        "|**TensorFlow**||\n|Add|yes|\n",
+        f"## Unheard of\n{md('Op|Supported', 'Add|yes', 'Eltwise|yes', 'Pooling|yes', 'Bias|yes')}",
+        md("Name|Description", "verbose|Says more"),
+        md("Framework|Op|Supported", "Keras|Add|yes", "|Relu|yes"),
+    ],
+)
+def test_another_frameworks_section_is_left_out_with_a_warning(theirs):
+    text = f"# ONNX support\n{OURS}{theirs}"
+    assert claims(text) == "Det yes"
+    assert read(text).warnings[0].startswith("Left out at line")
+
+
+def test_a_framework_that_is_only_mentioned_keeps_nothing_out():
+    assert claims(f"We compare each result with the one that PyTorch gives.\n\n{OURS}") == "Det yes"
+
+
+def test_the_advice_on_another_frameworks_table_leads_to_an_import():
+    theirs = f"## TensorFlow\n{OVERLAPPING}"
+    with pytest.raises(BadDocument, match=r"line 2: .*domain to tensorflow.*column 'ONNX operator'"):
+        read(theirs)
+    assert claims(f"## ONNX\n{OURS}{theirs}", domain="tensorflow") == "Add yes; Relu yes"
+    assert claims(theirs.replace("|Op|", "|ONNX operator|")) == "Add yes; Relu yes"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        md("Acme|Caffe|TensorFlow|ONNX", "Add|√|√|√", "Mean||√|", "Convolution|√|Conv2D|Conv", "Swap|√||√"),
+        "# Supported\n" + md("Caffe|ONNX|TensorFlow", "Relu|Add|Mean", "Bias|Conv|Conv2D", "Scale||Tan"),
+    ],
+)
+def test_of_frameworks_side_by_side_only_the_domains_is_read(text):
+    assert claims(text, backend="ours", slug="ours") == "Add yes; Conv yes"
+    with pytest.raises(BadDocument, match="no column of marks"):
+        read(text, column="tensorflow")
+
+
+@pytest.mark.parametrize("name", ["Reduce*", "Foo (custom)", "Add + Relu", "aten::add", "Add/Foo", "Foo 2D"])
+def test_a_decorated_name_is_never_added(name):
+    text = md("Op|Supported", *(f"{op}|yes" for op in (name, "Det", "Sin", "Cos", "Tan")))
+    assert claims(text) == "Det yes; Sin yes; Cos yes; Tan yes"
+    assert name in read(text).warnings[0]
+
+
+def test_a_name_may_give_its_domain():
+    text = md("Op|Notes", "ai.onnx:Add|", "com.acme:Fused|", "**Activations**|")
+    opsets = read(text).declarations["acme"].declaration.opsets
+    assert {opset.domain: [op.name for op in opset.ops] for opset in opsets} == {
+        "ai.onnx": ["Add"],
+        "com.acme": ["Fused"],
+    }
+
+
+STATES = {True: "full", "partial": "partial", False: "none"}
+SMALL = {
+    "serial-number.md": {"Relu": "full", "Conv": "partial"},
+    "side-column-with-not.md": {"Relu": "full", "Tanh": "full"},
+    "second-supported-column.md": {"Relu": "full", "Sigmoid": "full", "Tanh": "full"},
+    "deprecated-suffix.md": {"Relu": "full", "Upsample": "none"},
+    "qualified-tick.md": {"Relu": "full", "Concat": "partial"},
+    "footnotes.md": {"Relu": "full", "Conv": "partial"},
+    "footnote-on-name.md": {"Relu": "full", "Conv": "partial"},
+    "yes-with-restriction.md": {"Relu": "full", "DepthToSpace": "partial"},
+    "other-framework.md": {"Relu": "full", "Mean": "none"},
+    "other-framework-silent.md": {"Relu": "full"},
+    "grid.rst": {"Relu": "full", "Det": "none"},
+    "blank-header-opset-columns.md": {"Relu": "full", "Tanh": "none"},
+}
+
+
+def test_the_small_samples(api):
+    def send(file, **options):
+        return api.send("auto", sample(f"op-tables/small/{file}").read_bytes(), **options)
+
+    def entries(file):
+        return api.get(f"backends/{slugs[file]}/declaration/").json()["opsets"][0]["ops"]
+
+    slugs = {file: file.partition(".")[0] for file in SMALL}
+    receipts = {file: send(file, backend=slug) for file, slug in slugs.items()}
+    for file, states in SMALL.items():
+        assert {entry["name"]: STATES[entry.get("supported", True)] for entry in entries(file)} == states, (
+            file
+        )
+    notes = [
+        entries(file)[1]["note"] for file in ("qualified-tick.md", "footnotes.md", "footnote-on-name.md")
+    ]
+    assert notes == ["last axis", "Square kernels alone.", "Square kernels alone."]
+    assert "TensorFlow" in receipts["other-framework-silent.md"]["warnings"][0]
+    assert entries("grid.rst")[0]["dtypes"] == ["float16", "float32", "float64"]
+    by_opset = [api.cell("Tanh", "blank-header-opset-columns", opset=opset)["declared"] for opset in (12, 13)]
+    assert by_opset == ["full", "none"]
+    assert api.cell("Relu", "blank-header-opset-columns")["declared"] == "full"
+    assert send("node-heading.md")["backends"] == ["a100x", "b200x"]
+    assert not Op.objects.filter(added_by_upload=True).exists()
