@@ -12,7 +12,7 @@ from catalog.formats.tables import Block, MergedCell, Prose, Unreadable, unmerge
 from runners.json_bytes import BadDocument
 
 _TABLE_START = re.compile(
-    r"^[ \t]*+(?:\+-[-+]*\+|=++(?: ++=++)+|\.\. +(?:list|csv)-table ?::.*)[ \t\r]*$", re.MULTILINE
+    r"^[ \t]*+(?:\+-[-+]*\+|=++(?: ++=++)+|\.\. +(?:list|csv)-table ?::.*)[ \t]*$", re.MULTILINE
 )
 _DIRECTIVE = re.compile(r"\s*\.\. +([\w:.+-]+?) ?::(.*)")
 _ROLE = re.compile(r":[\w:.+-]+:`[~!]?([^`<]*)(?:<[^`]*)?`")

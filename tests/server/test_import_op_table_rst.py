@@ -57,6 +57,7 @@ EXPECTED = "Add float16 float32 yes; Det no"
 def test_each_kind_of_table_is_recognised_and_read_with_its_lines(table, capfd):
     text = f"Ops\n~~~\n\n.. toctree::\n\n   other\n\nSee :doc:`other` and *this.\n{table}"
     assert (recognised(text.encode()), claims(text)) == ("op-table", EXPECTED)
+    assert claims(text.replace("\n", "\r")) == claims(text.replace("\n", "\r\n")) == EXPECTED
     broken = text.replace(" no", " eh")
     line = broken[: broken.index("Det")].count("\n") + 1
     with pytest.raises(BadDocument, match=f"line {line}: 'eh'"):

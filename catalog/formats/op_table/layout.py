@@ -1,5 +1,6 @@
 """Finds the tables of a file in any of the markups, each with one header and the titles above it."""
 
+import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,9 +13,7 @@ from catalog.formats.op_table.words import LONGEST_TEXT
 from catalog.formats.rst_tables import has_rst_table, rst_blocks
 from catalog.formats.tables import MAX_COLUMNS, Block, Prose, Row, Unreadable, csv_rows
 
-_MARKDOWN_RULE = re.compile(
-    r"^(?=.*\|)[ \t]*+\|?(?:[ \t]*+:?-++:?[ \t]*+(?:\||\r?$))++[ \t\r]*$", re.MULTILINE
-)
+_MARKDOWN_RULE = re.compile(r"^(?=.*\|)[ \t]*+\|?(?:[ \t]*+:?-++:?[ \t]*+(?:\||$))++[ \t]*$", re.MULTILINE)
 _HTML_TABLE = re.compile(r"<table\b", re.IGNORECASE)
 _ITEM = re.compile(r"[-*+] |\d+[.)] ")
 _WORDS_OF_A_TITLE = 5
@@ -41,6 +40,7 @@ class Contents:
 
 
 def has_table(text: str) -> bool:
+    text = _with_newlines(text)
     if has_rst_table(text) or _MARKDOWN_RULE.search(text) or _HTML_TABLE.search(text):
         return True
     return next(csv_rows(text, likeness), None) is not None
@@ -51,7 +51,7 @@ def contents_of(text: str) -> Contents:
     headings: dict[int, str] = {}  # by level
     paragraphs: list[Prose] = []  # since the last row or heading
     is_new_section = False
-    for block in _blocks(text):
+    for block in _blocks(_with_newlines(text)):
         if isinstance(block, Unreadable):
             contents.unreadable.append(block)
         elif isinstance(block, Prose) and block.level:
@@ -76,6 +76,10 @@ def contents_of(text: str) -> Contents:
     tables = (_unfolded(_with_real_header(table)) for table in contents.tables)
     contents.tables = [section for table in tables for section in _sections(table) if section.rows]
     return contents
+
+
+def _with_newlines(text: str) -> str:
+    return io.StringIO(text, newline=None).read()
 
 
 def _blocks(text: str) -> Sequence[Block]:
