@@ -69,7 +69,7 @@ def _dtype(fields: _Fields) -> str:
 
 def _first_device(fields: _Fields) -> str:
     """A refusal names a device for each refused tensor: the tested one, and then the CPU that checks it."""
-    return fields["backend_name"].partition(",")[0].strip()
+    return _without_other_text(fields["backend_name"]).partition(",")[0].strip()
 
 
 def _only_the_cpu_refuses(fields: _Fields) -> bool:
@@ -149,11 +149,16 @@ def _records(text: str, others: Counter[str]) -> Iterator[tuple[Row, _Fields]]:
             raise row.fault(f"{len(row.cells) - shift} cells, where the header has {len(header)}.")
         first, *rest = row.cells[shift:]
         if first.endswith('"'):  # after such text its quotes did not count, so a comma may have split it
-            first = ", ".join(row.cells[: shift + 1]).removesuffix('"').rpartition('"')[2]
+            first = _without_other_text(", ".join(row.cells[: shift + 1]))
         beginnings.add(first)
         yield row, dict(zip(header, [first, *rest], strict=False))
     if not header:
         raise BadDocument("line 1", f"no header with the columns {', '.join(sorted(_COLUMNS))} was found.")
+
+
+def _without_other_text(cell: str) -> str:
+    """`[ADD] ERR = 0.1 "CUDA0"` is CUDA0."""
+    return cell.removesuffix('"').rpartition('"')[2]
 
 
 def _is_supported(row: Row, fields: _Fields) -> bool:

@@ -82,3 +82,8 @@ def test_column_takes_one_device(api, column, outcome):
     receipt = imported(api, *TWO_CARDS, column=column, backend="acme")
     assert (receipt["backends"], outcomes(api, receipt)) == (["acme"], {"ADD(type=f32)": outcome})
     assert "several devices" not in str(receipt["warnings"])
+
+
+def test_a_failures_text_is_no_device_in_a_file_whose_columns_were_moved(api):
+    rows = ["op_name,backend_name,op_params,test_mode,error_message", 'ADD,ERR "CUDA0",n=1,test,test failed']
+    assert api.send("auto", "\n".join(rows))["backends"] == ["ggml-cuda"]
