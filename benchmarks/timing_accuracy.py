@@ -1,43 +1,55 @@
-"""Our medians beside torch.utils.benchmark's, on the same tensors, in turns.
+"""Our timing of each op beside torch.utils.benchmark's timing of PyTorch's native call, in turns.
 
-Run it as `python -m benchmarks.timing_accuracy [BACKEND]`. The default is torch-cpu.
+Run it as `python -m benchmarks.timing_accuracy [BACKEND [POWER]]`. The default is torch-cpu at 2^20.
 """
 
 import statistics
 import sys
+from typing import cast
 
 import torch
 from torch.utils.benchmark import Timer
 
+from benchmarks.native_calls import native_call
 from runners.backends import open_backend
-from runners.suites.base import Wanted
+from runners.backends.torch import PyTorch
+from runners.suites.base import Case, Wanted
+from runners.suites.generated.expected import compare
 from runners.suites.timing.planning import candidates, cases, size_of
 from runners.suites.timing.sampling import sample
 
-_LEAST_SECONDS, _TOLERANCE, _TURNS = 100e-6, 0.1, 3
+_TOLERANCE, _TARGET, _TURNS = 0.1, 0.95, 7
+_SECONDS_A_TURN = 0.1
 
 
-def main(name: str = "torch-cpu") -> None:
-    backend, ratios = open_backend(name, {}), {}
-    for case in cases(Wanted()):
-        trial = (
-            candidates(case)[0].trial(2**20) if (case.dtype, size_of(case)) == ("float32", 2**20) else None
-        )
-        if trial is None:
-            continue
+def ratio(backend: PyTorch, case: Case) -> float:
+    """Ours over theirs, as the median of several turns. Each turn has tensors of its own."""
+    trial = candidates(case)[0].trial(size_of(case))
+    assert trial is not None
+    ratios = []
+    for _ in range(_TURNS):
         resident = backend.load(trial.model).resident(trial.inputs)
-        timer = Timer("run()", globals={"run": resident.run}, num_threads=torch.get_num_threads())
-        turns = [
-            (statistics.median(sample(resident).seconds), timer.blocked_autorange().median)
-            for _ in range(_TURNS)
-        ]
-        ours, theirs = map(statistics.median, zip(*turns, strict=True))
-        if theirs >= _LEAST_SECONDS:
-            ratios[case.op] = ours / theirs
-    beyond = {op: f"{ratio:.2f}" for op, ratio in ratios.items() if abs(ratio - 1) > _TOLERANCE}
-    print(f"{name} on {backend.device.name}: {len(ratios)} ops take 100 µs or more")
-    print(f"ours / torch.utils.benchmark: median {statistics.median(ratios.values()):.3f}")
-    print(f"within 10%: {len(ratios) - len(beyond)} of {len(ratios)} (target: all). Beyond: {beyond}")
+        call = native_call(case.op or "", trial, backend.place)
+        timer = Timer("call()", globals={"call": call}, num_threads=torch.get_num_threads())
+        ours = statistics.median(sample(resident).seconds)
+        ratios.append(ours / timer.blocked_autorange(min_run_time=_SECONDS_A_TURN).median)
+    returned = call()
+    outputs = returned if isinstance(returned, list | tuple) else [returned]
+    problem = compare(trial.expected, [output.cpu().numpy() for output in outputs]).problem
+    assert problem is None, f"The native call of {case.op} computes something else. {problem}"
+    return statistics.median(ratios)
+
+
+def main(name: str = "torch-cpu", power: str = "20") -> None:
+    backend = cast(PyTorch, open_backend(name, {}))
+    chosen = [case for case in cases(Wanted(on_gpu=True)) if case.name.endswith(f".float32.2^{power}")]
+    ratios = {case.op: ratio(backend, case) for case in chosen}
+    beyond = {op: f"{value:.2f}" for op, value in ratios.items() if abs(value - 1) > _TOLERANCE}
+    within = len(ratios) - len(beyond)
+    print(f"{name} on {backend.device.name}, float32, 2^{power} elements")
+    print(f"ours / the native call by torch.utils.benchmark: median {statistics.median(ratios.values()):.3f}")
+    print(f"within 10%: {within} of {len(ratios)}, {within / len(ratios):.0%} (target: {_TARGET:.0%})")
+    print(f"beyond: {beyond}")
 
 
 if __name__ == "__main__":

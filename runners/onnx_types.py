@@ -1,7 +1,7 @@
 """ONNX's types and domains under Opmatrix's names, shared by the catalog and the suites."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -90,3 +90,10 @@ def _is_changed(attribute: AttributeProto, formal: defs.OpSchema.Attribute) -> b
     return not default.name or any(
         getattr(attribute, kind) != getattr(default, kind) for kind in _PLAIN_VALUES
     )
+
+
+def subgraphs(node: NodeProto) -> Iterator[GraphProto]:
+    for attribute in node.attribute:
+        if attribute.HasField("g"):
+            yield attribute.g
+        yield from attribute.graphs

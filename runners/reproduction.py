@@ -43,16 +43,21 @@ def write_reproduction(
     else:
         options, variables = with_threads(backend, options, exhibit.threads)
         _write_data(folder, exhibit, {"backend": backend, "options": options})
-        parts = [
-            *_OUR_MAPPINGS.get(runtime, ()),
-            f"backends/scripts/{runtime}.py",
-            "backends/scripts/check.py",
-        ]
-        ending = "sys.exit(main(load))"
+        parts, ending = _model_script(exhibit, runtime)
     comment = textwrap.indent(story.replace("\0", ""), "# ", lambda line: True)
     setting = f"\nos.environ.update({variables!r})" if variables else ""
     script = f"{comment}\n\nimport os\nimport sys\n\n{_SILENCE}{setting}\n\n{_joined(parts)}\n\n{ending}\n"
     (folder / SCRIPT).write_text(script, encoding="utf-8")
+
+
+def _model_script(exhibit: ModelExhibit, runtime: str) -> tuple[list[str], str]:
+    parts = [*_OUR_MAPPINGS.get(runtime, ()), f"backends/scripts/{runtime}.py", "backends/scripts/check.py"]
+    if exhibit.timed:
+        parts += [f"backends/resident/{runtime}.py", "backends/scripts/timing.py"]
+        return parts, "sys.exit(check_and_time(load))"
+    if exhibit.repeats > 1:
+        return [*parts, "backends/scripts/repeats.py"], "sys.exit(check_and_repeat(load))"
+    return parts, "sys.exit(main(load))"
 
 
 def _law_script(exhibit: LawExhibit, backend: str, runtime: str) -> tuple[list[str], str]:

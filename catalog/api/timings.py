@@ -14,7 +14,7 @@ class TimingSerializer(serializers.ModelSerializer[TimingPoint]):
         model = TimingPoint
         fields = [
             *("backend", "suite", "run", "case", "domain", "op", "dtype", "size", "bytes", "flops"),
-            *("low", "median", "high", "samples", "cpu_starved"),
+            *("low", "median", "high", "samples", "cpu_starved", "computed_as"),
         ]
 
 

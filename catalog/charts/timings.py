@@ -111,4 +111,9 @@ def _symbols(marker: str, points: Sequence[TimingPoint]) -> list[str]:
 
 
 def _time(point: TimingPoint) -> str:
-    return f"{duration(point.median)}, starved" if point.cpu_starved else duration(point.median)
+    words = [duration(point.median)]
+    if point.cpu_starved:
+        words.append("starved")
+    if point.computed_as:
+        words.append(f"as {point.computed_as}")
+    return ", ".join(words)

@@ -24,9 +24,10 @@ def record_timings(state: SuiteState, run: Run, reports: Sequence[Report], ops: 
             flops=timing.flops,
             samples=None if timing.summarised else len(timing.samples),
             cpu_starved=bool(timing.cpu_starved),
+            computed_as=computed_as,
             **spread_of(timing.samples)._asdict(),
         )
-        for timing, domain in sound_timings(reports).values()
+        for timing, domain, computed_as in sound_timings(reports).values()
     ]
     TimingPoint.objects.bulk_create(points, _BATCH)
 

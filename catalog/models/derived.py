@@ -118,6 +118,7 @@ class TimingPoint(models.Model):
     high = models.FloatField()
     samples = models.PositiveIntegerField(null=True)  # None: only their median was kept
     cpu_starved = models.BooleanField(default=False)
+    computed_as = models.CharField(max_length=200, blank=True, default="")  # a narrower type
     is_current = models.BooleanField(default=False)
 
     class Meta:

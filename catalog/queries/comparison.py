@@ -173,7 +173,7 @@ class Comparison:
         """The slower and the faster, each with the largest change first."""
         shifted = sorted(self.timing_changes.shifted, key=lambda pair: pair[0].ratio)
         issues = self._issues_by_case(
-            (domain, timing) for shift, (timing, domain) in shifted if shift.ratio > 1
+            (sound.domain, sound.timing) for shift, sound in shifted if shift.ratio > 1
         )
         lines = [
             TimingLine(
@@ -189,7 +189,7 @@ class Comparison:
                 known_issue=issues.get(timing.case),
                 blocks=self.strictness.timings and shift.ratio > 1 and timing.case not in issues,
             )
-            for shift, (timing, domain) in shifted
+            for shift, (timing, domain, _) in shifted
         ]
         return {
             "slower": [line for line in reversed(lines) if line.ratio > 1],

@@ -45,7 +45,7 @@ def new_findings(
     """`other_suites` reads the rest of the base, which may have a finding already, or may refute it."""
     names = {(now.domain, now.result.op) for _, now in changed_cases(before.cases, after.cases) if now}
     names |= {(seen.domain, seen.entry.op) for seen in after.observed}
-    names |= {(domain, timing.op) for timing, domain in after.timings.values()}
+    names |= {(sound.domain, sound.timing.op) for sound in after.timings.values()}
     if not names:
         return []
     judge = _Judge(backend, names)
@@ -120,7 +120,7 @@ class _Judge:
 
     def _costs(self, evidence: SuiteEvidence) -> Iterator[tuple[Op, Cost]]:
         groups: dict[tuple[Op, str], list[Timed]] = defaultdict(list)
-        for timing, domain in evidence.timings.values():
+        for timing, domain, _ in evidence.timings.values():
             op, dtype = self._ops.get((domain, timing.op or "")), timing.dtype or ""
             if op and timing.size and timing.bytes:
                 spread, starved = spread_of(timing.samples), bool(timing.cpu_starved)

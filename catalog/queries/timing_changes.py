@@ -58,7 +58,7 @@ def _unstarved(timings: ByCase) -> ByCase:
 
 
 def _points(timings: ByCase) -> dict[str, Point]:
-    return {case: Point.of(timing) for case, (timing, _) in timings.items()}
+    return {case: Point.of(sound.timing) for case, sound in timings.items()}
 
 
 def _runs_with(case: str, series: Sequence[ByCase]) -> int:

@@ -5,7 +5,16 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from runners.documents import DEFAULT_BRANCHES, DEFAULT_DOMAIN, Determinism, FastMath, Report, Result, Timing
+from runners.documents import (
+    DEFAULT_BRANCHES,
+    DEFAULT_DOMAIN,
+    Determinism,
+    FastMath,
+    Report,
+    Result,
+    Timing,
+    narrowing_of,
+)
 
 
 class Evidence(Struct, frozen=True, gc=False):
@@ -70,19 +79,26 @@ def observed_after(state: Sequence[Observed], reports: Sequence[Report], *, part
 class SoundTiming(NamedTuple):
     timing: Timing
     domain: str
+    computed_as: str = ""  # the narrower type in which its result is right
 
 
 def sound_timings(reports: Sequence[Report]) -> dict[str, SoundTiming]:
-    """By case. The time of a wrong or failed case means nothing, whoever sent it."""
+    """By case. The time of a wrong or failed case means nothing, unless a narrower type explains it."""
     if not any(report.timings for report in reports):
         return {}
-    outcomes = {result.case: result.outcome for report in reports for result in report.results}
+    results = [result for report in reports for result in report.results]
+    narrowed = {result.case: result.computed_as for result in results if _is_narrowed(result)}
+    outcomes = {result.case: result.outcome for result in results}
     return {
-        each.case: SoundTiming(each, report.domain_of(each))
+        timing.case: SoundTiming(timing, report.domain_of(timing), narrowed.get(timing.case) or "")
         for report in reports
-        for each in report.timings
-        if each.samples and outcomes.get(each.case, "pass") == "pass"
+        for timing in report.timings
+        if timing.samples and (outcomes.get(timing.case, "pass") == "pass" or narrowed.get(timing.case))
     }
+
+
+def _is_narrowed(result: Result) -> bool:
+    return narrowing_of(result.outcome, result.message or "", result.features) == "accuracy"
 
 
 def timed_after(

@@ -144,6 +144,8 @@ def _by_opset(need: Need, cases: Sequence[Tried]) -> list[Tried]:
 def _judged(need: Need, cases: Sequence[Tried]) -> Finding:
     counts = Counter(each.outcome for each in cases)
     total, passed = counts.total(), counts.pop("pass", 0)
+    if need.on_host:
+        passed += counts.pop("fallback", 0)
     emulated = tuple(sorted({f"{need.dtype} as {each.computed_as}" for each in cases if each.computed_as}))
     if passed == total:
         return Finding("runs", emulated=emulated)

@@ -42,7 +42,7 @@ class SuiteEvidence:
 
     def with_stand_ins(self, unstarved: Mapping[str, SoundTiming]) -> "SuiteEvidence":
         """With these earlier timings in place of its starved ones."""
-        starved = (case for case, (timing, _) in self.timings.items() if timing.cpu_starved)
+        starved = (case for case, sound in self.timings.items() if sound.timing.cpu_starved)
         stand_ins = {case: unstarved[case] for case in starved if case in unstarved}
         return replace(self, timings={**self.timings, **stand_ins})
 

@@ -10,6 +10,7 @@ from catalog.models import Run
 from catalog.queries.activity import change_stamp, pending_jobs
 from catalog.queries.cases import cases_of_run, folded
 from catalog.queries.filters import Filters
+from catalog.rules.branch_state import sound_timings
 from catalog.views.cases import chosen_outcome, page_of
 from catalog.views.filtered import with_filters
 
@@ -31,7 +32,13 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run.objects.select_related("backend"), pk=pk)
     outcome = chosen_outcome(request)
     reports = run.reports()
-    timings = [(each, median(each.samples)) for report in reports for each in report.timings if each.samples]
+    narrower = {case: sound.computed_as for case, sound in sound_timings(reports).items()}
+    timings = [
+        (timing, median(timing.samples), narrower.get(timing.case))
+        for report in reports
+        for timing in report.timings
+        if timing.samples
+    ]
     page = page_of(request, cases_of_run(run, outcome, unmapped="unmapped" in request.GET))
     uploads = run.uploads.defer("report").order_by("shard", "attempt")
     context: dict[str, object] = {

@@ -67,10 +67,8 @@ BACKENDS = {  # those that `up` and a worker look for
     "onnxruntime-webgpu": replace(
         _ON_A_GPU["onnxruntime"], package="onnxruntime_ep_webgpu", extra="onnxruntime-webgpu"
     ),
-    **{
-        f"onnxruntime-{each}": replace(_ON_A_GPU["onnxruntime"], extra="onnxruntime-gpu")
-        for each in ("cuda", "tensorrt")
-    },
+    "onnxruntime-cuda": replace(_ON_A_GPU["onnxruntime"], extra="onnxruntime-gpu"),
+    "onnxruntime-tensorrt": replace(_ON_A_GPU["onnxruntime"], extra="onnxruntime-tensorrt"),
     **{
         name: _ON_A_GPU[name.partition("-")[0]]
         for name in (

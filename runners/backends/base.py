@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper
 
 from runners.backends.devices import Device
+from runners.backends.resident.reference import keep_on_device
 from runners.documents import Reason
 
 Array: TypeAlias = NDArray[Any]
@@ -76,6 +77,11 @@ REFUSAL = re.compile(
 )
 
 
+def narrow_floats_of(backend: Backend) -> tuple[str, ...]:
+    """The narrower types in which its device or settings may compute float32, if it has `narrow_floats`."""
+    return tuple(getattr(backend, "narrow_floats", ()))
+
+
 def fed_inputs(model: ModelProto) -> list[ValueInfoProto]:
     constants = {initializer.name for initializer in model.graph.initializer}
     return [value for value in model.graph.input if value.name not in constants]
@@ -102,18 +108,13 @@ def stamped(model: ModelProto, opset: int) -> ModelProto:
     return copy
 
 
-def smoke_test(backend: Backend) -> None:
+def smoke_test(backend: Backend, op: str = "Neg") -> None:
     """A missing driver or compiler must stop the run, and fail no case."""
     model = identity_model()
-    model.graph.node[0].op_type = "Neg"  # an Identity may never reach the device
+    model.graph.node[0].op_type = op  # an Identity may never reach the device
     backend.load(model).run([np.ones(2, np.float32)])
 
 
 def on_the_host(loaded: Loaded, inputs: Sequence[Value]) -> Resident:
     """For a runtime that computes where NumPy's arrays are."""
-    latest: list[Value] = []
-
-    def run() -> None:
-        latest[:] = loaded.run(inputs)
-
-    return Resident(run, lambda: None, lambda: latest)
+    return Resident(*keep_on_device(lambda: loaded.run(inputs)))

@@ -27,7 +27,7 @@ _TELLING_FLAGS = (
     "sve",
 )
 _NOT_THE_MODEL = re.compile(
-    r"\((tm|r|[di]gpu)\)|^core ml on\b"
+    r"\((tm|r|[di]gpu)\)|^core ml on\b|\(may use the cpu\)"
     r"|\b(nvidia|geforce|tesla|amd|radeon|intel|apple|graphics|gpu|\d+gb|hbm\d*e?)\b"
 )
 _COMPUTE_CAPABILITY = (75, 76)  # CUdevice_attribute: major and minor

@@ -46,6 +46,7 @@ class ModuleBackend:
                 raise CannotDo(f"{path} has no {function}(), so it is not an ONNX backend.")
         self.options = options
         self.tensors = getattr(self._api, "tensors", None)
+        self.narrow_floats = getattr(self._api, "narrow_floats", ())
         self.place = options.get("device", "CPU")
         if not self._api.supports_device(self.place):
             raise CannotDo(f"{path} does not support {self.place}. Name another with --option device=NAME.")

@@ -1,11 +1,9 @@
 """ONNX Runtime, on exactly the execution provider that the backend's name asks for."""
 
 import ctypes
-import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +11,25 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 from onnx import ModelProto, TensorProto
-from onnxruntime.capi import _pybind_state as native
 
 from runners.backends.base import (
-    REFUSAL,
     Array,
     CannotTry,
     Fallback,
     Resident,
-    Unsupported,
     Value,
+    identity_model,
     named_inputs,
     smoke_test,
 )
-from runners.backends.onnxruntime_providers import CPU, open_provider
+from runners.backends.onnxruntime_log import collecting_load_failures
+from runners.backends.onnxruntime_placement import PlacementCheck
+from runners.backends.onnxruntime_providers import CPU, default_options, open_provider
+from runners.backends.onnxruntime_refusals import refusals
 from runners.backends.packing import beyond_numpy, element_type_of, pack, unpack
+from runners.backends.resident.onnxruntime import keep_on_device
+from runners.backends.shape_arithmetic import shape_arithmetic
 from runners.backends.tensors import onnxruntime as tensors
-from runners.documents import Reason
 from runners.errors import CannotDo
 from runners.onnx_types import element_name
 
@@ -37,100 +37,135 @@ from runners.onnx_types import element_name
 DEFAULT_OPTIONS = {"session.intra_op.allow_spinning": "0"}
 
 _FATAL_ONLY = 4
+_SIMPLEST_OPS = ("Neg", "Relu", "Softmax")  # any provider that works takes one of them
 _SESSION_SETTINGS: Mapping[str, Mapping[str, Any] | None] = {  # None: any whole number
     "intra_op_num_threads": None,
     "inter_op_num_threads": None,
     "graph_optimization_level": ort.GraphOptimizationLevel.__members__,
     "use_deterministic_compute": {"0": False, "1": True},
 }
-_NO_KERNEL = re.compile(r"(?:implementation|kernel) for (\w+)\((\d+)\)")
-
-# With no kernel for a type it tries the op's function, whose own ops may not take that type.
-_BODY_LACKS_TYPE = re.compile(r"Type '\S+' of input parameter .* in node \(\) is invalid")
 
 
 class OnnxRuntime:
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
-        # A failure is raised as well as logged, and the log would only repeat it.
-        ort.set_default_logger_severity(_FATAL_ONLY)
         self.version: str = ort.__version__
-        self.options = {**DEFAULT_OPTIONS, **options}
+        self.options = {**DEFAULT_OPTIONS, **default_options(name), **options}
         self._settings = dict(self.options)
         self.provider = open_provider(name, self._settings)
         self.libraries = {"onnxruntime": self.version, **self.provider.libraries}
         self.device, self.tensors = self.provider.device, tensors
-        try:
-            smoke_test(self)
-        except Fallback as fallback:
-            if "dropped" in str(fallback):  # any other says only that the provider lacks this one op
-                raise CannotDo(f"{fallback} Are its libraries installed?") from fallback
+        self.narrow_floats = self.provider.narrow_floats
+        self._require_provider()
+        # From here on a failure is raised as well as logged, and the log would only repeat it.
+        ort.set_default_logger_severity(_FATAL_ONLY)
+        self._require_any_kernel()
 
     def load(self, model: ModelProto) -> "_Session":
         return _Session(self, model)
 
-    def session_options(self) -> Any:
+    def session_options(self, *, cpu_allowed: bool = False) -> Any:
         settings = ort.SessionOptions()
         for key, value in self._settings.items():
             _apply_option(settings, key, value)
         if self.provider.plugin:
             settings.add_provider_for_devices([self.provider.plugin], self.provider.options)
-        if self.provider.name != CPU:
+        if self.provider.name != CPU and not cpu_allowed:
             settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+            settings.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
         return settings
 
-    def open_session(self, model: ModelProto, settings: Any) -> Any:
+    def open_session(self, model: ModelProto, settings: Any, *, fold_constants: bool = True) -> Any:
         provider = self.provider
-        chosen = None if provider.plugin else [(provider.name, provider.options)]
-        session = ort.InferenceSession(model.SerializeToString(), settings, chosen, enable_fallback=0)
-        # A provider whose libraries are missing is dropped with no more than a warning.
+        session = ort.InferenceSession(
+            model.SerializeToString(),
+            settings,
+            None if provider.plugin else [(provider.name, provider.options)],
+            enable_fallback=0,
+            disabled_optimizers=None if fold_constants else ["ConstantFolding"],
+        )
         if session.get_providers()[0] != provider.name:
-            raise Fallback(f"ONNX Runtime dropped {provider.name} and would use the CPU.")
+            raise CannotTry(f"ONNX Runtime dropped {provider.name}, and would use the CPU.")
         return session
+
+    def _require_provider(self) -> None:
+        """A provider whose libraries are missing is dropped, and only the log says why.
+
+        The CPU must be allowed here. Otherwise a dropped provider looks like one that lacks the op.
+        """
+        settings = self.session_options(cpu_allowed=True)
+        failures: list[str] = []
+        try:
+            with collecting_load_failures(failures):
+                self.open_session(identity_model(), settings)
+        except Exception as error:
+            lines = [f"ONNX Runtime could not load {self.provider.name}.", *(failures or [str(error)])]
+            raise CannotDo("\n".join(lines)) from error
+
+    def _require_any_kernel(self) -> None:
+        for op in _SIMPLEST_OPS:
+            with suppress(Fallback):
+                return smoke_test(self, op)
+        ops = ", ".join(_SIMPLEST_OPS)
+        raise CannotDo(
+            f"{self.provider.name} loads, but leaves even {ops} to the CPU, so it does not work here."
+        )
 
 
 class _Session:
     def __init__(self, runtime: OnnxRuntime, model: ModelProto) -> None:
         self._runtime = runtime
         self._model = model
-        with _refusals():
-            self._session = runtime.open_session(model, runtime.session_options())
+        self._placement: PlacementCheck | None = None
+        with refusals():
+            self._session = self._opened()
+
+    def _opened(self) -> Any:
+        runtime, model = self._runtime, self._model
+        if runtime.provider.name == CPU:
+            return runtime.open_session(model, runtime.session_options())
+        if shape_arithmetic(model.graph):
+            settings = runtime.session_options(cpu_allowed=True)
+            self._placement = PlacementCheck(model)
+            self._placement.turn_on(settings)
+            return runtime.open_session(self._placement.model, settings)
+        session = runtime.open_session(model, runtime.session_options())
+        if not session.get_provider_graph_assignment_info():
+            # The CPU computed it all while loading, which says nothing of the device.
+            return runtime.open_session(model, runtime.session_options(), fold_constants=False)
+        return session
 
     def run(self, inputs: Sequence[Value]) -> list[Value]:
-        feeds = named_inputs(self._model, inputs)
+        outputs = self._run(named_inputs(self._model, inputs))
+        if self._placement:
+            self._placement.raise_if_fell_back(self._session)
+        return outputs
+
+    def _run(self, feeds: dict[str, Value]) -> list[Value]:
         boundary = [
             info.type.tensor_type.elem_type for info in (*self._model.graph.input, *self._model.graph.output)
         ]
         if not any(map(beyond_numpy, boundary)):
-            with _refusals():
+            with refusals():
                 return list(self._session.run(None, feeds))
         if {TensorProto.UNDEFINED, TensorProto.STRING} & set(boundary):
             raise CannotTry("ONNX Runtime's Python API cannot bind this type beside strings or sequences.")
         bound = {name: _to_ort_value(np.asarray(value)) for name, value in feeds.items()}
-        with _refusals():
+        with refusals():
             outputs = self._session.run_with_ort_values(None, bound)
         for name, value in bound.items():
             np.asarray(feeds[name])[...] = _from_ort_value(value)
         return list(map(_from_ort_value, outputs))
 
     def resident(self, inputs: Sequence[Value]) -> Resident:
-        provider, session, binding = self._runtime.provider, self._session, self._session.io_binding()
         feeds = named_inputs(self._model, inputs)
-        # Kept here, because a binding does not keep its values alive.
-        blanks = map(np.zeros_like, session.run(None, feeds))
-        held = [provider.resident(session, np.asarray(each)) for each in (*feeds.values(), *blanks)]
-        for name, value in zip(feeds, held, strict=False):
-            binding.bind_ortvalue_input(name, value)
-        for info, value in zip(session.get_outputs(), held[len(feeds) :], strict=True):
-            binding.bind_ortvalue_output(info.name, value)
-        return Resident(
-            lambda: session.run_with_iobinding(binding),
-            provider.waiter(session, binding),
-            lambda: held and binding.copy_outputs_to_cpu(),
-        )
+        try:
+            return Resident(*keep_on_device(self._session, feeds, self._runtime.provider.index))
+        except NotImplementedError as gap:
+            raise CannotTry(str(gap)) from gap
 
     def computed_as(self, dtype: str) -> str | None:
         """For want of a kernel it wraps a node in casts of its own, which its optimised graph shows."""
-        if dtype not in ("float16", "bfloat16"):
+        if dtype not in ("float16", "bfloat16") or self._runtime.provider.name != CPU:  # only the CPU does so
             return None
         settings = self._runtime.session_options()
         with tempfile.TemporaryDirectory() as folder:
@@ -175,51 +210,3 @@ def _from_ort_value(value: Any) -> Array:
     return unpack(
         ctypes.string_at(value.data_ptr(), size) if size else b"", value.element_type(), value.shape()
     )
-
-
-@cache
-def _kernel_versions() -> Mapping[str, list[tuple[int, int]]]:
-    ranges: dict[str, list[tuple[int, int]]] = {}
-    for kernel in native.get_all_opkernel_def():
-        ranges.setdefault(kernel.op_name, []).append(kernel.version_range)
-    return ranges
-
-
-def serves(kernel_range: tuple[int, int], version: int) -> bool:
-    """An open-ended kernel serves only the version of the op that it starts at."""
-    first, last = kernel_range
-    return first == version or first < version <= last < 2**31 - 1
-
-
-def _missing_kernel(op: str, version: int) -> Reason:
-    ranges = _kernel_versions().get(op)
-    if not ranges:
-        return "op"
-    return "type" if any(serves(each, version) for each in ranges) else "version"
-
-
-@contextmanager
-def _refusals() -> Iterator[None]:
-    try:
-        yield
-    except (Fallback, MemoryError):
-        raise
-    except Exception as error:
-        message = str(error)
-        if "fallback to CPU EP has been explicitly disabled" in message:
-            raise Fallback("ONNX Runtime would hand a node to the CPU.") from error
-        if "Failed to construct locale" in message:
-            raise CannotTry(f"This host lacks the locale that the case needs: {message}") from error
-        if re.search("ValidateOpsetForDomain|Unsupported model IR version", message):
-            raise Unsupported("opset", message[max(message.find("ONNX Runtime only"), 0) :]) from error
-        if re.search(
-            "is not a registered function/op|No Op registered|Provider type for .* is not set", message
-        ):
-            raise Unsupported("op", message) from error
-        if _BODY_LACKS_TYPE.search(message):
-            raise Unsupported("type", message) from error
-        if isinstance(error, native.NotImplemented) and (kernel := _NO_KERNEL.search(message)):
-            raise Unsupported(_missing_kernel(kernel[1], int(kernel[2])), message) from error
-        if isinstance(error, native.NotImplemented) or REFUSAL.search(message):
-            raise Unsupported("form", message) from error
-        raise

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import openvino as ov
 from onnx import ModelProto, TensorProto
+from openvino.passes import ConstantFolding, Manager
 
 from runners.backends.base import (
     REFUSAL,
@@ -21,12 +22,14 @@ from runners.backends.base import (
 )
 from runners.backends.devices import Device, processor, take_index
 from runners.backends.packing import element_type_of, pack, unpack
+from runners.backends.resident.openvino import keep_on_device
 from runners.backends.tensors import openvino as tensors
 from runners.documents import Reason
 from runners.errors import CannotDo
 
 # Left alone, OpenVINO computes float32 as bfloat16 on some processors and not on others.
 DEFAULT_OPTIONS = {"INFERENCE_PRECISION_HINT": "f32"}
+_NARROW_FLOATS = {"f16": ("float16",), "bf16": ("bfloat16",)}
 
 # Its NumPy interface shows these as float16 or as bytes.
 _PACKED_TYPES = {
@@ -58,57 +61,59 @@ _CALL_CHAIN = re.compile(r"^(Exception from \S+|Check 'false' failed at \S+)\n",
 
 class OpenVino:
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
-        self._core = ov.Core()
+        self.core = ov.Core()
         self.options = {**DEFAULT_OPTIONS, **options}
         self._settings = dict(self.options)
         kind, index = name.removeprefix("openvino-").upper(), take_index(self._settings)
-        self._place = self._place_of(kind, index)
+        self.place = self._place_of(kind, index)
         if kind == "NPU" and "INFERENCE_PRECISION_HINT" not in options:  # it has only float16
             del self.options["INFERENCE_PRECISION_HINT"], self._settings["INFERENCE_PRECISION_HINT"]
         self.version: str = ov.__version__.partition("-")[0]
         self.device = processor() if kind == "CPU" else self._described()
         self.libraries = {"openvino": ov.__version__}
         self.tensors = tensors
+        precision = self._settings.get("INFERENCE_PRECISION_HINT", "f16")  # only the NPU has none
+        self.narrow_floats = _NARROW_FLOATS.get(precision, ())
         smoke_test(self)
 
     def _place_of(self, kind: str, index: int) -> str:
         """Only a real device: AUTO and HETERO would choose another."""
-        places: list[str] = [each for each in self._core.available_devices if each.partition(".")[0] == kind]
+        places: list[str] = [each for each in self.core.available_devices if each.partition(".")[0] == kind]
         if index >= len(places):
-            present = ", ".join(self._core.available_devices)
+            present = ", ".join(self.core.available_devices)
             raise CannotDo(f"OpenVINO has no {kind} with the index {index}, only: {present}.")
         return places[index]
 
     def _described(self) -> Device:
-        known = self._core.get_property(self._place, "SUPPORTED_PROPERTIES")
+        known = self.core.get_property(self.place, "SUPPORTED_PROPERTIES")
         drivers = (
-            str(self._core.get_property(self._place, each))
-            for each in known
-            if each.endswith("DRIVER_VERSION")
+            str(self.core.get_property(self.place, each)) for each in known if each.endswith("DRIVER_VERSION")
         )
         name, capabilities = (
-            self._core.get_property(self._place, each)
+            self.core.get_property(self.place, each)
             for each in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
         )
         return Device(name, next(drivers, None), list(capabilities))
 
     def load(self, model: ModelProto) -> "_Compiled":
         with _refusals():
-            converted = self._core.read_model(model.SerializeToString())
-            return _Compiled(model, self._core.compile_model(converted, self._place, self._settings))
+            converted = self.core.read_model(model.SerializeToString())
+            if self.place != "CPU" and _is_folded_away(model, converted):
+                raise CannotTry(
+                    "OpenVINO computes this on the CPU while it compiles, so the device is not tried."
+                )
+            return _Compiled(self, model, self.core.compile_model(converted, self.place, self._settings))
 
 
 class _Compiled:
-    def __init__(self, model: ModelProto, compiled: Any) -> None:
+    def __init__(self, backend: OpenVino, model: ModelProto, compiled: Any) -> None:
+        self._backend = backend
         self._model = model
         self._compiled = compiled
 
     def run(self, inputs: Sequence[Value]) -> list[Value]:
         values = self._in_port_order(inputs)
-        bound = [
-            _to_tensor(value, port.get_element_type())
-            for port, value in zip(self._compiled.inputs, values, strict=True)
-        ]
+        bound = self._tensors(values)
         with _refusals():
             request = self._compiled.create_infer_request()
             for index, tensor in enumerate(bound):
@@ -121,33 +126,9 @@ class _Compiled:
         return [_from_tensor(tensor) for tensor in request.output_tensors]
 
     def resident(self, inputs: Sequence[Value]) -> Resident:
-        request = self._compiled.create_infer_request()
-        on_gpu = any("GPU" in each for each in self._compiled.get_property("EXECUTION_DEVICES"))
-
-        def kept(tensor: Any) -> Any:
-            if not on_gpu:  # the others share the host's memory
-                return tensor
-            remote = self._compiled.get_context().create_tensor(tensor.element_type, tensor.shape, {})
-            remote.copy_from(tensor)
-            return remote
-
-        for port, value in zip(self._compiled.inputs, self._in_port_order(inputs), strict=True):
-            request.set_tensor(port, kept(_to_tensor(value, port.get_element_type())))
-        copies = [ov.Tensor(port.get_element_type(), port.shape) for port in self._compiled.outputs]
-        results = list(map(kept, copies))
-        for port, result in zip(self._compiled.outputs, results, strict=True):
-            request.set_tensor(port, result)
-
-        def outputs() -> list[Value]:
-            for result, copy in zip(results, copies, strict=True) if on_gpu else ():
-                result.copy_to(copy)
-            return list(map(_from_tensor, copies))
-
-        def run() -> None:
-            request.start_async()  # `infer` would copy the outputs
-            request.wait()
-
-        return Resident(run, lambda: None, outputs)
+        backend, bound = self._backend, self._tensors(self._in_port_order(inputs))
+        run, wait, outputs = keep_on_device(backend.core, backend.place, self._compiled, bound)
+        return Resident(run, wait, lambda: list(map(_from_tensor, outputs())))
 
     def computed_as(self, dtype: str) -> str | None:
         """No layer that does work takes the type. A fused layer hides its casts, so this finds only some."""
@@ -163,6 +144,10 @@ class _Compiled:
         stand_in, name = ("f32", "float32") if "float" in dtype else ("i32", "int32")
         return name if kind[1] + kind[2] not in taken and stand_in in taken else None
 
+    def _tensors(self, values: Sequence[Value]) -> list[Any]:
+        ports = self._compiled.inputs
+        return [_to_tensor(value, port.get_element_type()) for port, value in zip(ports, values, strict=True)]
+
     def _in_port_order(self, inputs: Sequence[Value]) -> Sequence[Value]:
         """OpenVINO renames an input that it passes straight through, and drops one that it never reads."""
         if len(self._compiled.inputs) == len(inputs):
@@ -172,6 +157,17 @@ class _Compiled:
         if any(len(matching) != 1 for matching in names):
             raise CannotTry("The compiled model's inputs cannot be matched with the case's.")
         return [feeds[matching.pop()] for matching in names]
+
+
+def _is_folded_away(model: ModelProto, converted: Any) -> bool:
+    """True if all its outputs follow from constants and fixed shapes. A Constant has nothing to compute."""
+    if all(node.op_type == "Constant" for node in model.graph.node):
+        return False
+    folded, passes = converted.clone(), Manager()
+    passes.register_pass(ConstantFolding())
+    passes.run_passes(folded)
+    sources = [result.input_value(0).get_node() for result in folded.get_results()]
+    return all(source.get_type_name() == "Constant" for source in sources)
 
 
 def _does_work(layer: Any) -> bool:

@@ -14,6 +14,7 @@ from onnx import ModelProto, TensorProto, helper
 
 from runners.backends.base import REFUSAL, CannotTry, Resident, Unsupported, Value, named_inputs, smoke_test
 from runners.backends.devices import Device, cuda_device, in_software, processor, take_index
+from runners.backends.resident.tinygrad import keep_on_device
 from runners.errors import CannotDo
 
 _CL_DEVICE_TYPE, _CL_CPU = 0x1000, 2
@@ -25,6 +26,8 @@ class Tinygrad:
         kind, index = name.removeprefix("tinygrad-").upper(), take_index(settings)
         if strays := [key for key in settings if not key.isupper() or key == "DEV"]:
             raise CannotDo(f"{strays[0]!r} is no option. Use tinygrad's environment variables, such as BEAM.")
+        settings.setdefault("ALLOW_TF32", "0")  # whatever the shell has
+        self.narrow_floats = () if settings["ALLOW_TF32"] == "0" else ("tfloat32",)
         os.environ.update(settings, DEV=kind)  # it reads them as it loads
         urllib.request.urlopen = _no_download  # some of its drivers would fetch firmware
         import tinygrad
@@ -61,20 +64,8 @@ class _Runner:
         return outputs
 
     def resident(self, inputs: Sequence[Value]) -> Resident:
-        feeds, tinygrad = self._feeds(inputs), self._backend.tinygrad
-
-        def compute(**given: Any) -> list[Any]:
-            return [each.contiguous().realize() for each in self._runner(given).values()]
-
-        captured = tinygrad.TinyJit(compute)
-        latest: list[Any] = []
-
-        def run() -> None:
-            latest[:] = captured(**feeds)
-
-        return Resident(
-            run, tinygrad.Device[self._backend.place].synchronize, lambda: list(map(_fetched, latest))
-        )
+        run, wait, outputs = keep_on_device(self._runner, self._feeds(inputs), self._backend.place)
+        return Resident(run, wait, lambda: _fetched(outputs()))
 
     def computed_as(self, dtype: str) -> None:
         return None

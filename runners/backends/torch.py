@@ -15,6 +15,7 @@ from onnx import ModelProto
 
 from runners.backends.base import CannotTry, Fallback, Resident, Unsupported, Value, smoke_test
 from runners.backends.devices import Device, cuda_device, processor, take_index
+from runners.backends.resident.torch import keep_on_device
 from runners.backends.tensors import torch as tensors
 from runners.backends.torch_ops import Inexpressible, Program, from_torch, to_torch
 from runners.backends.torch_ops.settings import apply_settings
@@ -27,7 +28,9 @@ _NO_KERNEL = re.compile(
 
 class PyTorch:
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
-        self.options, settings = options, dict(options)
+        self.options = {"tf32": "0", **options} if name == "torch-cuda" else options
+        self.narrow_floats = ("tfloat32",) if options.get("tf32") == "1" else ()
+        settings = dict(options)
         kind, index = name.removeprefix("torch-"), take_index(settings)
         self.version: str = torch.__version__.partition("+")[0]
         self.libraries = {"torch": str(torch.__version__)}
@@ -59,15 +62,8 @@ class _Loaded:
 
     def resident(self, inputs: Sequence[Value]) -> Resident:
         sent = [to_torch(each, self._place) for each in inputs]
-        latest: list[torch.Tensor] = []
-
-        def run() -> None:
-            latest[:] = self._program(sent)
-
-        wait = (
-            partial(torch.accelerator.synchronize, self._place) if self._place.type != "cpu" else lambda: None
-        )
-        return Resident(run, wait, lambda: self._fetched(latest))
+        run, wait, outputs = keep_on_device(self._program, sent, self._place)
+        return Resident(run, wait, lambda: self._fetched(outputs()))
 
     def computed_as(self, dtype: str) -> None:
         return None

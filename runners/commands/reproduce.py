@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import statistics
 import threading
 from pathlib import Path
 
@@ -33,7 +34,12 @@ def execute(arguments: argparse.Namespace) -> None:
         ready = bench.main.start()
         verdict = bench.judge(case)
     heading = f"{case.name} on {order.backend} {ready.version} ({ready.device.name}): {verdict.outcome}"
-    story = inert(f"{heading}\n{verdict.message}").strip()
+    seen = [heading, verdict.message]
+    if verdict.determinism:
+        seen.append(f"{verdict.determinism.observed_class}. {verdict.determinism.detail}")
+    if verdict.timing:
+        seen.append(f"A run took {statistics.median(verdict.timing.samples) * 1e6:,.1f} µs.")
+    story = inert("\n".join(filter(None, seen))).strip()
     folder = arguments.out or Path("reproduce-" + re.sub(r"[^\w.-]", "_", case.name))
     exhibit = suite_named(order.suite).exhibit(verdict.as_tried or case)
     write_reproduction(folder, exhibit, order.backend, ready.options, story)

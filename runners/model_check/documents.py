@@ -36,6 +36,7 @@ class Need(Struct, frozen=True, kw_only=True):
     constants: tuple[str, ...] = ()
     features: tuple[str, ...] = ()  # that any of its nodes has
     other_dtypes: tuple[str, ...] = ()  # without a schema, any of these may be the one that tables go by
+    on_host: bool = False  # all its nodes compute only with constants or sizes, which runtimes do on the CPU
     nodes: int = 0
     example: str = ""  # a node's name
 

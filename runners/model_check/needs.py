@@ -16,8 +16,8 @@ from onnx import (
 from runners.errors import CannotDo
 from runners.model_check.documents import MAX_NEEDS, MAX_NESTING, MAX_NODES, Need, Structure
 from runners.model_check.stripping import NO_MODEL
-from runners.model_check.walk import Form, Walk, schema_of, shown, subgraphs
-from runners.onnx_types import domain_name, leading_parameters, type_name
+from runners.model_check.walk import Form, Walk, schema_of, shown
+from runners.onnx_types import domain_name, leading_parameters, subgraphs, type_name
 
 _LONGEST_FAULT = 400
 
@@ -103,6 +103,7 @@ def _needs(walk: Walk, opsets: Mapping[str, int]) -> list[Need]:
         Need(
             **same[0][0],  # type: ignore[arg-type]
             features=tuple(sorted({each for _, form in same for each in form.features})),
+            on_host=all(form.on_host for _, form in same),
             nodes=sum(walk.counts[form] for _, form in same),
             example=shown(walk.examples[same[0][1]]),
         )

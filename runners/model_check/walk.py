@@ -1,7 +1,7 @@
 """Goes through a model's nodes, and follows what is known of each value."""
 
 from collections import ChainMap, Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from onnx import (
 )
 
 from runners.documents import DEFAULT_DOMAIN, WIDE
-from runners.onnx_types import domain_name, features_of, value_type_name
+from runners.onnx_types import domain_name, features_of, subgraphs, value_type_name
 
 _LONGEST_TEXT = 200
 _ON_SIZES = (  # the ops with which models work out shapes
@@ -30,6 +30,7 @@ class _Value(NamedTuple):
     dtype: str | None
     is_constant: bool
     is_small: bool = False  # whole numbers that are known to fit 32 bits, such as sizes
+    holds_data: bool = False  # an input's values reach it, and not only its shape
 
 
 class Form(NamedTuple):
@@ -40,18 +41,12 @@ class Form(NamedTuple):
     inputs: tuple[_Value | None, ...]
     outputs: tuple[_Value | None, ...]
     features: tuple[str, ...]
+    on_host: bool
 
 
 def shown(text: str | bytes, longest: int = _LONGEST_TEXT) -> str:
     """protobuf gives bytes for a name that is not UTF-8."""
     return "".join(each if each.isprintable() else " " for each in str(text)[:longest]).strip()
-
-
-def subgraphs(node: NodeProto) -> Iterator[GraphProto]:
-    for attribute in node.attribute:
-        if attribute.HasField("g"):
-            yield attribute.g
-        yield from attribute.graphs
 
 
 def _type_of(declared: TypeProto) -> str | None:
@@ -85,7 +80,9 @@ class Walk:
 
     def graph(self, graph: GraphProto, outer: ChainMap[str, _Value]) -> None:
         stated = {each.name: _type_of(each.type) for each in (*graph.value_info, *graph.output)}
-        values = outer.new_child({each.name: _Value(_type_of(each.type), False) for each in graph.input})
+        values = outer.new_child(
+            {each.name: _Value(_type_of(each.type), False, holds_data=True) for each in graph.input}
+        )
         for tensor in (*graph.initializer, *(each.values for each in graph.sparse_initializer)):
             dtype = _type_of(helper.make_tensor_type_proto(tensor.data_type, None))
             values[tensor.name] = _Value(dtype, True, _is_small(tensor))
@@ -95,7 +92,7 @@ class Walk:
                 if name and name not in values:
                     if name not in made:  # else the nodes are out of order, which runtimes put right
                         self.fault = self.fault or f"Nothing makes {name}, an input of {node.op_type}."
-                    values[name] = _Value(stated.get(name), False)
+                    values[name] = _Value(stated.get(name), False, holds_data=True)
             inputs = tuple(values[name] if name else None for name in node.input)
             op = shown(node.op_type)
             # A runtime computes what follows from constants alone before it compiles the rest.
@@ -103,12 +100,16 @@ class Walk:
             for subgraph in subgraphs(node):
                 self.graph(subgraph, values)
             is_small = _gives_small_values(node, inputs)
-            values.update({name: _Value(stated.get(name), folds, is_small) for name in node.output})
+            holds_data = op not in ("Shape", "Size") and any(each.holds_data for each in inputs if each)
+            holds_data = holds_data or op.startswith(_NEVER_FOLDED)
+            values.update(
+                {name: _Value(stated.get(name), folds, is_small, holds_data) for name in node.output}
+            )
             outputs = tuple(values[name] if name else None for name in node.output)
             domain = domain_name(shown(node.domain))
             schema = schema_of(domain, op, self._opsets.get(domain, 0))
             features = (*(features_of(schema, node) if schema else ()), *(() if is_small else (WIDE,)))
-            form = Form(domain, op, inputs, outputs, features)
+            form = Form(domain, op, inputs, outputs, features, on_host=folds or (is_small and not holds_data))
             self.counts[form] += 1
             self.examples.setdefault(form, node.name)
         if lost := [each.name for each in graph.output if each.name not in values]:

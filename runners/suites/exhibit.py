@@ -22,6 +22,7 @@ class ModelExhibit:
     threads: int | None = None
     decoy: Sequence[Value] | None = None  # inputs to run first
     signed_zeros: bool = False
+    timed: bool = False
 
 
 @dataclass(frozen=True)

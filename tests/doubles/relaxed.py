@@ -4,6 +4,7 @@ import os
 import types
 
 import numpy as np
+import psutil
 from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
 
@@ -26,6 +27,11 @@ def nudged(result, by):
     return np.nextafter(result, np.inf) if by else result
 
 
+def is_started_by_its_like():
+    """True in a reproduction's second process, and not in its first."""
+    return any(word.endswith("reproduce.py") for word in psutil.Process().parent().cmdline())
+
+
 # By the ops of the whole model. Each gets the right result, and then the inputs and the constants.
 FAULTS = {
     "NotNaN": {"Relu": lambda result, x: np.where(x == x, result, 0).astype(x.dtype)},
@@ -45,6 +51,7 @@ FAULTS = {
     },
     "race": {"Abs": lambda result, x: result + (x.size > 999) * (rng.random(x.shape) < 0.01).astype(x.dtype)},
     "jitter": {"Exp": lambda result, x: nudged(result, x.size > 999 and rng.integers(2))},
+    "process": {"Exp": lambda result, x: nudged(result, is_started_by_its_like())},
     "threads": {"Exp": lambda result, x: nudged(result, os.environ.get("OMP_NUM_THREADS") == "1")},
     "dropped remainder": {
         "ReduceMax": lambda result, x, *axes: (

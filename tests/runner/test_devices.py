@@ -17,7 +17,7 @@ from runners.fleet.messages import JobOrder
 from runners.fleet.offers import find_abilities
 from runners.places import places_of, places_of_command
 from runners.probing import default_slug
-from tests.support import ROOT, environment, program, require_backend
+from tests.support import ROOT, environment, require_backend
 
 FIRST, SECOND = (f"gpu-00000000-0000-0000-0000-00000000000{last}" for last in "ab")  # on the bus
 BY_BUS = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
@@ -28,22 +28,6 @@ from runners.places import places_of
 index = sys.argv[1]
 print(json.dumps(places_of("torch-cuda", {"device_index": index}, cuda_device(int(index)))))
 """
-
-
-@pytest.fixture(scope="module")
-def driver_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("driver")
-    source = ROOT / "tests/doubles/libcuda.c"
-    subprocess.run([program("cc"), "-shared", "-fPIC", source, "-o", folder / "libcuda.so.1"], check=True)
-    return folder
-
-
-@pytest.fixture
-def two_cards(driver_folder, monkeypatch):
-    """Only new processes load this driver."""
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(driver_folder))
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    monkeypatch.delenv("CUDA_DEVICE_ORDER", raising=False)
 
 
 @pytest.fixture
@@ -124,7 +108,9 @@ def test_core_mls_column_names_the_chip(m3_max, monkeypatch):
 
     monkeypatch.setattr(providers.ort, "get_available_providers", lambda: ["CoreMLExecutionProvider"])
     m3_max()
-    device = providers.open_provider("onnxruntime-coreml", {}).device
+    device = providers.open_provider(
+        "onnxruntime-coreml", dict(providers.default_options("onnxruntime-coreml"))
+    ).device
     assert default_slug("onnxruntime-coreml", {}, device) == "onnxruntime-coreml-m3-max"
 
 

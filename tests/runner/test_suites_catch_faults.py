@@ -141,6 +141,14 @@ def test_a_backend_without_tensors_skips_all_20_laws(tmp_path):
         (RELAXED, "sweep", "Abs-13.float32.vector", "changed input", "input X was changed"),
         (RELAXED, "sweep", "Abs-13.bfloat16.vector", "changed input", "input X was changed"),
         (RELAXED, "sweep", "Neg-13.float32.vector", "stale", "output 0: at"),
+        (
+            RELAXED,
+            "determinism",
+            "Exp.float32.vector",
+            "jitter",
+            "runs gave 2 different results: output 0 at",
+        ),
+        (RELAXED, "determinism", "Exp.float32.vector", "process", "runs gave 2 different results"),
         (RELAXED, "fast-math", "UnsignedZero.Neg-x", "UnsignedZero", "expected -0.0, got 0.0"),
         (f"{RELAXED}:aliasing", "laws", "write.keeps-the-other-clone", "none", "A tensor of float32[]"),
     ],
@@ -152,3 +160,11 @@ def test_a_reproduction_shows_the_fault(tmp_path, backend, suite, case, fault, w
         [sys.executable, tmp_path / "reproduce.py"], cwd=ROOT, capture_output=True, text=True
     )
     assert (script.returncode, words in script.stdout + script.stderr) == (1, True), script
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("case", ["Exp.float32.vector", "RandomUniformLike.float32.distribution"])
+def test_the_reproduction_of_a_repeatable_or_a_random_op_passes(tmp_path, case):
+    opmatrix("reproduce", "reference", case, "--suite=determinism", "--out", tmp_path)
+    script = subprocess.run([sys.executable, tmp_path / "reproduce.py"], capture_output=True, text=True)
+    assert (script.returncode, script.stdout) == (0, "It passes.\n"), script

@@ -1,8 +1,11 @@
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support import by_case, measured, opmatrix, require, require_backend
+from tests.support import by_case, environment, measured, opmatrix, require, require_backend
 
 SWIFTSHADER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
 
@@ -54,6 +57,22 @@ def test_a_backend_is_timed_with_its_tensors_on_the_device(tmp_path, backend):
     cases = ["--case=Exp.float32.2^12", "--case=Exp.float32.2^20"]
     report = measured(tmp_path, backend, "--suite=timing", *cases, **variables)
     assert [each["bytes"] / each["size"] for each in report["timings"]] == pytest.approx([8, 8], rel=0.05)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    "backend", ["reference", "onnxruntime-webgpu", "openvino-cpu", "torch-cpu", "tinygrad-cpu"]
+)
+def test_a_timings_reproduction_checks_and_times(tmp_path, backend):
+    require_backend(backend)
+    variables = software_vulkan() if backend == "onnxruntime-webgpu" else {}
+    opmatrix("reproduce", backend, "Exp.float32.2^12", "--suite=timing", "--out", tmp_path, **variables)
+    script = tmp_path / "reproduce.py"
+    assert "# A run took " in script.read_text() and "runners" not in script.read_text()
+    printed = subprocess.run(
+        [sys.executable, script], env=environment(**variables), capture_output=True, text=True
+    )
+    assert re.match(r"It passes.\nA run takes [\d,.]+ µs", printed.stdout), printed
 
 
 @pytest.mark.thorough

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catalog.models import Op
+from catalog.models import Backend, Capability, Domain, Floor, HeldBackType, Op, OpVersion
 from catalog.views import coverage
 from runners.json_bytes import MAX_NESTING, BadDocument, parse_json
 from tests.support import declaration, report, result
@@ -61,6 +61,8 @@ def test_the_matrix_takes_the_same_queries_at_any_size(api, client, address):
 
 @pytest.mark.parametrize("address", ["/?q=Add", "/api/v1/matrix/?q=Add"])
 def test_an_unchanged_matrix_answers_304_and_any_change_is_seen(api, client, address):
+    add = Op.objects.get(name="Add")
+    onnx = add.domain
     changes = [
         lambda: api.upload(report(result("a"))),
         lambda: api.delete(f"runs/{api.upload(report(result('a', 'fail'), slug='other'))['id'] - 1}/"),
@@ -68,6 +70,13 @@ def test_an_unchanged_matrix_answers_304_and_any_change_is_seen(api, client, add
         lambda: api.put("contracts/ai.onnx/Add/", {"cost_hint": "Expensive"}),
         lambda: api.post("known-issues/", {"op": "Add"}),
         lambda: Op.objects.filter(name="Add").update(marker=True),
+        lambda: Floor.objects.create(domain=onnx, name="ours", ops=["Add"]),
+        lambda: Floor.objects.filter(name="ours").update(ops=["Add", "Mul"]),
+        lambda: Capability.objects.create(domain=onnx, name="sm_90"),
+        lambda: Capability.objects.filter(name="sm_90").update(implies=["sm_80"]),
+        lambda: HeldBackType.objects.create(op=add, backend=Backend.objects.first(), dtype="int4"),
+        lambda: OpVersion.objects.filter(op=add).first().delete(),
+        lambda: Domain.objects.create(name="com.acme"),
     ]
     for change in changes:
         seen = {"If-None-Match": client.get(address)["ETag"]}

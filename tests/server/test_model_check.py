@@ -92,6 +92,18 @@ def test_a_narrowed_int64_spares_only_sizes(api, source, verdict):
     )
 
 
+@pytest.mark.parametrize(
+    ("source", "verdict"), [("Shape(x)", "runs"), ("Identity(c)", "runs"), ("Identity(x)", "fallback")]
+)
+def test_work_on_sizes_and_constants_may_be_done_on_the_cpu(api, source, verdict):
+    proto = model(f"g (int64[1] x) => (int64[1] y) <int64[1] c = {{2}}> {{ s = {source} y = Add(s, s) }}")
+    cases = [
+        case("fallback", op, version, dtype="int64")
+        for op, version in (("Shape", 15), ("Identity", 16), ("Add", 14))
+    ]
+    assert answer(api, proto, *cases).verdict == verdict
+
+
 def test_a_pass_with_another_second_type_proves_nothing(api):
     cast = model("g (float[2] x) => (int8[2] y) { y = Cast<to = 3>(x) }")
     assert (

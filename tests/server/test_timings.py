@@ -44,6 +44,18 @@ def test_the_time_of_a_wrong_result_counts_nowhere(api):
     assert (api.cell("Mul")["cost"], api.get("timings/").json()["count"]) == (None, 1)
 
 
+@pytest.mark.parametrize(("message", "kept"), [("It is only as accurate as tfloat32.", 1), ("Wrong.", 0)])
+def test_the_time_of_a_narrowed_result_is_kept_and_marked(api, client, message, kept):
+    narrowed = timing("MatMul", 1e-3)
+    failure = result(
+        narrowed["case"], "fail", "MatMul", dtype="float32", computed_as="tfloat32", message=message
+    )
+    api.upload(timed(timing("Add", 1e-3), narrowed, results=[failure]))
+    points = api.get("timings/?op=MatMul").json()["results"]
+    assert [point["computed_as"] for point in points] == ["tfloat32"] * kept
+    assert (">as tfloat32<" in client.get("/cost/ai.onnx/MatMul/").text) == bool(kept)
+
+
 def test_adopting_a_measured_class_ends_the_finding(api, admin_client):
     api.upload(timed(timing("Add", 1e-3), timing("Mul", 0.1), timing("Sub", 5e-3)))
     assert [each[:2] for each in api.findings(kind="cost")] == [("cost", "Mul")]

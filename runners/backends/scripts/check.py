@@ -1,7 +1,7 @@
 import contextlib
 import copy
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -67,16 +67,27 @@ def problems(case: dict[str, Any], run: Any) -> Iterator[str]:
             yield f"{seen:.1%} of the draws are at most {point}, where {share:.1%} should be"
 
 
-def main(load: Any) -> int:
+def opened(load: Any) -> tuple[dict[str, Any], Any, Any]:
+    """The case, and the two functions that `load` gives."""
     here = Path(__file__).parent
     data = np.load(here / "data.npz")
     case = json.loads(
         (here / "case.json").read_text(), object_hook=lambda each: data[each["$"]] if "$" in each else each
     )
-    run = load(case, (here / "model.onnx").read_bytes())
+    run, resident = load(case, (here / "model.onnx").read_bytes())
     if case["inputs_to_run_first"]:
         with contextlib.suppress(Exception):
             run(case["inputs_to_run_first"])
-    found = dict.fromkeys(each for _ in range(case["repeats"]) for each in problems(case, run))
-    print("\n".join(found) or "It passes.")
-    return int(bool(found))
+    return case, run, resident
+
+
+def report(found: Iterable[str]) -> int:
+    """Prints each problem once, and gives the exit status."""
+    distinct = dict.fromkeys(found)
+    print("\n".join(distinct) or "It passes.")
+    return int(bool(distinct))
+
+
+def main(load: Any) -> int:
+    case, run, _ = opened(load)
+    return report(problems(case, run))

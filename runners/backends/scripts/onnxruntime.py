@@ -1,14 +1,24 @@
 import ctypes
+import importlib.util
+import os
 from typing import Any
 
 import numpy as np
 import onnxruntime as ort
+
+from runners.backends.resident.onnxruntime import keep_on_device
 
 
 def load(case: dict[str, Any], model: bytes) -> Any:
     settings, wanted = ort.SessionOptions(), case["backend"].removeprefix("onnxruntime-")
     options, own = dict(case["options"]), {}
     index = int(options.pop("device_index", 0))
+    # TensorRT's only switch for TensorFloat-32 is this variable, which outranks CUDA's.
+    tf32 = options.pop("NVIDIA_TF32_OVERRIDE", None) or options.get("provider.use_tf32", "0")
+    if tf32.lower() in ("1", "true"):
+        os.environ.pop("NVIDIA_TF32_OVERRIDE", None)
+    else:
+        os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
     for key, value in options.items():
         if key.startswith("provider."):
             own[key.removeprefix("provider.")] = value
@@ -18,6 +28,7 @@ def load(case: dict[str, Any], model: bytes) -> Any:
             setattr(settings, key, getattr(ort.GraphOptimizationLevel, value, None) or int(value))
     if wanted != "cpu":
         settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+        settings.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     if wanted == "webgpu":
         import onnxruntime_ep_webgpu as plugin
 
@@ -28,9 +39,15 @@ def load(case: dict[str, Any], model: bytes) -> Any:
     else:
         if wanted in ("cuda", "tensorrt"):
             ort.preload_dlls()
+        if wanted == "tensorrt" and importlib.util.find_spec("tensorrt_libs"):
+            importlib.import_module("tensorrt_libs")
         built = {each.lower(): each for each in ort.get_available_providers()}
         providers = [(built[f"{wanted}executionprovider"], own | ({"device_id": index} if index else {}))]
-    session = ort.InferenceSession(model, settings, providers)
+    session = ort.InferenceSession(model, settings, providers, enable_fallback=0)
+    if wanted != "cpu" and not session.get_provider_graph_assignment_info():  # the CPU computed it on loading
+        session = ort.InferenceSession(
+            model, settings, providers, enable_fallback=0, disabled_optimizers=["ConstantFolding"]
+        )
 
     def bound(value: Any) -> Any:
         if not isinstance(value, dict):
@@ -54,4 +71,4 @@ def load(case: dict[str, Any], model: bytes) -> Any:
                 value["bytes"] = fetched(tensors[name], value)
         return list(map(fetched, outputs, case["expected"]))
 
-    return run
+    return run, lambda feeds: keep_on_device(session, feeds, int(own.get("device_id", index)))

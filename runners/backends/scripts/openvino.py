@@ -3,6 +3,8 @@ from typing import Any
 import numpy as np
 import openvino as ov
 
+from runners.backends.resident.openvino import keep_on_device
+
 
 def load(case: dict[str, Any], model: bytes) -> Any:
     core, device = ov.Core(), case["backend"].removeprefix("openvino-").upper()
@@ -30,4 +32,4 @@ def load(case: dict[str, Any], model: bytes) -> Any:
         )
         return list(map(np.array, outputs))
 
-    return run
+    return run, lambda feeds: keep_on_device(core, place, compiled, list(map(ov.Tensor, feeds.values())))

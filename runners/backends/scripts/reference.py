@@ -5,6 +5,8 @@ import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
+from runners.backends.resident.reference import keep_on_device
+
 
 def load(case: dict[str, Any], model: bytes) -> Any:
     options, proto = dict(case["options"]), onnx.load_from_string(model)
@@ -30,4 +32,8 @@ def load(case: dict[str, Any], model: bytes) -> Any:
                 value["bytes"] = np.frombuffer(onnx.numpy_helper.from_array(arrays[name]).raw_data, np.uint8)
         return list(outputs.values()) if isinstance(outputs, dict) else outputs
 
-    return run
+    def resident(feeds: dict[str, Any]) -> Any:
+        arrays = list(feeds.values())
+        return keep_on_device(lambda: prepared.run(arrays) if is_module else prepared.run(None, feeds))
+
+    return run, resident

@@ -3,12 +3,14 @@ from typing import Any
 
 import numpy as np
 
+from runners.backends.resident.tinygrad import keep_on_device
+
 
 def load(case: dict[str, Any], model: bytes) -> Any:
     options, kind = dict(case["options"]), case["backend"].removeprefix("tinygrad-").upper()
     index = int(options.pop("device_index", 0))
     place = f"{kind}:{index}" if index else kind
-    os.environ.update(options, DEV=kind)
+    os.environ.update({"ALLOW_TF32": "0", **options}, DEV=kind)
     from tinygrad import Tensor, dtypes
     from tinygrad.nn.onnx import OnnxRunner
 
@@ -28,4 +30,7 @@ def load(case: dict[str, Any], model: bytes) -> Any:
             for each in outputs
         ]
 
-    return run
+    def resident(feeds: dict[str, Any]) -> Any:
+        return keep_on_device(runner, {name: sent(value).realize() for name, value in feeds.items()}, place)
+
+    return run, resident

@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import torch
 
+from runners.backends.resident.torch import keep_on_device
 from runners.backends.torch_ops.program import Program, from_torch, to_torch
 from runners.backends.torch_ops.settings import apply_settings
 
@@ -21,4 +22,7 @@ def load(case: dict[str, Any], model: bytes) -> Any:
             )
         return to_torch(value, device)
 
-    return lambda feeds: list(map(from_torch, program(list(map(sent, feeds.values())))))
+    def run(feeds: dict[str, Any]) -> Any:
+        return list(map(from_torch, program(list(map(sent, feeds.values())))))
+
+    return run, lambda feeds: keep_on_device(program, list(map(sent, feeds.values())), device)

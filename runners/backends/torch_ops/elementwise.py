@@ -21,7 +21,7 @@ _FUNCTIONS: dict[str, Any] = {
 }
 OPS.update(dict.fromkeys(_FUNCTIONS, lambda n, *inputs: _FUNCTIONS[n.op](*inputs)))
 OPS.update(
-    Div=lambda n, a, b: torch.div(a, b, rounding_mode=None if a.is_floating_point() else "trunc"),
+    Div=lambda n, a, b: torch.div(a, b) if a.is_floating_point() else torch.div(a, b, rounding_mode="trunc"),
     Mod=lambda n, a, b: torch.fmod(a, b) if n["fmod"] else torch.remainder(a, b),
     Elu=lambda n, x: functional.elu(x, n["alpha"]),
     Celu=lambda n, x: functional.celu(x, n["alpha"]),
@@ -63,6 +63,8 @@ def clip(n: Node, x: Tensor, low: Any = None, high: Any = None) -> Tensor:
     low, high = (n["min"], n["max"]) if n.version < 11 else (low, high)
     if n.version < 11:  # its defaults are float32's limits, which a narrower type cannot hold
         low, high = (None if abs(each) > 1e38 else each for each in (low, high))
+    elif x.is_floating_point():  # with numbers for bounds, PyTorch has a quicker kernel
+        low, high = n.numbers(1, low), n.numbers(2, high)
     return x.clone() if low is None and high is None else torch.clamp(x, low, high)
 
 

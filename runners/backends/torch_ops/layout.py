@@ -21,12 +21,13 @@ OPS.update(
     Trilu=lambda n, x, k=None: (torch.triu if n["upper"] else torch.tril)(x, n.numbers(1, k) or 0),
     Shape=lambda n, x: torch.tensor(x.shape[n["start"] : n["end"]], dtype=torch.int64, device=n.device),
     Size=lambda n, x: torch.tensor(x.numel(), device=n.device),
-    GatherElements=lambda n, x, indices: torch.gather(x, n["axis"], _from_start(indices, x.shape[n["axis"]])),
+    GatherElements=lambda n, x, indices: torch.gather(x, n["axis"], _from_start(n, x, indices)),
 )
 
 
-def _from_start(indices: Tensor, length: int) -> Tensor:
-    return torch.where(indices < 0, indices + length, indices).long()
+def _from_start(n: Node, x: Tensor, indices: Tensor) -> Any:
+    """ONNX's indices may count from the end of the axis, and PyTorch's may not."""
+    return n.once(indices, lambda: torch.where(indices < 0, indices + x.shape[n["axis"]], indices).long())
 
 
 @op("Constant")
@@ -108,12 +109,12 @@ def scatter(n: Node, x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
     axis, reduction = n["axis"], n["reduction"] or "none"
     n.only_if(reduction in ("none", *_REDUCTIONS), f"with the reduction {reduction}")
     if reduction == "none":
-        return torch.scatter(x, axis, _from_start(indices, x.shape[axis]), updates)
-    return torch.scatter_reduce(x, axis, _from_start(indices, x.shape[axis]), updates, _REDUCTIONS[reduction])
+        return torch.scatter(x, axis, _from_start(n, x, indices), updates)
+    return torch.scatter_reduce(x, axis, _from_start(n, x, indices), updates, _REDUCTIONS[reduction])
 
 
 @op("ScatterND")
 def scatter_nd(n: Node, x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
     reduction = n["reduction"] or "none"
     n.only_if(reduction in ("none", "add") and indices.shape[-1], f"with the reduction {reduction}")
-    return x.clone().index_put_(indices.long().unbind(-1), updates, accumulate=reduction == "add")
+    return x.index_put(indices.long().unbind(-1), updates, accumulate=reduction == "add")

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from runners.backends.torch_ops.program import Node, op
+from runners.backends.torch_ops.program import Node, from_torch, op
 
 
 @op(
@@ -68,8 +69,16 @@ def softmax(n: Node, x: Tensor) -> Tensor:
 
 @op("TopK")
 def top_k(n: Node, x: Tensor, k: Any = None) -> tuple[Tensor, ...]:
-    count = n.numbers(1, k, "k")
-    # ONNX gives a tie to the lower index, which torch.topk does not promise.
-    ranked = torch.sort(x, dim=n["axis"], descending=n["largest"] != 0, stable=True)
+    count, axis, largest = n.numbers(1, k, "k"), n["axis"], n["largest"] != 0
+    count = count if k is None else count[0]
     n.only_if(n["sorted"] != 0, "that is not sorted")
-    return tuple(each.narrow(n["axis"], 0, count if k is None else count[0]) for each in ranked)
+    if not n.once(x, lambda: _has_ties(x, axis)):
+        return tuple(torch.topk(x, count, axis, largest))
+    # ONNX gives a tie to the lower index, which torch.topk does not promise.
+    ranked = torch.sort(x, dim=axis, descending=largest, stable=True)
+    return tuple(each.narrow(axis, 0, count) for each in ranked)
+
+
+def _has_ties(x: Tensor, axis: int) -> bool:
+    ordered = np.sort(np.moveaxis(from_torch(x), axis, -1))
+    return bool((ordered[..., 1:] == ordered[..., :-1]).any())

@@ -16,5 +16,10 @@ def apply_settings(options: Mapping[str, str]) -> None:
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # or cuBLAS refuses that mode
         torch.use_deterministic_algorithms(True)
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = options.get("tf32") == "1"
+    # This variable outranks PyTorch's settings, and some containers force TensorFloat-32 on.
+    if options.get("tf32") == "1":
+        os.environ.pop("NVIDIA_TF32_OVERRIDE", None)
+    else:
+        os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
     if "threads" in options:
         torch.set_num_threads(int(options["threads"]))

@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 
-from runners.backends.base import Array, Backend, Value
+from runners.backends.base import Array, Backend, Value, narrow_floats_of
 from runners.suites.attempt import NoOutputs, attempt, emulation
 from runners.suites.base import Case, Verdict
 from runners.suites.compare import difference
@@ -12,20 +12,42 @@ from runners.suites.conformance.example import Example
 from runners.suites.conformance.randomness import is_random, judge_draws
 from runners.suites.conformance.tolerances import allowance, stated_tolerance
 from runners.suites.exhibit import ModelExhibit
+from runners.suites.generated.expected import Expected, Near
+from runners.suites.narrowing import Attempt, narrowed, narrower_type
+
+_ULPS_OF_THE_LARGEST = 4
 
 
 def judge_case(backend: Backend, case: Case) -> Verdict:
     example: Example = pickle.loads(case.payload)
-    note = ""
+    note, narrower = "", None
     try:
         if is_random(case, example):
             loaded, problem = judge_draws(backend, case, example)
         else:
             loaded, outputs = attempt(backend, example.model, example.inputs)
             problem, note = _compare(case, example, outputs)
+            if problem:
+                narrower = _narrower_type(backend, example, outputs)
     except NoOutputs as ending:
         return ending.verdict
-    return Verdict("fail" if problem else "pass", problem or note, computed_as=emulation(loaded, case.dtype))
+    verdict = Verdict(
+        "fail" if problem else "pass", problem or note, computed_as=emulation(loaded, case.dtype)
+    )
+    return narrowed(verdict, case.dtype, narrower)
+
+
+def _narrower_type(backend: Backend, example: Example, outputs: list[Value]) -> str | None:
+    expected = list(map(_near_its_largest, example.expected))
+    return narrower_type(Attempt(example.model, example.inputs, expected, outputs), narrow_floats_of(backend))
+
+
+def _near_its_largest(expected: Value) -> Expected:
+    """ONNX's cases do not say how large the terms of a sum are, so the largest result stands for them."""
+    if not isinstance(expected, np.ndarray) or expected.dtype.name not in ("float32", "float64"):
+        return expected
+    largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    return Near(expected.astype(np.float64), expected.dtype, _ULPS_OF_THE_LARGEST, float(largest))
 
 
 def _compare(case: Case, example: Example, outputs: list[Value]) -> tuple[str | None, str]:

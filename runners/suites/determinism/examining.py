@@ -17,6 +17,7 @@ from runners.suites.determinism.planning import REPEATS, SIZES, STRESS_SIZES, ca
 from runners.suites.determinism.repeating import Errand, Repeats
 from runners.suites.generated.expected import Draws, Expected, Near, compare
 from runners.suites.generated.trials import OpVersion, Trial, make_case
+from runners.suites.narrowing import Attempt, is_wrong_result, narrowed, narrower_type
 
 _PROCESSES = 2  # for each thread count
 _MORE = 5  # times the repeats, where threads must share an output
@@ -75,7 +76,14 @@ def _repeated(bench: Bench, case: Case, version: OpVersion, trial: Trial, size: 
         for threads, results in by_threads.items()
     }
     wrong = {threads: each.problem for threads, found in compared.items() for each in found if each.problem}
-    threads, problem = next(iter(wrong.items()), (bench.thread_counts[-1], None))
+    # A reproduction needs a setting under which something went wrong, or else under which results differed.
+    most_varied = max(reversed(by_threads), key=lambda threads: len(by_threads[threads]))
+    threads, problem = next(iter(wrong.items()), (most_varied, None))
+    narrower = None
+    if problem and not change:
+        narrower = _narrower_type(trial, [first, *others], repeats.narrow_floats)
+    if narrower:
+        drift = None  # all are within that type's rounding
     detail = _detail(bench, by_threads, size, trial.repeats)
     if others:
         detail += _first_difference(first, others[0])
@@ -93,7 +101,20 @@ def _repeated(bench: Bench, case: Case, version: OpVersion, trial: Trial, size: 
     verdict = structs.replace(
         trial.verdict(problem, change), determinism=observed, computed_as=ran.computed_as
     )
+    if is_wrong_result(verdict):
+        verdict = narrowed(verdict, case.dtype, narrower)
     return _as_tried(verdict, case, version, replace(trial, threads=threads))
+
+
+def _narrower_type(trial: Trial, results: Sequence[Sequence[Value]], permitted: Sequence[str]) -> str | None:
+    """The one that explains every result."""
+    found = None
+    for outputs in results:
+        narrower = narrower_type(Attempt(trial.model, trial.inputs, trial.expected, outputs), permitted)
+        if narrower is None or found not in (None, narrower):
+            return None
+        found = narrower
+    return found
 
 
 def _ask(sandbox: Sandbox, case: Case, trial: Trial, repeats: int) -> tuple[Verdict, Repeats]:

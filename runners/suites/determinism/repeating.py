@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto
 
-from runners.backends.base import Backend, Value
+from runners.backends.base import Backend, Value, narrow_floats_of
 from runners.suites.attempt import NoOutputs, backend_at_work, emulation, plain_copy, watched_run
 from runners.suites.base import Case, Verdict
 
@@ -26,6 +26,7 @@ class Repeats:
     results: dict[bytes, list[Value]]  # by their bits' digest
     change: str | None  # to an input
     fastest: float  # seconds
+    narrow_floats: tuple[str, ...]  # the backend's
 
 
 def judge(backend: Backend, case: Case) -> Verdict:
@@ -45,7 +46,8 @@ def judge(backend: Backend, case: Case) -> Verdict:
             results.setdefault(_digest(plain), plain)
     except NoOutputs as ending:
         return ending.verdict
-    evidence = pickle.dumps(Repeats(results, next(filter(None, changes), None), min(seconds)))
+    change = next(filter(None, changes), None)
+    evidence = pickle.dumps(Repeats(results, change, min(seconds), narrow_floats_of(backend)))
     return Verdict("pass", computed_as=emulation(loaded, case.dtype), evidence=evidence)
 
 

@@ -9,11 +9,12 @@ from functools import cache
 from msgspec import structs
 from onnx import ModelProto, defs
 
-from runners.backends.base import Backend, identity_model, stamped
+from runners.backends.base import Backend, identity_model, narrow_floats_of, stamped
 from runners.suites.attempt import NoOutputs, backend_at_work, emulation, watched_run
 from runners.suites.base import Case, Verdict
 from runners.suites.generated.expected import compare
 from runners.suites.generated.trials import FIRST_OPSET, Trial, trial_of
+from runners.suites.narrowing import Attempt, is_wrong_result, narrowed, narrower_type
 
 
 def judge_case(backend: Backend, case: Case) -> Verdict:
@@ -47,9 +48,13 @@ def _judge(backend: Backend, case: Case, trial: Trial) -> Verdict:
     except NoOutputs as ending:
         return ending.verdict
     problem, ulps = compare(trial.expected, outputs)
-    return structs.replace(
+    verdict = structs.replace(
         trial.verdict(problem, change), ulps=ulps, computed_as=emulation(loaded, case.dtype)
     )
+    if not is_wrong_result(verdict):
+        return verdict
+    attempt = Attempt(trial.model, trial.inputs, trial.expected, outputs)
+    return narrowed(verdict, case.dtype, narrower_type(attempt, narrow_floats_of(backend)))
 
 
 def _refusal(backend: Backend, model: ModelProto) -> Verdict | None:

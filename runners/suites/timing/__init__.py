@@ -1,7 +1,6 @@
 """How long an op takes, with its inputs already on the device, once its result has been checked."""
 
-from runners.suites.generated.trials import exhibit_of as exhibit
-from runners.suites.timing.examining import examine
+from runners.suites.timing.examining import examine, exhibit
 from runners.suites.timing.planning import cases
 from runners.suites.timing.sampling import judge
 

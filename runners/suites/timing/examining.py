@@ -1,16 +1,23 @@
-"""The parent's part: makes the inputs, checks the results, and keeps a timing only if they are right."""
+"""The parent's part: makes the inputs, checks the results, and keeps a timing only if they are right.
+
+A result that is right in a narrower type fails, and is timed too.
+"""
 
 import pickle
 import statistics
+from dataclasses import replace
 
 from msgspec import structs
 
+from runners.backends.base import Value
 from runners.bench import Bench
 from runners.documents import Timing
 from runners.suites.base import Case, Verdict
+from runners.suites.exhibit import ModelExhibit
 from runners.suites.generated.expected import compare
 from runners.suites.generated.scaling import Scalable
-from runners.suites.generated.trials import Trial, make_case
+from runners.suites.generated.trials import Trial, exhibit_of, make_case
+from runners.suites.narrowing import Attempt, is_wrong_result, narrowed, narrower_type
 from runners.suites.timing.planning import POWERS, PRODUCTS, bytes_moved, candidates, flops, size_of
 from runners.suites.timing.sampling import Sampled
 
@@ -41,6 +48,10 @@ def examine(bench: Bench, case: Case) -> Verdict:
     return min(refusals, key=lambda each: each.reason == "opset")
 
 
+def exhibit(case: Case) -> ModelExhibit:
+    return replace(exhibit_of(case), timed=True)
+
+
 def _seconds_of_work(timing: Timing) -> float:
     """A wait for a core does not grow with the size, so it must not get the next size skipped."""
     median = statistics.median(timing.samples)
@@ -54,19 +65,27 @@ def _timed(bench: Bench, case: Case, scalable: Scalable, size: int) -> Verdict:
     verdict = bench.main.judge(structs.replace(case, payload=pickle.dumps((trial.model, trial.inputs))))
     if verdict.outcome == "pass":
         checked = _checked(case, trial, size, pickle.loads(verdict.evidence))
-        verdict = structs.replace(checked, computed_as=verdict.computed_as)
+        verdict = structs.replace(checked, computed_as=checked.computed_as or verdict.computed_as)
     return structs.replace(verdict, as_tried=make_case(case.name, scalable.version, trial))
 
 
 def _checked(case: Case, trial: Trial, size: int, sampled: Sampled) -> Verdict:
-    verdict = trial.verdict(compare(trial.expected, sampled.outputs).problem, sampled.change)
-    if verdict.outcome != "pass":
-        return verdict
-    obstacle = sampled.obstacle or compare(trial.expected, sampled.timed_outputs).problem
-    if obstacle or sampled.samples is None:
-        return structs.replace(
-            verdict, message=f"Right, and not timed. With its tensors kept on the device: {obstacle}"
+    def narrower(outputs: list[Value]) -> str | None:
+        return narrower_type(
+            Attempt(trial.model, trial.inputs, trial.expected, outputs), sampled.narrow_floats
         )
+
+    verdict = trial.verdict(compare(trial.expected, sampled.outputs).problem, sampled.change)
+    computed_as = narrower(sampled.outputs) if is_wrong_result(verdict) else None
+    if verdict.outcome != "pass" and not computed_as:
+        return verdict
+    verdict = narrowed(verdict, case.dtype, computed_as)
+    obstacle = sampled.obstacle or compare(trial.expected, sampled.timed_outputs).problem
+    if computed_as and not sampled.obstacle and narrower(sampled.timed_outputs) == computed_as:
+        obstacle = None
+    if obstacle or sampled.samples is None:
+        untimed = f"{verdict.message} Not timed." if computed_as else "Right, and not timed."
+        return structs.replace(verdict, message=f"{untimed} With its tensors kept on the device: {obstacle}")
     work = {"size": size, "bytes": bytes_moved(trial), "flops": flops(case.op or "", trial)}
     seconds, probe, starved = sampled.samples
     timing = Timing(case=case.name, op=case.op, dtype=case.dtype, samples=seconds, host_probe=probe)

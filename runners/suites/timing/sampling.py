@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from runners.backends.base import Backend, Resident, Value
+from runners.backends.base import Backend, Resident, Value, narrow_floats_of
 from runners.suites.attempt import NoOutputs, backend_at_work, emulation, plain_copy, watched_run
 from runners.suites.base import Case, Verdict
 from runners.suites.timing.host import Host
@@ -39,6 +39,7 @@ class Samples(NamedTuple):
 class Sampled:
     outputs: list[Value]
     change: str | None  # to an input
+    narrow_floats: tuple[str, ...]  # the backend's
     samples: Samples | None = None
     timed_outputs: list[Value] = field(default_factory=list)
     obstacle: str = ""  # why there are no samples
@@ -47,6 +48,7 @@ class Sampled:
 def judge(backend: Backend, case: Case) -> Verdict:
     """Its `pass` says only that the model ran. The parent compares."""
     model, inputs = pickle.loads(case.payload)
+    narrow_floats = narrow_floats_of(backend)
     try:
         with backend_at_work():
             loaded = backend.load(model)
@@ -59,9 +61,9 @@ def judge(backend: Backend, case: Case) -> Verdict:
             resident = loaded.resident(inputs)
             samples = _steadiest(resident, _YARDSTICK_TRIES if (case.op, case.dtype) == YARDSTICK else _TRIES)
             timed = resident.outputs()
-        sampled = Sampled(outputs, change, samples, list(map(plain_copy, timed)))
+        sampled = Sampled(outputs, change, narrow_floats, samples, list(map(plain_copy, timed)))
     except NoOutputs as ending:  # our way of keeping tensors on the device may be at fault
-        sampled = Sampled(outputs, change, obstacle=ending.verdict.message)
+        sampled = Sampled(outputs, change, narrow_floats, obstacle=ending.verdict.message)
     return Verdict("pass", computed_as=emulation(loaded, case.dtype), evidence=pickle.dumps(sampled))
 
 

@@ -1,0 +1,74 @@
+"""PyTorch's own calls, recorded once and then repeated, so that none of our mapping's work is timed."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+
+class Call(NamedTuple):
+    repeat: Callable[[], Any]
+    results: list[torch.Tensor]
+
+
+class Recorder(TorchFunctionMode):
+    """Keeps the calls that compute a new tensor. One that gives a view or a number does no work."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.calls: list[Call] = []
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        call = partial(function, *args, **(kwargs or {}))
+        returned = call()
+        results = tensors_in([returned])
+        if storages_of(results) - storages_of(tensors_in([args, list(call.keywords.values())])):
+            self.calls.append(Call(call, results))
+        return returned
+
+
+def tensors_in(values: Iterable[Any]) -> list[torch.Tensor]:
+    found = []
+    for value in values:
+        if isinstance(value, torch.Tensor):
+            found.append(value)
+        elif isinstance(value, list | tuple):
+            found += tensors_in(value)
+    return found
+
+
+def storages_of(tensors: Iterable[torch.Tensor]) -> set[int]:
+    return {tensor.untyped_storage().data_ptr() for tensor in tensors}
+
+
+def record(program: Any, inputs: Sequence[torch.Tensor]) -> tuple[list[Call], list[torch.Tensor]]:
+    """The calls that the program makes for these inputs, and its outputs."""
+    program(inputs)  # in which our mapping does what it need do only once, such as wrapping indices
+    with Recorder() as recorder:
+        outputs = program(inputs)
+    return recorder.calls, outputs
+
+
+def keep_on_device(
+    program: Any, inputs: Sequence[torch.Tensor], device: torch.device
+) -> tuple[Callable[[], Any], ...]:
+    calls, outputs = record(program, inputs)
+
+    def run_all() -> None:
+        for call in calls:
+            call.repeat()
+
+    def wait() -> None:
+        if device.type != "cpu":
+            torch.accelerator.synchronize(device)
+
+    def read_outputs() -> list[torch.Tensor]:
+        """Those of one more run. A timed run drops its results, as a caller would before its next."""
+        for call in calls:
+            for recorded, fresh in zip(call.results, tensors_in([call.repeat()]), strict=True):
+                recorded.copy_(fresh)
+        return outputs
+
+    return calls[0].repeat if len(calls) == 1 else run_all, wait, read_outputs

@@ -1,0 +1,38 @@
+"""Finds the nodes of a model that work out sizes, and that no input's values reach."""
+
+from collections.abc import Iterator
+
+from onnx import GraphProto, NodeProto
+
+from runners.onnx_types import subgraphs
+
+_GIVE_SIZES = ("Shape", "Size")
+
+
+def all_nodes(graph: GraphProto) -> Iterator[NodeProto]:
+    for node in graph.node:
+        yield node
+        for subgraph in subgraphs(node):
+            yield from all_nodes(subgraph)
+
+
+def shape_arithmetic(graph: GraphProto) -> list[NodeProto]:
+    """The nodes that compute only from sizes and constants, with the Shape and Size nodes that others use."""
+    used = {name for node in all_nodes(graph) for name in node.input}
+    return [node for node in _on_sizes(graph, set(), set()) if used.intersection(node.output)]
+
+
+def _on_sizes(graph: GraphProto, outer_constants: set[str], outer_sizes: set[str]) -> Iterator[NodeProto]:
+    constants = outer_constants | {tensor.name for tensor in graph.initializer}
+    sizes = set(outer_sizes)
+    for node in graph.node:
+        inputs, bodies = set(filter(None, node.input)), list(subgraphs(node))
+        for body in bodies:
+            yield from _on_sizes(body, constants, sizes)
+        if bodies:  # they may read any value
+            continue
+        if inputs <= constants:
+            constants.update(node.output)
+        elif node.op_type in _GIVE_SIZES or not inputs - constants - sizes:
+            sizes.update(node.output)
+            yield node

@@ -1,0 +1,220 @@
+"""Tells whether a wrong result is what a narrower float would give, as on an NPU or with TensorFloat-32.
+
+Being small is not enough to excuse an error, since a wrong constant gives small errors too. The backend
+must say that it may use the type, or the result must bear that type's mark.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import ml_dtypes
+import numpy as np
+from msgspec import structs
+from onnx import ModelProto, numpy_helper
+from onnx.reference import ReferenceEvaluator
+
+from runners.backends.base import Array, Value, named_inputs
+from runners.documents import ONLY_AS_ACCURATE
+from runners.suites.base import Verdict
+from runners.suites.compare import value_difference
+from runners.suites.generated.expected import Draws, Expected, Near, compare, specimen
+
+TF32 = "tfloat32"
+
+
+class NarrowFloat(NamedTuple):
+    like: type  # a type with as many digits
+    ulps: float  # the most that it may be off, in its own last place
+
+
+_NARROW_FLOATS = {  # the most accurate first
+    TF32: NarrowFloat(np.float16, 4),
+    "float16": NarrowFloat(np.float16, 16),
+    "bfloat16": NarrowFloat(ml_dtypes.bfloat16, 8),
+}
+_WIDE_FLOATS = ("float32", "float64")
+_TF32_DROPPED_BITS = 13
+_ROUND_NUMBERS = 2**4  # those with up to four binary digits
+# TensorFloat-32 rounds only the factors of products.
+_MULTIPLIES = re.compile("MatMul|Gemm|Conv|Einsum|Attention|LSTM|GRU|RNN")
+# Rounding an input moves these little, and the evaluator would take minutes over a large one.
+_NOT_WORTH_EVALUATING = re.compile("Pool|Conv|Scatter|Gather")
+
+
+class Attempt(NamedTuple):
+    """A case, and what the backend made of it."""
+
+    model: ModelProto
+    inputs: Sequence[Value]
+    expected: Sequence[Expected]
+    outputs: Sequence[Any]
+
+
+def narrower_type(attempt: Attempt, permitted: Sequence[str]) -> str | None:
+    """The type that explains the outputs. `permitted` are those that the backend says it may use."""
+    if len(attempt.outputs) != len(attempt.expected):
+        return None
+    if permitted:
+        candidates = [dtype for dtype in _NARROW_FLOATS if dtype in permitted]
+    else:
+        candidates = _types_that_hold(attempt)
+    for dtype in candidates:
+        if _is_as_accurate(attempt, dtype):
+            return dtype
+    if not permitted and _is_as_accurate(attempt, TF32) and _has_tf32_factors(attempt):
+        return TF32
+    return None
+
+
+def is_wrong_result(verdict: Verdict) -> bool:
+    """True for a failure that a narrower type might explain, and none does yet."""
+    return (
+        verdict.outcome == "fail" and not verdict.inputs_changed and ONLY_AS_ACCURATE not in verdict.message
+    )
+
+
+def narrowed(verdict: Verdict, dtype: str | None, narrower: str | None) -> Verdict:
+    """The failure of a case in `dtype`, with the narrower type that explains it, if one does."""
+    if narrower is None:
+        return verdict
+    return structs.replace(
+        verdict,
+        message=f"{verdict.message}. {ONLY_AS_ACCURATE} {narrower}.",
+        computed_as=narrower if dtype in _WIDE_FLOATS else verdict.computed_as,
+    )
+
+
+def _is_as_accurate(attempt: Attempt, dtype: str) -> bool:
+    ops = " ".join(node.op_type for node in attempt.model.graph.node)
+    if dtype == TF32:
+        return bool(_MULTIPLIES.search(ops)) and _all_close(attempt.expected, attempt.outputs, dtype)
+    if _all_close(attempt.expected, attempt.outputs, dtype):
+        return True
+    if _NOT_WORTH_EVALUATING.search(ops):
+        return False
+    # Rounding an input can move a result far: in a difference, near a pole, or across a step.
+    moved = _expected_with(attempt, lambda index, array: _rounded(array, dtype))
+    if moved is None or not _all_close(moved, attempt.outputs, dtype):
+        return False
+    return _is_evaluator_right(attempt)
+
+
+def _is_evaluator_right(attempt: Attempt) -> bool:
+    """If it is not, it may share the backend's fault."""
+    return _passes(attempt.expected, _evaluated(attempt))
+
+
+def _types_that_hold(attempt: Attempt) -> list[str]:
+    """The 16-bit types that hold every float that came out, where that can hardly be chance."""
+    actual, expected = _floats_in(attempt.outputs), _floats_in(list(map(specimen, attempt.expected)))
+    if actual.shape != expected.shape:
+        return []
+    # Any fault may give a round number, such as 0 or 1, which every type holds.
+    with np.errstate(invalid="ignore"):
+        is_round = np.frexp(actual)[0] * _ROUND_NUMBERS % 1 == 0
+    if not np.any(np.isfinite(actual) & ~is_round & (actual != expected)):
+        return []
+    dtypes = ("bfloat16", "float16")  # in this order, since float16 holds bfloat16's values too
+    return [dtype for dtype in dtypes if np.array_equal(_rounded(actual, dtype), actual, equal_nan=True)]
+
+
+def _has_tf32_factors(attempt: Attempt) -> bool:
+    """True if the outputs are right for factors that are rounded, or cut off, to TensorFloat-32."""
+    half = 1 << (_TF32_DROPPED_BITS - 1)
+
+    def to_nearest(bits: Array) -> Array:
+        return bits + half
+
+    def to_even(bits: Array) -> Array:
+        return np.asarray(bits + (half - 1) + ((bits >> _TF32_DROPPED_BITS) & 1))
+
+    def is_right_with(carry: Callable[[Array], Array]) -> bool:
+        def shortened(index: int, array: Array) -> Array:
+            if index > 1 or array.dtype != np.float32:  # a third input is a bias
+                return array
+            bits = carry(array.view(np.uint32)) >> _TF32_DROPPED_BITS << _TF32_DROPPED_BITS
+            return np.asarray(bits, np.uint32).view(np.float32)
+
+        moved = _expected_with(attempt, shortened)
+        return moved is not None and _passes(moved, attempt.outputs)
+
+    is_explained = any(map(is_right_with, (to_nearest, to_even, lambda bits: bits)))
+    return is_explained and _is_evaluator_right(attempt)
+
+
+def _expected_with(attempt: Attempt, change: Callable[[int, Array], Array]) -> list[Expected] | None:
+    """What to expect, within the same tolerances, once the inputs are changed."""
+    outputs = _evaluated(attempt, change)
+    if outputs is None or len(outputs) != len(attempt.expected):
+        return None
+    moved: list[Expected] = []
+    for expected, output in zip(attempt.expected, outputs, strict=True):
+        if value_difference("", specimen(expected), output, None):
+            return None
+        if isinstance(expected, Near):
+            moved.append(replace(expected, values=np.asarray(output).astype(expected.values.dtype)))
+        else:
+            moved.append(expected if isinstance(expected, Draws) else output)
+    return moved
+
+
+def _evaluated(
+    attempt: Attempt, change: Callable[[int, Array], Array] = lambda index, array: array
+) -> list[Any] | None:
+    """By ONNX's evaluator. `change` gets each float input, with its place among the first node's inputs."""
+    graph = attempt.model.graph
+    given = named_inputs(attempt.model, attempt.inputs)
+    given |= {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    places = {name: index for index, name in enumerate(graph.node[0].input)}
+    feeds = {
+        name: change(places.get(name, len(places)), np.asarray(value)) if _is_wide(value) else value
+        for name, value in given.items()
+    }
+    try:
+        with np.errstate(all="ignore"):
+            return list(ReferenceEvaluator(attempt.model).run(None, feeds))
+    except Exception:  # it lacks some ops and forms, and then explains nothing
+        return None
+
+
+def _passes(expected: Sequence[Expected], outputs: Sequence[Any] | None) -> bool:
+    return outputs is not None and not compare(expected, outputs).problem
+
+
+def _all_close(expected: Sequence[Expected], outputs: Sequence[Any], dtype: str) -> bool:
+    return all(_is_close(wanted, output, dtype) for wanted, output in zip(expected, outputs, strict=True))
+
+
+def _is_close(expected: Expected, output: Any, dtype: str) -> bool:
+    """Like `compare`, in the last place of `dtype`."""
+    shaped = specimen(expected)
+    if value_difference("", shaped, output, None):
+        return False
+    if isinstance(expected, list):
+        return _all_close(expected, output, dtype)
+    if isinstance(expected, Draws) or not _is_wide(shaped):
+        return _passes([expected], [output])
+    like, most_ulps = _NARROW_FLOATS[dtype]
+    near = expected if isinstance(expected, Near) else Near(np.asarray(shaped), output.dtype, ulps=1)
+    errors = replace(near, unit=np.dtype(like)).errors(output)
+    # NaN, infinities and what overflows have no last place.
+    rounded = _rounded(np.asarray(shaped), dtype)
+    is_same = (output == rounded) | (np.isnan(output) & np.isnan(rounded))
+    return bool(np.all(is_same | (errors <= min(near.ulps, most_ulps))))
+
+
+def _rounded(array: Array, dtype: str) -> Array:
+    with np.errstate(all="ignore"):
+        return array.astype(_NARROW_FLOATS[dtype].like).astype(array.dtype)
+
+
+def _is_wide(value: Any) -> bool:
+    return isinstance(value, np.ndarray | np.generic) and value.dtype.name in _WIDE_FLOATS
+
+
+def _floats_in(values: Sequence[Any]) -> Array:
+    """All the elements of their float32 and float64 tensors, in one row."""
+    tensors = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    return np.concatenate([np.zeros(0), *(tensor.ravel() for tensor in tensors if _is_wide(tensor))])
