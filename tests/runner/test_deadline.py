@@ -12,7 +12,7 @@ from runners.fleet.config import BackendEntry
 from runners.fleet.lease import Lease
 from runners.fleet.messages import JobOrder
 from runners.fleet.offers import _measure
-from runners.measure import Order, measure
+from runners.measure import CutShort, Order, measure
 from tests.support import eventually
 
 PLANTED = BackendEntry("module:tests.doubles.planted")
@@ -48,6 +48,22 @@ def stopped_in_ceil(tmp_path, monkeypatch):
     return run
 
 
+def test_a_whole_suite_that_is_stopped_makes_a_partial_report():
+    stop, judged = threading.Event(), []
+
+    def stop_at_the_third(result):
+        judged.append(result.case)
+        if len(judged) == 3:
+            stop.set()
+
+    with pytest.raises(CutShort) as raised:
+        measure(Order("reference", processes=1), lambda done, total: None, stop, stop_at_the_third)
+    cut = raised.value
+    assert (cut.report.partial, [result.case for result in cut.report.results]) == (True, judged)
+    assert len(judged) == 3 < cut.cases_total and cut.next_case > judged[-1]
+
+
+@pytest.mark.thorough
 def test_an_overdue_job_hands_in_the_cases_that_it_finished(stopped_in_ceil):
     output, log = stopped_in_ceil(["Abs", "Ceil", "Erf", "Tanh"], first_case="test_tanh")
     report = msgspec.json.decode(output.content, type=Report)
