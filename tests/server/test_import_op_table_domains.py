@@ -32,6 +32,20 @@ def test_another_frameworks_section_is_left_out_with_a_warning(theirs):
     assert read(text).warnings[0].startswith("Left out at line")
 
 
+def test_an_unknown_framework_is_told_by_its_label():
+    def sections(label):
+        return f"* ONNX\n\n{OURS}\n* {label}\n\n{OVERLAPPING}"
+
+    assert claims(sections("MMCV")) == "Det yes"
+    assert claims(sections("Quantised")) == "Det yes; Add yes; Relu yes"
+
+
+def test_an_unknown_name_among_several_is_not_added():
+    text = md("Op|Supported", "Add/Plus|yes", "Sin, Cos, FastTan|yes")
+    assert claims(text) == "Add yes; Sin yes; Cos yes"
+    assert read(text).warnings == ["Left out, since the domain has no such op: Plus, FastTan."]
+
+
 def test_a_framework_that_is_only_mentioned_keeps_nothing_out():
     assert claims(f"We compare each result with the one that PyTorch gives.\n\n{OURS}") == "Det yes"
 
@@ -57,7 +71,9 @@ def test_of_frameworks_side_by_side_only_the_domains_is_read(text):
         read(text, column="tensorflow")
 
 
-@pytest.mark.parametrize("name", ["Reduce*", "Foo (custom)", "Add + Relu", "aten::add", "Add/Foo", "Foo 2D"])
+@pytest.mark.parametrize(
+    "name", ["Reduce*", "Foo (custom)", "Add + Relu", "aten::add", "Min/AvgPool", "Foo 2D"]
+)
 def test_a_decorated_name_is_never_added(name):
     text = md("Op|Supported", *(f"{op}|yes" for op in (name, "Det", "Sin", "Cos", "Tan")))
     assert claims(text) == "Det yes; Sin yes; Cos yes; Tan yes"

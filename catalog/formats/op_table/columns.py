@@ -28,6 +28,7 @@ FORMS = re.compile("attribute|feature|option|parameter|mode|variant", re.IGNOREC
 
 _SERIAL_NUMBER = re.compile(r"(?:s[lr]?\.? ?)?no\.?|#|index|id|序号", re.IGNORECASE)
 _BESIDE_THE_POINT = re.compile("deprecat|output|defined", re.IGNORECASE)
+_QUANTISATION = re.compile(r"a\d{1,2}w\d{1,2}|w\d{1,2}a\d{1,2}|[a-z]{1,2}int\d{1,2}", re.IGNORECASE)
 _WITHDRAWN = re.compile(rf"{DENIAL.pattern}|removed|dropped|disabled|broken", re.IGNORECASE)
 _EXPORTED_TYPES = re.compile(rf"(?:{'|'.join(SUPPORTS)}): ")  # as in the matrix's own tables
 
@@ -94,6 +95,8 @@ def _role(heading: str, cells: Sequence[str]) -> str:
         return "lacking forms" if FORMS.search(words) and not are_marks(cells) else "doubtful"
     if TYPE_WORD.fullmatch(canonical_dtype(subject_of(heading))):
         return "type mark"
+    if _QUANTISATION.fullmatch(subject_of(heading)) and (are_marks(cells) or not any(cells)):
+        return "quantised"
     if DEVICE.search(words):
         return _role_under_a_device(topic, cells)
     if topic == "support" and FORMS.search(words) and not are_marks(cells):
@@ -120,6 +123,11 @@ def _set_side_columns_aside(columns: Columns, op_table: OpTable) -> None:
     plain = [index for index in steps if not subject_of(header.cell(index))]
     main = plain or [index for index in steps if not SIDE_TOPIC.search(header.cell(index))] or steps
     columns.give("side", [index for index in steps if index not in main])
+    marked_types = {canonical_dtype(subject_of(header.cell(index))) for index in columns.having("type mark")}
+    if not marked_types:
+        columns.give("backend", columns.having("quantised"))
+    elif "float32" in marked_types:
+        columns.give("unread", columns.having("quantised"))
     has_marks = bool(columns.having("support", "backend", "type mark", "opset"))
     for index in columns.having("doubtful"):
         if steps and not _WITHDRAWN.match(header.cell(index)):

@@ -31,7 +31,7 @@ _TOPICS = {  # by a word of the heading, in this order
         "limit": "limitation|restriction|constraint|caveat|^limits?$|限制|约束",
         "domain": "^(?:op |operator |onnx )?domain$",
         "framework": "^(?:source )?(?:framework|frontend)$",
-        "versions": "opset|version|since",
+        "versions": "op ?set|version|since",
         "types": "type|precision|数据类型",
         "support": "support|status|implemented|available|支持|^(?:done|works|ready|covered)\\??$",
     }.items()
@@ -41,7 +41,7 @@ _FILLER = re.compile(
     r"|^implementation (?=status)|\(?\b(?:y/n|yes/no)\b\)?|是否|支持(?:情况|状态)?",
     re.IGNORECASE,
 )
-_OPSET = re.compile(r"(?:onnx )?opset(?: version)?[ _-]?v?(\d{1,2})", re.IGNORECASE)
+_OPSET = re.compile(r"(?:onnx )?op ?set(?: version)?[ _-]?v?(\d{1,2})", re.IGNORECASE)
 _LONGEST_HEADING = 200
 
 

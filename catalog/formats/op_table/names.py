@@ -14,6 +14,8 @@ DOMAIN_NAME = re.compile(r"(?<![\w./])(?:ai|com|org)(?:\.[a-z]\w*)+")
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w{0,99}", re.ASCII)
 _QUALIFIED = re.compile(rf"({DOMAIN_NAME.pattern}|onnx)(?:::?|\.) ?([A-Z].*)")
 _REMARKED = re.compile(r"([^()（]++)[(（]([^()）]*+)[)）]")
+_POINTER = re.compile(r"\((?:onnx|docs?|spec|source|link)\)", re.IGNORECASE)  # what is left of a row of links
+_ONE_WORD = re.compile(r"[A-Z][a-z]+(?:\d[Dd]?)?")
 _NUMBERED = re.compile(r"([A-Za-z]\w*+)(?:-| -? ?(?:v|opset ?))(\d{1,2})")
 _SEPARATOR = re.compile(r"(?:[,/\n;、，&]| and | or )(?![^()]{0,200}\))")
 
@@ -24,6 +26,7 @@ class NamedOp(NamedTuple):
     is_known: bool
     span: Span | None = None
     remark: str = ""
+    is_alone: bool = True  # in its cell
 
     @property
     def is_one_form(self) -> bool:
@@ -43,12 +46,13 @@ def ops_in(cell: str, domain: str, catalog: Catalog) -> list[NamedOp]:
         parts = [" ".join(parts)]
     ops = [op for part in parts if (op := _op_in(part, domain, catalog))]
     is_clear = bool(ops) and len(ops) == len(parts)
-    if is_clear and names.curated and not all(op.is_known or op.domain != domain for op in ops):
-        is_clear = len(ops) == 1 and not ops[0].remark and not cell.endswith("*")
+    strangers = [op for op in ops if not op.is_known and op.domain == domain]
+    if is_clear and names.curated and strangers:
+        is_clear = _are_plain(strangers, cell) and (len(ops) == 1 or len(strangers) < len(ops))
     if is_clear and "/" in cell and _share_a_word(parts, names):
         raise ValueError("could be several ops, with a word in common. Write each name in full.")
     if is_clear:
-        return ops
+        return [op._replace(is_alone=len(ops) == 1) for op in ops]
     if DENIAL.search(cell):
         raise ValueError("is no op. Write the op's name alone, and yes or no in a column Supported.")
     if names.curated or "\n" in cell:
@@ -64,9 +68,17 @@ def is_known_op(cell: str, domain: str, catalog: Catalog) -> bool:
         return False
 
 
+def _are_plain(strangers: Sequence[NamedOp], cell: str) -> bool:
+    """False of `Reduce*`, and of `Max/AvgPool`, whose unknown part may end the other name too."""
+    has_compound = any(not _ONE_WORD.fullmatch(op.name) for op in strangers)
+    return not (cell.endswith("*") or any(op.remark for op in strangers) or ("/" in cell and has_compound))
+
+
 def _op_in(text: str, domain: str, catalog: Catalog) -> NamedOp | None:
     remark = ""
     span: Span | None = None
+    if _POINTER.search(text):
+        text = re.sub(r"\([\w-]{1,30}\)", "", text).strip()
     if remarked := _REMARKED.fullmatch(text):
         text, remark = remarked[1].strip(), remarked[2].strip()
     if qualified := _QUALIFIED.fullmatch(text):

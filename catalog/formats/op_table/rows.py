@@ -119,7 +119,7 @@ class TableReader:
             harvest.in_doubt.add((backend, op.domain, op.name))
         if reader.doubts or not op.name:
             return True
-        if names.curated and not op.is_known and not self.source.may_add_ops:
+        if names.curated and not op.is_known and not (op.is_alone and self.source.may_add_ops):
             harvest.strangers += [op.name] if verdicts else []
             return True
         variant = tuple(row.cell(index) for index in self._variant_columns())

@@ -1,5 +1,6 @@
 """Which tables of a file list the domain's ops, and in which column. This keeps other frameworks' ops out."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,13 +12,15 @@ from catalog.formats.op_table.headings import names_ops, topic_of
 from catalog.formats.op_table.layout import Table
 from catalog.formats.op_table.marks import MARKS, are_marks, is_blank
 from catalog.formats.op_table.names import is_known_op
-from catalog.formats.op_table.problems import Problems, examples
+from catalog.formats.op_table.problems import Problems, examples, quoted
 from catalog.formats.op_table.sections import domain_above
+from catalog.formats.op_table.words import DOUBT, OPS, SUPPORT
 
 # Other frameworks share up to half of their names with ONNX.
 _KNOWN_TO_READ = 2 / 3
 _KNOWN_TO_ADD_THE_REST = 4 / 5
 _TOO_FEW_TO_TELL = 2
+_LABEL = re.compile(rf"[#*\- ]*([a-z][\w-]*)(?: {OPS})?:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -54,9 +57,14 @@ def op_tables_in(tables: Sequence[Table], domain: str, catalog: Catalog, problem
     """The tables that list the ops of `domain`, or of one that their heading names."""
     found = [op_table for table in tables if (op_table := _op_table(table, domain, catalog))]
     has_known_ops = any(op_table.known for op_table in found)
+    labels = {_label(op_table).upper() for op_table in found}
     ours = []
     for op_table in found:
-        if reason := _other_framework(op_table) or _other_names(op_table, has_known_ops):
+        if reason := (
+            _other_framework(op_table)
+            or _other_label(op_table, labels)
+            or _other_names(op_table, has_known_ops)
+        ):
             problems.skip(op_table.table.header.line, reason)
         else:
             ours.append(op_table)
@@ -87,6 +95,31 @@ def _other_framework(op_table: OpTable) -> str | None:
         f"the table lists ops of {named[0]}, and not of {op_table.domain}. "
         f"To read it, set the parameter domain to {slug_from(named[0])}. "
         f"If they are {home[0]}'s ops, head their column '{home[0]} operator'."
+    )
+
+
+def _label(op_table: OpTable) -> str:
+    """The nearest title, if it is one word such as `MMCV` or `MMCV operators`."""
+    titles = op_table.table.header.titles
+    labelled = _LABEL.fullmatch(titles[-1]) if titles else None
+    return labelled[1] if labelled else ""
+
+
+def _other_label(op_table: OpTable, labels: set[str]) -> str | None:
+    """Beside a table labelled `ONNX`, one labelled `MMCV` is a framework's too, though we do not know it."""
+    label, home = _label(op_table), op_table.home
+    if not (label and home) or home[0].upper() not in labels or op_table.column_frameworks:
+        return None
+    if label.upper() == home[0].upper() or DOUBT.search(label) or SUPPORT.search(label):
+        return None
+    is_below_ours = any(
+        _LABEL.fullmatch(title) and frameworks_in(title) for title in op_table.table.header.titles
+    )
+    if is_below_ours or not (op_table.strangers or label.isupper()):
+        return None
+    return (
+        f"the table is labelled {quoted(label)}, beside one of {home[0]}. "
+        f"If it lists {home[0]}'s ops too, head their column '{home[0]} operator'."
     )
 
 

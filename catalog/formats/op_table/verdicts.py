@@ -139,6 +139,10 @@ class RowReader:
             for index in columns.having("type mark"):
                 dtype = type_spelt(subject_of(columns.header.cell(index)))
                 yield [dtype], least([overall, self._mark(index)])
+            # In a model, a quantised op is a float32 one between quantisers.
+            if schemes := [index for index in columns.having("quantised") if self._mark(index)]:
+                self.remarks.append(f"As float32 only if quantised: {columns.headings(schemes)}.")
+                yield ["float32"], "partial"
             return
         parse = partial(types_in, names=self.names)
         listed = next(

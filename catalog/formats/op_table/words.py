@@ -35,6 +35,7 @@ HARMLESS = re.compile(
 _LIMIT = re.compile(
     r"\b(?:only|must|cannot|except|unsupported|unimplemented|partial(?:ly)?|limited|restricted|requires?|ignored"
     r"|(?:should|needs? to|ha(?:s|ve) to) be|(?:no|missing) (?:\w+ )?support|supports? (?:for )?up to)\b"
+    r"|\b(?:m(?:ax|in)imum (?:\w+ ){1,2}(?:of|is)|at most) \d"
     r"|(?:\bnot|n['’]t) (?:\w+ )?(?:support|implement|allow|handle|work)|不支持|仅|只|必须",
     re.IGNORECASE,
 )
