@@ -46,7 +46,10 @@ def gate_summary(gate: Gate, absolute: Callable[[str], str]) -> str:
 
 def _heading(gate: Gate) -> str:
     comparisons = gate.comparisons
-    if gate.verdict == "fail" and not any(comparison.blocking for comparison in comparisons):
+    blocking = [line for comparison in comparisons for line in comparison.blocking]
+    if gate.verdict == "fail" and blocking and all(line.before is None for line in blocking):
+        return "❌ Opmatrix: a suite failed outside its tests"
+    if gate.verdict == "fail" and not blocking:
         is_slower = any(comparison.too_slow for comparison in comparisons)
         return "❌ Opmatrix: cases are slower" if is_slower else "❌ Opmatrix: there are new findings"
     has_findings = any(

@@ -180,6 +180,11 @@ def test_a_suites_own_failure_is_a_case_and_fails_the_gate_while_it_is_new(api, 
     assert [send(broken)[1], send("")[1]] == ["pass", "pass"]
 
 
+def test_the_gates_summary_blames_the_suite_even_without_a_baseline(api):
+    api.send("junit", f"<testsuite>{PASSED}<error/></testsuite>", backend="acme", key="build")
+    assert "a suite failed outside its tests" in api.get("gate/", key="build").json()["markdown"]
+
+
 def test_a_suite_that_failed_before_any_test_is_taken_only_as_partial(api):
     content = '<testsuites><error message="no driver"/></testsuites>'
     assert "ran no test: 'no driver'" in api.send("junit", content, 400, backend="acme")["detail"]
