@@ -52,9 +52,9 @@ def write_reproduction(
 
 def _model_script(exhibit: ModelExhibit, runtime: str) -> tuple[list[str], str]:
     parts = [*_OUR_MAPPINGS.get(runtime, ()), f"backends/scripts/{runtime}.py", "backends/scripts/check.py"]
-    if exhibit.timed:
-        parts += [f"backends/resident/{runtime}.py", "backends/scripts/timing.py"]
-        return parts, "sys.exit(check_and_time(load))"
+    resident = f"backends/resident/{runtime}.py"
+    if exhibit.timed and (_HERE / resident).exists():
+        return [*parts, resident, "backends/scripts/timing.py"], "sys.exit(check_and_time(load))"
     if exhibit.repeats > 1:
         return [*parts, "backends/scripts/repeats.py"], "sys.exit(check_and_repeat(load))"
     return parts, "sys.exit(main(load))"
