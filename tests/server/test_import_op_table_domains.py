@@ -19,6 +19,7 @@ OVERLAPPING = md("Op|Supported", "Add|yes", "Relu|yes")
         f"<summary>TFLite</summary>\n\n{OVERLAPPING}",
         f"## PyTorch to ONNX\n{OVERLAPPING}",
         f"\nThe converter can also read each of the following Paddle operators.\n\n{OVERLAPPING}",
+        f"\n**TensorFlow**\n\n{OVERLAPPING}\n{OVERLAPPING}",
         md("TF op|Supported", "Add|yes", "Relu|yes"),
         "|**TensorFlow**||\n|Add|yes|\n",
         f"## Unheard of\n{md('Op|Supported', 'Add|yes', 'Eltwise|yes', 'Pooling|yes', 'Bias|yes')}",
@@ -78,6 +79,11 @@ def test_a_decorated_name_is_never_added(name):
     text = md("Op|Supported", *(f"{op}|yes" for op in (name, "Det", "Sin", "Cos", "Tan")))
     assert claims(text) == "Det yes; Sin yes; Cos yes; Tan yes"
     assert name in read(text).warnings[0]
+
+
+@pytest.mark.parametrize("header", ["Op|onnx-reference|torch", "ONNX op|TensorFlow|torch"])
+def test_a_backend_may_have_a_frameworks_name(header):
+    assert claims(md(header, "Add|yes|no"), column="torch") == "Add no"
 
 
 def test_a_name_may_give_its_domain():

@@ -78,6 +78,11 @@ LONG = 100_000  # a search that backtracks would not get through this
         (md("Op|Supported", "Add[(Acme)](add.h)[(ONNX)](add.html)|yes"), "Add yes"),
         (md("Op|BF16|A8W8", "Add|Y|", "Sin||Y"), "Add bfloat16 yes; Sin float32 partial"),
         (md("Op|FP32|A8W8", "Add|Y|Y"), "Add float32 yes"),
+        (md("Supported ops|Unsupported ops", "Add|Det", "|Sin"), "Add yes; Det no; Sin no"),
+        (md("Op|Acme op|Notes", "Add|add|", "Det|Not supported|", "Sin|sin|"), "Add yes; Det no; Sin yes"),
+        (md("Op|Description", "Add|Shapes must match", "Conv|Supports only 2-D"), "Add yes; Conv partial"),
+        (md("Op|Status", "Add|Native", "Det|Planned for 2.0", "Total|1"), "Add yes; Det no"),
+        (md("Op|Status", "Add|✅", "Det|") + "\n✅ = supported, empty = not supported", "Add yes; Det no"),
         (md("Op|Min opset|Max opset", "Add|7|13"), "Add (7, 13) yes"),
         (md("Op|Supported version|Defined version", "Add|7|13, 7"), "Add (7, 7) yes"),
         (md("Op|Opset", "Add|7~12", "Sin|since opset 9"), "Add (7, 12) yes; Sin (9, None) yes"),
@@ -119,6 +124,7 @@ def test_a_table_says_what_its_author_meant(text, expected):
         (md("Op|Supported", "Add|<del>yes</del>"), 3, "could mean either"),
         (md("Op|Supported", "Add|🚧"), 3, "could mean either"),
         (md("Op|Notes", "Det|planned"), 3, "could mean either"),
+        (md("Op|Runs on|Notes", "Det|CPU fallback|"), 3, "could mean either"),
         (md("Op|Notes", "Det|Not supported in this release"), 3, "could mean either"),
         (md("Op|Supported", "~~Add~~|yes"), 3, "struck out"),
         (md("Op|Supported", "Reduce*|yes"), 3, "several ops"),
@@ -226,7 +232,11 @@ def test_a_legend_gives_the_marks_their_meaning(legend):
     assert claims(f"{legend}\n{table}") == "Add yes; Conv partial; Det no"
 
 
-def test_a_legend_settles_what_an_x_means():
+def test_a_legend_settles_a_mark_that_could_mean_either():
+    assert (
+        claims("Rebuilt from others: partially supported\nOp,Status\nAdd,Rebuilt from others")
+        == "Add partial"
+    )
     assert claims("x: supported\n\n" + md("Op|CPU", "Add|x")) == "Add yes"
 
 

@@ -1,8 +1,8 @@
 """A hand-kept table of ops, with marks of support, versions, types or notes.
 
-`layout` finds the file's tables, `selection` those of the domain's ops, and `columns` and `backends` what
-their columns are for. `rows` and `verdicts` read each row, `claims` joins the rows of one op, and `problems`
-decides whether what is in doubt is left out or refuses the file.
+`layout` finds the file's tables, and `selection` those of the domain's ops. `op_column`, `columns` and
+`backends` find what their columns are for. `rows` and `verdicts` read each row, and `claims` joins the rows
+of one op. `problems` decides whether what is in doubt is left out or refuses the file.
 """
 
 from collections import defaultdict

@@ -13,10 +13,10 @@ from catalog.formats.op_table.headings import (
     topic_of,
     words_of,
 )
-from catalog.formats.op_table.marks import are_marks, is_blank, says_no
+from catalog.formats.op_table.marks import are_marks, are_mostly_marks, is_blank, says_no
+from catalog.formats.op_table.op_column import OpTable
 from catalog.formats.op_table.problems import examples, quoted
 from catalog.formats.op_table.scopes import are_versions, bound_of, name_types
-from catalog.formats.op_table.selection import OpTable
 from catalog.formats.op_table.words import DENIAL, DOUBT, SUPPORT
 from catalog.formats.tables import Row
 from catalog.formats.type_words import TYPE_WORD
@@ -81,7 +81,7 @@ def _role(heading: str, cells: Sequence[str]) -> str:
     topic = topic_of(heading)
     if _SERIAL_NUMBER.fullmatch(words):
         return "number"
-    if names_ops(heading) and not are_marks(cells) and topic not in ("note", "limit"):
+    if names_ops(heading) and not are_mostly_marks(cells) and topic not in ("note", "limit"):
         return "other names"
     if topic in ("note", "limit", "domain", "framework"):
         return topic

@@ -33,7 +33,7 @@ _TOPICS = {  # by a word of the heading, in this order
         "framework": "^(?:source )?(?:framework|frontend)$",
         "versions": "op ?set|version|since",
         "types": "type|precision|数据类型",
-        "support": "support|status|implemented|available|支持|^(?:done|works|ready|covered)\\??$",
+        "support": "support|status|implemented|available|支持|^(?:done|works|ready|covered|state)\\??$",
     }.items()
 }
 _FILLER = re.compile(

@@ -9,7 +9,7 @@ from catalog.formats.markdown_tables import markdown_blocks
 from catalog.formats.op_table.frameworks import frameworks_in
 from catalog.formats.op_table.headings import is_header, likeness, names_ops
 from catalog.formats.op_table.names import DOMAIN_NAME
-from catalog.formats.op_table.words import LONGEST_TEXT
+from catalog.formats.op_table.words import DENIAL, LONGEST_TEXT
 from catalog.formats.rst_tables import has_rst_table, rst_blocks
 from catalog.formats.tables import MAX_COLUMNS, Block, Prose, Row, Unreadable, csv_rows
 
@@ -65,6 +65,8 @@ def contents_of(text: str) -> Contents:
             row = block._replace(cells=[cell[:LONGEST_TEXT] for cell in block.cells])
             if block.is_header or (is_new_section and contents.tables):
                 titles = [*filter(None, headings.values()), *_lead_in(paragraphs), *block.titles]
+                if contents.tables and not (paragraphs or is_new_section or block.titles):
+                    titles = list(contents.tables[-1].header.titles)
                 header = row if row.is_header else contents.tables[-1].header
                 contents.tables.append(Table(header._replace(titles=titles)))
             if contents.tables and not block.is_header:
@@ -73,7 +75,7 @@ def contents_of(text: str) -> Contents:
     for table in contents.tables:
         if len(table.header.cells) > MAX_COLUMNS:
             raise table.header.fault(f"more than the limit of {MAX_COLUMNS} columns. Remove some.")
-    tables = (_unfolded(_with_real_header(table)) for table in contents.tables)
+    tables = (part for table in contents.tables for part in _lists(_unfolded(_with_real_header(table))))
     contents.tables = [section for table in tables for section in _sections(table) if section.rows]
     return contents
 
@@ -131,6 +133,20 @@ def _unfolded(table: Table) -> Table:
             filled = [part for part in parts if part.cell(is_op.index(True))]
             return Table(table.header._replace(cells=cells[:width]), filled)
     return table
+
+
+def _lists(table: Table) -> list[Table]:
+    """Makes a table of each column of `Supported ops | Unsupported ops`."""
+    headings = table.header.cells
+    if len(headings) < 2 or not all(map(names_ops, headings)) or not any(map(DENIAL.search, headings)):
+        return [table]
+    return [
+        Table(
+            table.header._replace(cells=[heading]),
+            [Row(row.line, [row.cell(index)]) for row in table.rows if row.cell(index)],
+        )
+        for index, heading in enumerate(headings)
+    ]
 
 
 def _sections(table: Table) -> Iterator[Table]:

@@ -8,9 +8,8 @@ from catalog.formats.op_table.words import DOUBT
 from catalog.formats.tables import Prose, Row
 
 _WORD_ENTRY = re.compile(
-    r"""(?:^(?:[-*+] )?|[,;:] )["'“]?([^\s:="'“”]{1,12}(?: [a-z]{1,12})?)["'”]?"""
-    r"(?: ?[:=]| [-–—] | means | indicates )(?= ?([^;:=]{1,100}))",
-    re.IGNORECASE,
+    r"""(?:^(?:[-*+] )?|[,;:] )["'“]?([^,;:="'“”]{1,40}?)["'”]?"""
+    r"(?: ?[:=]| [-–—] | means | indicates )(?= ?([^;:=]{1,100}))"
 )
 _LINKING_WORDS = re.compile(r"""^[\s:=|"'”)–—-]*(?:means|indicates|denotes)?\s*""")
 _PLAIN_YES = re.compile(r"\W*(?:fully )?(?:supported|implemented)\W*(?:$|[,;(] ?+(?!but|with))")
@@ -51,8 +50,8 @@ def _entries(text: str) -> Iterator[tuple[str, str]]:
         words = text[symbol.end() : end][:_LONGEST_ENTRY]
         if not words.startswith(("*", "[^", " (")):  # which would explain the symbol with a footnote
             yield symbol[0], _LINKING_WORDS.sub("", words)
-    if not symbols:
-        for sign, words in _WORD_ENTRY.findall(text):
+    for sign, words in _WORD_ENTRY.findall(text):
+        if not SYMBOL.search(sign):
             yield "" if sign in _EMPTY_CELL else sign, words
 
 

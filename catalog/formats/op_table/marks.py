@@ -14,7 +14,9 @@ Meanings = Mapping[str, Support]
 TICKS = "✅✔✓☑√🗸"
 MARKS: Meanings = {
     **dict.fromkeys(("y", "yes", "true", "1", "supported", "implemented", "full", "ok", "done"), True),
-    **dict.fromkeys(("fully supported", "full support", "complete", "available", "[x]", "是", "支持"), True),
+    **dict.fromkeys(
+        ("fully supported", "full support", "complete", "available", "native", "[x]", "是", "支持"), True
+    ),
     **dict.fromkeys((*TICKS, "🟢", "💚"), True),
     **dict.fromkeys(("n", "no", "false", "0", "none", "not yet", "planned", "todo", "missing", "否"), False),
     **dict.fromkeys(("help wanted", "not started", "not planned", "coming soon", "[ ]"), False),
@@ -35,6 +37,7 @@ _SHORTCODES = {
     **{":green_heart:": "💚", ":yellow_heart:": "💛", ":broken_heart:": "💔"},
 }
 _REMARK_START = re.compile(r"[(,;:.\n]| [-–—] | (?=(?:only|for|with|if|when|except|but|via|since)\b)")
+_PLANNED = re.compile(r"planned (?:in|for) [\w .]{1,40}")
 _SCORE = re.compile(r"(\d{1,9})/(\d{1,9})")  # which our own tables give
 _NARROWS_A_DENIAL = re.compile(
     r"\b(?:except|only|but|unless|for|with|if|when|on|yes|partial\w*)\b|\d", re.IGNORECASE
@@ -66,7 +69,10 @@ def mark_in(cell: str, meanings: Meanings = MARKS) -> Mark:
             remark = remark[1:-1]
         if end and (mark := _with_remark(_meaning(text[:end], meanings), remark, meanings)):
             return mark
-    raise ValueError("could mean either. Write yes, no or partial.")
+    raise ValueError(
+        "could mean either. Write yes, no or partial, "
+        "or explain it above the table, as in `WIP: not supported`."
+    )
 
 
 def _with_remark(support: Support, remark: str, meanings: Meanings) -> Mark | None:
@@ -95,11 +101,12 @@ def _key(text: str) -> str:
 
 
 def _is_known(text: str, meanings: Meanings) -> bool:
-    return _key(text) in meanings or bool(DENIAL.fullmatch(_key(text)))
+    return _key(text) in meanings or _meaning(text, meanings) is False
 
 
 def _meaning(text: str, meanings: Meanings) -> Support:
-    return False if DENIAL.fullmatch(_key(text)) else meanings.get(_key(text))
+    key = _key(text)
+    return False if DENIAL.fullmatch(key) or _PLANNED.fullmatch(key) else meanings.get(key)
 
 
 def least(supports: Sequence[Support]) -> Support:
@@ -121,6 +128,10 @@ def says_no(cell: str) -> bool:
 
 def are_marks(cells: Sequence[str]) -> bool:
     """True if a column gives verdicts, readable or not, which passing it over would lose."""
+    return are_mostly_marks(cells) or any(SYMBOL.match(cell) or DENIAL.fullmatch(cell) for cell in cells)
+
+
+def are_mostly_marks(cells: Sequence[str]) -> bool:
     filled = [with_symbols(cell).lower() for cell in cells if not is_blank(cell)]
     if filled and set(filled) <= {"0", "1"}:
         return True
@@ -130,6 +141,4 @@ def are_marks(cells: Sequence[str]) -> bool:
         for word in words
         if word and (word in MARKS or word == IMAGE or DENIAL.match(word) or _LIKE_A_MARK.fullmatch(word))
     ]
-    return 2 * len(verdicts) >= len(filled) > 0 or any(
-        SYMBOL.match(cell) or DENIAL.fullmatch(cell) for cell in filled
-    )
+    return 2 * len(verdicts) >= len(filled) > 0

@@ -64,7 +64,7 @@ def _by_line(lines_by_problem: dict[str, list[int]]) -> list[tuple[int, str]]:
 
 
 def quoted(text: str) -> str:
-    return repr(text[:50])
+    return repr(text[:50].replace("\n", " "))
 
 
 def examples(items: Sequence[object]) -> str:

@@ -11,10 +11,11 @@ from catalog.formats.op_table.footnotes import Footnotes
 from catalog.formats.op_table.layout import Contents
 from catalog.formats.op_table.legend import legend_in, with_crosses
 from catalog.formats.op_table.marks import Support
+from catalog.formats.op_table.op_column import OpTable
 from catalog.formats.op_table.problems import Problems, examples, quoted
 from catalog.formats.op_table.rows import Harvest, TableReader
 from catalog.formats.op_table.sections import listed_support, speaks_of_support
-from catalog.formats.op_table.selection import OpTable, op_tables_in
+from catalog.formats.op_table.selection import op_tables_in
 from catalog.formats.tables import Prose
 from runners.documents import DEFAULT_DOMAIN
 
@@ -27,6 +28,10 @@ class Plan(NamedTuple):
     columns: Columns
     backends: Backends
 
+    @property
+    def names(self) -> list[str]:
+        return self.source.table.column(self.source.op)
+
 
 def plans_for(contents: Contents, options: ImportOptions, catalog: Catalog, problems: Problems) -> list[Plan]:
     """Decides which tables to read, and for which backends."""
@@ -36,7 +41,7 @@ def plans_for(contents: Contents, options: ImportOptions, catalog: Catalog, prob
         Plan(source, columns, backends_of(columns, source.table, options, problems))
         for source, columns in tables
     ]
-    return [plan for plan in plans if not _is_aside(plan, plans, problems)]
+    return list(_without_side_tables(plans, problems))
 
 
 def read_plans(plans: Sequence[Plan], contents: Contents, catalog: Catalog, problems: Problems) -> Harvest:
@@ -86,25 +91,21 @@ def _chosen(
     return chosen
 
 
-def _is_aside(plan: Plan, plans: Sequence[Plan], problems: Problems) -> bool:
-    """True of a plain list of ops in a file whose other tables have the verdicts."""
-    columns, header = plan.columns, plan.columns.header
-    if UNNAMED in plan.backends and any(UNNAMED not in other.backends for other in plans):
-        problems.skip(header.line, "the table names no backend, as others in the file do.")
-        return True
-    if columns.having(*_MARKS, "versions", "types", "limit", "lacking forms", "denied types"):
-        return False
-    marked = {
-        name
-        for other in plans
-        if other.columns.having(*_MARKS)
-        for name in other.source.table.column(other.source.op)
-    }
-    names = plan.source.table.column(plan.source.op)
-    if 2 * sum(name in marked for name in names) > len(names):
-        problems.skip(header.line, "the table only lists ops that another table has marks for.")
-        return True
-    return False
+def _without_side_tables(plans: Sequence[Plan], problems: Problems) -> Iterator[Plan]:
+    """Leaves out a plain list of ops in a file whose other tables have the verdicts."""
+    names_backends = any(UNNAMED not in plan.backends for plan in plans)
+    marked = {name for plan in plans if plan.columns.having(*_MARKS) for name in plan.names}
+    for plan in plans:
+        line = plan.columns.header.line
+        says_more = plan.columns.having(
+            *_MARKS, "versions", "types", "limit", "lacking forms", "denied types"
+        )
+        if names_backends and UNNAMED in plan.backends:
+            problems.skip(line, "the table names no backend, as others in the file do.")
+        elif not says_more and 2 * sum(name in marked for name in plan.names) > len(plan.names):
+            problems.skip(line, "the table only lists ops that another table has marks for.")
+        else:
+            yield plan
 
 
 def _listed(source: OpTable, columns: Columns, problems: Problems) -> Support:

@@ -11,14 +11,15 @@ from catalog.formats.op_table.columns import FORMS, Columns
 from catalog.formats.op_table.footnotes import Footnotes, without_footnotes
 from catalog.formats.op_table.marks import MARKS, Meanings, Support, is_blank
 from catalog.formats.op_table.names import NamedOp, is_known_op, ops_in
+from catalog.formats.op_table.op_column import OpTable, row_frameworks
 from catalog.formats.op_table.problems import Problems, quoted
-from catalog.formats.op_table.selection import OpTable, row_frameworks
 from catalog.formats.op_table.verdicts import RowReader
 from catalog.formats.op_table.words import DENIAL, DOUBT, LONGEST_TEXT
 from catalog.formats.tables import Row
 from runners.documents import DeclaredOp
 
 _DEFAULT_DOMAIN_WORDS = ("onnx", "default", "standard", '""', "(default)", "ai.onnx (default)")
+_TOTAL = re.compile(r"totals?\b", re.IGNORECASE)
 _LIKE_OPS = re.compile(r"\w\*$|\w ?[/+] ?\w|~~|\w ?\(")
 
 
@@ -151,8 +152,10 @@ class TableReader:
         return named
 
     def _is_caption(self, row: Row, domain: str) -> bool:
-        """True of a row such as `Activations` or `Total: 12`: one cell, with no known op in it."""
+        """True of a row such as `Activations` or `Total | 12`, which is about other rows."""
         cell = row.cell(self.source.op)
+        if _TOTAL.match(cell):
+            return True
         if sum(map(bool, row.cells)) > 1 or is_known_op(cell, domain, self.catalog) or _LIKE_OPS.search(cell):
             return False
         has_marks = any(self.backends.values()) or self.columns.having("type mark", "opset")

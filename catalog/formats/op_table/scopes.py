@@ -29,7 +29,7 @@ _RESPELLINGS = [
         (r"(?<=[\d+])(?: | ?/ ?)(?=\d)", ","),
     )
 ]
-_RANGE = re.compile(rf"{_NUMBER} ?(?:\+|-(\d{{1,9}}|\*|latest))?|-{_NUMBER}")
+_RANGE = re.compile(rf"{_NUMBER} ?(?:\+|-(\d{{1,9}}|\*|latest|))?|-{_NUMBER}")
 _OF_A_DOMAIN = re.compile(r"(?<![\w.])([a-z][\w.]*) ?\(([^()]*)\)")
 _FIRST = re.compile(r"\b(?:since|min|minimum|from|first|lowest)\b")
 _LAST = re.compile(r"\b(?:max|maximum|until|up to|last|latest|highest)\b")

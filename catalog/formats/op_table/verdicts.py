@@ -1,5 +1,6 @@
 """What one row says of one backend: its support, for which versions and types, and with what note."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,11 +14,15 @@ from catalog.formats.op_table.marks import Mark, Meanings, Support, is_blank, le
 from catalog.formats.op_table.opset_columns import AtOpset, at_opset, spans_of
 from catalog.formats.op_table.problems import quoted
 from catalog.formats.op_table.scopes import Span, Types, bound_of, spans_in, types_in
-from catalog.formats.op_table.words import DENIAL, HARMLESS, NOT_YET, sentences, states_a_limit
+from catalog.formats.op_table.words import DENIAL, HARMLESS, NOT_YET, SUPPORT, sentences, states_a_limit
 from catalog.formats.tables import Row
 from catalog.formats.type_words import type_spelt
 
 T = TypeVar("T")
+
+_LIKE_A_NO = re.compile(
+    rf"^(?:{NOT_YET.pattern})|^\d\d?%|\bfall(?:s? ?)back|^(?:{DENIAL.pattern})", re.IGNORECASE
+)
 
 
 class Verdict(NamedTuple):
@@ -103,14 +108,19 @@ class RowReader:
         if denial:
             return False
         if support and not (marked or columns.having("type mark", "opset")):
-            if doubt := next(filter(NOT_YET.match, notes), None):
-                self.doubts.append(
-                    f"the note {quoted(doubt)} could mean either. Write Not supported, or nothing."
-                )
-            own_scope = [row.cell(index) for index in self.own] or scope or self._counterparts()
-            if own_scope and all(map(is_blank, own_scope)):
-                return None
+            support = self._as_listed(support, scope, notes)
         return "partial" if support and self._is_limited() else support
+
+    def _as_listed(self, listed: Support, scope: Sequence[str], notes: Sequence[str]) -> Support:
+        """Without marks, a listed op is supported unless another of its cells speaks against that."""
+        row, columns = self.row, self.columns
+        if any(says_no(row.cell(index)) for index in columns.having("other names")):
+            return False
+        unread = [row.cell(index) for index in columns.having("unread")]
+        for doubt in (*filter(NOT_YET.match, notes), *filter(_LIKE_A_NO.search, unread)):
+            self.doubts.append(f"{quoted(doubt)} could mean either. Add a column Supported, with yes or no.")
+        details = [row.cell(index) for index in self.own] or scope or self._counterparts()
+        return None if details and all(map(is_blank, details)) else listed
 
     def _counterparts(self) -> list[str]:
         """What the op maps to, in a table such as `ONNX op | Acme op`."""
@@ -124,8 +134,11 @@ class RowReader:
         columns = self.columns
         subjects = {n: subject_of(columns.header.cell(n)).lower() for n in columns.having(*OF_A_BACKEND)}
         for index in columns.having("note", "limit", "lacking forms"):
+            is_description = columns.header.cell(index).lower() == "description"
             for sentence in sentences(self.row.cell(index)):
                 named = {n for n, subject in subjects.items() if subject and subject in sentence.lower()}
+                if is_description and not SUPPORT.search(sentence):
+                    continue  # it says what the op does
                 is_anothers = bool(named) and named.isdisjoint(self.own)
                 if not is_anothers and states_a_limit(
                     sentence, is_among_limits=columns.roles[index] != "note"

@@ -10,7 +10,7 @@ DENIAL = re.compile(
     re.IGNORECASE,
 )
 NOT_YET = re.compile(
-    rf"(?:planned|todo|wip|in progress|coming soon|not yet|❌|{DENIAL.pattern})(?!\w)"
+    rf"(?:planned|todo|tbd|wip|in progress|coming soon|not yet|❌|{DENIAL.pattern})(?!\w)"
     r"(?! (?!(?:in|by|at|because|due|for (?:now|a|the|v?\d))\b)[^(])|planned\b",
     re.IGNORECASE,
 )
@@ -18,7 +18,7 @@ NOT_YET = re.compile(
 DOUBT = re.compile(
     r"\b(?:un(?:supported|implemented|available|tested)|not?|non|cannot|missing|planned|to.?do|wip"
     r"|roadmap|future|in progress|upcoming|coming soon|removed|dropped|disabled|excluded?|except|without"
-    r"|broken|failing|fall(?:s? ?)back|partial(?:ly)?|(?:black|block|deny|wish) ?list)\b"
+    r"|instead|broken|failing|fall(?:s? ?)back|partial(?:ly)?|(?:black|block|deny|wish) ?list)\b"
     r"|n['’]t\b|❌|[不未]支持",
     re.IGNORECASE,
 )
