@@ -28,6 +28,10 @@ def places_of(backend: str, options: Mapping[str, str], device: Device) -> list[
 
 def places_of_command(device: str) -> list[str]:
     """The same for the `device` of a command, which inherits the worker's environment."""
+    if uuid := re.fullmatch(
+        r"(?:gpu-|mig-)+([0-9a-f-]{36})", device.lower()
+    ):  # nvidia-smi prints GPU- or MIG-
+        return [f"gpu-{uuid[1]}"]
     numbered = re.fullmatch(r"gpu-(\d+)", device)
     return _gpus_numbered(int(numbered[1]), counts_as_cuda=True) if numbered else [device]
 

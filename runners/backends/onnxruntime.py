@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime as ort
-from onnx import ModelProto, TensorProto
+from onnx import ModelProto, TensorProto, inliner
 
 from runners.backends.base import (
     Array,
@@ -123,6 +123,8 @@ class _Session:
         runtime, model = self._runtime, self._model
         if runtime.provider.name == CPU:
             return runtime.open_session(model, runtime.session_options())
+        if model.functions:
+            model = inliner.inline_local_functions(model, convert_version=False)
         if shape_arithmetic(model.graph):
             settings = runtime.session_options(cpu_allowed=True)
             self._placement = PlacementCheck(model)

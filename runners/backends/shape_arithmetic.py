@@ -17,9 +17,10 @@ def all_nodes(graph: GraphProto) -> Iterator[NodeProto]:
 
 
 def shape_arithmetic(graph: GraphProto) -> list[NodeProto]:
-    """The nodes that compute only from sizes and constants, with the Shape and Size nodes that others use."""
-    used = {name for node in all_nodes(graph) for name in node.input}
-    return [node for node in _on_sizes(graph, set(), set()) if used.intersection(node.output)]
+    """The nodes that compute only from sizes and constants, unless they are all that the graph does."""
+    found = list(_on_sizes(graph, set(), set()))
+    working = sum(node.op_type != "Constant" for node in all_nodes(graph))
+    return found if len(found) < working else []
 
 
 def _on_sizes(graph: GraphProto, outer_constants: set[str], outer_sizes: set[str]) -> Iterator[NodeProto]:

@@ -17,17 +17,18 @@ from runners.backends.devices import Device, cuda_device, in_software, processor
 from runners.backends.resident.tinygrad import keep_on_device
 from runners.errors import CannotDo
 
+_ON_NVIDIA = ("tinygrad-cuda", "tinygrad-nv")
 _CL_DEVICE_TYPE, _CL_CPU = 0x1000, 2
 
 
 class Tinygrad:
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
-        self.options, settings = options, dict(options)
+        self.options = {"ALLOW_TF32": "0", **options} if name in _ON_NVIDIA else options
+        settings = dict(self.options)
         kind, index = name.removeprefix("tinygrad-").upper(), take_index(settings)
         if strays := [key for key in settings if not key.isupper() or key == "DEV"]:
             raise CannotDo(f"{strays[0]!r} is no option. Use tinygrad's environment variables, such as BEAM.")
-        settings.setdefault("ALLOW_TF32", "0")  # whatever the shell has
-        self.narrow_floats = () if settings["ALLOW_TF32"] == "0" else ("tfloat32",)
+        self.narrow_floats = () if settings.get("ALLOW_TF32", "0") == "0" else ("tfloat32",)
         os.environ.update(settings, DEV=kind)  # it reads them as it loads
         urllib.request.urlopen = _no_download  # some of its drivers would fetch firmware
         import tinygrad

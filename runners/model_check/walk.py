@@ -24,13 +24,14 @@ _ON_SIZES = (  # the ops with which models work out shapes
     *("Add", "Sub", "Mul", "Div", "Range", "Equal", "Where"),
 )
 _NEVER_FOLDED = ("Random", "Multinomial", "Bernoulli", "If", "Loop", "Scan")
+_GROWING = ("Range", "Expand", "ConstantOfShape")  # they make a tensor of any size from a few sizes
 
 
 class _Value(NamedTuple):
     dtype: str | None
     is_constant: bool
     is_small: bool = False  # whole numbers that are known to fit 32 bits, such as sizes
-    holds_data: bool = False  # an input's values reach it, and not only its shape
+    on_host: bool = False  # a runtime works it out on the CPU, whatever its device
 
 
 class Form(NamedTuple):
@@ -71,6 +72,17 @@ def _gives_small_values(node: NodeProto, inputs: Sequence[_Value | None]) -> boo
     return node.op_type in _ON_SIZES and all(each.is_small or each.dtype == "bool" for each in inputs if each)
 
 
+def _is_on_host(op: str, inputs: Sequence[_Value | None], *, folds: bool, is_small: bool) -> bool:
+    """True for a node that is folded away, or is shape arithmetic. A run can tell better, by real sizes."""
+    if op in ("Shape", "Size"):
+        return True
+    if not all(value.on_host for value in inputs if value):
+        return False
+    if folds:
+        return op != "DequantizeLinear"  # quantised weights stay as they are
+    return is_small and op not in _GROWING
+
+
 class Walk:
     def __init__(self, opsets: Mapping[str, int]) -> None:
         self._opsets = opsets
@@ -80,19 +92,17 @@ class Walk:
 
     def graph(self, graph: GraphProto, outer: ChainMap[str, _Value]) -> None:
         stated = {each.name: _type_of(each.type) for each in (*graph.value_info, *graph.output)}
-        values = outer.new_child(
-            {each.name: _Value(_type_of(each.type), False, holds_data=True) for each in graph.input}
-        )
+        values = outer.new_child({each.name: _Value(_type_of(each.type), False) for each in graph.input})
         for tensor in (*graph.initializer, *(each.values for each in graph.sparse_initializer)):
             dtype = _type_of(helper.make_tensor_type_proto(tensor.data_type, None))
-            values[tensor.name] = _Value(dtype, True, _is_small(tensor))
+            values[tensor.name] = _Value(dtype, True, _is_small(tensor), on_host=True)
         made = {name for node in graph.node for name in node.output}
         for node in graph.node:
             for name in node.input:
                 if name and name not in values:
                     if name not in made:  # else the nodes are out of order, which runtimes put right
                         self.fault = self.fault or f"Nothing makes {name}, an input of {node.op_type}."
-                    values[name] = _Value(stated.get(name), False, holds_data=True)
+                    values[name] = _Value(stated.get(name), False)
             inputs = tuple(values[name] if name else None for name in node.input)
             op = shown(node.op_type)
             # A runtime computes what follows from constants alone before it compiles the rest.
@@ -100,16 +110,13 @@ class Walk:
             for subgraph in subgraphs(node):
                 self.graph(subgraph, values)
             is_small = _gives_small_values(node, inputs)
-            holds_data = op not in ("Shape", "Size") and any(each.holds_data for each in inputs if each)
-            holds_data = holds_data or op.startswith(_NEVER_FOLDED)
-            values.update(
-                {name: _Value(stated.get(name), folds, is_small, holds_data) for name in node.output}
-            )
+            on_host = _is_on_host(op, inputs, folds=folds, is_small=is_small)
+            values.update({name: _Value(stated.get(name), folds, is_small, on_host) for name in node.output})
             outputs = tuple(values[name] if name else None for name in node.output)
             domain = domain_name(shown(node.domain))
             schema = schema_of(domain, op, self._opsets.get(domain, 0))
             features = (*(features_of(schema, node) if schema else ()), *(() if is_small else (WIDE,)))
-            form = Form(domain, op, inputs, outputs, features, on_host=folds or (is_small and not holds_data))
+            form = Form(domain, op, inputs, outputs, features, on_host)
             self.counts[form] += 1
             self.examples.setdefault(form, node.name)
         if lost := [each.name for each in graph.output if each.name not in values]:

@@ -43,7 +43,7 @@ _MULTIPLIES = re.compile("MatMul|Gemm|Conv|Einsum|Attention|LSTM|GRU|RNN")
 _NOT_WORTH_EVALUATING = re.compile("Pool|Conv|Scatter|Gather")
 
 
-class Attempt(NamedTuple):
+class Computation(NamedTuple):
     """A case, and what the backend made of it."""
 
     model: ModelProto
@@ -52,18 +52,18 @@ class Attempt(NamedTuple):
     outputs: Sequence[Any]
 
 
-def narrower_type(attempt: Attempt, permitted: Sequence[str]) -> str | None:
+def narrower_type(computation: Computation, permitted: Sequence[str]) -> str | None:
     """The type that explains the outputs. `permitted` are those that the backend says it may use."""
-    if len(attempt.outputs) != len(attempt.expected):
+    if len(computation.outputs) != len(computation.expected):
         return None
     if permitted:
         candidates = [dtype for dtype in _NARROW_FLOATS if dtype in permitted]
     else:
-        candidates = _types_that_hold(attempt)
+        candidates = _types_that_hold(computation)
     for dtype in candidates:
-        if _is_as_accurate(attempt, dtype):
+        if _is_as_accurate(computation, dtype):
             return dtype
-    if not permitted and _is_as_accurate(attempt, TF32) and _has_tf32_factors(attempt):
+    if not permitted and _is_as_accurate(computation, TF32) and _has_tf32_factors(computation):
         return TF32
     return None
 
@@ -86,41 +86,49 @@ def narrowed(verdict: Verdict, dtype: str | None, narrower: str | None) -> Verdi
     )
 
 
-def _is_as_accurate(attempt: Attempt, dtype: str) -> bool:
-    ops = " ".join(node.op_type for node in attempt.model.graph.node)
+def _is_as_accurate(computation: Computation, dtype: str) -> bool:
+    ops = " ".join(node.op_type for node in computation.model.graph.node)
     if dtype == TF32:
-        return bool(_MULTIPLIES.search(ops)) and _all_close(attempt.expected, attempt.outputs, dtype)
-    if _all_close(attempt.expected, attempt.outputs, dtype):
+        gives_float64 = any(getattr(output, "dtype", None) == np.float64 for output in computation.outputs)
+        applies = bool(_MULTIPLIES.search(ops)) and not gives_float64
+        return applies and _all_close(computation.expected, computation.outputs, dtype)
+    if _all_close(computation.expected, computation.outputs, dtype):
         return True
     if _NOT_WORTH_EVALUATING.search(ops):
         return False
     # Rounding an input can move a result far: in a difference, near a pole, or across a step.
-    moved = _expected_with(attempt, lambda index, array: _rounded(array, dtype))
-    if moved is None or not _all_close(moved, attempt.outputs, dtype):
+    moved = _expected_with(computation, lambda index, array: _rounded(array, dtype))
+    if moved is None or not _all_close(moved, computation.outputs, dtype):
         return False
-    return _is_evaluator_right(attempt)
+    return _is_evaluator_right(computation)
 
 
-def _is_evaluator_right(attempt: Attempt) -> bool:
+def _is_evaluator_right(computation: Computation) -> bool:
     """If it is not, it may share the backend's fault."""
-    return _passes(attempt.expected, _evaluated(attempt))
+    return _passes(computation.expected, _evaluated(computation))
 
 
-def _types_that_hold(attempt: Attempt) -> list[str]:
+def _types_that_hold(computation: Computation) -> list[str]:
     """The 16-bit types that hold every float that came out, where that can hardly be chance."""
-    actual, expected = _floats_in(attempt.outputs), _floats_in(list(map(specimen, attempt.expected)))
+    actual, expected = _floats_in(computation.outputs), _floats_in(list(map(specimen, computation.expected)))
     if actual.shape != expected.shape:
         return []
     # Any fault may give a round number, such as 0 or 1, which every type holds.
     with np.errstate(invalid="ignore"):
         is_round = np.frexp(actual)[0] * _ROUND_NUMBERS % 1 == 0
-    if not np.any(np.isfinite(actual) & ~is_round & (actual != expected)):
-        return []
-    dtypes = ("bfloat16", "float16")  # in this order, since float16 holds bfloat16's values too
-    return [dtype for dtype in dtypes if np.array_equal(_rounded(actual, dtype), actual, equal_nan=True)]
+    telling = np.isfinite(actual) & ~is_round & (actual != expected)
+
+    def is_mark(dtype: str) -> bool:
+        holds_all = np.array_equal(_rounded(actual, dtype), actual, equal_nan=True)
+        had_to_round = _rounded(expected, dtype) != expected
+        return holds_all and bool(np.any(telling & had_to_round))
+
+    return list(
+        filter(is_mark, ("bfloat16", "float16"))
+    )  # in this order: float16 holds bfloat16's values too
 
 
-def _has_tf32_factors(attempt: Attempt) -> bool:
+def _has_tf32_factors(computation: Computation) -> bool:
     """True if the outputs are right for factors that are rounded, or cut off, to TensorFloat-32."""
     half = 1 << (_TF32_DROPPED_BITS - 1)
 
@@ -137,20 +145,20 @@ def _has_tf32_factors(attempt: Attempt) -> bool:
             bits = carry(array.view(np.uint32)) >> _TF32_DROPPED_BITS << _TF32_DROPPED_BITS
             return np.asarray(bits, np.uint32).view(np.float32)
 
-        moved = _expected_with(attempt, shortened)
-        return moved is not None and _passes(moved, attempt.outputs)
+        moved = _expected_with(computation, shortened)
+        return moved is not None and _passes(moved, computation.outputs)
 
     is_explained = any(map(is_right_with, (to_nearest, to_even, lambda bits: bits)))
-    return is_explained and _is_evaluator_right(attempt)
+    return is_explained and _is_evaluator_right(computation)
 
 
-def _expected_with(attempt: Attempt, change: Callable[[int, Array], Array]) -> list[Expected] | None:
+def _expected_with(computation: Computation, change: Callable[[int, Array], Array]) -> list[Expected] | None:
     """What to expect, within the same tolerances, once the inputs are changed."""
-    outputs = _evaluated(attempt, change)
-    if outputs is None or len(outputs) != len(attempt.expected):
+    outputs = _evaluated(computation, change)
+    if outputs is None or len(outputs) != len(computation.expected):
         return None
     moved: list[Expected] = []
-    for expected, output in zip(attempt.expected, outputs, strict=True):
+    for expected, output in zip(computation.expected, outputs, strict=True):
         if value_difference("", specimen(expected), output, None):
             return None
         if isinstance(expected, Near):
@@ -161,20 +169,20 @@ def _expected_with(attempt: Attempt, change: Callable[[int, Array], Array]) -> l
 
 
 def _evaluated(
-    attempt: Attempt, change: Callable[[int, Array], Array] = lambda index, array: array
+    computation: Computation, change: Callable[[int, Array], Array] = lambda index, array: array
 ) -> list[Any] | None:
-    """By ONNX's evaluator. `change` gets each float input, with its place among the first node's inputs."""
-    graph = attempt.model.graph
-    given = named_inputs(attempt.model, attempt.inputs)
+    """By ONNX's evaluator. `change` gets each float input, and its position in the first node."""
+    graph = computation.model.graph
+    given = named_inputs(computation.model, computation.inputs)
     given |= {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    places = {name: index for index, name in enumerate(graph.node[0].input)}
+    positions = {name: index for index, name in enumerate(graph.node[0].input)}
     feeds = {
-        name: change(places.get(name, len(places)), np.asarray(value)) if _is_wide(value) else value
+        name: change(positions.get(name, len(positions)), np.asarray(value)) if _is_wide(value) else value
         for name, value in given.items()
     }
     try:
         with np.errstate(all="ignore"):
-            return list(ReferenceEvaluator(attempt.model).run(None, feeds))
+            return list(ReferenceEvaluator(computation.model).run(None, feeds))
     except Exception:  # it lacks some ops and forms, and then explains nothing
         return None
 

@@ -60,6 +60,11 @@ def test_another_api_locks_each_card_that_its_index_may_mean(second_card_alone, 
     assert places_of(backend, {}, Device("NVIDIA H100")) == places
 
 
+@pytest.mark.parametrize("prefix", ["gpu-", "GPU-", "gpu-GPU-", "MIG-"])
+def test_a_commands_card_may_be_named_as_nvidia_smi_prints_it(prefix):
+    assert places_of_command(prefix + FIRST.removeprefix("gpu-")) == [FIRST]
+
+
 @pytest.mark.thorough
 def test_a_gpu_that_cuda_does_not_know_goes_by_its_index(two_cards):
     assert places_of("tinygrad-cl", {"device_index": "2"}, Device("Radeon")) == ["gpu-2"]

@@ -187,12 +187,26 @@ def test_a_model_may_do_its_shape_arithmetic_on_the_cpu_and_nothing_else(tmp_pat
     assert (trial["outcome"], trial["message"].endswith(words)) == (outcome, True), trial
 
 
+@pytest.mark.thorough
+def test_so_may_its_functions(tmp_path):
+    text = """g (float[N, 2] x) => (float[N, 2] y) { y = local.same(x) }
+        <domain: "local", opset_import: ["": 17]> same (a) => (b) {
+        s = Shape(a)  t = Abs(s)  r = Relu(a)  b = Reshape(r, t) }"""
+    file = saved(tmp_path, model(text, local=1))
+    finished = opmatrix("check", file, "--run", "--backend=onnxruntime-webgpu", **software_vulkan())
+    assert finished.returncode == 0, finished.stdout
+
+
 @pytest.mark.parametrize(
     ("graph", "ops"),
     [
         (FLATTENING.format(op="Relu"), ["Shape", "Gather", "Concat"]),
         ("g (float[N] x) => (int64[1] y) { y = Shape(x) }", []),
         ("g (int64[1] x) => (int64[1] y) { s = Shape(x)  t = Add(s, x)  y = Neg(t) }", ["Shape"]),
+        (
+            "g (float[N] x) => (float[N] y, int64[1] n) { y = Neg(x)  s = Shape(x)  n = Abs(s) }",
+            ["Shape", "Abs"],
+        ),
         (
             """g (float[N] x, bool c) => (float[N] y) { s = Shape(x)  y = If(c) <
                 then_branch = a () => (float[N] z) { t = Abs(s)  z = Reshape(x, t) },

@@ -1,5 +1,6 @@
 """A backend that computes float32 in a narrower type fails, is told apart from a faulty one, and is timed."""
 
+import pickle
 import sys
 
 import numpy as np
@@ -71,9 +72,7 @@ def test_a_small_error_alone_is_no_sign_of_a_narrower_type(name):
 
 
 def test_nor_is_a_zero_in_place_of_a_tiny_result():
-    case = next(
-        case for case in conformance.cases(Wanted()) if case.name == "test_sce_small_loss_float32_sum"
-    )
+    case, _ = conformance_case("test_sce_small_loss_float32_sum")
     verdict = conformance.judge(answering([np.zeros((), np.float32)]), case)
     assert (verdict.outcome, verdict.computed_as) == ("fail", None)
 
@@ -111,3 +110,31 @@ def test_openvino_in_bfloat16(tmp_path):
     if "avx512_bf16" not in report["backend"]["capabilities"]:
         pytest.skip("This processor has no bfloat16")
     assert (by_case(report)[name]["outcome"], by_case(report)[name]["computed_as"]) == ("fail", "bfloat16")
+
+
+def conformance_case(name):
+    case = next(case for case in conformance.cases(Wanted()) if case.name == name)
+    return case, pickle.loads(case.payload).expected[0].copy()
+
+
+def test_a_wrong_whole_number_is_no_mark_of_a_type_that_holds_the_right_one_too():
+    case, output = conformance_case("test_basic_conv_with_padding")
+    output.flat[output.argmax()] -= 1
+    verdict = conformance.judge(answering([output]), case)
+    assert (verdict.outcome, verdict.computed_as) == ("fail", None)
+
+
+def test_large_results_excuse_no_wrong_small_ones_where_nothing_is_summed():
+    case, output = conformance_case("test_pow")
+    backend = answering([np.where(output < 3, 0, output)])
+    backend.narrow_floats = ["float16"]
+    verdict = conformance.judge(backend, case)
+    assert (verdict.outcome, verdict.computed_as) == ("fail", None)
+
+
+def test_tensorfloat_32_excuses_nothing_in_float64():
+    case = sweep_case("MatMul-13.float64.matrix")
+    backend = answering([specimen(trial_of(case).expected[0]) * 1.0005])
+    backend.narrow_floats = ["tfloat32"]
+    verdict = sweep.judge(backend, case)
+    assert (verdict.outcome, verdict.computed_as) == ("fail", None)

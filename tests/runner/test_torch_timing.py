@@ -50,3 +50,10 @@ def test_top_k_gives_a_tie_to_the_lower_index_whatever_ran_before(backend):
     loaded = backend.load(model(top))
     assert loaded.run([np.arange(99, dtype=np.float32)])[1].tolist() == list(range(98, 89, -1))
     assert loaded.run([np.ones(99, np.float32)])[1].tolist() == list(range(9))
+
+
+@pytest.mark.parametrize("shape", ["", "[1]"])
+def test_clip_takes_bounds_that_are_scalars_or_lists_of_one(backend, shape):
+    bounds = f"<float{shape} low = {{0}}, float{shape} high = {{1}}>"
+    loaded = backend.load(model(f"g (float[2] x) => (float[2] y) {bounds} {{ y = Clip(x, low, high) }}"))
+    assert loaded.run([np.float32([-2, 2])])[0].tolist() == [0, 1]

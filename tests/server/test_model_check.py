@@ -104,6 +104,19 @@ def test_work_on_sizes_and_constants_may_be_done_on_the_cpu(api, source, verdict
     assert answer(api, proto, *cases).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("op", "version", "dtype", "graph"),
+    [
+        ("DequantizeLinear", 13, "int8", "<int8 w = {1}, float s = {2}> { y = DequantizeLinear(w, s) }"),
+        ("Range", 11, "int64", "<int64 a = {1}> { n = Size(x)  r = Range(a, n, a)  y = Cast<to = 1>(r) }"),
+    ],
+)
+def test_but_not_work_on_quantised_weights_or_on_tensors_that_grow(api, op, version, dtype, graph):
+    proto = model(f"g (float[N] x) => (float[M] y) {graph}")
+    blockers = answer(api, proto, case("fallback", op, version, dtype=dtype))
+    assert (op, "fallback") in [(each.op, each.verdict) for each in (*blockers.blockers, *blockers.doubts)]
+
+
 def test_a_pass_with_another_second_type_proves_nothing(api):
     cast = model("g (float[2] x) => (int8[2] y) { y = Cast<to = 3>(x) }")
     assert (

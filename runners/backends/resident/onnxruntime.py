@@ -8,6 +8,7 @@ import onnxruntime as ort
 
 
 def keep_on_device(session: Any, feeds: Mapping[str, Any], index: int) -> tuple[Callable[[], Any], ...]:
+    """Gives `run`, `wait` and `outputs`."""
     provider, binding = session.get_providers()[0], session.io_binding()
 
     def on_device(array: Any) -> Any:

@@ -9,7 +9,7 @@ import openvino as ov
 def keep_on_device(
     core: Any, place: str, compiled: Any, inputs: Sequence[Any]
 ) -> tuple[Callable[[], Any], ...]:
-    """`inputs` are tensors in the order of the model's ports. The outputs are tensors on the host."""
+    """Gives `run`, `wait` and `outputs`. `inputs` are host tensors, in the order of the model's ports."""
     request = compiled.create_infer_request()
     on_gpu = place.startswith("GPU")  # the others share the host's memory
 

@@ -5,6 +5,7 @@ from typing import Any
 
 
 def keep_on_device(compute: Callable[[], Any]) -> tuple[Callable[[], Any], ...]:
+    """Gives `run`, `wait` and `outputs`. Its device is the host, so nothing needs moving."""
     latest: list[Any] = []
 
     def run() -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def keep_on_device(runner: Any, feeds: Mapping[str, Any], place: str) -> tuple[Callable[[], Any], ...]:
-    """`feeds` and the outputs are tinygrad's tensors."""
+    """Gives `run`, `wait` and `outputs`. `feeds` and the outputs are tinygrad's tensors."""
     from tinygrad import Device, TinyJit  # late: it reads its settings as it loads
 
     def compute(**given: Any) -> list[Any]:

@@ -54,6 +54,7 @@ def record(program: Any, inputs: Sequence[torch.Tensor]) -> tuple[list[Call], li
 def keep_on_device(
     program: Any, inputs: Sequence[torch.Tensor], device: torch.device
 ) -> tuple[Callable[[], Any], ...]:
+    """Gives `run`, `wait` and `outputs`."""
     calls, outputs = record(program, inputs)
 
     def run_all() -> None:

@@ -10,7 +10,7 @@ def load(case: dict[str, Any], model: bytes) -> Any:
     options, kind = dict(case["options"]), case["backend"].removeprefix("tinygrad-").upper()
     index = int(options.pop("device_index", 0))
     place = f"{kind}:{index}" if index else kind
-    os.environ.update({"ALLOW_TF32": "0", **options}, DEV=kind)
+    os.environ.update(options, DEV=kind)
     from tinygrad import Tensor, dtypes
     from tinygrad.nn.onnx import OnnxRunner
 

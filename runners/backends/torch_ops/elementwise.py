@@ -63,7 +63,8 @@ def clip(n: Node, x: Tensor, low: Any = None, high: Any = None) -> Tensor:
     low, high = (n["min"], n["max"]) if n.version < 11 else (low, high)
     if n.version < 11:  # its defaults are float32's limits, which a narrower type cannot hold
         low, high = (None if abs(each) > 1e38 else each for each in (low, high))
-    elif x.is_floating_point():  # with numbers for bounds, PyTorch has a quicker kernel
+    elif x.is_floating_point() and not any(bound.ndim for bound in (low, high) if bound is not None):
+        # With numbers for bounds, PyTorch has a quicker kernel.
         low, high = n.numbers(1, low), n.numbers(2, high)
     return x.clone() if low is None and high is None else torch.clamp(x, low, high)
 

@@ -1,6 +1,7 @@
 """Gives one conformance case its verdict."""
 
 import pickle
+import re
 
 import numpy as np
 
@@ -13,9 +14,12 @@ from runners.suites.conformance.randomness import is_random, judge_draws
 from runners.suites.conformance.tolerances import allowance, stated_tolerance
 from runners.suites.exhibit import ModelExhibit
 from runners.suites.generated.expected import Expected, Near
-from runners.suites.narrowing import Attempt, narrowed, narrower_type
+from runners.suites.narrowing import Computation, narrowed, narrower_type
 
-_ULPS_OF_THE_LARGEST = 4
+_NARROW_ULPS = 4  # in a narrower type's last place
+_SUMS = re.compile(
+    "MatMul|Gemm|Conv|Einsum|Attention|LSTM|GRU|RNN|Reduce|Sum|Mean|Norm|Loss|Pool|Resize|Sample|Grid|Roi|FT|Det"
+)
 
 
 def judge_case(backend: Backend, case: Case) -> Verdict:
@@ -38,16 +42,20 @@ def judge_case(backend: Backend, case: Case) -> Verdict:
 
 
 def _narrower_type(backend: Backend, example: Example, outputs: list[Value]) -> str | None:
-    expected = list(map(_near_its_largest, example.expected))
-    return narrower_type(Attempt(example.model, example.inputs, expected, outputs), narrow_floats_of(backend))
+    sums = any(_SUMS.search(node.op_type) for node in example.model.graph.node)
+    expected = [_near(output, sums=sums) for output in example.expected]
+    return narrower_type(
+        Computation(example.model, example.inputs, expected, outputs), narrow_floats_of(backend)
+    )
 
 
-def _near_its_largest(expected: Value) -> Expected:
+def _near(expected: Value, *, sums: bool) -> Expected:
     """ONNX's cases do not say how large the terms of a sum are, so the largest result stands for them."""
     if not isinstance(expected, np.ndarray) or expected.dtype.name not in ("float32", "float64"):
         return expected
     largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-    return Near(expected.astype(np.float64), expected.dtype, _ULPS_OF_THE_LARGEST, float(largest))
+    scale = float(largest if sums else min(largest, 1))  # a function's error does not shrink near its zeros
+    return Near(expected.astype(np.float64), expected.dtype, _NARROW_ULPS, scale)
 
 
 def _compare(case: Case, example: Example, outputs: list[Value]) -> tuple[str | None, str]:

@@ -17,7 +17,7 @@ from runners.suites.determinism.planning import REPEATS, SIZES, STRESS_SIZES, ca
 from runners.suites.determinism.repeating import Errand, Repeats
 from runners.suites.generated.expected import Draws, Expected, Near, compare
 from runners.suites.generated.trials import OpVersion, Trial, make_case
-from runners.suites.narrowing import Attempt, is_wrong_result, narrowed, narrower_type
+from runners.suites.narrowing import Computation, is_wrong_result, narrowed, narrower_type
 
 _PROCESSES = 2  # for each thread count
 _MORE = 5  # times the repeats, where threads must share an output
@@ -110,7 +110,7 @@ def _narrower_type(trial: Trial, results: Sequence[Sequence[Value]], permitted: 
     """The one that explains every result."""
     found = None
     for outputs in results:
-        narrower = narrower_type(Attempt(trial.model, trial.inputs, trial.expected, outputs), permitted)
+        narrower = narrower_type(Computation(trial.model, trial.inputs, trial.expected, outputs), permitted)
         if narrower is None or found not in (None, narrower):
             return None
         found = narrower

@@ -14,7 +14,7 @@ from runners.suites.attempt import NoOutputs, backend_at_work, emulation, watche
 from runners.suites.base import Case, Verdict
 from runners.suites.generated.expected import compare
 from runners.suites.generated.trials import FIRST_OPSET, Trial, trial_of
-from runners.suites.narrowing import Attempt, is_wrong_result, narrowed, narrower_type
+from runners.suites.narrowing import Computation, is_wrong_result, narrowed, narrower_type
 
 
 def judge_case(backend: Backend, case: Case) -> Verdict:
@@ -53,8 +53,8 @@ def _judge(backend: Backend, case: Case, trial: Trial) -> Verdict:
     )
     if not is_wrong_result(verdict):
         return verdict
-    attempt = Attempt(trial.model, trial.inputs, trial.expected, outputs)
-    return narrowed(verdict, case.dtype, narrower_type(attempt, narrow_floats_of(backend)))
+    computation = Computation(trial.model, trial.inputs, trial.expected, outputs)
+    return narrowed(verdict, case.dtype, narrower_type(computation, narrow_floats_of(backend)))
 
 
 def _refusal(backend: Backend, model: ModelProto) -> Verdict | None:

@@ -17,7 +17,7 @@ from runners.suites.exhibit import ModelExhibit
 from runners.suites.generated.expected import compare
 from runners.suites.generated.scaling import Scalable
 from runners.suites.generated.trials import Trial, exhibit_of, make_case
-from runners.suites.narrowing import Attempt, is_wrong_result, narrowed, narrower_type
+from runners.suites.narrowing import Computation, is_wrong_result, narrowed, narrower_type
 from runners.suites.timing.planning import POWERS, PRODUCTS, bytes_moved, candidates, flops, size_of
 from runners.suites.timing.sampling import Sampled
 
@@ -72,7 +72,7 @@ def _timed(bench: Bench, case: Case, scalable: Scalable, size: int) -> Verdict:
 def _checked(case: Case, trial: Trial, size: int, sampled: Sampled) -> Verdict:
     def narrower(outputs: list[Value]) -> str | None:
         return narrower_type(
-            Attempt(trial.model, trial.inputs, trial.expected, outputs), sampled.narrow_floats
+            Computation(trial.model, trial.inputs, trial.expected, outputs), sampled.narrow_floats
         )
 
     verdict = trial.verdict(compare(trial.expected, sampled.outputs).problem, sampled.change)
