@@ -114,7 +114,9 @@ def backend_timings(points: Iterable[TimingPoint], costs: Costs) -> list[Backend
         )
         is_doubted = any(cost.is_noisy and cost.timed.case == point.case for cost in own)
         is_noisy = spread.is_noisy or point.cpu_starved or is_doubted
-        return BackendTiming(point.state.backend.slug, spread, is_noisy)
+        slug = point.state.backend.slug
+        name = f"{slug} (as {point.computed_as})" if point.computed_as else slug
+        return BackendTiming(name, spread, is_noisy)
 
     return list(map(timing, points))
 

@@ -6,7 +6,7 @@ from catalog.rules.timings import Spread
 
 
 class BackendTiming(NamedTuple):
-    name: str  # of the backend
+    name: str  # of the backend, with the narrower type that it used, if any
     spread: Spread
     is_noisy: bool
 

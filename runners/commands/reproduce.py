@@ -4,6 +4,7 @@ import argparse
 import re
 import statistics
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 from runners.bench import Bench
@@ -11,6 +12,7 @@ from runners.child_process import Limits
 from runners.commands import flags
 from runners.measure import Order, select_cases
 from runners.suites import DEFAULT_SUITE, SUITES, suite_named
+from runners.suites.base import Verdict
 from runners.terminal import inert, say
 
 
@@ -34,13 +36,18 @@ def execute(arguments: argparse.Namespace) -> None:
         ready = bench.main.start()
         verdict = bench.judge(case)
     heading = f"{case.name} on {order.backend} {ready.version} ({ready.device.name}): {verdict.outcome}"
-    seen = [heading, verdict.message]
-    if verdict.determinism:
-        seen.append(f"{verdict.determinism.observed_class}. {verdict.determinism.detail}")
-    if verdict.timing:
-        seen.append(f"A run took {statistics.median(verdict.timing.samples) * 1e6:,.1f} µs.")
-    story = inert("\n".join(filter(None, seen))).strip()
+    story = inert("\n".join([heading, *_observations(verdict)])).strip()
     folder = arguments.out or Path("reproduce-" + re.sub(r"[^\w.-]", "_", case.name))
     exhibit = suite_named(order.suite).exhibit(verdict.as_tried or case)
     write_reproduction(folder, exhibit, order.backend, ready.options, story)
     say(f"{story}\nWritten to {folder}. Run it with: python {folder / SCRIPT}")
+
+
+def _observations(verdict: Verdict) -> Iterator[str]:
+    if verdict.message:
+        yield verdict.message
+    if (repeats := verdict.determinism) and (repeats.detail or "") not in verdict.message:
+        yield f"{repeats.observed_class}. {repeats.detail}"
+    if timing := verdict.timing:
+        doubt = " Other programs took the cores, so that may be far too slow." if timing.cpu_starved else ""
+        yield f"A run took {statistics.median(timing.samples) * 1e6:,.1f} µs.{doubt}"

@@ -53,7 +53,9 @@ def test_the_time_of_a_narrowed_result_is_kept_and_marked(api, client, message, 
     api.upload(timed(timing("Add", 1e-3), narrowed, results=[failure]))
     points = api.get("timings/?op=MatMul").json()["results"]
     assert [point["computed_as"] for point in points] == ["tfloat32"] * kept
-    assert (">as tfloat32<" in client.get("/cost/ai.onnx/MatMul/").text) == bool(kept)
+    api.upload(timed(timing("Add", 1e-3), timing("MatMul", 4e-3), slug="exact"))
+    page = client.get("/cost/ai.onnx/MatMul/").text
+    assert (">as tfloat32<" in page, "acme (as tfloat32) is faster" in page) == (bool(kept), bool(kept))
 
 
 def test_adopting_a_measured_class_ends_the_finding(api, admin_client):
