@@ -94,5 +94,8 @@ def _shown_lines(text: str) -> Iterator[Line]:
             closer = fence[1]
         elif line.startswith("<!--"):
             closer = "" if "-->" in line else "-->"
+        elif line.endswith("<!--"):
+            closer = "-->"
+            yield number, line.removesuffix("<!--").rstrip()
         elif line:
             yield number, line

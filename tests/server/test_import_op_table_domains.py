@@ -18,6 +18,9 @@ OVERLAPPING = md("Op|Supported", "Add|yes", "Relu|yes")
         f"Caffe layers\n---\n{OVERLAPPING}",
         f"<summary>TFLite</summary>\n\n{OVERLAPPING}",
         f"## PyTorch to ONNX\n{OVERLAPPING}",
+        f"## Converting to ONNX from PyTorch\n{OVERLAPPING}",
+        f"## TensorFlow\nThese turn into ONNX ops.\n{OVERLAPPING}",
+        f"## Export\n{OVERLAPPING}",
         f"\nThe converter can also read each of the following Paddle operators.\n\n{OVERLAPPING}",
         f"\n**TensorFlow**\n\n{OVERLAPPING}\n{OVERLAPPING}",
         md("TF op|Supported", "Add|yes", "Relu|yes"),
@@ -37,8 +40,20 @@ def test_an_unknown_framework_is_told_by_its_label():
     def sections(label):
         return f"* ONNX\n\n{OURS}\n* {label}\n\n{OVERLAPPING}"
 
-    assert claims(sections("MMCV")) == "Det yes"
-    assert claims(sections("Quantised")) == "Det yes; Add yes; Relu yes"
+    assert [claims(sections(label)) for label in ("MMCV", "Relay")] == ["Det yes", "Det yes"]
+    assert claims(sections("Relay").replace("|Op|", "|ONNX operator|")) == "Det yes; Add yes; Relu yes"
+
+
+@pytest.mark.parametrize("name", ["Others", "etc", "max_pool", "ReduceMins"])
+def test_what_is_no_name_of_a_new_op_is_not_added(name):
+    text = md("Op|Supported", "Det|yes", "Conv1d|yes", f"{name}|yes")
+    assert claims(text) == "Det yes; Conv1d yes"
+    assert read(text).warnings == [f"Left out, since the domain has no such op: {name}."]
+
+
+def test_an_op_of_another_domain_is_not_judged_by_this_ones_names():
+    text = md("Op|Opset", "Det|ai.onnx(11+)", "ReduceMins|com.acme(1+)")
+    assert claims(text) == "Det (11, None) yes; ReduceMins (1, None) yes"
 
 
 def test_an_unknown_name_among_several_is_not_added():

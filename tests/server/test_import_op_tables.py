@@ -95,6 +95,18 @@ LONG = 100_000  # a search that backtracks would not get through this
         (md("Op|Notes", "Conv|Fast.", "|2-D only."), "Conv partial"),
         (md("Op|Supported", "Add|yes") + md("Op|Remarks", "Add|See only the FAQ"), "Add yes"),
         (md("TF Op|ONNX Op|Supported", "AddV2|Add|yes"), "Add yes"),
+        (md("Op|Supported", "Add|yes") + "Old rows: <!--\n|Det|yes|\n-->\n", "Add yes"),
+        (md("Op|Types", "Conv|fp32, fp16 (2-D only)"), "Conv float32 float16 partial"),
+        (md("Acme op|ONNX op|CPU", "Relu6|Min|yes", "Least|Min|", "Plus|Add|yes"), "Min partial; Add yes"),
+        (
+            md("Op|Supported", "Add|yes", "Conv|yes") + "\n- Add: fast\n- Conv: 2-D only\n\n"
+            f"## Caffe\n{md('Op|Supported', 'Add|yes')}\n- Add: 2-D only\n",
+            "Add yes; Conv partial",
+        ),
+        (
+            "*: deprecated\n\n" + md("Op|Supported", "Add|yes\\*") + "\n(*) Slow for odd sizes\n",
+            "Add yes",
+        ),
         (md("Op|CPU|Notes", 'Det|<img src="a.svg" alt="no">|'), "Det no"),
         (md("Op|Supported", "Add|yes") + "<!--\n|Det|yes|\n-->\n```\n|Sin|yes|\n```\n", "Add yes"),
     ],
@@ -123,6 +135,9 @@ def test_a_table_says_what_its_author_meant(text, expected):
         (md("Op|Supported", "Add|✅ 0/5"), 3, "could mean either"),
         (md("Op|Supported", "Add|<del>yes</del>"), 3, "could mean either"),
         (md("Op|Supported", "Add|🚧"), 3, "could mean either"),
+        (md("Op|Supported", "Add|🚧") + "\n🚧: will be supported\n", 3, "could mean either"),
+        (md("Op|Supported", "Add|R") + "\nR: supported on request\n", 3, "could mean either"),
+        (md("Op|Types", "Add|fp32, int", "Min|int"), 3, r"'int' could be several types.*line\(s\) 4"),
         (md("Op|Notes", "Det|planned"), 3, "could mean either"),
         (md("Op|Runs on|Notes", "Det|CPU fallback|"), 3, "could mean either"),
         (md("Op|Notes", "Det|Not supported in this release"), 3, "could mean either"),
@@ -156,6 +171,8 @@ def test_what_could_mean_two_things_is_refused(text, line, words):
 def test_each_backend_has_its_own_column(text):
     assert [claims(text, column=each) for each in ("cpu", "gpu")] == ["Add yes", "Add no"]
     assert [claims(text, each, backend=None) for each in ("cpu", "gpu")] == ["Add yes", "Add no"]
+    with pytest.raises(BadDocument, match="leave out the parameter backend, to import them all as cpu, gpu"):
+        read(text)
 
 
 def test_a_column_that_is_asked_for_is_never_replaced_by_another():
@@ -223,6 +240,8 @@ def test_a_table_may_be_html_with_merged_cells():
     "legend",
     [
         ":heavy_check_mark:: Supported :white_check_mark:: Partial support 🔺 = not supported yet\n",
+        "Supported: ✔ Partially supported: ✅ Not supported: 🔺\n",
+        "Ops are fully supported (✔), partially supported (✅) or not supported (🔺) here.\n",
         "- ✔ supported\n- ✅ supported with limitations\n- 🔺 unsupported\n",
         md("Sign|Meaning", "✅|Partially implemented", "🔺|Not implemented"),
     ],
@@ -230,6 +249,40 @@ def test_a_table_may_be_html_with_merged_cells():
 def test_a_legend_gives_the_marks_their_meaning(legend):
     table = md("Op|Status", "Add|✔️", "Conv|:white_check_mark:", "Det|🔺")
     assert claims(f"{legend}\n{table}") == "Add yes; Conv partial; Det no"
+
+
+def test_a_sections_legend_is_not_overruled_by_anothers():
+    first = "## Math\n🔺: supported\n\n" + md("Op|Status", "Add|🔺", "Sin|")
+    second = "## Algebra\n🔺: not supported\n\nEmpty: not supported\n\n" + md("Op|Status", "Det|🔺", "Min|")
+    assert claims(first + second) == "Add yes; Det no; Min no"
+
+
+@pytest.mark.parametrize(
+    "note",
+    ["NPU limit: see below", "width: [1, 64]", "batch: 1", "rank <= 4", "4D input", "No bias", "Falls back"],
+)
+def test_a_note_may_state_a_limit_in_few_words(note):
+    assert claims(md("Op|Notes", f"Conv|{note}")) == "Conv partial"
+
+
+@pytest.mark.parametrize("remark", ["all types", "via Sin and Cos", "Implemented as two kernels"])
+def test_a_harmless_remark_leaves_a_yes_wherever_it_stands(remark):
+    rows = f"Add|yes ({remark})|", "Sin|yes[^1]|", f"Cos|yes|{remark}"
+    assert claims(md("Op|Supported|Limits", *rows) + f"\n[^1]: {remark}.") == "Add yes; Sin yes; Cos yes"
+
+
+def test_a_note_that_was_not_taken_for_a_limit_is_named():
+    text = md("Op|Notes", "Add|Does not require padding", "Sin|No limitations", "Conv|NCHW layout")
+    assert claims(text) == "Add yes; Sin yes; Conv yes"
+    assert "no word of limit: Add, Conv." in read(text).warnings[0]
+
+
+def test_lists_and_tables_that_were_not_read_are_named():
+    text = md("Op|Supported", "Add|yes") + "\n- Sin\n- Cos\n- Tan\n\n" + md("Acme function|Done", "Plus|yes")
+    assert read(text).warnings == [
+        "Line 5: 3 ops in a list were not read. Put them in a table.",
+        "No column of ops was found in the table(s) on line(s) 9.",
+    ]
 
 
 def test_a_legend_settles_a_mark_that_could_mean_either():
@@ -248,3 +301,5 @@ def test_a_backends_column_may_give_versions_or_types():
 def test_a_note_about_one_backend_does_not_limit_another():
     text = md("Op|CPU|GPU|Notes", "Conv|yes|yes|The GPU only does 2-D")
     assert [claims(text, column=column) for column in ("cpu", "gpu")] == ["Conv yes", "Conv partial"]
+    inside_a_word = md("Op|Arm|GPU|Notes", "Conv|yes|yes|Only after a warm start")
+    assert claims(inside_a_word, column="gpu") == "Conv partial"

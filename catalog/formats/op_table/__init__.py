@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from catalog.formats.imported import UNNAMED, Catalog, Imported, ImportOptions
 from catalog.formats.op_table.claims import Claim, settled
 from catalog.formats.op_table.layout import contents_of, has_table
-from catalog.formats.op_table.problems import Problems, examples
+from catalog.formats.op_table.problems import Problems
 from catalog.formats.op_table.reading import plans_for, read_plans
 from runners.documents import DEFAULT_DOMAIN, FORMAT, Declaration, DeclaredOp, Opset, Target
 from runners.json_bytes import BadDocument, text_of
@@ -28,13 +28,9 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
         problems.doubt(part.line, part.reason, [])
     plans = plans_for(contents, options, catalog, problems)
     harvest = read_plans(plans, contents, catalog, problems)
-    claims = settled(harvest.claims, harvest.in_doubt, problems)
+    claims = settled(harvest.claims_by_form(), harvest.in_doubt, problems)
 
-    omissions = []
-    if strangers := list(dict.fromkeys(harvest.strangers)):
-        omissions.append(f"Left out, since the domain has no such op: {examples(strangers)}.")
-    if unstated := harvest.unstated:
-        omissions.append(f"{len(unstated):,} row(s) say neither yes nor no, such as {unstated[0][:50]}.")
+    omissions = list(harvest.warnings())
     if refusal := problems.refusal({claim.line for claim in claims}, is_complete=options.complete):
         if not options.backend and any(UNNAMED in plan.backends for plan in plans):
             also = "backend: required, because the file does not name its own."

@@ -8,7 +8,7 @@ from catalog.formats.op_table.columns import OF_A_BACKEND, Columns
 from catalog.formats.op_table.headings import DEVICE, SIDE_TOPIC, subject_of
 from catalog.formats.op_table.layout import Table
 from catalog.formats.op_table.marks import says_no
-from catalog.formats.op_table.problems import Problems
+from catalog.formats.op_table.problems import Problems, examples
 from catalog.formats.op_table.sections import speaks_of_support
 
 Backends = dict[str, list[int]]  # by slug, the columns that must all say yes
@@ -62,12 +62,13 @@ def backends_of(columns: Columns, table: Table, options: ImportOptions, problems
                 "If they are, name it in the parameter column, or call it Supported. If not, call it Notes."
             )
         return {UNNAMED: [*steps, *others]}
-    if options.backend or len({slugs[index] for index in others} - {""}) < len(others):
-        problems.refuse(
-            header.line,
-            "the table has several backends, in several columns. "
-            f"Choose one with the parameter column: {columns.headings(list(slugs))}.",
-        )
+    own_slugs = [slugs[index] for index in others]
+    are_distinct = len(set(own_slugs) - {""}) == len(others)
+    if options.backend or not are_distinct:
+        advice = f"Choose one with the parameter column: {columns.headings(list(slugs))}."
+        if are_distinct:
+            advice += f" Or leave out the parameter backend, to import them all as {examples(own_slugs)}."
+        problems.refuse(header.line, f"the table has several backends, in several columns. {advice}")
     return {slugs[index]: [*steps, index] for index in others}
 
 

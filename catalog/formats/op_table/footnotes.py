@@ -15,6 +15,7 @@ _REFERENCE = re.compile(
 _FOOTNOTE = re.compile(
     rf"(?:[-*+] )?(?:note )?({_REFERENCE.pattern}|\d{{1,2}}(?=[.):] ))([.):]?) *(\S.*)", re.I
 )
+_ABOUT_AN_OP = re.compile(r"(?:[-*+] |\d{1,3}[.)] )?(\w{1,100}): (\S.*)")
 _EMPHASIS = re.compile(r"([*_]{1,2})([^*_](?:[^*]*[^*_])?)\1")
 
 
@@ -32,23 +33,45 @@ def _label(reference: str) -> str:
 
 
 class Footnotes:
-    def __init__(self, prose: Iterable[Prose]) -> None:
-        self._by_label: dict[str, list[Prose]] = defaultdict(list)
-        self._named: dict[str, str] = {}  # those written as `*: text`, which may stand above the table too
+    """Each is kept under its sign as written, such as `(1)`, and under the bare label."""
+
+    def __init__(self, prose: Iterable[Prose], header_lines: Iterable[int]) -> None:
+        self._header_lines = sorted(header_lines)
+        self._by_op: dict[tuple[int, str], str] = {}  # with the number of tables above the note
+        self._below: dict[str, list[Prose]] = defaultdict(list)
+        self._anywhere: dict[str, str] = {}  # those written as `*: text`, which may stand above the table too
         for paragraph in sorted(prose):
+            if about := _ABOUT_AN_OP.fullmatch(paragraph.text):
+                self._by_op.setdefault((self._tables_above(paragraph.line), about[1]), about[2])
             if found := _FOOTNOTE.fullmatch(paragraph.text):
-                self._by_label[_label(found[1])].append(Prose(paragraph.line, found[3]))
-                if found[2] == ":":
-                    self._named[_label(found[1])] = found[3]
+                sign, punctuation, text = found.groups()
+                for key in _keys(sign):
+                    self._below[key].append(Prose(paragraph.line, text))
+                    if punctuation == ":":
+                        self._anywhere[key] = text
 
     def of(self, cell: str, line: int) -> list[str]:
-        """The text of each footnote that the cell refers to: the first of its label below the line."""
-        labels = dict.fromkeys(map(_label, _REFERENCE.findall(unemphasised(cell))))
-        return [self._text(label, line) for label in labels]
+        """The text of each footnote that the cell refers to: the first with its sign below the line."""
+        signs = dict.fromkeys(_REFERENCE.findall(unemphasised(cell)))
+        return [self._text(sign, line) for sign in signs]
 
-    def _text(self, label: str, line: int) -> str:
-        candidates = self._by_label.get(label, [])
-        below = bisect_left(candidates, line, key=lambda footnote: footnote.line)
-        if below < len(candidates):
-            return candidates[below].text
-        return self._named.get(label, f"See the table's footnote {label}.")
+    def about(self, op: str, line: int) -> str:
+        """A note such as `- Conv: 2-D only` between the line's table and the next."""
+        return self._by_op.get((self._tables_above(line), op), "")
+
+    def _tables_above(self, line: int) -> int:
+        return bisect_left(self._header_lines, line)
+
+    def _text(self, sign: str, line: int) -> str:
+        for key in _keys(sign):
+            candidates = self._below.get(key, [])
+            first = bisect_left(candidates, line, key=lambda footnote: footnote.line)
+            if first < len(candidates):
+                return candidates[first].text
+            if key in self._anywhere:
+                return self._anywhere[key]
+        return f"See the table's footnote {_label(sign)}."
+
+
+def _keys(sign: str) -> tuple[str, str]:
+    return sign, f"label {_label(sign)}"

@@ -21,7 +21,7 @@ _FRAMEWORKS = {
     for name, spelling in _SPELLINGS.items()
 }
 _BEFORE_OPS = re.compile(rf"(?:\S{{1,30}} ){{1,2}}{OPS}\b", re.IGNORECASE)
-_CONVERSION = re.compile(r"(?: to |2|->|→| → | -> )\s*onnx", re.IGNORECASE)
+_CONVERSION = re.compile(r"(?:\b(?:in)?to |2|-> ?|→ ?)onnx", re.IGNORECASE)
 _WORDS_OF_A_TITLE = 6
 
 
@@ -31,10 +31,10 @@ def frameworks_in(text: str) -> list[str]:
 
 def frameworks_above(titles: Sequence[str]) -> list[str]:
     """Those of the nearest title that names any. A sentence counts only where it speaks of their ops."""
-    is_short = {title: title.startswith("#") or len(title.split()) <= _WORDS_OF_A_TITLE for title in titles}
     for title in reversed(titles):
-        words = title if is_short[title] else " ".join(_BEFORE_OPS.findall(title))
-        source = _CONVERSION.split(words)[0]  # `TensorFlow to ONNX` lists TensorFlow's ops
-        if named := frameworks_in(source) or frameworks_in(words):
+        is_short = title.startswith("#") or len(title.split()) <= _WORDS_OF_A_TITLE
+        words = title if is_short else " ".join(_BEFORE_OPS.findall(title))
+        # `TensorFlow to ONNX` lists TensorFlow's ops.
+        if named := frameworks_in(_CONVERSION.sub(" ", words)):
             return named
     return []

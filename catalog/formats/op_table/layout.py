@@ -37,6 +37,7 @@ class Contents:
     tables: list[Table] = field(default_factory=list)
     prose: list[Prose] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)
+    heading_lines: list[int] = field(default_factory=list)
 
 
 def has_table(text: str) -> bool:
@@ -57,6 +58,7 @@ def contents_of(text: str) -> Contents:
         elif isinstance(block, Prose) and block.level:
             headings = {level: title for level, title in headings.items() if level < block.level}
             headings[block.level] = f"# {block.text}" if block.text else ""
+            contents.heading_lines.append(block.line)
             paragraphs, is_new_section = [], True
         elif isinstance(block, Prose):
             contents.prose.append(block)

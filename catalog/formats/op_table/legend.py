@@ -1,7 +1,9 @@
 """What a file says its own marks mean, as in `✅: partially supported`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections import ChainMap, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 from catalog.formats.op_table.marks import MARKS, SYMBOL, TICKS, Meanings, Support, with_symbols
 from catalog.formats.op_table.words import DOUBT
@@ -18,21 +20,35 @@ _PARTIAL = re.compile(
     r"|(?:supported|implemented),? (?:but )?with (?:\w+ )?(?:limit|restrict|constrain|caveat)"
 )
 _NO = re.compile(r"\bnot (?:yet |currently )?(?:support|implement)|\bun(?:supported|implemented)|不支持")
-_YES = re.compile(r"\b(?:supported|implemented)\b|^支持")
+_YES = re.compile(r"(?<!\bbe )\b(?:supported|implemented)[\s.,;)]*$|^支持")
 _EMPTY_CELL = ("empty", "blank", "empty cell", "blank cell")
 _LONGEST_ENTRY = 100
 
 
-def legend_in(prose: Iterable[Prose]) -> Meanings:
-    """Returns the usual meanings with the file's own. A legend cannot turn a usual yes into a no, or back."""
-    own: dict[str, Support] = {}
-    for paragraph in prose:
-        for sign, words in _entries(with_symbols(paragraph.text).lower()):
-            usual, meant = MARKS.get(sign), _support_in(words)
-            may_differ = usual is None or (SYMBOL.match(sign) and "partial" in (usual, meant))
-            if meant is not None and (may_differ or usual == meant):
-                own.setdefault(sign, meant)
-    return {**MARKS, **own}
+class Legend:
+    """The usual meanings with the file's own. A legend cannot turn a usual yes into a no, or back."""
+
+    def __init__(self, prose: Iterable[Prose], heading_lines: Sequence[int]) -> None:
+        self._heading_lines = heading_lines
+        self._of_file: dict[str, Support] = {}
+        self._by_section: dict[int, dict[str, Support]] = defaultdict(dict)
+        for paragraph in prose:
+            for sign, words in _entries(with_symbols(paragraph.text).lower()):
+                usual, meant = MARKS.get(sign), _support_in(words)
+                may_differ = usual is None or (SYMBOL.match(sign) and "partial" in (usual, meant))
+                if meant is not None and (may_differ or usual == meant):
+                    self._of_file.setdefault(sign, meant)
+                    self._by_section[self._section(paragraph.line)].setdefault(sign, meant)
+
+    def at(self, line: int) -> Meanings:
+        """A section's own legend comes first, and then no other section's explains its empty cells."""
+        own = self._by_section.get(self._section(line))
+        if own:
+            return ChainMap(own, {"": None}, self._of_file, dict(MARKS))
+        return ChainMap(self._of_file, dict(MARKS))
+
+    def _section(self, line: int) -> int:
+        return bisect_right(self._heading_lines, line)
 
 
 def with_crosses(meanings: Meanings, rows: Iterable[Row]) -> Meanings:
@@ -44,12 +60,19 @@ def with_crosses(meanings: Meanings, rows: Iterable[Row]) -> Meanings:
 
 
 def _entries(text: str) -> Iterator[tuple[str, str]]:
-    symbols = list(SYMBOL.finditer(text))
-    ends = [*(symbol.start() for symbol in symbols[1:]), len(text)]
-    for symbol, end in zip(symbols, ends, strict=False):
-        words = text[symbol.end() : end][:_LONGEST_ENTRY]
-        if not words.startswith(("*", "[^", " (")):  # which would explain the symbol with a footnote
-            yield symbol[0], _LINKING_WORDS.sub("", words)
+    """Yields each sign with the words that explain it."""
+    symbols = SYMBOL.findall(text)
+    gaps = SYMBOL.split(text)
+    # As in `Supported: ●, unsupported: ○`. Taking the words after each would swap the two.
+    lead = gaps[0][-_LONGEST_ENTRY:].rstrip()
+    words_come_first = lead.endswith((":", "=", "(")) and _support_in(gaps[-1][:_LONGEST_ENTRY]) is None
+    if words_come_first and _support_in(lead[:-1]) is not None:
+        for symbol, words in zip(symbols, gaps, strict=False):
+            yield symbol, words[-_LONGEST_ENTRY:].strip(" ,;:=()")
+    else:
+        for symbol, words in zip(symbols, gaps[1:], strict=True):
+            if not words.startswith(("*", "[^", " (")):  # which would explain the symbol with a footnote
+                yield symbol, _LINKING_WORDS.sub("", words[:_LONGEST_ENTRY])
     for sign, words in _WORD_ENTRY.findall(text):
         if not SYMBOL.search(sign):
             yield "" if sign in _EMPTY_CELL else sign, words

@@ -6,35 +6,41 @@ from typing import Literal, NamedTuple
 
 from catalog.formats.markup import IMAGE
 from catalog.formats.op_table.footnotes import without_footnotes
-from catalog.formats.op_table.words import DENIAL, HARMLESS, NOT_YET
+from catalog.formats.op_table.words import DENIAL, NOT_YET, is_harmless
 
 Support = bool | Literal["partial"] | None  # None: the table does not say
 Meanings = Mapping[str, Support]
 
 TICKS = "✅✔✓☑√🗸"
-MARKS: Meanings = {
-    **dict.fromkeys(("y", "yes", "true", "1", "supported", "implemented", "full", "ok", "done"), True),
-    **dict.fromkeys(
-        ("fully supported", "full support", "complete", "available", "native", "[x]", "是", "支持"), True
-    ),
-    **dict.fromkeys((*TICKS, "🟢", "💚"), True),
-    **dict.fromkeys(("n", "no", "false", "0", "none", "not yet", "planned", "todo", "missing", "否"), False),
-    **dict.fromkeys(("help wanted", "not started", "not planned", "coming soon", "[ ]"), False),
-    **dict.fromkeys("❌✗✘✖✕×❎🔴🚫⛔💔☐", False),
-    **dict.fromkeys(("partial", "partially", "partly", "limited", "partially supported"), "partial"),
-    **dict.fromkeys(("partial support", "partially implemented", "部分支持", *"🟡⚠◐💛"), "partial"),
-    **dict.fromkeys(
-        ("", "-", "--", "–", "—", "/", "?", "❔", "❓", "n/a", "na", "unknown", "untested"), None
-    ),
-    "not tested": None,
+_SPELLINGS: Mapping[Support, str] = {
+    True: "y|yes|true|1|supported|implemented|full|ok|done|fully supported|full support|complete|available"
+    f"|native|[x]|是|支持|🟢|💚|{'|'.join(TICKS)}",
+    False: "n|no|false|0|none|not yet|planned|todo|missing|help wanted|not started|not planned|coming soon"
+    "|[ ]|否|❌|✗|✘|✖|✕|×|❎|🔴|🚫|⛔|💔|☐",
+    "partial": "partial|partially|partly|limited|partially supported|partial support|partially implemented"
+    "|部分支持|🟡|⚠|◐|💛",
+    None: "|-|--|–|—|/|?|❔|❓|n/a|na|unknown|untested|not tested",
 }
+MARKS: Meanings = {mark: support for support, marks in _SPELLINGS.items() for mark in marks.split("|")}
 SYMBOL = re.compile("[×√\u25a0-\u27bf\u2b00-\u2bff\U0001f300-\U0001faff]|:[a-z][a-z_+-]{0,40}:")
 _SHORTCODES = {
-    **{":white_check_mark:": "✅", ":heavy_check_mark:": "✔", ":ballot_box_with_check:": "☑", ":x:": "❌"},
-    **{":heavy_multiplication_x:": "✖", ":negative_squared_cross_mark:": "❎", ":no_entry:": "⛔"},
-    **{":no_entry_sign:": "🚫", ":warning:": "⚠", ":question:": "❓", ":construction:": "🚧"},
-    **{":green_circle:": "🟢", ":yellow_circle:": "🟡", ":red_circle:": "🔴"},
-    **{":green_heart:": "💚", ":yellow_heart:": "💛", ":broken_heart:": "💔"},
+    ":white_check_mark:": "✅",
+    ":heavy_check_mark:": "✔",
+    ":ballot_box_with_check:": "☑",
+    ":x:": "❌",
+    ":heavy_multiplication_x:": "✖",
+    ":negative_squared_cross_mark:": "❎",
+    ":no_entry:": "⛔",
+    ":no_entry_sign:": "🚫",
+    ":warning:": "⚠",
+    ":question:": "❓",
+    ":construction:": "🚧",
+    ":green_circle:": "🟢",
+    ":yellow_circle:": "🟡",
+    ":red_circle:": "🔴",
+    ":green_heart:": "💚",
+    ":yellow_heart:": "💛",
+    ":broken_heart:": "💔",
 }
 _REMARK_START = re.compile(r"[(,;:.\n]| [-–—] | (?=(?:only|for|with|if|when|except|but|via|since)\b)")
 _PLANNED = re.compile(r"planned (?:in|for) [\w .]{1,40}")
@@ -93,7 +99,7 @@ def _with_remark(support: Support, remark: str, meanings: Meanings) -> Mark | No
         return None if _NARROWS_A_DENIAL.search(remark) else Mark(False, remark)
     if NOT_YET.match(remark):
         return None
-    return Mark(True if not remark or HARMLESS.fullmatch(remark) else "partial", remark)
+    return Mark(True if not remark or is_harmless(remark) else "partial", remark)
 
 
 def _key(text: str) -> str:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from catalog.formats.imported import Catalog, DomainNames
 from catalog.formats.op_table.footnotes import without_footnotes
 from catalog.formats.op_table.scopes import Span, spans_in
-from catalog.formats.op_table.words import DENIAL, HARMLESS
+from catalog.formats.op_table.words import DENIAL, is_harmless
 
 DOMAIN_NAME = re.compile(r"(?<![\w./])(?:ai|com|org)(?:\.[a-z]\w*)+")
 
@@ -17,6 +18,10 @@ _REMARKED = re.compile(r"([^()（]++)[(（]([^()）]*+)[)）]")
 _POINTER = re.compile(r"\((?:onnx|docs?|spec|source|link)\)", re.IGNORECASE)  # what is left of a row of links
 _ONE_WORD = re.compile(r"[A-Z][a-z]+(?:\d[Dd]?)?")
 _NUMBERED = re.compile(r"([A-Za-z]\w*+)(?:-| -? ?(?:v|opset ?))(\d{1,2})")
+_NO_NAME = re.compile(
+    r"others?|rest|all|any|etc|misc\w*|more|custom|todo|tbd|none|unknown|ops?|operators?|activations",
+    re.IGNORECASE,
+)
 _SEPARATOR = re.compile(r"(?:[,/\n;、，&]| and | or )(?![^()]{0,200}\))")
 
 
@@ -31,7 +36,7 @@ class NamedOp(NamedTuple):
     @property
     def is_one_form(self) -> bool:
         """True of `Conv (depthwise)`, which says nothing of other convolutions."""
-        return bool(self.remark) and not (HARMLESS.fullmatch(self.remark) or DENIAL.fullmatch(self.remark))
+        return bool(self.remark) and not (is_harmless(self.remark) or DENIAL.fullmatch(self.remark))
 
 
 def ops_in(cell: str, domain: str, catalog: Catalog) -> list[NamedOp]:
@@ -66,6 +71,16 @@ def is_known_op(cell: str, domain: str, catalog: Catalog) -> bool:
         return any(op.is_known or op.domain != domain for op in ops_in(cell, domain, catalog))
     except ValueError:
         return False
+
+
+def is_fit_to_add(name: str, names: DomainNames) -> bool:
+    """False of `Others`, of a misspelt op, and of `max_pool` where the domain's ops have capitals."""
+    if _NO_NAME.fullmatch(name):
+        return False
+    if name[0].islower() and not any(op[0].islower() for op in names.ops.values()):
+        return False
+    of_its_length = [op for op in names.ops if op.isalpha() and abs(len(op) - len(name)) <= 1]
+    return not get_close_matches(name, of_its_length, n=1, cutoff=0.9)
 
 
 def _are_plain(strangers: Sequence[NamedOp], cell: str) -> bool:

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from catalog.formats.checking import slug_from
-from catalog.formats.imported import UNNAMED, Catalog, ImportOptions
+from catalog.formats.imported import UNNAMED, Catalog, DomainNames, ImportOptions
 from catalog.formats.op_table.backends import Backends, backends_of, choices, chosen_columns
 from catalog.formats.op_table.columns import OF_A_BACKEND, Columns, columns_of
 from catalog.formats.op_table.footnotes import Footnotes
 from catalog.formats.op_table.layout import Contents
-from catalog.formats.op_table.legend import legend_in, with_crosses
+from catalog.formats.op_table.legend import Legend, with_crosses
 from catalog.formats.op_table.marks import Support
-from catalog.formats.op_table.op_column import OpTable
+from catalog.formats.op_table.op_column import TOO_FEW_TO_TELL, OpTable
 from catalog.formats.op_table.problems import Problems, examples, quoted
 from catalog.formats.op_table.rows import Harvest, TableReader
 from catalog.formats.op_table.sections import listed_support, speaks_of_support
@@ -35,7 +35,9 @@ class Plan(NamedTuple):
 
 def plans_for(contents: Contents, options: ImportOptions, catalog: Catalog, problems: Problems) -> list[Plan]:
     """Decides which tables to read, and for which backends."""
-    found = op_tables_in(contents.tables, options.domain or DEFAULT_DOMAIN, catalog, problems)
+    domain = options.domain or DEFAULT_DOMAIN
+    _warn_of_lists(contents.prose, catalog(domain), problems)
+    found = op_tables_in(contents.tables, domain, catalog, problems)
     tables = _chosen([(source, columns_of(source)) for source in found], options, problems)
     plans = [
         Plan(source, columns, backends_of(columns, source.table, options, problems))
@@ -47,7 +49,8 @@ def plans_for(contents: Contents, options: ImportOptions, catalog: Catalog, prob
 def read_plans(plans: Sequence[Plan], contents: Contents, catalog: Catalog, problems: Problems) -> Harvest:
     harvest = Harvest(problems)
     prose = [*contents.prose, *_prose_in_tables(contents, plans)]
-    footnotes, legend = Footnotes(prose), legend_in(prose)
+    footnotes = Footnotes(prose, (table.header.line for table in contents.tables))
+    legend = Legend(prose, contents.heading_lines)
     for source, columns, backends in plans:
         table = source.table
         listed = _listed(source, columns, problems)
@@ -55,12 +58,20 @@ def read_plans(plans: Sequence[Plan], contents: Contents, catalog: Catalog, prob
             problems.doubt(table.header.line, doubt, table.lines)
         # A table that is in doubt is read too, so that the problems of its rows are listed with its own.
         kept = Harvest(problems) if columns.doubts or listed is None else harvest
-        meanings = with_crosses(legend, table.rows)
+        meanings = with_crosses(legend.at(table.header.line), table.rows)
         TableReader(source, columns, backends, listed, meanings, footnotes, catalog, kept).read()
         used = {index for indexes in backends.values() for index in indexes}
         if unread := [index for index in columns.having(*_IGNORED) if index not in used]:
             problems.warnings.append(f"Line {table.header.line}: not read: {columns.headings(unread)}.")
     return harvest
+
+
+def _warn_of_lists(prose: Sequence[Prose], names: DomainNames, problems: Problems) -> None:
+    items = [item for item in prose if item.text.lstrip("-*+ ") in names.ops]
+    if len(items) > TOO_FEW_TO_TELL:
+        problems.warnings.append(
+            f"Line {items[0].line}: {len(items):,} ops in a list were not read. Put them in a table."
+        )
 
 
 def _chosen(

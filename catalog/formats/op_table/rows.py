@@ -1,6 +1,7 @@
 """Turns the rows of one op table into claims."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from catalog.formats.checking import DOMAIN, DOMAIN_RULE
@@ -10,9 +11,9 @@ from catalog.formats.op_table.claims import BackendOp, Claim
 from catalog.formats.op_table.columns import FORMS, Columns
 from catalog.formats.op_table.footnotes import Footnotes, without_footnotes
 from catalog.formats.op_table.marks import MARKS, Meanings, Support, is_blank
-from catalog.formats.op_table.names import NamedOp, is_known_op, ops_in
+from catalog.formats.op_table.names import NamedOp, is_fit_to_add, is_known_op, ops_in
 from catalog.formats.op_table.op_column import OpTable, row_frameworks
-from catalog.formats.op_table.problems import Problems, quoted
+from catalog.formats.op_table.problems import Problems, examples, quoted
 from catalog.formats.op_table.verdicts import RowReader
 from catalog.formats.op_table.words import DENIAL, DOUBT, LONGEST_TEXT
 from catalog.formats.tables import Row
@@ -31,7 +32,27 @@ class Harvest:
     claims: list[Claim] = field(default_factory=list)
     in_doubt: set[BackendOp] = field(default_factory=set)
     unstated: list[str] = field(default_factory=list)  # names in rows that say neither yes nor no
+    unstated_forms: set[BackendOp] = field(default_factory=set)  # ops with such a row for one of their forms
+    unclear_notes: list[str] = field(default_factory=list)  # ops that are full despite a note
     strangers: list[str] = field(default_factory=list)  # names that were kept out of a curated domain
+
+    def claims_by_form(self) -> list[Claim]:
+        """Where `Relu6 | Clip` has a yes and `Clip | Clip` has nothing, the yes is for one form of Clip."""
+        return [
+            claim._replace(is_one_form=True) if claim.backend_op in self.unstated_forms else claim
+            for claim in self.claims
+        ]
+
+    def warnings(self) -> Iterator[str]:
+        if strangers := list(dict.fromkeys(self.strangers)):
+            yield f"Left out, since the domain has no such op: {examples(strangers)}."
+        if self.unstated:
+            yield f"{len(self.unstated):,} row(s) say neither yes nor no, such as {self.unstated[0][:50]}."
+        if noted := list(dict.fromkeys(self.unclear_notes)):
+            yield (
+                f"Read as fully supported, since their notes have no word of limit: {examples(noted)}. "
+                "Put any note that is a limit in a column Limitations."
+            )
 
 
 @dataclass
@@ -120,19 +141,32 @@ class TableReader:
             harvest.in_doubt.add((backend, op.domain, op.name))
         if reader.doubts or not op.name:
             return True
-        if names.curated and not op.is_known and not (op.is_alone and self.source.may_add_ops):
-            harvest.strangers += [op.name] if verdicts else []
-            return True
         variant = tuple(row.cell(index) for index in self._variant_columns())
+        if any(variant) and not verdicts:
+            harvest.unstated_forms.add((backend, op.domain, op.name))
+        if reader.has_unclear_note and any(verdict.support is True for verdict in verdicts):
+            harvest.unclear_notes.append(op.name)
         note = reader.note()[:LONGEST_TEXT] or None
-        for domain, span, dtypes, support in verdicts:
-            name = self.catalog(domain).op_spelt(op.name) or op.name if domain else op.name
+        for own_domain, span, dtypes, support in verdicts:
+            domain = own_domain or op.domain
+            name = self._name_in(domain, op)
+            if name is None:
+                harvest.strangers.append(op.name)
+                continue
             entry = DeclaredOp(name, op.span or span, dtypes, supported=support or False, note=note)
             table = columns.header.line
-            harvest.claims.append(
-                Claim(backend, domain or op.domain, entry, row.line, table, op.is_one_form, variant)
-            )
+            harvest.claims.append(Claim(backend, domain, entry, row.line, table, op.is_one_form, variant))
         return bool(verdicts)
+
+    def _name_in(self, domain: str, op: NamedOp) -> str | None:
+        """None if the domain is curated, lacks the op and must not gain it."""
+        names = self.catalog(domain)
+        if name := names.op_spelt(op.name):
+            return name
+        may_add = not names.curated or (
+            op.is_alone and self.source.may_add_ops and is_fit_to_add(op.name, names)
+        )
+        return op.name if may_add else None
 
     def _variant_columns(self) -> list[int]:
         forms = [

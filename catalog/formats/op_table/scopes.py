@@ -33,12 +33,19 @@ _RANGE = re.compile(rf"{_NUMBER} ?(?:\+|-(\d{{1,9}}|\*|latest|))?|-{_NUMBER}")
 _OF_A_DOMAIN = re.compile(r"(?<![\w.])([a-z][\w.]*) ?\(([^()]*)\)")
 _FIRST = re.compile(r"\b(?:since|min|minimum|from|first|lowest)\b")
 _LAST = re.compile(r"\b(?:max|maximum|until|up to|last|latest|highest)\b")
+_REMARKED = re.compile(r"([^()]+)(?<=\s)\(([^()]+)\)")
+_FAMILY = re.compile(r"u?ints?|integers?|floats|short|long|byte|numeric", re.IGNORECASE)
 _ALL_BUT = re.compile(r"(?:all|any)(?: types?)?(?:,? (?:except(?: for)?|but) (.+))?", re.IGNORECASE)
 
 
 class Types(NamedTuple):
     only: list[str] | None = None  # None: every type
     but: list[str] | None = None
+    remark: str = ""
+
+
+class UnclearType(ValueError):
+    """Its message names the word and not the cell, so that a refusal lists each word once."""
 
 
 def bound_of(heading: str) -> Bound:
@@ -103,6 +110,9 @@ def types_in(cell: str, names: DomainNames) -> Types:
         return Types()
     if every := _ALL_BUT.fullmatch(" ".join(cell.split())):
         return Types(but=_listed_types(every[1], names) if every[1] else None)
+    remarked = _REMARKED.fullmatch(without_footnotes(cell))
+    if remarked and not name_types([remarked[2]]):
+        return Types(only=_listed_types(remarked[1], names), remark=remarked[2].strip())
     return Types(only=_listed_types(cell, names))
 
 
@@ -116,7 +126,10 @@ def _listed_types(text: str, names: DomainNames) -> list[str]:
 
     words = re.split(r"[\s,;/|、，]+", without_footnotes(text).rstrip("."))
     words = [word for word in words if word.lower() not in ("", "and", "or", "only")]
-    if stray := next((word for word in words if not is_type(word)), "" if words else text):
+    stray = next((word for word in words if not is_type(word)), "" if words else text)
+    if _FAMILY.fullmatch(stray):
+        raise UnclearType(f"{quoted(stray)} could be several types. Name each, as in int32, int64.")
+    if stray:
         raise ValueError(
             f"is no list of types, because of {quoted(stray)}. Write FP32, int8 or all except FP16, "
             "and any remark under Notes."

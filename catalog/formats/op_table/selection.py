@@ -11,14 +11,21 @@ from catalog.formats.op_table.op_column import KNOWN_TO_READ, TOO_FEW_TO_TELL, O
 from catalog.formats.op_table.problems import Problems, examples, quoted
 from catalog.formats.op_table.words import DOUBT, OPS, SUPPORT
 
+_DIRECTION = re.compile(r"\b(?:import|export)")
 _LABEL = re.compile(rf"[#*\- ]*([a-z][\w-]*)(?: {OPS})?:?", re.IGNORECASE)
 
 
 def op_tables_in(tables: Sequence[Table], domain: str, catalog: Catalog, problems: Problems) -> list[OpTable]:
     """The tables that list the ops of `domain`, or of one that their heading names."""
     found = [op_table for table in tables if (op_table := op_table_of(table, domain, catalog))]
+    read = {id(op_table.table) for op_table in found}
+    if passed_over := [table.header.line for table in tables if id(table) not in read]:
+        problems.warnings.append(
+            f"No column of ops was found in the table(s) on line(s) {examples(passed_over)}."
+        )
     has_known_ops = any(op_table.known for op_table in found)
     labels = {_label(op_table).upper() for op_table in found}
+    has_imports = not all(map(_is_about_export, found))
     ours = []
     for op_table in found:
         if reason := (
@@ -27,9 +34,22 @@ def op_tables_in(tables: Sequence[Table], domain: str, catalog: Catalog, problem
             or _other_names(op_table, has_known_ops)
         ):
             problems.skip(op_table.table.header.line, reason)
+        elif has_imports and _is_about_export(op_table):
+            problems.skip(
+                op_table.table.header.line,
+                "the table is about export. If it says which ops run, give it another heading.",
+            )
         else:
             ours.append(op_table)
     return ours
+
+
+def _is_about_export(op_table: OpTable) -> bool:
+    """True if the nearest heading that speaks of import or export speaks only of export."""
+    for title in reversed(op_table.table.header.titles):
+        if title.startswith("#") and (directions := _DIRECTION.findall(title.lower())):
+            return "import" not in directions
+    return False
 
 
 def _other_framework(op_table: OpTable) -> str | None:
@@ -62,7 +82,7 @@ def _other_label(op_table: OpTable, labels: set[str]) -> str | None:
     is_below_ours = any(
         _LABEL.fullmatch(title) and frameworks_in(title) for title in op_table.table.header.titles
     )
-    if is_below_ours or not (op_table.strangers or label.isupper()):
+    if is_below_ours:
         return None
     return (
         f"the table is labelled {quoted(label)}, beside one of {home[0]}. "

@@ -13,8 +13,16 @@ from catalog.formats.op_table.headings import subject_of
 from catalog.formats.op_table.marks import Mark, Meanings, Support, is_blank, least, mark_in, says_no
 from catalog.formats.op_table.opset_columns import AtOpset, at_opset, spans_of
 from catalog.formats.op_table.problems import quoted
-from catalog.formats.op_table.scopes import Span, Types, bound_of, spans_in, types_in
-from catalog.formats.op_table.words import DENIAL, HARMLESS, NOT_YET, SUPPORT, sentences, states_a_limit
+from catalog.formats.op_table.scopes import Span, Types, UnclearType, bound_of, spans_in, types_in
+from catalog.formats.op_table.words import (
+    DENIAL,
+    NOT_YET,
+    SUPPORT,
+    is_harmless,
+    rules_out_a_limit,
+    sentences,
+    states_a_limit,
+)
 from catalog.formats.tables import Row
 from catalog.formats.type_words import type_spelt
 
@@ -44,10 +52,15 @@ class RowReader:
     footnotes: Footnotes
     remarks: list[str] = field(default_factory=list)  # from marks, names and footnotes
     doubts: list[str] = field(default_factory=list)
+    has_unclear_note: bool = False  # one that neither states a limit nor rules one out
 
     def verdicts(self, listed: Support, name_cell: str) -> list[Verdict]:
         """`listed` is what the row says if it has no marks."""
         overall = self._qualified(self._overall(listed), name_cell)
+        note_below = self.footnotes.about(name_cell, self.row.line)
+        self.remarks.append(note_below)
+        if overall and any(map(states_a_limit, sentences(note_below))):
+            overall = "partial"
         by_version = self._by_version()
         if overall is None:
             return []
@@ -71,9 +84,11 @@ class RowReader:
         cell = self.row.cell(index)
         try:
             return parse(cell)
+        except UnclearType as problem:
+            self.doubts.append(str(problem))
         except ValueError as problem:
             self.doubts.append(f"{quoted(cell)} under {self.columns.headings([index])} {problem}")
-            return fallback
+        return fallback
 
     def _scope_columns(self, role: str) -> list[int]:
         own = [index for index in self.own if self.columns.roles[index] == f"backend {role}"]
@@ -92,7 +107,7 @@ class RowReader:
                 self.doubts.append(
                     f"{quoted(cell)} is listed, and its footnote denies it. Mark it no instead."
                 )
-            elif support and not HARMLESS.fullmatch(text.rstrip(".")):
+            elif support and not is_harmless(text):
                 support = "partial"
         return support
 
@@ -130,21 +145,27 @@ class RowReader:
         return [self.row.cell(index) for index in indexes]
 
     def _is_limited(self) -> bool:
-        """True if a note gives a limit that is not only another backend's."""
+        """Under Limitations, all but `none` and the like is a limit. Under Notes, the words must say so."""
         columns = self.columns
-        subjects = {n: subject_of(columns.header.cell(n)).lower() for n in columns.having(*OF_A_BACKEND)}
         for index in columns.having("note", "limit", "lacking forms"):
             is_description = columns.header.cell(index).lower() == "description"
             for sentence in sentences(self.row.cell(index)):
-                named = {n for n, subject in subjects.items() if subject and subject in sentence.lower()}
-                if is_description and not SUPPORT.search(sentence):
-                    continue  # it says what the op does
-                is_anothers = bool(named) and named.isdisjoint(self.own)
-                if not is_anothers and states_a_limit(
-                    sentence, is_among_limits=columns.roles[index] != "note"
-                ):
+                says_what_the_op_does = is_description and not SUPPORT.search(sentence)
+                if says_what_the_op_does or rules_out_a_limit(sentence) or self._is_anothers(sentence):
+                    continue
+                if columns.roles[index] != "note" or states_a_limit(sentence):
                     return True
+                self.has_unclear_note = True
         return False
+
+    def _is_anothers(self, sentence: str) -> bool:
+        """True if a sentence names other backends, and not this one."""
+        named = set()
+        for index in self.columns.having(*OF_A_BACKEND):
+            subject = subject_of(self.columns.header.cell(index))
+            if subject and re.search(rf"(?<![a-z]){re.escape(subject)}(?![a-z])", sentence, re.IGNORECASE):
+                named.add(index)
+        return bool(named) and named.isdisjoint(self.own)
 
     def _by_type(self, overall: Support) -> Iterator[tuple[list[str] | None, Support]]:
         columns = self.columns
@@ -170,7 +191,9 @@ class RowReader:
             if lacking.only is None and not (is_blank(cell) or says_no(cell)):
                 self.doubts.append(f"under {columns.headings([index])}, name each type.")
             denied += lacking.only or ()
-        yield listed.only, overall
+        self.remarks.append(listed.remark)
+        is_limited = bool(listed.remark) and not is_harmless(listed.remark)
+        yield listed.only, "partial" if overall and is_limited else overall
         if denied:
             yield denied, False
 

@@ -24,24 +24,36 @@ DOUBT = re.compile(
 )
 SUPPORT = re.compile(r"support|implement|available|coverage|compatib|支持", re.IGNORECASE)
 # A remark on an op or a mark that takes nothing away from it.
-HARMLESS = re.compile(
+_HARMLESS = re.compile(
     r"(?:(?:the |this )?(?:op|operator) is )?deprecated\b[\w .]{0,30}"
-    r"|not needed\b.{0,30}|new|experimental|legacy|optimi[sz]ed|native"
-    r"|(?:since|added(?: in)?|new in) (?:version |release )?v?\d+(?:\.\d+)+|v\d+(?:\.\d+)+|#\d+"
-    r"|(?:via|as|using|alias of|same as|(?:mapped|maps|lowered|converted) to) \w+",
+    r"|not needed\b.{0,30}|new|experimental|legacy|optimi[sz]ed|native|tested|fully(?: supported)?"
+    r"|(?:supports )?all (?!but\b)\w+(?: are)?(?: supported)?|v\d+(?:\.\d+)+|#\d+"
+    r"|(?:(?:supported )?since|added(?: in)?|new in) (?:version |release )?v?\d+(?:\.\d+)+"
+    r"|(?:(?:implemented )?(?:via|as|using)|alias of|same as|decomposed into"
+    r"|(?:mapped|maps|lowered|converted) to) \w+(?:(?:, | and | ?[/+] ?)\w+){0,5}(?: ops| kernels)?",
     re.IGNORECASE,
 )
 
 _LIMIT = re.compile(
-    r"\b(?:only|must|cannot|except|unsupported|unimplemented|partial(?:ly)?|limited|restricted|requires?|ignored"
-    r"|(?:should|needs? to|ha(?:s|ve) to) be|(?:no|missing) (?:\w+ )?support|supports? (?:for )?up to)\b"
-    r"|\b(?:m(?:ax|in)imum (?:\w+ ){1,2}(?:of|is)|at most) \d"
-    r"|(?:\bnot|n['’]t) (?:\w+ )?(?:support|implement|allow|handle|work)|不支持|仅|只|必须",
+    r"\b(?:only|must|cannot|except|unsupported|unimplemented|partial(?:ly)?|limit(?:ed|s|ations?)?"
+    r"|restrict\w+|require[sd]?|ignored|(?:should|needs? to|ha(?:s|ve) to) be|up to \d+|not yet"
+    r"|(?:no|missing) (?:\w+ )?support|fall(?:s? ?)back|known (?:issue|bug)s?|crash(?:es)?"
+    r"|(?:static|fixed) shapes?|constant (?:input|weight)s?)\b"
+    r"|^(?:no|without) \w|\b(?:m(?:ax|in)imum (?:\w+ ){1,2}(?:of|is)|at most) \d"
+    r"|(?:\bnot|n['’]t) (?:\w+ )?(?:support|implement|allow|handle|work)|不支持|仅|只|必须"
+    # As in `4D input`, `rank <= 4` and `batch: 1`
+    r"|^\d-?d\b|[<>≤≥=] ?-?\d|^(?!issue|pr\b)[\w /]{1,40}: ?\[?-?\d+(?:$|[,\] ])",
+    re.IGNORECASE,
+)
+_DISOWNED_LIMIT = re.compile(
+    r"\bnot only|(?:\bnot|n['’]t) require|\b(?:no|without) (?:\w+ )?(?:limit|restriction|constraint)\w*"
+    r"|\bno (?:op|copy|overhead|\w+ kernel|known (?:issue|bug)s?)\b|\bno longer \w+",
     re.IGNORECASE,
 )
 _NO_LIMIT = re.compile(
-    r"(?:[\w ]+: ?)?(?:no(?:ne)?|nil|n/?a|unlimited|(?:fully |all )?supported|full|all|any|无(?:限制)?"
-    r"|no (?:known |special )?(?:limit|limitation|restriction|constraint)s?)|\W*",
+    r"(?:[\w ]+: ?)?(?:no|none(?: known)?|nothing|nil|n/?a|unlimited|supported|full|all|any|无(?:限制)?"
+    r"|no (?:known |special )?(?:limit|limitation|restriction|constraint)s?(?: apply)?"
+    r"|(?:fully|all) supported)|\W*",
     re.IGNORECASE,
 )
 
@@ -50,8 +62,17 @@ def sentences(text: str) -> list[str]:
     return [sentence.strip() for sentence in re.split(r"[.;](?:\s|$)|[\n。；]", text) if sentence.strip()]
 
 
-def states_a_limit(sentence: str, *, is_among_limits: bool) -> bool:
-    """True of `2-D only`. Under a heading such as Restrictions, true of all but `none` and the like."""
-    if is_among_limits:
-        return not (_NO_LIMIT.fullmatch(sentence) or HARMLESS.fullmatch(sentence))
-    return bool(_LIMIT.search(sentence))
+def is_harmless(remark: str) -> bool:
+    """True of `deprecated` and `lowered to Conv`, but not of `lowered to Conv if 2-D`."""
+    text = remark.rstrip(".")
+    return bool(_HARMLESS.fullmatch(text)) and not states_a_limit(text)
+
+
+def states_a_limit(sentence: str) -> bool:
+    """True of `2-D only` and `channels: [1, 64]`."""
+    return bool(_LIMIT.search(_DISOWNED_LIMIT.sub("", sentence)))
+
+
+def rules_out_a_limit(sentence: str) -> bool:
+    """True of `none`, `unlimited` and harmless remarks."""
+    return bool(_NO_LIMIT.fullmatch(sentence)) or is_harmless(sentence)
