@@ -61,7 +61,7 @@ _CALLS: dict[str, Callable[..., Call]] = {
     "Max": lambda a, b, c: lambda: torch.maximum(torch.maximum(a, b), c),
     "Min": lambda a, b, c: lambda: torch.minimum(torch.minimum(a, b), c),
     "Sum": lambda a, b, c: lambda: a + b + c,
-    "Cast": lambda x: x.half,
+    "Cast": lambda x: partial(x.to, torch.float16),
     "Transpose": lambda x: lambda: x.T.contiguous(),
     "Concat": lambda *parts: partial(torch.cat, parts, -1),
     "Slice": lambda x, *limits: lambda: x[:, 1:-1].contiguous(),

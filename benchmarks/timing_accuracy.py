@@ -18,7 +18,7 @@ from runners.suites.generated.expected import compare
 from runners.suites.timing.planning import candidates, cases, size_of
 from runners.suites.timing.sampling import sample
 
-_TOLERANCE, _TARGET, _TURNS = 0.1, 0.95, 7
+_TOLERANCE, _TARGET, _TURNS = 0.1, 0.95, 15
 _SECONDS_A_TURN = 0.1
 
 
@@ -48,7 +48,7 @@ def main(name: str = "torch-cpu", power: str = "20") -> None:
     within = len(ratios) - len(beyond)
     print(f"{name} on {backend.device.name}, float32, 2^{power} elements")
     print(f"ours / the native call by torch.utils.benchmark: median {statistics.median(ratios.values()):.3f}")
-    print(f"within 10%: {within} of {len(ratios)}, {within / len(ratios):.0%} (target: {_TARGET:.0%})")
+    print(f"within 10%: {within} of {len(ratios)}, {within / len(ratios):.1%} (target: {_TARGET:.0%})")
     print(f"beyond: {beyond}")
 
 

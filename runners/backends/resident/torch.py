@@ -10,11 +10,11 @@ from torch.overrides import TorchFunctionMode
 
 class Call(NamedTuple):
     repeat: Callable[[], Any]
-    results: list[torch.Tensor]
+    computed: list[torch.Tensor]  # its results, unless they are views
 
 
 class Recorder(TorchFunctionMode):
-    """Keeps the calls that compute a new tensor. One that gives a view or a number does no work."""
+    """Keeps the calls that give a new tensor or view. One that gives a number, or its input, does no work."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -23,9 +23,10 @@ class Recorder(TorchFunctionMode):
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         call = partial(function, *args, **(kwargs or {}))
         returned = call()
-        results = tensors_in([returned])
-        if storages_of(results) - storages_of(tensors_in([args, list(call.keywords.values())])):
-            self.calls.append(Call(call, results))
+        given, results = tensors_in([args, list(call.keywords.values())]), tensors_in([returned])
+        if set(map(id, results)) - set(map(id, given)):
+            is_view = storages_of(results) <= storages_of(given)
+            self.calls.append(Call(call, [] if is_view else results))
         return returned
 
 
@@ -68,7 +69,7 @@ def keep_on_device(
     def read_outputs() -> list[torch.Tensor]:
         """Those of one more run. A timed run drops its results, as a caller would before its next."""
         for call in calls:
-            for recorded, fresh in zip(call.results, tensors_in([call.repeat()]), strict=True):
+            for recorded, fresh in zip(call.computed, tensors_in([call.repeat()]), strict=False):
                 recorded.copy_(fresh)
         return outputs
 

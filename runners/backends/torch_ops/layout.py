@@ -117,4 +117,5 @@ def scatter(n: Node, x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
 def scatter_nd(n: Node, x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
     reduction = n["reduction"] or "none"
     n.only_if(reduction in ("none", "add") and indices.shape[-1], f"with the reduction {reduction}")
-    return x.index_put(indices.long().unbind(-1), updates, accumulate=reduction == "add")
+    by_axis = n.once(indices, lambda: indices.long().unbind(-1))
+    return x.index_put(by_axis, updates, accumulate=reduction == "add")
