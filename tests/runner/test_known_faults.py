@@ -9,6 +9,7 @@ from runners.processes import usable_cores
 from tests.support import by_case, environment, measured, opmatrix, require, require_backend
 
 
+@pytest.mark.thorough
 def test_openvino_narrows_int64_and_wants_constant_axes(tmp_path):
     require_backend("openvino-cpu")
     expected = {

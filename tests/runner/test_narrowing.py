@@ -42,6 +42,7 @@ def test_factors_in_tensorfloat_32_are_found_out():
     assert failures(NARROW, PRODUCTS) == {op: {"tfloat32"} for op in PRODUCTS}
 
 
+@pytest.mark.thorough
 def test_a_float16_device_is_narrowed_where_it_moves_data_cancels_or_overflows():
     ops = ["Transpose", "Sub", "Tan", "Cast", "MatMul"]
     assert failures(f"{NARROW}:npu", ops) == {op: {"float16"} for op in ops}

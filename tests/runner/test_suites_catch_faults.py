@@ -105,11 +105,13 @@ def test_a_million_terms_may_be_summed_from_left_to_right(monkeypatch):
     assert (case.name, verdict.outcome) == ("ReduceSumSquare.float32.one-sum", "pass")
 
 
+@pytest.mark.thorough
 def test_a_repeat_that_gives_no_tensor_fails_in_the_child(tmp_path):
     report = measured(tmp_path, "module:tests.doubles.planted", "--suite=determinism", "--op=Log")
     assert "got a Python float" in report["results"][0]["message"]
 
 
+@pytest.mark.thorough
 def test_a_probe_that_cannot_run_is_untested_and_none_counts_in_a_cell(tmp_path):
     report = measured(tmp_path, RELAXED, "--suite=fast-math", "--option=fault=NotNaN")
     assert by_case(report)["NotNaN.MaxPool-x"]["outcome"] == "unsupported"
@@ -129,6 +131,7 @@ def test_threads_are_varied_in_real_processes(tmp_path):
     assert float(one) != float(other) and float(one) == pytest.approx(float(other), rel=1e-5)
 
 
+@pytest.mark.thorough
 def test_a_backend_without_tensors_skips_all_20_laws(tmp_path):
     report = measured(tmp_path, "module:tests.doubles.planted", "--suite=laws")
     assert [each["outcome"] for each in report["results"]] == ["skipped"] * 20

@@ -84,6 +84,7 @@ def test_pytorch_goes_through_our_table_and_is_not_blamed_for_its_gaps(tmp_path)
     assert (found, report["backend"]["mapped"]) == (expected, True)
 
 
+@pytest.mark.thorough
 def test_a_device_that_is_not_there_exits_2(tmp_path):
     finished = opmatrix("run", "onnxruntime-webgpu", "--device=9", "--op=Add", **software_vulkan())
     assert (finished.returncode, "none with the index 9" in finished.stderr) == (2, True)

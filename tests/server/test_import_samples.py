@@ -78,8 +78,20 @@ def test_onnx_runtimes_kernels(api):
 @pytest.mark.parametrize(
     ("file", "counts", "op", "filters", "state"),
     [
-        ("tensorrt-operators.md", {"full": 110, "partial": 40, "none": 46}, "Acos", {"dtype": "float64"}, "none"),
-        ("onnx-mlir-SupportedONNXOps-cpu.md", {"full": 94, "partial": 58, "none": 58}, "Acosh", {"opset": 9}, "full"),
+        (
+            "tensorrt-operators.md",
+            {"full": 110, "partial": 40, "none": 46},
+            "Acos",
+            {"dtype": "float64"},
+            "none",
+        ),
+        (
+            "onnx-mlir-SupportedONNXOps-cpu.md",
+            {"full": 94, "partial": 58, "none": 58},
+            "Acosh",
+            {"opset": 9},
+            "full",
+        ),
         ("burn-SUPPORTED-ONNX-OPS.md", {"full": 147, "none": 58}, "Conv1d", {}, "full"),
         ("ort-webgpu-operators.md", {"full": 114, "partial": 6}, "Add", {"opset": 6}, "none"),
     ],
