@@ -24,6 +24,7 @@ OVERLAPPING = md("Op|Supported", "Add|yes", "Relu|yes")
         f"\nThe converter can also read each of the following Paddle operators.\n\n{OVERLAPPING}",
         f"\n**TensorFlow**\n\n{OVERLAPPING}\n{OVERLAPPING}",
         md("TF op|Supported", "Add|yes", "Relu|yes"),
+        f"## com.acme\n{md('TensorFlow op|Supported', 'Add|yes')}",
         "|**TensorFlow**||\n|Add|yes|\n",
         f"## Unheard of\n{md('Op|Supported', 'Add|yes', 'Eltwise|yes', 'Pooling|yes', 'Bias|yes')}",
         md("Name|Description", "verbose|Says more"),

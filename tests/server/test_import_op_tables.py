@@ -107,6 +107,26 @@ LONG = 100_000  # a search that backtracks would not get through this
             "*: deprecated\n\n" + md("Op|Supported", "Add|yes\\*") + "\n(*) Slow for odd sizes\n",
             "Add yes",
         ),
+        (
+            f"# Supported ops\n{md('Op|Offload', 'Add|Supported', 'Conv|Constrained', 'Sin|Restricted')}",
+            "Add yes; Conv partial; Sin partial",
+        ),
+        (
+            md("Op|Accepted form|Notes", "Add|Any|", "Conv|Weights must be constant|", "Sin|y = 1 * sin(x)|"),
+            "Add yes; Conv partial; Sin yes",
+        ),
+        (md("Op|Done", "Add|O", "Det|X", "Conv|O without groups"), "Add yes; Det no; Conv partial"),
+        (md("Op|Supported", "Add|○", "Det|×"), "Add yes; Det no"),
+        (
+            md("Op|Supported", "Add|yes", "Sin|yes", "Cos|yes", "Not|yes", "Mean|yes")
+            + "\n1. Sin and Cos are only supported in fp32.\n2. Add is supported everywhere.\n"
+            "\nNot supported means that the op is refused.\n\nMean is only a rough guide to speed.\n",
+            "Add yes; Sin partial; Cos partial; Not yes; Mean yes",
+        ),
+        (md("Op|Supported", "Conv|yes") + "\nConv is supported.\n\n- Conv: 2-D only\n", "Conv partial"),
+        (md("Op|Opset|Plan", "Add|7+|", "Det||Only on request"), "Add (7, None) yes"),
+        (md("Op|Notes", "Conv|3D supported since 2.1", "Add|Supported types: all"), "Conv yes; Add yes"),
+        (md("Op|Notes", "Conv|Supported padding modes: same, valid"), "Conv partial"),
         (md("Op|CPU|Notes", 'Det|<img src="a.svg" alt="no">|'), "Det no"),
         (md("Op|Supported", "Add|yes") + "<!--\n|Det|yes|\n-->\n```\n|Sin|yes|\n```\n", "Add yes"),
     ],
@@ -126,6 +146,16 @@ def test_a_table_says_what_its_author_meant(text, expected):
         (md("Op|Removed in version", "Det|13"), 1, "what is not supported"),
         (md("Op|Opset|Tested", "Add|7+|no"), 1, "may not be about support"),
         (md("Op|CPU|Notes", "Det|x|"), 3, "could mean either"),
+        ("O: not supported\n\n" + md("Op|Supported", "Add|X", "Det|O"), 5, "could mean either"),
+        (md("Op|Supported", "Add|x", "Det|o"), 3, "could mean either"),
+        (md("Op|Supported", "Add|✓", "Sin|O", "Det|X"), 4, "could mean either"),
+        (md("Op|Supported", "Add|●", "Sin|○", "Det|×"), 4, "could mean either"),
+        (md("Op|Supported", "Add|no without a licence"), 3, "could mean either"),
+        (
+            f"# Supported ops\n{md('Op|Acme', 'Add|Supported', 'Sin|Host', 'Cos|Host')}",
+            5,
+            "could mean either",
+        ),
         (md("Op|Acme|Notes", "Det|WIP|"), 3, "could mean either"),
         (md("Op|Acme|Notes", "Det|![](no.svg)|"), 3, "could mean either"),
         (md("Op|Supported", "Add|no (except fp32)"), 3, "could mean either"),
@@ -285,6 +315,12 @@ def test_lists_and_tables_that_were_not_read_are_named():
     ]
 
 
+def test_a_lone_version_is_said_to_deny_the_later_ones():
+    text = md("Op|Opset", "Add|7, 13", "Sin|7, 13+", "Cos|7-12", "Det|none")
+    assert "newer versions count as unsupported: Add." in read(text).warnings[0]
+    assert not read(text.replace("Opset", "Since opset")).warnings
+
+
 def test_a_legend_settles_a_mark_that_could_mean_either():
     assert (
         claims("Rebuilt from others: partially supported\nOp,Status\nAdd,Rebuilt from others")
@@ -303,3 +339,5 @@ def test_a_note_about_one_backend_does_not_limit_another():
     assert [claims(text, column=column) for column in ("cpu", "gpu")] == ["Conv yes", "Conv partial"]
     inside_a_word = md("Op|Arm|GPU|Notes", "Conv|yes|yes|Only after a warm start")
     assert claims(inside_a_word, column="gpu") == "Conv partial"
+    falls_back = md("Op|CPU|GPU|Notes", "Conv|yes|yes|3-D falls back to the CPU")
+    assert claims(falls_back, column="gpu") == "Conv partial"

@@ -15,7 +15,12 @@ _REFERENCE = re.compile(
 _FOOTNOTE = re.compile(
     rf"(?:[-*+] )?(?:note )?({_REFERENCE.pattern}|\d{{1,2}}(?=[.):] ))([.):]?) *(\S.*)", re.I
 )
-_ABOUT_AN_OP = re.compile(r"(?:[-*+] |\d{1,3}[.)] )?(\w{1,100}): (\S.*)")
+# As in `- Conv: 2-D only` and `Sin and Cos are only supported in fp32`
+_ABOUT_OPS = re.compile(
+    r"(?:[-*+] |\d{1,3}[.)] )?(\w{1,100}(?:(?:, and |, | and )\w{1,100}){0,20})"
+    r"(?:: (\S.*)| (?:currently )?(?:(?:is|are|does|do) (?:\w+ ){0,2}support|(?:only )?supports).*)"
+)
+_MOST_NOTES_ON_AN_OP = 10
 _EMPHASIS = re.compile(r"([*_]{1,2})([^*_](?:[^*]*[^*_])?)\1")
 
 
@@ -37,12 +42,14 @@ class Footnotes:
 
     def __init__(self, prose: Iterable[Prose], header_lines: Iterable[int]) -> None:
         self._header_lines = sorted(header_lines)
-        self._by_op: dict[tuple[int, str], str] = {}  # with the number of tables above the note
+        self._by_op: dict[tuple[int, str], list[str]] = defaultdict(list)  # with the number of tables above
         self._below: dict[str, list[Prose]] = defaultdict(list)
         self._anywhere: dict[str, str] = {}  # those written as `*: text`, which may stand above the table too
         for paragraph in sorted(prose):
-            if about := _ABOUT_AN_OP.fullmatch(paragraph.text):
-                self._by_op.setdefault((self._tables_above(paragraph.line), about[1]), about[2])
+            if about := _ABOUT_OPS.fullmatch(paragraph.text):
+                note = about[2] or paragraph.text[about.start(1) :]
+                for op in re.split(", and |, | and ", about[1]):
+                    self._by_op[self._tables_above(paragraph.line), op].append(note)
             if found := _FOOTNOTE.fullmatch(paragraph.text):
                 sign, punctuation, text = found.groups()
                 for key in _keys(sign):
@@ -56,8 +63,8 @@ class Footnotes:
         return [self._text(sign, line) for sign in signs]
 
     def about(self, op: str, line: int) -> str:
-        """A note such as `- Conv: 2-D only` between the line's table and the next."""
-        return self._by_op.get((self._tables_above(line), op), "")
+        """The notes such as `- Conv: 2-D only` between the line's table and the next."""
+        return "\n".join(self._by_op.get((self._tables_above(line), op), [])[:_MOST_NOTES_ON_AN_OP])
 
     def _tables_above(self, line: int) -> int:
         return bisect_left(self._header_lines, line)

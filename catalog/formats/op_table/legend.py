@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from catalog.formats.op_table.marks import MARKS, SYMBOL, TICKS, Meanings, Support, with_symbols
+from catalog.formats.op_table.marks import MARKS, SYMBOL, TICKS, Meanings, Support, is_blank, with_symbols
 from catalog.formats.op_table.words import DOUBT
 from catalog.formats.tables import Prose, Row
 
@@ -22,6 +22,8 @@ _PARTIAL = re.compile(
 _NO = re.compile(r"\bnot (?:yet |currently )?(?:support|implement)|\bun(?:supported|implemented)|不支持")
 _YES = re.compile(r"(?<!\bbe )\b(?:supported|implemented)[\s.,;)]*$|^支持")
 _EMPTY_CELL = ("empty", "blank", "empty cell", "blank cell")
+_RINGS = set("O○◯〇⭕")
+_CROSSES = set("X×✕❌")
 _LONGEST_ENTRY = 100
 
 
@@ -57,6 +59,17 @@ def with_crosses(meanings: Meanings, rows: Iterable[Row]) -> Meanings:
     has_ticks = not cells.isdisjoint(TICKS)
     has_denials = any(meanings.get(cell) is False for cell in cells - {"0", "none"})
     return {"x": False, **meanings} if has_ticks and not has_denials else meanings
+
+
+def with_rings(meanings: Meanings, rows: Iterable[Row]) -> Meanings:
+    """A ring may be a yes or a no too. It is a yes in a table whose only other mark is a cross."""
+    cells = {with_symbols(cell) for row in rows for cell in row.cells if not cell.isdecimal()}
+    signs = {cell for cell in cells if len(cell) == 1 and not is_blank(cell)}
+    unexplained_rings = {sign for sign in signs & _RINGS if sign.lower() not in meanings}
+    is_pair = len(signs) == 2 and unexplained_rings and signs & _CROSSES
+    if not is_pair or any(meanings.get(cell.lower()) is True for cell in cells):
+        return meanings
+    return {**{sign.lower(): sign in _RINGS for sign in signs}, **meanings}
 
 
 def _entries(text: str) -> Iterator[tuple[str, str]]:

@@ -18,7 +18,7 @@ _SPELLINGS: Mapping[Support, str] = {
     False: "n|no|false|0|none|not yet|planned|todo|missing|help wanted|not started|not planned|coming soon"
     "|[ ]|否|❌|✗|✘|✖|✕|×|❎|🔴|🚫|⛔|💔|☐",
     "partial": "partial|partially|partly|limited|partially supported|partial support|partially implemented"
-    "|部分支持|🟡|⚠|◐|💛",
+    "|constrained|restricted|部分支持|🟡|⚠|◐|💛",
     None: "|-|--|–|—|/|?|❔|❓|n/a|na|unknown|untested|not tested",
 }
 MARKS: Meanings = {mark: support for support, marks in _SPELLINGS.items() for mark in marks.split("|")}
@@ -42,12 +42,13 @@ _SHORTCODES = {
     ":yellow_heart:": "💛",
     ":broken_heart:": "💔",
 }
-_REMARK_START = re.compile(r"[(,;:.\n]| [-–—] | (?=(?:only|for|with|if|when|except|but|via|since)\b)")
+_REMARK_START = re.compile(r"[(,;:.\n]| [-–—] | (?=(?:only|for|with|without|if|when|except|but|via|since)\b)")
 _PLANNED = re.compile(r"planned (?:in|for) [\w .]{1,40}")
 _SCORE = re.compile(r"(\d{1,9})/(\d{1,9})")  # which our own tables give
 _NARROWS_A_DENIAL = re.compile(
-    r"\b(?:except|only|but|unless|for|with|if|when|on|yes|partial\w*)\b|\d", re.IGNORECASE
+    r"\b(?:except|only|but|unless|for|with|without|if|when|on|yes|partial\w*)\b|\d", re.IGNORECASE
 )
+_PLAIN_VERDICT = re.compile(r"yes|partial|(?:fully |partially )?(?:supported|implemented)", re.IGNORECASE)
 _LIKE_A_MARK = re.compile(r"(?:x|o|\+|yes|no|wip|tbd|soon|in progress|not yet)(?: .*)?")
 
 
@@ -134,7 +135,9 @@ def says_no(cell: str) -> bool:
 
 def are_marks(cells: Sequence[str]) -> bool:
     """True if a column gives verdicts, readable or not, which passing it over would lose."""
-    return are_mostly_marks(cells) or any(SYMBOL.match(cell) or DENIAL.fullmatch(cell) for cell in cells)
+    return are_mostly_marks(cells) or any(
+        SYMBOL.match(cell) or DENIAL.fullmatch(cell) or _PLAIN_VERDICT.fullmatch(cell) for cell in cells
+    )
 
 
 def are_mostly_marks(cells: Sequence[str]) -> bool:

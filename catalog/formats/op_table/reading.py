@@ -9,7 +9,7 @@ from catalog.formats.op_table.backends import Backends, backends_of, choices, ch
 from catalog.formats.op_table.columns import OF_A_BACKEND, Columns, columns_of
 from catalog.formats.op_table.footnotes import Footnotes
 from catalog.formats.op_table.layout import Contents
-from catalog.formats.op_table.legend import Legend, with_crosses
+from catalog.formats.op_table.legend import Legend, with_crosses, with_rings
 from catalog.formats.op_table.marks import Support
 from catalog.formats.op_table.op_column import TOO_FEW_TO_TELL, OpTable
 from catalog.formats.op_table.problems import Problems, examples, quoted
@@ -58,7 +58,7 @@ def read_plans(plans: Sequence[Plan], contents: Contents, catalog: Catalog, prob
             problems.doubt(table.header.line, doubt, table.lines)
         # A table that is in doubt is read too, so that the problems of its rows are listed with its own.
         kept = Harvest(problems) if columns.doubts or listed is None else harvest
-        meanings = with_crosses(legend.at(table.header.line), table.rows)
+        meanings = with_crosses(with_rings(legend.at(table.header.line), table.rows), table.rows)
         TableReader(source, columns, backends, listed, meanings, footnotes, catalog, kept).read()
         used = {index for indexes in backends.values() for index in indexes}
         if unread := [index for index in columns.having(*_IGNORED) if index not in used]:

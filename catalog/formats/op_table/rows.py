@@ -34,6 +34,7 @@ class Harvest:
     unstated: list[str] = field(default_factory=list)  # names in rows that say neither yes nor no
     unstated_forms: set[BackendOp] = field(default_factory=set)  # ops with such a row for one of their forms
     unclear_notes: list[str] = field(default_factory=list)  # ops that are full despite a note
+    capped: list[str] = field(default_factory=list)  # ops whose newest version is a lone number
     strangers: list[str] = field(default_factory=list)  # names that were kept out of a curated domain
 
     def claims_by_form(self) -> list[Claim]:
@@ -48,6 +49,11 @@ class Harvest:
             yield f"Left out, since the domain has no such op: {examples(strangers)}."
         if self.unstated:
             yield f"{len(self.unstated):,} row(s) say neither yes nor no, such as {self.unstated[0][:50]}."
+        if capped := list(dict.fromkeys(self.capped)):
+            yield (
+                "A lone number is one version, so any newer versions count as unsupported: "
+                f"{examples(capped)}. If it is the first that works, head the column Since."
+            )
         if noted := list(dict.fromkeys(self.unclear_notes)):
             yield (
                 f"Read as fully supported, since their notes have no word of limit: {examples(noted)}. "
@@ -146,6 +152,10 @@ class TableReader:
             harvest.unstated_forms.add((backend, op.domain, op.name))
         if reader.has_unclear_note and any(verdict.support is True for verdict in verdicts):
             harvest.unclear_notes.append(op.name)
+        spans = [verdict.span for verdict in verdicts if verdict.span and verdict.support]
+        newest = max(spans, key=lambda span: span[0] or 0, default=None)
+        if newest and newest[0] == newest[1] and columns.having("versions", "backend versions"):
+            harvest.capped.append(op.name)
         note = reader.note()[:LONGEST_TEXT] or None
         for own_domain, span, dtypes, support in verdicts:
             domain = own_domain or op.domain

@@ -29,7 +29,7 @@ def op_tables_in(tables: Sequence[Table], domain: str, catalog: Catalog, problem
     ours = []
     for op_table in found:
         if reason := (
-            _other_framework(op_table)
+            _other_framework(op_table, domain)
             or _other_label(op_table, labels)
             or _other_names(op_table, has_known_ops)
         ):
@@ -52,9 +52,9 @@ def _is_about_export(op_table: OpTable) -> bool:
     return False
 
 
-def _other_framework(op_table: OpTable) -> str | None:
-    """Why the table is another framework's, going by its headings."""
-    home = op_table.home
+def _other_framework(op_table: OpTable, domain: str) -> str | None:
+    """Why the table is another framework's, going by its headings. `domain` is the file's main one."""
+    home = op_table.home or frameworks_in(domain)
     named = op_table.column_frameworks or frameworks_above(op_table.table.header.titles)
     if not home or not named or home[0] in named:
         return None

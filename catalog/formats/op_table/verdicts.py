@@ -28,9 +28,11 @@ from catalog.formats.type_words import type_spelt
 
 T = TypeVar("T")
 
+_FALLBACK = re.compile(r"\bfall(?:s? ?)back", re.IGNORECASE)
 _LIKE_A_NO = re.compile(
-    rf"^(?:{NOT_YET.pattern})|^\d\d?%|\bfall(?:s? ?)back|^(?:{DENIAL.pattern})", re.IGNORECASE
+    rf"^(?:{NOT_YET.pattern})|^\d\d?%|{_FALLBACK.pattern}|^(?:{DENIAL.pattern})", re.IGNORECASE
 )
+_PLAIN_LIMIT = re.compile(rf"\b(?:only|must|cannot|except)\b|{DENIAL.pattern}", re.IGNORECASE)
 
 
 class Verdict(NamedTuple):
@@ -135,7 +137,11 @@ class RowReader:
         for doubt in (*filter(NOT_YET.match, notes), *filter(_LIKE_A_NO.search, unread)):
             self.doubts.append(f"{quoted(doubt)} could mean either. Add a column Supported, with yes or no.")
         details = [row.cell(index) for index in self.own] or scope or self._counterparts()
-        return None if details and all(map(is_blank, details)) else listed
+        if details and all(map(is_blank, details)):
+            return None
+        limits = list(filter(_PLAIN_LIMIT.search, unread))
+        self.remarks += limits
+        return "partial" if limits else listed
 
     def _counterparts(self) -> list[str]:
         """What the op maps to, in a table such as `ONNX op | Acme op`."""
@@ -159,7 +165,9 @@ class RowReader:
         return False
 
     def _is_anothers(self, sentence: str) -> bool:
-        """True if a sentence names other backends, and not this one."""
+        """True if a sentence names other backends, and not this one. What falls back to them is ours."""
+        if _FALLBACK.search(sentence):
+            return False
         named = set()
         for index in self.columns.having(*OF_A_BACKEND):
             subject = subject_of(self.columns.header.cell(index))

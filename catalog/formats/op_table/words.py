@@ -41,8 +41,9 @@ _LIMIT = re.compile(
     r"|(?:static|fixed) shapes?|constant (?:input|weight)s?)\b"
     r"|^(?:no|without) \w|\b(?:m(?:ax|in)imum (?:\w+ ){1,2}(?:of|is)|at most) \d"
     r"|(?:\bnot|n['’]t) (?:\w+ )?(?:support|implement|allow|handle|work)|不支持|仅|只|必须"
+    r"|^supported (?:\w+ ){0,2}(?:d?types|modes|values|attributes|layouts)\b[\w ]{0,40}:"
     # As in `4D input`, `rank <= 4` and `batch: 1`
-    r"|^\d-?d\b|[<>≤≥=] ?-?\d|^(?!issue|pr\b)[\w /]{1,40}: ?\[?-?\d+(?:$|[,\] ])",
+    r"|^\d-?d\b(?! supported since)|[<>≤≥=] ?-?\d|^(?!issue|pr\b)[\w /]{1,40}: ?\[?-?\d+(?:$|[,\] ])",
     re.IGNORECASE,
 )
 _DISOWNED_LIMIT = re.compile(
