@@ -11,10 +11,10 @@ from catalog.editing.aliases import move_evidence
 from catalog.editing.capability_warnings import capability_warnings
 from catalog.editing.contracts import Author, write_contracts
 from catalog.editing.locking import Stale, lock_domains
+from catalog.formats.checking import some
 from catalog.formats.domain import DomainDocument, DomainOp
 from catalog.formats.domain_changes import changes_between
 from catalog.formats.domain_types import with_numpy_names
-from catalog.ingest.new_ops import some
 from catalog.models import Capability, Domain, Floor, Op, OpVersion
 from catalog.models.ops import ops_by_name
 from catalog.queries.domain_document import domain_document, etag_of

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, TypeVar
 
 import msgspec
@@ -115,3 +115,9 @@ def _types_at(place: str, kind: type) -> list[inspect.Type]:
     for step in re.findall(r"\w+|\[.*?\]", place):
         found = [member for info in found for inner in inside(info, step) for member in members(inner)]
     return found
+
+
+def some(items: Collection[object], shown: int = 10) -> str:
+    """The first few, as in "a, b and 3 more"."""
+    texts = list(map(str, items))
+    return ", ".join(texts[:shown]) + (f" and {len(texts) - shown:,} more" if len(texts) > shown else "")

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from django.db import transaction
 
-from catalog.formats.checking import fingerprint
+from catalog.formats.checking import fingerprint, some
 from catalog.formats.declaration import ReceivedDeclaration, stored_declaration, stored_document
 from catalog.ingest.derive import lock_backend
-from catalog.ingest.new_ops import OpName, ensure_ops, some, warnings_about_ops
+from catalog.ingest.new_ops import OpName, ensure_ops, warnings_about_ops
 from catalog.ingest.shared_domains import admit_ops
 from catalog.ingest.target_names import warnings_about_target
 from catalog.models import Backend, Domain, Op, OpVersion, StoredDeclaration

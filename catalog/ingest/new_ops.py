@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
+from catalog.formats.checking import some
 from catalog.models import Domain, Op
 from catalog.models.ops import ops_by_name
 from runners.documents import DEFAULT_DOMAIN, Report
@@ -61,8 +62,3 @@ def warnings_about_ops(names: Collection[OpName], fate: str) -> Iterator[str]:
             yield f"Not in the catalog of {domain} ({fate}): {some(strangers, _NAMES_IN_A_WARNING)}."
         if gone := sorted((asked & retired[domain]) - known[domain]):
             yield f"Retired from {domain}, and so not counted: {some(gone, _NAMES_IN_A_WARNING)}."
-
-
-def some(items: Collection[object], shown: int = 10) -> str:
-    texts = list(map(str, items))
-    return ", ".join(texts[:shown]) + (f" and {len(texts) - shown:,} more" if len(texts) > shown else "")

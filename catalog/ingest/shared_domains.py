@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from catalog.ingest.new_ops import OpName, ensure_ops, some
+from catalog.formats.checking import some
+from catalog.ingest.new_ops import OpName, ensure_ops
 from catalog.models import Backend, Op, SuiteState
 from catalog.rules.wildcards import matches
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from catalog.ingest.new_ops import some
+from catalog.formats.checking import some
 from catalog.ingest.shared_domains import domains_of_others
 from catalog.models import Backend, HeldBackType, OpVersion, Tally
 

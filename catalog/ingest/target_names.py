@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from catalog.formats.capability_uses import misspelt_in_target
+from catalog.formats.checking import some
 from catalog.formats.domain import DomainDocument, DomainOp
-from catalog.ingest.new_ops import some
 from catalog.models import Domain, Op
 from runners.documents import Declaration
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from catalog.ingest.new_ops import named_ops, some, warnings_about_ops
+from catalog.formats.checking import some
+from catalog.ingest.new_ops import named_ops, warnings_about_ops
 from catalog.models import CaseResult, Op, OpVersion, Run
 from catalog.rules.branch_state import default_branches
 from catalog.rules.suite_evidence import is_in_modules

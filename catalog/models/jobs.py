@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from django.db import models
 from django.urls import reverse
 
@@ -69,6 +71,13 @@ class Job(models.Model):
     def out_of_time(self) -> bool:
         """Whether it passed its deadline, and handed in a partial run."""
         return bool(self.next_case)
+
+    @classmethod
+    def out_of_time_among(cls, runs: Sequence[Run]) -> "Job | None":
+        """The job whose deadline made these runs partial, if they all are."""
+        if not all(run.partial for run in runs):
+            return None
+        return cls.objects.filter(run__in=runs).exclude(next_case="").first()
 
     @property
     def state_text(self) -> str:

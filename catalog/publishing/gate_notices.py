@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from catalog.ingest.new_ops import some
+from catalog.formats.checking import some
 from catalog.queries.baselines import Baseline
 from catalog.queries.comparison import Comparison
 from catalog.rules.revisions import short_revision

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from django.utils.text import Truncator
 
-from catalog.ingest.new_ops import some
+from catalog.formats.checking import some
 from catalog.publishing.finding_rows import FindingRow, finding_rows
 from catalog.publishing.gate_notices import notices_of
 from catalog.publishing.markdown import prose, table, text

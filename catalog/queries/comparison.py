@@ -93,9 +93,7 @@ class Comparison:
     @cached_property
     def job_out_of_time(self) -> Job | None:
         """The job whose deadline made the head partial. Nobody chose the cases that it left out."""
-        if not all(run.partial for run in self.head.runs):
-            return None
-        return Job.objects.filter(run__in=self.head.runs).exclude(next_case="").first()
+        return Job.out_of_time_among(self.head.runs)
 
     @property
     def lost(self) -> int:

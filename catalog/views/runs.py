@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from catalog import ingest
-from catalog.models import Run
+from catalog.models import Job, Run
 from catalog.queries.activity import change_stamp, pending_jobs
 from catalog.queries.cases import cases_of_run, folded
 from catalog.queries.filters import Filters
@@ -44,7 +44,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     context: dict[str, object] = {
         "run": run,
         "uploads": uploads,
-        "job_out_of_time": run.jobs.exclude(next_case="").first() if run.partial else None,
+        "job_out_of_time": Job.out_of_time_among([run]),
         "outcome": outcome,
         "page": page,
         "groups": folded(page),

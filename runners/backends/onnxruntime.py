@@ -55,7 +55,8 @@ class OnnxRuntime:
         self.libraries = {"onnxruntime": self.version, **self.provider.libraries}
         self.device, self.tensors = self.provider.device, tensors
         self.narrow_floats = self.provider.narrow_floats
-        self._require_provider()
+        if self.provider.name != CPU:  # which is built in
+            self._require_provider()
         # From here on a failure is raised as well as logged, and the log would only repeat it.
         ort.set_default_logger_severity(_FATAL_ONLY)
         self._require_any_kernel()

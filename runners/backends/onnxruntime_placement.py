@@ -11,7 +11,8 @@ from onnx import ModelProto
 
 from runners.backends.base import Fallback
 from runners.backends.onnxruntime_providers import CPU
-from runners.backends.shape_arithmetic import all_nodes, shape_arithmetic
+from runners.backends.shape_arithmetic import shape_arithmetic
+from runners.onnx_types import all_nodes
 
 _MOST_SIZES = 100  # elements: the largest tensor that ONNX Runtime itself takes for shape arithmetic
 

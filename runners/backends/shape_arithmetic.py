@@ -4,16 +4,9 @@ from collections.abc import Iterator
 
 from onnx import GraphProto, NodeProto
 
-from runners.onnx_types import subgraphs
+from runners.onnx_types import all_nodes, subgraphs
 
 _GIVE_SIZES = ("Shape", "Size")
-
-
-def all_nodes(graph: GraphProto) -> Iterator[NodeProto]:
-    for node in graph.node:
-        yield node
-        for subgraph in subgraphs(node):
-            yield from all_nodes(subgraph)
 
 
 def shape_arithmetic(graph: GraphProto) -> list[NodeProto]:

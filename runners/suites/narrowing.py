@@ -123,9 +123,8 @@ def _types_that_hold(computation: Computation) -> list[str]:
         had_to_round = _rounded(expected, dtype) != expected
         return holds_all and bool(np.any(telling & had_to_round))
 
-    return list(
-        filter(is_mark, ("bfloat16", "float16"))
-    )  # in this order: float16 holds bfloat16's values too
+    # In this order, since float16 holds bfloat16's values too.
+    return list(filter(is_mark, ("bfloat16", "float16")))
 
 
 def _has_tf32_factors(computation: Computation) -> bool:
@@ -176,9 +175,10 @@ def _evaluated(
     given = named_inputs(computation.model, computation.inputs)
     given |= {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     positions = {name: index for index, name in enumerate(graph.node[0].input)}
-    feeds = {
-        name: change(positions.get(name, len(positions)), np.asarray(value)) if _is_wide(value) else value
+    feeds = given | {
+        name: change(positions.get(name, len(positions)), np.asarray(value))
         for name, value in given.items()
+        if is_wide_float(value)
     }
     try:
         with np.errstate(all="ignore"):
@@ -202,7 +202,7 @@ def _is_close(expected: Expected, output: Any, dtype: str) -> bool:
         return False
     if isinstance(expected, list):
         return _all_close(expected, output, dtype)
-    if isinstance(expected, Draws) or not _is_wide(shaped):
+    if isinstance(expected, Draws) or not is_wide_float(shaped):
         return _passes([expected], [output])
     like, most_ulps = _NARROW_FLOATS[dtype]
     near = expected if isinstance(expected, Near) else Near(np.asarray(shaped), output.dtype, ulps=1)
@@ -218,11 +218,11 @@ def _rounded(array: Array, dtype: str) -> Array:
         return array.astype(_NARROW_FLOATS[dtype].like).astype(array.dtype)
 
 
-def _is_wide(value: Any) -> bool:
+def is_wide_float(value: Any) -> bool:
     return isinstance(value, np.ndarray | np.generic) and value.dtype.name in _WIDE_FLOATS
 
 
 def _floats_in(values: Sequence[Any]) -> Array:
     """All the elements of their float32 and float64 tensors, in one row."""
     tensors = [item for value in values for item in (value if isinstance(value, list) else [value])]
-    return np.concatenate([np.zeros(0), *(tensor.ravel() for tensor in tensors if _is_wide(tensor))])
+    return np.concatenate([np.zeros(0), *(tensor.ravel() for tensor in tensors if is_wide_float(tensor))])

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from catalog.formats.checking import some
 from runners.json_bytes import BadDocument
 
 _ONE_DOUBTFUL_ROW_IN = 5  # with more, the file's layout was probably misunderstood
 _MOST_LISTED = 30
-_MOST_EXAMPLES = 10
 
 
 @dataclass
@@ -68,9 +68,7 @@ def quoted(text: str) -> str:
 
 
 def examples(items: Sequence[object]) -> str:
-    shown = ", ".join(str(item)[:60] for item in items[:_MOST_EXAMPLES])
-    hidden = len(items) - _MOST_EXAMPLES
-    return f"{shown} and {hidden:,} more" if hidden > 0 else shown
+    return some([str(item)[:60] for item in items])
 
 
 def _capped(texts: list[str], noun: str) -> list[str]:

@@ -14,7 +14,7 @@ from runners.suites.conformance.randomness import is_random, judge_draws
 from runners.suites.conformance.tolerances import allowance, stated_tolerance
 from runners.suites.exhibit import ModelExhibit
 from runners.suites.generated.expected import Expected, Near
-from runners.suites.narrowing import Computation, narrowed, narrower_type
+from runners.suites.narrowing import Computation, is_wide_float, narrowed, narrower_type
 
 _NARROW_ULPS = 4  # in a narrower type's last place
 _SUMS = re.compile(
@@ -51,7 +51,7 @@ def _narrower_type(backend: Backend, example: Example, outputs: list[Value]) -> 
 
 def _near(expected: Value, *, sums: bool) -> Expected:
     """ONNX's cases do not say how large the terms of a sum are, so the largest result stands for them."""
-    if not isinstance(expected, np.ndarray) or expected.dtype.name not in ("float32", "float64"):
+    if not isinstance(expected, np.ndarray) or not is_wide_float(expected):
         return expected
     largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
     scale = float(largest if sums else min(largest, 1))  # a function's error does not shrink near its zeros

@@ -3,15 +3,15 @@
 import pickle
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from onnx import GraphProto, ModelProto, TensorProto, defs, numpy_helper
+from onnx import ModelProto, TensorProto, defs, numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
 from runners.backends.base import Value
-from runners.onnx_types import bound_types, domain_name, features_of
+from runners.onnx_types import all_nodes, bound_types, domain_name, features_of
 from runners.suites.base import Case
 from runners.suites.conformance.example import Example
 
@@ -42,16 +42,8 @@ def _case(test: Any, original: Any) -> Case:
         lowered=test is not original,
         features=features_of(schema, node),
         payload=pickle.dumps(example),
-        needs=[] if test is original else sorted(set(_ops_in(test.model.graph))),
+        needs=[] if test is original else sorted({inner.op_type for inner in all_nodes(test.model.graph)}),
     )
-
-
-def _ops_in(graph: GraphProto) -> Iterator[str]:
-    for node in graph.node:
-        yield node.op_type
-        for attribute in node.attribute:
-            for subgraph in (attribute.g, *attribute.graphs):
-                yield from _ops_in(subgraph)
 
 
 def _stamp(model: ModelProto, domain: str) -> int:
