@@ -10,7 +10,7 @@ from pathlib import Path
 
 import httpx
 
-from runners.processes import SECRETS, python_environment
+from runners.common.processes import SECRETS, python_environment
 
 ROOT = Path(__file__).resolve().parents[1]
 _OPMATRIX = [sys.executable, "-m", "project.cli"]

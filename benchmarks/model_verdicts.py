@@ -12,10 +12,10 @@ from pathlib import Path
 import onnx
 
 from benchmarks.model_copies import copies, fuse, light_models
-from runners.child_process import GIB, Limits
-from runners.client import Client
+from runners.fleet.client import Client
 from runners.model_check.stripping import structure_of
 from runners.model_check.trial import try_model
+from runners.sandbox.process import GIB, Limits
 
 BACKENDS = ("onnxruntime-cpu", "openvino-cpu")
 

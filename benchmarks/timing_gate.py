@@ -15,7 +15,7 @@ from catalog.rules.slowdowns import FEWEST_RUNS, MOST_RUNS, Point, Timings, shif
 from catalog.rules.timings import Spread
 from runners.commands.flags import option
 from runners.documents import Report
-from runners.measure import Order, measure
+from runners.measuring.measure import Order, measure
 from runners.suites.timing.planning import POWERS, PRIMITIVES
 
 _CASES = [f"{op}.float32.2^{power}" for op in PRIMITIVES for power in POWERS]

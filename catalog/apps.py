@@ -46,7 +46,7 @@ def _derive_what_an_upgrade_added(**details: Any) -> None:
 
     from catalog.ingest import rebuild
     from catalog.models import Backend, SuiteState
-    from runners.terminal import warn
+    from runners.common.terminal import warn
 
     executor = MigrationExecutor(connection)
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):

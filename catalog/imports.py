@@ -19,7 +19,7 @@ from catalog.formats.imported import DomainNames, ImportOptions
 from catalog.models import Backend, Domain, Op, OpVersion
 from catalog.queries.claims import Claims
 from catalog.queries.domain_document import domain_document
-from runners.dtypes import is_container
+from runners.common.dtypes import is_container
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from catalog.queries.filters import Filters
 from catalog.queries.listing import shown_backends
 from catalog.queries.model_check import check_model
 from catalog.rates import ModelChecks
+from runners.common.json_bytes import MAX_BYTES, BadDocument, TooLarge
 from runners.documents import DEFAULT_DOMAIN
 from runners.errors import CannotDo
-from runners.json_bytes import MAX_BYTES, BadDocument, TooLarge
 from runners.model_check.documents import ModelAnswer, Structure
 from runners.model_check.reading import read_structure
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils.datastructures import MultiValueDict
 
-from runners.json_bytes import MAX_BYTES, BadDocument, TooLarge, unzipped
+from runners.common.json_bytes import MAX_BYTES, BadDocument, TooLarge, unzipped
 
 
 def named_contents(files: "MultiValueDict[str, Any]") -> list[tuple[str, bytes]]:

@@ -10,7 +10,7 @@ from project.own_declarations import SENDER, declare_installed_backends
 from project.scheduler import keep_making_rounds
 from project.serving import address_of, listen, prepare_data, start_serving
 from runners.backends import BACKENDS
-from runners.probing import default_slugs
+from runners.measuring.probing import default_slugs
 from runners.suites import SUITES
 
 

@@ -4,8 +4,8 @@ import fcntl
 import os
 from collections.abc import Sequence
 
+from runners.common.home import home_folder
 from runners.errors import CannotDo
-from runners.home import home_folder
 
 SETTINGS = "project.settings"
 _MIGRATION_LOCK = int.from_bytes(b"opmatrix")

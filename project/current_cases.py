@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from runners.common.terminal import warn
 from runners.documents import Report
 from runners.faults.fault import Tried, tried_in
-from runners.terminal import warn
 
 # By suite and name, each with the report that it is from.
 Cases = dict[tuple[str, str], tuple[Tried, Report]]

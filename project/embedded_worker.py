@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 from catalog.jobs.leases import take_back_from
 from catalog.models import Token
-from runners.processes import python_environment
-from runners.terminal import warn
+from runners.common.processes import python_environment
+from runners.common.terminal import warn
 
 _RESTART_SECONDS = 15
 _GRACE_SECONDS = 5

@@ -13,9 +13,9 @@ from catalog.formats.imported import DomainNames
 from catalog.formats.registry import recognised
 from catalog.formats.report import ReceivedReport, read_report
 from runners.commands.upload import recognised_document
-from runners.dtypes import is_container
+from runners.common.dtypes import is_container
+from runners.common.json_bytes import BadDocument, parse_json, unzipped
 from runners.errors import CannotDo
-from runners.json_bytes import BadDocument, parse_json, unzipped
 
 _IMPORT_FLAGS = ("backend", "suite", "domain", "version", "pattern", "skips")
 
@@ -85,7 +85,7 @@ def _onnx_names(domain: str) -> DomainNames:
     """As a new server's catalog has them."""
     from onnx import defs
 
-    from runners.onnx_types import domain_name, leading_parameters, type_name
+    from runners.common.onnx_types import domain_name, leading_parameters, type_name
 
     schemas = [
         schema for schema in defs.get_all_schemas_with_history() if domain_name(schema.domain) == domain

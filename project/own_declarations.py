@@ -8,7 +8,7 @@ from catalog.formats.declaration import read_declaration
 from catalog.models import Backend
 from runners.backends import BACKENDS
 from runners.errors import CannotDo
-from runners.probing import read_own_declaration
+from runners.measuring.probing import read_own_declaration
 
 SENDER = "opmatrix up"
 

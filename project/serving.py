@@ -18,9 +18,9 @@ from catalog.lock_waits import set_lock_wait
 from catalog.onnx.loader import load_onnx_catalog
 from project.thread_pools import ReadersAndWriters
 from project.wsgi import application
+from runners.common.json_bytes import MAX_BYTES, TooLarge
+from runners.common.terminal import say
 from runners.errors import CannotDo
-from runners.json_bytes import MAX_BYTES, TooLarge
-from runners.terminal import say
 
 _THREADS = 8  # for readers, and as many for writers
 _CONNECTIONS = 400  # a browser keeps six open

@@ -10,7 +10,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from project.secret_key import stored_secret_key
-from runners.home import home_folder
+from runners.common.home import home_folder
 
 env = environ.Env()
 ROOT = Path(__file__).resolve().parents[1]

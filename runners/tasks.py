@@ -12,18 +12,18 @@ from typing import TypeVar
 from celery import signals
 from celery.exceptions import SecurityWarning
 
-from runners.child_process import Stopped
-from runners.client import Client, is_conflict, is_transient
-from runners.device_lock import holding
+from runners.common.terminal import say
 from runners.errors import CannotDo
 from runners.fleet.broker import REDIS, RUN_JOB, kind, make_app, queue_for
+from runners.fleet.client import Client, is_conflict, is_transient
 from runners.fleet.config import Config
 from runners.fleet.lease import Lease
 from runners.fleet.messages import JobOrder
 from runners.fleet.offers import Ability, find_abilities
 from runners.fleet.outbox import Outbox
 from runners.fleet.presence import Presence
-from runners.terminal import say
+from runners.sandbox.device_lock import holding
+from runners.sandbox.process import Stopped
 
 log = logging.getLogger("opmatrix.worker")
 

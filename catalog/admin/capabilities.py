@@ -14,7 +14,7 @@ from catalog.formats.domain import DomainCapability, check_capabilities
 from catalog.models import Capability, Domain
 from catalog.queries.capabilities import capability_names
 from catalog.queries.capability_uses import uses_of
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 _SUGGESTIONS = 30
 

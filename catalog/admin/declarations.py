@@ -15,8 +15,8 @@ from catalog import ingest
 from catalog.admin.base import ModelAdmin
 from catalog.formats.declaration import ReceivedDeclaration, read_declaration, stored_document
 from catalog.models import Backend, StoredDeclaration
+from runners.common.json_bytes import BadDocument, parse_json
 from runners.documents import MAX_SLUG, SLUG, SLUG_RULE
-from runners.json_bytes import BadDocument, parse_json
 
 
 def _as_text(declaration: StoredDeclaration) -> str:

@@ -12,7 +12,7 @@ from catalog.admin.fields import NameLines
 from catalog.editing.locking import lock_domains
 from catalog.formats.checking import check_domain
 from catalog.models import Backend, Domain, Floor, Op
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 
 class DomainForm(forms.ModelForm):  # type: ignore[type-arg]

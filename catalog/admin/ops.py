@@ -13,7 +13,7 @@ from catalog.editing.aliases import check_aliases, merge_into, set_aliases
 from catalog.editing.ops import add_op, check_new_name, retire
 from catalog.formats.domain import MAX_DESCRIPTION
 from catalog.models import Domain, HeldBackType, Op, OpVersion
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 _PLAIN_FIELDS = ("category", "marker", "description")
 

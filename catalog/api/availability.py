@@ -8,7 +8,7 @@ from catalog.api.parsing import body_of
 from catalog.api.schema import AvailabilityAnswer, Error, NeedAnswer, reference
 from catalog.formats.checking import typed_and_printable
 from catalog.queries.availability import AvailabilityQuestion, merged_needs
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 
 class AvailabilityView(APIView):

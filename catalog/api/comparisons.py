@@ -28,7 +28,7 @@ from catalog.queries.gates import Gate, gate_of
 from catalog.queries.sides import run_named, run_or_backend
 from catalog.rules.differences import KINDS, TIMING_KINDS, overall
 from catalog.rules.fault_changes import CHANGES
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 _SIDE = "A backend's slug, or a run, as in 3 or Run 3."
 _STRICTNESS = [

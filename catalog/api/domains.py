@@ -16,7 +16,7 @@ from catalog.models import Domain, Op
 from catalog.queries.domain_document import domain_document, etag_of
 from catalog.queries.listing import op_named
 from catalog.rules.contracts import Contract
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 _IF_MATCH = OpenApiParameter(
     "If-Match", location="header", description="The ETag of the GET that this edits."

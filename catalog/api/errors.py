@@ -10,7 +10,7 @@ from rest_framework.views import exception_handler
 from catalog.editing.locking import Stale
 from catalog.ingest import Conflict
 from catalog.jobs.leases import NotYours
-from runners.json_bytes import BadDocument, TooLarge
+from runners.common.json_bytes import BadDocument, TooLarge
 
 _STATUS: dict[type[BadDocument], int] = {
     Conflict: status.HTTP_409_CONFLICT,

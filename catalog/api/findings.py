@@ -9,7 +9,7 @@ from catalog.queries.filters import read_filters, read_finding_filters
 from catalog.queries.findings import Finding
 from catalog.queries.matrix import Matrix
 from catalog.rules.findings import KINDS
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 
 class FindingSerializer(serializers.Serializer[Finding]):

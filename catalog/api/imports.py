@@ -17,7 +17,7 @@ from catalog.formats.assembly import Batch, read_options
 from catalog.formats.imported import ImportOptions
 from catalog.formats.registry import FORMATS
 from catalog.uploaded_files import named_contents
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 _ANY = "auto"
 IMPORT_PARAMETERS = [

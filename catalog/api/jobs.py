@@ -18,8 +18,8 @@ from catalog.jobs import queueing
 from catalog.models import Job, Op
 from catalog.queries.fleet import Fleet
 from runners.backends import BACKENDS
+from runners.common.json_bytes import BadDocument
 from runners.documents import SLUG
-from runners.json_bytes import BadDocument
 from runners.suites import DEFAULT_SUITE
 
 _SLUG = rf"\A{SLUG.pattern}\Z"

@@ -17,7 +17,7 @@ from catalog.rules.cells import STATES
 from catalog.rules.contracts import CHOICES
 from catalog.rules.declared import DECLARED_STATES
 from catalog.rules.support import SUPPORTS
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 _PARAMETERS = [
     OpenApiParameter("domain", description="Default: every domain."),

@@ -6,7 +6,7 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
 
-from runners.json_bytes import MAX_BYTES, BadDocument, TooLarge, parse_json, unzipped
+from runners.common.json_bytes import MAX_BYTES, BadDocument, TooLarge, parse_json, unzipped
 
 
 def bytes_of(request: Request) -> bytes:

@@ -22,9 +22,9 @@ from catalog.api.schema import Error, Receipt, reference
 from catalog.formats.checking import check_slug, typed, typed_and_printable
 from catalog.formats.report import read_report
 from catalog.jobs import hosts, leases
+from runners.common.json_bytes import BadDocument
 from runners.fleet import broker
 from runners.fleet.messages import Heartbeat, JobClaim, JobFailure, JobOrder, JobProgress, OutOfTime, Welcome
-from runners.json_bytes import BadDocument
 
 _View = TypeVar("_View", bound=Callable[..., Response])
 

@@ -8,7 +8,7 @@ import numpy as np
 from catalog.charts.lines import HOVER, plain
 from catalog.queries.matrix import Column, Matrix
 from catalog.rules.score import NO_TYPE, Score
-from runners.dtypes import dtype_order
+from runners.common.dtypes import dtype_order
 
 _ROW_PIXELS = 21
 _COLUMN_PIXELS = 90

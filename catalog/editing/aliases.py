@@ -7,7 +7,7 @@ from django.db import transaction
 from catalog import ingest
 from catalog.editing.locking import lock_domains
 from catalog.models import Backend, Floor, Op, OpMention, OutcomeChange, Tally
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 
 def check_aliases(op: Op, aliases: Sequence[str]) -> None:

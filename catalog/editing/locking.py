@@ -1,7 +1,7 @@
 from collections.abc import Collection
 
 from catalog.models import Domain
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 
 class Stale(BadDocument):

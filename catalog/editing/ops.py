@@ -10,7 +10,7 @@ from catalog.editing.locking import lock_domains
 from catalog.formats.domain import MAX_OPS
 from catalog.models import Domain, Floor, Op
 from catalog.models.ops import ops_by_name
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 
 def check_new_name(domain: Domain, name: str) -> None:

@@ -16,8 +16,8 @@ from catalog.formats.imported import UNNAMED, Catalog, ImportOptions, Measured, 
 from catalog.formats.naming import made_unique
 from catalog.formats.registry import FORMATS, recognised
 from catalog.formats.report import ReceivedReport, read_report
+from runners.common.json_bytes import BadDocument
 from runners.documents import FORMAT, BackendInfo, Declaration, Report, Result, Timing, count_outcomes
-from runners.json_bytes import BadDocument
 
 T = TypeVar("T")
 Named = TypeVar("Named", Result, Timing)

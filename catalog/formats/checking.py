@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
+from runners.common.json_bytes import BadDocument
 from runners.documents import FORMAT, MAX_SLUG, SLUG, SLUG_RULE, VERSION_PATTERN
-from runners.json_bytes import BadDocument
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from catalog.formats.checking import check_domain, check_format, typed_and_printable
+from runners.common.json_bytes import BadDocument
 from runners.documents import Declaration
-from runners.json_bytes import BadDocument
 
 
 @dataclass(frozen=True)

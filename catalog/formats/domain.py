@@ -11,9 +11,9 @@ from catalog.rules.availability import Availability, TypeCapabilities, groups_by
 from catalog.rules.capabilities import Vocabulary
 from catalog.rules.contracts import Contract
 from catalog.rules.versions import version_key
+from runners.common.dtypes import canonical_dtype
+from runners.common.json_bytes import BadDocument
 from runners.documents import FORMAT, Name, Number, VersionText
-from runners.dtypes import canonical_dtype
-from runners.json_bytes import BadDocument
 
 MAX_OPS = 20_000
 MAX_CAPABILITIES = 2_000

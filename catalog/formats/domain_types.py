@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from catalog.formats.domain import DomainDocument, DomainOp
-from runners.dtypes import numpy_spelling
+from runners.common.dtypes import numpy_spelling
 
 
 def with_numpy_names(document: DomainDocument) -> tuple[DomainDocument, list[str]]:

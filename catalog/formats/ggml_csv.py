@@ -8,9 +8,9 @@ from catalog.formats.checking import CONTROL, slug_from
 from catalog.formats.imported import Catalog, Imported, ImportOptions, Measured
 from catalog.formats.naming import case_name
 from catalog.formats.tables import Row, csv_rows
+from runners.common.dtypes import canonical_dtype
+from runners.common.json_bytes import BadDocument, text_of
 from runners.documents import FORMAT, Declaration, DeclaredOp, Opset, Outcome, Result
-from runners.dtypes import canonical_dtype
-from runners.json_bytes import BadDocument, text_of
 
 DOMAIN = "ggml"
 

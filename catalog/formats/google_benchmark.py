@@ -9,8 +9,8 @@ from msgspec import Meta, Struct
 from catalog.formats.checking import typed
 from catalog.formats.imported import UNNAMED, Catalog, Imported, ImportOptions, Measured
 from catalog.formats.naming import OpFinder, case_name, timing_of
+from runners.common.json_bytes import BadDocument, parse_json
 from runners.documents import Result
-from runners.json_bytes import BadDocument, parse_json
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}
 _AGGREGATE = re.compile(r"(.*)_(mean|median|stddev|cv|BigO|RMS)")

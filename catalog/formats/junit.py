@@ -9,8 +9,8 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from catalog.formats.imported import UNNAMED, Catalog, Imported, ImportOptions, Measured
 from catalog.formats.naming import OpFinder, case_name
+from runners.common.json_bytes import BadDocument
 from runners.documents import OUTSIDE_TESTS, Outcome, Result
-from runners.json_bytes import BadDocument
 
 _LONGEST_MESSAGE = 4000
 _LONGEST_SUITE_NAME = 800

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 
 from catalog.formats.imported import DomainNames, folded
 from catalog.formats.type_words import TYPE_WORD, type_spelt
-from runners.dtypes import canonical_dtype
-from runners.json_bytes import BadDocument
+from runners.common.dtypes import canonical_dtype
+from runners.common.json_bytes import BadDocument
 
 _Span = tuple[int, int]
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 from catalog.formats.checking import typed
 from catalog.formats.imported import UNNAMED, Catalog, Imported, ImportOptions, Measured
 from catalog.formats.naming import Facts, case_name, onnx_case
+from runners.common.json_bytes import BadDocument, parse_json
 from runners.documents import DEFAULT_DOMAIN, Outcome, Result
-from runners.json_bytes import BadDocument, parse_json
 from runners.suites import DEFAULT_SUITE
 
 _NODE_TESTS = "OnnxBackendNodeModelTest"

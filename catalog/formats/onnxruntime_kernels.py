@@ -12,10 +12,10 @@ from catalog.formats.checking import slug_from
 from catalog.formats.imported import Catalog, Imported, ImportOptions
 from catalog.formats.markdown_tables import markdown_rows
 from catalog.formats.tables import Row
+from runners.common.dtypes import canonical_dtype
+from runners.common.json_bytes import BadDocument, text_of
+from runners.common.onnx_types import leading_parameters
 from runners.documents import DEFAULT_DOMAIN, FORMAT, Declaration, DeclaredOp, Opset, Target
-from runners.dtypes import canonical_dtype
-from runners.json_bytes import BadDocument, text_of
-from runners.onnx_types import leading_parameters
 
 _PROVIDER = re.compile(r"#+ operators implemented by (\w+?)ExecutionProvider", re.IGNORECASE)
 _DOMAIN = re.compile(r"operator domain:\W*([\w.]+)", re.IGNORECASE)

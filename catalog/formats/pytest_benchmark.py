@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field
 from catalog.formats.checking import typed
 from catalog.formats.imported import UNNAMED, Catalog, Imported, ImportOptions, Measured
 from catalog.formats.naming import OpFinder, timing_of
-from runners.json_bytes import parse_json
+from runners.common.json_bytes import parse_json
 
 _Seconds = Annotated[float, Meta(ge=0)]
 _MOST_SAMPLES = 1000  # it takes tens of thousands of a quick test

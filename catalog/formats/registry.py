@@ -15,7 +15,7 @@ from catalog.formats import (
     vulkan_profile,
 )
 from catalog.formats.imported import Catalog, Imported, ImportOptions
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 _TELLING_BYTES = 2**16
 _BYTES_ABOVE_A_TABLE = 2**20  # an op table may stand far down a manual

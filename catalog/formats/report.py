@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 
 from catalog.formats.checking import CONTROL, DOMAIN, DOMAIN_RULE, check_format, check_slug, typed
+from runners.common.json_bytes import BadDocument
 from runners.documents import DEFAULT_DOMAIN, BackendInfo, Report, Result, Timing
-from runners.json_bytes import BadDocument
 
 SECTIONS = ("results", "determinism", "fast_math", "timings")
 CLOCK_SLACK = timedelta(hours=1)

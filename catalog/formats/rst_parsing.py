@@ -5,7 +5,7 @@ from typing import Any
 from docutils import frontend, nodes, utils
 from docutils.parsers.rst import Directive, Parser, directives, states
 
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 MAX_CHARACTERS = 1_000_000
 MAX_LINES = 10_000

@@ -9,7 +9,7 @@ from docutils import nodes
 from catalog.formats.markup import IMAGE, plain, small_print
 from catalog.formats.rst_parsing import RstParser
 from catalog.formats.tables import Block, MergedCell, Prose, Unreadable, unmerged
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 _TABLE_START = re.compile(
     r"^[ \t]*+(?:\+-[-+]*\+|=++(?: ++=++)+|\.\. +(?:list|csv)-table ?::.*)[ \t]*$", re.MULTILINE

@@ -16,8 +16,8 @@ from catalog.formats.domain import DomainCapability, DomainDocument, DomainOp, a
 from catalog.formats.imported import Catalog, Imported, ImportOptions
 from catalog.rules.availability import Availability, TypeCapabilities
 from catalog.rules.versions import version_key
+from runners.common.json_bytes import BadDocument, parse_json
 from runners.documents import Name, VersionText
-from runners.json_bytes import BadDocument, parse_json
 
 DOMAIN = "spirv"
 

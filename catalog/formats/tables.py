@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 MAX_COLUMNS = 500
 

@@ -2,7 +2,7 @@
 
 import re
 
-from runners.dtypes import numpy_spelling
+from runners.common.dtypes import numpy_spelling
 
 _LIBRARY = r"(?:torch|np|numpy|jnp|tf)\."
 # Where one spelling begins another, the longer comes first.

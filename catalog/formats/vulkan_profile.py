@@ -9,8 +9,8 @@ from catalog.formats.imported import UNNAMED, Catalog, Imported, ImportOptions
 from catalog.formats.spirv_grammar import DOMAIN
 from catalog.formats.vulkan_registry import Device, registry
 from catalog.rules.versions import version_key
+from runners.common.json_bytes import BadDocument, parse_json
 from runners.documents import FORMAT, Declaration, VersionText
-from runners.json_bytes import BadDocument, parse_json
 
 _NEWEST_SPIRV = (((1, 3), "1.6"), ((1, 2), "1.5"), ((1, 1), "1.3"), ((0,), "1.0"))  # by Vulkan version
 

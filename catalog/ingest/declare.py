@@ -12,8 +12,8 @@ from catalog.ingest.shared_domains import admit_ops
 from catalog.ingest.target_names import warnings_about_target
 from catalog.models import Backend, Domain, Op, OpVersion, StoredDeclaration
 from catalog.rules.branch_state import is_default_branch
+from runners.common.dtypes import canonical_dtype, is_container
 from runners.documents import Declaration
-from runners.dtypes import canonical_dtype, is_container
 
 
 @transaction.atomic

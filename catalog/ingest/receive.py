@@ -25,8 +25,8 @@ from catalog.ingest.warnings import (
     warnings_about_run,
 )
 from catalog.models import Backend, Run, Upload
+from runners.common.json_bytes import BadDocument
 from runners.documents import Report, count_outcomes
-from runners.json_bytes import BadDocument
 
 
 class Conflict(BadDocument):

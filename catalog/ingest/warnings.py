@@ -12,8 +12,8 @@ from catalog.ingest.new_ops import named_ops, warnings_about_ops
 from catalog.models import CaseResult, Op, OpVersion, Run
 from catalog.rules.branch_state import default_branches
 from catalog.rules.suite_evidence import is_in_modules
+from runners.common.dtypes import canonical_dtype
 from runners.documents import DEFAULT_DOMAIN, FAILURES, Report
-from runners.dtypes import canonical_dtype
 
 
 def leaving_cases(run: Run, shards: list[Report]) -> list[str]:

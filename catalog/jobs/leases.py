@@ -15,8 +15,8 @@ from catalog.ingest.rows import storable
 from catalog.models import Job, Offer, Token, Worker
 from catalog.models.workers import lease
 from catalog.queries.fleet import can_take
+from runners.common.json_bytes import BadDocument
 from runners.fleet.messages import JobProgress, OutOfTime
-from runners.json_bytes import BadDocument
 
 MAX_WORKERS_LOST = 3
 

@@ -10,7 +10,7 @@ from onnx import defs
 from catalog.models import Domain, Op, OpVersion
 from catalog.onnx.categories import category_of
 from catalog.onnx.defaults import load_built_in_floor, load_default_contracts
-from runners.onnx_types import domain_name, leading_parameters, type_name
+from runners.common.onnx_types import domain_name, leading_parameters, type_name
 
 _DOCS = "https://github.com/onnx/onnx/blob/main/docs/"
 _RELATIVE_LINK = re.compile(r"\]\((?=[\w.-]+\.md)")

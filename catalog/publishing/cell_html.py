@@ -15,7 +15,7 @@ from catalog.rules.findings import RULES
 from catalog.rules.pairs import LIMIT, Pair
 from catalog.rules.score import NO_TYPE
 from catalog.rules.support import FAILING, RUNNING, SUPPORT_SYMBOLS, Support, combined
-from runners.dtypes import short_dtype
+from runners.common.dtypes import short_dtype
 
 _CATCHES_SHOWN = 2
 _DECLARED_TYPES_NAMED = 4

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from catalog.rules.pairs import Catch, Pair
 from catalog.rules.score import NO_TYPE
 from catalog.rules.support import RUNNING, SUPPORTS, Support
-from runners.dtypes import dtype_order, short_dtype
+from runners.common.dtypes import dtype_order, short_dtype
 
 UNTYPED = "untyped"  # stands for the type of cases that name none
 

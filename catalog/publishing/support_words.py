@@ -7,8 +7,8 @@ from catalog.queries.support_tables import SupportRow, SupportTable
 from catalog.rules.pairs import FAILURE, SOME_FORMS_REFUSED, Catch
 from catalog.rules.score import NO_TYPE, Score
 from catalog.rules.support import RUNNING, Support
+from runners.common.dtypes import dtype_order
 from runners.documents import Result
-from runners.dtypes import dtype_order
 from runners.faults.fault import Fault
 from runners.faults.symptoms import symptom_of
 from runners.faults.wording import listed, quote_of, shortened

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from catalog.rules.score import NO_TYPE
-from runners.dtypes import SCORED_ONNX_DTYPES, dtype_order, short_dtype
+from runners.common.dtypes import SCORED_ONNX_DTYPES, dtype_order, short_dtype
 
 # As the stylesheet lays out a window 1,280 pixels wide.
 _TABLE_PIXELS = 1030

@@ -14,9 +14,9 @@ from catalog.queries.claims import Claims, needs_by_type
 from catalog.queries.op_needs import OpNeeds
 from catalog.rules.availability import MergedNeeds
 from catalog.rules.capabilities import Offer, Vocabulary
+from runners.common.dtypes import COMMON_DTYPES, canonical_dtype
+from runners.common.json_bytes import BadDocument
 from runners.documents import DEFAULT_DOMAIN, Name, Version
-from runners.dtypes import COMMON_DTYPES, canonical_dtype
-from runners.json_bytes import BadDocument
 
 _MOST_PAIRS = 100_000
 _Names = Annotated[list[Name], Meta(max_length=10_000)]

@@ -8,7 +8,7 @@ from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
 from catalog.rules.score import NO_TYPE
 from catalog.rules.spelling import nearest
-from runners.dtypes import COMMON_DTYPES, canonical_dtype, dtype_order, is_container, is_known_dtype
+from runners.common.dtypes import COMMON_DTYPES, canonical_dtype, dtype_order, is_container, is_known_dtype
 
 
 @dataclass(frozen=True)

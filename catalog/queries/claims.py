@@ -13,8 +13,8 @@ from catalog.models import Backend, Domain, Op, StoredDeclaration
 from catalog.rules.availability import Availability, Need, op_needs, op_type_needs, type_needs
 from catalog.rules.capabilities import Offer, Vocabulary
 from catalog.rules.declared import Declared, Form, OpClaims
+from runners.common.dtypes import canonical_dtype
 from runners.documents import Declaration, DeclaredOp
-from runners.dtypes import canonical_dtype
 
 _Entries = Mapping[tuple[str, str], Sequence[DeclaredOp]]  # by domain and op
 

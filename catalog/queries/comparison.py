@@ -15,9 +15,9 @@ from catalog.rules import differences as rules
 from catalog.rules.branch_state import BranchState
 from catalog.rules.fault_changes import FaultChange, fault_changes
 from catalog.rules.suite_evidence import SuiteEvidence, last_results
+from runners.common.json_bytes import BadDocument
 from runners.documents import FAILURES, Result, Timing
 from runners.faults.fault import Tried
-from runners.json_bytes import BadDocument
 
 
 @dataclass(frozen=True)

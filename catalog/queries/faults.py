@@ -15,10 +15,10 @@ from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
 from catalog.queries.freshness import Remembered, held_at_rest
 from catalog.rules.cases import Cases
+from runners.common.json_bytes import BadDocument
 from runners.documents import Result
 from runners.faults.fault import Fault, Tried, largest_first, most_urgent_first
 from runners.faults.grouping import faults_among
-from runners.json_bytes import BadDocument
 
 _BY_STAMP: Remembered[list[Fault]] = Remembered(100)
 _COLUMNS = (

@@ -15,9 +15,9 @@ from catalog.rules.contracts import CHOICES
 from catalog.rules.declared import DECLARED_STATES, DeclaredState
 from catalog.rules.findings import KINDS
 from catalog.rules.support import SUPPORTS, Support
+from runners.common.dtypes import numpy_spelling
+from runners.common.json_bytes import BadDocument
 from runners.documents import MAX_NUMBER
-from runners.dtypes import numpy_spelling
-from runners.json_bytes import BadDocument
 
 LAYERS = ("both", "measured", "declared")
 

@@ -17,8 +17,8 @@ from catalog.queries.facts.store import Facts
 from catalog.queries.facts.subjects import NO_OP, per_finding
 from catalog.queries.filters import Filters
 from catalog.rules.findings import KINDS
+from runners.common.dtypes import dtype_order
 from runners.documents import LAWS_SUITE
-from runners.dtypes import dtype_order
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from catalog.queries.claims import Claims
 from catalog.queries.evidence import versions_of
 from catalog.rules.declared import Form
 from catalog.rules.floors import Standing, standing, why_missing
+from runners.common.json_bytes import BadDocument
 from runners.documents import Opset
-from runners.json_bytes import BadDocument
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from catalog.rules.query import SETTINGS, And, Condition, Field, Not, Query, Que
 from catalog.rules.spelling import nearest
 from catalog.rules.support import RUNNING, SUPPORTS
 from catalog.rules.wildcards import matches
+from runners.common.dtypes import canonical_dtype, is_known_dtype
 from runners.documents import MAX_NUMBER
-from runners.dtypes import canonical_dtype, is_known_dtype
 
 _RUNS = "runs"  # any support that counts toward the headline
 _ABOUT_OPS = ("category", "effect")  # the prefixes that ask nothing of a backend

@@ -14,8 +14,8 @@ from catalog.queries.matrix import Matrix
 from catalog.rules.determinism import Look
 from catalog.rules.fast_math import FLAGS, allowed_flags
 from catalog.rules.support import Support
+from runners.common.dtypes import dtype_order
 from runners.documents import LAWS_SUITE
-from runners.dtypes import dtype_order
 
 _BANDS = {  # by the most ULPs that each allows
     1: Look("full", "·", "at most 1 ULP", ""),

@@ -13,7 +13,7 @@ from catalog.rules.cells import Cell
 from catalog.rules.findings import KINDS
 from catalog.rules.pairs import Pair
 from catalog.rules.score import NO_TYPE, exists, listed_types
-from runners.dtypes import dtype_order, is_container
+from runners.common.dtypes import dtype_order, is_container
 
 
 class GridRow(NamedTuple):

@@ -9,7 +9,7 @@ from catalog.queries.claims import needs_by_type, needs_of
 from catalog.rules.availability import MergedNeeds, Need, merge, type_needs
 from catalog.rules.capabilities import Vocabulary
 from catalog.rules.op_versions import TypedVersion, deprecated_since, is_only_a_side_type, version_needs
-from runners.dtypes import canonical_dtype
+from runners.common.dtypes import canonical_dtype
 
 
 class OpNeeds:

@@ -9,8 +9,8 @@ from typing import Self
 from catalog.models import Backend, Run
 from catalog.models.runs import RunQuerySet
 from catalog.rules.suite_evidence import SuiteEvidence
+from runners.common.json_bytes import BadDocument
 from runners.documents import Report
-from runners.json_bytes import BadDocument
 
 # 3, Run 3, #3, or the address of its page.
 _RUN_NAME = re.compile(r"(?:\S*/runs/|run\s*)?#?([0-9]{1,9})/?", re.IGNORECASE)

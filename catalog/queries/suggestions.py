@@ -13,8 +13,8 @@ from catalog.queries.matrix import Matrix
 from catalog.rules.query import Or, Text, as_value, leaves
 from catalog.rules.spelling import nearest
 from catalog.rules.support import SUPPORTS
+from runners.common.dtypes import canonical_dtype
 from runners.documents import FAILURES
-from runners.dtypes import canonical_dtype
 
 _MATCHES_ELSEWHERE = 20
 

@@ -8,8 +8,8 @@ from msgspec import Meta, Struct
 
 from catalog.rules.capabilities import Group, Offer, Vocabulary
 from catalog.rules.versions import version_key
+from runners.common.dtypes import canonical_dtype
 from runners.documents import Name, Version
-from runners.dtypes import canonical_dtype
 
 AnyOf = Annotated[list[Name], Meta(min_length=1)]
 TypeCapabilities = dict[Name, list[Name | AnyOf]]  # a type needs every name, and one of each inner list

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
 from catalog.rules.versions import version_in_force
+from runners.common.dtypes import canonical_dtype, dtype_order, is_container
 from runners.documents import DeclaredOp
-from runners.dtypes import canonical_dtype, dtype_order, is_container
 
 DeclaredState = Literal["full", "partial", "none", "unknown"]
 DECLARED_STATES: tuple[DeclaredState, ...] = get_args(DeclaredState)

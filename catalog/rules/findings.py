@@ -11,8 +11,8 @@ from catalog.rules.declared import DeclaredState, Form, OpClaims
 from catalog.rules.determinism import CLASSES, Repeatability, weakest
 from catalog.rules.timings import Cost, is_two_classes_away
 from catalog.rules.versions import tried_version
+from runners.common.dtypes import canonical_dtype
 from runners.documents import FAILURES, DeclaredOp
-from runners.dtypes import canonical_dtype
 
 
 @dataclass(frozen=True)

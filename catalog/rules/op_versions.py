@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from catalog.rules.availability import Need
-from runners.dtypes import dtype_order
+from runners.common.dtypes import dtype_order
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from catalog.rules.cases import Cases
 from catalog.rules.support import RUNNING, Support, running_versions, sign_of, signs_by_version, support_of
-from runners.dtypes import is_wider
+from runners.common.dtypes import is_wider
 
 # Of the catches, the most important first.
 FAILURE, LIMIT, NARROWING, NOTE = range(4)

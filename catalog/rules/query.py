@@ -8,7 +8,7 @@ from typing import TypeAlias
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 from lark.lark import PostLex
 
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 SETTINGS = ("type", "opset")  # these choose the cases for the whole query, and test no op
 MAX_DEPTH = 30

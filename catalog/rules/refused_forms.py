@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from runners.common.dtypes import dtype_order
 from runners.documents import Result
-from runners.dtypes import dtype_order
 from runners.faults.symptoms import cause_line
 from runners.faults.wording import shortened
 

@@ -9,7 +9,7 @@ from typing import Literal
 from catalog.rules.declared import Form
 from catalog.rules.support import RUNNING, SUPPORTS, Support, combined
 from catalog.rules.versions import version_in_force
-from runners.dtypes import SCORED_ONNX_DTYPES, dtype_order
+from runners.common.dtypes import SCORED_ONNX_DTYPES, dtype_order
 
 NO_TYPE = ""  # of a case that names none
 

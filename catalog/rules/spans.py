@@ -8,8 +8,8 @@ from catalog.rules.cases import Cases
 from catalog.rules.declared import Declared, Form, OpClaims
 from catalog.rules.pairs import Pair
 from catalog.rules.score import listed_types
+from runners.common.dtypes import dtype_order
 from runners.documents import DeclaredOp
-from runners.dtypes import dtype_order
 
 _VERDICTS = {"full": "Declared", "partial": "Partly declared", "none": "Not declared", "unknown": ""}
 

@@ -25,8 +25,8 @@ from catalog.rules.determinism import Look, look_of, promise_look
 from catalog.rules.speed import ratio_in_words
 from catalog.rules.support import SUPPORT_MEANINGS, SUPPORT_SYMBOLS, Support
 from catalog.rules.timings import COST_LOOKS, is_two_classes_away
+from runners.common.dtypes import dtype_order, short_dtype
 from runners.documents import OUTCOMES
-from runners.dtypes import dtype_order, short_dtype
 from runners.faults.fault import Kind
 from runners.faults.wording import listed
 

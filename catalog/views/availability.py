@@ -10,8 +10,8 @@ from catalog.models import Backend, Domain, Op
 from catalog.queries.availability import Answer, AvailabilityQuestion, merged_needs
 from catalog.queries.capabilities import domains_with_capabilities
 from catalog.rules.availability import Need
+from runners.common.json_bytes import BadDocument
 from runners.documents import DEFAULT_DOMAIN
-from runners.json_bytes import BadDocument
 
 
 def availability_page(request: HttpRequest) -> HttpResponse:

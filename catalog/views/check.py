@@ -7,7 +7,7 @@ from rest_framework.exceptions import Throttled
 
 from catalog.model_checks import ModelTooLarge, admit, answer_for
 from catalog.uploaded_files import named_contents
-from runners.json_bytes import MAX_BYTES, BadDocument, TooLarge
+from runners.common.json_bytes import MAX_BYTES, BadDocument, TooLarge
 from runners.model_check.documents import MEANINGS, VERDICTS
 
 _COLOURS = dict(zip(VERDICTS, ("failing", "untested", "none", "partial", "untested", "full"), strict=True))

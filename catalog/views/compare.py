@@ -13,7 +13,7 @@ from catalog.queries.sides import run_or_backend
 from catalog.rules.differences import KINDS, TIMING_KINDS
 from catalog.rules.fault_changes import CHANGES, FaultChange
 from catalog.views.cases import page_of
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 
 def compare_page(request: HttpRequest) -> HttpResponse:

@@ -22,11 +22,11 @@ from catalog.queries.faults import fault_rows, faults_of, faults_under, issue_co
 from catalog.queries.listing import measured_domains
 from catalog.views.cases import page_of
 from catalog.views.static_site import StaticRequest
-from runners.dtypes import dtype_order
+from runners.common.dtypes import dtype_order
+from runners.common.json_bytes import BadDocument
 from runners.faults.fault import HEADINGS, Fault, most_urgent_first
 from runners.faults.printing import REFUSAL_ADVICE, count_in_words, refusal_snippet
 from runners.faults.symptoms import cause_line
-from runners.json_bytes import BadDocument
 
 _MESSAGES_SHOWN = 8
 _CASES_IN_A_SITE = 10

@@ -9,7 +9,7 @@ from django.shortcuts import render
 
 from catalog.queries.filters import read_filters
 from catalog.rules.query import QueryMistake, as_value
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 View = Callable[..., HttpResponse]
 

@@ -25,7 +25,7 @@ from catalog.queries.listing import op_named, search_terms
 from catalog.rules.speed import ranking, ratio_of
 from catalog.views.cases import page_of
 from catalog.views.filtered import with_filters
-from runners.dtypes import dtype_order
+from runners.common.dtypes import dtype_order
 
 _POINTS_DRAWN = 400
 

@@ -16,7 +16,7 @@ from catalog.models import Run
 from catalog.queries.comparison import Strictness, against_its_base
 from catalog.submissions import submission_of
 from catalog.uploaded_files import named_contents
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 _PREVIEWED = 12
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from project.bootstrap import open_database
-from runners.terminal import say
+from runners.common.terminal import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,12 +11,12 @@ from catalog.publishing.bug_report import bug_report
 from catalog.publishing.fault_answers import fault_answer
 from project.commands.importing import add_import_flags
 from project.current_cases import Cases, current_cases
+from runners.common.terminal import say, warn
 from runners.errors import CannotDo
 from runners.faults.fault import Fault, largest_first
 from runners.faults.grouping import faults_among
 from runners.faults.nearest import nearest_passing
 from runners.faults.printing import faults_as_text
-from runners.terminal import say, warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

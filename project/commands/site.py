@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from project.bootstrap import open_database
 from project.commands.importing import add_import_flags
 from project.site_folder import check_folder, write_folder
+from runners.common.home import home_folder
+from runners.common.json_bytes import BadDocument
+from runners.common.terminal import ProgressBar, say, warn
 from runners.errors import CannotDo
-from runners.home import home_folder
-from runners.json_bytes import BadDocument
-from runners.terminal import ProgressBar, say, warn
 
 if TYPE_CHECKING:
     from catalog.formats.assembly import Batch

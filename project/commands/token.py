@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 from catalog.rules.scopes import BACKEND_PATTERN, SCOPES
 from project.bootstrap import open_database
 from runners.commands import flags
+from runners.common.terminal import warn
 from runners.errors import CannotDo
-from runners.terminal import warn
 
 _A_CENTURY = 36_500
 

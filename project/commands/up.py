@@ -6,8 +6,8 @@ import os
 from project.bootstrap import open_database
 from project.commands.listening import add_address_flags, answer_to
 from runners.backends import adapter_for
+from runners.common.home import home_folder, only_process_with
 from runners.errors import CannotDo
-from runners.home import home_folder, only_process_with
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -24,9 +24,9 @@ from runners.backends.base import (
 )
 from runners.backends.devices import Device, processor
 from runners.backends.packing import beyond_numpy
+from runners.common.onnx_types import domain_name, element_name
 from runners.documents import DEFAULT_DOMAIN
 from runners.errors import CannotDo
-from runners.onnx_types import domain_name, element_name
 
 
 class ModuleBackend:

@@ -30,8 +30,8 @@ from runners.backends.packing import beyond_numpy, element_type_of, pack, unpack
 from runners.backends.resident.onnxruntime import keep_on_device
 from runners.backends.shape_arithmetic import shape_arithmetic
 from runners.backends.tensors import onnxruntime as tensors
+from runners.common.onnx_types import element_name
 from runners.errors import CannotDo
-from runners.onnx_types import element_name
 
 # Idle threads that spin take the cores from the other children, and change no result.
 DEFAULT_OPTIONS = {"session.intra_op.allow_spinning": "0"}

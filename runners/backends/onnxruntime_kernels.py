@@ -10,9 +10,9 @@ from onnxruntime.capi import _pybind_state as native
 from runners.backends.base import Unsupported, identity_model
 from runners.backends.onnxruntime import OnnxRuntime
 from runners.backends.onnxruntime_refusals import serves
+from runners.common.onnx_types import domain_name, type_name
 from runners.documents import DEFAULT_DOMAIN, FORMAT, Declaration, DeclaredOp, Opset, Target
 from runners.errors import CannotDo
-from runners.onnx_types import domain_name, type_name
 
 
 def declare(runtime: OnnxRuntime) -> Declaration:

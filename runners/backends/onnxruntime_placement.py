@@ -12,7 +12,7 @@ from onnx import ModelProto
 from runners.backends.base import Fallback
 from runners.backends.onnxruntime_providers import CPU
 from runners.backends.shape_arithmetic import shape_arithmetic
-from runners.onnx_types import all_nodes
+from runners.common.onnx_types import all_nodes
 
 _MOST_SIZES = 100  # elements: the largest tensor that ONNX Runtime itself takes for shape arithmetic
 

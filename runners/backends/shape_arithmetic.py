@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from onnx import GraphProto, NodeProto
 
-from runners.onnx_types import all_nodes, subgraphs
+from runners.common.onnx_types import all_nodes, subgraphs
 
 _GIVE_SIZES = ("Shape", "Size")
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from runners.commands import backends, check, declare, domain, gaps, gate, reproduce, run, upload, worker
+from runners.common.terminal import warn
 from runners.errors import CannotDo, SaidNo
-from runners.terminal import warn
 
 SAID_NO = 1
 COULD_NOT = 2

@@ -2,9 +2,9 @@
 
 import argparse
 
+from runners.common.terminal import say
 from runners.errors import CannotDo
-from runners.probing import probe_backends
-from runners.terminal import say
+from runners.measuring.probing import probe_backends
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

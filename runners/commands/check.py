@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from runners.backends import BACKENDS, MODULE_PREFIX, runner_of
-from runners.child_process import GIB, Limits
 from runners.commands import flags
 from runners.commands.sending import connect
+from runners.common.json_bytes import MAX_BYTES
+from runners.common.terminal import say
 from runners.errors import CannotDo, SaidNo
-from runners.json_bytes import MAX_BYTES
 from runners.model_check.documents import VERDICTS, ModelAnswer
 from runners.model_check.printing import answer_lines, trial_lines
 from runners.model_check.stripping import structure_of
-from runners.terminal import say
+from runners.sandbox.process import GIB, Limits
 
 if TYPE_CHECKING:
     from runners.model_check.trial import ModelTrial

@@ -9,8 +9,8 @@ import msgspec
 from runners.ci import fields_from_ci
 from runners.commands import flags
 from runners.commands.sending import connect, send_declaration
-from runners.probing import read_own_declaration
-from runners.terminal import say
+from runners.common.terminal import say
+from runners.measuring.probing import read_own_declaration
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from runners.commands.sending import connect
+from runners.common.json_bytes import BadDocument, parse_json
+from runners.common.terminal import say, warn
 from runners.errors import CannotDo
-from runners.json_bytes import BadDocument, parse_json
-from runners.terminal import say, warn
 
 if TYPE_CHECKING:
-    from runners.client import Client
+    from runners.fleet.client import Client
 
 _ETAG = "etag"  # in the file: the state of the domain that it was made from
 

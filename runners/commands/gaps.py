@@ -2,7 +2,7 @@
 
 import argparse
 
-from runners.terminal import say
+from runners.common.terminal import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

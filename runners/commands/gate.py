@@ -8,8 +8,8 @@ from typing import Any
 from runners.ci import fields_from_ci
 from runners.commands import flags
 from runners.commands.sending import connect
+from runners.common.terminal import say
 from runners.errors import CannotDo, SaidNo
-from runners.terminal import say
 
 _POLL_SECONDS = 2
 

@@ -7,13 +7,13 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from runners.bench import Bench
-from runners.child_process import Limits
 from runners.commands import flags
-from runners.measure import Order, select_cases
+from runners.common.terminal import inert, say
+from runners.measuring.measure import Order, select_cases
+from runners.sandbox.pool import SandboxPool
+from runners.sandbox.process import Limits
 from runners.suites import DEFAULT_SUITE, SUITES, suite_named
 from runners.suites.base import Verdict
-from runners.terminal import inert, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,12 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from runners.reproduction import SCRIPT, write_reproduction  # late: it needs NumPy and ONNX
+    from runners.measuring.reproduction import SCRIPT, write_reproduction  # late: it needs NumPy and ONNX
 
     order = Order(arguments.backend, arguments.suite, cases=[arguments.case], options=dict(arguments.option))
     stop = threading.Event()
     (case,) = select_cases(order, lambda done, total: None, stop, on_gpu=True)
-    with Bench(order.setup, Limits(arguments.timeout), stop) as bench:
+    with SandboxPool(order.setup, Limits(arguments.timeout), stop) as bench:
         ready = bench.main.start()
         verdict = bench.judge(case)
     heading = f"{case.name} on {order.backend} {ready.version} ({ready.device.name}): {verdict.outcome}"

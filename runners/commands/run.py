@@ -13,18 +13,18 @@ from pathlib import Path
 import msgspec
 
 from runners.backends.devices import DEVICE_INDEX
-from runners.child_process import GIB, Limits
 from runners.commands import flags
 from runners.commands.sending import connect, send_report, warn_if_without_branch
+from runners.common.terminal import ProgressBar, counts_line, say
 from runners.documents import FAILURES, Report, count_outcomes
 from runners.errors import CannotDo
 from runners.faults.fault import most_urgent_first, tried_in
 from runners.faults.grouping import faults_among
 from runners.faults.printing import faults_as_text
 from runners.faults.wording import listed
-from runners.measure import Order, measure
+from runners.measuring.measure import Order, measure
+from runners.sandbox.process import GIB, Limits
 from runners.suites import DEFAULT_SUITE, SUITES
-from runners.terminal import ProgressBar, counts_line, say
 
 _CASES_TO_DETAIL = 10
 _FAULTS_SHOWN = 4  # of each kind

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from runners.ci import builds_default_branch, fields_from_ci, is_ci, is_tag_build
+from runners.common.terminal import counts_line, say, warn
 from runners.errors import CannotDo, SaidNo
-from runners.terminal import counts_line, say, warn
 
 if TYPE_CHECKING:
-    from runners.client import Client
+    from runners.fleet.client import Client
 
 Teller = Callable[[str], None]
 
@@ -21,7 +21,7 @@ class Sent(NamedTuple):
 
 def connect(*, to_write: bool = True) -> "Client":
     try:
-        from runners.client import Client  # late: measuring alone must work without httpx
+        from runners.fleet.client import Client  # late: measuring alone must work without httpx
     except ModuleNotFoundError as error:
         raise CannotDo(f"Talking to a server needs the {error.name} package.") from error
     return Client.from_environment(to_write=to_write)

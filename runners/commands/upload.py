@@ -19,13 +19,13 @@ from runners.commands.sending import (
     warn_if_without_branch,
     warn_of,
 )
+from runners.common.json_bytes import BadDocument, parse_json, unzipped
+from runners.common.terminal import counts_line, say, warn
 from runners.documents import lone_upload_key
 from runners.errors import CannotDo
-from runners.json_bytes import BadDocument, parse_json, unzipped
-from runners.terminal import counts_line, say, warn
 
 if TYPE_CHECKING:
-    from runners.client import Client
+    from runners.fleet.client import Client
 
 _IMPORT_FLAGS = (
     "backend",

@@ -9,10 +9,10 @@ from runners.backends import BACKENDS, adapter_for
 from runners.backends.devices import DEVICE_INDEX
 from runners.commands import flags
 from runners.commands.sending import connect
+from runners.common.home import home_folder
+from runners.common.processes import end_with_parent
 from runners.errors import CannotDo
 from runners.fleet.config import BackendEntry, Config, read_config
-from runners.home import home_folder
-from runners.processes import end_with_parent
 
 _HOURS = 3600
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from runners.common.dtypes import COMMON_DTYPES, canonical_dtype, dtype_order
 from runners.documents import Report, Result
-from runners.dtypes import COMMON_DTYPES, canonical_dtype, dtype_order
 
 Kind = Literal[
     "wrong", "narrowed", "crash", "wrong-rare", "failed-test", "error", "likely-refusal", "refusal"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from runners.crash_output import LAST_OUTPUT, cause_among, lines_without_frames
+from runners.common.crash_output import LAST_OUTPUT, cause_among, lines_without_frames
 
 GAP = "…"  # stands for a name or a number
 

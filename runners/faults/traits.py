@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from runners.common.dtypes import canonical_dtype, is_known_dtype
 from runners.documents import Result
-from runners.dtypes import canonical_dtype, is_known_dtype
 
 Aspect = Literal["feature", "fed", "dtype", "version", "variable", "word"]
 

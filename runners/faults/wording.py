@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from runners.common.dtypes import dtype_order, is_wider
 from runners.documents import ONLY_AS_ACCURATE, WIDE, Result
-from runners.dtypes import dtype_order, is_wider
 from runners.faults.causes import Cause
 from runners.faults.messages import GAP, common_wording
 from runners.faults.symptoms import Ending, cause_line

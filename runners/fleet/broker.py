@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl
 
 from celery import Celery
 
+from runners.common.home import home_folder
 from runners.errors import CannotDo
-from runners.home import home_folder
 
 RUN_JOB = "opmatrix.run_job"
 REDIS = "redis"

@@ -14,15 +14,15 @@ from typing import IO
 
 import msgspec
 
-from runners.child_process import Stopped
-from runners.client import import_route
+from runners.common.json_bytes import MAX_BYTES, BadDocument, parse_json, unzipped
+from runners.common.processes import SECRETS
 from runners.errors import CannotDo
 from runners.fleet import guard
+from runners.fleet.client import import_route
 from runners.fleet.config import OUT, REPORT, CommandEntry
 from runners.fleet.messages import MAX_LOG
 from runners.fleet.outbox import REPORT_ROUTE, Output
-from runners.json_bytes import MAX_BYTES, BadDocument, parse_json, unzipped
-from runners.processes import SECRETS
+from runners.sandbox.process import Stopped
 
 _WATCH_SECONDS = 0.1
 _VERSION_SECONDS = 60

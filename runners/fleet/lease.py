@@ -4,10 +4,10 @@ import threading
 import time
 from typing import Self
 
-from runners.client import Client, is_conflict
+from runners.common.terminal import inert
 from runners.errors import CannotDo
+from runners.fleet.client import Client, is_conflict
 from runners.fleet.messages import MAX_LOG, JobProgress
-from runners.terminal import inert
 
 _RENEW_SECONDS = 1
 

@@ -11,8 +11,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from runners.backends import BACKENDS
-from runners.child_process import Stopped
-from runners.device_lock import holding
+from runners.common.terminal import counts_line
 from runners.documents import FAILURES, Result, count_outcomes
 from runners.errors import CannotDo
 from runners.fleet.command import run_command, version_of
@@ -20,11 +19,12 @@ from runners.fleet.config import BackendEntry, CommandEntry, Config
 from runners.fleet.lease import Lease
 from runners.fleet.messages import JobOrder, Offered, OutOfTime
 from runners.fleet.outbox import REPORT_ROUTE, Output
-from runners.measure import CutShort, Order, measure
-from runners.places import places_of, places_of_command
-from runners.probing import AT_ONCE, default_slug, probe
+from runners.measuring.measure import CutShort, Order, measure
+from runners.measuring.probing import AT_ONCE, default_slug, probe
+from runners.sandbox.device_lock import holding
+from runners.sandbox.places import places_of, places_of_command
+from runners.sandbox.process import Stopped
 from runners.suites import SUITES
-from runners.terminal import counts_line
 
 log = logging.getLogger("opmatrix.worker")
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from runners.client import Client, Refused, is_conflict, is_transient
 from runners.errors import CannotDo
+from runners.fleet.client import Client, Refused, is_conflict, is_transient
 
 log = logging.getLogger("opmatrix.worker")
 

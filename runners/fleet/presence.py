@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from runners.client import Client, is_conflict, is_transient
+from runners.common.home import home_folder, only_process_with
 from runners.errors import CannotDo
+from runners.fleet.client import Client, is_conflict, is_transient
 from runners.fleet.messages import Heartbeat, Offered, Welcome
-from runners.home import home_folder, only_process_with
 
 log = logging.getLogger("opmatrix.worker")
 

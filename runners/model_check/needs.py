@@ -13,11 +13,11 @@ from onnx import (
     shape_inference,
 )
 
+from runners.common.onnx_types import domain_name, leading_parameters, subgraphs, type_name
 from runners.errors import CannotDo
 from runners.model_check.documents import MAX_NEEDS, MAX_NESTING, MAX_NODES, Need, Structure
 from runners.model_check.stripping import NO_MODEL
 from runners.model_check.walk import Form, Walk, schema_of, shown
-from runners.onnx_types import domain_name, leading_parameters, subgraphs, type_name
 
 _LONGEST_FAULT = 400
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
+from runners.common.processes import SECRETS, python_environment
 from runners.errors import CannotDo
 from runners.model_check.documents import Structure, Unreadable
 from runners.model_check.stripping import structure_of
-from runners.processes import SECRETS, python_environment
 
 SECONDS = 60
 MEMORY = 3 * 2**30

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from msgspec import Struct, msgpack
 
-from runners.child_process import Limits
 from runners.errors import CannotDo
-from runners.probing import default_slug
-from runners.protocol import Setup
-from runners.sandbox import Sandbox
+from runners.measuring.probing import default_slug
+from runners.sandbox.process import Limits
+from runners.sandbox.protocol import Setup
+from runners.sandbox.sandbox import Sandbox
 from runners.suites import MODEL_TRIAL
 from runners.suites.base import Case
 

@@ -15,8 +15,8 @@ from onnx import (
     numpy_helper,
 )
 
+from runners.common.onnx_types import domain_name, features_of, subgraphs, value_type_name
 from runners.documents import DEFAULT_DOMAIN, WIDE
-from runners.onnx_types import domain_name, features_of, subgraphs, value_type_name
 
 _LONGEST_TEXT = 200
 _ON_SIZES = (  # the ops with which models work out shapes

@@ -9,9 +9,9 @@ import numpy as np
 from onnx import ModelProto
 
 from runners.backends.base import Backend, CannotTry, Fallback, Loaded, Unsupported, Value, fed_inputs
+from runners.common.tracebacks import described
 from runners.suites.base import Verdict
 from runners.suites.compare import Tolerance, value_difference
-from runners.tracebacks import described
 
 
 class NoOutputs(Exception):

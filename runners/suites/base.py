@@ -11,7 +11,7 @@ from runners.errors import CannotDo
 
 if TYPE_CHECKING:
     from runners.backends.base import Backend
-    from runners.bench import Bench
+    from runners.sandbox.pool import SandboxPool
     from runners.suites.exhibit import Exhibit
 
 
@@ -70,7 +70,7 @@ class Suite(Protocol):
 class Examiner(Protocol):
     """A suite that takes each case to several children, with the machine to itself."""
 
-    def examine(self, bench: "Bench", case: Case) -> Verdict: ...
+    def examine(self, bench: "SandboxPool", case: Case) -> Verdict: ...
 
 
 def require_known(suite: str, relation: str, asked: Sequence[str], known: Collection[str]) -> None:

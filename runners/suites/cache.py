@@ -1,7 +1,6 @@
 """Keeps generated cases on disk, because generating them takes longer than running them."""
 
 import hashlib
-import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -10,14 +9,11 @@ from pathlib import Path
 
 import msgspec
 
+from runners.common.home import cache_folder
 from runners.suites.base import Case
 
 _GENERATING_LIBRARIES = ("onnx", "numpy", "ml_dtypes")
 _CACHES_KEPT = 4  # of a suite: each environment has its own, and an upgrade orphans one
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "opmatrix")
 
 
 def cached_cases(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from runners.backends.base import Array, Value
-from runners.onnx_types import numpy_name
+from runners.common.onnx_types import numpy_name
 
 
 @dataclass(frozen=True)

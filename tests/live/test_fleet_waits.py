@@ -11,8 +11,8 @@ from http.client import HTTPConnection
 import httpx
 import pytest
 
-from runners import client
-from runners.client import Client
+from runners.fleet import client
+from runners.fleet.client import Client
 from tests.live.fleet import Fleet
 from tests.support import OPMATRIX, ROOT, environment, eventually, report, result
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from runners.common.json_bytes import MAX_BYTES
 from runners.documents import MAX_RESULTS
-from runners.json_bytes import MAX_BYTES
 from tests.support import declaration, environment, report, result
 
 pytestmark = pytest.mark.thorough

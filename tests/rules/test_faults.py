@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from catalog.rules.fault_changes import fault_changes
-from runners.crash_output import abridged
+from runners.common.crash_output import abridged
 from runners.documents import FAILURES, OUTCOMES, Result
 from runners.faults.fault import Tried, most_urgent_first
 from runners.faults.grouping import faults_among

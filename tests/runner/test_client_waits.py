@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from runners import client
-from runners.client import Client, Patience
 from runners.errors import CannotDo
+from runners.fleet import client
+from runners.fleet.client import Client, Patience
 
 REQUESTS = {
     "upload": lambda ours: ours.upload(b"{}"),

@@ -7,7 +7,7 @@ import pytest
 
 from runners.ci import fields_from_ci
 from runners.documents import SLUG
-from runners.probing import default_slug
+from runners.measuring.probing import default_slug
 from tests.support import ROOT, by_case, environment, measured, opmatrix, require_backend
 
 

@@ -6,13 +6,13 @@ from urllib.parse import parse_qsl
 import msgspec
 import pytest
 
-from runners.child_process import Stopped
 from runners.documents import Report
 from runners.fleet.config import BackendEntry
 from runners.fleet.lease import Lease
 from runners.fleet.messages import JobOrder
 from runners.fleet.offers import _measure
-from runners.measure import CutShort, Order, measure
+from runners.measuring.measure import CutShort, Order, measure
+from runners.sandbox.process import Stopped
 from tests.support import eventually
 
 PLANTED = BackendEntry("module:tests.doubles.planted")

@@ -10,13 +10,13 @@ import pytest
 
 from runners.backends import silence_telemetry
 from runners.backends.devices import Device, processor
-from runners.child_process import Stopped
-from runners.device_lock import holding
 from runners.fleet.config import CommandEntry, Config
 from runners.fleet.messages import JobOrder
 from runners.fleet.offers import find_abilities
-from runners.places import places_of, places_of_command
-from runners.probing import default_slug
+from runners.measuring.probing import default_slug
+from runners.sandbox.device_lock import holding
+from runners.sandbox.places import places_of, places_of_command
+from runners.sandbox.process import Stopped
 from tests.support import ROOT, environment, require_backend
 
 FIRST, SECOND = (f"gpu-00000000-0000-0000-0000-00000000000{last}" for last in "ab")  # on the bus
@@ -24,7 +24,7 @@ BY_BUS = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
 PLACES_ON_CUDA = """
 import json, sys
 from runners.backends.devices import cuda_device
-from runners.places import places_of
+from runners.sandbox.places import places_of
 index = sys.argv[1]
 print(json.dumps(places_of("torch-cuda", {"device_index": index}, cuda_device(int(index)))))
 """

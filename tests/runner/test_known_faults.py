@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from runners.processes import usable_cores
+from runners.common.processes import usable_cores
 from tests.support import by_case, environment, measured, opmatrix, require, require_backend
 
 

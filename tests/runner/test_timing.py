@@ -9,10 +9,10 @@ import pytest
 
 from runners.backends.base import Resident
 from runners.backends.devices import Device
-from runners.child_process import Stopped
-from runners.device_lock import holding
 from runners.documents import Timing
-from runners.probing import default_slug
+from runners.measuring.probing import default_slug
+from runners.sandbox.device_lock import holding
+from runners.sandbox.process import Stopped
 from runners.suites.base import Verdict, Wanted
 from runners.suites.timing import examining, sampling, starvation
 from runners.suites.timing.planning import PRIMITIVES, candidates, cases

@@ -3,7 +3,7 @@
 import pytest
 
 from catalog.models import Op
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 from tests.server.op_tables import claims, md, read
 from tests.support import sample
 

@@ -3,7 +3,7 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 from tests.server.op_tables import claims, md, read
 
 CLEAR = [f"{op}|yes|" for op in ("Sin", "Cos", "Tan", "Not", "Relu")]

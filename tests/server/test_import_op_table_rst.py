@@ -6,7 +6,7 @@ import pytest
 
 from catalog.formats import rst_parsing
 from catalog.formats.registry import recognised
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 from tests.server.op_tables import claims, read
 
 GRID = """

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 from tests.server.op_tables import claims, md, read
 
 LONG = 100_000  # a search that backtracks would not get through this

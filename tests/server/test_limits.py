@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from catalog.models import Backend, Capability, Domain, Floor, HeldBackType, Op, OpVersion
 from catalog.views import coverage
-from runners.json_bytes import MAX_NESTING, BadDocument, parse_json
+from runners.common.json_bytes import MAX_NESTING, BadDocument, parse_json
 from tests.support import declaration, report, result
 
 JSON = st.recursive(st.text('[]{}"\\,a'), lambda inner: st.lists(inner, max_size=3))

@@ -17,7 +17,7 @@ from catalog.queries.facts.store import facts_of
 from catalog.queries.facts.subjects import Subjects
 from catalog.rules.findings import RULES
 from catalog.rules.support import RUNNING, SUPPORTS
-from runners.dtypes import SCORED_ONNX_DTYPES
+from runners.common.dtypes import SCORED_ONNX_DTYPES
 from tests.server.api import derived_tables
 from tests.support import declaration, report, result, sample
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from catalog.ingest import derive
 from catalog.models import Backend, CaseResult, Domain, Op, Run, Upload
-from runners import json_bytes
+from runners.common import json_bytes
 from tests.support import report, result
 
 GOOD = report(result("a"), result("b", "fail", message="1 ≠ 2"))

@@ -13,8 +13,8 @@ from catalog.formats.op_table.claims import Claim, settled
 from catalog.formats.op_table.layout import contents_of, has_table
 from catalog.formats.op_table.problems import Problems
 from catalog.formats.op_table.reading import plans_for, read_plans
+from runners.common.json_bytes import BadDocument, text_of
 from runners.documents import DEFAULT_DOMAIN, FORMAT, Declaration, DeclaredOp, Opset, Target
-from runners.json_bytes import BadDocument, text_of
 
 
 def recognises(start: str) -> bool:

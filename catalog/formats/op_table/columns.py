@@ -21,7 +21,7 @@ from catalog.formats.op_table.words import DENIAL, DOUBT, SUPPORT
 from catalog.formats.tables import Row
 from catalog.formats.type_words import TYPE_WORD
 from catalog.rules.support import SUPPORTS
-from runners.dtypes import canonical_dtype
+from runners.common.dtypes import canonical_dtype
 
 OF_A_BACKEND = ("backend", "backend versions", "backend types")
 FORMS = re.compile("attribute|feature|option|parameter|mode|variant", re.IGNORECASE)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from catalog.formats.checking import some
-from runners.json_bytes import BadDocument
+from runners.common.json_bytes import BadDocument
 
 _ONE_DOUBTFUL_ROW_IN = 5  # with more, the file's layout was probably misunderstood
 _MOST_LISTED = 30

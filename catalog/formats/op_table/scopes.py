@@ -10,7 +10,7 @@ from catalog.formats.op_table.marks import is_blank, says_no
 from catalog.formats.op_table.problems import quoted
 from catalog.formats.op_table.words import DOUBT
 from catalog.formats.type_words import TYPE_WORD, type_spelt
-from runners.dtypes import canonical_dtype
+from runners.common.dtypes import canonical_dtype
 
 Span = tuple[int | None, int | None]
 Bound = Literal["first", "last"] | None  # which end of a range a lone number is

@@ -16,7 +16,7 @@ from catalog.queries.filters import Filters
 from catalog.rules.findings import CLAIM_KINDS, KINDS, RULES, Disagreement, Subject
 from catalog.rules.score import NO_TYPE
 from catalog.rules.versions import version_in_force
-from runners.dtypes import canonical_dtype
+from runners.common.dtypes import canonical_dtype
 
 _OTHER_KINDS = [kind for kind in KINDS if kind not in CLAIM_KINDS]
 # `kind` is an index into KINDS. `nth` tells apart the findings of a cell that agree in all the rest.

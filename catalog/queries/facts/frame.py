@@ -11,8 +11,8 @@ from catalog.formats.packed_cases import Kind, unpack
 from catalog.models import Backend, Op, PackedCases, Run, SuiteState
 from catalog.rules.cases import Cases
 from catalog.rules.declared import Form
+from runners.common.dtypes import dtype_order
 from runners.documents import OUTCOMES
-from runners.dtypes import dtype_order
 
 NO_VERSION = -1
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from runners.suites.exhibit import Exhibit
 
 _HERE = Path(__file__).parent
-_SOURCES = (_HERE / "node_cases.py", _HERE / "example.py", _HERE.parents[1] / "onnx_types.py")
+_SOURCES = (_HERE / "node_cases.py", _HERE / "example.py", _HERE.parents[1] / "common/onnx_types.py")
 
 
 def cases(wanted: Wanted) -> Iterable[Case]:

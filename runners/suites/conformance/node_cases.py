@@ -11,7 +11,7 @@ from onnx import ModelProto, TensorProto, defs, numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
 from runners.backends.base import Value
-from runners.onnx_types import all_nodes, bound_types, domain_name, features_of
+from runners.common.onnx_types import all_nodes, bound_types, domain_name, features_of
 from runners.suites.base import Case
 from runners.suites.conformance.example import Example
 

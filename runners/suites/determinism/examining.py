@@ -8,9 +8,9 @@ import numpy as np
 from msgspec import structs
 
 from runners.backends.base import Value
-from runners.bench import Bench
 from runners.documents import Determinism, DeterminismClass
-from runners.sandbox import Sandbox
+from runners.sandbox.pool import SandboxPool
+from runners.sandbox.sandbox import Sandbox
 from runners.suites.attempt import NoOutputs
 from runners.suites.base import Case, Verdict
 from runners.suites.determinism.planning import REPEATS, SIZES, STRESS_SIZES, candidates, plan_of
@@ -26,7 +26,7 @@ _SLOWEST_RUN = 0.4  # seconds. A backend that would take longer gets a smaller i
 Results = Mapping[bytes, Sequence[Value]]
 
 
-def examine(bench: Bench, case: Case) -> Verdict:
+def examine(bench: SandboxPool, case: Case) -> Verdict:
     refusals = []
     for scalable in candidates(case):
         sizes, chosen = STRESS_SIZES if plan_of(case).is_stress else SIZES, None
@@ -56,7 +56,7 @@ def classify(by_setting: Sequence[Results], within_rounding: bool) -> Determinis
     return "DeterministicModuloRounding" if len(set().union(*by_setting)) > 1 else "Deterministic"
 
 
-def _repeated(bench: Bench, case: Case, version: OpVersion, trial: Trial, size: int) -> Verdict:
+def _repeated(bench: SandboxPool, case: Case, version: OpVersion, trial: Trial, size: int) -> Verdict:
     by_threads: dict[int | None, dict[bytes, list[Value]]] = {}
     change = None
     for threads in bench.thread_counts:
@@ -167,7 +167,7 @@ def _first_difference(one: Sequence[Value], other: Sequence[Value]) -> str:
     return ""
 
 
-def _detail(bench: Bench, by_threads: Mapping[int | None, Results], size: int, repeats: int) -> str:
+def _detail(bench: SandboxPool, by_threads: Mapping[int | None, Results], size: int, repeats: int) -> str:
     def seen(threads: int | None, count: int) -> str:
         setting = "" if threads is None else f" on {threads} thread{'s' * (threads > 1)}"
         return f"{count} different results{setting}" if count > 1 else f"one result{setting}"

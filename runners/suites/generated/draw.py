@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from onnx import defs
 
 from runners.backends.base import Array, Value
-from runners.onnx_types import type_name
+from runners.common.onnx_types import type_name
 from runners.suites.generated.expected import Expected, Near
 
 DType: TypeAlias = np.dtype[Any]

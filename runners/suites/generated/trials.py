@@ -12,8 +12,8 @@ import numpy as np
 from onnx import GraphProto, ModelProto, TypeProto, ValueInfoProto, checker, defs, helper, numpy_helper
 
 from runners.backends.base import Value, stamped
+from runners.common.onnx_types import bound_types, features_of, leading_parameters
 from runners.documents import WIDE
-from runners.onnx_types import bound_types, features_of, leading_parameters
 from runners.suites.base import Case, Verdict, Wanted, require_known
 from runners.suites.exhibit import ModelExhibit
 from runners.suites.generated.draw import Draw, DType, Sample, common_types

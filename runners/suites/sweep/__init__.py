@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _HERE = Path(__file__).parent
 _SOURCES = (
     *sorted((_HERE.parent / "generated").rglob("*.py")),
-    *(_HERE / "generation.py", _HERE.parent / "base.py", _HERE.parents[1] / "onnx_types.py"),
+    *(_HERE / "generation.py", _HERE.parent / "base.py", _HERE.parents[1] / "common/onnx_types.py"),
 )
 
 

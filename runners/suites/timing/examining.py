@@ -10,8 +10,8 @@ from dataclasses import replace
 from msgspec import structs
 
 from runners.backends.base import Value
-from runners.bench import Bench
 from runners.documents import Timing
+from runners.sandbox.pool import SandboxPool
 from runners.suites.base import Case, Verdict
 from runners.suites.exhibit import ModelExhibit
 from runners.suites.generated.expected import compare
@@ -26,7 +26,7 @@ _GROWTH_OF_A_PRODUCT = 1.5
 _STARVED_WAIT = 0.03  # seconds a run, for a few of the scheduler's turns
 
 
-def examine(bench: Bench, case: Case) -> Verdict:
+def examine(bench: SandboxPool, case: Case) -> Verdict:
     size, key = size_of(case), (case.op, case.dtype)
     smaller, seconds, version = bench.notes.get(key, (size, 0, None))
     growth = _GROWTH_OF_A_PRODUCT if case.op in PRODUCTS else 1
@@ -58,7 +58,7 @@ def _seconds_of_work(timing: Timing) -> float:
     return max(median - _STARVED_WAIT, 0) if timing.cpu_starved else median
 
 
-def _timed(bench: Bench, case: Case, scalable: Scalable, size: int) -> Verdict:
+def _timed(bench: SandboxPool, case: Case, scalable: Scalable, size: int) -> Verdict:
     trial = scalable.trial(size)
     if trial is None:
         return Verdict("skipped", "Its recipe does not grow.")

@@ -9,11 +9,11 @@ from typing import cast
 
 from runners.backends import BACKENDS, MODULE_PREFIX, adapter_for
 from runners.backends.devices import DEVICE_INDEX, Device
-from runners.child_process import Limits
 from runners.documents import MAX_SLUG, Declaration
 from runners.errors import CannotDo
-from runners.protocol import Ready, Setup
-from runners.sandbox import Sandbox
+from runners.sandbox.process import Limits
+from runners.sandbox.protocol import Ready, Setup
+from runners.sandbox.sandbox import Sandbox
 from runners.suites import DEFAULT_SUITE
 
 AT_ONCE = 4

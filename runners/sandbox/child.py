@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 from msgspec import msgpack, structs
 
 from runners.backends import declaration_of, open_backend
+from runners.common.tracebacks import described
 from runners.errors import CannotDo
-from runners.protocol import NotReady, Ready, Setup
+from runners.sandbox.protocol import NotReady, Ready, Setup
 from runners.suites import suite_named
 from runners.suites.base import Case, Suite, Verdict
-from runners.tracebacks import described
 
 if TYPE_CHECKING:
     from runners.backends.base import Backend

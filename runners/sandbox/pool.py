@@ -8,17 +8,17 @@ from typing import Any
 from msgspec import structs
 
 from runners.backends import BY_ENVIRONMENT, adapter_for
-from runners.child_process import Limits
-from runners.processes import usable_cores
-from runners.protocol import Setup
-from runners.sandbox import Sandbox
+from runners.common.processes import usable_cores
+from runners.sandbox.process import Limits
+from runners.sandbox.protocol import Setup
+from runners.sandbox.sandbox import Sandbox
 from runners.suites import suite_named
 from runners.suites.base import Case, Examiner, Verdict
 
 _MOST_THREADS = 8
 
 
-class Bench(ExitStack):
+class SandboxPool(ExitStack):
     def __init__(self, setup: Setup, limits: Limits, stop: threading.Event) -> None:
         super().__init__()
         self._setup, self._limits, self._stop = setup, limits, stop

@@ -12,9 +12,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from runners.backends import adapter_for
-from runners.bench import Bench
-from runners.child_process import Limits, Stopped
-from runners.device_lock import holding
+from runners.common.processes import usable_cores
 from runners.documents import (
     DEFAULT_DOMAIN,
     FORMAT,
@@ -26,11 +24,13 @@ from runners.documents import (
     Timing,
 )
 from runners.errors import CannotDo
-from runners.places import CPU, places_of
-from runners.probing import default_slug
-from runners.processes import usable_cores
-from runners.protocol import Ready, Setup
-from runners.sandbox import Sandbox
+from runners.measuring.probing import default_slug
+from runners.sandbox.device_lock import holding
+from runners.sandbox.places import CPU, places_of
+from runners.sandbox.pool import SandboxPool
+from runners.sandbox.process import Limits, Stopped
+from runners.sandbox.protocol import Ready, Setup
+from runners.sandbox.sandbox import Sandbox
 from runners.suites import DEFAULT_SUITE, TIMING_SUITE, suite_named
 from runners.suites.base import Case, Examiner, Verdict, Wanted, require_known
 
@@ -191,7 +191,7 @@ def _judge_all(
     judged: dict[str, _Judged] = {}
 
     def work() -> None:
-        with suppress(Stopped), Bench(order.setup, order.limits, stop) as bench:
+        with suppress(Stopped), SandboxPool(order.setup, order.limits, stop) as bench:
             started.append(bench.main.start())
             while True:
                 try:

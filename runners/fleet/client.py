@@ -13,9 +13,9 @@ from urllib.parse import quote, urlencode
 import httpx
 import msgspec
 
+from runners.common.terminal import warn
 from runners.errors import CannotDo
 from runners.fleet.messages import Heartbeat, JobClaim, JobFailure, JobOrder, JobProgress, Welcome
-from runners.terminal import warn
 
 _TRANSIENT_STATUSES = {429, 502, 503, 504}
 _PAUSES = (1, 2, 4)  # seconds, unless the server names its own

@@ -16,10 +16,10 @@ from pathlib import Path
 
 from msgspec import msgpack
 
-from runners.crash_output import LAST_OUTPUT, abridged
+from runners.common.crash_output import LAST_OUTPUT, abridged
+from runners.common.processes import SECRETS, python_environment, start_watchdog
 from runners.errors import CannotDo
-from runners.processes import SECRETS, python_environment, start_watchdog
-from runners.protocol import NotReady, Ready, Setup
+from runners.sandbox.protocol import NotReady, Ready, Setup
 from runners.suites.base import Case, Verdict
 
 GIB = 2**30
@@ -60,7 +60,7 @@ class ChildProcess:
         self._connection, theirs = Pipe()
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-m", "runners.child", str(theirs.fileno())],
+                [sys.executable, "-P", "-u", "-m", "runners.sandbox.child", str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
                 stderr=self._output,

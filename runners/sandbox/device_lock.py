@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from runners.suites.cache import cache_folder
-from runners.terminal import warn
+from runners.common.home import cache_folder
+from runners.common.terminal import warn
 
 _POLL_SECONDS = 0.1
 

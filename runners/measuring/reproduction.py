@@ -14,12 +14,12 @@ from onnx import helper
 from runners.backends import MODULE_PREFIX, adapter_for, with_threads
 from runners.backends.base import Array, Value, named_inputs
 from runners.backends.packing import beyond_numpy, element_type_of, pack
-from runners.onnx_types import element_name
+from runners.common.onnx_types import element_name
 from runners.suites.exhibit import Exhibit, LawExhibit, ModelExhibit
 
 SCRIPT = "reproduce.py"
 
-_HERE = Path(__file__).parent
+_HERE = Path(__file__).parents[1]
 _SILENCE = """os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 sys.modules["openvino_telemetry"] = None
 sys.path.append(os.getcwd())"""

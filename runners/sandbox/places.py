@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 from runners.backends import adapter_for
 from runners.backends.devices import DEVICE_INDEX, Device, cuda_device
-from runners.child_process import START_SECONDS
+from runners.common.processes import SECRETS, python_environment
 from runners.errors import CannotDo
-from runners.processes import SECRETS, python_environment
+from runners.sandbox.process import START_SECONDS
 
 CPU = "cpu"
 

@@ -14,7 +14,7 @@ _WATCH_SECONDS = 0.2
 def python_environment(*, without: tuple[str, ...]) -> dict[str, str]:
     """For `python -P -m runners…`: -P keeps the working folder off the path, and we may not be installed."""
     environment = {name: value for name, value in os.environ.items() if name not in without}
-    paths = (environment.get("PYTHONPATH"), str(Path(__file__).parents[1]))
+    paths = (environment.get("PYTHONPATH"), str(Path(__file__).parents[2]))
     return environment | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
 
 

@@ -14,6 +14,10 @@ def home_folder() -> Path:
     return folder
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "opmatrix")
+
+
 @contextmanager
 def only_process_with(lock_file: Path, refusal: str) -> Iterator[None]:
     with lock_file.open("w") as lock:

@@ -7,10 +7,10 @@ from typing import Self
 from msgspec import structs
 
 from runners.backends import absence, with_threads
-from runners.child_process import ChildProcess, Limits, Lost
 from runners.documents import FAILURES
 from runners.errors import CannotDo
-from runners.protocol import Ready, Setup
+from runners.sandbox.process import ChildProcess, Limits, Lost
+from runners.sandbox.protocol import Ready, Setup
 from runners.suites.base import Case, Verdict
 
 _REPEATS_TO_ACQUIT = 5

@@ -1,0 +1,1 @@
+"""Makes runs and reproductions, from a backend, a suite and sandboxes."""

@@ -1,0 +1,1 @@
+"""Child processes, deadlines, restarts and device locks. It knows no suite."""
