@@ -10,8 +10,9 @@ import time
 
 from runners.backends import open_backend
 from runners.backends.base import Resident
-from runners.suites.base import Wanted
-from runners.suites.timing.planning import candidates, cases, size_of
+from runners.cases.case import Wanted
+from runners.sources.onnx.timed_ops import size_of, versions_of
+from runners.suites.timing import cases
 
 _RUNS, _TURNS = 20, 7
 
@@ -37,9 +38,8 @@ def seconds_to_read(resident: Resident) -> float:
 def main(name: str, case_name: str = "Exp.float32.2^20") -> None:
     backend = open_backend(name, {})
     case = {case.name: case for case in cases(Wanted(on_gpu=True))}[case_name]
-    trial = candidates(case)[0].trial(size_of(case))
-    assert trial is not None
-    resident = backend.load(trial.model).resident(trial.inputs)
+    trial = versions_of(case)[0].trial(size_of(case))
+    resident = backend.load(trial.program).resident(trial.inputs)
     share_waited_for(resident)  # warms up
     share = statistics.median(share_waited_for(resident) for _ in range(_TURNS))
     print(f"{name} on {backend.device.name}, {_RUNS} runs of {case_name}")

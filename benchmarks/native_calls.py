@@ -10,7 +10,7 @@ from onnx import numpy_helper
 from torch import Tensor
 from torch.nn import functional
 
-from runners.suites.generated.trials import Trial
+from runners.cases.trial import Trial
 
 Call = Callable[[], Any]
 
@@ -87,7 +87,7 @@ _CALLS: dict[str, Callable[..., Call]] = {
 
 def native_call(op: str, trial: Trial, device: torch.device) -> Call:
     """For the op's float32 case of the timing suite."""
-    graph = trial.model.graph
+    graph = trial.program.graph
     arrays = {info.name: np.asarray(value) for info, value in zip(graph.input, trial.inputs, strict=True)}
     arrays |= {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     tensors = [torch.from_numpy(arrays[name].copy()).to(device) for name in graph.node[0].input]

@@ -13,10 +13,11 @@ from torch.utils.benchmark import Timer
 from benchmarks.native_calls import native_call
 from runners.backends import open_backend
 from runners.backends.torch import PyTorch
-from runners.suites.base import Case, Wanted
-from runners.suites.generated.expected import compare
-from runners.suites.timing.planning import candidates, cases, size_of
-from runners.suites.timing.sampling import sample
+from runners.cases.case import Case, Wanted
+from runners.cases.comparison import compare
+from runners.checks.timing.sampling import sample
+from runners.sources.onnx.timed_ops import size_of, versions_of
+from runners.suites.timing import cases
 
 _TOLERANCE, _TARGET, _TURNS = 0.1, 0.95, 15
 _SECONDS_A_TURN = 0.1
@@ -24,11 +25,10 @@ _SECONDS_A_TURN = 0.1
 
 def ratio(backend: PyTorch, case: Case) -> float:
     """Ours over theirs, as the median of several turns. Each turn has tensors of its own."""
-    trial = candidates(case)[0].trial(size_of(case))
-    assert trial is not None
+    trial = versions_of(case)[0].trial(size_of(case))
     ratios = []
     for _ in range(_TURNS):
-        resident = backend.load(trial.model).resident(trial.inputs)
+        resident = backend.load(trial.program).resident(trial.inputs)
         call = native_call(case.op or "", trial, backend.place)
         timer = Timer("call()", globals={"call": call}, num_threads=torch.get_num_threads())
         ours = statistics.median(sample(resident).seconds)

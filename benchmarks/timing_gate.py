@@ -12,11 +12,12 @@ from pathlib import Path
 import msgspec
 
 from catalog.rules.slowdowns import FEWEST_RUNS, MOST_RUNS, Point, Timings, shifts
-from catalog.rules.timings import Spread
+from runners.checks.timing.examining import POWERS
 from runners.commands.flags import option
+from runners.contracts.costs import Spread
 from runners.documents import Report
 from runners.measuring.measure import Order, measure
-from runners.suites.timing.planning import POWERS, PRIMITIVES
+from runners.sources.onnx.timed_ops import PRIMITIVES
 
 _CASES = [f"{op}.float32.2^{power}" for op in PRIMITIVES for power in POWERS]
 

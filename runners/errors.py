@@ -1,6 +1,27 @@
+"""The ways in which a command, or a backend, says no."""
+
+from runners.documents import Reason
+
+
 class CannotDo(Exception):
     """What was asked cannot be done, for a reason the user can act on. Commands exit 2 with it."""
 
 
 class SaidNo(Exception):
     """A gate did, and has said why. Exit status 1."""
+
+
+class Unsupported(Exception):
+    """The backend itself refused."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class Fallback(Exception):
+    """The backend would run this only on another device than the one asked for."""
+
+
+class CannotTry(Exception):
+    """Our adapter or this host stands in the way, so nothing is learnt about the backend."""

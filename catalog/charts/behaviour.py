@@ -8,7 +8,8 @@ from catalog.models import Backend, Op
 from catalog.queries.matrix import Row
 from catalog.queries.numerics import Error
 from catalog.rules.determinism import Look, look_of, promise_look
-from catalog.rules.timings import COST_LOOKS, Cost
+from catalog.rules.timings import COST_LOOKS
+from runners.contracts.costs import Cost
 
 Link = Callable[[Backend, Op], str]
 

@@ -10,9 +10,9 @@ from catalog.formats.checking import CONTROL
 from catalog.formats.imported import Catalog, ImportOptions
 from catalog.formats.name_patterns import NamePattern
 from catalog.formats.type_words import type_spelt
+from runners.cases.case import Wanted
 from runners.documents import DEFAULT_DOMAIN, Timing
 from runners.suites import conformance
-from runners.suites.base import Wanted
 
 Facts = dict[str, Any]  # fields of a Result
 

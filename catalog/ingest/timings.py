@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from catalog.ingest.new_ops import OpName
 from catalog.models import Op, Run, SuiteState, TimingPoint
 from catalog.rules.branch_state import sound_timings
-from catalog.rules.timings import spread_of
+from runners.contracts.costs import spread_of
 from runners.documents import Report
 
 _BATCH = 500

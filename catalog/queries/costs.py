@@ -4,16 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from django.db.models import F, Max, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 
 from catalog.models import Backend, Op, TimingPoint
 from catalog.rules.speed import BackendTiming
-from catalog.rules.timings import YARDSTICK, Cost, Spread, Timed, consensus, cost_of, typical
+from catalog.rules.timings import consensus, typical
+from runners.contracts.costs import COPY_CASE, YARDSTICK_DTYPE, YARDSTICK_OP, Cost, Spread, Timed, cost_of
 
 Costs = Mapping[tuple[int, int], Sequence[Cost]]  # by backend id and op id: one for each type
 
 
-# Beyond this multiple of Add's rate, an op gives a view of its input, or reads only a part of it.
+_ADDS = Q(op__name__iexact=YARDSTICK_OP, dtype=YARDSTICK_DTYPE)
+_COPIES = Q(op=None, case__startswith=COPY_CASE, dtype=YARDSTICK_DTYPE)
+
+# Beyond this multiple of the yardstick's rate, an op gives a view of its input, or reads only a part of it.
 _TOO_QUICK_TO_MOVE_DATA = 4
 
 
@@ -43,8 +47,9 @@ def timed_backends(slugs: Sequence[str] = (), domain: str = "") -> list[Backend]
 
 
 def costs_of(backends: Iterable[Backend]) -> Costs:
-    """An op is held against the Add of its own suite and device."""
-    points = current_timings(backends).exclude(op=None).exclude(size=None).exclude(bytes=None)
+    """An op is held against the yardstick of its own suite and device."""
+    points = current_timings(backends).exclude(size=None).exclude(bytes=None)
+    points = points.filter(Q(op__isnull=False) | _COPIES)
     groups: dict[tuple[int, str, str, int, str], list[Timed]] = defaultdict(list)
     yardsticks: dict[tuple[int, str, str], list[Timed]] = defaultdict(list)
     columns = (
@@ -61,9 +66,10 @@ def costs_of(backends: Iterable[Backend]) -> Costs:
     )
     rows = points.order_by("case").values_list(*columns, *Spread._fields)
     for backend, suite, device, op, name, dtype, case, size, moved, starved, *quartiles in rows:
-        timed = Timed(Spread(*quartiles), size, moved, case, suite, dtype, starved)
-        groups[backend, suite, device, op, dtype].append(timed)
-        if (name.lower(), dtype) == YARDSTICK:
+        timed = Timed(Spread(*quartiles), size, moved, case, suite, dtype, starved, name)
+        if op:
+            groups[backend, suite, device, op, dtype].append(timed)
+        if timed.yardstick:
             yardsticks[backend, suite, device].append(timed)
     costs: dict[tuple[int, int], list[Cost]] = defaultdict(list)
     for (backend, suite, device, op, _), cases in groups.items():
@@ -84,14 +90,17 @@ def measured_hints(ops: Iterable[Op], backends: Sequence[Backend]) -> dict[Op, s
 class Rates:
     """Each point's throughput, beside its backend's at the same size.
 
-    Arithmetic is held against the backend's best. Bytes are held against float32 Add, which must move
+    Arithmetic is held against the backend's best. Bytes are held against the yardstick, which must move
     them all, where the best may be an op that moves none.
     """
 
     def __init__(self, backends: Iterable[Backend]) -> None:
         points = current_timings(backends).filter(median__gt=0, cpu_starved=False)
-        adds = points.filter(op__name__iexact=YARDSTICK[0], dtype=YARDSTICK[1])
-        self._flops, self._bytes = _best(points, "flops"), _best(adds, "bytes")
+        self._flops = _best(points, "flops")
+        self._adds, self._copies = (
+            _best(points.filter(_ADDS), "bytes"),
+            _best(points.filter(_COPIES), "bytes"),
+        )
 
     def of(self, backend_id: int, point: TimingPoint) -> Rate | None:
         if point.cpu_starved:
@@ -100,7 +109,10 @@ class Rates:
         if point.flops and point.median:
             return Rate(point.flops / point.median / 1e9, "GFLOP/s", self._flops.get(place), "its best")
         if point.bytes and point.median:
-            return Rate(point.bytes / point.median / 1e9, "GB/s", self._bytes.get(place), "Add's")
+            rate = point.bytes / point.median / 1e9
+            if place in self._adds or place not in self._copies:
+                return Rate(rate, "GB/s", self._adds.get(place), "Add's")
+            return Rate(rate, "GB/s", self._copies[place], "a copy's")
         return None
 
 

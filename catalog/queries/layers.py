@@ -23,8 +23,9 @@ from catalog.rules.determinism import Repeatability, weakest
 from catalog.rules.findings import KINDS
 from catalog.rules.history import BITS, state_of
 from catalog.rules.score import exists
-from catalog.rules.timings import Cost, typical
+from catalog.rules.timings import typical
 from catalog.rules.versions import version_in_force
+from runners.contracts.costs import Cost
 from runners.documents import OUTCOMES
 
 # For each set of outcomes, written as one bit each, the index of the measured state.

@@ -18,7 +18,7 @@ from catalog.rules.fast_math import allowed_flags
 from catalog.rules.finding_changes import new_disagreements
 from catalog.rules.findings import Subject
 from catalog.rules.suite_evidence import SuiteEvidence
-from catalog.rules.timings import YARDSTICK, Cost, Timed, cost_of, spread_of
+from runners.contracts.costs import Cost, Timed, cost_of, timed_of
 from runners.documents import LAWS_SUITE, Determinism
 
 Suites = Mapping[str, SuiteEvidence]  # by name
@@ -120,18 +120,16 @@ class _Judge:
 
     def _costs(self, evidence: SuiteEvidence) -> Iterator[tuple[Op, Cost]]:
         groups: dict[tuple[Op, str], list[Timed]] = defaultdict(list)
+        yardsticks = []
         for timing, domain, _ in evidence.timings.values():
-            op, dtype = self._ops.get((domain, timing.op or "")), timing.dtype or ""
-            if op and timing.size and timing.bytes:
-                spread, starved = spread_of(timing.samples), bool(timing.cpu_starved)
-                timed = Timed(spread, timing.size, timing.bytes, dtype=dtype, cpu_starved=starved)
-                groups[op, dtype].append(timed)
-        yardsticks = [
-            timed
-            for (op, dtype), cases in groups.items()
-            if (op.name.lower(), dtype) == YARDSTICK
-            for timed in cases
-        ]
+            op = self._ops.get((domain, timing.op or ""))
+            if not (timed := timed_of(timing)):
+                continue
+            if op:
+                timed = timed._replace(op=op.name)  # the report may have an alias
+                groups[op, timed.dtype].append(timed)
+            if timed.yardstick:
+                yardsticks.append(timed)
         for (op, _), cases in groups.items():
             yield op, cost_of(cases, yardsticks)
 

@@ -10,7 +10,7 @@ from catalog.models import Backend, DeterminismObservation, FastMathObservation,
 from catalog.queries.filters import Filters
 from catalog.rules.cells import Cell
 from catalog.rules.determinism import Repeatability
-from catalog.rules.timings import Cost
+from runners.contracts.costs import Cost
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from catalog.rules.declared import Declared
 from catalog.rules.determinism import Repeatability
 from catalog.rules.pairs import Pair
 from catalog.rules.support import Support, combined
-from catalog.rules.timings import Cost
+from runners.contracts.costs import Cost
 from runners.documents import FAILURES
 
 State = Literal["full", "partial", "failing", "none", "untested"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from catalog.rules.determinism import CLASSES
 from catalog.rules.findings import RULES, Disagreement, Subject
-from catalog.rules.timings import Cost, class_of, is_two_classes_away
+from runners.contracts.costs import Cost, class_of, is_two_classes_away
 
 
 def new_disagreements(before: Subject, after: Subject) -> Iterator[tuple[str, Disagreement]]:

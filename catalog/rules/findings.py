@@ -9,9 +9,9 @@ from catalog.rules.cases import Cases
 from catalog.rules.contracts import Contract
 from catalog.rules.declared import DeclaredState, Form, OpClaims
 from catalog.rules.determinism import CLASSES, Repeatability, weakest
-from catalog.rules.timings import Cost, is_two_classes_away
 from catalog.rules.versions import tried_version
 from runners.common.dtypes import canonical_dtype
+from runners.contracts.costs import Cost, is_two_classes_away
 from runners.documents import FAILURES, DeclaredOp
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from catalog.rules.timings import Spread, spread_of
+from runners.contracts.costs import Spread, spread_of
 from runners.documents import Timing
 
 FEWEST_RUNS, MOST_RUNS = 3, 10

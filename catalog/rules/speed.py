@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from catalog.rules.timings import Spread
+from runners.contracts.costs import Spread
 
 
 class BackendTiming(NamedTuple):

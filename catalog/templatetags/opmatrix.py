@@ -24,8 +24,9 @@ from catalog.rules.declared import DECLARED_MEANINGS
 from catalog.rules.determinism import Look, look_of, promise_look
 from catalog.rules.speed import ratio_in_words
 from catalog.rules.support import SUPPORT_MEANINGS, SUPPORT_SYMBOLS, Support
-from catalog.rules.timings import COST_LOOKS, is_two_classes_away
+from catalog.rules.timings import COST_LOOKS
 from runners.common.dtypes import dtype_order, short_dtype
+from runners.contracts.costs import is_two_classes_away
 from runners.documents import OUTCOMES
 from runners.faults.fault import Kind
 from runners.faults.wording import listed

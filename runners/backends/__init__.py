@@ -8,13 +8,10 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import Any
 
 from runners.documents import Declaration
 from runners.errors import CannotDo
-
-if TYPE_CHECKING:
-    from runners.backends.base import Backend
 
 MODULE_PREFIX = "module:"
 BY_ENVIRONMENT = "environment"
@@ -134,17 +131,16 @@ def with_threads(
     return {**options, setting: str(threads)}, {}
 
 
-def open_backend(name: str, options: Mapping[str, str]) -> "Backend":
+def open_backend(name: str, options: Mapping[str, str]) -> Any:
     silence_telemetry()
     adapter = adapter_for(name)
     try:
-        backend: Backend = pkgutil.resolve_name(f"{__name__}.{adapter.factory}")(name, options)
+        return pkgutil.resolve_name(f"{__name__}.{adapter.factory}")(name, options)
     except ModuleNotFoundError as error:
         remedy = f" Install Opmatrix with its [{adapter.extra}] extra." if adapter.extra else ""
         raise CannotDo(f"{error}.{remedy}") from error
-    return backend
 
 
-def declaration_of(name: str, backend: "Backend") -> Declaration:
+def declaration_of(name: str, backend: Any) -> Declaration:
     declaration: Declaration = pkgutil.resolve_name(f"{__name__}.{adapter_for(name).declarer}")(backend)
     return declaration

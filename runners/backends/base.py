@@ -1,55 +1,30 @@
-"""What a suite may ask of a runtime's adapter, and how an adapter says no."""
+"""What an adapter of an ONNX runtime offers, how it says no, and what such adapters share."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper
 
 from runners.backends.devices import Device
 from runners.backends.resident.reference import keep_on_device
-from runners.documents import Reason
+from runners.cases.backend import Loaded, Resident
+from runners.cases.values import Array, Value
+from runners.errors import CannotTry, Fallback, Unsupported
 
-Array: TypeAlias = NDArray[Any]
-Value: TypeAlias = "Array | list[Value] | None"  # a tensor, a sequence, or an empty optional
+__all__ = [
+    "Array",
+    "Backend",
+    "CannotTry",
+    "Fallback",
+    "Loaded",
+    "Resident",
+    "Unsupported",
+    "Value",
+]
 
 _IR_WITH_CONSTANTS = 4  # before it, an initializer had to be an input too
-
-
-class Unsupported(Exception):
-    """The backend itself refused."""
-
-    def __init__(self, reason: Reason, message: str) -> None:
-        super().__init__(message)
-        self.reason = reason
-
-
-class Fallback(Exception):
-    """The backend would run this only on another device than the one asked for."""
-
-
-class CannotTry(Exception):
-    """Our adapter or this host stands in the way, so nothing is learnt about the backend."""
-
-
-class Resident(NamedTuple):
-    """A model with its inputs and outputs on the device."""
-
-    run: Callable[[], object]  # it may return before the device has finished
-    wait: Callable[[], object]
-    outputs: Callable[[], list[Value]]
-
-
-class Loaded(Protocol):
-    def run(self, inputs: Sequence[Value]) -> list[Value]:
-        """What the runtime writes to its input buffers must show in `inputs` afterwards."""
-
-    def resident(self, inputs: Sequence[Value]) -> Resident: ...
-
-    def computed_as(self, dtype: str) -> str | None:
-        """The type that the runtime shows it computes `dtype` in, if that is another one."""
 
 
 class Backend(Protocol):
@@ -75,11 +50,6 @@ REFUSAL = re.compile(
     r"\bunsupported\b|\bnot (yet |currently )?(support|implement|a registered)|n't support|\bonly support",
     re.IGNORECASE,
 )
-
-
-def narrow_floats_of(backend: Backend) -> tuple[str, ...]:
-    """The narrower types in which its device or settings may compute float32, if it has `narrow_floats`."""
-    return tuple(getattr(backend, "narrow_floats", ()))
 
 
 def fed_inputs(model: ModelProto) -> list[ValueInfoProto]:

@@ -19,7 +19,7 @@ from runners.model_check.stripping import structure_of
 from runners.sandbox.process import GIB, Limits
 
 if TYPE_CHECKING:
-    from runners.model_check.trial import ModelTrial
+    from runners.model_check.trial import ModelOutcome
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,7 +67,7 @@ def execute(arguments: argparse.Namespace) -> None:
         raise SaidNo
 
 
-def _trials(arguments: argparse.Namespace) -> "dict[str, ModelTrial]":
+def _trials(arguments: argparse.Namespace) -> "dict[str, ModelOutcome]":
     from runners.model_check.trial import try_model  # late: it loads NumPy
 
     names = [each if each.startswith(MODULE_PREFIX) else runner_of(each) for each in arguments.backend]

@@ -11,8 +11,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     # Late, so that other commands do not wait for ONNX.
-    from runners.suites.generated.trials import versions_by_op
-    from runners.suites.sweep.generation import cases_or_excuse, triples
+    from runners.sources.onnx.sweep import cases_or_excuse, triples
+    from runners.sources.onnx.trials import versions_by_op
 
     every = [triple for op in versions_by_op() for triple in triples(op)]
     left: dict[tuple[str, int, str], list[str]] = {}

@@ -7,13 +7,12 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
+from runners.cases.case import Verdict
 from runners.commands import flags
 from runners.common.terminal import inert, say
-from runners.measuring.measure import Order, select_cases
-from runners.sandbox.pool import SandboxPool
+from runners.measuring.measure import Order, judge, open_pool, select_cases
 from runners.sandbox.process import Limits
 from runners.suites import DEFAULT_SUITE, SUITES, suite_named
-from runners.suites.base import Verdict
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,12 +28,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from runners.measuring.reproduction import SCRIPT, write_reproduction  # late: it needs NumPy and ONNX
 
-    order = Order(arguments.backend, arguments.suite, cases=[arguments.case], options=dict(arguments.option))
+    order = Order(
+        arguments.backend,
+        arguments.suite,
+        cases=[arguments.case],
+        options=dict(arguments.option),
+        limits=Limits(arguments.timeout),
+    )
     stop = threading.Event()
     (case,) = select_cases(order, lambda done, total: None, stop, on_gpu=True)
-    with SandboxPool(order.setup, Limits(arguments.timeout), stop) as bench:
-        ready = bench.main.start()
-        verdict = bench.judge(case)
+    with open_pool(order, stop) as pool:
+        ready = pool.main.start()
+        verdict = judge(suite_named(order.suite), pool, case)
     heading = f"{case.name} on {order.backend} {ready.version} ({ready.device.name}): {verdict.outcome}"
     story = inert("\n".join([heading, *_observations(verdict)])).strip()
     folder = arguments.out or Path("reproduce-" + re.sub(r"[^\w.-]", "_", case.name))

@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any
 
-import numpy as np
 from onnx import AttributeProto, GraphProto, NodeProto, TensorProto, TypeProto, defs, helper
 
 from runners.documents import DEFAULT_DOMAIN
@@ -18,13 +16,11 @@ def domain_name(onnx_domain: str) -> str:
     return onnx_domain or DEFAULT_DOMAIN
 
 
-def numpy_name(dtype: np.dtype[Any]) -> str:
-    return "string" if dtype.kind in "OSUT" else dtype.name
-
-
 @cache
 def element_name(element_type: int) -> str:
-    return numpy_name(helper.tensor_dtype_to_np_dtype(element_type))
+    if element_type == TensorProto.STRING:
+        return "string"
+    return helper.tensor_dtype_to_np_dtype(element_type).name
 
 
 @cache

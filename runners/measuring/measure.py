@@ -9,12 +9,13 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import NamedTuple
 
 from runners.backends import adapter_for
+from runners.cases.case import Case, Verdict, Wanted, require_known
 from runners.common.processes import usable_cores
 from runners.documents import (
-    DEFAULT_DOMAIN,
     FORMAT,
     BackendInfo,
     Determinism,
@@ -31,8 +32,8 @@ from runners.sandbox.pool import SandboxPool
 from runners.sandbox.process import Limits, Stopped
 from runners.sandbox.protocol import Ready, Setup
 from runners.sandbox.sandbox import Sandbox
-from runners.suites import DEFAULT_SUITE, TIMING_SUITE, suite_named
-from runners.suites.base import Case, Examiner, Verdict, Wanted, require_known
+from runners.suites import DEFAULT_SUITE, TIMING_SUITE, judge_case, suite_named
+from runners.suites.base import Examiner, Suite
 
 _MAX_PROCESSES = 4
 _CASES_WORTH_A_PROCESS = 200
@@ -57,7 +58,7 @@ class Order:
     @property
     def setup(self) -> Setup:
         usual = adapter_for(self.backend).when_timed if self.suite == TIMING_SUITE else {}
-        return Setup(self.backend, {**usual, **self.options}, self.suite)
+        return Setup(self.backend, {**usual, **self.options})
 
 
 class CutShort(Stopped):
@@ -150,6 +151,14 @@ def select_cases(
     return sorted(cases, key=lambda case: case.name)[order.shard - 1 :: order.shards]
 
 
+def open_pool(order: Order, stop: threading.Event) -> SandboxPool:
+    return SandboxPool(order.setup, order.limits, stop, partial(judge_case, order.suite))
+
+
+def judge(suite: Suite, pool: SandboxPool, case: Case) -> Verdict:
+    return suite.examine(pool, case) if isinstance(suite, Examiner) else pool.main.judge(case)
+
+
 def _in_running_order(order: Order, cases: list[Case]) -> list[Case]:
     """Takes the cases by name, and begins with the order's first."""
     start = bisect_left([case.name for case in cases], order.first_case)
@@ -186,28 +195,29 @@ def _judge_all(
     on_result: Callable[[Result], None],
 ) -> tuple[Ready, dict[str, _Judged]]:
     """Gives the finished cases by name. A case that `stop` interrupts is not among them."""
+    suite = suite_named(order.suite)
     waiting = deque(cases)
     started: list[Ready] = []
     judged: dict[str, _Judged] = {}
 
     def work() -> None:
-        with suppress(Stopped), SandboxPool(order.setup, order.limits, stop) as bench:
-            started.append(bench.main.start())
+        with suppress(Stopped), open_pool(order, stop) as pool:
+            started.append(pool.main.start())
             while True:
                 try:
                     case = waiting.popleft()
                 except IndexError:
                     return
-                verdict = bench.judge(case)
+                verdict = judge(suite, pool, case)
                 judged[case.name] = _Judged(
                     _result(case, verdict), verdict.determinism, verdict.fast_math, verdict.timing
                 )
                 on_result(judged[case.name].result)
 
     processes = _process_count(order, len(cases))
-    with ThreadPoolExecutor(processes) as pool:
+    with ThreadPoolExecutor(processes) as threads:
         try:
-            running = {pool.submit(work) for _ in range(processes)}
+            running = {threads.submit(work) for _ in range(processes)}
             while running:
                 finished, running = wait(running, _PROGRESS_SECONDS, FIRST_EXCEPTION)
                 for future in finished:
@@ -226,7 +236,7 @@ def _result(case: Case, verdict: Verdict) -> Result:
     return Result(
         case=case.name,
         op=case.op,
-        domain=None if case.domain == DEFAULT_DOMAIN else case.domain,
+        domain=case.reported_domain,
         version=case.version,
         opset=case.opset,
         dtype=case.dtype,

@@ -5,23 +5,32 @@ import re
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import cast
+from dataclasses import dataclass
+from typing import Any
 
-from runners.backends import BACKENDS, MODULE_PREFIX, adapter_for
+from runners.backends import BACKENDS, MODULE_PREFIX, adapter_for, declaration_of
 from runners.backends.devices import DEVICE_INDEX, Device
+from runners.cases.case import CaseEnded
 from runners.documents import MAX_SLUG, Declaration
 from runners.errors import CannotDo
 from runners.sandbox.process import Limits
 from runners.sandbox.protocol import Ready, Setup
 from runners.sandbox.sandbox import Sandbox
-from runners.suites import DEFAULT_SUITE
 
 AT_ONCE = 4
 
 
+@dataclass(frozen=True)
+class DeclarationRequest:
+    name: str
+
+    def execute(self, backend: Any) -> Declaration:
+        return declaration_of(self.name, backend)
+
+
 def probe(name: str, options: Mapping[str, str] = {}) -> Ready | CannotDo:
     """Really starts the backend, since an installed one may still lack a driver or a device."""
-    with Sandbox(Setup(name, dict(options), DEFAULT_SUITE), Limits(), threading.Event()) as sandbox:
+    with Sandbox(Setup(name, dict(options)), Limits(), threading.Event()) as sandbox:
         try:
             return sandbox.start()
         except CannotDo as cause:
@@ -43,8 +52,12 @@ def read_own_declaration(backend: str) -> Declaration:
     if not adapter_for(backend).declarer:
         declaring = ", ".join(name for name, adapter in BACKENDS.items() if adapter.declarer)
         raise CannotDo(f"{backend} has no declaration that Opmatrix can read. These have: {declaring}.")
-    with Sandbox(Setup(backend, {}, DEFAULT_SUITE, declare=True), Limits(), threading.Event()) as sandbox:
-        return cast(Declaration, sandbox.start().declaration)
+    with Sandbox(Setup(backend), Limits(), threading.Event()) as sandbox:
+        sandbox.start()
+        try:
+            return sandbox.prepare(DeclarationRequest(backend))
+        except CaseEnded as ending:
+            raise CannotDo(f"The declaration of {backend} could not be read. {ending}") from None
 
 
 def default_slug(backend: str, options: Mapping[str, str], device: Device | None = None) -> str:

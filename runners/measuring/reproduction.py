@@ -14,8 +14,8 @@ from onnx import helper
 from runners.backends import MODULE_PREFIX, adapter_for, with_threads
 from runners.backends.base import Array, Value, named_inputs
 from runners.backends.packing import beyond_numpy, element_type_of, pack
+from runners.cases.reproduction import LawReproduction, Reproduction
 from runners.common.onnx_types import element_name
-from runners.suites.exhibit import Exhibit, LawExhibit, ModelExhibit
 
 SCRIPT = "reproduce.py"
 
@@ -32,13 +32,17 @@ _OUR_MAPPINGS = {
 
 
 def write_reproduction(
-    folder: Path, exhibit: Exhibit, backend: str, options: Mapping[str, str], story: str
+    folder: Path,
+    exhibit: Reproduction | LawReproduction,
+    backend: str,
+    options: Mapping[str, str],
+    story: str,
 ) -> None:
     """`story` says what was seen, and heads the script as a comment."""
     runtime = adapter_for(backend).runtime
     variables: dict[str, str] = {}
     folder.mkdir(parents=True, exist_ok=True)
-    if isinstance(exhibit, LawExhibit):
+    if isinstance(exhibit, LawReproduction):
         parts, ending = _law_script(exhibit, backend, runtime)
     else:
         options, variables = with_threads(backend, options, exhibit.threads)
@@ -50,7 +54,7 @@ def write_reproduction(
     (folder / SCRIPT).write_text(script, encoding="utf-8")
 
 
-def _model_script(exhibit: ModelExhibit, runtime: str) -> tuple[list[str], str]:
+def _model_script(exhibit: Reproduction, runtime: str) -> tuple[list[str], str]:
     parts = [*_OUR_MAPPINGS.get(runtime, ()), f"backends/scripts/{runtime}.py", "backends/scripts/check.py"]
     resident = f"backends/resident/{runtime}.py"
     if exhibit.timed and (_HERE / resident).exists():
@@ -60,8 +64,8 @@ def _model_script(exhibit: ModelExhibit, runtime: str) -> tuple[list[str], str]:
     return parts, "sys.exit(main(load))"
 
 
-def _law_script(exhibit: LawExhibit, backend: str, runtime: str) -> tuple[list[str], str]:
-    parts, api = ["suites/laws/statements.py"], "sys.modules[__name__]"
+def _law_script(exhibit: LawReproduction, backend: str, runtime: str) -> tuple[list[str], str]:
+    parts, api = ["sources/laws.py"], "sys.modules[__name__]"
     if backend.startswith(MODULE_PREFIX):
         api = f"__import__('pkgutil').resolve_name({backend.removeprefix(MODULE_PREFIX)!r}).tensors"
     else:
@@ -84,7 +88,7 @@ def _joined(parts: list[str]) -> str:
     return "\n".join(dict.fromkeys(imports)) + "\n\n\n" + "\n\n\n".join(bodies) + "\n"
 
 
-def _write_data(folder: Path, exhibit: ModelExhibit, facts: dict[str, Any]) -> None:
+def _write_data(folder: Path, exhibit: Reproduction, facts: dict[str, Any]) -> None:
     arrays: dict[str, Any] = {}
 
     def kept(name: str, array: Array) -> dict[str, str]:
@@ -105,14 +109,14 @@ def _write_data(folder: Path, exhibit: ModelExhibit, facts: dict[str, Any]) -> N
             "table": kept(f"values_of_{dtype}", _values_of(dtype)),
         }
 
-    kinds = [info.type.tensor_type.elem_type for info in exhibit.model.graph.output]
+    kinds = [info.type.tensor_type.elem_type for info in exhibit.program.graph.output]
 
     def feeds(label: str, values: Sequence[Value]) -> dict[str, Any]:
         return {
             name: described(
                 f"{label}_{index}", value, element_type_of(value) if isinstance(value, np.ndarray) else 0
             )
-            for index, (name, value) in enumerate(named_inputs(exhibit.model, values).items())
+            for index, (name, value) in enumerate(named_inputs(exhibit.program, values).items())
         }
 
     facts |= {
@@ -128,7 +132,7 @@ def _write_data(folder: Path, exhibit: ModelExhibit, facts: dict[str, Any]) -> N
         "shares": exhibit.shares,
         "repeats": exhibit.repeats,
     }
-    (folder / "model.onnx").write_bytes(exhibit.model.SerializeToString())
+    (folder / "model.onnx").write_bytes(exhibit.program.SerializeToString())
     (folder / "case.json").write_text(json.dumps(facts, indent=1))
     np.savez_compressed(folder / "data.npz", **arrays)
 

@@ -1,52 +1,60 @@
-"""A whole model as a suite of one case, so that it runs in a sandbox like any other."""
+"""Runs a whole model in a sandbox's child."""
 
-import pickle
 import statistics
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-from msgspec import msgpack
 
-from runners.backends.base import Array, Backend, CannotTry, Value, fed_inputs
-from runners.model_check.trial import Observed, Setting
-from runners.suites.attempt import NoOutputs, backend_at_work
-from runners.suites.base import Case, Verdict
+from runners.backends.base import Array, Backend, CannotTry, Loaded, Value, fed_inputs
+from runners.cases.case import CaseEnded, Verdict
+from runners.checks.running import backend_at_work
 
-_REPEATS = (3, 10)  # the fewest, and the most
+_FEWEST_REPEATS, _MOST_REPEATS = 3, 10
 _REPEAT_SECONDS = 2
 _PROTOBUF_BYTES = 2**31
 
 
-def judge(backend: Backend, case: Case) -> Verdict:
-    setting = msgpack.decode(case.payload, type=Setting)
-    try:
-        model = onnx.load(setting.file)
-        if sum(len(each.raw_data) for each in model.graph.initializer) >= _PROTOBUF_BYTES:
-            raise CannotTry("--run takes models of up to 2 GiB with their weights.")
-        inputs = seeded_inputs(model, setting.sizes)
-    except Exception as error:  # its weights are missing, say, which is no backend's fault
-        return Verdict("skipped", str(error))
-    try:
+@dataclass(frozen=True)
+class ModelRuns:
+    seconds: float  # of one
+    repeats: int
+    repeats_agree: bool
+    outputs: list[Array]
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    file: Path
+    sizes: Mapping[str, int]
+
+    def execute(self, backend: Backend) -> ModelRuns:
+        try:
+            model = onnx.load(self.file)
+            if sum(len(tensor.raw_data) for tensor in model.graph.initializer) >= _PROTOBUF_BYTES:
+                raise CannotTry("--run takes models of up to 2 GiB with their weights.")
+            inputs = seeded_inputs(model, self.sizes)
+        except Exception as error:  # its weights are missing, say, which is no backend's fault
+            raise CaseEnded(Verdict("skipped", str(error))) from None
         with backend_at_work():
-            loaded = backend.load(model)
-            first = _copied(loaded.run([np.copy(each) for each in inputs]))
-            seconds: list[float] = []
-            repeats_agree = True
-            while len(seconds) < _REPEATS[0] or (
-                len(seconds) < _REPEATS[1] and sum(seconds) < _REPEAT_SECONDS
-            ):
-                given: list[Value] = [np.copy(each) for each in inputs]
-                started = time.perf_counter()
-                outputs = loaded.run(given)
-                seconds.append(time.perf_counter() - started)
-                repeats_agree &= _bits(_copied(outputs)) == _bits(first)
-    except NoOutputs as ending:
-        return ending.verdict
-    observed = Observed(statistics.median(seconds), len(seconds) + 1, repeats_agree, pickle.dumps(first))
-    return Verdict("pass", evidence=msgpack.encode(observed))
+            return _run_again_and_again(backend.load(model), inputs)
+
+
+def _run_again_and_again(loaded: Loaded, inputs: Sequence[Array]) -> ModelRuns:
+    first = _copied(loaded.run([np.copy(array) for array in inputs]))
+    seconds: list[float] = []
+    repeats_agree = True
+    while len(seconds) < _FEWEST_REPEATS or (len(seconds) < _MOST_REPEATS and sum(seconds) < _REPEAT_SECONDS):
+        given: list[Value] = [np.copy(array) for array in inputs]
+        started = time.perf_counter()
+        outputs = loaded.run(given)
+        seconds.append(time.perf_counter() - started)
+        repeats_agree &= _bits(_copied(outputs)) == _bits(first)
+    return ModelRuns(statistics.median(seconds), len(seconds) + 1, repeats_agree, first)
 
 
 def seeded_inputs(model: onnx.ModelProto, sizes: Mapping[str, int]) -> list[Any]:
@@ -66,7 +74,8 @@ def seeded_inputs(model: onnx.ModelProto, sizes: Mapping[str, int]) -> list[Any]
         shape = [
             dim.dim_value if dim.dim_value > 0 else sizes.get(dim.dim_param, 1) for dim in tensor.shape.dim
         ]
-        drawn = rng.random(shape) if "float" in dtype.name else rng.integers("mask" in info.name, 2, shape)
+        low = 1 if "mask" in info.name else 0
+        drawn = rng.random(shape) if "float" in dtype.name else rng.integers(low, 2, shape)
         inputs.append(np.asarray(drawn).astype(dtype))
     return inputs
 

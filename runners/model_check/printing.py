@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from runners.model_check.documents import BackendAnswer, ModelAnswer, ModelContract
 
 if TYPE_CHECKING:
-    from runners.model_check.trial import ModelTrial
+    from runners.model_check.trial import ModelOutcome
 
 _BLOCKERS_SHOWN = 12
 _LONGEST_MESSAGE = 300
@@ -47,7 +47,7 @@ def _blocker_lines(answer: BackendAnswer, server: str) -> Iterator[str]:
         yield f"--json has {more} more, lesser doubts included."
 
 
-def trial_lines(trials: Mapping[str, "ModelTrial"]) -> Iterator[str]:
+def trial_lines(trials: Mapping[str, "ModelOutcome"]) -> Iterator[str]:
     rows = [("Backend", "Here", "Latency", "Repeats", "Agreement")]
     for slug, each in trials.items():
         if each.seconds is None:

@@ -1,40 +1,28 @@
 """Runs a model on each backend here, one after another, and holds their outputs against each other."""
 
-import pickle
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from msgspec import Struct, msgpack
+from msgspec import Struct
 
+from runners.cases.case import CaseEnded
+from runners.cases.comparison import distance
 from runners.errors import CannotDo
 from runners.measuring.probing import default_slug
+from runners.model_check.in_sandbox import ModelRequest
 from runners.sandbox.process import Limits
 from runners.sandbox.protocol import Setup
 from runners.sandbox.sandbox import Sandbox
-from runners.suites import MODEL_TRIAL
-from runners.suites.base import Case
 
 # Of an output's largest value. A whole model gathers far more rounding than one op.
 _TOLERANCES = {"float64": 1e-6, "float32": 1e-3, "float16": 3e-2}
 _OTHER_FLOATS = 1e-1
 
 
-class Setting(Struct, frozen=True):
-    file: str
-    sizes: dict[str, int]
-
-
-class Observed(Struct, frozen=True):
-    seconds: float
-    repeats: int
-    repeats_agree: bool
-    outputs: bytes
-
-
-class ModelTrial(Struct, kw_only=True):
+class ModelOutcome(Struct, kw_only=True):
     """`outcome` is `ran`, or one of a case's. `differences` are by backend; None stands for other shapes."""
 
     outcome: str
@@ -48,31 +36,32 @@ class ModelTrial(Struct, kw_only=True):
 
 def try_model(
     file: Path, backends: Sequence[str], sizes: Mapping[str, int], limits: Limits, *, required: bool
-) -> dict[str, ModelTrial]:
+) -> dict[str, ModelOutcome]:
     """By slug. Unless they are `required`, backends that cannot start here are left out."""
-    case = Case(name=file.name, op=None, payload=msgpack.encode(Setting(str(file.absolute()), dict(sizes))))
+    request = ModelRequest(file.absolute(), dict(sizes))
     trials, outputs = {}, {}
     for name in backends:
-        with Sandbox(Setup(name, {}, MODEL_TRIAL), limits, threading.Event()) as sandbox:
+        with Sandbox(Setup(name), limits, threading.Event()) as sandbox:
             try:
                 slug = default_slug(name, {}, sandbox.start().device)
             except CannotDo:
                 if required:
                     raise
                 continue
-            verdict = sandbox.judge(case)
-        if verdict.outcome != "pass":
-            trials[slug] = ModelTrial(outcome=verdict.outcome, message=verdict.message)
-            continue
-        seen = msgpack.decode(verdict.evidence, type=Observed)
-        trials[slug] = ModelTrial(
-            outcome="ran", seconds=seen.seconds, repeats=seen.repeats, repeatable=seen.repeats_agree
+            try:
+                runs = sandbox.ask(request)
+            except CaseEnded as ending:
+                trials[slug] = ModelOutcome(outcome=ending.verdict.outcome, message=ending.verdict.message)
+                continue
+        trials[slug] = ModelOutcome(
+            outcome="ran", seconds=runs.seconds, repeats=runs.repeats, repeatable=runs.repeats_agree
         )
-        outputs[slug] = pickle.loads(seen.outputs)
+        outputs[slug] = runs.outputs
     for slug, own in outputs.items():
         for other in sorted(outputs.keys() - {slug}):
             trials[slug].differences[other], agrees = compared(own, outputs[other])
-            trials[slug].agrees_with += [other] * agrees
+            if agrees:
+                trials[slug].agrees_with.append(other)
     return trials
 
 
@@ -91,9 +80,9 @@ def compared(left: Sequence[Any], right: Sequence[Any]) -> tuple[float | None, b
 
 
 def _share(left: Any, right: Any) -> float:
-    a, b = left.astype(np.float64), right.astype(np.float64)
-    finite = np.isfinite(a) & np.isfinite(b)
-    if not np.array_equal(a[~finite], b[~finite], equal_nan=True):
+    is_finite = np.isfinite(left.astype(np.float64)) & np.isfinite(right.astype(np.float64))
+    apart = distance(left.astype(np.float64), right)
+    if apart[~is_finite].any():
         return 1.0
-    largest = max(np.abs(each[finite]).max(initial=0) for each in (a, b))
-    return float(np.abs(a[finite] - b[finite]).max(initial=0) / (largest or 1))
+    largest = max(np.abs(array[is_finite].astype(np.float64)).max(initial=0) for array in (left, right))
+    return float(apart.max(initial=0) / (largest or 1))

@@ -1,55 +1,60 @@
 """The process in which a backend runs. Backends print freely, so messages use a socket of their own."""
 
 import os
+import pickle
 import platform
 import resource
 import sys
 import warnings
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING
+from typing import Any
 
-from msgspec import msgpack, structs
+from msgspec import structs, to_builtins
 
-from runners.backends import declaration_of, open_backend
+from runners.backends import open_backend
+from runners.cases.case import CaseEnded, Verdict
 from runners.common.tracebacks import described
 from runners.errors import CannotDo
-from runners.sandbox.protocol import NotReady, Ready, Setup
-from runners.suites import suite_named
-from runners.suites.base import Case, Suite, Verdict
-
-if TYPE_CHECKING:
-    from runners.backends.base import Backend
+from runners.sandbox.protocol import Ready, Request, Setup
 
 MAX_MESSAGE = 2000
+_OUR_LIBRARIES = ("onnx", "numpy", "ml_dtypes")
 
 
 def serve(connection: Connection) -> None:
-    setup = msgpack.decode(connection.recv_bytes(), type=Setup)
+    setup: Setup = connection.recv()
     try:
         backend = open_backend(setup.backend, setup.options)
-        declaration = declaration_of(setup.backend, backend) if setup.declare else None
     except Exception as error:
         cause = str(error) if isinstance(error, CannotDo) else described(error)
-        connection.send_bytes(msgpack.encode(NotReady(_sendable(cause))))
+        connection.send(CannotDo(_sendable(f"{setup.backend} cannot start. {cause}")))
         return
-    connection.send_bytes(msgpack.encode(structs.replace(_describe(backend), declaration=declaration)))
-    suite = suite_named(setup.suite)
+    connection.send(_describe(backend))
     while True:
-        verdict = _judge(suite, backend, msgpack.decode(connection.recv_bytes(), type=Case))
-        connection.send_bytes(msgpack.encode(structs.replace(verdict, message=_sendable(verdict.message))))
+        connection.send_bytes(_reply_to(connection.recv_bytes(), backend))
 
 
-def _describe(backend: "Backend") -> Ready:
-    ours = {name: sys.modules[name].__version__ for name in ("onnx", "numpy", "ml_dtypes")}
+def _describe(backend: Any) -> Ready:
+    ours = {name: sys.modules[name].__version__ for name in _OUR_LIBRARIES if name in sys.modules}
     libraries = {**backend.libraries, **ours, "python": platform.python_version()}
-    return Ready(backend.version, backend.device, dict(backend.options), libraries)
+    # A runtime's own class of string would make the parent import that runtime.
+    options, libraries = to_builtins([dict(backend.options), libraries], enc_hook=str)
+    return Ready(str(backend.version), backend.device, options, libraries)
 
 
-def _judge(suite: Suite, backend: "Backend", case: Case) -> Verdict:
+def _reply_to(message: bytes, backend: Any) -> bytes:
     try:
-        return suite.judge(backend, case)
-    except Exception as error:  # a suite catches the backend's errors, so this one is ours
-        return Verdict("skipped", f"Opmatrix could not judge this case. {type(error).__name__}: {error}")
+        request: Request[object] = pickle.loads(message)
+        reply = request.execute(backend)
+    except CaseEnded as ending:
+        reply = ending.verdict
+    except CannotDo as problem:
+        reply = CannotDo(_sendable(str(problem)))
+    except Exception as error:  # a check catches the backend's errors, so this one is ours
+        reply = Verdict("skipped", f"Opmatrix could not judge this case. {type(error).__name__}: {error}")
+    if isinstance(reply, Verdict):
+        reply = structs.replace(reply, message=_sendable(reply.message))
+    return pickle.dumps(reply, pickle.HIGHEST_PROTOCOL)
 
 
 def _sendable(message: str) -> str:

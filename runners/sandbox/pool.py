@@ -10,26 +10,21 @@ from msgspec import structs
 from runners.backends import BY_ENVIRONMENT, adapter_for
 from runners.common.processes import usable_cores
 from runners.sandbox.process import Limits
-from runners.sandbox.protocol import Setup
+from runners.sandbox.protocol import JudgeFunction, Setup
 from runners.sandbox.sandbox import Sandbox
-from runners.suites import suite_named
-from runners.suites.base import Case, Examiner, Verdict
 
 _MOST_THREADS = 8
 
 
 class SandboxPool(ExitStack):
-    def __init__(self, setup: Setup, limits: Limits, stop: threading.Event) -> None:
+    def __init__(
+        self, setup: Setup, limits: Limits, stop: threading.Event, judge: JudgeFunction | None = None
+    ) -> None:
         super().__init__()
-        self._setup, self._limits, self._stop = setup, limits, stop
-        self.notes: dict[object, Any] = {}  # what a suite has learnt from earlier cases
+        self._setup, self._limits, self._stop, self._judge = setup, limits, stop, judge
+        self.notes: dict[object, Any] = {}  # what a check has learnt from earlier cases
         self._others: dict[tuple[int | None, int], Sandbox] = {}
-        suite = suite_named(setup.suite)
-        self._examiner = suite if isinstance(suite, Examiner) else None
-        self.main = self.enter_context(Sandbox(setup, limits, stop))
-
-    def judge(self, case: Case) -> Verdict:
-        return self._examiner.examine(self, case) if self._examiner else self.main.judge(case)
+        self.main = self.enter_context(Sandbox(setup, limits, stop, judge))
 
     @property
     def thread_counts(self) -> Sequence[int | None]:
@@ -46,5 +41,6 @@ class SandboxPool(ExitStack):
     def sandbox(self, threads: int | None, number: int) -> Sandbox:
         if (threads, number) not in self._others:
             setup = structs.replace(self._setup, threads=threads)
-            self._others[threads, number] = self.enter_context(Sandbox(setup, self._limits, self._stop))
+            sandbox = Sandbox(setup, self._limits, self._stop, self._judge)
+            self._others[threads, number] = self.enter_context(sandbox)
         return self._others[threads, number]

@@ -1,6 +1,7 @@
 """One child process: starts it, asks it, watches its time and memory, and ends all that it started."""
 
 import os
+import pickle
 import select
 import signal
 import subprocess
@@ -13,14 +14,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Pipe
 from pathlib import Path
+from typing import Any
 
-from msgspec import msgpack
-
+from runners.cases.case import CaseEnded, Verdict
 from runners.common.crash_output import LAST_OUTPUT, abridged
 from runners.common.processes import SECRETS, python_environment, start_watchdog
 from runners.errors import CannotDo
-from runners.sandbox.protocol import NotReady, Ready, Setup
-from runners.suites.base import Case, Verdict
+from runners.sandbox.protocol import Ready, Reply, Request, Setup
 
 GIB = 2**30
 START_SECONDS = 120
@@ -43,17 +43,13 @@ class Stopped(Exception):
     """Someone asked the run to end early."""
 
 
-class Lost(Exception):
+class Lost(CaseEnded):
     """The child died, or had to be ended."""
-
-    def __init__(self, verdict: Verdict) -> None:
-        super().__init__(verdict.message)
-        self.verdict = verdict
 
 
 class ChildProcess:
     def __init__(self, stop: threading.Event, variables: Mapping[str, str]) -> None:
-        self.cases_run = 0
+        self.has_run_the_backend = False
         self._stop = stop
         self._memory_at_start = 0
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 - closed by end()
@@ -74,18 +70,15 @@ class ChildProcess:
 
     def open_backend(self, setup: Setup) -> Ready:
         try:
-            answer = self._ask(setup, Limits(START_SECONDS, memory=sys.maxsize))
+            ready: Ready = self._exchange(setup, Limits(START_SECONDS, memory=sys.maxsize))
         except Lost as loss:
             raise CannotDo(f"{setup.backend} cannot start. {loss}") from None
-        opened: Ready | NotReady = msgpack.decode(answer, type=Ready | NotReady)
-        if isinstance(opened, NotReady):
-            raise CannotDo(f"{setup.backend} cannot start. {opened.cause}")
         self._memory_at_start = self._resident_bytes()
-        return opened
+        return ready
 
-    def judge(self, case: Case, limits: Limits, grace: float = 0) -> Verdict:
-        self.cases_run += 1
-        return msgpack.decode(self._ask(case, limits, grace), type=Verdict)
+    def ask(self, request: Request[Reply], limits: Limits, grace: float = 0) -> Reply | Verdict:
+        reply: Reply | Verdict = self._exchange(request, limits, grace)
+        return reply
 
     def end(self) -> None:
         with suppress(ProcessLookupError, PermissionError):
@@ -96,18 +89,24 @@ class ChildProcess:
         self._connection.close()
         self._output.close()
 
-    def _ask(self, question: Setup | Case, limits: Limits, grace: float = 0) -> bytes:
+    def _exchange(self, message: object, limits: Limits, grace: float = 0) -> Any:
         self._output.truncate(0)  # so that a crash quotes only its own output
         deadline = time.monotonic() + limits.seconds + grace
         try:
-            self._connection.send_bytes(msgpack.encode(question))
+            self._connection.send_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
             while not self._stop.is_set():
                 if self._answers.poll(_WATCH_MILLISECONDS):
-                    return self._connection.recv_bytes()
+                    return self._receive()
                 self._watch(deadline, limits)
         except (EOFError, OSError):
             raise self._death() from None
         raise Stopped
+
+    def _receive(self) -> Any:
+        reply = self._connection.recv()
+        if isinstance(reply, CannotDo):
+            raise reply
+        return reply
 
     def _watch(self, deadline: float, limits: Limits) -> None:
         # A process that the backend forked may hold the socket open after the child is gone.
@@ -143,5 +142,5 @@ class ChildProcess:
 
 
 def _signal_name(number: int) -> str:
-    names = {each.value: each.name for each in signal.Signals}
+    names = {known.value: known.name for known in signal.Signals}
     return f"{names.get(number, f'signal {number}')} ({signal.strsignal(number)})"

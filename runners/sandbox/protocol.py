@@ -1,26 +1,46 @@
-"""The messages between a sandbox and its child: a Setup, its answer, then a Verdict for each Case."""
+"""The messages between a sandbox and its child: a Setup and its answer, then a reply to each request."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
 
 from runners.backends.devices import Device
-from runners.documents import Declaration
+from runners.cases.case import Case, Verdict
+
+Reply = TypeVar("Reply")
+_Reply_co = TypeVar("_Reply_co", covariant=True)
+
+JudgeFunction = Callable[[Any, Case], Verdict]  # gets the started backend
 
 
 class Setup(Struct, frozen=True):
     backend: str
-    options: dict[str, str]
-    suite: str
-    declare: bool = False
+    options: dict[str, str] = {}
     threads: int | None = None
 
 
-class Ready(Struct, frozen=True, tag=True):
+class Ready(Struct, frozen=True):
     version: str
     device: Device
     options: dict[str, str]
     libraries: dict[str, str]
-    declaration: Declaration | None = None
 
 
-class NotReady(Struct, frozen=True, tag=True):
-    cause: str
+class Request(Protocol[_Reply_co]):
+    """Work for the child. It is pickled, so the child imports only the code that its requests need."""
+
+    def execute(self, backend: Any) -> _Reply_co:
+        """Raises CaseEnded to give a verdict in place of the reply, and CannotDo to end the run."""
+
+
+@dataclass(frozen=True)
+class JudgeRequest:
+    """Asks for a case's whole verdict."""
+
+    judge: JudgeFunction
+    case: Case
+
+    def execute(self, backend: Any) -> Verdict:
+        return self.judge(backend, self.case)

@@ -1,4 +1,4 @@
-"""Runs cases in a child process, so that a crash, a hang or a runaway allocation costs one case."""
+"""Runs requests in a child process, so that a crash, a hang or a runaway allocation costs one case."""
 
 import threading
 import time
@@ -7,11 +7,11 @@ from typing import Self
 from msgspec import structs
 
 from runners.backends import absence, with_threads
-from runners.documents import FAILURES
+from runners.cases.case import Case, CaseEnded, Verdict
+from runners.documents import FAILURES, Outcome
 from runners.errors import CannotDo
 from runners.sandbox.process import ChildProcess, Limits, Lost
-from runners.sandbox.protocol import Ready, Setup
-from runners.suites.base import Case, Verdict
+from runners.sandbox.protocol import JudgeFunction, JudgeRequest, Ready, Reply, Request, Setup
 
 _REPEATS_TO_ACQUIT = 5
 _WARM_UP_SECONDS = 5
@@ -19,19 +19,26 @@ _BLIND_RESTARTS = 3  # after an error, while no case has passed by which to tell
 _RESTART_PAUSES = (0, 1, 3)
 
 
-class _CannotRestart(Exception):
+class _CannotRestart(CaseEnded):
     """The backend started once, and no longer does."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(Verdict("skipped", f"Not tried, because after an earlier case {cause}"))
 
 
 class Sandbox:
     """One backend in one child at a time. Use it from one thread."""
 
-    def __init__(self, setup: Setup, limits: Limits, stop: threading.Event) -> None:
-        self._setup = setup
+    def __init__(
+        self, setup: Setup, limits: Limits, stop: threading.Event, judge: JudgeFunction | None = None
+    ) -> None:
+        self.setup = setup
         self._limits = limits
         self._stop = stop
+        self._judge = judge
         self._child: ChildProcess | None = None
-        self._last_pass: Case | None = None
+        self._ready: Ready | None = None
+        self._last_success: Request[object] | None = None
         self._blind_restarts = 0
         self._failed_restarts = 0
         self._restart_problem = ""
@@ -42,64 +49,103 @@ class Sandbox:
     def __exit__(self, *exception: object) -> None:
         self._discard_child()
 
+    @property
+    def ready(self) -> Ready:
+        """What the backend says of itself. It is started if it never was."""
+        return self._ready or self.start()
+
     def start(self) -> Ready:
-        if cause := absence(self._setup.backend):
-            raise CannotDo(f"{self._setup.backend} cannot start. {cause}")
-        options, variables = with_threads(self._setup.backend, self._setup.options, self._setup.threads)
+        setup = self.setup
+        if cause := absence(setup.backend):
+            raise CannotDo(f"{setup.backend} cannot start. {cause}")
+        options, variables = with_threads(setup.backend, setup.options, setup.threads)
         self._child = ChildProcess(self._stop, variables)
-        return self._child.open_backend(structs.replace(self._setup, options=options))
+        self._ready = self._child.open_backend(structs.replace(setup, options=options))
+        return self._ready
 
     def judge(self, case: Case) -> Verdict:
+        """Runs the suite's own `judge` in the child."""
+        if self._judge is None:
+            raise TypeError("This sandbox was made without a judge.")
+        return self._answer(JudgeRequest(self._judge, case))
+
+    def ask(self, request: Request[Reply]) -> Reply:
+        """Raises CaseEnded if the child gives a verdict in place of a reply, or is lost."""
+        answer = self._answer(request)
+        if isinstance(answer, Verdict):
+            raise CaseEnded(answer)
+        return answer
+
+    def ask_for_verdict(self, request: Request[Verdict]) -> Verdict:
+        return self._answer(request)
+
+    def prepare(self, request: Request[Reply]) -> Reply:
+        """Like `ask`, for work that leaves the backend alone, and so tells nothing of its state."""
+        while True:
+            child = self._running_child()
+            try:
+                answer = child.ask(request, self._limits)
+            except Lost as loss:
+                self._discard_child()
+                if loss.verdict.outcome == "crash" and child.has_run_the_backend:
+                    continue  # an earlier case may have damaged the heap
+                raise
+            if isinstance(answer, Verdict):
+                raise CaseEnded(answer)
+            return answer
+
+    def _answer(self, request: Request[Reply]) -> Reply | Verdict:
         try:
-            verdict = self._judge_fairly(case)
-            if verdict.outcome == "error":
+            answer = self._ask_fairly(request)
+            if _outcome_of(answer) == "error":
                 self._replace_child_if_spoiled()
         except _CannotRestart as cause:
-            return Verdict("skipped", f"Not tried, because after an earlier case {cause}")
-        if verdict.outcome == "pass":
-            self._last_pass = case
-        return verdict
+            return cause.verdict
+        if _is_success(answer):
+            self._last_success = request
+        return answer
 
-    def _judge_fairly(self, case: Case) -> Verdict:
-        ran_others = self._running_child().cases_run > 0
-        verdict = self._try(case)
-        if verdict.outcome != "crash" or not ran_others:
-            return verdict
+    def _ask_fairly(self, request: Request[Reply]) -> Reply | Verdict:
+        ran_others = self._running_child().has_run_the_backend
+        answer = self._try(request)
+        if _outcome_of(answer) != "crash" or not ran_others:
+            return answer
         # An earlier case may have damaged the heap or leaked, so only a fresh process can convict this one.
         for _ in range(_REPEATS_TO_ACQUIT):
             try:
-                alone = self._try(case)
+                alone = self._try(request)
             except _CannotRestart:
-                return verdict
-            if alone.outcome in FAILURES:
+                return answer
+            if _outcome_of(alone) in FAILURES:
                 break
-        if alone.outcome in ("crash", "timeout"):
+        if not isinstance(alone, Verdict) or alone.outcome in ("crash", "timeout"):
             return alone
         doubt = "(A process died here after other cases; alone, this case does not crash.)"
         return structs.replace(alone, message=f"{alone.message} {doubt}".strip())
 
-    def _try(self, case: Case) -> Verdict:
+    def _try(self, request: Request[Reply]) -> Reply | Verdict:
         child, limits = self._running_child(), self._limits
         try:
-            if not child.cases_run:
+            if not child.has_run_the_backend:
+                child.has_run_the_backend = True
                 # A runtime may compile or connect on first use, which is not this case's doing.
                 started = time.monotonic()
-                verdict = child.judge(case, limits, grace=_WARM_UP_SECONDS)
+                answer = child.ask(request, limits, grace=_WARM_UP_SECONDS)
                 if time.monotonic() - started <= limits.seconds:
-                    return verdict
-            return child.judge(case, limits)
+                    return answer
+            return child.ask(request, limits)
         except Lost as loss:
             self._discard_child()
             return loss.verdict
 
     def _replace_child_if_spoiled(self) -> None:
-        """One device fault can make every later call fail, so a case that passed is tried again."""
-        if self._last_pass is None:
+        """One device fault can make every later call fail, so a request that succeeded is made again."""
+        if self._last_success is None:
             self._blind_restarts += 1
-            spoiled = self._blind_restarts <= _BLIND_RESTARTS
+            is_spoiled = self._blind_restarts <= _BLIND_RESTARTS
         else:
-            spoiled = self._try(self._last_pass).outcome != "pass"
-        if spoiled:
+            is_spoiled = not _is_success(self._try(self._last_success))
+        if is_spoiled:
             self._discard_child()
 
     def _running_child(self) -> ChildProcess:
@@ -121,3 +167,12 @@ class Sandbox:
         if self._child:
             self._child.end()
             self._child = None
+
+
+def _outcome_of(answer: object) -> Outcome | None:
+    """None for a reply that is no verdict."""
+    return answer.outcome if isinstance(answer, Verdict) else None
+
+
+def _is_success(answer: object) -> bool:
+    return not isinstance(answer, Verdict) or answer.outcome == "pass"

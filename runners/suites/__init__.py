@@ -1,15 +1,14 @@
-"""The suites that `opmatrix run` knows. Each is a module that follows `base.Suite`."""
+"""The suites that `opmatrix run` knows. Each joins a source to a check, and follows `base.Suite`."""
 
 import importlib
-from typing import cast
+from typing import Any, cast
 
 from runners.documents import LAWS_SUITE
 from runners.errors import CannotDo
-from runners.suites.base import Suite
+from runners.suites.base import Case, Judge, Suite, Verdict
 
 DEFAULT_SUITE = "conformance"
 TIMING_SUITE = "timing"
-MODEL_TRIAL = "a model"  # for `check --run`; it makes no report
 SUITES = {  # in the order in which `up` queues them: the quick ones first
     "conformance": "runners.suites.conformance",
     "fast-math": "runners.suites.fast_math",
@@ -21,8 +20,11 @@ SUITES = {  # in the order in which `up` queues them: the quick ones first
 
 
 def suite_named(name: str) -> Suite:
-    if name == MODEL_TRIAL:
-        return cast(Suite, importlib.import_module("runners.model_check.in_sandbox"))
     if name not in SUITES:
         raise CannotDo(f"No suite is named {name!r}. Choose {', '.join(SUITES)}.")
     return cast(Suite, importlib.import_module(SUITES[name]))
+
+
+def judge_case(suite: str, backend: Any, case: Case) -> Verdict:
+    """Runs in the child."""
+    return cast(Judge, suite_named(suite)).judge(backend, case)

@@ -1,7 +1,7 @@
 import random
 
 from catalog.rules.slowdowns import Point, shifts
-from catalog.rules.timings import Spread
+from runners.contracts.costs import Spread
 
 CASES = [f"case {number}" for number in range(75)]
 

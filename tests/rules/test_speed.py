@@ -1,7 +1,7 @@
 import pytest
 
 from catalog.rules.speed import BackendTiming, ranking, ratio_in_words
-from catalog.rules.timings import Spread
+from runners.contracts.costs import Spread
 
 
 def timing(name, median, is_noisy=False):

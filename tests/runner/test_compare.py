@@ -6,13 +6,14 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from runners.backends.packing import element_type_of, pack, unpack
-from runners.suites.compare import Tolerance, difference
+from runners.cases.comparison import compare
+from runners.cases.expected import Tolerance, within
 
 USUAL = Tolerance(1e-3, 1e-7)
 
 
 def compared(expected, actual):
-    return difference([expected], [actual], [USUAL])
+    return compare([within(expected, USUAL)], [actual]).problem
 
 
 @given(st.data())

@@ -1,14 +1,14 @@
 """The suite's own judgement, on backends whose answers the test dictates."""
 
-import pickle
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from runners.cases.cache import cached_cases
+from runners.cases.case import Wanted
+from runners.cases.trial import trial_of
 from runners.suites import conformance
-from runners.suites.base import Wanted
-from runners.suites.cache import cached_cases
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def judged(case, compute):
 
 
 def expected_of(case):
-    return pickle.loads(case.payload).expected
+    return trial_of(case).expected_values
 
 
 @pytest.mark.parametrize(
@@ -132,12 +132,14 @@ def test_an_allowance_is_narrow_and_is_said_aloud(cases, name, index, change, ou
     assert "expected" in verdict.message
 
 
-def test_the_cache_follows_its_sources_and_survives_damage(cases, tmp_path, monkeypatch):
+def test_the_cache_follows_every_file_of_the_runner_and_survives_damage(cases, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    source, generated = tmp_path / "source.py", []
+    monkeypatch.setattr("runners.cases.cache._RUNNER", tmp_path / "runners")
+    source, generated = tmp_path / "runners/any/folder/source.py", []
+    source.parent.mkdir(parents=True)
 
     def load():
-        return list(cached_cases("trial", [source], lambda: generated.append(1) or [cases["test_abs"]]))
+        return list(cached_cases("trial", lambda: generated.append(1) or [cases["test_abs"]]))
 
     source.write_text("one")
     assert (load(), load(), len(generated)) == ([cases["test_abs"]], [cases["test_abs"]], 1)

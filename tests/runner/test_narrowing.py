@@ -1,16 +1,15 @@
 """A backend that computes float32 in a narrower type fails, is told apart from a faulty one, and is timed."""
 
-import pickle
 import sys
 
 import numpy as np
 import pytest
 
 from runners.backends import open_backend
+from runners.cases.case import Wanted
+from runners.cases.expected import specimen
+from runners.cases.trial import trial_of
 from runners.suites import conformance, sweep
-from runners.suites.base import Wanted
-from runners.suites.generated.expected import specimen
-from runners.suites.generated.trials import trial_of
 from tests.runner.test_tolerances import answering, sweep_case
 from tests.support import by_case, measured, require_backend
 
@@ -115,7 +114,7 @@ def test_openvino_in_bfloat16(tmp_path):
 
 def conformance_case(name):
     case = next(case for case in conformance.cases(Wanted()) if case.name == name)
-    return case, pickle.loads(case.payload).expected[0].copy()
+    return case, trial_of(case).expected_values[0].copy()
 
 
 def test_a_wrong_whole_number_is_no_mark_of_a_type_that_holds_the_right_one_too():

@@ -10,16 +10,16 @@ from unittest import mock
 import pytest
 
 from runners.backends.module import ModuleBackend
+from runners.cases.case import Wanted
 from runners.documents import FAILURES, FastMathFlag
 from runners.suites import determinism, fast_math, laws, sweep
-from runners.suites.base import Wanted
 from tests.support import ROOT, by_case, measured, opmatrix
 
 RELAXED = "module:tests.doubles.relaxed"
 OPS = Wanted(["Abs", "Add", "Div", "Exp", "Mul", "Neg", "Relu"])
 
 
-class BenchInThisProcess:
+class PoolInThisProcess:
     """Spares each fault four child processes. The last tests here use real ones."""
 
     thread_counts, threads_are_only_asked = (1, 2), True
@@ -28,11 +28,11 @@ class BenchInThisProcess:
         self.backend, self.threads, self.main = backend, threads, self
 
     def sandbox(self, threads, number):
-        return BenchInThisProcess(self.backend, threads)
+        return PoolInThisProcess(self.backend, threads)
 
-    def judge(self, case):
+    def ask(self, request):
         with mock.patch.dict(os.environ, OMP_NUM_THREADS=str(self.threads or 2)):
-            return determinism.judge(self.backend, case)
+            return request.execute(self.backend)
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,7 @@ def accusations(cases, backend):
     for suite, own in cases.items():
         for case in own:
             if suite is determinism:
-                verdict = determinism.examine(BenchInThisProcess(backend), case)
+                verdict = determinism.examine(PoolInThisProcess(backend), case)
             else:
                 verdict = suite.judge(backend, case)
             if verdict.inputs_changed:
@@ -100,7 +100,7 @@ def test_a_million_terms_may_be_summed_from_left_to_right(monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     *_, case = determinism.cases(Wanted(["ReduceSumSquare"]))
     verdict = determinism.examine(
-        BenchInThisProcess(ModuleBackend(RELAXED, {"fault": "sequential sum"})), case
+        PoolInThisProcess(ModuleBackend(RELAXED, {"fault": "sequential sum"})), case
     )
     assert (case.name, verdict.outcome) == ("ReduceSumSquare.float32.one-sum", "pass")
 

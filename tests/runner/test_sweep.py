@@ -5,10 +5,11 @@ import pytest
 from onnx import checker
 
 from runners.backends.base import stamped
+from runners.cases.case import Wanted
+from runners.cases.comparison import compare
+from runners.cases.expected import Near, specimen
+from runners.cases.trial import Trial, trial_of
 from runners.suites import sweep
-from runners.suites.base import Wanted
-from runners.suites.generated.expected import Near, compare, specimen
-from runners.suites.generated.trials import Trial, trial_of
 from tests.support import by_case, measured, opmatrix, require_backend
 
 
@@ -36,7 +37,7 @@ def test_it_covers_nearly_every_triple_and_says_why_not_the_rest(cases):
 def test_every_model_passes_the_full_checker_and_zeros_pass_none(cases):
     for name, case in cases.items():
         trial = trial_of(case)
-        checker.check_model(stamped(trial.model, case.opset), full_check=True)
+        checker.check_model(stamped(trial.program, case.opset), full_check=True)
         shaped = list(map(specimen, trial.expected))
         if all(isinstance(each, np.ndarray) and each.size for each in shaped):
             assert compare(trial.expected, list(map(np.zeros_like, shaped))).problem, name
@@ -66,7 +67,7 @@ def test_no_answer_may_fail_anyone_until_a_real_implementation_gives_it(cases, o
 
 def test_an_unconfirmed_answer_fails_nobody():
     trial = Trial(None, [], [], confirmed=False)
-    assert [trial.verdict(problem, None).outcome for problem in (None, "wrong")] == ["pass", "skipped"]
+    assert [trial.verdict_of(problem, None).outcome for problem in (None, "wrong")] == ["pass", "skipped"]
 
 
 @pytest.mark.thorough

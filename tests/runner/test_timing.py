@@ -9,19 +9,20 @@ import pytest
 
 from runners.backends.base import Resident
 from runners.backends.devices import Device
+from runners.cases.case import Verdict, Wanted
+from runners.checks.timing import examining, sampling, starvation
 from runners.documents import Timing
 from runners.measuring.probing import default_slug
 from runners.sandbox.device_lock import holding
 from runners.sandbox.process import Stopped
-from runners.suites.base import Verdict, Wanted
-from runners.suites.timing import examining, sampling, starvation
-from runners.suites.timing.planning import PRIMITIVES, candidates, cases
+from runners.sources.onnx.timed_ops import PRIMITIVES, versions_of
+from runners.suites.timing import cases, examine
 from tests.support import by_case, measured, opmatrix
 
 
 def test_it_has_sixty_ops_at_three_sizes_and_a_fourth_on_a_gpu():
     here, on_gpu = list(cases(Wanted())), list(cases(Wanted(on_gpu=True)))
-    ops = {case.op for case in here if candidates(case)}
+    ops = {case.op for case in here if versions_of(case)}
     assert len(ops) >= 60 and ops >= set(PRIMITIVES)
     assert (len(here), len(on_gpu)) == (len(ops) * 2 * 3, len(ops) * 2 * 4)
 
@@ -55,7 +56,7 @@ class QueueingDevice:
 
 def sampled_on(device, monkeypatch):
     monkeypatch.setattr(sampling, "time", SimpleNamespace(perf_counter=lambda: device.now))
-    monkeypatch.setattr("runners.suites.timing.host._loop", lambda: 3e-5)
+    monkeypatch.setattr("runners.checks.timing.host._loop", lambda: 3e-5)
     monkeypatch.setattr(sampling, "_host", sampling.Host())
     return sampling.sample(Resident(device.run, device.wait, outputs=list))
 
@@ -102,9 +103,9 @@ def test_a_host_that_hides_its_counters_is_still_timed(monkeypatch, tmp_path):
 def test_a_wait_for_a_core_gets_no_larger_size_skipped(monkeypatch, seconds, cpu_starved, outcome):
     timing = Timing(case="any", samples=[seconds], cpu_starved=cpu_starved)
     monkeypatch.setattr(examining, "_timed", lambda *_: Verdict("pass", timing=timing))
-    by_name, bench = {case.name: case for case in cases(Wanted())}, SimpleNamespace(notes={})
-    examining.examine(bench, by_name["MatMul.float32.2^16"])
-    assert examining.examine(bench, by_name["MatMul.float32.2^20"]).outcome == outcome
+    by_name, pool = {case.name: case for case in cases(Wanted())}, SimpleNamespace(notes={})
+    examine(pool, by_name["MatMul.float32.2^16"])
+    assert examine(pool, by_name["MatMul.float32.2^20"]).outcome == outcome
 
 
 @pytest.fixture

@@ -1,18 +1,18 @@
 """An error just within each of the manual's tolerances passes, and one just beyond it fails."""
 
 import math
-import pickle
 from types import SimpleNamespace
 
 import ml_dtypes
 import numpy as np
 import pytest
 
+from runners.cases.case import Wanted
+from runners.cases.comparison import compare
+from runners.cases.expected import Draws
+from runners.cases.trial import trial_of
 from runners.model_check.trial import compared
 from runners.suites import conformance, sweep
-from runners.suites.base import Wanted
-from runners.suites.generated.expected import Draws, compare
-from runners.suites.generated.trials import trial_of
 
 
 def answering(outputs):
@@ -104,7 +104,7 @@ def node_cases():
     ],
 )
 def test_onnxs_cases(node_cases, name, within, beyond):
-    (expected,) = pickle.loads(node_cases[name].payload).expected
+    (expected,) = trial_of(node_cases[name]).expected_values
 
     def outcome(share):
         output = expected.copy()
@@ -116,7 +116,7 @@ def test_onnxs_cases(node_cases, name, within, beyond):
 
 @pytest.mark.parametrize(("epsilons", "outcome"), [(7.5, "pass"), (8.5, "fail")])
 def test_a_transforms_empty_bin(node_cases, epsilons, outcome):
-    (expected,) = pickle.loads(node_cases["test_dft"].payload).expected
+    (expected,) = trial_of(node_cases["test_dft"]).expected_values
     output = expected.copy()
     output.flat[np.abs(expected).argmin()] += epsilons * np.finfo(np.float32).eps * np.abs(expected).max()
     assert conformance.judge(answering([output]), node_cases["test_dft"]).outcome == outcome

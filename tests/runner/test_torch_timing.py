@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from runners.backends import open_backend
-from runners.suites.base import Wanted
-from runners.suites.generated.expected import compare
-from runners.suites.timing.planning import candidates, cases
+from runners.cases.case import Wanted
+from runners.cases.comparison import compare
+from runners.sources.onnx.timed_ops import versions_of
+from runners.suites.timing import cases
 from tests.models import model
 from tests.support import require_backend
 
@@ -39,8 +40,8 @@ def test_a_timed_run_starts_the_kernels_of_the_native_call_and_no_others(backend
 
     for case in cases(Wanted()):
         if case.name.endswith(".float32.2^12"):
-            trial = candidates(case)[0].trial(2**12)
-            resident = backend.load(trial.model).resident(trial.inputs)
+            trial = versions_of(case)[0].trial(2**12)
+            resident = backend.load(trial.program).resident(trial.inputs)
             assert kernels_of(resident.run) == kernels_of(native_call(case.op, trial, backend.place)), case.op
             assert compare(trial.expected, resident.outputs()).problem is None, case.op
 

@@ -5,27 +5,23 @@ the parent process never needs it.
 """
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from runners.suites.base import Case, Verdict, Wanted
-from runners.suites.cache import cached_cases
+from runners.cases.cache import cached_cases
+from runners.cases.case import Case, Verdict, Wanted
 
 if TYPE_CHECKING:
     from runners.backends.base import Backend
-    from runners.suites.exhibit import Exhibit
-
-_HERE = Path(__file__).parent
-_SOURCES = (_HERE / "node_cases.py", _HERE / "example.py", _HERE.parents[1] / "common/onnx_types.py")
+    from runners.cases.reproduction import Reproduction
 
 
 def cases(wanted: Wanted) -> Iterable[Case]:
     def generate() -> list[Case]:
-        from runners.suites.conformance.node_cases import node_cases
+        from runners.sources.onnx.node_cases.generation import node_cases
 
         return node_cases()
 
-    return cached_cases("conformance", _SOURCES, generate)
+    return cached_cases("conformance", generate)
 
 
 def judge(backend: "Backend", case: Case) -> Verdict:
@@ -34,7 +30,7 @@ def judge(backend: "Backend", case: Case) -> Verdict:
     return judge_case(backend, case)
 
 
-def exhibit(case: Case) -> "Exhibit":
-    from runners.suites.conformance.judging import exhibit_of
+def exhibit(case: Case) -> "Reproduction":
+    from runners.suites.conformance.judging import reproduction_of_case
 
-    return exhibit_of(case)
+    return reproduction_of_case(case)

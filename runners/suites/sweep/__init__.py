@@ -1,30 +1,23 @@
 """Every op version in every common type. The imports are late, since a cached run's parent needs none."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from runners.suites.base import Case, Verdict, Wanted
-from runners.suites.cache import cached_cases
+from runners.cases.cache import cached_cases
+from runners.cases.case import Case, Verdict, Wanted
 
 if TYPE_CHECKING:
     from runners.backends.base import Backend
-    from runners.suites.exhibit import Exhibit
-
-_HERE = Path(__file__).parent
-_SOURCES = (
-    *sorted((_HERE.parent / "generated").rglob("*.py")),
-    *(_HERE / "generation.py", _HERE.parent / "base.py", _HERE.parents[1] / "common/onnx_types.py"),
-)
+    from runners.cases.reproduction import Reproduction
 
 
 def cases(wanted: Wanted) -> Iterable[Case]:
     def generate() -> Iterable[Case]:
-        from runners.suites.sweep.generation import sweep_cases
+        from runners.sources.onnx.sweep import sweep_cases
 
         return sweep_cases(wanted)
 
-    return cached_cases("sweep", _SOURCES, generate) if wanted.is_everything else generate()
+    return cached_cases("sweep", generate) if wanted.is_everything else generate()
 
 
 def judge(backend: "Backend", case: Case) -> Verdict:
@@ -33,7 +26,8 @@ def judge(backend: "Backend", case: Case) -> Verdict:
     return judge_case(backend, case)
 
 
-def exhibit(case: Case) -> "Exhibit":
-    from runners.suites.generated.trials import exhibit_of
+def exhibit(case: Case) -> "Reproduction":
+    from runners.cases.reproduction import reproduction_of
+    from runners.cases.trial import trial_of
 
-    return exhibit_of(case)
+    return reproduction_of(trial_of(case))

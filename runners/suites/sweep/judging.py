@@ -1,67 +1,51 @@
-"""Gives one generated case its verdict."""
+"""Gives a case of the sweep its verdict, under the opset that the backend decides."""
 
 import pickle
 from bisect import bisect_left
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from typing import cast
 
 from msgspec import structs
 from onnx import ModelProto, defs
 
-from runners.backends.base import Backend, identity_model, narrow_floats_of, stamped
-from runners.suites.attempt import NoOutputs, backend_at_work, emulation, watched_run
-from runners.suites.base import Case, Verdict
-from runners.suites.generated.expected import compare
-from runners.suites.generated.trials import FIRST_OPSET, Trial, trial_of
-from runners.suites.narrowing import Computation, is_wrong_result, narrowed, narrower_type
+from runners.backends.base import Backend, identity_model, stamped
+from runners.cases.case import Case, CaseEnded, Verdict
+from runners.cases.trial import trial_of
+from runners.checks import correctness
+from runners.checks.running import load
+from runners.sources.onnx.trials import FIRST_OPSET, RecipeTrial
 
 
 def judge_case(backend: Backend, case: Case) -> Verdict:
-    trial = trial_of(case)
+    trial = cast(RecipeTrial, trial_of(case))
     if trial.last_opset is None:
-        return _judge(backend, case, trial)
-    first = trial.model.opset_import[0].version
-    opset = max(first, min(trial.last_opset, _newest_opset(backend)))  # type: ignore[arg-type]
-    verdict = _judge(backend, case, replace(trial, model=stamped(trial.model, opset)))
-    if verdict.outcome == "unsupported" and opset > first and not _refusal(backend, trial.model):
-        later = range(first + 1, opset + 1)
-        index = bisect_left(later, True, key=lambda each: bool(_refusal(backend, stamped(trial.model, each))))
-        if index < len(later):
-            opset = later[index]
-            message = (
-                f"The same model loads under opset {opset - 1}, and not under {opset}. {verdict.message}"
-            )
-            verdict = structs.replace(verdict, message=message, reason="stamp")
-    payload = pickle.dumps(replace(trial, model=stamped(trial.model, opset)))
+        return correctness.check(backend, trial, case.dtype)
+    model = trial.program
+    newest = _newest_opset(backend)  # type: ignore[arg-type]
+    opset = max(int(model.opset_import[0].version), min(trial.last_opset, newest))
+    verdict = correctness.check(backend, replace(trial, program=stamped(model, opset)), case.dtype)
+    if verdict.outcome == "unsupported" and (refused := _first_refused_opset(backend, model, opset)):
+        opset = refused
+        message = f"The same model loads under opset {opset - 1}, and not under {opset}. {verdict.message}"
+        verdict = structs.replace(verdict, message=message, reason="stamp")
+    payload = pickle.dumps(replace(trial, program=stamped(model, opset)))
     return structs.replace(verdict, as_tried=structs.replace(case, opset=opset, payload=payload))
 
 
-def _judge(backend: Backend, case: Case, trial: Trial) -> Verdict:
-    try:
-        with backend_at_work():
-            loaded = backend.load(trial.model)
-        if decoy := trial.decoy:
-            with suppress(NoOutputs):  # it is not the case, and may have outputs of another size
-                watched_run(loaded, trial.model, decoy)
-        outputs, change = watched_run(loaded, trial.model, trial.inputs)
-    except NoOutputs as ending:
-        return ending.verdict
-    problem, ulps = compare(trial.expected, outputs)
-    verdict = structs.replace(
-        trial.verdict(problem, change), ulps=ulps, computed_as=emulation(loaded, case.dtype)
-    )
-    if not is_wrong_result(verdict):
-        return verdict
-    computation = Computation(trial.model, trial.inputs, trial.expected, outputs)
-    return narrowed(verdict, case.dtype, narrower_type(computation, narrow_floats_of(backend)))
+def _first_refused_opset(backend: Backend, model: ModelProto, last_opset: int) -> int | None:
+    """None if the model does not load as it is, or loads under every opset up to `last_opset`."""
+    later = range(model.opset_import[0].version + 1, last_opset + 1)
+    if not later or _refusal(backend, model):
+        return None
+    index = bisect_left(later, True, key=lambda opset: bool(_refusal(backend, stamped(model, opset))))
+    return later[index] if index < len(later) else None
 
 
 def _refusal(backend: Backend, model: ModelProto) -> Verdict | None:
     try:
-        with backend_at_work():
-            backend.load(model)
-    except NoOutputs as ending:
+        load(backend, model)
+    except CaseEnded as ending:
         return ending.verdict
     return None
 

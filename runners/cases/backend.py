@@ -1,0 +1,33 @@
+"""What a check asks of a started backend, whatever kind of program that loads."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from runners.cases.values import Value
+
+
+class Resident(NamedTuple):
+    """A program with its inputs and outputs on the device."""
+
+    run: Callable[[], object]  # it may return before the device has finished
+    wait: Callable[[], object]
+    outputs: Callable[[], list[Value]]
+
+
+class Loaded(Protocol):
+    def run(self, inputs: Sequence[Value]) -> list[Value]:
+        """What the runtime writes to its input buffers must show in `inputs` afterwards."""
+
+    def resident(self, inputs: Sequence[Value]) -> Resident: ...
+
+    def computed_as(self, dtype: str) -> str | None:
+        """The type that the runtime shows it computes `dtype` in, if that is another one."""
+
+
+class Loader(Protocol):
+    def load(self, program: Any, /) -> Loaded: ...
+
+
+def narrow_floats_of(backend: Loader) -> tuple[str, ...]:
+    """The narrower types in which its device or settings may compute float32, if it has `narrow_floats`."""
+    return tuple(getattr(backend, "narrow_floats", ()))

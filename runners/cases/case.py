@@ -1,0 +1,77 @@
+"""A case and its verdict. Free of NumPy, which the parent of a cached run never loads."""
+
+import difflib
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from runners.documents import DEFAULT_DOMAIN, Determinism, FastMath, Outcome, Reason, Timing
+from runners.errors import CannotDo
+
+
+class Case(Struct, frozen=True, kw_only=True):
+    name: str
+    op: str | None
+    about: str | None = None  # the op by which `--op` picks a case that counts toward none
+    domain: str = DEFAULT_DOMAIN
+    version: int | None = None
+    opset: int | None = None
+    dtype: str | None = None
+    types: dict[str, str] = {}
+    lowered: bool = False
+    needs: list[str] = []  # the ops that a lowered case runs
+    constants: list[str] = []  # the inputs that its model holds
+    features: list[str] = []
+    payload: bytes = b""  # what its source needs to make its trial, or the trial itself
+
+    @property
+    def reported_domain(self) -> str | None:
+        """None for ONNX's main domain, which a report leaves unsaid."""
+        return None if self.domain == DEFAULT_DOMAIN else self.domain
+
+
+class Verdict(Struct, frozen=True):
+    outcome: Outcome
+    message: str = ""
+    reason: Reason | None = None
+    computed_as: str | None = None
+    ulps: float | None = None
+    inputs_changed: bool | None = None
+    as_tried: Case | None = None  # where the backend decided its version, opset or size
+    determinism: Determinism | None = None
+    fast_math: FastMath | None = None
+    timing: Timing | None = None
+    evidence: bytes = b""  # from a suite's `judge` to its `examine`. Ours send typed requests instead
+
+
+class CaseEnded(Exception):
+    """The case got its verdict before there were outputs to compare."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__(verdict.message)
+        self.verdict = verdict
+
+
+class Wanted(NamedTuple):
+    ops: Sequence[str] = ()
+    cases: Sequence[str] = ()
+    on_gpu: bool = False
+
+    @property
+    def is_everything(self) -> bool:
+        return not (self.ops or self.cases)
+
+
+def most_telling_refusal(refusals: Sequence[Verdict]) -> Verdict:
+    """Of an op's versions, newest first. A refusal of the newest opset says least about the op."""
+    return min(refusals, key=lambda refusal: refusal.reason == "opset")
+
+
+def require_known(suite: str, relation: str, asked: Sequence[str], known: Collection[str]) -> None:
+    for name in asked:
+        if name not in known:
+            by_lower_case = {spelling.lower(): spelling for spelling in known}
+            close = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.8)
+            hint = f" Did you mean {by_lower_case[close[0]]}?" if close else ""
+            raise CannotDo(f"The {suite} suite has no case {relation} {name!r}.{hint}")

@@ -1,0 +1,109 @@
+"""What an output must be: exactly an array, close to one, or draws from a distribution."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import ml_dtypes
+import numpy as np
+
+from runners.cases.values import Array, DType, Value, is_float
+
+_FALSE_ALARM = 1e-9  # the chance that a correct generator fails one case
+_ROUNDING_SHARE = 0.01  # of draws, which a 16-bit type may round across a point
+
+
+@dataclass(frozen=True)
+class Near:
+    """Right within `ulps` units in the last place of each value, or of its `scale` if that is larger."""
+
+    values: Array  # in higher precision than `dtype`
+    dtype: DType
+    ulps: float
+    scale: Array | float = 0
+    unit: DType | None = None  # whose last place is meant, if not `dtype`'s
+    # The least last place, as a share of the smallest normal number. Flushing is a matter for `fast-math`.
+    finest: float = 1
+
+    def last_place(self) -> Array:
+        info = ml_dtypes.finfo(self.unit or self.dtype)
+        size = np.maximum(np.abs(self.values), self.scale).astype(np.float64)
+        places = np.ldexp(float(info.eps), np.frexp(size)[1] - 1) * (size > 0)
+        return np.asarray(np.maximum(places, self.finest * float(info.tiny)))
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """A float is right within `absolute + relative * |expected|`. Any other type must be exact."""
+
+    relative: float = 0
+    absolute: Array | float = 0
+    inexact_integers: bool = False  # an integer may be off by one, where that is within the same bound
+    undefined: Array | bool = False  # true for the elements that may have any value
+
+
+@dataclass(frozen=True)
+class Within:
+    values: Array
+    tolerance: Tolerance
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Each of `shares` is the probability that a draw is at most the point that goes with it."""
+
+    shape: tuple[int, ...]
+    dtype: DType
+    points: Sequence[float]
+    shares: Sequence[float]
+    only_points: bool = False
+
+    @property
+    def margin(self) -> float:
+        """By the Dvoretzky-Kiefer-Wolfowitz inequality."""
+        return math.sqrt(math.log(2 / _FALSE_ALARM) / (2 * math.prod(self.shape))) + _ROUNDING_SHARE
+
+
+Expected: TypeAlias = "Array | Near | Within | Draws | Sequence[Expected] | None"
+
+ANY_VALUES = Tolerance(undefined=True)  # only the type and the shape are checked
+
+
+def within(value: Value, tolerance: Tolerance) -> Expected:
+    """Gives each tensor of the value that tolerance."""
+    if isinstance(value, list):
+        return [within(item, tolerance) for item in value]
+    return None if value is None else Within(value, tolerance)
+
+
+def specimen(expected: Expected) -> Value:
+    """A value with the right shape and type."""
+    if isinstance(expected, Near):
+        return expected.values.astype(expected.dtype)
+    if isinstance(expected, Within):
+        return expected.values
+    if isinstance(expected, Draws):
+        return np.zeros(expected.shape, expected.dtype)
+    if isinstance(expected, Sequence):
+        return [specimen(item) for item in expected]
+    return expected
+
+
+def allowed_error(expected: Expected) -> Array | float:
+    """How far each element may be off. A sequence gets the most that any of its elements may."""
+    if isinstance(expected, Near):
+        return expected.ulps * expected.last_place()
+    if isinstance(expected, Draws):
+        return np.inf
+    if isinstance(expected, Sequence):
+        return max((float(np.max(allowed_error(item), initial=0)) for item in expected), default=0.0)
+    if not isinstance(expected, Within) or expected.values.dtype.kind in "OSUT":
+        return 0.0
+    values, tolerance = expected.values, expected.tolerance
+    is_complex = values.dtype.kind == "c"
+    size = np.nan_to_num(np.abs(values if is_complex else values.astype(np.float64)), posinf=0)
+    bound = tolerance.absolute + tolerance.relative * size
+    if not (is_complex or is_float(values.dtype)):
+        bound = np.minimum(np.floor(bound), tolerance.inexact_integers)
+    return np.where(tolerance.undefined, np.inf, bound)

@@ -1,0 +1,102 @@
+"""What a source makes of a case: a program, its inputs, and what must come out."""
+
+import pickle
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from runners.cases.case import Case, Verdict
+from runners.cases.comparison import compare
+from runners.cases.expected import Expected, specimen
+from runners.cases.values import Array, Value
+
+InputChange = Callable[[int, Array], Array]  # gets a float input's position, and its values
+
+
+class Work(NamedTuple):
+    """A trial without its answers, which is all that a backend gets."""
+
+    program: Any
+    inputs: list[Value]
+    input_names: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A source's subclass says what it knows of its kind of program. Checks never look inside one."""
+
+    program: Any
+    inputs: list[Value]
+    expected: Sequence[Expected]
+    confirmed: bool = True  # whether a second implementation has given the expected values
+    threads: int | None = None  # with which it was tried
+    repeats: int = 1
+
+    @property
+    def input_names(self) -> Sequence[str]:
+        return [str(index) for index in range(len(self.inputs))]
+
+    @property
+    def work(self) -> Work:
+        return Work(self.program, self.inputs, self.input_names)
+
+    @property
+    def decoy(self) -> list[Value] | None:
+        """Other inputs to run first, so that a backend which keeps its first result is found out."""
+        return None
+
+    @property
+    def bytes_moved(self) -> int:
+        """Read and written."""
+        return sum(np.asarray(value).nbytes for value in (*self.inputs, *map(specimen, self.expected)))
+
+    @property
+    def flops(self) -> int | None:
+        """Only for a product, whose work is not its bytes."""
+        return None
+
+    @property
+    def may_multiply_matrices(self) -> bool:
+        return True
+
+    @property
+    def is_quick_to_evaluate(self) -> bool:
+        return False
+
+    def evaluate(self, change: InputChange) -> list[Any] | None:
+        """The outputs for changed inputs, if the source can compute them here."""
+        return None
+
+    def expected_if_narrowed(self) -> Sequence[Expected]:
+        """What to count in a narrower type's last place."""
+        return self.expected
+
+    def verdict(self, outputs: Sequence[Any], change: str | None) -> Verdict:
+        """`change` says how the backend changed an input, if it did."""
+        problem, ulps = compare(self.expected, outputs)
+        return self.verdict_of(problem, change, ulps)
+
+    def verdict_of(self, problem: str | None, change: str | None, ulps: float | None = None) -> Verdict:
+        if problem and not (change or self.confirmed):
+            doubt = "Not counted, because no second implementation has confirmed what Opmatrix expects."
+            return Verdict("skipped", f"{doubt} {problem}", ulps=ulps)
+        message = "\n".join(filter(None, (change, problem)))
+        return Verdict("fail" if message else "pass", message, ulps=ulps, inputs_changed=bool(change))
+
+
+class Scalable(Protocol):
+    """A case in one version of its op, which can be made at any size."""
+
+    def trial(self, size: int) -> Trial:
+        """With about `size` elements in its largest tensor. Raises CaseEnded if there is none."""
+
+    def as_tried(self, case: Case, trial: Trial) -> Case:
+        """The case with that trial as its payload, and with the trial's version and types."""
+
+
+def trial_of(case: Case) -> Trial:
+    """Of a case that has its trial as its payload."""
+    trial: Trial = pickle.loads(case.payload)
+    return trial

@@ -1,0 +1,25 @@
+"""What goes into a program, and what comes out."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Value: TypeAlias = "Array | list[Value] | None"  # a tensor, a sequence, or an empty optional
+DType: TypeAlias = np.dtype[Any]
+
+WIDE_FLOATS = ("float32", "float64")
+
+
+def dtype_name(dtype: DType) -> str:
+    return "string" if dtype.kind in "OSUT" else dtype.name
+
+
+def is_float(dtype: DType) -> bool:
+    """True for bfloat16 and the 8-bit floats too, which are of no kind that NumPy knows."""
+    return "float" in dtype.name
+
+
+def is_wide_float(value: Any) -> bool:
+    return isinstance(value, np.ndarray | np.generic) and value.dtype.name in WIDE_FLOATS

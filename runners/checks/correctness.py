@@ -1,0 +1,28 @@
+"""Is the result right? All of this runs in the child."""
+
+from contextlib import suppress
+
+from msgspec import structs
+
+from runners.cases.backend import Loader, narrow_floats_of
+from runners.cases.case import CaseEnded, Verdict
+from runners.cases.trial import Trial
+from runners.checks.narrowing import is_wrong_result, narrowed, narrower_type
+from runners.checks.running import emulation, load, watched_run
+
+
+def check(backend: Loader, trial: Trial, dtype: str | None) -> Verdict:
+    """Runs the trial once. `dtype` is its case's."""
+    try:
+        loaded = load(backend, trial.program)
+        if decoy := trial.decoy:
+            with suppress(CaseEnded):  # it is not the case, and may have outputs of another size
+                watched_run(loaded, trial.work._replace(inputs=decoy))
+        outputs, change = watched_run(loaded, trial.work)
+        verdict = trial.verdict(outputs, change)
+    except CaseEnded as ending:
+        return ending.verdict
+    verdict = structs.replace(verdict, computed_as=emulation(loaded, dtype))
+    if not is_wrong_result(verdict):
+        return verdict
+    return narrowed(verdict, dtype, narrower_type(trial, outputs, narrow_floats_of(backend)))

@@ -1,0 +1,152 @@
+"""The parent's part: chooses a version and a size that the backend can run, and has it repeated."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from runners.cases.case import Case, CaseEnded, Verdict, most_telling_refusal
+from runners.cases.comparison import compare
+from runners.cases.trial import Scalable, Trial
+from runners.cases.values import Value
+from runners.checks.determinism.observing import (
+    ByThreads,
+    beyond_rounding,
+    classify,
+    distinct_results,
+    first_difference,
+    what_was_seen,
+)
+from runners.checks.determinism.repeating import RepeatRequest
+from runners.checks.narrowing import is_wrong_result, narrowed, narrower_type
+from runners.documents import Determinism
+from runners.sandbox.pool import SandboxPool
+
+REPEATS = 10  # for each thread count
+SIZES = (2**12, 2**15, 2**18)  # elements of the largest tensor
+STRESS_SIZES = (2**12, 2**16, 2**20)
+
+_PROCESSES = 2  # for each thread count
+_MORE = 5  # times the repeats, where threads must share an output
+_SLOWEST_RUN = 0.4  # seconds. A backend that would take longer gets a smaller input
+
+
+def check(
+    pool: SandboxPool,
+    case: Case,
+    versions: Sequence[Scalable],
+    sizes: Sequence[int],
+    *,
+    is_stress: bool = False,
+) -> Verdict:
+    """In the first of the versions that the backend runs. In a stress, threads must share an output."""
+    refusals = []
+    for version in versions:
+        verdict = _check_version(pool, case, version, sizes, is_stress)
+        if verdict.outcome != "unsupported":
+            return verdict
+        refusals.append(verdict)
+    return most_telling_refusal(refusals)
+
+
+def _check_version(
+    pool: SandboxPool, case: Case, version: Scalable, sizes: Sequence[int], is_stress: bool
+) -> Verdict:
+    size, *larger_sizes = sizes
+    try:
+        trial = version.trial(size)
+    except CaseEnded as ending:
+        return ending.verdict
+    try:
+        seconds = _seconds_a_run(pool, case, trial)
+        for larger in larger_sizes:
+            if seconds * larger / size > _SLOWEST_RUN:
+                break
+            try:
+                size, trial = larger, version.trial(larger)
+            except CaseEnded:
+                break  # its source can make no larger one
+            seconds = _seconds_a_run(pool, case, trial)
+    except CaseEnded as ending:
+        return structs.replace(ending.verdict, as_tried=version.as_tried(case, trial))
+    # A race needs two threads at work at once, which a busy machine makes rare.
+    is_worth_more = is_stress and seconds < _SLOWEST_RUN / _MORE
+    trial = replace(trial, repeats=REPEATS * _MORE if is_worth_more else REPEATS)
+    return _repeated(pool, case, version, trial, size)
+
+
+def _seconds_a_run(pool: SandboxPool, case: Case, trial: Trial) -> float:
+    return pool.main.ask(RepeatRequest(trial.work, case.dtype, repeats=2)).fastest
+
+
+def _repeated(pool: SandboxPool, case: Case, version: Scalable, trial: Trial, size: int) -> Verdict:
+    request = RepeatRequest(trial.work, case.dtype, trial.repeats // _PROCESSES)
+    by_threads: dict[int | None, dict[bytes, list[Value]]] = {}
+    change = None
+    for threads in pool.thread_counts:
+        for number in range(_PROCESSES):
+            try:
+                repeats = pool.sandbox(threads, number).ask(request)
+            except CaseEnded as ending:
+                tried = version.as_tried(case, replace(trial, threads=threads))
+                return structs.replace(ending.verdict, as_tried=tried)
+            by_threads.setdefault(threads, {}).update(repeats.results)
+            change = change or repeats.change
+
+    results = distinct_results(by_threads)
+    threads, problem = _most_telling_setting(trial, by_threads)
+    narrower = _narrower_type(trial, results, repeats.narrow_floats) if problem and not change else None
+    # If a narrower type explains them, all are within that type's rounding.
+    drift = None if narrower else beyond_rounding(trial.expected, results)
+    detail = _detail(pool, by_threads, size, trial.repeats)
+    if drift:
+        problem = f"Its results differ beyond rounding. {detail}\n{problem or drift}"
+    tried = version.as_tried(case, replace(trial, threads=threads))
+    observed = Determinism(
+        op=case.op or "",
+        domain=case.reported_domain,
+        version=tried.version,
+        dtype=case.dtype,
+        case=case.name,
+        observed_class=classify(by_threads, within_rounding=not drift),
+        repeats=trial.repeats * len(by_threads),
+        detail=detail,
+    )
+    verdict = structs.replace(
+        trial.verdict_of(problem, change),
+        determinism=observed,
+        computed_as=repeats.computed_as,
+        as_tried=tried,
+    )
+    return narrowed(verdict, case.dtype, narrower) if is_wrong_result(verdict) else verdict
+
+
+def _most_telling_setting(trial: Trial, by_threads: ByThreads) -> tuple[int | None, str | None]:
+    """The first thread count that gave a wrong result, with its problem; or else the one that varied most."""
+    for threads, results in by_threads.items():
+        for outputs in results.values():
+            if problem := compare(trial.expected, outputs).problem:
+                return threads, problem
+    return max(reversed(list(by_threads)), key=lambda threads: len(by_threads[threads])), None
+
+
+def _narrower_type(trial: Trial, results: Sequence[Sequence[Value]], permitted: Sequence[str]) -> str | None:
+    """The one that explains every result."""
+    found = None
+    for outputs in results:
+        narrower = narrower_type(trial, outputs, permitted)
+        if narrower is None or found not in (None, narrower):
+            return None
+        found = narrower
+    return found
+
+
+def _detail(pool: SandboxPool, by_threads: ByThreads, size: int, repeats: int) -> str:
+    tried = f"About {size:,} elements, {repeats} repeats in {_PROCESSES} processes"
+    if len(by_threads) > 1:
+        tried += " for each thread count"
+        if pool.threads_are_only_asked:
+            tried += " (asked for by environment variables)"
+    first, *others = distinct_results(by_threads)
+    witness = first_difference(first, others[0]) if others else ""
+    return f"{tried}: {what_was_seen(by_threads)}.{witness}"

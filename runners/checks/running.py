@@ -1,0 +1,71 @@
+"""Runs a program on a backend, and turns whatever the backend raises into a verdict."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from runners.cases.backend import Loaded, Loader
+from runners.cases.case import CaseEnded, Verdict
+from runners.cases.comparison import compare_value
+from runners.cases.trial import Work
+from runners.cases.values import Value
+from runners.common.tracebacks import described
+from runners.errors import CannotTry, Fallback, Unsupported
+
+
+@contextmanager
+def backend_at_work() -> Iterator[None]:
+    try:
+        yield
+    except Unsupported as refusal:
+        raise CaseEnded(Verdict("unsupported", str(refusal), refusal.reason)) from None
+    except Fallback as fallback:
+        raise CaseEnded(Verdict("fallback", str(fallback))) from None
+    except CannotTry as obstacle:
+        raise CaseEnded(Verdict("skipped", str(obstacle))) from None
+    except MemoryError as error:
+        raise CaseEnded(Verdict("error", f"It ran out of memory. {error}")) from None
+    except Exception as error:
+        raise CaseEnded(Verdict("error", described(error))) from None
+
+
+def load(backend: Loader, program: Any) -> Loaded:
+    with backend_at_work():
+        return backend.load(program)
+
+
+def run_once(backend: Loader, program: Any, inputs: Sequence[Value]) -> list[Value]:
+    with backend_at_work():
+        return backend.load(program).run(deepcopy(list(inputs)))
+
+
+def watched_run(loaded: Loaded, work: Work) -> tuple[list[Value], str | None]:
+    """The outputs, and how the backend changed an input, if it did."""
+    # Copies, because an expected output may be the very array that goes in.
+    given = [deepcopy(value) for value in work.inputs]
+    with backend_at_work():
+        outputs = loaded.run(given)
+    for name, before, after in zip(work.input_names, work.inputs, given, strict=True):
+        if not isinstance(before, np.ndarray):
+            continue
+        if change := compare_value(f"It changed its input {name}", before, after).problem:
+            return outputs, change
+    return outputs, None
+
+
+def plain_copy(value: Any) -> Value:
+    """The backend may use its buffers again, and the parent must not meet its classes."""
+    if isinstance(value, list | tuple):
+        return list(map(plain_copy, value))
+    if not isinstance(value, np.ndarray | np.generic) or value.dtype == object:
+        raise CaseEnded(Verdict("fail", f"Expected a tensor of numbers, got a Python {type(value).__name__}"))
+    return np.array(value)
+
+
+def emulation(loaded: Loaded, dtype: str | None) -> str | None:
+    with suppress(Exception):  # a look inside the runtime that fails must not undo the verdict
+        return loaded.computed_as(dtype or "")
+    return None

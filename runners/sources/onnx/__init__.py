@@ -1,0 +1,1 @@
+"""ONNX's own node cases, and those that we generate for its ops."""

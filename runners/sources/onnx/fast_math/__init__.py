@@ -1,0 +1,1 @@
+"""Probes for relaxed floating-point arithmetic."""

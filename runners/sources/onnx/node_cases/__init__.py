@@ -1,0 +1,1 @@
+"""ONNX's own node cases, under their own names and tolerances."""

@@ -1,0 +1,33 @@
+"""One file a family of ops. Importing it enters its recipes in the book."""
+
+from runners.sources.onnx.recipes import (
+    binary,
+    casts,
+    control,
+    images,
+    indexing,
+    linear,
+    normalisation,
+    random,
+    reductions,
+    shapes,
+    timed,
+    unary,
+    windows,
+)
+
+__all__ = [
+    "binary",
+    "casts",
+    "control",
+    "images",
+    "indexing",
+    "linear",
+    "normalisation",
+    "random",
+    "reductions",
+    "shapes",
+    "timed",
+    "unary",
+    "windows",
+]

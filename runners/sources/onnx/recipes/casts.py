@@ -1,0 +1,162 @@
+"""Changes of type, quantisation among them."""
+
+import ml_dtypes
+import numpy as np
+
+from runners.cases.expected import Expected, Near
+from runners.cases.values import Array, DType, is_float
+from runners.sources.onnx.draw import ROW, Draw, Sample, precise
+from runners.sources.onnx.recipes.book import Samples, recipe
+from runners.sources.onnx.recipes.windows import convolve
+
+_FLOAT32 = np.dtype(np.float32)
+_HELD_BY_FLOAT32 = 2**24
+
+
+def _largest(dtype: DType) -> float:
+    return float((ml_dtypes.finfo if is_float(dtype) else ml_dtypes.iinfo)(dtype).max)
+
+
+def _castable(g: Draw, target: DType, limit: float) -> Array:
+    """Of every size that both types hold, up to `limit`. Truncating and rounding agree on its fractions."""
+    shape = (g.batch, 19)
+    if "b" in (g.dtype.kind, target.kind):
+        return g.array(g.values(shape) * g.between(shape, 0, 1, bool))
+    if g.is_float and is_float(target):
+        return g.values(shape)
+    top = 0.98 * min(_largest(g.dtype), _largest(target), limit)
+    sizes = top ** g.rng.random(shape)
+    sizes[0, :2] = top
+    signs = 1 if "u" in (g.dtype.kind, target.kind) else np.resize([1, -1], shape)
+    if g.is_float:
+        return g.array(signs * (np.floor(sizes) + 0.25 * (sizes < 32)))
+    return g.array(
+        (sizes.astype(np.uint64) | 1).astype(g.dtype) * g.array(signs)
+    )  # odd, so no float holds a large one
+
+
+def _converted(x: Array, target: DType) -> Expected:
+    if not is_float(target):
+        return precise(x).astype(target)
+    exact = x.astype(np.float64).astype(np.longdouble) if is_float(x.dtype) else x.astype(np.longdouble)
+    nearest = exact.astype(np.float64).astype(target)
+    # Either neighbour will do: the specification names no rounding for these types.
+    return nearest if (nearest.astype(np.float64) == exact).all() else Near(exact, target, 1)
+
+
+@recipe("Cast", "CastLike")
+def cast(g: Draw) -> Samples:
+    def sample(form: str, target: DType, limit: float) -> Sample:
+        x = _castable(g, target, limit)
+        inputs, to = ([x], target) if g.op == "Cast" else ([x, np.zeros(1, target)], None)
+        return Sample(form, inputs, _converted(x, target), to=to)
+
+    targets = g.types_of("output")
+    if g.op == "CastLike":  # a function over Cast, so a few are enough
+        targets = [each for each in targets if each.name in ("float32", "float16", "int64", "bool")]
+    # To itself first, so that float64's wide sample has something to lose.
+    for target in dict.fromkeys([g.dtype, *targets]):
+        yield sample(f"to-{target}", target, _HELD_BY_FLOAT32)
+    for target in targets:
+        pair = (g.dtype, target)
+        if not all(map(is_float, pair)) and all(
+            each.kind != "b" and _largest(each) > _HELD_BY_FLOAT32 for each in pair
+        ):
+            yield sample(f"large-to-{target}", target, np.inf)
+
+
+@recipe("BitCast")
+def bit_cast(g: Draw) -> Samples:
+    target = np.dtype(f"{'i' if g.is_unsigned else 'u'}{g.dtype.itemsize}")
+    x = g.values((g.batch, ROW))
+    yield Sample(f"to-{target}", [x], x.view(target), to=target)
+
+
+def _scales(g: Draw, count: int, dtype: DType) -> Array:
+    """Powers of two, by which dividing and multiplying are exact in any precision."""
+    return g.rng.choice([0.25, 0.5, 2], (count,) if count else ()).astype(dtype)
+
+
+@recipe("QuantizeLinear")
+def quantise(g: Draw) -> Samples:
+    scale_type = g.dtype if (g.is_float and g.version >= 19) or g.version in (19, 21) else _FLOAT32
+
+    def sample(form: str, target: DType, count: int = 0, fraction: float = 0.25) -> Sample:
+        scale = _scales(g, count, scale_type) if g.is_float else np.full(count or (), 2).astype(scale_type)
+        zero, shape = np.full(count or (), 5, target), (g.batch, 19)
+        steps = g.between(shape, -40, 40, np.int32) + g.is_float * g.rng.choice([-fraction, fraction], shape)
+        steps[0, 0] = 512 if target.itemsize == 1 else 1  # to saturate
+        y = np.clip(np.rint(steps) + zero, np.iinfo(target).min, np.iinfo(target).max)
+        x = g.array(steps * scale.astype(np.float64))
+        return Sample(form, [x], y.astype(target), y_scale=scale, y_zero_point=zero)
+
+    yield from (
+        sample(f"to-{target}", target) for target in sorted(g.types_of("y"), key=lambda each: each.itemsize)
+    )
+    if g.has("axis"):
+        yield sample("per-axis", np.dtype(np.int8), count=19)
+    if g.is_float:
+        yield sample("ties", np.dtype(np.int8), fraction=0.5)
+
+
+@recipe("DequantizeLinear")
+def dequantise(g: Draw) -> Samples:
+    scale_types = [each for each in g.types_of("x_scale") if is_float(each)]
+    forms = [(f"to-{target}", target, 0) for target in scale_types]
+    for form, target, count in forms + [("per-axis", _FLOAT32, 19)] * g.has("axis"):
+        x, scale = g.values((g.batch, 19)), _scales(g, count, target)
+        # An int32 has no zero point.
+        zero = None if g.dtype == np.int32 else g.between(scale.shape, 0, 9)
+        y = (x.astype(np.float64) - (0 if zero is None else zero)) * scale.astype(np.float64)
+        yield Sample(form, [x], Near(y, target, 2), x_scale=scale, x_zero_point=zero)
+
+
+@recipe("DynamicQuantizeLinear")
+def quantise_dynamically(g: Draw) -> Samples:
+    steps = g.between((g.batch, ROW), -55, 200, np.int32)
+    steps[0, :2] = -55, 200  # so that the scale is exactly a half
+    scale, zero = Near(np.asarray(0.5), _FLOAT32, 3), np.asarray(55, np.uint8)
+    yield Sample("vector", [(steps / 2).astype(np.float32)], (steps + 55).astype(np.uint8), scale, zero)
+
+
+@recipe("MatMulInteger", "ConvInteger", "QLinearMatMul", "QLinearConv")
+def integer_product(g: Draw) -> Samples:
+    """One operand is small: x86 kernels add pairs of products in 16 bits, which their makers document."""
+    is_conv, limits = "Conv" in g.op, np.iinfo(g.dtype)
+    names = [each.name for each in g.schema.inputs]
+    for other in (g.dtype, np.dtype(np.int8 if g.is_unsigned else np.uint8)):
+        full, small = (np.iinfo(other).min, np.iinfo(other).max), (-1, 3)
+        x_range, w_range = (full, small) if other == g.dtype else (small, full)
+        x = g.between((g.batch, 3, 5, 5) if is_conv else (g.batch, ROW), *x_range)
+        w = g.between((4, 3, 2, 2) if is_conv else (ROW, 5), *w_range, other)
+        x_zero, w_zero = g.array(2), np.asarray(1, other)
+        a, b = x.astype(np.int32) - 2, w.astype(np.int32) - 1
+        total = (convolve(a, b) if is_conv else a @ b).astype(np.int32)
+        if not g.op.startswith("QLinear"):
+            yield Sample(f"by-{other}", [x, w], total, **dict(zip(names[2:], (x_zero, w_zero), strict=True)))
+            # As dynamic quantisation makes it: constant weights, and the input's zero point computed.
+            yield Sample(f"dynamic-by-{other}", [x, None, x_zero], total, **{names[1]: w, names[3]: w_zero})
+            continue
+        y = g.array(np.clip(np.rint(total / 61) + 99, limits.min, limits.max))  # an odd scale makes no ties
+        rest = (np.float32(0.5), x_zero, w, np.float32(2), w_zero, np.float32(61), g.array(99))
+        yield Sample(f"by-{other}", [x], y, **dict(zip(names[1:], rest, strict=False)))
+
+
+@recipe("Pack", "Unpack")
+def packing(g: Draw) -> Samples:
+    codes = g.between((g.batch, 19), 0, 7, np.uint8)
+    bits = ((codes[..., None] >> np.arange(3, dtype=np.uint8)) & 1).reshape(g.batch, -1)
+    padded = np.pad(bits, [(0, 0), (0, -bits.shape[1] % (8 * g.dtype.itemsize))])
+    packed = np.packbits(padded, axis=1, bitorder="little").view(g.dtype)
+    if g.op == "Pack":
+        yield Sample("three-bits", [codes], packed, bits=3, output_type=g.dtype)
+    else:
+        yield Sample("three-bits", [packed], codes, bits=3, count=np.int64(19))
+
+
+@recipe("DequantizePacked")
+def dequantise_blocks(g: Draw) -> Samples:
+    scales, codes = _scales(g, g.batch, np.dtype(np.float16)), g.between((g.batch, 32), -99, 99, np.int8)
+    blocks = np.hstack([scales[:, None].view(np.uint8), codes.view(np.uint8)]).ravel()
+    y = g.array(precise(scales)[:, None] * codes)
+    yield Sample("q8_0", [blocks], y, format="gguf:q8_0", shape=[g.batch, 32], output_dtype=g.dtype)

@@ -1,0 +1,62 @@
+"""The cases of `determinism`: those of the recipes' samples that can be scaled up."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import msgspec
+import numpy as np
+
+from runners.cases.case import Case, Wanted
+from runners.cases.values import DType
+from runners.sources.onnx.draw import Draw
+from runners.sources.onnx.recipes.book import RECIPES, STRESSES, Recipe
+from runners.sources.onnx.scaling import ScalableRecipe, scalable_versions
+from runners.sources.onnx.trials import OpVersion, versions_by_op, wanted_ops
+
+_SMALLEST_SIZE = 2**12
+
+
+class Plan(msgspec.Struct, frozen=True):
+    """A case's payload until a version and a size are chosen for it."""
+
+    form: str
+    is_stress: bool
+
+    def recipe(self, op: str) -> Recipe:
+        return STRESSES[op] if self.is_stress else RECIPES[op]
+
+
+def cases(wanted: Wanted) -> Iterator[Case]:
+    for op in wanted_ops("determinism", wanted):
+        versions = versions_by_op()[op]
+        if not versions or not versions[-1].dtypes:
+            continue
+        newest = versions[-1]
+        for dtype, plan in _plans(op, newest):
+            if ScalableRecipe(newest, dtype, plan.recipe(op), plan.form).sample_of_size(_SMALLEST_SIZE):
+                payload = msgspec.msgpack.encode(plan)
+                yield Case(name=f"{op}.{dtype}.{plan.form}", op=op, dtype=dtype.name, payload=payload)
+
+
+def plan_of(case: Case) -> Plan:
+    return msgspec.msgpack.decode(case.payload, type=Plan)
+
+
+def versions_of(case: Case) -> list[ScalableRecipe]:
+    plan = plan_of(case)
+    return scalable_versions(case, plan.recipe(case.op or ""), plan.form)
+
+
+def _plans(op: str, version: OpVersion) -> Iterator[tuple[DType, Plan]]:
+    """The op's first form, and its stresses in int32 too."""
+    usual = version.dtypes[0]  # float32, if it takes that
+    for sample in islice(RECIPES[op](_small(version, usual)), 1):
+        yield usual, Plan(sample.form, is_stress=False)
+    for dtype in (usual, np.dtype(np.int32)):
+        if op in STRESSES and dtype in version.dtypes:
+            for sample in STRESSES[op](_small(version, dtype)):
+                yield dtype, Plan(sample.form, is_stress=True)
+
+
+def _small(version: OpVersion, dtype: DType) -> Draw:
+    return Draw(version.schema, dtype, attempt=0, batch=2, wide=False)

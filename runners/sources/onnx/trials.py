@@ -1,0 +1,175 @@
+"""From a recipe's samples to models that ONNX's checker accepts."""
+
+import pickle
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from onnx import GraphProto, TypeProto, ValueInfoProto, checker, defs, helper, numpy_helper
+
+from runners.backends.base import stamped
+from runners.cases.case import Case, Wanted, require_known
+from runners.cases.comparison import zeros_would_pass
+from runners.cases.expected import specimen
+from runners.cases.values import DType, Value
+from runners.common.onnx_types import bound_types, features_of, leading_parameters
+from runners.documents import WIDE
+from runners.sources.onnx.draw import Draw, Sample, common_types
+from runners.sources.onnx.model_trial import ModelTrial
+from runners.sources.onnx.recipes.book import RECIPES, Recipe, is_confirmed
+
+FIRST_OPSET = 7
+_ATTEMPTS = 30
+_LONGEST_SHAPE = 4  # a first input that small may be a shape, which must stay as it is
+
+
+@dataclass(frozen=True)
+class RecipeTrial(ModelTrial):
+    last_opset: int | None = None  # to be stamped with the newest that the backend loads, up to this
+
+    @property
+    def decoy(self) -> list[Value] | None:
+        first = self.inputs[0] if self.inputs else None
+        if not isinstance(first, np.ndarray) or first.size <= _LONGEST_SHAPE:
+            return None
+        return [np.roll(first, 1), *self.inputs[1:]]
+
+
+@dataclass(frozen=True)
+class OpVersion:
+    schema: defs.OpSchema
+    first_opset: int
+    last_opset: int
+
+    @property
+    def dtypes(self) -> list[DType]:
+        return common_types(leading_parameters(self.schema)[0])
+
+
+@cache
+def versions_by_op() -> dict[str, list[OpVersion]]:
+    """Every version in force at some opset from 7 on, oldest first."""
+    schemas: dict[str, list[defs.OpSchema]] = {}
+    for schema in sorted(defs.get_all_schemas_with_history(), key=attrgetter("name", "since_version")):
+        if not schema.domain:
+            schemas.setdefault(schema.name, []).append(schema)
+    return {op: _versions_in_force(history) for op, history in schemas.items()}
+
+
+def _versions_in_force(history: Sequence[defs.OpSchema]) -> list[OpVersion]:
+    last_opsets = [later.since_version - 1 for later in history[1:]] + [defs.onnx_opset_version()]
+    return [
+        OpVersion(schema, max(schema.since_version, FIRST_OPSET), last_opset)
+        for schema, last_opset in zip(history, last_opsets, strict=True)
+        if last_opset >= FIRST_OPSET and not schema.deprecated
+    ]
+
+
+def wanted_ops(suite: str, wanted: Wanted) -> list[str]:
+    """A case's name begins with its op's."""
+    known = sorted(RECIPES.keys() & versions_by_op().keys())
+    require_known(suite, "for op", wanted.ops, known)
+    named = {re.split(r"[-.]", case)[0].lower() for case in wanted.cases}
+    return [op for op in known if op in wanted.ops or op.lower() in named or wanted.is_everything]
+
+
+def telling_samples(
+    recipe: Recipe,
+    schema: defs.OpSchema,
+    dtype: DType,
+    *,
+    batch: int = 2,
+    wide: bool = False,
+    most: int | None = None,
+) -> list[Sample]:
+    """Draws again until an output of all zeros would fail. In `wide` mode, none if that changes nothing."""
+    found: dict[str, Sample | None] = {}
+    for attempt in range(_ATTEMPTS):
+        draw = Draw(schema, dtype, attempt=attempt, batch=batch, wide=wide)
+        for sample in islice(recipe(draw), most):
+            if found.get(sample.form) is None:
+                found[sample.form] = None if zeros_would_pass(sample.outputs) else sample
+        if wide and not draw.drew_wide:
+            return []
+        if None not in found.values():
+            break
+    return [sample for sample in found.values() if sample]
+
+
+def constant_inputs(schema: defs.OpSchema, sample: Sample) -> list[str]:
+    return [parameter.name for parameter in schema.inputs if parameter.name in sample.named]
+
+
+def make_trial(version: OpVersion, sample: Sample, *, feed_all: bool = False) -> RecipeTrial:
+    schema = version.schema
+    formal = [parameter.name for parameter in schema.inputs]
+    names = formal
+    if len(sample.inputs) > len(formal):  # the last parameter is variadic
+        names = [*formal[:-1], *(f"input{n}" for n in range(len(formal) - 1, len(sample.inputs)))]
+    given = {name: value for name, value in zip(names, sample.inputs, strict=False) if value is not None}
+    constants = {name: np.asarray(sample.named[name]) for name in constant_inputs(schema, sample)}
+    attributes = {name: _attribute(value) for name, value in sample.named.items() if name not in constants}
+    arguments = [name if name in given or name in constants else "" for name in names]
+    while arguments and not arguments[-1]:
+        arguments.pop()
+    fed = given | constants if feed_all else given
+    results = {f"result{index}": specimen(output) for index, output in enumerate(sample.outputs)}
+    graph = helper.make_graph(
+        [helper.make_node(schema.name, arguments, list(results), **attributes)],
+        schema.name,
+        [helper.make_value_info(name, _type_of(value)) for name, value in fed.items()],
+        [helper.make_value_info(name, _type_of(value)) for name, value in results.items()],
+        [numpy_helper.from_array(value, name) for name, value in constants.items() if name not in fed],
+    )
+    for info in _optional_ends(schema, graph):
+        info.type.CopyFrom(helper.make_optional_type_proto(info.type))
+    model = stamped(helper.make_model(graph), version.first_opset)
+    checker.check_model(model, full_check=True)
+    return RecipeTrial(model, list(fed.values()), sample.outputs, confirmed=is_confirmed(schema, sample))
+
+
+def make_case(name: str, version: OpVersion, trial: RecipeTrial, *, wide: bool = False) -> Case:
+    graph = trial.program.graph
+    dtype, types = bound_types(version.schema, graph)
+    features = features_of(version.schema, graph.node[0])
+    return Case(
+        name=name,
+        op=version.schema.name,
+        version=version.schema.since_version,
+        opset=trial.last_opset or version.first_opset,
+        dtype=dtype,
+        types=types,
+        constants=[tensor.name for tensor in graph.initializer],
+        features=[*features, WIDE] if wide else features,
+        payload=pickle.dumps(trial),
+    )
+
+
+def _attribute(value: Any) -> Any:
+    if isinstance(value, np.dtype):
+        return helper.np_dtype_to_tensor_dtype(value)
+    if isinstance(value, np.ndarray):
+        return (value if value.dtype.kind in "iu" else value.astype(np.float64)).tolist()
+    return value
+
+
+def _type_of(value: Value) -> TypeProto:
+    if isinstance(value, list):
+        item = _type_of(value[0])
+        item.tensor_type.ClearField("shape")
+        return helper.make_sequence_type_proto(item)
+    array = np.asarray(value)
+    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
+
+
+def _optional_ends(schema: defs.OpSchema, graph: GraphProto) -> Iterator[ValueInfoProto]:
+    """An optional that holds a value travels as that value, so only the schema tells them apart."""
+    for parameters, ends in ((schema.inputs, graph.input), (schema.outputs, graph.output)):
+        for parameter, info in zip(parameters, ends, strict=False):
+            if all(kind.startswith("optional") for kind in parameter.types):
+                yield info

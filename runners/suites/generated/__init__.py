@@ -1,1 +1,0 @@
-"""Seeded cases with known answers, for any op version and type. `sweep` and `determinism` use them."""
