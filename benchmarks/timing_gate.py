@@ -16,7 +16,8 @@ from runners.checks.timing.examining import POWERS
 from runners.commands.flags import option
 from runners.contracts.costs import Spread
 from runners.documents import Report
-from runners.measuring.measure import Order, measure
+from runners.measuring.measure import measure
+from runners.measuring.planning import Order
 from runners.sources.onnx.timed_ops import PRIMITIVES
 
 _CASES = [f"{op}.float32.2^{power}" for op in PRIMITIVES for power in POWERS]

@@ -19,9 +19,10 @@ def declare_installed_backends() -> None:
     try:
         for slug in (name for name, adapter in BACKENDS.items() if adapter.declarer):
             try:
-                document = msgspec.json.decode(msgspec.json.encode(read_own_declaration(slug)))
+                _, declaration = read_own_declaration(slug)
             except CannotDo:  # it is not installed here
                 continue
+            document = msgspec.json.decode(msgspec.json.encode(declaration))
             if not others.filter(slug=slug).exists():
                 ingest.declare(slug, read_declaration(document), SENDER)
     finally:

@@ -7,14 +7,18 @@ class CannotDo(Exception):
     """What was asked cannot be done, for a reason the user can act on. Commands exit 2 with it."""
 
 
+class Mistake(CannotDo):
+    """Something is wrong in the user's own file. The message begins with its line."""
+
+
 class SaidNo(Exception):
     """A gate did, and has said why. Exit status 1."""
 
 
 class Unsupported(Exception):
-    """The backend itself refused."""
+    """The backend itself refused. A kernel's `reason` is "op", "type" or "form"."""
 
-    def __init__(self, reason: Reason, message: str) -> None:
+    def __init__(self, reason: Reason, message: str = "") -> None:
         super().__init__(message)
         self.reason = reason
 

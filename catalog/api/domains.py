@@ -15,8 +15,8 @@ from catalog.formats.domain import DomainDocument, as_json, read_domain
 from catalog.models import Domain, Op
 from catalog.queries.domain_document import domain_document, etag_of
 from catalog.queries.listing import op_named
-from catalog.rules.contracts import Contract
 from runners.common.json_bytes import BadDocument
+from runners.contracts.contract import Contract
 
 _IF_MATCH = OpenApiParameter(
     "If-Match", location="header", description="The ETag of the GET that this edits."

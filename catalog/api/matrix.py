@@ -14,10 +14,10 @@ from catalog.queries.filters import LAYERS, Filters, read_filters
 from catalog.queries.freshness import Remembered, matrix_stamp
 from catalog.queries.matrix import Column, Matrix, Row
 from catalog.rules.cells import STATES
-from catalog.rules.contracts import CHOICES
 from catalog.rules.declared import DECLARED_STATES
 from catalog.rules.support import SUPPORTS
 from runners.common.json_bytes import BadDocument
+from runners.contracts.contract import CHOICES
 
 _PARAMETERS = [
     OpenApiParameter("domain", description="Default: every domain."),

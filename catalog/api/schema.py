@@ -9,9 +9,9 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from catalog.formats.domain import DomainDocument
 from catalog.publishing.fault_answers import FaultAnswer
 from catalog.queries.availability import AvailabilityQuestion
-from catalog.rules.contracts import Contract
 from catalog.rules.differences import Verdict
 from catalog.rules.support import Support
+from runners.contracts.contract import Contract
 from runners.documents import Declaration, Report
 from runners.fleet import messages
 from runners.model_check.documents import ModelAnswer

@@ -18,8 +18,8 @@ from catalog.formats.domain_types import with_numpy_names
 from catalog.models import Capability, Domain, Floor, Op, OpVersion
 from catalog.models.ops import ops_by_name
 from catalog.queries.domain_document import domain_document, etag_of
-from catalog.rules.contracts import Contract
 from runners.common.json_bytes import BadDocument
+from runners.contracts.contract import Contract
 
 _NEVER_EDITED = "never edited"  # among a domain's pushed etags, until its first other edit
 

@@ -9,10 +9,10 @@ from msgspec import Meta, Struct, field
 from catalog.formats.checking import check_format, check_unique, typed_and_printable
 from catalog.rules.availability import Availability, TypeCapabilities, groups_by_type
 from catalog.rules.capabilities import Vocabulary
-from catalog.rules.contracts import Contract
 from catalog.rules.versions import version_key
 from runners.common.dtypes import canonical_dtype
 from runners.common.json_bytes import BadDocument
+from runners.contracts.contract import Contract
 from runners.documents import FORMAT, Name, Number, VersionText
 
 MAX_OPS = 20_000

@@ -2,7 +2,7 @@ import msgspec
 from django.db import models
 
 from catalog.models.ops import Op
-from catalog.rules.contracts import Contract
+from runners.contracts.contract import Contract
 
 
 class OpContract(Op):

@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from catalog.models.domains import Domain
 from catalog.rules.availability import Availability
-from catalog.rules.contracts import CHOICES, Contract
+from runners.contracts.contract import CHOICES, Contract
 
 UNCATEGORISED = "Uncategorised"
 

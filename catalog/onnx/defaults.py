@@ -8,7 +8,7 @@ import msgspec
 from catalog.editing.contracts import DEFAULTS, write_contracts
 from catalog.editing.locking import lock_domains
 from catalog.models import Domain, Op
-from catalog.rules.contracts import CHOICES, Contract
+from runners.contracts.contract import CHOICES, Contract
 from runners.documents import DEFAULT_DOMAIN
 
 _CONTRACTS = Path(__file__).with_name("contracts.csv")

@@ -11,12 +11,12 @@ from django.http import QueryDict
 
 from catalog.models import Tally
 from catalog.rules.cells import STATES, State
-from catalog.rules.contracts import CHOICES
 from catalog.rules.declared import DECLARED_STATES, DeclaredState
 from catalog.rules.findings import KINDS
 from catalog.rules.support import SUPPORTS, Support
 from runners.common.dtypes import numpy_spelling
 from runners.common.json_bytes import BadDocument
+from runners.contracts.contract import CHOICES
 from runners.documents import MAX_NUMBER
 
 LAYERS = ("both", "measured", "declared")

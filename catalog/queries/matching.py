@@ -10,8 +10,7 @@ from catalog.queries.facts.store import Facts
 from catalog.queries.facts.support import Mask
 from catalog.queries.filters import Filters
 from catalog.queries.layers import Layers
-from catalog.rules import determinism, timings
-from catalog.rules.contracts import CHOICES
+from catalog.rules import determinism
 from catalog.rules.declared import DECLARED_STATES
 from catalog.rules.findings import KINDS
 from catalog.rules.query import SETTINGS, And, Condition, Field, Not, Query, QueryMistake, Text, Word, leaves
@@ -19,6 +18,8 @@ from catalog.rules.spelling import nearest
 from catalog.rules.support import RUNNING, SUPPORTS
 from catalog.rules.wildcards import matches
 from runners.common.dtypes import canonical_dtype, is_known_dtype
+from runners.contracts import costs
+from runners.contracts.contract import CHOICES
 from runners.documents import MAX_NUMBER
 
 _RUNS = "runs"  # any support that counts toward the headline
@@ -129,7 +130,7 @@ class Matcher:
         return self._ops_of(cell for cell, seen in cells if seen.observed_class == name)
 
     def _cost(self, word: Word) -> Mask:
-        name = _one_of(word, [*timings.CLASSES, timings.UNKNOWN], "cost class")
+        name = _one_of(word, [*costs.CLASSES, costs.UNKNOWN], "cost class")
         return self._ops_of(cell for cell, cost in self._layers.costs.items() if cost.name == name)
 
     def _finding(self, word: Word) -> Mask:

@@ -2,14 +2,14 @@
 
 import shlex
 
-from runners.backends import MODULE_PREFIX
+from runners.backends import KERNELS_PREFIX, MODULE_PREFIX
 from runners.documents import BackendInfo
 from runners.suites import DEFAULT_SUITE
 
 
 def run_command(backend: BackendInfo, suite: str, case: str) -> str | None:
     # The options include the adapter's own defaults, which would otherwise make another slug.
-    is_named = backend.options or (backend.runner or "").startswith(MODULE_PREFIX)
+    is_named = backend.options or (backend.runner or "").startswith((MODULE_PREFIX, KERNELS_PREFIX))
     name = [f"--name={backend.slug}"] if is_named else []
     return _command(backend, suite, "run", f"--case={case}", *name)
 

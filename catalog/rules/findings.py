@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from catalog.rules.cases import Cases
-from catalog.rules.contracts import Contract
 from catalog.rules.declared import DeclaredState, Form, OpClaims
 from catalog.rules.determinism import CLASSES, Repeatability, weakest
 from catalog.rules.versions import tried_version
 from runners.common.dtypes import canonical_dtype
+from runners.contracts.contract import READ_ONLY, Contract
 from runners.contracts.costs import Cost, is_two_classes_away
 from runners.documents import FAILURES, DeclaredOp
 
@@ -99,7 +99,7 @@ def side_effect(subject: Subject) -> Iterator[Disagreement]:
     for law in subject.broken_laws:
         yield Disagreement(f"Its tensors break the law {law}.")
     promise = subject.contract.side_effect
-    if promise in ("Pure", "ReadsMemory") and any(cases.inputs_changed for cases in subject.cases):
+    if promise in READ_ONLY and any(cases.inputs_changed for cases in subject.cases):
         for (version, dtype), group in _by_version_and_type(subject).items():
             if number := sum(cases.number for cases in group if cases.inputs_changed):
                 detail = f"It is {promise} by contract, and changed an input in {number} case(s)"

@@ -21,7 +21,6 @@ from catalog.queries.freshness import matrix_stamp
 from catalog.queries.listing import shown_backends
 from catalog.queries.matrix import Column, Matrix
 from catalog.queries.suggestions import examples, found_elsewhere, query_meant
-from catalog.rules.contracts import CHOICES
 from catalog.rules.declared import DECLARED_STATES
 from catalog.rules.query import QueryMistake
 from catalog.rules.support import SUPPORTS
@@ -29,6 +28,7 @@ from catalog.views.cases import page_of
 from catalog.views.filtered import active_filters, explained_mistake, with_filters
 from catalog.views.matrix_table import drawn_rows, type_slots
 from catalog.views.static_site import StaticRequest
+from runners.contracts.contract import CHOICES
 from runners.documents import DEFAULT_DOMAIN
 
 _CELLS_A_PAGE = 3000  # beyond it a browser takes seconds to lay the table out

@@ -13,7 +13,8 @@ from typing import Any
 from runners.documents import Declaration
 from runners.errors import CannotDo
 
-MODULE_PREFIX = "module:"
+MODULE_PREFIX, KERNELS_PREFIX = "module:", "kernels:"
+ONNX_MODEL, KERNEL_CALL = "ONNX model", "kernel call"  # the kinds of program
 BY_ENVIRONMENT = "environment"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -29,11 +30,12 @@ class Adapter:
     declarer: str | None = None  # called with the started backend, for its own declaration
     threads: str | None = None  # the option that sets how many it uses, or BY_ENVIRONMENT
     when_timed: Mapping[str, str] = field(default_factory=dict)  # options that restore the runtime's defaults
+    programs: tuple[str, ...] = (ONNX_MODEL,)  # the kinds that it loads
 
     @property
     def runtime(self) -> str:
         """The name of its files in `tensors` and in `scripts`. A `module:` shares the evaluator's script."""
-        return self.factory.partition(":")[0].replace("module", "reference")
+        return re.split(r"[.:]", self.factory)[0].replace("module", "reference")
 
 
 _ON_A_GPU = {  # by runtime, for any device that it has
@@ -49,6 +51,12 @@ _ON_A_GPU = {  # by runtime, for any device that it has
     "torch": Adapter("torch:PyTorch", "torch", "torch", gpu=True, mapped=True),
 }
 _KERNELS = "onnxruntime_kernels:declare"
+_OWN_KERNELS = Adapter(
+    "kernels.adapter:KernelBackend",
+    declarer="kernels.adapter:declare",
+    threads=BY_ENVIRONMENT,
+    programs=(KERNEL_CALL,),
+)
 
 
 def _on_the_cpu(runtime: str, threads: str | None, declarer: str | None = None) -> Adapter:
@@ -79,10 +87,20 @@ BACKENDS = {  # those that `up` and a worker look for
 def adapter_for(name: str) -> Adapter:
     if name.startswith(MODULE_PREFIX):
         return Adapter("module:ModuleBackend", threads=BY_ENVIRONMENT)
+    if name.startswith(KERNELS_PREFIX):
+        return _OWN_KERNELS
     runtime, _, device = name.partition("-")
     if found := BACKENDS.get(name) or (re.fullmatch("[a-z0-9]+", device) and _ON_A_GPU.get(runtime)):
         return found
-    raise CannotDo(f"No backend is named {name!r}. Choose {', '.join(BACKENDS)} or module:PACKAGE.MODULE.")
+    choices = f"{', '.join(BACKENDS)}, {KERNELS_PREFIX}MODULE:NAME or {MODULE_PREFIX}PACKAGE.MODULE"
+    raise CannotDo(f"No backend is named {name!r}. Choose {choices}.")
+
+
+def may_use_a_gpu(name: str, options: Mapping[str, str]) -> bool:
+    """Where this is true, only the started backend's device can tell."""
+    if name.startswith(MODULE_PREFIX):
+        return options.get("device", "CPU") != "CPU"
+    return adapter_for(name).gpu or name.startswith(KERNELS_PREFIX)
 
 
 def runner_of(slug: str) -> str | None:
@@ -99,6 +117,8 @@ def runner_of(slug: str) -> str | None:
 
 def absence(name: str) -> str | None:
     """Why it cannot start here, where that shows without starting a process."""
+    if name.startswith((MODULE_PREFIX, KERNELS_PREFIX)):
+        return None
     adapter, device = adapter_for(name), name.partition("-")[2]
     if adapter.package and not find_spec(adapter.package):
         return f"No module named {adapter.package!r}. Install Opmatrix with its [{adapter.extra}] extra."

@@ -39,6 +39,7 @@ class Device(Struct, frozen=True):
     capabilities: list[str] = []
     software: bool = False  # a GPU's API, computed on the CPU
     uuid: str | None = None  # a CUDA card's, which no environment variable changes
+    is_gpu: bool = False  # or another accelerator. Set where the backend's name does not tell
 
     @property
     def model(self) -> str:

@@ -23,8 +23,10 @@ from runners.backends.base import (
     on_the_host,
 )
 from runners.backends.devices import Device, processor
+from runners.backends.module_hooks import OnDevice, arrays_of_module
 from runners.backends.packing import beyond_numpy
 from runners.common.onnx_types import domain_name, element_name
+from runners.common.user_code import allow_imports_from
 from runners.documents import DEFAULT_DOMAIN
 from runners.errors import CannotDo
 
@@ -36,10 +38,7 @@ class ModuleBackend:
             raise CannotDo(
                 f"{path} is a file's path. Name the module as `import` would, as in my_pkg.backend."
             )
-        # Late, so that a runtime's checkout shadows nothing installed, but before our own `tests`.
-        ours = str(Path(__file__).parents[2])
-        checkout = [ours] if Path(ours, "manage.py").exists() else []
-        sys.path[:] = [*(each for each in sys.path if each not in checkout), str(Path.cwd()), *checkout]
+        allow_imports_from(Path.cwd())
         self._api = pkgutil.resolve_name(path)
         for function in ("prepare", "supports_device"):
             if not callable(getattr(self._api, function, None)):
@@ -50,7 +49,10 @@ class ModuleBackend:
         self.place = options.get("device", "CPU")
         if not self._api.supports_device(self.place):
             raise CannotDo(f"{path} does not support {self.place}. Name another with --option device=NAME.")
-        self.device = processor() if self.place == "CPU" else Device(self.place)
+        self.arrays = arrays_of_module(self._api, self.place)
+        self.device = (
+            processor() if self.place == "CPU" else Device(self.place, is_gpu=self.arrays is not None)
+        )
         package = path.replace(":", ".").partition(".")[0]
         self.version = str(getattr(self._api, "__version__", None) or _package_version(package))
         self.libraries = {package: self.version} if self.version else {}
@@ -78,7 +80,8 @@ class ModuleBackend:
         with _opt_outs():
             if hasattr(self._api, "is_compatible") and not self._api.is_compatible(model):
                 raise Unsupported("op", "The backend's is_compatible() said no.")
-            return self._api.prepare(model, self.place, **arguments)
+            prepared = self._api.prepare(model, self.place, **arguments)
+        return prepared if self.arrays is None else OnDevice(prepared, self.arrays)
 
     def _refuses_stamp(self, model: ModelProto, error: Exception) -> bool:
         """A lone Identity meets the very same error under this opset, and none under an old one."""
@@ -117,10 +120,11 @@ class _Prepared:
         return outputs
 
     def resident(self, inputs: Sequence[Value]) -> Resident:
+        if isinstance(self._prepared, OnDevice):
+            run, wait, outputs = self._prepared.keep_on_device(inputs)
+            return Resident(run, wait, lambda: self._as_list(outputs()))
         if self._backend.place != "CPU":
-            raise CannotTry(
-                "ONNX's backend API cannot keep a tensor on a device, so transfers would be timed."
-            )
+            raise CannotTry("Transfers would be timed. Give the module to_device, to_host and wait.")
         return on_the_host(self, inputs)
 
     def computed_as(self, dtype: str) -> None:

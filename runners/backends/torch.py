@@ -1,7 +1,5 @@
 """PyTorch, through our table from ONNX's ops to its own direct equivalents."""
 
-import os
-import platform
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,9 +12,10 @@ import torch
 from onnx import ModelProto
 
 from runners.backends.base import CannotTry, Fallback, Resident, Unsupported, Value, smoke_test
-from runners.backends.devices import Device, cuda_device, processor, take_index
+from runners.backends.devices import take_index
 from runners.backends.resident.torch import keep_on_device
 from runners.backends.tensors import torch as tensors
+from runners.backends.torch_devices import torch_device
 from runners.backends.torch_ops import Inexpressible, Program, from_torch, to_torch
 from runners.backends.torch_ops.settings import apply_settings
 from runners.errors import CannotDo
@@ -34,7 +33,7 @@ class PyTorch:
         kind, index = name.removeprefix("torch-"), take_index(settings)
         self.version: str = torch.__version__.partition("+")[0]
         self.libraries = {"torch": str(torch.__version__)}
-        self.device = _described(kind, index)
+        self.device = torch_device(kind, index)
         self.place = torch.device(kind if kind == "cpu" else f"{kind}:{index}")
         try:
             apply_settings(settings)
@@ -72,20 +71,6 @@ class _Loaded:
         if any(each.device.type != self._place.type for each in outputs):
             raise Fallback(f"PyTorch computed it on another device than {self._place}.")
         return list(map(from_torch, outputs))
-
-
-def _described(kind: str, index: int) -> Device:
-    if kind == "cpu" and not index:
-        return processor()
-    if kind == "cuda":
-        if not torch.backends.cuda.is_built():
-            raise CannotDo("This build of PyTorch has no CUDA.")
-        return cuda_device(index)
-    if kind == "mps" and torch.backends.mps.is_available() and not index:
-        if os.environ.get("PYTORCH_ENABLE_MPS_FALLBACK", "0") != "0":
-            raise CannotDo("PYTORCH_ENABLE_MPS_FALLBACK would hand work to the CPU unseen. Unset it.")
-        return Device(torch.backends.mps.get_name(), f"macOS {platform.mac_ver()[0]}")
-    raise CannotDo(f"PyTorch has no device {kind}:{index} here. Opmatrix knows cpu, cuda and mps.")
 
 
 @contextmanager

@@ -23,6 +23,7 @@ class Case(Struct, frozen=True, kw_only=True):
     needs: list[str] = []  # the ops that a lowered case runs
     constants: list[str] = []  # the inputs that its model holds
     features: list[str] = []
+    accompanies_any_op: bool = False  # `--op` keeps it, since the others are held against it
     payload: bytes = b""  # what its source needs to make its trial, or the trial itself
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 
 from runners.cases.expected import Draws, Near, allowed_error, specimen
 from runners.cases.trial import Trial
-from runners.cases.values import Array, Value
+from runners.cases.values import Array, DType, Value
 
 
 class Share(NamedTuple):
@@ -31,6 +31,7 @@ class Reproduction:
     decoy: Sequence[Value] | None = None  # inputs to run first
     signed_zeros: bool = False
     timed: bool = False
+    dtypes: Sequence[DType] = ()  # of the outputs that are tensors, since `expected` may be more precise
 
 
 @dataclass(frozen=True)
@@ -60,4 +61,5 @@ def reproduction_of(trial: Trial, *, timed: bool = False) -> Reproduction:
         trial.threads,
         trial.decoy,
         timed=timed,
+        dtypes=[shaped.dtype for shaped in map(specimen, trial.expected) if isinstance(shaped, np.ndarray)],
     )

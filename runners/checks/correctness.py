@@ -1,6 +1,7 @@
 """Is the result right? All of this runs in the child."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 
 from msgspec import structs
 
@@ -9,6 +10,15 @@ from runners.cases.case import CaseEnded, Verdict
 from runners.cases.trial import Trial
 from runners.checks.narrowing import is_wrong_result, narrowed, narrower_type
 from runners.checks.running import emulation, load, watched_run
+
+
+@dataclass(frozen=True)
+class CheckRequest:
+    trial: Trial
+    dtype: str | None
+
+    def execute(self, backend: Loader) -> Verdict:
+        return check(backend, self.trial, self.dtype)
 
 
 def check(backend: Loader, trial: Trial, dtype: str | None) -> Verdict:

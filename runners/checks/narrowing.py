@@ -27,7 +27,7 @@ class NarrowFloat(NamedTuple):
     ulps: float  # the most that it may be off, in its own last place
 
 
-_NARROW_FLOATS = {  # the most accurate first
+NARROW_FLOATS = {  # the most accurate first
     TF32: NarrowFloat(np.float16, 4),
     "float16": NarrowFloat(np.float16, 16),
     "bfloat16": NarrowFloat(ml_dtypes.bfloat16, 8),
@@ -50,7 +50,7 @@ def narrower_type(trial: Trial, outputs: Sequence[Any], permitted: Sequence[str]
     if len(computation.outputs) != len(computation.expected):
         return None
     if permitted:
-        candidates = [dtype for dtype in _NARROW_FLOATS if dtype in permitted]
+        candidates = [dtype for dtype in NARROW_FLOATS if dtype in permitted]
     else:
         candidates = _types_that_hold(computation)
     for dtype in candidates:
@@ -176,7 +176,7 @@ def _is_close(expected: Expected, output: Any, dtype: str) -> bool:
         return _all_close(expected, output, dtype)
     if isinstance(expected, Draws) or not is_wide_float(shaped):
         return _passes([expected], [output])
-    like, most_ulps = _NARROW_FLOATS[dtype]
+    like, most_ulps = NARROW_FLOATS[dtype]
     near = expected if isinstance(expected, Near) else Near(np.asarray(shaped), output.dtype, ulps=1)
     errors = errors_in_ulps(replace(near, unit=np.dtype(like)), output)
     # NaN, infinities and what overflows have no last place.
@@ -187,7 +187,7 @@ def _is_close(expected: Expected, output: Any, dtype: str) -> bool:
 
 def _rounded(array: Array, dtype: str) -> Array:
     with np.errstate(all="ignore"):
-        return array.astype(_NARROW_FLOATS[dtype].like).astype(array.dtype)
+        return array.astype(NARROW_FLOATS[dtype].like).astype(array.dtype)
 
 
 def _floats_in(values: Sequence[Any]) -> Array:

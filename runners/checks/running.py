@@ -13,14 +13,21 @@ from runners.cases.comparison import compare_value
 from runners.cases.trial import Work
 from runners.cases.values import Value
 from runners.common.tracebacks import described
-from runners.errors import CannotTry, Fallback, Unsupported
+from runners.common.user_code import line_of_error
+from runners.documents import REASONS
+from runners.errors import CannotTry, Fallback, Mistake, Unsupported
 
 
 @contextmanager
 def backend_at_work() -> Iterator[None]:
     try:
         yield
+    except CaseEnded:
+        raise
     except Unsupported as refusal:
+        if refusal.reason not in REASONS:
+            usage = 'Unsupported takes "op", "type" or "form", and then a message'
+            raise Mistake(f"{line_of_error(refusal)}: {usage}. It got {refusal.reason!r}.") from None
         raise CaseEnded(Verdict("unsupported", str(refusal), refusal.reason)) from None
     except Fallback as fallback:
         raise CaseEnded(Verdict("fallback", str(fallback))) from None

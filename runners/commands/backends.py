@@ -18,3 +18,4 @@ def execute(arguments: argparse.Namespace) -> None:
         else:
             say(f"{name:<20} ready: version {state.version} on {state.device.name}")
     say(f"{'module:PKG.MODULE':<20} any importable module with ONNX's backend API")
+    say(f"{'kernels:MODULE:NAME':<20} your own kernels, for the ops of an opmatrix.Domain")

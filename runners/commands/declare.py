@@ -14,7 +14,7 @@ from runners.measuring.probing import read_own_declaration
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("backend", help="a name from the backends command")
+    parser.add_argument("backend", help="a name from the backends command, or kernels:MODULE:NAME")
     parser.add_argument("--name", type=flags.slug, metavar="SLUG", help="the column; default: the backend")
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output, unless uploading")
     parser.add_argument("--upload", action="store_true", help="send it to OPMATRIX_URL")
@@ -23,7 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     client = connect() if arguments.upload else None
-    document = msgspec.json.format(msgspec.json.encode(read_own_declaration(arguments.backend)), indent=1)
+    slug, declaration = read_own_declaration(arguments.backend)
+    document = msgspec.json.format(msgspec.json.encode(declaration), indent=1)
     if arguments.out:
         arguments.out.write_bytes(document)
         say(f"Declaration written to {arguments.out}")
@@ -32,4 +33,4 @@ def execute(arguments: argparse.Namespace) -> None:
     if client:
         given = {name: value for name in ("branch", "base_branch") if (value := getattr(arguments, name))}
         fields = fields_from_ci(os.environ) | given
-        send_declaration(client, arguments.name or arguments.backend, document, fields)
+        send_declaration(client, arguments.name or slug, document, fields)

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from runners.backends import KERNELS_PREFIX, silence_telemetry
+from runners.backends.kernels.domain_document import domain_document
+from runners.backends.kernels.loading import load_domain
 from runners.commands.sending import connect
 from runners.common.json_bytes import BadDocument, parse_json
 from runners.common.terminal import say, warn
@@ -22,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("direction", choices=("pull", "push"))
     add("domain", help="such as com.acme")
-    add("file", type=Path)
+    add("file", type=Path, help="a JSON file; or, to push, kernels:MODULE:NAME")
     add("--dry-run", action="store_true", help="say what would change, and change nothing")
     add("--over-pushes", action="store_true", help="for CI: replace later pushes, but still no other edit")
     add("--force", action="store_true", help="push even if that undoes edits")
@@ -30,6 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     if arguments.direction == "pull":
+        if str(arguments.file).startswith(KERNELS_PREFIX):
+            raise CannotDo("A domain can be pulled only into a JSON file.")
         _pull(connect(to_write=False), arguments.domain, arguments.file, dry_run=arguments.dry_run)
     else:
         _push(connect(), arguments)
@@ -49,10 +54,8 @@ def _pull(client: "Client", domain: str, file: Path, *, dry_run: bool) -> None:
 
 def _push(client: "Client", arguments: argparse.Namespace) -> None:
     domain, file = arguments.domain, arguments.file
-    try:
-        document = parse_json(file.read_bytes())
-    except BadDocument as problem:
-        raise CannotDo(f"{file}: {problem}") from problem
+    is_python = str(file).startswith(KERNELS_PREFIX)
+    document = _from_python(str(file), domain) if is_python else _from_json(file)
     plan = client.plan_domain(domain, document)
     pulled_at = document.pop(_ETAG, None)
     for line in plan["changes"]:
@@ -64,9 +67,11 @@ def _push(client: "Client", arguments: argparse.Namespace) -> None:
         cause = (
             f"since {file} was pulled" if pulled_at else f"on the server, and {file} was not pulled from it"
         )
+        remedy = "Commit your file, pull, and merge the two; or push with --force."
+        if is_python:
+            cause, remedy = "on the server", "Make the same edits in your code, or push with --force."
         raise CannotDo(
-            f"Nothing was pushed: {domain} has been edited {cause}. The changes above may undo that. "
-            "Commit your file, pull, and merge the two; or push with --force."
+            f"Nothing was pushed: {domain} has been edited {cause}. The changes above may undo that. {remedy}"
         )
     count = len(plan["changes"])
     if arguments.dry_run:
@@ -76,6 +81,22 @@ def _push(client: "Client", arguments: argparse.Namespace) -> None:
     if pulled_at not in (None, etag):
         file.write_text(_as_text(document, etag), encoding="utf-8")
     say(f"Made {count} change(s) to {domain}.")
+
+
+def _from_json(file: Path) -> dict[str, Any]:
+    try:
+        return parse_json(file.read_bytes())
+    except BadDocument as problem:
+        raise CannotDo(f"{file}: {problem}") from problem
+
+
+def _from_python(target: str, name: str) -> dict[str, Any]:
+    """Imports the user's file here, and starts no backend, so that it needs no device."""
+    silence_telemetry()
+    domain = load_domain(target)
+    if domain.name != name:
+        raise CannotDo(f"{target} is the domain {domain.name}, and not {name}.")
+    return domain_document(domain)
 
 
 def _as_text(document: dict[str, Any], etag: str) -> str:

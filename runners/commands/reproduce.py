@@ -1,4 +1,4 @@
-"""Run one case, and write its model, data and a script that needs only the backend."""
+"""Run one case, and write its program, data and a script that needs only the backend."""
 
 import argparse
 import re
@@ -10,14 +10,17 @@ from pathlib import Path
 from runners.cases.case import Verdict
 from runners.commands import flags
 from runners.common.terminal import inert, say
-from runners.measuring.measure import Order, judge, open_pool, select_cases
+from runners.documents import DEFAULT_DOMAIN
+from runners.errors import CannotDo
+from runners.measuring.measure import judge, open_pool
+from runners.measuring.planning import Order, plan_run, select_cases
 from runners.sandbox.process import Limits
-from runners.suites import DEFAULT_SUITE, SUITES, suite_named
+from runners.suites import DEFAULT_SUITE, SUITES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("backend", help="a name from the backends command, or module:PACKAGE.MODULE")
+    add("backend", help="a name from the backends command, module:PACKAGE.MODULE or kernels:MODULE:NAME")
     add("case", help="as a report or a page names it")
     add("--suite", default=DEFAULT_SUITE, choices=SUITES, help="default: %(default)s")
     add("--option", type=flags.option, action="append", default=[], metavar="K=V", help="as for run")
@@ -36,15 +39,19 @@ def execute(arguments: argparse.Namespace) -> None:
         limits=Limits(arguments.timeout),
     )
     stop = threading.Event()
-    (case,) = select_cases(order, lambda done, total: None, stop, on_gpu=True)
+    plan = plan_run(order, stop)
+    (case,) = select_cases(plan, lambda done, total: None, stop, on_gpu=True)
     with open_pool(order, stop) as pool:
         ready = pool.main.start()
-        verdict = judge(suite_named(order.suite), pool, case)
+        verdict = judge(plan.suite, pool, case)
     heading = f"{case.name} on {order.backend} {ready.version} ({ready.device.name}): {verdict.outcome}"
     story = inert("\n".join([heading, *_observations(verdict)])).strip()
+    if verdict.outcome == "skipped" and not verdict.as_tried and plan.domain != DEFAULT_DOMAIN:
+        raise CannotDo(f"There is nothing to write. {story}")
     folder = arguments.out or Path("reproduce-" + re.sub(r"[^\w.-]", "_", case.name))
-    exhibit = suite_named(order.suite).exhibit(verdict.as_tried or case)
-    write_reproduction(folder, exhibit, order.backend, ready.options, story)
+    write_reproduction(
+        folder, plan.suite.exhibit(verdict.as_tried or case), order.backend, ready.options, story
+    )
     say(f"{story}\nWritten to {folder}. Run it with: python {folder / SCRIPT}")
 
 

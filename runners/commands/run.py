@@ -4,37 +4,30 @@ import argparse
 import gzip
 import os
 import tempfile
-import textwrap
 import threading
 import time
-from collections import Counter
 from pathlib import Path
 
 import msgspec
 
 from runners.backends.devices import DEVICE_INDEX
 from runners.commands import flags
+from runners.commands.run_summary import summarise, summarise_contracts
 from runners.commands.sending import connect, send_report, warn_if_without_branch
-from runners.common.terminal import ProgressBar, counts_line, say
-from runners.documents import FAILURES, Report, count_outcomes
-from runners.errors import CannotDo
-from runners.faults.fault import most_urgent_first, tried_in
-from runners.faults.grouping import faults_among
-from runners.faults.printing import faults_as_text
-from runners.faults.wording import listed
-from runners.measuring.measure import Order, measure
+from runners.common.terminal import ProgressBar, say
+from runners.contracts.breaches import broken_contracts
+from runners.documents import FAILURES
+from runners.errors import CannotDo, SaidNo
+from runners.measuring.measure import carry_out
+from runners.measuring.planning import Order, plan_run
 from runners.sandbox.process import GIB, Limits
 from runners.suites import DEFAULT_SUITE, SUITES
-
-_CASES_TO_DETAIL = 10
-_FAULTS_SHOWN = 4  # of each kind
-_OPS_SHOWN = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     limits = Limits()
-    add("backend", help="a name from the backends command, or module:PACKAGE.MODULE")
+    add("backend", help="a name from the backends command, module:PACKAGE.MODULE or kernels:MODULE:NAME")
     add("--suite", default=DEFAULT_SUITE, choices=SUITES, help="default: %(default)s")
     add("--op", action="append", default=[], help="only this op's cases; repeats; makes the run partial")
     add("--case", action="append", default=[], help="only this case; repeats; makes the run partial")
@@ -61,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--processes", type=flags.count, metavar="N", help="cases to run at once")
     add("--out", type=Path, metavar="FILE", help="write the report here, gzipped if the name ends in .gz")
     add("--upload", action="store_true", help="send the report to OPMATRIX_URL")
+    add("--strict", action="store_true", help="exit 1 on a failing case or a broken contract")
     flags.add_report_flags(parser)
 
 
@@ -78,12 +72,17 @@ def execute(arguments: argparse.Namespace) -> None:
 
     started = time.monotonic()
     bar = ProgressBar(arguments.backend)
-    report = measure(_order(arguments), bar.show, threading.Event())
+    stop = threading.Event()
+    plan = plan_run(_order(arguments), stop)
+    report = carry_out(plan, bar.show, stop)
     report = msgspec.structs.replace(report, **fields)
     document = msgspec.json.encode(report)
     if out:
         out.write_bytes(gzip.compress(document) if out.suffix == ".gz" else document)
-    _summarise(report, time.monotonic() - started)
+    summarise(report, time.monotonic() - started)
+    broken = broken_contracts(report, plan.contracts)
+    if plan.contracts:
+        summarise_contracts(report, plan.contracts, broken)
     if out:
         say(f"Report written to {out}")
     if client:
@@ -91,6 +90,8 @@ def execute(arguments: argparse.Namespace) -> None:
             send_report(client, document, report.backend.slug)
         except CannotDo as problem:
             raise CannotDo(f"{problem}\nThe report is kept in {out or _keep(document)}") from problem
+    if arguments.strict and (broken or any(result.outcome in FAILURES for result in report.results)):
+        raise SaidNo
 
 
 def _order(arguments: argparse.Namespace) -> Order:
@@ -113,29 +114,3 @@ def _keep(document: bytes) -> str:
     with tempfile.NamedTemporaryFile(prefix="opmatrix-", suffix=".json", delete=False) as file:
         file.write(document)
     return file.name
-
-
-def _summarise(report: Report, seconds: float) -> None:
-    backend, results = report.backend, report.results
-    say(" ".join(filter(None, (backend.slug, backend.version, "on", backend.device))))
-    cases = "case" if len(results) == 1 else "cases"
-    say(f"{len(results):,} {report.suite} {cases} in {seconds:.1f} s: {counts_line(count_outcomes(results))}")
-    if starved := sum(bool(timing.cpu_starved) for timing in report.timings):
-        say(
-            f"{starved:,} of {len(report.timings):,} timings were starved: other programs took the cores. "
-            "They get no cost class, and the gate leaves them out. Time again on an idle machine."
-        )
-    if faults := faults_among(backend.slug, tried_in(report)):
-        say(f"\n{faults_as_text(faults, most=_FAULTS_SHOWN)}\n")
-    failures = [result for result in results if result.outcome in FAILURES]
-    failing_ops = Counter(result.op for result in failures if result.op and not result.lowered)
-    if failing_ops:
-        ops = listed([f"{op} ({count})" for op, count in failing_ops.most_common()], _OPS_SHOWN)
-        say(textwrap.fill(f"Failing ops: {ops}", 100, subsequent_indent="  "))
-    # A long run details only what took a process down; a short one is someone looking into a case.
-    explained = [result for result in results if result.message]
-    if len(explained) > _CASES_TO_DETAIL:
-        detailed = (fault for fault in most_urgent_first(faults) if report.partial or fault.kind == "crash")
-        explained = [fault.example.result for fault in detailed][:_CASES_TO_DETAIL]
-    for result in explained:
-        say(f"{result.outcome}: {result.case}\n{textwrap.indent(result.message or '', '  ')}")

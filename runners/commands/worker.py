@@ -5,7 +5,7 @@ import signal
 import socket
 from pathlib import Path
 
-from runners.backends import BACKENDS, adapter_for
+from runners.backends import BACKENDS, KERNELS_PREFIX, adapter_for
 from runners.backends.devices import DEVICE_INDEX
 from runners.commands import flags
 from runners.commands.sending import connect
@@ -75,5 +75,7 @@ def _narrowed(config: Config, names: list[str]) -> Config:
 def _on_device(backends: list[BackendEntry], index: str | None) -> list[BackendEntry]:
     if index is None:
         return backends
-    on_gpus = [each for each in backends if adapter_for(each.name).gpu]
+    on_gpus = [
+        each for each in backends if adapter_for(each.name).gpu or each.name.startswith(KERNELS_PREFIX)
+    ]
     return [BackendEntry(each.name, {DEVICE_INDEX: index, **each.options}, each.slug) for each in on_gpus]

@@ -19,12 +19,13 @@ from runners.fleet.config import BackendEntry, CommandEntry, Config
 from runners.fleet.lease import Lease
 from runners.fleet.messages import JobOrder, Offered, OutOfTime
 from runners.fleet.outbox import REPORT_ROUTE, Output
-from runners.measuring.measure import CutShort, Order, measure
-from runners.measuring.probing import AT_ONCE, default_slug, probe
+from runners.measuring.measure import CutShort, measure
+from runners.measuring.planning import Order
+from runners.measuring.probing import AT_ONCE, default_slug, probe, slug_of
 from runners.sandbox.device_lock import holding
 from runners.sandbox.places import places_of, places_of_command
 from runners.sandbox.process import Stopped
-from runners.suites import SUITES
+from runners.suites import suites_of
 
 log = logging.getLogger("opmatrix.worker")
 
@@ -61,9 +62,9 @@ def _of_backend(entry: BackendEntry) -> Ability | CannotDo:
     )
     places = places_of(entry.name, entry.options, ready.device)
     offered = Offered(
-        slug=entry.slug or default_slug(entry.name, entry.options, ready.device),
+        slug=entry.slug or slug_of(entry.name, entry.options, ready),
         alias=entry.name if is_plain else "",
-        suites=list(SUITES),
+        suites=suites_of(entry.name),
         place=places[0],
         version=ready.version,
         device=ready.device.name,

@@ -1,19 +1,18 @@
-"""Makes a run: picks the cases, spreads them over sandboxes, and writes the report."""
+"""Makes a run: spreads its cases over sandboxes, and writes the report."""
 
 import math
 import threading
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
 from runners.backends import adapter_for
-from runners.cases.case import Case, Verdict, Wanted, require_known
+from runners.cases.case import Case, Verdict
 from runners.common.processes import usable_cores
 from runners.documents import (
     FORMAT,
@@ -24,41 +23,19 @@ from runners.documents import (
     Result,
     Timing,
 )
-from runners.errors import CannotDo
-from runners.measuring.probing import default_slug
+from runners.measuring.planning import Order, Plan, plan_run, select_cases
+from runners.measuring.probing import slug_of
 from runners.sandbox.device_lock import holding
-from runners.sandbox.places import CPU, places_of
+from runners.sandbox.places import CPU
 from runners.sandbox.pool import SandboxPool
-from runners.sandbox.process import Limits, Stopped
-from runners.sandbox.protocol import Ready, Setup
-from runners.sandbox.sandbox import Sandbox
-from runners.suites import DEFAULT_SUITE, TIMING_SUITE, judge_case, suite_named
+from runners.sandbox.process import Stopped
+from runners.sandbox.protocol import Ready
+from runners.suites import TIMING_SUITE, judge_case
 from runners.suites.base import Examiner, Suite
 
 _MAX_PROCESSES = 4
 _CASES_WORTH_A_PROCESS = 200
 _PROGRESS_SECONDS = 0.2
-_CASES_BETWEEN_SIGNS_OF_LIFE = 500  # while they are generated, so that a cancelled job stops
-
-
-@dataclass(frozen=True)
-class Order:
-    backend: str
-    suite: str = DEFAULT_SUITE
-    ops: Sequence[str] = ()
-    cases: Sequence[str] = ()
-    options: Mapping[str, str] = field(default_factory=dict)
-    slug: str | None = None
-    shard: int = 1
-    shards: int = 1
-    limits: Limits = field(default_factory=Limits)
-    processes: int | None = None
-    first_case: str = ""  # where to begin; the cases before it come last
-
-    @property
-    def setup(self) -> Setup:
-        usual = adapter_for(self.backend).when_timed if self.suite == TIMING_SUITE else {}
-        return Setup(self.backend, {**usual, **self.options})
 
 
 class CutShort(Stopped):
@@ -84,6 +61,16 @@ def measure(
     stop: threading.Event,
     on_result: Callable[[Result], None] = lambda result: None,
 ) -> Report:
+    """Plans the run, and carries it out."""
+    return carry_out(plan_run(order, stop), on_progress, stop, on_result)
+
+
+def carry_out(
+    plan: Plan,
+    on_progress: Callable[[int, int], None],
+    stop: threading.Event,
+    on_result: Callable[[Result], None] = lambda result: None,
+) -> Report:
     """`on_progress` hears how many cases are done, of how many.
 
     Setting `stop` raises Stopped, which is a CutShort if any case was finished.
@@ -94,12 +81,12 @@ def measure(
         if stop.is_set():
             raise Stopped
 
-    places = _places_of(order, stop)
-    with holding(*places, alone=order.suite == TIMING_SUITE, keep_waiting=keep_waiting):
+    order = plan.order
+    with holding(*plan.places, alone=order.suite == TIMING_SUITE, keep_waiting=keep_waiting):
         started_at = datetime.now(UTC)
-        cases = select_cases(order, on_progress, stop, on_gpu=CPU not in places)
+        cases = select_cases(plan, on_progress, stop, on_gpu=CPU not in plan.places)
         cases = _in_running_order(order, cases)
-        ready, by_name = _judge_all(order, cases, on_progress, stop, on_result)
+        ready, by_name = _judge_all(plan, cases, on_progress, stop, on_result)
     judged = [by_name[name] for name in sorted(by_name)]
     unfinished = [case.name for case in cases if case.name not in by_name]
     report = Report(
@@ -107,7 +94,7 @@ def measure(
         shard=order.shard,
         shards=order.shards,
         backend=BackendInfo(
-            slug=order.slug or default_slug(order.backend, order.options, ready.device),
+            slug=order.slug or slug_of(order.backend, order.options, ready),
             version=ready.version,
             device=ready.device.name,
             driver=ready.device.driver,
@@ -119,36 +106,17 @@ def measure(
             runner=order.backend,
         ),
         suite=order.suite,
+        domain=plan.domain,
         started_at=started_at,
         partial=bool(order.ops or order.cases or unfinished),
-        results=[each.result for each in judged],
-        determinism=[each.determinism for each in judged if each.determinism],
-        fast_math=[each.fast_math for each in judged if each.fast_math],
-        timings=[each.timing for each in judged if each.timing],
+        results=[case.result for case in judged],
+        determinism=[case.determinism for case in judged if case.determinism],
+        fast_math=[case.fast_math for case in judged if case.fast_math],
+        timings=[case.timing for case in judged if case.timing],
     )
     if unfinished:
         raise CutShort(report, len(cases), unfinished[0])
     return report
-
-
-def select_cases(
-    order: Order, on_progress: Callable[[int, int], None], stop: threading.Event, *, on_gpu: bool = False
-) -> list[Case]:
-    cases = []
-    for case in suite_named(order.suite).cases(Wanted(order.ops, order.cases, on_gpu)):
-        cases.append(case)
-        if len(cases) % _CASES_BETWEEN_SIGNS_OF_LIFE == 0:
-            on_progress(0, 0)
-            if stop.is_set():
-                raise Stopped
-    require_known(order.suite, "for op", order.ops, {case.op or case.about or "" for case in cases})
-    require_known(order.suite, "named", order.cases, {case.name for case in cases})
-    if order.ops or order.cases:
-        cases = [case for case in cases if (case.op or case.about) in order.ops or case.name in order.cases]
-    if order.shards > len(cases):
-        raise CannotDo(f"{len(cases)} cases cannot fill {order.shards} shards.")
-    # By name, so that shards made on different hosts divide the suite the same way.
-    return sorted(cases, key=lambda case: case.name)[order.shard - 1 :: order.shards]
 
 
 def open_pool(order: Order, stop: threading.Event) -> SandboxPool:
@@ -169,16 +137,9 @@ def _in_running_order(order: Order, cases: list[Case]) -> list[Case]:
     return cases[start:] + cases[:start]
 
 
-def _places_of(order: Order, stop: threading.Event) -> list[str]:
-    """What the run will keep busy. Only a started backend can tell that its GPU is a software one."""
-    if adapter_for(order.backend).gpu:
-        with Sandbox(order.setup, order.limits, stop) as sandbox:
-            return places_of(order.backend, order.options, sandbox.start().device)
-    return [CPU]
-
-
-def _process_count(order: Order, case_count: int) -> int:
-    if isinstance(suite_named(order.suite), Examiner):
+def _process_count(plan: Plan, case_count: int) -> int:
+    order = plan.order
+    if isinstance(plan.suite, Examiner) and not getattr(plan.suite, "is_parallel", False):
         return 1
     if order.processes:
         return min(order.processes, case_count)
@@ -188,33 +149,32 @@ def _process_count(order: Order, case_count: int) -> int:
 
 
 def _judge_all(
-    order: Order,
+    plan: Plan,
     cases: list[Case],
     on_progress: Callable[[int, int], None],
     stop: threading.Event,
     on_result: Callable[[Result], None],
 ) -> tuple[Ready, dict[str, _Judged]]:
     """Gives the finished cases by name. A case that `stop` interrupts is not among them."""
-    suite = suite_named(order.suite)
     waiting = deque(cases)
     started: list[Ready] = []
     judged: dict[str, _Judged] = {}
 
     def work() -> None:
-        with suppress(Stopped), open_pool(order, stop) as pool:
+        with suppress(Stopped), open_pool(plan.order, stop) as pool:
             started.append(pool.main.start())
             while True:
                 try:
                     case = waiting.popleft()
                 except IndexError:
                     return
-                verdict = judge(suite, pool, case)
+                verdict = judge(plan.suite, pool, case)
                 judged[case.name] = _Judged(
                     _result(case, verdict), verdict.determinism, verdict.fast_math, verdict.timing
                 )
                 on_result(judged[case.name].result)
 
-    processes = _process_count(order, len(cases))
+    processes = _process_count(plan, len(cases))
     with ThreadPoolExecutor(processes) as threads:
         try:
             running = {threads.submit(work) for _ in range(processes)}

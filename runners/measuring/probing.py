@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from runners.backends import BACKENDS, MODULE_PREFIX, adapter_for, declaration_of
+from runners.backends import BACKENDS, KERNELS_PREFIX, MODULE_PREFIX, adapter_for, declaration_of
 from runners.backends.devices import DEVICE_INDEX, Device
 from runners.cases.case import CaseEnded
 from runners.documents import MAX_SLUG, Declaration
@@ -48,16 +48,25 @@ def default_slugs(names: Sequence[str]) -> dict[str, str]:
     return {name: default_slug(name, {}, state.device) for name, state in started if isinstance(state, Ready)}
 
 
-def read_own_declaration(backend: str) -> Declaration:
+def read_own_declaration(backend: str) -> tuple[str, Declaration]:
+    """The backend's slug, and what it claims."""
     if not adapter_for(backend).declarer:
         declaring = ", ".join(name for name, adapter in BACKENDS.items() if adapter.declarer)
-        raise CannotDo(f"{backend} has no declaration that Opmatrix can read. These have: {declaring}.")
+        raise CannotDo(
+            f"{backend} has no declaration that Opmatrix can read. "
+            f"These have: {declaring}, and any {KERNELS_PREFIX}MODULE:NAME."
+        )
     with Sandbox(Setup(backend), Limits(), threading.Event()) as sandbox:
-        sandbox.start()
+        slug = slug_of(backend, {}, sandbox.start())
         try:
-            return sandbox.prepare(DeclarationRequest(backend))
+            return slug, sandbox.prepare(DeclarationRequest(backend))
         except CaseEnded as ending:
             raise CannotDo(f"The declaration of {backend} could not be read. {ending}") from None
+
+
+def slug_of(backend: str, options: Mapping[str, str], ready: Ready) -> str:
+    """The column of a started backend."""
+    return ready.slug or default_slug(backend, options, ready.device)
 
 
 def default_slug(backend: str, options: Mapping[str, str], device: Device | None = None) -> str:

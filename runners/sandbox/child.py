@@ -23,6 +23,7 @@ _OUR_LIBRARIES = ("onnx", "numpy", "ml_dtypes")
 
 def serve(connection: Connection) -> None:
     setup: Setup = connection.recv()
+    sys.path[:0] = setup.python_path
     try:
         backend = open_backend(setup.backend, setup.options)
     except Exception as error:
@@ -39,7 +40,7 @@ def _describe(backend: Any) -> Ready:
     libraries = {**backend.libraries, **ours, "python": platform.python_version()}
     # A runtime's own class of string would make the parent import that runtime.
     options, libraries = to_builtins([dict(backend.options), libraries], enc_hook=str)
-    return Ready(str(backend.version), backend.device, options, libraries)
+    return Ready(str(backend.version), backend.device, options, libraries, getattr(backend, "slug", None))
 
 
 def _reply_to(message: bytes, backend: Any) -> bytes:

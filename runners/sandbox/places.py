@@ -18,7 +18,7 @@ _IGNORE_CUDAS_VARIABLES = ("onnxruntime-webgpu", "openvino-")
 
 def places_of(backend: str, options: Mapping[str, str], device: Device) -> list[str]:
     """The devices that it may keep busy, the likeliest first. The server is told that one."""
-    if device.software or not adapter_for(backend).gpu:
+    if device.software or not (adapter_for(backend).gpu or device.is_gpu):
         return [CPU]
     if device.uuid:
         return [f"gpu-{device.uuid}"]

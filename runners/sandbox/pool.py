@@ -28,9 +28,9 @@ class SandboxPool(ExitStack):
 
     @property
     def thread_counts(self) -> Sequence[int | None]:
-        """Only None where the backend has no such setting, or the user has fixed it."""
+        """Only None where the backend has no such setting, the user has fixed it, or a GPU does the work."""
         setting = adapter_for(self._setup.backend).threads
-        if setting is None or setting in self._setup.options:
+        if setting is None or setting in self._setup.options or self.main.ready.device.is_gpu:
             return [None]
         return sorted({1, 2, min(usable_cores(), _MOST_THREADS)})
 

@@ -19,6 +19,7 @@ class Setup(Struct, frozen=True):
     backend: str
     options: dict[str, str] = {}
     threads: int | None = None
+    python_path: tuple[str, ...] = ()  # where else the child may import from
 
 
 class Ready(Struct, frozen=True):
@@ -26,6 +27,7 @@ class Ready(Struct, frozen=True):
     device: Device
     options: dict[str, str]
     libraries: dict[str, str]
+    slug: str | None = None  # where the backend names its own column
 
 
 class Request(Protocol[_Reply_co]):

@@ -3,20 +3,28 @@
 import importlib
 from typing import Any, cast
 
+from runners.backends import KERNEL_CALL, adapter_for
 from runners.documents import LAWS_SUITE
 from runners.errors import CannotDo
 from runners.suites.base import Case, Judge, Suite, Verdict
 
 DEFAULT_SUITE = "conformance"
+DETERMINISM_SUITE = "determinism"
 TIMING_SUITE = "timing"
 SUITES = {  # in the order in which `up` queues them: the quick ones first
     "conformance": "runners.suites.conformance",
     "fast-math": "runners.suites.fast_math",
     LAWS_SUITE: "runners.suites.laws",
-    "determinism": "runners.suites.determinism",
+    DETERMINISM_SUITE: "runners.suites.determinism",
     TIMING_SUITE: "runners.suites.timing",
     "sweep": "runners.suites.sweep",
 }
+KERNEL_SUITES = (DEFAULT_SUITE, DETERMINISM_SUITE, TIMING_SUITE)  # in `runners.suites.kernels`
+
+
+def suites_of(backend: str) -> list[str]:
+    """Those whose programs it loads."""
+    return list(KERNEL_SUITES if KERNEL_CALL in adapter_for(backend).programs else SUITES)
 
 
 def suite_named(name: str) -> Suite:

@@ -11,7 +11,8 @@ from runners.fleet.config import BackendEntry
 from runners.fleet.lease import Lease
 from runners.fleet.messages import JobOrder
 from runners.fleet.offers import _measure
-from runners.measuring.measure import CutShort, Order, measure
+from runners.measuring.measure import CutShort, measure
+from runners.measuring.planning import Order
 from runners.sandbox.process import Stopped
 from tests.support import eventually
 

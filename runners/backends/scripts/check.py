@@ -74,7 +74,7 @@ def opened(load: Any) -> tuple[dict[str, Any], Any, Any]:
     case = json.loads(
         (here / "case.json").read_text(), object_hook=lambda each: data[each["$"]] if "$" in each else each
     )
-    loaded = load(case, (here / "model.onnx").read_bytes())
+    loaded = load(case, (here / case["program"]).read_bytes())
     run, resident = (loaded, None) if callable(loaded) else loaded  # one that cannot time gives only `run`
     if case["inputs_to_run_first"]:
         with contextlib.suppress(Exception):

@@ -5,6 +5,7 @@ import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
+from runners.backends.module_hooks import OnDevice, arrays_of_module
 from runners.backends.resident.reference import keep_on_device
 
 
@@ -12,7 +13,10 @@ def load(case: dict[str, Any], model: bytes) -> Any:
     options, proto = dict(case["options"]), onnx.load_from_string(model)
     if is_module := case["backend"].startswith("module:"):
         backend = pkgutil.resolve_name(case["backend"].removeprefix("module:"))
-        prepared = backend.prepare(proto, options.pop("device", "CPU"), **options)
+        device = options.pop("device", "CPU")
+        prepared = backend.prepare(proto, device, **options)
+        if (hooks := arrays_of_module(backend, device)) is not None:
+            prepared = OnDevice(prepared, hooks)
     else:
         prepared = ReferenceEvaluator(proto)
 
@@ -34,6 +38,8 @@ def load(case: dict[str, Any], model: bytes) -> Any:
 
     def resident(feeds: dict[str, Any]) -> Any:
         arrays = list(feeds.values())
+        if isinstance(prepared, OnDevice):
+            return prepared.keep_on_device(arrays)
         return keep_on_device(lambda: prepared.run(arrays) if is_module else prepared.run(None, feeds))
 
     return run, resident

@@ -40,23 +40,25 @@ def check(
     is_stress: bool = False,
 ) -> Verdict:
     """In the first of the versions that the backend runs. In a stress, threads must share an output."""
-    refusals = []
+    refusals, excuses = [], []
     for version in versions:
-        verdict = _check_version(pool, case, version, sizes, is_stress)
+        try:
+            smallest = version.trial(sizes[0])
+        except CaseEnded as ending:  # as when an older version lacks the form
+            excuses.append(ending.verdict)
+            continue
+        verdict = _check_version(pool, case, version, smallest, sizes, is_stress)
         if verdict.outcome != "unsupported":
             return verdict
         refusals.append(verdict)
-    return most_telling_refusal(refusals)
+    return most_telling_refusal(refusals) if refusals else excuses[0]
 
 
 def _check_version(
-    pool: SandboxPool, case: Case, version: Scalable, sizes: Sequence[int], is_stress: bool
+    pool: SandboxPool, case: Case, version: Scalable, trial: Trial, sizes: Sequence[int], is_stress: bool
 ) -> Verdict:
+    """`trial` is of the first size."""
     size, *larger_sizes = sizes
-    try:
-        trial = version.trial(size)
-    except CaseEnded as ending:
-        return ending.verdict
     try:
         seconds = _seconds_a_run(pool, case, trial)
         for larger in larger_sizes:
@@ -98,7 +100,7 @@ def _repeated(pool: SandboxPool, case: Case, version: Scalable, trial: Trial, si
     narrower = _narrower_type(trial, results, repeats.narrow_floats) if problem and not change else None
     # If a narrower type explains them, all are within that type's rounding.
     drift = None if narrower else beyond_rounding(trial.expected, results)
-    detail = _detail(pool, by_threads, size, trial.repeats)
+    detail = _detail(pool, by_threads, trial.elements(size), trial.repeats)
     if drift:
         problem = f"Its results differ beyond rounding. {detail}\n{problem or drift}"
     tried = version.as_tried(case, replace(trial, threads=threads))

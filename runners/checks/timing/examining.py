@@ -103,7 +103,7 @@ def _checked(case: Case, trial: Trial, size: int, sampled: Sampled) -> Verdict:
         op=case.op,
         domain=case.reported_domain,
         dtype=case.dtype,
-        size=size,
+        size=trial.elements(size),
         bytes=trial.bytes_moved,
         flops=trial.flops,
         samples=sampled.samples.seconds,

@@ -1,0 +1,25 @@
+"""A team's ops as the document that `domain push` sends."""
+
+import inspect
+from typing import Any
+
+import msgspec
+
+from runners.backends.kernels.library import Op, OpSet
+from runners.documents import FORMAT
+
+
+def domain_document(domain: OpSet) -> dict[str, Any]:
+    return {"format": FORMAT, "ops": [_entry(op) for op in domain.ops.values()]}
+
+
+def _entry(op: Op) -> dict[str, Any]:
+    # A function of NumPy's own may be the reference, and its manual is not the op's.
+    is_own = inspect.isfunction(op.reference) and not op.reference.__module__.startswith("numpy")
+    return {
+        "name": op.name,
+        "category": op.category,
+        "description": (inspect.getdoc(op.reference) or "") if is_own else "",
+        "versions": [{"since": 1, "dtypes": list(op.dtypes)}],
+        "contract": msgspec.to_builtins(op.contract),
+    }

@@ -1,0 +1,45 @@
+"""A team's ops and kernels, as `opmatrix.Domain` collects them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from runners.contracts.contract import Contract
+
+
+@dataclass(frozen=True, kw_only=True)
+class Op:
+    name: str
+    reference: Callable[..., Any]
+    inputs: Callable[[Any], Any]  # gets a Draw
+    dtypes: tuple[str, ...]
+    contract: Contract = field(default_factory=Contract)
+    writes: tuple[int | str, ...] = ()
+    empty: bool = False
+    ulps: float | None = None
+    category: str = ""
+    line: str = ""  # where it is defined
+
+
+@dataclass(frozen=True)
+class Kernel:
+    function: Callable[..., Any]
+    line: str
+
+
+@dataclass(eq=False)
+class OpSet:
+    name: str
+    ops: dict[str, Op] = field(default_factory=dict, repr=False)
+
+
+@dataclass(eq=False, kw_only=True)
+class KernelSet:
+    name: str
+    domain: OpSet
+    version: str
+    arrays: Any
+    device: str
+    narrow_floats: tuple[str, ...]
+    line: str
+    kernels: dict[tuple[str, str], Kernel] = field(default_factory=dict, repr=False)  # by op and type

@@ -1,0 +1,54 @@
+import importlib
+import pickle
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes
+
+from runners.backends.arrays import arrays_named, copier
+from runners.backends.kernels.calls import Call, PlacedCall
+from runners.backends.kernels.guards import StrayWrite
+from runners.backends.resident.kernels import keep_on_device
+
+
+def load(case: dict[str, Any], program: bytes) -> Any:
+    _, module, name = case["backend"].split(":")
+    if module.endswith(".py"):
+        sys.path.append(str(Path(module).parent))
+        module = Path(module).stem
+    backend = getattr(importlib.import_module(module), name)
+    index = case["options"].get("device_index")
+    arrays = arrays_named(
+        backend.arrays, f"{backend.device.partition(':')[0]}:{index}" if index else backend.device
+    )
+    call = Call(**pickle.loads(program))
+    kernel = (
+        backend.kernels[call.op, call.dtype].function if call.op in backend.domain.ops else copier(arrays)
+    )
+
+    def tensors_of(feeds: dict[str, Any]) -> list[Any]:
+        """They share their memory with the feeds, so that a changed input shows there."""
+        return [
+            value["bytes"].view(ml_dtypes.bfloat16).reshape(value["shape"])
+            if isinstance(value, dict)
+            else value
+            for value in feeds.values()
+        ]
+
+    def run(feeds: dict[str, Any]) -> Any:
+        tensors = tensors_of(feeds)
+        placed = PlacedCall(kernel, arrays, call, tensors)
+        placed.run()
+        try:
+            return placed.outputs(tensors)
+        except StrayWrite as stray:
+            print(stray)
+            sys.exit(1)
+
+    def resident(feeds: dict[str, Any]) -> Any:
+        place = partial(PlacedCall, kernel, arrays, call, tensors_of(feeds))
+        return keep_on_device(place, arrays, writes_inputs=bool(call.writes))
+
+    return run, resident

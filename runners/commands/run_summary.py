@@ -1,0 +1,60 @@
+"""What `run` prints when it has finished."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from runners.common.terminal import counts_line, say
+from runners.contracts.breaches import costs_in
+from runners.contracts.contract import Contract
+from runners.documents import FAILURES, Report, count_outcomes
+from runners.faults.fault import most_urgent_first, tried_in
+from runners.faults.grouping import faults_among
+from runners.faults.printing import faults_as_text
+from runners.faults.wording import listed
+
+_CASES_TO_DETAIL = 10
+_FAULTS_SHOWN = 4  # of each kind
+_OPS_SHOWN = 20
+
+
+def summarise(report: Report, seconds: float) -> None:
+    backend, results = report.backend, report.results
+    say(" ".join(filter(None, (backend.slug, backend.version, "on", backend.device))))
+    cases = "case" if len(results) == 1 else "cases"
+    say(f"{len(results):,} {report.suite} {cases} in {seconds:.1f} s: {counts_line(count_outcomes(results))}")
+    if starved := sum(bool(timing.cpu_starved) for timing in report.timings):
+        say(
+            f"{starved:,} of {len(report.timings):,} timings were starved: other programs took the cores. "
+            "They get no cost class, and the gate leaves them out. Time again on an idle machine."
+        )
+    if faults := faults_among(backend.slug, tried_in(report)):
+        say(f"\n{faults_as_text(faults, most=_FAULTS_SHOWN)}\n")
+    failures = [result for result in results if result.outcome in FAILURES]
+    failing_ops = Counter(result.op for result in failures if result.op and not result.lowered)
+    if failing_ops:
+        ops = listed([f"{op} ({count})" for op, count in failing_ops.most_common()], _OPS_SHOWN)
+        say(textwrap.fill(f"Failing ops: {ops}", 100, subsequent_indent="  "))
+    # A long run details only what took a process down; a short one is someone looking into a case.
+    explained = [result for result in results if result.message]
+    if len(explained) > _CASES_TO_DETAIL:
+        detailed = (fault for fault in most_urgent_first(faults) if report.partial or fault.kind == "crash")
+        explained = [fault.example.result for fault in detailed][:_CASES_TO_DETAIL]
+    for result in explained:
+        say(f"{result.outcome}: {result.case}\n{textwrap.indent(result.message or '', '  ')}")
+
+
+def summarise_contracts(report: Report, contracts: Mapping[str, Contract], broken: Sequence[str]) -> None:
+    """What was measured of the ops whose contracts are known here, and which of those it breaks."""
+    classes = Counter(seen.observed_class for seen in report.determinism)
+    if classes:
+        say(f"Determinism: {counts_line(dict(classes.items()))}")
+    if costs := costs_in(report):
+        say("Cost classes:")
+    for op, cost in costs:
+        hint = contracts[op].cost_hint
+        say(f"  {op} in {cost.timed.dtype}{f' (hint: {hint})' if hint else ''} is {cost.sentence}")
+    if broken:
+        say("\nBroken contracts:")
+    for sentence in broken:
+        say(textwrap.fill(sentence, 100, initial_indent="  ", subsequent_indent="    "))

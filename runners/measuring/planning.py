@@ -1,0 +1,91 @@
+"""From what was asked for to a suite, its cases, and the devices that they will keep busy."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from runners.backends import KERNEL_CALL, adapter_for, may_use_a_gpu
+from runners.cases.case import Case, Wanted, require_known
+from runners.contracts.contract import Contract
+from runners.documents import DEFAULT_DOMAIN
+from runners.errors import CannotDo
+from runners.sandbox.places import CPU, places_of
+from runners.sandbox.process import Limits, Stopped
+from runners.sandbox.protocol import Setup
+from runners.sandbox.sandbox import Sandbox
+from runners.suites import DEFAULT_SUITE, TIMING_SUITE, suite_named, suites_of
+from runners.suites.base import Suite
+
+_CASES_BETWEEN_SIGNS_OF_LIFE = 500  # while they are generated, so that a cancelled job stops
+
+
+@dataclass(frozen=True)
+class Order:
+    backend: str
+    suite: str = DEFAULT_SUITE
+    ops: Sequence[str] = ()
+    cases: Sequence[str] = ()
+    options: Mapping[str, str] = field(default_factory=dict)
+    slug: str | None = None
+    shard: int = 1
+    shards: int = 1
+    limits: Limits = field(default_factory=Limits)
+    processes: int | None = None
+    first_case: str = ""  # where to begin; the cases before it come last
+
+    @property
+    def setup(self) -> Setup:
+        usual = adapter_for(self.backend).when_timed if self.suite == TIMING_SUITE else {}
+        return Setup(self.backend, {**usual, **self.options})
+
+
+@dataclass(frozen=True)
+class Plan:
+    order: Order
+    suite: Suite
+    places: Sequence[str]
+    domain: str = DEFAULT_DOMAIN
+    contracts: Mapping[str, Contract] = field(default_factory=dict)  # by op. ONNX's are on the server
+
+
+def plan_run(order: Order, stop: threading.Event) -> Plan:
+    """Starts the backend only if it must ask it for its device or its ops."""
+    if order.suite not in (suites := suites_of(order.backend)):
+        raise CannotDo(f"{order.backend} has no suite named {order.suite!r}. Choose {', '.join(suites)}.")
+    with Sandbox(order.setup, order.limits, stop) as sandbox:
+        places = [CPU]
+        if may_use_a_gpu(order.backend, order.options):
+            places = places_of(order.backend, order.options, sandbox.start().device)
+        if KERNEL_CALL not in adapter_for(order.backend).programs:
+            return Plan(order, suite_named(order.suite), places)
+        from runners.suites.kernels import open_suite  # late: it loads NumPy
+
+        suite = open_suite(order.suite, sandbox, Wanted(order.ops, order.cases))
+    domain = suite.source.domain
+    return Plan(order, suite, places, domain.name, {name: op.contract for name, op in domain.ops.items()})
+
+
+def select_cases(
+    plan: Plan, on_progress: Callable[[int, int], None], stop: threading.Event, *, on_gpu: bool
+) -> list[Case]:
+    order, cases = plan.order, []
+    for case in plan.suite.cases(Wanted(order.ops, order.cases, on_gpu)):
+        cases.append(case)
+        if len(cases) % _CASES_BETWEEN_SIGNS_OF_LIFE == 0:
+            on_progress(0, 0)
+            if stop.is_set():
+                raise Stopped
+    require_known(order.suite, "for op", order.ops, {case.op or case.about or "" for case in cases})
+    require_known(order.suite, "named", order.cases, {case.name for case in cases})
+    if order.ops or order.cases:
+        cases = [case for case in cases if _is_wanted(case, order)]
+    if order.shards > len(cases):
+        raise CannotDo(f"{len(cases)} cases cannot fill {order.shards} shards.")
+    # By name, so that shards made on different hosts divide the suite the same way.
+    return sorted(cases, key=lambda case: case.name)[order.shard - 1 :: order.shards]
+
+
+def _is_wanted(case: Case, order: Order) -> bool:
+    if order.ops and case.accompanies_any_op:
+        return True
+    return (case.op or case.about) in order.ops or case.name in order.cases

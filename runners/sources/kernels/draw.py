@@ -1,0 +1,119 @@
+"""What an op's input function draws its arguments from."""
+
+import math
+import operator
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import ml_dtypes
+import numpy as np
+
+from runners.cases.values import Array, DType, is_float
+from runners.common.dtypes import SCORED_ONNX_DTYPES, canonical_dtype
+from runners.sources.kernels.forms import SMALL, Form
+
+Option = TypeVar("Option")
+
+
+@dataclass(frozen=True)
+class Output:
+    """Stands for a buffer that the kernel fills."""
+
+    shape: tuple[int, ...]
+    dtype: DType
+
+
+class Draw:
+    """It gives the same values whenever the same case is made.
+
+    `dtype` is the case's type, and `rng` a seeded NumPy generator for whatever else an op needs.
+    """
+
+    def __init__(self, form: Form, dtype: str, seed: str) -> None:
+        self.dtype = np.dtype(dtype)
+        self.rng = np.random.default_rng(zlib.crc32(seed.encode()))
+        self.axes_drawn = 0
+        self.options_seen: list[list[Any]] = []
+        self._form = form
+        self._ends_low = bool(self.rng.integers(2))
+
+    def shape(self, rank: int) -> tuple[int, ...]:
+        """A shape of Opmatrix's choosing. Each call gives another, so keep one that tensors must share."""
+        if operator.index(rank) < 0:
+            raise ValueError(f"A rank cannot be {rank}.")
+        sizes = self._form.sizes[self.axes_drawn : self.axes_drawn + rank]
+        self.axes_drawn += rank
+        return sizes + (SMALL,) * (rank - len(sizes))
+
+    def tensor(
+        self, shape: int | Sequence[int], low: float = -1, high: float = 1, dtype: Any = None
+    ) -> Array:
+        """Values in the case's type, unless `dtype` gives another.
+
+        Floats lie between `low` and `high`. Integers may also be either of them.
+        """
+        shape, dtype = _as_shape(shape), self._as_dtype(dtype)
+        if not math.prod(shape):
+            return np.zeros(shape, dtype)
+        if not low <= high:
+            raise ValueError(f"low is {low}, which is above high, {high}.")
+        if dtype.kind == "b":
+            return np.asarray(self.rng.random(shape) < 0.5)
+        if not is_float(dtype):
+            limits = np.iinfo(dtype)
+            low, high = max(math.ceil(low), limits.min), min(math.floor(high), limits.max)
+            return np.asarray(self.rng.integers(low, high, shape, dtype, endpoint=True))
+        return self._floats(math.prod(shape), low, high, dtype).reshape(shape)
+
+    def output(self, shape: int | Sequence[int], dtype: Any = None) -> Output:
+        """A buffer for the kernel to fill, with guard values around it. The reference does not get it."""
+        return Output(_as_shape(shape), self._as_dtype(dtype))
+
+    def choice(self, options: Iterable[Option]) -> Option:
+        """One of them. Opmatrix makes cases with each."""
+        # A set's order changes from one process to the next.
+        listed = sorted(options, key=repr) if isinstance(options, set | frozenset) else list(options)
+        if not listed:
+            raise ValueError("There is nothing to choose from.")
+        picks, turn = self._form.picks, len(self.options_seen)
+        self.options_seen.append(listed)
+        return listed[picks[turn] % len(listed) if turn < len(picks) else 0]
+
+    def _floats(self, count: int, low: float, high: float, dtype: DType) -> Array:
+        info = ml_dtypes.finfo(dtype)
+        if max(-low, high) > float(info.max):
+            raise ValueError(f"{dtype} cannot hold values from {low} to {high}.")
+        if self._form.one_sided and low < 0 < high:
+            low = 0
+        values = self.rng.uniform(low, high, count)
+        # The last is the largest or the smallest, so that a kernel which drops it is far off.
+        extreme = int(values.argmin() if self._ends_low and low < 0 else values.argmax())
+        values[[extreme, -1]] = values[[-1, extreme]]
+        # Rounding must not reach an end, where a function may have a pole, nor give a subnormal number.
+        tiny = float(info.tiny)
+        inner_low = low + max(abs(low) * float(info.eps), tiny)
+        inner_high = high - max(abs(high) * float(info.eps), tiny)
+        if inner_low < inner_high:
+            values = np.clip(np.where(np.abs(values) < tiny, tiny, values), inner_low, inner_high)
+        return values.astype(dtype)
+
+    def _as_dtype(self, dtype: Any) -> DType:
+        return self.dtype if dtype is None else np.dtype(kernel_dtype(dtype))
+
+
+def kernel_dtype(spelling: Any) -> str:
+    """NumPy's name for "fp16", np.float16 or torch.float16. Raises ValueError for an unknown type."""
+    name = np.dtype(spelling).name if isinstance(spelling, type | np.dtype) else str(spelling)
+    name = canonical_dtype(name.removeprefix("torch."))
+    if name not in SCORED_ONNX_DTYPES:
+        raise ValueError(f"{spelling!r} is not one of the types {', '.join(SCORED_ONNX_DTYPES)}.")
+    return name
+
+
+def _as_shape(shape: int | Sequence[int]) -> tuple[int, ...]:
+    sizes = tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
+    if min(sizes, default=0) < 0:
+        raise ValueError(f"A shape cannot be {list(sizes)}.")
+    return sizes

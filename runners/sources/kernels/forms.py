@@ -1,0 +1,77 @@
+"""The shapes and layouts that break kernels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+BEYOND_A_BLOCK = (33, 129, 1025)
+LONG = (2053, 4099, 10007)  # primes. An axis gets the longest that the reference has room for
+SMALL = 3
+
+_ODD = (3, 5, 7)
+_ALIGNED = (16, 32, 64)
+_MANY_AXES = 3  # further ones stay tiny, or the tensors would be huge
+_IN_A_VIEW = 37
+
+
+@dataclass(frozen=True)
+class Form:
+    """All that tells one case of an op and a type from another."""
+
+    sizes: tuple[int, ...] = ()  # of the axes that `draw.shape` gives, in turn
+    picks: tuple[int, ...] = ()  # of the options that `draw.choice` gets, in turn
+    choices: str = ""  # those options, for the case's name
+    layout: str = ""
+    one_sided: bool = False  # its floats come from one half of their range, so that a sum keeps growing
+
+    @property
+    def name(self) -> str:
+        shape = "x".join(map(str, self.sizes)) or "fixed"
+        return ".".join(
+            filter(None, (shape, "one-sided" if self.one_sided else "", self.layout, self.choices))
+        )
+
+    @property
+    def features(self) -> list[str]:
+        """What a fault may be put down to."""
+        has = {
+            "empty": 0 in self.sizes,
+            "size-1": 1 in self.sizes,
+            "long-axis": max(self.sizes, default=0) >= BEYOND_A_BLOCK[-1],
+            self.layout: bool(self.layout),
+        }
+        return [feature for feature, is_there in has.items() if is_there]
+
+    def with_axis(self, axis: int, size: int) -> "Form":
+        return replace(self, sizes=(*self.sizes[:axis], size, *self.sizes[axis + 1 :]))
+
+    def with_side(self, size: int) -> "Form":
+        return replace(self, sizes=(size,) * len(self.sizes))
+
+
+def small_sizes(axes: int) -> tuple[int, ...]:
+    """Odd, and unlike each other, so that no two axes can be mistaken."""
+    return _ending_in(_ODD[:axes], axes)
+
+
+def plain_forms(small: Form) -> Iterator[Form]:
+    """Those that any op gets, whatever its reference needs."""
+    axes = len(small.sizes)
+    yield small
+    yield small.with_side(1)
+    for axis in range(axes):
+        yield small.with_axis(axis, 1)
+    yield replace(small, sizes=_ending_in(_ALIGNED, axes))
+    if axes > 1:  # several blocks along each axis at once
+        yield replace(small, sizes=_ending_in((129, 131) if axes < _MANY_AXES else (33, 35, 37), axes))
+
+
+def views(small: Form, layouts: Sequence[str]) -> Iterator[Form]:
+    plain = small.with_axis(len(small.sizes) - 1, _IN_A_VIEW) if small.sizes else small
+    yield plain  # so that a failing view has a passing twin
+    for layout in layouts:
+        yield replace(plain, layout=layout)
+
+
+def _ending_in(last: Sequence[int], axes: int) -> tuple[int, ...]:
+    kept = last[max(len(last) - axes, 0) :]
+    return (2,) * (axes - len(kept)) + tuple(kept)

@@ -1,0 +1,82 @@
+"""What the parent asks a child about a team's ops, since it never imports their code itself."""
+
+from dataclasses import dataclass
+
+from runners.backends.kernels.adapter import KernelBackend
+from runners.backends.kernels.library import Op
+from runners.contracts.contract import Contract
+from runners.contracts.costs import COPY_CASE, YARDSTICK_DTYPE, yardstick_name
+from runners.sources.kernels.forms import Form
+from runners.sources.kernels.growth import form_of_size
+from runners.sources.kernels.survey import check_signature, conformance_forms, small_forms
+from runners.sources.kernels.trials import KernelTrial, make_trial
+
+# The yardstick of a backend without an add.
+_COPY = Op(
+    name=COPY_CASE,
+    reference=lambda values: values,
+    inputs=lambda draw: [draw.tensor(draw.shape(1))],
+    dtypes=(YARDSTICK_DTYPE,),
+    ulps=0,
+)
+
+
+@dataclass(frozen=True)
+class OpSummary:
+    dtypes: tuple[str, ...]
+    contract: Contract
+    line: str
+
+
+@dataclass(frozen=True)
+class DomainSummary:
+    name: str
+    ops: dict[str, OpSummary]
+    yardstick: str | None  # an op's name, or COPY_CASE
+
+
+@dataclass(frozen=True)
+class DomainRequest:
+    def execute(self, backend: KernelBackend) -> DomainSummary:
+        library = backend.library
+        ops = {name: OpSummary(op.dtypes, op.contract, op.line) for name, op in library.domain.ops.items()}
+        adds = [op for op, dtype in library.kernels if yardstick_name(op, dtype, case="")]
+        # Beside a native copy, every interpreted kernel would be Expensive.
+        fallback = None if backend.is_interpreted else COPY_CASE
+        return DomainSummary(library.domain.name, ops, adds[0] if adds else fallback)
+
+
+@dataclass(frozen=True)
+class FormsRequest:
+    """For an op's small forms, one for each combination of choices; or for all that conformance tries."""
+
+    op: str
+    for_conformance: bool
+
+    def execute(self, backend: KernelBackend) -> list[Form]:
+        op = _op_named(backend, self.op)
+        smalls = small_forms(op)
+        for dtype in op.dtypes:
+            if kernel := backend.library.kernels.get((op.name, dtype)):
+                check_signature(op, dtype, smalls[0], kernel)
+        if not self.for_conformance:
+            return smalls
+        has_views = hasattr(backend.arrays, "view")
+        return [form for small in smalls for form in conformance_forms(op, small, has_views=has_views)]
+
+
+@dataclass(frozen=True)
+class TrialRequest:
+    op: str
+    dtype: str
+    form: Form
+    size: int | None = None  # to which the form is grown
+
+    def execute(self, backend: KernelBackend) -> KernelTrial:
+        op = _op_named(backend, self.op)
+        form = form_of_size(op, self.dtype, self.form, self.size) if self.size else self.form
+        return make_trial(op, self.dtype, form)
+
+
+def _op_named(backend: KernelBackend, name: str) -> Op:
+    return _COPY if name == COPY_CASE else backend.library.domain.ops[name]

@@ -1,0 +1,129 @@
+"""Finds the forms that an op gets, by trying its input function and its reference."""
+
+import inspect
+import itertools
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from runners.backends.kernels.guards import LAYOUTS
+from runners.backends.kernels.library import Kernel, Op
+from runners.cases.values import is_float
+from runners.errors import Mistake
+from runners.sources.kernels.example import Example
+from runners.sources.kernels.forms import BEYOND_A_BLOCK, Form, plain_forms, small_sizes, views
+from runners.sources.kernels.growth import sizes_for_axis
+from runners.sources.kernels.sensitivity import terms_in_each
+
+_ALL_COMBINATIONS = 8  # of choices. With more, each option is still tried
+_MOST_COMBINATIONS = 32
+_TERMS_OF_A_SUM = 200  # among 1,025
+_PLAIN_WORD = re.compile(r"[\w.+-]{1,20}", re.ASCII)
+
+
+def small_forms(op: Op) -> list[Form]:
+    """One for each combination of choices that is tried."""
+    dtype = _usual_dtype(op)
+    counts: list[int] = []
+    # One choice may bring another with it.
+    while (found := _option_counts(op, dtype, counts)) != counts:
+        counts = found
+    forms = {}
+    for picks in _combinations(counts):
+        draw = Example(op, dtype, Form(picks=picks)).draw
+        words = [_word_for(options, pick) for options, pick in zip(draw.options_seen, picks, strict=False)]
+        choices = f"choice={','.join(words)}" if words else ""
+        forms[choices] = Form(small_sizes(draw.axes_drawn), picks, choices)
+    return list(forms.values())
+
+
+def conformance_forms(op: Op, small: Form, *, has_views: bool) -> list[Form]:
+    dtype = _usual_dtype(op)
+    forms = list(plain_forms(small))
+    for axis in range(len(small.sizes)):
+        forms += _along_axis(op, dtype, small, axis)
+    if has_views:
+        rank = max((tensor.ndim for tensor in Example(op, dtype, small).tensors.values()), default=0)
+        forms += views(small, LAYOUTS if rank > 1 else LAYOUTS[: rank + 1])
+    if op.empty:
+        forms += _empty_forms(op, dtype, small)
+    return list(dict.fromkeys(forms))
+
+
+def check_signature(op: Op, dtype: str, small: Form, kernel: Kernel) -> None:
+    """A kernel that cannot be called is a mistake in its file, and no failing case."""
+    arguments = Example(op, dtype, small).arguments
+    try:
+        signature = inspect.signature(kernel.function, follow_wrapped=False)
+    except (TypeError, ValueError):  # a native function need not have one
+        return
+    try:
+        signature.bind(*arguments)
+    except TypeError as error:
+        problem = f"its input function gives {len(arguments)} argument(s), draw.output buffers included"
+        raise Mistake(f"{kernel.line}: the kernel does not fit {op.name}: {problem} ({error}).") from None
+
+
+def _usual_dtype(op: Op) -> str:
+    floats = [dtype for dtype in op.dtypes if is_float(np.dtype(dtype))]
+    return (floats or op.dtypes)[0]
+
+
+def _option_counts(op: Op, dtype: str, known: list[int]) -> list[int]:
+    """For each call of `draw.choice`, the options that it has under any of the choices known so far."""
+    counts = list(known)
+    for picks in _combinations(known):
+        seen = Example(op, dtype, Form(picks=picks)).draw.options_seen
+        counts = [max(pair) for pair in itertools.zip_longest(counts, map(len, seen), fillvalue=0)]
+    return counts
+
+
+def _combinations(counts: Sequence[int]) -> list[tuple[int, ...]]:
+    if math.prod(counts) <= _ALL_COMBINATIONS:
+        return list(itertools.product(*map(range, counts)))
+    total = min(max(*counts, _ALL_COMBINATIONS), _MOST_COMBINATIONS)
+    rng = np.random.default_rng(0)
+    columns = [rng.permutation(np.linspace(0, count, total, endpoint=False).astype(int)) for count in counts]
+    return list(zip(*(column.tolist() for column in columns), strict=True))
+
+
+def _word_for(options: Sequence[Any], pick: int) -> str:
+    """The option itself if it makes a plain word of its own, and else its number."""
+    words = [str(option) if isinstance(option, int | float | str | None) else "" for option in options]
+    index = pick % len(options)
+    is_plain = all(map(_PLAIN_WORD.fullmatch, words)) and len(set(words)) == len(words)
+    return words[index] if is_plain else f"option{index}"
+
+
+def _along_axis(op: Op, dtype: str, small: Form, axis: int) -> Iterator[Form]:
+    """The last axis gets a long case, and so does any that the op sums over."""
+    sizes = sizes_for_axis(op, dtype, small, axis)
+    for size in sizes[: len(BEYOND_A_BLOCK)]:
+        yield small.with_axis(axis, size)
+    if len(sizes) < len(BEYOND_A_BLOCK):
+        return
+    with np.errstate(all="ignore"):
+        terms = terms_in_each(Example(op, dtype, small.with_axis(axis, BEYOND_A_BLOCK[-1])))
+    is_summed = max(terms) >= _TERMS_OF_A_SUM
+    longest = small.with_axis(axis, sizes[-1])
+    if is_summed or axis == len(small.sizes) - 1:
+        yield longest
+    if is_summed:
+        yield replace(longest, one_sided=True)
+
+
+def _empty_forms(op: Op, dtype: str, small: Form) -> list[Form]:
+    """Those that the reference takes. A row's maximum is defined for no rows, and not for empty ones."""
+    forms, mistakes = [], []
+    for axis in range(len(small.sizes)):
+        try:
+            forms.append(Example(op, dtype, small.with_axis(axis, 0)).form)
+        except Mistake as mistake:
+            mistakes.append(mistake)
+    if mistakes and not forms:
+        raise mistakes[0]
+    return forms
