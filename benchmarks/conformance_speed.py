@@ -9,8 +9,11 @@ import time
 from pathlib import Path
 
 ROUNDS = 5
+_NO_PLUGINS = [f"-pno:{name}" for name in ("django", "hypothesispytest", "cacheprovider", "schemathesis")]
 TARGET = 4
 BASELINE = "ONNX's harness under pytest"
+# pytest at its quickest: no tracebacks, and none of this project's plugins or settings.
+QUIET_PYTEST = ["pytest", "-q", "--tb=no", "-c", "/dev/null", "--rootdir=.", *_NO_PLUGINS]
 
 
 def timed(arguments: list[str]) -> tuple[float, str]:
@@ -32,16 +35,8 @@ def cases_in(output: str) -> int:
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         ours = ["runners", "run", "onnxruntime-cpu", "--out", f"{folder}/report.json"]
-        # The harness at its quickest: no tracebacks, and none of this project's plugins or settings.
-        quiet = [
-            "-q",
-            "--tb=no",
-            "-c",
-            "/dev/null",
-            *(f"-pno:{name}" for name in ("django", "hypothesispytest", "cacheprovider")),
-        ]
         commands = {
-            BASELINE: ["pytest", *quiet, "--rootdir=.", "benchmarks/onnx_harness.py"],
+            BASELINE: [*QUIET_PYTEST, "benchmarks/onnx_harness.py"],
             "Opmatrix": ours,
             "Opmatrix, one child": [*ours, "--processes=1"],
         }

@@ -54,6 +54,7 @@ _KERNELS = "onnxruntime_kernels:declare"
 _OWN_KERNELS = Adapter(
     "kernels.adapter:KernelBackend",
     declarer="kernels.adapter:declare",
+    parallel=True,
     threads=BY_ENVIRONMENT,
     programs=(KERNEL_CALL,),
 )

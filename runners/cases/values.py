@@ -1,5 +1,6 @@
 """What goes into a program, and what comes out."""
 
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,13 +13,14 @@ DType: TypeAlias = np.dtype[Any]
 WIDE_FLOATS = ("float32", "float64")
 
 
+@cache  # NumPy works a name out anew each time, in Python
 def dtype_name(dtype: DType) -> str:
     return "string" if dtype.kind in "OSUT" else dtype.name
 
 
 def is_float(dtype: DType) -> bool:
     """True for bfloat16 and the 8-bit floats too, which are of no kind that NumPy knows."""
-    return "float" in dtype.name
+    return "float" in dtype_name(dtype)
 
 
 def is_wide_float(value: Any) -> bool:

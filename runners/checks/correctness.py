@@ -1,7 +1,9 @@
 """Is the result right? All of this runs in the child."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from msgspec import structs
 
@@ -14,11 +16,11 @@ from runners.checks.running import emulation, load, watched_run
 
 @dataclass(frozen=True)
 class CheckRequest:
-    trial: Trial
+    make_trial: Callable[[Any], Trial]  # gets the started backend
     dtype: str | None
 
     def execute(self, backend: Loader) -> Verdict:
-        return check(backend, self.trial, self.dtype)
+        return check(backend, self.make_trial(backend), self.dtype)
 
 
 def check(backend: Loader, trial: Trial, dtype: str | None) -> Verdict:

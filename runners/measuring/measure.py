@@ -143,7 +143,7 @@ def _process_count(plan: Plan, case_count: int) -> int:
         return 1
     if order.processes:
         return min(order.processes, case_count)
-    if not adapter_for(order.backend).parallel:
+    if not adapter_for(order.backend).parallel or CPU not in plan.places:
         return 1
     return min(usable_cores(), _MAX_PROCESSES, math.ceil(case_count / _CASES_WORTH_A_PROCESS))
 

@@ -23,6 +23,7 @@ from runners.suites import DEFAULT_SUITE, DETERMINISM_SUITE, TIMING_SUITE
 @dataclass(frozen=True)
 class _KernelSuite:
     source: KernelSource
+    wanted: Wanted  # a case that is asked for by name may be about to be reproduced
 
     def exhibit(self, case: Case) -> Reproduction:
         return reproduction_of(trial_of(case))
@@ -37,11 +38,13 @@ class Conformance(_KernelSuite):
     def examine(self, pool: SandboxPool, case: Case) -> Verdict:
         maker = KernelCase(pool.main, request_of(case))
         try:
-            trial = maker.trial()
+            # A request of its own, so that the kernel is not blamed for a reference that hangs or crashes.
+            maker.keep_trial_in_child()
+            tried = maker.as_tried(case, maker.trial()) if case.name in self.wanted.cases else None
         except CaseEnded as ending:
             return ending.verdict
-        verdict = pool.main.ask_for_verdict(CheckRequest(trial, case.dtype))
-        return structs.replace(verdict, as_tried=maker.as_tried(case, trial))
+        verdict = pool.main.ask_for_verdict(CheckRequest(maker.request.execute, case.dtype))
+        return structs.replace(verdict, as_tried=tried)
 
 
 class Determinism(_KernelSuite):
@@ -81,7 +84,7 @@ def open_suite(name: str, sandbox: Sandbox, wanted: Wanted) -> Conformance | Det
     ops = [op for op in domain.ops if op in wanted.ops or _is_named(op, wanted.cases) or wanted.is_everything]
     if name == TIMING_SUITE and domain.yardstick:
         ops = list(dict.fromkeys([*ops, domain.yardstick]))
-    return _BY_NAME[name](survey(sandbox, domain, ops, for_conformance=name == DEFAULT_SUITE))
+    return _BY_NAME[name](survey(sandbox, domain, ops, for_conformance=name == DEFAULT_SUITE), wanted)
 
 
 def _is_named(op: str, cases: Sequence[str]) -> bool:

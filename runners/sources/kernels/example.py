@@ -3,6 +3,7 @@
 import inspect
 import pickle
 from copy import deepcopy
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from runners.backends.kernels.calls import Call
 from runners.backends.kernels.library import Op
 from runners.cases.case import CaseEnded, Verdict
-from runners.cases.values import Array, DType, is_float
+from runners.cases.values import Array, DType, dtype_name, is_float
 from runners.common.dtypes import SCORED_ONNX_DTYPES
 from runners.common.user_code import in_words, line_of_error, line_of_function
 from runners.errors import Mistake
@@ -59,7 +60,7 @@ class Example:
         """The elements of its largest tensor."""
         return max(array.size for array in (*self.tensors.values(), *self.results))
 
-    @property
+    @cached_property
     def result_dtypes(self) -> list[DType]:
         """The types in which the kernel must give the results."""
         buffers = [buffer.dtype for buffer in self.buffers.values()]
@@ -166,7 +167,7 @@ class Example:
                 f"gave {self._returned_count} result(s) for {len(self.buffers)} draw.output buffer(s)"
             )
         for index, result in enumerate(self.results):
-            if result.dtype.name not in SCORED_ONNX_DTYPES:
+            if dtype_name(result.dtype) not in SCORED_ONNX_DTYPES:
                 raise self._mistake(f"gave result {index} as {result.dtype}, and not as real numbers")
             if is_float(result.dtype) and np.isnan(result).any():
                 raise self._mistake(f"gave NaN in result {index}. Draw only what the op is defined for")
@@ -194,7 +195,7 @@ def _wrong_arguments(arguments: object) -> str | None:
     if not isinstance(arguments, list | tuple):
         return f"must return a list of the arguments, and not a {type(arguments).__name__}."
     for position, value in enumerate(arguments):
-        if isinstance(value, np.ndarray) and value.dtype.name not in SCORED_ONNX_DTYPES:
+        if isinstance(value, np.ndarray) and dtype_name(value.dtype) not in SCORED_ONNX_DTYPES:
             return f"gave argument {position} as {value.dtype}, and not as real numbers."
         if isinstance(value, list | tuple) and any(isinstance(item, np.ndarray | Output) for item in value):
             return f"gave tensors inside argument {position}. Give each as an argument of its own."

@@ -1,6 +1,7 @@
 """What the parent asks a child about a team's ops, since it never imports their code itself."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from runners.backends.kernels.adapter import KernelBackend
 from runners.backends.kernels.library import Op
@@ -73,9 +74,24 @@ class TrialRequest:
     size: int | None = None  # to which the form is grown
 
     def execute(self, backend: KernelBackend) -> KernelTrial:
-        op = _op_named(backend, self.op)
-        form = form_of_size(op, self.dtype, self.form, self.size) if self.size else self.form
-        return make_trial(op, self.dtype, form)
+        return _trial(backend, self)
+
+
+@dataclass(frozen=True)
+class KeepTrialRequest:
+    """Makes the trial, and keeps it in the child for the next request. Sending it would take longer."""
+
+    request: TrialRequest
+
+    def execute(self, backend: KernelBackend) -> None:
+        self.request.execute(backend)
+
+
+@lru_cache(maxsize=1)
+def _trial(backend: KernelBackend, request: TrialRequest) -> KernelTrial:
+    op = _op_named(backend, request.op)
+    form = form_of_size(op, request.dtype, request.form, request.size) if request.size else request.form
+    return make_trial(op, request.dtype, form)
 
 
 def _op_named(backend: KernelBackend, name: str) -> Op:

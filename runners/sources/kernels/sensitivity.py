@@ -25,10 +25,15 @@ def largest_moves(example: Example, nudge: float, usual_sizes: Sequence[float]) 
     pairs = _PAIRS_FOR_FEW_RESULTS if min(result.size for result in results) < _FEW_RESULTS else _PAIRS
     if not all(is_float(result.dtype) for result in example.results):
         pairs = _PAIRS_AT_STEPS
+    # A sum that is rounded to 16 bits on its way is off as a whole, as if all terms of its row were.
+    by_row = any(example.tensors[position].itemsize == 2 for position in positions)
     done = 0
     while positions and done < pairs:
-        done += 1
-        steps = {position: _steps(example, position, nudge) for position in positions}
+        steps = {position: nudge * _shares(example, position, by_row=by_row) for position in positions}
+        if by_row:
+            by_row = False  # once is enough, and it tells nothing of single elements
+        else:
+            done += 1
         ups, downs = _changes(example, results, steps, +1), _changes(example, results, steps, -1)
         for move, up, down, usual in zip(moves, ups, downs, usual_sizes, strict=True):
             # NaN is a nudge out of the op's domain, which tells nothing.
@@ -70,13 +75,16 @@ def _is_whole(values: Array, limit: float) -> bool:
     return bool(np.all(np.isinf(values) | ((values == np.floor(values)) & (np.abs(values) < limit))))
 
 
-def _steps(example: Example, position: int, nudge: float) -> Array:
+def _shares(example: Example, position: int, *, by_row: bool) -> Array:
+    """How much of the nudge each element gets, or each row."""
     tensor = example.precise[position]
+    if by_row and tensor.ndim:
+        tensor = tensor[..., :1]
     start = int(example.draw.rng.integers(_TABLE_LENGTH))
     shares = _random_shares()[start : start + min(tensor.size, _TABLE_LENGTH)]
     if tensor.size > _TABLE_LENGTH:
         shares = np.tile(shares, math.ceil(tensor.size / _TABLE_LENGTH))[: tensor.size]
-    return nudge * shares.reshape(tensor.shape)
+    return shares.reshape(tensor.shape)
 
 
 def _changes(example: Example, results: list[Array], steps: dict[int, Array], sign: int) -> list[Array]:

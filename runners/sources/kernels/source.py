@@ -11,9 +11,10 @@ from runners.cases.trial import Trial
 from runners.contracts.costs import COPY_CASE, YARDSTICK_DTYPE
 from runners.errors import Mistake
 from runners.sandbox.process import Lost
+from runners.sandbox.protocol import Reply, Request
 from runners.sandbox.sandbox import Sandbox
 from runners.sources.kernels.forms import Form
-from runners.sources.kernels.requests import DomainSummary, FormsRequest, TrialRequest
+from runners.sources.kernels.requests import DomainSummary, FormsRequest, KeepTrialRequest, TrialRequest
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,16 @@ class KernelCase:
     request: TrialRequest
 
     def trial(self, size: int | None = None) -> Trial:
-        try:
-            return self.sandbox.prepare(replace(self.request, size=size))
-        except Lost as loss:  # at this size only, since the survey got through
-            raise CaseEnded(Verdict("skipped", f"Its reference did not finish. {loss}")) from None
+        return self._prepared(replace(self.request, size=size))
+
+    def keep_trial_in_child(self) -> None:
+        self._prepared(KeepTrialRequest(self.request))
 
     def as_tried(self, case: Case, trial: Trial) -> Case:
         return structs.replace(case, payload=pickle.dumps(trial))
+
+    def _prepared(self, request: Request[Reply]) -> Reply:
+        try:
+            return self.sandbox.prepare(request)
+        except Lost as loss:  # at this size only, since the survey got through
+            raise CaseEnded(Verdict("skipped", f"Its reference did not finish. {loss}")) from None

@@ -18,8 +18,8 @@ from runners.sources.kernels.sensitivity import largest_moves, terms_in_each
 ULPS = {"bfloat16": 4, "float16": 4, "float32": 128, "float64": 512}
 ROUNDING_NOISE = 2**-40  # of the inputs' size. A result below it stands for zero
 
-_FEW_ELEMENTS = 64  # too few to tell a result's usual size, or for a sum to matter
-_FURTHER_DRAWS = 8
+_FEW_ELEMENTS = 64  # too few for the length of a sum to matter
+_ELEMENTS_TO_JUDGE_BY, _MOST_FURTHER_DRAWS = 16, 8  # for a result's usual size
 _MARGIN = 1.25  # so that the far side of a step is within the tolerance once it is rounded
 _SAMPLE = 512  # elements, for a median
 
@@ -75,11 +75,11 @@ def _near(values: Array, dtype: DType, unit: DType, scale: Array, own_ulps: floa
 
 def _usual_sizes(example: Example) -> list[float]:
     """For each result, a size below which its error does not shrink, as 1 + tanh(x)'s does not."""
-    examples = [example]
-    if example.largest < _FEW_ELEMENTS:
-        examples += [
-            Example(example.op, example.dtype, example.form, -1 - draw) for draw in range(_FURTHER_DRAWS)
-        ]
+    further = min(_ELEMENTS_TO_JUDGE_BY // max(example.largest, 1), _MOST_FURTHER_DRAWS)
+    examples = [
+        example,
+        *(Example(example.op, example.dtype, example.form, -1 - draw) for draw in range(further)),
+    ]
     inputs = size_of_inputs(example)
     sizes = []
     for results in zip(*(drawn.results for drawn in examples), strict=False):
