@@ -9,6 +9,7 @@ from unittest import mock
 
 import pytest
 
+from runners.backends.base import Unsupported
 from runners.backends.module import ModuleBackend
 from runners.cases.case import Wanted
 from runners.documents import FAILURES, FastMathFlag
@@ -103,6 +104,16 @@ def test_a_million_terms_may_be_summed_from_left_to_right(monkeypatch):
         PoolInThisProcess(ModuleBackend(RELAXED, {"fault": "sequential sum"})), case
     )
     assert (case.name, verdict.outcome) == ("ReduceSumSquare.float32.one-sum", "pass")
+
+
+def test_a_form_that_only_a_refused_version_has_is_refused():
+    class Refusing:
+        def load(self, model):
+            raise Unsupported("opset", "Too new.")
+
+    case = next(case for case in determinism.cases(Wanted(["ScatterND"])) if case.name.endswith("mean"))
+    verdict = determinism.examine(PoolInThisProcess(Refusing()), case)
+    assert (verdict.outcome, verdict.as_tried.version) == ("unsupported", 29)
 
 
 @pytest.mark.thorough

@@ -38,6 +38,17 @@ def test_the_class_is_the_time_per_byte_against_adds(api, measured, cost):
     assert api.cell("Mul")["cost"] == cost
 
 
+@pytest.mark.parametrize(
+    ("adds", "cost", "words"),
+    [([], "Expensive", "float32 copy"), ([timing("Add", 5e-3)], "Medium", "float32 Add")],
+)
+def test_a_copy_is_the_yardstick_only_where_no_add_is_timed(api, client, adds, cost, words):
+    copy = timing("(copy)", 1e-3) | {"op": None}
+    api.upload(timed(copy, *adds, timing("Mul", 30e-3)))
+    assert api.cell("Mul")["cost"] == cost
+    assert f"times {words}" in client.get("/cost/ai.onnx/Mul/").text
+
+
 def test_the_time_of_a_wrong_result_counts_nowhere(api):
     wrong = timing("Mul", 1e-9)
     api.upload(timed(timing("Add", 1e-3), wrong, results=[result(wrong["case"], "fail", "Mul")]))

@@ -14,6 +14,7 @@ from runners.backends.arrays import arrays_named, copier
 from runners.backends.devices import Device, processor, take_index
 from runners.backends.kernels.calls import Call, PlacedCall
 from runners.backends.kernels.guards import GuardedTensor, StrayWrite
+from runners.backends.kernels.library import OP_VERSION
 from runners.backends.kernels.loading import load_kernels
 from runners.backends.resident.kernels import keep_on_device
 from runners.backends.torch_devices import torch_device
@@ -22,7 +23,7 @@ from runners.cases.case import CaseEnded, Verdict
 from runners.cases.values import Value
 from runners.common.user_code import in_words, line_of_error
 from runners.contracts.costs import COPY_CASE
-from runners.documents import FORMAT, MAX_SLUG, Declaration, DeclaredOp, Opset
+from runners.documents import FORMAT, MAX_SLUG, Declaration, DeclaredOp, Opset, Target
 from runners.errors import CannotDo, CannotTry, Mistake, Unsupported
 
 _KERNEL_LIBRARIES = ("torch", "triton", "pyopencl", "cupy", "jax", "numba")
@@ -138,5 +139,6 @@ def declare(backend: KernelBackend) -> Declaration:
         version=backend.version or None,
         device=backend.device.name,
         complete=True,
-        opsets=[Opset(domain=library.domain.name, ops=ops)],
+        target=Target(versions={library.domain.name: OP_VERSION}),
+        opsets=[Opset(domain=library.domain.name, version=OP_VERSION, ops=ops)],
     )

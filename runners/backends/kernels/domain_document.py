@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from runners.backends.kernels.library import Op, OpSet
+from runners.backends.kernels.library import OP_VERSION, Op, OpSet
 from runners.documents import FORMAT
 
 
@@ -20,6 +20,6 @@ def _entry(op: Op) -> dict[str, Any]:
         "name": op.name,
         "category": op.category,
         "description": (inspect.getdoc(op.reference) or "") if is_own else "",
-        "versions": [{"since": 1, "dtypes": list(op.dtypes)}],
+        "versions": [{"since": OP_VERSION, "dtypes": list(op.dtypes)}],
         "contract": msgspec.to_builtins(op.contract),
     }

@@ -6,6 +6,8 @@ from typing import Any
 
 from runners.contracts.contract import Contract
 
+OP_VERSION = 1  # a team's ops have no others
+
 
 @dataclass(frozen=True, kw_only=True)
 class Op:

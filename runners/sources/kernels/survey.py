@@ -1,11 +1,10 @@
 """Finds the forms that an op gets, by trying its input function and its reference."""
 
 import inspect
-import itertools
-import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -26,19 +25,11 @@ _PLAIN_WORD = re.compile(r"[\w.+-]{1,20}", re.ASCII)
 
 
 def small_forms(op: Op) -> list[Form]:
-    """One for each combination of choices that is tried."""
-    dtype = _usual_dtype(op)
-    counts: list[int] = []
-    # One choice may bring another with it.
-    while (found := _option_counts(op, dtype, counts)) != counts:
-        counts = found
-    forms = {}
-    for picks in _combinations(counts):
-        draw = Example(op, dtype, Form(picks=picks)).draw
-        words = [_word_for(options, pick) for options, pick in zip(draw.options_seen, picks, strict=False)]
-        choices = f"choice={','.join(words)}" if words else ""
-        forms[choices] = Form(small_sizes(draw.axes_drawn), picks, choices)
-    return list(forms.values())
+    """One for each combination of choices. If those are many, only enough to try each option."""
+    forms = list(islice(_forms_by_choice(op, all_combinations=True), _ALL_COMBINATIONS + 1))
+    if len(forms) > _ALL_COMBINATIONS:
+        forms = list(islice(_forms_by_choice(op, all_combinations=False), _MOST_COMBINATIONS))
+    return list({form.choices: form for form in forms}.values())
 
 
 def conformance_forms(op: Op, small: Form, *, has_views: bool) -> list[Form]:
@@ -73,22 +64,22 @@ def _usual_dtype(op: Op) -> str:
     return (floats or op.dtypes)[0]
 
 
-def _option_counts(op: Op, dtype: str, known: list[int]) -> list[int]:
-    """For each call of `draw.choice`, the options that it has under any of the choices known so far."""
-    counts = list(known)
-    for picks in _combinations(known):
-        seen = Example(op, dtype, Form(picks=picks)).draw.options_seen
-        counts = [max(pair) for pair in itertools.zip_longest(counts, map(len, seen), fillvalue=0)]
-    return counts
-
-
-def _combinations(counts: Sequence[int]) -> list[tuple[int, ...]]:
-    if math.prod(counts) <= _ALL_COMBINATIONS:
-        return list(itertools.product(*map(range, counts)))
-    total = min(max(*counts, _ALL_COMBINATIONS), _MOST_COMBINATIONS)
-    rng = np.random.default_rng(0)
-    columns = [rng.permutation(np.linspace(0, count, total, endpoint=False).astype(int)) for count in counts]
-    return list(zip(*(column.tolist() for column in columns), strict=True))
+def _forms_by_choice(op: Op, *, all_combinations: bool) -> Iterator[Form]:
+    """Walks the tree of choices, in which one may bring another with it. Early options come first."""
+    waiting: list[tuple[int, ...]] = [()]
+    seen: set[object] = set()
+    while waiting:
+        picks = min(waiting, key=lambda picks: picks[-1:])
+        waiting.remove(picks)
+        draw = Example(op, _usual_dtype(op), Form(picks=picks)).draw
+        picks += (0,) * (len(draw.options_seen) - len(picks))
+        words = list(map(_word_for, draw.options_seen, picks))
+        yield Form(small_sizes(draw.axes_drawn), picks, f"choice={','.join(words)}" if words else "")
+        for turn, options in enumerate(draw.options_seen):
+            choice = picks[:turn] if all_combinations else (turn, len(options))
+            if choice not in seen:
+                seen.add(choice)
+                waiting += [(*picks[:turn], pick) for pick in range(1, min(len(options), _MOST_COMBINATIONS))]
 
 
 def _word_for(options: Sequence[Any], pick: int) -> str:
