@@ -143,7 +143,13 @@ def _condition(found: Contrast, failing: Sequence[Result], passing: Sequence[Res
         return "in some cases" if failing[0].op else ""
     # With hardly a pass to hold them against, an attribute that they all set is the only lead.
     features = sorted(set.intersection(*(set(result.features) for result in failing)))
-    return f"with {listed(features)} set" if features else ""
+    return _with(features) if features else ""
+
+
+def _with(features: Sequence[str]) -> str:
+    """An attribute's name is "set". A kernel's features are phrases, such as "axis 1 above 32"."""
+    are_phrases = all(" " in feature for feature in features)
+    return f"with {listed(features)}" if are_phrases else f"with {listed(features)} set"
 
 
 def _in_words(traits: Sequence[Trait], passing: Sequence[Result]) -> str:
@@ -152,7 +158,7 @@ def _in_words(traits: Sequence[Trait], passing: Sequence[Result]) -> str:
 
     phrases = []
     if features := values("feature"):
-        phrases.append(f"with {listed(features)} set")
+        phrases.append(_with(features))
     if values("fed"):
         phrases.append(f"unless {_held_constant(passing)} constant")
     if dtypes := values("dtype"):

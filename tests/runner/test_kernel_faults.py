@@ -4,9 +4,12 @@ import json
 import subprocess
 import sys
 
+import msgspec
 import pytest
 
-from runners.documents import FAILURES
+from runners.documents import FAILURES, Report
+from runners.faults.fault import tried_in
+from runners.faults.grouping import faults_among
 from tests.doubles.kernels import domain
 from tests.support import ROOT, by_case, measured, opmatrix
 
@@ -82,6 +85,16 @@ def test_the_report_is_of_the_domain_and_strict_says_no(planted):
     assert (report["backend"]["slug"], report["backend"]["version"]) == ("planted", "0.3")
     assert "onnx" not in report["backend"]["libraries"]
     assert "impure is Pure by contract, and in float32 it changed an input" in finished.stdout
+
+
+def test_a_fault_is_put_down_to_the_shape_or_layout_that_shows_it(planted):
+    report = msgspec.convert(planted[1], Report)
+    assert {fault.title for fault in faults_among("planted", tried_in(report))} >= {
+        "one_block_of_32 gives wrong results with axis 1 above 32",
+        "one_block_of_1024 gives wrong results with axis 1 above 1024",
+        "size_one gives a wrong shape with axis 0 of size 1",
+        "strides gives wrong results with non-contiguous inputs",
+    }
 
 
 def test_no_correct_kernel_is_accused(tmp_path):

@@ -11,6 +11,7 @@ _ODD = (3, 5, 7)
 _ALIGNED = (16, 32, 64)
 _MANY_AXES = 3  # further ones stay tiny, or the tensors would be huge
 _IN_A_VIEW = 37
+_AXES_WITH_FEATURES = 30  # a result has room for 100 features
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,16 @@ class Form:
     @property
     def features(self) -> list[str]:
         """What a fault may be put down to."""
-        has = {
-            "empty": 0 in self.sizes,
-            "size-1": 1 in self.sizes,
-            "long-axis": max(self.sizes, default=0) >= BEYOND_A_BLOCK[-1],
-            self.layout: bool(self.layout),
-        }
-        return [feature for feature, is_there in has.items() if is_there]
+        features = []
+        for axis, size in enumerate(self.sizes[:_AXES_WITH_FEATURES]):
+            if size <= 1:
+                features.append(f"axis {axis} of size {size}")
+            features += [f"axis {axis} above {beyond - 1}" for beyond in BEYOND_A_BLOCK if size >= beyond]
+        if self.layout:
+            features.append(f"{self.layout} inputs")
+        if self.layout not in ("", "offset"):
+            features.append("non-contiguous inputs")
+        return features
 
     def with_axis(self, axis: int, size: int) -> "Form":
         return replace(self, sizes=(*self.sizes[:axis], size, *self.sizes[axis + 1 :]))
