@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from opmatrix.arguments import callers_line, check_choice, dtype_names
+from opmatrix.arguments import callers_line, check_choice, dtype_names, plain
 from runners.backends.kernels.library import Kernel, KernelSet
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,7 +36,7 @@ class Backend(KernelSet):
                     raise ValueError(
                         f"{self.name} has a kernel for {op} in {dtype} already, at {other.line}."
                     )
-                self.kernels[op, dtype] = Kernel(function, line)
+                self.kernels[plain(op), dtype] = Kernel(function, line)
             return function
 
         return register

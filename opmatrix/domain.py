@@ -1,10 +1,17 @@
 """A team's own set of ops."""
 
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeVar
 
-from opmatrix.arguments import as_tuple, callers_line, check_choice, check_name, dtype_names
+from opmatrix.arguments import (
+    as_tuple,
+    callers_line,
+    check_choice,
+    check_name,
+    dtype_names,
+    plain,
+    ulps_by_dtype,
+)
 from opmatrix.backend import Backend
 from runners.backends import BACKENDS
 from runners.backends.arrays import HOOKS, has_hooks
@@ -36,7 +43,7 @@ class Domain(OpSet):
     def __init__(self, name: str) -> None:
         if check_name("a domain", name) == DEFAULT_DOMAIN or "/" in name:
             raise ValueError(f"Give the domain a name of your own, such as com.acme, and not {name!r}.")
-        super().__init__(name)
+        super().__init__(plain(name))
 
     def op(
         self,
@@ -48,7 +55,7 @@ class Domain(OpSet):
         cost_hint: CostHint | None = None,
         writes: int | str | Iterable[int | str] = (),
         empty: bool = False,
-        ulps: float | None = None,
+        ulps: float | Mapping[Any, float] | None = None,
         name: str | None = None,
         category: str = "",
     ) -> Callable[[Reference], Reference]:
@@ -56,22 +63,22 @@ class Domain(OpSet):
 
         `inputs` draws the arguments. `writes` are those that a kernel may change, by position or by the
         name of the reference's parameter. `empty` adds cases with empty tensors. `ulps` replaces the
-        tolerance that Opmatrix derives. The op has the reference's name, unless `name` gives another.
+        tolerance that Opmatrix derives, in all types or by type. The op has
+        the reference's name, unless `name` gives another.
         """
         line = callers_line()
         if not callable(inputs):
             raise TypeError("inputs must be a function, which gets a Draw and returns the arguments.")
         promises = {"determinism": determinism, "side_effect": side_effect, "cost_hint": cost_hint}
-        for field, promise in promises.items():
-            if promise is not None:
-                check_choice(f"a {field}", promise, CHOICES[field])
+        given: dict[str, Any] = {field: plain(word) for field, word in promises.items() if word is not None}
+        for field, promise in given.items():
+            check_choice(f"a {field}", promise, CHOICES[field])
         written, names = as_tuple(writes), dtype_names(dtypes)
         if written and side_effect in READ_ONLY:
             raise ValueError(
                 f'An op that is {side_effect} writes no argument. Say side_effect="WritesMemory".'
             )
-        if ulps is not None and not 0 <= ulps < math.inf:
-            raise ValueError(f"ulps must be 0 or more, and not {ulps}.")
+        own_ulps = ulps_by_dtype(ulps, names)
 
         def register(reference: Reference) -> Reference:
             own = check_name("an op", name or getattr(reference, "__name__", None))
@@ -84,10 +91,10 @@ class Domain(OpSet):
                 reference=reference,
                 inputs=inputs,
                 dtypes=names,
-                contract=Contract(determinism=determinism, side_effect=side_effect, cost_hint=cost_hint),
+                contract=Contract(**given),
                 writes=written,
                 empty=empty,
-                ulps=ulps,
+                ulps=own_ulps,
                 category=category,
                 line=line,
             )
@@ -125,11 +132,11 @@ class Domain(OpSet):
         for dtype in narrow:
             check_choice("a narrower float", dtype, NARROW_FLOATS)
         return Backend(
-            name=name,
+            name=plain(name),
             domain=self,
             version=str(version or ""),
             arrays=arrays,
             device=device,
-            narrow_floats=narrow,
+            narrow_floats=tuple(map(plain, narrow)),
             line=callers_line(),
         )

@@ -12,7 +12,7 @@ class Mistake(CannotDo):
 
 
 class SaidNo(Exception):
-    """A gate did, and has said why. Exit status 1."""
+    """A gate or a strict run has failed, and has said why. Exit status 1."""
 
 
 class Unsupported(Exception):
@@ -29,3 +29,7 @@ class Fallback(Exception):
 
 class CannotTry(Exception):
     """Our adapter or this host stands in the way, so nothing is learnt about the backend."""
+
+
+class TransferFailed(CannotTry):
+    """A tensor did not reach the device, perhaps because an earlier case has spoiled that."""

@@ -31,6 +31,7 @@ class Adapter:
     threads: str | None = None  # the option that sets how many it uses, or BY_ENVIRONMENT
     when_timed: Mapping[str, str] = field(default_factory=dict)  # options that restore the runtime's defaults
     programs: tuple[str, ...] = (ONNX_MODEL,)  # the kinds that it loads
+    blind_restarts: int = 3  # after an error, while no case has passed by which to tell a spoiled process
 
     @property
     def runtime(self) -> str:
@@ -57,6 +58,7 @@ _OWN_KERNELS = Adapter(
     parallel=True,
     threads=BY_ENVIRONMENT,
     programs=(KERNEL_CALL,),
+    blind_restarts=100,  # enough for all cases of a first op whose kernel always faults
 )
 
 

@@ -13,6 +13,10 @@ import numpy as np
 HOOKS = ("to_device", "to_host", "wait")
 
 
+class CannotCarry(Exception):
+    """The hooks did not get a tensor to the device, or back."""
+
+
 class NumpyArrays:
     def to_device(self, array: Any) -> Any:
         return array.copy()

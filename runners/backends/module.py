@@ -13,6 +13,7 @@ import numpy as np
 from onnx import ModelProto, TensorProto, helper
 
 from runners.backends import MODULE_PREFIX
+from runners.backends.arrays import CannotCarry
 from runners.backends.base import (
     REFUSAL,
     CannotTry,
@@ -28,7 +29,7 @@ from runners.backends.packing import beyond_numpy
 from runners.common.onnx_types import domain_name, element_name
 from runners.common.user_code import allow_imports_from
 from runners.documents import DEFAULT_DOMAIN
-from runners.errors import CannotDo
+from runners.errors import CannotDo, TransferFailed
 
 
 class ModuleBackend:
@@ -172,6 +173,10 @@ def _package_version(package: str) -> str:
 def _opt_outs() -> Iterator[None]:
     try:
         yield
+    except CannotCarry as error:
+        if isinstance(error.__cause__, Unsupported):  # its own `to_device` refused
+            raise error.__cause__ from None
+        raise TransferFailed(str(error)) from error
     # ONNX's BackendIsNotSupposedToImplementIt is a SkipTest, which its own harness counts as a pass.
     except (unittest.SkipTest, NotImplementedError) as error:
         raise Unsupported("op", str(error) or type(error).__name__) from error

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from runners.backends.arrays import arrays_named, has_hooks
+from runners.backends.arrays import CannotCarry, arrays_named, has_hooks
 
 
 def arrays_of_module(api: Any, device: str) -> Any:
@@ -42,8 +42,11 @@ class OnDevice:
         return run, self._arrays.wait, lambda: each_tensor(self._arrays.to_host, latest[0])
 
     def _to_device(self, inputs: Sequence[Any]) -> list[Any]:
-        sent: list[Any] = each_tensor(lambda array: self._arrays.to_device(array.copy()), inputs)
-        self._arrays.wait()
+        try:
+            sent: list[Any] = each_tensor(lambda array: self._arrays.to_device(array.copy()), inputs)
+            self._arrays.wait()
+        except Exception as error:
+            raise CannotCarry(f"Its inputs did not reach the device. {error}") from error
         return sent
 
 

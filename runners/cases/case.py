@@ -43,6 +43,7 @@ class Verdict(Struct, frozen=True):
     determinism: Determinism | None = None
     fast_math: FastMath | None = None
     timing: Timing | None = None
+    transfer_failed: bool = False  # it is worth another try in a fresh process
     evidence: bytes = b""  # from a suite's `judge` to its `examine`. Ours send typed requests instead
 
 

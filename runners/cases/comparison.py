@@ -127,6 +127,9 @@ def _out_of_bounds(place: str, expected: Within, actual: Array) -> str | None:
         return None
     apart, allowed = distance(values, actual), allowed_error(expected)
     is_wrong = apart > allowed
+    if bounds := expected.tolerance.bounds:
+        is_wrong |= (actual < bounds[0]) | (actual > bounds[1])
+        allowed = 0
     if not is_wrong.any():
         return None
     worst = _index_of_largest(np.where(is_wrong, apart, 0) - np.where(is_wrong, allowed, 0))
@@ -151,7 +154,7 @@ def _compare_in_ulps(place: str, expected: Near, actual: Array) -> Comparison:
     worst = _index_of_largest(errors)
     problem = (
         f"{place} at {list(worst)}: expected {expected.values[worst].astype(expected.dtype)!s}, "
-        f"got {actual[worst]!s}, off by {largest:.3g} ULP where {expected.ulps:.0f} are allowed "
+        f"got {actual[worst]!s}, off by {largest:.3g} ULP where {_rounded(expected.ulps)} are allowed "
         f"({np.count_nonzero(errors > expected.ulps)} of {errors.size} elements differ)"
     )
     single = replace(expected, unit=np.dtype(np.float32))
@@ -170,6 +173,10 @@ def _improbable(place: str, expected: Draws, draws: Array) -> str | None:
             seen = f"{found:.1%} of {draws.size:,} draws are at most {point:g}"
             return f"{place}: {seen}, where {share:.1%} should be"
     return None
+
+
+def _rounded(ulps: float) -> str:
+    return f"{ulps:g}" if ulps < 2 else f"{ulps:.0f}"
 
 
 def _index_of_largest(array: Array) -> tuple[int, ...]:

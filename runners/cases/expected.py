@@ -41,6 +41,7 @@ class Tolerance:
     absolute: Array | float = 0
     inexact_integers: bool = False  # an integer may be off by one, where that is within the same bound
     undefined: Array | bool = False  # true for the elements that may have any value
+    bounds: tuple[Array, Array] | None = None  # for integers: any value from the first to the second is right
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,9 @@ def allowed_error(expected: Expected) -> Array | float:
     if not isinstance(expected, Within) or expected.values.dtype.kind in "OSUT":
         return 0.0
     values, tolerance = expected.values, expected.tolerance
+    if tolerance.bounds:
+        low, high = tolerance.bounds
+        return np.asarray(np.maximum(values - low, high - values))
     is_complex = values.dtype.kind == "c"
     size = np.nan_to_num(np.abs(values if is_complex else values.astype(np.float64)), posinf=0)
     bound = tolerance.absolute + tolerance.relative * size

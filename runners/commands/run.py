@@ -6,6 +6,7 @@ import os
 import tempfile
 import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -16,7 +17,7 @@ from runners.commands.run_summary import summarise, summarise_contracts
 from runners.commands.sending import connect, send_report, warn_if_without_branch
 from runners.common.terminal import ProgressBar, say
 from runners.contracts.breaches import broken_contracts
-from runners.documents import FAILURES
+from runners.documents import FAILURES, Report
 from runners.errors import CannotDo, SaidNo
 from runners.measuring.measure import carry_out
 from runners.measuring.planning import Order, plan_run
@@ -90,8 +91,16 @@ def execute(arguments: argparse.Namespace) -> None:
             send_report(client, document, report.backend.slug)
         except CannotDo as problem:
             raise CannotDo(f"{problem}\nThe report is kept in {out or _keep(document)}") from problem
-    if arguments.strict and (broken or any(result.outcome in FAILURES for result in report.results)):
+    if arguments.strict:
+        _be_strict(report, broken)
+
+
+def _be_strict(report: Report, broken: Sequence[str]) -> None:
+    outcomes = {result.outcome for result in report.results}
+    if broken or outcomes.intersection(FAILURES):
         raise SaidNo
+    if "skipped" in outcomes and "pass" not in outcomes:
+        raise CannotDo("Every case that was tried is skipped, so nothing was checked.")
 
 
 def _order(arguments: argparse.Namespace) -> Order:

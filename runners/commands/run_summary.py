@@ -46,6 +46,11 @@ def summarise(report: Report, seconds: float) -> None:
 
 def summarise_contracts(report: Report, contracts: Mapping[str, Contract], broken: Sequence[str]) -> None:
     """What was measured of the ops whose contracts are known here, and which of those it breaks."""
+    skipped = [result for result in report.results if result.outcome == "skipped"]
+    if sum(bool(result.message) for result in report.results) > _CASES_TO_DETAIL:  # or `summarise` has them
+        for result in {result.op: result for result in reversed(skipped)}.values():
+            count = sum(other.op == result.op for other in skipped)
+            say(f"skipped: {count} of {result.op or 'no op'}, such as {result.case}\n  {result.message}")
     classes = Counter(seen.observed_class for seen in report.determinism)
     if classes:
         say(f"Determinism: {counts_line(dict(classes.items()))}")

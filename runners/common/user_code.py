@@ -36,9 +36,8 @@ def line_of_error(error: BaseException) -> str | None:
     frames = [frame for frame in frames if Path(frame.filename).is_file()]
     own = [frame for frame in frames if not frame.filename.startswith(_INSTALLED)]
     installed = [frame for frame in frames if frame.filename.startswith(_INSTALLED[1:])]
-    for frame in (*own[-1:], *installed[:1]):
-        return _place(frame.filename, frame.lineno)
-    return None
+    chosen = own[-1:] or installed[:1]
+    return _place(chosen[0].filename, chosen[0].lineno) if chosen else None
 
 
 def in_words(error: BaseException) -> str:

@@ -23,7 +23,7 @@ from runners.documents import (
     Result,
     Timing,
 )
-from runners.measuring.planning import Order, Plan, plan_run, select_cases
+from runners.measuring.planning import Order, RunPlan, plan_run, select_cases
 from runners.measuring.probing import slug_of
 from runners.sandbox.device_lock import holding
 from runners.sandbox.places import CPU
@@ -66,7 +66,7 @@ def measure(
 
 
 def carry_out(
-    plan: Plan,
+    plan: RunPlan,
     on_progress: Callable[[int, int], None],
     stop: threading.Event,
     on_result: Callable[[Result], None] = lambda result: None,
@@ -137,7 +137,7 @@ def _in_running_order(order: Order, cases: list[Case]) -> list[Case]:
     return cases[start:] + cases[:start]
 
 
-def _process_count(plan: Plan, case_count: int) -> int:
+def _process_count(plan: RunPlan, case_count: int) -> int:
     order = plan.order
     if isinstance(plan.suite, Examiner) and not getattr(plan.suite, "is_parallel", False):
         return 1
@@ -149,7 +149,7 @@ def _process_count(plan: Plan, case_count: int) -> int:
 
 
 def _judge_all(
-    plan: Plan,
+    plan: RunPlan,
     cases: list[Case],
     on_progress: Callable[[int, int], None],
     stop: threading.Event,

@@ -40,7 +40,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     order: Order
     suite: Suite
     places: Sequence[str]
@@ -48,7 +48,7 @@ class Plan:
     contracts: Mapping[str, Contract] = field(default_factory=dict)  # by op. ONNX's are on the server
 
 
-def plan_run(order: Order, stop: threading.Event) -> Plan:
+def plan_run(order: Order, stop: threading.Event) -> RunPlan:
     """Starts the backend only if it must ask it for its device or its ops."""
     if order.suite not in (suites := suites_of(order.backend)):
         raise CannotDo(f"{order.backend} has no suite named {order.suite!r}. Choose {', '.join(suites)}.")
@@ -57,16 +57,16 @@ def plan_run(order: Order, stop: threading.Event) -> Plan:
         if may_use_a_gpu(order.backend, order.options):
             places = places_of(order.backend, order.options, sandbox.start().device)
         if KERNEL_CALL not in adapter_for(order.backend).programs:
-            return Plan(order, suite_named(order.suite), places)
+            return RunPlan(order, suite_named(order.suite), places)
         from runners.suites.kernels import open_suite  # late: it loads NumPy
 
         suite = open_suite(order.suite, sandbox, Wanted(order.ops, order.cases))
     domain = suite.source.domain
-    return Plan(order, suite, places, domain.name, {name: op.contract for name, op in domain.ops.items()})
+    return RunPlan(order, suite, places, domain.name, {name: op.contract for name, op in domain.ops.items()})
 
 
 def select_cases(
-    plan: Plan, on_progress: Callable[[int, int], None], stop: threading.Event, *, on_gpu: bool
+    plan: RunPlan, on_progress: Callable[[int, int], None], stop: threading.Event, *, on_gpu: bool
 ) -> list[Case]:
     order, cases = plan.order, []
     for case in plan.suite.cases(Wanted(order.ops, order.cases, on_gpu)):

@@ -6,7 +6,7 @@ from typing import Self
 
 from msgspec import structs
 
-from runners.backends import absence, with_threads
+from runners.backends import absence, adapter_for, with_threads
 from runners.cases.case import Case, CaseEnded, Verdict
 from runners.documents import FAILURES, Outcome
 from runners.errors import CannotDo
@@ -15,7 +15,6 @@ from runners.sandbox.protocol import JudgeFunction, JudgeRequest, Ready, Reply, 
 
 _REPEATS_TO_ACQUIT = 5
 _WARM_UP_SECONDS = 5
-_BLIND_RESTARTS = 3  # after an error, while no case has passed by which to tell a spoiled process
 _RESTART_PAUSES = (0, 1, 3)
 
 
@@ -67,17 +66,14 @@ class Sandbox:
         """Runs the suite's own `judge` in the child."""
         if self._judge is None:
             raise TypeError("This sandbox was made without a judge.")
-        return self._answer(JudgeRequest(self._judge, case))
+        return self.answer(JudgeRequest(self._judge, case))
 
     def ask(self, request: Request[Reply]) -> Reply:
         """Raises CaseEnded if the child gives a verdict in place of a reply, or is lost."""
-        answer = self._answer(request)
+        answer = self.answer(request)
         if isinstance(answer, Verdict):
             raise CaseEnded(answer)
         return answer
-
-    def ask_for_verdict(self, request: Request[Verdict]) -> Verdict:
-        return self._answer(request)
 
     def prepare(self, request: Request[Reply]) -> Reply:
         """Like `ask`, for work that leaves the backend alone, and so tells nothing of its state."""
@@ -94,9 +90,13 @@ class Sandbox:
                 raise CaseEnded(answer)
             return answer
 
-    def _answer(self, request: Request[Reply]) -> Reply | Verdict:
+    def answer(self, request: Request[Reply]) -> Reply | Verdict:
+        """The reply, or a verdict in its place."""
         try:
+            ran_others = self._running_child().has_run_the_backend
             answer = self._ask_fairly(request)
+            if ran_others and _has_failed_to_transfer(answer) and self._replace_child_if_spoiled():
+                answer = self._ask_fairly(request)
             if _outcome_of(answer) == "error":
                 self._replace_child_if_spoiled()
         except _CannotRestart as cause:
@@ -138,15 +138,16 @@ class Sandbox:
             self._discard_child()
             return loss.verdict
 
-    def _replace_child_if_spoiled(self) -> None:
+    def _replace_child_if_spoiled(self) -> bool:
         """One device fault can make every later call fail, so a request that succeeded is made again."""
         if self._last_success is None:
             self._blind_restarts += 1
-            is_spoiled = self._blind_restarts <= _BLIND_RESTARTS
+            is_spoiled = self._blind_restarts <= adapter_for(self.setup.backend).blind_restarts
         else:
             is_spoiled = not _is_success(self._try(self._last_success))
         if is_spoiled:
             self._discard_child()
+        return is_spoiled
 
     def _running_child(self) -> ChildProcess:
         """A crash may leave the device busy for a moment. If it stays so, the finished cases are kept."""
@@ -172,6 +173,10 @@ class Sandbox:
 def _outcome_of(answer: object) -> Outcome | None:
     """None for a reply that is no verdict."""
     return answer.outcome if isinstance(answer, Verdict) else None
+
+
+def _has_failed_to_transfer(answer: object) -> bool:
+    return isinstance(answer, Verdict) and answer.transfer_failed
 
 
 def _is_success(answer: object) -> bool:

@@ -23,7 +23,7 @@ KERNEL_SUITES = (DEFAULT_SUITE, DETERMINISM_SUITE, TIMING_SUITE)  # in `runners.
 
 
 def suites_of(backend: str) -> list[str]:
-    """Those whose programs it loads."""
+    """The names of the suites that this backend can run."""
     return list(KERNEL_SUITES if KERNEL_CALL in adapter_for(backend).programs else SUITES)
 
 

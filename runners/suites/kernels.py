@@ -16,7 +16,7 @@ from runners.errors import CannotDo
 from runners.sandbox.pool import SandboxPool
 from runners.sandbox.sandbox import Sandbox
 from runners.sources.kernels.requests import DomainRequest
-from runners.sources.kernels.source import KernelCase, KernelSource, request_of, survey
+from runners.sources.kernels.source import KernelCase, KernelSource, request_of, surveyed_source
 from runners.suites import DEFAULT_SUITE, DETERMINISM_SUITE, TIMING_SUITE
 
 
@@ -29,7 +29,7 @@ class _KernelSuite:
         return reproduction_of(trial_of(case))
 
 
-class Conformance(_KernelSuite):
+class KernelConformance(_KernelSuite):
     is_parallel: ClassVar[bool] = True
 
     def cases(self, wanted: Wanted) -> Iterator[Case]:
@@ -43,11 +43,11 @@ class Conformance(_KernelSuite):
             tried = maker.as_tried(case, maker.trial()) if case.name in self.wanted.cases else None
         except CaseEnded as ending:
             return ending.verdict
-        verdict = pool.main.ask_for_verdict(CheckRequest(maker.request.execute, case.dtype))
+        verdict = pool.main.answer(CheckRequest(maker.request.execute, case.dtype))
         return structs.replace(verdict, as_tried=tried)
 
 
-class Determinism(_KernelSuite):
+class KernelDeterminism(_KernelSuite):
     def cases(self, wanted: Wanted) -> Iterator[Case]:
         return self.source.determinism_cases()
 
@@ -55,7 +55,7 @@ class Determinism(_KernelSuite):
         return determinism.check(pool, case, [KernelCase(pool.main, request_of(case))], determinism.SIZES)
 
 
-class Timing(_KernelSuite):
+class KernelTiming(_KernelSuite):
     def cases(self, wanted: Wanted) -> Iterator[Case]:
         return self.source.timing_cases(timing.powers(on_gpu=wanted.on_gpu))
 
@@ -68,14 +68,16 @@ class Timing(_KernelSuite):
         return reproduction_of(trial_of(case), timed=True)
 
 
-_BY_NAME: dict[str, type[Conformance | Determinism | Timing]] = {
-    DEFAULT_SUITE: Conformance,
-    DETERMINISM_SUITE: Determinism,
-    TIMING_SUITE: Timing,
+_BY_NAME: dict[str, type[KernelConformance | KernelDeterminism | KernelTiming]] = {
+    DEFAULT_SUITE: KernelConformance,
+    DETERMINISM_SUITE: KernelDeterminism,
+    TIMING_SUITE: KernelTiming,
 }
 
 
-def open_suite(name: str, sandbox: Sandbox, wanted: Wanted) -> Conformance | Determinism | Timing:
+def open_suite(
+    name: str, sandbox: Sandbox, wanted: Wanted
+) -> KernelConformance | KernelDeterminism | KernelTiming:
     """Asks the sandbox's backend for its ops, and surveys those that are wanted."""
     domain = sandbox.prepare(DomainRequest())
     if not domain.ops:
@@ -84,7 +86,9 @@ def open_suite(name: str, sandbox: Sandbox, wanted: Wanted) -> Conformance | Det
     ops = [op for op in domain.ops if op in wanted.ops or _is_named(op, wanted.cases) or wanted.is_everything]
     if name == TIMING_SUITE and domain.yardstick:
         ops = list(dict.fromkeys([*ops, domain.yardstick]))
-    return _BY_NAME[name](survey(sandbox, domain, ops, for_conformance=name == DEFAULT_SUITE), wanted)
+    return _BY_NAME[name](
+        surveyed_source(sandbox, domain, ops, for_conformance=name == DEFAULT_SUITE), wanted
+    )
 
 
 def _is_named(op: str, cases: Sequence[str]) -> bool:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from runners.backends.arrays import arrays_named, copier
+from runners.backends.arrays import CannotCarry, arrays_named, copier
 from runners.backends.devices import Device, processor, take_index
-from runners.backends.kernels.calls import Call, PlacedCall
-from runners.backends.kernels.guards import GuardedTensor, StrayWrite
+from runners.backends.kernels.calls import KernelCall, PlacedCall
+from runners.backends.kernels.guards import LAYOUTS, GuardedTensor, StrayWrite
 from runners.backends.kernels.library import OP_VERSION
 from runners.backends.kernels.loading import load_kernels
 from runners.backends.resident.kernels import keep_on_device
@@ -24,12 +24,14 @@ from runners.cases.values import Value
 from runners.common.user_code import in_words, line_of_error
 from runners.contracts.costs import COPY_CASE
 from runners.documents import FORMAT, MAX_SLUG, Declaration, DeclaredOp, Opset, Target
-from runners.errors import CannotDo, CannotTry, Mistake, Unsupported
+from runners.errors import CannotDo, CannotTry, Mistake, TransferFailed, Unsupported
 
 _KERNEL_LIBRARIES = ("torch", "triton", "pyopencl", "cupy", "jax", "numba")
 
 
 class KernelBackend:
+    """Imports the user's library, and calls its kernels with guarded tensors."""
+
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
         self.library = library = load_kernels(name)
         self.options, self.version, self.narrow_floats = options, library.version, library.narrow_floats
@@ -44,14 +46,14 @@ class KernelBackend:
             if package in sys.modules
         }
         self.arrays = arrays_named(library.arrays, place)
-        self._can_copy = hasattr(self._try_arrays(), "copy") or hasattr(self.arrays, "copy")
+        self._try_arrays()
 
-    def load(self, call: Call) -> "_LoadedKernel":
+    def load(self, call: KernelCall) -> "_LoadedKernel":
         return _LoadedKernel(self._kernel_for(call), self.arrays, call)
 
-    def _kernel_for(self, call: Call) -> Callable[..., Any]:
+    def _kernel_for(self, call: KernelCall) -> Callable[..., Any]:
         if call.op == COPY_CASE:
-            if not self._can_copy:
+            if not self._can_copy():
                 raise CannotTry(
                     "Cost classes need a float32 kernel for an op named add, or a `copy` in the arrays."
                 )
@@ -79,23 +81,40 @@ class KernelBackend:
             return place, Device(f"Triton's interpreter on {processor().name}", software=True)
         return place, structs.replace(device, is_gpu=kind != "cpu")
 
-    def _try_arrays(self) -> Any:
-        """Gives a tensor on the device. Hooks that do not work must stop the run, and fail no kernel."""
-        sent = np.arange(6, dtype=np.float32).reshape(2, 3)
+    def _try_arrays(self) -> None:
+        """Hooks that do not work must stop the run, and fail no kernel."""
+        layouts = ["", *LAYOUTS] if hasattr(self.arrays, "view") else [""]
+        for dtype in sorted({dtype for _, dtype in self.library.kernels}):
+            for layout in layouts:
+                tensor = f"a {' '.join(filter(None, (layout, dtype)))} tensor"
+                try:
+                    is_right = self._comes_back_right(dtype, layout)
+                except Unsupported:
+                    continue  # so each such case will be
+                except Exception as error:
+                    line = line_of_error(error) or self.library.line
+                    raise Mistake(f"{line}: its arrays cannot carry {tensor}. {in_words(error)}") from None
+                if not is_right:
+                    raise Mistake(f"{self.library.line}: its arrays give back {tensor} changed.")
+
+    def _comes_back_right(self, dtype: str, layout: str) -> bool:
+        sent = np.arange(6).reshape(2, 3).astype(dtype)
+        guarded = GuardedTensor(self.arrays, sent, layout, 0)
+        self.arrays.wait()
+        came_back = [guarded.read()]
         try:
-            guarded = GuardedTensor(self.arrays, sent, "", 0)
-            self.arrays.wait()
-            came_back = [guarded.read(), self.arrays.to_host(guarded.tensor)]
-        except Exception as error:
-            line = line_of_error(error) or self.library.line
-            raise Mistake(f"{line}: its arrays cannot carry a float32 tensor. {in_words(error)}") from None
-        if not all(np.array_equal(values, sent) for values in came_back):
-            raise Mistake(f"{self.library.line}: a tensor that went to_device came back to_host changed.")
-        return guarded.tensor
+            came_back.append(np.asarray(self.arrays.to_host(guarded.tensor)))
+        except Exception:
+            if not layout:  # it need not be able to read a view
+                raise
+        return all(values.dtype == sent.dtype and np.array_equal(values, sent) for values in came_back)
+
+    def _can_copy(self) -> bool:
+        return hasattr(self.arrays, "copy") or hasattr(self.arrays.to_device(np.ones(1, np.float32)), "copy")
 
 
 class _LoadedKernel:
-    def __init__(self, kernel: Callable[..., Any], arrays: Any, call: Call) -> None:
+    def __init__(self, kernel: Callable[..., Any], arrays: Any, call: KernelCall) -> None:
         self._kernel, self._arrays, self._call = kernel, arrays, call
 
     def run(self, inputs: Sequence[Value]) -> list[Value]:
@@ -104,14 +123,15 @@ class _LoadedKernel:
         except Unsupported:
             raise
         except Exception as error:
-            raise CannotTry(f"Its arguments did not reach the device. {in_words(error)}") from error
+            raise TransferFailed(f"Its arguments did not reach the device. {in_words(error)}") from error
         with _kernel_at_work():
             placed.run()
             return placed.outputs(inputs)
 
     def resident(self, inputs: Sequence[Value]) -> Resident:
         place = partial(PlacedCall, self._kernel, self._arrays, self._call, inputs)
-        return Resident(*keep_on_device(place, self._arrays, writes_inputs=bool(self._call.writes)))
+        run, wait, outputs = keep_on_device(place, self._arrays, writes_inputs=bool(self._call.writes))
+        return Resident(run, wait, _kernel_at_work()(outputs))
 
     def computed_as(self, dtype: str) -> None:
         return None
@@ -123,6 +143,8 @@ def _kernel_at_work() -> Iterator[None]:
         yield
     except StrayWrite as stray:
         raise CaseEnded(Verdict("fail", str(stray))) from None
+    except CannotCarry as error:
+        raise CannotTry(str(error)) from error
     except NotImplementedError as error:
         raise Unsupported("form", in_words(error)) from error
 

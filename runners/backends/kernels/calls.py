@@ -9,7 +9,7 @@ import numpy as np
 from runners.backends.kernels.guards import GuardedTensor, guard_values
 
 
-class Call(NamedTuple):
+class KernelCall(NamedTuple):
     """A kernel's program. Numbers are positions among its arguments, unless they say otherwise."""
 
     op: str
@@ -26,7 +26,11 @@ class Call(NamedTuple):
 
 
 class PlacedCall:
-    def __init__(self, kernel: Callable[..., Any], arrays: Any, call: Call, inputs: Sequence[Any]) -> None:
+    """A call whose arguments are on the device, ready to be run any number of times."""
+
+    def __init__(
+        self, kernel: Callable[..., Any], arrays: Any, call: KernelCall, inputs: Sequence[Any]
+    ) -> None:
         self._kernel, self._arrays, self._call = kernel, arrays, call
         self._guarded = {
             position: GuardedTensor(arrays, values, call.layout, position)

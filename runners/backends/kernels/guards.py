@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from runners.backends.arrays import NumpyArrays
+from runners.backends.arrays import CannotCarry, NumpyArrays
 
 GUARD = 1024  # elements on each side. A block of that size without its mask stays within them
-LAYOUTS = ("offset", "strided", "padded", "transposed")  # beside the contiguous one
+LAYOUTS = {"offset": 0, "strided": 1, "padded": 2, "transposed": 2}  # with the least rank that has each
 
 _PATTERN_LENGTH = 4099
 _ROW_PADDING = 3
@@ -21,7 +21,10 @@ class StrayWrite(Exception):
 
 
 class GuardedTensor:
-    """Arrays without `view` get guards only after the tensor, and only if they can be sliced."""
+    """A tensor on the device, inside a longer one.
+
+    Arrays without `view` get guards only after the tensor, and only if they can be sliced.
+    """
 
     def __init__(self, arrays: Any, values: Any, layout: str, position: int) -> None:
         self._arrays, self._position = arrays, position
@@ -48,6 +51,8 @@ class GuardedTensor:
         if self._flat is None:
             return np.array(self._arrays.to_host(self.tensor))
         flat = np.array(self._arrays.to_host(self._flat))
+        if flat.dtype != self._sent.dtype:
+            raise CannotCarry(f"A {self._sent.dtype} tensor came back from the device as {flat.dtype}.")
         values = self._inside(flat).copy() if self._has_view else np.array(self._arrays.to_host(self.tensor))
         self._inside(flat)[...] = self._inside(self._sent)
         bits = f"u{flat.itemsize}"

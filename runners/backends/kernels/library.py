@@ -18,7 +18,7 @@ class Op:
     contract: Contract = field(default_factory=Contract)
     writes: tuple[int | str, ...] = ()
     empty: bool = False
-    ulps: float | None = None
+    ulps: dict[str, float] = field(default_factory=dict)  # by type, where its author gives them
     category: str = ""
     line: str = ""  # where it is defined
 

@@ -8,7 +8,7 @@ from typing import Any
 import ml_dtypes
 
 from runners.backends.arrays import arrays_named, copier
-from runners.backends.kernels.calls import Call, PlacedCall
+from runners.backends.kernels.calls import KernelCall, PlacedCall
 from runners.backends.kernels.guards import StrayWrite
 from runners.backends.resident.kernels import keep_on_device
 
@@ -23,7 +23,9 @@ def load(case: dict[str, Any], program: bytes) -> Any:
     arrays = arrays_named(
         backend.arrays, f"{backend.device.partition(':')[0]}:{index}" if index else backend.device
     )
-    call = Call(**pickle.loads(program))
+    call = KernelCall(**pickle.loads(program))
+    if call.op in backend.domain.ops and (call.op, call.dtype) not in backend.kernels:
+        sys.exit(f"It has no kernel for {call.op} in {call.dtype}.")
     kernel = (
         backend.kernels[call.op, call.dtype].function if call.op in backend.domain.ops else copier(arrays)
     )

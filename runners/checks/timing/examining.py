@@ -77,7 +77,7 @@ def _timed(pool: SandboxPool, case: Case, version: Scalable, size: int) -> Verdi
         return ending.verdict
     is_yardstick = bool(yardstick_name(case.op, case.dtype, case.name))
     try:
-        sampled = pool.main.ask(TimeRequest(trial.work, case.dtype, is_yardstick))
+        sampled = pool.main.ask(TimeRequest(trial.work, case.dtype, is_yardstick, trial.timed_runs_count))
     except CaseEnded as ending:
         verdict = ending.verdict
     else:
@@ -95,6 +95,8 @@ def _checked(case: Case, trial: Trial, size: int, sampled: Sampled) -> Verdict:
         return verdict
     verdict = narrowed(verdict, case.dtype, narrower)
     obstacle = sampled.obstacle or _problem_when_timed(trial, sampled, narrower)
+    if obstacle and trial.timed_runs_count:
+        return trial.verdict_of(f"{obstacle}. That was after many runs; the first was right", change=None)
     if obstacle or sampled.samples is None:
         untimed = f"{verdict.message} Not timed." if narrower else "Right, and not timed."
         return structs.replace(verdict, message=f"{untimed} With its tensors kept on the device: {obstacle}")

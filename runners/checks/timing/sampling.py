@@ -50,6 +50,7 @@ class TimeRequest:
     work: Work
     dtype: str | None
     is_yardstick: bool
+    timed_runs_count: bool
 
     def execute(self, backend: Loader) -> Sampled:
         loaded = load(backend, self.work.program)
@@ -62,7 +63,9 @@ class TimeRequest:
                 samples = _steadiest(resident, _YARDSTICK_TRIES if self.is_yardstick else _TRIES)
                 timed_outputs = resident.outputs()
             return replace(untimed, samples=samples, timed_outputs=list(map(plain_copy, timed_outputs)))
-        except CaseEnded as ending:  # our way of keeping tensors on the device may be at fault
+        except CaseEnded as ending:
+            if self.timed_runs_count:
+                raise
             return replace(untimed, obstacle=ending.verdict.message)
 
 

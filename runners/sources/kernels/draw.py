@@ -18,7 +18,7 @@ Option = TypeVar("Option")
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputBuffer:
     """Stands for a buffer that the kernel fills."""
 
     shape: tuple[int, ...]
@@ -26,7 +26,7 @@ class Output:
 
 
 class Draw:
-    """It gives the same values whenever the same case is made.
+    """Gives an input function its shapes, tensors and choices: the same whenever the same case is made.
 
     `dtype` is the case's type, and `rng` a seeded NumPy generator for whatever else an op needs.
     """
@@ -67,9 +67,9 @@ class Draw:
             return np.asarray(self.rng.integers(low, high, shape, dtype, endpoint=True))
         return self._floats(math.prod(shape), low, high, dtype).reshape(shape)
 
-    def output(self, shape: int | Sequence[int], dtype: Any = None) -> Output:
+    def output(self, shape: int | Sequence[int], dtype: Any = None) -> OutputBuffer:
         """A buffer for the kernel to fill, with guard values around it. The reference does not get it."""
-        return Output(_as_shape(shape), self._as_dtype(dtype))
+        return OutputBuffer(_as_shape(shape), self._as_dtype(dtype))
 
     def choice(self, options: Iterable[Option]) -> Option:
         """One of them. Opmatrix makes cases with each."""

@@ -9,7 +9,7 @@ from runners.contracts.contract import Contract
 from runners.contracts.costs import COPY_CASE, YARDSTICK_DTYPE, yardstick_name
 from runners.sources.kernels.forms import Form
 from runners.sources.kernels.growth import form_of_size
-from runners.sources.kernels.survey import check_signature, conformance_forms, small_forms
+from runners.sources.kernels.survey import check_reference, check_signature, conformance_forms, small_forms
 from runners.sources.kernels.trials import KernelTrial, make_trial
 
 # The yardstick of a backend without an add.
@@ -18,7 +18,7 @@ _COPY = Op(
     reference=lambda values: values,
     inputs=lambda draw: [draw.tensor(draw.shape(1))],
     dtypes=(YARDSTICK_DTYPE,),
-    ulps=0,
+    ulps={YARDSTICK_DTYPE: 0},
 )
 
 
@@ -57,6 +57,8 @@ class FormsRequest:
     def execute(self, backend: KernelBackend) -> list[Form]:
         op = _op_named(backend, self.op)
         smalls = small_forms(op)
+        for small in smalls:
+            check_reference(op, small)
         for dtype in op.dtypes:
             if kernel := backend.library.kernels.get((op.name, dtype)):
                 check_signature(op, dtype, smalls[0], kernel)

@@ -1,6 +1,5 @@
 """Learns how an op is conditioned, by running its reference on inputs that are a little off."""
 
-import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -17,31 +16,61 @@ _TOUCHED = 3  # elements, in counting terms
 _TOUCH = 1 + 2**-10
 
 
-def largest_moves(example: Example, nudge: float, usual_sizes: Sequence[float]) -> list[Array]:
-    """How far each element of each result moves when every float input is off by up to `nudge` of itself."""
-    results = [result.astype(np.float64) for result in example.results]
-    moves = [np.zeros(result.shape) for result in results]
-    positions = rounded_inputs(example)
-    pairs = _PAIRS_FOR_FEW_RESULTS if min(result.size for result in results) < _FEW_RESULTS else _PAIRS
-    if not all(is_float(result.dtype) for result in example.results):
-        pairs = _PAIRS_AT_STEPS
-    # A sum that is rounded to 16 bits on its way is off as a whole, as if all terms of its row were.
-    by_row = any(example.tensors[position].itemsize == 2 for position in positions)
-    done = 0
-    while positions and done < pairs:
-        steps = {position: nudge * _shares(example, position, by_row=by_row) for position in positions}
-        if by_row:
-            by_row = False  # once is enough, and it tells nothing of single elements
-        else:
-            done += 1
-        ups, downs = _changes(example, results, steps, +1), _changes(example, results, steps, -1)
-        for move, up, down, usual in zip(moves, ups, downs, usual_sizes, strict=True):
-            # NaN is a nudge out of the op's domain, which tells nothing.
-            np.fmax(move, np.fmax(np.abs(up), np.abs(down)), out=move)
-            # A smooth result moves as far up as down. Only many tries find all elements next to a step.
-            if (np.abs(up + down) > nudge * (usual + np.abs(up - down))).any():
-                pairs = _PAIRS_AT_STEPS
-    return [np.where(np.isfinite(move), move, 0) for move in moves]
+class Ranges:
+    """The `lows` and `highs` of each result, when every float input is off by up to `nudge` of itself."""
+
+    def __init__(self, example: Example, nudge: float, usual_sizes: Sequence[float]) -> None:
+        self._example, self._nudge, self._usual_sizes = example, nudge, usual_sizes
+        self._positions = rounded_inputs(example)
+        self.lows, self.highs = list(example.results), list(example.results)
+        self.shapes_change = False  # as that of x[x > 0.3] may
+        # Only many tries find all the elements that are next to a step.
+        self._has_steps = not all(is_float(result.dtype) for result in example.results)
+        if not self._positions:
+            return
+        # A sum that is rounded to 16 bits on its way is off as a whole, as if all terms of its row were.
+        if any(example.tensors[position].itemsize == 2 for position in self._positions):
+            self._try_pair(by_row=True)
+        has_few_results = min(result.size for result in example.results) < _FEW_RESULTS
+        pairs = _PAIRS_FOR_FEW_RESULTS if has_few_results else _PAIRS
+        for _ in range(pairs):
+            self._try_pair()
+        if self._has_steps:
+            for _ in range(_PAIRS_AT_STEPS - pairs):
+                self._try_pair()
+
+    def _try_pair(self, *, by_row: bool = False) -> None:
+        shares = {position: self._shares(position, by_row) for position in self._positions}
+        ups, downs = self._results_for(shares, self._nudge), self._results_for(shares, -self._nudge)
+        for index, (up, down) in enumerate(zip(ups, downs, strict=True)):
+            # These pass over NaN, which is a nudge out of the op's domain, and tells nothing.
+            self.lows[index] = np.fmin(self.lows[index], np.fmin(up, down))
+            self.highs[index] = np.fmax(self.highs[index], np.fmax(up, down))
+            if not self._has_steps:  # a smooth result moves as far up as down
+                bend = np.abs(up + down - 2 * self._example.results[index])
+                allowed = self._nudge * (self._usual_sizes[index] + np.abs(up - down))
+                self._has_steps = bool((bend > allowed).any())
+
+    def _shares(self, position: int, by_row: bool) -> Array:
+        """How much of the nudge each element gets, or each row."""
+        tensor = self._example.precise[position]
+        if by_row and tensor.ndim:
+            tensor = tensor[..., :1]
+        start = int(self._example.arguments.draw.rng.integers(_TABLE_LENGTH))
+        shares = _random_shares()[start : start + min(tensor.size, _TABLE_LENGTH)]
+        return np.resize(shares, tensor.shape) if tensor.size > shares.size else shares.reshape(tensor.shape)
+
+    def _results_for(self, shares: dict[int, Array], nudge: float) -> list[Array]:
+        example = self._example
+        nudged = {
+            position: np.asarray(example.precise[position] * (1 + nudge * share))
+            for position, share in shares.items()
+        }
+        results = example.results_for(nudged) or example.results
+        if example.has_shapes_of(results):
+            return results
+        self.shapes_change = True
+        return example.results
 
 
 def terms_in_each(example: Example) -> list[float]:
@@ -50,50 +79,46 @@ def terms_in_each(example: Example) -> list[float]:
     for position in rounded_inputs(example):
         tensor = example.precise[position].copy()
         tensor.flat[[0, int(tensor.argmax()), -1]] *= _TOUCH
-        others = example.results_for(example.precise | {position: tensor}) or example.results
+        others = example.results_for({position: tensor})
+        if others is None or not example.has_shapes_of(others):
+            others = example.results
         for index, (result, other) in enumerate(zip(example.results, others, strict=True)):
             reached_by_one = max(np.count_nonzero(result != other) / _TOUCHED, 1)
             terms[index] = max(terms[index], reached_by_one * tensor.size / max(result.size, 1))
     return terms
 
 
+def depends_on_positions(example: Example) -> bool:
+    """False if shifting all inputs along their axes only shifts the results, as for sums and products."""
+    others = example.results_for({position: _shifted(tensor) for position, tensor in example.precise.items()})
+    if others is None or not example.has_shapes_of(others):
+        return True
+    for result, other in zip(example.results, others, strict=True):
+        if is_float(result.dtype) and not np.allclose(_shifted(result), other, rtol=1e-6, atol=1e-12):
+            return True
+    return False
+
+
 def rounded_inputs(example: Example) -> list[int]:
-    """The float tensors, but for those of small whole numbers: masks and counts are exact."""
-    positions = []
-    for position, tensor in example.tensors.items():
-        if is_float(tensor.dtype):
-            values = example.precise[position]
-            has_fractions = 2.0 ** (ml_dtypes.finfo(tensor.dtype).nmant - 2)  # below this
-            if values.size and not (
-                _is_whole(values.ravel()[-1:], has_fractions) and _is_whole(values, has_fractions)
-            ):
-                positions.append(position)
-    return positions
+    """The positions of the float tensors, but for masks and counts, which are exact."""
+    return [
+        position
+        for position, tensor in example.tensors.items()
+        if is_float(tensor.dtype) and tensor.size and not _is_exact(example.precise[position], tensor)
+    ]
 
 
-def _is_whole(values: Array, limit: float) -> bool:
-    return bool(np.all(np.isinf(values) | ((values == np.floor(values)) & (np.abs(values) < limit))))
+def _is_exact(values: Array, tensor: Array) -> bool:
+    """True for whole numbers that are small, or of no more than two values."""
+    last = values.flat[-1]
+    if last != np.floor(last) or not np.array_equal(values, np.floor(values)):
+        return False
+    has_fractions_below = 2.0 ** (ml_dtypes.finfo(tensor.dtype).nmant - 2)
+    return bool(np.abs(values).max() < has_fractions_below or np.unique(values).size <= 2)
 
 
-def _shares(example: Example, position: int, *, by_row: bool) -> Array:
-    """How much of the nudge each element gets, or each row."""
-    tensor = example.precise[position]
-    if by_row and tensor.ndim:
-        tensor = tensor[..., :1]
-    start = int(example.draw.rng.integers(_TABLE_LENGTH))
-    shares = _random_shares()[start : start + min(tensor.size, _TABLE_LENGTH)]
-    if tensor.size > _TABLE_LENGTH:
-        shares = np.tile(shares, math.ceil(tensor.size / _TABLE_LENGTH))[: tensor.size]
-    return shares.reshape(tensor.shape)
-
-
-def _changes(example: Example, results: list[Array], steps: dict[int, Array], sign: int) -> list[Array]:
-    nudged = {
-        position: np.asarray(example.precise[position] * (1 + sign * step))
-        for position, step in steps.items()
-    }
-    others = example.results_for(example.precise | nudged) or results
-    return [np.asarray(other - result) for other, result in zip(others, results, strict=True)]
+def _shifted(tensor: Array) -> Array:
+    return np.roll(tensor, 1, tuple(range(tensor.ndim))) if tensor.ndim else tensor
 
 
 @cache

@@ -60,7 +60,7 @@ class KernelSource:
         )
 
 
-def survey(
+def surveyed_source(
     sandbox: Sandbox, domain: DomainSummary, ops: Sequence[str], *, for_conformance: bool
 ) -> KernelSource:
     """Raises Mistake if an op's input function or reference fails on small tensors."""

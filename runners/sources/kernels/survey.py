@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -13,6 +14,7 @@ from runners.backends.kernels.guards import LAYOUTS
 from runners.backends.kernels.library import Kernel, Op
 from runners.cases.values import is_float
 from runners.errors import Mistake
+from runners.sources.kernels.arguments import Arguments
 from runners.sources.kernels.example import Example
 from runners.sources.kernels.forms import BEYOND_A_BLOCK, Form, plain_forms, small_sizes, views
 from runners.sources.kernels.growth import sizes_for_axis
@@ -38,16 +40,31 @@ def conformance_forms(op: Op, small: Form, *, has_views: bool) -> list[Form]:
     for axis in range(len(small.sizes)):
         forms += _along_axis(op, dtype, small, axis)
     if has_views:
-        rank = max((tensor.ndim for tensor in Example(op, dtype, small).tensors.values()), default=0)
-        forms += views(small, LAYOUTS if rank > 1 else LAYOUTS[: rank + 1])
+        rank = max((tensor.ndim for tensor in Arguments(op, dtype, small).tensors.values()), default=0)
+        forms += views(small, [layout for layout, least in LAYOUTS.items() if rank >= least])
     if op.empty:
         forms += _empty_forms(op, dtype, small)
     return list(dict.fromkeys(forms))
 
 
+def check_reference(op: Op, small: Form) -> None:
+    """Finds the mistakes of a reference that would otherwise be held against the kernel."""
+    dtype = _usual_dtype(op)
+    example, smallest = Example(op, dtype, small), Example(op, dtype, small.with_side(1))
+    if example.returned_count != smallest.returned_count:
+        counts = f"{example.returned_count} results, and {smallest.returned_count} for {smallest.arguments}"
+        raise example.mistake(f"returned {counts}. Make one array of a list of rows or numbers")
+    again = example.results_for({})
+    is_alike = again is not None and example.has_shapes_of(again)
+    if not is_alike or not all(map(partial(np.allclose, atol=1e-12), example.results, again or ())):
+        raise example.mistake(
+            "gave other results when it was run again. Draw any random numbers as arguments"
+        )
+
+
 def check_signature(op: Op, dtype: str, small: Form, kernel: Kernel) -> None:
     """A kernel that cannot be called is a mistake in its file, and no failing case."""
-    arguments = Example(op, dtype, small).arguments
+    arguments = Arguments(op, dtype, small).values
     try:
         signature = inspect.signature(kernel.function, follow_wrapped=False)
     except (TypeError, ValueError):  # a native function need not have one
@@ -71,7 +88,7 @@ def _forms_by_choice(op: Op, *, all_combinations: bool) -> Iterator[Form]:
     while waiting:
         picks = min(waiting, key=lambda picks: picks[-1:])
         waiting.remove(picks)
-        draw = Example(op, _usual_dtype(op), Form(picks=picks)).draw
+        draw = Arguments(op, _usual_dtype(op), Form(picks=picks)).draw
         picks += (0,) * (len(draw.options_seen) - len(picks))
         words = list(map(_word_for, draw.options_seen, picks))
         yield Form(small_sizes(draw.axes_drawn), picks, f"choice={','.join(words)}" if words else "")

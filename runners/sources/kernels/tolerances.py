@@ -1,105 +1,139 @@
 """What to expect of a kernel, from its reference and that reference's conditioning.
 
 A result is right if it is the reference's for inputs that are off by a few roundings, give or take a few
-more, and the error of a float32 sum in any order. docs/kernels.md gives the reasons for each part.
+more, and what float32 loses in a long sum or a large coordinate.
 """
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import ml_dtypes
 import numpy as np
 
 from runners.cases.expected import Expected, Near, Tolerance, Within
-from runners.cases.values import Array, DType, is_float
+from runners.cases.values import Array, DType, dtype_name, is_float
 from runners.sources.kernels.example import Example
-from runners.sources.kernels.sensitivity import largest_moves, terms_in_each
+from runners.sources.kernels.sensitivity import Ranges, depends_on_positions, rounded_inputs, terms_in_each
 
 ULPS = {"bfloat16": 4, "float16": 4, "float32": 128, "float64": 512}
 ROUNDING_NOISE = 2**-40  # of the inputs' size. A result below it stands for zero
 
-_FEW_ELEMENTS = 64  # too few for the length of a sum to matter
+_FEW_ELEMENTS = 64  # too few for the length of a sum or an axis to matter
 _ELEMENTS_TO_JUDGE_BY, _MOST_FURTHER_DRAWS = 16, 8  # for a result's usual size
 _MARGIN = 1.25  # so that the far side of a step is within the tolerance once it is rounded
-_SAMPLE = 512  # elements, for a median
+_SAMPLE = 256  # elements, for a quartile
+_WIDEST_STEP = 16  # of an integer. One that moves further is an index, which has jumped to a tie
+
+# The error of a sum of n terms, in epsilons. Of terms with one sign it is below √n times the result, until
+# n is so large that roundings lean one way. Sorted terms of both signs give about 0.06 n times the
+# sensitivity, and the bound is six deviations out.
+_LEANING, _SORTED = 1 / 64, 0.4
+# A coordinate or an angle, such as a position times a frequency, is off by a few epsilons of the position.
+_COORDINATE_EPSILONS, _LONGEST_COORDINATE = 4, 2**15
 
 
-def expected_of(example: Example) -> list[Expected]:
-    input_dtypes = [tensor.dtype for tensor in example.tensors.values() if is_float(tensor.dtype)]
-    coarsest = _coarsest([*input_dtypes, np.dtype(np.float64)])
-    nudge = ULPS[coarsest.name] * _epsilon(coarsest) / 2
-    with np.errstate(all="ignore"):
-        usual_sizes = _usual_sizes(example)
-        moves = largest_moves(example, nudge, usual_sizes)
-        terms = terms_in_each(example) if example.largest > _FEW_ELEMENTS else [1.0] * len(moves)
+class Expectations:
+    """`expected` has what each output of the kernel must be."""
 
-    expected: list[Expected] = []
-    for index, (result, dtype) in enumerate(zip(example.results, example.result_dtypes, strict=True)):
-        if not is_float(dtype):
-            # An index or a comparison that a rounding can tip may come out either way.
-            expected.append(Within(result.astype(dtype), Tolerance(undefined=moves[index] > 0)))
-            continue
-        values, unit = result.astype(np.float64), _coarsest([coarsest, dtype])
-        sensitivity = _MARGIN * np.maximum(moves[index], _median(moves[index])) / nudge
-        scale = _scale(values, sensitivity, usual_sizes[index], terms[index], unit)
-        expected.append(_near(values, dtype, unit, scale, example.op.ulps))
-    return expected
+    def __init__(self, example: Example) -> None:
+        self._example = example
+        floats = [tensor.dtype for tensor in example.tensors.values() if is_float(tensor.dtype)]
+        self._coarsest = _coarsest([*floats, np.dtype(np.float64)])
+        self._nudge = ULPS[dtype_name(self._coarsest)] * _epsilon(self._coarsest) / 2
+        self._terms, self._coordinate = [1.0] * len(example.results), 0
+        with np.errstate(all="ignore"):
+            self.input_size = _size_of_inputs(example)
+            self._usual_sizes = _usual_sizes(example, self.input_size)
+            self.ranges = Ranges(example, self._nudge, self._usual_sizes)
+            if example.largest > _FEW_ELEMENTS:
+                self._terms = terms_in_each(example)
+                self._coordinate = _largest_coordinate(example)
+            self.expected: list[Expected] = [
+                self._of_floats(index, dtype) if is_float(dtype) else self._of_integers(index, dtype)
+                for index, dtype in enumerate(example.result_dtypes)
+            ]
+
+    def _of_integers(self, index: int, dtype: DType) -> Within:
+        """One that a rounding can tip may come out either way."""
+        values = self._example.results[index].astype(dtype)
+        low, high = self.ranges.lows[index], self.ranges.highs[index]
+        if dtype.kind == "b" or np.array_equal(low, high):
+            return Within(values, Tolerance(undefined=np.asarray(low != high)))
+        low, high = low.astype(np.float64), high.astype(np.float64)
+        # The nudges may have missed some of an index's ties.
+        has_jumped = high - low > np.maximum(_WIDEST_STEP, 4 * self._nudge * np.abs(high))
+        bounds = np.where(has_jumped, np.minimum(low, 0), low), np.where(has_jumped, np.inf, high)
+        return Within(values, Tolerance(bounds=bounds))
+
+    def _of_floats(self, index: int, dtype: DType) -> Near:
+        values = self._example.results[index].astype(np.float64)
+        unit = _coarsest([self._coarsest, dtype])
+        usual_ulps = ULPS[dtype_name(unit)]
+        ulps = self._example.op.ulps.get(self._example.dtype, usual_ulps)
+        finest = 1 / ulps if ulps else 1  # a subnormal result may be flushed, and no more
+        if ulps < usual_ulps:  # its author wants the last place of the rounded result itself
+            return Near(values.astype(dtype).astype(np.float64), dtype, ulps, finest=finest)
+
+        moves = _finite(np.maximum(self.ranges.highs[index] - values, values - self.ranges.lows[index]))
+        # Few tries may find one element far less sensitive than it is. Its neighbours stand in.
+        sensitivity = _MARGIN / self._nudge * np.maximum(moves, _lower_quartile(moves))
+        size, usual_size, terms = _finite(np.abs(values)), self._usual_sizes[index], self._terms[index]
+        epsilons = (math.sqrt(terms) + _LEANING * terms) * size + _SORTED * terms * sensitivity
+        epsilons += _COORDINATE_EPSILONS * self._coordinate * usual_size
+        error = epsilons * _epsilon(unit if unit == np.float64 else np.dtype(np.float32))
+        # Twice, since a last place is as little as half an epsilon of the size.
+        scale_of_error = 2 * error / (usual_ulps * _epsilon(unit))
+        scale = np.maximum(np.maximum(size, sensitivity), usual_size) + scale_of_error
+        return Near(values, dtype, ulps, np.asarray(scale), unit, finest)
 
 
-def size_of_inputs(example: Example) -> float:
-    """The largest finite float among them, or 1 if that is more."""
-    floats = [
-        example.precise[position] for position, tensor in example.tensors.items() if is_float(tensor.dtype)
-    ]
-    return max([1.0, *(float(np.abs(values).max(initial=0, where=np.isfinite(values))) for values in floats)])
+def _size_of_inputs(example: Example) -> float:
+    """About the largest float among them, or 1 if that is more. A few huge ones, or a mask, do not count."""
+    sizes = [4 * _lower_quartile(np.abs(example.precise[position])) for position in rounded_inputs(example)]
+    return max([1.0, *filter(math.isfinite, sizes)])
 
 
-def _scale(values: Array, sensitivity: Array, usual_size: float, terms: float, unit: DType) -> Array:
-    """The size in whose last place errors are counted."""
-    size = np.where(np.isfinite(values), np.abs(values), 0)
-    # Terms of one sign keep a sum near its result. Others may be sorted, and make it far larger on the way.
-    roundings = (math.sqrt(terms) + terms / 64) * size + 0.4 * terms * sensitivity
-    summing = roundings * _epsilon(unit if unit == np.float64 else np.dtype(np.float32))
-    # A last place is as little as half an epsilon of the size.
-    scale_of_sum = 2 * summing / (ULPS[unit.name] * _epsilon(unit))
-    return np.asarray(np.maximum(np.maximum(size, sensitivity), usual_size) + scale_of_sum)
-
-
-def _near(values: Array, dtype: DType, unit: DType, scale: Array, own_ulps: float | None) -> Near:
-    ulps = ULPS[unit.name] if own_ulps is None else own_ulps
-    finest = 1 / ulps if ulps else 1  # a subnormal result may be flushed, and no more
-    if ulps < ULPS[unit.name]:  # its author wants the last place of the rounded result itself
-        return Near(values.astype(dtype).astype(np.float64), dtype, ulps, finest=finest)
-    return Near(values, dtype, ulps, scale, unit, finest)
-
-
-def _usual_sizes(example: Example) -> list[float]:
+def _usual_sizes(example: Example, input_size: float) -> list[float]:
     """For each result, a size below which its error does not shrink, as 1 + tanh(x)'s does not."""
     further = min(_ELEMENTS_TO_JUDGE_BY // max(example.largest, 1), _MOST_FURTHER_DRAWS)
     examples = [
         example,
         *(Example(example.op, example.dtype, example.form, -1 - draw) for draw in range(further)),
     ]
-    inputs = size_of_inputs(example)
     sizes = []
-    for results in zip(*(drawn.results for drawn in examples), strict=False):
-        values = np.concatenate([result.ravel() for result in results]).astype(np.float64)
-        values = values[np.isfinite(values)]
+    for index in range(len(example.results)):
+        results = [drawn.results[index].ravel() for drawn in examples if index < len(drawn.results)]
+        values = _finite(np.concatenate(results).astype(np.float64))
         size = math.sqrt(np.square(values).sum() / max(values.size, 1))
         # A result that is always zero, such as x - mean(x) of one element, comes from terms that cancel.
-        sizes.append(inputs if size < ROUNDING_NOISE * inputs else min(size, inputs))
+        sizes.append(input_size if size < ROUNDING_NOISE * input_size else min(size, input_size))
     return sizes
 
 
-def _median(values: Array) -> float:
-    """Few tries may find one element far less sensitive than it is. Its neighbours stand in."""
-    sample = np.sort(values.ravel()[:: values.size // _SAMPLE | 1])
-    return float(sample[sample.size // 2]) if sample.size else 0
+def _largest_coordinate(example: Example) -> int:
+    """0 for an op that cannot be computing with positions."""
+    longest = max(size for array in (*example.tensors.values(), *example.results) for size in array.shape)
+    if longest <= _FEW_ELEMENTS or not depends_on_positions(example):
+        return 0
+    return int(min(longest, _LONGEST_COORDINATE))
+
+
+def _lower_quartile(values: Array) -> float:
+    step = 2 * (values.size // (2 * _SAMPLE)) + 1  # odd, so as not to stay in one column
+    sample = np.sort(values.ravel()[::step])
+    return float(sample[sample.size // 4]) if sample.size else 0
+
+
+def _finite(values: Array) -> Array:
+    """With 0 in place of the others."""
+    return np.where(np.isfinite(values), values, 0)
 
 
 def _coarsest(dtypes: Sequence[DType]) -> DType:
     return max(dtypes, key=_epsilon)
 
 
+@cache
 def _epsilon(dtype: DType) -> float:
     return float(ml_dtypes.finfo(dtype).eps)

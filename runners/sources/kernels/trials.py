@@ -6,53 +6,99 @@ from dataclasses import dataclass, field
 import ml_dtypes
 import numpy as np
 
-from runners.backends.kernels.calls import Call
+from runners.backends.kernels.calls import KernelCall
 from runners.backends.kernels.library import Op
 from runners.cases.case import CaseEnded, Verdict
 from runners.cases.comparison import compare
-from runners.cases.expected import Expected
 from runners.cases.trial import Trial
 from runners.cases.values import Array, DType, is_float
 from runners.sources.kernels.example import Example
 from runners.sources.kernels.forms import Form
-from runners.sources.kernels.tolerances import ROUNDING_NOISE, expected_of, size_of_inputs
+from runners.sources.kernels.tolerances import ROUNDING_NOISE, Expectations
 
 _ATTEMPTS = 4
 _HEADROOM = 0.95  # of a type's largest value, beyond which a rounding may overflow
+_FAR_APART = 0.25  # of a result's largest element: more than any tolerance that is worth running
 
 
 @dataclass(frozen=True)
 class KernelTrial(Trial):
-    program: Call
+    program: KernelCall
     largest: int = field(kw_only=True)  # the elements of its largest tensor
+    doubt: str = ""  # why a pass would tell nothing
+    shapes_may_differ: bool = False  # since a rounding can change them
 
     @property
     def input_names(self) -> Sequence[str]:
         return [str(position) for position in self.program.tensors]
 
+    @property
+    def timed_runs_count(self) -> bool:
+        """A kernel is timed by the very call that is checked. Only one that writes its inputs gets others."""
+        return not self.program.writes
+
     def elements(self, asked_for: int) -> int:
         return asked_for if asked_for / 2 <= self.largest <= asked_for * 2 else max(self.largest, 1)
 
+    def verdict_of(self, problem: str | None, change: str | None, ulps: float | None = None) -> Verdict:
+        if self.doubt and not (problem or change):
+            return Verdict("skipped", f"It gave no wrong result, which tells nothing here: {self.doubt}.")
+        if self.shapes_may_differ and problem and ": expected shape" in problem and not change:
+            return Verdict("skipped", f"Not counted, because a rounding can change the shape. {problem}")
+        return super().verdict_of(problem, change, ulps)
+
 
 def make_trial(op: Op, dtype: str, form: Form) -> KernelTrial:
-    """Draws again while a result overflows, or zeros would pass. Raises CaseEnded if that never ends."""
-    all_zeros, excuse = None, ""
+    """Draws again while a result overflows, or a kernel that does nothing would pass.
+
+    Raises CaseEnded if the result always overflows.
+    """
+    trials = []
     for attempt in range(_ATTEMPTS):
         example = Example(op, dtype, form, attempt)
-        dtypes = example.result_dtypes
-        if not all(map(_fits, example.results, dtypes)):
-            excuse = "The right result is beyond the range of its type."
+        if not all(map(_fits, example.results, example.result_dtypes)):
             continue
-        expected = expected_of(example)
-        trial = KernelTrial(example.call(), list(example.tensors.values()), expected, largest=example.largest)
-        if op.ulps is not None or not example.largest or _zeros_would_fail(expected, example):
+        expectations = Expectations(example)
+        trial = KernelTrial(
+            example.kernel_call(),
+            list(example.tensors.values()),
+            expectations.expected,
+            largest=example.largest,
+            doubt="" if dtype in op.ulps else _doubt(example, expectations),
+            shapes_may_differ=expectations.ranges.shapes_change,
+        )
+        is_all_zeros = example.largest > 0 and not any(result.any() for result in example.results)
+        if not (trial.doubt or is_all_zeros):
             return trial
-        if _is_zero(example):
-            all_zeros = trial
-        excuse = f"In {dtype} the result is so uncertain here that an output of all zeros would pass."
-    if all_zeros:
-        return all_zeros
-    raise CaseEnded(Verdict("skipped", f"It would tell nothing. {excuse}"))
+        trials.append(trial)
+    if not trials:
+        raise CaseEnded(Verdict("skipped", "The right result is beyond the range of its type."))
+    return min(trials, key=lambda trial: bool(trial.doubt))
+
+
+def _doubt(example: Example, expectations: Expectations) -> str:
+    """Says so if zeros, or an input as it is, would pass for an output that is neither."""
+    noise = ROUNDING_NOISE * expectations.input_size
+    for index, (result, dtype) in enumerate(zip(example.results, example.result_dtypes, strict=True)):
+        values = result.astype(np.float64)
+        lazy_answers = {"all zeros": np.zeros(result.shape, dtype)}
+        for position, tensor in example.tensors.items():
+            if (tensor.shape, tensor.dtype) == (result.shape, dtype) and _is_near(
+                example.precise[position], values
+            ):
+                lazy_answers[f"argument {position} as it came"] = tensor
+        for name, answer in lazy_answers.items():
+            with np.errstate(invalid="ignore"):
+                is_wrong = (np.abs(answer.astype(np.float64) - values) > noise).any()
+            if is_wrong and not compare([expectations.expected[index]], [answer]).problem:
+                return f"in {dtype}, {name} would pass for output {index}"
+    return ""
+
+
+def _is_near(tensor: Array, values: Array) -> bool:
+    """A quick look, which spares most inputs a whole comparison."""
+    with np.errstate(invalid="ignore"):
+        return not np.abs(tensor - values).max(initial=0) > _FAR_APART * np.abs(values).max(initial=0)
 
 
 def _fits(result: Array, dtype: DType) -> bool:
@@ -62,16 +108,3 @@ def _fits(result: Array, dtype: DType) -> bool:
     largest = float(ml_dtypes.finfo(dtype).max)
     size = np.abs(result.astype(np.float64))
     return not np.any((size > _HEADROOM * largest) & (size != largest) & np.isfinite(size))
-
-
-def _zeros_would_fail(expected: Sequence[Expected], example: Example) -> bool:
-    zeros = [
-        np.zeros(result.shape, dtype)
-        for result, dtype in zip(example.results, example.result_dtypes, strict=True)
-    ]
-    return bool(compare(expected, zeros).problem)
-
-
-def _is_zero(example: Example) -> bool:
-    noise = ROUNDING_NOISE * size_of_inputs(example)
-    return all(np.all(np.abs(result.astype(np.float64)) <= noise) for result in example.results)

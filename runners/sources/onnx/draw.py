@@ -61,7 +61,7 @@ def _growth(terms: int) -> float:
     return 2 * math.sqrt(terms) + terms / 64
 
 
-class Draw:
+class RecipeDraw:
     """In `wide` mode, values are those that a narrower or a floating type cannot hold."""
 
     def __init__(self, schema: defs.OpSchema, dtype: DType, *, attempt: int, batch: int, wide: bool) -> None:
@@ -112,9 +112,9 @@ class Draw:
             return self.array(self.array(np.iinfo(self.dtype).max) - ranks.astype(self.dtype))
         return self.array(ranks - (0 if self.is_unsigned else shape[-1] // 2))
 
-    def of_type(self, dtype: DTypeLike) -> "Draw":
+    def of_type(self, dtype: DTypeLike) -> "RecipeDraw":
         """For an output whose type is not the one in question."""
-        return Draw(self.schema, np.dtype(dtype), attempt=0, batch=self.batch, wide=False)
+        return RecipeDraw(self.schema, np.dtype(dtype), attempt=0, batch=self.batch, wide=False)
 
     def array(self, values: ArrayLike) -> Array:
         return np.asarray(values).astype(self.dtype)

@@ -8,7 +8,7 @@ import numpy as np
 
 from runners.cases.case import Case, Wanted
 from runners.cases.values import DType
-from runners.sources.onnx.draw import Draw
+from runners.sources.onnx.draw import RecipeDraw
 from runners.sources.onnx.recipes.book import RECIPES, STRESSES, Recipe
 from runners.sources.onnx.scaling import ScalableRecipe, scalable_versions
 from runners.sources.onnx.trials import OpVersion, versions_by_op, wanted_ops
@@ -58,5 +58,5 @@ def _plans(op: str, version: OpVersion) -> Iterator[tuple[DType, Plan]]:
                 yield dtype, Plan(sample.form, is_stress=True)
 
 
-def _small(version: OpVersion, dtype: DType) -> Draw:
-    return Draw(version.schema, dtype, attempt=0, batch=2, wide=False)
+def _small(version: OpVersion, dtype: DType) -> RecipeDraw:
+    return RecipeDraw(version.schema, dtype, attempt=0, batch=2, wide=False)

@@ -9,7 +9,7 @@ from runners.cases.case import Case, CaseEnded, Verdict
 from runners.cases.expected import specimen
 from runners.cases.trial import Trial
 from runners.cases.values import DType
-from runners.sources.onnx.draw import Draw, Sample
+from runners.sources.onnx.draw import RecipeDraw, Sample
 from runners.sources.onnx.recipes.book import TIMED, Recipe
 from runners.sources.onnx.trials import OpVersion, RecipeTrial, make_case, make_trial, versions_by_op
 
@@ -22,7 +22,7 @@ class ScalableRecipe:
     form: str | None = None  # None: its first
 
     def sample(self, batch: int) -> Sample | None:
-        draw = Draw(self.version.schema, self.dtype, attempt=0, batch=batch, wide=False)
+        draw = RecipeDraw(self.version.schema, self.dtype, attempt=0, batch=batch, wide=False)
         return next((sample for sample in self.recipe(draw) if self.form in (None, sample.form)), None)
 
     def trial(self, size: int) -> RecipeTrial:

@@ -19,7 +19,7 @@ from runners.cases.expected import specimen
 from runners.cases.values import DType, Value
 from runners.common.onnx_types import bound_types, features_of, leading_parameters
 from runners.documents import WIDE
-from runners.sources.onnx.draw import Draw, Sample, common_types
+from runners.sources.onnx.draw import RecipeDraw, Sample, common_types
 from runners.sources.onnx.model_trial import ModelTrial
 from runners.sources.onnx.recipes.book import RECIPES, Recipe, is_confirmed
 
@@ -90,7 +90,7 @@ def telling_samples(
     """Draws again until an output of all zeros would fail. In `wide` mode, none if that changes nothing."""
     found: dict[str, Sample | None] = {}
     for attempt in range(_ATTEMPTS):
-        draw = Draw(schema, dtype, attempt=attempt, batch=batch, wide=wide)
+        draw = RecipeDraw(schema, dtype, attempt=attempt, batch=batch, wide=wide)
         for sample in islice(recipe(draw), most):
             if found.get(sample.form) is None:
                 found[sample.form] = None if zeros_would_pass(sample.outputs) else sample

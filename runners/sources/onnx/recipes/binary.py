@@ -6,27 +6,27 @@ from functools import reduce
 import numpy as np
 
 from runners.cases.values import Array, is_float
-from runners.sources.onnx.draw import ROW, Draw, Sample, Shape, precise
+from runners.sources.onnx.draw import ROW, RecipeDraw, Sample, Shape, precise
 from runners.sources.onnx.recipes.book import Samples, recipe
 from runners.sources.onnx.recipes.unary import gelu, sigmoid
 
 Binary = Callable[[Array, Array], Array]
 
 
-def _shape_pairs(g: Draw, *, both_ways: bool = True) -> Iterator[tuple[str, Shape, Shape]]:
+def _shape_pairs(g: RecipeDraw, *, both_ways: bool = True) -> Iterator[tuple[str, Shape, Shape]]:
     yield "vector", (g.batch, ROW), (g.batch, ROW)
     yield "broadcast", (2, 1 if both_ways else 3, 19), (3, 1)
     yield "scalar", (ROW,), ()
     yield "empty", (0, 3), (3,)
 
 
-def _divisors(g: Draw, shape: Shape) -> Array:
+def _divisors(g: RecipeDraw, shape: Shape) -> Array:
     drawn = g.between(shape, -9, 9)
     return g.array(np.where(drawn == 0, 7, drawn))
 
 
 @recipe("Add", "Sub", "Mul")
-def arithmetic(g: Draw) -> Samples:
+def arithmetic(g: RecipeDraw) -> Samples:
     room = {"factors": 2} if g.op == "Mul" else {"terms": 2}
     compute: Binary = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply}[g.op]
     for form, *pair in _shape_pairs(g):
@@ -37,7 +37,7 @@ def arithmetic(g: Draw) -> Samples:
 
 
 @recipe("Div")
-def divide(g: Draw) -> Samples:
+def divide(g: RecipeDraw) -> Samples:
     for form, left, right in _shape_pairs(g):
         a, b = g.values(left), _divisors(g, right)
         quotient = precise(a) / precise(b) if g.is_float else (a - np.fmod(a, b)) // b
@@ -45,7 +45,7 @@ def divide(g: Draw) -> Samples:
 
 
 @recipe("Mod")
-def modulo(g: Draw) -> Samples:
+def modulo(g: RecipeDraw) -> Samples:
     def sample(form: str, left: Shape, right: Shape, fmod: int) -> Sample:
         a, b = g.values(left), _divisors(g, right)
         if g.is_float:  # eighths, so that no quotient is within rounding of a whole number without being one
@@ -59,7 +59,7 @@ def modulo(g: Draw) -> Samples:
 
 
 @recipe("Pow")
-def power(g: Draw) -> Samples:
+def power(g: RecipeDraw) -> Samples:
     def sample(form: str, left: Shape, exponents: Array) -> Sample:
         if not g.is_float:
             bases = g.values(left, factors=3)
@@ -95,7 +95,7 @@ _EXACT: Mapping[str, Binary] = {
 
 
 @recipe(*_EXACT)
-def logic(g: Draw) -> Samples:
+def logic(g: RecipeDraw) -> Samples:
     for form, left, right in _shape_pairs(g):
         a, b = g.values(left, terms=2), g.values(right)
         if form == "vector" and g.wide and not g.op.startswith("Bitwise"):  # neighbours, which rounding joins
@@ -107,7 +107,7 @@ def logic(g: Draw) -> Samples:
 
 
 @recipe("BitShift")
-def shift(g: Draw) -> Samples:
+def shift(g: RecipeDraw) -> Samples:
     for form, left, right in _shape_pairs(g):
         x, by = g.values(left), g.between(right, 0, 8 * g.dtype.itemsize - 1 if g.wide else 3)
         yield Sample(form, [x, by], x >> by, direction="RIGHT")
@@ -116,14 +116,14 @@ def shift(g: Draw) -> Samples:
 
 
 @recipe("PRelu")
-def prelu(g: Draw) -> Samples:
+def prelu(g: RecipeDraw) -> Samples:
     for form, *pair in _shape_pairs(g, both_ways=False):
         x, slope = (g.values(shape, factors=2) for shape in pair)
         yield Sample(form, [x, slope], g.rounded(np.where(x < 0, precise(x) * precise(slope), precise(x))))
 
 
 @recipe("Max", "Min", "Sum", "Mean")
-def variadic(g: Draw) -> Samples:
+def variadic(g: RecipeDraw) -> Samples:
     forms: list[tuple[str, list[Shape]]] = [
         (form, [left, right, left]) for form, left, right in _shape_pairs(g)
     ]
@@ -139,14 +139,14 @@ def variadic(g: Draw) -> Samples:
 
 
 @recipe("Where")
-def where(g: Draw) -> Samples:
+def where(g: RecipeDraw) -> Samples:
     for form, left, right in _shape_pairs(g):
         condition, x, y = g.between(left, 0, 1, bool), g.values(left), g.values(right)
         yield Sample(form, [condition, x, y], np.where(condition, x, y))
 
 
 @recipe("GeGLU", "SwiGLU")
-def gated(g: Draw) -> Samples:
+def gated(g: RecipeDraw) -> Samples:
     a, b = g.values((g.batch, ROW)), g.values((g.batch, ROW))
     gate = gelu(precise(a)) if g.op == "GeGLU" else precise(a) * sigmoid(precise(a))
     yield Sample(

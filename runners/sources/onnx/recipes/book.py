@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from onnx import defs
 
-from runners.sources.onnx.draw import Draw, Sample
+from runners.sources.onnx.draw import RecipeDraw, Sample
 
 Samples = Iterator[Sample]
-Recipe = Callable[[Draw], Samples]
+Recipe = Callable[[RecipeDraw], Samples]
 
 NEWEST_OPSET_READ = 29  # a later version of an op may have changed in a way that no recipe knows
 

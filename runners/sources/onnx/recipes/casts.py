@@ -5,7 +5,7 @@ import numpy as np
 
 from runners.cases.expected import Expected, Near
 from runners.cases.values import Array, DType, is_float
-from runners.sources.onnx.draw import ROW, Draw, Sample, precise
+from runners.sources.onnx.draw import ROW, RecipeDraw, Sample, precise
 from runners.sources.onnx.recipes.book import Samples, recipe
 from runners.sources.onnx.recipes.windows import convolve
 
@@ -17,7 +17,7 @@ def _largest(dtype: DType) -> float:
     return float((ml_dtypes.finfo if is_float(dtype) else ml_dtypes.iinfo)(dtype).max)
 
 
-def _castable(g: Draw, target: DType, limit: float) -> Array:
+def _castable(g: RecipeDraw, target: DType, limit: float) -> Array:
     """Of every size that both types hold, up to `limit`. Truncating and rounding agree on its fractions."""
     shape = (g.batch, 19)
     if "b" in (g.dtype.kind, target.kind):
@@ -45,7 +45,7 @@ def _converted(x: Array, target: DType) -> Expected:
 
 
 @recipe("Cast", "CastLike")
-def cast(g: Draw) -> Samples:
+def cast(g: RecipeDraw) -> Samples:
     def sample(form: str, target: DType, limit: float) -> Sample:
         x = _castable(g, target, limit)
         inputs, to = ([x], target) if g.op == "Cast" else ([x, np.zeros(1, target)], None)
@@ -66,19 +66,19 @@ def cast(g: Draw) -> Samples:
 
 
 @recipe("BitCast")
-def bit_cast(g: Draw) -> Samples:
+def bit_cast(g: RecipeDraw) -> Samples:
     target = np.dtype(f"{'i' if g.is_unsigned else 'u'}{g.dtype.itemsize}")
     x = g.values((g.batch, ROW))
     yield Sample(f"to-{target}", [x], x.view(target), to=target)
 
 
-def _scales(g: Draw, count: int, dtype: DType) -> Array:
+def _scales(g: RecipeDraw, count: int, dtype: DType) -> Array:
     """Powers of two, by which dividing and multiplying are exact in any precision."""
     return g.rng.choice([0.25, 0.5, 2], (count,) if count else ()).astype(dtype)
 
 
 @recipe("QuantizeLinear")
-def quantise(g: Draw) -> Samples:
+def quantise(g: RecipeDraw) -> Samples:
     scale_type = g.dtype if (g.is_float and g.version >= 19) or g.version in (19, 21) else _FLOAT32
 
     def sample(form: str, target: DType, count: int = 0, fraction: float = 0.25) -> Sample:
@@ -100,7 +100,7 @@ def quantise(g: Draw) -> Samples:
 
 
 @recipe("DequantizeLinear")
-def dequantise(g: Draw) -> Samples:
+def dequantise(g: RecipeDraw) -> Samples:
     scale_types = [each for each in g.types_of("x_scale") if is_float(each)]
     forms = [(f"to-{target}", target, 0) for target in scale_types]
     for form, target, count in forms + [("per-axis", _FLOAT32, 19)] * g.has("axis"):
@@ -112,7 +112,7 @@ def dequantise(g: Draw) -> Samples:
 
 
 @recipe("DynamicQuantizeLinear")
-def quantise_dynamically(g: Draw) -> Samples:
+def quantise_dynamically(g: RecipeDraw) -> Samples:
     steps = g.between((g.batch, ROW), -55, 200, np.int32)
     steps[0, :2] = -55, 200  # so that the scale is exactly a half
     scale, zero = Near(np.asarray(0.5), _FLOAT32, 3), np.asarray(55, np.uint8)
@@ -120,7 +120,7 @@ def quantise_dynamically(g: Draw) -> Samples:
 
 
 @recipe("MatMulInteger", "ConvInteger", "QLinearMatMul", "QLinearConv")
-def integer_product(g: Draw) -> Samples:
+def integer_product(g: RecipeDraw) -> Samples:
     """One operand is small: x86 kernels add pairs of products in 16 bits, which their makers document."""
     is_conv, limits = "Conv" in g.op, np.iinfo(g.dtype)
     names = [each.name for each in g.schema.inputs]
@@ -143,7 +143,7 @@ def integer_product(g: Draw) -> Samples:
 
 
 @recipe("Pack", "Unpack")
-def packing(g: Draw) -> Samples:
+def packing(g: RecipeDraw) -> Samples:
     codes = g.between((g.batch, 19), 0, 7, np.uint8)
     bits = ((codes[..., None] >> np.arange(3, dtype=np.uint8)) & 1).reshape(g.batch, -1)
     padded = np.pad(bits, [(0, 0), (0, -bits.shape[1] % (8 * g.dtype.itemsize))])
@@ -155,7 +155,7 @@ def packing(g: Draw) -> Samples:
 
 
 @recipe("DequantizePacked")
-def dequantise_blocks(g: Draw) -> Samples:
+def dequantise_blocks(g: RecipeDraw) -> Samples:
     scales, codes = _scales(g, g.batch, np.dtype(np.float16)), g.between((g.batch, 32), -99, 99, np.int8)
     blocks = np.hstack([scales[:, None].view(np.uint8), codes.view(np.uint8)]).ravel()
     y = g.array(precise(scales)[:, None] * codes)

@@ -4,7 +4,7 @@ import numpy as np
 from onnx import GraphProto, ValueInfoProto, helper, numpy_helper
 
 from runners.cases.values import Array
-from runners.sources.onnx.draw import Draw, Sample
+from runners.sources.onnx.draw import RecipeDraw, Sample
 from runners.sources.onnx.recipes.book import Samples, recipe
 
 
@@ -26,7 +26,7 @@ def _giving(name: str, value: Array) -> GraphProto:
 
 
 @recipe("If")
-def branch(g: Draw) -> Samples:
+def branch(g: RecipeDraw) -> Samples:
     for form, condition in (("then", True), ("else", False)):
         values = {name: g.values((19,)) for name in ("then", "else")}
         branches = {f"{name}_branch": _giving(name, value) for name, value in values.items()}
@@ -34,7 +34,7 @@ def branch(g: Draw) -> Samples:
 
 
 @recipe("Loop")
-def loop(g: Draw) -> Samples:
+def loop(g: RecipeDraw) -> Samples:
     a, b, going = g.values((g.batch, 7)), g.values((g.batch, 7)), np.asarray(True)
     count = np.asarray(3, np.int64)
     carried = {"step": count, "going": going, "a": a, "b": b}
@@ -44,7 +44,7 @@ def loop(g: Draw) -> Samples:
 
 
 @recipe("Scan")
-def scan(g: Draw) -> Samples:
+def scan(g: RecipeDraw) -> Samples:
     first, steps = g.values((g.batch, 7)), g.values((3, g.batch, 7))
     delayed = np.concatenate([first[None], steps[:-1]])
     for form, source, y in (("copying", "step", steps), ("delaying", "state", delayed)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from runners.cases.values import Array
-from runners.sources.onnx.draw import Draw, Sample, precise
+from runners.sources.onnx.draw import RecipeDraw, Sample, precise
 from runners.sources.onnx.recipes.book import Samples, recipe
 
 
@@ -17,7 +17,7 @@ def _doubled_linearly(x: Array) -> Array:
 
 
 @recipe("Resize", "Upsample")
-def resize(g: Draw) -> Samples:
+def resize(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 2, 3, 5))
     named = {"scales": np.array([1, 1, 2, 2], np.float32)}
     if g.version == 11:  # where it cannot be left out
@@ -30,7 +30,7 @@ def resize(g: Draw) -> Samples:
 
 
 @recipe("GridSample")
-def grid_sample(g: Draw) -> Samples:
+def grid_sample(g: RecipeDraw) -> Samples:
     x, pixels = g.values((g.batch, 2, 4, 4)), g.between((g.batch, 3, 5, 2), 0, 2, np.int64)
     grid = ((2 * (pixels + 0.25) + 1) / 4 - 1).astype(
         g.dtype if g.is_float and g.dtype in g.types_of("grid") else np.float32
@@ -50,7 +50,7 @@ def grid_sample(g: Draw) -> Samples:
 
 
 @recipe("AffineGrid")
-def affine_grid(g: Draw) -> Samples:
+def affine_grid(g: RecipeDraw) -> Samples:
     theta = g.between((g.batch, 2, 3), -1, 2)
     xs, ys = np.meshgrid(*((2 * np.arange(length) + 1) / length - 1 for length in (8, 4)))
     y = np.einsum("hwk,nck->nhwc", np.stack([xs, ys, np.ones_like(xs)], -1), precise(theta))
@@ -58,7 +58,7 @@ def affine_grid(g: Draw) -> Samples:
 
 
 @recipe("RoiAlign", "MaxRoiPool")
-def regions(g: Draw) -> Samples:
+def regions(g: RecipeDraw) -> Samples:
     x, owners = g.values((2, 3, 6, 6)), g.between((g.batch,), 0, 1, np.int64)
     blocks = precise(x)[owners, :, 1:5, 1:5].reshape(g.batch, 3, 2, 2, 2, 2)
     if g.op == "MaxRoiPool":

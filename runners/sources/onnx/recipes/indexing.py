@@ -6,7 +6,7 @@ import numpy as np
 
 from runners.cases.expected import Expected
 from runners.cases.values import Array
-from runners.sources.onnx.draw import Draw, Sample, precise
+from runners.sources.onnx.draw import RecipeDraw, Sample, precise
 from runners.sources.onnx.recipes.book import STRESSES, Samples, recipe
 from runners.sources.onnx.recipes.shapes import from_end
 
@@ -20,7 +20,7 @@ _SLOTS = 16
 
 
 @recipe("Gather")
-def gather(g: Draw) -> Samples:
+def gather(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 5, 7))
     indices = g.between((2, 3), -5 * (g.version >= 11), 4, np.int64)
     yield Sample("matrix", [x], np.take(x, indices, 1), indices=indices, axis=1)
@@ -29,7 +29,7 @@ def gather(g: Draw) -> Samples:
 
 
 @recipe("GatherElements")
-def gather_elements(g: Draw) -> Samples:
+def gather_elements(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 19))
     for dtype in (np.int64, np.int32):
         indices = g.between((g.batch, 23), -19, 18, dtype)
@@ -37,7 +37,7 @@ def gather_elements(g: Draw) -> Samples:
 
 
 @recipe("GatherND")
-def gather_nd(g: Draw) -> Samples:
+def gather_nd(g: RecipeDraw) -> Samples:
     x, indices = g.values((3, 4, 7)), g.between((2 * g.batch, 2), -3, 2, np.int64)
     yield Sample("slices", [x, indices], x[indices[:, 0], indices[:, 1]])
     if g.has("batch_dims"):
@@ -45,13 +45,15 @@ def gather_nd(g: Draw) -> Samples:
         yield Sample("batched", [x, indices], x[np.arange(3), indices[:, 0]], batch_dims=1)
 
 
-def _reductions(g: Draw) -> Iterator[str]:
+def _reductions(g: RecipeDraw) -> Iterator[str]:
     if g.dtype.kind != "b":  # the specification does not say what adding booleans is
         yield from (name for name, (since, _) in _REDUCTIONS.items() if g.version >= since)
         yield from ["mean"] * (g.version >= 29)
 
 
-def _scattered(g: Draw, form: str, x: Array, slots: Array, updates: Array, reduction: str | None) -> Sample:
+def _scattered(
+    g: RecipeDraw, form: str, x: Array, slots: Array, updates: Array, reduction: str | None
+) -> Sample:
     """Updates are rows. ScatterND names a row, and the others name it again in each column."""
     y: Expected
     result = precise(x).copy()
@@ -74,7 +76,7 @@ def _scattered(g: Draw, form: str, x: Array, slots: Array, updates: Array, reduc
 
 
 @recipe("Scatter", "ScatterElements", "ScatterND")
-def scatter(g: Draw) -> Samples:
+def scatter(g: RecipeDraw) -> Samples:
     rows = 2 * g.batch
     slots = g.rng.permutation(rows)[: g.batch] - rows * (g.version >= 11)
     yield _scattered(g, "apart", g.values((rows, 7)), slots, g.values((g.batch, 7)), None)
@@ -89,7 +91,7 @@ def scatter(g: Draw) -> Samples:
 
 
 @recipe("ScatterElements", "ScatterND", book=STRESSES)
-def collide(g: Draw) -> Samples:
+def collide(g: RecipeDraw) -> Samples:
     for reduction in _reductions(g):
         count = _SLOTS * g.batch
         if reduction == "mul":  # signs and a few near one, so that the product stays finite and counts each
@@ -104,7 +106,7 @@ def collide(g: Draw) -> Samples:
 
 
 @recipe("TensorScatter")
-def update_cache(g: Draw) -> Samples:
+def update_cache(g: RecipeDraw) -> Samples:
     cache, update = g.values((g.batch, 5, 7)), g.values((g.batch, 2, 7))
     starts, y = g.between((g.batch,), 0, 3, np.int64), cache.copy()
     y[np.arange(g.batch)[:, None], starts[:, None] + np.arange(2)] = update
@@ -112,14 +114,14 @@ def update_cache(g: Draw) -> Samples:
 
 
 @recipe("Compress")
-def compress(g: Draw) -> Samples:
+def compress(g: RecipeDraw) -> Samples:
     x, keep = g.values((g.batch, 19)), g.between((19,), 0, 1, bool)
     yield Sample("axis", [x], x[:, keep], condition=keep, axis=from_end(g, 1, 2))
     yield Sample("flat", [x, keep], x.ravel()[:19][keep])
 
 
 @recipe("NonZero")
-def non_zero(g: Draw) -> Samples:
+def non_zero(g: RecipeDraw) -> Samples:
     x = g.array(g.values((g.batch, 19)) * g.between((g.batch, 19), 0, 1, bool))
     if g.wide and g.dtype.kind in "iu":
         x[0, 0] = 1 << (8 * g.dtype.itemsize - 2)  # zero in any narrower type
@@ -127,14 +129,14 @@ def non_zero(g: Draw) -> Samples:
 
 
 @recipe("Unique")
-def unique(g: Draw) -> Samples:
+def unique(g: RecipeDraw) -> Samples:
     x = g.rng.choice(g.values((9,)), 19 * g.batch)
     found, *places = np.unique(precise(x), return_index=True, return_inverse=True, return_counts=True)
     yield Sample("sorted", [x], g.array(found), *(each.astype(np.int64) for each in places))
 
 
 @recipe("TopK")
-def top_k(g: Draw) -> Samples:
+def top_k(g: RecipeDraw) -> Samples:
     x = g.distinct((g.batch, 37))
     count = {"K": [5]} if g.has("K") else {"k": 5}
     rising = np.argsort(precise(x), axis=1)
@@ -148,7 +150,7 @@ def top_k(g: Draw) -> Samples:
 
 
 @recipe("OneHot")
-def one_hot(g: Draw) -> Samples:
+def one_hot(g: RecipeDraw) -> Samples:
     places = g.between((g.batch, 7), 0, 4, np.int8)
     for dtype in map(np.dtype, (np.float32, np.int64)):
         values = np.array([2, 5], dtype)
@@ -158,7 +160,7 @@ def one_hot(g: Draw) -> Samples:
 
 
 @recipe("NonMaxSuppression")
-def suppress_boxes(g: Draw) -> Samples:
+def suppress_boxes(g: RecipeDraw) -> Samples:
     # Pairs of nearly equal boxes, far from the other pairs: of each, the one with the higher score stays.
     corners = np.repeat(np.arange(4) * 10.0, 2) + np.tile([0, 0.25], 4)
     boxes = np.tile(corners[:, None] + [0, 0, 4, 4], (g.batch, 1, 1)).astype(np.float32)

@@ -6,23 +6,23 @@ import numpy as np
 
 from runners.cases.expected import Expected
 from runners.cases.values import Array
-from runners.sources.onnx.draw import ROW, Draw, Sample, Shape, precise
+from runners.sources.onnx.draw import ROW, RecipeDraw, Sample, Shape, precise
 from runners.sources.onnx.recipes.book import STRESSES, Samples, recipe
 from runners.sources.onnx.recipes.reductions import softmax
 from runners.sources.onnx.recipes.unary import sigmoid
 
 
-def sum_of_products(g: Draw, compute: Callable[..., Array], terms: int, *operands: Array) -> Expected:
+def sum_of_products(g: RecipeDraw, compute: Callable[..., Array], terms: int, *operands: Array) -> Expected:
     exact = list(map(precise, operands))
     return g.summed(compute(*exact), compute(*map(np.abs, exact)), terms)
 
 
-def factors(g: Draw, terms: int, *shapes: Shape) -> list[Array]:
+def factors(g: RecipeDraw, terms: int, *shapes: Shape) -> list[Array]:
     return [g.values(shape, terms=terms, factors=2) for shape in shapes]
 
 
 @recipe("MatMul")
-def matmul(g: Draw) -> Samples:
+def matmul(g: RecipeDraw) -> Samples:
     a, b = factors(g, 37, (2 * g.batch, 37), (37, 19))
     yield Sample("matrix", [a], sum_of_products(g, np.matmul, 37, a, b), B=b)
     for form, *shapes in (
@@ -35,14 +35,14 @@ def matmul(g: Draw) -> Samples:
 
 
 @recipe("MatMul", book=STRESSES)
-def long_matmul(g: Draw) -> Samples:
+def long_matmul(g: RecipeDraw) -> Samples:
     if g.is_float:
         a, b = factors(g, 3, (8, g.batch), (g.batch, 8))
         yield Sample("long-sums", [a, b], sum_of_products(g, np.matmul, g.batch, a, b))
 
 
 @recipe("Gemm")
-def gemm(g: Draw) -> Samples:
+def gemm(g: RecipeDraw) -> Samples:
     a, b, c = factors(g, 38, (2 * g.batch, 37), (19, 37), (19,))
     yield Sample(
         "layer", [a], sum_of_products(g, lambda a, b, c: a @ b.T + c, 38, a, b, c), B=b, C=c, transB=1
@@ -53,7 +53,7 @@ def gemm(g: Draw) -> Samples:
 
 
 @recipe("Einsum")
-def einsum(g: Draw) -> Samples:
+def einsum(g: RecipeDraw) -> Samples:
     terms = 19 if g.dtype.itemsize > 1 else 5
     a, b = factors(g, terms, (g.batch, 3, terms), (g.batch, terms, 4))
     yield Sample("product", [a, b], sum_of_products(g, np.matmul, terms, a, b), equation="bij,bjk->bik")
@@ -62,7 +62,7 @@ def einsum(g: Draw) -> Samples:
 
 
 @recipe("GroupedMatMul")
-def grouped_matmul(g: Draw) -> Samples:
+def grouped_matmul(g: RecipeDraw) -> Samples:
     x, weights = factors(g, 19, (g.batch, 19), (3, 19, 5))
     groups = g.between((g.batch, 2), 0, 2, np.int64)
     y = sum_of_products(g, lambda x, w: np.einsum("mk,mskn->msn", x, w[groups]), 19, x, weights)
@@ -70,14 +70,14 @@ def grouped_matmul(g: Draw) -> Samples:
 
 
 @recipe("Det")
-def determinant(g: Draw) -> Samples:
+def determinant(g: RecipeDraw) -> Samples:
     x = g.array(g.between((g.batch, 3, 3), -0.5, 0.5, np.float32) + 2 * np.eye(3))  # well conditioned
     rows = np.moveaxis(precise(x), 1, 0)
     yield Sample("batched", [x], g.approximate((rows[0] * np.cross(rows[1], rows[2])).sum(-1)))
 
 
 @recipe("Attention")
-def attention(g: Draw) -> Samples:
+def attention(g: RecipeDraw) -> Samples:
     for form, causal in (("plain", None), ("causal", 1)):
         q, k, v = (g.between((g.batch, 2, 5, 16), -1, high) for high in (1, 1, 3))
         scores = precise(q) @ precise(k).swapaxes(2, 3) / 4
@@ -88,7 +88,7 @@ def attention(g: Draw) -> Samples:
 
 
 @recipe("LinearAttention")
-def linear_attention(g: Draw) -> Samples:
+def linear_attention(g: RecipeDraw) -> Samples:
     q, k, v = (g.between((g.batch, 3, 4), -0.5, 1) for _ in range(3))
     states = np.cumsum(np.einsum("btk,btv->btkv", precise(k), precise(v)), 1)
     y = np.einsum("btk,btkv->btv", precise(q), states) / 2
@@ -97,14 +97,14 @@ def linear_attention(g: Draw) -> Samples:
 
 
 @recipe("RotaryEmbedding")
-def rotate(g: Draw) -> Samples:
+def rotate(g: RecipeDraw) -> Samples:
     x, (cos, sin) = g.values((g.batch, 2, 3, 8)), g.between((2, g.batch, 3, 4), -1, 1)
     (a, b), c, s = np.split(precise(x), 2, -1), precise(cos)[:, None], precise(sin)[:, None]
     yield Sample("halves", [x, cos, sin], g.rounded(np.concatenate([c * a - s * b, s * a + c * b], -1), 3, 4))
 
 
 @recipe("RNN", "GRU", "LSTM")
-def recurrent(g: Draw) -> Samples:
+def recurrent(g: RecipeDraw) -> Samples:
     hidden, gates = 5, {"RNN": 1, "GRU": 3, "LSTM": 4}[g.op]
     x = g.between((3, g.batch, 4), -1, 1)
     weights = [g.between((1, gates * hidden, width), -0.5, 0.5) for width in (4, hidden)]
@@ -129,7 +129,7 @@ def recurrent(g: Draw) -> Samples:
 
 
 @recipe("DFT")
-def fourier(g: Draw) -> Samples:
+def fourier(g: RecipeDraw) -> Samples:
     for form, length in (("power-of-two", 16), ("prime", 7)):
         x = g.between((g.batch, length, 1), -1, 3)
         axis = np.int64(1) if g.version >= 20 else 1
@@ -137,7 +137,7 @@ def fourier(g: Draw) -> Samples:
 
 
 @recipe("STFT")
-def short_fourier(g: Draw) -> Samples:
+def short_fourier(g: RecipeDraw) -> Samples:
     x = g.between((g.batch, ROW, 1), -1, 3)
     frames = np.lib.stride_tricks.sliding_window_view(precise(x)[..., 0], 16, 1)[:, ::8]
     yield Sample(
@@ -145,7 +145,7 @@ def short_fourier(g: Draw) -> Samples:
     )
 
 
-def _spectrum(g: Draw, signals: Array) -> Expected:
+def _spectrum(g: RecipeDraw, signals: Array) -> Expected:
     bins, size = np.fft.fft(signals), np.abs(signals).sum(-1)[..., None, None]
     return g.approximate(np.stack([bins.real, bins.imag], -1), size)
 
@@ -158,7 +158,7 @@ _COSINES = {
 
 
 @recipe(*_COSINES)
-def window_function(g: Draw) -> Samples:
+def window_function(g: RecipeDraw) -> Samples:
     level, first, second = (0.54, 0.46, 0) if g.has("alpha") else _COSINES[g.op]
     length = 9 * g.batch
     angles = 2 * np.pi * np.arange(length) / length

@@ -3,7 +3,7 @@
 import numpy as np
 
 from runners.cases.values import Array
-from runners.sources.onnx.draw import ROW, Draw, Sample, precise
+from runners.sources.onnx.draw import ROW, RecipeDraw, Sample, precise
 from runners.sources.onnx.recipes.book import Samples, recipe
 
 _EPSILON = 1e-5
@@ -19,7 +19,7 @@ def _per_channel(values: Array) -> Array:
 
 
 @recipe("BatchNormalization")
-def batch(g: Draw) -> Samples:
+def batch(g: RecipeDraw) -> Samples:
     for form, epsilon in (("inference", None), ("epsilon", _LARGE_EPSILON)):
         x, statistics = g.values((g.batch, 3, 4, 5)), list(g.between((4, 3), 0.5, 2))
         scale, bias, mean, variance = map(_per_channel, statistics)
@@ -29,7 +29,7 @@ def batch(g: Draw) -> Samples:
 
 
 @recipe("InstanceNormalization", "GroupNormalization")
-def by_group(g: Draw) -> Samples:
+def by_group(g: RecipeDraw) -> Samples:
     groups = 4 if g.op == "InstanceNormalization" else 2
     for form, epsilon in (("image", None), ("epsilon", _LARGE_EPSILON)):
         x, (scale, bias) = g.values((g.batch, 4, 3, 7)), g.between((2, 4), 0.5, 2)
@@ -40,7 +40,7 @@ def by_group(g: Draw) -> Samples:
 
 
 @recipe("LayerNormalization", "RMSNormalization")
-def by_row(g: Draw) -> Samples:
+def by_row(g: RecipeDraw) -> Samples:
     for form, inner, epsilon in (("rows", (ROW,), None), ("planes", (3, 5), _LARGE_EPSILON)):
         x, (scale, bias) = g.values((g.batch, *inner)), g.between((2, *inner), 0.5, 2)
         exact, axes = precise(x), tuple(range(1, x.ndim))
@@ -56,14 +56,14 @@ def by_row(g: Draw) -> Samples:
 
 
 @recipe("MeanVarianceNormalization")
-def mean_and_variance(g: Draw) -> Samples:
+def mean_and_variance(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 3, 3, 5))
     y = _standardised(precise(x), (0, 2, 3), 0)
     yield Sample("channels", [x], g.approximate(y, 1, 15 * g.batch, single=True), axes=[0, 2, 3])
 
 
 @recipe("LpNormalization")
-def by_norm(g: Draw) -> Samples:
+def by_norm(g: RecipeDraw) -> Samples:
     for p in (2, 1):
         x = g.values((g.batch, 19))
         norms = (np.abs(precise(x)) ** p).sum(1, keepdims=True) ** (1 / p)
@@ -71,7 +71,7 @@ def by_norm(g: Draw) -> Samples:
 
 
 @recipe("LRN")
-def local_response(g: Draw) -> Samples:
+def local_response(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 5, 3, 3))
     squares = np.pad(precise(x) ** 2, [(0, 0), (1, 1), (0, 0), (0, 0)])
     y = precise(x) / (2 + 0.25 * (squares[:, :-2] + squares[:, 1:-1] + squares[:, 2:])) ** 0.75

@@ -5,14 +5,14 @@ from statistics import NormalDist
 import numpy as np
 
 from runners.cases.expected import Draws
-from runners.sources.onnx.draw import Draw, Sample
+from runners.sources.onnx.draw import RecipeDraw, Sample
 from runners.sources.onnx.recipes.book import Samples, recipe
 
 _DRAWS = 1024  # for each of a batch
 
 
 @recipe("RandomUniform", "RandomUniformLike", "RandomNormal", "RandomNormalLike")
-def continuous(g: Draw) -> Samples:
+def continuous(g: RecipeDraw) -> Samples:
     shape, is_like = (g.batch, _DRAWS), g.op.endswith("Like")
     dtype = g.dtype if g.is_float else np.dtype(np.float32)
     if "Uniform" in g.op:
@@ -26,13 +26,13 @@ def continuous(g: Draw) -> Samples:
 
 
 @recipe("Bernoulli")
-def bernoulli(g: Draw) -> Samples:
+def bernoulli(g: RecipeDraw) -> Samples:
     x = g.array(np.full((g.batch, _DRAWS), 0.25))
     yield Sample("distribution", [x], Draws(x.shape, g.dtype, [0, 1], [0.75, 1], only_points=True))
 
 
 @recipe("Multinomial")
-def multinomial(g: Draw) -> Samples:
+def multinomial(g: RecipeDraw) -> Samples:
     x = g.array(np.tile(np.log([0.125, 0.5, 0.375]), (g.batch, 1)))
     y = Draws((g.batch, _DRAWS), np.dtype(np.int32), [0, 1, 2], [0.125, 0.625, 1], only_points=True)
     yield Sample("distribution", [x], y, sample_size=_DRAWS)

@@ -7,7 +7,7 @@ import numpy as np
 
 from runners.cases.expected import Expected
 from runners.cases.values import Array
-from runners.sources.onnx.draw import ROW, Draw, Sample, Shape, precise
+from runners.sources.onnx.draw import ROW, RecipeDraw, Sample, Shape, precise
 from runners.sources.onnx.recipes.book import NO_INTEGER_RESULT, STRESSES, Samples, Unspecified, recipe
 from runners.sources.onnx.recipes.shapes import from_end
 
@@ -22,14 +22,14 @@ _SUMS = (
 )
 
 
-def _forms(g: Draw) -> Iterator[tuple[str, Shape, int | None]]:
+def _forms(g: RecipeDraw) -> Iterator[tuple[str, Shape, int | None]]:
     yield "rows", (g.batch, ROW), 1
     yield "columns", (2, 5, 19), 1
     yield "all", (3, 7), None
     yield "empty", (0, 3), 1
 
 
-def _terms(g: Draw, shape: Shape, axis: int | None, count: int) -> Array:
+def _terms(g: RecipeDraw, shape: Shape, axis: int | None, count: int) -> Array:
     """A lane's last term weighs most, so that a dropped remainder shows. An integer mean or root is whole."""
 
     def lanes(x: Array) -> Array:
@@ -53,7 +53,7 @@ def _terms(g: Draw, shape: Shape, axis: int | None, count: int) -> Array:
     return x
 
 
-def _with_extremes_at_the_ends(g: Draw, rows: int) -> Array:
+def _with_extremes_at_the_ends(g: RecipeDraw, rows: int) -> Array:
     """Rows whose extreme is their last element, and then their first."""
     x = g.distinct((rows, ROW)) if g.dtype.kind != "b" else np.full((rows, ROW), "Min" in g.op)
     if g.dtype.kind == "b":
@@ -66,7 +66,7 @@ def _with_extremes_at_the_ends(g: Draw, rows: int) -> Array:
     return x
 
 
-def _reduced(g: Draw, x: Array, count: int, **along: Any) -> Expected:
+def _reduced(g: RecipeDraw, x: Array, count: int, **along: Any) -> Expected:
     exact = precise(x)
     if g.op in ("ReduceMax", "ReduceMin"):
         return g.array((np.max if g.op == "ReduceMax" else np.min)(exact, **along))
@@ -86,7 +86,7 @@ def _reduced(g: Draw, x: Array, count: int, **along: Any) -> Expected:
     return g.summed(total, size, count)
 
 
-def _reduction(g: Draw, form: str, shape: Shape, axis: int | None) -> Sample:
+def _reduction(g: RecipeDraw, form: str, shape: Shape, axis: int | None) -> Sample:
     count, keep = shape[axis] if axis else int(np.prod(shape)), form != "columns"
     x = g.values(shape) if g.op in ("ReduceMax", "ReduceMin") else _terms(g, shape, axis, count)
     if g.dtype.kind == "b":  # mostly one value, so that the answers differ
@@ -98,20 +98,20 @@ def _reduction(g: Draw, form: str, shape: Shape, axis: int | None) -> Sample:
 
 
 @recipe(*_SUMS, "ReduceProd", "ReduceMax", "ReduceMin")
-def reductions(g: Draw) -> Samples:
+def reductions(g: RecipeDraw) -> Samples:
     if "LogSum" in g.op and not g.is_float:
         raise Unspecified(NO_INTEGER_RESULT)
     return (_reduction(g, *form) for form in _forms(g))
 
 
 @recipe(*_SUMS, book=STRESSES)
-def one_long_sum(g: Draw) -> Samples:
+def one_long_sum(g: RecipeDraw) -> Samples:
     if g.is_float:
         yield _reduction(g, "one-sum", (g.batch, ROW), None)
 
 
 @recipe("ArgMax", "ArgMin")
-def arg_extreme(g: Draw) -> Samples:
+def arg_extreme(g: RecipeDraw) -> Samples:
     find = np.argmax if g.op == "ArgMax" else np.argmin
     x = _with_extremes_at_the_ends(g, g.batch)
     yield Sample("rows", [x], find(precise(x), 1, keepdims=True), axis=from_end(g, 1, 2))
@@ -125,7 +125,7 @@ def arg_extreme(g: Draw) -> Samples:
 
 
 @recipe("CumSum", "CumProd")
-def cumulative(g: Draw) -> Samples:
+def cumulative(g: RecipeDraw) -> Samples:
     def running(terms: Array, form: str) -> Array:
         run = np.cumsum if g.op == "CumSum" else np.cumprod
         if form == "rows":
@@ -143,7 +143,7 @@ def cumulative(g: Draw) -> Samples:
 
 
 @recipe("LogCumSumExp")
-def log_cumulative(g: Draw) -> Samples:
+def log_cumulative(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 19))
     yield Sample("rows", [x], g.approximate(np.log(np.cumsum(np.exp(precise(x)), 1)), terms=19), axis=1)
 
@@ -154,7 +154,7 @@ def softmax(x: Array, axis: int = -1) -> Array:
 
 
 @recipe("Softmax", "LogSoftmax", "Hardmax")
-def normalised_exponentials(g: Draw) -> Samples:
+def normalised_exponentials(g: RecipeDraw) -> Samples:
     for form, shape in (("rows", (g.batch, ROW)), ("middle", (2, 5, 7))):
         x = (
             g.distinct((shape[0], int(np.prod(shape[1:])))).reshape(shape)
@@ -173,7 +173,7 @@ def normalised_exponentials(g: Draw) -> Samples:
 
 
 @recipe("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
-def losses(g: Draw) -> Samples:
+def losses(g: RecipeDraw) -> Samples:
     x, labels = g.between((3 * g.batch, 7), -4, -0.5), g.between((3 * g.batch,), 0, 6, np.int64)
     logs = precise(x) if g.op.startswith("Negative") else np.log(softmax(precise(x)))
     each = -logs[np.arange(len(x)), labels]

@@ -4,30 +4,30 @@ import numpy as np
 from onnx import numpy_helper
 
 from runners.cases.values import is_float
-from runners.sources.onnx.draw import ROW, Draw, Sample
+from runners.sources.onnx.draw import ROW, RecipeDraw, Sample
 from runners.sources.onnx.recipes.book import Samples, recipe
 from runners.sources.onnx.recipes.unary import shapes
 
 
-def from_end(g: Draw, axis: int, rank: int) -> int:
+def from_end(g: RecipeDraw, axis: int, rank: int) -> int:
     """Opset 11 brought negative axes."""
     return axis - rank if g.version >= 11 else axis
 
 
 @recipe("Identity", "Dropout", "Optional", "OptionalGetElement")
-def identity(g: Draw) -> Samples:
+def identity(g: RecipeDraw) -> Samples:
     for form, shape in shapes(g):
         x = g.values(shape)
         yield Sample(form, [x], x)
 
 
 @recipe("OptionalHasElement")
-def has_element(g: Draw) -> Samples:
+def has_element(g: RecipeDraw) -> Samples:
     yield Sample("present", [g.between((3,), 0, 9)], np.asarray(True))
 
 
 @recipe("Reshape")
-def reshape(g: Draw) -> Samples:
+def reshape(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 4, 9))
     yield Sample("inferred", [x], x.reshape(g.batch, 6, 6), shape=[0, -1, 6])
     x = g.values((1, 1))
@@ -38,14 +38,14 @@ def reshape(g: Draw) -> Samples:
 
 
 @recipe("Flatten")
-def flatten(g: Draw) -> Samples:
+def flatten(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 3, 7))
     yield Sample("middle", [x], x.reshape(-1, 7), axis=from_end(g, 2, 3))
     yield Sample("front", [x], x.reshape(1, -1), axis=0)
 
 
 @recipe("Squeeze")
-def squeeze(g: Draw) -> Samples:
+def squeeze(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 1, 19, 1))
     yield Sample("one-axis", [x], x[..., 0], axes=[from_end(g, 3, 4)])
     x = g.values((1, 1))
@@ -53,7 +53,7 @@ def squeeze(g: Draw) -> Samples:
 
 
 @recipe("Unsqueeze")
-def unsqueeze(g: Draw) -> Samples:
+def unsqueeze(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 19))
     yield Sample("two-axes", [x], x[None, ..., None], axes=[0, from_end(g, 3, 4)])
     x = g.values(())
@@ -61,7 +61,7 @@ def unsqueeze(g: Draw) -> Samples:
 
 
 @recipe("Transpose")
-def transpose(g: Draw) -> Samples:
+def transpose(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 9, 19))
     yield Sample("inner", [x], x.transpose(0, 2, 1), perm=[0, 2, 1])
     for form, shape in (("reversed", (2, 3, 4, 2)), ("empty", (0, 3))):
@@ -70,14 +70,14 @@ def transpose(g: Draw) -> Samples:
 
 
 @recipe("Concat")
-def concat(g: Draw) -> Samples:
+def concat(g: RecipeDraw) -> Samples:
     for form, widths in (("vector", (ROW, 1, 5)), ("empty", (3, 0))):
         parts = [g.values((g.batch, width)) for width in widths]
         yield Sample(form, parts, np.concatenate(parts, 1), axis=from_end(g, 1, 2))
 
 
 @recipe("Split")
-def split(g: Draw) -> Samples:
+def split(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, ROW))
     yield Sample("sizes", [x], x[:, :3], x[:, 3:], split=[3, ROW - 3], axis=from_end(g, 1, 2))
     x = g.values((6, 2))
@@ -85,19 +85,19 @@ def split(g: Draw) -> Samples:
 
 
 @recipe("SplitToSequence")
-def split_to_sequence(g: Draw) -> Samples:
+def split_to_sequence(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 19))
     yield Sample("sizes", [x], [x[:, :3], x[:, 3:]], split=[3, 16], axis=1)
 
 
 @recipe("SequenceConstruct")
-def construct_sequence(g: Draw) -> Samples:
+def construct_sequence(g: RecipeDraw) -> Samples:
     a, b = g.values((g.batch, 19)), g.values((3, 2))
     yield Sample("two", [a, b], [a, b])
 
 
 @recipe("Slice")
-def slices(g: Draw) -> Samples:
+def slices(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 3, 19))
     yield Sample("clamped", [x], x[:, 1:, 2:-1], starts=[1, 2], ends=[1000, -1], axes=[1, 2])
     yield Sample("empty", [x], x[1:1], starts=[1], ends=[1])
@@ -109,7 +109,7 @@ def slices(g: Draw) -> Samples:
 
 
 @recipe("Expand")
-def expand(g: Draw) -> Samples:
+def expand(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 1, 19))
     yield Sample("both-ways", [x], np.broadcast_to(x, (g.batch, 3, 19)).copy(), shape=[3, 1])
     x = g.values(())
@@ -117,13 +117,13 @@ def expand(g: Draw) -> Samples:
 
 
 @recipe("Tile")
-def tile(g: Draw) -> Samples:
+def tile(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 19))
     yield Sample("both-axes", [x], np.tile(x, (2, 3)), repeats=[2, 3])
 
 
 @recipe("Pad")
-def pad(g: Draw) -> Samples:
+def pad(g: RecipeDraw) -> Samples:
     x, widths, pads = g.values((g.batch, 4, 7)), [(0, 0), (1, 2), (3, 0)], [0, 1, 3, 0, 2, 0]
     fill = g.values(()) if g.has("constant_value") else g.array(1.5)
     value = {"constant_value" if g.has("constant_value") else "value": fill}
@@ -133,13 +133,13 @@ def pad(g: Draw) -> Samples:
 
 
 @recipe("CenterCropPad")
-def crop_and_pad(g: Draw) -> Samples:
+def crop_and_pad(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 9, 4))
     yield Sample("both", [x], np.pad(x[:, 2:7], [(0, 0), (0, 0), (1, 1)]), shape=[5, 6], axes=[1, 2])
 
 
 @recipe("DepthToSpace", "SpaceToDepth")
-def blocks(g: Draw) -> Samples:
+def blocks(g: RecipeDraw) -> Samples:
     deep = g.values((g.batch, 8, 2, 3))
     for mode in ("DCR", "CRD")[: 1 + g.has("mode")]:
         order = (0, 3, 4, 1, 5, 2) if mode == "DCR" else (0, 1, 4, 2, 5, 3)
@@ -149,14 +149,14 @@ def blocks(g: Draw) -> Samples:
 
 
 @recipe("Trilu")
-def triangle(g: Draw) -> Samples:
+def triangle(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 4, 5))
     yield Sample("upper", [x], np.triu(x, 1), k=np.int64(1))
     yield Sample("lower", [x], np.tril(x), upper=0)
 
 
 @recipe("ReverseSequence")
-def reverse_sequences(g: Draw) -> Samples:
+def reverse_sequences(g: RecipeDraw) -> Samples:
     x, lengths = g.values((g.batch, 5, 7)), g.between((g.batch,), 2, 5, np.int64)
     steps = np.arange(5)
     source = np.where(steps < lengths[:, None], lengths[:, None] - 1 - steps, steps)
@@ -165,7 +165,7 @@ def reverse_sequences(g: Draw) -> Samples:
 
 
 @recipe("Shape", "Size")
-def measure(g: Draw) -> Samples:
+def measure(g: RecipeDraw) -> Samples:
     for form, shape in (("matrix", (3, 5)), ("scalar", ())):
         x = g.between(shape, 0, 9)
         yield Sample(form, [x], np.array(x.shape if g.op == "Shape" else x.size, np.int64))
@@ -174,14 +174,14 @@ def measure(g: Draw) -> Samples:
 
 
 @recipe("Constant")
-def constant(g: Draw) -> Samples:
+def constant(g: RecipeDraw) -> Samples:
     for form, shape in (("matrix", (2, 19)), ("scalar", ())):
         value = g.values(shape)
         yield Sample(form, [], value, value=numpy_helper.from_array(value))
 
 
 @recipe("ConstantOfShape")
-def filled(g: Draw) -> Samples:
+def filled(g: RecipeDraw) -> Samples:
     for form, shape in (("vector", (g.batch, ROW)), ("empty", (0, 3))):
         fill = g.values((1,))
         yield Sample(
@@ -190,7 +190,7 @@ def filled(g: Draw) -> Samples:
 
 
 @recipe("EyeLike")
-def eye(g: Draw) -> Samples:
+def eye(g: RecipeDraw) -> Samples:
     x = g.between((g.batch, 5), 0, 9)
     yield Sample("shifted", [x], g.array(np.eye(g.batch, 5, 1)), k=1)
     other = np.dtype(np.int64 if is_float(g.dtype) else np.float32)
@@ -198,7 +198,7 @@ def eye(g: Draw) -> Samples:
 
 
 @recipe("Range")
-def arange(g: Draw) -> Samples:
+def arange(g: RecipeDraw) -> Samples:
     start = g.between((), -9, 9, np.int8).astype(g.dtype) if g.is_float else g.values((), terms=2)
     for form, delta, count in (("rising", 3, 9 * g.batch), ("falling", -2, 7), ("empty", 1, 0)):
         y = g.array(start + g.array(delta * np.arange(count)))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from runners.cases.values import Array
-from runners.sources.onnx.draw import Draw, Sample, precise
+from runners.sources.onnx.draw import RecipeDraw, Sample, precise
 from runners.sources.onnx.recipes.book import TIMED, Samples, recipe
 from runners.sources.onnx.recipes.linear import factors, sum_of_products
 from runners.sources.onnx.recipes.windows import convolve, overlaid
@@ -20,12 +20,12 @@ def _images(size: int) -> tuple[int, int, int, int]:
     return max(size // _LARGEST_IMAGE, 1), channels, side, side
 
 
-def _square(g: Draw) -> Array:
+def _square(g: RecipeDraw) -> Array:
     return g.values((math.isqrt(g.batch),) * 2)
 
 
 @recipe("MatMul", "Gemm", book=TIMED)
-def square_product(g: Draw) -> Samples:
+def square_product(g: RecipeDraw) -> Samples:
     side = math.isqrt(g.batch)
     a, b, c = factors(g, 3, (side, side), (side, side), (side,))
     if g.op == "MatMul":
@@ -35,7 +35,7 @@ def square_product(g: Draw) -> Samples:
 
 
 @recipe("Conv", book=TIMED)
-def conv_layer(g: Draw) -> Samples:
+def conv_layer(g: RecipeDraw) -> Samples:
     shape = _images(g.batch)
     x, w = g.between(shape, -1, 2), g.between((shape[1], shape[1], 3, 3), -1, 2)
 
@@ -47,7 +47,7 @@ def conv_layer(g: Draw) -> Samples:
 
 
 @recipe("ConvTranspose", book=TIMED)
-def doubling_layer(g: Draw) -> Samples:
+def doubling_layer(g: RecipeDraw) -> Samples:
     count, channels, side, _ = _images(g.batch)
     x, w = (
         g.between((count, channels, side // 2, side // 2), -1, 2),
@@ -62,7 +62,7 @@ def doubling_layer(g: Draw) -> Samples:
 
 
 @recipe("MaxPool", "AveragePool", "GlobalAveragePool", book=TIMED)
-def pooling_layer(g: Draw) -> Samples:
+def pooling_layer(g: RecipeDraw) -> Samples:
     count, channels, side, _ = shape = _images(g.batch)
     is_global = g.op == "GlobalAveragePool"
     x, window = g.between(shape, -1, 2), side if is_global else 2
@@ -73,7 +73,7 @@ def pooling_layer(g: Draw) -> Samples:
 
 
 @recipe("BatchNormalization", "InstanceNormalization", book=TIMED)
-def normalising_layer(g: Draw) -> Samples:
+def normalising_layer(g: RecipeDraw) -> Samples:
     x = g.between(_images(g.batch), -1, 2)
     given = list(g.between((len(g.schema.inputs) - 1, x.shape[1]), 0.5, 2))
     scale, bias, *stored = (precise(each)[:, None, None] for each in given)
@@ -85,26 +85,26 @@ def normalising_layer(g: Draw) -> Samples:
 
 
 @recipe("Transpose", book=TIMED)
-def transposed_matrix(g: Draw) -> Samples:
+def transposed_matrix(g: RecipeDraw) -> Samples:
     x = _square(g)
     yield Sample("square", [x], x.T, perm=[1, 0])
 
 
 @recipe("Gather", book=TIMED)
-def embedding(g: Draw) -> Samples:
+def embedding(g: RecipeDraw) -> Samples:
     x = _square(g)
     rows = g.rng.permutation(len(x))
     yield Sample("rows", [x, rows], x[rows])
 
 
 @recipe("Slice", book=TIMED)
-def trimmed_matrix(g: Draw) -> Samples:
+def trimmed_matrix(g: RecipeDraw) -> Samples:
     x = _square(g)
     yield Sample("trimmed", [x], x[:, 1:-1], starts=[1], ends=[-1], axes=[1])
 
 
 @recipe("Cast", book=TIMED)
-def to_the_other_float(g: Draw) -> Samples:
+def to_the_other_float(g: RecipeDraw) -> Samples:
     target = np.dtype(np.float16 if g.dtype == np.float32 else np.float32)
     x = g.values((g.batch,), dtype=np.dtype(np.float16)).astype(g.dtype)
     yield Sample(f"to-{target}", [x], x.astype(target), to=target)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from runners.cases.values import Array
-from runners.sources.onnx.draw import ROW, Draw, Sample, Shape, precise
+from runners.sources.onnx.draw import ROW, RecipeDraw, Sample, Shape, precise
 from runners.sources.onnx.recipes.book import NO_INTEGER_RESULT, Samples, Unspecified, recipe
 
 
-def shapes(g: Draw) -> list[tuple[str, Shape]]:
+def shapes(g: RecipeDraw) -> list[tuple[str, Shape]]:
     return [("vector", (g.batch, ROW)), ("scalar", ()), ("empty", (0, 3))]
 
 
@@ -43,7 +43,7 @@ _EXACT: Mapping[str, Callable[[Array], Array]] = {
 
 
 @recipe(*_EXACT)
-def exact(g: Draw) -> Samples:
+def exact(g: RecipeDraw) -> Samples:
     for form, shape in shapes(g):
         x = g.values(shape)
         if g.is_float and x.ndim and x.size:
@@ -102,7 +102,7 @@ _APPROXIMATED = {
 
 
 @recipe(*_APPROXIMATED)
-def approximated(g: Draw) -> Samples:
+def approximated(g: RecipeDraw) -> Samples:
     if not g.is_float:
         raise Unspecified(NO_INTEGER_RESULT)
     function = _APPROXIMATED[g.op]
@@ -126,7 +126,7 @@ _ROUNDED = {
 
 
 @recipe(*_ROUNDED)
-def rounded(g: Draw) -> Samples:
+def rounded(g: RecipeDraw) -> Samples:
     function = _ROUNDED[g.op]
     for form, shape in shapes(g):
         x = g.between(shape, function.low, function.high)
@@ -137,14 +137,14 @@ def rounded(g: Draw) -> Samples:
 
 
 @recipe("ThresholdedRelu")
-def thresholded(g: Draw) -> Samples:
+def thresholded(g: RecipeDraw) -> Samples:
     for form, shape in shapes(g):
         x = g.values(shape)
         yield Sample(form, [x], g.array(np.where(precise(x) > 1.5, x, 0)), alpha=1.5)
 
 
 @recipe("Shrink")
-def shrink(g: Draw) -> Samples:
+def shrink(g: RecipeDraw) -> Samples:
     for form, shape in shapes(g):
         x = precise(given := g.between(shape, -9, 9)).astype(np.longdouble)
         y = np.where(x < -2, x + 1, np.where(x > 2, x - 1, 0))
@@ -152,7 +152,7 @@ def shrink(g: Draw) -> Samples:
 
 
 @recipe("Clip")
-def clip(g: Draw) -> Samples:
+def clip(g: RecipeDraw) -> Samples:
     for form, shape in shapes(g):
         x = g.values(shape)
         # Until version 11 the limits are float32 attributes.
@@ -163,7 +163,7 @@ def clip(g: Draw) -> Samples:
 
 
 @recipe("IsNaN", "IsInf")
-def classify(g: Draw) -> Samples:
+def classify(g: RecipeDraw) -> Samples:
     x = g.array(g.rng.choice([np.nan, np.inf, -np.inf, 0, -1.5, 60_000], (g.batch, ROW)))
     test = np.isnan if g.op == "IsNaN" else np.isinf
     yield Sample("vector", [x], test(precise(x)))

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from runners.cases.expected import Expected
 from runners.cases.values import Array
-from runners.sources.onnx.draw import Draw, Sample, precise
+from runners.sources.onnx.draw import RecipeDraw, Sample, precise
 from runners.sources.onnx.recipes.book import Samples, recipe
 from runners.sources.onnx.recipes.linear import sum_of_products
 
@@ -30,12 +30,12 @@ def convolve(x: Array, w: Array, bias: Array | None = None, *, group: int = 1, *
     return y if bias is None else y + bias[:, None, None]
 
 
-def _operands(g: Draw, *shapes: tuple[int, ...]) -> list[Array]:
+def _operands(g: RecipeDraw, *shapes: tuple[int, ...]) -> list[Array]:
     return [g.between(shape, -1, 2) for shape in shapes]
 
 
 @recipe("Conv")
-def conv(g: Draw) -> Samples:
+def conv(g: RecipeDraw) -> Samples:
     x, w, bias = _operands(g, (g.batch, 3, 7, 9), (5, 3, 3, 3), (5,))
     # Winograd's method spreads each output's rounding over its tile, hence more terms than the 28.
     y = sum_of_products(g, partial(convolve, pad=1), 4 * 28, x, w, bias)
@@ -49,7 +49,7 @@ def conv(g: Draw) -> Samples:
 
 
 @recipe("DeformConv")
-def deformed(g: Draw) -> Samples:
+def deformed(g: RecipeDraw) -> Samples:
     x, w = _operands(g, (g.batch, 2, 5, 5), (3, 2, 2, 2))
     offsets = g.array(np.tile([[[0]], [[0.5]]], (g.batch, 4, 4, 4)))  # half a pixel to the right
 
@@ -69,7 +69,7 @@ def overlaid(patches: Array, stride: int) -> Array:
 
 
 @recipe("ConvTranspose")
-def conv_transpose(g: Draw) -> Samples:
+def conv_transpose(g: RecipeDraw) -> Samples:
     x, w = _operands(g, (g.batch, 3, 3, 4), (3, 2, 3, 3))
     y = sum_of_products(g, lambda x, w: overlaid(np.einsum("nchw,cmij->nmhwij", x, w), 2), 12, x, w)
     yield Sample("strided", [x], y, W=w, strides=[2, 2], kernel_shape=[3, 3])
@@ -81,14 +81,14 @@ def conv_transpose(g: Draw) -> Samples:
 
 
 @recipe("Col2Im")
-def columns_to_image(g: Draw) -> Samples:
+def columns_to_image(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 8, 6))  # blocks that do not overlap, so that any type has an answer
     y = overlaid(x.reshape(g.batch, 2, 2, 2, 2, 3).transpose(0, 1, 4, 5, 2, 3), 2)
     yield Sample("apart", [x], y, image_shape=[4, 6], block_shape=[2, 2], strides=[2, 2])
 
 
 @recipe("CausalConvWithState")
-def causal(g: Draw) -> Samples:
+def causal(g: RecipeDraw) -> Samples:
     x, w = _operands(g, (g.batch, 3, 19), (3, 1, 4))
 
     def along(x: Array, w: Array) -> Array:
@@ -109,7 +109,7 @@ _POOLS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
 
 
 @recipe("MaxPool", "AveragePool", "LpPool")
-def pool(g: Draw) -> Samples:
+def pool(g: RecipeDraw) -> Samples:
     for form, (named, layout) in _POOLS.items():
         if not all(map(g.has, named)):
             continue
@@ -129,7 +129,7 @@ def pool(g: Draw) -> Samples:
 
 
 @recipe("GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool")
-def global_pool(g: Draw) -> Samples:
+def global_pool(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 3, 5, 7), terms=35)
     exact = precise(x).reshape(g.batch, 3, 1, -1)
     if g.op == "GlobalMaxPool":
@@ -142,7 +142,7 @@ def global_pool(g: Draw) -> Samples:
 
 
 @recipe("MaxUnpool")
-def unpool(g: Draw) -> Samples:
+def unpool(g: RecipeDraw) -> Samples:
     x = g.values((g.batch, 2, 3, 3))
     y = np.zeros((g.batch, 2, 6, 6), g.dtype)
     corners = np.arange(y.size).reshape(y.shape)[..., ::2, ::2]
