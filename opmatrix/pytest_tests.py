@@ -6,7 +6,6 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 
 import pytest
 from msgspec import structs
@@ -96,14 +95,12 @@ class _Runner:
 
 def _setup_for(backend: KernelSet) -> Setup:
     """How a child imports it: from the first module to have finished loading that holds it."""
-    for module_name, module in list(sys.modules.items()):
+    for module in list(sys.modules.values()):
         members = getattr(module, "__dict__", {})
         name = next((name for name, value in list(members.items()) if value is backend), None)
-        if name and module_name != "__main__" and members.get("__file__"):
-            # pytest may have imported it from a folder that is not on the path.
-            depth = module_name.count(".") + (Path(members["__file__"]).stem == "__init__")
-            root = Path(members["__file__"]).parents[depth]
-            return Setup(f"{KERNELS_PREFIX}{module_name}:{name}", python_path=(*sys.path, str(root)))
+        if name and str(members.get("__file__")).endswith(".py"):
+            # By its file, since pytest may have imported it from a folder that is not on the path.
+            return Setup(f"{KERNELS_PREFIX}{members['__file__']}:{name}", python_path=tuple(sys.path))
     raise CannotDo(
         f"{backend.line}: assign the backend to a name in its module, so that a sandbox can import it."
     )

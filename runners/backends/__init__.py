@@ -16,7 +16,7 @@ from runners.errors import CannotDo
 MODULE_PREFIX, KERNELS_PREFIX = "module:", "kernels:"
 ONNX_MODEL, KERNEL_CALL = "ONNX model", "kernel call"  # the kinds of program
 BY_ENVIRONMENT = "environment"
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POCL_MAX_PTHREAD_COUNT")
 
 
 @dataclass(frozen=True)

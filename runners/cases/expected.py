@@ -24,7 +24,7 @@ class Near:
     scale: Array | float = 0
     unit: DType | None = None  # whose last place is meant, if not `dtype`'s
     # The least last place, as a share of the smallest normal number. Flushing is a matter for `fast-math`.
-    finest: float = 1
+    finest: Array | float = 1
 
     def last_place(self) -> Array:
         info = ml_dtypes.finfo(self.unit or self.dtype)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from runners.common.terminal import counts_line, say
 from runners.contracts.breaches import costs_in
 from runners.contracts.contract import Contract
-from runners.documents import FAILURES, Report, count_outcomes
+from runners.documents import DEFAULT_DOMAIN, FAILURES, Report, count_outcomes
 from runners.faults.fault import most_urgent_first, tried_in
 from runners.faults.grouping import faults_among
 from runners.faults.printing import faults_as_text
@@ -35,10 +35,13 @@ def summarise(report: Report, seconds: float) -> None:
     if failing_ops:
         ops = listed([f"{op} ({count})" for op, count in failing_ops.most_common()], _OPS_SHOWN)
         say(textwrap.fill(f"Failing ops: {ops}", 100, subsequent_indent="  "))
-    # A long run details only what took a process down; a short one is someone looking into a case.
+    # A long run details only what took a process down; a short one, or one of kernels, is being debugged.
     explained = [result for result in results if result.message]
     if len(explained) > _CASES_TO_DETAIL:
-        detailed = (fault for fault in most_urgent_first(faults) if report.partial or fault.kind == "crash")
+        is_for_its_author = report.partial or report.domain != DEFAULT_DOMAIN
+        detailed = (
+            fault for fault in most_urgent_first(faults) if is_for_its_author or fault.kind == "crash"
+        )
         explained = [fault.example.result for fault in detailed][:_CASES_TO_DETAIL]
     for result in explained:
         say(f"{result.outcome}: {result.case}\n{textwrap.indent(result.message or '', '  ')}")

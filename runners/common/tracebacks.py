@@ -3,6 +3,8 @@
 import traceback
 from pathlib import Path
 
+from runners.common.user_code import own_frames
+
 _OURS = str(Path(__file__).parents[1])
 _FRAMES_SHOWN = 3
 
@@ -13,8 +15,13 @@ def described(error: BaseException) -> str:
         for frame in traceback.extract_tb(error.__traceback__)
         if not frame.filename.startswith((_OURS, "<frozen")) and not _is_plumbing(frame.filename)
     ]
-    places = (f"\n  in {frame.name}, {Path(frame.filename).name}:{frame.lineno}" for frame in theirs[::-1])
-    return f"{type(error).__name__}: {error}{''.join(list(places)[:_FRAMES_SHOWN])}"
+    shown = theirs[::-1][:_FRAMES_SHOWN]
+    # A launcher such as Triton's is several frames deep, and wraps the kernel's own exception.
+    own = own_frames(error.__cause__ or error) or own_frames(error)
+    if own and not any(frame.filename == own[-1].filename for frame in shown):
+        shown.append(own[-1])
+    places = [f"\n  in {frame.name}, {Path(frame.filename).name}:{frame.lineno}" for frame in shown]
+    return f"{type(error).__name__}: {error}{''.join(places)}"
 
 
 def _is_plumbing(file: str) -> bool:

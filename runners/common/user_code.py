@@ -30,14 +30,22 @@ def line_of_error(error: BaseException) -> str | None:
     """The last line that it passed in the user's own files, or else the first in an installed one."""
     if isinstance(error, SyntaxError) and error.filename and not error.filename.startswith("<"):
         return _place(error.filename, error.lineno)
-    frames = [
-        frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_OURS)
-    ]
-    frames = [frame for frame in frames if Path(frame.filename).is_file()]
-    own = [frame for frame in frames if not frame.filename.startswith(_INSTALLED)]
-    installed = [frame for frame in frames if frame.filename.startswith(_INSTALLED[1:])]
+    own = own_frames(error)
+    installed = [frame for frame in _foreign_frames(error) if frame.filename.startswith(_INSTALLED[1:])]
     chosen = own[-1:] or installed[:1]
     return _place(chosen[0].filename, chosen[0].lineno) if chosen else None
+
+
+def own_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    """Those in files that are neither ours nor installed."""
+    return [frame for frame in _foreign_frames(error) if not frame.filename.startswith(_INSTALLED)]
+
+
+def _foreign_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    frames = traceback.extract_tb(error.__traceback__)
+    return [
+        frame for frame in frames if not frame.filename.startswith(_OURS) and Path(frame.filename).is_file()
+    ]
 
 
 def in_words(error: BaseException) -> str:

@@ -7,16 +7,27 @@ from runners.documents import Result
 from runners.faults.messages import line_of_crash, line_of_error, template_of
 
 Ending = Literal[
-    "values", "shape", "type", "distribution", "fail", "error", "crash", "timeout", "unsupported", "fallback"
+    "values",
+    "shape",
+    "type",
+    "distribution",
+    "input",
+    "fail",
+    "error",
+    "crash",
+    "timeout",
+    "unsupported",
+    "fallback",
 ]
-WRONG_RESULTS: tuple[Ending, ...] = ("values", "shape", "type", "distribution")
+WRONG_RESULTS: tuple[Ending, ...] = ("values", "shape", "type", "distribution", "input")
 
 # The first pattern that a failure's message has names its ending.
 _OUR_COMPARISONS: tuple[tuple[Ending, re.Pattern[str]], ...] = (
+    ("input", re.compile(r"^It changed its input ")),
     ("shape", re.compile(r": expected (shape|a sequence of) |^Expected \d+ output")),
     ("type", re.compile(r": expected (type|a tensor|a sequence|no value)\b")),
     ("distribution", re.compile(r" of [\d,]+ draws\b| cannot be drawn")),
-    ("values", re.compile(r"^(Output|It changed its input) ")),
+    ("values", re.compile(r"^Output ")),
 )
 _COMPARISON = re.compile(
     r"\bassert|\bexpected\b.*\b(got|actual|but|equal)|\bexpected:|\bvalue of:|mismatch"

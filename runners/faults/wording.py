@@ -22,6 +22,7 @@ _VERBS: Mapping[Ending, tuple[str, str]] = {
     "shape": ("gives a wrong shape", "give a wrong shape"),
     "type": ("gives a wrong type", "give a wrong type"),
     "distribution": ("draws from a wrong distribution", "draw from a wrong distribution"),
+    "input": ("changes its input", "change their inputs"),
     "fail": ("fails", "fail"),
     "error": ("raises an error", "raise an error"),
     "crash": ("crashes", "crash"),

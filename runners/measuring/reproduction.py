@@ -21,7 +21,10 @@ _SCRIPT_NEEDS = {  # by runtime: the files that its script imports
         for name in ("program", "settings", "elementwise", "reductions", "layout", "layers")
     ],
     "reference": ["backends/arrays.py", "backends/module_hooks.py"],
-    "kernels": ["backends/arrays.py", "backends/kernels/guards.py", "backends/kernels/calls.py"],
+    "kernels": [
+        "backends/arrays.py",
+        *(f"backends/kernels/{name}.py" for name in ("guards", "calls", "importing")),
+    ],
 }
 
 

@@ -1,5 +1,6 @@
 """The suites of a team's own kernels: their source, with each of the checks that ONNX's ops get."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -73,6 +74,7 @@ _BY_NAME: dict[str, type[KernelConformance | KernelDeterminism | KernelTiming]] 
     DETERMINISM_SUITE: KernelDeterminism,
     TIMING_SUITE: KernelTiming,
 }
+_CASES_OF = {DETERMINISM_SUITE: r"\d\.large(\.choice=|$)", TIMING_SUITE: r"\.2\^\d+$"}
 
 
 def open_suite(
@@ -80,8 +82,10 @@ def open_suite(
 ) -> KernelConformance | KernelDeterminism | KernelTiming:
     """Asks the sandbox's backend for its ops, and surveys those that are wanted."""
     domain = sandbox.prepare(DomainRequest())
-    if not domain.ops:
-        raise CannotDo(f"The domain {domain.name} has no ops.")
+    for case in wanted.cases:
+        for suite, pattern in _CASES_OF.items():
+            if name == DEFAULT_SUITE and re.search(pattern, case):
+                raise CannotDo(f"{case} is a case of another suite. Add --suite {suite}.")
     require_known(name, "for op", wanted.ops, domain.ops)
     ops = [op for op in domain.ops if op in wanted.ops or _is_named(op, wanted.cases) or wanted.is_everything]
     if name == TIMING_SUITE and domain.yardstick:

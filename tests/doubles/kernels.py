@@ -74,6 +74,19 @@ def ignores_strides(x):
     return as_strided(x, x.shape, (x.shape[1] * x.itemsize, x.itemsize)).sum(-1)
 
 
+def forgets_a_stride_between_blocks(x):
+    rows, columns = x.shape
+    memory = as_strided(x[:1, :1].reshape(1), (rows * columns,), (x.itemsize,))
+    result = x * 2
+    if rows > 128:
+        result[128, 0] = memory[128 * columns] * 2
+    return result
+
+
+def adds_up(x, out):
+    out[...] = np.nan_to_num(out) + x * 2
+
+
 def in_any_order(x):
     shuffled = np.random.default_rng().permutation(x.shape[-1])
     return x[:, shuffled].cumsum(-1)[:, -1]
@@ -132,6 +145,10 @@ define("in_place", vector, scale_in_place, double, side_effect="WritesMemory", w
 define("second_output", vector, sorted_with_order, lambda x: (np.sort(x), np.argsort(-x)))
 define("second_choice", lambda draw: [*matrix(draw), draw.choice([1, 0])], np.sum, lambda x, axis: x.sum(1))
 define("own_ulps", vector, double, lambda x: np.nextafter(x * 2, 9), ulps=0)
+define("stride_between_blocks", matrix, double, forgets_a_stride_between_blocks)
+define("reads_times_zero", vector, double, lambda x: x * 2 + 0 * stretched(x, 1)[-1])
+define("at_zero", vector, np.sign, lambda x: x / np.abs(x))
+define("second_call", vector_and_buffer, double, adds_up, double_into)
 define("crash", vector, double, at_33(lambda: ctypes.string_at(0)))
 define("hang", vector, double, at_33(lambda: time.sleep(600)))
 define("device_fault", vector, double, at_33(device_fault))

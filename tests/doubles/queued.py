@@ -9,7 +9,7 @@ import opmatrix
 
 KERNEL_SECONDS = 0.002
 
-queue, transfers = [], []
+queue, transfers, faults = [], [], []
 
 
 class Buffer:
@@ -20,6 +20,8 @@ class Buffer:
 
 
 def to_device(array):
+    if array.dtype == object or faults:
+        raise RuntimeError("cannot copy to the device")
     transfers.append("to")
     return Buffer(array)
 
@@ -76,3 +78,14 @@ domain = opmatrix.Domain("test.queued")
 domain.op(inputs=lambda draw: [draw.tensor(draw.shape(1))])(np.negative)
 kernels = domain.backend("queued", arrays=Arrays(), device="Queue 1")
 kernels.kernel("negative")(lambda buffer: launch(lambda: -buffer.values))
+
+
+def faults_later(buffer):
+    """As on CUDA, the fault shows only in later calls."""
+    if buffer.values.size == 33:
+        queue.append(lambda: faults.append("an illegal memory access"))
+    return launch(lambda: np.abs(buffer.values))
+
+
+domain.op(inputs=lambda draw: [draw.tensor(draw.shape(1))])(np.absolute)
+kernels.kernel("absolute")(faults_later)

@@ -14,7 +14,7 @@ from runners.checks.timing import sampling
 from runners.sources.kernels.forms import Form
 from runners.sources.kernels.requests import FormsRequest, TrialRequest
 from runners.sources.onnx.timed_ops import versions_of
-from runners.suites import sweep, timing
+from runners.suites import conformance, sweep, timing
 from tests.doubles import queued
 from tests.runner.test_tolerances import sweep_case
 from tests.support import ROOT, by_case, measured, opmatrix
@@ -53,6 +53,16 @@ def test_a_module_gives_its_own_reason_and_is_seen_to_change_an_input():
     refused = sweep.judge(backend, sweep_case("Abs-13.float32.vector"))
     assert (refused.outcome, refused.reason) == ("unsupported", "type")
     assert sweep.judge(backend, sweep_case("Relu-14.float32.vector")).inputs_changed
+
+
+def test_what_the_hooks_cannot_carry_is_no_error_of_a_module():
+    case = next(case for case in conformance.cases(Wanted()) if case.name == "test_string_concat")
+    assert conformance.judge(open_backend(MODULE, {"device": "QUEUE"}), case).outcome == "skipped"
+
+
+@pytest.mark.thorough
+def test_a_device_that_an_earlier_case_has_spoiled_costs_no_later_one(tmp_path):
+    assert {result["outcome"] for result in measured(tmp_path, KERNELS)["results"]} == {"pass"}
 
 
 def test_arrays_without_views_get_no_case_that_claims_one():

@@ -66,9 +66,12 @@ def test_the_manuals_example_prints_what_the_manual_shows(tmp_path, manuals_exam
 @pytest.mark.parametrize("import_mode", ["prepend", "importlib"])
 def test_one_line_makes_a_pytest_test_for_each_op_and_type(tmp_path, manuals_example, import_mode):
     library = (tmp_path / "acme_ops.py").read_text()
-    (tmp_path / "test_acme.py").write_text(f"{library}\n\ntest_ops = fast.pytest()\n")
+    (tmp_path / "tests").mkdir()
+    (tmp_path / "tests/test_acme.py").write_text(f"{library}\n\ntest_ops = fast.pytest()\n")
     command = [sys.executable, "-m", "pytest", "-v", f"--import-mode={import_mode}"]
     finished = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True)
-    outcomes = re.findall(r"^test_acme.py::test_ops\[(\S+)\] (\w+)", finished.stdout, re.M)
+    outcomes = re.findall(r"^tests/test_acme.py::test_ops\[(\S+)\] (\w+)", finished.stdout, re.M)
     assert outcomes == [("row_sum-float32", "PASSED"), ("row_sum-float16", "FAILED")], finished.stdout
-    assert "opmatrix reproduce kernels:test_acme:fast row_sum.float16." in finished.stdout
+    assert (
+        f"opmatrix reproduce kernels:{tmp_path}/tests/test_acme.py:fast row_sum.float16." in finished.stdout
+    )

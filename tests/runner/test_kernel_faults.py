@@ -23,8 +23,8 @@ FOUND = {  # by op: a case that fails, its outcome and words of its message; and
     "float16_sum": ("3x10007.one-sided", "fail", "got 2.048e+03", "3x5"),
     "zeros": ("1", "fail", "got 0.0", None),
     "wrong_type": ("3", "fail", "expected type float32, got float64", None),
-    "strides": ("3x37.transposed", "fail", "ULP", "3x37.offset"),
-    "alignment": ("37.offset", "fail", "ULP", "37"),
+    "strides": ("3x1025.transposed", "fail", "ULP", "3x1025.offset"),
+    "alignment": ("1025.offset", "fail", "ULP", "1025"),
     "empty": ("0", "error", "IndexError", "1"),
     "impure": ("3", "fail", "It changed its input 0 at", None),
     "after_the_end": ("3", "fail", "It wrote outside argument 1, after its end (1 changed)", None),
@@ -35,9 +35,12 @@ FOUND = {  # by op: a case that fails, its outcome and words of its message; and
     "second_output": ("3", "fail", "Output 1 at", None),
     "second_choice": ("3x5.choice=0", "fail", "expected shape [5], got [3]", "3x5.choice=1"),
     "own_ulps": ("3", "fail", "off by 1 ULP where 0 are allowed", None),
-    "crash": ("33", "crash", "SIGSEGV", "37"),
-    "hang": ("33", "timeout", "No answer within 2 s", "37"),
-    "device_fault": ("33", "error", "illegal memory access", "37"),
+    "stride_between_blocks": ("129x5.padded", "fail", "ULP", "3x1025.padded"),
+    "reads_times_zero": ("3.nan-guards", "fail", "got nan", "3"),
+    "at_zero": ("3.zero", "fail", "expected 0.0, got nan", "3"),
+    "crash": ("33", "crash", "SIGSEGV", "64"),
+    "hang": ("33", "timeout", "No answer within 2 s", "64"),
+    "device_fault": ("33", "error", "illegal memory access", "64"),
 }
 
 
@@ -76,7 +79,7 @@ def test_nothing_else_fails_and_a_refusal_keeps_its_reason(planted):
     results = planted[1]["results"]
     assert {result["op"] for result in results if result["outcome"] in FAILURES} == set(FOUND)
     refused = [(result["case"], result["reason"]) for result in results if result["outcome"] == "unsupported"]
-    assert refused == [("refusal.float32.37.strided", "form")]
+    assert refused == [("refusal.float32.1025.strided", "form")]
 
 
 def test_the_report_is_of_the_domain_and_strict_says_no(planted):
@@ -93,6 +96,7 @@ def test_a_fault_is_put_down_to_the_shape_or_layout_that_shows_it(planted):
         "one_block_of_32 gives wrong results with axis 1 above 32",
         "one_block_of_1024 gives wrong results with axis 1 above 1024",
         "size_one gives a wrong shape with axis 0 of size 1",
+        "impure changes its input",
         "strides gives wrong results with non-contiguous inputs",
     }
 
@@ -128,6 +132,12 @@ def test_a_backend_without_an_add_is_timed_against_a_copy(tmp_path):
 
 
 @pytest.mark.thorough
+def test_a_kernel_that_goes_wrong_only_when_called_again_fails_its_timing(tmp_path):
+    report = measured(tmp_path, PLANTED, "--suite=timing", "--case=second_call.float32.2^12")
+    assert (report["results"][0]["outcome"], report["timings"]) == ("fail", [])
+
+
+@pytest.mark.thorough
 def test_a_cheap_op_that_is_not_breaks_its_contract(tmp_path):
     for _ in range(3):  # other tests may take the cores, and then it rightly gets no class
         finished, _ = strictly(tmp_path, PLANTED, "--suite=timing", "--op=dear")
@@ -145,7 +155,7 @@ def test_a_cheap_op_that_is_not_breaks_its_contract(tmp_path):
     [
         (PLANTED, "conformance", "float16_sum.float16.3x10007.one-sided", 1, "got 2.048e+03"),
         (CORRECT, "conformance", "float16_sum.float16.3x10007.one-sided", 0, "It passes."),
-        (PLANTED, "conformance", "strides.float32.3x37.strided", 1, "output 0: at"),
+        (PLANTED, "conformance", "strides.float32.129x5.strided", 1, "output 0: at"),
         (PLANTED, "conformance", "impure.float32.3", 1, "input 0 was changed"),
         (PLANTED, "conformance", "after_the_end.float32.33", 1, "It wrote outside argument 1"),
         (PLANTED, "conformance", "crash.float32.33", -11, ""),

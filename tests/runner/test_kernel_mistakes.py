@@ -71,7 +71,7 @@ def own_path(monkeypatch):
             "return x.sum(-1)",
             "return x.sum(2)",
             8,
-            "for row_sum(float32[3, 3]), the reference raised AxisError",
+            "for row_sum(float32[3, 5]), the reference raised AxisError",
         ),
         ("return x.sum(-1)", "return np.log(x).sum(-1)", 6, "gave NaN"),
         (
@@ -79,6 +79,14 @@ def own_path(monkeypatch):
             "return x.std(-1, ddof=1)",
             6,
             "for row_sum(float32[1, 1]), the reference gave NaN",
+        ),
+        ("return x.sum(-1)", "return [sum(row) for row in x]", 6, "Make one array"),
+        ("return x.sum(-1)", "return x.sum(-1) + np.random.random()", 6, "when it was run again"),
+        (
+            '"numpy")',
+            "type('A', (), dict(to_device=np.float16, to_host=np.array, wait=int)))",
+            9,
+            "cannot carry a float32",
         ),
         ("return x.sum(-1)", "x.sum(-1)", 6, "returned nothing"),
         ("return x.sum(-1)", "return np.fft.fft(x)", 6, "as complex128"),
@@ -108,6 +116,25 @@ def test_the_command_exits_2_and_writes_no_report(tmp_path):
     finished = opmatrix("run", f"kernels:{file}:fast", "--out", out)
     assert (finished.returncode, out.exists()) == (2, False)
     assert f"error: {file}:6: " in finished.stderr and "Traceback" not in finished.stderr
+
+
+@pytest.mark.thorough
+def test_a_name_may_be_an_enum_that_only_the_child_knows(tmp_path):
+    file = written(tmp_path, '"acme-fast"', "__import__('enum').StrEnum('Names', 'quick').quick")
+    assert measured(tmp_path, f"kernels:{file}:fast")["backend"]["slug"] == "quick"
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('@fast.kernel("row_sum")', "", "has no kernels"),
+        ("x.sum(-1)", "np.full(len(x), 1e300)", "nothing was checked"),
+    ],
+)
+def test_a_strict_run_that_checks_nothing_is_no_success(tmp_path, old, new, words):
+    finished = opmatrix("run", f"kernels:{written(tmp_path, old, new)}:fast", "--strict")
+    assert (finished.returncode, words in finished.stderr) == (2, True), finished.stderr
 
 
 @pytest.mark.thorough

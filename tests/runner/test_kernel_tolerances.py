@@ -150,6 +150,7 @@ def test_infinities_must_be_where_the_reference_has_them():
         ("float32", None, 100, 300),
         ("float16", None, 3, 9),
         ("float32", 2, 2, 3),
+        ("float32", {"fp16": 8}, 100, 300),
         ("float32", 5000, 4900, 11000),
     ],
 )
@@ -159,16 +160,75 @@ def test_the_number_of_ulps(dtype, ulps, within, beyond):
     assert [passes(trial, lambda x, off=off: x + off * step) for off in (within, beyond)] == [True, False]
 
 
-@pytest.mark.parametrize(
-    ("op", "dtype", "words"),
-    [
-        (op_of(np.exp, low=20, high=30), "float16", "beyond the range"),
-        (op_of(lambda x: np.sin(x * 1e6)), "float16", "all zeros would pass"),
-    ],
-)
-def test_a_case_that_would_tell_nothing_is_skipped(op, dtype, words):
-    with pytest.raises(CaseEnded, match=words):
-        make_trial(op, dtype, Form((3, 5)))
+def outcome(trial, *outputs):
+    return trial.verdict(outputs, None).outcome
+
+
+def test_a_result_beyond_its_type_makes_no_case():
+    with pytest.raises(CaseEnded, match="beyond the range"):
+        make_trial(op_of(np.exp, low=20, high=30), "float16", Form((3, 5)))
+
+
+@pytest.mark.parametrize("reference", [lambda x: np.sin(x * 1e6), lambda x: x * (1 + 1e-4)])
+def test_where_zeros_or_the_input_would_pass_nothing_does_and_a_wrong_result_still_fails(reference):
+    trial = make_trial(op_of(reference), "float16", Form((3, 5)))
+    right = reference(trial.inputs[0].astype(np.float64)).astype(np.float16)
+    assert (outcome(trial, right), outcome(trial, right + np.inf)) == ("skipped", "fail")
+
+
+def test_an_integer_that_a_rounding_can_tip_stays_near():
+    trial = make_trial(op_of(lambda x: np.rint(x * 100).astype(np.int8)), "bfloat16", Form((3, 129)))
+    rounded_twice = np.rint((trial.inputs[0] * ml_dtypes.bfloat16(100)).astype(np.float32)).astype(np.int8)
+    flipped = np.where(np.abs(rounded_twice) > 70, -rounded_twice, rounded_twice)
+    assert (outcome(trial, rounded_twice), outcome(trial, flipped)) == ("pass", "fail")
+
+
+def test_any_of_a_tie_is_an_argmax():
+    op = op_of(lambda x: x.argmax(-1))
+    trials = [make_trial(op, "bfloat16", form) for form in forms_of(op)]
+    last = [outcome(trial, (x := trial.inputs[0]).shape[-1] - 1 - x[:, ::-1].argmax(-1)) for trial in trials]
+    assert set(last) == {"pass", "skipped"}
+    assert {outcome(trial, np.full(len(trial.inputs[0]), -7)) for trial in trials} == {"fail"}
+
+
+def test_a_huge_mask_widens_no_tolerance_elsewhere():
+    def inputs(draw):
+        shape = draw.shape(2)
+        return [draw.tensor(shape), np.triu(np.full(shape, -1e9, draw.dtype), 1)]
+
+    trial = make_trial(op_of(lambda x, mask: x / 8 + mask, inputs), "float32", Form((3, 129)))
+    assert [passes(trial, kernel) for kernel in (lambda x, mask: x / 8 + mask, lambda x, mask: mask)] == [
+        True,
+        False,
+    ]
+
+
+def test_results_just_above_the_subnormal_ones_are_held_to_their_own_last_place():
+    trial = make_trial(op_of(lambda x: np.exp(x) * 1e-4), "float16", Form((3, 33)))
+    right = np.exp(trial.inputs[0].astype(np.float64)) * 1e-4
+    flushed = np.where(right < np.finfo(np.float16).tiny, 0, right)
+    assert [outcome(trial, output.astype(np.float16)) for output in (flushed, right * 1.1)] == [
+        "pass",
+        "fail",
+    ]
+
+
+def test_an_angle_may_be_computed_from_a_position_in_float32():
+    def rotated(x):
+        return x * np.cos(np.arange(x.shape[-1], dtype=x.dtype) * x.dtype.type(0.7498942))
+
+    assert failing(op_of(rotated), "float32", rotated) == []
+
+
+def test_an_op_without_positions_gets_no_allowance_for_them():
+    assert not passes(
+        make_trial(op_of(np.exp), "float32", Form((3, 10007))), lambda x: np.exp(x) * np.float32(1.0001)
+    )
+
+
+def test_a_shape_that_a_rounding_can_change_is_held_against_nobody():
+    trial = make_trial(op_of(lambda x: x[x > 0.3]), "float16", Form((3, 10007)))
+    assert outcome(trial, trial.inputs[0][trial.inputs[0] > np.float16(0.3)]) == "skipped"
 
 
 def test_a_quadratic_reference_gets_no_axis_that_would_not_fit():

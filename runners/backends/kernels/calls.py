@@ -18,6 +18,7 @@ class KernelCall(NamedTuple):
     tensors: list[int]  # the trial's inputs
     buffers: dict[int, tuple[tuple[int, ...], str]]  # each with its shape and type
     layout: str
+    nan_guards: bool  # around the floats that it only reads
     writes: list[int]
     # The outputs are the buffers, then what it returns, and then the arguments that the reference changed.
     returns_outputs: bool
@@ -33,7 +34,13 @@ class PlacedCall:
     ) -> None:
         self._kernel, self._arrays, self._call = kernel, arrays, call
         self._guarded = {
-            position: GuardedTensor(arrays, values, call.layout, position)
+            position: GuardedTensor(
+                arrays,
+                values,
+                call.layout,
+                position,
+                nan_guards=call.nan_guards and position not in call.writes,
+            )
             for position, values in zip(call.tensors, inputs, strict=True)
         }
         for position, (shape, dtype) in call.buffers.items():

@@ -26,7 +26,9 @@ class GuardedTensor:
     Arrays without `view` get guards only after the tensor, and only if they can be sliced.
     """
 
-    def __init__(self, arrays: Any, values: Any, layout: str, position: int) -> None:
+    def __init__(
+        self, arrays: Any, values: Any, layout: str, position: int, *, nan_guards: bool = False
+    ) -> None:
         self._arrays, self._position = arrays, position
         self._has_view = hasattr(arrays, "view")
         self._shape, self._strides = values.shape, strides_of(values.shape, layout)
@@ -37,6 +39,8 @@ class GuardedTensor:
         self._end = self._start + (last + 1 if values.size else 0)
         # Each argument has other guards, or copying one too many elements would change nothing.
         self._sent = np.resize(guard_values(values.dtype)[position:], self._end + GUARD)
+        if nan_guards and "float" in values.dtype.name:
+            self._sent[...] = np.nan
         self._inside(self._sent)[...] = values
         self._flat = arrays.to_device(self._sent.copy())
         if self._has_view:

@@ -5,6 +5,7 @@ from pathlib import Path
 from types import ModuleType
 
 from runners.backends import KERNELS_PREFIX
+from runners.backends.kernels.importing import where_to_import
 from runners.backends.kernels.library import KernelSet, OpSet
 from runners.common.user_code import allow_imports_from, in_words, line_of_error
 from runners.errors import CannotDo, Mistake
@@ -39,15 +40,16 @@ def _imported(path: str) -> ModuleType:
     file = Path(path).absolute() if path.endswith(".py") else None
     if file and not file.is_file():
         raise CannotDo(f"There is no file {path}.")
-    allow_imports_from(file.parent if file else Path.cwd())
+    folder, name = where_to_import(path)
+    allow_imports_from(folder)
     try:
-        module = importlib.import_module(file.stem if file else path)
+        module = importlib.import_module(name)
     except (Exception, SystemExit) as error:
         if line := line_of_error(error):
             raise Mistake(f"{line}: {in_words(error)}") from None
         raise CannotDo(f"{error}. Name a module that imports from this folder, or a .py file.") from None
     if file and not (module.__file__ and file.samefile(module.__file__)):
-        raise CannotDo(f"An installed module is named {file.stem} too. Rename {path}.")
+        raise CannotDo(f"An installed module is named {name} too. Rename {path}.")
     return module
 
 

@@ -2,7 +2,6 @@ import importlib
 import pickle
 import sys
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import ml_dtypes
@@ -10,14 +9,14 @@ import ml_dtypes
 from runners.backends.arrays import arrays_named, copier
 from runners.backends.kernels.calls import KernelCall, PlacedCall
 from runners.backends.kernels.guards import StrayWrite
+from runners.backends.kernels.importing import where_to_import
 from runners.backends.resident.kernels import keep_on_device
 
 
 def load(case: dict[str, Any], program: bytes) -> Any:
     _, module, name = case["backend"].split(":")
-    if module.endswith(".py"):
-        sys.path.append(str(Path(module).parent))
-        module = Path(module).stem
+    folder, module = where_to_import(module)
+    sys.path.append(str(folder))
     backend = getattr(importlib.import_module(module), name)
     index = case["options"].get("device_index")
     arrays = arrays_named(

@@ -85,7 +85,7 @@ class Draw:
         info = ml_dtypes.finfo(dtype)
         if max(-low, high) > float(info.max):
             raise ValueError(f"{dtype} cannot hold values from {low} to {high}.")
-        if self._form.one_sided and low < 0 < high:
+        if self._form.twist == "one-sided" and low < 0 < high:
             low = 0
         values = self.rng.uniform(low, high, count)
         # The last is the largest or the smallest, so that a kernel which drops it is far off.
@@ -97,6 +97,8 @@ class Draw:
         inner_high = high - max(abs(high) * float(info.eps), tiny)
         if inner_low < inner_high:
             values = np.clip(np.where(np.abs(values) < tiny, tiny, values), inner_low, inner_high)
+        if self._form.twist == "zero" and low < 0 < high and count > 1:
+            values[0] = 0
         return values.astype(dtype)
 
     def _as_dtype(self, dtype: Any) -> DType:

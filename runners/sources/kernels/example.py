@@ -78,6 +78,7 @@ class Example:
             tensors=list(self.tensors),
             buffers={position: (buffer.shape, buffer.dtype.name) for position, buffer in buffers.items()},
             layout=self.form.layout,
+            nan_guards=self.form.twist == "nan-guards",
             writes=self.arguments.writes,
             returns_outputs=bool(returned),
             changed_by_reference=self._changed,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 BEYOND_A_BLOCK = (33, 129, 1025)
 LONG = (2053, 4099, 10007)  # primes. An axis gets the longest that the reference has room for
@@ -10,8 +11,12 @@ SMALL = 3
 _ODD = (3, 5, 7)
 _ALIGNED = (16, 32, 64)
 _MANY_AXES = 3  # further ones stay tiny, or the tensors would be huge
-_IN_A_VIEW = 37
 _AXES_WITH_FEATURES = 30  # a result has room for 100 features
+
+# With "one-sided", floats come from one half of their range, so that a sum keeps growing. With "zero", each
+# float tensor begins with one. "nan-guards" show a stray read even if it is multiplied by zero.
+Twist = Literal["", "one-sided", "zero", "nan-guards"]
+_TWISTS_IN_WORDS = {"zero": "a zero among its inputs", "nan-guards": "NaN around its inputs"}
 
 
 @dataclass(frozen=True)
@@ -22,14 +27,12 @@ class Form:
     picks: tuple[int, ...] = ()  # of the options that `draw.choice` gets, in turn
     choices: str = ""  # those options, for the case's name
     layout: str = ""
-    one_sided: bool = False  # its floats come from one half of their range, so that a sum keeps growing
+    twist: Twist = ""
 
     @property
     def name(self) -> str:
         shape = "x".join(map(str, self.sizes)) or "fixed"
-        return ".".join(
-            filter(None, (shape, "one-sided" if self.one_sided else "", self.layout, self.choices))
-        )
+        return ".".join(filter(None, (shape, self.twist, self.layout, self.choices)))
 
     @property
     def features(self) -> list[str]:
@@ -39,6 +42,10 @@ class Form:
             if size <= 1:
                 features.append(f"axis {axis} of size {size}")
             features += [f"axis {axis} above {beyond - 1}" for beyond in BEYOND_A_BLOCK if size >= beyond]
+        if any(size % 2 for size in self.sizes):
+            features.append("an odd size")
+        if self.twist in _TWISTS_IN_WORDS:
+            features.append(_TWISTS_IN_WORDS[self.twist])
         if self.layout:
             features.append(f"{self.layout} inputs")
         if self.layout not in ("", "offset"):
@@ -61,19 +68,13 @@ def plain_forms(small: Form) -> Iterator[Form]:
     """Those that any op gets, whatever its reference needs."""
     axes = len(small.sizes)
     yield small
+    yield replace(small, twist="nan-guards")
     yield small.with_side(1)
     for axis in range(axes):
         yield small.with_axis(axis, 1)
     yield replace(small, sizes=_ending_in(_ALIGNED, axes))
     if axes > 1:  # several blocks along each axis at once
         yield replace(small, sizes=_ending_in((129, 131) if axes < _MANY_AXES else (33, 35, 37), axes))
-
-
-def views(small: Form, layouts: Sequence[str]) -> Iterator[Form]:
-    plain = small.with_axis(len(small.sizes) - 1, _IN_A_VIEW) if small.sizes else small
-    yield plain  # so that a failing view has a passing twin
-    for layout in layouts:
-        yield replace(plain, layout=layout)
 
 
 def _ending_in(last: Sequence[int], axes: int) -> tuple[int, ...]:

@@ -7,6 +7,7 @@ from runners.backends.kernels.adapter import KernelBackend
 from runners.backends.kernels.library import Op
 from runners.contracts.contract import Contract
 from runners.contracts.costs import COPY_CASE, YARDSTICK_DTYPE, yardstick_name
+from runners.errors import Mistake
 from runners.sources.kernels.forms import Form
 from runners.sources.kernels.growth import form_of_size
 from runners.sources.kernels.survey import check_reference, check_signature, conformance_forms, small_forms
@@ -40,6 +41,8 @@ class DomainSummary:
 class DomainRequest:
     def execute(self, backend: KernelBackend) -> DomainSummary:
         library = backend.library
+        if not library.kernels:
+            raise Mistake(f"{library.line}: {library.name} has no kernels. Decorate each with its `kernel`.")
         ops = {name: OpSummary(op.dtypes, op.contract, op.line) for name, op in library.domain.ops.items()}
         adds = [op for op, dtype in library.kernels if yardstick_name(op, dtype, case="")]
         # Beside a native copy, every interpreted kernel would be Expensive.

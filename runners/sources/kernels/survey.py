@@ -16,7 +16,7 @@ from runners.cases.values import is_float
 from runners.errors import Mistake
 from runners.sources.kernels.arguments import Arguments
 from runners.sources.kernels.example import Example
-from runners.sources.kernels.forms import BEYOND_A_BLOCK, Form, plain_forms, small_sizes, views
+from runners.sources.kernels.forms import BEYOND_A_BLOCK, Form, plain_forms, small_sizes
 from runners.sources.kernels.growth import sizes_for_axis
 from runners.sources.kernels.sensitivity import terms_in_each
 
@@ -40,8 +40,9 @@ def conformance_forms(op: Op, small: Form, *, has_views: bool) -> list[Form]:
     for axis in range(len(small.sizes)):
         forms += _along_axis(op, dtype, small, axis)
     if has_views:
-        rank = max((tensor.ndim for tensor in Arguments(op, dtype, small).tensors.values()), default=0)
-        forms += views(small, [layout for layout, least in LAYOUTS.items() if rank >= least])
+        forms += _views(op, dtype, small, forms)
+    if _takes_zeros(op, dtype, replace(small, twist="zero")):
+        forms.append(replace(small, twist="zero"))
     if op.empty:
         forms += _empty_forms(op, dtype, small)
     return list(dict.fromkeys(forms))
@@ -121,7 +122,30 @@ def _along_axis(op: Op, dtype: str, small: Form, axis: int) -> Iterator[Form]:
     if is_summed or axis == len(small.sizes) - 1:
         yield longest
     if is_summed:
-        yield replace(longest, one_sided=True)
+        yield replace(longest, twist="one-sided")
+
+
+def _views(op: Op, dtype: str, small: Form, contiguous: Sequence[Form]) -> list[Form]:
+    """Each axis spans blocks in turn, since a stride may be forgotten only from one block to the next."""
+    rank = max((tensor.ndim for tensor in Arguments(op, dtype, small).tensors.values()), default=0)
+    layouts = [layout for layout, least in LAYOUTS.items() if rank >= least]
+    twins = [small.with_axis(axis, BEYOND_A_BLOCK[1]) for axis in range(len(small.sizes))] or [small]
+    if small.sizes and (longer := small.with_axis(len(small.sizes) - 1, BEYOND_A_BLOCK[2])) in contiguous:
+        twins[-1] = longer
+    with_gaps = [replace(twin, layout=layout) for twin in twins for layout in layouts if layout != "offset"]
+    return [*with_gaps, replace(twins[-1], layout="offset")]
+
+
+def _takes_zeros(op: Op, dtype: str, form: Form) -> bool:
+    """False if it draws none, or if the op is not defined there, as a division is not."""
+    try:
+        example = Example(op, dtype, form)
+    except Mistake:
+        return False
+    has_zero = any(
+        is_float(tensor.dtype) and not tensor.flat[:1].all() for tensor in example.tensors.values()
+    )
+    return has_zero and all(np.isfinite(result).all() for result in example.results)
 
 
 def _empty_forms(op: Op, dtype: str, small: Form) -> list[Form]:

@@ -71,7 +71,9 @@ class Expectations:
         unit = _coarsest([self._coarsest, dtype])
         usual_ulps = ULPS[dtype_name(unit)]
         ulps = self._example.op.ulps.get(self._example.dtype, usual_ulps)
-        finest = 1 / ulps if ulps else 1  # a subnormal result may be flushed, and no more
+        # A subnormal result may be flushed. Any other is held to its own last place, however small.
+        is_subnormal = np.abs(values) < _MARGIN * float(ml_dtypes.finfo(unit).tiny)
+        finest = np.where(is_subnormal, _MARGIN / (ulps or 1), _epsilon(unit))
         if ulps < usual_ulps:  # its author wants the last place of the rounded result itself
             return Near(values.astype(dtype).astype(np.float64), dtype, ulps, finest=finest)
 
@@ -85,6 +87,9 @@ class Expectations:
         # Twice, since a last place is as little as half an epsilon of the size.
         scale_of_error = 2 * error / (usual_ulps * _epsilon(unit))
         scale = np.maximum(np.maximum(size, sensitivity), usual_size) + scale_of_error
+        if self._example.form.layout == "transposed" and unit.itemsize == 2:
+            # This case is about addresses. NumPy's own sum takes such rows term by term, in their type.
+            scale *= 1 + math.sqrt(terms - 1) / 4
         return Near(values, dtype, ulps, np.asarray(scale), unit, finest)
 
 

@@ -91,7 +91,7 @@ def _doubt(example: Example, expectations: Expectations) -> str:
             with np.errstate(invalid="ignore"):
                 is_wrong = (np.abs(answer.astype(np.float64) - values) > noise).any()
             if is_wrong and not compare([expectations.expected[index]], [answer]).problem:
-                return f"in {dtype}, {name} would pass for output {index}"
+                return f"in {example.dtype}, {name} would pass for output {index}"
     return ""
 
 
