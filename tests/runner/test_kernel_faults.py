@@ -38,6 +38,7 @@ FOUND = {  # by op: a case that fails, its outcome and words of its message; and
     "stride_between_blocks": ("129x5.padded", "fail", "ULP", "3x1025.padded"),
     "reads_times_zero": ("3.nan-guards", "fail", "got nan", "3"),
     "at_zero": ("3.zero", "fail", "expected 0.0, got nan", "3"),
+    "square": ("33.large-integers", "fail", "Output 0 at", "33"),
     "crash": ("33", "crash", "SIGSEGV", "64"),
     "hang": ("33", "timeout", "No answer within 2 s", "64"),
     "device_fault": ("33", "error", "illegal memory access", "64"),

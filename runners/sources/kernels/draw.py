@@ -17,6 +17,13 @@ from runners.sources.kernels.forms import SMALL, Form
 Option = TypeVar("Option")
 
 
+class _DefaultBound(int):
+    """A bound that the input function did not give."""
+
+
+_LOW, _HIGH = _DefaultBound(-1), _DefaultBound(1)
+
+
 @dataclass(frozen=True)
 class OutputBuffer:
     """Stands for a buffer that the kernel fills."""
@@ -35,6 +42,7 @@ class Draw:
         self.dtype = np.dtype(dtype)
         self.rng = np.random.default_rng(zlib.crc32(seed.encode()))
         self.axes_drawn = 0
+        self.drew_large_integers = False
         self.options_seen: list[list[Any]] = []
         self._form = form
         self._ends_low = bool(self.rng.integers(2))
@@ -48,7 +56,7 @@ class Draw:
         return sizes + (SMALL,) * (rank - len(sizes))
 
     def tensor(
-        self, shape: int | Sequence[int], low: float = -1, high: float = 1, dtype: Any = None
+        self, shape: int | Sequence[int], low: float = _LOW, high: float = _HIGH, dtype: Any = None
     ) -> Array:
         """Values in the case's type, unless `dtype` gives another.
 
@@ -63,6 +71,10 @@ class Draw:
             return np.asarray(self.rng.random(shape) < 0.5)
         if not is_float(dtype):
             limits = np.iinfo(dtype)
+            if self._form.twist == "large-integers" and dtype == self.dtype and low is _LOW and high is _HIGH:
+                self.drew_large_integers = True
+                high = max(math.isqrt(limits.max) // 8, 3)  # so that a sum of 33 products still fits
+                low = -high
             low, high = max(math.ceil(low), limits.min), min(math.floor(high), limits.max)
             return np.asarray(self.rng.integers(low, high, shape, dtype, endpoint=True))
         return self._floats(math.prod(shape), low, high, dtype).reshape(shape)

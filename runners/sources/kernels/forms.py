@@ -15,8 +15,13 @@ _AXES_WITH_FEATURES = 30  # a result has room for 100 features
 
 # With "one-sided", floats come from one half of their range, so that a sum keeps growing. With "zero", each
 # float tensor begins with one. "nan-guards" show a stray read even if it is multiplied by zero.
-Twist = Literal["", "one-sided", "zero", "nan-guards"]
-_TWISTS_IN_WORDS = {"zero": "a zero among its inputs", "nan-guards": "NaN around its inputs"}
+# With "large-integers", integers that were given no bounds go beyond -1, 0 and 1.
+Twist = Literal["", "one-sided", "zero", "nan-guards", "large-integers"]
+_TWISTS_IN_WORDS = {
+    "zero": "a zero among its inputs",
+    "nan-guards": "NaN around its inputs",
+    "large-integers": "large integers",
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,11 @@ class Form:
         if self.layout not in ("", "offset"):
             features.append("non-contiguous inputs")
         return features
+
+    def applies_to(self, dtype: str) -> bool:
+        if self.twist == "large-integers":
+            return "int" in dtype
+        return True
 
     def with_axis(self, axis: int, size: int) -> "Form":
         return replace(self, sizes=(*self.sizes[:axis], size, *self.sizes[axis + 1 :]))

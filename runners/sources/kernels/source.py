@@ -25,7 +25,8 @@ class KernelSource:
     def conformance_cases(self) -> Iterator[Case]:
         for op, dtype in self._pairs():
             for form in self.forms[op]:
-                yield self._case(form.name, TrialRequest(op, dtype, form), form.features)
+                if form.applies_to(dtype):
+                    yield self._case(form.name, TrialRequest(op, dtype, form), form.features)
 
     def determinism_cases(self) -> Iterator[Case]:
         for op, dtype in self._pairs():

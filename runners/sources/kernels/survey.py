@@ -43,6 +43,7 @@ def conformance_forms(op: Op, small: Form, *, has_views: bool) -> list[Form]:
         forms += _views(op, dtype, small, forms)
     if _takes_zeros(op, dtype, replace(small, twist="zero")):
         forms.append(replace(small, twist="zero"))
+    forms += _with_large_integers(op, small)
     if op.empty:
         forms += _empty_forms(op, dtype, small)
     return list(dict.fromkeys(forms))
@@ -146,6 +147,17 @@ def _takes_zeros(op: Op, dtype: str, form: Form) -> bool:
         is_float(tensor.dtype) and not tensor.flat[:1].all() for tensor in example.tensors.values()
     )
     return has_zero and all(np.isfinite(result).all() for result in example.results)
+
+
+def _with_large_integers(op: Op, small: Form) -> list[Form]:
+    """One form, if the op leaves the bounds of its integers open, and its reference takes larger ones."""
+    row = small.with_axis(len(small.sizes) - 1, BEYOND_A_BLOCK[0]) if small.sizes else small
+    form = replace(row, twist="large-integers")
+    try:
+        examples = [Example(op, dtype, form) for dtype in op.dtypes if form.applies_to(dtype)]
+    except Mistake:
+        return []
+    return [form] if any(example.arguments.draw.drew_large_integers for example in examples) else []
 
 
 def _empty_forms(op: Op, dtype: str, small: Form) -> list[Form]:
