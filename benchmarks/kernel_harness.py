@@ -15,8 +15,15 @@ INPUTS: dict[str, list[Any]] = pickle.loads(Path(os.environ["KERNEL_INPUTS"]).re
 
 
 @pytest.mark.parametrize("case", INPUTS)
-def test_kernel(case: str) -> None:
+def test_case(case: str) -> None:
     op, dtype, *_ = case.split(".")
     actual = fast.kernels[op, dtype].function(*INPUTS[case])
     expected = domain.ops[op].reference(*(tensor.astype(np.float64) for tensor in INPUTS[case]))
     np.testing.assert_allclose(actual, expected, rtol=TOLERANCES[dtype], atol=TOLERANCES[dtype])
+
+
+@pytest.mark.parametrize(("op", "dtype"), fast.kernels)
+def test_pair(op: str, dtype: str) -> None:
+    for case in INPUTS:
+        if case.startswith(f"{op}.{dtype}."):
+            test_case(case)

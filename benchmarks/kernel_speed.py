@@ -17,6 +17,7 @@ from runners.sources.kernels.source import KernelCase, request_of
 
 BACKEND = "kernels:benchmarks.kernel_library:fast"
 TARGET = 2
+IN_LOOPS, PAIRS = "pytest, in loops", 60  # a test for each op and type, and not for each case
 
 
 def inputs_by_case() -> dict[str, list[Any]]:
@@ -29,7 +30,8 @@ def inputs_by_case() -> dict[str, list[Any]]:
 def main() -> int:
     inputs = inputs_by_case()
     commands = {
-        "plain pytest": [*QUIET_PYTEST, "benchmarks/kernel_harness.py"],
+        "plain pytest": [*QUIET_PYTEST, "benchmarks/kernel_harness.py::test_case"],
+        IN_LOOPS: [*QUIET_PYTEST, "benchmarks/kernel_harness.py::test_pair"],
         "Opmatrix": ["runners", "run", BACKEND],
         "Opmatrix, one child": ["runners", "run", BACKEND, "--processes=1"],
     }
@@ -40,7 +42,7 @@ def main() -> int:
         for _ in range(ROUNDS):
             for name, arguments in commands.items():
                 elapsed, output = timed(arguments)
-                if cases_in(output) != len(inputs) or "fail" in output:
+                if cases_in(output) != (PAIRS if name == IN_LOOPS else len(inputs)) or "fail" in output:
                     sys.exit(f"{name} did not pass all {len(inputs)} cases:\n{output[-2000:]}")
                 seconds[name].append(elapsed)
     medians = {name: statistics.median(samples) for name, samples in seconds.items()}

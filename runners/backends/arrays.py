@@ -1,14 +1,15 @@
 """How tensors reach a device and come back, for kernels and for a `module:`.
 
-`reproduce` copies this file into its scripts, so it imports nothing of ours.
+`reproduce` copies this file into its scripts, so it imports only what is copied too.
 """
 
 from collections.abc import Callable, Sequence
 from operator import methodcaller
 from typing import Any
 
-import ml_dtypes
 import numpy as np
+
+from runners.cases.values import dtype_named
 
 HOOKS = ("to_device", "to_host", "wait")
 
@@ -45,7 +46,7 @@ class TorchArrays:
         self._torch, self.device = torch, torch.device(device)
 
     def to_device(self, array: Any) -> Any:
-        if array.dtype == ml_dtypes.bfloat16:
+        if array.dtype.name == "bfloat16":
             return self.to_device(array.view(np.int16)).view(self._torch.bfloat16)
         return self._torch.from_numpy(array).to(self.device, copy=True)
 
@@ -56,7 +57,7 @@ class TorchArrays:
             raise TypeError(f"It gave a tensor on {tensor.device}, and not on {self.device}.")
         tensor = tensor.detach().cpu()
         if tensor.dtype == self._torch.bfloat16:
-            return tensor.view(self._torch.int16).numpy().view(ml_dtypes.bfloat16).copy()
+            return tensor.view(self._torch.int16).numpy().view(dtype_named("bfloat16")).copy()
         return tensor.numpy().copy()
 
     def wait(self) -> None:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-import ml_dtypes
 import numpy as np
 
-from runners.cases.values import Array, DType, Value, is_float
+from runners.cases.values import Array, DType, Value, float_info, is_float
 
 _FALSE_ALARM = 1e-9  # the chance that a correct generator fails one case
 _ROUNDING_SHARE = 0.01  # of draws, which a 16-bit type may round across a point
@@ -27,7 +26,7 @@ class Near:
     finest: Array | float = 1
 
     def last_place(self) -> Array:
-        info = ml_dtypes.finfo(self.unit or self.dtype)
+        info = float_info(self.unit or self.dtype)
         size = np.maximum(np.abs(self.values), self.scale).astype(np.float64)
         places = np.ldexp(float(info.eps), np.frexp(size)[1] - 1) * (size > 0)
         return np.asarray(np.maximum(places, self.finest * float(info.tiny)))

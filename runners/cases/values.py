@@ -1,4 +1,4 @@
-"""What goes into a program, and what comes out."""
+"""What goes into a program, and what comes out. `reproduce` copies this file into some scripts."""
 
 from functools import cache
 from typing import Any, TypeAlias
@@ -25,3 +25,20 @@ def is_float(dtype: DType) -> bool:
 
 def is_wide_float(value: Any) -> bool:
     return isinstance(value, np.ndarray | np.generic) and value.dtype.name in WIDE_FLOATS
+
+
+def dtype_named(name: str) -> DType:
+    if name == "bfloat16":
+        import ml_dtypes  # noqa: F401 - it tells NumPy that name. Late, since it takes most of a second
+
+    return np.dtype(name)
+
+
+@cache
+def float_info(dtype: DType) -> Any:
+    """Like np.finfo, for bfloat16 and the 8-bit floats too."""
+    if dtype.kind == "f" and dtype.itemsize > 1:
+        return np.finfo(dtype)
+    import ml_dtypes  # late, as above
+
+    return ml_dtypes.finfo(dtype)

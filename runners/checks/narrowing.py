@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 from msgspec import structs
 
@@ -16,21 +15,21 @@ from runners.cases.case import Verdict
 from runners.cases.comparison import compare, errors_in_ulps, wrong_form
 from runners.cases.expected import Draws, Expected, Near, specimen
 from runners.cases.trial import InputChange, Trial
-from runners.cases.values import WIDE_FLOATS, Array, is_wide_float
+from runners.cases.values import WIDE_FLOATS, Array, dtype_named, is_wide_float
 from runners.documents import ONLY_AS_ACCURATE
 
 TF32 = "tfloat32"
 
 
 class NarrowFloat(NamedTuple):
-    like: type  # a type with as many digits
+    like: str  # a type with as many digits
     ulps: float  # the most that it may be off, in its own last place
 
 
 NARROW_FLOATS = {  # the most accurate first
-    TF32: NarrowFloat(np.float16, 4),
-    "float16": NarrowFloat(np.float16, 16),
-    "bfloat16": NarrowFloat(ml_dtypes.bfloat16, 8),
+    TF32: NarrowFloat("float16", 4),
+    "float16": NarrowFloat("float16", 16),
+    "bfloat16": NarrowFloat("bfloat16", 8),
 }
 _TF32_DROPPED_BITS = 13
 _ROUND_NUMBERS = 2**4  # those with up to four binary digits
@@ -178,7 +177,7 @@ def _is_close(expected: Expected, output: Any, dtype: str) -> bool:
         return _passes([expected], [output])
     like, most_ulps = NARROW_FLOATS[dtype]
     near = expected if isinstance(expected, Near) else Near(np.asarray(shaped), output.dtype, ulps=1)
-    errors = errors_in_ulps(replace(near, unit=np.dtype(like)), output)
+    errors = errors_in_ulps(replace(near, unit=dtype_named(like)), output)
     # NaN, infinities and what overflows have no last place.
     rounded = _rounded(np.asarray(shaped), dtype)
     is_same = (output == rounded) | (np.isnan(output) & np.isnan(rounded))
@@ -187,7 +186,7 @@ def _is_close(expected: Expected, output: Any, dtype: str) -> bool:
 
 def _rounded(array: Array, dtype: str) -> Array:
     with np.errstate(all="ignore"):
-        return array.astype(NARROW_FLOATS[dtype].like).astype(array.dtype)
+        return array.astype(dtype_named(NARROW_FLOATS[dtype].like)).astype(array.dtype)
 
 
 def _floats_in(values: Sequence[Any]) -> Array:

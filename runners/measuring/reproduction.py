@@ -20,8 +20,9 @@ _SCRIPT_NEEDS = {  # by runtime: the files that its script imports
         f"backends/torch_ops/{name}.py"
         for name in ("program", "settings", "elementwise", "reductions", "layout", "layers")
     ],
-    "reference": ["backends/arrays.py", "backends/module_hooks.py"],
+    "reference": ["cases/values.py", "backends/arrays.py", "backends/module_hooks.py"],
     "kernels": [
+        "cases/values.py",
         "backends/arrays.py",
         *(f"backends/kernels/{name}.py" for name in ("guards", "calls", "importing")),
     ],

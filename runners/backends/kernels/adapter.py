@@ -20,7 +20,7 @@ from runners.backends.resident.kernels import keep_on_device
 from runners.backends.torch_devices import torch_device
 from runners.cases.backend import Resident
 from runners.cases.case import CaseEnded, Verdict
-from runners.cases.values import Value
+from runners.cases.values import Value, dtype_named
 from runners.common.user_code import in_words, line_of_error
 from runners.contracts.costs import COPY_CASE
 from runners.documents import FORMAT, MAX_SLUG, Declaration, DeclaredOp, Opset, Target
@@ -98,7 +98,7 @@ class KernelBackend:
                     raise Mistake(f"{self.library.line}: its arrays give back {tensor} changed.")
 
     def _comes_back_right(self, dtype: str, layout: str) -> bool:
-        sent = np.arange(6).reshape(2, 3).astype(dtype)
+        sent = np.arange(6).reshape(2, 3).astype(dtype_named(dtype))
         guarded = GuardedTensor(self.arrays, sent, layout, 0)
         self.arrays.wait()
         came_back = [guarded.read()]

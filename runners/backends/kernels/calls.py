@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from runners.backends.kernels.guards import GuardedTensor, guard_values
+from runners.cases.values import dtype_named
 
 
 class KernelCall(NamedTuple):
@@ -84,7 +85,7 @@ class PlacedCall:
 
 def unwritten(shape: Sequence[int], dtype_name: str) -> Any:
     """What a buffer holds at first, so that an element which the kernel leaves out is wrong."""
-    dtype = np.dtype(dtype_name)
+    dtype = dtype_named(dtype_name)
     if dtype.kind in "biu":
         return np.resize(guard_values(dtype), shape)
     return np.full(shape, np.nan, dtype)

@@ -4,13 +4,12 @@ import sys
 from functools import partial
 from typing import Any
 
-import ml_dtypes
-
 from runners.backends.arrays import arrays_named, copier
 from runners.backends.kernels.calls import KernelCall, PlacedCall
 from runners.backends.kernels.guards import StrayWrite
 from runners.backends.kernels.importing import where_to_import
 from runners.backends.resident.kernels import keep_on_device
+from runners.cases.values import dtype_named
 
 
 def load(case: dict[str, Any], program: bytes) -> Any:
@@ -32,7 +31,7 @@ def load(case: dict[str, Any], program: bytes) -> Any:
     def tensors_of(feeds: dict[str, Any]) -> list[Any]:
         """They share their memory with the feeds, so that a changed input shows there."""
         return [
-            value["bytes"].view(ml_dtypes.bfloat16).reshape(value["shape"])
+            value["bytes"].view(dtype_named("bfloat16")).reshape(value["shape"])
             if isinstance(value, dict)
             else value
             for value in feeds.values()

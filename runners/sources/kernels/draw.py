@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import ml_dtypes
 import numpy as np
 
-from runners.cases.values import Array, DType, is_float
+from runners.cases.values import Array, DType, dtype_named, float_info, is_float
 from runners.common.dtypes import SCORED_ONNX_DTYPES, canonical_dtype
 from runners.sources.kernels.forms import SMALL, Form
 
@@ -39,7 +38,7 @@ class Draw:
     """
 
     def __init__(self, form: Form, dtype: str, seed: str) -> None:
-        self.dtype = np.dtype(dtype)
+        self.dtype = dtype_named(dtype)
         self.rng = np.random.default_rng(zlib.crc32(seed.encode()))
         self.axes_drawn = 0
         self.drew_large_integers = False
@@ -94,7 +93,7 @@ class Draw:
         return listed[picks[turn] % len(listed) if turn < len(picks) else 0]
 
     def _floats(self, count: int, low: float, high: float, dtype: DType) -> Array:
-        info = ml_dtypes.finfo(dtype)
+        info = float_info(dtype)
         if max(-low, high) > float(info.max):
             raise ValueError(f"{dtype} cannot hold values from {low} to {high}.")
         if self._form.twist == "one-sided" and low < 0 < high:
@@ -114,7 +113,7 @@ class Draw:
         return values.astype(dtype)
 
     def _as_dtype(self, dtype: Any) -> DType:
-        return self.dtype if dtype is None else np.dtype(kernel_dtype(dtype))
+        return self.dtype if dtype is None else dtype_named(kernel_dtype(dtype))
 
 
 def kernel_dtype(spelling: Any) -> str:

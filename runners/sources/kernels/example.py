@@ -129,5 +129,9 @@ class Example:
             return np.dtype(np.int64)
         if references != np.float64:
             return references
-        candidates = [np.dtype(self.dtype), *(tensor.dtype for tensor in self.tensors.values()), references]
+        candidates = [
+            self.arguments.draw.dtype,
+            *(tensor.dtype for tensor in self.tensors.values()),
+            references,
+        ]
         return next(filter(is_float, candidates))

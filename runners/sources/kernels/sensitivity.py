@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from functools import cache
 
-import ml_dtypes
 import numpy as np
 
-from runners.cases.values import Array, is_float
+from runners.cases.values import Array, float_info, is_float
 from runners.sources.kernels.example import Example
 
 _PAIRS, _PAIRS_FOR_FEW_RESULTS, _PAIRS_AT_STEPS = 2, 5, 14  # of runs, with opposite nudges
@@ -113,7 +112,7 @@ def _is_exact(values: Array, tensor: Array) -> bool:
     last = values.flat[-1]
     if last != np.floor(last) or not np.array_equal(values, np.floor(values)):
         return False
-    has_fractions_below = 2.0 ** (ml_dtypes.finfo(tensor.dtype).nmant - 2)
+    has_fractions_below = 2.0 ** (float_info(tensor.dtype).nmant - 2)
     return bool(np.abs(values).max() < has_fractions_below or np.unique(values).size <= 2)
 
 

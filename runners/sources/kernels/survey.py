@@ -79,7 +79,7 @@ def check_signature(op: Op, dtype: str, small: Form, kernel: Kernel) -> None:
 
 
 def _usual_dtype(op: Op) -> str:
-    floats = [dtype for dtype in op.dtypes if is_float(np.dtype(dtype))]
+    floats = [dtype for dtype in op.dtypes if "float" in dtype]
     return (floats or op.dtypes)[0]
 
 

@@ -8,11 +8,10 @@ import math
 from collections.abc import Sequence
 from functools import cache
 
-import ml_dtypes
 import numpy as np
 
 from runners.cases.expected import Expected, Near, Tolerance, Within
-from runners.cases.values import Array, DType, dtype_name, is_float
+from runners.cases.values import Array, DType, dtype_name, float_info, is_float
 from runners.sources.kernels.example import Example
 from runners.sources.kernels.sensitivity import Ranges, depends_on_positions, rounded_inputs, terms_in_each
 
@@ -72,7 +71,7 @@ class Expectations:
         usual_ulps = ULPS[dtype_name(unit)]
         ulps = self._example.op.ulps.get(self._example.dtype, usual_ulps)
         # A subnormal result may be flushed. Any other is held to its own last place, however small.
-        is_subnormal = np.abs(values) < _MARGIN * float(ml_dtypes.finfo(unit).tiny)
+        is_subnormal = np.abs(values) < _MARGIN * float(float_info(unit).tiny)
         finest = np.where(is_subnormal, _MARGIN / (ulps or 1), _epsilon(unit))
         if ulps < usual_ulps:  # its author wants the last place of the rounded result itself
             return Near(values.astype(dtype).astype(np.float64), dtype, ulps, finest=finest)
@@ -141,4 +140,4 @@ def _coarsest(dtypes: Sequence[DType]) -> DType:
 
 @cache
 def _epsilon(dtype: DType) -> float:
-    return float(ml_dtypes.finfo(dtype).eps)
+    return float(float_info(dtype).eps)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import ml_dtypes
 import numpy as np
 
 from runners.backends.kernels.calls import KernelCall
@@ -11,7 +10,7 @@ from runners.backends.kernels.library import Op
 from runners.cases.case import CaseEnded, Verdict
 from runners.cases.comparison import compare
 from runners.cases.trial import Trial
-from runners.cases.values import Array, DType, is_float
+from runners.cases.values import Array, DType, float_info, is_float
 from runners.sources.kernels.example import Example
 from runners.sources.kernels.forms import Form
 from runners.sources.kernels.tolerances import ROUNDING_NOISE, Expectations
@@ -105,6 +104,6 @@ def _fits(result: Array, dtype: DType) -> bool:
     if not is_float(dtype):
         with np.errstate(invalid="ignore"):
             return np.array_equal(result.astype(dtype), result)
-    largest = float(ml_dtypes.finfo(dtype).max)
+    largest = float(float_info(dtype).max)
     size = np.abs(result.astype(np.float64))
     return not np.any((size > _HEADROOM * largest) & (size != largest) & np.isfinite(size))
