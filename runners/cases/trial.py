@@ -43,6 +43,11 @@ class Trial:
         return Work(self.program, self.inputs, self.input_names)
 
     @property
+    def watches_inputs(self) -> bool:
+        """Whether it is a failure to change one."""
+        return True
+
+    @property
     def decoy(self) -> list[Value] | None:
         """Other inputs to run first, so that a backend which keeps its first result is found out."""
         return None

@@ -11,7 +11,7 @@ from runners.cases.backend import Loader, narrow_floats_of
 from runners.cases.case import CaseEnded, Verdict
 from runners.cases.trial import Trial
 from runners.checks.narrowing import is_wrong_result, narrowed, narrower_type
-from runners.checks.running import emulation, load, watched_run
+from runners.checks.running import emulation, load, run, watched_run
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,11 @@ def check(backend: Loader, trial: Trial, dtype: str | None) -> Verdict:
         loaded = load(backend, trial.program)
         if decoy := trial.decoy:
             with suppress(CaseEnded):  # it is not the case, and may have outputs of another size
-                watched_run(loaded, trial.work._replace(inputs=decoy))
-        outputs, change = watched_run(loaded, trial.work)
+                run(loaded, decoy)
+        if trial.watches_inputs:
+            outputs, change = watched_run(loaded, trial.work)
+        else:
+            outputs, change = run(loaded, trial.inputs), None
         verdict = trial.verdict(outputs, change)
     except CaseEnded as ending:
         return ending.verdict

@@ -47,15 +47,14 @@ def load(backend: Loader, program: Any) -> Loaded:
         return backend.load(program)
 
 
-def run_once(backend: Loader, program: Any, inputs: Sequence[Value]) -> list[Value]:
+def run(loaded: Loaded, inputs: Sequence[Value]) -> list[Value]:
     with backend_at_work():
-        return backend.load(program).run(deepcopy(list(inputs)))
+        return loaded.run(_copies(inputs))
 
 
 def watched_run(loaded: Loaded, work: Work) -> tuple[list[Value], str | None]:
     """The outputs, and how the backend changed an input, if it did."""
-    # Copies, because an expected output may be the very array that goes in.
-    given = [deepcopy(value) for value in work.inputs]
+    given = _copies(work.inputs)
     with backend_at_work():
         outputs = loaded.run(given)
     for name, before, after in zip(work.input_names, work.inputs, given, strict=True):
@@ -64,6 +63,11 @@ def watched_run(loaded: Loaded, work: Work) -> tuple[list[Value], str | None]:
         if change := compare_value(f"It changed its input {name}", before, after).problem:
             return outputs, change
     return outputs, None
+
+
+def _copies(inputs: Sequence[Value]) -> list[Value]:
+    """A backend gets these, because an expected output may be the very array that goes in."""
+    return [value.copy(order="K") if isinstance(value, np.ndarray) else deepcopy(value) for value in inputs]
 
 
 def plain_copy(value: Any) -> Value:

@@ -9,7 +9,7 @@ from runners.cases.case import Case, CaseEnded, Verdict, Wanted
 from runners.cases.comparison import wrong_form
 from runners.cases.reproduction import Reproduction
 from runners.cases.values import Array
-from runners.checks.running import run_once
+from runners.checks.running import load, run
 from runners.documents import FastMath
 from runners.sources.onnx.fast_math.probe import Probe
 from runners.sources.onnx.fast_math.probes import probes
@@ -22,7 +22,7 @@ def cases(wanted: Wanted) -> Iterator[Case]:
 def judge(backend: Backend, case: Case) -> Verdict:
     probe = probes()[case.name]
     try:
-        outputs = run_once(backend, probe.model, probe.inputs)
+        outputs = run(load(backend, probe.model), probe.inputs)
     except CaseEnded as ending:
         return ending.verdict
     if misshapen := wrong_form([probe.strict], outputs):

@@ -29,8 +29,12 @@ class NodeTrial(ModelTrial):
     def expected_values(self) -> list[Value]:
         return list(map(specimen, self.expected))
 
+    @property
+    def watches_inputs(self) -> bool:
+        return False  # ONNX's cases ask nothing of them
+
     def verdict(self, outputs: Sequence[Any], change: str | None) -> Verdict:
-        """A pass that needed an allowance says so. ONNX's cases ask nothing of the inputs."""
+        """A pass that needed an allowance says so."""
         problem = compare(self.expected, outputs).problem
         if not problem:
             return Verdict("pass")

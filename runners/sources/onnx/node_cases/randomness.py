@@ -24,6 +24,10 @@ _FALSE_ALARM_RATE = 1e-9
 class FormTrial(ModelTrial):
     """Any values of the right types and shapes will do."""
 
+    @property
+    def watches_inputs(self) -> bool:
+        return False  # ONNX's cases ask nothing of them
+
     def verdict(self, outputs: Sequence[Any], change: str | None) -> Verdict:
         problem = compare(self.expected, outputs).problem or self.wrong_draws(outputs)
         return Verdict("fail", problem) if problem else Verdict("pass")
