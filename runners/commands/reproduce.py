@@ -12,7 +12,7 @@ from runners.commands import flags
 from runners.common.terminal import inert, say
 from runners.documents import DEFAULT_DOMAIN
 from runners.errors import CannotDo
-from runners.measuring.measure import judge, open_pool
+from runners.measuring.measure import judge_in, open_pool
 from runners.measuring.planning import Order, plan_run, select_cases
 from runners.sandbox.process import Limits
 from runners.suites import DEFAULT_SUITE, SUITES
@@ -43,7 +43,7 @@ def execute(arguments: argparse.Namespace) -> None:
     (case,) = select_cases(plan, lambda done, total: None, stop, on_gpu=True)
     with open_pool(order, stop) as pool:
         ready = pool.main.start()
-        verdict = judge(plan.suite, pool, case)
+        verdict = judge_in(pool, plan.suite)(case)
     heading = f"{case.name} on {order.backend} {ready.version} ({ready.device.name}): {verdict.outcome}"
     story = inert("\n".join([heading, *_observations(verdict)])).strip()
     if verdict.outcome == "skipped" and not verdict.as_tried and plan.domain != DEFAULT_DOMAIN:

@@ -123,8 +123,9 @@ def open_pool(order: Order, stop: threading.Event) -> SandboxPool:
     return SandboxPool(order.setup, order.limits, stop, partial(judge_case, order.suite))
 
 
-def judge(suite: Suite, pool: SandboxPool, case: Case) -> Verdict:
-    return suite.examine(pool, case) if isinstance(suite, Examiner) else pool.main.judge(case)
+def judge_in(pool: SandboxPool, suite: Suite) -> Callable[[Case], Verdict]:
+    """The function that gives the suite's cases their verdicts."""
+    return partial(suite.examine, pool) if isinstance(suite, Examiner) else pool.main.judge
 
 
 def _in_running_order(order: Order, cases: list[Case]) -> list[Case]:
@@ -163,12 +164,13 @@ def _judge_all(
     def work() -> None:
         with suppress(Stopped), open_pool(plan.order, stop) as pool:
             started.append(pool.main.start())
+            judge = judge_in(pool, plan.suite)
             while True:
                 try:
                     case = waiting.popleft()
                 except IndexError:
                     return
-                verdict = judge(plan.suite, pool, case)
+                verdict = judge(case)
                 judged[case.name] = _Judged(
                     _result(case, verdict), verdict.determinism, verdict.fast_math, verdict.timing
                 )

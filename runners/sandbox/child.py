@@ -1,5 +1,6 @@
 """The process in which a backend runs. Backends print freely, so messages use a socket of their own."""
 
+import gc
 import os
 import pickle
 import platform
@@ -31,6 +32,7 @@ def serve(connection: Connection) -> None:
         connection.send(CannotDo(_sendable(f"{setup.backend} cannot start. {cause}")))
         return
     connection.send(_describe(backend))
+    gc.freeze()  # what the runtime has loaded stays, so the collector need not walk it again and again
     while True:
         connection.send_bytes(_reply_to(connection.recv_bytes(), backend))
 

@@ -1,8 +1,7 @@
 """The messages between a sandbox and its child: a Setup and its answer, then a reply to each request."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -37,8 +36,7 @@ class Request(Protocol[_Reply_co]):
         """Raises CaseEnded to give a verdict in place of the reply, and CannotDo to end the run."""
 
 
-@dataclass(frozen=True)
-class JudgeRequest:
+class JudgeRequest(NamedTuple):
     """Asks for a case's whole verdict."""
 
     judge: JudgeFunction
