@@ -27,6 +27,7 @@ lint: $(READY)
 
 benchmark: $(READY)
 	$(BIN)/python benchmarks/conformance_speed.py
+	$(BIN)/python -m benchmarks.runner_against_release
 	$(BIN)/python -m benchmarks.kernel_speed
 	$(BIN)/python -m benchmarks.sweep_speed
 	$(BIN)/python -m benchmarks.upload_speed

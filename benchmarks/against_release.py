@@ -27,10 +27,14 @@ _nights = itertools.count()
 
 def compare_with_release(database_url: str, tell: Tell) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        unpack_release(folder)
         _usual_size(Path(folder), database_url, tell)
         _large_size(Path(folder), database_url, tell)
+
+
+def unpack_release(folder: str) -> None:
+    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
 
 
 def seconds(http: httpx.Client, address: str) -> float:
