@@ -56,6 +56,10 @@ def writes_after_the_end(x, out):
     stretched(out, 1)[...] = stretched(x, 1) * 2
 
 
+def copies_one_too_many(x, out):
+    stretched(out, 1)[...] = stretched(x, 1)
+
+
 def writes_before_the_start(x):
     stretched(x[::-1], 1)[-1] = 0
     return x * 2
@@ -138,6 +142,7 @@ define("alignment", vector, double, lambda x: x * (1 if x.ctypes.data % 16 else 
 define("empty", vector, double, lambda x: x * 2 + 0 * x[0], empty=True)
 define("impure", vector, double, clobbers_its_input, side_effect="Pure")
 define("after_the_end", vector_and_buffer, double, writes_after_the_end, double_into)
+define("copies_too_much", vector_and_buffer, np.copy, copies_one_too_many, np.positive)
 define("before_the_start", vector, double, writes_before_the_start)
 define("reads_too_far", vector, np.sum, lambda x: stretched(x, 1).sum())
 define("unwritten", vector_and_buffer, double, leaves_one_out, double_into)

@@ -28,6 +28,7 @@ FOUND = {  # by op: a case that fails, its outcome and words of its message; and
     "empty": ("0", "error", "IndexError", "1"),
     "impure": ("3", "fail", "It changed its input 0 at", None),
     "after_the_end": ("3", "fail", "It wrote outside argument 1, after its end (1 changed)", None),
+    "copies_too_much": ("3", "fail", "It wrote outside argument 1", None),
     "before_the_start": ("3", "fail", "It wrote outside argument 0, before its start", None),
     "reads_too_far": ("10007", "fail", "ULP", None),
     "unwritten": ("33", "fail", "got nan", None),

@@ -73,6 +73,19 @@ def test_so_does_a_million_terms_from_left_to_right(reference):
     assert not passes(trial, lambda x: np.zeros(1, x.dtype))
 
 
+@pytest.mark.parametrize(("low", "high", "terms"), [(0.1, 0.1, 10007), (100, 101, 2**18), (1, 1.3, 2**20)])
+def test_so_do_terms_so_alike_that_their_roundings_lean_one_way(low, high, terms):
+    assert passes(
+        make_trial(op_of(lambda x: x.sum(-1), low=low, high=high), "float32", Form((1, terms))), summed
+    )
+
+
+def test_the_last_element_is_an_extreme():
+    for seed in "abcd":
+        values = Draw(Form(), "float32", seed).tensor((3, 33))
+        assert values[-1, -1] in (values.min(), values.max())
+
+
 @pytest.mark.parametrize(
     ("dtype", "hidden_by_rounding"),
     [

@@ -28,6 +28,7 @@ _WIDEST_STEP = 16  # of an integer. One that moves further is an index, which ha
 # n is so large that roundings lean one way. Sorted terms of both signs give about 0.06 n times the
 # sensitivity, and the bound is six deviations out.
 _LEANING, _SORTED = 1 / 64, 0.4
+_LEANING_IF_ALIKE = 1 / 4  # terms that differ by less than the sum's last place all round the same way
 # A coordinate or an angle, such as a position times a frequency, is off by a few epsilons of the position.
 _COORDINATE_EPSILONS, _LONGEST_COORDINATE = 4, 2**15
 
@@ -40,7 +41,7 @@ class Expectations:
         floats = [tensor.dtype for tensor in example.tensors.values() if is_float(tensor.dtype)]
         self._coarsest = _coarsest([*floats, np.dtype(np.float64)])
         self._nudge = ULPS[dtype_name(self._coarsest)] * _epsilon(self._coarsest) / 2
-        self._terms, self._coordinate = [1.0] * len(example.results), 0
+        self._terms, self._coordinate, self._spread = [1.0] * len(example.results), 0, math.inf
         with np.errstate(all="ignore"):
             self.input_size = _size_of_inputs(example)
             self._usual_sizes = _usual_sizes(example, self.input_size)
@@ -48,6 +49,7 @@ class Expectations:
             if example.largest > _FEW_ELEMENTS:
                 self._terms = terms_in_each(example)
                 self._coordinate = _largest_coordinate(example)
+                self._spread = _least_spread(example)
             self.expected: list[Expected] = [
                 self._of_floats(index, dtype) if is_float(dtype) else self._of_integers(index, dtype)
                 for index, dtype in enumerate(example.result_dtypes)
@@ -80,11 +82,12 @@ class Expectations:
         # Few tries may find one element far less sensitive than it is. Its neighbours stand in.
         sensitivity = _MARGIN / self._nudge * np.maximum(moves, _lower_quartile(moves))
         size, usual_size, terms = _finite(np.abs(values)), self._usual_sizes[index], self._terms[index]
-        epsilons = (math.sqrt(terms) + _LEANING * terms) * size + _SORTED * terms * sensitivity
+        epsilon = _epsilon(unit if unit == np.float64 else np.dtype(np.float32))
+        leaning = _LEANING_IF_ALIKE if self._spread < 2 * terms * epsilon else _LEANING
+        epsilons = (math.sqrt(terms) + leaning * terms) * size + _SORTED * terms * sensitivity
         epsilons += _COORDINATE_EPSILONS * self._coordinate * usual_size
-        error = epsilons * _epsilon(unit if unit == np.float64 else np.dtype(np.float32))
         # Twice, since a last place is as little as half an epsilon of the size.
-        scale_of_error = 2 * error / (usual_ulps * _epsilon(unit))
+        scale_of_error = 2 * epsilons * epsilon / (usual_ulps * _epsilon(unit))
         scale = np.maximum(np.maximum(size, sensitivity), usual_size) + scale_of_error
         if self._example.form.layout == "transposed" and unit.itemsize == 2:
             # This case is about addresses. NumPy's own sum takes such rows term by term, in their type.
@@ -113,6 +116,13 @@ def _usual_sizes(example: Example, input_size: float) -> list[float]:
         # A result that is always zero, such as x - mean(x) of one element, comes from terms that cancel.
         sizes.append(input_size if size < ROUNDING_NOISE * input_size else min(size, input_size))
     return sizes
+
+
+def _least_spread(example: Example) -> float:
+    """How far apart the values of the most uniform long input lie, as a share of their size."""
+    tensors = [example.precise[position] for position in rounded_inputs(example)]
+    spreads = [np.ptp(tensor) / np.abs(tensor).max() for tensor in tensors if tensor.size > _FEW_ELEMENTS]
+    return min(filter(math.isfinite, spreads), default=math.inf)
 
 
 def _largest_coordinate(example: Example) -> int:
