@@ -76,7 +76,7 @@ class Arrays:
 
 domain = opmatrix.Domain("test.queued")
 domain.op(inputs=lambda draw: [draw.tensor(draw.shape(1))])(np.negative)
-kernels = domain.backend("queued", arrays=Arrays(), device="Queue 1")
+kernels = domain.backend("queued", arrays=Arrays(), device="queue:xnack-")
 kernels.kernel("negative")(lambda buffer: launch(lambda: -buffer.values))
 
 

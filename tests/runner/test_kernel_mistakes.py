@@ -93,6 +93,7 @@ def own_path(monkeypatch):
         ("draw.shape(2))]", "draw.shape(2)), draw.output(9)]", 6, "for draw.output's [9]"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Degrees of freedom")
 def test_each_kind_gets_its_line(tmp_path, old, new, line, words):
     file = written(tmp_path, old, new)
     with pytest.raises(CannotDo) as raised:

@@ -67,16 +67,18 @@ class KernelBackend:
 
     def _choose_device(self, options: dict[str, str]) -> tuple[str, Device]:
         """The device as the arrays name it, and as a report describes it."""
-        kind, _, own_index = self.library.device.partition(":")
-        index = take_index(options) or int(own_index or 0)
+        place, index = self.library.device, take_index(options)
         if options:
             raise CannotDo(f"Kernels take no option {min(options)}. Make another backend for other settings.")
         if self.library.arrays == "torch":
+            kind, _, own_index = place.partition(":")
+            index = index or int(own_index or 0)
             place, device = f"{kind}:{index}", torch_device(kind, index, make_current=True)
         elif index:
             raise CannotDo('Only for arrays="torch" can Opmatrix choose a device by its number.')
         else:
-            place, device = kind, processor() if kind == "cpu" else Device(kind)
+            kind = place  # any name at all, such as gfx90a:xnack-
+            device = processor() if kind == "cpu" else Device(kind)
         if self.is_interpreted:
             return place, Device(f"Triton's interpreter on {processor().name}", software=True)
         return place, structs.replace(device, is_gpu=kind != "cpu")
