@@ -35,7 +35,7 @@ def row_sum(x):
     return x.sum(-1)
 
 
-@acme.op(inputs=one_matrix, dtypes=FLOATS, determinism="Deterministic", side_effect="Pure")
+@acme.op(inputs=one_matrix, determinism="Deterministic", side_effect="Pure")
 def row_max(x):
     """The largest element of each row, and where it is."""
     return x.max(-1), x.argmax(-1)
