@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from runners.common.terminal import counts_line, say
 from runners.contracts.breaches import costs_in
 from runners.contracts.contract import Contract
-from runners.documents import DEFAULT_DOMAIN, FAILURES, Report, count_outcomes
+from runners.documents import DEFAULT_DOMAIN, FAILURES, Report, Result, count_outcomes
 from runners.faults.fault import most_urgent_first, tried_in
 from runners.faults.grouping import faults_among
 from runners.faults.printing import faults_as_text
@@ -37,26 +37,31 @@ def summarise(report: Report, seconds: float) -> None:
         say(textwrap.fill(f"Failing ops: {ops}", 100, subsequent_indent="  "))
     # A long run details only what took a process down; a short one, or one of kernels, is being debugged.
     explained = [result for result in results if result.message]
-    if len(explained) > _CASES_TO_DETAIL:
-        is_for_its_author = report.partial or report.domain != DEFAULT_DOMAIN
+    is_abridged, is_of_kernels = len(explained) > _CASES_TO_DETAIL, report.domain != DEFAULT_DOMAIN
+    if is_abridged:
+        is_for_its_author = report.partial or is_of_kernels
         detailed = (
             fault for fault in most_urgent_first(faults) if is_for_its_author or fault.kind == "crash"
         )
         explained = [fault.example.result for fault in detailed][:_CASES_TO_DETAIL]
     for result in explained:
         say(f"{result.outcome}: {result.case}\n{textwrap.indent(result.message or '', '  ')}")
+    if is_abridged and is_of_kernels:
+        _summarise_skipped([result for result in results if result.outcome == "skipped"])
+
+
+def _summarise_skipped(skipped: Sequence[Result]) -> None:
+    """A line for each op, with its first such case."""
+    for result in {result.op: result for result in reversed(skipped)}.values():
+        count = sum(other.op == result.op for other in skipped)
+        say(f"skipped: {count} of {result.op or 'no op'}, such as {result.case}\n  {result.message}")
 
 
 def summarise_contracts(report: Report, contracts: Mapping[str, Contract], broken: Sequence[str]) -> None:
     """What was measured of the ops whose contracts are known here, and which of those it breaks."""
-    skipped = [result for result in report.results if result.outcome == "skipped"]
-    if sum(bool(result.message) for result in report.results) > _CASES_TO_DETAIL:  # or `summarise` has them
-        for result in {result.op: result for result in reversed(skipped)}.values():
-            count = sum(other.op == result.op for other in skipped)
-            say(f"skipped: {count} of {result.op or 'no op'}, such as {result.case}\n  {result.message}")
-    classes = Counter(seen.observed_class for seen in report.determinism)
+    classes: Counter[str] = Counter(seen.observed_class for seen in report.determinism)
     if classes:
-        say(f"Determinism: {counts_line(dict(classes.items()))}")
+        say(f"Determinism: {counts_line(classes)}")
     if costs := costs_in(report):
         say("Cost classes:")
     for op, cost in costs:

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from typing import get_args
 
-from runners.contracts.contract import READ_ONLY, Contract
+from runners.contracts.contract import CHOICES, READ_ONLY, Contract
 from runners.contracts.costs import Cost, costs_by_op, is_two_classes_away, timed_of
-from runners.documents import Determinism, DeterminismClass, Report
+from runners.documents import Determinism, Report
 
-_STRONGEST_FIRST = get_args(DeterminismClass)
+_STRONGEST_FIRST = CHOICES["determinism"]
 
 
 def broken_contracts(report: Report, contracts: Mapping[str, Contract]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from runners.backends.arrays import CannotCarry, NumpyArrays
+from runners.cases.values import is_float
 
 GUARD = 1024  # elements on each side. A block of that size without its mask stays within them
 LAYOUTS = {"offset": 0, "strided": 1, "padded": 2, "transposed": 2}  # with the least rank that has each
@@ -39,7 +40,7 @@ class GuardedTensor:
         self._end = self._start + (last + 1 if values.size else 0)
         # Each argument has other guards, or copying one too many elements would change nothing.
         self._sent = np.resize(guard_values(values.dtype)[position:], self._end + GUARD)
-        if nan_guards and "float" in values.dtype.name:
+        if nan_guards and is_float(values.dtype):
             self._sent[...] = np.nan
         self._inside(self._sent)[...] = values
         self._flat = arrays.to_device(self._sent.copy())
