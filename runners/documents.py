@@ -18,6 +18,9 @@ MAX_SLUG = 100
 MAX_NUMBER = 2**31 - 1  # of a version or an opset
 WIDE = "wide"  # the feature of a case whose values a narrower type cannot hold
 ONLY_AS_ACCURATE = "It is only as accurate as"  # in a failure's message, before the narrower type's name
+SHRUNK_TO = "\nIt is shrunk to"  # in a message, between what went wrong and the smallest case that shows it
+RIGHT_ALONE = "\nEach node is right alone."  # in the message of a graph that fails
+LINK = " → "  # in a feature of a graph, between an op and one that reads its output
 OUTSIDE_TESTS = "(outside its tests)"  # in the name of a case that is there only when its group breaks
 LAWS_SUITE = "laws"  # a failed case of it is a broken tensor law
 

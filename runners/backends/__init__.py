@@ -30,6 +30,7 @@ class Adapter:
     declarer: str | None = None  # called with the started backend, for its own declaration
     threads: str | None = None  # the option that sets how many it uses, or BY_ENVIRONMENT
     when_timed: Mapping[str, str] = field(default_factory=dict)  # options that restore the runtime's defaults
+    unoptimised: Mapping[str, str] = field(default_factory=dict)  # options that turn its graph optimiser off
     programs: tuple[str, ...] = (ONNX_MODEL,)  # the kinds that it loads
     blind_restarts: int = 3  # after an error, while no case has passed by which to tell a spoiled process
 
@@ -46,6 +47,7 @@ _ON_A_GPU = {  # by runtime, for any device that it has
         "onnxruntime",
         gpu=True,
         when_timed={"session.intra_op.allow_spinning": "1"},
+        unoptimised={"graph_optimization_level": "ORT_DISABLE_ALL"},
     ),
     "openvino": Adapter("openvino:OpenVino", "openvino", "openvino", gpu=True),
     "tinygrad": Adapter("tinygrad:Tinygrad", "tinygrad", "tinygrad", gpu=True),

@@ -20,11 +20,22 @@ class Case(Struct, frozen=True, kw_only=True):
     dtype: str | None = None
     types: dict[str, str] = {}
     lowered: bool = False
-    needs: list[str] = []  # the ops that a lowered case runs
+    needs: list[str] = []  # the ops that a lowered case, or a graph, runs
     constants: list[str] = []  # the inputs that its model holds
     features: list[str] = []
     accompanies_any_op: bool = False  # `--op` keeps it, since the others are held against it
     payload: bytes = b""  # what its source needs to make its trial, or the trial itself
+
+    @property
+    def family(self) -> str:
+        """Its op, or else the first word of its name."""
+        return self.op or self.name.partition(".")[0]
+
+    @property
+    def ops(self) -> list[str]:
+        """Those by which `--op` picks it."""
+        own = self.op or self.about
+        return [own] if own else self.needs
 
     @property
     def reported_domain(self) -> str | None:

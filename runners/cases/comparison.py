@@ -84,7 +84,7 @@ def distance(expected: Array, actual: Array) -> Array:
 
 def errors_in_ulps(expected: Near, actual: Array) -> Array:
     with np.errstate(all="ignore"):
-        return np.asarray(distance(expected.values, actual) / expected.last_place())
+        return np.where(expected.undefined, 0, distance(expected.values, actual) / expected.last_place())
 
 
 def _worst(comparisons: Sequence[Comparison]) -> Comparison:

@@ -24,10 +24,12 @@ class Near:
     unit: DType | None = None  # whose last place is meant, if not `dtype`'s
     # The least last place, as a share of the smallest normal number. Flushing is a matter for `fast-math`.
     finest: Array | float = 1
+    undefined: Array | bool = False  # true for the elements that may have any value
 
     def last_place(self) -> Array:
         info = float_info(self.unit or self.dtype)
         size = np.maximum(np.abs(self.values), self.scale).astype(np.float64)
+        size = np.where(np.isfinite(size), size, 0)  # NaN and infinities must be met exactly
         places = np.ldexp(float(info.eps), np.frexp(size)[1] - 1) * (size > 0)
         return np.asarray(np.maximum(places, self.finest * float(info.tiny)))
 
@@ -90,10 +92,16 @@ def specimen(expected: Expected) -> Value:
     return expected
 
 
+def undefined_elements(expected: Expected) -> Array | bool:
+    if isinstance(expected, Near):
+        return expected.undefined
+    return expected.tolerance.undefined if isinstance(expected, Within) else False
+
+
 def allowed_error(expected: Expected) -> Array | float:
     """How far each element may be off. A sequence gets the most that any of its elements may."""
     if isinstance(expected, Near):
-        return expected.ulps * expected.last_place()
+        return np.where(expected.undefined, np.inf, expected.ulps * expected.last_place())
     if isinstance(expected, Draws):
         return np.inf
     if isinstance(expected, Sequence):

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from runners.documents import Result
+from runners.documents import RIGHT_ALONE, SHRUNK_TO, Result
 from runners.faults.messages import line_of_crash, line_of_error, template_of
 
 Ending = Literal[
@@ -36,6 +36,7 @@ _COMPARISON = re.compile(
     re.IGNORECASE,
 )
 _RAISED = re.compile(r"^(E +)?(?![\w.]*(Assert|Comparison))[\w.]*(Error|Exception): ", re.MULTILINE)
+_OUR_ADDITIONS = re.compile(f"{SHRUNK_TO}|{RIGHT_ALONE}")
 _SAYS_NOTHING = re.compile(r"((test )?(fail|failed|failure|error))?", re.IGNORECASE)
 
 
@@ -49,7 +50,7 @@ class Symptom(NamedTuple):
 def symptom_of(result: Result) -> Symptom:
     """Of a case that failed or was refused."""
     message = result.message or ""
-    if result.outcome == "fail" and result.op:
+    if result.outcome == "fail" and (result.op or result.needs):
         for ending, pattern in _OUR_COMPARISONS:
             if pattern.search(message[:200]):
                 return Symptom(ending)
@@ -64,9 +65,8 @@ def symptom_of(result: Result) -> Symptom:
 def cause_line(result: Result) -> str:
     if result.outcome == "timeout":
         return ""
-    if result.outcome == "crash":
-        return line_of_crash(result.message or "")
-    return line_of_error(result.message or "", result.op)
+    message = _OUR_ADDITIONS.split(result.message or "", maxsplit=1)[0]
+    return line_of_crash(message) if result.outcome == "crash" else line_of_error(message, result.op)
 
 
 def _ending(result: Result, cause: str) -> Ending:

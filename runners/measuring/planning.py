@@ -75,7 +75,7 @@ def select_cases(
             on_progress(0, 0)
             if stop.is_set():
                 raise Stopped
-    require_known(order.suite, "for op", order.ops, {case.op or case.about or "" for case in cases})
+    require_known(order.suite, "for op", order.ops, {op for case in cases for op in case.ops})
     require_known(order.suite, "named", order.cases, {case.name for case in cases})
     if order.ops or order.cases:
         cases = [case for case in cases if _is_wanted(case, order)]
@@ -88,4 +88,4 @@ def select_cases(
 def _is_wanted(case: Case, order: Order) -> bool:
     if order.ops and case.accompanies_any_op:
         return True
-    return (case.op or case.about) in order.ops or case.name in order.cases
+    return any(op in order.ops for op in case.ops) or case.name in order.cases

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import cached_property
 from typing import Any
 
 from msgspec import structs
@@ -37,6 +38,15 @@ class SandboxPool(ExitStack):
     @property
     def threads_are_only_asked(self) -> bool:
         return adapter_for(self._setup.backend).threads == BY_ENVIRONMENT
+
+    @cached_property
+    def unoptimised(self) -> Sandbox | None:
+        """With the runtime's graph optimiser turned off, if it has a switch for that."""
+        switches = adapter_for(self._setup.backend).unoptimised
+        if not switches:
+            return None
+        setup = structs.replace(self._setup, options={**self._setup.options, **switches})
+        return self.enter_context(Sandbox(setup, self._limits, self._stop, self._judge))
 
     def sandbox(self, threads: int | None, number: int) -> Sandbox:
         if (threads, number) not in self._others:

@@ -11,6 +11,7 @@ from runners.suites.base import Case, Judge, Suite, Verdict
 DEFAULT_SUITE = "conformance"
 DETERMINISM_SUITE = "determinism"
 TIMING_SUITE = "timing"
+EXPLORE_SUITE = "explore"
 SUITES = {  # in the order in which `up` queues them: the quick ones first
     "conformance": "runners.suites.conformance",
     "fast-math": "runners.suites.fast_math",
@@ -18,6 +19,8 @@ SUITES = {  # in the order in which `up` queues them: the quick ones first
     DETERMINISM_SUITE: "runners.suites.determinism",
     TIMING_SUITE: "runners.suites.timing",
     "sweep": "runners.suites.sweep",
+    EXPLORE_SUITE: "runners.suites.explore",
+    "fusion": "runners.suites.fusion",
 }
 KERNEL_SUITES = (DEFAULT_SUITE, DETERMINISM_SUITE, TIMING_SUITE)  # in `runners.suites.kernels`
 

@@ -1,6 +1,7 @@
 """What a suite is to the runner."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from runners.cases.case import Case, Verdict, Wanted, require_known
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
     from runners.cases.reproduction import LawReproduction, Reproduction
     from runners.sandbox.pool import SandboxPool
 
-__all__ = ["Case", "Examiner", "Judge", "Suite", "Verdict", "Wanted", "require_known"]
+__all__ = ["Case", "Examiner", "Hunter", "Judge", "Suite", "Verdict", "Wanted", "require_known"]
 
 
 class Suite(Protocol):
@@ -21,6 +22,22 @@ class Suite(Protocol):
 
     def exhibit(self, case: Case) -> "Reproduction | LawReproduction":
         """What `opmatrix reproduce` writes."""
+
+
+@runtime_checkable
+class Hunter(Protocol):
+    """A suite that can go on for ever, and keep the failures that it finds."""
+
+    corpus_suffix: str  # of its files in a corpus
+
+    def hunt(self, wanted: Wanted, seed: int) -> Iterator[Case | None]:
+        """Endless, and the same for the same seed. None stands for a try that gave no case."""
+
+    def kept_bytes(self, case: Case) -> bytes:
+        """The file for a case as it was tried."""
+
+    def kept_case(self, path: Path) -> Case | None:
+        """None if the file is another suite's."""
 
 
 class Judge(Protocol):

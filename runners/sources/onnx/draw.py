@@ -6,20 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import defs
 
 from runners.cases.expected import Expected, Near
 from runners.cases.values import Array, DType, Value, is_float
-from runners.common.onnx_types import type_name
+from runners.sources.onnx.signatures import common_types
 
 Shape: TypeAlias = Sequence[int]
 
-COMMON_TYPES: tuple[DType, ...] = tuple(
-    map(np.dtype, ("f4", "f2", ml_dtypes.bfloat16, "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?"))
-)
 ROW = 67  # fills a 512-bit vector even of bytes, and leaves a remainder
 
 _ROUNDING_ULPS = 2  # and one for each step. Vulkan lets a division be off by 2.5
@@ -38,14 +34,13 @@ class Sample:
     outputs: Sequence[Expected]
     named: dict[str, Any]
 
-    def __init__(self, form: str, inputs: Sequence[Value], /, *outputs: Expected, **named: Any) -> None:
-        self.form, self.inputs, self.outputs = form, inputs, outputs
+    output_count: int
+
+    def __init__(
+        self, form: str, inputs: Sequence[Value], /, *outputs: Expected, output_count: Any = 1, **named: Any
+    ) -> None:
+        self.form, self.inputs, self.outputs, self.output_count = form, inputs, outputs, output_count
         self.named = {name: value for name, value in named.items() if value is not None}
-
-
-def common_types(parameter: defs.OpSchema.FormalParameter) -> list[DType]:
-    allowed = set(map(type_name, parameter.types))
-    return [dtype for dtype in COMMON_TYPES if dtype.name in allowed]
 
 
 def precise(array: ArrayLike) -> Array:

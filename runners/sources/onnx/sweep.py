@@ -9,7 +9,8 @@ from onnx.shape_inference import InferenceError
 
 from runners.cases.case import Case, Wanted
 from runners.cases.values import DType
-from runners.sources.onnx.recipes.book import RECIPES, Unspecified
+from runners.sources.onnx.recipes.book import RECIPES
+from runners.sources.onnx.references.call import Unspecified
 from runners.sources.onnx.trials import (
     OpVersion,
     constant_inputs,

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -19,9 +18,10 @@ from runners.cases.expected import specimen
 from runners.cases.values import DType, Value
 from runners.common.onnx_types import bound_types, features_of, leading_parameters
 from runners.documents import WIDE
-from runners.sources.onnx.draw import RecipeDraw, Sample, common_types
+from runners.sources.onnx.draw import RecipeDraw, Sample
 from runners.sources.onnx.model_trial import ModelTrial
 from runners.sources.onnx.recipes.book import RECIPES, Recipe, is_confirmed
+from runners.sources.onnx.signatures import common_types, schemas_by_op
 
 FIRST_OPSET = 7
 _ATTEMPTS = 30
@@ -54,11 +54,7 @@ class OpVersion:
 @cache
 def versions_by_op() -> dict[str, list[OpVersion]]:
     """Every version in force at some opset from 7 on, oldest first."""
-    schemas: dict[str, list[defs.OpSchema]] = {}
-    for schema in sorted(defs.get_all_schemas_with_history(), key=attrgetter("name", "since_version")):
-        if not schema.domain:
-            schemas.setdefault(schema.name, []).append(schema)
-    return {op: _versions_in_force(history) for op, history in schemas.items()}
+    return {op: _versions_in_force(history) for op, history in schemas_by_op().items()}
 
 
 def _versions_in_force(history: Sequence[defs.OpSchema]) -> list[OpVersion]:

@@ -2,23 +2,21 @@
 opset, with its constants fed at run time, and scaled up by `batch`."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from onnx import defs
 
 from runners.sources.onnx.draw import RecipeDraw, Sample
+from runners.sources.onnx.references.book import outputs_of
+from runners.sources.onnx.references.call import Call
+from runners.sources.onnx.signatures import Signature
 
 Samples = Iterator[Sample]
 Recipe = Callable[[RecipeDraw], Samples]
 
 NEWEST_OPSET_READ = 29  # a later version of an op may have changed in a way that no recipe knows
 
-
-class Unspecified(Exception):
-    """The specification gives this version and type no answer to hold a backend to."""
-
-
-NO_INTEGER_RESULT = "The specification does not say how the result becomes an integer."
 
 RECIPES: dict[str, Recipe] = {}
 STRESSES: dict[str, Recipe] = {}  # further samples for `determinism`, in which threads must share an output
@@ -35,7 +33,17 @@ def is_confirmed(schema: defs.OpSchema, sample: Sample) -> bool:
 
 def recipe(*ops: str, book: dict[str, Recipe] = RECIPES) -> Callable[[Recipe], Recipe]:
     def register(function: Recipe) -> Recipe:
-        book.update(dict.fromkeys(ops, function))
+        book.update(dict.fromkeys(ops, partial(_answered, function)))
         return function
 
     return register
+
+
+def _answered(recipe: Recipe, draw: RecipeDraw) -> Samples:
+    """The recipe's samples, with the outputs that the op's reference gives."""
+    signature = Signature(draw.schema)
+    for sample in recipe(draw):
+        if not sample.outputs:
+            inputs, attributes = signature.bind(sample.inputs, sample.named)
+            sample.outputs = outputs_of(Call(signature, inputs, attributes, sample.output_count))
+        yield sample

@@ -8,8 +8,9 @@ import numpy as np
 from runners.cases.expected import Expected
 from runners.cases.values import Array
 from runners.sources.onnx.draw import ROW, RecipeDraw, Sample, Shape, precise
-from runners.sources.onnx.recipes.book import NO_INTEGER_RESULT, STRESSES, Samples, Unspecified, recipe
+from runners.sources.onnx.recipes.book import STRESSES, Samples, recipe
 from runners.sources.onnx.recipes.shapes import from_end
+from runners.sources.onnx.references.call import NO_INTEGER_RESULT, Unspecified
 
 _SUMS = (
     "ReduceSum",

@@ -8,7 +8,8 @@ import numpy as np
 
 from runners.cases.values import Array
 from runners.sources.onnx.draw import ROW, RecipeDraw, Sample, Shape, precise
-from runners.sources.onnx.recipes.book import NO_INTEGER_RESULT, Samples, Unspecified, recipe
+from runners.sources.onnx.recipes.book import Samples, recipe
+from runners.sources.onnx.references.call import NO_INTEGER_RESULT, Unspecified
 
 
 def shapes(g: RecipeDraw) -> list[tuple[str, Shape]]:

@@ -1,0 +1,127 @@
+"""Plans few cases that have every option of each choice, and every pair of options.
+
+Nobody lists the choices in advance. They are learnt from the cases so far, since one may bring another.
+"""
+
+import random
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import combinations, product
+from typing import TypeAlias, TypeVar
+
+from runners.cases.choices import Choice, Picker, Point, point_of
+
+Made = TypeVar("Made")
+Setting: TypeAlias = tuple[str, str]  # a choice's name, and one of its options
+Goal: TypeAlias = tuple[Setting, ...]  # one or two, sorted
+
+_TRIES = 4  # for a goal, after which it counts as impossible
+_BLIND_TRIES = 12  # while there is no case from which to learn the choices
+
+
+class Coverage:
+    def __init__(self, seed: str, done: Iterable[Goal] = ()) -> None:
+        self._seed = seed
+        self._rng = random.Random(seed)
+        self._done = set(done)  # met, or impossible
+        self._open: dict[Goal, Point] = {}  # each with a case that made its choices
+        self._known: set[object] = set()
+        self._paired: set[str] = set()
+        self._tries = 0
+
+    def again(self, seed: str, also: Collection[str] = ()) -> "Coverage":
+        """One that only tries each option of the paired choices and of `also` again, and whatever is new."""
+        repeated = self._paired | set(also)
+        return Coverage(seed, (goal for goal in self._done if len(goal) > 1 or goal[0][0] not in repeated))
+
+    def cases(self, make: Callable[[Picker], Made | None], *, least: int, most: int) -> Iterator[Made]:
+        """`make` gives None for a point that has no legal case."""
+        count = 0
+        for _ in range(_BLIND_TRIES + least):
+            if count == least:
+                break
+            if made := self._try(make, {}, must_gain=False):
+                count += 1
+                yield made
+        while self._open and count < most:
+            goal, witness = next(iter(self._open.items()))
+            for attempt in range(_TRIES):
+                # The goal's choices may be made only after certain others, which the witness has.
+                point = {**witness, **dict(goal)} if attempt % 2 else dict(goal)
+                if made := self._try(make, point, must_gain=True):
+                    count += 1
+                    yield made
+                if goal in self._done:
+                    break
+            self._close(goal)
+
+    def _try(self, make: Callable[[Picker], Made | None], point: Point, *, must_gain: bool) -> Made | None:
+        self._tries += 1
+        picker = Picker(f"{self._seed} {self._tries}", point, self._most_useful)
+        made = make(picker)
+        if made is None:
+            return None
+        choices = [choice for choice in picker.choices.values() if len(choice.options) > 1]
+        self._learn(choices)
+        gained = [goal for goal in _goals_met(choices) if goal in self._open]
+        for goal in gained:
+            self._close(goal)
+        return made if gained or not must_gain else None
+
+    def _close(self, goal: Goal) -> None:
+        self._done.add(goal)
+        self._open.pop(goal, None)
+
+    def _most_useful(self, choice: Choice, earlier: Sequence[Choice]) -> str:
+        if choice.role == "rare":
+            return choice.options[0]
+        partners = _rare_settings(earlier) or _paired_settings(earlier)
+
+        def gain(option: str) -> tuple[int, float]:
+            own = (choice.name, option)
+            goals = [(own,), *(_pair(own, other) for other in partners if choice.role == "paired")]
+            return sum(goal in self._open for goal in goals), self._rng.random()
+
+        return max(choice.options, key=gain)
+
+    def _learn(self, choices: Sequence[Choice]) -> None:
+        """Opens the goals of the choices, and the pairs of choices, that have not been seen before."""
+        witness = point_of(choice for choice in choices if choice.role == "paired")
+        self._paired.update(witness)
+        partners = [choice for choice in choices if choice.role != "free"]
+        pairs = [pair for pair in combinations(partners, 2) if "paired" in (pair[0].role, pair[1].role)]
+        for group in (*pairs, *((choice,) for choice in choices)):
+            key = tuple((choice.name, choice.options) for choice in group)
+            if key in self._known:
+                continue
+            self._known.add(key)
+            for settings in product(*map(_settings_to_try, group)):
+                goal = tuple(sorted(settings))
+                if goal not in self._done:
+                    self._open.setdefault(goal, witness)
+
+
+def _goals_met(choices: Sequence[Choice]) -> list[Goal]:
+    paired = _paired_settings(choices)
+    if rare := _rare_settings(choices):
+        return [(setting,) for setting in rare] + [_pair(*pair) for pair in product(rare, paired)]
+    singles: list[Goal] = [((choice.name, choice.picked),) for choice in choices]
+    return singles + [_pair(*pair) for pair in combinations(paired, 2)]
+
+
+def _settings_to_try(choice: Choice) -> list[Setting]:
+    options = choice.options[1:] if choice.role == "rare" else choice.options
+    return [(choice.name, option) for option in options]
+
+
+def _paired_settings(choices: Sequence[Choice]) -> list[Setting]:
+    return [(choice.name, choice.picked) for choice in choices if choice.role == "paired"]
+
+
+def _rare_settings(choices: Sequence[Choice]) -> list[Setting]:
+    return [
+        (choice.name, choice.picked) for choice in choices if choice.role == "rare" and not choice.is_simplest
+    ]
+
+
+def _pair(first: Setting, second: Setting) -> Goal:
+    return (first, second) if first < second else (second, first)

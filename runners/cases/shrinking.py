@@ -1,0 +1,83 @@
+"""Walks from a failing case to the smallest one that fails in the same way."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from runners.cases.case import Case, Verdict
+from runners.errors import CannotDo
+
+_BUDGET = 200  # in tries that cost 1. Counted and not timed, so that every host stops at the same case
+_COSTS: Mapping[str, int] = {"crash": 12, "timeout": 70}  # a new process; a whole deadline
+_STEPS_IN_A_NAME = re.compile(r"(\+\d{1,6})+$")
+
+
+class Shrinkable(Protocol):
+    def as_case(self, original: Case) -> Case:
+        """Under the original's name, with its own features and payload."""
+
+    def describe(self) -> str:
+        """All of it, for a reader who has only the message."""
+
+    def steps(self) -> Sequence["Step"]:
+        """Toward smaller ones, those that gain most first. They are the same on any host."""
+
+
+class Step(NamedTuple):
+    name: str  # the same for the same change, whatever else has changed
+    take: Callable[[], Shrinkable | None]  # None if it leads to no legal case
+
+
+class Shrunk(NamedTuple):
+    smallest: Shrinkable
+    verdict: Verdict
+    path: tuple[int, ...] = ()  # the number of each step taken, among those on offer
+
+
+def shrink(
+    start: Shrunk, judge: Callable[[Shrinkable], Verdict], is_same_failure: Callable[[Verdict], bool]
+) -> Shrunk:
+    best, budget = start, _BUDGET
+    tried: set[str] = set()
+    has_tried_again = False
+    while budget > 0:
+        untried = [
+            (number, step) for number, step in enumerate(best.smallest.steps()) if step.name not in tried
+        ]
+        for number, step in untried:
+            tried.add(step.name)
+            if budget <= 0 or (smaller := step.take()) is None:
+                continue
+            verdict = judge(smaller)
+            budget -= _COSTS.get(verdict.outcome, 1)
+            if is_same_failure(verdict):
+                best = Shrunk(smaller, verdict, (*best.path, number))
+                break
+        else:
+            if has_tried_again or not best.path:
+                break
+            tried, has_tried_again = set(), True  # a later step may have made room for an earlier one
+    return best
+
+
+def name_with_steps(name: str, path: Sequence[int]) -> str:
+    return "+".join([name, *map(str, path)])
+
+
+def split_steps(name: str) -> tuple[str, list[int]]:
+    """The name of the case that was shrunk, and the path."""
+    original = _STEPS_IN_A_NAME.sub("", name)
+    return original, [int(number) for number in name[len(original) :].split("+")[1:]]
+
+
+def follow(start: Shrinkable, path: Sequence[int]) -> Shrinkable:
+    """Shrinks again, with no backend."""
+    for number in path:
+        steps = start.steps()
+        smaller = steps[number].take() if number < len(steps) else None
+        if smaller is None:
+            raise CannotDo(
+                "The steps in that name do not fit its case. Is it from another version of Opmatrix?"
+            )
+        start = smaller
+    return start

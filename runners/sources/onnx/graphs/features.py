@@ -1,0 +1,71 @@
+"""What a graph has beyond the plainest form, to which a fault may be put down."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+from numpy.typing import ArrayLike
+from onnx import ModelProto
+
+from runners.common.onnx_types import features_of
+from runners.documents import LINK
+from runners.sources.onnx.graphs.graph import Graph, signature_under
+from runners.sources.onnx.graphs.text import TYPE_ATTRIBUTES, attribute_text
+
+_HIGH_RANK = 5
+_HUGE = 2**31 - 1
+
+
+def node_features(graph: Graph, model: ModelProto) -> list[str]:
+    """Of a graph of one node: its attributes and optional inputs by name, and then phrases."""
+    (node,) = graph.nodes
+    signature = signature_under(node.op, graph.opset)
+    features = features_of(signature.schema, model.graph.node[0])
+    for name, value in node.attributes.items():
+        is_word = isinstance(value, str) and name != "equation"
+        if (is_word or name in TYPE_ATTRIBUTES) and value != signature.defaults.get(name):
+            features.append(f"{name}={attribute_text(name, value)}")
+    if len(node.outputs) > signature.schema.min_output:
+        optional = zip(signature.outputs, node.outputs, strict=False)
+        features += [f"the output {formal}" for formal, name in list(optional)[1:] if name]
+    return list(dict.fromkeys(chain(features, _of_parameters(graph), _of_tensors(graph), graph.notes)))
+
+
+def graph_features(graph: Graph) -> list[str]:
+    """Of a graph of several nodes: which op feeds which, and then phrases."""
+    makers = {name: node.op for node in graph.nodes for name in node.outputs if name}
+    links = [
+        f"{makers[name]}{LINK}{node.op}" for node in graph.nodes for name in node.inputs if name in makers
+    ]
+    return list(dict.fromkeys(chain(links, _of_tensors(graph), graph.notes)))
+
+
+def _of_parameters(graph: Graph) -> Iterator[str]:
+    """Of the attributes, and of the integer inputs that are no data, such as axes and indices."""
+    (node,) = graph.nodes
+    defaults = signature_under(node.op, graph.opset).defaults
+    parameters: dict[str, ArrayLike] = {
+        name: value
+        for name, value in node.attributes.items()
+        if isinstance(value, int | list) and value != defaults.get(name)
+    }
+    parameters |= {name: value for name, value in graph.given.items() if name not in graph.data}
+    for name, value in parameters.items():
+        numbers = np.asarray(value)
+        if numbers.dtype.kind == "i" and numbers.size:
+            if numbers.min() < 0:
+                yield f"negative {name}"
+            if numbers.max() >= _HUGE or numbers.min() <= -_HUGE:
+                yield f"huge {name}"
+
+
+def _of_tensors(graph: Graph) -> Iterator[str]:
+    data = [value for name, value in graph.given.items() if name in graph.data]
+    if any(not value.size for value in data):
+        yield "an empty tensor"
+    if data and not data[0].ndim:
+        yield "a scalar"
+    if any(value.ndim >= _HIGH_RANK for value in data):
+        yield f"rank {_HIGH_RANK} or more"
+    if graph.dynamic:
+        yield "dynamic dimensions"

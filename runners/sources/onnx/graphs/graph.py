@@ -1,0 +1,69 @@
+"""A small model with the values of its inputs, in a form that is quick to make and to change."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from runners.cases.values import Array
+from runners.sources.onnx.references.call import Unspecified
+from runners.sources.onnx.signatures import Signature, signature_of
+
+
+class Node(NamedTuple):
+    op: str
+    inputs: tuple[str, ...]  # "" for one that is left out, as for the outputs
+    outputs: tuple[str, ...]
+    attributes: Mapping[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Graph:
+    opset: int
+    nodes: Sequence[Node]  # each after those that it reads
+    outputs: Sequence[str]
+    fed: Mapping[str, Array] = field(default_factory=dict)
+    constants: Mapping[str, Array] = field(default_factory=dict)
+    dynamic: frozenset[str] = frozenset()  # the fed inputs whose sizes the model leaves open
+    data: frozenset[str] = frozenset()  # the inputs and constants that may hold ones instead
+    notes: Sequence[str] = ()  # features that cannot be read off the model, such as "ties"
+    confirmed: bool = True  # whether a second implementation gives the references' answers in such a case
+
+    @property
+    def given(self) -> dict[str, Array]:
+        return {**self.fed, **self.constants}
+
+    @property
+    def ops(self) -> list[str]:
+        return sorted({node.op for node in self.nodes})
+
+    def with_value(self, name: str, value: Array) -> "Graph":
+        """With another value for an input or a constant. A new name becomes a constant."""
+        if name in self.fed:
+            return replace(self, fed={**self.fed, name: value})
+        return replace(self, constants={**self.constants, name: value})
+
+    def with_node(self, index: int, node: Node) -> "Graph":
+        return replace(self, nodes=[*self.nodes[:index], node, *self.nodes[index + 1 :]])
+
+    def pruned(self) -> "Graph":
+        """Without what no output needs."""
+        needed = set(self.outputs)
+        nodes = []
+        for node in reversed(self.nodes):
+            if needed.intersection(filter(None, node.outputs)):
+                nodes.append(node)
+                needed.update(node.inputs)
+        return replace(
+            self,
+            nodes=nodes[::-1],
+            fed={name: value for name, value in self.fed.items() if name in needed},
+            constants={name: value for name, value in self.constants.items() if name in needed},
+            dynamic=self.dynamic & needed,
+        )
+
+
+def signature_under(op: str, opset: int) -> Signature:
+    signature = signature_of(op, opset)
+    if signature is None:
+        raise Unspecified(f"Opset {opset} has no {op}.")
+    return signature

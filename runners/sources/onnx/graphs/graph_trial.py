@@ -1,0 +1,67 @@
+"""A graph as a trial."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from runners.cases.case import Verdict
+from runners.cases.comparison import compare, wrong_form, zeros_would_pass
+from runners.cases.expected import specimen, undefined_elements
+from runners.sources.onnx.graphs.graph import Graph
+from runners.sources.onnx.graphs.models import graph_of, model_of
+from runners.sources.onnx.graphs.oracle import carried_tolerances, evaluate
+from runners.sources.onnx.model_trial import ModelTrial
+from runners.sources.onnx.references.call import Unspecified, require
+
+
+@dataclass(frozen=True)
+class GraphTrial(ModelTrial):
+    """`expected` has only the last nodes' tolerances. The others' are slow to carry, and seldom needed."""
+
+    origin: bytes = b""  # the choices that made it, pickled
+
+    @property
+    def graph(self) -> Graph:
+        return graph_of(self.program, self.inputs)
+
+    def with_carried_tolerances(self) -> "GraphTrial":
+        if len(self.program.graph.node) == 1:
+            return self
+        return replace(self, expected=carried_tolerances(self.graph))
+
+    def verdict(self, outputs: Sequence[Any], change: str | None) -> Verdict:
+        if len(self.program.graph.node) == 1:
+            return super().verdict(outputs, change)
+        problem = compare(self.expected, outputs).problem
+        if not problem or change:
+            return self.verdict_of(problem, change)
+        try:
+            expected = self.with_carried_tolerances().expected
+        except Unspecified as doubt:
+            if _may_be_rounding(self, outputs):
+                return Verdict("skipped", f"Not counted, because the nodes' roundings may matter. {doubt}")
+            return self.verdict_of(problem, change)
+        problem = compare(expected, outputs).problem
+        if not problem and zeros_would_pass(expected) and not zeros_would_pass(self.expected):
+            return Verdict("skipped", "Not counted, because the nodes' tolerances add up to too much here.")
+        return self.verdict_of(problem, change)
+
+
+def graph_trial(graph: Graph) -> GraphTrial:
+    """Raises Unspecified if the graph is illegal, or has no answer."""
+    answers = evaluate(graph)
+    require(graph.outputs and answers.keys() >= set(graph.outputs), "An output comes from no node.")
+    expected = [answers[name] for name in graph.outputs]
+    nearest = list(map(specimen, expected))
+    is_empty = isinstance(nearest[0], np.ndarray) and not nearest[0].size
+    require(is_empty or not np.all(undefined_elements(expected[0])), "No element of its output is defined.")
+    return GraphTrial(model_of(graph, nearest), list(graph.fed.values()), expected, graph.confirmed)
+
+
+def _may_be_rounding(trial: GraphTrial, outputs: Sequence[Any]) -> bool:
+    """A wrong type or shape is no rounding, unless the values decide the shape."""
+    if {"NonZero", "Compress", "Unique", "Range"}.intersection(trial.graph.ops):
+        return True
+    return not wrong_form(list(map(specimen, trial.expected)), outputs)

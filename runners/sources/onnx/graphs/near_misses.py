@@ -1,0 +1,230 @@
+"""Small changes to a graph, after which a rewrite that was right for it may be wrong."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from onnx import AttributeProto, TensorProto
+
+from runners.cases.values import Array, is_float
+from runners.sources.onnx.graphs.graph import Graph, Node, signature_under
+from runners.sources.onnx.graphs.oracle import all_values
+
+_KIN = (
+    ("Add", "Sub"),
+    ("Mul", "Div"),
+    ("Max", "Min"),
+    ("ReduceMean", "ReduceSum", "ReduceMax"),
+    ("Sigmoid", "Tanh", "Erf"),
+    ("Softmax", "LogSoftmax"),
+    ("Relu", "LeakyRelu"),
+    ("MaxPool", "AveragePool"),
+    ("Less", "Greater"),
+)
+_SWAPPABLE = ("Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Sum", "MatMul", "Concat", "Where", "PRelu")
+_AXES = ([-1], [0], [1], [-2], [-2, -1], [1, 2], [0, -1])
+_CAST_TYPES = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.INT32, TensorProto.UINT8, TensorProto.BOOL)
+_NOT_SWITCHES = ("axis", "group", "stash_type", "output_dtype", "block_size", "precision", "training_mode")
+_OTHER_NUMBERS: Mapping[str, Callable[[Array], Array]] = {
+    "another value": lambda values: values * 2 + 1,
+    "a close value": lambda values: values * 1.03125,
+    "the other sign": np.negative,
+    "zero": np.zeros_like,
+    "one": np.ones_like,
+}
+
+
+class NearMiss(NamedTuple):
+    name: str  # says where, and what
+    feature: str  # says only what
+    make: Callable[[], Graph]  # it may give an illegal graph, or raise Unspecified
+
+    def __str__(self) -> str:
+        return self.name
+
+    def graph(self) -> Graph:
+        graph = self.make().pruned()
+        return replace(graph, notes=[*graph.notes, self.feature])
+
+
+def near_misses(graph: Graph) -> list[NearMiss]:
+    values = all_values(graph)
+    misses = [*_of_attributes(graph)]
+    for index in range(len(graph.nodes)):
+        misses += [*_of_node(graph, index), *_of_links(graph, index, values)]
+    rank = max(np.ndim(value) for value in values.values())
+    for name in graph.constants:
+        misses += _of_constant(graph, name, values, rank)
+    for name in graph.fed:
+        misses += _of_input(graph, name)
+    return misses
+
+
+def _of_node(graph: Graph, index: int) -> Iterator[NearMiss]:
+    node = graph.nodes[index]
+    place = node.outputs[0]
+    if node.op in _SWAPPABLE and len(set(node.inputs[-2:])) == 2:
+        swapped = node._replace(inputs=(*node.inputs[:-2], node.inputs[-1], node.inputs[-2]))
+        yield NearMiss(f"{place} swapped", "swapped operands", partial(graph.with_node, index, swapped))
+    for other in next((kin for kin in _KIN if node.op in kin), ()):
+        if other != node.op:
+            change = partial(graph.with_node, index, node._replace(op=other))
+            yield NearMiss(f"{place} as {other}", "another op", change)
+
+
+def _of_attributes(graph: Graph) -> Iterator[NearMiss]:
+    """Each change is made to one node, and to all the nodes of its op at once."""
+    counts = Counter(node.op for node in graph.nodes)
+    for index, node in enumerate(graph.nodes):
+        alike = [number for number, other in enumerate(graph.nodes) if other.op == node.op]
+        for name, value in _other_settings(graph, node):
+            feature = "another axis" if name in ("axis", "axes", "perm") else f"another {name}"
+            change = partial(_with_setting, graph, name, value)
+            yield NearMiss(f"{node.outputs[0]} {name}={value}", feature, partial(change, [index]))
+            if counts[node.op] > 1 and index == alike[0]:
+                yield NearMiss(f"every {node.op} {name}={value}", feature, partial(change, alike))
+
+
+def _other_settings(graph: Graph, node: Node) -> Iterator[tuple[str, Any]]:
+    signature = signature_under(node.op, graph.opset)
+    own = {**signature.defaults, **node.attributes}
+    if signature.has("axes") and node.op != "Slice":
+        yield from (("axes", axes) for axes in _AXES if axes != own.get("axes"))
+    for name, attribute_type in signature.attribute_types.items():
+        value = own.get(name)
+        options: Sequence[Any] = []
+        if name == "axis":
+            options = [-1, 0, 1, -2]
+        elif name == "perm" and value:
+            options = [sorted(value), value[::-1], [*value[1:], value[0]], [*value[:-2], *value[:-3:-1]]]
+        elif name == "to":
+            options = _CAST_TYPES
+        elif attribute_type == AttributeProto.FLOAT and value is not None:
+            options = [float(np.float32(value * 2 + 0.25))]
+        elif attribute_type == AttributeProto.INT and value in (0, 1) and name not in _NOT_SWITCHES:
+            options = [1 - value]
+        yield from ((name, option) for option in options if option != value)
+
+
+def _with_setting(graph: Graph, name: str, value: Any, indices: Sequence[int]) -> Graph:
+    for index in indices:
+        node = graph.nodes[index]
+        formal = signature_under(node.op, graph.opset).inputs
+        if name not in formal:
+            graph = graph.with_node(index, node._replace(attributes={**node.attributes, name: value}))
+            continue
+        constant = f"{node.outputs[0]}_{name}"
+        inputs = [*node.inputs, *[""] * (formal.index(name) + 1 - len(node.inputs))]
+        inputs[formal.index(name)] = constant
+        graph = graph.with_value(constant, np.array(value)).with_node(
+            index, node._replace(inputs=tuple(inputs))
+        )
+    return graph
+
+
+def _of_links(graph: Graph, index: int, values: Mapping[str, Any]) -> Iterator[NearMiss]:
+    node = graph.nodes[index]
+    name = node.outputs[0]
+    if name not in graph.outputs:
+        also_given = partial(replace, graph, outputs=[*graph.outputs, name])
+        yield NearMiss(f"{name} is an output", "a value that is an output too", also_given)
+        yield NearMiss(
+            f"{name} is read again", "a value that is read twice", partial(_read_again, graph, name, values)
+        )
+    readers = Counter(source for other in graph.nodes for source in other.inputs)
+    for position, source in enumerate(node.inputs):
+        if (
+            source
+            and readers[source] > 1
+            and source not in graph.constants
+            and is_float(values[source].dtype)
+        ):
+            change = partial(_with_stranger, graph, index, position, values[source])
+            yield NearMiss(f"{name} input {position} differs", "another operand", change)
+
+
+def _read_again(graph: Graph, name: str, values: Mapping[str, Any]) -> Graph:
+    """By an op that no optimiser drops."""
+    reader = Node("Not" if values[name].dtype == bool else "Abs", (name,), (f"{name}_again",))
+    return replace(graph, nodes=[*graph.nodes, reader], outputs=[*graph.outputs, *reader.outputs])
+
+
+def _with_stranger(graph: Graph, index: int, position: int, like: Array) -> Graph:
+    """Where the node read a value that others read too, it reads a new input."""
+    node, name = graph.nodes[index], f"other{len(graph.fed)}"
+    inputs = (*node.inputs[:position], name, *node.inputs[position + 1 :])
+    values = (like.astype(np.float64) / 2 + 1).astype(like.dtype)
+    return replace(graph, fed={**graph.fed, name: values}).with_node(index, node._replace(inputs=inputs))
+
+
+def _of_constant(graph: Graph, name: str, values: Mapping[str, Any], rank: int) -> Iterator[NearMiss]:
+    constant = graph.constants[name]
+    yield NearMiss(f"{name} is fed", "an input in place of a constant", partial(_as_input, graph, name))
+    reader = next(node for node in graph.nodes if name in node.inputs)
+    is_operand = reader.op in _SWAPPABLE and reader.op not in ("MatMul", "Concat")
+    if constant.size == 1 and (is_float(constant.dtype) or is_operand) and constant.dtype != bool:
+        for words, change in _OTHER_NUMBERS.items():
+            other = np.asarray(change(constant.astype(np.float64))).astype(constant.dtype)
+            if other != constant:
+                yield NearMiss(
+                    f"{name} has {words}", "another constant", partial(graph.with_value, name, other)
+                )
+    if is_operand and constant.size:
+        for words, shape in _other_shapes(constant.shape, values[reader.outputs[0]].shape, rank).items():
+            if shape != constant.shape:
+                change_shape = partial(graph.with_value, name, _varied(constant, shape))
+                yield NearMiss(f"{name} is {words}", "another broadcast", change_shape)
+
+
+def _other_shapes(own: Sequence[int], result: tuple[int, ...], rank: int) -> dict[str, tuple[int, ...]]:
+    def along(axis: int) -> tuple[int, ...]:
+        return tuple(size if number == axis else 1 for number, size in enumerate(result))
+
+    return {
+        "a scalar": (),
+        "one element": (1,),
+        "of a higher rank": (1,) * (rank + 1 - len(own)) + tuple(own),
+        "along the last axis": result[-1:],
+        "along the first axis": along(0),
+        "along the second axis": along(1),
+        "along the axis before the last": along(len(result) - 2)[-2:],
+        "as large as the result": result,
+        "larger than the result": (2, *(1,) * len(result)),
+    }
+
+
+def _varied(constant: Array, shape: tuple[int, ...]) -> Array:
+    """It begins as the constant does, since an optimiser may read only the first element."""
+    values = np.resize(constant, shape)
+    if values.size > constant.size and constant.dtype != bool:
+        values.flat[constant.size :: 2] += np.ones((), constant.dtype)
+    return values
+
+
+def _as_input(graph: Graph, name: str) -> Graph:
+    constants = {other: value for other, value in graph.constants.items() if other != name}
+    return replace(graph, fed={**graph.fed, name: graph.constants[name]}, constants=constants)
+
+
+def _of_input(graph: Graph, name: str) -> Iterator[NearMiss]:
+    value = graph.fed[name]
+    fed = {other: values for other, values in graph.fed.items() if other != name}
+    held = partial(replace, graph, fed=fed, constants={**graph.constants, name: value})
+    yield NearMiss(f"{name} is constant", "a constant in place of an input", held)
+    if name not in graph.data or not value.ndim:
+        return
+    smaller = {
+        "one along its first axis": value[:1],
+        "one along its last axis": value[..., :1],
+        "without its first axis": np.asarray(value[0]) if len(value) else value,
+        "with another axis in front": value[None],
+        "empty": value[:0],
+    }
+    for words, other in smaller.items():
+        if other.shape != value.shape:
+            yield NearMiss(
+                f"{name} is {words}", "another shape", partial(graph.with_value, name, other.copy())
+            )

@@ -1,0 +1,136 @@
+"""What a graph must give: the references' outputs, node by node, and the nodes' tolerances carried along."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from runners.cases.comparison import distance
+from runners.cases.expected import (
+    Draws,
+    Expected,
+    Near,
+    Tolerance,
+    Within,
+    allowed_error,
+    specimen,
+    undefined_elements,
+)
+from runners.cases.values import Array, Value, float_info, is_float
+from runners.sources.onnx.graphs.graph import Graph, Node, signature_under
+from runners.sources.onnx.references.book import outputs_of
+from runners.sources.onnx.references.call import Call, require
+
+Settle = Callable[[Expected], Value]  # takes one of the values that an output may have
+
+_PAIRS_OF_RUNS = 12
+_MARGIN = 1.5  # since those runs only sample the ways in which errors may add up
+_ADDITIONS = ("Add", "Sub")
+
+
+def node_outputs(node: Node, opset: int, values: Mapping[str, Value]) -> dict[str, Expected]:
+    require(all(name in values for name in node.inputs if name), "A node reads a value that nothing gives.")
+    inputs = [values[name] if name else None for name in node.inputs]
+    call = Call(signature_under(node.op, opset), inputs, node.attributes, len(node.outputs))
+    return {name: output for name, output in zip(node.outputs, outputs_of(call), strict=True) if name}
+
+
+def evaluate(graph: Graph) -> dict[str, Expected]:
+    """What each node's outputs must be, if those before it gave the nearest values. May raise Unspecified."""
+    return _evaluate(graph, specimen, is_for_rewrites=False)
+
+
+def all_values(graph: Graph) -> dict[str, Any]:
+    """The inputs, the constants, and the nearest value of each node's outputs."""
+    return graph.given | {name: specimen(output) for name, output in evaluate(graph).items()}
+
+
+def carried_tolerances(graph: Graph) -> list[Expected]:
+    """The graph's outputs, with room for each node to be off by all that its own tolerance allows.
+
+    Raises Unspecified if that could take a later node out of its domain, or change a shape.
+    """
+    exact = evaluate(graph)
+    runs = [
+        _evaluate(graph, _Nudger(number, direction), is_for_rewrites=True)
+        for number in range(_PAIRS_OF_RUNS)
+        for direction in (1, -1)
+    ]
+    return [_spanning(exact[name], [run[name] for run in runs]) for name in graph.outputs]
+
+
+def _evaluate(graph: Graph, settle: Settle, *, is_for_rewrites: bool) -> dict[str, Expected]:
+    read = {name for node in graph.nodes for name in node.inputs}
+    values: dict[str, Value] = {**graph.given}
+    expected: dict[str, Expected] = {}
+    for node in graph.nodes:
+        for name, output in node_outputs(node, graph.opset, values).items():
+            if is_for_rewrites and node.op in _ADDITIONS and isinstance(output, Near):
+                # Terms may be added in another order, so the largest sets the last place.
+                left, right = (np.abs(np.asarray(values[term], np.float64)) for term in node.inputs)
+                output = replace(output, scale=np.maximum(left, right))
+            expected[name] = output
+            if name in read:
+                is_open = isinstance(output, Draws) or np.any(undefined_elements(output))
+                require(not is_open, "A node reads values that the specification leaves open.")
+                values[name] = settle(output)
+    return expected
+
+
+class _Nudger:
+    """Moves each output to an end of what is allowed: all one way, or by tensor, or by element."""
+
+    def __init__(self, number: int, direction: int) -> None:
+        self._number, self._direction = number, direction
+        self._rng = np.random.default_rng(number)
+
+    def __call__(self, output: Expected) -> Value:
+        if isinstance(output, Near):
+            moved = output.values + self._signs(output.values.shape) * allowed_error(output)
+            return np.asarray(moved).astype(output.dtype)
+        if isinstance(output, Within) and output.tolerance.bounds:
+            low, high = output.tolerance.bounds
+            return np.where(self._signs(output.values.shape) < 0, low, high).astype(output.values.dtype)
+        return specimen(output)
+
+    def _signs(self, shape: tuple[int, ...]) -> Array:
+        if self._number == 0:
+            return np.asarray(self._direction)
+        signs = self._rng.choice([-1, 1], shape if self._number % 2 else ())
+        return np.asarray(self._direction * signs)
+
+
+def _spanning(exact: Expected, others: Sequence[Expected]) -> Expected:
+    """An expectation that holds all of them."""
+    nearest = specimen(exact)
+    if not isinstance(nearest, np.ndarray) or isinstance(exact, Draws):
+        return exact
+    moved = [np.asarray(specimen(other)) for other in others]
+    require(all(values.shape == nearest.shape for values in moved), "A rounding can change a shape.")
+    undefined = np.zeros(nearest.shape, bool)
+    for output in (exact, *others):
+        undefined = undefined | undefined_elements(output)
+    if not is_float(nearest.dtype):
+        ends = [end for output in (exact, *others) for end in _ends(output)]
+        low, high = (np.asarray(extreme(ends, axis=0)) for extreme in (np.min, np.max))
+        if nearest.dtype.kind == "b":
+            return Within(nearest, Tolerance(undefined=undefined | (low != high)))
+        limits = np.iinfo(nearest.dtype)
+        bounds = np.where(undefined, limits.min, low), np.where(undefined, limits.max, high)
+        return Within(nearest, Tolerance(bounds=bounds))
+    near = exact if isinstance(exact, Near) else Near(nearest.astype(np.float64), nearest.dtype, ulps=1)
+    errors = [
+        distance(near.values, values) + allowed_error(other)
+        for values, other in zip(moved, others, strict=True)
+    ]
+    allowed = _MARGIN * np.max(errors, axis=0)
+    # A last place is at least half of epsilon times the size.
+    scale = 2 * allowed / (near.ulps * float(float_info(near.unit or near.dtype).eps))
+    return replace(near, scale=scale, undefined=undefined | ~np.isfinite(scale))
+
+
+def _ends(output: Expected) -> Sequence[Array]:
+    if isinstance(output, Within) and output.tolerance.bounds:
+        return [np.asarray(end).astype(output.values.dtype) for end in output.tolerance.bounds]
+    return [np.asarray(specimen(output))]

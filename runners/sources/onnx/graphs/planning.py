@@ -1,0 +1,52 @@
+"""What `explore` and `fusion` share: which drafts are worth a case, and how those are named."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+
+from runners.cases.case import Case
+from runners.cases.choices import Picker, random_picker
+from runners.cases.comparison import zeros_would_pass
+from runners.sources.onnx.graphs.draft import Build, Draft, drafted
+
+_DIGITS = 8
+_HUNTED = re.compile(r"(.+)\.(\d+-\d+)")
+
+
+def telling_draft(build: Build, picker: Picker) -> Draft | None:
+    """None too if an output of all zeros would pass, unless special values or sizes make it so."""
+    draft = drafted(build, picker)
+    if draft and zeros_would_pass(draft.trial.expected[:1]):
+        is_plain = all(choice.is_simplest for choice in draft.choices if choice.role == "rare")
+        return None if is_plain else draft
+    return draft
+
+
+def random_drafts(build: Build, seed: str, tries: int) -> Iterator[Draft]:
+    return filter(None, (telling_draft(build, random_picker(f"{seed} {number}")) for number in range(tries)))
+
+
+def named_cases(stem: str, drafts: Iterable[Draft]) -> Iterator[Case]:
+    """Named after their models and inputs, so that a name never comes to mean another case."""
+    seen = set()
+    for draft in drafts:
+        digest = hashlib.sha256(draft.trial.program.SerializeToString())
+        for value in draft.graph.fed.values():
+            digest.update(value.tobytes())
+        # Only digits, since a fault may be put down to any word of a name.
+        name = f"{stem}.{int(digest.hexdigest(), 16) % 10**_DIGITS:0{_DIGITS}}"
+        if name not in seen:
+            seen.add(name)
+            yield draft.case(name)
+
+
+def hunted_case(build: Build, name: str) -> Case | None:
+    """The name is the seed, so that it is all that another host needs."""
+    draft = telling_draft(build, random_picker(name))
+    return draft.case(name) if draft else None
+
+
+def stem_of_hunted(name: str) -> str | None:
+    """None unless it is the name of a hunt's case."""
+    parts = _HUNTED.fullmatch(name)
+    return parts[1] if parts else None

@@ -1,0 +1,135 @@
+"""Builds a graph node by node, and knows each value as it goes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from runners.cases.choices import Option, Picker, Role
+from runners.cases.expected import specimen
+from runners.cases.values import Array, DType
+from runners.sources.onnx.graphs.graph import Graph, Node, signature_under
+from runners.sources.onnx.graphs.oracle import node_outputs
+from runners.sources.onnx.references.call import require
+from runners.sources.onnx.tensor_picker import Shape, TensorPicker
+from runners.sources.onnx.tensor_values import Special
+
+_SPECIALS: Sequence[Special] = ("zeros", "large values", "ties")
+_MOST_ELEMENTS = 20_000
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """An input, a constant or a node's output."""
+
+    name: str
+    values: Array
+
+    @property
+    def shape(self) -> Shape:
+        return tuple(self.values.shape)
+
+    @property
+    def rank(self) -> int:
+        return self.values.ndim
+
+    @property
+    def dtype(self) -> DType:
+        return self.values.dtype
+
+
+class GraphBuilder(TensorPicker):
+    def __init__(self, picker: Picker, dtype: DType, opset: int) -> None:
+        super().__init__(picker, dtype, _SPECIALS)
+        self.opset = opset
+        self.scope = ""  # begins the names of choices, so that each pattern of a graph has its own
+        self.results: list[Tensor] = []  # of the nodes so far
+        self._nodes: list[Node] = []
+        self._fed: dict[str, Array] = {}
+        self._constants: dict[str, Array] = {}
+        self._values: dict[str, Array] = {}
+
+    def choice(self, name: str, options: Iterable[Option], role: Role = "paired") -> Option:
+        return super().choice(self.scope + name, options, role)
+
+    def rng(self, name: str) -> np.random.Generator:
+        return super().rng(self.scope + name)
+
+    def has(self, op: str, name: str) -> bool:
+        """Whether the op has such an attribute or input under this opset."""
+        return signature_under(op, self.opset).has(name)
+
+    def fed(self, name: str, values: Array) -> Tensor:
+        """An input of the graph."""
+        tensor = self._named(name, values)
+        self._fed[tensor.name] = values
+        return tensor
+
+    def constant(self, name: str, values: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
+        """An array keeps its type. Plain numbers get `dtype`, or else the case's."""
+        is_typed = isinstance(values, np.ndarray | np.generic) and dtype is None
+        array = np.asarray(values) if is_typed else np.asarray(values).astype(dtype or self.dtype)
+        tensor = self._named(name, array)
+        self._constants[tensor.name] = array
+        return tensor
+
+    def weights(self, name: str, shape: Sequence[int], low: float = -2, high: float = 2) -> Tensor:
+        """A constant with plain values."""
+        return self.constant(name, self.tensor(name, shape, low, high, plain=True))
+
+    def node(self, op: str, *inputs: Tensor | float | None, **named: Any) -> Tensor:
+        """A number becomes a scalar constant, of the type of the node's last Tensor.
+
+        `named` are attributes, or inputs by their formal names, whichever the op has under this opset.
+        """
+        return self.node_with_outputs(1, op, *inputs, **named)[0]
+
+    def node_with_outputs(
+        self, count: int, op: str, *inputs: Tensor | float | None, **named: Any
+    ) -> list[Tensor]:
+        signature = signature_under(op, self.opset)
+        given = {name: value for name, value in named.items() if value is not None}
+        require(all(map(signature.has, given)), f"{op} lacks an attribute under this opset.")
+        tensors = {name: value for name, value in given.items() if isinstance(value, Tensor)}
+        require(tensors.keys() <= set(signature.inputs), f"{op} lacks an input under this opset.")
+        dtype = next((value.dtype for value in reversed(inputs) if isinstance(value, Tensor)), self.dtype)
+        operands = [
+            self.constant("c", value, dtype) if isinstance(value, int | float) else value for value in inputs
+        ]
+        # A Tensor must pass through `bind` as it is, so only its place is bound.
+        arguments, attributes = signature.bind(operands, given | dict.fromkeys(tensors, 0))
+        names = []
+        for index, value in enumerate(arguments):
+            formal = signature.inputs[min(index, len(signature.inputs) - 1)]
+            value = tensors.get(formal, value)
+            if isinstance(value, np.ndarray):
+                value = self.constant(formal, value)
+            names.append(value.name if value else "")
+        stem = f"{op.lower()}{len(self._nodes) + 1}"
+        outputs = (stem,) if count == 1 else tuple(f"{stem}_{number}" for number in range(count))
+        return self.add(Node(op, tuple(names), outputs, attributes))
+
+    def add(self, node: Node) -> list[Tensor]:
+        """A node whose inputs are named already."""
+        outputs = node_outputs(node, self.opset, self._values)
+        results = [Tensor(name, np.asarray(specimen(output))) for name, output in outputs.items()]
+        require(all(result.values.size <= _MOST_ELEMENTS for result in results), "A tensor is too large.")
+        self._nodes.append(node)
+        self._values |= {result.name: result.values for result in results}
+        self.results += results
+        return results
+
+    def graph(self, outputs: Sequence[Tensor]) -> Graph:
+        data = frozenset(name for name, value in (self._fed | self._constants).items() if self.is_data(value))
+        names = list(dict.fromkeys(output.name for output in outputs))
+        return Graph(
+            self.opset, self._nodes, names, self._fed, self._constants, data=data, notes=self.notes
+        ).pruned()
+
+    def _named(self, name: str, values: Array) -> Tensor:
+        if name in self._values:
+            name = f"{name}_{len(self._values)}"
+        self._values[name] = values
+        return Tensor(name, values)

@@ -1,0 +1,7 @@
+"""What each op gives, by its specification. One file a family; importing it enters its ops in the book."""
+
+import importlib
+import pkgutil
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

@@ -1,0 +1,79 @@
+"""One node with the values of its inputs, as a reference gets it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import helper
+
+from runners.cases.values import Array, DType
+from runners.sources.onnx.references.accuracy import Accuracy
+from runners.sources.onnx.signatures import Signature
+
+
+class Unspecified(Exception):
+    """The specification forbids this node, or gives no answer for it to hold a backend to."""
+
+
+NO_INTEGER_RESULT = "The specification does not say how the result becomes an integer."
+
+
+def require(condition: object, reason: str) -> None:
+    """Raises Unspecified unless the condition holds."""
+    if not condition:
+        raise Unspecified(reason)
+
+
+class Call(Accuracy):
+    """Its `dtype`, and so its tolerances, are those of the first input whose type can vary."""
+
+    def __init__(
+        self, signature: Signature, inputs: Sequence[Any], attributes: Mapping[str, Any], output_count: int
+    ) -> None:
+        typed = [value for index, value in enumerate(inputs) if signature.may_vary(index)]
+        super().__init__(next((value.dtype for value in typed if isinstance(value, np.ndarray)), np.float32))
+        self.op, self.version = signature.op, signature.version
+        self.inputs = inputs  # None for one that is left out
+        self.output_count = output_count
+        self._signature, self._attributes = signature, attributes
+
+    def has(self, name: str) -> bool:
+        """Whether this version of the op has such an attribute or input."""
+        return self._signature.has(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """The attribute or the input, whichever this version has; or the schema's default; or this one."""
+        if name in self._signature.inputs:
+            index = self._signature.inputs.index(name)
+            value = self.inputs[index] if index < len(self.inputs) else None
+        else:
+            value = self._attributes.get(name, self._signature.defaults.get(name))
+        return default if value is None else value
+
+    def __getitem__(self, name: str) -> Any:
+        value = self.get(name)
+        require(value is not None, f"It has no {name}.")
+        return value
+
+    def padded_inputs(self, count: int) -> list[Any]:
+        """With None for the optional ones at the end that are left out."""
+        return [*self.inputs, *[None] * count][:count]
+
+    def integers(self, name: str, default: Sequence[int] = ()) -> list[int]:
+        return [int(value) for value in np.asarray(self.get(name, default)).flat]
+
+    def type_named(self, name: str, default: DType) -> DType:
+        """The type that an attribute such as `to` gives. Zero stands for none."""
+        element_type = self.get(name)
+        return helper.tensor_dtype_to_np_dtype(element_type) if element_type else default
+
+    def axis(self, axis: int | Array, rank: int) -> int:
+        """Counted from the front."""
+        require(-rank <= axis < rank, "An axis is out of range.")
+        require(axis >= 0 or self.version >= 11, "Negative axes came with opset 11.")
+        return int(axis) % rank
+
+    def axes(self, axes: Sequence[int], rank: int) -> tuple[int, ...]:
+        found = tuple(self.axis(axis, rank) for axis in axes)
+        require(len(set(found)) == len(found), "An axis is repeated.")
+        return found

@@ -1,0 +1,70 @@
+"""Generated attributes, shapes and values. The imports are late, since a cached run may need none."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from runners.cases.cache import cached_cases
+from runners.cases.case import Case, Verdict, Wanted
+from runners.checks.shrinking import is_worth_shrinking, shrunk_verdict
+from runners.sandbox.pool import SandboxPool
+
+if TYPE_CHECKING:
+    from runners.backends.base import Backend
+    from runners.cases.reproduction import Reproduction
+
+is_parallel = True
+corpus_suffix = ".onnx"
+
+
+def cases(wanted: Wanted) -> Iterable[Case]:
+    def generate() -> Iterable[Case]:
+        from runners.sources.onnx import explore
+        from runners.suites.graphs import with_shrunk_cases
+
+        ops = explore.explored_ops() if wanted.is_everything else wanted.ops
+        return with_shrunk_cases(wanted.cases, partial(explore.cases_for, ops))
+
+    return cached_cases("explore", generate) if wanted.is_everything else generate()
+
+
+def judge(backend: "Backend", case: Case) -> Verdict:
+    from runners.cases.trial import trial_of
+    from runners.checks.correctness import check
+
+    return check(backend, trial_of(case), case.dtype)
+
+
+def examine(pool: SandboxPool, case: Case) -> Verdict:
+    verdict = pool.main.judge(case)
+    if not is_worth_shrinking(verdict):
+        return verdict
+    from runners.sources.onnx.graphs.draft import draft_in
+
+    return shrunk_verdict(pool, case, verdict, partial(draft_in, case), pool.main.judge)
+
+
+def hunt(wanted: Wanted, seed: int) -> Iterator[Case | None]:
+    from runners.sources.onnx import explore
+
+    return explore.hunt(wanted.ops, seed)
+
+
+def kept_bytes(case: Case) -> bytes:
+    from runners.sources.onnx.graphs import corpus
+
+    return corpus.kept_bytes(case)
+
+
+def kept_case(path: Path) -> Case | None:
+    from runners.sources.onnx.graphs import corpus
+
+    case = corpus.kept_case(path)
+    return case if case.op else None
+
+
+def exhibit(case: Case) -> "Reproduction":
+    from runners.suites import graphs
+
+    return graphs.exhibit(case)

@@ -1,0 +1,72 @@
+"""Small graphs that optimisers rewrite. The imports are late, since a cached run may need none."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from runners.cases.cache import cached_cases
+from runners.cases.case import Case, Verdict, Wanted
+from runners.sandbox.pool import SandboxPool
+
+if TYPE_CHECKING:
+    from runners.backends.base import Backend
+    from runners.cases.reproduction import Reproduction
+
+is_parallel = True
+corpus_suffix = ".onnx"
+
+
+def cases(wanted: Wanted) -> Iterable[Case]:
+    def generate() -> Iterable[Case]:
+        from runners.sources.onnx import fusion
+
+        return (case for family in fusion.families() for case in fusion.cases_of(family))
+
+    if not wanted.cases:
+        return cached_cases("fusion", generate)
+    from runners.sources.onnx.fusion import cases_named
+    from runners.suites.graphs import with_shrunk_cases
+
+    planned = cached_cases("fusion", generate) if wanted.ops else []
+    return {case.name: case for case in (*planned, *with_shrunk_cases(wanted.cases, cases_named))}.values()
+
+
+def judge(backend: "Backend", case: Case) -> Verdict:
+    from runners.cases.trial import trial_of
+    from runners.checks.correctness import check
+
+    return check(backend, trial_of(case), None)
+
+
+def examine(pool: SandboxPool, case: Case) -> Verdict:
+    verdict = pool.main.judge(case)
+    if verdict.outcome in ("pass", "skipped") or verdict.reason == "opset":
+        return verdict
+    from runners.suites.fusion.blame import blamed
+
+    return blamed(pool, case, verdict)
+
+
+def hunt(wanted: Wanted, seed: int) -> Iterator[Case | None]:
+    from runners.sources.onnx import fusion
+
+    return fusion.hunt(wanted.ops, seed)
+
+
+def kept_bytes(case: Case) -> bytes:
+    from runners.sources.onnx.graphs import corpus
+
+    return corpus.kept_bytes(case)
+
+
+def kept_case(path: Path) -> Case | None:
+    from runners.sources.onnx.graphs import corpus
+
+    case = corpus.kept_case(path)
+    return None if case.op else case
+
+
+def exhibit(case: Case) -> "Reproduction":
+    from runners.suites import graphs
+
+    return graphs.exhibit(case)
