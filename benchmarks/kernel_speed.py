@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks.conformance_speed import QUIET_PYTEST, ROUNDS, cases_in, timed
 from runners.cases.case import Wanted
-from runners.measuring.measure import open_pool
+from runners.measuring.judging import open_pool
 from runners.measuring.planning import Order, plan_run
 from runners.sources.kernels.source import KernelCase, request_of
 

@@ -21,6 +21,7 @@ ONLY_AS_ACCURATE = "It is only as accurate as"  # in a failure's message, before
 SHRUNK_TO = "\nIt is shrunk to"  # in a message, between what went wrong and the smallest case that shows it
 RIGHT_ALONE = "\nEach node is right alone."  # in the message of a graph that fails
 LINK = " → "  # in a feature of a graph, between an op and one that reads its output
+GRAPH_INPUT = "input"  # stands for the first op of such a feature, where a node has no neighbour
 OUTSIDE_TESTS = "(outside its tests)"  # in the name of a case that is there only when its group breaks
 LAWS_SUITE = "laws"  # a failed case of it is a broken tensor law
 

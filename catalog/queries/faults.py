@@ -16,8 +16,9 @@ from catalog.queries.filters import Filters
 from catalog.queries.freshness import Remembered, held_at_rest
 from catalog.rules.cases import Cases
 from runners.common.json_bytes import BadDocument
-from runners.documents import Result
+from runners.documents import DEFAULT_DOMAIN, Result
 from runners.faults.fault import Fault, Tried, largest_first, most_urgent_first
+from runners.faults.graphs import is_graph
 from runners.faults.grouping import faults_among
 
 _BY_STAMP: Remembered[list[Fault]] = Remembered(100)
@@ -77,10 +78,13 @@ def faults_under(filters: FaultFilters) -> list[Fault]:
     faults = [fault for backend in backends for fault in faults_of(backend, refusals=filters.refusals)]
     names = _ops_called(filters.op)
 
-    def is_kept(tried: Tried) -> bool:
-        return filters.domain in ("", tried.domain) and (not filters.op or tried.result.op in names)
+    def is_kept(fault: Fault) -> bool:
+        ops = {(tried.domain, tried.result.op) for tried in fault.cases}
+        if is_graph(fault.example.result):
+            ops |= {(fault.example.domain, op) for op in fault.ops}
+        return any(filters.domain in ("", domain) and (not filters.op or op in names) for domain, op in ops)
 
-    return largest_first(fault for fault in faults if any(map(is_kept, fault.cases)))
+    return largest_first(filter(is_kept, faults))
 
 
 @held_at_rest
@@ -153,7 +157,7 @@ def tried_among(cases: QuerySet[CaseResult]) -> Iterator[Tried]:
     ops = {pk: (domain, name) for pk, domain, name in named}
     for state, op_id, case, outcome, version, opset, dtype, computed_as, reason, message, *lists in rows:
         constants, features, types = lists
-        domain, op = ops.get(op_id, ("", None))
+        domain, op = ops.get(op_id, (DEFAULT_DOMAIN, None))
         result = Result(
             case=case,
             op=op,
@@ -168,7 +172,7 @@ def tried_among(cases: QuerySet[CaseResult]) -> Iterator[Tried]:
             constants=names(constants),
             features=names(features),
         )
-        yield Tried(suites.get(state, ""), domain, result)
+        yield Tried.of(suites.get(state, ""), domain, result)
 
 
 def _ops_called(name: str) -> set[str]:

@@ -1,8 +1,10 @@
 """Walks from a failing case to the smallest one that fails in the same way."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
+
+from msgspec import structs
 
 from runners.cases.case import Case, Verdict
 from runners.errors import CannotDo
@@ -64,13 +66,27 @@ def name_with_steps(name: str, path: Sequence[int]) -> str:
     return "+".join([name, *map(str, path)])
 
 
-def split_steps(name: str) -> tuple[str, list[int]]:
+def with_shrunk_cases(
+    names: Sequence[str],
+    cases_for: Callable[[list[str]], Iterable[Case]],
+    shrinkable_in: Callable[[Case], Shrinkable],
+) -> Iterator[Case]:
+    """The cases for the names, some of which may end in steps of shrinking."""
+    originals = {name: _split_steps(name) for name in names}
+    for case in cases_for([original for original, _ in originals.values()]):
+        yield case
+        for name, (original, path) in originals.items():
+            if path and original == case.name:
+                yield structs.replace(_follow(shrinkable_in(case), path).as_case(case), name=name)
+
+
+def _split_steps(name: str) -> tuple[str, list[int]]:
     """The name of the case that was shrunk, and the path."""
     original = _STEPS_IN_A_NAME.sub("", name)
     return original, [int(number) for number in name[len(original) :].split("+")[1:]]
 
 
-def follow(start: Shrinkable, path: Sequence[int]) -> Shrinkable:
+def _follow(start: Shrinkable, path: Sequence[int]) -> Shrinkable:
     """Shrinks again, with no backend."""
     for number in path:
         steps = start.steps()

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from runners.cases.case import Case, Verdict
 from runners.cases.shrinking import Shrinkable, Shrunk, name_with_steps, shrink
-from runners.documents import FAILURES, ONLY_AS_ACCURATE, SHRUNK_TO, Result
+from runners.documents import FAILURES, ONLY_AS_ACCURATE, SHRUNK_TO, WIDE, Result
 from runners.faults.symptoms import Symptom, symptom_of
 from runners.sandbox.pool import SandboxPool
 
@@ -33,7 +33,9 @@ def shrunk_verdict(
     # A wrong value may have another cause in each type. A message or a crash seldom has.
     dtype = None if is_costly or symptom.template else case.dtype
     earlier: list[set[str]] = pool.notes.setdefault((case.family, dtype, symptom), [])
-    alike = sum(features <= set(case.features) for features in earlier)
+    own = set(case.features)
+    # Large values count as narrowing, so a case keeps them only if its fault needs them.
+    alike = sum(features <= own and (WIDE in features) == (WIDE in own) for features in earlier)
     if alike >= (1 if is_costly else _ALIKE_TO_SHRINK):
         return verdict
 
@@ -54,7 +56,7 @@ def _symptom(case: Case, verdict: Verdict) -> Symptom:
         Result(
             case=case.name,
             op=case.op,
-            needs=tuple(case.needs),
+            features=tuple(case.features),
             outcome=verdict.outcome,
             message=verdict.message,
         )

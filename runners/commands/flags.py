@@ -10,6 +10,7 @@ from typing import Any
 from runners.ci import fields_from_ci, git
 from runners.documents import DEFAULT_BRANCHES, SLUG, SLUG_RULE
 
+_SEED_DIGITS = 20
 _REPORT_FLAGS = ("key", "attempt", "revision", "branch", "base_branch", "base_revision")
 
 
@@ -70,6 +71,12 @@ def index(text: str) -> str:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
     return text
+
+
+def seed(text: str) -> int:
+    if not text.isdecimal() or len(text) > _SEED_DIGITS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of up to {_SEED_DIGITS} digits")
+    return int(text)
 
 
 def amount(text: str) -> float:

@@ -12,7 +12,8 @@ from runners.commands import flags
 from runners.common.terminal import inert, say
 from runners.documents import DEFAULT_DOMAIN
 from runners.errors import CannotDo
-from runners.measuring.measure import judge_in, open_pool
+from runners.measuring.corpus import kept_cases
+from runners.measuring.judging import judge_in, open_pool
 from runners.measuring.planning import Order, plan_run, select_cases
 from runners.sandbox.process import Limits
 from runners.suites import DEFAULT_SUITE, SUITES
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--suite", default=DEFAULT_SUITE, choices=SUITES, help="default: %(default)s")
     add("--option", type=flags.option, action="append", default=[], metavar="K=V", help="as for run")
     add("--timeout", type=flags.amount, default=Limits().seconds, metavar="SECONDS", help="default: 60")
+    add("--corpus", type=Path, metavar="DIR", help="take the case from this corpus, if it is kept there")
     add("--out", type=Path, metavar="FOLDER", help="default: named after the case")
 
 
@@ -37,10 +39,11 @@ def execute(arguments: argparse.Namespace) -> None:
         cases=[arguments.case],
         options=dict(arguments.option),
         limits=Limits(arguments.timeout),
+        corpus=arguments.corpus,
     )
     stop = threading.Event()
     plan = plan_run(order, stop)
-    (case,) = select_cases(plan, lambda done, total: None, stop, on_gpu=True)
+    (case,) = kept_cases(plan) or select_cases(plan, lambda done, total: None, stop, on_gpu=True)
     with open_pool(order, stop) as pool:
         ready = pool.main.start()
         verdict = judge_in(pool, plan.suite)(case)

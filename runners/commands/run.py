@@ -3,6 +3,7 @@
 import argparse
 import gzip
 import os
+import secrets
 import tempfile
 import threading
 import time
@@ -15,14 +16,19 @@ from runners.backends.devices import DEVICE_INDEX
 from runners.commands import flags
 from runners.commands.run_summary import summarise, summarise_contracts
 from runners.commands.sending import connect, send_report, warn_if_without_branch
-from runners.common.terminal import ProgressBar, say
+from runners.common.terminal import ProgressBar, say, warn
 from runners.contracts.breaches import broken_contracts
 from runners.documents import FAILURES, Report
 from runners.errors import CannotDo, SaidNo
+from runners.faults.so_far import FaultsSoFar
+from runners.faults.wording import counted
 from runners.measuring.measure import carry_out
-from runners.measuring.planning import Order, plan_run
+from runners.measuring.planning import Hunt, Order, RunPlan, plan_run
 from runners.sandbox.process import GIB, Limits
-from runners.suites import DEFAULT_SUITE, SUITES
+from runners.suites import DEFAULT_SUITE, HUNTING_SUITES, SUITES
+
+_HUNT_SECONDS = 60
+_RANDOM_SEEDS = 10**6
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,6 +62,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="FILE", help="write the report here, gzipped if the name ends in .gz")
     add("--upload", action="store_true", help="send the report to OPMATRIX_URL")
     add("--strict", action="store_true", help="exit 1 on a failing case or a broken contract")
+    hunting = parser.add_argument_group("for explore and fusion").add_argument
+    hunting("--seed", type=flags.seed, metavar="N", help="hunt through other cases; default: a random one")
+    hunting("--budget", type=flags.amount, metavar="SECONDS", help=f"hunt so long; default: {_HUNT_SECONDS}")
+    hunting("--corpus", type=Path, metavar="DIR", help="try the cases kept here first, and add new failures")
     flags.add_report_flags(parser)
 
 
@@ -72,10 +82,9 @@ def execute(arguments: argparse.Namespace) -> None:
         warn_if_without_branch(fields)
 
     started = time.monotonic()
-    bar = ProgressBar(arguments.backend)
     stop = threading.Event()
     plan = plan_run(_order(arguments), stop)
-    report = carry_out(plan, bar.show, stop)
+    report = _carried_out(plan, stop)
     report = msgspec.structs.replace(report, **fields)
     document = msgspec.json.encode(report)
     if out:
@@ -93,6 +102,25 @@ def execute(arguments: argparse.Namespace) -> None:
             raise CannotDo(f"{problem}\nThe report is kept in {out or _keep(document)}") from problem
     if arguments.strict:
         _be_strict(report, broken)
+
+
+def _carried_out(plan: RunPlan, stop: threading.Event) -> Report:
+    order = plan.order
+    if order.suite not in HUNTING_SUITES:
+        return carry_out(plan, ProgressBar(order.backend).show, stop)
+    if order.hunt:
+        warn(f"Hunting with --seed {order.hunt.seed}. Ctrl-C ends the hunt, and keeps what it has found.")
+    faults = FaultsSoFar(order.suite, plan.domain)
+    bar = ProgressBar(order.backend, unit=" s" if order.hunt else "", note=faults.in_words)
+    before = _files_in(order.corpus)
+    report = carry_out(plan, bar.show, stop, faults.add)
+    if order.corpus:
+        say(f"{counted(_files_in(order.corpus) - before, 'new case')} kept in {order.corpus}")
+    return report
+
+
+def _files_in(folder: Path | None) -> int:
+    return len(list(folder.glob("*"))) if folder else 0
 
 
 def _be_strict(report: Report, broken: Sequence[str]) -> None:
@@ -116,7 +144,16 @@ def _order(arguments: argparse.Namespace) -> Order:
         shards=shards,
         limits=Limits(arguments.timeout, int(arguments.memory * GIB)),
         processes=arguments.processes,
+        hunt=_hunt(arguments),
+        corpus=arguments.corpus,
     )
+
+
+def _hunt(arguments: argparse.Namespace) -> Hunt | None:
+    if arguments.seed is None and arguments.budget is None:
+        return None
+    seed = secrets.randbelow(_RANDOM_SEEDS) if arguments.seed is None else arguments.seed
+    return Hunt(seed, arguments.budget or _HUNT_SECONDS)
 
 
 def _keep(document: bytes) -> str:

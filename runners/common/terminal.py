@@ -2,13 +2,16 @@
 
 import re
 import sys
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from io import TextIOWrapper
 from typing import cast
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _BAR_WIDTH = 30
 _LOG_STEPS = 5
+_QUIET_SECONDS = 4
+_CLEAR_THE_REST = "\x1b[K"
 
 
 def inert(text: str) -> str:
@@ -33,19 +36,43 @@ def counts_line(counts: Mapping[str, int]) -> str:
 class ProgressBar:
     """Redraws in place on a terminal, and writes a few plain lines to a log."""
 
-    def __init__(self, label: str) -> None:
-        self._label = inert(label)
+    def __init__(self, label: str, unit: str = "", note: Callable[[bool], str] | None = None) -> None:
+        """`note` gives words for the end of the line, and hears whether it is the last."""
+        self._label, self._unit, self._note = inert(label), unit, note
         self._logged_step = 0
         self._finished = False
+        self._started = time.monotonic()
+        self._has_told_of_making = False
 
     def show(self, done: int, total: int) -> None:
-        if self._finished or not total:
+        """Without a total, `done` counts the cases that have been made so far."""
+        if self._finished:
+            return
+        if not total:
+            self._show_making(done)
             return
         self._finished = done == total
-        filled = _BAR_WIDTH * done // total
-        line = f"{self._label} [{'#' * filled:-<{_BAR_WIDTH}}] {done:,}/{total:,}"
+        step = _LOG_STEPS * done // total
         if sys.stderr.isatty():
-            print(f"\r{line}", end="\n" if self._finished else "", file=sys.stderr, flush=True)
-        elif (step := _LOG_STEPS * done // total) > self._logged_step:
+            _redraw(self._line(done, total), end="\n" if self._finished else "")
+        elif step > self._logged_step:
             self._logged_step = step
-            warn(line)
+            warn(self._line(done, total))
+
+    def _line(self, done: int, total: int) -> str:
+        filled = _BAR_WIDTH * done // total
+        line = f"{self._label} [{'#' * filled:-<{_BAR_WIDTH}}] {done:,}/{total:,}{self._unit}"
+        return f"{line}, {self._note(self._finished)}" if self._note else line
+
+    def _show_making(self, made: int) -> None:
+        if not made or time.monotonic() - self._started < _QUIET_SECONDS:
+            return
+        if sys.stderr.isatty():
+            _redraw(f"Making the cases: {made:,}")
+        elif not self._has_told_of_making:
+            self._has_told_of_making = True
+            warn("Making the cases…")
+
+
+def _redraw(line: str, end: str = "") -> None:
+    print(f"\r{line}{_CLEAR_THE_REST}", end=end, file=sys.stderr, flush=True)

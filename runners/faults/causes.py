@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from runners.documents import FAILURES, ONLY_AS_ACCURATE, WIDE, Result, narrowing_of
+from runners.faults.conditions import Conditions, by_conditions, kin_name
 from runners.faults.fault import Tried
 from runners.faults.messages import wants_a_constant
 from runners.faults.splitting import split
@@ -16,7 +17,9 @@ _FEWEST_OPS = 3  # for a trait to be one cause across ops
 _REFUSED = Symptom("unsupported")
 
 OpName = tuple[str, str]  # a domain, and an op in it
-Rule = Literal["narrowed", "message", "op", "trait", "no-opset", "no-op", "no-type", "no-version"]
+Rule = Literal[
+    "narrowed", "message", "op", "trait", "conditions", "no-opset", "no-op", "no-type", "no-version"
+]
 
 
 class Cause(NamedTuple):
@@ -25,7 +28,7 @@ class Cause(NamedTuple):
     rule: Rule
     symptom: Symptom
     op: OpName = ("", "")
-    detail: str = ""  # a type, or a trait
+    detail: str = ""  # a type, a trait, or conditions with ", " between them
 
 
 class _Part(NamedTuple):
@@ -120,14 +123,30 @@ def _by_message_or_trait(cases: Sequence[Tried], evidence: Evidence) -> dict[Cau
             found[Cause("message", symptom)].append(tried)
         else:
             by_op[op_of(tried), symptom].append(tried)
-    parts = [
-        _Part(op, symptom, trait, part)
-        for (op, symptom), own in by_op.items()
-        for trait, part in split(own, evidence.running.get(op, []))
-    ]
+    parts = []
+    shrunk: dict[tuple[Symptom, Conditions], dict[OpName, list[Tried]]] = defaultdict(dict)
+    for (op, symptom), own in by_op.items():
+        groups, left_over = by_conditions(own)
+        for conditions, group in groups.items():
+            shrunk[symptom, conditions][op] = group
+        if left_over:
+            divided = split(left_over, evidence.running.get(op, []))
+            parts += [_Part(op, symptom, trait, part) for trait, part in divided]
     for cause, part in _with_causes(parts, evidence):
         found[cause] += part.cases
+    for (symptom, conditions), of_ops in shrunk.items():
+        for op, group in of_ops.items():
+            found[_cause_of_shrunk(op, symptom, conditions, of_ops)] += group
     return found
+
+
+def _cause_of_shrunk(op: OpName, symptom: Symptom, conditions: Conditions, alike: Iterable[OpName]) -> Cause:
+    """`alike` are the ops that fail in the same way, under the same conditions."""
+    if not conditions:
+        return Cause("op", symptom, op)
+    domain, name = op
+    kin = kin_name(name, [other for other_domain, other in alike if other_domain == domain])
+    return Cause("conditions", symptom, (domain, kin), ", ".join(sorted(conditions)))
 
 
 def _with_causes(parts: Sequence[_Part], evidence: Evidence) -> Iterator[tuple[Cause, _Part]]:

@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from runners.common.dtypes import COMMON_DTYPES, canonical_dtype, dtype_order
-from runners.documents import Report, Result
+from runners.documents import SHRUNK_TO, Report, Result
+from runners.faults.graphs import is_graph, linked_ops
 
 Kind = Literal[
     "wrong", "narrowed", "crash", "wrong-rare", "failed-test", "error", "likely-refusal", "refusal"
@@ -31,7 +32,7 @@ _OUTPUT_SIZE = re.compile(r" of (\d{1,18}) elements differ")
 
 
 class Tried(NamedTuple):
-    """A case with its result. One of no op has no domain."""
+    """A case with its result. One of no op has no domain, unless it is a graph."""
 
     suite: str
     domain: str
@@ -39,7 +40,7 @@ class Tried(NamedTuple):
 
     @classmethod
     def of(cls, suite: str, domain: str, result: Result) -> "Tried":
-        return cls(suite, domain if result.op else "", result)
+        return cls(suite, domain if result.op or is_graph(result) else "", result)
 
     @property
     def place(self) -> tuple[str, str]:
@@ -59,8 +60,10 @@ class Fault:
 
     @cached_property
     def ops(self) -> list[str]:
-        """Those with the most cases first."""
+        """Those with the most cases first. Of graphs, those of the smallest."""
         counts = Counter(tried.result.op for tried in self.cases if tried.result.op)
+        if not counts and self.kind != "refusal":
+            return linked_ops(self.example.result.features)
         return sorted(counts, key=lambda op: (-counts[op], op))
 
     @cached_property
@@ -95,8 +98,12 @@ def most_urgent_first(faults: Iterable[Fault]) -> list[Fault]:
 
 
 def smallest(cases: Iterable[Tried]) -> Tried:
-    """By the size of its output, and then by how plain it is."""
+    """A shrunk one if there is any; by the size of its output, and then by how plain it is."""
     return min(cases, key=_size)
+
+
+def is_shrunk(result: Result) -> bool:
+    return SHRUNK_TO in (result.message or "")
 
 
 def has_rare_type(result: Result) -> bool:
@@ -110,6 +117,9 @@ def _size(tried: Tried) -> tuple[object, ...]:
     elements = int(stated[1]) if stated else math.inf
     is_empty = "empty" in result.case  # it would suggest a bug with empty tensors alone
     return (
+        not is_shrunk(result),
+        # Of shrunk ones, since a fault with fewer conditions takes in those with more.
+        len(result.features) if is_shrunk(result) else 0,
         is_empty,
         elements,
         len(result.features),

@@ -4,6 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from runners.documents import RIGHT_ALONE, SHRUNK_TO, Result
+from runners.faults.graphs import is_graph
 from runners.faults.messages import line_of_crash, line_of_error, template_of
 
 Ending = Literal[
@@ -50,7 +51,7 @@ class Symptom(NamedTuple):
 def symptom_of(result: Result) -> Symptom:
     """Of a case that failed or was refused."""
     message = result.message or ""
-    if result.outcome == "fail" and (result.op or result.needs):
+    if result.outcome == "fail" and (result.op or is_graph(result)):
         for ending, pattern in _OUR_COMPARISONS:
             if pattern.search(message[:200]):
                 return Symptom(ending)

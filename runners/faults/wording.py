@@ -6,13 +6,17 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from runners.common.dtypes import dtype_order, is_wider
-from runners.documents import ONLY_AS_ACCURATE, WIDE, Result
+from runners.documents import LINK, ONLY_AS_ACCURATE, RIGHT_ALONE, WIDE, Result
 from runners.faults.causes import Cause
+from runners.faults.fault import is_shrunk
+from runners.faults.graphs import is_graph, linked_ops
 from runners.faults.messages import GAP, common_wording
 from runners.faults.symptoms import Ending, cause_line
 from runners.faults.traits import Contrast, Trait, contrast
 
 _NAMED = 3
+_MOST_CONDITIONS = 5
+_CURE = re.compile(rf"{RIGHT_ALONE}.*")
 _FEWEST_FOR_A_TRAIT = 3  # cases. Beside a message, what fewer share is as likely chance
 _LONGEST_QUOTE = 130
 _NARROWER_TYPE = re.compile(rf"{ONLY_AS_ACCURATE} (\w+)")
@@ -43,6 +47,8 @@ def wording_of(cause: Cause, failing: Sequence[Result], passing: Sequence[Result
         return _narrowed(cause.detail or "A type", failing)
     if cause.rule.startswith("no-"):
         return _missing(cause, failing)
+    if cause.rule == "conditions" or all(map(is_graph, failing)):
+        return _of_shrunk(cause, failing)
     found = contrast(failing, passing)
     subject = _subject_and_verb(cause, failing)
     shared = [_contrast_sentence(found, failing, passing), *_computed_as(failing)]
@@ -73,6 +79,26 @@ def listed(names: Sequence[str], most: int = _NAMED) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def _of_shrunk(cause: Cause, failing: Sequence[Result]) -> Wording:
+    """By the features of the case that has the fewest, which shrinking has left."""
+    smallest = min(filter(is_shrunk, failing), key=lambda result: len(result.features), default=failing[0])
+    features = [feature for feature in smallest.features if LINK not in feature]
+    dtypes = sorted({result.dtype for result in failing if result.dtype}, key=dtype_order)
+    phrases = [_with(features)] if features else []
+    if dtypes and "float32" not in dtypes:
+        phrases.append(f"in {listed(dtypes)}")
+    title = f"{_subject_and_verb(cause, failing)} {', '.join(phrases)}".strip()
+    shared = []
+    if is_shrunk(smallest):
+        shared.append(f"Shrinking {smallest.case} left {listed(smallest.features, len(smallest.features))}.")
+    if cure := _CURE.search(smallest.message or ""):
+        shared.append(cure[0].strip())
+    if not cause.symptom.template:
+        return Wording(title, shared)
+    quote = quote_of(failing)
+    return Wording(f"{title}: {shortened(quote)}", [f"Every message says “{quote}”.", *shared])
 
 
 def _narrowed(dtype: str, failing: Sequence[Result]) -> Wording:
@@ -116,13 +142,16 @@ def _missing(cause: Cause, failing: Sequence[Result]) -> Wording:
 def _subject_and_verb(cause: Cause, failing: Sequence[Result]) -> str:
     one, several = _VERBS[cause.symptom.ending]
     ops = {result.op for result in failing if result.op}
-    count = len(ops) or len(failing)
+    count = 1 if all(map(is_graph, failing)) else len(ops) or len(failing)
     return f"{_subject(failing)} {one if count == 1 else several}"
 
 
 def _subject(failing: Sequence[Result]) -> str:
     """Their ops, or else the cases themselves."""
     ops = sorted({result.op for result in failing if result.op})
+    if all(map(is_graph, failing)):
+        smallest = min(failing, key=lambda result: (not is_shrunk(result), len(result.features)))
+        return LINK.join(linked_ops(smallest.features))
     if not ops:
         return shortened(failing[0].case) if len(failing) == 1 else f"{len(failing):,} cases of no op"
     return listed(ops) if len(ops) <= _NAMED else f"{len(ops):,} ops"
@@ -148,9 +177,12 @@ def _condition(found: Contrast, failing: Sequence[Result], passing: Sequence[Res
 
 
 def _with(features: Sequence[str]) -> str:
-    """An attribute's name is "set". A kernel's features are phrases, such as "axis 1 above 32"."""
-    are_phrases = all(" " in feature for feature in features)
-    return f"with {listed(features)}" if are_phrases else f"with {listed(features)} set"
+    """An attribute's name is "set". Other features are phrases, such as "axis 1 above 32" or "mode=cubic"."""
+    with_values = {feature.partition("=")[0] for feature in features if "=" in feature}
+    phrases = [feature for feature in features if " " in feature or "=" in feature]
+    names = [feature for feature in features if feature not in (*phrases, *with_values)]
+    parts = [f"{listed(names)} set", *phrases] if names else phrases
+    return f"with {listed(parts, _MOST_CONDITIONS)}"
 
 
 def _in_words(traits: Sequence[Trait], passing: Sequence[Result]) -> str:

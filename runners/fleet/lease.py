@@ -34,7 +34,7 @@ class Lease:
         self._keeper.join()  # a renewal that came after a release would take the job back
 
     def note_progress(self, done: int, total: int) -> None:
-        self._counts = (done, total)
+        self._counts = (done if total else 0, total)
 
     def write_log(self, text: str) -> None:
         with self._writing:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from runners.backends import KERNEL_CALL, adapter_for, may_use_a_gpu
 from runners.cases.case import Case, Wanted, require_known
@@ -13,10 +14,18 @@ from runners.sandbox.places import CPU, places_of
 from runners.sandbox.process import Limits, Stopped
 from runners.sandbox.protocol import Setup
 from runners.sandbox.sandbox import Sandbox
-from runners.suites import DEFAULT_SUITE, TIMING_SUITE, suite_named, suites_of
+from runners.suites import DEFAULT_SUITE, HUNTING_SUITES, TIMING_SUITE, suite_named, suites_of
 from runners.suites.base import Suite
 
 _CASES_BETWEEN_SIGNS_OF_LIFE = 500  # while they are generated, so that a cancelled job stops
+
+
+@dataclass(frozen=True)
+class Hunt:
+    """Other cases than the suite's usual ones, for a while."""
+
+    seed: int
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,8 @@ class Order:
     limits: Limits = field(default_factory=Limits)
     processes: int | None = None
     first_case: str = ""  # where to begin; the cases before it come last
+    hunt: Hunt | None = None
+    corpus: Path | None = None
 
     @property
     def setup(self) -> Setup:
@@ -52,6 +63,8 @@ def plan_run(order: Order, stop: threading.Event) -> RunPlan:
     """Starts the backend only if it must ask it for its device or its ops."""
     if order.suite not in (suites := suites_of(order.backend)):
         raise CannotDo(f"{order.backend} has no suite named {order.suite!r}. Choose {', '.join(suites)}.")
+    if order.hunt or order.corpus:
+        _check_hunting(order)
     with Sandbox(order.setup, order.limits, stop) as sandbox:
         places = [CPU]
         if may_use_a_gpu(order.backend, order.options):
@@ -65,6 +78,15 @@ def plan_run(order: Order, stop: threading.Event) -> RunPlan:
     return RunPlan(order, suite, places, domain.name, {name: op.contract for name, op in domain.ops.items()})
 
 
+def _check_hunting(order: Order) -> None:
+    if order.suite not in HUNTING_SUITES:
+        raise CannotDo(f"Only {' and '.join(HUNTING_SUITES)} take --seed, --budget and --corpus.")
+    if order.shards > 1:
+        raise CannotDo("A hunt or a corpus cannot be sharded. Give each host a --seed of its own.")
+    if order.hunt and order.cases:
+        raise CannotDo("A hunt draws new cases, so it takes no --case. A hunted case needs no --seed.")
+
+
 def select_cases(
     plan: RunPlan, on_progress: Callable[[int, int], None], stop: threading.Event, *, on_gpu: bool
 ) -> list[Case]:
@@ -72,20 +94,20 @@ def select_cases(
     for case in plan.suite.cases(Wanted(order.ops, order.cases, on_gpu)):
         cases.append(case)
         if len(cases) % _CASES_BETWEEN_SIGNS_OF_LIFE == 0:
-            on_progress(0, 0)
+            on_progress(len(cases), 0)
             if stop.is_set():
                 raise Stopped
     require_known(order.suite, "for op", order.ops, {op for case in cases for op in case.ops})
     require_known(order.suite, "named", order.cases, {case.name for case in cases})
     if order.ops or order.cases:
-        cases = [case for case in cases if _is_wanted(case, order)]
+        cases = [case for case in cases if is_wanted(case, order)]
     if order.shards > len(cases):
         raise CannotDo(f"{len(cases)} cases cannot fill {order.shards} shards.")
     # By name, so that shards made on different hosts divide the suite the same way.
     return sorted(cases, key=lambda case: case.name)[order.shard - 1 :: order.shards]
 
 
-def _is_wanted(case: Case, order: Order) -> bool:
+def is_wanted(case: Case, order: Order) -> bool:
     if order.ops and case.accompanies_any_op:
         return True
     return any(op in order.ops for op in case.ops) or case.name in order.cases

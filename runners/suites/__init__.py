@@ -12,6 +12,7 @@ DEFAULT_SUITE = "conformance"
 DETERMINISM_SUITE = "determinism"
 TIMING_SUITE = "timing"
 EXPLORE_SUITE = "explore"
+FUSION_SUITE = "fusion"
 SUITES = {  # in the order in which `up` queues them: the quick ones first
     "conformance": "runners.suites.conformance",
     "fast-math": "runners.suites.fast_math",
@@ -20,9 +21,10 @@ SUITES = {  # in the order in which `up` queues them: the quick ones first
     TIMING_SUITE: "runners.suites.timing",
     "sweep": "runners.suites.sweep",
     EXPLORE_SUITE: "runners.suites.explore",
-    "fusion": "runners.suites.fusion",
+    FUSION_SUITE: "runners.suites.fusion",
 }
-KERNEL_SUITES = (DEFAULT_SUITE, DETERMINISM_SUITE, TIMING_SUITE)  # in `runners.suites.kernels`
+KERNEL_SUITES = (DEFAULT_SUITE, DETERMINISM_SUITE, TIMING_SUITE, EXPLORE_SUITE)  # in `runners.suites.kernels`
+HUNTING_SUITES = (EXPLORE_SUITE, FUSION_SUITE)  # which follow `base.Hunter`
 
 
 def suites_of(backend: str) -> list[str]:

@@ -24,7 +24,6 @@ class Suite(Protocol):
         """What `opmatrix reproduce` writes."""
 
 
-@runtime_checkable
 class Hunter(Protocol):
     """A suite that can go on for ever, and keep the failures that it finds."""
 

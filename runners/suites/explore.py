@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from runners.cases.cache import cached_cases
 from runners.cases.case import Case, Verdict, Wanted
+from runners.cases.shrinking import with_shrunk_cases
 from runners.checks.shrinking import is_worth_shrinking, shrunk_verdict
 from runners.sandbox.pool import SandboxPool
 
@@ -21,10 +22,10 @@ corpus_suffix = ".onnx"
 def cases(wanted: Wanted) -> Iterable[Case]:
     def generate() -> Iterable[Case]:
         from runners.sources.onnx import explore
-        from runners.suites.graphs import with_shrunk_cases
+        from runners.sources.onnx.graphs.draft import draft_in
 
         ops = explore.explored_ops() if wanted.is_everything else wanted.ops
-        return with_shrunk_cases(wanted.cases, partial(explore.cases_for, ops))
+        return with_shrunk_cases(wanted.cases, partial(explore.cases_for, ops), draft_in)
 
     return cached_cases("explore", generate) if wanted.is_everything else generate()
 
@@ -65,6 +66,6 @@ def kept_case(path: Path) -> Case | None:
 
 
 def exhibit(case: Case) -> "Reproduction":
-    from runners.suites import graphs
+    from runners.sources.onnx.graphs.draft import draft_in
 
-    return graphs.exhibit(case)
+    return draft_in(case).trial.reproduction()

@@ -21,6 +21,7 @@ class _DefaultBound(int):
 
 
 _LOW, _HIGH = _DefaultBound(-1), _DefaultBound(1)
+_COARSE_STEPS = 16
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,9 @@ class Draw:
         if self._form.twist == "one-sided" and low < 0 < high:
             low = 0
         values = self.rng.uniform(low, high, count)
+        if self._form.twist == "coarse":
+            step = (high - low) / _COARSE_STEPS
+            values = low + step * (np.floor((values - low) / step) + 0.5) if step else values
         # The last is the largest or the smallest, so that a kernel which drops it is far off.
         extreme = int(values.argmin() if self._ends_low and low < 0 else values.argmax())
         values[[extreme, -1]] = values[[-1, extreme]]

@@ -15,8 +15,9 @@ _AXES_WITH_FEATURES = 30  # a result has room for 100 features
 
 # With "one-sided", floats come from one half of their range, so that a sum keeps growing. With "zero", each
 # float tensor begins with one. "nan-guards" show a stray read even if it is multiplied by zero.
-# With "large-integers", integers that were given no bounds go beyond -1, 0 and 1.
-Twist = Literal["", "one-sided", "zero", "nan-guards", "large-integers"]
+# With "large-integers", integers that were given no bounds go beyond -1, 0 and 1. With "coarse", floats have
+# few digits, for a reader's sake.
+Twist = Literal["", "one-sided", "zero", "nan-guards", "large-integers", "coarse"]
 _TWISTS_IN_WORDS = {
     "zero": "a zero among its inputs",
     "nan-guards": "NaN around its inputs",
@@ -56,6 +57,12 @@ class Form:
         if self.layout not in ("", "offset"):
             features.append("non-contiguous inputs")
         return features
+
+    @property
+    def conditions(self) -> list[str]:
+        """The features that shrinking can take away. It ends at sizes of 1, so those are no lead."""
+        features = [name for name in self.features if not name.endswith(("an odd size", " of size 1"))]
+        return [*features, self.choices] if any(self.picks) else features
 
     def applies_to(self, dtype: str) -> bool:
         if self.twist == "large-integers":

@@ -3,15 +3,20 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
+
 from runners.backends.kernels.adapter import KernelBackend
 from runners.backends.kernels.library import Op
 from runners.contracts.contract import Contract
 from runners.contracts.costs import COPY_CASE, YARDSTICK_DTYPE, yardstick_name
 from runners.errors import Mistake
+from runners.sources.kernels.arguments import Arguments
 from runners.sources.kernels.forms import Form
 from runners.sources.kernels.growth import form_of_size
 from runners.sources.kernels.survey import check_reference, check_signature, conformance_forms, small_forms
 from runners.sources.kernels.trials import KernelTrial, make_trial
+
+_VALUES_SHOWN = 16
 
 # The yardstick of a backend without an add.
 _COPY = Op(
@@ -56,10 +61,11 @@ class FormsRequest:
 
     op: str
     for_conformance: bool
+    exploring: bool = False
 
     def execute(self, backend: KernelBackend) -> list[Form]:
         op = _op_named(backend, self.op)
-        smalls = small_forms(op)
+        smalls = small_forms(op, exploring=self.exploring)
         for small in smalls:
             check_reference(op, small)
         for dtype in op.dtypes:
@@ -90,6 +96,23 @@ class KeepTrialRequest:
 
     def execute(self, backend: KernelBackend) -> None:
         self.request.execute(backend)
+
+
+@dataclass(frozen=True)
+class DescriptionRequest:
+    """For the trial's call in words, with the values of its tensors if those are few."""
+
+    request: TrialRequest
+
+    def execute(self, backend: KernelBackend) -> str:
+        form = self.request.form
+        arguments = Arguments(backend.library.domain.ops[self.request.op], self.request.dtype, form)
+        lines = [f"{arguments}, in the form {form.name}"]
+        trial = self.request.execute(backend)
+        for name, tensor in zip(trial.input_names, map(np.asarray, trial.inputs), strict=True):
+            if tensor.size <= _VALUES_SHOWN:
+                lines.append(f"argument {name} = {{{', '.join(map(str, tensor.flat))}}}")
+        return "\n".join(f"  {line}" for line in lines)
 
 
 @lru_cache(maxsize=1)

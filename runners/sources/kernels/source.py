@@ -23,20 +23,20 @@ class KernelSource:
     forms: dict[str, list[Form]]  # by op
 
     def conformance_cases(self) -> Iterator[Case]:
-        for op, dtype in self._pairs():
+        for op, dtype in self.pairs():
             for form in self.forms[op]:
                 if form.applies_to(dtype):
                     yield self._case(form.name, TrialRequest(op, dtype, form), form.features)
 
     def determinism_cases(self) -> Iterator[Case]:
-        for op, dtype in self._pairs():
+        for op, dtype in self.pairs():
             for form in self.forms[op]:
                 name = f"large.{form.choices}" if form.choices else "large"
                 yield self._case(name, TrialRequest(op, dtype, form))
 
     def timing_cases(self, powers: Sequence[int]) -> Iterator[Case]:
         """With the first of an op's choices, since an op has one cost in a type."""
-        for op, dtype in self._pairs():
+        for op, dtype in self.pairs():
             form = self.forms[op][0]
             is_yardstick = (op, dtype) == (self.domain.yardstick, YARDSTICK_DTYPE)
             for power in powers if form.sizes else powers[:1]:
@@ -45,7 +45,7 @@ class KernelSource:
                 )
                 yield structs.replace(case, accompanies_any_op=is_yardstick)
 
-    def _pairs(self) -> Iterator[tuple[str, str]]:
+    def pairs(self) -> Iterator[tuple[str, str]]:
         for op in self.forms:
             for dtype in (YARDSTICK_DTYPE,) if op == COPY_CASE else self.domain.ops[op].dtypes:
                 yield op, dtype
@@ -62,13 +62,18 @@ class KernelSource:
 
 
 def surveyed_source(
-    sandbox: Sandbox, domain: DomainSummary, ops: Sequence[str], *, for_conformance: bool
+    sandbox: Sandbox,
+    domain: DomainSummary,
+    ops: Sequence[str],
+    *,
+    for_conformance: bool,
+    exploring: bool = False,
 ) -> KernelSource:
     """Raises Mistake if an op's input function or reference fails on small tensors."""
     forms = {}
     for op in ops:
         try:
-            forms[op] = sandbox.prepare(FormsRequest(op, for_conformance))
+            forms[op] = sandbox.prepare(FormsRequest(op, for_conformance, exploring))
         except CaseEnded as ending:
             raise Mistake(
                 f"{domain.ops[op].line}: the input function or the reference of {op} failed. {ending}"

@@ -22,15 +22,21 @@ from runners.sources.kernels.sensitivity import terms_in_each
 
 _ALL_COMBINATIONS = 8  # of choices. With more, each option is still tried
 _MOST_COMBINATIONS = 32
+_COMBINATIONS_TO_EXPLORE = 64
 _TERMS_OF_A_SUM = 200  # among 1,025
 _PLAIN_WORD = re.compile(r"[\w.+-]{1,20}", re.ASCII)
 
 
-def small_forms(op: Op) -> list[Form]:
-    """One for each combination of choices. If those are many, only enough to try each option."""
-    forms = list(islice(_forms_by_choice(op, all_combinations=True), _ALL_COMBINATIONS + 1))
-    if len(forms) > _ALL_COMBINATIONS:
-        forms = list(islice(_forms_by_choice(op, all_combinations=False), _MOST_COMBINATIONS))
+def small_forms(op: Op, *, exploring: bool = False) -> list[Form]:
+    """One for each combination of choices. If those are many, enough to try each option.
+
+    For `exploring`, many more combinations come on top of those.
+    """
+    most = _COMBINATIONS_TO_EXPLORE if exploring else _ALL_COMBINATIONS
+    forms = list(islice(_forms_by_choice(op, all_combinations=True), most + 1))
+    if len(forms) > most:
+        of_each_option = list(islice(_forms_by_choice(op, all_combinations=False), _MOST_COMBINATIONS))
+        forms = [*of_each_option, *forms] if exploring else of_each_option
     return list({form.choices: form for form in forms}.values())
 
 

@@ -21,6 +21,13 @@ LONG_SIZES = (*SHORT_SIZES, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 129)  #
 VALUES = "values"  # the name of the choice among special values
 
 _MOST_ELEMENTS = 1200
+# A feature of one word would be taken for an attribute.
+_AS_PHRASES = {
+    "ties": "tied values",
+    "zeros": "zero values",
+    "NaN": "NaN values",
+    "infinities": "infinite values",
+}
 _LOW, _HIGH = -4, 4
 
 
@@ -113,7 +120,7 @@ class TensorPicker:
         values = plain_values(rng, tuple(shape), low, high, dtype, whole=whole)
         if not plain and (special := self.special) != "plain":
             values = np.asarray(special_values(rng, values, special, low, high, is_bounded=is_bounded))
-            self.note(WIDE if self._is_wide(special) else special)
+            self.note(WIDE if self._is_wide(special) else _AS_PHRASES.get(special, special))
         if low <= 1 <= high:
             self._data.append(values)
         return values

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from runners.cases.cache import cached_cases
 from runners.cases.case import Case, Verdict, Wanted
+from runners.cases.shrinking import with_shrunk_cases
 from runners.sandbox.pool import SandboxPool
 
 if TYPE_CHECKING:
@@ -25,10 +26,12 @@ def cases(wanted: Wanted) -> Iterable[Case]:
     if not wanted.cases:
         return cached_cases("fusion", generate)
     from runners.sources.onnx.fusion import cases_named
-    from runners.suites.graphs import with_shrunk_cases
+    from runners.sources.onnx.graphs.draft import draft_in
 
     planned = cached_cases("fusion", generate) if wanted.ops else []
-    return {case.name: case for case in (*planned, *with_shrunk_cases(wanted.cases, cases_named))}.values()
+    return {
+        case.name: case for case in (*planned, *with_shrunk_cases(wanted.cases, cases_named, draft_in))
+    }.values()
 
 
 def judge(backend: "Backend", case: Case) -> Verdict:
@@ -67,6 +70,6 @@ def kept_case(path: Path) -> Case | None:
 
 
 def exhibit(case: Case) -> "Reproduction":
-    from runners.suites import graphs
+    from runners.sources.onnx.graphs.draft import draft_in
 
-    return graphs.exhibit(case)
+    return draft_in(case).trial.reproduction()

@@ -35,10 +35,11 @@ class Draft:
     trial: GraphTrial
     origin: Origin | None = None  # None once the graph itself has been changed
     choices: Sequence[Choice] = ()
+    is_final: bool = False  # it was shrunk before, in another run
 
     def case(self, name: str) -> Case:
         graph, model = self.graph, self.trial.program
-        payload = pickle.dumps(replace(self.trial, origin=pickle.dumps(self.origin)))
+        payload = pickle.dumps(replace(self.trial, origin=pickle.dumps(self.origin or graph)))
         case = Case(name=name, op=None, opset=graph.opset, payload=payload)
         if len(graph.nodes) > 1:
             dtype = next(iter(graph.given.values())).dtype.name
@@ -63,6 +64,8 @@ class Draft:
 
     def steps(self) -> list[Step]:
         """Choices come first, since a changed graph no longer follows from them."""
+        if self.is_final:
+            return []
         graph = self.graph
         changes = [*with_fewer_nodes(graph), *with_smaller_tensors(graph), *with_plainer_values(graph)]
         return [
@@ -100,7 +103,7 @@ def drafted(build: Build, picker: Picker) -> Draft | None:
 
 def draft_in(case: Case) -> Draft:
     trial = cast(GraphTrial, trial_of(case))
-    origin: Origin | None = pickle.loads(trial.origin)
-    if origin:
-        return draft_of(origin.build, Picker(origin.seed, origin.point))
-    return Draft(trial.graph, trial)
+    origin: Origin | Graph = pickle.loads(trial.origin)
+    if isinstance(origin, Graph):
+        return Draft(origin, trial, is_final=True)
+    return draft_of(origin.build, Picker(origin.seed, origin.point))

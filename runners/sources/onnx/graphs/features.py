@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from onnx import ModelProto
 
 from runners.common.onnx_types import features_of
-from runners.documents import LINK
+from runners.documents import GRAPH_INPUT, LINK
 from runners.sources.onnx.graphs.graph import Graph, signature_under
 from runners.sources.onnx.graphs.text import TYPE_ATTRIBUTES, attribute_text
 
@@ -37,6 +37,10 @@ def graph_features(graph: Graph) -> list[str]:
     links = [
         f"{makers[name]}{LINK}{node.op}" for node in graph.nodes for name in node.inputs if name in makers
     ]
+    read = {name for node in graph.nodes for name in node.inputs}
+    for node in graph.nodes:
+        if read.isdisjoint(node.outputs) and makers.keys().isdisjoint(node.inputs):
+            links.append(f"{GRAPH_INPUT}{LINK}{node.op}")
     return list(dict.fromkeys(chain(links, _of_tensors(graph), graph.notes)))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from runners.cases.case import Verdict
 from runners.cases.comparison import compare, wrong_form, zeros_would_pass
 from runners.cases.expected import specimen, undefined_elements
+from runners.cases.reproduction import Reproduction, reproduction_of
 from runners.sources.onnx.graphs.graph import Graph
 from runners.sources.onnx.graphs.models import graph_of, model_of
 from runners.sources.onnx.graphs.oracle import carried_tolerances, evaluate
@@ -20,7 +21,7 @@ from runners.sources.onnx.references.call import Unspecified, require
 class GraphTrial(ModelTrial):
     """`expected` has only the last nodes' tolerances. The others' are slow to carry, and seldom needed."""
 
-    origin: bytes = b""  # the choices that made it, pickled
+    origin: bytes = b""  # the choices that made it, or else its graph, pickled
 
     @property
     def graph(self) -> Graph:
@@ -30,6 +31,12 @@ class GraphTrial(ModelTrial):
         if len(self.program.graph.node) == 1:
             return self
         return replace(self, expected=carried_tolerances(self.graph))
+
+    def reproduction(self) -> Reproduction:
+        try:
+            return reproduction_of(self.with_carried_tolerances())
+        except Unspecified:  # then only a wrong shape or an error has counted
+            return reproduction_of(self)
 
     def verdict(self, outputs: Sequence[Any], change: str | None) -> Verdict:
         if len(self.program.graph.node) == 1:

@@ -1,24 +1,19 @@
-"""The suites of a team's own kernels: their source, with each of the checks that ONNX's ops get."""
+"""The source of a team's own kernels, with each of the checks that ONNX's ops get."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
 from msgspec import structs
 
-from runners.cases.case import Case, CaseEnded, Verdict, Wanted, require_known
+from runners.cases.case import Case, CaseEnded, Verdict, Wanted
 from runners.cases.reproduction import Reproduction, reproduction_of
 from runners.cases.trial import trial_of
 from runners.checks.correctness import CheckRequest
 from runners.checks.determinism import examining as determinism
 from runners.checks.timing import examining as timing
-from runners.errors import CannotDo
 from runners.sandbox.pool import SandboxPool
-from runners.sandbox.sandbox import Sandbox
-from runners.sources.kernels.requests import DomainRequest
-from runners.sources.kernels.source import KernelCase, KernelSource, request_of, surveyed_source
-from runners.suites import DEFAULT_SUITE, DETERMINISM_SUITE, TIMING_SUITE
+from runners.sources.kernels.source import KernelCase, KernelSource, request_of
 
 
 @dataclass(frozen=True)
@@ -67,33 +62,3 @@ class KernelTiming(_KernelSuite):
 
     def exhibit(self, case: Case) -> Reproduction:
         return reproduction_of(trial_of(case), timed=True)
-
-
-_BY_NAME: dict[str, type[KernelConformance | KernelDeterminism | KernelTiming]] = {
-    DEFAULT_SUITE: KernelConformance,
-    DETERMINISM_SUITE: KernelDeterminism,
-    TIMING_SUITE: KernelTiming,
-}
-_CASES_OF = {DETERMINISM_SUITE: r"\d\.large(\.choice=|$)", TIMING_SUITE: r"\.2\^\d+$"}
-
-
-def open_suite(
-    name: str, sandbox: Sandbox, wanted: Wanted
-) -> KernelConformance | KernelDeterminism | KernelTiming:
-    """Asks the sandbox's backend for its ops, and surveys those that are wanted."""
-    domain = sandbox.prepare(DomainRequest())
-    for case in wanted.cases:
-        for suite, pattern in _CASES_OF.items():
-            if name == DEFAULT_SUITE and re.search(pattern, case):
-                raise CannotDo(f"{case} is a case of another suite. Add --suite {suite}.")
-    require_known(name, "for op", wanted.ops, domain.ops)
-    ops = [op for op in domain.ops if op in wanted.ops or _is_named(op, wanted.cases) or wanted.is_everything]
-    if name == TIMING_SUITE and domain.yardstick:
-        ops = list(dict.fromkeys([*ops, domain.yardstick]))
-    return _BY_NAME[name](
-        surveyed_source(sandbox, domain, ops, for_conformance=name == DEFAULT_SUITE), wanted
-    )
-
-
-def _is_named(op: str, cases: Sequence[str]) -> bool:
-    return any(case.startswith(f"{op}.") for case in cases)

@@ -1,0 +1,67 @@
+"""Hands a run's cases to its threads, and knows how far the run has come."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from typing import Protocol
+
+from runners.cases.case import Case
+from runners.documents import MAX_RESULTS
+
+
+class Batches(Protocol):
+    size: int  # in cases, as far as that is known
+
+    def take(self) -> Sequence[Case]:
+        """The next cases for one thread. Empty when there are no more."""
+
+    def progress(self, judged: int) -> tuple[int, int]:
+        """How much is done, of how much."""
+
+
+class ListedBatches:
+    def __init__(self, cases: Sequence[Case], *, by_family: bool) -> None:
+        """With `by_family`, one thread sees all that fails in a family, and so each run shrinks the same."""
+        self.size = len(cases)
+        groups = groupby(cases, lambda case: case.family if by_family else case.name)
+        self._waiting = deque(list(group) for _, group in groups)
+
+    def take(self) -> Sequence[Case]:
+        try:
+            return self._waiting.popleft()
+        except IndexError:
+            return []
+
+    def progress(self, judged: int) -> tuple[int, int]:
+        return judged, self.size
+
+
+class HuntedBatches:
+    """One case at a time, until the seconds are over or a report would be too long."""
+
+    def __init__(self, tries: Iterator[Case | None], seconds: float, tried_already: Collection[str]) -> None:
+        self.size = MAX_RESULTS - len(tried_already)
+        self._tries, self._seconds, self._tried_already = tries, seconds, tried_already
+        self._lock = threading.Lock()
+        self._taken = 0
+        self._started: float | None = None
+
+    def take(self) -> Sequence[Case]:
+        with self._lock:
+            self._started = self._started or time.monotonic()  # once a backend is ready
+            while self._elapsed() < self._seconds and self._taken < self.size:
+                case = next(self._tries)
+                if case and case.name not in self._tried_already:
+                    self._taken += 1
+                    return [case]
+            return []
+
+    def progress(self, judged: int) -> tuple[int, int]:
+        """In seconds."""
+        total = max(round(self._seconds), 1)
+        return min(int(total * self._elapsed() / self._seconds), total), total
+
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._started if self._started else 0
