@@ -52,7 +52,7 @@ class OneNode:
         names = _numbered(signature.inputs, len(values))
         fed: dict[str, Array] = {}
         constants: dict[str, Array] = {}
-        for name, value in zip(names, values, strict=True):
+        for name, value in (*zip(names, values, strict=True), *arguments.captured.items()):
             if value is not None:
                 is_constant = _is_constant(pick, name, usually=arguments.named.get(name) is not None)
                 (constants if is_constant else fed)[name] = np.asarray(value)

@@ -28,13 +28,21 @@ class Call(Accuracy):
     """Its `dtype`, and so its tolerances, are those of the first input whose type can vary."""
 
     def __init__(
-        self, signature: Signature, inputs: Sequence[Any], attributes: Mapping[str, Any], output_count: int
+        self,
+        signature: Signature,
+        inputs: Sequence[Any],
+        attributes: Mapping[str, Any],
+        output_count: int,
+        opset: int | None = None,
+        scope: Mapping[str, Any] | None = None,
     ) -> None:
         typed = [value for index, value in enumerate(inputs) if signature.may_vary(index)]
         super().__init__(next((value.dtype for value in typed if isinstance(value, np.ndarray)), np.float32))
         self.op, self.version = signature.op, signature.version
         self.inputs = inputs  # None for one that is left out
         self.output_count = output_count
+        # For a subgraph: the opset of its nodes, and the values around it that they may read by name.
+        self.opset, self.scope = opset or signature.version, scope or {}
         self._signature, self._attributes = signature, attributes
 
     def has(self, name: str) -> bool:

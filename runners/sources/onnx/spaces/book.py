@@ -19,10 +19,12 @@ class Arguments:
     """Inputs are usually fed. `named` are attributes, and inputs that real models hold as constants.
 
     None leaves one out. `outputs` is their number, or for each of them whether the node has it.
+    `captured` are further inputs of the model, which only a subgraph reads.
     """
 
-    def __init__(self, *inputs: Array | None, outputs: Any = 1, **named: Any) -> None:
+    def __init__(self, *inputs: Array | None, outputs: Any = 1, captured: Any = (), **named: Any) -> None:
         self.inputs, self.named = inputs, named
+        self.captured: dict[str, Array] = dict(captured)
         self.outputs = [True] * outputs if isinstance(outputs, int) else list(outputs)
 
 
