@@ -5,17 +5,22 @@ Nobody lists the choices in advance. They are learnt from the cases so far, sinc
 
 import random
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import combinations, product
 from typing import TypeAlias, TypeVar
 
-from runners.cases.choices import Choice, Picker, Point, point_of
+from runners.cases.choices import Choice, Decide, Picker, Point, point_of
 
 Made = TypeVar("Made")
 Setting: TypeAlias = tuple[str, str]  # a choice's name, and one of its options
 Goal: TypeAlias = tuple[Setting, ...]  # one or two, sorted
 
-_TRIES = 4  # for a goal, after which it counts as impossible
+_TRIES = 7  # for a goal, after which it counts as impossible
 _BLIND_TRIES = 12  # while there is no case from which to learn the choices
+
+
+class _NotOnOffer(Exception):
+    """After the choices so far, one of the goal's options is not among those of its choice."""
 
 
 class Coverage:
@@ -39,25 +44,29 @@ class Coverage:
         for _ in range(_BLIND_TRIES + least):
             if count == least:
                 break
-            if made := self._try(make, {}, must_gain=False):
+            if made := self._try(make, {}, self._most_useful, must_gain=False):
                 count += 1
                 yield made
         while self._open and count < most:
             goal, witness = next(iter(self._open.items()))
             for attempt in range(_TRIES):
-                # The goal's choices may be made only after certain others, which the witness has.
-                point = {**witness, **dict(goal)} if attempt % 2 else dict(goal)
-                if made := self._try(make, point, must_gain=True):
+                decide = partial(self._toward, goal, witness, attempt)
+                if made := self._try(make, dict(goal), decide, must_gain=True):
                     count += 1
                     yield made
                 if goal in self._done:
                     break
             self._close(goal)
 
-    def _try(self, make: Callable[[Picker], Made | None], point: Point, *, must_gain: bool) -> Made | None:
+    def _try(
+        self, make: Callable[[Picker], Made | None], point: Point, decide: Decide, *, must_gain: bool
+    ) -> Made | None:
         self._tries += 1
-        picker = Picker(f"{self._seed} {self._tries}", point, self._most_useful)
-        made = make(picker)
+        picker = Picker(f"{self._seed} {self._tries}", point, decide)
+        try:
+            made = make(picker)
+        except _NotOnOffer:
+            return None
         if made is None:
             return None
         choices = [choice for choice in picker.choices.values() if len(choice.options) > 1]
@@ -66,6 +75,20 @@ class Coverage:
         for goal in gained:
             self._close(goal)
         return made if gained or not must_gain else None
+
+    def _toward(
+        self, goal: Goal, witness: Point, attempt: int, choice: Choice, earlier: Sequence[Choice]
+    ) -> str:
+        """The most useful options may be those that no legal case has, so only a first attempt takes them."""
+        if choice.name in dict(goal):
+            raise _NotOnOffer
+        if attempt == 0 or choice.role == "rare":
+            return self._most_useful(choice, earlier)
+        # The goal's choices may be made only after certain others, which the witness has.
+        follows_witness = attempt == 1 or self._rng.random() < 0.5
+        if follows_witness and witness.get(choice.name) in choice.options:
+            return witness[choice.name]
+        return self._rng.choice(choice.options)
 
     def _close(self, goal: Goal) -> None:
         self._done.add(goal)
