@@ -1,0 +1,108 @@
+"""Which pixels a coordinate blends, with what weights, and how far a backend's weights may be off."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from runners.cases.expected import Expected, Tolerance, Within
+from runners.cases.values import Array, DType, float_info, is_float
+from runners.sources.onnx.references.call import Call
+
+CUBIC_COEFFICIENT = -0.75
+SINGLE_EPSILON = float(np.finfo(np.float32).eps)
+
+_COORDINATE_ROUNDINGS = 3  # each of up to one epsilon
+_CUBIC_ROUNDINGS = 8  # of a weight, in whose polynomial large terms cancel
+_LEAST_SUM_ULPS = 3  # epsilons of its magnitudes, by which any blend may be off
+
+
+class Taps(NamedTuple):
+    """The pixels of one axis that each coordinate blends, along the last axis of each array."""
+
+    pixels: Array
+    weights: Array
+    magnitudes: Array  # at least the weights' sizes, and more where they are uncertain
+
+
+def epsilon_of(*dtypes: DType) -> float:
+    """That of the coarsest type. Integers are computed in float32."""
+    return max(float(float_info(dtype).eps) if is_float(dtype) else SINGLE_EPSILON for dtype in dtypes)
+
+
+def coordinate_error(size: Array, epsilon: float, *operands: Array | float) -> Array:
+    """Of a coordinate whose terms are up to that size. It is 0 if sums of its operands need no rounding."""
+    unit = np.ldexp(epsilon, np.frexp(size)[1])
+    is_exact = np.full(np.shape(size), bool(operands))
+    for operand in operands:
+        is_exact = is_exact & (operand % unit == 0)
+    return np.where(is_exact, 0, _COORDINATE_ROUNDINGS * epsilon * size)
+
+
+def taps_at(
+    coordinates: Array, error: Array, epsilon: float, cubic: float | None = None, stretch: float = 1
+) -> Taps:
+    """Linear, unless `cubic` gives the coefficient. `epsilon` is that of the result's type.
+
+    The pixels may lie outside the image. A `stretch` widens the filter, so its weights need normalising.
+    """
+    reach = (1 if cubic is None else 2) * stretch + error
+    first = np.floor(coordinates - reach) + 1
+    count = int(np.max(np.ceil(coordinates + reach) - first, initial=1))
+    pixels = first[..., None] + np.arange(count)
+    distances = np.abs(pixels - coordinates[..., None])
+    is_reached = distances < reach[..., None]
+    if cubic is None:
+        weights, weight_error = np.maximum(1 - distances / stretch, 0), error
+    else:
+        weights = _cubic_weights(distances / stretch, cubic)
+        weight_error = 2 * error + _CUBIC_ROUNDINGS * min(epsilon, SINGLE_EPSILON)
+    # A small weight is as uncertain as a large one, since it may be computed as what the others leave.
+    magnitudes = np.maximum(np.abs(weights), 0.25) + weight_error[..., None] / (_LEAST_SUM_ULPS * epsilon)
+    return Taps(pixels.astype(np.int64), weights, magnitudes * is_reached)
+
+
+def _cubic_weights(distances: Array, a: float) -> Array:
+    """Keys's kernel."""
+    near = (a + 2) * distances**3 - (a + 3) * distances**2 + 1
+    far = a * (distances - 1) * (distances - 2) ** 2
+    return np.where(distances <= 1, near, np.where(distances < 2, far, 0))
+
+
+def repeating_edges(taps: Taps, size: int) -> Taps:
+    return taps._replace(pixels=np.clip(taps.pixels, 0, size - 1))
+
+
+def without_outside(taps: Taps, size: int) -> Taps:
+    """Pixels outside the image get no weight."""
+    is_inside = (taps.pixels >= 0) & (taps.pixels < size)
+    return Taps(np.clip(taps.pixels, 0, size - 1), taps.weights * is_inside, taps.magnitudes * is_inside)
+
+
+def blend_points(x: Array, images: Array, axes: Sequence[Taps]) -> tuple[Array, Array]:
+    """Values and magnitudes as [*point, channel]. `images` has each point's index in the batch."""
+    channels_last = np.moveaxis(x, 1, -1)
+    values = magnitudes = np.zeros((), x.dtype)
+    for corner in itertools.product(*(range(taps.pixels.shape[-1]) for taps in axes)):
+        pixels, weight, magnitude = [], np.ones(()), np.ones(())
+        for taps, index in zip(axes, corner, strict=True):
+            pixels.append(taps.pixels[..., index])
+            weight, magnitude = weight * taps.weights[..., index], magnitude * taps.magnitudes[..., index]
+        found = channels_last[images, *pixels]
+        values = values + weight[..., None] * found
+        magnitudes = magnitudes + magnitude[..., None] * np.abs(found)
+    return values, magnitudes
+
+
+def whole_between(call: Call, values: Array, margin: Array, undefined: Array | bool) -> Expected:
+    """Any integer within the margin of a blend. One that leaves the type's range may have any value."""
+    limits = np.iinfo(call.dtype)
+    lowest, highest = max(limits.min, -(2**53)), min(limits.max, 2**53)
+    undefined = undefined | (values < lowest) | (values > highest)
+    low, nearest, high = (
+        np.clip(whole, lowest, highest).astype(call.dtype)
+        for whole in (np.ceil(values - margin), np.rint(values), np.floor(values + margin))
+    )
+    bounds = np.where(undefined, limits.min, low), np.where(undefined, limits.max, high)
+    return Within(nearest, Tolerance(bounds=bounds))
