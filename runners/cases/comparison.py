@@ -128,7 +128,7 @@ def _out_of_bounds(place: str, expected: Within, actual: Array) -> str | None:
     apart, allowed = distance(values, actual), allowed_error(expected)
     is_wrong = apart > allowed
     if bounds := expected.tolerance.bounds:
-        is_wrong |= (actual < bounds[0]) | (actual > bounds[1])
+        is_wrong = ((actual < bounds[0]) | (actual > bounds[1])) & ~np.asarray(expected.tolerance.undefined)
         allowed = 0
     if not is_wrong.any():
         return None
