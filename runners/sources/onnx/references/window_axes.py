@@ -108,9 +108,9 @@ def overlay(windows: Array, axes: Sequence[WindowAxis]) -> Array:
     padded = np.zeros((*windows.shape[:2], *padded_sizes), windows.dtype)
     for element in np.ndindex(*(axis.kernel for axis in axes)):
         places = [_WHOLE, _WHOLE]
-        for axis, index in zip(axes, element, strict=True):
+        for axis, index, count in zip(axes, element, windows.shape[-len(axes) :], strict=True):
             first = index * axis.dilation
-            places.append(slice(first, first + axis.room + 1, axis.stride))
+            places.append(slice(first, first + count * axis.stride, axis.stride))
         padded[tuple(places)] += windows[:, :, *element]
     return padded[_inside(axes)]
 

@@ -1,0 +1,85 @@
+"""Pools over regions of interest."""
+
+import numpy as np
+
+from runners.cases.values import Array
+from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
+
+_SPATIAL_SCALES = (1, 0.5, 0.0625, 2)
+
+
+def _pick_image(pick: OpPicker, least: Array) -> Array:
+    sizes = [size + pick.size(f"size {axis}", most=9) - 1 for axis, size in enumerate(least)]
+    return pick.tensor("X", (pick.size("batch", most=3), pick.size("channels", most=9), *sizes))
+
+
+def _pick_owners(pick: OpPicker, x: Array) -> Array:
+    """Each region's image."""
+    count = pick.size("regions")
+    if pick.flag("no regions", "rare"):
+        pick.note("no regions")
+        count = 0
+    return pick.rng("owners").integers(len(x), size=count)
+
+
+def _boxes(firsts: Array, lasts: Array, spatial_scale: float | None) -> Array:
+    """From [region, (row, column)] in pixels, to the op's order and scale."""
+    return np.asarray(np.hstack([firsts[:, ::-1], lasts[:, ::-1]]) / (spatial_scale or 1))
+
+
+@space("RoiAlign", specials=("negative values", "large values"))
+def roi_align(pick: OpPicker) -> Arguments:
+    height, width = pick.optional("output_height", [2, 3]), pick.optional("output_width", [2, 7])
+    bins, mode = np.array([height or 1, width or 1]), pick.optional("mode", ["avg", "max"])
+    ratio = pick.optional("sampling_ratio", [0, 1, 2, 3])
+    transformation = pick.optional("coordinate_transformation_mode", ["half_pixel", "output_half_pixel"])
+    is_shifted = pick.version >= 16 and transformation != "output_half_pixel"
+    # The largest of the samples is only settled where they lie on pixels.
+    kinds = (
+        ["on pixels"]
+        if mode == "max"
+        else ["on pixels", "whole", "quarters", "any", "past the border", "tiny"]
+    )
+    kind, samples = pick.choice("boxes", kinds), bins * (ratio or 2)
+    x = _pick_image(pick, samples if kind == "on pixels" else np.array([2, 2]))
+    owners, rng, sizes = _pick_owners(pick, x), pick.rng("rois"), np.array(x.shape[2:])
+    shape = (len(owners), 2)
+    if kind == "on pixels":
+        firsts = rng.integers(sizes - samples + 1, size=shape) - (0 if is_shifted else 0.5)
+        lasts = firsts + samples
+    elif kind == "whole":
+        firsts, lasts = np.zeros(shape), np.broadcast_to(sizes, shape)
+    else:
+        step = 1e-3 if kind == "any" else 0.25
+        firsts = (rng.uniform(0, sizes - 1, shape) / step).round() * step
+        lasts = (rng.uniform(firsts + 1, sizes) / step).round() * step
+    if kind == "past the border":
+        firsts, lasts = firsts - 1, lasts + 1
+        pick.note("a region past the border")
+    if kind == "tiny":
+        lasts = firsts + 0.25
+        pick.note("a region smaller than a pixel")
+    spatial_scale = pick.optional("spatial_scale", [*_SPATIAL_SCALES, 0.3])
+    return Arguments(
+        x,
+        pick.array(_boxes(firsts, lasts, spatial_scale).astype(np.float32)),
+        owners,
+        mode=mode,
+        output_height=height,
+        output_width=width,
+        sampling_ratio=ratio,
+        spatial_scale=spatial_scale,
+        coordinate_transformation_mode=transformation,
+    )
+
+
+@space("MaxRoiPool", specials=("negative values", "the type's limits"))
+def max_roi_pool(pick: OpPicker) -> Arguments:
+    bins = np.array(pick.choice("pooled_shape", [(1, 1), (2, 2), (1, 3), (3, 2), (7, 7)]))
+    x = _pick_image(pick, bins)
+    owners, rng, sizes = _pick_owners(pick, x), pick.rng("rois"), np.array(x.shape[2:])
+    extents = bins * rng.integers(1, sizes // bins, (len(owners), 2), endpoint=True)
+    firsts = rng.integers(sizes - extents + 1)
+    spatial_scale = pick.optional("spatial_scale", _SPATIAL_SCALES)
+    rois = np.column_stack([owners, _boxes(firsts, firsts + extents - 1, spatial_scale)])
+    return Arguments(x, pick.array(rois), pooled_shape=bins, spatial_scale=spatial_scale)
