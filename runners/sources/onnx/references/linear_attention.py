@@ -1,0 +1,88 @@
+"""Attention that keeps a matrix as its state, in place of all keys and values."""
+
+import numpy as np
+
+from runners.cases.expected import Expected
+from runners.cases.values import Array, DType
+from runners.sources.onnx.references.accuracy import Accuracy, precise
+from runners.sources.onnx.references.attention import join_heads, split_heads
+from runners.sources.onnx.references.book import Outputs, reference
+from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.error_bounds import sensitivity, with_room
+
+_RULES = ("linear", "gated", "delta", "gated_delta")
+
+
+def _gate(call: Call, name: str, is_used: bool, shapes: list[tuple[int, ...]]) -> Array:
+    """Zeros for one that the rule does not use."""
+    require((call.get(name) is not None) == is_used, f"Whether there is a {name} depends on the rule.")
+    gate = precise(call.get(name, np.zeros(shapes[0])))
+    require(gate.shape in shapes, f"The {name} has the wrong shape.")
+    return gate
+
+
+def _operands(call: Call) -> list[Array]:
+    """Queries, keys, values, the first state, decays and rates, each with its heads on the second axis."""
+    rule, query_heads, key_heads = call["update_rule"], call["q_num_heads"], call["kv_num_heads"]
+    require(rule in _RULES, "There is no such rule.")
+    heads = call.get("v_num_heads") or key_heads
+    queries = split_heads(precise(call["query"]), query_heads)
+    keys = split_heads(precise(call["key"]), key_heads)
+    values = split_heads(precise(call["value"]), heads)
+    require(query_heads % key_heads == heads % key_heads == 0, "The heads cannot be grouped.")
+    require(query_heads == key_heads or not call.get("v_num_heads"), "Only one kind of head is grouped.")
+    batch, _, length, key_size = keys.shape
+    require(call["query"].shape[:2] == call["value"].shape[:2] == (batch, length), "The sequences differ.")
+    require(queries.shape[3] == key_size > 0 and values.shape[3], "The heads' sizes do not fit.")
+    state_shape = (batch, heads, key_size, values.shape[3])
+    state = precise(call.get("past_state", np.zeros(state_shape)))
+    require(state.shape == state_shape, "The state has the wrong shape.")
+    per_head = (batch, length, heads)
+    decays = _gate(call, "decay", "gated" in rule, [per_head, (batch, length, heads * key_size)])
+    rates = _gate(call, "beta", "delta" in rule, [per_head, (batch, length, 1)])
+    if call.get("v_num_heads"):
+        queries, keys = (np.repeat(operand, heads // key_heads, 1) for operand in (queries, keys))
+    return [queries, keys, values, state, split_heads(decays, heads), split_heads(rates, rates.shape[2])]
+
+
+@reference("LinearAttention")
+def linear_attention(call: Call) -> Outputs:
+    operands, rule = _operands(call), call["update_rule"]
+    _, _, length, key_size = operands[1].shape
+    scale = call["scale"] or key_size**-0.5
+
+    def recur(
+        queries: Array, keys: Array, values: Array, state: Array, decays: Array, rates: Array
+    ) -> list[Array]:
+        states = np.zeros((*state.shape[:2], length, *state.shape[2:]))
+        for step in range(length):
+            key, update = keys[:, :, step, :, None], values[:, :, step]
+            state = np.exp(decays[:, :, step, :, None]) * state
+            if "delta" in rule:
+                update = rates[:, :, step] * (update - (key * state).sum(2))
+            state = state + key * update[:, :, None]
+            states[:, :, step] = state
+        read = np.repeat(states, queries.shape[1] // states.shape[1], 1)
+        return [
+            join_heads(scale * np.einsum("bhtk,bhtkv->bhtv", queries, read)),
+            state,
+            states.swapaxes(1, 2),
+        ]
+
+    results = recur(*operands)
+    errors = [0.0] * 3 if rule == "linear" else sensitivity(recur, operands, results, call.dtype)
+    # Terms cancel in the state, so its error is that of its largest element at any step, with a margin.
+    state_size = 2 * max(float(np.abs(states).max(initial=1)) for states in (operands[3], results[2]))
+    output_size = state_size * max(abs(scale) * float(np.abs(operands[0]).sum(3).max(initial=0)), 1)
+
+    def expected(index: int, dtype: DType, size: float) -> Expected:
+        accuracy = Accuracy(dtype)
+        if "gated" in rule:
+            return with_room(accuracy.approximate(results[index], size, length * key_size), errors[index])
+        return with_room(accuracy.summed(results[index], size, length * key_size), errors[index])
+
+    state_type = call.get("past_state", call["query"]).dtype
+    return [
+        expected(0, call.dtype, output_size),
+        *(expected(index, state_type, state_size) for index in (1, 2)),
+    ]
