@@ -56,6 +56,11 @@ class Signature:
         """The common types that an input or an output may have."""
         return self._types[name]
 
+    def takes(self, index: int, dtype: DType) -> bool:
+        """False only for a common type that the input may not have. The checker finds the rest."""
+        allowed = self._types[self.inputs[min(index, len(self.inputs) - 1)]]
+        return dtype in allowed or not allowed or dtype not in COMMON_TYPES
+
     def may_vary(self, index: int) -> bool:
         """Whether that input may have several types. The last one may be variadic."""
         return self._varies[min(index, len(self._varies) - 1)]
