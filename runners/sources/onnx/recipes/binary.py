@@ -1,16 +1,12 @@
 """Functions of several tensors, element by element."""
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import reduce
+from collections.abc import Iterator
 
 import numpy as np
 
 from runners.cases.values import Array, is_float
-from runners.sources.onnx.draw import ROW, RecipeDraw, Sample, Shape, precise
+from runners.sources.onnx.draw import ROW, RecipeDraw, Sample, Shape
 from runners.sources.onnx.recipes.book import Samples, recipe
-from runners.sources.onnx.recipes.unary import gelu, sigmoid
-
-Binary = Callable[[Array, Array], Array]
 
 
 def _shape_pairs(g: RecipeDraw, *, both_ways: bool = True) -> Iterator[tuple[str, Shape, Shape]]:
@@ -28,20 +24,17 @@ def _divisors(g: RecipeDraw, shape: Shape) -> Array:
 @recipe("Add", "Sub", "Mul")
 def arithmetic(g: RecipeDraw) -> Samples:
     room = {"factors": 2} if g.op == "Mul" else {"terms": 2}
-    compute: Binary = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply}[g.op]
     for form, *pair in _shape_pairs(g):
         a, b = (g.values(shape, dtype=None, **room) for shape in pair)
         if g.op == "Sub" and g.is_unsigned:
             a = np.asarray(a + b.max(initial=0))
-        yield Sample(form, [a, b], g.rounded(compute(precise(a), precise(b))))
+        yield Sample(form, [a, b])
 
 
 @recipe("Div")
 def divide(g: RecipeDraw) -> Samples:
     for form, left, right in _shape_pairs(g):
-        a, b = g.values(left), _divisors(g, right)
-        quotient = precise(a) / precise(b) if g.is_float else (a - np.fmod(a, b)) // b
-        yield Sample(form, [a, b], g.rounded(quotient))
+        yield Sample(form, [g.values(left), _divisors(g, right)])
 
 
 @recipe("Mod")
@@ -49,8 +42,11 @@ def modulo(g: RecipeDraw) -> Samples:
     def sample(form: str, left: Shape, right: Shape, fmod: int) -> Sample:
         a, b = g.values(left), _divisors(g, right)
         if g.is_float:  # eighths, so that no quotient is within rounding of a whole number without being one
-            a, b = g.array(np.rint(precise(a) * 8) / 8), g.array(g.rng.choice([-2, -0.5, 1, 2], right))
-        return Sample(form, [a, b], g.array((np.fmod if fmod else np.mod)(precise(a), precise(b))), fmod=fmod)
+            a, b = (
+                g.array(np.rint(a.astype(np.float64) * 8) / 8),
+                g.array(g.rng.choice([-2, -0.5, 1, 2], right)),
+            )
+        return Sample(form, [a, b], fmod=fmod)
 
     for form, left, right in _shape_pairs(g):
         yield sample(form, left, right, int(g.is_float))
@@ -62,10 +58,9 @@ def modulo(g: RecipeDraw) -> Samples:
 def power(g: RecipeDraw) -> Samples:
     def sample(form: str, left: Shape, exponents: Array) -> Sample:
         if not g.is_float:
-            bases = g.values(left, factors=3)
-            return Sample(form, [bases, exponents], g.array(bases ** exponents.astype(g.dtype)))
+            return Sample(form, [g.values(left, factors=3), exponents])
         bases = g.between(left, 0.25 if is_float(exponents.dtype) else -3, 3)
-        return Sample(form, [bases, exponents], g.approximate(precise(bases) ** precise(exponents), 0))
+        return Sample(form, [bases, exponents])
 
     def exponents(shape: Shape, dtype: np.dtype[np.generic]) -> Array:
         fractional = g.is_float and is_float(dtype)
@@ -79,22 +74,8 @@ def power(g: RecipeDraw) -> Samples:
             yield sample(f"{dtype}-exponent", (19,), exponents((19,), dtype))
 
 
-_EXACT: Mapping[str, Binary] = {
-    "And": np.logical_and,
-    "Or": np.logical_or,
-    "Xor": np.logical_xor,
-    "BitwiseAnd": np.bitwise_and,
-    "BitwiseOr": np.bitwise_or,
-    "BitwiseXor": np.bitwise_xor,
-    "Equal": np.equal,
-    "Greater": np.greater,
-    "GreaterOrEqual": np.greater_equal,
-    "Less": np.less,
-    "LessOrEqual": np.less_equal,
-}
-
-
-@recipe(*_EXACT)
+@recipe("And", "Or", "Xor", "BitwiseAnd", "BitwiseOr", "BitwiseXor")
+@recipe("Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual")
 def logic(g: RecipeDraw) -> Samples:
     for form, left, right in _shape_pairs(g):
         a, b = g.values(left, terms=2), g.values(right)
@@ -103,23 +84,23 @@ def logic(g: RecipeDraw) -> Samples:
             b = a + steps * np.spacing(a) if g.is_float else np.maximum(a, 1) + steps.astype(g.dtype)
         elif a.size:
             a.flat[:: 3 if b.size > 1 else 9] = b.flat[::3] if form == "vector" else b.flat[0]
-        yield Sample(form, [a, b], np.asarray(_EXACT[g.op](precise(a), precise(b))))
+        yield Sample(form, [a, b])
 
 
 @recipe("BitShift")
 def shift(g: RecipeDraw) -> Samples:
     for form, left, right in _shape_pairs(g):
         x, by = g.values(left), g.between(right, 0, 8 * g.dtype.itemsize - 1 if g.wide else 3)
-        yield Sample(form, [x, by], x >> by, direction="RIGHT")
+        yield Sample(form, [x, by], direction="RIGHT")
     x, by = g.values((ROW,)), g.between((ROW,), 0, 3)
-    yield Sample("left", [x, by], x << by, direction="LEFT")
+    yield Sample("left", [x, by], direction="LEFT")
 
 
 @recipe("PRelu")
 def prelu(g: RecipeDraw) -> Samples:
     for form, *pair in _shape_pairs(g, both_ways=False):
         x, slope = (g.values(shape, factors=2) for shape in pair)
-        yield Sample(form, [x, slope], g.rounded(np.where(x < 0, precise(x) * precise(slope), precise(x))))
+        yield Sample(form, [x, slope])
 
 
 @recipe("Max", "Min", "Sum", "Mean")
@@ -129,26 +110,16 @@ def variadic(g: RecipeDraw) -> Samples:
     ]
     forms.insert(1, ("alone", [(5,)]))
     for form, shapes in forms if g.version >= 8 else forms[:2]:  # 8 brought broadcasting
-        inputs = [g.values(shape) for shape in shapes]
-        exact, share = list(map(precise, inputs)), len(inputs) if g.op == "Mean" else 1
-        if g.op in ("Max", "Min"):
-            yield Sample(form, inputs, g.array(reduce(np.maximum if g.op == "Max" else np.minimum, exact)))
-        else:
-            total, size = (reduce(np.add, each) / share for each in (exact, map(np.abs, exact)))
-            yield Sample(form, inputs, g.summed(total, size, len(inputs)))
+        yield Sample(form, [g.values(shape) for shape in shapes])
 
 
 @recipe("Where")
 def where(g: RecipeDraw) -> Samples:
     for form, left, right in _shape_pairs(g):
         condition, x, y = g.between(left, 0, 1, bool), g.values(left), g.values(right)
-        yield Sample(form, [condition, x, y], np.where(condition, x, y))
+        yield Sample(form, [condition, x, y])
 
 
 @recipe("GeGLU", "SwiGLU")
 def gated(g: RecipeDraw) -> Samples:
-    a, b = g.values((g.batch, ROW)), g.values((g.batch, ROW))
-    gate = gelu(precise(a)) if g.op == "GeGLU" else precise(a) * sigmoid(precise(a))
-    yield Sample(
-        "vector", [a, b], g.approximate(gate * precise(b), np.abs(precise(b)), single=g.op == "GeGLU")
-    )
+    yield Sample("vector", [g.values((g.batch, ROW)), g.values((g.batch, ROW))])

@@ -3,11 +3,10 @@
 import ml_dtypes
 import numpy as np
 
-from runners.cases.expected import Expected, Near
 from runners.cases.values import Array, DType, is_float
-from runners.sources.onnx.draw import ROW, RecipeDraw, Sample, precise
+from runners.sources.onnx.draw import ROW, RecipeDraw, Sample
 from runners.sources.onnx.recipes.book import Samples, recipe
-from runners.sources.onnx.recipes.windows import convolve
+from runners.sources.onnx.references.packing import Grouping, packed
 
 _FLOAT32 = np.dtype(np.float32)
 _HELD_BY_FLOAT32 = 2**24
@@ -35,21 +34,12 @@ def _castable(g: RecipeDraw, target: DType, limit: float) -> Array:
     )  # odd, so no float holds a large one
 
 
-def _converted(x: Array, target: DType) -> Expected:
-    if not is_float(target):
-        return precise(x).astype(target)
-    exact = x.astype(np.float64).astype(np.longdouble) if is_float(x.dtype) else x.astype(np.longdouble)
-    nearest = exact.astype(np.float64).astype(target)
-    # Either neighbour will do: the specification names no rounding for these types.
-    return nearest if (nearest.astype(np.float64) == exact).all() else Near(exact, target, 1)
-
-
 @recipe("Cast", "CastLike")
 def cast(g: RecipeDraw) -> Samples:
     def sample(form: str, target: DType, limit: float) -> Sample:
         x = _castable(g, target, limit)
         inputs, to = ([x], target) if g.op == "Cast" else ([x, np.zeros(1, target)], None)
-        return Sample(form, inputs, _converted(x, target), to=to)
+        return Sample(form, inputs, to=to)
 
     targets = g.types_of("output")
     if g.op == "CastLike":  # a function over Cast, so a few are enough
@@ -69,7 +59,7 @@ def cast(g: RecipeDraw) -> Samples:
 def bit_cast(g: RecipeDraw) -> Samples:
     target = np.dtype(f"{'i' if g.is_unsigned else 'u'}{g.dtype.itemsize}")
     x = g.values((g.batch, ROW))
-    yield Sample(f"to-{target}", [x], x.view(target), to=target)
+    yield Sample(f"to-{target}", [x], to=target)
 
 
 def _scales(g: RecipeDraw, count: int, dtype: DType) -> Array:
@@ -86,9 +76,8 @@ def quantise(g: RecipeDraw) -> Samples:
         zero, shape = np.full(count or (), 5, target), (g.batch, 19)
         steps = g.between(shape, -40, 40, np.int32) + g.is_float * g.rng.choice([-fraction, fraction], shape)
         steps[0, 0] = 512 if target.itemsize == 1 else 1  # to saturate
-        y = np.clip(np.rint(steps) + zero, np.iinfo(target).min, np.iinfo(target).max)
         x = g.array(steps * scale.astype(np.float64))
-        return Sample(form, [x], y.astype(target), y_scale=scale, y_zero_point=zero)
+        return Sample(form, [x], y_scale=scale, y_zero_point=zero)
 
     yield from (
         sample(f"to-{target}", target) for target in sorted(g.types_of("y"), key=lambda each: each.itemsize)
@@ -107,22 +96,20 @@ def dequantise(g: RecipeDraw) -> Samples:
         x, scale = g.values((g.batch, 19)), _scales(g, count, target)
         # An int32 has no zero point.
         zero = None if g.dtype == np.int32 else g.between(scale.shape, 0, 9)
-        y = (x.astype(np.float64) - (0 if zero is None else zero)) * scale.astype(np.float64)
-        yield Sample(form, [x], Near(y, target, 2), x_scale=scale, x_zero_point=zero)
+        yield Sample(form, [x], x_scale=scale, x_zero_point=zero)
 
 
 @recipe("DynamicQuantizeLinear")
 def quantise_dynamically(g: RecipeDraw) -> Samples:
     steps = g.between((g.batch, ROW), -55, 200, np.int32)
     steps[0, :2] = -55, 200  # so that the scale is exactly a half
-    scale, zero = Near(np.asarray(0.5), _FLOAT32, 3), np.asarray(55, np.uint8)
-    yield Sample("vector", [(steps / 2).astype(np.float32)], (steps + 55).astype(np.uint8), scale, zero)
+    yield Sample("vector", [(steps / 2).astype(np.float32)], output_count=3)
 
 
 @recipe("MatMulInteger", "ConvInteger", "QLinearMatMul", "QLinearConv")
 def integer_product(g: RecipeDraw) -> Samples:
     """One operand is small: x86 kernels add pairs of products in 16 bits, which their makers document."""
-    is_conv, limits = "Conv" in g.op, np.iinfo(g.dtype)
+    is_conv = "Conv" in g.op
     names = [each.name for each in g.schema.inputs]
     for other in (g.dtype, np.dtype(np.int8 if g.is_unsigned else np.uint8)):
         full, small = (np.iinfo(other).min, np.iinfo(other).max), (-1, 3)
@@ -130,33 +117,28 @@ def integer_product(g: RecipeDraw) -> Samples:
         x = g.between((g.batch, 3, 5, 5) if is_conv else (g.batch, ROW), *x_range)
         w = g.between((4, 3, 2, 2) if is_conv else (ROW, 5), *w_range, other)
         x_zero, w_zero = g.array(2), np.asarray(1, other)
-        a, b = x.astype(np.int32) - 2, w.astype(np.int32) - 1
-        total = (convolve(a, b) if is_conv else a @ b).astype(np.int32)
         if not g.op.startswith("QLinear"):
-            yield Sample(f"by-{other}", [x, w], total, **dict(zip(names[2:], (x_zero, w_zero), strict=True)))
+            yield Sample(f"by-{other}", [x, w], **dict(zip(names[2:], (x_zero, w_zero), strict=True)))
             # As dynamic quantisation makes it: constant weights, and the input's zero point computed.
-            yield Sample(f"dynamic-by-{other}", [x, None, x_zero], total, **{names[1]: w, names[3]: w_zero})
+            yield Sample(f"dynamic-by-{other}", [x, None, x_zero], **{names[1]: w, names[3]: w_zero})
             continue
-        y = g.array(np.clip(np.rint(total / 61) + 99, limits.min, limits.max))  # an odd scale makes no ties
+        # An odd scale for the output makes no ties.
         rest = (np.float32(0.5), x_zero, w, np.float32(2), w_zero, np.float32(61), g.array(99))
-        yield Sample(f"by-{other}", [x], y, **dict(zip(names[1:], rest, strict=False)))
+        yield Sample(f"by-{other}", [x], **dict(zip(names[1:], rest, strict=False)))
 
 
 @recipe("Pack", "Unpack")
 def packing(g: RecipeDraw) -> Samples:
     codes = g.between((g.batch, 19), 0, 7, np.uint8)
-    bits = ((codes[..., None] >> np.arange(3, dtype=np.uint8)) & 1).reshape(g.batch, -1)
-    padded = np.pad(bits, [(0, 0), (0, -bits.shape[1] % (8 * g.dtype.itemsize))])
-    packed = np.packbits(padded, axis=1, bitorder="little").view(g.dtype)
     if g.op == "Pack":
-        yield Sample("three-bits", [codes], packed, bits=3, output_type=g.dtype)
+        yield Sample("three-bits", [codes], bits=3, output_type=g.dtype)
     else:
-        yield Sample("three-bits", [packed], codes, bits=3, count=np.int64(19))
+        words = packed(codes, Grouping(radix=2**3, size=1), g.dtype)
+        yield Sample("three-bits", [words], bits=3, count=np.int64(19))
 
 
 @recipe("DequantizePacked")
 def dequantise_blocks(g: RecipeDraw) -> Samples:
     scales, codes = _scales(g, g.batch, np.dtype(np.float16)), g.between((g.batch, 32), -99, 99, np.int8)
     blocks = np.hstack([scales[:, None].view(np.uint8), codes.view(np.uint8)]).ravel()
-    y = g.array(precise(scales)[:, None] * codes)
-    yield Sample("q8_0", [blocks], y, format="gguf:q8_0", shape=[g.batch, 32], output_dtype=g.dtype)
+    yield Sample("q8_0", [blocks], format="gguf:q8_0", shape=[g.batch, 32], output_dtype=g.dtype)
