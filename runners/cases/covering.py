@@ -15,7 +15,7 @@ Made = TypeVar("Made")
 Setting: TypeAlias = tuple[str, str]  # a choice's name, and one of its options
 Goal: TypeAlias = tuple[Setting, ...]  # one or two, sorted
 
-_TRIES = 7  # for a goal, after which it counts as impossible
+_TRIES = 12  # for a goal, after which it counts as impossible
 _BLIND_TRIES = 12  # while there is no case from which to learn the choices
 
 
@@ -29,6 +29,7 @@ class Coverage:
         self._rng = random.Random(seed)
         self._done = set(done)  # met, or impossible
         self._open: dict[Goal, Point] = {}  # each with a case that made its choices
+        self._examples: dict[Setting, Point] = {}  # a legal case that has it
         self._known: set[object] = set()
         self._paired: set[str] = set()
         self._tries = 0
@@ -49,8 +50,9 @@ class Coverage:
                 yield made
         while self._open and count < most:
             goal, witness = next(iter(self._open.items()))
+            examples = [*(self._examples[setting] for setting in goal if setting in self._examples), witness]
             for attempt in range(_TRIES):
-                decide = partial(self._toward, goal, witness, attempt)
+                decide = partial(self._toward, goal, examples, attempt)
                 if made := self._try(make, dict(goal), decide, must_gain=True):
                     count += 1
                     yield made
@@ -77,18 +79,17 @@ class Coverage:
         return made if gained or not must_gain else None
 
     def _toward(
-        self, goal: Goal, witness: Point, attempt: int, choice: Choice, earlier: Sequence[Choice]
+        self, goal: Goal, examples: Sequence[Point], attempt: int, choice: Choice, earlier: Sequence[Choice]
     ) -> str:
         """The most useful options may be those that no legal case has, so only a first attempt takes them."""
         if choice.name in dict(goal):
             raise _NotOnOffer
         if attempt == 0 or choice.role == "rare":
             return self._most_useful(choice, earlier)
-        # The goal's choices may be made only after certain others, which the witness has.
-        follows_witness = attempt == 1 or self._rng.random() < 0.5
-        if follows_witness and witness.get(choice.name) in choice.options:
-            return witness[choice.name]
-        return self._rng.choice(choice.options)
+        # Legal cases with a part of the goal lead the way: each alone, and then mixed with each other.
+        example = examples[attempt - 1] if attempt <= len(examples) else self._rng.choice([*examples, {}])
+        picked = example.get(choice.name)
+        return picked if picked in choice.options else self._rng.choice(choice.options)
 
     def _close(self, goal: Goal) -> None:
         self._done.add(goal)
@@ -110,6 +111,7 @@ class Coverage:
         """Opens the goals of the choices, and the pairs of choices, that have not been seen before."""
         witness = point_of(choice for choice in choices if choice.role == "paired")
         self._paired.update(witness)
+        self._examples.update(dict.fromkeys(witness.items(), witness))
         partners = [choice for choice in choices if choice.role != "free"]
         pairs = [pair for pair in combinations(partners, 2) if "paired" in (pair[0].role, pair[1].role)]
         for group in (*pairs, *((choice,) for choice in choices)):
