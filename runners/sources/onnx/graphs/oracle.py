@@ -32,7 +32,10 @@ _ADDITIONS = ("Add", "Sub")
 def node_outputs(node: Node, opset: int, values: Mapping[str, Value]) -> dict[str, Expected]:
     require(all(name in values for name in node.inputs if name), "A node reads a value that nothing gives.")
     inputs = [values[name] if name else None for name in node.inputs]
-    call = Call(signature_under(node.op, opset), inputs, node.attributes, len(node.outputs), opset, values)
+    signature = signature_under(node.op, opset)
+    types = {index: value.dtype for index, value in enumerate(inputs) if isinstance(value, np.ndarray)}
+    require(all(map(signature.takes, types, types.values())), "An input has an illegal type.")
+    call = Call(signature, inputs, node.attributes, len(node.outputs), opset, values)
     return {name: output for name, output in zip(node.outputs, outputs_of(call), strict=True) if name}
 
 
