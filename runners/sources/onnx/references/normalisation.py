@@ -73,6 +73,7 @@ def by_group(call: Call) -> Outputs:
     data = precise(call.inputs[0])
     is_grouped = call.op == "GroupNormalization"
     require(data.ndim >= 3, "It needs a batch, channels and a further axis.")
+    require(data.size or not is_grouped, "The function body cannot reshape an empty tensor.")
     batch_size, channels = data.shape[:2]
     scale, bias = (_per_channel(parameter, (channels,), data.ndim) for parameter in call.inputs[1:])
     groups = call.get("num_groups", channels)
