@@ -35,7 +35,7 @@ def graph_features(graph: Graph) -> list[str]:
     """Of a graph of several nodes: which op feeds which, and then phrases."""
     makers = {name: node.op for node in graph.nodes for name in node.outputs if name}
     links = [
-        f"{makers[name]}{LINK}{node.op}" for node in graph.nodes for name in node.inputs if name in makers
+        f"{makers[name]}{LINK}{node.op}" for node in graph.nodes for name in node.reads if name in makers
     ]
     read = {name for node in graph.nodes for name in node.inputs}
     for node in graph.nodes:

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from onnx import GraphProto
+
 from runners.cases.values import Array
 from runners.sources.onnx.references.call import Unspecified
 from runners.sources.onnx.signatures import Signature, signature_of
@@ -14,6 +16,17 @@ class Node(NamedTuple):
     inputs: tuple[str, ...]  # "" for one that is left out, as for the outputs
     outputs: tuple[str, ...]
     attributes: Mapping[str, Any] = {}
+
+    @property
+    def reads(self) -> list[str]:
+        """Its inputs, and the values around it that its subgraphs read."""
+        names = list(filter(None, self.inputs))
+        for body in self.attributes.values():
+            if isinstance(body, GraphProto):
+                own = {value.name for value in (*body.input, *body.initializer)}
+                own.update(name for node in body.node for name in node.output)
+                names += [name for node in body.node for name in node.input if name and name not in own]
+        return names
 
 
 @dataclass(frozen=True)
@@ -52,7 +65,7 @@ class Graph:
         for node in reversed(self.nodes):
             if needed.intersection(filter(None, node.outputs)):
                 nodes.append(node)
-                needed.update(node.inputs)
+                needed.update(node.reads)
         return replace(
             self,
             nodes=nodes[::-1],

@@ -64,7 +64,7 @@ def carried_tolerances(graph: Graph) -> list[Expected]:
 
 
 def _evaluate(graph: Graph, settle: Settle, *, is_for_rewrites: bool) -> dict[str, Expected]:
-    read = {name for node in graph.nodes for name in node.inputs}
+    read = {name for node in graph.nodes for name in node.reads}
     values: dict[str, Value] = {**graph.given}
     expected: dict[str, Expected] = {}
     for node in graph.nodes:

@@ -57,7 +57,7 @@ def with_plainer_values(graph: Graph) -> Iterator[Change]:
 def node_alone(graph: Graph, node: Node, values: dict[str, Any]) -> Graph:
     """With the values that it has in the graph. Those that follow from constants are constants."""
     constant = _constant_names(graph)
-    given = {name: values[name] for name in node.inputs if name}
+    given = {name: values[name] for name in node.reads}
     fed = {name: value for name, value in given.items() if name not in constant}
     return Graph(
         graph.opset,
@@ -74,7 +74,7 @@ def node_alone(graph: Graph, node: Node, values: dict[str, Any]) -> Graph:
 def _constant_names(graph: Graph) -> set[str]:
     names = {"", *graph.constants}
     for node in graph.nodes:
-        if names.issuperset(node.inputs):
+        if names.issuperset(node.reads):
             names.update(node.outputs)
     return names
 
