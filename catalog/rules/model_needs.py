@@ -65,6 +65,16 @@ def measured(need: Need, versions: Sequence[int], cases: Sequence[Tried]) -> Fin
     return None
 
 
+def doubted(found: Finding, need: Need, versions: Sequence[int], shrunk: Sequence[Tried]) -> Finding:
+    """Risky, if the need has all that is left of one of the shrunk cases, none of which passes."""
+    for case in _of_types(need, _of_version(need, versions, shrunk)):
+        if case.used <= set(need.features) and case.held <= set(need.constants):
+            conditions = f"with {case.features}" if case.features else "with some sizes or values"
+            reason = f"Its usual cases pass. Explored {conditions}: {_WHAT_HAPPENS[case.outcome]}."
+            return Finding("risky", reason, found.emulated)
+    return found
+
+
 def lowering(need: Need, versions: Sequence[int], cases: Sequence[Tried]) -> list[str] | None:
     """The ops that its decomposition runs, if every such case passes."""
     lowered = _of_types(need, [each for each in _of_version(need, versions, cases) if each.lowered])

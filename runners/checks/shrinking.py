@@ -13,11 +13,21 @@ from runners.sandbox.pool import SandboxPool
 _ALIKE_TO_SHRINK = 2  # of the failures that an earlier, shrunk one seems to explain, counting that one
 
 
-def is_worth_shrinking(verdict: Verdict) -> bool:
-    """A narrowed type, or the refusal of a whole op or type, is explained already."""
-    if verdict.outcome == "unsupported":
-        return verdict.reason == "form"
-    return verdict.outcome in FAILURES and ONLY_AS_ACCURATE not in verdict.message
+def judge_and_shrink(
+    pool: SandboxPool, case: Case, start: Callable[[], Shrinkable], judge: Callable[[Case], Verdict]
+) -> Verdict:
+    """A narrowed type, or the refusal of a whole op or type, is explained already, and is not shrunk."""
+    verdict = judge(case)
+    passed: set[object] = pool.notes.setdefault("passed", set())
+    place = (case.op, case.version, case.dtype)
+    if verdict.outcome == "pass":
+        passed.add(place)
+    if verdict.outcome in ("unsupported", "fallback"):
+        # A `module:` says "op" for whatever it does not implement.
+        is_worth_it = verdict.reason == "form" or (verdict.reason in ("op", None) and place in passed)
+    else:
+        is_worth_it = verdict.outcome in FAILURES and ONLY_AS_ACCURATE not in verdict.message
+    return shrunk_verdict(pool, case, verdict, start, judge) if is_worth_it else verdict
 
 
 def shrunk_verdict(

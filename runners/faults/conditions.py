@@ -16,23 +16,19 @@ _WORD_OF_AN_OP = re.compile(r"[A-Z][a-z]{2,}")
 
 def by_conditions(failing: Sequence[Tried]) -> tuple[dict[Conditions, list[Tried]], list[Tried]]:
     """Of one op and symptom. Each failure joins the fewest conditions that it meets, or is left over."""
-    dtypes: dict[Conditions, set[str | None]] = defaultdict(set)
-    shrinking_suites = set()
-    for tried in failing:
-        if is_shrunk(tried.result):
-            dtypes[frozenset(tried.result.features)].add(tried.result.dtype)
-            shrinking_suites.add(tried.suite)
-    fewest_first = sorted(dtypes, key=lambda conditions: (len(conditions), sorted(conditions)))
+    shrunk = [tried for tried in failing if is_shrunk(tried.result)]
+    known = {frozenset(tried.result.features) for tried in shrunk}
+    fewest_first = sorted(filter(None, known), key=lambda conditions: (len(conditions), sorted(conditions)))
+    # An op that fails plainly in one type must not swallow what fails for an attribute in another.
+    fail_plainly = {(tried.suite, tried.result.dtype) for tried in shrunk if not tried.result.features}
     groups: dict[Conditions, list[Tried]] = defaultdict(list)
     left_over = []
     for tried in failing:
         met = [conditions for conditions in fewest_first if conditions <= set(tried.result.features)]
-        if tried.suite not in shrinking_suites:  # its features are fewer, and every case meets no conditions
-            met = list(filter(None, met))
-        # An op that always fails in one type must not swallow what fails for an attribute in another.
-        in_its_type = [conditions for conditions in met if tried.result.dtype in dtypes[conditions]]
-        if found := in_its_type or met:
-            groups[found[0]].append(tried)
+        if (tried.suite, tried.result.dtype) in fail_plainly:
+            groups[frozenset()].append(tried)
+        elif met:
+            groups[met[0]].append(tried)
         else:
             left_over.append(tried)
     return groups, left_over

@@ -84,7 +84,9 @@ def counted(number: int, noun: str) -> str:
 def _of_shrunk(cause: Cause, failing: Sequence[Result]) -> Wording:
     """By the features of the case that has the fewest, which shrinking has left."""
     smallest = min(filter(is_shrunk, failing), key=lambda result: len(result.features), default=failing[0])
-    features = [feature for feature in smallest.features if LINK not in feature]
+    # Of "axis 1 above 32" and "axis 1 above 128", the last says all.
+    last_of_kind = {feature.partition(" above ")[0]: feature for feature in smallest.features}
+    features = [feature for feature in last_of_kind.values() if LINK not in feature]
     dtypes = sorted({result.dtype for result in failing if result.dtype}, key=dtype_order)
     phrases = [_with(features)] if features else []
     if dtypes and "float32" not in dtypes:

@@ -17,7 +17,7 @@ class Batches(Protocol):
     def take(self) -> Sequence[Case]:
         """The next cases for one thread. Empty when there are no more."""
 
-    def progress(self, judged: int) -> tuple[int, int]:
+    def progress(self, judged: int, is_over: bool) -> tuple[int, int]:
         """How much is done, of how much."""
 
 
@@ -34,7 +34,7 @@ class ListedBatches:
         except IndexError:
             return []
 
-    def progress(self, judged: int) -> tuple[int, int]:
+    def progress(self, judged: int, is_over: bool) -> tuple[int, int]:
         return judged, self.size
 
 
@@ -58,10 +58,10 @@ class HuntedBatches:
                     return [case]
             return []
 
-    def progress(self, judged: int) -> tuple[int, int]:
-        """In seconds."""
+    def progress(self, judged: int, is_over: bool) -> tuple[int, int]:
+        """In seconds. The last of them lasts until the last case is judged and shrunk."""
         total = max(round(self._seconds), 1)
-        return min(int(total * self._elapsed() / self._seconds), total), total
+        return total if is_over else min(int(total * self._elapsed() / self._seconds), total - 1), total
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._started if self._started else 0

@@ -60,7 +60,8 @@ class Judging:
                     finished, running = wait(running, _PROGRESS_SECONDS, FIRST_EXCEPTION)
                     for future in finished:
                         future.result()
-                    self._on_progress(*(batches.progress(len(judged)) if shows_progress else (0, 0)))
+                    done, total = batches.progress(len(judged), not running) if shows_progress else (0, 0)
+                    self._on_progress(done, total)
             except BaseException:
                 self._stop.set()  # the other threads end their children
                 raise

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from runners.cases.cache import cached_cases
 from runners.cases.case import Case, Verdict, Wanted
-from runners.cases.shrinking import with_shrunk_cases
-from runners.checks.shrinking import is_worth_shrinking, shrunk_verdict
+from runners.cases.shrinking import Shrinkable, with_shrunk_cases
+from runners.checks.shrinking import judge_and_shrink
 from runners.sandbox.pool import SandboxPool
 
 if TYPE_CHECKING:
@@ -38,12 +38,12 @@ def judge(backend: "Backend", case: Case) -> Verdict:
 
 
 def examine(pool: SandboxPool, case: Case) -> Verdict:
-    verdict = pool.main.judge(case)
-    if not is_worth_shrinking(verdict):
-        return verdict
-    from runners.sources.onnx.graphs.draft import draft_in
+    def start() -> Shrinkable:
+        from runners.sources.onnx.graphs.draft import draft_in
 
-    return shrunk_verdict(pool, case, verdict, partial(draft_in, case), pool.main.judge)
+        return draft_in(case)
+
+    return judge_and_shrink(pool, case, start, pool.main.judge)
 
 
 def hunt(wanted: Wanted, seed: int) -> Iterator[Case | None]:

@@ -14,7 +14,8 @@ from tests.support import declaration, opmatrix, report, require, require_backen
 
 MEASURED = ("onnxruntime-cpu", "reference")
 SPARE_THE_SLOW_JOBS = """
-Job.objects.filter(suite__in=["sweep", "determinism", "timing"]).update(state="cancelled")
+slow = ["sweep", "determinism", "timing", "explore", "fusion"]
+Job.objects.filter(suite__in=slow).update(state="cancelled")
 """
 
 

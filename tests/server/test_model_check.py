@@ -4,6 +4,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from catalog import rates
 from catalog.models import Backend
 from catalog.queries.model_check import check_model
+from runners.documents import SHRUNK_TO
 from runners.model_check.needs import structure_from
 from tests.models import model, one_op
 from tests.server.api import Api
@@ -115,6 +116,24 @@ def test_but_not_work_on_quantised_weights_or_on_tensors_that_grow(api, op, vers
     proto = model(f"g (float[N] x) => (float[M] y) {graph}")
     blockers = answer(api, proto, case("fallback", op, version, dtype=dtype))
     assert (op, "fallback") in [(each.op, each.verdict) for each in (*blockers.blockers, *blockers.doubts)]
+
+
+@pytest.mark.parametrize(
+    ("features", "message", "verdict"),
+    [
+        (["ceil_mode"], f"Output 0: wrong{SHRUNK_TO} a", "risky"),
+        (["ceil_mode", "an empty tensor"], f"Output 0: wrong{SHRUNK_TO} a", "runs"),
+        (["ceil_mode"], "Output 0: wrong", "runs"),
+    ],
+)
+def test_exploring_speaks_only_through_what_a_shrunk_case_needs(api, features, message, verdict):
+    pool = model(
+        "g (float[1, 1, 8] x) => (float[1, 1, N] y) { y = MaxPool<kernel_shape=[2], ceil_mode=1>(x) }"
+    )
+    explored = case("fail", "MaxPool", 12, case="a", features=features, message=message)
+    api.upload(report(explored, suite="explore"))
+    assert answer(api, pool).verdict == "unknown"
+    assert answer(api, pool, case("pass", "MaxPool", 12, features=["ceil_mode"])).verdict == verdict
 
 
 def test_a_pass_with_another_second_type_proves_nothing(api):

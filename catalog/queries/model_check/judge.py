@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
-from django.db.models import Max, Min
+from django.db.models import Max, Min, QuerySet
 from django.urls import reverse
 
 from catalog.models import Backend, CaseResult, Op, Tally
@@ -14,12 +14,20 @@ from catalog.queries.claims import Claims
 from catalog.queries.evidence import versions_of
 from catalog.queries.filters import Filters
 from catalog.rules.declared import Form
-from catalog.rules.model_needs import Finding, Tried, measured
+from catalog.rules.model_needs import Finding, Tried, doubted, measured
 from catalog.rules.versions import version_in_force
-from runners.documents import DEFAULT_DOMAIN
+from runners.documents import DEFAULT_DOMAIN, SHRUNK_TO
 from runners.model_check.documents import Blocker, Need, Structure
+from runners.suites import EXPLORE_SUITE
 
 _OLDEST_OPSET = 7  # runtimes load none before it
+
+
+def _by_backend_and_op(cases: QuerySet[CaseResult]) -> dict[tuple[int, int], list[Tried]]:
+    found: dict[tuple[int, int], list[Tried]] = defaultdict(list)
+    for backend, op, *facts in cases.values_list("state__backend", "op", *Tried._fields):
+        found[backend, op].append(Tried(*facts))
+    return found
 
 
 class Judge:
@@ -32,10 +40,12 @@ class Judge:
         self.ops = Op.objects.filter(pk__in=[op.pk for op in self._ops.values()])
         self.claims = Claims(backends)
         self._forms = versions_of(self.ops)
-        self._cases: dict[tuple[int, int], list[Tried]] = defaultdict(list)
         cases = CaseResult.objects.filter(state__backend__in=backends, op__in=self.ops)
-        for backend, op, *facts in cases.values_list("state__backend", "op", *Tried._fields):
-            self._cases[backend, op].append(Tried(*facts))
+        # Most cases of `explore` are far from any real node. Only a shrunk one says what its fault needs.
+        self._cases = _by_backend_and_op(cases.exclude(state__suite=EXPLORE_SUITE))
+        self._shrunk = _by_backend_and_op(
+            cases.filter(state__suite=EXPLORE_SUITE, message__contains=SHRUNK_TO)
+        )
         tallies = Tally.objects.filter(state__backend__in=backends)
         by_domain = tallies.values_list("state__backend", "op__domain__name")
         self._refused = {
@@ -63,7 +73,7 @@ class Judge:
 
     def need(self, backend: Backend, need: Need) -> Finding:
         """Measurement outranks declaration."""
-        if found := measured(need, self.versions(need), self.cases(backend, need)):
+        if found := self._measured(backend, need):
             return found
         found = self._declared(backend, need)
         others = (
@@ -71,6 +81,13 @@ class Judge:
         )
         if found.verdict == "blocked":
             return next((each for each in others if each.verdict != "blocked"), found)
+        return found
+
+    def _measured(self, backend: Backend, need: Need) -> Finding | None:
+        found = measured(need, self.versions(need), self.cases(backend, need))
+        op = self.op(need)
+        if op and found and found.verdict == "runs":
+            return doubted(found, need, self.versions(need), self._shrunk[backend.pk, op.pk])
         return found
 
     def _declared(self, backend: Backend, need: Need) -> Finding:
@@ -131,7 +148,7 @@ class Judge:
         if not form or form.deprecated or opset > (self._newest_opset(backend, need.domain) or opset):
             return False
         moved = msgspec.structs.replace(need, version=since, opset=opset)
-        found = measured(moved, self.versions(need), self.cases(backend, need))
+        found = self._measured(backend, moved)
         return bool(found and found.verdict == "runs")
 
     def other_opsets(self, domain: str) -> list[int]:

@@ -21,7 +21,7 @@ class Arguments:
 
     def __init__(self, op: Op, dtype: str, form: Form, attempt: int = 0) -> None:
         self._op = op
-        self.draw = Draw(form, dtype, seed=f"{op.name} {dtype} {form.name} {attempt}")
+        self.draw = Draw(form, dtype, seed=f"{op.name} {dtype} {form.seed or form.name} {attempt}")
         self.values = self._call_input_function(form)
         self.tensors: dict[int, Array] = {}
         self.buffers: dict[int, OutputBuffer] = {}

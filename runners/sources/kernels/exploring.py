@@ -33,7 +33,7 @@ class FormSpace:
         """Combinations of choices take turns."""
         rng = random.Random(seed)
         forms = [form for form in self.by_choices[number % len(self.by_choices)] if form.applies_to(dtype)]
-        drawn = replace(forms[0], sizes=_random_sizes(rng, forms))
+        drawn = replace(forms[0], sizes=_random_sizes(rng, forms), seed=seed)
         if rng.random() > _PLAIN_SHARE:
             drawn = replace(drawn, layout=rng.choice(sorted({form.layout for form in forms})))
         if rng.random() > _PLAIN_SHARE:

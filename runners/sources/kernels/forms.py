@@ -34,6 +34,7 @@ class Form:
     choices: str = ""  # those options, for the case's name
     layout: str = ""
     twist: Twist = ""
+    seed: str = ""  # of its values, if not its name. Then they stay the same in another layout
 
     @property
     def name(self) -> str:
@@ -62,6 +63,8 @@ class Form:
     def conditions(self) -> list[str]:
         """The features that shrinking can take away. It ends at sizes of 1, so those are no lead."""
         features = [name for name in self.features if not name.endswith(("an odd size", " of size 1"))]
+        if self.layout not in ("", "offset"):  # one bug mostly shows in all the layouts with gaps
+            features.remove(f"{self.layout} inputs")
         return [*features, self.choices] if any(self.picks) else features
 
     def applies_to(self, dtype: str) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runners.cases.cache import cached_cases
-from runners.cases.case import Case, Verdict, Wanted
+from runners.cases.case import Case, Verdict, Wanted, require_known
 from runners.cases.shrinking import with_shrunk_cases
 from runners.sandbox.pool import SandboxPool
 
@@ -52,7 +52,9 @@ def examine(pool: SandboxPool, case: Case) -> Verdict:
 
 def hunt(wanted: Wanted, seed: int) -> Iterator[Case | None]:
     from runners.sources.onnx import fusion
+    from runners.sources.onnx.references.book import REFERENCES
 
+    require_known("fusion", "for op", wanted.ops, REFERENCES)
     return fusion.hunt(wanted.ops, seed)
 
 

@@ -18,7 +18,7 @@ from runners.cases.reproduction import Reproduction, reproduction_of
 from runners.cases.shrinking import Step, with_shrunk_cases
 from runners.cases.trial import Trial
 from runners.checks.correctness import CheckRequest
-from runners.checks.shrinking import is_worth_shrinking, shrunk_verdict
+from runners.checks.shrinking import judge_and_shrink
 from runners.errors import CannotDo, Mistake
 from runners.sandbox.pool import SandboxPool
 from runners.sandbox.sandbox import Sandbox
@@ -90,10 +90,8 @@ class KernelExplore:
             yield self._case_named(f"{op}.{dtype}.{seed}-{number}")
 
     def examine(self, pool: SandboxPool, case: Case) -> Verdict:
-        judge = partial(_judge, pool.main)
-        verdict = judge(case)
-        if is_worth_shrinking(verdict):
-            verdict = shrunk_verdict(pool, case, verdict, partial(self._call_in, case, pool.main), judge)
+        start = partial(self._call_in, case, pool.main)
+        verdict = judge_and_shrink(pool, case, start, partial(_judge, pool.main))
         if case.name in self._wanted.cases and verdict.outcome != "skipped":
             self._trials[case.name] = KernelCase(pool.main, request_of(verdict.as_tried or case)).trial()
         return verdict

@@ -13,6 +13,7 @@ from runners.sources.onnx.graphs.graph import Graph, signature_under
 from runners.sources.onnx.graphs.text import TYPE_ATTRIBUTES, attribute_text
 
 _HIGH_RANK = 5
+_SIZES = (15, 63)  # elements: a vector of floats, and several
 _HUGE = 2**31 - 1
 
 
@@ -71,5 +72,7 @@ def _of_tensors(graph: Graph) -> Iterator[str]:
         yield "a scalar"
     if any(value.ndim >= _HIGH_RANK for value in data):
         yield f"rank {_HIGH_RANK} or more"
+    largest = max((value.size for value in data), default=0)
+    yield from (f"a size above {size}" for size in _SIZES if largest > size)
     if graph.dynamic:
         yield "dynamic dimensions"

@@ -1,0 +1,110 @@
+"""The oracle of graphs, and who gets the blame when a graph goes wrong."""
+
+import json
+import threading
+
+import numpy as np
+import pytest
+from onnx import parser
+
+from runners.documents import SHRUNK_TO
+from runners.measuring.judging import open_pool
+from runners.measuring.planning import Order
+from runners.sources.onnx.graphs.draft import Draft
+from runners.sources.onnx.graphs.graph_trial import graph_trial
+from runners.sources.onnx.graphs.models import graph_of
+from runners.sources.onnx.references.call import Unspecified
+from runners.suites import fusion
+from tests.support import require_backend, sample
+
+X = np.array([0.3, -1.7, 2.9, 1.1], np.float32)
+
+
+def graph(nodes, constants="", x=X, result="float[N] y", opset=17):
+    kind = {"float32": "float", "float64": "double"}[x.dtype.name]
+    text = f'<ir_version: 8, opset_import: ["": {opset}]> g ({kind}[{x.size}] x) => ({result}) {constants} {{ {nodes} }}'
+    return graph_of(parser.parse_model(text), [x])
+
+
+def outcome(graph, output):
+    return graph_trial(graph).verdict([output], None).outcome
+
+
+def test_a_rewrite_passes_within_its_nodes_tolerances_and_no_further():
+    cancelling = graph("a = Add(x, c) y = Sub(a, c)", "<float c = {1000}>")
+    stepwise = (X + np.float32(1000)) - np.float32(1000)
+    assert not np.array_equal(stepwise, X)
+    assert [outcome(cancelling, y) for y in (stepwise, X, X + np.float32(0.01))] == ["pass", "pass", "fail"]
+
+
+def test_a_cast_that_only_rounds_may_be_dropped_and_one_that_truncates_may_not():
+    through = {to: graph(f"a = Cast<to={to}>(x) y = Cast<to=1>(a)") for to in (10, 6)}
+    assert (outcome(through[10], X), outcome(through[6], X)) == ("pass", "fail")
+
+
+def test_only_an_element_next_to_a_step_may_land_on_either_side():
+    x = np.array([3, 4.5], np.float32)
+    steps = graph("a = Div(x, c) b = Mul(a, c) y = Floor(b)", "<float c = {7}>", x)
+    outcomes = [outcome(steps, np.array(y, np.float32)) for y in ([3, 4], [2, 4], [3, 3], [1, 4])]
+    assert outcomes == ["pass", "pass", "fail", "fail"]
+
+
+def test_tolerances_that_would_let_anything_pass_give_no_pass():
+    swamped = graph("a = Add(x, c) y = Sub(a, c)", "<float c = {4000000}>")
+    assert outcome(swamped, X) == "skipped"
+
+
+def test_a_graph_that_leaves_an_ops_domain_is_no_case():
+    with pytest.raises(Unspecified):
+        graph_trial(graph("a = Neg(x) y = Sqrt(a)"))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ort-conv-same-dilation",
+        "ort-layernorm-keepdims",
+        "ort-relu-clip-double",
+        "ov-cast-nan-bool",
+        "ov-matmul-int32",
+        "ov-resize-antialias",
+    ],
+)
+def test_the_references_give_the_answers_of_the_public_reports(name):
+    def array(tensor):
+        return np.array(tensor["values"], object).astype(tensor["dtype"]).reshape(tensor["shape"])
+
+    report = json.loads(sample(f"runtime-faults/{name}.json").read_text())
+    model = parser.parse_model("\n".join(report["model"]))
+    trial = graph_trial(graph_of(model, list(map(array, report["inputs"].values()))))
+    assert trial.verdict(list(map(array, report["expected"])), None).outcome == "pass"
+
+
+def examined(backend, *graphs):
+    require_backend("onnxruntime-cpu")
+    drafts = [Draft(graph, graph_trial(graph)) for graph in graphs]
+    with open_pool(Order(backend, "fusion"), threading.Event()) as pool:
+        return [fusion.examine(pool, draft.case(f"own{number}.1")) for number, draft in enumerate(drafts)]
+
+
+def test_a_graph_is_blamed_only_if_each_node_is_right_alone():
+    rewritten, by_a_node, spared = examined(
+        "module:tests.doubles.hidden_faults",
+        graph("a = Mul(x, x) y = Add(x, a)"),
+        graph("a = Mul(x, x) y = Sigmoid(a)"),
+        graph("a = Mul(x, x) y = Add(a, x)"),
+    )
+    assert (rewritten.outcome, by_a_node.outcome, spared.outcome) == ("fail", "skipped", "pass")
+    assert "Each node is right alone. This backend's optimisation cannot be turned off." in rewritten.message
+    assert "Alone, y = Sigmoid(a) ends as fail" in by_a_node.message
+
+
+def test_the_message_says_that_turning_optimisation_off_cures_it():
+    bounds, x = "<double lo = {-3}, double hi = {3}>", X.astype(np.float64)
+    clipped, lacking = examined(
+        "onnxruntime-cpu",
+        graph("a = Relu(x) y = Clip(a, lo, hi)", bounds, x, "double[N] y"),
+        graph("a = Relu(x) y = Acos(a)", "", x / 4, "double[N] y"),
+    )
+    assert (clipped.outcome, lacking.outcome) == ("error", "unsupported")
+    assert f"With optimisation off, it passes.{SHRUNK_TO}" in clipped.message
