@@ -1,16 +1,18 @@
 """Small changes to a graph, after which a rewrite that was right for it may be wrong."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from onnx import AttributeProto, TensorProto
 
 from runners.cases.values import Array, is_float
 from runners.sources.onnx.graphs.graph import Graph, Node, signature_under
+from runners.sources.onnx.graphs.near_miss import ELEMENTWISE, NearMiss
+from runners.sources.onnx.graphs.near_values import of_constant, of_input
 from runners.sources.onnx.graphs.oracle import all_values
 
 _KIN = (
@@ -23,31 +25,13 @@ _KIN = (
     ("Relu", "LeakyRelu"),
     ("MaxPool", "AveragePool"),
     ("Less", "Greater"),
+    ("Sqrt", "Abs"),
 )
-_SWAPPABLE = ("Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Sum", "MatMul", "Concat", "Where", "PRelu")
+_SWAPPABLE = (*ELEMENTWISE, "MatMul", "Concat")
 _AXES = ([-1], [0], [1], [-2], [-2, -1], [1, 2], [0, -1])
 _CAST_TYPES = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.INT32, TensorProto.UINT8, TensorProto.BOOL)
+_NO_LIMIT = 1e30  # an old Clip's bounds are beyond it, unless they are given
 _NOT_SWITCHES = ("axis", "group", "stash_type", "output_dtype", "block_size", "precision", "training_mode")
-_OTHER_NUMBERS: Mapping[str, Callable[[Array], Array]] = {
-    "another value": lambda values: values * 2 + 1,
-    "a close value": lambda values: values * 1.03125,
-    "the other sign": np.negative,
-    "zero": np.zeros_like,
-    "one": np.ones_like,
-}
-
-
-class NearMiss(NamedTuple):
-    name: str  # says where, and what
-    feature: str  # says only what
-    make: Callable[[], Graph]  # it may give an illegal graph, or raise Unspecified
-
-    def __str__(self) -> str:
-        return self.name
-
-    def graph(self) -> Graph:
-        graph = self.make().pruned()
-        return replace(graph, notes=[*graph.notes, self.feature])
 
 
 def near_misses(graph: Graph) -> list[NearMiss]:
@@ -57,9 +41,9 @@ def near_misses(graph: Graph) -> list[NearMiss]:
         misses += [*_of_node(graph, index), *_of_links(graph, index, values)]
     rank = max(np.ndim(value) for value in values.values())
     for name in graph.constants:
-        misses += _of_constant(graph, name, values, rank)
+        misses += of_constant(graph, name, values, rank)
     for name in graph.fed:
-        misses += _of_input(graph, name)
+        misses += of_input(graph, name)
     return misses
 
 
@@ -69,10 +53,19 @@ def _of_node(graph: Graph, index: int) -> Iterator[NearMiss]:
     if node.op in _SWAPPABLE and len(set(node.inputs[-2:])) == 2:
         swapped = node._replace(inputs=(*node.inputs[:-2], node.inputs[-1], node.inputs[-2]))
         yield NearMiss(f"{place} swapped", "swapped operands", partial(graph.with_node, index, swapped))
+    if node.op in _SWAPPABLE and len(variables := _variables(graph, node.inputs[-2:])) == 1:
+        doubled = node._replace(inputs=(*node.inputs[:-2], *variables, *variables))
+        yield NearMiss(
+            f"{place} of one value", "one value as both operands", partial(graph.with_node, index, doubled)
+        )
     for other in next((kin for kin in _KIN if node.op in kin), ()):
         if other != node.op:
             change = partial(graph.with_node, index, node._replace(op=other))
             yield NearMiss(f"{place} as {other}", "another op", change)
+
+
+def _variables(graph: Graph, names: Sequence[str]) -> list[str]:
+    return [name for name in names if name and name not in graph.constants]
 
 
 def _of_attributes(graph: Graph) -> Iterator[NearMiss]:
@@ -102,7 +95,7 @@ def _other_settings(graph: Graph, node: Node) -> Iterator[tuple[str, Any]]:
             options = [sorted(value), value[::-1], [*value[1:], value[0]], [*value[:-2], *value[:-3:-1]]]
         elif name == "to":
             options = _CAST_TYPES
-        elif attribute_type == AttributeProto.FLOAT and value is not None:
+        elif attribute_type == AttributeProto.FLOAT and value is not None and abs(value) < _NO_LIMIT:
             options = [float(np.float32(value * 2 + 0.25))]
         elif attribute_type == AttributeProto.INT and value in (0, 1) and name not in _NOT_SWITCHES:
             options = [1 - value]
@@ -134,6 +127,10 @@ def _of_links(graph: Graph, index: int, values: Mapping[str, Any]) -> Iterator[N
         yield NearMiss(
             f"{name} is read again", "a value that is read twice", partial(_read_again, graph, name, values)
         )
+    variables = _variables(graph, node.inputs)
+    if len(variables) == 1 and any(np.size(graph.constants.get(source, 0)) > 1 for source in node.inputs):
+        change = partial(_with_twin, graph, node, variables[0], values[variables[0]])
+        yield NearMiss(f"{name} has a twin", "a constant that is shared", change)
     readers = Counter(source for other in graph.nodes for source in other.inputs)
     for position, source in enumerate(node.inputs):
         if (
@@ -152,79 +149,18 @@ def _read_again(graph: Graph, name: str, values: Mapping[str, Any]) -> Graph:
     return replace(graph, nodes=[*graph.nodes, reader], outputs=[*graph.outputs, *reader.outputs])
 
 
+def _with_twin(graph: Graph, node: Node, source: str, like: Array) -> Graph:
+    """A copy of the node reads a new input, so its constants must stay as they are."""
+    name = f"other{len(graph.fed)}"
+    inputs = tuple(name if own == source else own for own in node.inputs)
+    twin = node._replace(inputs=inputs, outputs=tuple(f"{output}_twin" for output in node.outputs))
+    fed = {**graph.fed, name: np.flip(like).copy()}
+    return replace(graph, nodes=[*graph.nodes, twin], outputs=[*graph.outputs, *twin.outputs], fed=fed)
+
+
 def _with_stranger(graph: Graph, index: int, position: int, like: Array) -> Graph:
     """Where the node read a value that others read too, it reads a new input."""
     node, name = graph.nodes[index], f"other{len(graph.fed)}"
     inputs = (*node.inputs[:position], name, *node.inputs[position + 1 :])
     values = (like.astype(np.float64) / 2 + 1).astype(like.dtype)
     return replace(graph, fed={**graph.fed, name: values}).with_node(index, node._replace(inputs=inputs))
-
-
-def _of_constant(graph: Graph, name: str, values: Mapping[str, Any], rank: int) -> Iterator[NearMiss]:
-    constant = graph.constants[name]
-    yield NearMiss(f"{name} is fed", "an input in place of a constant", partial(_as_input, graph, name))
-    reader = next(node for node in graph.nodes if name in node.inputs)
-    is_operand = reader.op in _SWAPPABLE and reader.op not in ("MatMul", "Concat")
-    if constant.size == 1 and (is_float(constant.dtype) or is_operand) and constant.dtype != bool:
-        for words, change in _OTHER_NUMBERS.items():
-            other = np.asarray(change(constant.astype(np.float64))).astype(constant.dtype)
-            if other != constant:
-                yield NearMiss(
-                    f"{name} has {words}", "another constant", partial(graph.with_value, name, other)
-                )
-    if is_operand and constant.size:
-        for words, shape in _other_shapes(constant.shape, values[reader.outputs[0]].shape, rank).items():
-            if shape != constant.shape:
-                change_shape = partial(graph.with_value, name, _varied(constant, shape))
-                yield NearMiss(f"{name} is {words}", "another broadcast", change_shape)
-
-
-def _other_shapes(own: Sequence[int], result: tuple[int, ...], rank: int) -> dict[str, tuple[int, ...]]:
-    def along(axis: int) -> tuple[int, ...]:
-        return tuple(size if number == axis else 1 for number, size in enumerate(result))
-
-    return {
-        "a scalar": (),
-        "one element": (1,),
-        "of a higher rank": (1,) * (rank + 1 - len(own)) + tuple(own),
-        "along the last axis": result[-1:],
-        "along the first axis": along(0),
-        "along the second axis": along(1),
-        "along the axis before the last": along(len(result) - 2)[-2:],
-        "as large as the result": result,
-        "larger than the result": (2, *(1,) * len(result)),
-    }
-
-
-def _varied(constant: Array, shape: tuple[int, ...]) -> Array:
-    """It begins as the constant does, since an optimiser may read only the first element."""
-    values = np.resize(constant, shape)
-    if values.size > constant.size and constant.dtype != bool:
-        values.flat[constant.size :: 2] += np.ones((), constant.dtype)
-    return values
-
-
-def _as_input(graph: Graph, name: str) -> Graph:
-    constants = {other: value for other, value in graph.constants.items() if other != name}
-    return replace(graph, fed={**graph.fed, name: graph.constants[name]}, constants=constants)
-
-
-def _of_input(graph: Graph, name: str) -> Iterator[NearMiss]:
-    value = graph.fed[name]
-    fed = {other: values for other, values in graph.fed.items() if other != name}
-    held = partial(replace, graph, fed=fed, constants={**graph.constants, name: value})
-    yield NearMiss(f"{name} is constant", "a constant in place of an input", held)
-    if name not in graph.data or not value.ndim:
-        return
-    smaller = {
-        "one along its first axis": value[:1],
-        "one along its last axis": value[..., :1],
-        "without its first axis": np.asarray(value[0]) if len(value) else value,
-        "with another axis in front": value[None],
-        "empty": value[:0],
-    }
-    for words, other in smaller.items():
-        if other.shape != value.shape:
-            yield NearMiss(
-                f"{name} is {words}", "another shape", partial(graph.with_value, name, other.copy())
-            )

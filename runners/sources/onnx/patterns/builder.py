@@ -1,8 +1,8 @@
 """Builds a graph node by node, and knows each value as it goes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -13,10 +13,14 @@ from runners.cases.values import Array, DType
 from runners.sources.onnx.graphs.graph import Graph, Node, signature_under
 from runners.sources.onnx.graphs.oracle import node_outputs
 from runners.sources.onnx.references.call import require
+from runners.sources.onnx.signatures import signature_of
 from runners.sources.onnx.tensor_picker import Shape, TensorPicker
 from runners.sources.onnx.tensor_values import Special
 
-_SPECIALS: Sequence[Special] = ("zeros", "large values", "ties")
+Made = TypeVar("Made")
+
+_SPECIALS: Sequence[Special] = ("zeros", "large values", "ties", "negative values", "tiny values")
+_OF_THE_WHOLE_GRAPH = ("fractions",)  # choices that no part makes for itself
 _MOST_ELEMENTS = 20_000
 
 
@@ -44,18 +48,45 @@ class GraphBuilder(TensorPicker):
     def __init__(self, picker: Picker, dtype: DType, opset: int) -> None:
         super().__init__(picker, dtype, _SPECIALS)
         self.opset = opset
-        self.scope = ""  # begins the names of choices, so that each pattern of a graph has its own
-        self.results: list[Tensor] = []  # of the nodes so far
+        self.variables: list[Tensor] = []  # the fed inputs and the nodes' outputs so far
+        self._scope = ""  # begins the names of choices, so that each part of a graph has its own
         self._nodes: list[Node] = []
         self._fed: dict[str, Array] = {}
         self._constants: dict[str, Array] = {}
         self._values: dict[str, Array] = {}
 
     def choice(self, name: str, options: Iterable[Option], role: Role = "paired") -> Option:
-        return super().choice(self.scope + name, options, role)
+        scope = "" if name in _OF_THE_WHOLE_GRAPH else self._scope
+        return super().choice(scope + name, options, role)
 
     def rng(self, name: str) -> np.random.Generator:
-        return super().rng(self.scope + name)
+        return super().rng(self._scope + name)
+
+    def part(self, name: str, add_nodes: Callable[["GraphBuilder", Tensor], Made], x: Tensor) -> Made:
+        """Adds nodes to `x`, with choices of their own, and with its type as the case's."""
+        require(x.values.size, "Nothing is built on an empty tensor.")
+        scope, dtype = self._scope, self.dtype
+        self._scope += f"{name} " if name else ""
+        self.take_type(x.dtype)
+        made = add_nodes(self, x)
+        self._scope = scope
+        self.take_type(dtype)
+        return made
+
+    def axis(self, rank: int, usual: int = -1) -> int:
+        """Any axis of a tensor of that rank, counted from either end."""
+        lowest = -rank if self.opset >= 11 else 0
+        axes = [axis for axis in (usual, *range(rank), -1, -2) if lowest <= axis < rank]
+        return self.choice("axis", dict.fromkeys(axes))
+
+    def axes(self, rank: int) -> list[int]:
+        """One axis or several, of a tensor of that rank."""
+        listed = ([-1], [1], [0], [-2], [-2, -1], [2, 3], [1, 2], [0, 2], [-1, 0], [*range(rank)])
+        fitting = [axes for axes in listed if axes and all(-rank <= axis < rank for axis in axes)]
+        return self.choice("axes", [axes for axes in fitting if len({a % rank for a in axes}) == len(axes)])
+
+    def has_op(self, op: str) -> bool:
+        return signature_of(op, self.opset) is not None
 
     def has(self, op: str, name: str) -> bool:
         """Whether the op has such an attribute or input under this opset."""
@@ -65,6 +96,7 @@ class GraphBuilder(TensorPicker):
         """An input of the graph."""
         tensor = self._named(name, values)
         self._fed[tensor.name] = values
+        self.variables.append(tensor)
         return tensor
 
     def constant(self, name: str, values: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
@@ -78,6 +110,10 @@ class GraphBuilder(TensorPicker):
     def weights(self, name: str, shape: Sequence[int], low: float = -2, high: float = 2) -> Tensor:
         """A constant with plain values."""
         return self.constant(name, self.tensor(name, shape, low, high, plain=True))
+
+    def data(self, name: str, shape: Sequence[int], low: float = -2, high: float = 2) -> Tensor:
+        """An input of the graph with plain values."""
+        return self.fed(name, self.tensor(name, shape, low, high, plain=True))
 
     def node(self, op: str, *inputs: Tensor | float | None, **named: Any) -> Tensor:
         """A number becomes a scalar constant, of the type of the node's last Tensor.
@@ -118,7 +154,7 @@ class GraphBuilder(TensorPicker):
         require(all(result.values.size <= _MOST_ELEMENTS for result in results), "A tensor is too large.")
         self._nodes.append(node)
         self._values |= {result.name: result.values for result in results}
-        self.results += results
+        self.variables += results
         return results
 
     def graph(self, outputs: Sequence[Tensor]) -> Graph:
@@ -129,6 +165,7 @@ class GraphBuilder(TensorPicker):
         ).pruned()
 
     def _named(self, name: str, values: Array) -> Tensor:
+        name = name.replace(" ", "_")
         if name in self._values:
             name = f"{name}_{len(self._values)}"
         self._values[name] = values

@@ -1,0 +1,170 @@
+"""Chains of ops that move elements, and shapes that are computed from other shapes."""
+
+from functools import partial
+
+import numpy as np
+
+from runners.sources.onnx.patterns.book import (
+    MATRICES,
+    NUMBERS,
+    any_link,
+    in_turn,
+    one_of,
+    pattern,
+)
+from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
+from runners.sources.onnx.patterns.moving_links import (
+    TO_THE_END,
+    concat,
+    expand,
+    flatten,
+    gather,
+    pad,
+    reshape,
+    sliced,
+    split,
+    squeeze,
+    tile,
+    transpose,
+    unsqueeze,
+)
+
+_moving = partial(pattern, dtypes=("float32", "int64", "float16", "uint8", "bool"), variants=14)
+_reshaping = one_of(reshape, unsqueeze, flatten, squeeze)
+
+_moving("reshape-chain", variants=24)(in_turn(_reshaping, _reshaping, _reshaping))
+_moving("unsqueeze-squeeze")(in_turn(unsqueeze, one_of(squeeze, gather, transpose)))
+_moving("slice-twice", variants=24)(in_turn(sliced, one_of(sliced, gather)))
+_moving("pad-then-cut", dtypes=NUMBERS, variants=24)(in_turn(pad, one_of(pad, sliced)))
+_moving("concat-then-cut", variants=24)(in_turn(concat, one_of(sliced, concat, gather)))
+_moving("expand-twice")(in_turn(one_of(expand, tile), one_of(expand, tile, reshape)))
+_moving("gather-twice")(in_turn(gather, gather))
+
+
+@_moving("split-concat")
+def split_concat(graph: GraphBuilder, x: Tensor) -> Tensor:
+    parts = graph.part("split", split, x)
+    if graph.flag("a part twice"):
+        parts.append(parts[0])
+    return graph.node("Concat", *parts, axis=graph.axis(x.rank))
+
+
+@_moving("concat-split")
+def concat_split(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
+    return graph.part(
+        "split", split, graph.node("Concat", x, graph.data("y", x.shape), axis=graph.axis(x.rank))
+    )
+
+
+@_moving("concat-slices", ranks=(1, 2), dtypes=NUMBERS, variants=8)
+def concat_slices(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
+    """Three biases are joined, and cut apart again: where they were joined, or elsewhere."""
+    size = x.shape[0]
+    first = x if graph.flag("first is fed") else graph.weights("first", x.shape)
+    joined = graph.node(
+        "Concat", first, graph.weights("second", x.shape), graph.weights("third", x.shape), axis=0
+    )
+    starts = {"in order": (0, size, 2 * size), "backwards": (2 * size, size, 0), "shifted": (0, 1, 2 * size)}
+    step = graph.choice("step", [1, 1, 2])
+    return [
+        graph.node(
+            "Add",
+            x,
+            graph.node("Slice", joined, starts=[start], ends=[start + size * step], axes=[0], steps=[step]),
+        )
+        for start in starts[graph.choice("starts", starts)][: 3 if step == 1 else 1]
+    ]
+
+
+@_moving("unbind", ranks=MATRICES)
+def unbind(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
+    """A Gather for each place along an axis, which may become one Split."""
+    axis = graph.axis(x.rank, usual=1)
+    every = list(range(min(x.shape[axis], 4)))
+    places = {
+        "in order": every,
+        "backwards": every[::-1],
+        "negative": [place - x.shape[axis] for place in every],
+        "one twice": [*every[:-1], 0],
+        "one left out": every[1:] or every,
+    }
+    keeps_axis = graph.flag("keeps the axis")
+    source = graph.node("Reshape", x, shape=x.shape) if graph.flag("reshaped first") else x
+    return [
+        graph.node("Gather", source, indices=[place] if keeps_axis else place, axis=axis)
+        for place in places[graph.choice("places", places)]
+    ]
+
+
+@_moving("slices-side-by-side")
+def slices_side_by_side(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
+    """They may become one Split, if they divide the axis among them."""
+    axis = graph.axis(x.rank)
+    size = x.shape[axis]
+    half = size // 2
+    ranges = {
+        "halves": [(0, half, 1), (half, size, 1)],
+        "backwards": [(half, TO_THE_END, 1), (0, half, 1)],
+        "from the end": [(0, -1, 1), (-1, TO_THE_END, 1)],
+        "overlapping": [(0, half + 1, 1), (half, size, 1)],
+        "with a gap": [(0, half, 1), (half + 1, size, 1)],
+        "interleaved": [(0, size, 2), (1, size, 2)],
+        "with steps": [(0, half, 2), (half, size, 2)],
+    }
+    parts = [
+        graph.node("Slice", x, starts=[start], ends=[end], axes=[axis], steps=[step])
+        for start, end, step in ranges[graph.choice("ranges", ranges)]
+    ]
+    return [graph.node("Concat", *parts, axis=axis)] if graph.flag("joined again") else parts
+
+
+@_moving("reshape-by-shape", ranks=MATRICES)
+def reshape_by_shape(graph: GraphBuilder, x: Tensor) -> Tensor:
+    """As exporters write a view that keeps some of the sizes."""
+    source = graph.data("y", x.shape[::-1]) if graph.flag("of another tensor") else x
+    sizes = []
+    for axis in graph.choice("kept axes", [(0, 1), (0,), (1, 0), (-1,), (1,)]):
+        size = graph.node("Gather", graph.node("Shape", source), indices=axis)
+        sizes.append(graph.node("Unsqueeze", size, axes=[0]))
+    rest = graph.constant("rest", [-1], np.int64)
+    parts = [rest, *sizes] if graph.flag("rest first") else [*sizes, rest]
+    allowzero = graph.choice("allowzero", [None, 1]) if graph.has("Reshape", "allowzero") else None
+    return graph.node("Reshape", x, graph.node("Concat", *parts, axis=0), allowzero=allowzero)
+
+
+@_moving("shape-of-a-result", ranks=MATRICES, variants=50)
+def shape_of_a_result(graph: GraphBuilder, x: Tensor) -> Tensor:
+    """It is folded from what shape inference says, and the op never runs."""
+    result = graph.part("op", any_link, x)
+    if graph.choice("measure", ["Shape", "Shape", "Size"]) == "Size":
+        return graph.node("Size", result)
+    ranges = [(None, None), (1, None), (-1, None), (None, -1), (1, 9)]
+    start, end = graph.choice("range", ranges) if graph.has("Shape", "start") else ranges[0]
+    return graph.node("Shape", result, start=start, end=end)
+
+
+@_moving("shape-arithmetic", ranks=MATRICES, dtypes=("float32", "int64", "float16"))
+def shape_arithmetic(graph: GraphBuilder, x: Tensor) -> Tensor:
+    """Sizes, changed as optimisers follow them without running anything, give a new tensor its shape."""
+    sizes = graph.part("part", one_of(sliced, gather), graph.node("Shape", x))
+    op, number = graph.choice("arithmetic", [("Mul", 2), ("Add", 1), ("Div", 2), ("Sub", 1), ("Mod", 3)])
+    sizes = graph.node("Reshape", graph.node(op, sizes, number), shape=[-1])
+    return graph.node("ConstantOfShape", sizes, value=graph.array([2]))
+
+
+@_moving("positions", ranks=MATRICES, dtypes=("float32", "int64", "float16"))
+def positions(graph: GraphBuilder, x: Tensor) -> Tensor:
+    """A Range as long as an axis, which may become a Slice where it serves as indices."""
+    axis = graph.axis(x.rank)
+    size = graph.node("Gather", graph.node("Shape", x), indices=axis)
+    start, step = graph.choice("start and step", [(0, 1), (1, 1), (0, 2), (-1, 1), (-2, 2)])
+    return graph.node("Gather", x, graph.node("Range", start, size, step), axis=axis)
+
+
+@_moving("expand-like", ranks=MATRICES, dtypes=NUMBERS, variants=8)
+def expand_like(graph: GraphBuilder, x: Tensor) -> Tensor:
+    """As exporters write an expansion in which -1 keeps a size."""
+    wanted = graph.constant("wanted", [graph.choice("front", [2, 1]), *[-1] * x.rank], np.int64)
+    ones = graph.node("ConstantOfShape", graph.node("Shape", wanted), value=np.ones(1, np.int64))
+    is_kept = graph.node("Equal", wanted, graph.node("Mul", ones, -1))
+    return graph.node("Expand", x, graph.node("Where", is_kept, ones, wanted))
