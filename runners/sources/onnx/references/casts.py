@@ -63,10 +63,11 @@ def cast(call: Call) -> Outputs:
     return [integers_between(wrapped, wrapped, wrapped, target, undefined=is_silent & is_changed)]
 
 
-def _cast_to_float8(call: Call, x: Array, target: DType) -> Array:
-    if "fnuz" in target.name and call.version < 24:  # that version lets infinities saturate too
-        x = np.where(np.isinf(x), np.nan, x)
-    return to_float8(x, target, saturate=call["saturate"])
+def _cast_to_float8(call: Call, x: Array, target: DType) -> Expected:
+    # The table has NaN here until version 24, but ONNX's own evaluator saturates in every version.
+    is_disputed = "fnuz" in target.name and call.version < 24 and bool(call["saturate"])
+    y = to_float8(x, target, saturate=call["saturate"])
+    return Accuracy(target).exact(y, undefined=is_disputed & np.isinf(x))
 
 
 def _cast_to_float(x: Array, target: DType, *, is_silent: bool) -> Expected:

@@ -38,6 +38,11 @@ def is_held_by(values: Array, dtype: DType) -> Array:
     return np.asarray(np.asarray(values).astype(dtype).astype(np.float64) == values)
 
 
+def excludes_vectors(op: str, version: int) -> bool:
+    """Whether the text says that an input of rank 1 always has one scale."""
+    return version >= 21 if op == "QuantizeLinear" else version == 19
+
+
 def _spread_parameters(call: Call) -> tuple[Array, Array]:
     """The scale and the zero point, as float64 in a shape that broadcasts to the input's."""
     x, scale, zero = call.padded_inputs(3)
@@ -54,9 +59,7 @@ def _spread(call: Call, parameter: Array, shape: tuple[int, ...]) -> Array:
         require(not block, "One scale has no blocks.")
         return parameter
     require(call.has("axis"), "This version has one scale for the whole tensor.")
-    # These versions say that a vector is quantised as a whole.
-    excludes_vectors = call.version >= 21 if call.op == "QuantizeLinear" else call.version == 19
-    require(len(shape) > 1 or not excludes_vectors, "A vector has one scale.")
+    require(len(shape) > 1 or not excludes_vectors(call.op, call.version), "A vector has one scale.")
     axis = call.axis(call["axis"], len(shape))
     if not block:
         require(parameter.shape == (shape[axis],), "There must be a scale for each index of the axis.")

@@ -1,0 +1,107 @@
+"""Changes of type."""
+
+import ml_dtypes
+import numpy as np
+
+from runners.cases.values import Array, DType, float_info, is_float
+from runners.documents import WIDE
+from runners.sources.onnx.references.casts import FLOAT8_TYPES
+from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
+from runners.sources.onnx.spaces.operands import elementwise_shape, many_magnitudes, same_type_first
+from runners.sources.onnx.tensor_picker import Shape
+
+INT4_TYPES: tuple[DType, ...] = (np.dtype(ml_dtypes.int4), np.dtype(ml_dtypes.uint4))
+
+_HELD_BY_FLOAT32 = 2**24
+
+
+def small_types(pick: OpPicker) -> list[DType]:
+    """The 8-bit floats and the 4-bit integers that this version of a cast or a quantisation has."""
+    return [*(FLOAT8_TYPES if pick.version >= 19 else ()), *(INT4_TYPES if pick.version >= 21 else ())]
+
+
+@space("Cast", "CastLike")
+def cast(pick: OpPicker) -> Arguments:
+    shape, targets = elementwise_shape(pick), pick.types_of("output")
+    if pick.op == "CastLike":  # a function over Cast, so a few are enough
+        targets = [dtype for dtype in targets if dtype.name in ("float32", "float16", "int64", "bool")]
+    is_small = pick.dtype == np.float32 and small_types(pick)
+    small_end = pick.choice("small type", ["none", "target", "source"] if is_small else ["none"])
+    if small_end == "source":
+        source = pick.choice("small source", small_types(pick))
+        x, target = _every_code(pick, shape, source), pick.choice("to", targets, "free")
+    else:
+        target = pick.choice("to", small_types(pick) if small_end == "target" else targets)
+        x = _values_for(pick, shape, target)
+    saturate = pick.optional("saturate", [0, 1]) if target in FLOAT8_TYPES else None
+    if pick.op == "Cast":
+        return Arguments(x, to=target, saturate=saturate)
+    pick.note(f"a target of {target}")
+    like = np.zeros(pick.choice("target shape", [(1,), (), (0,), (2, 3)], "free"), target)
+    return Arguments(x, like, saturate=saturate)
+
+
+def _every_code(pick: OpPicker, shape: Shape, dtype: DType) -> Array:
+    codes = pick.rng("codes").integers(0, 16 if dtype in INT4_TYPES else 256, shape, np.uint8)
+    return np.asarray(codes).view(dtype)
+
+
+def _values_for(pick: OpPicker, shape: Shape, target: DType) -> Array:
+    """Each target meets each kind of value, in every type of the source."""
+    kinds = ["usual"] if pick.dtype.kind == "b" else ["usual", "many magnitudes", "limits"]
+    kinds += ["non-finite"] if pick.is_float and (is_float(target) or target.kind == "b") else []
+    kind = pick.choice(f"values from {pick.dtype} to {target}", kinds, "free")
+    x, rng = pick.tensor("input", shape), pick.rng("kind")
+    if kind == "usual":
+        if target.kind == "b":
+            x[rng.random(shape) < 0.3] = -0.0
+        return x
+    if kind == "non-finite":
+        x[...] = rng.choice([np.nan, np.inf, -np.inf, 0, 1], shape)
+        pick.note("NaN and infinities")
+        return x
+    x[...] = (
+        rng.choice(_limits(pick.dtype, target), shape)
+        if kind == "limits"
+        else many_magnitudes(rng, shape, x.dtype)
+    )
+    size = np.abs(x.astype(np.float64)).max(initial=0)
+    is_wide = size > float(np.finfo(np.float32).max) if pick.is_float else size > _HELD_BY_FLOAT32
+    pick.note(
+        WIDE if is_wide else "values at a type's limits" if kind == "limits" else "values of many magnitudes"
+    )
+    return x
+
+
+def _limits(source: DType, target: DType) -> Array:
+    """The source's values at and around the ends of both types."""
+    low, high = _ends(source)
+    ends = [*_ends(target), low, high]
+    if is_float(source):
+        # Less a last place of float32, since an integer type's largest value may round to one beyond it.
+        factors = (1, 1 - 2**-24, 0.5, 1.03, 1.09, 2)
+        near = np.array([end * factor for end in ends for factor in factors if low <= end * factor <= high])
+        held = np.abs(near) <= float(np.finfo(np.float32).max)
+        near[held] = near[held].astype(np.float32)
+        return near.astype(source)
+    near_ends = [end + step for end in (*ends, high // 2 + 1, 256) for step in (-1, 0, 1)]
+    return np.array([value for value in near_ends if low <= value <= high], source)
+
+
+def _ends(dtype: DType) -> tuple[int, int]:
+    if dtype.kind == "b":
+        return 0, 1
+    if is_float(dtype):
+        largest = int(float(float_info(dtype).max))
+        return -largest, largest
+    return int(ml_dtypes.iinfo(dtype).min), int(ml_dtypes.iinfo(dtype).max)
+
+
+@space("BitCast", specials=("the type's limits", "infinities"))
+def bit_cast(pick: OpPicker) -> Arguments:
+    x = pick.tensor("input", elementwise_shape(pick))
+    alike = [dtype for dtype in pick.types_of("output") if dtype.itemsize == x.itemsize]
+    target = pick.choice("to", same_type_first(pick, alike))
+    if target.kind == "b":
+        x[...] = x != 0
+    return Arguments(x, to=target)
