@@ -38,7 +38,7 @@ def pool_axes(call: Call) -> list[WindowAxis]:
 def _require_one_reading(call: Call, axis: WindowAxis) -> None:
     auto_pad, ceil_mode = call.get("auto_pad"), call.get("ceil_mode")
     if auto_pad in SAME:
-        least = -1 if auto_pad == "SAME_UPPER" else 0  # the last element goes unread either way
+        least = -1 if auto_pad == "SAME_UPPER" and not ceil_mode else 0  # the last element goes unread
         require(axis.same_padding >= least, "The specification does not say how to split a negative padding.")
     if auto_pad == "VALID" and ceil_mode:
         require(axis.room % axis.stride == 0, "ONNX's text and its shape inference give different shapes.")
@@ -109,11 +109,16 @@ def lp_pool(call: Call) -> Outputs:
     return [call.approximate(total ** (1 / power), terms=terms, single=True, undefined=is_out_of_range)]
 
 
+def unpooled_size(axis: WindowAxis) -> int:
+    """The least size that pools to this axis's."""
+    return (axis.size - 1) * axis.stride + axis.kernel - axis.before - axis.after
+
+
 @reference("MaxUnpool", non_finite=True)
 def max_unpool(call: Call) -> Outputs:
     x, indices = call["X"], call["I"]
     axes = stated_axes(call, x.shape[2:], call.integers("kernel_shape"))
-    sizes = [(axis.size - 1) * axis.stride + axis.kernel - axis.before - axis.after for axis in axes]
+    sizes = [unpooled_size(axis) for axis in axes]
     inferred = [*x.shape[:2], *sizes]
     shape = call.integers("output_shape", inferred)
     require(min(sizes) >= 1 and len(shape) == x.ndim, "It has no such output.")
@@ -122,7 +127,7 @@ def max_unpool(call: Call) -> Outputs:
     require(shape == inferred or has_more_rows, "ONNX's text and its example place the elements differently.")
     require(indices.shape == x.shape, "The indices and the input differ in shape.")
     require(np.all((indices >= 0) & (indices < math.prod(inferred))), "An index is out of range.")
-    require(np.bincount(indices.ravel()).max(initial=0) <= 1, "An index is repeated.")
     y = np.zeros(math.prod(shape), x.dtype)
     y[indices.ravel()] = x.ravel()
+    require(y[indices].tobytes() == x.tobytes(), "An index is repeated with different values.")
     return [y.reshape(shape)]

@@ -87,10 +87,11 @@ def conv_transpose(call: Call) -> Outputs:
 def _output_axis(call: Call, axis: WindowAxis, extra: int, target: int | None) -> WindowAxis:
     """The output's axis, over which each element of the input's `axis` lays one window."""
     auto_pad = call["auto_pad"]
-    require(0 <= extra < max(axis.stride, axis.dilation), "output_padding is out of range.")
+    require(0 <= extra < axis.stride, "output_padding is not plainly below the stride.")
     full = axis.stride * (axis.size - 1) + axis.span + extra
     if target is None and auto_pad in SAME:
         require(call.version >= 11 or axis.stride == 1, "This version does not define SAME with a stride.")
+        require(not extra, "ONNX's text and its shape inference give different shapes.")
         target = axis.size * axis.stride
     if target is not None:
         total = full - target

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from runners.sources.onnx.references.window_axes import SAME, WindowAxis
+from runners.sources.onnx.references.pools import unpooled_size
+from runners.sources.onnx.references.window_axes import SAME, WindowAxis, windows_of
 from runners.sources.onnx.spaces.book import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.spaces.window_axes import pick_batch, pick_sizes, pick_spatial_rank, pick_windows
 from runners.sources.onnx.tensor_picker import Shape
@@ -59,6 +60,8 @@ def max_pool(pick: OpPicker) -> Arguments:
     # Only one image of one channel has a settled column-major order.
     planes = (1, 1) if has_indices and storage_order else _pick_planes(pick)
     shape, attributes = _pick_pool(pick, planes)
+    if len(shape) > 5:
+        pick.unconfirmed()
     x = pick.tensor("X", shape) if pick.is_float else pick.tensor("X", shape, *_integer_range(pick))
     return Arguments(x, outputs=1 + has_indices, storage_order=storage_order, **attributes)
 
@@ -94,26 +97,23 @@ def max_unpool(pick: OpPicker) -> Arguments:
     windows = pick_windows(pick, pick_spatial_rank(pick), pads_below_kernel=True)
     output_shape = pick.choice("output_shape", ["none", "inferred", "one more row"])
     planes = (1, 1) if output_shape == "one more row" else (pick_batch(pick), pick.size("channels"))
-    # The output needs room for an element of its own for each of the input's.
     least = [1 + max(axis.before + axis.after + 1 - axis.kernel, 0) for axis in windows.axes]
     sizes = pick_sizes(pick, least, math.prod([*planes, *(axis.stride for axis in windows.axes)]))
-    shape, indices = list(planes), np.arange(math.prod(planes)).reshape(planes)
-    for axis in windows.over(sizes):
-        shape.append((axis.size - 1) * axis.stride + axis.kernel - axis.before - axis.after)
-        # Each element comes from its own window, and from a part that no later window covers.
-        offsets = pick.rng(f"I {len(shape)}").integers(
-            min(axis.kernel, axis.stride), size=(*indices.shape, axis.size)
-        )
-        shift = min(axis.before, max(axis.kernel - axis.stride, 0))
-        places = np.clip(np.arange(axis.size) * axis.stride - axis.before + shift + offsets, 0, shape[-1] - 1)
-        indices = indices[..., None] * shape[-1] + places
+    lengths = [unpooled_size(axis) for axis in windows.over(sizes)]
+    shape = [*planes, *lengths]
+    # The indices are those that MaxPool gives for an image of random ranks.
+    ranks = pick.rng("I").permutation(math.prod(shape))
+    pooled = windows_of(ranks.reshape(shape), windows.over(lengths), fill=-1).max(
+        tuple(range(-len(sizes), 0))
+    )
+    indices = np.argsort(ranks)[pooled]
+    x = pick.tensor("X", indices.shape)
+    _, firsts, repeats = np.unique(indices, return_index=True, return_inverse=True)
+    x[...] = x.ravel()[firsts[repeats]]
+    if len(firsts) < x.size:
+        pick.note("repeated indices")
     if output_shape == "one more row":
         shape[2] += 1
         pick.note("an output larger than inferred")
-    return Arguments(
-        pick.tensor("X", (*planes, *sizes)),
-        indices,
-        output_shape=None if output_shape == "none" else shape,
-        kernel_shape=windows.kernel,
-        **windows.attributes,
-    )
+    given_shape = None if output_shape == "none" else shape
+    return Arguments(x, indices, output_shape=given_shape, kernel_shape=windows.kernel, **windows.attributes)

@@ -75,6 +75,8 @@ def roi_align(pick: OpPicker) -> Arguments:
 
 @space("MaxRoiPool", specials=("negative values", "the type's limits"))
 def max_roi_pool(pick: OpPicker) -> Arguments:
+    if pick.version >= 22:
+        pick.unconfirmed()
     bins = np.array(pick.choice("pooled_shape", [(1, 1), (2, 2), (1, 3), (3, 2), (7, 7)]))
     x = _pick_image(pick, bins)
     owners, rng, sizes = _pick_owners(pick, x), pick.rng("rois"), np.array(x.shape[2:])

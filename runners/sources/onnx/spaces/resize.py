@@ -24,7 +24,6 @@ _LAYOUTS = {
 _RARE_LAYOUTS = {
     "vector": (1, [0]),
     "all of rank 3": (3, [0, 1, 2]),
-    "last two of rank 3": (3, [1, 2]),
     "channels": (4, [1]),
     "batch": (4, [0, 3]),
 }
@@ -42,6 +41,10 @@ _SCALES = {
     "to one": ("0", "2"),
     "1": ("1", "1"),
 }
+_SWITCHES = {
+    "linear": [(), ("antialias",), ("antialias", "exclude_outside")],
+    "cubic": [(), ("antialias",), ("exclude_outside",), ("antialias", "exclude_outside")],
+}
 _CROPS = {
     "whole": (0, 1),
     "inside": (0.25, 0.75),
@@ -52,8 +55,10 @@ _CROPS = {
 }
 
 
-@space("Resize", "Upsample", specials=("large values", "the type's limits", "infinities", "NaN"))
+@space("Resize", "Upsample", specials=("the type's limits", "NaN"))
 def resize(pick: OpPicker) -> Arguments:
+    if pick.op == "Resize" and pick.dtype.kind == "b":
+        pick.unconfirmed()
     rank, changed = _pick_layout(pick)
     last, others = map(Fraction, _SCALES[pick.choice("scale", _scales_of(pick))])
     asked = {axis: last if axis == changed[-1] else others for axis in changed}
@@ -67,7 +72,7 @@ def resize(pick: OpPicker) -> Arguments:
     if named["mode"] == "linear" or any(scale.denominator > 1 for scale in scales):
         # These versions do not say where pixels lie, so only those that are all alike have an answer.
         for axis in changed:
-            x = x.take([0], axis).repeat(shape[axis], axis)
+            x[...] = x.take([0], axis)
     return Arguments(x, scales=np.array(scales, np.float32), **named)
 
 
@@ -94,14 +99,15 @@ def _pick_shape(pick: OpPicker, rank: int, scales: dict[int, Fraction]) -> Shape
         elif scale == 0:
             shape[axis] = count + 1
         else:
-            shape[axis] = (count if scale.denominator <= 2 else count % 3 + 1) * scale.denominator
+            count = count if scale.denominator <= 2 else min(count, 3)
+            shape[axis] = (count + (scale < 1)) * scale.denominator
     if 0 not in scales and pick.flag("empty batch", "rare"):
         shape[0] = 0
     return tuple(shape)
 
 
 def _pick_image(pick: OpPicker, shape: Shape, *, is_blended: bool) -> Array:
-    if is_blended and not pick.is_float and pick.special == "plain":  # far larger than their roundings
+    if is_blended and not pick.is_float:  # far larger than their roundings
         return pick.tensor("X", shape, -100, 100)
     return pick.tensor("X", shape)
 
@@ -109,13 +115,15 @@ def _pick_image(pick: OpPicker, shape: Shape, *, is_blended: bool) -> Array:
 def _pick_filter(pick: OpPicker) -> dict[str, Any]:
     """The mode, and the attributes that apply to it."""
     modes = ["nearest", "linear", "cubic"] if pick.version >= 11 else ["nearest", "linear"]
-    mode = pick.optional("mode", modes)
-    if mode in (None, "nearest"):
+    can_blend = pick.is_float or (pick.version >= 11 and pick.dtype.kind != "b")
+    mode = pick.optional("mode", modes if can_blend and pick.special == "plain" else ["nearest"])
+    if mode is None or mode == "nearest":
         return {"mode": mode, "nearest_mode": pick.optional("nearest_mode", NEAREST_MODES)}
-    # As one choice, each filter meets every scale and every transformation.
-    switches = [name for name in ("antialias", "exclude_outside") if pick.has(name)]
-    sets = dict.fromkeys([(), *((name,) for name in switches), tuple(switches)])
+    # With a choice for each mode, each filter meets every scale and every transformation.
+    sets = [names for names in _SWITCHES[mode] if all(map(pick.has, names))]
     named: dict[str, Any] = dict.fromkeys(pick.choice(f"{mode} switches", sets), 1)
+    if mode == "linear" and pick.has("exclude_outside") and pick.flag("exclude_outside", "rare"):
+        named["exclude_outside"] = 1  # without antialias it changes nothing, and is often refused
     if mode == "cubic":
         named["cubic_coeff_a"] = pick.optional("cubic_coeff_a", [-0.5, -1.0])
     return named | {"mode": mode}
@@ -131,11 +139,13 @@ def _pick_geometry(
     named: dict[str, Any] = {"coordinate_transformation_mode": transformation, "axes": axes}
     if pick.version == 11:  # where they cannot be left out
         named |= {"roi": np.zeros(0, np.float32), "scales": np.zeros(0, np.float32)}
+    crop = pick.choice("crop", _CROPS, "free") if transformation == CROP else "whole"
     if transformation == CROP:
-        named |= _pick_crop(pick, [axis in changed for axis in listed])
+        named |= _pick_crop(pick, crop, [axis in changed for axis in listed])
     elif pick.flag("unused roi", "rare"):
         named["roi"] = np.repeat(np.array([0.25, 0.5], np.float32), len(listed))
-    if pick.flag("sizes"):
+    # With scales, it is not settled whether a crop shortens the output.
+    if pick.flag("sizes") or crop not in ("whole", "shifted"):
         named["sizes"] = [math.floor(shape[axis] * scales[axis]) for axis in listed]
         # Without `axes`, a policy resizes the batch and the channels too.
         policies = ["stretch", "not_larger", "not_smaller"] if len(listed) == len(changed) else ["stretch"]
@@ -172,16 +182,16 @@ def _pick_axes(pick: OpPicker, rank: int, changed: list[int]) -> list[int] | Non
     return options[picked] if picked else None
 
 
-def _pick_crop(pick: OpPicker, is_cropped: list[bool]) -> dict[str, Any]:
-    crop = pick.choice("crop", _CROPS)
+def _pick_crop(pick: OpPicker, crop: str, is_cropped: list[bool]) -> dict[str, Any]:
     if crop in ("outside", "shifted"):
         pick.note("a crop past the border")
     if crop == "flipped":
         pick.note("a flipped crop")
+    values = [1, 10, -2.5] if pick.is_float else [1]
     ends = np.array([_CROPS[crop if cropped else "whole"] for cropped in is_cropped])
     return {
         "roi": ends.T.ravel().astype(pick.choice("roi type", ["float32", "float64", "float16"], "rare")),
-        "extrapolation_value": pick.optional("extrapolation_value", [1, 10, -2.5]),
+        "extrapolation_value": pick.optional("extrapolation_value", values, "free"),
     }
 
 

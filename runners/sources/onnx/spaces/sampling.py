@@ -35,7 +35,7 @@ def grid_sample(pick: OpPicker) -> Arguments:
     return Arguments(
         pick.tensor("X", shape) if pick.is_float else pick.tensor("X", shape, -100, 100),
         _pick_grid(pick, (batch, *points, rank)),
-        mode=pick.optional("mode", grid_modes_in(pick.version)),
+        mode="nearest" if pick.dtype.kind == "b" else pick.optional("mode", grid_modes_in(pick.version)),
         padding_mode=pick.optional("padding_mode", ["zeros", "border", "reflection"]),
         align_corners=pick.optional("align_corners", [0, 1]),
     )

@@ -57,7 +57,7 @@ def _pick_channels(pick: OpPicker, windows: Windows) -> Channels:
         channels = Channels(1, 1 if grouping == "depthwise" else 2, max(inputs, 2))
     else:
         groups = {"none": 1, "two": 2, "three": 3}[grouping]
-        most = _MOST_WEIGHTS // (groups * inputs * math.prod(windows.kernel))
+        most = _MOST_WEIGHTS // (groups * inputs * math.prod(axis.span for axis in windows.axes))
         fitting = [count for count in (1, 2, 3, 4, 5, 8, 16, 17, 32) if count <= max(most, 1)]
         channels = Channels(inputs, pick.choice("output channels", fitting, "free"), groups)
     if channels.groups > 1 and channels.inputs == 1:
@@ -107,7 +107,7 @@ def conv_transpose(pick: OpPicker) -> Arguments:
         W=_factor(pick, "W", (channels.groups * channels.inputs, channels.outputs, *windows.kernel)),
         B=_bias(pick, "B", channels.groups * channels.outputs),
         output_padding=extras,
-        output_shape=_pick_output_shape(pick, axes, extras or [0] * len(axes)),
+        output_shape=_pick_output_shape(pick, windows, axes, extras or [0] * len(axes)),
         **_attributes(pick, windows, channels),
     )
 
@@ -118,16 +118,16 @@ def _pick_output_padding(pick: OpPicker, axes: list[WindowAxis]) -> list[int] | 
         "zeros": [0] * len(axes),
         "last only": [0] * (len(axes) - 1) + [min(axes[-1].stride - 1, 1)],
         "below the stride": [axis.stride - 1 for axis in axes],
-        "below the dilation": [axis.dilation - 1 for axis in axes],
     }
-    extras = options[pick.choice("output_padding", options)]
-    if extras and any(extra >= axis.stride for extra, axis in zip(extras, axes, strict=True)):
-        pick.note("output_padding as large as the stride")
-    return extras
+    return options[pick.choice("output_padding", options)]
 
 
-def _pick_output_shape(pick: OpPicker, axes: list[WindowAxis], extras: list[int]) -> list[int] | None:
-    cropped = pick.choice("output_shape smaller by", [None, 0, 2, 1, 3])
+def _pick_output_shape(
+    pick: OpPicker, windows: Windows, axes: list[WindowAxis], extras: list[int]
+) -> list[int] | None:
+    paddings = [0, 2, 1, 3] if pick.version >= 11 else [0, 2]
+    is_valid = windows.attributes.get("auto_pad") == "VALID"
+    cropped = pick.choice("output_shape smaller by", [None, *([0] if is_valid else paddings)])
     if cropped is None:
         return None
     if cropped % 2:
@@ -135,12 +135,17 @@ def _pick_output_shape(pick: OpPicker, axes: list[WindowAxis], extras: list[int]
     full = [
         axis.stride * (axis.size - 1) + axis.span + extra for axis, extra in zip(axes, extras, strict=True)
     ]
-    return [size - cropped if size > cropped else size for size in full]
+    # ONNX's checker takes no output that is smaller than the input.
+    return [
+        size - cropped if size - cropped >= axis.size else size for size, axis in zip(full, axes, strict=True)
+    ]
 
 
 @space("DeformConv", specials=("zeros", "large values"))
 def deformable_conv(pick: OpPicker) -> Arguments:
     rank = pick_spatial_rank(pick, [2], rarely=[1, 3])
+    if rank != 2:
+        pick.unconfirmed()
     windows, batch = pick_windows(pick, rank), pick_batch(pick)
     groups, offset_groups = pick.choice("group", [1, 2]), pick.choice("offset_group", [1, 2, 3])
     inputs = math.lcm(groups, offset_groups) * pick.size("input channels", most=3)
