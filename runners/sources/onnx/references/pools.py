@@ -55,7 +55,7 @@ def _rounded_up(call: Call, axis: WindowAxis) -> WindowAxis:
 
 
 def _element_counts(axis: WindowAxis, *, with_padding: bool = False) -> Array:
-    """For each window. What ceil_mode adds beyond the padding never counts."""
+    """For each window, without what ceil_mode adds beyond the padding."""
     positions = axis.positions()
     if with_padding:
         return np.asarray((positions < axis.size + axis.after).sum(1))
@@ -94,9 +94,11 @@ def average_pool(call: Call) -> Outputs:
     with_padding = bool(call.get("count_include_pad"))
     counts = reduce(np.multiply.outer, [_element_counts(axis, with_padding=with_padding) for axis in axes])
     total, magnitudes = (windows_of(terms, axes).sum(_kernel_axes(axes)) for terms in (x, np.abs(x)))
-    overflows = magnitudes > float(float_info(call.dtype).max)
+    undefined = magnitudes > float(float_info(call.dtype).max)
     terms = math.prod(axis.kernel for axis in axes)
-    return [call.summed(total / counts, magnitudes / counts, terms, undefined=overflows)]
+    if with_padding:  # it is not said whether what ceil_mode adds counts as padding
+        undefined |= counts < terms
+    return [call.summed(total / counts, magnitudes / counts, terms, undefined=undefined)]
 
 
 @reference("LpPool", "GlobalLpPool")

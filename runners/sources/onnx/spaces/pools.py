@@ -21,7 +21,6 @@ _POWERS = (2, 1, 3, 4)
 def _pick_planes(pick: OpPicker) -> Shape:
     """The batch and the channels. Runtimes block the channels where they fill whole vectors."""
     if pick.flag("many channels"):
-        pick.note("many channels")
         return pick_batch(pick), pick.choice("channels", [8, 16, 17, 32, 35], "free")
     return pick_batch(pick), pick.size("few channels", most=4)
 

@@ -73,7 +73,7 @@ def roi_align(pick: OpPicker) -> Arguments:
     )
 
 
-@space("MaxRoiPool", specials=("negative values", "the type's limits"))
+@space("MaxRoiPool", specials=("negative values",))
 def max_roi_pool(pick: OpPicker) -> Arguments:
     if pick.version >= 22:
         pick.unconfirmed()

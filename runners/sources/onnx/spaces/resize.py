@@ -188,9 +188,13 @@ def _pick_crop(pick: OpPicker, crop: str, is_cropped: list[bool]) -> dict[str, A
     if crop == "flipped":
         pick.note("a flipped crop")
     values = [1, 10, -2.5] if pick.is_float else [1]
+    roi_type = "float32"
+    if pick.flag("roi of another type", "rare"):
+        roi_type = pick.choice("roi type", ["float64", "float16"], "free")
+        pick.note("roi of another type")
     ends = np.array([_CROPS[crop if cropped else "whole"] for cropped in is_cropped])
     return {
-        "roi": ends.T.ravel().astype(pick.choice("roi type", ["float32", "float64", "float16"], "rare")),
+        "roi": ends.T.ravel().astype(roi_type),
         "extrapolation_value": pick.optional("extrapolation_value", values, "free"),
     }
 

@@ -52,12 +52,7 @@ def pick_spatial_rank(pick: OpPicker, ranks: Sequence[int] = (2, 1, 3), *, rarel
 
 
 def pick_batch(pick: OpPicker) -> int:
-    if pick.flag("empty batch", "rare"):
-        return 0
-    batch = pick.choice("batch", [1, 2, 3], "free")
-    if batch > 1:
-        pick.note("a batch")
-    return batch
+    return 0 if pick.flag("empty batch", "rare") else pick.size("batch", most=3)
 
 
 def pick_sizes(pick: OpPicker, least: Sequence[int], planes: int, name: str = "image") -> Shape:

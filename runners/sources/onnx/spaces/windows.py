@@ -62,8 +62,6 @@ def _pick_channels(pick: OpPicker, windows: Windows) -> Channels:
         channels = Channels(inputs, pick.choice("output channels", fitting, "free"), groups)
     if channels.groups > 1 and channels.inputs == 1:
         pick.note("one channel in each group")
-    if channels.groups * max(channels.inputs, channels.outputs) >= 8:
-        pick.note("many channels")
     return channels
 
 
