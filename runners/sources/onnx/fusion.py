@@ -2,16 +2,15 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import count, islice, product
 
 from runners.cases.case import Case
-from runners.cases.choices import Picker, Point, point_of, random_picker
+from runners.cases.choices import Choice, Picker, Point, point_of
 from runners.cases.covering import Coverage
-from runners.cases.values import dtype_named
+from runners.sources.onnx.combination import CHAIN, DYNAMIC, NEAR_MISS, NEIGHBOURS, PAIR, Combination
 from runners.sources.onnx.graphs.draft import Draft, drafted
-from runners.sources.onnx.graphs.graph import Graph
 from runners.sources.onnx.graphs.near_miss import NearMiss
 from runners.sources.onnx.graphs.near_misses import near_misses
 from runners.sources.onnx.graphs.planning import (
@@ -21,77 +20,13 @@ from runners.sources.onnx.graphs.planning import (
     stem_of_hunted,
     telling_draft,
 )
-from runners.sources.onnx.patterns.book import FEWEST_NODES, LINKS, MOST_NODES, PATTERNS, Pattern
-from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
-from runners.sources.onnx.patterns.quantizing_links import may_saturate
-from runners.sources.onnx.references.call import require
-from runners.sources.onnx.tensor_picker import Shape
+from runners.sources.onnx.patterns.book import LINKS, PATTERNS
 
-PAIR, NEIGHBOURS, CHAIN = "pair", "neighbours", "chain"  # the families beside the patterns' own
-
-_NEAR_MISS, _DYNAMIC = "near miss", "dynamic dimensions"
 _LEAST_VARIANTS = 3  # of a pattern
-_VARIANTS_FOR_A_MISS = 3
+_VARIANTS_FOR_A_MISS = 4
 _TRIES_FOR_A_PAIR = 4
+_USUAL_SHARE = 0.5  # of the choices in a pair
 _NEIGHBOUR_TRIES, _CHAIN_TRIES = 2000, 1500
-_LONGEST_CHAIN = 6
-_NO_LINK = "none"
-_CHANNELS = (1, 2, 3, 4, 8, 12, 16, 32)  # blocked layouts need whole vectors of them
-_IMAGE_SIDES = (1, 2, 3, 4, 4, 5, 6, 6)
-
-
-@dataclass(frozen=True)
-class Combination:
-    """Builds a graph of patterns and links, each on the output of the one before."""
-
-    family: str  # a pattern's name, or one of the three others
-    may_miss: bool = True
-
-    def __call__(self, picker: Picker) -> Graph:
-        parts = self._parts(picker)
-        first = parts[0]
-        opsets = [opset for opset in first.opsets if all(opset in part.opsets for part in parts)]
-        require(opsets, "Its parts have no opset in common.")
-        # Most rewrites are only for the usual type, so it gets more than half of the random picks.
-        dtype = picker.choice("type", [*[first.dtypes[0]] * len(first.dtypes), *first.dtypes])
-        builder = GraphBuilder(picker, dtype_named(dtype), picker.choice("opset", opsets))
-        outputs = [_first_input(builder, parts)]
-        # Some rewrites leave alone what reads an input of the graph, or gives an output.
-        is_inside = self.family in PATTERNS and builder.flag("inside")
-        if is_inside:
-            outputs = [builder.node("Abs", *outputs) if first.bounds else _lasting_node(builder, *outputs)]
-        for number, part in enumerate(parts):
-            if self.family == CHAIN and not part.takes(outputs[0]):
-                continue
-            outputs[:1] = _add_part(builder, part, outputs[0], f"part {number}" if number else "")
-        if is_inside:
-            outputs = [_lasting_node(builder, output) for output in outputs]
-        graph = builder.graph(outputs)
-        if picker.choice(_DYNAMIC, [False, False, False, True], "free"):
-            graph = replace(graph, dynamic=graph.data.intersection(graph.fed))
-        if self.may_miss and picker.choice("misses", [False, True], "free"):
-            graph = builder.choice(_NEAR_MISS, near_misses(graph), "free").graph()
-        require(FEWEST_NODES <= len(graph.nodes) <= MOST_NODES, "It has too few nodes, or too many.")
-        require(not may_saturate(graph), "Kernels for x86 may saturate its products of integers.")
-        return graph
-
-    def _parts(self, picker: Picker) -> list[Pattern]:
-        if self.family in PATTERNS:
-            return [PATTERNS[self.family]]
-        if self.family == PAIR:
-            return [LINKS[picker.choice(place, LINKS, "paired")] for place in ("first link", "second link")]
-        if self.family == NEIGHBOURS:
-            every = LINKS | PATTERNS
-            middle = picker.choice("pattern", PATTERNS)
-            # Two long patterns seldom fit into one graph.
-            neighbours = [*[_NO_LINK] * len(PATTERNS), *LINKS, *LINKS, *every]
-            before, after = (picker.choice(side, neighbours) for side in ("before", "after"))
-            return [every[name] for name in (before, middle, after) if name != _NO_LINK]
-        names = [
-            picker.choice(f"link {number}", [_NO_LINK] * 20 + list(LINKS)) for number in range(_LONGEST_CHAIN)
-        ]
-        require(set(names) != {_NO_LINK}, "It has no link.")
-        return [LINKS[name] for name in names if name != _NO_LINK]
 
 
 def families() -> list[str]:
@@ -127,38 +62,6 @@ def hunt(ops: Sequence[str], seed: int) -> Iterator[Case | None]:
         yield case if case and (not ops or set(ops).intersection(case.needs)) else None
 
 
-def _first_input(builder: GraphBuilder, parts: Sequence[Pattern]) -> Tensor:
-    """It suits the later parts too, as far as it can, since most parts keep the shape."""
-    ranks = [rank for rank in parts[0].ranks if all(rank in part.ranks for part in parts)] or parts[0].ranks
-    # With equal sides, a wrong axis or broadcast still fits, and only the values show it.
-    if builder.flag("equal sides"):
-        shape = (builder.size("side", least=2, most=4),) * builder.choice("x rank", ranks)
-    elif any(part.takes_image for part in parts):
-        shape = _image_shape(builder, builder.choice("x rank", ranks))
-    else:
-        shape = builder.shape("x", ranks, empty=False)
-    bounds = next((part.bounds for part in parts if part.bounds), (None, None))
-    return builder.fed("x", builder.tensor("x", shape, *bounds))
-
-
-def _image_shape(builder: GraphBuilder, rank: int) -> Shape:
-    batch = builder.choice("batch", [1, 1, 2], "free")
-    channels = builder.choice("channels", _CHANNELS, "free")
-    sides = [builder.choice(f"image side {axis}", _IMAGE_SIDES, "free") for axis in range(rank - 2)]
-    return (batch, channels, *sides)[:rank]
-
-
-def _lasting_node(builder: GraphBuilder, x: Tensor) -> Tensor:
-    """An op that loses nothing, and that no optimiser drops."""
-    return builder.node({"b": "Not", "u": "Abs"}.get(x.dtype.kind, "Neg"), x)
-
-
-def _add_part(builder: GraphBuilder, part: Pattern, source: Tensor, scope: str) -> list[Tensor]:
-    require(part.takes(source), "A part does not fit its input.")
-    outputs = builder.part(scope, part.add_nodes, source)
-    return [outputs] if isinstance(outputs, Tensor) else list(outputs)
-
-
 def _of_pattern(name: str) -> Iterator[Draft]:
     """Its usual form, with each other option and each near miss; and variants, some with a near miss."""
     build = Combination(name)
@@ -167,7 +70,8 @@ def _of_pattern(name: str) -> Iterator[Draft]:
     yield from variants
     usual = _usual_forms(build) or variants[:1]
     yield from usual
-    for change in _changes(usual[0]):
+    changes = [*_other_options(usual[0].choices), *map(_with_miss, near_misses(usual[0].graph))]
+    for change in (*changes, *_newer_options(build, usual[0])):
         # Equal sides come second, for a change that is illegal without them.
         yield from islice(filter(None, (_changed(build, form, change) for form in usual)), 1)
     rng = random.Random(name)
@@ -188,17 +92,25 @@ def _usual_forms(build: Combination) -> list[Draft]:
     return list(filter(None, forms))
 
 
-def _changes(usual: Draft) -> Iterator[Point]:
+def _other_options(choices: Sequence[Choice]) -> Iterator[Point]:
     """One thing at a time, since a rewrite seldom applies to a graph that is unusual in several ways."""
-    for choice in usual.choices:
-        if choice.role != "free" or choice.name == _DYNAMIC:
+    for choice in choices:
+        if choice.role != "free" or choice.name == DYNAMIC:
             others = [option for option in dict.fromkeys(choice.options) if option != choice.picked]
             yield from ({choice.name: option} for option in others)
-    yield from map(_with_miss, near_misses(usual.graph))
+
+
+def _newer_options(build: Combination, usual: Draft) -> Iterator[Point]:
+    """Those of the choices that only the newest opset brings."""
+    newest = {"opset": str(max(PATTERNS[build.family].opsets))}
+    if draft := _changed(build, usual, newest):
+        known = point_of(usual.choices)
+        brought = [choice for choice in draft.choices if choice.name not in known]
+        yield from ({**newest, **option} for option in _other_options(brought))
 
 
 def _with_miss(miss: NearMiss) -> Point:
-    return {"misses": "True", _NEAR_MISS: miss.name}
+    return {"misses": "True", NEAR_MISS: miss.name}
 
 
 def _changed(build: Combination, base: Draft, change: Point) -> Draft | None:
@@ -212,5 +124,18 @@ def _pairs() -> Iterator[Draft]:
     build = Combination(PAIR, may_miss=False)
     for first, second in product(LINKS, repeat=2):
         point = {"first link": first, "second link": second}
-        pickers = (random_picker(f"{first} {second} {number}", point) for number in range(_TRIES_FOR_A_PAIR))
+        pickers = (
+            _leaning_picker(f"{first} {second} {number}", point) for number in range(_TRIES_FOR_A_PAIR)
+        )
         yield from islice(filter(None, map(partial(telling_draft, build), pickers)), 1)
+
+
+def _leaning_picker(seed: str, point: Point) -> Picker:
+    """It leans toward the usual options, which optimisers know. Sizes are picked evenly."""
+    rng = random.Random(seed)
+
+    def decide(choice: Choice, earlier: Sequence[Choice]) -> str:
+        is_usual = choice.role != "free" and rng.random() < _USUAL_SHARE
+        return choice.options[0] if is_usual else rng.choice(choice.options)
+
+    return Picker(seed, point, decide)

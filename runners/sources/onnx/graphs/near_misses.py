@@ -27,11 +27,20 @@ _KIN = (
     ("Less", "Greater"),
     ("Sqrt", "Abs"),
 )
-_SWAPPABLE = (*ELEMENTWISE, "MatMul", "Concat")
+_SWAPPABLE = (*ELEMENTWISE, "MatMul", "Concat", "Gemm", "Conv")
 _AXES = ([-1], [0], [1], [-2], [-2, -1], [1, 2], [0, -1])
 _CAST_TYPES = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.INT32, TensorProto.UINT8, TensorProto.BOOL)
 _NO_LIMIT = 1e30  # an old Clip's bounds are beyond it, unless they are given
-_NOT_SWITCHES = ("axis", "group", "stash_type", "output_dtype", "block_size", "precision", "training_mode")
+_NOT_SWITCHES = (
+    "axis",
+    "group",
+    "stash_type",
+    "output_dtype",
+    "block_size",
+    "precision",
+    "training_mode",
+    "saturate",
+)
 
 
 def near_misses(graph: Graph) -> list[NearMiss]:
@@ -50,14 +59,18 @@ def near_misses(graph: Graph) -> list[NearMiss]:
 def _of_node(graph: Graph, index: int) -> Iterator[NearMiss]:
     node = graph.nodes[index]
     place = node.outputs[0]
-    if node.op in _SWAPPABLE and len(set(node.inputs[-2:])) == 2:
-        swapped = node._replace(inputs=(*node.inputs[:-2], node.inputs[-1], node.inputs[-2]))
-        yield NearMiss(f"{place} swapped", "swapped operands", partial(graph.with_node, index, swapped))
-    if node.op in _SWAPPABLE and len(variables := _variables(graph, node.inputs[-2:])) == 1:
-        doubled = node._replace(inputs=(*node.inputs[:-2], *variables, *variables))
-        yield NearMiss(
-            f"{place} of one value", "one value as both operands", partial(graph.with_node, index, doubled)
-        )
+    first = 1 if node.op == "Where" else 0
+    operands = node.inputs[first : first + 2]
+
+    def with_operands(*names: str) -> Graph:
+        inputs = (*node.inputs[:first], *names, *node.inputs[first + 2 :])
+        return graph.with_node(index, node._replace(inputs=inputs))
+
+    if node.op in _SWAPPABLE and len(set(operands)) == 2:
+        yield NearMiss(f"{place} swapped", "swapped operands", partial(with_operands, *operands[::-1]))
+        if len(variables := _variables(graph, operands)) == 1:
+            doubled = partial(with_operands, *variables, *variables)
+            yield NearMiss(f"{place} of one value", "one value as both operands", doubled)
     for other in next((kin for kin in _KIN if node.op in kin), ()):
         if other != node.op:
             change = partial(graph.with_node, index, node._replace(op=other))
@@ -154,7 +167,7 @@ def _with_twin(graph: Graph, node: Node, source: str, like: Array) -> Graph:
     name = f"other{len(graph.fed)}"
     inputs = tuple(name if own == source else own for own in node.inputs)
     twin = node._replace(inputs=inputs, outputs=tuple(f"{output}_twin" for output in node.outputs))
-    fed = {**graph.fed, name: np.flip(like).copy()}
+    fed = {**graph.fed, name: np.array(np.flip(like))}
     return replace(graph, nodes=[*graph.nodes, twin], outputs=[*graph.outputs, *twin.outputs], fed=fed)
 
 
@@ -162,5 +175,5 @@ def _with_stranger(graph: Graph, index: int, position: int, like: Array) -> Grap
     """Where the node read a value that others read too, it reads a new input."""
     node, name = graph.nodes[index], f"other{len(graph.fed)}"
     inputs = (*node.inputs[:position], name, *node.inputs[position + 1 :])
-    values = (like.astype(np.float64) / 2 + 1).astype(like.dtype)
+    values = np.asarray(like.astype(np.float64) / 2 + 1).astype(like.dtype)
     return replace(graph, fed={**graph.fed, name: values}).with_node(index, node._replace(inputs=inputs))

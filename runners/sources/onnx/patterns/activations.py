@@ -119,9 +119,8 @@ def prelu_by_parts(graph: GraphBuilder, x: Tensor) -> Tensor:
     positive = graph.node("Relu", x)
     match graph.choice("negative part", ["subtracted", "negated", "Abs", "Min"]):
         case "subtracted":
-            return graph.node(
-                "Sub", positive, graph.node("Mul", graph.node("Relu", graph.node("Neg", x)), slope)
-            )
+            flipped = graph.node("Relu", graph.node("Neg", x))
+            return graph.node("Sub", positive, graph.node("Mul", flipped, slope))
         case "negated":
             negative = graph.node("Neg", graph.node("Relu", graph.node("Neg", x)))
         case "Abs":

@@ -70,8 +70,14 @@ def undone_function(graph: GraphBuilder, x: Tensor) -> Tensor:
 @pattern("root-of-square")
 def root_of_square(graph: GraphBuilder, x: Tensor) -> Tensor:
     """Which is the absolute value, and not the value."""
-    square = graph.node("Mul", x, x) if graph.flag("by Mul") else graph.node("Pow", x, 2)
-    return graph.node("Pow", square, 0.5) if graph.flag("by Pow") else graph.node("Sqrt", square)
+    squares = square(graph, x)
+    return graph.node("Pow", squares, 0.5) if graph.flag("by Pow") else graph.node("Sqrt", squares)
+
+
+def square(graph: GraphBuilder, x: Tensor) -> Tensor:
+    if graph.choice("square", ["Pow", "Pow", "Mul"]) == "Mul":
+        return graph.node("Mul", x, x)
+    return graph.node("Pow", x, 2)
 
 
 @pattern("repeated-function", dtypes=SIGNED)
@@ -103,11 +109,7 @@ def common_factor(graph: GraphBuilder, x: Tensor) -> Tensor:
 @pattern("squared-difference", dtypes=SIGNED)
 def squared_difference(graph: GraphBuilder, x: Tensor) -> Tensor:
     difference = graph.node("Sub", x, operand(graph, x, "input", "same"))
-    return (
-        graph.node("Mul", difference, difference)
-        if graph.flag("by Mul")
-        else graph.node("Pow", difference, 2)
-    )
+    return square(graph, difference)
 
 
 @pattern("remainder", dtypes=("float32", "int32", "int64", "float16"))

@@ -42,11 +42,8 @@ def _masked(graph: GraphBuilder, scores: Tensor) -> Tensor:
         case "added":
             return graph.node("Add", scores, graph.data("bias", shape))
         case "causal":
-            return graph.node(
-                "Add",
-                scores,
-                graph.constant("bias", np.triu(np.full(scores.shape[-2:], _HIDDEN), 1), scores.dtype),
-            )
+            future = np.triu(np.full(scores.shape[-2:], _HIDDEN), 1)
+            return graph.node("Add", scores, graph.constant("bias", future, scores.dtype))
         case "Where":
             return graph.node("Where", mask(graph, shape), scores, _HIDDEN)
     return scores
@@ -74,9 +71,8 @@ def rotary_positions(graph: GraphBuilder, x: Tensor) -> Tensor:
         back = graph.node("Slice", x, starts=[width // 2], ends=[width], axes=[-1])
     negated = graph.node("Mul", back, -1) if graph.flag("by Mul") else graph.node("Neg", back)
     turned = graph.node("Concat", negated, front, axis=-1)
-    cosines, sines = (
-        graph.data(name, (*[1] * (x.rank - 2), *x.shape[-2:]), -1, 1) for name in ("cos", "sin")
-    )
+    shape = (*[1] * (x.rank - 2), *x.shape[-2:])
+    cosines, sines = graph.data("cos", shape, -1, 1), graph.data("sin", shape, -1, 1)
     return graph.node("Add", graph.node("Mul", x, cosines), graph.node("Mul", turned, sines))
 
 
@@ -84,9 +80,8 @@ def rotary_positions(graph: GraphBuilder, x: Tensor) -> Tensor:
 def repeated_heads(graph: GraphBuilder, x: Tensor) -> Tensor:
     """Each head of keys serves two heads of queries."""
     axis = graph.choice("axis", [2, 1])
-    wide = graph.node(
-        "Expand", graph.node("Unsqueeze", x, axes=[axis]), shape=[*x.shape[:axis], 2, *x.shape[axis:]]
-    )
+    apart = graph.node("Unsqueeze", x, axes=[axis])
+    wide = graph.node("Expand", apart, shape=[*x.shape[:axis], 2, *x.shape[axis:]])
     keys = graph.node("Reshape", wide, shape=[x.shape[0], 2 * x.shape[1], *x.shape[2:]])
     return graph.node("MatMul", graph.data("query", (*keys.shape[:-2], 2, keys.shape[-2])), keys)
 
@@ -103,9 +98,8 @@ def embeddings(graph: GraphBuilder, x: Tensor) -> Tensor:
     total = graph.node("Gather", graph.weights("words", (5, width)), words)
     order = np.arange(length)[:: graph.choice("direction", [1, -1])]
     positions = graph.constant("positions", np.tile(order, (graph.choice("rows", [batch, 1]), 1)))
-    total = graph.node(
-        "Add", total, graph.node("Gather", graph.weights("places", (length, width)), positions)
-    )
+    places = graph.node("Gather", graph.weights("places", (length, width)), positions)
+    total = graph.node("Add", total, places)
     if graph.choice("segments", [True, False]):
         segments = graph.fed("segments", graph.tensor("segments", x.shape, 0, 1, x.dtype, plain=True))
         total = graph.node("Add", total, graph.node("Gather", graph.weights("kinds", (2, width)), segments))

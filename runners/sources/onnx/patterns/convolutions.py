@@ -70,9 +70,8 @@ def residual_block(graph: GraphBuilder, x: Tensor) -> Tensor:
 @image_pattern("conv-concat")
 def conv_concat(graph: GraphBuilder, x: Tensor) -> Tensor:
     left = graph.part("left", conv, x)
-    filters = graph.weights(
-        "filters", (graph.choice("filters", [16, 8, 3]), left.shape[1], *[1] * (x.rank - 2))
-    )
+    count = graph.choice("filters", [16, 8, 3])
+    filters = graph.weights("filters", (count, left.shape[1], *[1] * (x.rank - 2)))
     return graph.node("Concat", left, graph.node("Conv", left, filters), axis=graph.axis(x.rank, usual=1))
 
 

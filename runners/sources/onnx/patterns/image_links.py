@@ -5,7 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from runners.sources.onnx.patterns.book import FLOATS, IMAGES, LINKS, OPSETS, WITH_OLD_OPSETS, pattern
+from runners.sources.onnx.patterns.book import (
+    ALL_TYPES,
+    FLOATS,
+    IMAGES,
+    LINKS,
+    OPSETS,
+    WITH_OLD_OPSETS,
+    pattern,
+)
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 
 link = partial(pattern, ranks=IMAGES, takes_image=True, opsets=WITH_OLD_OPSETS, book=LINKS)
@@ -86,6 +94,13 @@ def resize(graph: GraphBuilder, x: Tensor) -> Tensor:
         sizes = np.maximum(x.shape * scales, 1).astype(np.int64)
         return graph.node("Resize", x, roi=nothing, scales=nothing, sizes=sizes, **attributes)
     return graph.node("Resize", x, roi=nothing, scales=scales, **attributes)
+
+
+@link("depth-and-space", ranks=(4,), dtypes=ALL_TYPES)
+def depth_and_space(graph: GraphBuilder, x: Tensor) -> Tensor:
+    if x.shape[1] % 4 or graph.flag("to depth"):
+        return graph.node("SpaceToDepth", x, blocksize=2)
+    return graph.node("DepthToSpace", x, blocksize=2, mode=graph.choice("mode", [None, "CRD"]))
 
 
 @link("batch-norm", ranks=(4, 2, 3, 5))

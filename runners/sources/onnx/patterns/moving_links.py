@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -163,9 +164,8 @@ def gather(graph: GraphBuilder, x: Tensor) -> Tensor:
         "matrix": [[0, -1], [every[-1], 0]],
     }
     dtype = graph.choice("index type", ["int64", "int32"], "free")
-    return graph.node(
-        "Gather", x, indices=np.array(indices[graph.choice("indices", indices)], dtype), axis=axis
-    )
+    picked = indices[graph.choice("indices", indices)]
+    return graph.node("Gather", x, indices=np.array(picked, dtype), axis=axis)
 
 
 @link("scatter", dtypes=NUMBERS)
@@ -192,19 +192,10 @@ def pad(graph: GraphBuilder, x: Tensor) -> Tensor:
     }
     pads = amounts[graph.choice("pads", amounts)]
     filling = graph.choice("filling", ["left out", "left out", "0", "2", "reflect", "edge"])
-    if not filling.isdigit():
-        return graph.node("Pad", x, pads=pads, mode=None if filling == "left out" else filling)
-    if graph.has("Pad", "value"):
-        return graph.node("Pad", x, pads=pads, value=int(filling))
-    if graph.has("Pad", "axes") and graph.flag("with axes"):
-        backwards = [*pads[: x.rank][::-1], *pads[x.rank :][::-1]]
-        axes = list(range(-1, -x.rank - 1, -1))
-        return graph.node("Pad", x, pads=backwards, constant_value=graph.array(int(filling)), axes=axes)
-    return graph.node("Pad", x, pads=pads, constant_value=graph.array(int(filling)))
-
-
-@link("depth-and-space", ranks=(4,), takes_image=True)
-def depth_and_space(graph: GraphBuilder, x: Tensor) -> Tensor:
-    if x.shape[1] % 4 or graph.flag("to depth"):
-        return graph.node("SpaceToDepth", x, blocksize=2)
-    return graph.node("DepthToSpace", x, blocksize=2, mode=graph.choice("mode", [None, "CRD"]))
+    named: dict[str, Any] = {"mode": filling} if filling in ("reflect", "edge") else {}
+    if filling.isdigit():
+        named["value" if graph.has("Pad", "value") else "constant_value"] = graph.array(int(filling))
+    if graph.has("Pad", "axes") and graph.flag("axes backwards"):
+        pads = [*pads[: x.rank][::-1], *pads[x.rank :][::-1]]
+        named["axes"] = list(range(-1, -x.rank - 1, -1))
+    return graph.node("Pad", x, pads=pads, **named)

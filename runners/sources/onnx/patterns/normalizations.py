@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from runners.sources.onnx.patterns.arithmetic import square
 from runners.sources.onnx.patterns.book import IMAGES, OPSETS, in_turn, one_of, pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.elementwise_links import add, clipped, multiply, relu
@@ -18,7 +19,7 @@ _add_input = partial(add, source="input", along="same")
 def standardize(graph: GraphBuilder, x: Tensor) -> Tensor:
     axes = graph.axes(x.rank)
     centred = graph.node("Sub", x, graph.node("ReduceMean", x, axes=axes))
-    return _divided_by_root(graph, centred, graph.node("ReduceMean", _square(graph, centred), axes=axes))
+    return _divided_by_root(graph, centred, graph.node("ReduceMean", square(graph, centred), axes=axes))
 
 
 @pattern("layer-norm-spelt-out", variants=14)
@@ -58,7 +59,7 @@ def norm_in_float32(graph: GraphBuilder, x: Tensor) -> Tensor:
 def l2_normalize(graph: GraphBuilder, x: Tensor) -> Tensor:
     axes = graph.axes(x.rank)
     if not graph.flag("by ReduceL2"):
-        return _divided_by_root(graph, x, graph.node("ReduceSum", _square(graph, x), axes=axes))
+        return _divided_by_root(graph, x, graph.node("ReduceSum", square(graph, x), axes=axes))
     norm = clipped(graph, graph.node("ReduceL2", x, axes=axes), graph.choice("epsilon", _EPSILONS), None)
     return graph.node("Div", x, graph.node("Expand", norm, graph.node("Shape", x)))
 
@@ -70,9 +71,8 @@ def group_norm(graph: GraphBuilder, x: Tensor) -> Tensor:
     scale, shift = graph.constant("ones", [1] * groups), graph.constant("zeros", [0] * groups)
     if graph.flag("scaled by group"):
         scale = graph.weights("group scale", [groups])
-    normal = graph.node(
-        "InstanceNormalization", grouped, scale, shift, epsilon=graph.choice("epsilon", _EPSILONS)
-    )
+    epsilon = graph.choice("epsilon", _EPSILONS)
+    normal = graph.node("InstanceNormalization", grouped, scale, shift, epsilon=epsilon)
     shape = graph.node("Shape", x) if graph.flag("shape is read off") else x.shape
     return _scaled_and_shifted(graph, graph.node("Reshape", normal, shape=shape), "channels")
 
@@ -95,23 +95,15 @@ def log_of_softmax(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 
 def _unit_rms(graph: GraphBuilder, x: Tensor) -> Tensor:
-    return _divided_by_root(graph, x, graph.node("ReduceMean", _square(graph, x), axes=graph.axes(x.rank)))
+    return _divided_by_root(graph, x, graph.node("ReduceMean", square(graph, x), axes=graph.axes(x.rank)))
 
 
-def _square(graph: GraphBuilder, x: Tensor) -> Tensor:
-    return (
-        graph.node("Mul", x, x)
-        if graph.choice("square", ["Pow", "Pow", "Mul"]) == "Mul"
-        else graph.node("Pow", x, 2)
-    )
-
-
-def _divided_by_root(graph: GraphBuilder, x: Tensor, square: Tensor) -> Tensor:
+def _divided_by_root(graph: GraphBuilder, x: Tensor, squares: Tensor) -> Tensor:
     epsilon = graph.choice("epsilon", _EPSILONS)
     form = graph.choice("division", ["Div", "Div", "Reciprocal", "one over", "Pow", "epsilon outside", "Max"])
     if form == "epsilon outside":
-        return graph.node("Div", x, graph.node("Add", graph.node("Sqrt", square), epsilon))
-    safe = graph.node("Max" if form == "Max" else "Add", square, epsilon)
+        return graph.node("Div", x, graph.node("Add", graph.node("Sqrt", squares), epsilon))
+    safe = graph.node("Max" if form == "Max" else "Add", squares, epsilon)
     if form == "Pow":
         return graph.node("Mul", x, graph.node("Pow", safe, -0.5))
     root = graph.node("Sqrt", safe)

@@ -73,9 +73,8 @@ def parallel_matmuls(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
 def product_and_sum(graph: GraphBuilder, x: Tensor) -> Tensor:
     """A dot product, spelt out."""
     product = graph.node("Mul", x, operand(graph, x))
-    return graph.node(
-        "ReduceSum", product, axes=graph.axes(x.rank), keepdims=graph.choice("keepdims", [0, 1])
-    )
+    keepdims = graph.choice("keepdims", [0, 1])
+    return graph.node("ReduceSum", product, axes=graph.axes(x.rank), keepdims=keepdims)
 
 
 @_of_batches("special-matrix", ranks=MATRICES, variants=8)

@@ -70,9 +70,8 @@ def quantized_pair(graph: GraphBuilder, x: Tensor) -> Tensor:
     inputs = [first.snap(graph, x), second.snap(graph, other)]
     if op == "Where":
         inputs.insert(0, mask(graph, x.shape))
-    return _onto_a_grid(
-        graph, graph.node(op, *inputs, axis=graph.axis(x.rank) if op == "Concat" else None), first
-    )
+    axis = graph.axis(x.rank) if op == "Concat" else None
+    return _onto_a_grid(graph, graph.node(op, *inputs, axis=axis), first)
 
 
 @_of_images("quantized-conv", variants=24)
@@ -90,14 +89,10 @@ def quantized_gemm(graph: GraphBuilder, x: Tensor) -> Tensor:
     first = graph.part("input", grid, x)
     depth, width = x.shape[1], columns(graph, x.shape[1])
     flips = graph.flag("transB")
-    weights, weights_grid = quantized_weights(
-        graph, (width, depth) if flips else (depth, width), int(not flips)
-    )
-    inputs = (
-        first.snap(graph, x),
-        weights_grid.dequantize(graph, weights),
-        _bias(graph, width, first, weights_grid),
-    )
+    shape = (width, depth) if flips else (depth, width)
+    weights, weights_grid = quantized_weights(graph, shape, 0 if flips else 1)
+    bias = _bias(graph, width, first, weights_grid)
+    inputs = first.snap(graph, x), weights_grid.dequantize(graph, weights), bias
     y = graph.node("Gemm", *inputs, transB=flips, alpha=graph.choice("alpha", [None, None, 0.5]))
     return y if graph.flag("is left in floats") else _onto_a_grid(graph, y, first)
 
@@ -130,9 +125,8 @@ def weights_in_blocks(graph: GraphBuilder, x: Tensor) -> Tensor:
     zeros = graph.tensor("zero", blocks, low, high, np.int8, plain=True)
     zero_point = graph.constant("zero", zeros, dtype) if graph.flag("zero point") else None
     scale = graph.weights("scale", blocks, 0.25, 0.75)
-    return graph.node(
-        "MatMul", x, graph.node("DequantizeLinear", weights, scale, zero_point, axis=0, block_size=block)
-    )
+    floats = graph.node("DequantizeLinear", weights, scale, zero_point, axis=0, block_size=block)
+    return graph.node("MatMul", x, floats)
 
 
 @pattern("dynamic-quantization", ranks=MATRICES, dtypes=("float32",))
@@ -145,18 +139,16 @@ def dynamic_quantization_conv(graph: GraphBuilder, x: Tensor) -> Tensor:
     data, scale, zero_point = graph.node_with_outputs(3, "DynamicQuantizeLinear", x)
     shape, attributes = conv_form(graph, x)
     weights = graph.constant("w", graph.tensor("w", shape, 0, LARGEST_WEIGHT, np.uint8, plain=True))
-    sums = graph.node(
-        "ConvInteger", data, weights, zero_point, graph.constant("w zero", 30, np.uint8), **attributes
-    )
+    weights_zero = graph.constant("w zero", 30, np.uint8)
+    sums = graph.node("ConvInteger", data, weights, zero_point, weights_zero, **attributes)
     return graph.node("Mul", graph.node("Cast", sums, to=x.dtype), graph.node("Mul", scale, 1 / 256))
 
 
 @pattern("integer-matmul", ranks=MATRICES, dtypes=("uint8", "int8"))
 def integer_matmul(graph: GraphBuilder, x: Tensor) -> Tensor:
     scale = graph.fed("scale", np.array(0.07, np.float32))
-    return _scaled_integer_product(
-        graph, x, scale, graph.fed("zero", graph.array(graph.choice("zero", [3, 0])))
-    )
+    zero_point = graph.fed("zero", graph.array(graph.choice("zero", [3, 0])))
+    return _scaled_integer_product(graph, x, scale, zero_point)
 
 
 def _scaled_integer_product(graph: GraphBuilder, x: Tensor, scale: Tensor, zero_point: Tensor) -> Tensor:

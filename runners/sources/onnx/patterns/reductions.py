@@ -67,7 +67,6 @@ def mean_by_sum(graph: GraphBuilder, x: Tensor) -> Tensor:
 def top_values(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
     before = graph.part("before", one_of(change_sign, multiply, softmax), x)
     count, largest = graph.choice("k", [1, 2]), graph.choice("largest", [None, 0])
-    outputs = graph.node_with_outputs(
-        2, "TopK", before, K=[count], axis=graph.axis(before.rank), largest=largest
-    )
+    axis = graph.axis(before.rank)
+    outputs = graph.node_with_outputs(2, "TopK", before, K=[count], axis=axis, largest=largest)
     return outputs[: graph.choice("outputs", [2, 1])]

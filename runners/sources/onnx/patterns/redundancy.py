@@ -59,9 +59,8 @@ def branch(graph: GraphBuilder, x: Tensor) -> Tensor:
         "else_branch": _reading("Identity", x),
     }
     is_true = np.array(graph.choice("condition", [True, False]))
-    condition = (
-        graph.fed("condition", is_true) if graph.flag("is fed") else graph.constant("condition", is_true)
-    )
+    give = graph.fed if graph.flag("is fed") else graph.constant
+    condition = give("condition", is_true)
     return graph.node("Add", graph.node("If", condition, **branches), source)
 
 
@@ -76,12 +75,9 @@ def _reading(op: str, x: Tensor) -> GraphProto:
 def dropout(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
     """It drops nothing, but its mask may be wanted."""
     ratio, is_training = graph.choice("ratio and training", [(0.5, False), (0, True), (0, False)])
-    inputs = (
-        graph.node("Abs", x),
-        graph.constant("ratio", ratio),
-        graph.constant("training", is_training, bool),
-    )
-    kept, *masks = graph.node_with_outputs(graph.choice("outputs", [2, 1]), "Dropout", *inputs)
+    inputs = graph.constant("ratio", ratio), graph.constant("training", is_training, bool)
+    count = graph.choice("outputs", [2, 1])
+    kept, *masks = graph.node_with_outputs(count, "Dropout", graph.node("Abs", x), *inputs)
     return [
         graph.node("Neg", kept),
         *(graph.node("Not", mask) for mask in masks if graph.flag("mask is read")),

@@ -51,9 +51,8 @@ def split_concat(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @_moving("concat-split")
 def concat_split(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
-    return graph.part(
-        "split", split, graph.node("Concat", x, graph.data("y", x.shape), axis=graph.axis(x.rank))
-    )
+    joined = graph.node("Concat", x, graph.data("y", x.shape), axis=graph.axis(x.rank))
+    return graph.part("split", split, joined)
 
 
 @_moving("concat-slices", ranks=(1, 2), dtypes=NUMBERS, variants=8)
@@ -61,19 +60,14 @@ def concat_slices(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
     """Three biases are joined, and cut apart again: where they were joined, or elsewhere."""
     size = x.shape[0]
     first = x if graph.flag("first is fed") else graph.weights("first", x.shape)
-    joined = graph.node(
-        "Concat", first, graph.weights("second", x.shape), graph.weights("third", x.shape), axis=0
-    )
+    others = graph.weights("second", x.shape), graph.weights("third", x.shape)
+    joined = graph.node("Concat", first, *others, axis=0)
     starts = {"in order": (0, size, 2 * size), "backwards": (2 * size, size, 0), "shifted": (0, 1, 2 * size)}
-    step = graph.choice("step", [1, 1, 2])
-    return [
-        graph.node(
-            "Add",
-            x,
-            graph.node("Slice", joined, starts=[start], ends=[start + size * step], axes=[0], steps=[step]),
-        )
-        for start in starts[graph.choice("starts", starts)][: 3 if step == 1 else 1]
+    parts = [
+        graph.node("Slice", joined, starts=[start], ends=[start + size], axes=[0])
+        for start in starts[graph.choice("starts", starts)]
     ]
+    return [graph.node("Add", x, part) for part in parts]
 
 
 @_moving("unbind", ranks=MATRICES)

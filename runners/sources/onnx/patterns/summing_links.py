@@ -33,9 +33,8 @@ def matmul(graph: GraphBuilder, x: Tensor) -> Tensor:
         "deeper": (2, *matrix),
     }
     shape = shapes[graph.choice("other", ["matrix", "matrix", *shapes])]
-    other = (
-        graph.data("y", shape) if graph.choice("is fed", [False, False, True]) else graph.weights("w", shape)
-    )
+    is_fed = graph.choice("is fed", [False, False, True])
+    other = graph.data("y", shape) if is_fed else graph.weights("w", shape)
     return graph.node("MatMul", other, x) if comes_second else graph.node("MatMul", x, other)
 
 

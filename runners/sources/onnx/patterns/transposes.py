@@ -64,7 +64,8 @@ _transposing("transposed-softmax", dtypes=("float32", "float16"))(
     _between_transposes(one_of(softmax, running_sum))
 )
 _transposing("transposed-concat")(_between_transposes(one_of(concat, first_part, tile)))
-_transposing("transposed-slice", variants=24)(_between_transposes(one_of(sliced, gather, pad)))
+_transposing("transposed-slice")(_between_transposes(one_of(sliced, gather)))
+_transposing("transposed-pad", variants=8)(_between_transposes(pad))
 _transposing("transposed-rank-change")(_between_transposes(one_of(unsqueeze, squeeze, expand, reshape)))
 _transposing("transposed-pool", ranks=(4, 3), dtypes=("float32", "uint8", "int8"))(
     _between_transposes(one_of(max_pool, resize, average_pool))
@@ -90,9 +91,8 @@ def two_transposed_inputs(graph: GraphBuilder, x: Tensor) -> Tensor:
 def channel_shuffle(graph: GraphBuilder, x: Tensor) -> Tensor:
     batch, channels, *sides = x.shape
     groups = graph.choice("groups", [count for count in (2, 4, 3, 1) if channels % count == 0])
-    grouped = graph.node(
-        "Reshape", x, shape=[batch, groups, channels // groups, *([-1] if graph.flag("flat") else sides)]
-    )
+    rest = [-1] if graph.flag("flat") else sides
+    grouped = graph.node("Reshape", x, shape=[batch, groups, channels // groups, *rest])
     swapped = graph.node("Transpose", grouped, perm=permutation(graph, grouped.rank, "second and third"))
     return graph.node("Reshape", swapped, shape=x.shape)
 
