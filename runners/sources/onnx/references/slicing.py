@@ -34,6 +34,7 @@ def slices(call: Call) -> Outputs:
 def pad(call: Call) -> Outputs:
     data, pads, mode = call["data"], integer_list(call, "pads"), call["mode"]
     axes = call.axes(integer_list(call, "axes", range(data.ndim)), data.ndim)
+    require(data.ndim, "A scalar has no axis to pad.")
     require(len(pads) == 2 * len(axes), "It must have two pads for each axis.")
     require(
         mode in ("constant", "reflect", "edge") or (mode == "wrap" and call.version >= 19), "No such mode."
@@ -46,11 +47,8 @@ def pad(call: Call) -> Outputs:
         return [_filled(data, widths, fill)]
     kept = _cropped(data, widths)
     if mode == "reflect":
-        for size, width in zip(kept.shape, widths.max(axis=1), strict=True):
-            # From version 11 on the text points to NumPy, which reflects again and again.
-            require(
-                width < size or width <= 0 or (call.version >= 11 and size > 1), "Nothing is left to reflect."
-            )
+        room = np.maximum(np.array(kept.shape) - 1, 0)
+        require(np.all(widths.max(axis=1) <= room), "The specification does not say how to reflect twice.")
     padded = _padded(kept, widths, mode)
     if np.all(widths >= 0):
         return [padded]
@@ -92,4 +90,4 @@ def _padded(data: Array, widths: Array, mode: Any, **options: Array) -> Array:
     """Applies the positive ones of `widths`."""
     added = np.maximum(widths, 0)
     require_shape((added.sum(axis=1) + data.shape).tolist())
-    return np.pad(data, added, mode, **options) if data.ndim else data
+    return np.asarray(np.pad(data, added, mode, **options))

@@ -27,6 +27,7 @@ def suppress_boxes(pick: OpPicker) -> Arguments:
     if pick.flag("score at the threshold", "rare"):
         score_threshold = middle + _SCORE_STEP / 2
         pick.note("a score equal to the threshold")
+        pick.unconfirmed()  # the text removes only lower scores, but no implementation keeps this one
     most = pick.choice("max_output_boxes_per_class", [100, 1, 2, 2**31 - 1, INT64_MAX, 0, None])
     iou_threshold = pick.optional("iou_threshold", [0.3, 0.5, 0.7, 0, 1])
     boxes = _boxes(pick, (batches, count, 2), is_centred=bool(is_centred))

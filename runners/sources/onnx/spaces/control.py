@@ -7,7 +7,7 @@ from runners.cases.values import Array
 from runners.sources.onnx.graphs.subgraph import Subgraph
 from runners.sources.onnx.references.call import require
 from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
-from runners.sources.onnx.spaces.moving import INT64_MAX, free_shape
+from runners.sources.onnx.spaces.moving import INT64_MAX, free_shape, trait
 from runners.sources.onnx.tensor_picker import Shape
 
 OUTER = "outer"  # the name of a value that a subgraph reads from the graph around it
@@ -26,22 +26,14 @@ def whole_numbers(pick: OpPicker, name: str, shape: Shape) -> Array:
     return pick.array(numbers % 2 if pick.dtype.kind == "b" else numbers)
 
 
-def trait(pick: OpPicker, phrase: str) -> bool:
-    """A paired flag that is a feature too."""
-    if is_set := pick.flag(phrase):
-        pick.note(phrase)
-    return is_set
-
-
 def adds(pick: OpPicker) -> bool:
     return pick.dtype == np.float32 and trait(pick, "a body that adds")
 
 
 @space("If")
 def branch(pick: OpPicker) -> Arguments:
-    condition = np.full(
-        pick.choice("shape of cond", [(), (1,), (1, 1)], "free"), not trait(pick, "a false cond")
-    )
+    rank = 2 if trait(pick, "a cond of rank 2", "rare") else pick.choice("rank of cond", [0, 1], "free")
+    condition = np.full((1,) * rank, not trait(pick, "a false cond"))
     outer = whole_numbers(pick, OUTER, small_shape(pick))
     is_captured, count = trait(pick, "a value from outside"), pick.choice("outputs", [1, 2, 3], "free")
     # The model may leave its outputs' shapes open only if it has an input whose shape is open.
@@ -69,8 +61,7 @@ def _branch(
             result = body.node("Add", [OUTER, body.constant(value)])
         else:
             result = OUTER if name == "then" else body.constant(value)
-        if not index and pick.flag("nested", "rare"):
-            pick.note("a nested If")
+        if not index and trait(pick, "a nested If", "rare"):
             taken, passed_over = Subgraph(f"{name}_then"), Subgraph(f"{name}_else")
             taken.output(result, value, dynamic=dynamic)
             passed_over.output(passed_over.constant(np.zeros_like(value)), value, dynamic=dynamic)
@@ -87,7 +78,7 @@ def loop(pick: OpPicker) -> Arguments:
     limit, condition, conditions = _loop_ending(pick)
     body = Subgraph("body")
     trip, going = body.input(np.asarray(0, np.int64)), body.input(np.asarray(True))
-    grows = bool(shape) and pick.flag("growing", "rare")
+    grows = bool(shape) and trait(pick, "a state that grows", "rare")
     names = [body.input(state, dynamic=grows) for state in states]
     if conditions is not None:
         going = body.node("Gather", [body.constant(conditions), trip])
@@ -95,7 +86,6 @@ def loop(pick: OpPicker) -> Arguments:
     captured = {OUTER: whole_numbers(pick, OUTER, shape)} if trait(pick, "a value from outside") else {}
     term = OUTER if captured else body.constant(whole_numbers(pick, "term", shape))
     if grows:
-        pick.note("a state that grows")
         newest = body.node("Concat", [names[0], term], axis=0)
     else:
         newest = body.node("Add", [names[0], term]) if adds(pick) else term
@@ -126,7 +116,7 @@ def _loop_ending(pick: OpPicker) -> tuple[int | None, Array | None, Array | None
     }
     unusual = {
         "an M of zero": (0, true, None),
-        "an M below zero": (-1, true, None),
+        "an M below zero": (-1, true, ending),
         "a cond that is false at once": (trips, false, None),
         "an exit long before M": (INT64_MAX, true, ending),
         "a false condition to be ignored": (trips + 2, None, ending),
@@ -134,4 +124,6 @@ def _loop_ending(pick: OpPicker) -> tuple[int | None, Array | None, Array | None
     name = pick.choice("unusual ending", [None, *unusual], "rare") or pick.choice("ending", usual)
     if name:
         pick.note(name)
+    if name == "a false condition to be ignored":
+        pick.unconfirmed()  # the text is plain, but every implementation stops
     return (usual | unusual)[name]

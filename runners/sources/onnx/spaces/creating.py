@@ -84,8 +84,9 @@ def arange(pick: OpPicker) -> Arguments:
         start, limit, delta = _range_extremes(pick)[extreme]
         pick.note(extreme)
     stash_type = pick.optional("stash_type", [np.dtype(np.float32), np.dtype(np.float64)])
-    start, limit, delta = map(pick.array, (start, limit, delta))
-    return Arguments(start=start, limit=limit, delta=delta, stash_type=stash_type)
+    return Arguments(
+        start=pick.array(start), limit=pick.array(limit), delta=pick.array(delta), stash_type=stash_type
+    )
 
 
 def _range_extremes(pick: OpPicker) -> dict[str, tuple[float, float, float]]:

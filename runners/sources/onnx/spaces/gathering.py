@@ -10,6 +10,7 @@ from runners.sources.onnx.spaces.moving import (
     free_shape,
     index_type,
     placed_axis,
+    trait,
     with_size,
 )
 from runners.sources.onnx.tensor_picker import Shape
@@ -21,25 +22,23 @@ def written_indices(pick: OpPicker, places: Array, sizes: int | Shape) -> Array:
         is_negative = np.asarray(pick.rng("signs").random(places.shape) < 0.5)
         is_negative.flat[:1] = True
         places = places - np.asarray(sizes, np.int64) * is_negative
-    if not places.size:
-        pick.note("no indices")
     return np.asarray(places, index_type(pick, "indices"))
 
 
 def list_shape(pick: OpPicker) -> Shape:
     """Of a tensor of indices, or of tuples of them."""
     shapes = [(2,), (), (1,), (5,), (17,), (2, 3), (1, 4), (3, 1, 2)]
-    return (0,) if pick.flag("no indices", "rare") else pick.choice("list", shapes, "free")
+    return (0,) if trait(pick, "no indices", "rare") else pick.choice("list", shapes, "free")
 
 
 def element_shape(pick: OpPicker, shape: Shape, axis: int, length: int) -> Shape:
     """Of indices with the data's rank and that length along the axis. Other axes may be shorter."""
-    if pick.flag("smaller indices"):
+    if pick.flag("smaller indices", "rare"):
         smaller = with_size(tuple((size + 1) // 2 for size in shape), axis, shape[axis])
         if smaller != shape:
             pick.note("indices smaller than the data")
         shape = smaller
-    return with_size(shape, axis, 0 if pick.flag("no indices", "rare") else length)
+    return with_size(shape, axis, 0 if trait(pick, "no indices", "rare") else length)
 
 
 @space("Gather", specials=LIMITS)
@@ -48,9 +47,8 @@ def gather(pick: OpPicker) -> Arguments:
     axis, place = placed_axis(pick, len(shape), default=0, negative_since=1)
     size = shape[place]
     places = pick.rng("places").integers(max(size, 1), size=list_shape(pick))
-    if pick.flag("in order", "rare"):  # optimisers turn such a Gather into a Slice
+    if trait(pick, "consecutive indices", "rare"):  # optimisers turn such a Gather into a Slice
         places = np.arange(size)[size // 3 :]
-        pick.note("consecutive indices")
     if not places.ndim:
         pick.note("a scalar index")
     return Arguments(pick.tensor("data", shape), written_indices(pick, places, size), axis=axis)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from runners.cases.choices import Role
 from runners.cases.values import DType
 from runners.sources.onnx.spaces.book import OpPicker
 from runners.sources.onnx.tensor_picker import RANKS, Shape
@@ -34,14 +35,20 @@ def placed_axis(
     return places[place] - rank * is_negative, places[place]
 
 
+def trait(pick: OpPicker, phrase: str, role: Role = "paired") -> bool:
+    """A flag that is a feature too."""
+    if is_set := pick.flag(phrase, role):
+        pick.note(phrase)
+    return is_set
+
+
 def with_size(shape: Shape, axis: int, size: int) -> Shape:
     return (*shape[:axis], size, *shape[axis + 1 :])
 
 
-def index_type(pick: OpPicker, name: str) -> DType:
-    """One of the types of that input, if it is one."""
-    is_input = pick.has(name) and len(pick.types_of(name)) > 1
-    dtype = pick.choice(f"{name} type", map(np.dtype, ["int64", "int32"] if is_input else ["int64"]))
+def index_type(pick: OpPicker, name: str, role: Role = "paired") -> DType:
+    """One of the types of that input."""
+    dtype = pick.choice(f"{name} type", pick.types_of(name)[::-1], role)  # int64 first
     if dtype == np.int32:
         pick.note(f"int32 {name}")
     return dtype

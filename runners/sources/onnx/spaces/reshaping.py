@@ -36,7 +36,7 @@ def dropout(pick: OpPicker) -> Arguments:
     is_training = pick.optional("training_mode", [False, True])
     ratio = pick.optional("ratio", [0.0, 0.5, 0.75])
     if is_training:
-        pick.note("training")
+        pick.note("training mode")
     is_random = is_training and ratio != 0
     data = pick.array(np.ones(_DRAWS)) if is_random else pick.tensor("data", free_shape(pick))
     typed_ratio = (

@@ -7,27 +7,29 @@ from onnx import GraphProto
 
 from runners.cases.values import Array
 from runners.sources.onnx.graphs.subgraph import Subgraph
-from runners.sources.onnx.references.call import require
 from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
 from runners.sources.onnx.spaces.control import OUTER, adds, small_shape, whole_numbers
+from runners.sources.onnx.spaces.moving import trait
 
 
 @space("Scan")
 def scan(pick: OpPicker) -> Arguments:
     shape = small_shape(pick)
     state_count, sequence_count = pick.choice("states", [1, 0, 2]), pick.choice("scan inputs", [1, 2])
-    stack_count = pick.choice("scan outputs", [1, 0, 2])
-    require(state_count + stack_count, "It has no output.")
+    stack_count = pick.choice("scan outputs", [1, 0, 2] if state_count else [1, 2])
     length = 0 if pick.flag("no steps", "rare") else pick.choice("length", [2, 1, 3, 7], "free")
     if not length:
         pick.note("a sequence of length 0")
+        pick.unconfirmed()
     batch = (pick.size("batch", most=3),) if pick.version == 8 else ()
     states = [whole_numbers(pick, f"state {index}", (*batch, *shape)) for index in range(state_count)]
     sequences = [
         whole_numbers(pick, f"sequence {index}", (*batch, length, *shape)) for index in range(sequence_count)
     ]
     captured = (
-        {OUTER: whole_numbers(pick, OUTER, shape)} if stack_count and pick.flag("captured", "rare") else {}
+        {OUTER: whole_numbers(pick, OUTER, shape)}
+        if stack_count and trait(pick, "a value from outside", "rare")
+        else {}
     )
     body = _body(pick, pick.array(np.zeros(shape)), state_count, sequence_count, stack_count)
     named: dict[str, Any] = {
@@ -61,12 +63,10 @@ def _body(pick: OpPicker, like: Array, state_count: int, sequence_count: int, st
         for name in (*states[1:], newest):  # the states move up by one place in each step
             body.output(name, like)
     stacked = [elements[-1], elements[0]][:stack_count]
-    if states and stacked and pick.flag("state stacked"):
+    if states and stacked and trait(pick, "a state as a scan output"):
         stacked[0] = states[0]
-        pick.note("a state as a scan output")
-    if stacked and pick.flag("captured", "rare"):
+    if stacked and trait(pick, "a value from outside", "rare"):
         stacked[-1] = OUTER
-        pick.note("a value from outside")
     for name in stacked:
         body.output(name, like)
     return body.proto

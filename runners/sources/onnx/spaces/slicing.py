@@ -19,7 +19,7 @@ def _some_axes(pick: OpPicker, rank: int) -> list[int]:
         "ends": every[:: max(rank - 1, 1)],
         "all": every,
     }
-    return sets[pick.choice("which axes", sets, "free")] if rank else []
+    return sets[pick.choice("which axes", sets, "free")]
 
 
 def _as_written(pick: OpPicker, axes: Sequence[int], rank: int) -> list[int]:
@@ -78,11 +78,11 @@ def _bounds(pick: OpPicker, size: int, direction: str, huge: int) -> tuple[int, 
 
 @space("Pad", specials=MOVED)
 def pad(pick: OpPicker) -> Arguments:
-    shape = free_shape(pick)
+    shape = free_shape(pick, RANKS_WITH_AN_AXIS)
     rank = len(shape)
     mode = pick.optional("mode", ["reflect", "edge", *(["wrap"] if pick.version >= 19 else []), "constant"])
     padded = _some_axes(pick, rank)
-    has_axes = bool(rank) and pick.has("axes") and pick.flag("axes given")
+    has_axes = pick.has("axes") and pick.flag("axes given")
     axes = _as_written(pick, padded, rank) if has_axes else list(range(rank))
     widths = [_widths(pick, shape[axis], mode) if axis % rank in padded else (0, 0) for axis in axes]
     fill = pick.tensor("fill", ()) if pick.flag("value given") else None
@@ -132,5 +132,5 @@ def crop_and_pad(pick: OpPicker) -> Arguments:
     change = pick.choice("change", [2, -2, 1, -1, 3, -3, 0])
     # Neighbouring axes change in opposite ways.
     target = [max(shape[axis] + change * (-1) ** index, 1) for index, axis in enumerate(axes)]
-    sizes = np.array(target, index_type(pick, "shape"))
+    sizes = np.array(target, index_type(pick, "shape", "rare"))
     return Arguments(pick.tensor("data", shape), shape=sizes, axes=axes if has_axes else None)
