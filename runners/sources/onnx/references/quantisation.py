@@ -66,7 +66,7 @@ def _spread(call: Call, parameter: Array, shape: tuple[int, ...]) -> Array:
         return parameter.reshape(shape[axis], *[1] * (len(shape) - axis - 1))
     blocked = (*shape[:axis], -(-shape[axis] // block), *shape[axis + 1 :])
     require(block > 0 and parameter.shape == blocked, "There must be a scale for each block.")
-    return np.take(parameter, np.arange(shape[axis]) // block, axis)
+    return np.asarray(np.take(parameter, np.arange(shape[axis]) // block, axis))
 
 
 @reference("QuantizeLinear", non_finite=True)
@@ -84,12 +84,12 @@ def quantise(call: Call) -> Outputs:
         overflows = np.isinf(np.asarray(values).astype(precision)) & np.isfinite(values)
         require(precision.itemsize >= 4 or not overflows.any(), "The division overflows its precision.")
     is_exact = is_power_of_two(scale) & is_held_by(x, precision)
-    slack = quotient_slack(quotient, zero, precision, is_exact)
     if not is_float(target):
         require(not np.isnan(x).any(), "It is not said which integer NaN becomes.")
-        return [quantised(quotient, slack, zero, target)]
+        offset = np.abs(zero) - ml_dtypes.iinfo(target).min  # steps may be counted from the least code
+        return [quantised(quotient, quotient_slack(quotient, offset, precision, is_exact), zero, target)]
     require(np.isfinite(x).all() and not zero.any(), "The text is unclear on this for an 8-bit float.")
-    slack = np.where(is_exact, 0, slack)
+    slack = np.where(is_exact, 0, quotient_slack(quotient, zero, precision, is_exact))
     values, low, high = (
         to_float8(moved, target, saturate=call["saturate"])
         for moved in (quotient, quotient - slack, quotient + slack)

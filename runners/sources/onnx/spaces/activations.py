@@ -88,7 +88,8 @@ def _limit(pick: OpPicker, name: str, numbers: Sequence[float]) -> Array | None:
     if not pick.is_float:
         numbers = [number for number in numbers if number % 1 == 0 and (number >= 0 or not pick.is_unsigned)]
     far = ["the type's limit", *(["infinite"] if pick.is_float else [])]
-    picked = pick.optional(name, [*numbers, *far])
+    options: list[float | str] = [*numbers, *far]
+    picked = pick.optional(name, options)
     if not isinstance(picked, str):
         return None if picked is None else pick.array(picked)
     pick.note("an infinite limit" if picked == "infinite" else "a limit at the end of the type")

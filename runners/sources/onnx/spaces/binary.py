@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from runners.cases.values import Array, is_float
+from runners.cases.values import Array, DType, is_float
 from runners.documents import WIDE
 from runners.sources.onnx.spaces.book import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.spaces.operands import elementwise_shape, operand, same_type_first
@@ -80,11 +80,11 @@ def _division(pick: OpPicker) -> list[Array]:
     if not defines_zero:
         divisor[divisor == 0] = 3
     if pick.dtype.kind == "i" and np.any(dividend == np.iinfo(pick.dtype).min):
-        if pick.op == "Mod" and pick.flag("divisor of -1", "free"):  # the remainder is 0, yet processors trap
-            pick.note("the least integer and -1")
-            divisor.flat[:] = -1
-        else:
-            divisor[divisor == -1] = -2
+        divisor[divisor == -1] = -2
+    if pick.dtype.kind == "i" and pick.op == "Mod" and pick.flag("least integer by -1"):
+        pick.note("the least integer and -1")  # whose remainder is 0, yet processors trap
+        dividend.reshape(-1)[:1] = np.iinfo(pick.dtype).min
+        divisor.reshape(-1)[:1] = -1
     return [dividend, divisor]
 
 
@@ -110,21 +110,26 @@ def power(pick: OpPicker) -> Arguments:
     dtype = pick.choice("exponent type", types, "rare" if pick.is_float else "paired")
     if dtype != pick.dtype:
         pick.note("a floating exponent" if is_float(dtype) else "an integer exponent")
-    is_real, is_signed = pick.is_float and is_float(dtype), pick.is_float and dtype.kind != "u"
-    singles = [
-        value for value in _SINGLE_EXPONENTS if (is_real or value % 1 == 0) and (is_signed or value >= 0)
-    ]
-    picked = pick.choice("exponents", ["whole", *singles, "high", *(["fractions"] if is_real else [])])
-    rng = pick.rng("Y")
-    if picked == "fractions":
-        exponents = np.asarray(rng.uniform(-2, 3, second), np.float32)
-    elif picked == "high":
-        exponents = rng.integers(5, 8 * pick.dtype.itemsize // (1 if pick.dtype.kind == "i" else 2), second)
-        pick.note("high exponents" if pick.is_float else WIDE)
-    else:
-        exponents = rng.integers(-3 * is_signed, 5, second) if picked == "whole" else np.full(second, picked)
-    exponents = np.asarray(exponents).astype(dtype)
+    exponents = _exponents(pick, second, dtype).astype(dtype)
     return Arguments(_bases(pick, first, exponents.astype(np.float64)), exponents)
+
+
+def _exponents(pick: OpPicker, shape: Shape, dtype: DType) -> Array:
+    """An integer base gets no fractions and nothing negative, which leave its power open."""
+    is_real, is_signed = pick.is_float and is_float(dtype), pick.is_float and dtype.kind != "u"
+    singles = [value for value in _SINGLE_EXPONENTS if is_real or value % 1 == 0]
+    singles = [value for value in singles if is_signed or value >= 0]
+    picked = pick.choice("exponents", ["whole", *singles, "high", *(["fractions"] if is_real else [])])
+    rng, bits = pick.rng("Y"), 8 * pick.dtype.itemsize
+    match picked:
+        case "whole":
+            return np.asarray(rng.integers(-3 if is_signed else 0, 5, shape))
+        case "fractions":
+            return np.asarray(rng.uniform(-2, 3, shape), np.float32)
+        case "high":
+            pick.note("high exponents" if pick.is_float else WIDE)
+            return np.asarray(rng.integers(5, bits // 2 if pick.is_float else bits, shape))
+    return np.full(shape, picked)
 
 
 def _bases(pick: OpPicker, shape: Shape, exponents: Array) -> Array:

@@ -25,15 +25,16 @@ def cast(pick: OpPicker) -> Arguments:
     shape, targets = elementwise_shape(pick), pick.types_of("output")
     if pick.op == "CastLike":  # a function over Cast, so a few are enough
         targets = [dtype for dtype in targets if dtype.name in ("float32", "float16", "int64", "bool")]
-    is_small = pick.dtype == np.float32 and small_types(pick)
-    small_end = pick.choice("small type", ["none", "target", "source"] if is_small else ["none"])
+    has_small = pick.dtype == np.float32 and small_types(pick)
+    small_end = pick.choice("small type", ["none", "target", "source"] if has_small else ["none"])
     if small_end == "source":
         source = pick.choice("small source", small_types(pick))
         x, target = _every_code(pick, shape, source), pick.choice("to", targets, "free")
+        saturate = None
     else:
         target = pick.choice("to", small_types(pick) if small_end == "target" else targets)
-        x = _values_for(pick, shape, target)
-    saturate = pick.optional("saturate", [0, 1]) if target in FLOAT8_TYPES else None
+        saturate = pick.optional("saturate", [0, 1]) if target in FLOAT8_TYPES else None
+        x = _values_for(pick, shape, target, saturates=saturate != 0)
     if pick.op == "Cast":
         return Arguments(x, to=target, saturate=saturate)
     pick.note(f"a target of {target}")
@@ -46,11 +47,12 @@ def _every_code(pick: OpPicker, shape: Shape, dtype: DType) -> Array:
     return np.asarray(codes).view(dtype)
 
 
-def _values_for(pick: OpPicker, shape: Shape, target: DType) -> Array:
-    """Each target meets each kind of value, in every type of the source."""
+def _values_for(pick: OpPicker, shape: Shape, target: DType, *, saturates: bool) -> Array:
+    """Each target meets each kind of value, with and without saturation, and in every type of the source."""
     kinds = ["usual"] if pick.dtype.kind == "b" else ["usual", "many magnitudes", "limits"]
     kinds += ["non-finite"] if pick.is_float and (is_float(target) or target.kind == "b") else []
-    kind = pick.choice(f"values from {pick.dtype} to {target}", kinds, "free")
+    conversion = f"{pick.dtype} to {target}" + ("" if saturates else " unsaturated")
+    kind = pick.choice(f"values from {conversion}", kinds, "free")
     x, rng = pick.tensor("input", shape), pick.rng("kind")
     if kind == "usual":
         if target.kind == "b":
@@ -60,17 +62,23 @@ def _values_for(pick: OpPicker, shape: Shape, target: DType) -> Array:
         x[...] = rng.choice([np.nan, np.inf, -np.inf, 0, 1], shape)
         pick.note("NaN and infinities")
         return x
-    x[...] = (
-        rng.choice(_limits(pick.dtype, target), shape)
-        if kind == "limits"
-        else many_magnitudes(rng, shape, x.dtype)
-    )
-    size = np.abs(x.astype(np.float64)).max(initial=0)
-    is_wide = size > float(np.finfo(np.float32).max) if pick.is_float else size > _HELD_BY_FLOAT32
-    pick.note(
-        WIDE if is_wide else "values at a type's limits" if kind == "limits" else "values of many magnitudes"
-    )
+    if kind == "limits":
+        x[...] = rng.choice(_limits(pick.dtype, target), shape)
+    else:
+        x[...] = many_magnitudes(rng, shape, x.dtype)
+    phrase = "values at a type's limits" if kind == "limits" else "values of many magnitudes"
+    pick.note(WIDE if _is_wide(x, target) else phrase)
     return x
+
+
+def _is_wide(x: Array, target: DType) -> bool:
+    """Whether a backend that has only float32 and int32 must lose some of the values."""
+    size = np.abs(x.astype(np.float64)).max(initial=0)
+    if not is_float(x.dtype):
+        return bool(size > _HELD_BY_FLOAT32)
+    if target.kind in "iu" and target.itemsize >= 4:
+        return bool(size > np.iinfo(np.int32).max)
+    return bool(size > float(np.finfo(np.float32).max))
 
 
 def _limits(source: DType, target: DType) -> Array:

@@ -37,7 +37,7 @@ class Granularity(NamedTuple):
         axis = self.attributes["axis"]
         axis = (1 if axis is None else axis) % len(self.x_shape)
         if block := self.attributes["block_size"]:
-            return np.take(values, np.arange(self.x_shape[axis]) // block, axis)
+            return np.asarray(np.take(values, np.arange(self.x_shape[axis]) // block, axis))
         return values.reshape(len(values), *[1] * (len(self.x_shape) - axis - 1))
 
 
