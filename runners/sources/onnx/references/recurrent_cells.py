@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from runners.cases.values import Array
+from runners.cases.values import Array, float_info
 from runners.sources.onnx.references.call import Call, require
 from runners.sources.onnx.references.error_bounds import epsilon_of
 from runners.sources.onnx.references.unary import sigmoid
@@ -64,6 +64,8 @@ def _activate(call: Call, name: str, parameters: dict[str, float | None], inputs
     if name == "ThresholdedRelu":
         margin = min(2**12 * epsilon_of(call.dtype), 0.1)
         require((np.abs(inputs - parameters["alpha"]) > margin).all(), "A rounding may cross the threshold.")
+    if name == "Softplus":
+        require((np.exp(inputs) < float(float_info(call.dtype).max)).all(), "The formula's power overflows.")
     return _FUNCTIONS[name](inputs, **parameters)
 
 

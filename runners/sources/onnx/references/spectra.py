@@ -57,6 +57,7 @@ def fourier(call: Call) -> Outputs:
     if not is_to_real:
         return [_in_parts(call, np.fft.ifft(signal, length, axis), magnitudes / length)]
     require(np.iscomplexobj(signal), "One side of a spectrum is complex.")
+    require(signal.shape[axis] <= length // 2 + 1, "It is unclear how one side of a spectrum is cut.")
     own_mirrors = [index for index in range(signal.shape[axis]) if 2 * index in (0, length)]
     require(not signal.take(own_mirrors, axis).imag.any(), "No real signal has this spectrum.")
     return [_in_parts(call, np.fft.irfft(signal, length, axis), 2 * magnitudes / length)]

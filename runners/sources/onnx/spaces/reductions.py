@@ -27,7 +27,7 @@ def lane_shape(pick: OpPicker, shape: Shape, axes: Sequence[int]) -> Shape:
     count = math.prod(sizes[axis] for axis in axes)
     if not count:
         pick.note("an empty set")
-    if count == 1 and math.prod(sizes) > 1:
+    if axes and count == 1 and math.prod(sizes) > 1:
         pick.note("lanes of one element")
     return tuple(sizes)
 

@@ -26,7 +26,8 @@ def fourier(pick: OpPicker) -> Arguments:
     shape[along] = pick.choice("length", [2, 4, 1, 3, 5, 6, 8, 12, 16, 17, 33, 64, 100], "free")
     whole = 2 * (shape[along] - 1) if inverse and onesided else shape[along]
     lengths = {"left out": whole, "the same": whole, "one more": whole + 1, "longer": 2 * whole + 2}
-    lengths |= {"one less": whole - 1, "shorter": whole // 2}
+    if not (inverse and onesided):
+        lengths |= {"one less": whole - 1, "shorter": whole // 2}
     kind = pick.choice("dft_length", lengths)
     length = lengths[kind]
     if length != whole:
