@@ -29,7 +29,8 @@ def cast(pick: OpPicker) -> Arguments:
     small_end = pick.choice("small type", ["none", "target", "source"] if has_small else ["none"])
     if small_end == "source":
         source = pick.choice("small source", small_types(pick))
-        x, target = _every_code(pick, shape, source), pick.choice("to", targets, "free")
+        target = pick.choice(f"{source} to", targets, "free")
+        x = _every_code(pick, shape, source, target)
         saturate = None
     else:
         target = pick.choice("to", small_types(pick) if small_end == "target" else targets)
@@ -42,8 +43,10 @@ def cast(pick: OpPicker) -> Arguments:
     return Arguments(x, like, saturate=saturate)
 
 
-def _every_code(pick: OpPicker, shape: Shape, dtype: DType) -> Array:
+def _every_code(pick: OpPicker, shape: Shape, dtype: DType, target: DType) -> Array:
     codes = pick.rng("codes").integers(0, 16 if dtype in INT4_TYPES else 256, shape, np.uint8)
+    if target.kind == "b" and dtype in FLOAT8_TYPES:
+        codes.reshape(-1)[:1] = 0x80  # minus zero, or NaN in the types that have no such zero
     return np.asarray(codes).view(dtype)
 
 
