@@ -22,7 +22,8 @@ X = np.array([0.3, -1.7, 2.9, 1.1], np.float32)
 
 def graph(nodes, constants="", x=X, result="float[N] y", opset=17):
     kind = {"float32": "float", "float64": "double"}[x.dtype.name]
-    text = f'<ir_version: 8, opset_import: ["": {opset}]> g ({kind}[{x.size}] x) => ({result}) {constants} {{ {nodes} }}'
+    header = f'<ir_version: 8, opset_import: ["": {opset}]>'
+    text = f"{header} g ({kind}[{x.size}] x) => ({result}) {constants} {{ {nodes} }}"
     return graph_of(parser.parse_model(text), [x])
 
 
@@ -45,7 +46,7 @@ def test_a_cast_that_only_rounds_may_be_dropped_and_one_that_truncates_may_not()
 def test_only_an_element_next_to_a_step_may_land_on_either_side():
     x = np.array([3, 4.5], np.float32)
     steps = graph("a = Div(x, c) b = Mul(a, c) y = Floor(b)", "<float c = {7}>", x)
-    outcomes = [outcome(steps, np.array(y, np.float32)) for y in ([3, 4], [2, 4], [3, 3], [1, 4])]
+    outcomes = [outcome(steps, np.array(y, np.float32)) for y in ([3, 4], [2, 4], [3, 3], [-1, 4])]
     assert outcomes == ["pass", "pass", "fail", "fail"]
 
 
@@ -56,7 +57,7 @@ def test_tolerances_that_would_let_anything_pass_give_no_pass():
 
 def test_a_graph_that_leaves_an_ops_domain_is_no_case():
     with pytest.raises(Unspecified):
-        graph_trial(graph("a = Neg(x) y = Sqrt(a)"))
+        graph_trial(graph("a = Abs(x) y = Acos(a)"))
 
 
 @pytest.mark.parametrize(

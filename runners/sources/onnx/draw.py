@@ -1,4 +1,4 @@
-"""What a recipe works with: seeded inputs of the type in question, and tolerances that follow from it."""
+"""What a recipe works with: seeded inputs of the type in question."""
 
 import math
 import zlib
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import defs
 
-from runners.cases.expected import Expected, Near
+from runners.cases.expected import Expected
 from runners.cases.values import Array, DType, Value, is_float
 from runners.sources.onnx.signatures import common_types
 
@@ -18,10 +18,6 @@ Shape: TypeAlias = Sequence[int]
 
 ROW = 67  # fills a 512-bit vector even of bytes, and leaves a remainder
 
-_ROUNDING_ULPS = 2  # and one for each step. Vulkan lets a division be off by 2.5
-_SUM_ULPS = 4
-_APPROXIMATION_ULPS = {"bfloat16": 8, "float16": 16, "float32": 2**10, "float64": 2**16}
-_ANGLE_ULPS = 2**12  # what Vulkan and WGSL allow float32's trigonometric functions
 _SMALLEST_DRAW = 2**-5  # so that no product of a few is subnormal, even in float16
 
 
@@ -31,29 +27,13 @@ class Sample:
 
     form: str
     inputs: Sequence[Value]
-    outputs: Sequence[Expected]
-    named: dict[str, Any]
-
     output_count: int
+    named: dict[str, Any]
+    outputs: Sequence[Expected]  # the book fills these in, from the op's reference
 
-    def __init__(
-        self, form: str, inputs: Sequence[Value], /, *outputs: Expected, output_count: Any = 1, **named: Any
-    ) -> None:
-        self.form, self.inputs, self.outputs, self.output_count = form, inputs, outputs, output_count
+    def __init__(self, form: str, inputs: Sequence[Value], /, *, output_count: Any = 1, **named: Any) -> None:
+        self.form, self.inputs, self.output_count, self.outputs = form, inputs, output_count, ()
         self.named = {name: value for name, value in named.items() if value is not None}
-
-
-def precise(array: ArrayLike) -> Array:
-    """Floats in a type with more digits. Integers stay, since recipes draw none that overflow."""
-    array = np.asarray(array)
-    if not is_float(array.dtype):
-        return array
-    return array.astype(np.longdouble if array.dtype.itemsize >= 8 else np.float64)
-
-
-def _growth(terms: int) -> float:
-    """Roundings mostly cancel, but in a very long sum they lean one way."""
-    return 2 * math.sqrt(terms) + terms / 64
 
 
 class RecipeDraw:
@@ -108,47 +88,8 @@ class RecipeDraw:
         return self.array(ranks - (0 if self.is_unsigned else shape[-1] // 2))
 
     def of_type(self, dtype: DTypeLike) -> "RecipeDraw":
-        """For an output whose type is not the one in question."""
+        """For an input whose type is not the one in question."""
         return RecipeDraw(self.schema, np.dtype(dtype), attempt=0, batch=self.batch, wide=False)
 
     def array(self, values: ArrayLike) -> Array:
         return np.asarray(values).astype(self.dtype)
-
-    def rounded(
-        self, values: Array, steps: int = 1, scale: Array | float = 0, *, single: bool = False
-    ) -> Expected:
-        """The result of a few basic operations. `scale` is their operands' size, where they may cancel."""
-        return self._near(values, _ROUNDING_ULPS + steps, scale, single)
-
-    def summed(
-        self, values: Array, magnitudes: Array | float, terms: int, *, single: bool = False
-    ) -> Expected:
-        """A sum in any order. `magnitudes` is the same sum of the terms' absolute values."""
-        return self._near(values, _SUM_ULPS + _growth(terms), magnitudes, single)
-
-    def approximate(
-        self,
-        values: Array,
-        scale: Array | float = 1,
-        terms: int = 0,
-        *,
-        single: bool = False,
-        angle: bool = False,
-    ) -> Expected:
-        """A function that backends approximate, with an error that does not shrink near its zeros."""
-        unit = "float32" if single and self.dtype == np.float64 else self.dtype.name
-        return self._near(
-            values,
-            max(_APPROXIMATION_ULPS.get(unit, 0), _ANGLE_ULPS * (angle and unit == "float32"))
-            + _growth(terms),
-            scale,
-            single,
-        )
-
-    def _near(self, values: Array, ulps: float, scale: Array | float, single: bool) -> Expected:
-        """`single`: the op's definition has a float32 constant or step, which bounds float64's accuracy."""
-        if not self.is_float:
-            return self.array(values)
-        unit = np.dtype(np.float32) if single and self.dtype == np.float64 else None
-        values = np.asarray(values, np.longdouble if self.dtype == np.float64 else np.float64)
-        return Near(values, self.dtype, ulps, np.asarray(scale, np.float32), unit)

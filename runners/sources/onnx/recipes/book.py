@@ -1,5 +1,5 @@
-"""A recipe yields an op's samples for one version and type. The first is also tried wide, under the newest
-opset, with its constants fed at run time, and scaled up by `batch`."""
+"""A recipe yields an op's named samples for one version and type. The first is also tried wide, under the
+newest opset, with its constants fed at run time, and scaled up by `batch`."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -43,7 +43,6 @@ def _answered(recipe: Recipe, draw: RecipeDraw) -> Samples:
     """The recipe's samples, with the outputs that the op's reference gives."""
     signature = Signature(draw.schema)
     for sample in recipe(draw):
-        if not sample.outputs:
-            inputs, attributes = signature.bind(sample.inputs, sample.named)
-            sample.outputs = outputs_of(Call(signature, inputs, attributes, sample.output_count))
+        inputs, attributes = signature.bind(sample.inputs, sample.named)
+        sample.outputs = outputs_of(Call(signature, inputs, attributes, sample.output_count))
         yield sample

@@ -1,18 +1,10 @@
 """Matrix products, and what is made of them."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from runners.cases.expected import Expected
 from runners.cases.values import Array
-from runners.sources.onnx.draw import ROW, RecipeDraw, Sample, Shape, precise
+from runners.sources.onnx.draw import ROW, RecipeDraw, Sample, Shape
 from runners.sources.onnx.recipes.book import STRESSES, Samples, recipe
-
-
-def sum_of_products(g: RecipeDraw, compute: Callable[..., Array], terms: int, *operands: Array) -> Expected:
-    exact = list(map(precise, operands))
-    return g.summed(compute(*exact), compute(*map(np.abs, exact)), terms)
 
 
 def factors(g: RecipeDraw, terms: int, *shapes: Shape) -> list[Array]:

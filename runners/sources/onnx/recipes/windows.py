@@ -1,38 +1,12 @@
 """Convolution and pooling."""
 
-from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from runners.cases.values import Array
 from runners.sources.onnx.draw import RecipeDraw, Sample
 from runners.sources.onnx.recipes.book import Samples, recipe
-
-
-def _patches(
-    x: Array, size: int, *, pad: int = 0, more: int = 0, stride: int = 1, dilation: int = 1, fill: float = 0
-) -> Array:
-    """`more` is padding at the far ends alone."""
-    padded = np.pad(x, [(0, 0), (0, 0), (pad, pad + more), (pad, pad + more)], constant_values=fill)
-    span = (size - 1) * dilation + 1
-    return sliding_window_view(padded, (span, span), (2, 3))[:, :, ::stride, ::stride, ::dilation, ::dilation]
-
-
-def convolve(x: Array, w: Array, bias: Array | None = None, *, group: int = 1, **layout: int) -> Array:
-    parts = zip(np.split(_patches(x, w.shape[2], **layout), group, 1), np.split(w, group), strict=True)
-    y = np.concatenate([np.einsum("nchwij,mcij->nmhw", *part, optimize=True) for part in parts], 1)
-    return y if bias is None else y + bias[:, None, None]
-
-
-def overlaid(patches: Array, stride: int) -> Array:
-    """From [batch, channel, row, column, patch row, patch column] to an image."""
-    *outer, rows, columns, size, _ = patches.shape
-    y = np.zeros((*outer, (rows - 1) * stride + size, (columns - 1) * stride + size), patches.dtype)
-    for i, j in product(range(size), repeat=2):
-        y[..., i : i + rows * stride : stride, j : j + columns * stride : stride] += patches[..., i, j]
-    return y
 
 
 def _operands(g: RecipeDraw, *shapes: tuple[int, ...]) -> list[Array]:
