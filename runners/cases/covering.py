@@ -12,6 +12,9 @@ from typing import TypeAlias, TypeVar
 from runners.cases.choices import Choice, Decide, Picker, Point, point_of
 
 Made = TypeVar("Made")
+# It makes all the choices, and gives a function that does the rest of the work, should the case be wanted.
+# Either gives None for a point that has no legal case.
+Make: TypeAlias = Callable[[Picker], Callable[[], Made | None] | None]
 Setting: TypeAlias = tuple[str, str]  # a choice's name, and one of its options
 Goal: TypeAlias = tuple[Setting, ...]  # one or two, sorted
 
@@ -39,44 +42,50 @@ class Coverage:
         repeated = self._paired | set(also)
         return Coverage(seed, (goal for goal in self._done if len(goal) > 1 or goal[0][0] not in repeated))
 
-    def cases(self, make: Callable[[Picker], Made | None], *, least: int, most: int) -> Iterator[Made]:
-        """`make` gives None for a point that has no legal case."""
+    def cases(self, make: Make[Made], *, least: int, most: int) -> Iterator[Made]:
         count = 0
         for _ in range(_BLIND_TRIES + least):
             if count == least:
                 break
-            if made := self._try(make, {}, self._most_useful, must_gain=False):
+            picker = self._picker({}, self._most_useful)
+            if (finish := make(picker)) and (made := finish()):
+                self._record(picker)
                 count += 1
                 yield made
         while self._open and count < most:
-            goal, witness = next(iter(self._open.items()))
-            examples = [*(self._examples[setting] for setting in goal if setting in self._examples), witness]
-            for attempt in range(_TRIES):
-                decide = partial(self._toward, goal, examples, attempt)
-                if made := self._try(make, dict(goal), decide, must_gain=True):
-                    count += 1
-                    yield made
-                if goal in self._done:
-                    break
-            self._close(goal)
+            for made in self._toward_next_goal(make):
+                count += 1
+                yield made
 
-    def _try(
-        self, make: Callable[[Picker], Made | None], point: Point, decide: Decide, *, must_gain: bool
-    ) -> Made | None:
+    def _toward_next_goal(self, make: Make[Made]) -> Iterator[Made]:
+        """Each try that meets any open goal gives a case."""
+        goal, witness = next(iter(self._open.items()))
+        examples = [*(self._examples[setting] for setting in goal if setting in self._examples), witness]
+        was_in_reach = False
+        for attempt in range(_TRIES):
+            if goal in self._done or (attempt > len(examples) and not was_in_reach):
+                break
+            picker = self._picker(dict(goal), partial(self._toward, goal, examples, attempt))
+            try:
+                finish = make(picker)
+            except _NotOnOffer:
+                continue
+            met = _goals_met(_real_choices(picker))
+            was_in_reach = was_in_reach or not finish or goal in met
+            if finish and any(other in self._open for other in met) and (made := finish()):
+                self._record(picker)
+                yield made
+        self._close(goal)
+
+    def _picker(self, point: Point, decide: Decide) -> Picker:
         self._tries += 1
-        picker = Picker(f"{self._seed} {self._tries}", point, decide)
-        try:
-            made = make(picker)
-        except _NotOnOffer:
-            return None
-        if made is None:
-            return None
-        choices = [choice for choice in picker.choices.values() if len(choice.options) > 1]
+        return Picker(f"{self._seed} {self._tries}", point, decide)
+
+    def _record(self, picker: Picker) -> None:
+        choices = _real_choices(picker)
         self._learn(choices)
-        gained = [goal for goal in _goals_met(choices) if goal in self._open]
-        for goal in gained:
+        for goal in _goals_met(choices):
             self._close(goal)
-        return made if gained or not must_gain else None
 
     def _toward(
         self, goal: Goal, examples: Sequence[Point], attempt: int, choice: Choice, earlier: Sequence[Choice]
@@ -123,6 +132,10 @@ class Coverage:
                 goal = tuple(sorted(settings))
                 if goal not in self._done:
                     self._open.setdefault(goal, witness)
+
+
+def _real_choices(picker: Picker) -> list[Choice]:
+    return [choice for choice in picker.choices.values() if len(choice.options) > 1]
 
 
 def _goals_met(choices: Sequence[Choice]) -> list[Goal]:

@@ -23,6 +23,11 @@ def space(picker):
     return None if (point["axis"], point["group"]) == (4, 2) else point
 
 
+def make(picker):
+    point = space(picker)
+    return lambda: point
+
+
 def is_plain(point):
     return not point["empty"] and point["values"] == "plain"
 
@@ -33,7 +38,7 @@ def pairs_in(points):
 
 @pytest.fixture(scope="module", params=["one", "two", "three"])
 def planned(request):
-    return list(Coverage(request.param).cases(space, least=2, most=500))
+    return list(Coverage(request.param).cases(make, least=2, most=500))
 
 
 def test_every_legal_pair_is_met_where_no_rare_option_hides_it(planned):
@@ -64,8 +69,8 @@ def test_each_rare_option_meets_every_attribute_and_no_other_rare_one(planned):
 
 def test_another_type_repeats_each_option_and_not_each_pair():
     first = Coverage("float32")
-    count = len(list(first.cases(space, least=2, most=500)))
-    again = list(first.again("int8", ["values"]).cases(space, least=2, most=500))
+    count = len(list(first.cases(make, least=2, most=500)))
+    again = list(first.again("int8", ["values"]).cases(make, least=2, most=500))
     assert {point["axis"] for point in again} == set(range(5))
     assert {point["values"] for point in again} == {"plain", "NaN", "ties"}
     assert len(again) < count / 4

@@ -3,8 +3,8 @@
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, count
+from string import digits
 
 import numpy as np
 
@@ -15,11 +15,11 @@ from runners.cases.values import Array, dtype_named
 from runners.sources.onnx.graphs.draft import Draft
 from runners.sources.onnx.graphs.graph import Graph, Node, signature_under
 from runners.sources.onnx.graphs.planning import (
+    covering_drafts,
     hunted_case,
     named_cases,
     random_drafts,
     stem_of_hunted,
-    telling_draft,
 )
 from runners.sources.onnx.recipes.book import NEWEST_OPSET_READ
 from runners.sources.onnx.spaces.book import SPACES, OpPicker
@@ -83,7 +83,7 @@ def cases_of(op: str) -> Iterator[Case]:
     usual = next((version for version in versions if version.last_opset >= _USUAL_OPSET), versions[-1])
     build = _builds(usual)[0]
     pairs = Coverage(build.stem)
-    planned = pairs.cases(partial(telling_draft, build), least=_LEAST, most=_MOST)
+    planned = covering_drafts(pairs, build, least=_LEAST, most=_MOST)
     yield from named_cases(build.stem, chain(planned, random_drafts(build, build.stem, _RANDOM_TRIES)))
     for version in versions:
         if version != usual:
@@ -140,7 +140,7 @@ def _in_other_types(usual: OpVersion, versions: Sequence[OpVersion]) -> Iterator
 
 
 def _again(pairs: Coverage, build: OneNode, also: Sequence[str], most: int) -> Iterator[Draft]:
-    return pairs.again(build.stem, also).cases(partial(telling_draft, build), least=2, most=most)
+    return covering_drafts(pairs.again(build.stem, also), build, least=2, most=most)
 
 
 def _op_in(name: str) -> str:
@@ -148,9 +148,9 @@ def _op_in(name: str) -> str:
 
 
 def _is_constant(pick: OpPicker, name: str, *, usually: bool) -> bool:
-    feature = f"{name} fed" if usually else f"{name} constant"
-    if pick.flag(feature, "rare"):
-        pick.note(feature)
+    change = "fed" if usually else "constant"
+    if pick.flag(f"{name} {change}", "rare"):
+        pick.note(f"{name.rstrip(digits)} {change}")  # which of the variadic inputs it is seldom matters
         return not usually
     return usually
 

@@ -14,6 +14,7 @@ from runners.sources.onnx.graphs.draft import Draft, drafted
 from runners.sources.onnx.graphs.near_miss import NearMiss
 from runners.sources.onnx.graphs.near_misses import near_misses
 from runners.sources.onnx.graphs.planning import (
+    covering_drafts,
     hunted_case,
     named_cases,
     random_drafts,
@@ -65,8 +66,10 @@ def hunt(ops: Sequence[str], seed: int) -> Iterator[Case | None]:
 def _of_pattern(name: str) -> Iterator[Draft]:
     """Its usual form, with each other option and each near miss; and variants, some with a near miss."""
     build = Combination(name)
-    exact = partial(telling_draft, replace(build, may_miss=False))
-    variants = list(Coverage(name).cases(exact, least=_LEAST_VARIANTS, most=PATTERNS[name].variants))
+    exact = replace(build, may_miss=False)
+    variants = list(
+        covering_drafts(Coverage(name), exact, least=_LEAST_VARIANTS, most=PATTERNS[name].variants)
+    )
     yield from variants
     usual = _usual_forms(build) or variants[:1]
     yield from usual

@@ -87,16 +87,15 @@ class Draft:
             return None
 
 
-def draft_of(build: Build, picker: Picker) -> Draft:
-    """Raises Unspecified if the choices lead to no legal graph with an answer."""
-    graph = build(picker)
+def draft_of(graph: Graph, build: Build, picker: Picker) -> Draft:
+    """Of the graph that `build` has made. Raises Unspecified if it is illegal, or has no answer."""
     choices = list(picker.choices.values())
     return Draft(graph, graph_trial(graph), Origin(build, picker.seed, point_of(choices)), choices)
 
 
 def drafted(build: Build, picker: Picker) -> Draft | None:
     try:
-        return draft_of(build, picker)
+        return draft_of(build(picker), build, picker)
     except Unspecified:
         return None
 
@@ -106,4 +105,5 @@ def draft_in(case: Case) -> Draft:
     origin: Origin | Graph = pickle.loads(trial.origin)
     if isinstance(origin, Graph):
         return Draft(origin, trial, is_final=True)
-    return draft_of(origin.build, Picker(origin.seed, origin.point))
+    picker = Picker(origin.seed, origin.point)
+    return draft_of(origin.build(picker), origin.build, picker)

@@ -2,24 +2,29 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from runners.cases.case import Case
 from runners.cases.choices import Picker, random_picker
 from runners.cases.comparison import zeros_would_pass
-from runners.sources.onnx.graphs.draft import Build, Draft, drafted
+from runners.cases.covering import Coverage
+from runners.sources.onnx.graphs.draft import Build, Draft, draft_of
+from runners.sources.onnx.graphs.graph import Graph
+from runners.sources.onnx.references.call import Unspecified
 
 _DIGITS = 8
 _HUNTED = re.compile(r"(.+)\.(\d+-\d+)")
 
 
 def telling_draft(build: Build, picker: Picker) -> Draft | None:
-    """None too if an output of all zeros would pass, unless special values or sizes make it so."""
-    draft = drafted(build, picker)
-    if draft and zeros_would_pass(draft.trial.expected[:1]):
-        is_plain = all(choice.is_simplest for choice in draft.choices if choice.role == "rare")
-        return None if is_plain else draft
-    return draft
+    """None if it is illegal, or if zeros would pass although no special value or size makes it so."""
+    finish = _begun(build, picker)
+    return finish() if finish else None
+
+
+def covering_drafts(coverage: Coverage, build: Build, *, least: int, most: int) -> Iterator[Draft]:
+    return coverage.cases(partial(_begun, build), least=least, most=most)
 
 
 def random_drafts(build: Build, seed: str, tries: int) -> Iterator[Draft]:
@@ -50,3 +55,19 @@ def stem_of_hunted(name: str) -> str | None:
     """None unless it is the name of a hunt's case."""
     parts = _HUNTED.fullmatch(name)
     return parts[1] if parts else None
+
+
+def _begun(build: Build, picker: Picker) -> Callable[[], Draft | None] | None:
+    try:
+        return partial(_finished, build(picker), build, picker)
+    except Unspecified:
+        return None
+
+
+def _finished(graph: Graph, build: Build, picker: Picker) -> Draft | None:
+    try:
+        draft = draft_of(graph, build, picker)
+    except Unspecified:
+        return None
+    is_plain = all(choice.is_simplest for choice in draft.choices if choice.role == "rare")
+    return None if is_plain and zeros_would_pass(draft.trial.expected[:1]) else draft

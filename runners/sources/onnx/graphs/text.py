@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from onnx import GraphProto, SparseTensorProto
+from onnx import GraphProto
 
 from runners.cases.values import Array, is_float
 from runners.common.onnx_types import element_name
@@ -30,8 +30,6 @@ def node_text(node: Node) -> str:
 def attribute_text(name: str, value: Any) -> str:
     if isinstance(value, GraphProto):
         return f"a graph of {', '.join(node.op_type for node in value.node)}"
-    if isinstance(value, SparseTensorProto):
-        return f"a sparse tensor of shape {list(value.dims)}"
     if isinstance(value, np.ndarray):
         return _tensor_text(value)
     if isinstance(value, list):

@@ -4,9 +4,8 @@ import math
 from fractions import Fraction
 
 import numpy as np
-from onnx import SparseTensorProto, numpy_helper
 
-from runners.cases.values import Array, DType
+from runners.cases.values import DType
 from runners.sources.onnx.references.accuracy import precise
 from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
@@ -14,7 +13,6 @@ from runners.sources.onnx.references.sizes import integer_list, require_shape
 
 _CONSTANT_TYPES = {
     "value": None,
-    "sparse_value": None,
     "value_float": np.float32,
     "value_floats": np.float32,
     "value_int": np.int64,
@@ -37,17 +35,9 @@ def size_of(call: Call) -> Outputs:
 @reference("Constant", non_finite=True)
 def constant(call: Call) -> Outputs:
     names = [name for name in _CONSTANT_TYPES if call.get(name) is not None]
-    require(len(names) == 1, "It must have exactly one attribute.")
+    require(len(names) == 1, "It must have exactly one dense value.")
     (name,) = names
-    return [_dense(call[name]) if name == "sparse_value" else np.asarray(call[name], _CONSTANT_TYPES[name])]
-
-
-def _dense(sparse: SparseTensorProto) -> Array:
-    """Its indices are either places in the flattened tensor, or rows of coordinates."""
-    values, indices = numpy_helper.to_array(sparse.values), numpy_helper.to_array(sparse.indices)
-    dense = np.zeros(tuple(sparse.dims), values.dtype)
-    dense.flat[indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), dense.shape)] = values
-    return dense
+    return [np.asarray(call[name], _CONSTANT_TYPES[name])]
 
 
 @reference("ConstantOfShape", non_finite=True)

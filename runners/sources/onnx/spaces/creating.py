@@ -3,9 +3,7 @@
 from itertools import product
 
 import numpy as np
-from onnx import SparseTensorProto, helper, numpy_helper
 
-from runners.cases.values import Array
 from runners.sources.onnx.spaces.book import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.spaces.moving import INT64_MAX, INT64_MIN, free_shape, placed_axis
 from runners.sources.onnx.tensor_picker import RANKS
@@ -24,26 +22,14 @@ def measure(pick: OpPicker) -> Arguments:
 
 @space("Constant", specials=MOVED)
 def constant(pick: OpPicker) -> Arguments:
+    """Never sparse, since a runtime may hand that back in a sparse form of its own."""
     word = {"float32": "float", "int64": "int"}.get(pick.dtype.name)
     ranks = {"value": RANKS, f"value_{word}": (0,), f"value_{word}s": (1,)}
     name = pick.choice("attribute", filter(pick.has, ranks))
-    if pick.has("sparse_value") and pick.flag("sparse", "rare"):
-        return Arguments(
-            sparse_value=_sparse(pick, pick.tensor("data", free_shape(pick, (1, 2, 3), empty=False)))
-        )
     shape = free_shape(pick, ranks[name])
     if 0 in shape:
         pick.note("an empty tensor")
     return Arguments(**{name: pick.tensor("data", shape)})
-
-
-def _sparse(pick: OpPicker, dense: Array) -> SparseTensorProto:
-    """With every other element."""
-    places = np.arange(0, dense.size, 2)
-    values = numpy_helper.from_array(dense.ravel()[places], "values")
-    if pick.flag("coordinates", "free"):
-        places = np.stack(np.unravel_index(places, dense.shape), axis=1)
-    return helper.make_sparse_tensor(values, numpy_helper.from_array(places, "indices"), dense.shape)
 
 
 @space("ConstantOfShape", specials=MOVED)
