@@ -76,6 +76,12 @@ def simpler_points(choices: Sequence[Choice]) -> Iterator[tuple[str, Point]]:
     changeable = [choice for choice in choices if not choice.is_simplest]
     free = [choice for choice in changeable if choice.role == "free"]
     others = [choice for choice in changeable if choice.role != "free"]
+    if len(others) > 2:
+        paired = [choice for choice in others if choice.role == "paired"]
+        half = len(paired) // 2
+        for group in filter(None, (paired, paired[:half], paired[half:])):
+            simplest = {choice.name: choice.options[0] for choice in group}
+            yield f"{', '.join(simplest)} to the simplest", point | simplest
     if len(free) > 1:
         for index in range(3):
             smaller = {

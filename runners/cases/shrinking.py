@@ -10,7 +10,7 @@ from runners.cases.case import Case, Verdict
 from runners.errors import CannotDo
 
 _BUDGET = 200  # in tries that cost 1. Counted and not timed, so that every host stops at the same case
-_COSTS: Mapping[str, int] = {"crash": 12, "timeout": 70}  # a new process; a whole deadline
+_COSTS: Mapping[str, int] = {"crash": 10, "timeout": 70}  # a new process; a whole deadline
 _STEPS_IN_A_NAME = re.compile(r"(\+\d{1,6})+$")
 
 

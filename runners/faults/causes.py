@@ -145,7 +145,9 @@ def _cause_of_shrunk(op: OpName, symptom: Symptom, conditions: Conditions, alike
     if not conditions:
         return Cause("op", symptom, op)
     domain, name = op
-    kin = kin_name(name, [other for other_domain, other in alike if other_domain == domain])
+    kin = name and kin_name(
+        name, conditions, [other for other_domain, other in alike if other_domain == domain]
+    )
     return Cause("conditions", symptom, (domain, kin), ", ".join(sorted(conditions)))
 
 

@@ -6,39 +6,80 @@ A shrunk case has lost each feature that it could do without, so those that are 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from typing import TypeAlias
 
+from runners.documents import LINK
 from runners.faults.fault import Tried, is_shrunk
+from runners.faults.graphs import is_graph
 
-Conditions = frozenset[str]
+Conditions: TypeAlias = frozenset[str]
+_Dtypes: TypeAlias = dict[Conditions, set[str | None]]  # in which each was seen
 
 _WORD_OF_AN_OP = re.compile(r"[A-Z][a-z]{2,}")
+_TELLING = 3  # conditions. Ops do not share so many by chance
 
 
 def by_conditions(failing: Sequence[Tried]) -> tuple[dict[Conditions, list[Tried]], list[Tried]]:
-    """Of one op and symptom. Each failure joins the fewest conditions that it meets, or is left over."""
-    shrunk = [tried for tried in failing if is_shrunk(tried.result)]
-    known = {frozenset(tried.result.features) for tried in shrunk}
-    fewest_first = sorted(filter(None, known), key=lambda conditions: (len(conditions), sorted(conditions)))
-    # An op that fails plainly in one type must not swallow what fails for an attribute in another.
-    fail_plainly = {(tried.suite, tried.result.dtype) for tried in shrunk if not tried.result.features}
+    """Of one op and symptom: the failures by their conditions, and those that meet none."""
+    dtypes: _Dtypes = defaultdict(set)
+    for tried in failing:
+        if is_shrunk(tried.result):
+            dtypes[frozenset(tried.result.features)].add(tried.result.dtype)
+    if not dtypes:
+        return {}, list(failing)
+    if not any(is_graph(tried.result) for tried in failing):
+        dtypes = _joined(dtypes)
+    ordered = sorted(dtypes, key=_precedence)
+    shrinking_suites = {tried.suite for tried in failing if is_shrunk(tried.result)}
     groups: dict[Conditions, list[Tried]] = defaultdict(list)
     left_over = []
     for tried in failing:
-        met = [conditions for conditions in fewest_first if conditions <= set(tried.result.features)]
-        if (tried.suite, tried.result.dtype) in fail_plainly:
-            groups[frozenset()].append(tried)
-        elif met:
-            groups[met[0]].append(tried)
+        met = [conditions for conditions in ordered if conditions <= set(tried.result.features)]
+        if tried.suite not in shrinking_suites:  # then no conditions at all are no lead
+            met = list(filter(None, met))
+        # What fails plainly in one type must not swallow what fails for an attribute in another.
+        in_its_type = [
+            conditions
+            for conditions in met
+            if tried.result.dtype in dtypes[conditions] or (conditions and "float32" in dtypes[conditions])
+        ]
+        if found := in_its_type or list(filter(None, met)):
+            groups[found[0]].append(tried)
         else:
             left_over.append(tried)
     return groups, left_over
 
 
-def kin_name(op: str, others: Collection[str]) -> str:
-    """The word that it shares with most of the ops that fail alike, as in "Reduce"; or else its own name.
+def kin_name(op: str, conditions: Conditions, alike: Collection[str]) -> str:
+    """A name for those of the ops that fail alike which probably share their code, and so their bug.
 
-    Ops with such a word mostly share their code, so that one bug shows in all of them.
+    They have a word in common, as in "Reduce", or else many conditions.
     """
-    counts = Counter(word for other in others for word in set(_WORD_OF_AN_OP.findall(other)))
+    if len(conditions) >= _TELLING:
+        return ""
+    counts = Counter(word for other in alike for word in set(_WORD_OF_AN_OP.findall(other)))
     shared = [word for word in _WORD_OF_AN_OP.findall(op) if counts[word] > 1]
     return max(shared, key=counts.__getitem__, default=op)
+
+
+def _precedence(conditions: Conditions) -> tuple[int, int, list[str]]:
+    """The fewest first. But a graph holds smaller ones with other faults, so the most links outrank that."""
+    return -sum(LINK in feature for feature in conditions), len(conditions), sorted(conditions)
+
+
+def _joined(dtypes: _Dtypes) -> _Dtypes:
+    """Adds what conditions have in common if they name the same attributes, or name none and share a phrase.
+
+    One bug is often reached by several shapes, at each of which shrinking stops.
+    """
+    kinds: dict[Conditions, list[Conditions]] = defaultdict(list)
+    phrases = Counter(phrase for conditions in dtypes for phrase in conditions if " above " not in phrase)
+    for conditions in filter(None, dtypes):
+        attributes = frozenset(feature for feature in conditions if " " not in feature)
+        commonest = max(sorted(conditions), key=phrases.__getitem__)
+        kinds[attributes or frozenset([commonest])].append(conditions)
+    joined: _Dtypes = defaultdict(set, dtypes)
+    for alike in kinds.values():
+        common = frozenset.intersection(*alike)
+        joined[common] = joined[common].union(*(dtypes[conditions] for conditions in alike))
+    return joined

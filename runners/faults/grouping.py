@@ -7,6 +7,7 @@ import msgspec
 
 from runners.faults.causes import Cause, Evidence, causes_of_failures, causes_of_refusals
 from runners.faults.fault import Fault, Kind, Tried, has_rare_type, largest_first
+from runners.faults.graphs import is_graph
 from runners.faults.messages import refusal_words_in
 from runners.faults.symptoms import WRONG_RESULTS
 from runners.faults.wording import wording_of
@@ -22,7 +23,9 @@ def faults_among(backend: str, cases: Iterable[Tried], *, refusals: bool = False
 def _fault(backend: str, cause: Cause, cases: list[Tried], evidence: Evidence) -> Fault:
     cases = sorted(cases, key=lambda tried: tried.place)
     title, shared = wording_of(cause, [tried.result for tried in cases], evidence.running_beside(cases))
-    is_raised = cause.symptom.ending in ("error", "fail")
+    is_raised = cause.symptom.ending in ("error", "fail") and not is_graph(
+        cases[0].result
+    )  # whose nodes all run
     refusal_words = refusal_words_in(cause.symptom.template) if is_raised else ""
     kind = "likely-refusal" if refusal_words else _kind(cause, cases)
     digest = hashlib.sha256(msgspec.json.encode([backend, cause])).hexdigest()

@@ -82,12 +82,14 @@ def counted(number: int, noun: str) -> str:
 
 
 def _of_shrunk(cause: Cause, failing: Sequence[Result]) -> Wording:
-    """By the features of the case that has the fewest, which shrinking has left."""
-    smallest = min(filter(is_shrunk, failing), key=lambda result: len(result.features), default=failing[0])
+    """By the features that shrinking has left in all of them."""
+    shrunk = list(filter(is_shrunk, failing)) or failing
+    smallest = min(shrunk, key=lambda result: len(result.features))
+    common = [feature for feature in smallest.features if all(feature in other.features for other in shrunk)]
     # Of "axis 1 above 32" and "axis 1 above 128", the last says all.
-    last_of_kind = {feature.partition(" above ")[0]: feature for feature in smallest.features}
+    last_of_kind = {feature.partition(" above ")[0]: feature for feature in common}
     features = [feature for feature in last_of_kind.values() if LINK not in feature]
-    dtypes = sorted({result.dtype for result in failing if result.dtype}, key=dtype_order)
+    dtypes = sorted({result.dtype for result in shrunk if result.dtype}, key=dtype_order)
     phrases = [_with(features)] if features else []
     if dtypes and "float32" not in dtypes:
         phrases.append(f"in {listed(dtypes)}")

@@ -67,9 +67,12 @@ def _sendable(message: str) -> str:
     return text if len(text) <= MAX_MESSAGE else f"{text[:half]} […] {text[-half:]}"
 
 
-if __name__ == "__main__":
+def main(descriptor: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # crashes are routine here
     warnings.simplefilter("ignore")
-    descriptor = int(sys.argv[1])
     os.set_inheritable(descriptor, False)
     serve(Connection(descriptor))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

@@ -20,6 +20,7 @@ from runners.cases.case import CaseEnded, Verdict
 from runners.common.crash_output import LAST_OUTPUT, abridged
 from runners.common.processes import SECRETS, python_environment, start_watchdog
 from runners.errors import CannotDo
+from runners.sandbox.forks import Fork, Forker
 from runners.sandbox.protocol import Ready, Reply, Request, Setup
 
 GIB = 2**30
@@ -47,26 +48,40 @@ class Lost(CaseEnded):
     """The child died, or had to be ended."""
 
 
+def child_environment(variables: Mapping[str, str]) -> dict[str, str]:
+    return python_environment(without=SECRETS) | dict(variables)
+
+
 class ChildProcess:
-    def __init__(self, stop: threading.Event, variables: Mapping[str, str]) -> None:
+    def __init__(
+        self, stop: threading.Event, variables: Mapping[str, str], forker: Forker | None = None
+    ) -> None:
         self.has_run_the_backend = False
         self._stop = stop
         self._memory_at_start = 0
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 - closed by end()
         self._connection, theirs = Pipe()
         with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-m", "runners.sandbox.child", str(theirs.fileno())],
-                stdin=subprocess.DEVNULL,
-                stdout=self._output,
-                stderr=self._output,
-                pass_fds=[theirs.fileno()],
-                env=python_environment(without=SECRETS) | dict(variables),
-                start_new_session=True,  # so that whatever the backend starts ends with it
-            )
+            self._process = self._started(theirs.fileno(), variables, forker)
         self._watchdog = start_watchdog(self._process.pid)
         self._answers = select.poll()
         self._answers.register(self._connection, select.POLLIN)
+
+    def _started(
+        self, channel: int, variables: Mapping[str, str], forker: Forker | None
+    ) -> subprocess.Popen[bytes] | Fork:
+        if forker:
+            with suppress(OSError, EOFError):  # if it has been killed, the slow way still works
+                return forker.fork(channel, self._output.fileno())
+        return subprocess.Popen(
+            [sys.executable, "-P", "-u", "-m", "runners.sandbox.child", str(channel)],
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=self._output,
+            pass_fds=[channel],
+            env=child_environment(variables),
+            start_new_session=True,  # so that whatever the backend starts ends with it
+        )
 
     def open_backend(self, setup: Setup) -> Ready:
         try:

@@ -1,16 +1,18 @@
 """Runs requests in a child process, so that a crash, a hang or a runaway allocation costs one case."""
 
+import sys
 import threading
 import time
 from typing import Self
 
 from msgspec import structs
 
-from runners.backends import absence, adapter_for, with_threads
+from runners.backends import ONNX_MODEL, absence, adapter_for, with_threads
 from runners.cases.case import Case, CaseEnded, Verdict
 from runners.documents import FAILURES, Outcome
 from runners.errors import CannotDo
-from runners.sandbox.process import ChildProcess, Limits, Lost
+from runners.sandbox.forks import Forker
+from runners.sandbox.process import ChildProcess, Limits, Lost, child_environment
 from runners.sandbox.protocol import JudgeFunction, JudgeRequest, Ready, Reply, Request, Setup
 
 _REPEATS_TO_ACQUIT = 5
@@ -36,6 +38,7 @@ class Sandbox:
         self._stop = stop
         self._judge = judge
         self._child: ChildProcess | None = None
+        self._forker: Forker | None = None  # from the second child on
         self._ready: Ready | None = None
         self._last_success: Request[object] | None = None
         self._blind_restarts = 0
@@ -47,6 +50,9 @@ class Sandbox:
 
     def __exit__(self, *exception: object) -> None:
         self._discard_child()
+        if self._forker:
+            self._forker.end()
+            self._forker = None
 
     @property
     def ready(self) -> Ready:
@@ -58,7 +64,9 @@ class Sandbox:
         if cause := absence(setup.backend):
             raise CannotDo(f"{setup.backend} cannot start. {cause}")
         options, variables = with_threads(setup.backend, setup.options, setup.threads)
-        self._child = ChildProcess(self._stop, variables)
+        if self._ready and not self._forker and _may_fork(setup.backend):
+            self._forker = Forker(child_environment(variables))
+        self._child = ChildProcess(self._stop, variables, self._forker)
         self._ready = self._child.open_backend(structs.replace(setup, options=options))
         return self._ready
 
@@ -168,6 +176,11 @@ class Sandbox:
         if self._child:
             self._child.end()
             self._child = None
+
+
+def _may_fork(backend: str) -> bool:
+    """Kernels need no ONNX, and macOS's libraries do not survive a fork."""
+    return sys.platform == "linux" and ONNX_MODEL in adapter_for(backend).programs
 
 
 def _outcome_of(answer: object) -> Outcome | None:

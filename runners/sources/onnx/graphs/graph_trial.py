@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ class GraphTrial(ModelTrial):
 
     origin: bytes = b""  # the choices that made it, or else its graph, pickled
 
-    @property
+    @cached_property
     def graph(self) -> Graph:
         return graph_of(self.program, self.inputs)
 
@@ -45,7 +46,9 @@ class GraphTrial(ModelTrial):
         if not problem or change:
             return self.verdict_of(problem, change)
         try:
-            expected = self.with_carried_tolerances().expected
+            expected = carried_tolerances(self.graph, quick=True)
+            if compare(expected, outputs).problem:
+                expected = carried_tolerances(self.graph)
         except Unspecified as doubt:
             if _may_be_rounding(self, outputs):
                 return Verdict("skipped", f"Not counted, because the nodes' roundings may matter. {doubt}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -49,17 +50,15 @@ def all_values(graph: Graph) -> dict[str, Any]:
     return graph.given | {name: specimen(output) for name, output in evaluate(graph).items()}
 
 
-def carried_tolerances(graph: Graph) -> list[Expected]:
+def carried_tolerances(graph: Graph, *, quick: bool = False) -> list[Expected]:
     """The graph's outputs, with room for each node to be off by all that its own tolerance allows.
 
     Raises Unspecified if that could take a later node out of its domain, or change a shape.
+    `quick` tries only one way for them to be off, and so gives less room.
     """
     exact = evaluate(graph)
-    runs = [
-        _evaluate(graph, _Nudger(number, direction), is_for_rewrites=True)
-        for number in range(_PAIRS_OF_RUNS)
-        for direction in (1, -1)
-    ]
+    ways = list(product(range(_PAIRS_OF_RUNS), (1, -1)))
+    runs = [_evaluate(graph, _Nudger(*way), is_for_rewrites=True) for way in (ways[:1] if quick else ways)]
     return [_spanning(exact[name], [run[name] for run in runs]) for name in graph.outputs]
 
 

@@ -29,6 +29,8 @@ def _activations(pick: OpPicker, directions: int) -> dict[str, Any]:
     has_defaults = all(None not in parameters.values() for parameters in taken)
     if has_defaults and any(taken) and pick.flag("default parameters"):
         pick.note("an activation's default parameters")
+        if "ThresholdedRelu" in names:
+            pick.unconfirmed()
         return {"activations": names}
     alphas = [0.3 + 0.1 * index for index, parameters in enumerate(taken) if "alpha" in parameters]
     betas = [0.6 - 0.1 * index for index, parameters in enumerate(taken) if "beta" in parameters]
