@@ -155,7 +155,9 @@ def _subject(failing: Sequence[Result]) -> str:
     ops = sorted({result.op for result in failing if result.op})
     if all(map(is_graph, failing)):
         smallest = min(failing, key=lambda result: (not is_shrunk(result), len(result.features)))
-        return LINK.join(linked_ops(smallest.features))
+        graphs = {frozenset(linked_ops(result.features)) for result in failing if is_shrunk(result)}
+        others = f" (and {counted(len(graphs) - 1, 'other graph')})" if len(graphs) > 1 else ""
+        return LINK.join(linked_ops(smallest.features)) + others
     if not ops:
         return shortened(failing[0].case) if len(failing) == 1 else f"{len(failing):,} cases of no op"
     return listed(ops) if len(ops) <= _NAMED else f"{len(ops):,} ops"

@@ -12,6 +12,7 @@ from onnx import AttributeProto, TensorProto
 from runners.cases.values import Array, is_float
 from runners.sources.onnx.graphs.graph import Graph, Node, signature_under
 from runners.sources.onnx.graphs.near_miss import ELEMENTWISE, NearMiss
+from runners.sources.onnx.graphs.near_sources import of_source
 from runners.sources.onnx.graphs.near_values import of_constant, of_input
 from runners.sources.onnx.graphs.oracle import all_values
 
@@ -53,6 +54,8 @@ def near_misses(graph: Graph) -> list[NearMiss]:
         misses += of_constant(graph, name, values, rank)
     for name in graph.fed:
         misses += of_input(graph, name)
+    for name in dict.fromkeys(name for node in graph.nodes for name in node.inputs if name):
+        misses += of_source(graph, name, values)
     return misses
 
 

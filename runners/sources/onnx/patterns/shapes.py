@@ -162,3 +162,15 @@ def expand_like(graph: GraphBuilder, x: Tensor) -> Tensor:
     ones = graph.node("ConstantOfShape", graph.node("Shape", wanted), value=np.ones(1, np.int64))
     is_kept = graph.node("Equal", wanted, graph.node("Mul", ones, -1))
     return graph.node("Expand", x, graph.node("Where", is_kept, ones, wanted))
+
+
+@_moving("computed-sizes", variants=20)
+def computed_sizes(graph: GraphBuilder, x: Tensor) -> Tensor:
+    """The link leads into the sizes, where a rule for chains of such ops may take it for the data."""
+    targets = {"Reshape": x.shape[::-1], "Expand": (2, *x.shape), "Tile": (2,) * x.rank}
+    op = graph.choice("op", targets)
+    sizes = np.array(targets[op], np.int64)
+    source = graph.choice("source", ["Reshape", "Squeeze", "Expand", "Tile"])
+    given = graph.fed("sizes", sizes[None] if source in ("Reshape", "Squeeze") else sizes)
+    parameters = {"Squeeze": {"axes": [0]}, "Tile": {"repeats": [1]}}.get(source, {"shape": [len(sizes)]})
+    return graph.node(op, x, graph.node(source, given, **parameters))
