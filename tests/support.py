@@ -48,10 +48,10 @@ def environment(**variables):
     return inherited | {name: str(value) for name, value in variables.items()}
 
 
-def opmatrix(*words, **variables):
+def opmatrix(*words, timeout=240, **variables):
     command = [*OPMATRIX, *map(str, words)]
     return subprocess.run(
-        command, cwd=ROOT, env=environment(**variables), capture_output=True, text=True, timeout=240
+        command, cwd=ROOT, env=environment(**variables), capture_output=True, text=True, timeout=timeout
     )
 
 

@@ -50,6 +50,12 @@ def test_only_an_element_next_to_a_step_may_land_on_either_side():
     assert outcomes == ["pass", "pass", "fail", "fail"]
 
 
+def test_a_tolerance_that_reaches_past_a_pole_still_holds_the_values_near_the_right_one():
+    x = np.array([0.2], np.float32)
+    nodes = "a = Add(x, c) b = Sub(a, c) r = Reciprocal(b) m = Mul(r, k) f = Floor(m) y = Abs(f)"
+    assert outcome(graph(nodes, "<float c = {2097152}, float k = {100}>", x), np.floor(100 / x)) != "fail"
+
+
 def test_tolerances_that_would_let_anything_pass_give_no_pass():
     swamped = graph("a = Add(x, c) y = Sub(a, c)", "<float c = {4000000}>")
     assert outcome(swamped, X) == "skipped"

@@ -1,8 +1,9 @@
 """What a graph must give: the references' outputs, node by node, and the nodes' tolerances carried along."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,11 @@ from runners.sources.onnx.graphs.graph import Graph, Node, signature_under
 from runners.sources.onnx.references.book import outputs_of
 from runners.sources.onnx.references.call import Call, require
 
-Settle = Callable[[Expected], Value]  # takes one of the values that an output may have
+Settle = Callable[[str, Expected], Value]  # takes one of the values that the named output may have
+Shares = Callable[[str, tuple[int, ...]], Array]  # of its allowed error, from -1 to 1, for a named output
 
-_PAIRS_OF_RUNS = 12
+_RANDOM_WAYS = 8
+_SMALL_SHARE = 1 / 16
 _MARGIN = 1.5  # since those runs only sample the ways in which errors may add up
 _ADDITIONS = ("Add", "Sub")
 
@@ -42,7 +45,7 @@ def node_outputs(node: Node, opset: int, values: Mapping[str, Value]) -> dict[st
 
 def evaluate(graph: Graph) -> dict[str, Expected]:
     """What each node's outputs must be, if those before it gave the nearest values. May raise Unspecified."""
-    return _evaluate(graph, specimen, is_for_rewrites=False)
+    return _evaluate(graph, _nearest, is_for_rewrites=False)
 
 
 def all_values(graph: Graph) -> dict[str, Any]:
@@ -57,8 +60,8 @@ def carried_tolerances(graph: Graph, *, quick: bool = False) -> list[Expected]:
     `quick` tries only one way for them to be off, and so gives less room.
     """
     exact = evaluate(graph)
-    ways = list(product(range(_PAIRS_OF_RUNS), (1, -1)))
-    runs = [_evaluate(graph, _Nudger(*way), is_for_rewrites=True) for way in (ways[:1] if quick else ways)]
+    ways = islice(_ways_to_be_off(graph), 1 if quick else None)
+    runs = [_evaluate(graph, partial(_nudged, shares), is_for_rewrites=True) for shares in ways]
     return [_spanning(exact[name], [run[name] for run in runs]) for name in graph.outputs]
 
 
@@ -76,31 +79,45 @@ def _evaluate(graph: Graph, settle: Settle, *, is_for_rewrites: bool) -> dict[st
             if name in read:
                 is_open = isinstance(output, Draws) or np.any(undefined_elements(output))
                 require(not is_open, "A node reads values that the specification leaves open.")
-                values[name] = settle(output)
+                values[name] = settle(name, output)
     return expected
 
 
-class _Nudger:
-    """Moves each output to an end of what is allowed: all one way, or by tensor, or by element."""
+def _ways_to_be_off(graph: Graph) -> Iterator[Shares]:
+    """All values one way, each alone, and at random. Near a pole, less of an error may do more."""
+    read = {name for node in graph.nodes for name in node.reads} - graph.given.keys()
+    for direction in (1, -1):
+        yield partial(_even_shares, direction, None)
+        yield partial(_even_shares, direction * _SMALL_SHARE, None)
+        for name in sorted(filter(None, read)):
+            yield partial(_even_shares, direction, name)
+        for seed in range(_RANDOM_WAYS):
+            yield partial(_random_shares, direction, np.random.default_rng(seed), bool(seed % 2))
 
-    def __init__(self, number: int, direction: int) -> None:
-        self._number, self._direction = number, direction
-        self._rng = np.random.default_rng(number)
 
-    def __call__(self, output: Expected) -> Value:
-        if isinstance(output, Near):
-            moved = output.values + self._signs(output.values.shape) * allowed_error(output)
-            return np.asarray(moved).astype(output.dtype)
-        if isinstance(output, Within) and output.tolerance.bounds:
-            low, high = output.tolerance.bounds
-            return np.where(self._signs(output.values.shape) < 0, low, high).astype(output.values.dtype)
-        return specimen(output)
+def _even_shares(share: float, only: str | None, name: str, shape: tuple[int, ...]) -> Array:
+    return np.asarray(share if only in (None, name) else 0)
 
-    def _signs(self, shape: tuple[int, ...]) -> Array:
-        if self._number == 0:
-            return np.asarray(self._direction)
-        signs = self._rng.choice([-1, 1], shape if self._number % 2 else ())
-        return np.asarray(self._direction * signs)
+
+def _random_shares(
+    direction: int, rng: np.random.Generator, by_element: bool, name: str, shape: tuple[int, ...]
+) -> Array:
+    return np.asarray(direction * rng.choice([-1, 1], shape if by_element else ()))
+
+
+def _nudged(shares: Shares, name: str, output: Expected) -> Value:
+    if isinstance(output, Near):
+        moved = output.values + shares(name, output.values.shape) * allowed_error(output)
+        return np.asarray(moved).astype(output.dtype)
+    if isinstance(output, Within) and output.tolerance.bounds:
+        share, (low, high) = shares(name, output.values.shape), output.tolerance.bounds
+        moved = np.where(share < 0, low, high).astype(output.values.dtype)
+        return np.where(share == 0, output.values, moved)
+    return specimen(output)
+
+
+def _nearest(name: str, output: Expected) -> Value:
+    return specimen(output)
 
 
 def _spanning(exact: Expected, others: Sequence[Expected]) -> Expected:
