@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from runners.cases.expected import Draws, Near, allowed_error, specimen
+from runners.cases.expected import Draws, Expected, Near, Within, allowed_error, specimen
 from runners.cases.trial import Trial
 from runners.cases.values import Array, DType, Value
 
@@ -40,22 +40,18 @@ class LawReproduction:
 
 
 def reproduction_of(trial: Trial, *, timed: bool = False) -> Reproduction:
-    expected = [
-        output.values.astype(np.float64) if isinstance(output, Near) else specimen(output)
-        for output in trial.expected
-    ]
+    middles = list(map(_middle_and_reach, trial.expected))
     shares = [
         Share(point, share, output.margin if 0 < share < 1 else 0)
         for output in trial.expected
         if isinstance(output, Draws)
         for point, share in zip(output.points, output.shares, strict=True)
     ]
-    allowed = [allowed_error(output) for output in trial.expected]
     return Reproduction(
         trial.program,
         trial.inputs,
-        expected,
-        allowed,
+        [middle for middle, _ in middles],
+        [reach for _, reach in middles],
         shares,
         trial.repeats,
         trial.threads,
@@ -63,3 +59,14 @@ def reproduction_of(trial: Trial, *, timed: bool = False) -> Reproduction:
         timed=timed,
         dtypes=[shaped.dtype for shaped in map(specimen, trial.expected) if isinstance(shaped, np.ndarray)],
     )
+
+
+def _middle_and_reach(output: Expected) -> tuple[Value, Array | float]:
+    """A script allows as much on either side, so bounds need their middle, where a float can hold that."""
+    if isinstance(output, Near):
+        return output.values.astype(np.float64), allowed_error(output)
+    if isinstance(output, Within) and output.tolerance.bounds and output.values.itemsize < 8:
+        low, high = (np.asarray(end, np.float64) for end in output.tolerance.bounds)
+        middle = np.broadcast_to((low + high) / 2, output.values.shape)
+        return middle, np.where(output.tolerance.undefined, np.inf, (high - low) / 2)
+    return specimen(output), allowed_error(output)

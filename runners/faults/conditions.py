@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import TypeAlias
 
-from runners.documents import LINK
 from runners.faults.fault import Tried, is_shrunk
 from runners.faults.graphs import is_graph
 
@@ -27,9 +26,11 @@ def by_conditions(failing: Sequence[Tried]) -> tuple[dict[Conditions, list[Tried
             dtypes[frozenset(tried.result.features)].add(tried.result.dtype)
     if not dtypes:
         return {}, list(failing)
-    if not any(is_graph(tried.result) for tried in failing):
+    are_graphs = any(is_graph(tried.result) for tried in failing)
+    if not are_graphs:
         dtypes = _joined(dtypes)
-    ordered = sorted(dtypes, key=_precedence)
+    # The fewest first. But a graph holds smaller ones that have other faults, so there the most come first.
+    ordered = sorted(dtypes, key=lambda conditions: (len(conditions), sorted(conditions)), reverse=are_graphs)
     shrinking_suites = {tried.suite for tried in failing if is_shrunk(tried.result)}
     groups: dict[Conditions, list[Tried]] = defaultdict(list)
     left_over = []
@@ -60,11 +61,6 @@ def kin_name(op: str, conditions: Conditions, alike: Collection[str]) -> str:
     counts = Counter(word for other in alike for word in set(_WORD_OF_AN_OP.findall(other)))
     shared = [word for word in _WORD_OF_AN_OP.findall(op) if counts[word] > 1]
     return max(shared, key=counts.__getitem__, default=op)
-
-
-def _precedence(conditions: Conditions) -> tuple[int, int, list[str]]:
-    """The fewest first. But a graph holds smaller ones with other faults, so the most links outrank that."""
-    return -sum(LINK in feature for feature in conditions), len(conditions), sorted(conditions)
 
 
 def _joined(dtypes: _Dtypes) -> _Dtypes:

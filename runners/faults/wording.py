@@ -16,6 +16,7 @@ from runners.faults.traits import Contrast, Trait, contrast
 
 _NAMED = 3
 _MOST_CONDITIONS = 5
+_TEMPLATE_ARGUMENTS = re.compile(r"\[with [^\]]*\] ")  # of a C++ function
 _CURE = re.compile(rf"{RIGHT_ALONE}.*")
 _FEWEST_FOR_A_TRAIT = 3  # cases. Beside a message, what fewer share is as likely chance
 _LONGEST_QUOTE = 130
@@ -47,7 +48,8 @@ def wording_of(cause: Cause, failing: Sequence[Result], passing: Sequence[Result
         return _narrowed(cause.detail or "A type", failing)
     if cause.rule.startswith("no-"):
         return _missing(cause, failing)
-    if cause.rule == "conditions" or all(map(is_graph, failing)):
+    is_by_message = bool(cause.symptom.template) and any(map(is_shrunk, failing))
+    if cause.rule == "conditions" or is_by_message or all(map(is_graph, failing)):
         return _of_shrunk(cause, failing)
     found = contrast(failing, passing)
     subject = _subject_and_verb(cause, failing)
@@ -65,7 +67,7 @@ def wording_of(cause: Cause, failing: Sequence[Result], passing: Sequence[Result
 
 def quote_of(results: Sequence[Result]) -> str:
     """What the messages of one fault say, with gaps where they differ."""
-    return common_wording((cause_line(result), result.op) for result in results)
+    return _TEMPLATE_ARGUMENTS.sub("", common_wording((cause_line(result), result.op) for result in results))
 
 
 def listed(names: Sequence[str], most: int = _NAMED) -> str:
@@ -85,11 +87,12 @@ def _of_shrunk(cause: Cause, failing: Sequence[Result]) -> Wording:
     """By the features that shrinking has left in all of them."""
     shrunk = list(filter(is_shrunk, failing)) or failing
     smallest = min(shrunk, key=lambda result: len(result.features))
-    common = [feature for feature in smallest.features if all(feature in other.features for other in shrunk)]
+    common = [feature for feature in smallest.features if all(feature in other.features for other in failing)]
     # Of "axis 1 above 32" and "axis 1 above 128", the last says all.
     last_of_kind = {feature.partition(" above ")[0]: feature for feature in common}
     features = [feature for feature in last_of_kind.values() if LINK not in feature]
-    dtypes = sorted({result.dtype for result in shrunk if result.dtype}, key=dtype_order)
+    typed = shrunk if is_graph(smallest) else failing  # a graph's type is only that of its first input
+    dtypes = sorted({result.dtype for result in typed if result.dtype}, key=dtype_order)
     phrases = [_with(features)] if features else []
     if dtypes and "float32" not in dtypes:
         phrases.append(f"in {listed(dtypes)}")

@@ -111,7 +111,7 @@ def test_every_graph_that_fails_on_onnx_runtime_is_right_without_its_optimiser(f
     results, faults = fused
     failing = [result for result in results.values() if result["outcome"] in FAILURES]
     assert all("With optimisation off, it passes." in result["message"] for result in failing)
-    assert 30 < len(faults) < 50
+    assert 30 < len(faults) < 60
     assert all(result["op"] is None and result["needs"] for result in results.values())
     assert sum(result["outcome"] == "skipped" for result in results.values()) < len(results) / 200
 

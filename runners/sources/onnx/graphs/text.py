@@ -8,6 +8,7 @@ from onnx import GraphProto
 from runners.cases.values import Array, is_float
 from runners.common.onnx_types import element_name
 from runners.sources.onnx.graphs.graph import Graph, Node
+from runners.sources.onnx.graphs.models import node_of
 
 TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "stash_type", "precision", "softmax_precision")
 
@@ -29,7 +30,9 @@ def node_text(node: Node) -> str:
 
 def attribute_text(name: str, value: Any) -> str:
     if isinstance(value, GraphProto):
-        return f"a graph of {', '.join(node.op_type for node in value.node)}"
+        inputs, outputs = (", ".join(info.name for info in ends) for ends in (value.input, value.output))
+        nodes = "".join(f"{node_text(node_of(node))}; " for node in value.node)
+        return f"{{({inputs}) {nodes}giving {outputs}}}"
     if isinstance(value, np.ndarray):
         return _tensor_text(value)
     if isinstance(value, list):

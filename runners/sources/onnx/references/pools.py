@@ -38,8 +38,7 @@ def pool_axes(call: Call) -> list[WindowAxis]:
 def _require_one_reading(call: Call, axis: WindowAxis) -> None:
     auto_pad, ceil_mode = call.get("auto_pad"), call.get("ceil_mode")
     if auto_pad in SAME:
-        least = -1 if auto_pad == "SAME_UPPER" and not ceil_mode else 0  # the last element goes unread
-        require(axis.same_padding >= least, "The specification does not say how to split a negative padding.")
+        require(axis.same_padding >= 0, "The specification does not say how to split a negative padding.")
     if auto_pad == "VALID" and ceil_mode:
         require(axis.room % axis.stride == 0, "ONNX's text and its shape inference give different shapes.")
     if auto_pad in ("VALID", *SAME) and (call.op, call.version) == ("AveragePool", 11) and not ceil_mode:

@@ -98,6 +98,8 @@ def placements(call: Call, axis: ResizedAxis) -> list[Placement]:
     has_own_rule = name == "half_pixel_symmetric" and call.get("sizes") is None
     scales = [axis.scale] if has_own_rule or ratio == axis.scale else [axis.scale, ratio]
     found = [_placement(name, replace(axis, scale=scale)) for scale in scales]
+    if len(scales) > 1 and call.get("antialias"):  # the filter is stretched by the scale in either reading
+        found.append(replace(found[1], scale=float(axis.scale)))
     if name == "tf_half_pixel_for_nn" and ratio == 1:  # it would shift even the batch and the channels
         found.append(_placement("asymmetric", replace(axis, scale=ratio)))
     return found

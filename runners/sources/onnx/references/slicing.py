@@ -47,6 +47,7 @@ def pad(call: Call) -> Outputs:
         return [_filled(data, widths, fill)]
     kept = _cropped(data, widths)
     if mode == "reflect":
+        require(kept.size or not data.size, "It removes all that it would reflect.")
         room = np.maximum(np.array(kept.shape) - 1, 0)
         require(np.all(widths.max(axis=1) <= room), "The specification does not say how to reflect twice.")
     padded = _padded(kept, widths, mode)

@@ -82,7 +82,7 @@ def recurrent(pick: OpPicker) -> Arguments:
         R=weights("R", size),
         B=optional("B", (directions, 2 * rows)),
         P=optional("P", (directions, 3 * size)),
-        hidden_size=None if pick.flag("no hidden_size", "rare") else size,
+        hidden_size=size,  # optional, but no text says that it is inferred
         direction=direction,
         layout=layout,
         clip=pick.optional("clip", [1.25]),
