@@ -65,7 +65,9 @@ def measured(need: Need, versions: Sequence[int], cases: Sequence[Tried]) -> Fin
     return None
 
 
-def doubted(found: Finding, need: Need, versions: Sequence[int], shrunk: Sequence[Tried]) -> Finding:
+def with_explored_faults(
+    found: Finding, need: Need, versions: Sequence[int], shrunk: Sequence[Tried]
+) -> Finding:
     """Risky, if the need has all that is left of one of the shrunk cases, none of which passes."""
     for case in _of_types(need, _of_version(need, versions, shrunk)):
         if case.used <= set(need.features) and case.held <= set(need.constants):

@@ -38,7 +38,10 @@ class Coverage:
         self._tries = 0
 
     def again(self, seed: str, also: Collection[str] = ()) -> "Coverage":
-        """One that only tries each option of the paired choices and of `also` again, and whatever is new."""
+        """A coverage for another type or version, which takes this one's pairs as done.
+
+        It tries each option of the paired choices once more, and of the choices named in `also`.
+        """
         repeated = self._paired | set(also)
         return Coverage(seed, (goal for goal in self._done if len(goal) > 1 or goal[0][0] not in repeated))
 
@@ -90,7 +93,10 @@ class Coverage:
     def _toward(
         self, goal: Goal, examples: Sequence[Point], attempt: int, choice: Choice, earlier: Sequence[Choice]
     ) -> str:
-        """The most useful options may be those that no legal case has, so only a first attempt takes them."""
+        """Decides a choice for a case that aims at the goal.
+
+        The most useful options may be those that no legal case has, so only a first attempt takes them.
+        """
         if choice.name in dict(goal):
             raise _NotOnOffer
         if attempt == 0 or choice.role == "rare":

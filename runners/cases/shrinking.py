@@ -1,6 +1,7 @@
 """Walks from a failing case to the smallest one that fails in the same way."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
@@ -10,6 +11,7 @@ from runners.cases.case import Case, Verdict
 from runners.errors import CannotDo
 
 _BUDGET = 200  # in tries that cost 1. Counted and not timed, so that every host stops at the same case
+_PASSES = 2  # since a later step may make room for an earlier one
 _COSTS: Mapping[str, int] = {"crash": 10, "timeout": 70}  # a new process; a whole deadline
 _STEPS_IN_A_NAME = re.compile(r"(\+\d{1,6})+$")
 
@@ -26,7 +28,7 @@ class Shrinkable(Protocol):
 
 
 class Step(NamedTuple):
-    name: str  # the same for the same change, whatever else has changed
+    name: str  # says what it changes, so that no pass tries that twice
     take: Callable[[], Shrinkable | None]  # None if it leads to no legal case
 
 
@@ -40,26 +42,31 @@ def shrink(
     start: Shrunk, judge: Callable[[Shrinkable], Verdict], is_same_failure: Callable[[Verdict], bool]
 ) -> Shrunk:
     best, budget = start, _BUDGET
-    tried: set[str] = set()
-    has_tried_again = False
-    while budget > 0:
-        untried = [
-            (number, step) for number, step in enumerate(best.smallest.steps()) if step.name not in tried
-        ]
-        for number, step in untried:
-            tried.add(step.name)
-            if budget <= 0 or (smaller := step.take()) is None:
+    for _ in range(_PASSES):
+        before = best
+        tried: set[str] = set()
+        waiting = deque(enumerate(best.smallest.steps()))
+        while waiting and budget > 0:
+            number, step = waiting.popleft()
+            if step.name in tried:
                 continue
-            verdict = judge(smaller)
-            budget -= _COSTS.get(verdict.outcome, 1)
-            if is_same_failure(verdict):
-                best = Shrunk(smaller, verdict, (*best.path, number))
-                break
-        else:
-            if has_tried_again or not best.path:
-                break
-            tried, has_tried_again = set(), True  # a later step may have made room for an earlier one
+            tried.add(step.name)
+            if smaller := _taken(step):
+                verdict = judge(smaller)
+                budget -= _COSTS.get(verdict.outcome, 1)
+                if is_same_failure(verdict):
+                    best = Shrunk(smaller, verdict, (*best.path, number))
+                    waiting = deque(enumerate(smaller.steps()))
+        if best is before:
+            break
     return best
+
+
+def _taken(step: Step) -> Shrinkable | None:
+    try:
+        return step.take()
+    except Exception:  # an odd graph may trip a reference, and that must not cost the run
+        return None
 
 
 def name_with_steps(name: str, path: Sequence[int]) -> str:

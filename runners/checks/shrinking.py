@@ -1,6 +1,8 @@
 """Which failures get shrunk, what counts as the same failure, and what the result then says."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from msgspec import structs
 
@@ -10,7 +12,18 @@ from runners.documents import FAILURES, ONLY_AS_ACCURATE, SHRUNK_TO, WIDE, Resul
 from runners.faults.symptoms import Symptom, symptom_of
 from runners.sandbox.pool import SandboxPool
 
-_ALIKE_TO_SHRINK = 2  # of the failures that an earlier, shrunk one seems to explain, counting that one
+# A failure is left as it is once so many shrunk ones seem to explain it.
+_ENOUGH_ALIKE = 2
+_ENOUGH_WITHOUT_CONDITIONS = 10  # which seem to explain anything, and may hide another fault
+_COSTLY = ("crash", "timeout")
+
+
+@dataclass
+class _Earlier:
+    """What one thread's cases have shown so far."""
+
+    passed: set[tuple[object, ...]] = field(default_factory=set)  # ops, each with a version and a type
+    conditions: dict[tuple[object, ...], list[set[str]]] = field(default_factory=lambda: defaultdict(list))
 
 
 def judge_and_shrink(
@@ -18,8 +31,7 @@ def judge_and_shrink(
 ) -> Verdict:
     """A narrowed type, or the refusal of a whole op or type, is explained already, and is not shrunk."""
     verdict = judge(case)
-    passed: set[object] = pool.notes.setdefault("passed", set())
-    place = (case.op, case.version, case.dtype)
+    passed, place = _earlier_in(pool).passed, (case.op, case.version, case.dtype)
     if verdict.outcome == "pass":
         passed.add(place)
     if verdict.outcome in ("unsupported", "fallback"):
@@ -39,21 +51,23 @@ def shrunk_verdict(
 ) -> Verdict:
     """The verdict of the smallest case that fails as this one did, or else `verdict` itself."""
     symptom = _symptom(case, verdict)
-    is_costly = verdict.outcome in ("crash", "timeout")
+    has_named_cause = verdict.outcome in _COSTLY or bool(symptom.template)
     # A wrong value may have another cause in each type. A message or a crash seldom has.
-    dtype = None if is_costly or symptom.template else case.dtype
-    earlier: list[set[str]] = pool.notes.setdefault((case.family, dtype, symptom), [])
-    own = set(case.features)
-    # Large values count as narrowing, so a case keeps them only if its fault needs them.
-    alike = sum(features <= own and (WIDE in features) == (WIDE in own) for features in earlier)
-    if alike >= (1 if is_costly else _ALIKE_TO_SHRINK):
+    earlier = _earlier_in(pool).conditions[case.family, None if has_named_cause else case.dtype, symptom]
+    if _is_explained(case, verdict, earlier, has_named_cause=has_named_cause):
         return verdict
+
+    def judge_smaller(smaller: Shrinkable) -> Verdict:
+        candidate = smaller.as_case(case)
+        if case.op and candidate.dtype != case.dtype:  # its result would count for another pair
+            return Verdict("skipped")
+        return judge(candidate)
 
     def is_same_failure(other: Verdict) -> bool:
         is_as_narrowed = (ONLY_AS_ACCURATE in other.message) == (ONLY_AS_ACCURATE in verdict.message)
         return other.outcome == verdict.outcome and is_as_narrowed and _symptom(case, other) == symptom
 
-    shrunk = shrink(Shrunk(start(), verdict), lambda smaller: judge(smaller.as_case(case)), is_same_failure)
+    shrunk = shrink(Shrunk(start(), verdict), judge_smaller, is_same_failure)
     smallest = shrunk.smallest.as_case(case)
     earlier.append(set(smallest.features))
     name = name_with_steps(case.name, shrunk.path)
@@ -61,13 +75,27 @@ def shrunk_verdict(
     return structs.replace(shrunk.verdict, message=message, as_tried=smallest)
 
 
+def _is_explained(case: Case, verdict: Verdict, earlier: list[set[str]], *, has_named_cause: bool) -> bool:
+    own = set(case.features)
+    # Large values count as narrowing, so a case must lose them unless its fault needs them.
+    if WIDE in own and not has_named_cause:
+        earlier = [conditions for conditions in earlier if WIDE in conditions]
+    met = [conditions for conditions in earlier if conditions <= own]
+    if verdict.outcome in _COSTLY:
+        return bool(met)
+    telling = met if has_named_cause else list(filter(None, met))
+    return len(telling) >= _ENOUGH_ALIKE or len(met) >= _ENOUGH_WITHOUT_CONDITIONS
+
+
+def _earlier_in(pool: SandboxPool) -> _Earlier:
+    earlier: _Earlier = pool.notes.setdefault(_Earlier, _Earlier())
+    return earlier
+
+
 def _symptom(case: Case, verdict: Verdict) -> Symptom:
+    features = tuple(case.features)
     return symptom_of(
         Result(
-            case=case.name,
-            op=case.op,
-            features=tuple(case.features),
-            outcome=verdict.outcome,
-            message=verdict.message,
+            case=case.name, op=case.op, features=features, outcome=verdict.outcome, message=verdict.message
         )
     )

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from runners.documents import FAILURES, ONLY_AS_ACCURATE, WIDE, Result, narrowing_of
-from runners.faults.conditions import Conditions, by_conditions, kin_name
+from runners.faults.conditions import Conditions, by_conditions, shared_name
 from runners.faults.fault import Tried
 from runners.faults.messages import wants_a_constant
 from runners.faults.splitting import split
@@ -145,10 +145,10 @@ def _cause_of_shrunk(op: OpName, symptom: Symptom, conditions: Conditions, alike
     if not conditions:
         return Cause("op", symptom, op)
     domain, name = op
-    kin = name and kin_name(
+    group_name = name and shared_name(
         name, conditions, [other for other_domain, other in alike if other_domain == domain]
     )
-    return Cause("conditions", symptom, (domain, kin), ", ".join(sorted(conditions)))
+    return Cause("conditions", symptom, (domain, group_name), ", ".join(sorted(conditions)))
 
 
 def _with_causes(parts: Sequence[_Part], evidence: Evidence) -> Iterator[tuple[Cause, _Part]]:

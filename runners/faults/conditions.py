@@ -14,8 +14,9 @@ from runners.faults.graphs import is_graph
 Conditions: TypeAlias = frozenset[str]
 _Dtypes: TypeAlias = dict[Conditions, set[str | None]]  # in which each was seen
 
+_NONE: Conditions = frozenset()
 _WORD_OF_AN_OP = re.compile(r"[A-Z][a-z]{2,}")
-_TELLING = 3  # conditions. Ops do not share so many by chance
+_MANY_CONDITIONS = 3  # conditions. Ops do not share so many by chance
 
 
 def by_conditions(failing: Sequence[Tried]) -> tuple[dict[Conditions, list[Tried]], list[Tried]]:
@@ -31,32 +32,33 @@ def by_conditions(failing: Sequence[Tried]) -> tuple[dict[Conditions, list[Tried
         dtypes = _joined(dtypes)
     # The fewest first. But a graph holds smaller ones that have other faults, so there the most come first.
     ordered = sorted(dtypes, key=lambda conditions: (len(conditions), sorted(conditions)), reverse=are_graphs)
+    with_conditions = list(filter(None, ordered))
     shrinking_suites = {tried.suite for tried in failing if is_shrunk(tried.result)}
     groups: dict[Conditions, list[Tried]] = defaultdict(list)
     left_over = []
     for tried in failing:
-        met = [conditions for conditions in ordered if conditions <= set(tried.result.features)]
-        if tried.suite not in shrinking_suites:  # then no conditions at all are no lead
-            met = list(filter(None, met))
-        # What fails plainly in one type must not swallow what fails for an attribute in another.
-        in_its_type = [
-            conditions
-            for conditions in met
-            if tried.result.dtype in dtypes[conditions] or (conditions and "float32" in dtypes[conditions])
-        ]
-        if found := in_its_type or list(filter(None, met)):
-            groups[found[0]].append(tried)
+        dtype = tried.result.dtype
+        met = [conditions for conditions in with_conditions if conditions <= set(tried.result.features)]
+        # What has failed in only one other type may well have another cause.
+        in_its_type = [conditions for conditions in met if dtypes[conditions] & {dtype, "float32"}]
+        fails_plainly = tried.suite in shrinking_suites and dtype in dtypes.get(_NONE, ())
+        if in_its_type:
+            groups[in_its_type[0]].append(tried)
+        elif fails_plainly:
+            groups[_NONE].append(tried)
+        elif met:
+            groups[met[0]].append(tried)
         else:
             left_over.append(tried)
     return groups, left_over
 
 
-def kin_name(op: str, conditions: Conditions, alike: Collection[str]) -> str:
+def shared_name(op: str, conditions: Conditions, alike: Collection[str]) -> str:
     """A name for those of the ops that fail alike which probably share their code, and so their bug.
 
     They have a word in common, as in "Reduce", or else many conditions.
     """
-    if len(conditions) >= _TELLING:
+    if len(conditions) >= _MANY_CONDITIONS:
         return ""
     counts = Counter(word for other in alike for word in set(_WORD_OF_AN_OP.findall(other)))
     shared = [word for word in _WORD_OF_AN_OP.findall(op) if counts[word] > 1]
@@ -64,9 +66,10 @@ def kin_name(op: str, conditions: Conditions, alike: Collection[str]) -> str:
 
 
 def _joined(dtypes: _Dtypes) -> _Dtypes:
-    """Adds what conditions have in common if they name the same attributes, or name none and share a phrase.
+    """Adds a set for each kind of conditions, with what they all share.
 
-    One bug is often reached by several shapes, at each of which shrinking stops.
+    Those of one kind name the same attributes, or else none and share a phrase. One bug is often reached
+    through several shapes, and shrinking stops at each of them.
     """
     kinds: dict[Conditions, list[Conditions]] = defaultdict(list)
     phrases = Counter(phrase for conditions in dtypes for phrase in conditions if " above " not in phrase)

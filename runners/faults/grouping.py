@@ -23,9 +23,8 @@ def faults_among(backend: str, cases: Iterable[Tried], *, refusals: bool = False
 def _fault(backend: str, cause: Cause, cases: list[Tried], evidence: Evidence) -> Fault:
     cases = sorted(cases, key=lambda tried: tried.place)
     title, shared = wording_of(cause, [tried.result for tried in cases], evidence.running_beside(cases))
-    is_raised = cause.symptom.ending in ("error", "fail") and not is_graph(
-        cases[0].result
-    )  # whose nodes all run
+    all_nodes_run = is_graph(cases[0].result)  # so its error is no refusal, whatever the words
+    is_raised = cause.symptom.ending in ("error", "fail") and not all_nodes_run
     refusal_words = refusal_words_in(cause.symptom.template) if is_raised else ""
     kind = "likely-refusal" if refusal_words else _kind(cause, cases)
     digest = hashlib.sha256(msgspec.json.encode([backend, cause])).hexdigest()

@@ -187,6 +187,7 @@ def _condition(found: Contrast, failing: Sequence[Result], passing: Sequence[Res
 
 def _with(features: Sequence[str]) -> str:
     """An attribute's name is "set". Other features are phrases, such as "axis 1 above 32" or "mode=cubic"."""
+    features = ["large values" if feature == WIDE else feature for feature in features]
     with_values = {feature.partition("=")[0] for feature in features if "=" in feature}
     phrases = [feature for feature in features if " " in feature or "=" in feature]
     names = [feature for feature in features if feature not in (*phrases, *with_values)]

@@ -1,15 +1,15 @@
 """A folder of failing cases, which later runs try first."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import cast
 from urllib.parse import quote
 
 from runners.cases.case import Case
-from runners.documents import Report
+from runners.documents import Result
 from runners.errors import CannotDo
-from runners.faults.fault import smallest, tried_in
+from runners.faults.fault import Tried, smallest
 from runners.faults.grouping import faults_among
 from runners.measuring.planning import RunPlan, is_wanted
 from runners.suites.base import Hunter
@@ -26,7 +26,7 @@ def kept_cases(plan: RunPlan) -> list[Case]:
     for path in paths:
         if path.stat().st_size > _LARGEST_FILE:
             raise CannotDo(f"{path} is larger than {_LARGEST_FILE // 2**20} MiB, which no kept case is.")
-    cases = filter(None, map(suite.kept_case, paths))
+    cases = [case for path in paths if (case := suite.kept_case(path))]
     return [case for case in cases if is_wanted(case, order) or not (order.ops or order.cases)]
 
 
@@ -40,22 +40,30 @@ def make_corpus(folder: Path) -> None:
 
 
 def keep_new_failures(
-    plan: RunPlan, folder: Path, report: Report, failing: Mapping[str, Case], kept: Collection[str]
+    plan: RunPlan,
+    folder: Path,
+    results: Sequence[Result],
+    failing: Mapping[str, Case],
+    kept: Mapping[str, bool],
 ) -> None:
-    """Adds the smallest case of each fault and op that no kept case shows, as `failing` has it."""
+    """Adds the smallest case of each fault and op that no kept case shows, as `failing` has it.
+
+    `kept` says of each kept case whether it still fails.
+    """
     suite = cast(Hunter, plan.suite)
-    for fault in faults_among(report.backend.slug, tried_in(report)):
+    for fault in faults_among("", [Tried.of(plan.order.suite, plan.domain, result) for result in results]):
         for op in {tried.result.op for tried in fault.cases}:
             own = [tried for tried in fault.cases if tried.result.op == op]
-            if not any(tried.result.case in kept for tried in own):
-                case = failing[smallest(own).result.case]
-                _write_whole(
-                    folder / f"{quote(case.name, safe='+=,')}{suite.corpus_suffix}", suite.kept_bytes(case)
-                )
+            if not any(kept.get(tried.result.case) for tried in own):
+                # A kept case that passes now guards its fix, so it is replaced only for want of another name.
+                unkept = [tried for tried in own if tried.result.case not in kept]
+                case = failing[smallest(unkept or own).result.case]
+                file_name = quote(case.name, safe="+=,") + suite.corpus_suffix
+                _write_whole(folder / file_name, suite.kept_bytes(case))
 
 
 def _write_whole(path: Path, content: bytes) -> None:
     """Another run may be reading the folder."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_bytes(content)
-    draft.replace(path)
+    temporary = path.with_name(f".{path.name}.{os.getpid()}")
+    temporary.write_bytes(content)
+    temporary.replace(path)

@@ -2,8 +2,7 @@
 
 import threading
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import cast
 
@@ -68,34 +67,27 @@ def carry_out(
     with holding(*plan.places, alone=order.suite == TIMING_SUITE, keep_waiting=keep_waiting):
         started_at = datetime.now(UTC)
         if not order.hunt:
-            cases = _in_running_order(order, _planned_cases(plan, kept, on_progress, stop))
+            cases = select_cases(plan, on_progress, stop, on_gpu=CPU not in plan.places, kept=kept)
+            cases = _in_running_order(order, cases)
         judging.judge_all(ListedBatches(kept, by_family=False), shows_progress=False)
-        if order.hunt:
-            _hunt(plan, order.hunt, judging)
-        else:
-            # A kept case stands for the one that it was shrunk from, as long as it fails.
-            rest = [case for case in cases if case.name not in judging.failing]
-            judging.judge_all(ListedBatches(rest, by_family=order.suite in HUNTING_SUITES))
+        still_fails = {case.name: case.name in judging.failing for case in kept}
+        try:
+            if order.hunt:
+                _hunt(plan, order.hunt, judging)
+            else:
+                # A kept case stands for the one that it was shrunk from, as long as it fails.
+                rest = [case for case in cases if not still_fails.get(case.name)]
+                judging.judge_all(ListedBatches(rest, by_family=order.suite in HUNTING_SUITES))
+        finally:
+            if order.corpus:
+                results = [judged.result for judged in judging.by_name.values()]
+                keep_new_failures(plan, order.corpus, results, judging.failing, still_fails)
     unfinished = [case.name for case in cases if case.name not in judging.by_name]
     is_partial = bool(order.ops or order.cases or order.hunt or unfinished)
     report = _report(plan, judging, started_at, is_partial=is_partial)
-    if order.corpus:
-        keep_new_failures(plan, order.corpus, report, judging.failing, {case.name for case in kept})
     if unfinished:
         raise CutShort(report, len(cases), unfinished[0])
     return report
-
-
-def _planned_cases(
-    plan: RunPlan, kept: Sequence[Case], on_progress: Callable[[int, int], None], stop: threading.Event
-) -> list[Case]:
-    """A kept case that is asked for by name need not be one of the suite's."""
-    order = plan.order
-    others = [name for name in order.cases if name not in {case.name for case in kept}]
-    if order.cases and not (others or order.ops):
-        return []
-    plan = replace(plan, order=replace(order, cases=others))
-    return select_cases(plan, on_progress, stop, on_gpu=CPU not in plan.places)
 
 
 def _hunt(plan: RunPlan, hunt: Hunt, judging: Judging) -> None:
@@ -106,7 +98,8 @@ def _hunt(plan: RunPlan, hunt: Hunt, judging: Judging) -> None:
         if not judging.by_name:
             raise
     if not judging.by_name:
-        raise CannotDo(f"The hunt found no case to try in {hunt.seconds:g} s. Give it a larger --budget.")
+        with_ops = f" with {' or '.join(plan.order.ops)}" if plan.order.ops else ""
+        raise CannotDo(f"The hunt met no case{with_ops} in {hunt.seconds:g} s.")
 
 
 def _report(plan: RunPlan, judging: Judging, started_at: datetime, *, is_partial: bool) -> Report:

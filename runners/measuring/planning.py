@@ -88,8 +88,14 @@ def _check_hunting(order: Order) -> None:
 
 
 def select_cases(
-    plan: RunPlan, on_progress: Callable[[int, int], None], stop: threading.Event, *, on_gpu: bool
+    plan: RunPlan,
+    on_progress: Callable[[int, int], None],
+    stop: threading.Event,
+    *,
+    on_gpu: bool,
+    kept: Sequence[Case] = (),
 ) -> list[Case]:
+    """A `kept` case may be asked for by name, although the suite no longer has it."""
     order, cases = plan.order, []
     for case in plan.suite.cases(Wanted(order.ops, order.cases, on_gpu)):
         cases.append(case)
@@ -98,10 +104,10 @@ def select_cases(
             if stop.is_set():
                 raise Stopped
     require_known(order.suite, "for op", order.ops, {op for case in cases for op in case.ops})
-    require_known(order.suite, "named", order.cases, {case.name for case in cases})
+    require_known(order.suite, "named", order.cases, {case.name for case in (*cases, *kept)})
     if order.ops or order.cases:
         cases = [case for case in cases if is_wanted(case, order)]
-    if order.shards > len(cases):
+    if order.shards > len(cases) + len(kept):
         raise CannotDo(f"{len(cases)} cases cannot fill {order.shards} shards.")
     # By name, so that shards made on different hosts divide the suite the same way.
     return sorted(cases, key=lambda case: case.name)[order.shard - 1 :: order.shards]

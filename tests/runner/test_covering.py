@@ -124,5 +124,5 @@ def test_a_hang_is_tried_only_a_few_times():
         return Verdict("timeout")
 
     (toy,) = failing_toys(lambda point: point["size"] > 9 and point["axis"] and point["pads"], 1)
-    shrink(Shrunk(toy, Verdict("timeout")), judge, lambda verdict: True)
+    shrink(Shrunk(toy, Verdict("timeout")), judge, lambda verdict: False)
     assert len(tries) == 3

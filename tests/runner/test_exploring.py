@@ -68,7 +68,7 @@ def test_a_failure_is_shrunk_to_what_it_needs(explored):
 def test_a_refused_form_is_shrunk_too_and_is_no_failure(explored):
     shrunk = [result for result in explored[1]["results"] if SHRUNK_TO in result["message"]]
     refused = {(result["outcome"], *result["features"]) for result in shrunk if result["op"] == "Softmax"}
-    assert refused == {("unsupported", "axis", "negative axis")}
+    assert refused == {("unsupported", "axis", "negative axis", "an axis before the last")}
 
 
 def test_the_shrunk_name_rebuilds_the_case_where_it_does_not_fail(explored, tmp_path):
@@ -93,6 +93,18 @@ def test_a_corpus_gets_one_case_of_each_fault_and_a_fix_shows_in_it(explored, tm
         assert (result["outcome"], result["features"]) == ("fail", by_case(report)[name]["features"])
     assert len(again) == 3 and not failing(measured(tmp_path, "onnxruntime-cpu", *words))
     assert sorted((folder / "corpus").iterdir()) == kept
+
+
+def test_a_kept_case_that_passes_does_not_hide_its_original(explored, tmp_path):
+    name = example_of(explored, "Abs")["case"]
+    harmless = "g (float[1] X) => (float[1] Y) <float[1] X = {-1}> { Y = Abs(X) }"
+    (tmp_path / "corpus").mkdir()
+    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 13]> {harmless}')
+    onnx.save(model, tmp_path / f"corpus/{name}.onnx")
+    assert failing(
+        measured(tmp_path, HIDDEN, "--suite=explore", f"--case={name}", "--corpus", tmp_path / "corpus")
+    )
+    assert onnx.load(tmp_path / f"corpus/{name}.onnx") != model
 
 
 def test_a_hunt_is_partial_tries_the_corpus_first_and_can_be_reproduced(tmp_path):

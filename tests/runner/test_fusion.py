@@ -2,14 +2,17 @@
 
 import json
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from onnx import parser
 
-from runners.documents import SHRUNK_TO
+from runners.cases.trial import trial_of
+from runners.documents import SHRUNK_TO, WIDE
 from runners.measuring.judging import open_pool
 from runners.measuring.planning import Order
+from runners.sources.onnx.graphs import corpus
 from runners.sources.onnx.graphs.draft import Draft
 from runners.sources.onnx.graphs.graph_trial import graph_trial
 from runners.sources.onnx.graphs.models import graph_of
@@ -54,6 +57,22 @@ def test_a_tolerance_that_reaches_past_a_pole_still_holds_the_values_near_the_ri
     x = np.array([0.2], np.float32)
     nodes = "a = Add(x, c) b = Sub(a, c) r = Reciprocal(b) m = Mul(r, k) f = Floor(m) y = Abs(f)"
     assert outcome(graph(nodes, "<float c = {2097152}, float k = {100}>", x), np.floor(100 / x)) != "fail"
+
+
+def test_a_tie_between_rounded_values_may_be_broken_either_way():
+    ranked = graph("a = Exp(x) y = ArgMin<keepdims=0>(a)", "", np.ones(9, np.float32), "int64 y")
+    assert {outcome(ranked, np.array(index)) for index in range(9)} <= {"pass", "skipped"}
+    assert outcome(graph("a = Exp(x) y = ArgMin<keepdims=0>(a)", result="int64 y"), np.array(3)) == "fail"
+
+
+def test_a_kept_case_is_as_it_was_tried(tmp_path):
+    wide = replace(graph("y = Abs(x)"), data=frozenset("x"), notes=[WIDE, "a note"], confirmed=False)
+    case = Draft(wide, graph_trial(wide)).case("Abs-13.float32.1")
+    assert case.features == ["a note"]  # since none of its values is large
+    (tmp_path / f"{case.name}.onnx").write_bytes(corpus.kept_bytes(case))
+    kept = corpus.kept_case(tmp_path / f"{case.name}.onnx")
+    assert (kept.name, kept.features, trial_of(kept).confirmed) == (case.name, case.features, False)
+    assert np.array_equal(trial_of(kept).inputs[0], X)
 
 
 def test_tolerances_that_would_let_anything_pass_give_no_pass():
@@ -102,7 +121,7 @@ def test_a_graph_is_blamed_only_if_each_node_is_right_alone():
         graph("a = Mul(x, x) y = Add(a, x)"),
     )
     assert (rewritten.outcome, by_a_node.outcome, spared.outcome) == ("fail", "skipped", "pass")
-    assert "Each node is right alone. This backend's optimisation cannot be turned off." in rewritten.message
+    assert "Each node is right alone. Opmatrix has no switch" in rewritten.message
     assert "Alone, y = Sigmoid(a) ends as fail" in by_a_node.message
 
 

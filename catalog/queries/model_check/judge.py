@@ -14,7 +14,7 @@ from catalog.queries.claims import Claims
 from catalog.queries.evidence import versions_of
 from catalog.queries.filters import Filters
 from catalog.rules.declared import Form
-from catalog.rules.model_needs import Finding, Tried, doubted, measured
+from catalog.rules.model_needs import Finding, Tried, measured, with_explored_faults
 from catalog.rules.versions import version_in_force
 from runners.documents import DEFAULT_DOMAIN, SHRUNK_TO
 from runners.model_check.documents import Blocker, Need, Structure
@@ -87,7 +87,7 @@ class Judge:
         found = measured(need, self.versions(need), self.cases(backend, need))
         op = self.op(need)
         if op and found and found.verdict == "runs":
-            return doubted(found, need, self.versions(need), self._shrunk[backend.pk, op.pk])
+            return with_explored_faults(found, need, self.versions(need), self._shrunk[backend.pk, op.pk])
         return found
 
     def _declared(self, backend: Backend, need: Need) -> Finding:

@@ -42,13 +42,15 @@ class Combination:
         # Some rewrites leave alone what reads an input of the graph, or gives an output.
         is_inside = self.family in PATTERNS and builder.flag("inside")
         if is_inside:
-            outputs = [builder.node("Abs", *outputs) if first.bounds else _lasting_node(builder, *outputs)]
+            outputs = [
+                builder.node("Abs", *outputs) if first.bounds else _undroppable_node(builder, *outputs)
+            ]
         for number, part in enumerate(parts):
             if self.family == CHAIN and not part.takes(outputs[0]):
                 continue
             outputs[:1] = _add_part(builder, part, outputs[0], f"part {number}" if number else "")
         if is_inside:
-            outputs = [_lasting_node(builder, output) for output in outputs]
+            outputs = [_undroppable_node(builder, output) for output in outputs]
         graph = builder.graph(outputs)
         if picker.choice(DYNAMIC, [False, False, False, True], "free"):
             graph = replace(graph, dynamic=graph.data.intersection(graph.fed))
@@ -98,7 +100,7 @@ def _image_shape(builder: GraphBuilder, rank: int) -> Shape:
     return (batch, channels, *sides)[:rank]
 
 
-def _lasting_node(builder: GraphBuilder, x: Tensor) -> Tensor:
+def _undroppable_node(builder: GraphBuilder, x: Tensor) -> Tensor:
     """An op that loses nothing, and that no optimiser drops."""
     return builder.node({"b": "Not", "u": "Abs"}.get(x.dtype.kind, "Neg"), x)
 

@@ -1,9 +1,8 @@
 """The cases of `fusion`: each pattern with its near misses, patterns side by side, and chains of links."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import count, islice, product
 
 from runners.cases.case import Case
@@ -76,11 +75,12 @@ def _of_pattern(name: str) -> Iterator[Draft]:
     changes = [*_other_options(usual[0].choices), *map(_with_miss, near_misses(usual[0].graph))]
     for change in (*changes, *_newer_options(build, usual[0])):
         # Equal sides come second, for a change that is illegal without them.
-        yield from islice(filter(None, (_changed(build, form, change) for form in usual)), 1)
+        yield from _first_legal(_changed(build, form, change) for form in usual)
     rng = random.Random(name)
     for variant in variants[::_VARIANTS_FOR_A_MISS]:
         miss = rng.choice(near_misses(variant.graph))
-        yield from filter(None, [_changed(build, variant, _with_miss(miss))])
+        if missed := _changed(build, variant, _with_miss(miss)):
+            yield missed
 
 
 def _usual_forms(build: Combination) -> list[Draft]:
@@ -130,7 +130,11 @@ def _pairs() -> Iterator[Draft]:
         pickers = (
             _leaning_picker(f"{first} {second} {number}", point) for number in range(_TRIES_FOR_A_PAIR)
         )
-        yield from islice(filter(None, map(partial(telling_draft, build), pickers)), 1)
+        yield from _first_legal(telling_draft(build, picker) for picker in pickers)
+
+
+def _first_legal(drafts: Iterable[Draft | None]) -> Iterator[Draft]:
+    return islice(filter(None, drafts), 1)
 
 
 def _leaning_picker(seed: str, point: Point) -> Picker:

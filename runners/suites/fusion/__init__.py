@@ -45,9 +45,9 @@ def examine(pool: SandboxPool, case: Case) -> Verdict:
     verdict = pool.main.judge(case)
     if verdict.outcome in ("pass", "skipped") or verdict.reason == "opset":
         return verdict
-    from runners.suites.fusion.blame import blamed
+    from runners.suites.fusion.blame import final_verdict
 
-    return blamed(pool, case, verdict)
+    return final_verdict(pool, case, verdict)
 
 
 def hunt(wanted: Wanted, seed: int) -> Iterator[Case | None]:

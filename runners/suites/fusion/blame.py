@@ -1,4 +1,4 @@
-"""Decides whether a graph that went wrong did so as a graph, or for the sake of one of its nodes."""
+"""Decides who is to blame when a graph goes wrong: one of its nodes, or what joins them."""
 
 from functools import partial
 
@@ -17,11 +17,11 @@ from runners.sources.onnx.references.call import Unspecified
 
 _CURED = "With optimisation off, it passes."
 _NOT_CURED = "Turning optimisation off does not cure it."
-_NO_SWITCH = "This backend's optimisation cannot be turned off."
+_NO_SWITCH = "Opmatrix has no switch for this backend's optimisation."
 
 
-def blamed(pool: SandboxPool, case: Case, verdict: Verdict) -> Verdict:
-    """The final verdict of a graph that was refused or failed."""
+def final_verdict(pool: SandboxPool, case: Case, verdict: Verdict) -> Verdict:
+    """Of a graph that was refused or failed: skipped for a node's own fault, and else shrunk."""
     verdict = _as_a_graph(pool, case, verdict)
     if verdict.outcome not in FAILURES:
         return verdict

@@ -13,6 +13,8 @@ from onnx import ModelProto, checker, helper, numpy_helper
 
 from runners.backends.base import fed_inputs
 from runners.cases.case import Case
+from runners.common.onnx_types import domain_name
+from runners.documents import DEFAULT_DOMAIN
 from runners.errors import CannotDo
 from runners.sources.onnx.graphs.draft import Draft, draft_in
 from runners.sources.onnx.graphs.graph import Graph
@@ -21,6 +23,7 @@ from runners.sources.onnx.graphs.models import graph_of
 from runners.sources.onnx.references.call import Unspecified, require
 
 _NEEDS, _DATA, _NOTES = "opmatrix.needs", "opmatrix.data", "opmatrix.notes"  # each has a name a line
+_UNCONFIRMED = "opmatrix.unconfirmed"
 
 
 def kept_bytes(case: Case) -> bytes:
@@ -28,6 +31,8 @@ def kept_bytes(case: Case) -> bytes:
     graph, model = draft.graph, draft.trial.program
     model.graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in graph.fed.items())
     lists = {_NEEDS: case.needs, _DATA: sorted(graph.data), _NOTES: graph.notes}
+    if not graph.confirmed:
+        lists[_UNCONFIRMED] = ["true"]
     helper.set_model_props(model, {key: "\n".join(names) for key, names in lists.items()})
     return bytes(model.SerializeToString())
 
@@ -38,8 +43,9 @@ def kept_case(path: Path) -> Case:
         model = ModelProto.FromString(path.read_bytes())
         lists = {prop.key: prop.value.splitlines() for prop in model.metadata_props}
         graph = replace(_graph_in(model), data=frozenset(lists.get(_DATA, ())), notes=lists.get(_NOTES, ()))
+        graph = replace(graph, confirmed=_UNCONFIRMED not in lists)
         case = Draft(graph, graph_trial(graph)).case(unquote(path.stem))
-    except (DecodeError, checker.ValidationError, Unspecified) as problem:
+    except (DecodeError, ValueError, checker.ValidationError, Unspecified) as problem:
         raise CannotDo(f"{path} is no case that Opmatrix can try. {problem}") from None
     return structs.replace(case, needs=lists.get(_NEEDS, case.needs))
 
@@ -48,7 +54,10 @@ def _graph_in(model: ModelProto) -> Graph:
     proto = model.graph
     require(not any(tensor.external_data for tensor in proto.initializer), "Its data is in other files.")
     checker.check_model(model)
-    require(proto.node and not any(node.domain for node in proto.node), "It must have only ONNX's own ops.")
+    require(
+        {domain_name(node.domain) for node in proto.node} == {DEFAULT_DOMAIN},
+        "It must have only ONNX's own ops.",
+    )
     require(not fed_inputs(model), "An input has no values: give it an initializer of its name.")
     graph = graph_of(model, [])
     names = [info.name for info in proto.input]

@@ -1,20 +1,27 @@
 """What a graph has beyond the plainest form, to which a fault may be put down."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
 from onnx import ModelProto
 
+from runners.cases.values import Array
 from runners.common.onnx_types import features_of
-from runners.documents import GRAPH_INPUT, LINK
+from runners.documents import GRAPH_INPUT, LINK, WIDE
 from runners.sources.onnx.graphs.graph import Graph, signature_under
 from runners.sources.onnx.graphs.text import TYPE_ATTRIBUTES, attribute_text
 
 _HIGH_RANK = 5
 _SIZES = (15, 63)  # elements: a vector of floats, and several
 _HUGE = 2**31 - 1
+_VALUES_OF_A_NOTE: Mapping[str, Callable[[Array], Array]] = {
+    WIDE: lambda values: np.abs(values) > 255,
+    "NaN values": np.isnan,
+    "infinite values": np.isinf,
+    "zero values": lambda values: values == 0,
+}
 
 
 def node_features(graph: Graph, model: ModelProto) -> list[str]:
@@ -29,7 +36,9 @@ def node_features(graph: Graph, model: ModelProto) -> list[str]:
     if len(node.outputs) > signature.schema.min_output:
         optional = zip(signature.outputs, node.outputs, strict=False)
         features += [f"the output {formal}" for formal, name in list(optional)[1:] if name]
-    return list(dict.fromkeys(chain(features, _of_parameters(graph), _of_tensors(graph), graph.notes)))
+    return list(
+        dict.fromkeys(chain(features, _of_parameters(graph), _of_tensors(graph), _notes_that_hold(graph)))
+    )
 
 
 def graph_features(graph: Graph) -> list[str]:
@@ -42,7 +51,7 @@ def graph_features(graph: Graph) -> list[str]:
     for node in graph.nodes:
         if read.isdisjoint(node.outputs) and makers.keys().isdisjoint(node.inputs):
             links.append(f"{GRAPH_INPUT}{LINK}{node.op}")
-    return list(dict.fromkeys(chain(links, _of_tensors(graph), graph.notes)))
+    return list(dict.fromkeys(chain(links, _of_tensors(graph), _notes_that_hold(graph))))
 
 
 def _of_parameters(graph: Graph) -> Iterator[str]:
@@ -74,5 +83,13 @@ def _of_tensors(graph: Graph) -> Iterator[str]:
         yield f"rank {_HIGH_RANK} or more"
     largest = max((value.size for value in data), default=0)
     yield from (f"a size above {size}" for size in _SIZES if largest > size)
-    if graph.dynamic:
+    if any(value.ndim for name, value in graph.fed.items() if name in graph.dynamic):
         yield "dynamic dimensions"
+
+
+def _notes_that_hold(graph: Graph) -> Iterator[str]:
+    """Shrinking may have taken away the values that a note tells of."""
+    for note in graph.notes:
+        is_such = _VALUES_OF_A_NOTE.get(note)
+        if not is_such or any(is_such(value.astype(np.float64)).any() for value in graph.given.values()):
+            yield note

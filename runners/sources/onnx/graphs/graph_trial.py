@@ -9,7 +9,7 @@ import numpy as np
 
 from runners.cases.case import Verdict
 from runners.cases.comparison import compare, wrong_form, zeros_would_pass
-from runners.cases.expected import specimen, undefined_elements
+from runners.cases.expected import Expected, Near, specimen, undefined_elements
 from runners.cases.reproduction import Reproduction, reproduction_of
 from runners.sources.onnx.graphs.graph import Graph
 from runners.sources.onnx.graphs.models import graph_of, model_of
@@ -54,7 +54,7 @@ class GraphTrial(ModelTrial):
                 return Verdict("skipped", f"Not counted, because the nodes' roundings may matter. {doubt}")
             return self.verdict_of(problem, change)
         problem = compare(expected, outputs).problem
-        if not problem and zeros_would_pass(expected) and not zeros_would_pass(self.expected):
+        if not problem and _is_too_wide(expected) and not _is_too_wide(self.expected):
             return Verdict("skipped", "Not counted, because the nodes' tolerances add up to too much here.")
         return self.verdict_of(problem, change)
 
@@ -68,6 +68,15 @@ def graph_trial(graph: Graph) -> GraphTrial:
     is_empty = isinstance(nearest[0], np.ndarray) and not nearest[0].size
     require(is_empty or not np.all(undefined_elements(expected[0])), "No element of its output is defined.")
     return GraphTrial(model_of(graph, nearest), list(graph.fed.values()), expected, graph.confirmed)
+
+
+def _is_too_wide(expected: Sequence[Expected]) -> bool:
+    """True if an output could be all zeros, or off by a quarter throughout."""
+    floats = [output for output in expected if isinstance(output, Near) and output.values.size]
+    when_far_off = [
+        compare([output], [np.asarray(output.values * 0.75).astype(output.dtype)]) for output in floats
+    ]
+    return zeros_would_pass(expected) or not all(found.problem for found in when_far_off)
 
 
 def _may_be_rounding(trial: GraphTrial, outputs: Sequence[Any]) -> bool:

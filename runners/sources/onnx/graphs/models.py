@@ -10,6 +10,8 @@ from onnx.shape_inference import InferenceError
 
 from runners.backends.base import identity_model, named_inputs
 from runners.cases.values import Value
+from runners.common.onnx_types import domain_name
+from runners.documents import DEFAULT_DOMAIN
 from runners.sources.onnx.graphs.graph import Graph, Node, signature_under
 from runners.sources.onnx.references.call import Unspecified
 from runners.sources.onnx.signatures import attribute_value
@@ -38,7 +40,9 @@ def model_of(graph: Graph, outputs: Sequence[Value]) -> ModelProto:
 def graph_of(model: ModelProto, inputs: Sequence[Value]) -> Graph:
     proto = model.graph
     return Graph(
-        opset=next(opset.version for opset in model.opset_import if not opset.domain),
+        opset=max(
+            opset.version for opset in model.opset_import if domain_name(opset.domain) == DEFAULT_DOMAIN
+        ),
         nodes=list(map(node_of, proto.node)),
         outputs=[info.name for info in proto.output],
         fed={name: np.asarray(value) for name, value in named_inputs(model, inputs).items()},

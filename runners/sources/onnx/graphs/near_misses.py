@@ -155,7 +155,7 @@ def _of_links(graph: Graph, index: int, values: Mapping[str, Any]) -> Iterator[N
             and source not in graph.constants
             and is_float(values[source].dtype)
         ):
-            change = partial(_with_stranger, graph, index, position, values[source])
+            change = partial(_with_new_operand, graph, index, position, values[source])
             yield NearMiss(f"{name} input {position} differs", "another operand", change)
 
 
@@ -174,7 +174,7 @@ def _with_twin(graph: Graph, node: Node, source: str, like: Array) -> Graph:
     return replace(graph, nodes=[*graph.nodes, twin], outputs=[*graph.outputs, *twin.outputs], fed=fed)
 
 
-def _with_stranger(graph: Graph, index: int, position: int, like: Array) -> Graph:
+def _with_new_operand(graph: Graph, index: int, position: int, like: Array) -> Graph:
     """Where the node read a value that others read too, it reads a new input."""
     node, name = graph.nodes[index], f"other{len(graph.fed)}"
     inputs = (*node.inputs[:position], name, *node.inputs[position + 1 :])

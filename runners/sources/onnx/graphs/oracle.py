@@ -30,6 +30,7 @@ Shares = Callable[[str, tuple[int, ...]], Array]  # of its allowed error, from -
 _RANDOM_WAYS = 8
 _SMALL_SHARE = 1 / 16
 _MARGIN = 1.5  # since those runs only sample the ways in which errors may add up
+_RANKING = ("ArgMax", "ArgMin", "Hardmax", "TopK")
 _ADDITIONS = ("Add", "Sub")
 
 
@@ -60,6 +61,7 @@ def carried_tolerances(graph: Graph, *, quick: bool = False) -> list[Expected]:
     `quick` tries only one way for them to be off, and so gives less room.
     """
     exact = evaluate(graph)
+    _require_no_rounded_ties(graph, exact)
     ways = islice(_ways_to_be_off(graph), 1 if quick else None)
     runs = [_evaluate(graph, partial(_nudged, shares), is_for_rewrites=True) for shares in ways]
     return [_spanning(exact[name], [run[name] for run in runs]) for name in graph.outputs]
@@ -81,6 +83,19 @@ def _evaluate(graph: Graph, settle: Settle, *, is_for_rewrites: bool) -> dict[st
                 require(not is_open, "A node reads values that the specification leaves open.")
                 values[name] = settle(name, output)
     return expected
+
+
+def _require_no_rounded_ties(graph: Graph, exact: Mapping[str, Expected]) -> None:
+    """A rounding may break a tie in any way, which a few runs cannot show."""
+    rounded = {name for name, output in exact.items() if isinstance(output, Near)}
+    for node in graph.nodes:
+        if rounded.isdisjoint(node.reads):
+            continue
+        rounded.update(node.outputs)
+        if node.op in _RANKING and node.inputs[0] in exact:
+            values = np.asarray(specimen(exact[node.inputs[0]]), np.float64)
+            values = values[values != 0]  # which no rounding moves
+            require(np.unique(values).size == values.size, f"{node.op} reads rounded values that tie.")
 
 
 def _ways_to_be_off(graph: Graph) -> Iterator[Shares]:

@@ -9,6 +9,7 @@ from runners.cases.case import Case
 from runners.cases.choices import Picker, random_picker
 from runners.cases.comparison import zeros_would_pass
 from runners.cases.covering import Coverage
+from runners.common.terminal import warn
 from runners.sources.onnx.graphs.draft import Build, Draft, draft_of
 from runners.sources.onnx.graphs.graph import Graph
 from runners.sources.onnx.references.call import Unspecified
@@ -19,12 +20,12 @@ _HUNTED = re.compile(r"(.+)\.(\d+-\d+)")
 
 def telling_draft(build: Build, picker: Picker) -> Draft | None:
     """None if it is illegal, or if zeros would pass although no special value or size makes it so."""
-    finish = _begun(build, picker)
+    finish = _with_graph_built(build, picker)
     return finish() if finish else None
 
 
 def covering_drafts(coverage: Coverage, build: Build, *, least: int, most: int) -> Iterator[Draft]:
-    return coverage.cases(partial(_begun, build), least=least, most=most)
+    return coverage.cases(partial(_with_graph_built, build), least=least, most=most)
 
 
 def random_drafts(build: Build, seed: str, tries: int) -> Iterator[Draft]:
@@ -47,7 +48,11 @@ def named_cases(stem: str, drafts: Iterable[Draft]) -> Iterator[Case]:
 
 def hunted_case(build: Build, name: str) -> Case | None:
     """The name is the seed, so that it is all that another host needs."""
-    draft = telling_draft(build, random_picker(name))
+    try:
+        draft = telling_draft(build, random_picker(name))
+    except Exception as error:  # a point that no test has met must not cost the whole hunt
+        warn(f"Opmatrix could not make {name}. {type(error).__name__}: {error}")
+        return None
     return draft.case(name) if draft else None
 
 
@@ -57,14 +62,14 @@ def stem_of_hunted(name: str) -> str | None:
     return parts[1] if parts else None
 
 
-def _begun(build: Build, picker: Picker) -> Callable[[], Draft | None] | None:
+def _with_graph_built(build: Build, picker: Picker) -> Callable[[], Draft | None] | None:
     try:
-        return partial(_finished, build(picker), build, picker)
+        return partial(_telling_draft_of, build(picker), build, picker)
     except Unspecified:
         return None
 
 
-def _finished(graph: Graph, build: Build, picker: Picker) -> Draft | None:
+def _telling_draft_of(graph: Graph, build: Build, picker: Picker) -> Draft | None:
     try:
         draft = draft_of(graph, build, picker)
     except Unspecified:
