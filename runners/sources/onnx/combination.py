@@ -9,7 +9,7 @@ from runners.sources.onnx.graphs.graph import Graph
 from runners.sources.onnx.graphs.near_misses import near_misses
 from runners.sources.onnx.patterns.book import FEWEST_NODES, LINKS, MOST_NODES, PATTERNS, Pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
-from runners.sources.onnx.patterns.quantizing_links import may_saturate
+from runners.sources.onnx.patterns.quantising_links import may_saturate
 from runners.sources.onnx.references.call import require
 from runners.sources.onnx.tensor_picker import Shape
 

@@ -30,7 +30,7 @@ from runners.sources.onnx.patterns.moving_links import (
     transpose,
     unsqueeze,
 )
-from runners.sources.onnx.patterns.quantizing_links import QUANTIZED_OPSETS, snap_to_grid
+from runners.sources.onnx.patterns.quantising_links import QUANTIZED_OPSETS, snap_to_grid
 from runners.sources.onnx.patterns.summing_links import arg_extreme, reduction, running_sum, softmax
 
 _transposing = partial(

@@ -11,7 +11,7 @@ from runners.sources.onnx.patterns.elementwise_links import add, clip, leaky_rel
 from runners.sources.onnx.patterns.image_links import average_pool, conv_form, global_pool, max_pool, resize
 from runners.sources.onnx.patterns.moving_links import gather, pad, reshape, sliced, transpose, unsqueeze
 from runners.sources.onnx.patterns.operands import mask, operand_shape
-from runners.sources.onnx.patterns.quantizing_links import (
+from runners.sources.onnx.patterns.quantising_links import (
     LARGEST_WEIGHT,
     QUANTIZED_FLOATS,
     QUANTIZED_OPSETS,
