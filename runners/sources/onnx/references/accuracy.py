@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from runners.cases.expected import Expected, Near, Tolerance, Within
 from runners.cases.values import Array, DType, float_info, is_float
 
+WHOLE_IN_FLOAT32 = 2**24  # it holds every integer up to this one
+
 _ROUNDING_ULPS = 2  # and one for each step. Vulkan lets a division be off by 2.5
 _SUM_ULPS = 4
 _APPROXIMATION_ULPS = {"bfloat16": 8, "float16": 16, "float32": 2**10, "float64": 2**16}

@@ -7,6 +7,7 @@ from runners.cases.values import Array, float_info
 from runners.sources.onnx.references.accuracy import precise
 from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import NO_INTEGER_RESULT, Call, require
+from runners.sources.onnx.references.sizes import require_broadcast
 from runners.sources.onnx.references.unary import gelu, sigmoid
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
@@ -28,7 +29,7 @@ def leaky_relu(call: Call) -> Outputs:
 @reference("PRelu", non_finite=True)
 def parametric_relu(call: Call) -> Outputs:
     x, slope = call.inputs
-    require(np.broadcast_shapes(x.shape, slope.shape) == x.shape, "The slope does not broadcast to X.")
+    require_broadcast(slope, x.shape)
     require(np.isfinite(slope).all(), "A slope is not finite.")
     return [_leaked(call, precise(slope), steps=1, single=False)]
 

@@ -7,15 +7,15 @@ import numpy as np
 
 from runners.cases.expected import Expected
 from runners.cases.values import Array, float_info, is_float
-from runners.sources.onnx.references.accuracy import precise
+from runners.sources.onnx.references.accuracy import WHOLE_IN_FLOAT32, precise
 from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.error_bounds import epsilon_of
 from runners.sources.onnx.references.unary import amplification
 
 Binary = Callable[[Array, Array], Array]
 
 _DIVIDES_BY_ZERO = "It divides by zero."
-_HELD_BY_FLOAT32 = 2**24
 
 
 def is_power_of_two(values: Array) -> Array:
@@ -69,7 +69,7 @@ def _float_remainder(call: Call, remainder: Array) -> Expected:
         return call.exact(remainder)
     # The versions before 28 name C's fmod, whose error does not grow with the quotient.
     cancelled = dividend if call.version >= 28 else np.minimum(dividend, 256 * divisor)
-    margin = 4 * float(float_info(call.dtype).eps) * cancelled
+    margin = 4 * epsilon_of(call.dtype) * cancelled
     from_multiple = np.minimum(np.abs(remainder), divisor - np.abs(remainder))
     may_tip = (from_multiple > 0) & (from_multiple < margin)
     return call.rounded(remainder, scale=np.where(np.isfinite(cancelled), cancelled, 0), undefined=may_tip)
@@ -96,7 +96,7 @@ def _integer_power(call: Call, base: Array, exponent: Array) -> Expected:
     times = np.where(is_open, 0, np.abs(exponent)).astype(np.int64)
     y = np.asarray(precise(base) ** precise(times), object)
     if is_float(call.inputs[1].dtype):  # which may make it a floating operation
-        is_open |= np.abs(y) > _HELD_BY_FLOAT32
+        is_open |= np.abs(y) > WHOLE_IN_FLOAT32
     return call.exact(y, undefined=is_open)
 
 

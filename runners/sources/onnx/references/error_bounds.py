@@ -7,14 +7,17 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from runners.cases.expected import Expected, Near, allowed_error
-from runners.cases.values import Array, DType, float_info
+from runners.cases.values import Array, DType, float_info, is_float
 from runners.sources.onnx.references.accuracy import Accuracy
+
+SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 
 _MARGIN = 4  # since one nudge only samples the ways in which errors may add up
 
 
-def epsilon_of(dtype: DType) -> float:
-    return float(float_info(dtype).eps)
+def epsilon_of(*dtypes: DType) -> float:
+    """That of the coarsest type. Integers are computed in float32."""
+    return max(float(float_info(dtype).eps) if is_float(dtype) else SINGLE_EPSILON for dtype in dtypes)
 
 
 def coarsest(*dtypes: DTypeLike) -> DType:

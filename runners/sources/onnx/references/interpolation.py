@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from runners.cases.expected import Expected, Tolerance, Within
-from runners.cases.values import Array, DType, float_info, is_float
+from runners.cases.values import Array
 from runners.sources.onnx.references.call import Call
+from runners.sources.onnx.references.error_bounds import SINGLE_EPSILON, epsilon_of
 
 CUBIC_COEFFICIENT = -0.75
-SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 
 _COORDINATE_ROUNDINGS = 3  # each of up to one epsilon
 _CUBIC_ROUNDINGS = 8  # of a weight, in whose polynomial large terms cancel
@@ -26,9 +26,9 @@ class Taps(NamedTuple):
     magnitudes: Array  # at least the weights' sizes, and more where they are uncertain
 
 
-def epsilon_of(*dtypes: DType) -> float:
-    """That of the coarsest type. Integers are computed in float32."""
-    return max(float(float_info(dtype).eps) if is_float(dtype) else SINGLE_EPSILON for dtype in dtypes)
+def scaling_epsilon(call: Call) -> float:
+    """The epsilon of an op whose scales are float32, which bounds the accuracy of float64 too."""
+    return max(epsilon_of(call.dtype), SINGLE_EPSILON)
 
 
 def coordinate_error(size: Array, epsilon: float, *operands: Array | float) -> Array:

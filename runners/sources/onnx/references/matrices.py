@@ -1,21 +1,13 @@
 """Matrix products, and the determinant."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from runners.cases.values import Array
-from runners.sources.onnx.references.accuracy import precise
+from runners.sources.onnx.references.accuracy import WHOLE_IN_FLOAT32, precise
 from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import NO_INTEGER_RESULT, Call, require
 from runners.sources.onnx.references.error_bounds import sum_error, with_room
-
-_WHOLE_IN_FLOAT32 = 2**24
-
-
-def require_broadcast(operand: Array, shape: Sequence[int]) -> None:
-    """Unidirectional broadcasting: the operand may grow to that shape, but not beyond it."""
-    require(np.broadcast_shapes(operand.shape, tuple(shape)) == tuple(shape), "An operand is too large.")
+from runners.sources.onnx.references.sizes import require_broadcast
 
 
 def _product(left: Array, right: Array) -> tuple[Array, Array]:
@@ -55,7 +47,7 @@ def gemm(call: Call) -> Outputs:
     if call.is_float and abs(alpha) < 1:  # the product may overflow before it is scaled
         undefined = np.isinf(sum_error(call.dtype, sizes, 1))
     elif not call.is_float and (alpha, beta) != (1, 1):  # the factors are floats, so the sum may be one
-        undefined = np.asarray(magnitudes > _WHOLE_IN_FLOAT32, bool)
+        undefined = np.asarray(magnitudes > WHOLE_IN_FLOAT32, bool)
     return [call.summed(values, magnitudes, left.shape[-1] + 1, undefined=undefined)]
 
 

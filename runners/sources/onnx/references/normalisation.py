@@ -10,7 +10,7 @@ from runners.sources.onnx.references.accuracy import Accuracy, precise
 from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
 from runners.sources.onnx.references.error_bounds import coarsest, epsilon_of, sum_error, with_room
-from runners.sources.onnx.references.matrices import require_broadcast
+from runners.sources.onnx.references.sizes import require_broadcast
 from runners.sources.onnx.references.standardising import (
     Estimate,
     inverse_deviation,

@@ -10,6 +10,7 @@ from runners.sources.onnx.references.binary import is_power_of_two
 from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
 from runners.sources.onnx.references.casts import integers_between, to_float8
+from runners.sources.onnx.references.error_bounds import SINGLE_EPSILON, epsilon_of
 
 _FLOAT32, _UINT8 = np.dtype(np.float32), np.dtype(np.uint8)
 _SLACK_ULPS = 4  # for a quotient that is computed with a reciprocal, or with several scales
@@ -18,9 +19,9 @@ _SLACK_ULPS = 4  # for a quotient that is computed with a reciprocal, or with se
 def quotient_slack(quotient: Array, zero: Array, precision: DType, is_exact: Array) -> Array:
     """How far a quotient may be off before it is rounded. Where `is_exact`, no step on the way rounds."""
     size = np.minimum(np.abs(quotient), 2**32)  # beyond which it saturates anyway
-    own = np.where(is_exact, 0, float(float_info(precision).eps) * size)
+    own = np.where(is_exact, 0, epsilon_of(precision) * size)
     # The zero point may be added before the rounding, as long as ties still go the right way.
-    with_zero = float(np.finfo(np.float32).eps) * (size + np.abs(zero))
+    with_zero = SINGLE_EPSILON * (size + np.abs(zero))
     return np.where(is_exact & (size % 1 == 0.5), 0, _SLACK_ULPS * np.maximum(own, with_zero))
 
 

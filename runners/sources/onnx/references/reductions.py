@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from runners.cases.expected import Expected, Tolerance, Within
+from runners.cases.expected import Expected
 from runners.cases.values import Array, DType, float_info
 from runners.sources.onnx.references.accuracy import Accuracy, precise
 from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import NO_INTEGER_RESULT, Call, require
+from runners.sources.onnx.references.casts import integers_between
 from runners.sources.onnx.references.error_bounds import sum_error, with_room
 
 _SILENT_ON_EMPTY_SETS = (11, 12)  # versions
@@ -49,11 +50,11 @@ def _require_no_nan(call: Call) -> None:
     require(not (call.is_float and np.isnan(call["data"]).any()), "The specification is silent on NaN.")
 
 
-def _between_integers(call: Call, low: Array, high: Array, magnitudes: Array) -> Expected:
+def _rounded_either_way(call: Call, low: Array, high: Array, magnitudes: Array) -> Expected:
     """For a result that the specification does not round. `magnitudes` are the sums on the way to it."""
     require(np.all(magnitudes <= np.iinfo(call.dtype).max), "An integer sum may overflow.")
     low, high = np.asarray(low, call.dtype), np.asarray(high, call.dtype)
-    return low if np.array_equal(low, high) else Within(low, Tolerance(bounds=(low, high)))
+    return integers_between(low, low, high, call.dtype)
 
 
 @reference("ReduceSum", "ReduceL1", "ReduceSumSquare")
@@ -70,7 +71,7 @@ def mean(call: Call) -> Outputs:
     require(lanes.count, "The mean of an empty set is undefined.")
     total, magnitudes = lanes.sum(terms), lanes.sum(np.asarray(np.abs(terms), terms.dtype))
     if not call.is_float:
-        return [_between_integers(call, total // lanes.count, -(-total // lanes.count), magnitudes)]
+        return [_rounded_either_way(call, total // lanes.count, -(-total // lanes.count), magnitudes)]
     overflows = np.isinf(sum_error(call.dtype, magnitudes, 1))
     return [call.summed(total / lanes.count, magnitudes / lanes.count, lanes.count, undefined=overflows)]
 
@@ -82,7 +83,7 @@ def euclidean_norm(call: Call) -> Outputs:
     if not call.is_float:
         root = np.sqrt(squares.astype(np.float64))
         slack = np.where(root < 2**12, 0, root * 2**-22)  # the function body takes the root in float32
-        return [_between_integers(call, np.floor(root - slack), np.ceil(root + slack), squares)]
+        return [_rounded_either_way(call, np.floor(root - slack), np.ceil(root + slack), squares)]
     root, overflows = np.sqrt(squares), np.isinf(sum_error(call.dtype, squares, 1))
     flushed = lanes.sum(np.where(data * data < float(float_info(call.dtype).tiny), data * data, 0))
     lost = root - np.sqrt(np.maximum(squares - flushed, 0))

@@ -7,12 +7,11 @@ from runners.sources.onnx.references.accuracy import precise
 from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
 from runners.sources.onnx.references.interpolation import (
-    SINGLE_EPSILON,
     Taps,
     blend_points,
     coordinate_error,
-    epsilon_of,
     repeating_edges,
+    scaling_epsilon,
     taps_at,
 )
 
@@ -65,17 +64,12 @@ def roi_align(call: Call) -> Outputs:
     return [call.summed(y, magnitudes, terms, single=True, undefined=undefined)]
 
 
-def _epsilon(call: Call) -> float:
-    """spatial_scale is a float32, which bounds the accuracy of float64 too."""
-    return max(epsilon_of(call.dtype), SINGLE_EPSILON)
-
-
 def _sample_counts(call: Call, firsts: Array, extents: Array, bins: Array) -> Array:
     """In a bin of each region, along each axis."""
     require(0 <= call["sampling_ratio"] <= _MOST_SAMPLES, "sampling_ratio is out of range.")
     if call["sampling_ratio"]:
         return np.full(extents.shape, call["sampling_ratio"])
-    error = coordinate_error(np.abs(firsts) + extents + 1, _epsilon(call), firsts, extents, 0.5)
+    error = coordinate_error(np.abs(firsts) + extents + 1, scaling_epsilon(call), firsts, extents, 0.5)
     fewest, most = np.ceil((extents - error) / bins), np.ceil((extents + error) / bins)
     require(np.all(fewest == most), "The number of samples hangs on a rounding.")
     require(np.all(most <= _MOST_SAMPLES), "A region is too large.")
@@ -90,13 +84,14 @@ def _sample_taps(
     distances = (np.arange(bins * count).reshape(bins, count) + 0.5) * steps
     coordinates = firsts + distances
     reach = np.abs(firsts) + extents[:, None, None] + 0.5
-    error = np.broadcast_to(coordinate_error(reach, _epsilon(call), firsts, steps / 2, 0.5), distances.shape)
+    epsilon = scaling_epsilon(call)
+    error = np.broadcast_to(coordinate_error(reach, epsilon, firsts, steps / 2, 0.5), distances.shape)
     require(np.all(error < 0.5), "The type is too coarse for these coordinates.")
     # ONNX's examples repeat the edge for samples just outside. Nothing is said of those further out.
     is_open = (coordinates - error <= -1) | (coordinates + error >= size)
     if call["mode"] == "max":  # between pixels the text blends them, and the example takes the largest term
         is_open |= (coordinates % 1 != 0) | (error > 0)
-    return repeating_edges(taps_at(coordinates, error, _epsilon(call)), size), is_open.any(-1)
+    return repeating_edges(taps_at(coordinates, error, epsilon), size), is_open.any(-1)
 
 
 @reference("MaxRoiPool")

@@ -12,11 +12,11 @@ from runners.cases.values import Array
 from runners.sources.onnx.references.accuracy import precise
 from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import NO_INTEGER_RESULT, Call, require
+from runners.sources.onnx.references.error_bounds import SINGLE_EPSILON
 from runners.sources.onnx.references.interpolation import (
-    SINGLE_EPSILON,
     Taps,
-    epsilon_of,
     repeating_edges,
+    scaling_epsilon,
     taps_at,
     whole_between,
     without_outside,
@@ -125,17 +125,12 @@ def _blended(call: Call, readings: Readings) -> Expected:
         roundings = sum(gain**later for later in range(len(readings)))  # one after each axis
         return whole_between(call, y, spread + roundings + 8 * SINGLE_EPSILON * magnitudes, on_border)
     terms = math.prod(of_axis[0].pixels.shape[-1] for of_axis in taps)
-    magnitudes += spread / (2 * _epsilon(call))
+    magnitudes += spread / (2 * scaling_epsilon(call))
     return call.summed(y, magnitudes, terms, single=True, undefined=on_border)
 
 
-def _epsilon(call: Call) -> float:
-    """Scales are float32, which bounds the accuracy of float64 too."""
-    return max(epsilon_of(call.dtype), SINGLE_EPSILON)
-
-
 def _taps(call: Call, axis: ResizedAxis, placement: Placement) -> Taps:
-    coordinates, epsilon = placement.coordinates, _epsilon(call)
+    coordinates, epsilon = placement.coordinates, scaling_epsilon(call)
     if call["coordinate_transformation_mode"] == CROP:  # those outside are replaced later
         coordinates = np.clip(coordinates, 0, axis.size - 1)
     cubic = call["cubic_coeff_a"] if call["mode"] == "cubic" else None

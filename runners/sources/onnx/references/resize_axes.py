@@ -8,7 +8,8 @@ import numpy as np
 
 from runners.cases.values import Array
 from runners.sources.onnx.references.call import Call, Unspecified, require
-from runners.sources.onnx.references.interpolation import SINGLE_EPSILON, coordinate_error
+from runners.sources.onnx.references.error_bounds import SINGLE_EPSILON
+from runners.sources.onnx.references.interpolation import coordinate_error
 
 CROP = "tf_crop_and_resize"
 

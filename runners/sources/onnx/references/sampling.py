@@ -9,13 +9,12 @@ from runners.cases.values import Array
 from runners.sources.onnx.references.accuracy import precise
 from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.error_bounds import SINGLE_EPSILON, epsilon_of
 from runners.sources.onnx.references.interpolation import (
     CUBIC_COEFFICIENT,
-    SINGLE_EPSILON,
     Taps,
     blend_points,
     coordinate_error,
-    epsilon_of,
     repeating_edges,
     taps_at,
     whole_between,

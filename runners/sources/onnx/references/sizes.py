@@ -1,10 +1,11 @@
-"""Checks of the sizes, axes and counts that ops take as small integer tensors."""
+"""Checks of shapes, and of the sizes, axes and counts that ops take as small integer tensors."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from runners.cases.values import Array
 from runners.sources.onnx.references.call import Call, require
 
 _MOST_ELEMENTS = 2**28
@@ -21,3 +22,8 @@ def require_shape(shape: Sequence[int]) -> None:
     """For an output whose shape comes from values, which a changed graph may have made anything."""
     require(all(size >= 0 for size in shape), "A size is negative.")
     require(math.prod(shape) <= _MOST_ELEMENTS, "Its output is too large.")
+
+
+def require_broadcast(operand: Array, shape: Sequence[int]) -> None:
+    """Unidirectional broadcasting: the operand may grow to that shape, but not beyond it."""
+    require(np.broadcast_shapes(operand.shape, tuple(shape)) == tuple(shape), "An operand is too large.")

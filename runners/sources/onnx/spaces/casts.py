@@ -5,14 +5,13 @@ import numpy as np
 
 from runners.cases.values import Array, DType, float_info, is_float
 from runners.documents import WIDE
+from runners.sources.onnx.references.accuracy import WHOLE_IN_FLOAT32
 from runners.sources.onnx.references.casts import FLOAT8_TYPES
 from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
 from runners.sources.onnx.spaces.operands import elementwise_shape, many_magnitudes, same_type_first
 from runners.sources.onnx.tensor_picker import Shape
 
 INT4_TYPES: tuple[DType, ...] = (np.dtype(ml_dtypes.int4), np.dtype(ml_dtypes.uint4))
-
-_HELD_BY_FLOAT32 = 2**24
 
 
 def small_types(pick: OpPicker) -> list[DType]:
@@ -78,7 +77,7 @@ def _is_wide(x: Array, target: DType) -> bool:
     """Whether a backend that has only float32 and int32 must lose some of the values."""
     size = np.abs(x.astype(np.float64)).max(initial=0)
     if not is_float(x.dtype):
-        return bool(size > _HELD_BY_FLOAT32)
+        return bool(size > WHOLE_IN_FLOAT32)
     if target.kind in "iu" and target.itemsize >= 4:
         return bool(size > np.iinfo(np.int32).max)
     return bool(size > float(np.finfo(np.float32).max))

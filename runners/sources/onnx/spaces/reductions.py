@@ -7,11 +7,11 @@ import numpy as np
 
 from runners.cases.values import Array
 from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
+from runners.sources.onnx.spaces.moving import RANKS_WITH_AN_AXIS
 from runners.sources.onnx.tensor_picker import Shape
 
 _SUMS = ("ReduceSum", "ReduceMean", "ReduceL1", "ReduceL2", "ReduceSumSquare")
 _VERY_LONG = 2053  # beyond the blocks in which kernels split a lane
-_RANKS = (1, 2, 3, 4, 5)
 
 
 def lane_shape(pick: OpPicker, shape: Shape, axes: Sequence[int]) -> Shape:
@@ -90,7 +90,7 @@ def reduction(pick: OpPicker) -> Arguments:
 
 @space("ArgMax", "ArgMin", specials=("ties", "constant rows", "zeros", "the type's limits", "infinities"))
 def index_of_extreme(pick: OpPicker) -> Arguments:
-    shape = pick.shape("data", _RANKS)
+    shape = pick.shape("data", RANKS_WITH_AN_AXIS)
     axis = pick.axis(len(shape))
     data = _data(pick, lane_shape(pick, shape, [axis or 0]), [axis or 0])
     last = pick.optional("select_last_index", [1])
@@ -100,7 +100,7 @@ def index_of_extreme(pick: OpPicker) -> Arguments:
 @space("CumSum", specials=("large values",))
 @space("CumProd", specials=("zeros",))
 def cumulative(pick: OpPicker) -> Arguments:
-    shape = pick.shape("x", _RANKS)
+    shape = pick.shape("x", RANKS_WITH_AN_AXIS)
     axis = pick.axis(len(shape), optional=False) or 0
     shape = lane_shape(pick, shape, [axis])
     return Arguments(
@@ -113,6 +113,6 @@ def cumulative(pick: OpPicker) -> Arguments:
 
 @space("LogCumSumExp", specials=("large values", "values far from zero", "NaN", "infinities"))
 def log_cumulative(pick: OpPicker) -> Arguments:
-    shape = pick.shape("X", _RANKS)
+    shape = pick.shape("X", RANKS_WITH_AN_AXIS)
     axis = pick.axis(len(shape))
     return Arguments(pick.tensor("X", lane_shape(pick, shape, [axis or 0])), axis=axis)
