@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from runners.cases.expected import Expected
+from runners.cases.expected import Expected, allowed_error
 from runners.cases.values import Array
 from runners.sources.onnx.references.accuracy import precise
 from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import NO_INTEGER_RESULT, Call, require
-from runners.sources.onnx.references.error_bounds import SINGLE_EPSILON
+from runners.sources.onnx.references.error_bounds import SINGLE_EPSILON, with_room
 from runners.sources.onnx.references.interpolation import (
     Taps,
     repeating_edges,
@@ -125,8 +125,8 @@ def _blended(call: Call, readings: Readings) -> Expected:
         roundings = sum(gain**later for later in range(len(readings)))  # one after each axis
         return whole_between(call, y, spread + roundings + 8 * SINGLE_EPSILON * magnitudes, on_border)
     terms = math.prod(of_axis[0].pixels.shape[-1] for of_axis in taps)
-    magnitudes += spread / (2 * scaling_epsilon(call))
-    return call.summed(y, magnitudes, terms, single=True, undefined=on_border)
+    expected = call.summed(y, magnitudes, terms, single=True, undefined=on_border)
+    return with_room(expected, np.where(spread > 0, spread + allowed_error(expected), 0))
 
 
 def _taps(call: Call, axis: ResizedAxis, placement: Placement) -> Taps:
