@@ -64,7 +64,7 @@ def matmul(pick: OpPicker) -> Arguments:
 @space("Gemm", specials=("large values",))
 def gemm(pick: OpPicker) -> Arguments:
     rows, terms, columns = _matrix_sizes(pick)
-    transposes_a, transposes_b = pick.optional("transA", [1]), pick.optional("transB", [1])
+    transposes_a, transposes_b = pick.optional("transA", [1, 0]), pick.optional("transB", [1, 0])
     rank = pick.choice("A rank", [2, 3, 1, 4]) if pick.version >= 29 else 2
     if rank != 2:
         pick.note(f"A of rank {rank}")
@@ -96,7 +96,7 @@ def gemm(pick: OpPicker) -> Arguments:
 def grouped_matmul(pick: OpPicker) -> Arguments:
     rows, terms, columns = _matrix_sizes(pick)
     groups, selections = pick.size("groups"), pick.choice("selections", [1, 2, 3, 0])
-    is_transposed = pick.optional("transB", [1])
+    is_transposed = pick.optional("transB", [1, 0])
     return Arguments(
         pick.tensor("input", (rows, terms)),
         pick.tensor("weights", (groups, columns, terms) if is_transposed else (groups, terms, columns)),

@@ -48,7 +48,7 @@ def _image(pick: OpPicker, channels: int, further_axes: int) -> Shape:
 @space("BatchNormalization", specials=_SPREADS)
 def batch(pick: OpPicker) -> Arguments:
     shape = _image(pick, pick.size("channels", most=33), pick.choice("further axes", [2, 0, 1, 3]))
-    spatial = pick.optional("spatial", [0])
+    spatial = pick.optional("spatial", [0, 1])
     per_channel = shape[1:] if spatial == 0 else shape[1:2]
     if pick.version >= 9 and pick.flag("no channels", "rare"):
         shape, per_channel = (pick.size("length", most=17),), (1,)
@@ -61,7 +61,7 @@ def batch(pick: OpPicker) -> Arguments:
         pick.note("a variance of zero")
     prefix = "input_" if pick.version >= 14 else ""
     stored = {f"{prefix}mean": _parameter(pick, "mean", per_channel, stored_type), f"{prefix}var": variance}
-    training_mode = pick.optional("training_mode", [1])
+    training_mode = pick.optional("training_mode", [1, 0])
     return Arguments(
         pick.tensor("X", shape),
         outputs=3 if training_mode else 1,

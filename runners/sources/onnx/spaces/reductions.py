@@ -82,10 +82,10 @@ def reduction(pick: OpPicker) -> Arguments:
     axes = pick.axes(len(shape)) if form == "listed" else [] if form == "empty" else None
     if form == "empty":
         pick.note("empty axes")
-    noop = pick.optional("noop_with_empty_axes", [1])
+    noop = pick.optional("noop_with_empty_axes", [1, 0])
     reduced = axes or ([] if noop else list(range(len(shape))))
     data = _data(pick, lane_shape(pick, shape, reduced), reduced)
-    return Arguments(data, axes=axes, keepdims=pick.optional("keepdims", [0]), noop_with_empty_axes=noop)
+    return Arguments(data, axes=axes, keepdims=pick.optional("keepdims", [0, 1]), noop_with_empty_axes=noop)
 
 
 @space("ArgMax", "ArgMin", specials=("ties", "constant rows", "zeros", "the type's limits", "infinities"))
@@ -93,8 +93,8 @@ def index_of_extreme(pick: OpPicker) -> Arguments:
     shape = pick.shape("data", RANKS_WITH_AN_AXIS)
     axis = pick.axis(len(shape))
     data = _data(pick, lane_shape(pick, shape, [axis or 0]), [axis or 0])
-    last = pick.optional("select_last_index", [1])
-    return Arguments(data, axis=axis, keepdims=pick.optional("keepdims", [0]), select_last_index=last)
+    last = pick.optional("select_last_index", [1, 0])
+    return Arguments(data, axis=axis, keepdims=pick.optional("keepdims", [0, 1]), select_last_index=last)
 
 
 @space("CumSum", specials=("large values",))
@@ -106,8 +106,8 @@ def cumulative(pick: OpPicker) -> Arguments:
     return Arguments(
         pick.tensor("x", shape) if pick.op == "CumSum" else _factors(pick, "x", shape, shape[axis]),
         axis=np.array(axis, pick.choice("axis type", ["int64", "int32"])),
-        exclusive=pick.optional("exclusive", [1]),
-        reverse=pick.optional("reverse", [1]),
+        exclusive=pick.optional("exclusive", [1, 0]),
+        reverse=pick.optional("reverse", [1, 0]),
     )
 
 

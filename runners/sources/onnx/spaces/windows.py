@@ -66,8 +66,9 @@ def _pick_channels(pick: OpPicker, windows: Windows) -> Channels:
 
 
 def _attributes(pick: OpPicker, windows: Windows, channels: Channels) -> dict[str, Any]:
+    has_group = channels.groups > 1 or pick.flag("group given", "free")
     return windows.attributes | {
-        "group": channels.groups if channels.groups > 1 else None,
+        "group": channels.groups if has_group else None,
         "kernel_shape": windows.kernel if pick.flag("kernel_shape") else None,
     }
 
