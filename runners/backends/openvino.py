@@ -53,7 +53,7 @@ _REFUSALS: Sequence[tuple[re.Pattern[str], Reason]] = (
         ),
         "type",
     ),
-    (re.compile("must be a constant|attribute must be set"), "form"),
+    (re.compile("must be a constant|attribute must be set|Unknown activation function"), "form"),
     (REFUSAL, "form"),
 )
 _CALL_CHAIN = re.compile(r"^(Exception from \S+|Check 'false' failed at \S+)\n", re.MULTILINE)

@@ -16,6 +16,7 @@ _Dtypes: TypeAlias = dict[Conditions, set[str | None]]  # in which each was seen
 
 _NONE: Conditions = frozenset()
 _WORD_OF_AN_OP = re.compile(r"[A-Z][a-z]{2,}")
+_MANY_OPS = 5
 _MANY_CONDITIONS = 3  # conditions. Ops do not share so many by chance
 
 
@@ -56,9 +57,9 @@ def by_conditions(failing: Sequence[Tried]) -> tuple[dict[Conditions, list[Tried
 def shared_name(op: str, conditions: Conditions, alike: Collection[str]) -> str:
     """A name for those of the ops that fail alike which probably share their code, and so their bug.
 
-    They have a word in common, as in "Reduce", or else many conditions.
+    They have a word in common, as in "Reduce", or many conditions, or there are many of them.
     """
-    if len(conditions) >= _MANY_CONDITIONS:
+    if len(conditions) >= _MANY_CONDITIONS or len(alike) >= _MANY_OPS:
         return ""
     counts = Counter(word for other in alike for word in set(_WORD_OF_AN_OP.findall(other)))
     shared = [word for word in _WORD_OF_AN_OP.findall(op) if counts[word] > 1]

@@ -145,6 +145,7 @@ def test_errors_go_by_their_message_without_its_names_and_numbers():
             'Traceback (most recent call last):\n  File "t.py", line 1\n    run()\nValueError: bad axis',
             "bad axis",
         ),
+        ("[Pass] END: node: Blur b (Input x) -> (f32) CALLBACK HAS THROWN: bad axis", "bad axis"),
         ("java.lang.RuntimeException: no\n\tat A.b(A.java:1)\nCaused by: a.BException: bad axis", "bad axis"),
         ("ops.cc:12\nExpected equality of these values:\n  1\n  2", "Expected equality of these values: 1 2"),
         ("ops.cc:12\nFailed\nbad axis", "bad axis"),

@@ -4,7 +4,6 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
-from string import digits
 
 import numpy as np
 
@@ -150,7 +149,8 @@ def _op_in(name: str) -> str:
 def _is_constant(pick: OpPicker, name: str, *, usually: bool) -> bool:
     change = "fed" if usually else "constant"
     if pick.flag(f"{name} {change}", "rare"):
-        pick.note(f"{name.rstrip(digits)} {change}")  # which of the variadic inputs it is seldom matters
+        # Which input is constant seldom matters: mostly it is that the node can be folded.
+        pick.note(f"{name} fed" if usually else "a constant input")
         return not usually
     return usually
 

@@ -19,10 +19,11 @@ from runners.cases.expected import (
     specimen,
     undefined_elements,
 )
-from runners.cases.values import Array, Value, float_info, is_float
+from runners.cases.values import Array, Value, is_float
 from runners.sources.onnx.graphs.graph import Graph, Node, signature_under
 from runners.sources.onnx.references.book import outputs_of
 from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.error_bounds import with_room
 
 Settle = Callable[[str, Expected], Value]  # takes one of the values that the named output may have
 Shares = Callable[[str, tuple[int, ...]], Array]  # of its allowed error, from -1 to 1, for a named output
@@ -158,10 +159,7 @@ def _spanning(exact: Expected, others: Sequence[Expected]) -> Expected:
         distance(near.values, values) + allowed_error(other)
         for values, other in zip(moved, others, strict=True)
     ]
-    allowed = _MARGIN * np.max(errors, axis=0)
-    # A last place is at least half of epsilon times the size.
-    scale = 2 * allowed / (near.ulps * float(float_info(near.unit or near.dtype).eps))
-    return replace(near, scale=scale, undefined=undefined | ~np.isfinite(scale))
+    return with_room(replace(near, undefined=undefined), _MARGIN * np.max(errors, axis=0))
 
 
 def _ends(output: Expected) -> Sequence[Array]:

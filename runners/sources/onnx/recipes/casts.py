@@ -6,10 +6,10 @@ import numpy as np
 from runners.cases.values import Array, DType, is_float
 from runners.sources.onnx.draw import ROW, RecipeDraw, Sample
 from runners.sources.onnx.recipes.book import Samples, recipe
+from runners.sources.onnx.references.accuracy import WHOLE_IN_FLOAT32
 from runners.sources.onnx.references.packing import Grouping, packed
 
 _FLOAT32 = np.dtype(np.float32)
-_HELD_BY_FLOAT32 = 2**24
 
 
 def _largest(dtype: DType) -> float:
@@ -46,11 +46,11 @@ def cast(g: RecipeDraw) -> Samples:
         targets = [each for each in targets if each.name in ("float32", "float16", "int64", "bool")]
     # To itself first, so that float64's wide sample has something to lose.
     for target in dict.fromkeys([g.dtype, *targets]):
-        yield sample(f"to-{target}", target, _HELD_BY_FLOAT32)
+        yield sample(f"to-{target}", target, WHOLE_IN_FLOAT32)
     for target in targets:
         pair = (g.dtype, target)
         if not all(map(is_float, pair)) and all(
-            each.kind != "b" and _largest(each) > _HELD_BY_FLOAT32 for each in pair
+            each.kind != "b" and _largest(each) > WHOLE_IN_FLOAT32 for each in pair
         ):
             yield sample(f"large-to-{target}", target, np.inf)
 

@@ -56,7 +56,7 @@ def batch(call: Call) -> Outputs:
         return [scaled(call, standard, scale, bias, 0)]
     require(call.output_count == 3, "Training has three outputs.")
     axes = (0, *range(2, data.ndim))
-    current = moments(data, axes, working, one_pass=False)
+    current = moments(data, axes, working, one_pass=True)
     standard = standardised(data, current[0], inverse_deviation(current[1], call["epsilon"]), working)
     outputs = [scaled(call, standard, scale, bias, data.size // max(scale.size, 1))]
     momentum = call["momentum"]
@@ -81,7 +81,7 @@ def by_group(call: Call) -> Outputs:
     count = math.prod(data.shape[1:]) // groups
     lanes = data.reshape(batch_size, groups, count)
     working = _stash_type(call) if is_grouped else call.dtype
-    mean, variance = moments(lanes, (2,), working, one_pass=is_grouped)  # as its function body is
+    mean, variance = moments(lanes, (2,), working, one_pass=True)  # no text rules that out
     values, error = standardised(lanes, mean, inverse_deviation(variance, call["epsilon"]), working)
     return [scaled(call, Estimate(values.reshape(data.shape), error.reshape(data.shape)), scale, bias, count)]
 

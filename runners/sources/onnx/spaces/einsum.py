@@ -109,6 +109,6 @@ def einsum(pick: OpPicker) -> Arguments:
         pick.note(spelling)
     if pick.flag("spaces", "rare"):
         equation = " " + equation.replace(",", " , ").replace("->", " -> ").replace(_ELLIPSIS, " ... ")
-        pick.note("spaces")
+        pick.note("spaces in the equation")
     operands = [pick.tensor(f"operand {index}", shape) for index, shape in enumerate(shapes)]
     return Arguments(*operands, equation=equation)

@@ -80,7 +80,7 @@ def gemm(pick: OpPicker) -> Arguments:
         bias = pick.tensor("C", pick.broadcast("C", (*leading, columns)))
         if pick.version >= 29 and beta == 0 and pick.is_float and pick.flag("NaN in C"):
             bias[...] = np.nan
-            pick.note("NaN")
+            pick.note("NaN values")
     return Arguments(
         pick.tensor("A", left),
         pick.tensor("B", (columns, terms) if transposes_b else (terms, columns)),
