@@ -13,7 +13,7 @@ from runners.cases.case import Wanted
 from runners.cases.trial import trial_of
 from runners.suites import explore
 
-ROUNDS = 3
+ROUNDS = 1  # after the one that makes the cases. Each takes two minutes
 SUITES = ("sweep", "explore", "fusion")
 LEAST_MODELS_A_SECOND = 200
 MOST_SWEEPS = 5
@@ -28,9 +28,10 @@ class Run(NamedTuple):
 def run(suite: str) -> Run:
     before = _processor_seconds()
     seconds, output = timed(["runners", "run", "onnxruntime-cpu", f"--suite={suite}"])
-    summary = re.search(r"([\d,]+) \S+ cases in", output)
+    summary = re.search(r"([\d,]+) (sweep|explore|fusion) cases in.*\n+.*", output)
     if not summary:
         sys.exit(f"The run did not finish:\n{output[-2000:]}")
+    print(summary[0].replace("\n\n", ". "))
     return Run(int(summary[1].replace(",", "")), seconds, _processor_seconds() - before)
 
 

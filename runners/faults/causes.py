@@ -207,7 +207,10 @@ def _is_narrowed(tried: Tried, evidence: Evidence, fail_plainly: set[tuple[str, 
 
 
 def _narrowed_type(result: Result) -> str:
-    """Where an op turns integers into floats, a loss of accuracy is in the float type."""
+    """Where an op turns integers into floats, a loss of accuracy is in the float type; and the reverse."""
+    if WIDE in result.features and result.dtype in ("float32", "float16", "bfloat16"):
+        integers = [dtype for dtype in result.types.values() if "int" in dtype]
+        return max(integers, default=result.dtype)
     if ONLY_AS_ACCURATE in (result.message or "") and "float" not in (result.dtype or ""):
         floats = [dtype for dtype in result.types.values() if "float" in dtype]
         return max(floats, default=result.dtype or "")

@@ -14,7 +14,8 @@ _BACKTRACE = re.compile(r"^stack backtrace:", re.IGNORECASE | re.MULTILINE)
 _PYTEST_MARK = "E   "
 # What leads up to the cause on its line: the exception's class, a number in a chain, a place in the source.
 _LEAD_IN = re.compile(
-    r"^.*\b(Message|THROWN): |^(> |Caused by: |\d+: |[\w.]*(Error|Exception|Fail): |what\(\): |\[\w+\]( : \w+)+ : )+"
+    r"^.*\b(Message|THROWN): "
+    r"|^(> |Caused by: |\d+: |[\w.]*(Error|Exception|Fail): |what\(\): |\[\w+\]( : \w+)+ : )+"
 )
 _GTEST_OPENING = re.compile(r"(\S+\.\w+:[\d*]+|unknown file)(: Failure)?|Failed")  # the cause follows
 _ONLY_A_SIGNAL = re.compile(r"(Segmentation fault|Aborted|Bus error|Illegal instruction|SIG[A-Z]+)\W*$")

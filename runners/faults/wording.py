@@ -98,8 +98,8 @@ def _of_shrunk(cause: Cause, failing: Sequence[Result]) -> Wording:
         phrases.append(f"in {listed(dtypes)}")
     title = f"{_subject_and_verb(cause, failing)} {', '.join(phrases)}".strip()
     shared = []
-    if is_shrunk(smallest):
-        shared.append(f"Shrinking {smallest.case} left {listed(smallest.features, len(smallest.features))}.")
+    if features and is_shrunk(smallest):
+        shared.append(f"They all occur {_with(features)}, which shrinking could not take away.")
     if cure := _CURE.search(smallest.message or ""):
         shared.append(cure[0].strip())
     if not cause.symptom.template:

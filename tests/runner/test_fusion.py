@@ -9,6 +9,7 @@ import pytest
 from onnx import parser
 
 from runners.cases.trial import trial_of
+from runners.checks.narrowing import narrower_type
 from runners.documents import SHRUNK_TO, WIDE
 from runners.measuring.judging import open_pool
 from runners.measuring.planning import Order
@@ -17,6 +18,7 @@ from runners.sources.onnx.graphs.draft import Draft
 from runners.sources.onnx.graphs.graph_trial import graph_trial
 from runners.sources.onnx.graphs.models import graph_of
 from runners.sources.onnx.references.call import Unspecified
+from runners.sources.onnx.references.error_bounds import with_room
 from runners.suites import fusion
 from tests.support import require_backend, sample
 
@@ -63,6 +65,14 @@ def test_a_tie_between_rounded_values_may_be_broken_either_way():
     ranked = graph("a = Exp(x) y = ArgMin<keepdims=0>(a)", "", np.ones(9, np.float32), "int64 y")
     assert {outcome(ranked, np.array(index)) for index in range(9)} <= {"pass", "skipped"}
     assert outcome(graph("a = Exp(x) y = ArgMin<keepdims=0>(a)", result="int64 y"), np.array(3)) == "fail"
+
+
+def test_room_that_a_reference_gives_does_not_make_a_wrong_result_a_narrowed_one():
+    trial = graph_trial(graph("y = Exp(x)"))
+    roomy = replace(trial, expected=[with_room(trial.expected[0], 2.0)])
+    far_off = (np.exp(X) + 7).astype(np.float16).astype(np.float32)
+    assert roomy.verdict([far_off], None).outcome == "fail"
+    assert narrower_type(roomy, [far_off], ()) is None
 
 
 def test_a_kept_case_is_as_it_was_tried(tmp_path):

@@ -89,7 +89,8 @@ def cases_of(op: str) -> Iterator[Case]:
             build = _builds(version)[0]
             yield from named_cases(build.stem, _again(pairs, build, (), _MOST_OF_ANOTHER_VERSION))
     for build in _in_other_types(usual, versions):
-        yield from named_cases(build.stem, _again(pairs, build, [VALUES], _MOST_OF_ANOTHER_TYPE))
+        also = [VALUES, *(f"{name} constant" for name in signature_under(op, build.opset).inputs)]
+        yield from named_cases(build.stem, _again(pairs, build, also, _MOST_OF_ANOTHER_TYPE))
 
 
 def cases_for(ops: Sequence[str], names: Sequence[str]) -> Iterator[Case]:

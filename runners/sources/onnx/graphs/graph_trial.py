@@ -11,6 +11,7 @@ from runners.cases.case import Verdict
 from runners.cases.comparison import compare, wrong_form, zeros_would_pass
 from runners.cases.expected import Expected, Near, specimen, undefined_elements
 from runners.cases.reproduction import Reproduction, reproduction_of
+from runners.cases.values import is_float
 from runners.sources.onnx.graphs.graph import Graph
 from runners.sources.onnx.graphs.models import graph_of, model_of
 from runners.sources.onnx.graphs.oracle import carried_tolerances, evaluate
@@ -32,6 +33,19 @@ class GraphTrial(ModelTrial):
         if len(self.program.graph.node) == 1:
             return self
         return replace(self, expected=carried_tolerances(self.graph))
+
+    def expected_if_narrowed(self) -> Sequence[Expected]:
+        """A reference may give room by a scale far above any value. In 16 bits, that would excuse anything."""
+        given = [
+            np.abs(value.astype(np.float64)) for value in self.graph.given.values() if is_float(value.dtype)
+        ]
+        largest = max((value.max(initial=0) for value in given), default=0)
+        return [
+            replace(output, scale=np.minimum(output.scale, 2 * np.abs(output.values).max(initial=largest)))
+            if isinstance(output, Near)
+            else output
+            for output in self.expected
+        ]
 
     def reproduction(self) -> Reproduction:
         try:

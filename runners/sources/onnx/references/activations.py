@@ -150,7 +150,7 @@ def clip(call: Call) -> Outputs:
     # By the text, a limit that is left out is the largest finite value. In the body it is no limit.
     largest = _LARGEST_FLOAT32 if call.version == 6 else float(float_info(call.dtype).max)
     is_open = ((low is None) & (precise(y) < -largest)) | ((high is None) & (precise(y) > largest))
-    return [call.exact(y, undefined=is_open | (np.isnan(x) & (call.version < 13)))]
+    return [call.exact(y, undefined=is_open | np.isnan(x))]
 
 
 def _limit(call: Call, name: str) -> Array | None:
