@@ -35,7 +35,7 @@ class GraphTrial(ModelTrial):
         return replace(self, expected=carried_tolerances(self.graph))
 
     def expected_if_narrowed(self) -> Sequence[Expected]:
-        """A reference may give room by a scale far above any value. In 16 bits, that would excuse anything."""
+        """A reference may give room by a scale far above any value, which in 16 bits excuses anything."""
         given = [
             np.abs(value.astype(np.float64)) for value in self.graph.given.values() if is_float(value.dtype)
         ]
