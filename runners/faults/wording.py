@@ -160,7 +160,9 @@ def _subject(failing: Sequence[Result]) -> str:
         smallest = min(failing, key=lambda result: (not is_shrunk(result), len(result.features)))
         graphs = {frozenset(linked_ops(result.features)) for result in failing if is_shrunk(result)}
         others = f" (and {counted(len(graphs) - 1, 'other graph')})" if len(graphs) > 1 else ""
-        return LINK.join(linked_ops(smallest.features)) + others
+        chain = linked_ops(smallest.features)
+        # One op alone would not read as a graph, so then its first link stands, as in "Cast → Cast".
+        return (LINK.join(chain) if len(chain) > 1 else smallest.features[0]) + others
     if not ops:
         return shortened(failing[0].case) if len(failing) == 1 else f"{len(failing):,} cases of no op"
     return listed(ops) if len(ops) <= _NAMED else f"{len(ops):,} ops"

@@ -55,3 +55,7 @@ def test_a_graph_is_not_put_down_to_a_smaller_one_that_it_holds():
         "Div → Mul gives wrong results in int32": 1,
         "Sqrt → Div → Mul gives wrong results with another axis": 1,
     }
+
+
+def test_a_graph_of_one_op_is_named_as_a_graph():
+    assert titles((None, "float32", "Cast → Cast")) == {"Cast → Cast gives wrong results": 1}
