@@ -50,9 +50,9 @@ def test_one_bug_is_one_fault_through_several_shapes_and_ops_of_a_kind():
 
 def test_a_graph_is_not_put_down_to_a_smaller_one_that_it_holds():
     assert titles(
-        (None, "int32", "Div → Mul"), (None, "float32", "Sqrt → Div", "Div → Mul", "another axis")
+        (None, "float32", "Div → Mul"), (None, "float32", "Sqrt → Div", "Div → Mul", "another axis")
     ) == {
-        "Div → Mul gives wrong results in int32": 1,
+        "Div → Mul gives wrong results": 1,
         "Sqrt → Div → Mul gives wrong results with another axis": 1,
     }
 

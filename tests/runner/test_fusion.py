@@ -26,7 +26,7 @@ X = np.array([0.3, -1.7, 2.9, 1.1], np.float32)
 
 
 def graph(nodes, constants="", x=X, result="float[N] y", opset=17):
-    kind = {"float32": "float", "float64": "double"}[x.dtype.name]
+    kind = {"float16": "float16", "float32": "float", "float64": "double"}[x.dtype.name]
     header = f'<ir_version: 8, opset_import: ["": {opset}]>'
     text = f"{header} g ({kind}[{x.size}] x) => ({result}) {constants} {{ {nodes} }}"
     return graph_of(parser.parse_model(text), [x])
@@ -56,9 +56,12 @@ def test_only_an_element_next_to_a_step_may_land_on_either_side():
 
 
 def test_a_tolerance_that_reaches_past_a_pole_still_holds_the_values_near_the_right_one():
-    x = np.array([0.2], np.float32)
-    nodes = "a = Add(x, c) b = Sub(a, c) r = Reciprocal(b) m = Mul(r, k) f = Floor(m) y = Abs(f)"
-    assert outcome(graph(nodes, "<float c = {2097152}, float k = {100}>", x), np.floor(100 / x)) != "fail"
+    x = np.array([0.1412], np.float16)
+    nodes = """q = QuantizeLinear(x, s, z) d = DequantizeLinear(q, s, z) r = Reciprocal(d)
+        p = QuantizeLinear(r, s, z) y = Abs(p)"""
+    at_a_tie = graph(nodes, "<float16 s = {1}, uint16 z = {32768}>", x, "uint16[N] y", 21)
+    at_a_tie = at_a_tie.with_value("s", np.array(0.011, np.float16))
+    assert {outcome(at_a_tie, np.array([y], np.uint16)) for y in (33403, 33404)} == {"pass"}
 
 
 def test_a_tie_between_rounded_values_may_be_broken_either_way():
