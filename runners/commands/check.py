@@ -14,7 +14,7 @@ from runners.common.json_bytes import MAX_BYTES
 from runners.common.terminal import say
 from runners.errors import CannotDo, SaidNo
 from runners.model_check.documents import VERDICTS, ModelAnswer
-from runners.model_check.printing import answer_lines, trial_lines
+from runners.model_check.printing import answer_lines
 from runners.model_check.stripping import structure_of
 from runners.sandbox.process import GIB, Limits
 
@@ -60,6 +60,8 @@ def execute(arguments: argparse.Namespace) -> None:
         )
         say(msgspec.json.format(msgspec.json.encode(shown)).decode())
     elif arguments.run:
+        from runners.model_check.trial_printing import trial_lines  # late: it loads NumPy
+
         say("\n".join(trial_lines(trials)))
     verdicts = {answer.backends[slug].verdict for slug in arguments.backend} if answer else set()
     did_not_run = arguments.backend and any(each.outcome != "ran" for each in trials.values())

@@ -13,6 +13,7 @@ DETERMINISM_SUITE = "determinism"
 TIMING_SUITE = "timing"
 EXPLORE_SUITE = "explore"
 FUSION_SUITE = "fusion"
+MODEL_SUITE = "model"  # it needs a model's file, so no job runs it
 SUITES = {  # in the order in which `up` queues them: the quick ones first
     "conformance": "runners.suites.conformance",
     "fast-math": "runners.suites.fast_math",
