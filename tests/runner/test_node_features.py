@@ -1,0 +1,27 @@
+import pytest
+from onnx import defs, helper
+
+from runners.common.node_features import node_features
+
+
+@pytest.mark.parametrize(
+    ("node", "features"),
+    [
+        (helper.make_node("Softmax", ["x"], ["y"], axis=-1), []),
+        (helper.make_node("Concat", ["x"], ["y"], axis=-1), ["axis=-1", "negative axis"]),
+        (helper.make_node("Cast", ["x"], ["y"], to=9), ["to=bool"]),
+        (helper.make_node("Resize", ["x", "", "s"], ["y"], mode="cubic"), ["mode", "scales", "mode=cubic"]),
+        (
+            helper.make_node("MaxPool", ["x"], ["y", "i"], kernel_shape=[2, 3], strides=[1, 1]),
+            ["kernel_shape=[2,3]", "the output Indices"],
+        ),
+        (helper.make_node("Constant", [], ["y"], value_ints=[4, 2]), ["value_ints"]),
+    ],
+)
+def test_a_node_has_its_names_values_and_phrases(node, features):
+    assert node_features(defs.get_schema(node.op_type, 21), node) == features
+
+
+def test_without_a_schema_every_attribute_counts_and_no_float_is_told():
+    node = helper.make_node("Odd", ["x", "", "b"], ["y"], domain="acme", heads=4, scale=0.5, kind="a, b")
+    assert node_features(None, node) == ["heads", "kind", "scale", "heads=4", "kind=a,b", "input 2"]
