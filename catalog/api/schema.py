@@ -238,6 +238,16 @@ class AvailabilityAnswer(msgspec.Struct):
     warnings: list[str]
 
 
+class WatchReceipt(msgspec.Struct):
+    """`url` is the model's page. With `public`, its name and needs can be read without a login."""
+
+    name: str
+    url: str
+    needs: int
+    replaced: bool
+    public: bool
+
+
 def reference(struct: type[msgspec.Struct]) -> dict[str, Any]:
     return {"$ref": _REFERENCE.format(name=struct.__name__)}
 
@@ -247,8 +257,9 @@ def add_documents(result: dict[str, Any], **context: Any) -> dict[str, Any]:
     fleet = (messages.Heartbeat, messages.Welcome, messages.JobClaim, messages.JobOrder)
     steps = (messages.JobProgress, messages.JobFailure)
     answers = (Receipt, ImportReceipt, PushPlan, MatrixAnswer, FloorAnswer, AvailabilityAnswer, Error)
+    models = (ModelAnswer, WatchReceipt)
     _, schemas = msgspec.json.schema_components(
-        [*documents, *fleet, *steps, *answers, DiffAnswer, GateAnswer, ModelAnswer], ref_template=_REFERENCE
+        [*documents, *fleet, *steps, *answers, DiffAnswer, GateAnswer, *models], ref_template=_REFERENCE
     )
     # The answer to a PUT is the declaration with these.
     warnings = {"type": "array", "items": {"type": "string"}, "readOnly": True}

@@ -19,6 +19,7 @@ from catalog.api import (
     model_checks,
     runs,
     timings,
+    watched_models,
     worker,
 )
 
@@ -58,6 +59,7 @@ urlpatterns = [
     path("backends/<segment:slug>/floor/", backends.FloorView.as_view()),
     path("backends/<segment:slug>/support.md", backends.SupportAsMarkdown.as_view(), name="support"),
     path("model-checks/", model_checks.ModelCheck.as_view()),
+    path("watched-models/<op:name>/", watched_models.WatchedModelDetail.as_view()),
     path("jobs/", jobs.JobList.as_view()),
     path("jobs/<int:pk>/", jobs.JobDetail.as_view()),
     path("jobs/batch/", jobs.JobBatch.as_view()),

@@ -21,6 +21,7 @@ from catalog.models.runs import Run, Upload
 from catalog.models.schedules import Schedule
 from catalog.models.submissions import Submission
 from catalog.models.tokens import Token
+from catalog.models.watched_models import WatchedModel
 from catalog.models.workers import Offer, SchedulerRound, Worker
 
 __all__ = [
@@ -53,5 +54,6 @@ __all__ = [
     "TimingPoint",
     "Token",
     "Upload",
+    "WatchedModel",
     "Worker",
 ]

@@ -14,6 +14,7 @@ import httpx
 import msgspec
 
 from runners.common.terminal import warn
+from runners.common.watched_names import watched_name_problem
 from runners.errors import CannotDo
 from runners.fleet.messages import Heartbeat, JobClaim, JobFailure, JobOrder, JobProgress, Welcome
 
@@ -105,6 +106,12 @@ class Client:
     def check_model(self, structure: bytes, slugs: Sequence[str]) -> Any:
         route = f"model-checks/?{urlencode({'backend': slugs}, doseq=True)}"
         return self._send_patiently("POST", route, structure).json()
+
+    def watch_model(self, name: str, structure: bytes) -> Any:
+        """Keeps the model's needs on the server. The answer's `url` is the model's page."""
+        if problem := watched_name_problem(name):
+            raise CannotDo(f"The name to watch it under: {problem}")
+        return self._send_patiently("PUT", f"watched-models/{quote(name)}/", structure).json()
 
     def gate(self, **query: Any) -> Any:
         return self._send_patiently("GET", f"gate/?{urlencode(query, doseq=True)}", None).json()

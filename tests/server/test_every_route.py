@@ -23,6 +23,7 @@ PAGES = [
     *("determinism/", "cost/", "timings/", "timings/compare/", "numerics/", "findings/", "availability/"),
     *("capabilities/", "capabilities/<domain>/<name>/", "runs/", "runs/<pk>/", "compare/", "history/"),
     *("known-issues/", "jobs/", "jobs/<pk>/", "jobs/<pk>/pulse/"),
+    "models/<name>/",
 ]
 FOR_EDITORS = ["POST known-issues/add/", "POST faults/<slug>/<fault_id>/known/"]
 FOR_ADMINS = [
@@ -45,6 +46,7 @@ API = {
         *(f"{method} known-issues/<pk>/" for method in ("PUT", "PATCH", "DELETE")),
         *(f"PUT contracts/{OP}", "POST jobs/", "POST jobs/batch/"),
         *("POST jobs/<pk>/cancel/", "POST jobs/<pk>/retry/"),
+        *("PUT watched-models/<name>/", "DELETE watched-models/<name>/"),
     ],
     "worker": [
         *("POST workers/heartbeat/", "POST jobs/<job>/claim/", f"POST {ATTEMPT}imports/<format_name>/"),
