@@ -68,6 +68,10 @@ def distance(expected: Array, actual: Array) -> Array:
     """How far each element is off: 0 where both are the same or NaN, and infinite for a misplaced NaN."""
     if dtype_name(expected.dtype) == "string":
         return np.asarray(_as_text(expected) != _as_text(actual), np.float64)
+    if expected.dtype.kind in "iub" and actual.dtype == expected.dtype:
+        # The difference fits 64 bits without a sign, even where each side wraps.
+        high, low = np.maximum(expected, actual), np.minimum(expected, actual)
+        return np.asarray(np.subtract(high, low, dtype=np.uint64, casting="unsafe"), np.float64)
     if not (is_float(expected.dtype) or expected.dtype.kind == "c"):
         # Python's integers neither wrap nor round.
         exact = [abs(int(got) - int(want)) for got, want in zip(actual.flat, expected.flat, strict=True)]

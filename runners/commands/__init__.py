@@ -5,7 +5,19 @@ import signal
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from runners.commands import backends, check, declare, domain, gaps, gate, reproduce, run, upload, worker
+from runners.commands import (
+    backends,
+    check,
+    declare,
+    diagnose,
+    domain,
+    gaps,
+    gate,
+    reproduce,
+    run,
+    upload,
+    worker,
+)
 from runners.common.terminal import warn
 from runners.errors import CannotDo, SaidNo
 
@@ -30,6 +42,7 @@ RUNNER_COMMANDS: Mapping[str, Command] = {
     "gate": gate,
     "domain": domain,
     "check": check,
+    "diagnose": diagnose,
     "worker": worker,
 }
 

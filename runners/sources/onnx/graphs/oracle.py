@@ -22,7 +22,7 @@ from runners.cases.expected import (
 from runners.cases.values import Array, Value, is_float
 from runners.sources.onnx.graphs.graph import Graph, Node, signature_under
 from runners.sources.onnx.references.book import outputs_of
-from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.call import Call, RunSubgraph, require
 from runners.sources.onnx.references.error_bounds import with_room
 
 Settle = Callable[[str, Expected], Value]  # takes one of the values that the named output may have
@@ -35,13 +35,15 @@ _RANKING = ("ArgMax", "ArgMin", "Hardmax", "TopK")
 _ADDITIONS = ("Add", "Sub")
 
 
-def node_outputs(node: Node, opset: int, values: Mapping[str, Value]) -> dict[str, Expected]:
+def node_outputs(
+    node: Node, opset: int, values: Mapping[str, Value], run_subgraph: RunSubgraph | None = None
+) -> dict[str, Expected]:
     require(all(name in values for name in node.inputs if name), "A node reads a value that nothing gives.")
     inputs = [values[name] if name else None for name in node.inputs]
     signature = signature_under(node.op, opset)
     types = {index: value.dtype for index, value in enumerate(inputs) if isinstance(value, np.ndarray)}
     require(all(map(signature.takes, types, types.values())), "An input has an illegal type.")
-    call = Call(signature, inputs, node.attributes, len(node.outputs), opset, values)
+    call = Call(signature, inputs, node.attributes, len(node.outputs), opset, values, run_subgraph)
     return {name: output for name, output in zip(node.outputs, outputs_of(call), strict=True) if name}
 
 

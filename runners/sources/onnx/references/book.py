@@ -7,7 +7,7 @@ import numpy as np
 
 from runners.cases.expected import Expected, Near
 from runners.cases.values import is_float
-from runners.sources.onnx.references.call import Call, Unspecified, require
+from runners.sources.onnx.references.call import Call, Unspecified, require, require_reference
 
 Outputs: TypeAlias = Sequence[Expected]  # those beyond the node's are dropped
 Reference: TypeAlias = Callable[[Call], Outputs]
@@ -30,7 +30,7 @@ def reference(*ops: str, non_finite: bool = False) -> Callable[[Reference], Refe
 
 def outputs_of(call: Call) -> Outputs:
     """Raises Unspecified if there are none to hold a backend to."""
-    require(call.op in REFERENCES, f"Opmatrix has no reference for {call.op}.")
+    require_reference(call.op in REFERENCES, call.op)
     must_be_finite = call.op not in _TAKE_NON_FINITE
     if must_be_finite:
         require(all(map(_is_finite, call.inputs)), "The specification is silent on NaN and infinities.")

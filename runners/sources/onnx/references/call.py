@@ -1,12 +1,12 @@
 """One node with the values of its inputs, as a reference gets it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from onnx import helper
+from onnx import GraphProto, helper
 
-from runners.cases.values import Array, DType
+from runners.cases.values import Array, DType, Value
 from runners.sources.onnx.references.accuracy import Accuracy
 from runners.sources.onnx.signatures import Signature
 
@@ -15,6 +15,12 @@ class Unspecified(Exception):
     """The specification forbids this node, or gives no answer for it to hold a backend to."""
 
 
+class NoReference(Unspecified):
+    """The node may well have an answer, which Opmatrix cannot compute."""
+
+
+RunSubgraph = Callable[[GraphProto, Sequence[Array]], list[Value]]  # from its arguments to its outputs
+
 NO_INTEGER_RESULT = "The specification does not say how the result becomes an integer."
 
 
@@ -22,6 +28,12 @@ def require(condition: object, reason: str) -> None:
     """Raises Unspecified unless the condition holds."""
     if not condition:
         raise Unspecified(reason)
+
+
+def require_reference(condition: object, what: str) -> None:
+    """Raises NoReference unless the condition holds."""
+    if not condition:
+        raise NoReference(f"Opmatrix has no reference for {what}.")
 
 
 class Call(Accuracy):
@@ -35,6 +47,7 @@ class Call(Accuracy):
         output_count: int,
         opset: int | None = None,
         scope: Mapping[str, Any] | None = None,
+        run_subgraph: RunSubgraph | None = None,
     ) -> None:
         typed = [value for index, value in enumerate(inputs) if signature.may_vary(index)]
         super().__init__(next((value.dtype for value in typed if isinstance(value, np.ndarray)), np.float32))
@@ -43,6 +56,7 @@ class Call(Accuracy):
         self.output_count = output_count
         # For a subgraph: the opset of its nodes, and the values around it that they may read by name.
         self.opset, self.scope = opset or signature.version, scope or {}
+        self.run_subgraph = run_subgraph  # in place of `subgraphs`, which goes on only with exact values
         self._signature, self._attributes = signature, attributes
 
     def has(self, name: str) -> bool:

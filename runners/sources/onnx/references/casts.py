@@ -7,7 +7,7 @@ from runners.cases.expected import Expected, Near, Tolerance, Within
 from runners.cases.values import Array, DType, float_info, is_float
 from runners.sources.onnx.references.accuracy import Accuracy
 from runners.sources.onnx.references.book import Outputs, reference
-from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.call import Call, require, require_reference
 
 FLOAT8_TYPES: tuple[DType, ...] = tuple(
     map(
@@ -38,7 +38,7 @@ def integers_between(
 
 def to_float8(x: Array, target: DType, *, saturate: bool) -> Array:
     """By the tables in the text of Cast. Without saturation, ml_dtypes has the same rules."""
-    require(target in FLOAT8_TYPES, f"Opmatrix has no reference for a conversion to {target}.")
+    require_reference(target in FLOAT8_TYPES, f"a conversion to {target}")
     largest = float(float_info(target).max)
     return np.asarray(np.clip(x, -largest, largest) if saturate else x).astype(target)
 
@@ -47,7 +47,7 @@ def to_float8(x: Array, target: DType, *, saturate: bool) -> Array:
 def cast(call: Call) -> Outputs:
     x = call.inputs[0]
     target = call.type_named("to", x.dtype) if call.op == "Cast" else call.inputs[1].dtype
-    require(np.dtype(object) not in (x.dtype, target), "Opmatrix has no reference for a cast of strings.")
+    require_reference(np.dtype(object) not in (x.dtype, target), "a cast of strings")
     is_silent = call.version < _RULES_SINCE
     if target.kind == "b":
         return [Accuracy(target).exact(x.astype(np.float64) != 0, undefined=is_silent & np.isnan(x))]

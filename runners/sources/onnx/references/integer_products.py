@@ -6,7 +6,7 @@ from runners.cases.expected import Expected
 from runners.cases.values import Array
 from runners.sources.onnx.references.binary import is_power_of_two
 from runners.sources.onnx.references.book import Outputs, reference
-from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.call import Call, require, require_reference
 from runners.sources.onnx.references.quantisation import is_held_by, quantised, quotient_slack
 from runners.sources.onnx.references.windows import convolve
 
@@ -42,7 +42,7 @@ def _per_feature_map(parameter: Array | None, w: Array) -> Array:
 
 
 def _matrix_totals(call: Call, a: Array, b: Array) -> Array:
-    require(a.dtype.kind in "iu" and b.dtype.kind in "iu", "Opmatrix has no reference for 8-bit floats here.")
+    require_reference(a.dtype.kind in "iu" and b.dtype.kind in "iu", "8-bit floats here")
     left = a - _per_line(call.get("a_zero_point"), a, _ROWS)
     right = b - _per_line(call.get("b_zero_point"), b, _COLUMNS)
     return np.asarray(left @ right)
@@ -63,7 +63,7 @@ def _as_int32(totals: Array) -> Array:
 def _requantised(call: Call, totals: Array, left_scale: Array, right_scale: Array) -> Expected:
     y_scale, y_zero = _whole_tensor(call["y_scale"]), _whole_tensor(call["y_zero_point"])
     target, precision = call["y_zero_point"].dtype, call["y_scale"].dtype
-    require(target.kind in "iu", "Opmatrix has no reference for 8-bit floats here.")
+    require_reference(target.kind in "iu", "8-bit floats here")
     require(y_scale != 0, "It divides by zero.")
     quotient = np.asarray(_as_int32(totals) * left_scale * right_scale / y_scale)
     is_exact = is_power_of_two(left_scale) & is_power_of_two(right_scale) & is_power_of_two(y_scale)

@@ -8,7 +8,7 @@ import numpy as np
 from runners.cases.values import Array, DType
 from runners.sources.onnx.references.accuracy import Accuracy
 from runners.sources.onnx.references.book import Outputs, reference
-from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.call import Call, require, require_reference
 
 BLOCK_ELEMENTS = 32
 # The layouts of the other formats are in a document that onnx does not install.
@@ -92,7 +92,7 @@ def unpack(call: Call) -> Outputs:
 @reference("DequantizePacked")
 def dequantise_blocks(call: Call) -> Outputs:
     (payload,), layout, shape = call.inputs, call["format"], call.integers("shape")
-    require(layout in BLOCK_BYTES, f"Opmatrix has no reference for {layout}.")
+    require_reference(layout in BLOCK_BYTES, layout)
     require(shape and min(shape) >= 0 and shape[-1] % BLOCK_ELEMENTS == 0, "A row must be whole blocks.")
     count = math.prod(shape) // BLOCK_ELEMENTS
     require(payload.shape == (count * BLOCK_BYTES[layout],), "The payload does not fit the shape.")

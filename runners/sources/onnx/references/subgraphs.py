@@ -16,6 +16,8 @@ _EXACT_WHERE_POSSIBLE = ("Add", "Sub", "Mul", "Neg", "Abs", "Relu", "Cast")
 
 def subgraph_outputs(call: Call, graph: GraphProto, arguments: Sequence[Array]) -> list[Expected]:
     """Tolerances are not carried along, so every value that a node reads must be exact."""
+    if call.run_subgraph:
+        return list(call.run_subgraph(graph, arguments))
     values: dict[str, Expected] = {**call.scope}
     values |= {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     for info, argument in zip(graph.input, arguments, strict=True):

@@ -1,0 +1,49 @@
+"""The flags that say with which inputs a model is run."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from runners.commands import flags
+
+if TYPE_CHECKING:
+    from runners.sources.onnx.real_models.inputs import InputChoice
+
+
+def add_input_flags(parser: argparse._ActionsContainer) -> None:
+    add = parser.add_argument
+    add("--inputs", type=Path, metavar="FILE.npz", help="real inputs, by name; default: made-up ones")
+    add(
+        "--shape",
+        type=shape,
+        action="append",
+        default=[],
+        metavar="NAME=1,3,48",
+        help="of a made-up input; repeats",
+    )
+    add("--dim", type=size, action="append", default=[], metavar="NAME=N", help="a dynamic size; default: 1")
+
+
+def has_input_flags(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.inputs or arguments.shape or arguments.dim)
+
+
+def input_choice(arguments: argparse.Namespace) -> "InputChoice":
+    from runners.sources.onnx.real_models.inputs import InputChoice  # late: it loads NumPy and ONNX
+
+    return InputChoice(arguments.inputs, dict(arguments.shape), dict(arguments.dim))
+
+
+def size(text: str) -> tuple[str, int]:
+    name, value = flags.option(text)
+    return name, flags.count(value)
+
+
+def shape(text: str) -> tuple[str, tuple[int, ...]]:
+    """Takes 1,3,48 or 1x3x48 or [1, 3, 48]. A scalar has no sizes."""
+    name, equals, written = text.rpartition("=")
+    sizes = re.findall(r"[^,xX×\s]+", written.strip(" []()"))
+    if not (name and equals and all(map(str.isdecimal, sizes))):
+        raise argparse.ArgumentTypeError(f"{text!r} is not an input's name and its sizes, as in x=1,3,48,320")
+    return name, tuple(map(int, sizes))

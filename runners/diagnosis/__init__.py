@@ -1,0 +1,1 @@
+"""Finds the node or the fusion that makes a model go wrong on a backend."""

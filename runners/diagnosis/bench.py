@@ -1,0 +1,68 @@
+"""Runs any choice of a trace's nodes on the backend, and says how they went."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from runners.cases.case import Verdict
+from runners.diagnosis.findings import Finding
+from runners.diagnosis.node_checks import NodeChecks
+from runners.diagnosis.rounding import beyond_rounding
+from runners.sandbox.pool import SandboxPool
+from runners.sources.onnx.real_models.closeness import nearly, problem_with
+from runners.sources.onnx.real_models.pieces import Piece, leaving, piece_of
+from runners.sources.onnx.real_models.settling import PlainSettler
+from runners.sources.onnx.real_models.trace import Step, Trace
+from runners.sources.onnx.real_models.witnesses import Ran, run_piece
+
+
+@dataclass(frozen=True)
+class Bench:
+    pool: SandboxPool
+    checks: NodeChecks
+    on_run: Callable[[], None]
+
+    def run(self, trace: Trace, piece: Piece) -> Ran:
+        self.on_run()
+        return run_piece(self.pool.main, piece, trace.model.folder)
+
+    def failure(self, trace: Trace, steps: Sequence[Step], *, open_sizes: bool) -> Verdict | None:
+        """Why they do not run, if they do not."""
+        if not steps:
+            return None
+        ran = self.run(trace, piece_of(trace, steps, leaving(trace, steps), open_sizes=open_sizes))
+        return ran if isinstance(ran, Verdict) and ran.outcome != "skipped" else None
+
+
+class Stretch:
+    """Some nodes, run once. Its outputs are the values that the rest of the graph needs."""
+
+    def __init__(self, bench: Bench, trace: Trace, steps: Sequence[Step], *, open_sizes: bool) -> None:
+        self._bench, self._trace, self._steps, self._open_sizes = bench, trace, steps, open_sizes
+        self.piece = piece_of(trace, steps, leaving(trace, steps), open_sizes=open_sizes)
+        ran = bench.run(trace, self.piece) if steps else []
+        self.outputs = None if isinstance(ran, Verdict) else ran
+        trusted = (nearly(trace.values[name]) for name in self.piece.outputs)
+        # One that does not run says nothing of values: where it was cut may be the cause.
+        self.differs = bool(self.outputs and problem_with(self.piece.outputs, list(trusted), self.outputs))
+
+    @property
+    def is_right(self) -> bool:
+        return self.outputs is not None and not self.differs
+
+    def fault(self) -> Finding | None:
+        """None unless it differs by more than rounding explains."""
+        if not (self.differs and self.outputs):
+            return None
+        checks = self._bench.checks
+        plain = PlainSettler(checks.backend, checks.witnesses)
+        excess = beyond_rounding(self._trace, self.piece, self.outputs, plain, checks.errors_in_16_bits)
+        if excess is None:
+            return None
+        return Finding(
+            self._trace,
+            self._steps,
+            self.piece.outputs,
+            excess.expected,
+            f"{excess.problem}.",
+            open_sizes=self._open_sizes,
+        )

@@ -1,0 +1,141 @@
+"""From what an examination has found to a verdict, in words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from runners.cases.case import Verdict
+from runners.diagnosis.culprits import MOST_SUBGRAPHS
+from runners.diagnosis.documents import Diagnosis, DiagnosisVerdict, Divergence, Doubt
+from runners.diagnosis.findings import Finding, cause_of, symptom_of
+from runners.diagnosis.growth import FIRST
+from runners.diagnosis.node_checks import NodeChecks
+from runners.faults.wording import counted, listed
+from runners.sources.onnx.real_models.inputs import Inputs
+from runners.sources.onnx.real_models.trace import Trace
+
+_HOW_IT_ENDS = {
+    "unsupported": "The backend refuses the model",
+    "fallback": "The backend hands part of the model to another device",
+    "error": "The model ends in an error",
+    "crash": "The model crashes the backend",
+    "timeout": "The model does not end",
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    checks: NodeChecks
+    failure: Verdict | None  # of the whole model
+    is_for_any_model: bool = False  # the failure comes from the model's opsets or IR version
+    trace: Trace | None = None
+    findings: list[Finding] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+    subgraphs: int = 0  # that the searches have found
+    outputs: list[Divergence] = field(default_factory=list)
+    agrees: bool = False  # its outputs, with the trusted ones
+    agrees_with_against: bool = True
+    growth: list[Divergence] = field(default_factory=list)
+
+
+def conclusion(evidence: Evidence, inputs: Inputs, backend: str, version: str) -> Diagnosis:
+    verdict, summary = _of_a_failure(evidence, evidence.failure) if evidence.failure else _of_a_run(evidence)
+    doubts = list({(tuple(doubt.nodes), tuple(doubt.ops)): doubt for doubt in evidence.doubts}.values())
+    return Diagnosis(
+        verdict=verdict,
+        culprits=[finding.culprit for finding in evidence.findings],
+        summary=summary,
+        backend=backend,
+        version=version,
+        expected_from={judge: count for judge, count in evidence.checks.expected_from.items() if count},
+        undecided=doubts,
+        growth=evidence.growth,
+        outputs=evidence.outputs,
+        notes=[*_notes_on_inputs(evidence, inputs, verdict), *_notes(evidence)],
+    )
+
+
+def _of_a_failure(evidence: Evidence, failure: Verdict) -> tuple[DiagnosisVerdict, str]:
+    ending = _HOW_IT_ENDS.get(failure.outcome, _HOW_IT_ENDS["error"])
+    if any(finding.failure for finding in evidence.findings):
+        return symptom_of(failure), f"{ending}."
+    ending += f": {cause_of(failure)}"
+    if evidence.is_for_any_model:
+        return symptom_of(failure), f"{ending} So does any model with its opsets and IR version."
+    if evidence.doubts:
+        return "undecided", f"{ending} The model or its inputs may be the cause."
+    where = "Its nodes run when they are put together anew, so look at the types and shapes that it declares."
+    return symptom_of(failure), f"{ending} {where}"
+
+
+def _of_a_run(evidence: Evidence) -> tuple[DiagnosisVerdict, str]:
+    worst = max(evidence.outputs, key=lambda output: output.share, default=None)
+    off = f"The output {worst.value} {how_far(worst)}." if worst else ""
+    if evidence.findings:
+        hidden = " These inputs keep the fault from showing there." if evidence.agrees and worst else ""
+        return "wrong", f"{off}{hidden}"
+    if evidence.doubts:
+        return "undecided", f"No fault was found, but not everything could be judged. {off}".strip()
+    if evidence.agrees:
+        return "right", f"{off} No node or fusion is at fault.".strip()
+    start = next((f" It starts at {_start(row)}." for row in evidence.growth if FIRST in row.marks), "")
+    return "rounding", f"{off} No node or fusion is at fault: this is rounding that grows.{start}"
+
+
+def how_far(output: Divergence) -> str:
+    if not output.share:
+        return "is exact"
+    if not output.elements:
+        return "has another shape or type"
+    if output.is_whole or output.largest == float("inf"):
+        return f"differs in {output.elements:,} of {counted(output.size, 'element')}"
+    return f"is off by {share_text(output.share)} of its largest value"
+
+
+def share_text(share: float) -> str:
+    if share == float("inf"):
+        return "other shape"
+    if not share:
+        return "0"
+    return f"{share:.1%}" if share >= 0.001 else f"{share:.1e}"
+
+
+def _start(row: Divergence) -> str:
+    where = f"{row.op} {row.node}"
+    if not row.is_whole or not row.elements:
+        return where
+    return f"{where}, with {row.elements:,} of {counted(row.size, 'element')} off by {row.largest:g}"
+
+
+def _notes_on_inputs(evidence: Evidence, inputs: Inputs, verdict: DiagnosisVerdict) -> Iterator[str]:
+    if not inputs.made_up or evidence.is_for_any_model:
+        return
+    is_confirmed = all(finding.expected_from for finding in evidence.findings) and evidence.findings
+    if evidence.failure and verdict != "refused" and not is_confirmed:
+        yield inputs.doubt
+    else:
+        yield f"Made-up inputs: {listed(inputs.made_up)}. A fault may need real ones to show: give --inputs."
+
+
+def _notes(evidence: Evidence) -> Iterator[str]:
+    checks = evidence.checks
+    traces = [trace for trace in evidence.trace.with_bodies() if trace.is_taken] if evidence.trace else []
+    if unreached := sum(trace.unreached for trace in traces):
+        yield f"Not tried, for want of values: {counted(unreached, 'later node')}."
+    if random := {step.node.op_type for trace in traces for step in trace.steps if step.draws}:
+        yield f"Random: {listed(sorted(random))}. The nodes after those got the same draws in every run."
+    at_fault = {step for finding in evidence.findings for step in finding.steps}
+    if imprecise := [step.node.op_type for step in checks.imprecise if step not in at_fault]:
+        ops = listed(sorted(set(imprecise)))
+        yield f"Past their tolerance, by too little to matter: {counted(len(imprecise), 'node')} ({ops})."
+    only_alone = [
+        suspect.steps[0].node.op_type
+        for suspect in checks.suspects
+        if suspect.trace.is_taken and suspect.steps[0] not in at_fault and not suspect.steps[0].bodies
+    ]
+    if only_alone:
+        ops = listed(sorted(set(only_alone)))
+        yield f"Wrong or refused alone, but not in this model: {counted(len(only_alone), 'node')} ({ops})."
+    if evidence.subgraphs == MOST_SUBGRAPHS:
+        yield f"The search stopped after {MOST_SUBGRAPHS} subgraphs. There may be more."
+    if evidence.agrees and not evidence.agrees_with_against:
+        yield "The backend of --against is the one that differs. Diagnose that one too."

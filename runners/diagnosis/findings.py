@@ -1,0 +1,72 @@
+"""Nodes that go wrong, with all that it takes to show it again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from runners.cases.case import Verdict
+from runners.cases.expected import Expected
+from runners.diagnosis.documents import REFERENCES, Culprit, Doubt, Symptom
+from runners.faults.messages import line_of_error, template_of
+from runners.sources.onnx.real_models.pieces import Piece, piece_of
+from runners.sources.onnx.real_models.trace import Step, Trace
+
+_LONGEST_CAUSE = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    trace: Trace
+    steps: Sequence[Step]
+    outputs: Sequence[str]
+    expected: Sequence[Expected]
+    detail: str
+    failure: Verdict | None = None  # None for wrong outputs
+    error: float = 0  # the largest in wrong outputs
+    expected_from: str = REFERENCES
+    open_sizes: bool = False
+
+    @property
+    def symptom(self) -> Symptom:
+        return symptom_of(self.failure) if self.failure else "wrong"
+
+    @property
+    def piece(self) -> Piece:
+        return piece_of(self.trace, self.steps, self.outputs, open_sizes=self.open_sizes)
+
+    @property
+    def culprit(self) -> Culprit:
+        return Culprit(
+            kind="node" if len(self.steps) == 1 else "fusion",
+            nodes=[step.name for step in self.steps],
+            ops=[step.node.op_type for step in self.steps],
+            detail=self.detail,
+            symptom=self.symptom,
+            inside=self.trace.place,
+            expected_from=self.expected_from,
+        )
+
+
+def doubt_about(steps: Sequence[Step], detail: str) -> Doubt:
+    return Doubt(
+        nodes=[step.name for step in steps], ops=[step.node.op_type for step in steps], detail=detail
+    )
+
+
+def symptom_of(failure: Verdict) -> Symptom:
+    return "refused" if failure.outcome in ("unsupported", "fallback") else "error"
+
+
+def cause_of(failure: Verdict) -> str:
+    """In one line."""
+    is_ours = failure.outcome in ("crash", "timeout", "skipped")  # our own words come first in those
+    line = " ".join(failure.message.split()) if is_ours else line_of_error(failure.message, None)
+    return f"{line[:_LONGEST_CAUSE].rstrip('.')}."
+
+
+def is_same_failure(left: Verdict | None, right: Verdict | None) -> bool:
+    """But for the names and the numbers in their messages."""
+    if left is None or right is None or left.outcome != right.outcome:
+        return False
+    if left.outcome in ("crash", "timeout"):
+        return True
+    return template_of(cause_of(left), None) == template_of(cause_of(right), None)

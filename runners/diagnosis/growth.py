@@ -1,0 +1,108 @@
+"""Where a backend first departs from the trusted values, and how the difference grows from there."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from msgspec import structs
+
+from runners.cases.case import Verdict
+from runners.cases.values import Value, is_float
+from runners.diagnosis.bench import Bench
+from runners.diagnosis.documents import Divergence
+from runners.diagnosis.findings import Finding
+from runners.sandbox.sandbox import Sandbox
+from runners.sources.onnx.real_models.closeness import difference, nearly, problem_with
+from runners.sources.onnx.real_models.pieces import piece_of
+from runners.sources.onnx.real_models.trace import Origin, Step, Trace
+from runners.sources.onnx.real_models.witnesses import run_piece
+
+FIRST = "first divergence"
+FIRST_AGAINST = "first between the two"
+CULPRIT = "culprit"
+
+_EXPOSED_BYTES = 2**30
+_ROWS_OF_GROWTH = 5
+_CULPRIT_ROWS = 3
+
+
+def growth(
+    bench: Bench, trace: Trace, findings: Sequence[Finding], against: Sandbox | None
+) -> list[Divergence]:
+    """A few rows, from one run of the model in which its values are outputs too."""
+    steps = [step for step in trace.steps if not step.draws]
+    makers = _exposed(trace, steps, findings)
+    if not makers:
+        return []
+    piece = piece_of(trace, steps, list(makers), open_sizes=True)
+    ran = bench.run(trace, piece)
+    if isinstance(ran, Verdict) or len(ran) != len(makers):
+        return []
+    own = dict(zip(makers, ran, strict=True))
+    ran = run_piece(against, piece, trace.model.folder) if against else []
+    others = {} if isinstance(ran, Verdict) else dict(zip(makers, ran, strict=False))
+    positions = {step: position for position, step in enumerate(trace.steps, 1)}
+    rows = []
+    for name, step in makers.items():
+        row = divergence(name, trace.values[name], own[name], others)
+        rows.append(structs.replace(row, node=step.name, op=step.node.op_type, position=positions[step]))
+    marks: dict[str, list[str]] = {}
+    for mark, baseline in ((FIRST, trace.values), (FIRST_AGAINST, others)):
+        if first := _first_divergence(own, baseline):
+            marks.setdefault(first, []).append(mark)
+    for finding in findings[:_CULPRIT_ROWS]:
+        marks.setdefault(finding.outputs[0], []).append(CULPRIT)
+    return _telling(rows, marks)
+
+
+def divergence(name: str, trusted: Value, actual: Value, against: Mapping[str, Value]) -> Divergence:
+    found, is_tensor = difference(trusted, actual), isinstance(trusted, np.ndarray)
+    return Divergence(
+        value=name,
+        share=found.share,
+        largest=found.largest,
+        elements=found.elements,
+        size=np.asarray(trusted).size if is_tensor else 0,
+        is_whole=is_tensor and not is_float(np.asarray(trusted).dtype),
+        share_against=difference(against[name], actual).share if name in against else None,
+    )
+
+
+def _exposed(trace: Trace, steps: Sequence[Step], findings: Sequence[Finding]) -> dict[str, Step]:
+    """The values to look at, with their nodes. Not those inside a fusion, which that would stop."""
+    at_fault = {name for finding in findings for name in finding.outputs}
+    hidden = {name for finding in findings for step in finding.steps for name in step.outputs} - at_fault
+    makers = {
+        name: step
+        for step in steps
+        for name in step.outputs
+        if step.origin is Origin.DATA and name not in hidden and isinstance(trace.values[name], np.ndarray)
+    }
+    total = sum(np.asarray(trace.values[name]).nbytes for name in makers)
+    shown = at_fault.union(list(makers)[:: total // _EXPOSED_BYTES + 1])
+    return {name: step for name, step in makers.items() if name in shown}
+
+
+def _first_divergence(own: Mapping[str, Value], baseline: Mapping[str, Value]) -> str | None:
+    for name, value in own.items():
+        if name in baseline and problem_with([name], [nearly(baseline[name])], [value]):
+            return name
+    return None
+
+
+def _telling(rows: Sequence[Divergence], marks: Mapping[str, list[str]]) -> list[Divergence]:
+    """The marked rows, the one before them, and those at which the difference has grown most."""
+    chosen = [index for index, row in enumerate(rows) if row.value in marks]
+    if not chosen:
+        return []
+    first = chosen[0]
+    chosen += [index for index in range(first) if rows[index].share][-1:]
+    record, leaps = rows[first].share, {}
+    for index in range(first + 1, len(rows)):
+        if math.isfinite(record) and rows[index].share > 2 * record:
+            leaps[index] = rows[index].share / record if record else math.inf
+            record = rows[index].share
+    chosen += sorted(leaps, key=leaps.__getitem__)[-_ROWS_OF_GROWTH:]
+    return [
+        structs.replace(rows[index], marks=marks.get(rows[index].value, [])) for index in sorted(set(chosen))
+    ]

@@ -1,0 +1,153 @@
+"""Runs each node alone on trusted inputs, so that its own error is told from one that it inherits."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from runners.cases.case import Verdict
+from runners.cases.expected import Expected, Near, specimen, undefined_elements
+from runners.cases.values import Value
+from runners.diagnosis.documents import REFERENCES, Doubt
+from runners.diagnosis.findings import Finding, cause_of, doubt_about
+from runners.diagnosis.second_opinion import judge_by_witnesses
+from runners.sandbox.sandbox import Sandbox
+from runners.sources.onnx.real_models.closeness import difference, nearly, problem_with
+from runners.sources.onnx.real_models.model_file import bytes_of
+from runners.sources.onnx.real_models.pieces import Piece, node_alone, side_by_side
+from runners.sources.onnx.real_models.settling import PlainSettler
+from runners.sources.onnx.real_models.trace import Step, Trace
+from runners.sources.onnx.real_models.witnesses import Ran, Witnesses, run_piece
+from runners.sources.onnx.references.call import NoReference, Unspecified
+
+# A load costs more than a small node's run, so many nodes share one.
+_BATCH_NODES = 64
+_BATCH_BYTES = 64 * 2**20
+
+
+class _Check(NamedTuple):
+    trace: Trace
+    step: Step
+    expected: Sequence[Expected]
+
+
+class NodeChecks(PlainSettler):
+    """Checks the nodes as a trace is made. Call `finish` before reading what it has found."""
+
+    def __init__(self, backend: Sandbox, witnesses: Witnesses) -> None:
+        super().__init__(backend, witnesses)
+        self.suspects: list[Finding] = []
+        self.imprecise: dict[Step, Finding] = {}  # past their tolerance, but by a negligible amount
+        self.doubts: list[Doubt] = []
+        self.open_steps: set[Step] = set()  # nothing says which values they must give
+        self.expected_from: Counter[str] = Counter()
+        self.errors_in_16_bits: dict[str, float] = {}  # the largest, by output
+        self._waiting: list[_Check] = []
+        self._waiting_bytes = 0
+
+    def with_reference(self, trace: Trace, step: Step, expected: Sequence[Expected]) -> Sequence[Value]:
+        self.expected_from[REFERENCES] += trace.is_taken
+        check, values = _Check(trace, step, expected), super().with_reference(trace, step, expected)
+        if any(np.any(undefined_elements(output)) for output in expected):
+            return self._with_own_open_elements(check, values)
+        self._waiting.append(check)
+        self._waiting_bytes += sum(_bytes_of(trace, name) for name in step.reads) + sum(map(_size, values))
+        if len(self._waiting) == _BATCH_NODES or self._waiting_bytes > _BATCH_BYTES:
+            self.finish()
+        return values
+
+    def without_reference(self, trace: Trace, step: Step, why: Unspecified) -> Sequence[Value] | None:
+        if not (trace.is_taken or isinstance(why, NoReference)):
+            return None  # this branch was not made for these inputs
+        opinion = judge_by_witnesses(self.backend, self.witnesses, trace, step, why)
+        if opinion.judge and trace.is_taken:
+            self.expected_from[opinion.judge] += 1
+        if opinion.suspect:
+            self.suspects.append(opinion.suspect)
+        if not opinion.judge:
+            self.open_steps.add(step)
+        if opinion.doubt and trace.is_taken:
+            self.doubts.append(doubt_about([step], opinion.doubt))
+        return opinion.values
+
+    def finish(self) -> None:
+        waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
+        if waiting:
+            self._check_together([(check, node_alone(check.trace, check.step)) for check in waiting])
+
+    def _with_own_open_elements(self, check: _Check, values: Sequence[Value]) -> Sequence[Value]:
+        """Where any value is right, the trace goes on with the backend's."""
+        self.open_steps.add(check.step)
+        ran = self._check_alone(check, node_alone(check.trace, check.step))
+        if isinstance(ran, Verdict) or problem_with(check.step.outputs, check.expected, ran):
+            return values
+        return ran
+
+    def _check_together(self, batch: Sequence[tuple[_Check, Piece]]) -> None:
+        """Only a run alone counts against a node."""
+        if len(batch) == 1:
+            self._check_alone(*batch[0])
+            return
+        model = batch[0][0].trace.model
+        together = side_by_side([piece for _, piece in batch], model)
+        ran = run_piece(self.backend, together, model.folder)
+        if isinstance(ran, Verdict) or len(ran) != len(together.outputs):
+            by_op = sorted(batch, key=lambda entry: entry[0].step.node.op_type)  # an op's nodes fail alike
+            self._check_together(by_op[: len(batch) // 2])
+            self._check_together(by_op[len(batch) // 2 :])
+            return
+        outputs = iter(ran)
+        for check, piece in batch:
+            own = [next(outputs) for _ in check.step.outputs]
+            if problem_with(check.step.outputs, check.expected, own):
+                self._check_alone(check, piece)
+            else:
+                self._note_errors(check, own)
+
+    def _check_alone(self, check: _Check, piece: Piece) -> Ran:
+        trace, step, expected = check
+        ran = run_piece(self.backend, piece, trace.model.folder)
+        if isinstance(ran, Verdict):
+            if ran.outcome != "skipped":
+                self.suspects.append(Finding(trace, [step], step.outputs, expected, cause_of(ran), ran))
+        elif not (problem := problem_with(step.outputs, expected, ran)):
+            self._note_errors(check, ran)
+        elif trace.is_taken:
+            self._accuse(check, piece, ran, f"{problem.rstrip('.')}.")
+        return ran
+
+    def _accuse(self, check: _Check, piece: Piece, outputs: Sequence[Value], problem: str) -> None:
+        trace, step, expected = check
+        nearest = list(map(specimen, expected))
+        error = max((found.largest for found in map(difference, nearest, outputs)), default=np.inf)
+        finding = Finding(trace, [step], step.outputs, expected, problem, error=error)
+        if not step.draws and not problem_with(step.outputs, list(map(nearly, nearest)), outputs):
+            self.imprecise[step] = finding
+            return
+        with_reference, with_backend = self.witnesses.side_with(piece, trace.model.folder, expected, outputs)
+        if with_backend:
+            self.open_steps.add(step)
+            doubt = f"{problem} But {with_backend} gives the same, and no backend gives what is expected."
+            self.doubts.append(doubt_about([step], doubt))
+        elif with_reference:
+            self.suspects.append(replace(finding, detail=f"{problem} It is right on {with_reference}."))
+        else:
+            self.suspects.append(finding)
+
+    def _note_errors(self, check: _Check, outputs: Sequence[Value]) -> None:
+        for name, expected, actual in zip(check.step.outputs, check.expected, outputs, strict=True):
+            if isinstance(expected, Near) and expected.dtype.itemsize == 2:
+                self.errors_in_16_bits[name] = difference(specimen(expected), actual).largest
+
+
+def _bytes_of(trace: Trace, name: str) -> int:
+    weight = trace.values.weight(name)
+    return bytes_of(weight) if weight else _size(trace.values[name])
+
+
+def _size(value: Value) -> int:
+    if isinstance(value, list):
+        return sum(map(_size, value))
+    return 0 if value is None else value.nbytes

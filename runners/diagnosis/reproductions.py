@@ -1,0 +1,39 @@
+"""Writes the culprits as models of a few nodes, each with its data and a script."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from runners.cases.reproduction import reproduction_of
+from runners.cases.trial import Trial
+from runners.common.terminal import inert
+from runners.diagnosis.diagnose import Diagnosed
+from runners.diagnosis.findings import Finding
+from runners.errors import CannotDo
+from runners.measuring.reproduction import write_reproduction
+from runners.sources.onnx.real_models.in_child import take_in_weights
+
+_MOST = 5
+
+
+def write_reproductions(folder: Path, diagnosed: Diagnosed) -> Iterator[Path]:
+    """One for each kind of culprit: the first in the folder, and the others in numbered folders within it."""
+    by_ops: dict[tuple[str, ...], Finding] = {}
+    for finding in diagnosed.findings:
+        by_ops.setdefault(tuple(finding.culprit.ops), finding)
+    for number, finding in enumerate(list(by_ops.values())[:_MOST], 1):
+        own = folder if number == 1 else folder / str(number)
+        _write(own, finding, diagnosed)
+        yield own
+
+
+def _write(folder: Path, finding: Finding, diagnosed: Diagnosed) -> None:
+    piece, diagnosis, culprit = finding.piece, diagnosed.diagnosis, finding.culprit
+    if not take_in_weights(piece.model, finding.trace.model.folder):
+        raise CannotDo(f"The weights of {culprit.nodes[0]} are past the 2 GiB that a reproduction holds.")
+    # With no values to expect, the script shows only whether it runs.
+    expected = finding.expected or [None] * len(piece.outputs)
+    case = reproduction_of(Trial(piece.model, list(piece.inputs.values()), expected))
+    heading = f"{', '.join(culprit.ops)} on {diagnosis.backend} {diagnosis.version}"
+    write_reproduction(
+        folder, case, diagnosis.backend, diagnosed.options, inert(f"{heading}\n{culprit.detail}")
+    )

@@ -1,0 +1,159 @@
+"""How far rounding can move a piece's outputs, found by runs in which each node errs as much as it may."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from runners.cases.comparison import distance, wrong_form
+from runners.cases.expected import Expected, Near, Tolerance, Within, allowed_error, specimen
+from runners.cases.values import Array, Value, float_info, is_float
+from runners.sources.onnx.real_models.closeness import nearly, problem_with, usual_size
+from runners.sources.onnx.real_models.model_file import ModelFile
+from runners.sources.onnx.real_models.pieces import Piece
+from runners.sources.onnx.real_models.settling import PlainSettler
+from runners.sources.onnx.real_models.trace import Origin, Step, Trace
+from runners.sources.onnx.real_models.tracer import Tracer
+from runners.sources.onnx.references.call import Unspecified
+
+_MARGIN = 4  # since a few runs only sample the ways in which errors may add up
+_LAST_PLACES_IN_16_BITS = 4  # a sum's own tolerance would excuse any value there
+_ADDITIONS = ("Add", "Sub")
+
+
+class _Way(NamedTuple):
+    """A way for all nodes to be off."""
+
+    share: float  # of each one's tolerance, with a sign
+    seed: int | None  # for the signs of the elements. None: all alike
+    by_a_level: bool = False  # a quantised value is off by one, as a fused kernel's may be
+
+
+# In pairs, so that a value near a threshold crosses it in one of the two.
+_WAYS = [
+    _Way(sign * share, seed, by_a_level)
+    for share, seed, by_a_level in ((1, 0, False), (1, None, False), (1 / 64, 1, False), (1, 2, True))
+    for sign in (1, -1)
+]
+
+
+class Excess(NamedTuple):
+    """What rounding does not explain."""
+
+    problem: str
+    expected: list[Expected]
+
+
+def beyond_rounding(
+    trace: Trace, piece: Piece, actual: Sequence[Value], plain: PlainSettler, own_errors: Mapping[str, float]
+) -> Excess | None:
+    """`own_errors` are the largest that the backend's nodes make alone in a 16-bit type, by output."""
+    trusted = [trace.values[name] for name in piece.outputs]
+    if len(actual) != len(trusted):
+        return Excess(f"Expected {len(trusted)} output(s), got {len(actual)}", list(map(nearly, trusted)))
+    moved: list[list[Value]] = [[] for _ in trusted]
+    for way in _WAYS:
+        tracer = Tracer(ModelFile(piece.model, trace.model.folder), _Nudger(way, plain, own_errors))
+        values = tracer.trace(piece.inputs).values
+        for runs, name in zip(moved, piece.outputs, strict=True):
+            if name in values:
+                runs.append(values[name])
+        expected = list(map(_spanning, trusted, moved, actual))
+        problem = problem_with(piece.outputs, expected, actual)
+        if not problem:
+            return None
+    return Excess(str(problem), expected)
+
+
+def _spanning(trusted: Value, moved: Sequence[Value], actual: Value) -> Expected:
+    """An expectation that holds all the moved values, and more."""
+    alike = [value for value in moved if not wrong_form([trusted], [value])]
+    if len(alike) < len(moved) and wrong_form([trusted], [actual]):
+        return actual  # a rounding can change its shape
+    if isinstance(trusted, list) and isinstance(actual, list) and len(actual) == len(trusted):
+        by_item = [[np.asarray(run[index]) for run in alike if run] for index in range(len(trusted))]
+        return list(map(_spanning, trusted, by_item, actual))  # type: ignore[arg-type]
+    if not isinstance(trusted, np.ndarray) or not trusted.size or trusted.dtype == object or not alike:
+        return nearly(trusted)
+    apart = np.array([distance(trusted, np.asarray(value)) for value in alike])
+    spread = apart.max(axis=0, initial=0, where=np.isfinite(apart))
+    if trusted.dtype == bool:
+        return Within(trusted, Tolerance(undefined=np.asarray(spread > 0)))
+    room = _MARGIN * np.maximum(spread, np.median(spread))
+    if not is_float(trusted.dtype):
+        return _integers_within(trusted, room)
+    undefined = np.isinf(apart).any(axis=0)  # some run has left the op's domain there, or overflowed
+    if not wrong_form([trusted], [actual]):
+        undefined &= ~np.isfinite(np.asarray(actual))
+    room = np.maximum(room, allowed_error(nearly(trusted)))
+    return Within(trusted, Tolerance(absolute=room, undefined=np.asarray(undefined)))
+
+
+def _integers_within(trusted: Array, room: Array) -> Within:
+    if not room.any() or trusted.dtype.kind not in "iu":
+        return Within(trusted, Tolerance(undefined=np.asarray(room > 0)))
+    limits, whole = np.iinfo(trusted.dtype), np.asarray(np.minimum(room, 2**62), np.int64).astype(object)
+    low, high = (np.clip(trusted.astype(object) + step, limits.min, limits.max) for step in (-whole, whole))
+    return Within(
+        trusted, Tolerance(bounds=(np.asarray(low, trusted.dtype), np.asarray(high, trusted.dtype)))
+    )
+
+
+class _Nudger:
+    """Goes on with values that are off in one way."""
+
+    def __init__(self, way: _Way, plain: PlainSettler, own_errors: Mapping[str, float]) -> None:
+        self._way, self._plain, self._own_errors = way, plain, own_errors
+        self._rng = np.random.default_rng(way.seed or 0)
+
+    def with_reference(self, trace: Trace, step: Step, expected: Sequence[Expected]) -> Sequence[Value]:
+        if step.origin is Origin.SIZE:
+            return list(map(specimen, expected))
+        if step.node.op_type in _ADDITIONS and isinstance(expected[0], Near):
+            # Terms may be added in another order, so the largest sets the last place.
+            left, right = (np.abs(np.asarray(trace.values[name], np.float64)) for name in step.node.input)
+            expected = [replace(expected[0], scale=np.maximum(left, right))]
+        return [self._nudged(step, *output) for output in zip(step.outputs, expected, strict=True)]
+
+    def without_reference(self, trace: Trace, step: Step, why: Unspecified) -> Sequence[Value] | None:
+        values = self._plain.without_reference(trace, step, why)
+        if values is None:
+            return None
+        return [
+            self._nudged(step, name, nearly(value)) for name, value in zip(step.outputs, values, strict=True)
+        ]
+
+    def _nudged(self, step: Step, name: str, expected: Expected) -> Value:
+        value = specimen(expected)
+        if not isinstance(value, np.ndarray) or not value.size:
+            return value
+        if self._way.by_a_level and "QuantizeLinear" in step.node.op_type and value.dtype.kind in "iu":
+            levels = np.iinfo(value.dtype)
+            moved = value + np.sign(self._shares(value)) * (value.ndim > 0)  # a zero point stays
+            return np.asarray(np.clip(moved, levels.min, levels.max)).astype(value.dtype)
+        if not isinstance(expected, Near | Within):
+            return value
+        if isinstance(expected, Within) and expected.tolerance.bounds:
+            return np.where(self._shares(value) < 0, *expected.tolerance.bounds).astype(value.dtype)
+        if not is_float(value.dtype):
+            return value
+        with np.errstate(all="ignore"):
+            moved = expected.values + self._shares(value) * self._error(name, expected, value)
+        moved = np.where(np.isfinite(moved), moved, expected.values)
+        if step.node.op_type not in _ADDITIONS and value.min() >= 0:
+            moved = np.abs(moved)  # no right backend gives a negative square or probability
+        largest = float(float_info(value.dtype).max)
+        return np.where(np.abs(moved) <= largest, moved, expected.values).astype(value.dtype)
+
+    def _shares(self, value: Array) -> Array:
+        signs = 1 if self._way.seed is None else self._rng.integers(0, 2, value.shape, np.int8) * 2 - 1
+        return np.asarray(self._way.share * signs, np.float32)
+
+    def _error(self, name: str, expected: Expected, value: Array) -> Array | float:
+        error = allowed_error(expected)
+        if value.dtype.itemsize > 2:
+            return error
+        sizes = np.abs(value.astype(np.float64)) + usual_size(value)
+        usual = _LAST_PLACES_IN_16_BITS * float(float_info(value.dtype).eps) * sizes / 2
+        return np.asarray(np.minimum(error, np.maximum(usual, self._own_errors.get(name, 0))))

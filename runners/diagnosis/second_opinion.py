@@ -1,0 +1,94 @@
+"""Judges a node that the references say nothing of, by what other backends make of it."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from runners.cases.case import Verdict
+from runners.cases.expected import ANY_VALUES, within
+from runners.cases.values import Value, is_float
+from runners.diagnosis.findings import Finding, cause_of, symptom_of
+from runners.sandbox.sandbox import Sandbox
+from runners.sources.onnx.real_models.closeness import as_another_backend, difference, problem_with
+from runners.sources.onnx.real_models.pieces import Piece, node_alone
+from runners.sources.onnx.real_models.settling import stand_ins
+from runners.sources.onnx.real_models.trace import Step, Trace
+from runners.sources.onnx.real_models.witnesses import Answer, Witnesses, agree, run_piece
+from runners.sources.onnx.references.call import NoReference, Unspecified
+
+
+class Opinion(NamedTuple):
+    values: Sequence[Value] | None  # with which the trace goes on
+    judge: str = ""  # the backend that has decided
+    suspect: Finding | None = None
+    doubt: str = ""
+
+
+def judge_by_witnesses(
+    backend: Sandbox, witnesses: Witnesses, trace: Trace, step: Step, why: Unspecified
+) -> Opinion:
+    """One witness acquits. It takes the named one, or two that agree, to convict."""
+    piece = node_alone(trace, step)
+    ran = run_piece(backend, piece, trace.model.folder)
+    if not isinstance(ran, Verdict) and len(ran) != len(step.outputs):
+        ran = Verdict("error", f"Expected {len(step.outputs)} output(s), got {len(ran)}")
+    if isinstance(ran, Verdict):
+        return _after_a_failure(witnesses, trace, step, piece, ran, why)
+    if step.draws or not trace.is_taken:
+        return Opinion(ran)
+    others: list[Answer] = []
+    for answer in witnesses.answers(piece, trace.model.folder):
+        if agree(answer.outputs, ran):
+            return Opinion(ran, answer.witness)
+        others.append(answer)
+    if not others:
+        return Opinion(ran, doubt=f"{why} No other backend here runs it. Name one with --against.")
+    first, *rest = others
+    expected = list(map(as_another_backend, first.outputs))
+    problem = f"{problem_with(step.outputs, expected, ran)}."
+    seconded = [answer.witness for answer in rest if agree(first.outputs, answer.outputs)]
+    if not _has_an_answer(trace, step, why, first.outputs):
+        return Opinion(ran, doubt=f"{why} It differs from {first.witness}. {problem}")
+    if not (seconded or first.witness == witnesses.named):
+        remedy = f"If you trust that one, give --against {first.witness}."
+        return Opinion(ran, doubt=f"{why} It differs from {first.witness}. {problem} {remedy}")
+    judge = " and ".join([first.witness, *seconded])
+    error = max(found.largest for found in map(difference, first.outputs, ran))
+    suspect = Finding(trace, [step], step.outputs, expected, problem, error=error, expected_from=judge)
+    return Opinion(first.outputs, first.witness, suspect)
+
+
+def _after_a_failure(
+    witnesses: Witnesses, trace: Trace, step: Step, piece: Piece, failure: Verdict, why: Unspecified
+) -> Opinion:
+    cause, others_fail = cause_of(failure), False
+    suspect = Finding(trace, [step], step.outputs, [], cause, failure, expected_from="")
+    for witness, ran in witnesses.attempts(piece, trace.model.folder):
+        if isinstance(ran, Verdict):
+            others_fail |= ran.outcome == "error"
+        elif failure.outcome == "skipped":
+            return Opinion(ran, witness)
+        elif _has_an_answer(trace, step, why, ran) or symptom_of(failure) == "refused":
+            expected = [within(one, ANY_VALUES) if step.draws else as_another_backend(one) for one in ran]
+            detail = f"{cause} It runs on {witness}."
+            suspect = Finding(trace, [step], step.outputs, expected, detail, failure, expected_from=witness)
+            return Opinion(ran, witness, suspect)
+        else:
+            return Opinion(ran, doubt=f"{why} It ends in an error, which {witness} does not: {cause}")
+    may_be_invalid = others_fail or not isinstance(why, NoReference)
+    if failure.outcome == "skipped" or (may_be_invalid and failure.reason not in ("op", "type", "version")):
+        return Opinion(None, doubt=f"No backend here runs it with these inputs. {why} {cause}")
+    return Opinion(stand_ins(trace, step), suspect=suspect)
+
+
+def _has_an_answer(trace: Trace, step: Step, why: Unspecified, outputs: Sequence[Value]) -> bool:
+    """False where the specification leaves the result open. An infinity, as in a mask, does not."""
+    if isinstance(why, NoReference):
+        return True
+    values = chain((trace.values[name] for name in step.reads), outputs)
+    floats = [value for value in values if isinstance(value, np.ndarray) and is_float(value.dtype)]
+    return any(np.isinf(value).any() for value in floats) and not any(
+        np.isnan(value).any() for value in floats
+    )

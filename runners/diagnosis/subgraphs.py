@@ -1,0 +1,136 @@
+"""Searches for the smallest sets of nodes that go wrong together, although each is right alone."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from runners.cases.case import Verdict
+from runners.cases.expected import ANY_VALUES, within
+from runners.diagnosis.bench import Bench, Stretch
+from runners.diagnosis.findings import Finding, cause_of, is_same_failure
+from runners.sources.onnx.real_models.closeness import as_another_backend
+from runners.sources.onnx.real_models.pieces import leaving
+from runners.sources.onnx.real_models.trace import Origin, Step, Trace
+
+_SHORTEST_WINDOW = 16
+# A longer window whose parts differ by rounding is not held against rounding itself: that would excuse it.
+_LONGEST_JUDGED_WINDOW = 64
+
+
+def smallest(steps: Sequence[Step], goes_wrong: Callable[[Sequence[Step]], object]) -> list[Step]:
+    """Leaves out ever shorter runs of the steps, as long as the rest still goes wrong."""
+    kept, length = list(steps), (len(steps) + 1) // 2
+    while len(kept) > 1:
+        before, start = len(kept), 0
+        while start < len(kept):
+            rest = kept[:start] + kept[start + length :]
+            if rest and goes_wrong(rest):
+                kept = rest
+            else:
+                start += length
+        if length == 1 and len(kept) == before:
+            break
+        length = (min(length, len(kept)) + 1) // 2
+    return kept
+
+
+def without(steps: Sequence[Step], findings: Sequence[Finding]) -> list[Step]:
+    """Those that neither are nor hold a step of the findings."""
+    found = {step for finding in findings for step in finding.steps}
+    traces = {finding.trace for finding in findings}
+    return [step for step in steps if step not in found and traces.isdisjoint(step.traces_within)]
+
+
+def failing_subgraphs(bench: Bench, trace: Trace, steps: Sequence[Step], whole: Verdict) -> Iterator[Finding]:
+    """Those that are refused, or end in an error. `whole` is how the whole model ends."""
+    while failure := bench.failure(trace, steps, open_sizes=True):
+        open_sizes = not is_same_failure(bench.failure(trace, steps, open_sizes=False), failure)
+        if open_sizes and not is_same_failure(failure, whole):
+            return  # the cuts hide shapes that the backend could infer in the model
+        few = smallest(steps, partial(_fails_alike, bench, trace, failure, open_sizes))
+        own = bench.failure(trace, few, open_sizes=open_sizes) or failure
+        outputs = leaving(trace, few)
+        values = [trace.values[name] for name in outputs]
+        draws = any(step.draws for step in few)
+        expected = [within(value, ANY_VALUES) if draws else as_another_backend(value) for value in values]
+        found = Finding(trace, few, outputs, expected, cause_of(own), own, open_sizes=open_sizes)
+        yield from _innermost(found, lambda body: list(failing_subgraphs(bench, body, body.steps, whole)))
+        steps = without(steps, [found])
+
+
+def _fails_alike(
+    bench: Bench, trace: Trace, failure: Verdict, open_sizes: bool, steps: Sequence[Step]
+) -> bool:
+    return is_same_failure(bench.failure(trace, steps, open_sizes=open_sizes), failure)
+
+
+def wrong_subgraphs(bench: Bench, trace: Trace, steps: Sequence[Step]) -> Iterator[Finding]:
+    """Those whose values are off by more than rounding explains."""
+    steps = [step for step in steps if not step.draws]
+    whole = Stretch(bench, trace, steps, open_sizes=True)
+    if whole.is_right:
+        return
+    found = []
+    # With fixed shapes there is no shape arithmetic between the nodes that fuse.
+    for finding in _Windows(bench, trace, [step for step in steps if step.origin is not Origin.SIZE], False):
+        found.append(finding)
+        yield from _innermost(finding, partial(_wrong_in_body, bench))
+    if found:
+        steps = without(steps, found)
+        whole = Stretch(bench, trace, steps, open_sizes=True)
+    if whole.fault():
+        for finding in _Windows(bench, trace, steps, True):
+            yield from _innermost(finding, partial(_wrong_in_body, bench))
+
+
+def _wrong_in_body(bench: Bench, body: Trace) -> list[Finding]:
+    return list(wrong_subgraphs(bench, body, body.steps)) if body.is_taken else []
+
+
+def _innermost(finding: Finding, search: Callable[[Trace], list[Finding]]) -> list[Finding]:
+    """For a lone If, Loop or call: what the search finds in its bodies, if it finds anything."""
+    bodies = finding.steps[0].bodies if len(finding.steps) == 1 else []
+    return next(filter(None, map(search, bodies)), [finding])
+
+
+class _Windows:
+    """Goes down through halves that overlap, so that no fusion is cut in all of them.
+
+    Rounding grows along a model, and may hide a fault that a short window still shows.
+    """
+
+    def __init__(self, bench: Bench, trace: Trace, steps: Sequence[Step], open_sizes: bool) -> None:
+        self._stretch = partial(Stretch, bench, trace, open_sizes=open_sizes)
+        self._steps, self._judges_all = steps, open_sizes
+        self._at_fault: set[Step] = set()
+        self._has_rounding: dict[tuple[int, int], bool] = {}  # by the start and the length of a window
+
+    def __iter__(self) -> Iterator[Finding]:
+        length = _SHORTEST_WINDOW
+        while length < len(self._steps):
+            length *= 2
+        return self._search(0, length)
+
+    def _search(self, start: int, length: int) -> Iterator[Finding]:
+        self._has_rounding[start, length] = False
+        faults_before = len(self._at_fault)
+        stretch = self._stretch(self._window(start, length))
+        if stretch.is_right:
+            return
+        half = length // 2
+        parts = [(first, half) for first in (start, start + half // 2, start + half)]
+        parts = [part for part in parts if half >= _SHORTEST_WINDOW and part[0] < len(self._steps)]
+        for part in parts:
+            if part not in self._has_rounding:
+                yield from self._search(*part)
+        is_excused = length > _LONGEST_JUDGED_WINDOW and any(self._has_rounding[part] for part in parts)
+        if len(self._at_fault) > faults_before:
+            stretch = self._stretch(self._window(start, length))
+        while (self._judges_all or not is_excused) and (fault := stretch.fault()):
+            few = smallest(fault.steps, lambda steps: self._stretch(steps).fault())
+            self._at_fault.update(few)
+            yield self._stretch(few).fault() or fault
+            stretch = self._stretch(self._window(start, length))
+        self._has_rounding[start, length] = stretch.differs
+
+    def _window(self, start: int, length: int) -> list[Step]:
+        return [step for step in self._steps[start : start + length] if step not in self._at_fault]

@@ -1,0 +1,63 @@
+"""Loads and runs a model in a sandbox's child."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import ModelProto
+from onnx.external_data_helper import load_external_data_for_tensor
+
+from runners.backends.base import Backend, Loaded
+from runners.cases.values import Value
+from runners.checks.running import load, run
+from runners.sources.onnx.real_models.model_file import bytes_of, external_tensors
+
+PROTOBUF_BYTES = 2**31 - 2**20  # the most that one message holds, with room for its names
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    model: ModelProto | Path
+    folder: Path  # of the weights that it does not hold
+    inputs: Sequence[Value]
+
+    def execute(self, backend: Backend) -> list[Value]:
+        outputs = run(load_with_weights(backend, self.model, self.folder), self.inputs)
+        return list(map(plain_value, outputs))
+
+
+def load_with_weights(backend: Backend, model: ModelProto | Path, folder: Path) -> Loaded:
+    if isinstance(model, Path):
+        model = onnx.load(model, format="protobuf", load_external_data=False)
+    if take_in_weights(model, folder):
+        return load(backend, model)
+    with chdir(folder):  # where a runtime that is given no path looks for them
+        return load(backend, model)
+
+
+def take_in_weights(model: ModelProto, folder: Path) -> bool:
+    """Moves the weights from other files into the model. False if it cannot hold them all."""
+    external = external_tensors(model)
+    if external and model.ByteSize() + sum(map(bytes_of, external)) > PROTOBUF_BYTES:
+        return False
+    for tensor in external:
+        load_external_data_for_tensor(tensor, str(folder))
+        tensor.ClearField("data_location")
+        del tensor.external_data[:]
+    return True
+
+
+def plain_value(value: Any) -> Value:
+    """A copy, since the backend may use its buffers again. A map becomes the sequence of its values."""
+    if isinstance(value, Mapping):
+        value = [value[key] for key in sorted(value)]
+    if isinstance(value, list | tuple):
+        return list(map(plain_value, value))
+    if value is None:
+        return None
+    tensor = np.array(value)
+    return tensor.astype(str).astype(object) if tensor.dtype.kind in "OSUT" else tensor

@@ -1,0 +1,136 @@
+"""Some of a model's nodes as a model of their own, which gets the trusted values of what it reads."""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from onnx import GraphProto, ModelProto, TypeProto, helper, numpy_helper
+
+from runners.cases.values import Value
+from runners.common.onnx_types import all_nodes, domain_name
+from runners.documents import DEFAULT_DOMAIN
+from runners.sources.onnx.real_models.model_file import ModelFile
+from runners.sources.onnx.real_models.trace import Origin, Step, Trace
+
+_IR_WITH_CONSTANTS = 4  # before it, an initializer had to be an input too
+
+
+class Piece(NamedTuple):
+    model: ModelProto
+    inputs: dict[str, Value]
+
+    @property
+    def outputs(self) -> list[str]:
+        return [info.name for info in self.model.graph.output]
+
+
+def node_alone(trace: Trace, step: Step) -> Piece:
+    """With all of its outputs."""
+    return piece_of(trace, [step], step.outputs)
+
+
+def piece_of(
+    trace: Trace, steps: Sequence[Step], outputs: Sequence[str], *, open_sizes: bool = False
+) -> Piece:
+    """Its shapes are fixed, and it holds what follows from them as constants, unless it has `open_sizes`."""
+    model = _empty_model(trace.model)
+    graph, inputs = model.graph, {}
+    graph.node.extend(step.node for step in steps)
+    made = {name for step in steps for name in step.outputs}
+    held = (Origin.CONSTANT,) if open_sizes else (Origin.CONSTANT, Origin.SIZE)
+    for name in dict.fromkeys(name for step in steps for name in step.reads if name not in made):
+        if weight := trace.values.weight(name):
+            graph.initializer.add().CopyFrom(weight)
+            graph.initializer[-1].name = name
+            continue
+        value = trace.values[name]
+        if trace.values.origin(name) in held and isinstance(value, np.ndarray):
+            graph.initializer.append(numpy_helper.from_array(value, name))
+        else:
+            inputs[name] = value
+            graph.input.add(name=name, type=_input_type(trace, name, open_sizes=open_sizes))
+    for name in outputs:
+        graph.output.add(name=name, type=_output_type(trace, name))
+    _import_what_it_uses(model, trace.model)
+    return Piece(model, inputs)
+
+
+def side_by_side(pieces: Sequence[Piece], source: ModelFile) -> Piece:
+    """One model of them all, in which they share nothing. None of them may have a subgraph."""
+    model, inputs = _empty_model(source), {}
+    for number, piece in enumerate(pieces):
+        graph, prefix = GraphProto(), f"n{number}_"
+        graph.CopyFrom(piece.model.graph)
+        for named in (*graph.input, *graph.output, *graph.initializer, *graph.node):
+            named.name = prefix + named.name
+        for node in graph.node:
+            node.input[:] = [name and prefix + name for name in node.input]
+            node.output[:] = [name and prefix + name for name in node.output]
+        model.graph.MergeFrom(graph)
+        inputs |= {prefix + name: value for name, value in piece.inputs.items()}
+    _import_what_it_uses(model, source)
+    return Piece(model, inputs)
+
+
+def leaving(trace: Trace, steps: Collection[Step]) -> list[str]:
+    """The outputs of these steps that the rest of the graph needs, or that no node reads."""
+    chosen, needed, read = set(steps), set(trace.outputs), set()
+    for step in (*trace.steps, *trace.stuck):
+        (read if step in chosen else needed).update(step.reads)
+    names = []
+    for step in steps:
+        is_an_end = read.isdisjoint(step.outputs) and needed.isdisjoint(step.outputs)
+        names += [name for name in step.outputs if name in needed or is_an_end]
+    return names
+
+
+def _empty_model(source: ModelFile) -> ModelProto:
+    model = ModelProto(ir_version=max(source.proto.ir_version, _IR_WITH_CONSTANTS))
+    model.graph.name = "piece"
+    return model
+
+
+def _import_what_it_uses(model: ModelProto, source: ModelFile) -> None:
+    nodes = list(all_nodes(model.graph))
+    domains = {DEFAULT_DOMAIN, *(domain_name(node.domain) for node in nodes)}
+    if any(map(source.function_of, nodes)):
+        model.functions.extend(source.proto.functions)
+        domains.update(source.opsets)
+    for domain, version in source.opsets.items():
+        if domain in domains:
+            model.opset_import.add(domain="" if domain == DEFAULT_DOMAIN else domain, version=version)
+
+
+def _input_type(trace: Trace, name: str, *, open_sizes: bool) -> TypeProto:
+    value = trace.values[name]
+    if not isinstance(value, np.ndarray):
+        return _output_type(trace, name)
+    sizes: list[int | str | None] = list(value.shape)
+    if open_sizes:
+        known = trace.model.types.get(name, TypeProto()).tensor_type.shape.dim
+        sizes = [None] * value.ndim
+        if len(known) == value.ndim:
+            pairs = zip(known, value.shape, strict=True)
+            sizes = [size if dim.dim_value == size else None for dim, size in pairs]
+    return _tensor_type(value.dtype, tuple(sizes))
+
+
+def _output_type(trace: Trace, name: str) -> TypeProto:
+    """Without its sizes, which a backend must find for itself. Empty if nothing tells the type."""
+    value = trace.values.get(name)
+    if isinstance(value, np.ndarray):
+        return _tensor_type(value.dtype, (None,) * value.ndim)
+    declared = TypeProto()
+    if name in trace.model.types:
+        declared.CopyFrom(trace.model.types[name])
+        for dim in declared.tensor_type.shape.dim:
+            dim.Clear()
+    elif value:
+        return helper.make_sequence_type_proto(_tensor_type(np.asarray(value[0]).dtype, None))
+    return declared
+
+
+@cache
+def _tensor_type(dtype: np.dtype, sizes: tuple[int | str | None, ...] | None) -> TypeProto:
+    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(dtype), sizes)

@@ -1,0 +1,47 @@
+"""The plainest way for a trace to go on: with the references' nearest values, or else any backend's."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from onnx import TypeProto, helper
+
+from runners.cases.case import Verdict
+from runners.cases.expected import Draws, Expected, specimen
+from runners.cases.values import Value
+from runners.sandbox.sandbox import Sandbox
+from runners.sources.onnx.real_models.pieces import node_alone
+from runners.sources.onnx.real_models.randomness import drawn
+from runners.sources.onnx.real_models.trace import Step, Trace
+from runners.sources.onnx.real_models.witnesses import Witnesses, run_piece
+from runners.sources.onnx.references.call import NoReference, Unspecified
+
+
+class PlainSettler:
+    def __init__(self, backend: Sandbox, witnesses: Witnesses) -> None:
+        self.backend, self.witnesses = backend, witnesses
+        self._rng = np.random.default_rng(0)
+
+    def with_reference(self, trace: Trace, step: Step, expected: Sequence[Expected]) -> Sequence[Value]:
+        return [drawn(one, self._rng) if isinstance(one, Draws) else specimen(one) for one in expected]
+
+    def without_reference(self, trace: Trace, step: Step, why: Unspecified) -> Sequence[Value] | None:
+        if not (trace.is_taken or isinstance(why, NoReference)):
+            return None  # this branch was not made for these inputs
+        piece = node_alone(trace, step)
+        ran = run_piece(self.backend, piece, trace.model.folder)
+        if not isinstance(ran, Verdict) and len(ran) == len(step.outputs):
+            return ran
+        answer = next(self.witnesses.answers(piece, trace.model.folder), None)
+        return answer.outputs if answer else stand_ins(trace, step)
+
+
+def stand_ins(trace: Trace, step: Step) -> list[Value] | None:
+    """Ones for the outputs of a node that nothing can run, if the model gives their types and shapes."""
+    values: list[Value] = []
+    for name in step.outputs:
+        declared = trace.model.types.get(name, TypeProto()).tensor_type
+        sizes = [dim.dim_value for dim in declared.shape.dim]
+        if not (declared.elem_type and declared.HasField("shape") and all(size > 0 for size in sizes)):
+            return None
+        values.append(np.ones(sizes, helper.tensor_dtype_to_np_dtype(declared.elem_type)))
+    return values

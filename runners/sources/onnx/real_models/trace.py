@@ -1,0 +1,122 @@
+"""One run of a graph: its nodes in order, and the trusted value of every tensor."""
+
+import tempfile
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from pathlib import Path
+
+import numpy as np
+from onnx import NodeProto, TensorProto, numpy_helper
+from onnx.external_data_helper import uses_external_data
+
+from runners.cases.values import Array, Value
+from runners.sources.onnx.real_models.model_file import ModelFile
+
+_BYTES_IN_MEMORY = 2 * 2**30  # of one graph's values. Further ones go to a temporary file
+_LEAST_SPILLED = 4 * 2**20
+
+
+class Origin(Enum):
+    """What a value follows from."""
+
+    CONSTANT = "constants alone"
+    SIZE = "constants and the shapes of tensors"
+    DATA = "the values of the inputs"
+
+
+class Values(Mapping[str, Value]):
+    """By name, with those of the graphs around. A weight becomes an array each time that it is read."""
+
+    def __init__(self, folder: Path, outer: "Values | None" = None) -> None:
+        self._folder = folder
+        self._stored: ChainMap[str, Value | TensorProto] = outer._stored.new_child() if outer else ChainMap()
+        self._origins: ChainMap[str, Origin] = outer._origins.new_child() if outer else ChainMap()
+        self._bytes = 0
+
+    def __getitem__(self, name: str) -> Value:
+        stored = self._stored[name]
+        if not isinstance(stored, TensorProto):
+            return stored
+        if uses_external_data(stored):  # ONNX would leave the values in the tensor that it is given
+            stored = TensorProto.FromString(stored.SerializeToString())
+        return numpy_helper.to_array(stored, str(self._folder))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._stored
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._stored)
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def __bool__(self) -> bool:
+        return True  # counting a chain of maps is slow
+
+    def add(self, name: str, value: "Value | TensorProto", origin: Origin) -> None:
+        if isinstance(value, np.ndarray):
+            self._bytes += value.nbytes
+            if self._bytes > _BYTES_IN_MEMORY and value.nbytes >= _LEAST_SPILLED and value.dtype != object:
+                value = _on_disk(value)
+        self._stored[name], self._origins[name] = value, origin
+
+    def origin(self, name: str) -> Origin:
+        return self._origins[name]
+
+    def weight(self, name: str) -> TensorProto | None:
+        """The tensor, if the file holds this value."""
+        stored = self._stored[name]
+        return stored if isinstance(stored, TensorProto) else None
+
+
+@dataclass(eq=False)
+class Step:
+    """A node in a trace."""
+
+    node: NodeProto
+    reads: list[str]
+    origin: Origin  # of its outputs
+    bodies: "list[Trace]" = field(default_factory=list)  # a function's, a branch, or a loop's for each trip
+    draws: bool = False  # random numbers, itself or in a body
+
+    @property
+    def outputs(self) -> list[str]:
+        return list(filter(None, self.node.output))
+
+    @property
+    def name(self) -> str:
+        """A node without one goes by its first output."""
+        return str(self.node.name or next(iter(self.outputs), self.node.op_type))
+
+    @property
+    def traces_within(self) -> "Iterator[Trace]":
+        """Its bodies, and theirs at any depth."""
+        for body in self.bodies:
+            yield body
+            for step in (*body.steps, *body.stuck):
+                yield from step.traces_within
+
+
+@dataclass(eq=False)
+class Trace:
+    model: ModelFile
+    values: Values
+    outputs: list[str]
+    place: str = ""  # of a body, such as "then_branch of If_0"
+    is_taken: bool = True  # false in a branch that these inputs do not lead into
+    steps: list[Step] = field(default_factory=list)  # those whose outputs have values
+    stuck: list[Step] = field(default_factory=list)  # nothing could compute their outputs
+    unreached: int = 0  # nodes that come after those
+
+    def with_bodies(self) -> "list[Trace]":
+        """Itself, and the traces within it at any depth."""
+        return [self, *(body for step in (*self.steps, *self.stuck) for body in step.traces_within)]
+
+
+def _on_disk(array: Array) -> Array:
+    with tempfile.TemporaryFile() as file:
+        mapped = np.memmap(file, array.dtype, "w+", shape=array.shape)
+    mapped[...] = array
+    return np.asarray(mapped)

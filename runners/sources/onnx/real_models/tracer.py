@@ -1,0 +1,199 @@
+"""Runs a model through the references, node by node, into its subgraphs and functions too."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+from onnx import GraphProto, ModelProto, NodeProto, SparseTensorProto, inliner, numpy_helper
+
+from runners.cases.expected import Draws, Expected
+from runners.cases.values import Array, Value
+from runners.common.onnx_types import domain_name, subgraphs
+from runners.documents import DEFAULT_DOMAIN
+from runners.sources.onnx.graphs.models import node_of
+from runners.sources.onnx.graphs.oracle import node_outputs
+from runners.sources.onnx.real_models.graph_order import in_order, reads_of
+from runners.sources.onnx.real_models.model_file import ModelFile
+from runners.sources.onnx.real_models.randomness import draws_at_random
+from runners.sources.onnx.real_models.trace import Origin, Step, Trace, Values
+from runners.sources.onnx.references.book import REFERENCES
+from runners.sources.onnx.references.call import (
+    NoReference,
+    RunSubgraph,
+    Unspecified,
+    require,
+    require_reference,
+)
+
+_INLINERS_SUFFIX = re.compile(r"(__\d+)+$")
+
+
+class Settler(Protocol):
+    """Chooses the values with which a trace goes on."""
+
+    def with_reference(self, trace: Trace, step: Step, expected: Sequence[Expected]) -> Sequence[Value]:
+        """One for each of the step's outputs."""
+
+    def without_reference(self, trace: Trace, step: Step, why: Unspecified) -> Sequence[Value] | None:
+        """None if there are none to be had."""
+
+
+class Tracer:
+    """With `both_branches`, it also goes as far as it can into the branch that an If does not take."""
+
+    def __init__(self, model: ModelFile, settler: Settler, *, both_branches: bool = False) -> None:
+        self._model, self._settler, self._both_branches = model, settler, both_branches
+
+    def trace(
+        self, inputs: Mapping[str, Value], on_progress: Callable[[int, int], None] | None = None
+    ) -> Trace:
+        graph = self._model.proto.graph
+        trace = Trace(self._model, Values(self._model.folder), [output.name for output in graph.output])
+        self._begin(trace, graph, inputs)
+        for done, node in enumerate(in_order(graph), 1):
+            self._add(trace, node)
+            if on_progress:
+                on_progress(done, len(graph.node))
+        return trace
+
+    def _begin(self, trace: Trace, graph: GraphProto, arguments: Mapping[str, Value]) -> None:
+        for tensor in graph.initializer:
+            trace.values.add(tensor.name, tensor, Origin.CONSTANT)
+        for sparse in graph.sparse_initializer:
+            trace.values.add(sparse.values.name, _dense(sparse), Origin.CONSTANT)
+        for name, value in arguments.items():
+            trace.values.add(name, value, Origin.DATA)
+
+    def _add(self, trace: Trace, node: NodeProto) -> None:
+        if _is_plain_constant(node):
+            trace.values.add(node.output[0], node.attribute[0].t, Origin.CONSTANT)
+            return
+        reads = reads_of(node)
+        if not all(name in trace.values for name in reads):
+            trace.unreached += 1
+            return
+        step = Step(node, reads, _origin(node, {trace.values.origin(name) for name in reads}))
+        outputs = self._outputs(trace, step)
+        if outputs is None:
+            trace.stuck.append(step)
+            return
+        step.draws |= any(inner.draws for body in step.bodies if body.is_taken for inner in body.steps)
+        if step.draws:
+            step.origin = Origin.DATA
+        for name, value in zip(step.outputs, outputs, strict=True):
+            trace.values.add(name, np.asarray(value) if isinstance(value, np.generic) else value, step.origin)
+        trace.steps.append(step)
+
+    def _outputs(self, trace: Trace, step: Step) -> Sequence[Value] | None:
+        try:
+            if self._model.function_of(step.node) or any(subgraphs(step.node)):
+                return self._through_bodies(trace, step)
+            expected = expected_of(self._model, step.node, trace.values)
+        except Unspecified as why:
+            step.draws = draws_at_random(step.node, is_training=True)
+            return self._settler.without_reference(trace, step, why)
+        step.draws = any(isinstance(output, Draws) for output in expected)
+        return self._settler.with_reference(trace, step, expected)
+
+    def _through_bodies(self, trace: Trace, step: Step) -> Sequence[Value]:
+        run_body = partial(self._run_body, trace, step)
+        try:
+            if self._model.function_of(step.node):
+                return run_body(self._inlined(step.node), [])
+            return expected_of(self._model, step.node, trace.values, run_body)  # type: ignore[return-value]
+        except Unspecified as why:
+            raise NoReference(str(why)) from why
+        finally:
+            if self._both_branches and step.node.op_type == "If":
+                self._try_other_branch(trace, step)
+
+    def _try_other_branch(self, trace: Trace, step: Step) -> None:
+        taken = [body.place for body in step.bodies]
+        for branch in subgraphs(step.node):
+            if _place(step, branch) not in taken:
+                with suppress(Unspecified):
+                    self._run_body(trace, step, branch, [], is_taken=False)
+
+    def _run_body(
+        self,
+        outer: Trace,
+        step: Step,
+        graph: GraphProto,
+        arguments: Sequence[Array],
+        *,
+        is_taken: bool = True,
+    ) -> list[Value]:
+        outputs = [output.name for output in graph.output]
+        values = Values(self._model.folder, outer.values)
+        body = Trace(self._model, values, outputs, _place(step, graph), is_taken and outer.is_taken)
+        step.bodies.append(body)
+        self._begin(body, graph, dict(zip((info.name for info in graph.input), arguments, strict=True)))
+        for node in in_order(graph):
+            self._add(body, node)
+        require(all(name in values for name in outputs), "A node in its body has no answer.")
+        return [values[name] for name in outputs]
+
+    def _inlined(self, call: NodeProto) -> GraphProto:
+        """The function's nodes, which read and make the values that the call names."""
+        proto = self._model.proto
+        caller = ModelProto(
+            ir_version=proto.ir_version, opset_import=proto.opset_import, functions=proto.functions
+        )
+        caller.graph.node.append(call)
+        for name in filter(None, call.input):
+            caller.graph.input.add(name=name)
+        for name in filter(None, call.output):
+            caller.graph.output.add(name=name)
+        try:
+            graph = inliner.inline_local_functions(caller, convert_version=False).graph
+        except Exception as error:  # of several kinds, from native code
+            raise Unspecified(f"ONNX cannot inline it: {error}") from error
+        require(not any(map(self._model.function_of, graph.node)), "ONNX cannot inline it.")
+        del graph.input[:]
+        for node in graph.node:
+            node.name = _INLINERS_SUFFIX.sub("", node.name)
+        return graph
+
+
+def expected_of(
+    model: ModelFile,
+    node: NodeProto,
+    values: Mapping[str, Value],
+    run_body: RunSubgraph | None = None,
+) -> list[Expected]:
+    """What the references say of the node's outputs. Raises Unspecified if they say nothing."""
+    require_reference(domain_name(node.domain) == DEFAULT_DOMAIN and node.op_type in REFERENCES, node.op_type)
+    try:
+        return list(node_outputs(node_of(node), model.opsets[DEFAULT_DOMAIN], values, run_body).values())
+    except (TypeError, LookupError, AttributeError, ArithmeticError, MemoryError) as error:
+        # Nothing has checked the user's node, and it may be far larger than any case.
+        raise NoReference(f"Its reference cannot take it: {type(error).__name__}: {error}") from error
+
+
+def _is_plain_constant(node: NodeProto) -> bool:
+    return node.op_type == "Constant" and [attribute.name for attribute in node.attribute] == ["value"]
+
+
+def _origin(node: NodeProto, of_reads: set[Origin]) -> Origin:
+    if node.op_type in ("Shape", "Size") and domain_name(node.domain) == DEFAULT_DOMAIN:
+        return Origin.SIZE
+    if Origin.DATA in of_reads or any(subgraphs(node)):
+        return Origin.DATA
+    return Origin.SIZE if Origin.SIZE in of_reads else Origin.CONSTANT
+
+
+def _place(step: Step, body: GraphProto) -> str:
+    for attribute in step.node.attribute:
+        if attribute.g == body:
+            return f"{attribute.name} of {step.node.op_type} {step.name}"
+    return f"function {step.node.op_type}, as {step.name} calls it"
+
+
+def _dense(sparse: SparseTensorProto) -> Array:
+    values, indices = numpy_helper.to_array(sparse.values), numpy_helper.to_array(sparse.indices)
+    dense = np.zeros(sparse.dims, values.dtype)
+    dense.flat[indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), dense.shape)] = values
+    return dense

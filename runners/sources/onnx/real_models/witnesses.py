@@ -1,0 +1,84 @@
+"""Other backends, which are asked where the references are silent, and before a node is accused."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from runners.cases.case import Verdict
+from runners.cases.expected import Expected
+from runners.cases.values import Value
+from runners.errors import CannotDo
+from runners.sandbox.process import Limits
+from runners.sandbox.protocol import Setup
+from runners.sandbox.sandbox import Sandbox
+from runners.sources.onnx.real_models.closeness import as_another_backend, problem_with
+from runners.sources.onnx.real_models.in_child import RunRequest
+from runners.sources.onnx.real_models.pieces import Piece
+
+Ran = list[Value] | Verdict  # the outputs, or why there are none
+
+_USUAL_WITNESSES = ("onnxruntime-cpu", "openvino-cpu", "reference")  # the evaluator is slow, and so last
+
+
+class Answer(NamedTuple):
+    witness: str
+    outputs: list[Value]
+
+
+class Witnesses(ExitStack):
+    """Other backends than the examined one, each started when it is first asked."""
+
+    def __init__(
+        self, examined: str, limits: Limits, stop: threading.Event, named: str | None = None
+    ) -> None:
+        """The user trusts the one that is `named`, which is asked first, and must start."""
+        super().__init__()
+        self.named = named
+        names = [name for name in _USUAL_WITNESSES if name != examined]
+        self._sandboxes = {
+            name: self.enter_context(Sandbox(Setup(name), limits, stop))
+            for name in dict.fromkeys([named, *names] if named else names)
+        }
+
+    def sandbox(self, name: str) -> Sandbox:
+        return self._sandboxes[name]
+
+    def answers(self, piece: Piece, folder: Path) -> Iterator[Answer]:
+        """Of those that run the piece. Each is asked only when its answer is wanted."""
+        for witness, ran in self.attempts(piece, folder):
+            if not isinstance(ran, Verdict) and len(ran) == len(piece.outputs):
+                yield Answer(witness, ran)
+
+    def attempts(self, piece: Piece, folder: Path) -> Iterator[tuple[str, Ran]]:
+        for name, sandbox in list(self._sandboxes.items()):
+            try:
+                _ = sandbox.ready
+            except CannotDo:
+                if name == self.named:
+                    raise
+                del self._sandboxes[name]
+                continue
+            yield name, run_piece(sandbox, piece, folder)
+
+    def side_with(
+        self, piece: Piece, folder: Path, expected: Sequence[Expected], actual: Sequence[Value]
+    ) -> tuple[str | None, str | None]:
+        """The first that gives what is expected, and else the first that gives what the examined one did."""
+        with_examined = None
+        for witness, outputs in self.answers(piece, folder):
+            if not problem_with(piece.outputs, expected, outputs):
+                return witness, None
+            if agree(outputs, actual):
+                with_examined = with_examined or witness
+        return None, with_examined
+
+
+def run_piece(sandbox: Sandbox, piece: Piece, folder: Path) -> Ran:
+    return sandbox.answer(RunRequest(piece.model, folder, list(piece.inputs.values())))
+
+
+def agree(left: Sequence[Value], right: Sequence[Value]) -> bool:
+    """Whether two backends gave the same outputs for one node."""
+    return not problem_with([""] * len(left), list(map(as_another_backend, left)), right)
