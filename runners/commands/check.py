@@ -3,12 +3,13 @@
 import argparse
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from runners.backends import BACKENDS, MODULE_PREFIX, runner_of
 from runners.commands import flags
+from runners.commands.model_flags import add_input_flags, input_choice
 from runners.commands.sending import connect
 from runners.common.json_bytes import MAX_BYTES
 from runners.common.terminal import say
@@ -28,57 +29,87 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--backend", action="append", default=[], metavar="SLUG", help="exit 1 unless it runs there; repeats")
     add("--allow", action="append", default=[], choices=VERDICTS, help="let this verdict pass too; repeats")
     add("--json", action="store_true", help="print JSON in place of a table")
+    add("--watch", metavar="NAME", help="keep its needs on the server, under this name; needs the scope edit")
     add("--run", action="store_true", help="also run it on the backends here; then no server is needed")
-    add("--dim", type=size, action="append", default=[], metavar="NAME=N", help="a dynamic size; default: 1")
+    running = parser.add_argument_group("for --run")
+    add_input_flags(running)
+    add = running.add_argument
+    add("--agree", action="store_true", help="exit 1 if the backends' outputs disagree")
     add("--timeout", type=flags.amount, default=120, metavar="SECONDS", help="per backend; default: 120")
     add("--memory", type=flags.amount, default=8, metavar="GIB", help="per backend; default: 8")
 
 
-def size(text: str) -> tuple[str, int]:
-    name, value = flags.option(text)
-    return name, flags.count(value)
-
-
 def execute(arguments: argparse.Namespace) -> None:
-    try:
-        structure = structure_of(arguments.model)
-    except CannotDo as problem:
-        raise CannotDo(f"{arguments.model}: {problem}") from None
-    if len(structure) > MAX_BYTES:
-        raise CannotDo(f"Even without its weights, it is past the limit of {MAX_BYTES // 2**20} MiB.")
-    answer, url = None, ""
-    if os.environ.get("OPMATRIX_URL") or not arguments.run:
+    _check_flags(arguments)
+    structure = _structure(arguments.model)
+    shown: dict[str, Any] = {}  # for --json
+    lines: list[str] = []
+    if arguments.watch is not None:
+        client = connect()
+        shown["watched"] = client.url + client.watch_model(arguments.watch, structure)["url"]
+        lines.append(f"Watched as {arguments.watch}: {shown['watched']}")
+    # A module is no column of the server's, so only --run can say anything of it.
+    slugs = [name for name in arguments.backend if not name.startswith(MODULE_PREFIX)]
+    is_only_modules = arguments.backend and not slugs
+    verdicts = set()
+    if not arguments.run or (os.environ.get("OPMATRIX_URL") and not is_only_modules):
         client = connect(to_write=False)
-        answer = msgspec.convert(client.check_model(structure, arguments.backend), ModelAnswer)
-        url = client.url
-    if answer and not arguments.json:
-        say("\n".join(answer_lines(answer, url)))
+        answer = msgspec.convert(client.check_model(structure, slugs), ModelAnswer)
+        verdicts = {answer.backends[slug].verdict for slug in slugs}
+        shown |= msgspec.to_builtins(answer)
+        lines += answer_lines(answer, client.url, model_file=str(arguments.model))
+    if lines and not arguments.json:
+        say("\n".join(lines))
     trials = _trials(arguments) if arguments.run else {}
+    if arguments.run:
+        shown["trials"] = trials
     if arguments.json:
-        shown = (msgspec.to_builtins(answer) if answer else {}) | (
-            {"trials": trials} if arguments.run else {}
-        )
         say(msgspec.json.format(msgspec.json.encode(shown)).decode())
     elif arguments.run:
         from runners.model_check.trial_printing import trial_lines  # late: it loads NumPy
 
         say("\n".join(trial_lines(trials)))
-    verdicts = {answer.backends[slug].verdict for slug in arguments.backend} if answer else set()
-    did_not_run = arguments.backend and any(each.outcome != "ran" for each in trials.values())
-    if verdicts - {"runs", *arguments.allow} or did_not_run:
+    did_not_run = arguments.backend and any(trial.outcome != "ran" for trial in trials.values())
+    disagree = arguments.agree and any(trial.disagreements for trial in trials.values())
+    if verdicts - {"runs", *arguments.allow} or did_not_run or disagree:
         raise SaidNo
+    if arguments.agree and sum(trial.outcome == "ran" for trial in trials.values()) < 2:
+        raise CannotDo("--agree needs two backends that run the model.")
+
+
+def _check_flags(arguments: argparse.Namespace) -> None:
+    if arguments.agree and len(set(arguments.backend)) == 1:
+        raise CannotDo(
+            "--agree needs two backends. Name another with --backend, or none for all that are here."
+        )
+    if arguments.run:
+        return
+    if arguments.agree or arguments.inputs or arguments.shape:
+        raise CannotDo("--agree, --inputs and --shape need --run.")
+    if modules := [name for name in arguments.backend if name.startswith(MODULE_PREFIX)]:
+        raise CannotDo(f"The server knows {modules[0]} only by its column's slug. Give that, or add --run.")
+
+
+def _structure(model: Path) -> bytes:
+    try:
+        structure = structure_of(model)
+    except CannotDo as problem:
+        raise CannotDo(f"{model}: {problem}") from None
+    if len(structure) > MAX_BYTES:
+        raise CannotDo(f"Even without its weights, it is past the limit of {MAX_BYTES // 2**20} MiB.")
+    return structure
 
 
 def _trials(arguments: argparse.Namespace) -> "dict[str, ModelOutcome]":
     from runners.model_check.trial import try_model  # late: it loads NumPy
 
-    names = [each if each.startswith(MODULE_PREFIX) else runner_of(each) for each in arguments.backend]
+    names = [name if name.startswith(MODULE_PREFIX) else runner_of(name) for name in arguments.backend]
     if None in names:
         raise CannotDo(
             f"--run cannot start {arguments.backend[names.index(None)]}, which is no backend of ours."
         )
     limits = Limits(arguments.timeout, int(arguments.memory * GIB))
-    chosen = list(filter(None, names))
+    chosen, inputs = list(filter(None, names)), input_choice(arguments)
     return try_model(
-        arguments.model, chosen or list(BACKENDS), dict(arguments.dim), limits, required=bool(chosen)
+        arguments.model, chosen or list(BACKENDS), {}, limits, required=bool(chosen), inputs=inputs
     )

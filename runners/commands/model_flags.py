@@ -1,4 +1,4 @@
-"""The flags that say with which inputs a model is run."""
+"""The flags that say with which inputs a model is run or measured."""
 
 import argparse
 import re
@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runners.commands import flags
+from runners.errors import CannotDo
+from runners.measuring.planning import ModelOrder
 
 if TYPE_CHECKING:
     from runners.sources.onnx.real_models.inputs import InputChoice
@@ -25,8 +27,18 @@ def add_input_flags(parser: argparse._ActionsContainer) -> None:
     add("--dim", type=size, action="append", default=[], metavar="NAME=N", help="a dynamic size; default: 1")
 
 
-def has_input_flags(arguments: argparse.Namespace) -> bool:
-    return bool(arguments.inputs or arguments.shape or arguments.dim)
+def add_model_suite_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("for the suite model")
+    group.add_argument("--model", type=Path, metavar="FILE", help="the ONNX model whose nodes are the cases")
+    add_input_flags(group)
+
+
+def model_order(arguments: argparse.Namespace) -> ModelOrder | None:
+    if arguments.model:
+        return ModelOrder(arguments.model, input_choice(arguments))
+    if arguments.inputs or arguments.shape or arguments.dim:
+        raise CannotDo("--inputs, --shape and --dim need --suite model and --model FILE.")
+    return None
 
 
 def input_choice(arguments: argparse.Namespace) -> "InputChoice":

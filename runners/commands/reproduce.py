@@ -9,6 +9,7 @@ from pathlib import Path
 
 from runners.cases.case import Verdict
 from runners.commands import flags
+from runners.commands.model_flags import add_model_suite_flags, model_order
 from runners.common.terminal import inert, say
 from runners.documents import DEFAULT_DOMAIN
 from runners.errors import CannotDo
@@ -16,18 +17,21 @@ from runners.measuring.corpus import kept_cases
 from runners.measuring.judging import judge_in, open_pool
 from runners.measuring.planning import Order, plan_run, select_cases
 from runners.sandbox.process import Limits
-from runners.suites import DEFAULT_SUITE, SUITES
+from runners.suites import DEFAULT_SUITE, MODEL_SUITE, SUITES
+
+_LONGEST_FOLDER = 200  # a file's name has at most 255 bytes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("backend", help="a name from the backends command, module:PACKAGE.MODULE or kernels:MODULE:NAME")
     add("case", help="as a report or a page names it")
-    add("--suite", default=DEFAULT_SUITE, choices=SUITES, help="default: %(default)s")
+    add("--suite", default=DEFAULT_SUITE, choices=[*SUITES, MODEL_SUITE], help="default: %(default)s")
     add("--option", type=flags.option, action="append", default=[], metavar="K=V", help="as for run")
     add("--timeout", type=flags.amount, default=Limits().seconds, metavar="SECONDS", help="default: 60")
     add("--corpus", type=Path, metavar="DIR", help="take the case from this corpus, if it is kept there")
     add("--out", type=Path, metavar="FOLDER", help="default: named after the case")
+    add_model_suite_flags(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -40,6 +44,7 @@ def execute(arguments: argparse.Namespace) -> None:
         options=dict(arguments.option),
         limits=Limits(arguments.timeout),
         corpus=arguments.corpus,
+        model=model_order(arguments),
     )
     stop = threading.Event()
     plan = plan_run(order, stop)
@@ -51,7 +56,7 @@ def execute(arguments: argparse.Namespace) -> None:
     story = inert("\n".join([heading, *_observations(verdict)])).strip()
     if verdict.outcome == "skipped" and not verdict.as_tried and plan.domain != DEFAULT_DOMAIN:
         raise CannotDo(f"There is nothing to write. {story}")
-    folder = arguments.out or Path("reproduce-" + re.sub(r"[^\w.-]", "_", case.name))
+    folder = arguments.out or Path("reproduce-" + re.sub(r"[^\w.-]", "_", case.name)[:_LONGEST_FOLDER])
     write_reproduction(
         folder, plan.suite.exhibit(verdict.as_tried or case), order.backend, ready.options, story
     )

@@ -14,6 +14,7 @@ import msgspec
 
 from runners.backends.devices import DEVICE_INDEX
 from runners.commands import flags
+from runners.commands.model_flags import add_model_suite_flags, model_order
 from runners.commands.run_summary import summarise, summarise_contracts
 from runners.commands.sending import connect, send_report, warn_if_without_branch
 from runners.common.terminal import ProgressBar, say, warn
@@ -25,7 +26,7 @@ from runners.faults.wording import counted
 from runners.measuring.measure import carry_out
 from runners.measuring.planning import Hunt, Order, RunPlan, plan_run
 from runners.sandbox.process import GIB, Limits
-from runners.suites import DEFAULT_SUITE, HUNTING_SUITES, SUITES
+from runners.suites import DEFAULT_SUITE, HUNTING_SUITES, MODEL_SUITE, SUITES
 
 _HUNT_SECONDS = 60
 _RANDOM_SEEDS = 10**6
@@ -35,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     limits = Limits()
     add("backend", help="a name from the backends command, module:PACKAGE.MODULE or kernels:MODULE:NAME")
-    add("--suite", default=DEFAULT_SUITE, choices=SUITES, help="default: %(default)s")
+    add("--suite", default=DEFAULT_SUITE, choices=[*SUITES, MODEL_SUITE], help="default: %(default)s")
     add("--op", action="append", default=[], help="only this op's cases; repeats; makes the run partial")
     add("--case", action="append", default=[], help="only this case; repeats; makes the run partial")
     add("--device", type=flags.index, metavar="N", help="which GPU; default: 0")
@@ -66,6 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     hunting("--seed", type=flags.seed, metavar="N", help="hunt through other cases; default: a random one")
     hunting("--budget", type=flags.amount, metavar="SECONDS", help=f"hunt so long; default: {_HUNT_SECONDS}")
     hunting("--corpus", type=Path, metavar="DIR", help="try the cases kept here first, and add new failures")
+    add_model_suite_flags(parser)
     flags.add_report_flags(parser)
 
 
@@ -146,6 +148,7 @@ def _order(arguments: argparse.Namespace) -> Order:
         processes=arguments.processes,
         hunt=_hunt(arguments),
         corpus=arguments.corpus,
+        model=model_order(arguments),
     )
 
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from runners.cases.case import Verdict
 from runners.diagnosis.culprits import MOST_SUBGRAPHS
 from runners.diagnosis.documents import Diagnosis, DiagnosisVerdict, Divergence, Doubt
-from runners.diagnosis.findings import Finding, cause_of, symptom_of
+from runners.diagnosis.findings import Finding, symptom_of
 from runners.diagnosis.growth import FIRST
 from runners.diagnosis.node_checks import NodeChecks
 from runners.faults.wording import counted, listed
+from runners.sources.onnx.real_models.failures import cause_of
 from runners.sources.onnx.real_models.inputs import Inputs
 from runners.sources.onnx.real_models.trace import Trace
 
@@ -71,6 +72,8 @@ def _of_a_run(evidence: Evidence) -> tuple[DiagnosisVerdict, str]:
     worst = max(evidence.outputs, key=lambda output: output.share, default=None)
     off = f"The output {worst.value} {how_far(worst)}." if worst else ""
     if evidence.findings:
+        if all(step.draws for finding in evidence.findings for step in finding.steps):
+            return "wrong", "Its random numbers do not have the distribution that the model asks for."
         hidden = " These inputs keep the fault from showing there." if evidence.agrees and worst else ""
         return "wrong", f"{off}{hidden}"
     if evidence.doubts:
@@ -88,7 +91,7 @@ def how_far(output: Divergence) -> str:
         return "has another shape or type"
     if output.is_whole or output.largest == float("inf"):
         return f"differs in {output.elements:,} of {counted(output.size, 'element')}"
-    return f"is off by {share_text(output.share)} of its largest value"
+    return f"is off by up to {output.largest:.2g}, which is {share_text(output.share)} of its largest value"
 
 
 def share_text(share: float) -> str:

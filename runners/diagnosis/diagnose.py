@@ -17,7 +17,7 @@ from runners.diagnosis.bench import Bench
 from runners.diagnosis.conclusion import Evidence, conclusion
 from runners.diagnosis.culprits import Culprits, each_once
 from runners.diagnosis.documents import Diagnosis, Doubt
-from runners.diagnosis.findings import Finding, is_same_failure
+from runners.diagnosis.findings import Finding
 from runners.diagnosis.growth import divergence, growth
 from runners.diagnosis.node_checks import NodeChecks
 from runners.diagnosis.progress import Progress
@@ -27,6 +27,7 @@ from runners.sandbox.process import Limits
 from runners.sandbox.protocol import Setup
 from runners.sandbox.sandbox import Sandbox
 from runners.sources.onnx.real_models.closeness import agree_as_outputs, nearly, problem_with
+from runners.sources.onnx.real_models.failures import is_same_failure
 from runners.sources.onnx.real_models.in_child import RunRequest
 from runners.sources.onnx.real_models.inputs import InputChoice, Inputs, inputs_of
 from runners.sources.onnx.real_models.model_file import ModelFile, open_model
@@ -106,7 +107,7 @@ class _Examination:
         doubts = [*checks.doubts, *culprits.doubts]
         if not (failure or findings or doubts):
             doubts += self._unexplained(trace, outputs, agrees=agrees)
-        shows_growth = not failure and (findings or not agrees or not both_agree)
+        shows_growth = not failure and not (agrees and both_agree)
         return Evidence(
             checks,
             failure,

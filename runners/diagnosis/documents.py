@@ -43,6 +43,7 @@ class Divergence(Struct, frozen=True, kw_only=True):
     size: int
     is_whole: bool  # of whole numbers
     share_against: float | None = None  # from the backend of `--against`
+    elements_against: int | None = None
     marks: list[str] = []
 
 

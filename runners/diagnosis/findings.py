@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from runners.cases.case import Verdict
 from runners.cases.expected import Expected
 from runners.diagnosis.documents import REFERENCES, Culprit, Doubt, Symptom
-from runners.faults.messages import line_of_error, template_of
+from runners.sources.onnx.real_models.failures import is_refusal
 from runners.sources.onnx.real_models.pieces import Piece, piece_of
 from runners.sources.onnx.real_models.trace import Step, Trace
-
-_LONGEST_CAUSE = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,20 +51,4 @@ def doubt_about(steps: Sequence[Step], detail: str) -> Doubt:
 
 
 def symptom_of(failure: Verdict) -> Symptom:
-    return "refused" if failure.outcome in ("unsupported", "fallback") else "error"
-
-
-def cause_of(failure: Verdict) -> str:
-    """In one line."""
-    is_ours = failure.outcome in ("crash", "timeout", "skipped")  # our own words come first in those
-    line = " ".join(failure.message.split()) if is_ours else line_of_error(failure.message, None)
-    return f"{line[:_LONGEST_CAUSE].rstrip('.')}."
-
-
-def is_same_failure(left: Verdict | None, right: Verdict | None) -> bool:
-    """But for the names and the numbers in their messages."""
-    if left is None or right is None or left.outcome != right.outcome:
-        return False
-    if left.outcome in ("crash", "timeout"):
-        return True
-    return template_of(cause_of(left), None) == template_of(cause_of(right), None)
+    return "refused" if is_refusal(failure) else "error"

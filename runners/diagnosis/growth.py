@@ -18,11 +18,12 @@ from runners.sources.onnx.real_models.trace import Origin, Step, Trace
 from runners.sources.onnx.real_models.witnesses import run_piece
 
 FIRST = "first divergence"
-FIRST_AGAINST = "first between the two"
+FIRST_AGAINST = "first between them"
 CULPRIT = "culprit"
 
 _EXPOSED_BYTES = 2**30
 _ROWS_OF_GROWTH = 5
+_LEAP = 1.5  # times the largest difference so far
 _CULPRIT_ROWS = 3
 
 
@@ -57,6 +58,7 @@ def growth(
 
 def divergence(name: str, trusted: Value, actual: Value, against: Mapping[str, Value]) -> Divergence:
     found, is_tensor = difference(trusted, actual), isinstance(trusted, np.ndarray)
+    from_against = difference(against[name], actual) if name in against else None
     return Divergence(
         value=name,
         share=found.share,
@@ -64,7 +66,8 @@ def divergence(name: str, trusted: Value, actual: Value, against: Mapping[str, V
         elements=found.elements,
         size=np.asarray(trusted).size if is_tensor else 0,
         is_whole=is_tensor and not is_float(np.asarray(trusted).dtype),
-        share_against=difference(against[name], actual).share if name in against else None,
+        share_against=from_against.share if from_against else None,
+        elements_against=from_against.elements if from_against else None,
     )
 
 
@@ -97,10 +100,11 @@ def _telling(rows: Sequence[Divergence], marks: Mapping[str, list[str]]) -> list
         return []
     first = chosen[0]
     chosen += [index for index in range(first) if rows[index].share][-1:]
-    record, leaps = rows[first].share, {}
-    for index in range(first + 1, len(rows)):
-        if math.isfinite(record) and rows[index].share > 2 * record:
-            leaps[index] = rows[index].share / record if record else math.inf
+    start = next((index for index in chosen if FIRST in marks.get(rows[index].value, ())), len(rows) - 1)
+    record, leaps = rows[start].share, {}
+    for index in range(start + 1, len(rows)):
+        if record and math.isfinite(record) and rows[index].share > _LEAP * record:
+            leaps[index] = rows[index].share / record
             record = rows[index].share
     chosen += sorted(leaps, key=leaps.__getitem__)[-_ROWS_OF_GROWTH:]
     return [

@@ -11,12 +11,13 @@ from runners.cases.case import Verdict
 from runners.cases.expected import Expected, Near, specimen, undefined_elements
 from runners.cases.values import Value
 from runners.diagnosis.documents import REFERENCES, Doubt
-from runners.diagnosis.findings import Finding, cause_of, doubt_about
-from runners.diagnosis.second_opinion import judge_by_witnesses
+from runners.diagnosis.findings import Finding, doubt_about
 from runners.sandbox.sandbox import Sandbox
 from runners.sources.onnx.real_models.closeness import difference, nearly, problem_with
+from runners.sources.onnx.real_models.failures import cause_of
 from runners.sources.onnx.real_models.model_file import bytes_of
 from runners.sources.onnx.real_models.pieces import Piece, node_alone, side_by_side
+from runners.sources.onnx.real_models.second_opinion import judge_by_witnesses
 from runners.sources.onnx.real_models.settling import PlainSettler
 from runners.sources.onnx.real_models.trace import Step, Trace
 from runners.sources.onnx.real_models.witnesses import Ran, Witnesses, run_piece
@@ -64,8 +65,8 @@ class NodeChecks(PlainSettler):
         opinion = judge_by_witnesses(self.backend, self.witnesses, trace, step, why)
         if opinion.judge and trace.is_taken:
             self.expected_from[opinion.judge] += 1
-        if opinion.suspect:
-            self.suspects.append(opinion.suspect)
+        if opinion.accusation:
+            self.suspects.append(Finding(trace, [step], step.outputs, **opinion.accusation._asdict()))
         if not opinion.judge:
             self.open_steps.add(step)
         if opinion.doubt and trace.is_taken:

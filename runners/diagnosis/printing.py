@@ -15,7 +15,7 @@ _WIDTH = 110
 _KINDS_SHOWN = 5
 _NODES_SHOWN = 12
 _OUTPUTS_SHOWN = 3
-_LONGEST_NAME = 44
+_LONGEST_NAME = 36
 
 
 def diagnosis_lines(diagnosis: Diagnosis) -> Iterator[str]:
@@ -73,18 +73,18 @@ def _table(diagnosis: Diagnosis) -> Iterator[str]:
     rows = [["At", "Op", "Node", "Off by", *against, ""]]
     for row in (*diagnosis.growth, *worst_outputs):
         cells = [str(row.position or ""), row.op or "output", _shortened(row.node or row.value)]
-        cells.append(share_text(row.share))
+        cells.append(_difference(row, row.share, row.elements))
         if against:
-            cells.append("" if row.share_against is None else share_text(row.share_against))
-        rows.append([*cells, _remark(row)])
+            cells.append(_difference(row, row.share_against, row.elements_against))
+        rows.append([*cells, ", ".join(row.marks)])
     yield from table_lines(rows)
 
 
-def _remark(row: Divergence) -> str:
-    remarks = list(row.marks)
-    if row.is_whole and row.elements:
-        remarks.append(f"{row.elements:,} of {row.size:,} differ")
-    return "; ".join(remarks)
+def _difference(row: Divergence, share: float | None, elements: int | None) -> str:
+    if share is None:
+        return ""
+    count = f" in {elements:,} of {row.size:,}" if row.is_whole and elements else ""
+    return share_text(share) + count
 
 
 def _shortened(name: str) -> str:

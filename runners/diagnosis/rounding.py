@@ -73,7 +73,7 @@ def _spanning(trusted: Value, moved: Sequence[Value], actual: Value) -> Expected
         return actual  # a rounding can change its shape
     if isinstance(trusted, list) and isinstance(actual, list) and len(actual) == len(trusted):
         by_item = [[np.asarray(run[index]) for run in alike if run] for index in range(len(trusted))]
-        return list(map(_spanning, trusted, by_item, actual))  # type: ignore[arg-type]
+        return list(map(_spanning, trusted, by_item, actual))
     if not isinstance(trusted, np.ndarray) or not trusted.size or trusted.dtype == object or not alike:
         return nearly(trusted)
     apart = np.array([distance(trusted, np.asarray(value)) for value in alike])

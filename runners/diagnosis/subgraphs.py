@@ -6,8 +6,9 @@ from functools import partial
 from runners.cases.case import Verdict
 from runners.cases.expected import ANY_VALUES, within
 from runners.diagnosis.bench import Bench, Stretch
-from runners.diagnosis.findings import Finding, cause_of, is_same_failure
+from runners.diagnosis.findings import Finding
 from runners.sources.onnx.real_models.closeness import as_another_backend
+from runners.sources.onnx.real_models.failures import cause_of, is_same_failure
 from runners.sources.onnx.real_models.pieces import leaving
 from runners.sources.onnx.real_models.trace import Origin, Step, Trace
 

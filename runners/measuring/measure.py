@@ -83,7 +83,7 @@ def carry_out(
                 results = [judged.result for judged in judging.by_name.values()]
                 keep_new_failures(plan, order.corpus, results, judging.failing, still_fails)
     unfinished = [case.name for case in cases if case.name not in judging.by_name]
-    is_partial = bool(order.ops or order.cases or order.hunt or unfinished)
+    is_partial = bool(order.ops or order.cases or order.hunt or order.model or unfinished)
     report = _report(plan, judging, started_at, is_partial=is_partial)
     if unfinished:
         raise CutShort(report, len(cases), unfinished[0])

@@ -4,8 +4,9 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from runners.backends import KERNEL_CALL, adapter_for, may_use_a_gpu
+from runners.backends import KERNEL_CALL, ONNX_MODEL, adapter_for, may_use_a_gpu
 from runners.cases.case import Case, Wanted, require_known
 from runners.contracts.contract import Contract
 from runners.documents import DEFAULT_DOMAIN
@@ -14,8 +15,11 @@ from runners.sandbox.places import CPU, places_of
 from runners.sandbox.process import Limits, Stopped
 from runners.sandbox.protocol import Setup
 from runners.sandbox.sandbox import Sandbox
-from runners.suites import DEFAULT_SUITE, HUNTING_SUITES, TIMING_SUITE, suite_named, suites_of
+from runners.suites import DEFAULT_SUITE, HUNTING_SUITES, MODEL_SUITE, TIMING_SUITE, suite_named, suites_of
 from runners.suites.base import Suite
+
+if TYPE_CHECKING:
+    from runners.sources.onnx.real_models.inputs import InputChoice
 
 _CASES_BETWEEN_SIGNS_OF_LIFE = 500  # while they are generated, so that a cancelled job stops
 
@@ -26,6 +30,14 @@ class Hunt:
 
     seed: int
     seconds: float
+
+
+@dataclass(frozen=True)
+class ModelOrder:
+    """The model whose nodes the suite `model` measures."""
+
+    file: Path
+    inputs: "InputChoice"
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,7 @@ class Order:
     first_case: str = ""  # where to begin; the cases before it come last
     hunt: Hunt | None = None
     corpus: Path | None = None
+    model: ModelOrder | None = None
 
     @property
     def setup(self) -> Setup:
@@ -61,14 +74,18 @@ class RunPlan:
 
 def plan_run(order: Order, stop: threading.Event) -> RunPlan:
     """Starts the backend only if it must ask it for its device or its ops."""
-    if order.suite not in (suites := suites_of(order.backend)):
-        raise CannotDo(f"{order.backend} has no suite named {order.suite!r}. Choose {', '.join(suites)}.")
+    _check_suite(order)
     if order.hunt or order.corpus:
         _check_hunting(order)
     with Sandbox(order.setup, order.limits, stop) as sandbox:
         places = [CPU]
         if may_use_a_gpu(order.backend, order.options):
             places = places_of(order.backend, order.options, sandbox.start().device)
+        if order.model:
+            from runners.suites.model import ModelSuite  # late: it loads NumPy and ONNX
+
+            of_model = ModelSuite(order.model.file, order.model.inputs, order.setup, order.limits, stop)
+            return RunPlan(order, of_model, places)
         if KERNEL_CALL not in adapter_for(order.backend).programs:
             return RunPlan(order, suite_named(order.suite), places)
         from runners.suites.kernels import open_suite  # late: it loads NumPy
@@ -76,6 +93,16 @@ def plan_run(order: Order, stop: threading.Event) -> RunPlan:
         suite = open_suite(order.suite, sandbox, Wanted(order.ops, order.cases))
     domain = suite.source.domain
     return RunPlan(order, suite, places, domain.name, {name: op.contract for name, op in domain.ops.items()})
+
+
+def _check_suite(order: Order) -> None:
+    suites = suites_of(order.backend)
+    if ONNX_MODEL in adapter_for(order.backend).programs:
+        suites.append(MODEL_SUITE)
+    if order.suite not in suites:
+        raise CannotDo(f"{order.backend} has no suite named {order.suite!r}. Choose {', '.join(suites)}.")
+    if (order.suite == MODEL_SUITE) != bool(order.model):
+        raise CannotDo("--suite model and --model FILE go together.")
 
 
 def _check_hunting(order: Order) -> None:

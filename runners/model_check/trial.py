@@ -1,25 +1,25 @@
 """Runs a model on each backend here, one after another, and holds their outputs against each other."""
 
+import math
 import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
-from runners.cases.case import CaseEnded
-from runners.cases.comparison import distance
+from runners.cases.values import Value, dtype_name
 from runners.errors import CannotDo
 from runners.measuring.probing import default_slug
-from runners.model_check.in_sandbox import ModelRequest
+from runners.model_check.in_sandbox import FailedRun, ModelRequest, ModelRuns
 from runners.sandbox.process import Limits
 from runners.sandbox.protocol import Setup
 from runners.sandbox.sandbox import Sandbox
-
-# Of an output's largest value. A whole model gathers far more rounding than one op.
-_TOLERANCES = {"float64": 1e-6, "float32": 1e-3, "float16": 3e-2}
-_OTHER_FLOATS = 1e-1
+from runners.sources.onnx.real_models.closeness import agree_as_outputs, difference
+from runners.sources.onnx.real_models.inputs import CannotMakeUp, InputChoice, Inputs, inputs_of
+from runners.sources.onnx.real_models.model_file import MissingWeights, open_model
+from runners.sources.onnx.real_models.randomness import random_outputs
 
 
 class ModelOutcome(Struct, kw_only=True):
@@ -27,18 +27,28 @@ class ModelOutcome(Struct, kw_only=True):
 
     outcome: str
     message: str = ""
+    doubt: str = ""  # that made-up inputs may be the cause
     seconds: float | None = None
     repeats: int = 0
     repeatable: bool | None = None
     agrees_with: list[str] = []
     differences: dict[str, float | None] = {}
+    disagreements: dict[str, str] = {}  # by backend: which output differs most, and how
+    random_outputs: list[str] = []  # which are not compared
 
 
 def try_model(
-    file: Path, backends: Sequence[str], sizes: Mapping[str, int], limits: Limits, *, required: bool
+    file: Path,
+    backends: Sequence[str],
+    sizes: Mapping[str, int],
+    limits: Limits,
+    *,
+    required: bool,
+    inputs: InputChoice | None = None,
 ) -> dict[str, ModelOutcome]:
     """By slug. Unless they are `required`, backends that cannot start here are left out."""
-    request = ModelRequest(file.absolute(), dict(sizes))
+    choice = inputs or InputChoice()
+    trial = _Trial(file, replace(choice, sizes={**choice.sizes, **sizes}))
     trials, outputs = {}, {}
     for name in backends:
         with Sandbox(Setup(name), limits, threading.Event()) as sandbox:
@@ -48,41 +58,77 @@ def try_model(
                 if required:
                     raise
                 continue
-            try:
-                runs = sandbox.ask(request)
-            except CaseEnded as ending:
-                trials[slug] = ModelOutcome(outcome=ending.verdict.outcome, message=ending.verdict.message)
-                continue
-        trials[slug] = ModelOutcome(
-            outcome="ran", seconds=runs.seconds, repeats=runs.repeats, repeatable=runs.repeats_agree
-        )
-        outputs[slug] = runs.outputs
-    for slug, own in outputs.items():
-        for other in sorted(outputs.keys() - {slug}):
-            trials[slug].differences[other], agrees = compared(own, outputs[other])
+            trials[slug], outputs[slug] = trial.on(sandbox)
+    ran = {slug: own for slug, own in outputs.items() if own}
+    for slug, own in ran.items():
+        for other in sorted(ran.keys() - {slug}):
+            share, agrees = compared(list(own.values()), list(ran[other].values()))
+            trials[slug].differences[other] = share
             if agrees:
                 trials[slug].agrees_with.append(other)
+            else:
+                trials[slug].disagreements[other] = _disagreement(own, ran[other], slug, other)
     return trials
 
 
-def compared(left: Sequence[Any], right: Sequence[Any]) -> tuple[float | None, bool]:
+class _Trial:
+    def __init__(self, file: Path, choice: InputChoice) -> None:
+        self._file, self._obstacle, self._inputs = file.absolute(), "", Inputs({}, [])
+        try:
+            model = open_model(file).proto
+            self._inputs = inputs_of(model, choice)
+        except (MissingWeights, CannotMakeUp) as obstacle:  # the server's answer needs neither
+            self._obstacle = str(obstacle)
+            return
+        self._outputs, self._random = [output.name for output in model.graph.output], random_outputs(model)
+
+    def on(self, sandbox: Sandbox) -> tuple[ModelOutcome, dict[str, Value]]:
+        """With the outputs that can be compared, by name."""
+        if self._obstacle:
+            return ModelOutcome(outcome="skipped", message=self._obstacle), {}
+        runs = sandbox.answer(ModelRequest(self._file, list(self._inputs.values.values())))
+        if not isinstance(runs, ModelRuns):
+            verdict = runs.verdict if isinstance(runs, FailedRun) else runs
+            # Loading needs no inputs, but a lost process does not tell how far it got.
+            has_met_inputs = isinstance(runs, FailedRun) or verdict.outcome in ("crash", "timeout")
+            doubt = self._inputs.doubt if has_met_inputs and verdict.outcome != "fallback" else ""
+            return ModelOutcome(outcome=verdict.outcome, message=verdict.message, doubt=doubt), {}
+        if len(runs.outputs) != len(self._outputs):
+            message = f"Expected {len(self._outputs)} output(s), got {len(runs.outputs)}"
+            return ModelOutcome(outcome="error", message=message), {}
+        fixed = [index for index, name in enumerate(self._outputs) if name not in self._random]
+        outcome = ModelOutcome(
+            outcome="ran",
+            seconds=runs.seconds,
+            repeats=runs.repeats,
+            repeatable=all(runs.repeats_agree[index] for index in fixed) if fixed else None,
+            random_outputs=self._random,
+        )
+        return outcome, {self._outputs[index]: runs.outputs[index] for index in fixed}
+
+
+def compared(left: Sequence[Value], right: Sequence[Value]) -> tuple[float | None, bool]:
     """The largest difference, as a share of its output's largest value, and whether all are tolerable."""
-    if [each.shape for each in left] != [each.shape for each in right]:
+    worst = max((found.share for found in map(difference, left, right)), default=0.0)
+    if len(left) != len(right) or math.isinf(worst):
         return None, False
-    worst, agrees = 0.0, True
-    for a, b in zip(left, right, strict=True):
-        if "float" not in a.dtype.name or "float" not in b.dtype.name:
-            share, tolerance = float(not np.array_equal(a, b)), 0.0
-        else:
-            share, tolerance = _share(a, b), _TOLERANCES.get(a.dtype.name, _OTHER_FLOATS)
-        worst, agrees = max(worst, share), agrees and share <= tolerance
-    return worst, agrees
+    return worst, all(map(agree_as_outputs, left, right))
 
 
-def _share(left: Any, right: Any) -> float:
-    is_finite = np.isfinite(left.astype(np.float64)) & np.isfinite(right.astype(np.float64))
-    apart = distance(left.astype(np.float64), right)
-    if apart[~is_finite].any():
-        return 1.0
-    largest = max(np.abs(array[is_finite].astype(np.float64)).max(initial=0) for array in (left, right))
-    return float(apart.max(initial=0) / (largest or 1))
+def _disagreement(own: Mapping[str, Value], others: Mapping[str, Value], slug: str, other: str) -> str:
+    shares = {
+        name: difference(own[name], others[name]).share
+        for name in own
+        if not agree_as_outputs(own[name], others[name])
+    }
+    name = max(shares, key=shares.__getitem__)
+    forms = f"{_form(own[name])} on {slug} and {_form(others[name])} on {other}"
+    if math.isinf(shares[name]):
+        return f"The output {name} is {forms}."
+    return f"The output {name} differs by {100 * shares[name]:.2g}% of its largest value. It is {forms}."
+
+
+def _form(value: Value) -> str:
+    if isinstance(value, np.ndarray):
+        return f"{dtype_name(value.dtype)} {list(value.shape)}"
+    return "empty" if value is None else f"a sequence of {', '.join(map(_form, value[:3])) or 'nothing'}"

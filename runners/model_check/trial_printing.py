@@ -3,26 +3,42 @@
 from collections.abc import Iterator, Mapping
 
 from runners.common.terminal import table_lines
+from runners.faults.wording import listed
 from runners.model_check.trial import ModelOutcome
 
 _LONGEST_MESSAGE = 300
 
 
 def trial_lines(trials: Mapping[str, ModelOutcome]) -> Iterator[str]:
-    rows = [("Backend", "Here", "Latency", "Repeats", "Agreement")]
-    for slug, each in trials.items():
-        if each.seconds is None:
-            rows.append((slug, each.outcome, "", "", ""))
-            continue
-        agreement = (
-            f"{'agrees with' if other in each.agrees_with else 'differs from'} {other} "
-            f"({'other shapes' if difference is None else format(difference, '.1e')})"
-            for other, difference in each.differences.items()
-        )
-        repeats = f"{'same bits' if each.repeatable else 'differ'} in {each.repeats}"
-        rows.append((slug, each.outcome, f"{1000 * each.seconds:,.2f} ms", repeats, ", ".join(agreement)))
+    heading = ("Backend", "Here", "Latency", "Repeats", "Agreement")
     yield ""
-    yield from table_lines(rows)
-    for slug, each in trials.items():
-        if each.message:
-            yield f"\n{slug}: {' '.join(each.message.split())[:_LONGEST_MESSAGE]}"
+    yield from table_lines([heading, *(_row(slug, trial) for slug, trial in trials.items())])
+    notes = list(dict.fromkeys(_notes(trials)))
+    yield from (f"\n{note}" for note in notes)
+
+
+def _row(slug: str, trial: ModelOutcome) -> tuple[str, ...]:
+    if trial.seconds is None:
+        return slug, trial.outcome, "", "", ""
+    agreement = (
+        f"{'agrees with' if other in trial.agrees_with else 'differs from'} {other} "
+        f"({'other shapes' if difference is None else format(difference, '.1e')})"
+        for other, difference in trial.differences.items()
+    )
+    repeats = f"{'same bits' if trial.repeatable else 'differ'} in {trial.repeats}"
+    if trial.repeatable is None:
+        repeats = "random"
+    return slug, trial.outcome, f"{1000 * trial.seconds:,.2f} ms", repeats, ", ".join(agreement)
+
+
+def _notes(trials: Mapping[str, ModelOutcome]) -> Iterator[str]:
+    for slug, trial in trials.items():
+        if trial.message:
+            yield f"{slug}: {' '.join(trial.message.split())[:_LONGEST_MESSAGE]}"
+        yield from (words for other, words in trial.disagreements.items() if slug < other)
+    yield from (trial.doubt for trial in trials.values() if trial.doubt)
+    random = next((trial.random_outputs for trial in trials.values() if trial.random_outputs), [])
+    if random:
+        yield f"Not compared, since they follow from random numbers: {listed(random)}."
+    if random or any(trial.disagreements or trial.message for trial in trials.values()):
+        yield "`opmatrix diagnose` holds each node against trusted values, and tells a fault from rounding."

@@ -83,7 +83,7 @@ def _named_sizes(
     if unknown := asked.keys() - named:
         known = ", ".join(sorted(named)) or "none"
         raise CannotDo(f"No input has a size named {min(unknown)}. They have: {known}.")
-    sizes = {}
+    sizes: dict[str, int] = {}
     for name, shape in shapes.items():
         declared = infos[name].type.tensor_type
         if not declared.HasField("shape"):

@@ -14,6 +14,10 @@ from runners.common.onnx_types import all_nodes, domain_name, subgraphs
 from runners.errors import CannotDo
 
 
+class MissingWeights(CannotDo):
+    """A file that the model names is not beside it."""
+
+
 class ModelFile:
     """The weights that it does not hold are in `folder`."""
 
@@ -59,7 +63,7 @@ def open_model(path: Path) -> ModelFile:
         stored = ExternalDataInfo(tensor)
         file = folder / stored.location
         if not file.is_file() or file.stat().st_size < (stored.offset or 0) + (stored.length or 0):
-            raise CannotDo(f"{path} keeps weights in {stored.location}, which is missing or cut short.")
+            raise MissingWeights(f"{path} keeps weights in {stored.location}, which is missing or cut short.")
     return ModelFile(proto, folder)
 
 

@@ -51,14 +51,15 @@ def piece_of(
             inputs[name] = value
             graph.input.add(name=name, type=_input_type(trace, name, open_sizes=open_sizes))
     for name in outputs:
-        graph.output.add(name=name, type=_output_type(trace, name))
+        graph.output.add(name=name, type=type_of_value(trace, name))
     _import_what_it_uses(model, trace.model)
     return Piece(model, inputs)
 
 
 def side_by_side(pieces: Sequence[Piece], source: ModelFile) -> Piece:
     """One model of them all, in which they share nothing. None of them may have a subgraph."""
-    model, inputs = _empty_model(source), {}
+    model = _empty_model(source)
+    inputs: dict[str, Value] = {}
     for number, piece in enumerate(pieces):
         graph, prefix = GraphProto(), f"n{number}_"
         graph.CopyFrom(piece.model.graph)
@@ -75,7 +76,7 @@ def side_by_side(pieces: Sequence[Piece], source: ModelFile) -> Piece:
 
 def leaving(trace: Trace, steps: Collection[Step]) -> list[str]:
     """The outputs of these steps that the rest of the graph needs, or that no node reads."""
-    chosen, needed, read = set(steps), set(trace.outputs), set()
+    chosen, needed, read = set(steps), set(trace.outputs), set[str]()
     for step in (*trace.steps, *trace.stuck):
         (read if step in chosen else needed).update(step.reads)
     names = []
@@ -105,7 +106,7 @@ def _import_what_it_uses(model: ModelProto, source: ModelFile) -> None:
 def _input_type(trace: Trace, name: str, *, open_sizes: bool) -> TypeProto:
     value = trace.values[name]
     if not isinstance(value, np.ndarray):
-        return _output_type(trace, name)
+        return type_of_value(trace, name)
     sizes: list[int | str | None] = list(value.shape)
     if open_sizes:
         known = trace.model.types.get(name, TypeProto()).tensor_type.shape.dim
@@ -116,7 +117,7 @@ def _input_type(trace: Trace, name: str, *, open_sizes: bool) -> TypeProto:
     return _tensor_type(value.dtype, tuple(sizes))
 
 
-def _output_type(trace: Trace, name: str) -> TypeProto:
+def type_of_value(trace: Trace, name: str) -> TypeProto:
     """Without its sizes, which a backend must find for itself. Empty if nothing tells the type."""
     value = trace.values.get(name)
     if isinstance(value, np.ndarray):

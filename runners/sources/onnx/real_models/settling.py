@@ -32,10 +32,10 @@ class PlainSettler:
         if not isinstance(ran, Verdict) and len(ran) == len(step.outputs):
             return ran
         answer = next(self.witnesses.answers(piece, trace.model.folder), None)
-        return answer.outputs if answer else stand_ins(trace, step)
+        return answer.outputs if answer else declared_ones(trace, step)
 
 
-def stand_ins(trace: Trace, step: Step) -> list[Value] | None:
+def declared_ones(trace: Trace, step: Step) -> list[Value] | None:
     """Ones for the outputs of a node that nothing can run, if the model gives their types and shapes."""
     values: list[Value] = []
     for name in step.outputs:

@@ -56,7 +56,8 @@ class Values(Mapping[str, Value]):
         return True  # counting a chain of maps is slow
 
     def add(self, name: str, value: "Value | TensorProto", origin: Origin) -> None:
-        if isinstance(value, np.ndarray):
+        if isinstance(value, np.ndarray | np.generic):
+            value = np.asarray(value, order="C")  # as a backend's own tensors are laid out
             self._bytes += value.nbytes
             if self._bytes > _BYTES_IN_MEMORY and value.nbytes >= _LEAST_SPILLED and value.dtype != object:
                 value = _on_disk(value)
@@ -108,6 +109,7 @@ class Trace:
     is_taken: bool = True  # false in a branch that these inputs do not lead into
     steps: list[Step] = field(default_factory=list)  # those whose outputs have values
     stuck: list[Step] = field(default_factory=list)  # nothing could compute their outputs
+    constants: list[NodeProto] = field(default_factory=list)  # Constant nodes, which stand as weights
     unreached: int = 0  # nodes that come after those
 
     def with_bodies(self) -> "list[Trace]":

@@ -70,6 +70,7 @@ class Tracer:
     def _add(self, trace: Trace, node: NodeProto) -> None:
         if _is_plain_constant(node):
             trace.values.add(node.output[0], node.attribute[0].t, Origin.CONSTANT)
+            trace.constants.append(node)
             return
         reads = reads_of(node)
         if not all(name in trace.values for name in reads):
@@ -84,7 +85,7 @@ class Tracer:
         if step.draws:
             step.origin = Origin.DATA
         for name, value in zip(step.outputs, outputs, strict=True):
-            trace.values.add(name, np.asarray(value) if isinstance(value, np.generic) else value, step.origin)
+            trace.values.add(name, value, step.origin)
         trace.steps.append(step)
 
     def _outputs(self, trace: Trace, step: Step) -> Sequence[Value] | None:

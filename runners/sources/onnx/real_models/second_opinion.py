@@ -7,22 +7,30 @@ from typing import NamedTuple
 import numpy as np
 
 from runners.cases.case import Verdict
-from runners.cases.expected import ANY_VALUES, within
+from runners.cases.expected import ANY_VALUES, Expected, within
 from runners.cases.values import Value, is_float
-from runners.diagnosis.findings import Finding, cause_of, symptom_of
 from runners.sandbox.sandbox import Sandbox
 from runners.sources.onnx.real_models.closeness import as_another_backend, difference, problem_with
+from runners.sources.onnx.real_models.failures import cause_of, is_refusal
 from runners.sources.onnx.real_models.pieces import Piece, node_alone
-from runners.sources.onnx.real_models.settling import stand_ins
+from runners.sources.onnx.real_models.settling import declared_ones
 from runners.sources.onnx.real_models.trace import Step, Trace
 from runners.sources.onnx.real_models.witnesses import Answer, Witnesses, agree, run_piece
 from runners.sources.onnx.references.call import NoReference, Unspecified
 
 
+class Accusation(NamedTuple):
+    detail: str
+    expected: Sequence[Expected] = ()
+    expected_from: str = ""
+    failure: Verdict | None = None  # None for wrong outputs
+    error: float = 0  # the largest in wrong outputs
+
+
 class Opinion(NamedTuple):
     values: Sequence[Value] | None  # with which the trace goes on
     judge: str = ""  # the backend that has decided
-    suspect: Finding | None = None
+    accusation: Accusation | None = None
     doubt: str = ""
 
 
@@ -56,31 +64,28 @@ def judge_by_witnesses(
         return Opinion(ran, doubt=f"{why} It differs from {first.witness}. {problem} {remedy}")
     judge = " and ".join([first.witness, *seconded])
     error = max(found.largest for found in map(difference, first.outputs, ran))
-    suspect = Finding(trace, [step], step.outputs, expected, problem, error=error, expected_from=judge)
-    return Opinion(first.outputs, first.witness, suspect)
+    return Opinion(first.outputs, first.witness, Accusation(problem, expected, judge, error=error))
 
 
 def _after_a_failure(
     witnesses: Witnesses, trace: Trace, step: Step, piece: Piece, failure: Verdict, why: Unspecified
 ) -> Opinion:
     cause, others_fail = cause_of(failure), False
-    suspect = Finding(trace, [step], step.outputs, [], cause, failure, expected_from="")
     for witness, ran in witnesses.attempts(piece, trace.model.folder):
         if isinstance(ran, Verdict):
             others_fail |= ran.outcome == "error"
         elif failure.outcome == "skipped":
-            return Opinion(ran, witness)
-        elif _has_an_answer(trace, step, why, ran) or symptom_of(failure) == "refused":
+            return Opinion(ran, doubt=f"It cannot be tried alone. {cause}")
+        elif _has_an_answer(trace, step, why, ran) or is_refusal(failure):
             expected = [within(one, ANY_VALUES) if step.draws else as_another_backend(one) for one in ran]
             detail = f"{cause} It runs on {witness}."
-            suspect = Finding(trace, [step], step.outputs, expected, detail, failure, expected_from=witness)
-            return Opinion(ran, witness, suspect)
+            return Opinion(ran, witness, Accusation(detail, expected, witness, failure))
         else:
             return Opinion(ran, doubt=f"{why} It ends in an error, which {witness} does not: {cause}")
     may_be_invalid = others_fail or not isinstance(why, NoReference)
     if failure.outcome == "skipped" or (may_be_invalid and failure.reason not in ("op", "type", "version")):
         return Opinion(None, doubt=f"No backend here runs it with these inputs. {why} {cause}")
-    return Opinion(stand_ins(trace, step), suspect=suspect)
+    return Opinion(declared_ones(trace, step), accusation=Accusation(cause, failure=failure))
 
 
 def _has_an_answer(trace: Trace, step: Step, why: Unspecified, outputs: Sequence[Value]) -> bool:

@@ -1,0 +1,160 @@
+"""A model's node with generated values in place of its weights and its data."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from onnx import NodeProto, TensorProto, defs, numpy_helper
+
+from runners.cases.values import Array, Value, is_float
+from runners.common.onnx_types import all_nodes, subgraphs
+from runners.sources.onnx.real_models.trace import Origin, Step, Trace, Values
+
+MOST_SETTINGS = 16  # elements of an input that says what a node does, such as its pads
+
+# Floats are drawn from each range in turn, until the op is defined for them.
+RANGES = ((-1.0, 1.0), (0.1, 0.9), (1.1, 2.0))
+_QUANTISATION_SCALES = (0.01, 0.02)
+_SETTINGS = {  # inputs that say what the op does, and whose types do not tell that
+    "Resize": ("roi", "scales"),
+    "Upsample": ("scales",),
+    "Range": ("start", "limit", "delta"),
+    "Pow": ("Y",),
+    "Clip": ("min", "max"),
+    "Dropout": ("ratio", "training_mode"),
+    "OneHot": ("indices", "depth"),
+    "BitShift": ("Y",),
+    "NonMaxSuppression": ("iou_threshold", "score_threshold"),
+    "MelWeightMatrix": ("lower_edge_hertz", "upper_edge_hertz"),
+}
+_INDEX_TYPES = ({"tensor(int64)"}, {"tensor(int32)", "tensor(int64)"})
+
+
+def formal_input(schema: defs.OpSchema, position: int) -> defs.OpSchema.FormalParameter:
+    """The last one may be variadic."""
+    return schema.inputs[min(position, len(schema.inputs) - 1)]
+
+
+def keeps_its_values(trace: Trace, node: NodeProto, schema: defs.OpSchema | None, position: int) -> bool:
+    """True for sizes, axes, indices and the like, with which other values would make another node."""
+    name = node.input[position]
+    value = trace.values[name]
+    if not isinstance(value, np.ndarray):
+        return False
+    is_weight = trace.values.origin(name) is Origin.CONSTANT and value.size > MOST_SETTINGS
+    if schema is None or not schema.inputs:
+        return value.dtype.name in ("int32", "int64") and not is_weight
+    formal = formal_input(schema, position)
+    if formal.name in _SETTINGS.get(node.op_type, ()):
+        return not is_weight
+    return set(formal.types) in _INDEX_TYPES or formal.name == "sequence_lens"
+
+
+def bits_of(array: Array) -> int:
+    """How many the largest of its whole numbers takes, rounded up to a multiple of 8, less one for a sign."""
+    largest = max(int(array.max(initial=0)), -int(array.min(initial=0)) - 1)
+    return min(8 * (largest.bit_length() // 8 + 1), 8 * array.itemsize) - 1
+
+
+def leaf_with_stand_ins(
+    trace: Trace, node: NodeProto, schema: defs.OpSchema | None, floats: tuple[float, float]
+) -> tuple[Trace, Step]:
+    """The node in a trace of its own, without the model's names. `floats` is their range."""
+    own, values = NodeProto(), Values(trace.model.folder)
+    own.CopyFrom(node)
+    own.ClearField("name")
+    own.input[:] = [name and f"x{position}" for position, name in enumerate(node.input)]
+    own.output[:] = [name and f"y{position}" for position, name in enumerate(node.output)]
+    rng = np.random.default_rng(0)
+    for position, name in enumerate(node.input):
+        if not name:
+            continue
+        value, origin = trace.values[name], trace.values.origin(name)
+        if not keeps_its_values(trace, node, schema, position):
+            is_scale = schema is not None and _is_quantisation_scale(schema, position)
+            value = _generated(value, _QUANTISATION_SCALES if is_scale else floats, origin, rng)
+        values.add(own.input[position], value, origin)
+    if node.op_type == "Constant":
+        _replace_the_value(own, trace, node.output[0], rng)
+    # The outputs' types, which a backend may need to be told.
+    known = {
+        new: trace.values[old]
+        for old, new in zip(node.output, own.output, strict=True)
+        if old in trace.values
+    }
+    for name, output in known.items():
+        values.add(name, output, Origin.DATA)
+    return Trace(trace.model, values, []), Step(own, list(filter(None, own.input)), Origin.DATA)
+
+
+def control_with_stand_ins(trace: Trace, step: Step) -> tuple[Trace, Step]:
+    """An If, a Loop or a Scan with other weights, in its bodies too. Its data decide its course, and stay."""
+    own, values, rng = NodeProto(), Values(trace.model.folder, trace.values), np.random.default_rng(0)
+    own.CopyFrom(step.node)
+    for name in step.reads:
+        if (weight := trace.values.weight(name)) and _is_large(weight):
+            values.add(name, _other_weight(weight, trace, rng), Origin.CONSTANT)
+    for tensor in filter(_is_large, _tensors_within(own)):
+        tensor.CopyFrom(numpy_helper.from_array(_other_weight(tensor, trace, rng), tensor.name))
+    return Trace(trace.model, values, []), Step(own, step.reads, Origin.DATA)
+
+
+def _generated(real: Value, floats: tuple[float, float], origin: Origin, rng: np.random.Generator) -> Value:
+    if isinstance(real, list):
+        return [_generated(item, floats, origin, rng) for item in real]
+    if real is None:
+        return None
+    if real.dtype.kind == "O":
+        return np.asarray(rng.choice(["a", "b", "12"], real.shape)).astype(object)
+    if is_float(real.dtype) or real.dtype.kind == "c":
+        drawn = np.asarray(rng.uniform(*floats, real.shape))
+        if origin is Origin.CONSTANT and real.ndim > 1 and floats[0] < 0:
+            drawn /= math.sqrt(max(*real.shape, 1))  # as in a trained layer, whose sums do not saturate
+        return drawn.astype(real.dtype)
+    if real.dtype.kind not in "iu":  # booleans, and whole numbers of a few bits
+        return np.asarray(rng.integers(0, 2, real.shape)).astype(real.dtype)
+    if real.itemsize == 1:
+        return np.asarray(
+            rng.integers(np.iinfo(real.dtype).min, np.iinfo(real.dtype).max, real.shape), real.dtype
+        )
+    # About as large as the real ones, since some backends compute in fewer bits. None is a zero to divide by.
+    high = max(int(real.max(initial=0)), -int(real.min(initial=0)) - 1, 2)
+    drawn = np.asarray(rng.integers(1, high, real.shape, real.dtype, endpoint=True))
+    is_negative = rng.random(real.shape) < 0.5 if real.min(initial=0) < 0 else False
+    return np.asarray(np.where(is_negative, -drawn, drawn), real.dtype)
+
+
+def _is_quantisation_scale(schema: defs.OpSchema, position: int) -> bool:
+    return schema.name.startswith(("Q", "Dequantize")) and "scale" in formal_input(schema, position).name
+
+
+def _replace_the_value(constant: NodeProto, trace: Trace, output: str, rng: np.random.Generator) -> None:
+    (attribute,) = constant.attribute
+    value = np.asarray(_generated(trace.values.get(output), RANGES[0], Origin.DATA, rng))
+    if attribute.name == "value":
+        attribute.t.CopyFrom(numpy_helper.from_array(value))
+    elif attribute.name == "value_float":
+        attribute.f = value.item()
+    elif attribute.name == "value_floats":
+        attribute.floats[:] = value.tolist()
+
+
+def _tensors_within(node: NodeProto) -> Iterator[TensorProto]:
+    for body in subgraphs(node):
+        inner = list(all_nodes(body))
+        for graph in (body, *(graph for owner in inner for graph in subgraphs(owner))):
+            yield from graph.initializer
+        yield from (
+            attribute.t for owner in inner for attribute in owner.attribute if attribute.HasField("t")
+        )
+
+
+def _is_large(tensor: TensorProto) -> bool:
+    is_index = tensor.data_type in (TensorProto.INT32, TensorProto.INT64)
+    return math.prod(tensor.dims) > MOST_SETTINGS and not is_index
+
+
+def _other_weight(tensor: TensorProto, trace: Trace, rng: np.random.Generator) -> Array:
+    real = numpy_helper.to_array(tensor, str(trace.model.folder))
+    floats = RANGES[1] if real.ndim == 1 else RANGES[0]  # a variance must be positive
+    return np.asarray(_generated(real, floats, Origin.CONSTANT, rng))

@@ -1,0 +1,166 @@
+"""A model's own nodes, with their real attributes and shapes, and generated values."""
+
+import pickle
+import threading
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from msgspec import structs
+
+from runners.cases.case import Case, Verdict, Wanted
+from runners.cases.expected import Expected, undefined_elements
+from runners.cases.reproduction import Reproduction, reproduction_of
+from runners.cases.trial import Trial, trial_of
+from runners.checks.correctness import CheckRequest
+from runners.common.onnx_types import subgraphs
+from runners.common.terminal import warn
+from runners.errors import CannotDo
+from runners.faults.wording import counted
+from runners.sandbox.pool import SandboxPool
+from runners.sandbox.process import Limits
+from runners.sandbox.protocol import Setup
+from runners.sandbox.sandbox import Sandbox
+from runners.sources.onnx.model_trial import ModelTrial
+from runners.sources.onnx.real_models.closeness import as_another_backend, problem_with
+from runners.sources.onnx.real_models.inputs import InputChoice, inputs_of
+from runners.sources.onnx.real_models.model_file import ModelFile, open_model
+from runners.sources.onnx.real_models.node_cases import NodeCase, node_cases
+from runners.sources.onnx.real_models.pieces import Piece, node_alone
+from runners.sources.onnx.real_models.randomness import draws_at_random
+from runners.sources.onnx.real_models.second_opinion import judge_by_witnesses
+from runners.sources.onnx.real_models.settling import PlainSettler
+from runners.sources.onnx.real_models.stand_ins import RANGES, control_with_stand_ins, leaf_with_stand_ins
+from runners.sources.onnx.real_models.trace import Step, Trace
+from runners.sources.onnx.real_models.tracer import Tracer, expected_of
+from runners.sources.onnx.real_models.witnesses import Witnesses, run_piece
+from runners.sources.onnx.references.call import NoReference, Unspecified
+
+
+class ModelSuite:
+    is_parallel = True
+
+    def __init__(
+        self, file: Path, choice: InputChoice, setup: Setup, limits: Limits, stop: threading.Event
+    ) -> None:
+        self._model = open_model(file)
+        self._inputs = inputs_of(self._model.proto, choice)
+        self._setup, self._limits, self._stop = setup, limits, stop
+        self._nodes: dict[str, NodeCase] = {}
+
+    def cases(self, wanted: Wanted) -> Iterable[Case]:
+        """Runs the model through the references once, for the shapes that its nodes really get."""
+        with Sandbox(self._setup, self._limits, self._stop) as backend, self._witnesses() as witnesses:
+            backend.start()
+            tracer = Tracer(self._model, PlainSettler(backend, witnesses), both_branches=True)
+            traces = tracer.trace(self._inputs.values).with_bodies()
+        if unreached := sum(trace.unreached for trace in traces if trace.is_taken):
+            first = next(step for trace in traces for step in trace.stuck if trace.is_taken)
+            cause = f"Nothing here runs {first.node.op_type} {first.name} with these inputs"
+            warn(f"{cause}, so the run leaves out {counted(unreached, 'node')}. {self._inputs.doubt}".strip())
+        self._nodes = node_cases(traces)
+        return [node.case for node in self._nodes.values()]
+
+    def examine(self, pool: SandboxPool, case: Case) -> Verdict:
+        if Witnesses not in pool.notes:
+            pool.notes[Witnesses] = pool.enter_context(self._witnesses())
+        node = self._nodes[case.name]
+        with np.errstate(all="ignore"):
+            if any(subgraphs(node.step.node)):
+                return self._examine_control(pool, node)
+            return _examine_leaf(pool.main, pool.notes[Witnesses], node)
+
+    def exhibit(self, case: Case) -> Reproduction:
+        if not case.payload:
+            raise CannotDo("Nothing says what this case must give, so there is nothing to write.")
+        return reproduction_of(trial_of(case))
+
+    def _witnesses(self) -> Witnesses:
+        return Witnesses(self._setup.backend, self._limits, self._stop)
+
+    def _examine_control(self, pool: SandboxPool, node: NodeCase) -> Verdict:
+        """An If, a Loop or a Scan is blamed only if it does not run, although each node in it passes."""
+        trace, step = control_with_stand_ins(node.trace, node.step)
+        piece, folder = node_alone(trace, step), trace.model.folder
+        ran = run_piece(pool.main, piece, folder)
+        if isinstance(ran, Verdict):
+            for inner in node_cases(list(node.step.traces_within)).values():
+                if self.examine(pool, inner.case).outcome not in ("pass", "skipped"):
+                    return Verdict(
+                        "skipped", f"Not counted, because {inner.case.op} in its body does not pass."
+                    )
+            if node.step in node.trace.stuck and ran.outcome != "unsupported":
+                return Verdict("skipped", f"Not counted, because nothing here runs it. {ran.message}")
+            return ran
+        settler = PlainSettler(pool.main, pool.notes[Witnesses])
+        values = Tracer(ModelFile(piece.model, folder), settler).trace(piece.inputs).values
+        expected = [as_another_backend(values.get(name)) for name in piece.outputs]
+        if problem_with(piece.outputs, expected, ran):
+            return Verdict(
+                "skipped", "Not counted: its outputs differ, and `opmatrix diagnose` can tell why."
+            )
+        return _with_trial(Verdict("pass"), node.case, piece, expected)
+
+
+def _examine_leaf(backend: Sandbox, witnesses: Witnesses, node: NodeCase) -> Verdict:
+    reasons: list[Unspecified] = []
+    for floats in RANGES:
+        trace, step = leaf_with_stand_ins(node.trace, node.step.node, node.schema, floats)
+        try:
+            expected = expected_of(trace.model, step.node, trace.values)
+        except NoReference as why:
+            return _by_witnesses(backend, witnesses, node.case, trace, step, why)
+        except Unspecified as why:
+            reasons.append(why)
+            continue
+        if expected and np.size(undefined_elements(expected[0])) and np.all(undefined_elements(expected[0])):
+            reasons.append(Unspecified("No element of its output is defined."))
+            continue
+        return _by_references(backend, witnesses, node.case, trace, step, expected)
+    trace, step = leaf_with_stand_ins(node.trace, node.step.node, node.schema, RANGES[0])
+    return _by_witnesses(backend, witnesses, node.case, trace, step, reasons[0])
+
+
+def _by_references(
+    backend: Sandbox, witnesses: Witnesses, case: Case, trace: Trace, step: Step, expected: Sequence[Expected]
+) -> Verdict:
+    piece = node_alone(trace, step)
+    verdict = backend.answer(CheckRequest(partial(_as_it_is, _trial(piece, expected)), case.dtype))
+    if verdict.outcome == "fail" and not verdict.inputs_changed:
+        ran = run_piece(backend, piece, trace.model.folder)
+        if not isinstance(ran, Verdict):
+            _, witness = witnesses.side_with(piece, trace.model.folder, expected, ran)
+            if witness:
+                doubt = (
+                    f"Not counted, because {witness} gives the same, and no backend gives what is expected."
+                )
+                verdict = Verdict("skipped", f"{doubt} {verdict.message}")
+    return _with_trial(verdict, case, piece, expected)
+
+
+def _by_witnesses(
+    backend: Sandbox, witnesses: Witnesses, case: Case, trace: Trace, step: Step, why: Unspecified
+) -> Verdict:
+    step.draws = draws_at_random(step.node, is_training=True)
+    opinion, piece = judge_by_witnesses(backend, witnesses, trace, step, why), node_alone(trace, step)
+    if accusation := opinion.accusation:
+        wrong = Verdict("fail", f"{accusation.detail} Expected values: {accusation.expected_from}.")
+        return _with_trial(accusation.failure or wrong, case, piece, accusation.expected)
+    if not (opinion.judge and opinion.values):
+        return Verdict("skipped", f"Not counted. {why} No second backend confirms its outputs.")
+    return _with_trial(Verdict("pass"), case, piece, list(map(as_another_backend, opinion.values)))
+
+
+def _with_trial(verdict: Verdict, case: Case, piece: Piece, expected: Sequence[Expected]) -> Verdict:
+    """So that the case can be written out as it was tried."""
+    trial = _trial(piece, expected or [None] * len(piece.outputs))
+    return structs.replace(verdict, as_tried=structs.replace(case, payload=pickle.dumps(trial)))
+
+
+def _trial(piece: Piece, expected: Sequence[Expected]) -> ModelTrial:
+    return ModelTrial(piece.model, list(piece.inputs.values()), expected)
+
+
+def _as_it_is(trial: Trial, backend: object) -> Trial:
+    return trial
