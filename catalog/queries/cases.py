@@ -9,6 +9,7 @@ from django.db.models import Case, Q, Sum, When
 
 from catalog.models import Backend, CaseResult, KnownIssue, Op, Run, Tally
 from catalog.queries.case_index import CaseIndex, CasePlace
+from catalog.queries.case_keys import case_key
 from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
 from catalog.queries.history import flaky_cases
@@ -40,6 +41,7 @@ class CaseFilters(NamedTuple):
     outcome: str = ""
     case: str = ""
     lowered: bool | None = None
+    only: frozenset[str] = frozenset()  # keys of cases
 
 
 @dataclass(frozen=True)
@@ -70,12 +72,16 @@ def case_ids(
 ) -> list[int]:
     """Of the current cases, worst first. With `ops` None, those of no op are among them."""
     conditions = {"dtype": filters.dtype, "state__suite": filters.suite, **wanted._asdict()}
+    del conditions["only"]
     cases = CaseResult.objects.filter(
         state__backend=backend,
         **{name: value for name, value in conditions.items() if value not in ("", None)},
     )
     if ops is not None:
         cases = cases.filter(op__in=ops)
+    if wanted.only:
+        named = cases.values_list("pk", "state__suite", "case")
+        cases = cases.filter(pk__in=[pk for pk, suite, case in named if case_key(suite, case) in wanted.only])
     # A plain failure says more than one that a narrower type may explain.
     group = Case(When(_MAY_BE_NARROWED, then=1), When(outcome__in=FAILURES, then=0), default=2)
     severity = Case(*(When(outcome=outcome, then=rank) for rank, outcome in enumerate(WORST_FIRST)))

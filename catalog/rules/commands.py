@@ -8,10 +8,22 @@ from runners.suites import DEFAULT_SUITE
 
 
 def run_command(backend: BackendInfo, suite: str, case: str) -> str | None:
+    return _command(backend, suite, "run", f"--case={case}", *_name_flag(backend))
+
+
+def upload_command(backend: BackendInfo, suite: str, *flags: str) -> str:
+    """Measures part of a suite for the backend's column. BACKEND stands for one that our runner never ran."""
+    if not backend.runner or backend.runner.startswith("-"):
+        return shlex.join(
+            ["opmatrix", "run", "BACKEND", f"--name={backend.slug}", f"--suite={suite}", *flags, "--upload"]
+        )
+    return f"{_command(backend, suite, 'run', *_name_flag(backend))} {shlex.join([*flags, '--upload'])}"
+
+
+def _name_flag(backend: BackendInfo) -> list[str]:
     # The options include the adapter's own defaults, which would otherwise make another slug.
     is_named = backend.options or (backend.runner or "").startswith((MODULE_PREFIX, KERNELS_PREFIX))
-    name = [f"--name={backend.slug}"] if is_named else []
-    return _command(backend, suite, "run", f"--case={case}", *name)
+    return [f"--name={backend.slug}"] if is_named else []
 
 
 def reproduce_command(backend: BackendInfo, suite: str, case: str) -> str | None:

@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from catalog.models import Backend, CaseResult, Op
+from catalog.queries.case_keys import keys_in
 from catalog.queries.cases import CaseFilters, case_ids, folded, shown_cases
 from catalog.queries.facts.store import facts_of
 from catalog.queries.faults import faults_in_cell
@@ -92,7 +93,8 @@ def backend_cases(request: HttpRequest, filters: Filters, slug: str) -> HttpResp
 
 def _case_filters(request: HttpRequest) -> CaseFilters:
     lowered = {"0": False, "1": True}.get(request.GET.get("lowered", ""))
-    return CaseFilters(chosen_outcome(request), request.GET.get("case", "").replace("\0", ""), lowered)
+    case = request.GET.get("case", "").replace("\0", "")
+    return CaseFilters(chosen_outcome(request), case, lowered, keys_in(request.GET.get("only", "")))
 
 
 def _case_list(

@@ -6,6 +6,8 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import Throttled
 
 from catalog.model_checks import ModelTooLarge, admit, answer_for
+from catalog.queries.fleet import Fleet
+from catalog.queries.model_check.measuring import SWEEP_SUITE
 from catalog.uploaded_files import named_contents
 from runners.common.json_bytes import MAX_BYTES, BadDocument, TooLarge
 from runners.model_check.documents import MEANINGS, VERDICTS
@@ -37,6 +39,9 @@ def _checked(request: HttpRequest) -> dict[str, Any]:
     return {
         "name": name,
         "answer": answer,
+        "sweepers": {
+            offer.slug for offer in Fleet().offers if SWEEP_SUITE in offer.suites and not offer.is_command
+        },
         "backends": [
             (slug, each, _COLOURS[each.verdict], MEANINGS[each.verdict]) for slug, each in best_first
         ],

@@ -8,7 +8,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from catalog.jobs import queueing
-from catalog.models import Backend, Job, Schedule
+from catalog.models import Backend, Job, Op, Schedule
 from catalog.queries.activity import change_stamp, pending_jobs
 from catalog.queries.fleet import Fleet
 from catalog.views.cases import page_of
@@ -53,6 +53,11 @@ def start_jobs(request: HttpRequest) -> HttpResponse:
     fleet = Fleet()
     slugs, suites = ([each for each in request.POST.getlist(name) if each] for name in ("backend", "suite"))
     wishes = queueing.wishes_for(slugs, suites, failing="failing" in request.POST)
+    if asked := [name for name in request.POST.getlist("op") if "\0" not in name]:
+        ops = list(Op.objects.filter(name__in=asked).values_list("name", flat=True))
+        wishes = (
+            wish._replace(ops=ops) for wish in wishes if ops and not fleet.is_command(wish.slug, wish.suite)
+        )
     queued = queueing.queue(
         (wish for wish in wishes if wish.slug in fleet.slugs), request.user.get_username()
     )

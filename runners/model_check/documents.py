@@ -7,21 +7,32 @@ from msgspec import Struct
 MAX_NODES = 500_000
 MAX_NESTING = 20  # graphs within graphs
 MAX_NEEDS = 5000
+MAX_VARIANTS = 5000  # beyond it, each need is judged as one node with all the features of its nodes
 
 ModelVerdict = Literal["blocked", "unknown", "fallback", "risky", "declared", "runs"]
 VERDICTS: tuple[ModelVerdict, ...] = get_args(ModelVerdict)  # the first that applies is the model's
 MEANINGS: dict[ModelVerdict, str] = {
-    "blocked": "a need never passes, or is declared unsupported",
+    "blocked": "a need does not run, or is declared unsupported",
     "unknown": "a need has no evidence",
     "fallback": "a need runs only on another device",
-    "risky": "some cases of a need do not pass",
+    "risky": "a need has wrong results, or does not always run",
     "declared": "a need is only claimed",
     "runs": "every need was measured and passes",
 }
 NOT_CHECKED = (
-    "Not checked: attribute values, shapes, the weights, memory, "
-    "and whether a backend takes the model's own functions, whose bodies are checked in their place."
+    "Not covered: fusions of several nodes, the weights, the inputs, memory, and whether a backend takes "
+    "the model's own functions. `opmatrix diagnose MODEL --backend B` tries the whole model."
 )
+
+
+class Variant(Struct, frozen=True, kw_only=True):
+    """The nodes of a need that are alike in their attributes, and in what is known of their inputs."""
+
+    features: tuple[str, ...] = ()
+    possible: tuple[str, ...] = ()  # further features that only a run could rule out, such as `wide`
+    on_host: bool = False
+    in_branch: bool = False  # of an If, which may never be taken
+    nodes: int = 0
 
 
 class Need(Struct, frozen=True, kw_only=True):
@@ -38,7 +49,9 @@ class Need(Struct, frozen=True, kw_only=True):
     other_dtypes: tuple[str, ...] = ()  # without a schema, any of these may be the one that tables go by
     on_host: bool = False  # all its nodes compute only with constants or sizes, which runtimes do on the CPU
     nodes: int = 0
-    example: str = ""  # a node's name
+    example: str = ""  # the name of its first node
+    from_sizes: tuple[str, ...] = ()  # inputs that follow from `Shape` or `Size`, and constants
+    variants: tuple[Variant, ...] = ()
 
     @property
     def label(self) -> str:
@@ -59,14 +72,22 @@ class Structure(Struct, frozen=True, kw_only=True, tag=True):
     nodes: int
     needs: list[Need]
     fault: str = ""  # why ONNX holds it invalid
+    faulty_ops: tuple[str, ...] = ()  # of the nodes that ONNX objects to, if its fault lies only in nodes
 
 
 class Unreadable(Struct, frozen=True, tag=True):
     cause: str
 
 
+class DecidingCase(Struct, frozen=True, kw_only=True):
+    suite: str
+    case: str
+    outcome: str
+    url: str
+
+
 class Blocker(Struct, frozen=True, kw_only=True):
-    """Without an op, it is about the whole model. `url` leads to the evidence."""
+    """The verdict on a need, or without an op on the whole model. `url` leads to the evidence."""
 
     verdict: ModelVerdict
     reason: str
@@ -79,6 +100,15 @@ class Blocker(Struct, frozen=True, kw_only=True):
     example: str = ""
     url: str | None = None
     ways_out: list[str] = []
+    cases: list[DecidingCase] = []  # those behind `url`, the most telling first
+
+
+class Measurement(Struct, frozen=True, kw_only=True):
+    """A run that may settle the needs without evidence. In `command`, FILE stands for the model."""
+
+    suite: str
+    ops: list[str]
+    command: str
 
 
 class ModelContract(Struct, frozen=True, kw_only=True):
@@ -95,7 +125,10 @@ class ModelContract(Struct, frozen=True, kw_only=True):
 
 
 class BackendAnswer(Struct, frozen=True, kw_only=True):
-    """`blockers` cause the verdict, and `doubts` would cause a milder one once those are gone."""
+    """`blockers` cause the verdict, and `doubts` would cause a milder one once those are gone.
+
+    `met` has the needs that run.
+    """
 
     verdict: ModelVerdict
     version: str
@@ -103,6 +136,8 @@ class BackendAnswer(Struct, frozen=True, kw_only=True):
     doubts: list[Blocker]
     ways_out: list[str]
     contract: ModelContract
+    met: list[Blocker] = []
+    to_measure: list[Measurement] = []
 
 
 class ModelAnswer(Struct, frozen=True, kw_only=True):

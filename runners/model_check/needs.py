@@ -1,25 +1,31 @@
 """Works out what a model needs. No weight is read, and no other file is opened."""
 
-from collections import ChainMap
+import re
+from collections import ChainMap, Counter
 from collections.abc import Mapping, Sequence
 
 from google.protobuf.message import DecodeError
-from onnx import (
-    ModelProto,
-    NodeProto,
-    defs,
-    helper,
-    inliner,
-    shape_inference,
-)
+from msgspec.structs import replace
+from onnx import ModelProto, NodeProto, defs, helper, inliner
 
 from runners.common.onnx_types import domain_name, leading_parameters, subgraphs, type_name
+from runners.documents import WIDE
 from runners.errors import CannotDo
-from runners.model_check.documents import MAX_NEEDS, MAX_NESTING, MAX_NODES, Need, Structure
+from runners.model_check.documents import (
+    MAX_NEEDS,
+    MAX_NESTING,
+    MAX_NODES,
+    MAX_VARIANTS,
+    Need,
+    Structure,
+    Variant,
+)
+from runners.model_check.inference import inferred
 from runners.model_check.stripping import NO_MODEL
 from runners.model_check.walk import Form, Walk, schema_of, shown
 
 _LONGEST_FAULT = 400
+_FAULTY_OP = re.compile(r"\(op_type:(\w{1,200})")
 
 
 def structure_from(data: bytes) -> Structure:
@@ -32,10 +38,10 @@ def structure_from(data: bytes) -> Structure:
         raise CannotDo(NO_MODEL)
     _check_size(model)
     inlined = inliner.inline_local_functions(model, convert_version=False) if model.functions else model
-    inferred, fault = _inferred(inlined)
     opsets = _opsets(inlined) | opsets
+    typed, fault = inferred(inlined, opsets)
     walk = Walk(opsets)
-    walk.graph(inferred.graph, ChainMap())
+    walk.graph(typed.graph, ChainMap())
     if missing := sorted({form.domain for form in walk.counts} - opsets.keys()):
         raise CannotDo(f"It uses the domain {missing[0]}, and imports no opset of it.")
     needs = _needs(walk, opsets)
@@ -52,6 +58,7 @@ def structure_from(data: bytes) -> Structure:
         nodes=walk.counts.total(),
         needs=needs,
         fault=shown(walk.fault or fault, _LONGEST_FAULT),
+        faulty_ops=() if walk.fault else tuple(sorted(set(_FAULTY_OP.findall(fault)))),
     )
 
 
@@ -82,34 +89,32 @@ def _check_size(model: ModelProto) -> None:
     size(model.graph.node, 0)
 
 
-def _inferred(model: ModelProto) -> tuple[ModelProto, str]:
-    """With what ONNX has against it. That it cannot read a weight is our doing, and no fault."""
-    try:
-        return shape_inference.infer_shapes(model, check_type=True, strict_mode=True), ""
-    except Exception as error:  # of several kinds, from native code
-        fault = "" if "external" in str(error).lower() else str(error)
-    try:
-        return shape_inference.infer_shapes(model), fault
-    except Exception as error:
-        return model, fault or str(error)
-
-
 def _needs(walk: Walk, opsets: Mapping[str, int]) -> list[Need]:
-    alike: dict[str, list[tuple[dict[str, object], Form]]] = {}
+    alike: dict[str, tuple[dict[str, object], list[Form]]] = {}
     for form in walk.counts:
         facts = _facts(form, opsets[form.domain])
-        alike.setdefault(repr(facts), []).append((facts, form))
-    needs = [
-        Need(
-            **same[0][0],  # type: ignore[arg-type]
-            features=tuple(sorted({each for _, form in same for each in form.features})),
-            on_host=all(form.on_host for _, form in same),
-            nodes=sum(walk.counts[form] for _, form in same),
-            example=shown(walk.examples[same[0][1]]),
-        )
-        for same in alike.values()
-    ]
+        alike.setdefault(repr(facts), (facts, []))[1].append(form)
+    needs = [_need(facts, forms, walk) for facts, forms in alike.values()]
+    if sum(len(need.variants) for need in needs) > MAX_VARIANTS:
+        needs = [replace(need, variants=()) for need in needs]
     return sorted(needs, key=lambda need: (need.domain, need.op, need.types_text, need.constants))
+
+
+def _need(facts: Mapping[str, object], forms: Sequence[Form], walk: Walk) -> Need:
+    counts: Counter[Variant] = Counter()
+    for form in forms:
+        counts[form.variant] += walk.counts[form]
+    features = {word for variant in counts for word in variant.features}
+    if any(WIDE in variant.possible for variant in counts):
+        features.add(WIDE)
+    return Need(
+        **facts,  # type: ignore[arg-type]
+        features=tuple(sorted(features)),
+        on_host=all(variant.on_host for variant in counts),
+        nodes=counts.total(),
+        example=shown(walk.examples[forms[0]]),
+        variants=tuple(replace(variant, nodes=nodes) for variant, nodes in counts.items()),
+    )
 
 
 def _facts(form: Form, opset: int) -> dict[str, object]:
@@ -120,20 +125,21 @@ def _facts(form: Form, opset: int) -> dict[str, object]:
         other_dtypes = tuple(dict.fromkeys(each for each in others if each and each != first))
         return named | {"version": None, "dtype": first, "other_dtypes": other_dtypes}
     bound: dict[str, str | None] = {}
-    constants = []
+    origins: dict[str, set[str]] = {}  # by formal input, which may be variadic
     for parameters, values in ((schema.inputs, form.inputs), (schema.outputs, form.outputs)):
         for index, value in enumerate(values if parameters else ()):
             parameter = parameters[min(index, len(parameters) - 1)]
             if value:
                 only = type_name(next(iter(parameter.types))) if len(parameter.types) == 1 else None
                 bound[parameter.type_str] = bound.get(parameter.type_str) or value.dtype or only
-            if value and value.is_constant and values is form.inputs and parameter.name not in constants:
-                constants.append(parameter.name)
+            if value and values is form.inputs:
+                origins.setdefault(parameter.name, set()).add(value.origin)
     leading = next((each.type_str for each in leading_parameters(schema) if each.type_str in bound), "")
     variables = [each.type_param_str for each in schema.type_constraints]
     return named | {
         "version": schema.since_version,
         "dtype": bound.get(leading),
         "types": {variable: bound[variable] for variable in variables if variable in bound},
-        "constants": tuple(constants),
+        "constants": tuple(name for name in origins if "constants" in origins[name]),
+        "from_sizes": tuple(name for name in origins if origins[name] - {"data"} == {"sizes"}),
     }

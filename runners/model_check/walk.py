@@ -1,86 +1,48 @@
-"""Goes through a model's nodes, and follows what is known of each value."""
+"""Goes through a model's nodes, and counts those that are alike."""
 
 from collections import ChainMap, Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from onnx import (
-    GraphProto,
-    NodeProto,
-    TensorProto,
-    TypeProto,
-    defs,
-    helper,
-    numpy_helper,
-)
+from onnx import GraphProto, NodeProto, defs
 
-from runners.common.onnx_types import domain_name, features_of, subgraphs, value_type_name
+from runners.common.node_features import node_features
+from runners.common.onnx_types import domain_name, subgraphs
 from runners.documents import DEFAULT_DOMAIN, WIDE
+from runners.model_check.documents import Variant
+from runners.model_check.values import (
+    Origin,
+    TensorType,
+    Value,
+    initializer_value,
+    output_value,
+    possible_phrases,
+    shape_phrases,
+    tensor_type,
+)
 
 _LONGEST_TEXT = 200
-_ON_SIZES = (  # the ops with which models work out shapes
-    *("Gather", "Concat", "Unsqueeze", "Squeeze", "Slice", "Reshape", "Identity", "Cast", "Expand"),
-    *("Add", "Sub", "Mul", "Div", "Range", "Equal", "Where"),
-)
-_NEVER_FOLDED = ("Random", "Multinomial", "Bernoulli", "If", "Loop", "Scan")
-_GROWING = ("Range", "Expand", "ConstantOfShape")  # they make a tensor of any size from a few sizes
 
 
-class _Value(NamedTuple):
+class Argument(NamedTuple):
     dtype: str | None
-    is_constant: bool
-    is_small: bool = False  # whole numbers that are known to fit 32 bits, such as sizes
-    on_host: bool = False  # a runtime works it out on the CPU, whatever its device
+    origin: Origin
 
 
 class Form(NamedTuple):
-    """A node, as far as a need tells nodes apart. An omitted argument is None."""
+    """A node, as far as a check tells nodes apart. An omitted argument is None."""
 
     domain: str
     op: str
-    inputs: tuple[_Value | None, ...]
-    outputs: tuple[_Value | None, ...]
-    features: tuple[str, ...]
-    on_host: bool
+    inputs: tuple[Argument | None, ...]
+    outputs: tuple[Argument | None, ...]
+    variant: Variant
 
 
 def shown(text: str | bytes, longest: int = _LONGEST_TEXT) -> str:
     """protobuf gives bytes for a name that is not UTF-8."""
     return "".join(each if each.isprintable() else " " for each in str(text)[:longest]).strip()
-
-
-def _type_of(declared: TypeProto) -> str | None:
-    try:
-        return value_type_name(declared)
-    except KeyError:  # undefined, or newer than the onnx package
-        return None
-
-
-def _is_small(tensor: TensorProto) -> bool:
-    if tensor.data_type not in (TensorProto.INT32, TensorProto.INT64) or tensor.data_location:
-        return False
-    values = numpy_helper.to_array(tensor)
-    return bool((values.astype("int32") == values).all())
-
-
-def _gives_small_values(node: NodeProto, inputs: Sequence[_Value | None]) -> bool:
-    if node.domain or node.op_type in ("Shape", "Size"):
-        return not node.domain
-    if node.op_type in ("Constant", "ConstantOfShape"):
-        return any(_is_small(each.t) for each in node.attribute)
-    return node.op_type in _ON_SIZES and all(each.is_small or each.dtype == "bool" for each in inputs if each)
-
-
-def _is_on_host(op: str, inputs: Sequence[_Value | None], *, folds: bool, is_small: bool) -> bool:
-    """True for a node that is folded away, or is shape arithmetic. A run can tell better, by real sizes."""
-    if op in ("Shape", "Size"):
-        return True
-    if not all(value.on_host for value in inputs if value):
-        return False
-    if folds:
-        return op != "DequantizeLinear"  # quantised weights stay as they are
-    return is_small and op not in _GROWING
 
 
 class Walk:
@@ -90,37 +52,72 @@ class Walk:
         self.examples: dict[Form, str] = {}
         self.fault = ""
 
-    def graph(self, graph: GraphProto, outer: ChainMap[str, _Value]) -> None:
-        stated = {each.name: _type_of(each.type) for each in (*graph.value_info, *graph.output)}
-        values = outer.new_child({each.name: _Value(_type_of(each.type), False) for each in graph.input})
-        for tensor in (*graph.initializer, *(each.values for each in graph.sparse_initializer)):
-            dtype = _type_of(helper.make_tensor_type_proto(tensor.data_type, None))
-            values[tensor.name] = _Value(dtype, True, _is_small(tensor), on_host=True)
+    def graph(self, graph: GraphProto, outer: ChainMap[str, Value], *, in_branch: bool = False) -> None:
+        stated = {info.name: tensor_type(info.type) for info in (*graph.value_info, *graph.output)}
+        is_main = len(outer.maps) == 1
+        values = outer.new_child(
+            {info.name: Value(tensor_type(info.type), is_input=is_main) for info in graph.input}
+        )
+        for tensor in graph.initializer:
+            values[tensor.name] = initializer_value(tensor)
+        for sparse in graph.sparse_initializer:
+            nonzeros = initializer_value(sparse.values)
+            dense_type = TensorType(nonzeros.type.dtype, tuple(sparse.dims))
+            values[sparse.values.name] = nonzeros._replace(type=dense_type)
         made = {name for node in graph.node for name in node.output}
         for node in graph.node:
             for name in node.input:
                 if name and name not in values:
                     if name not in made:  # else the nodes are out of order, which runtimes put right
                         self.fault = self.fault or f"Nothing makes {name}, an input of {node.op_type}."
-                    values[name] = _Value(stated.get(name), False)
-            inputs = tuple(values[name] if name else None for name in node.input)
-            op = shown(node.op_type)
-            # A runtime computes what follows from constants alone before it compiles the rest.
-            folds = all(each.is_constant for each in inputs if each) and not op.startswith(_NEVER_FOLDED)
+                    values[name] = Value(stated.get(name, TensorType()))
             for subgraph in subgraphs(node):
-                self.graph(subgraph, values)
-            is_small = _gives_small_values(node, inputs)
-            on_host = _is_on_host(op, inputs, folds=folds, is_small=is_small)
-            values.update({name: _Value(stated.get(name), folds, is_small, on_host) for name in node.output})
-            outputs = tuple(values[name] if name else None for name in node.output)
-            domain = domain_name(shown(node.domain))
-            schema = schema_of(domain, op, self._opsets.get(domain, 0))
-            features = (*(features_of(schema, node) if schema else ()), *(() if is_small else (WIDE,)))
-            form = Form(domain, op, inputs, outputs, features, on_host)
+                self.graph(subgraph, values, in_branch=in_branch or node.op_type == "If")
+            form = self._form(node, values, stated, in_branch=in_branch)
             self.counts[form] += 1
             self.examples.setdefault(form, node.name)
-        if lost := [each.name for each in graph.output if each.name not in values]:
+        if lost := [info.name for info in graph.output if info.name not in values]:
             self.fault = self.fault or f"Nothing makes the output {lost[0]}."
+
+    def _form(
+        self,
+        node: NodeProto,
+        values: ChainMap[str, Value],
+        stated: Mapping[str, TensorType],
+        *,
+        in_branch: bool,
+    ) -> Form:
+        """Also adds the node's outputs to `values`."""
+        domain, op = domain_name(shown(node.domain)), shown(node.op_type)
+        inputs = [values[name] if name else None for name in node.input]
+        given = output_value(node, op, [value for value in inputs if value])
+        values.update({name: given._replace(type=stated.get(name, TensorType())) for name in node.output})
+        outputs = [values[name] if name else None for name in node.output]
+        schema = schema_of(domain, op, self._opsets.get(domain, 0))
+        features = node_features(schema, node)
+        if inputs and inputs[0]:
+            features += shape_phrases(inputs[0])
+        possible = set() if given.is_small else {WIDE}
+        for name, value in zip(_formal_names(schema, len(inputs)), inputs, strict=True):
+            if value:
+                possible.update(possible_phrases(name, value))
+        variant = Variant(
+            features=tuple(features),
+            possible=tuple(sorted(possible)),
+            on_host=given.on_host,
+            in_branch=in_branch,
+        )
+        return Form(domain, op, _arguments(inputs), _arguments(outputs), variant)
+
+
+def _arguments(values: Sequence[Value | None]) -> tuple[Argument | None, ...]:
+    return tuple(Argument(value.type.dtype, value.origin) if value else None for value in values)
+
+
+def _formal_names(schema: defs.OpSchema | None, count: int) -> list[str]:
+    """For so many inputs. The last parameter may be variadic."""
+    names = [parameter.name for parameter in schema.inputs] if schema else []
+    return [names[min(position, len(names) - 1)] if names else "input" for position in range(count)]
 
 
 @cache

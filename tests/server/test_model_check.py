@@ -1,15 +1,19 @@
+import re
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from catalog import rates
-from catalog.models import Backend
+from catalog.models import Backend, Job
 from catalog.queries.model_check import check_model
-from runners.documents import SHRUNK_TO
 from runners.model_check.needs import structure_from
+from runners.model_check.printing import answer_lines
 from tests.models import model, one_op
 from tests.server.api import Api
+from tests.server.test_jobs import beat
 from tests.support import declaration, report, result
 
+POOL = "g (float[1, 1, 8] x) => (float[1, 1, N] y) { y = MaxPool<kernel_shape = [2], ceil_mode = 1>(x) }"
 UNSQUEEZE = "g (float[2] x{fed}) => (float[1, 2] y) {held} {{ y = Unsqueeze(x, axes) }}"
 
 
@@ -33,6 +37,11 @@ def answer(api, proto, *cases, declared=None, **sections):
         ([case(), case("skipped")], declaration("Add", complete=True), "runs"),
         ([case(), case("fail")], None, "risky"),
         ([case("fail", computed_as="float16")], None, "risky"),
+        ([case("fail")], None, "risky"),
+        ([case("timeout")], None, "risky"),
+        ([case("unsupported", features=["odd"], reason="form")], None, "unknown"),
+        ([case("unsupported", dtype="seq(int8)", reason="op")], None, "unknown"),
+        ([case("unsupported", dtype="int8", reason="op"), case(version=13)], None, "unknown"),
         ([case("fallback")], None, "fallback"),
         ([case("error")], declaration("Relu"), "blocked"),
         ([case("unsupported", dtype="int8", reason="op")], None, "blocked"),
@@ -119,21 +128,116 @@ def test_but_not_work_on_quantised_weights_or_on_tensors_that_grow(api, op, vers
 
 
 @pytest.mark.parametrize(
-    ("features", "message", "verdict"),
+    ("outcome", "features", "verdict"),
     [
-        (["ceil_mode"], f"Output 0: wrong{SHRUNK_TO} a", "risky"),
-        (["ceil_mode", "an empty tensor"], f"Output 0: wrong{SHRUNK_TO} a", "runs"),
-        (["ceil_mode"], "Output 0: wrong", "runs"),
+        ("fail", ["ceil_mode"], "risky"),
+        ("fail", ["ceil_mode", "a window that overhangs", "a size above 15"], "risky"),
+        ("fail", ["ceil_mode", "a size above 63"], "runs"),
+        ("fail", ["ceil_mode", "an empty tensor"], "runs"),
+        ("fail", ["auto_pad", "auto_pad=SAME_LOWER"], "runs"),
+        ("fail", ["auto_pad", "auto_pad=SAME_UPPER"], "risky"),
+        ("fail", ["NaN values"], "risky"),
+        ("error", ["auto_pad", "auto_pad=SAME_UPPER"], "blocked"),
+        ("error", ["ceil_mode"], "risky"),
     ],
 )
-def test_exploring_speaks_only_through_what_a_shrunk_case_needs(api, features, message, verdict):
+def test_an_explored_failure_counts_where_the_node_may_have_all_that_it_needs(
+    api, outcome, features, verdict
+):
     pool = model(
-        "g (float[1, 1, 8] x) => (float[1, 1, N] y) { y = MaxPool<kernel_shape=[2], ceil_mode=1>(x) }"
+        """g (float[1, 1, 16] x) => (float[1, 1, N] y) {
+            y = MaxPool<kernel_shape = [2], ceil_mode = 1, auto_pad = "SAME_UPPER">(x) }"""
     )
-    explored = case("fail", "MaxPool", 12, case="a", features=features, message=message)
-    api.upload(report(explored, suite="explore"))
-    assert answer(api, pool).verdict == "unknown"
+    api.upload(report(case(outcome, "MaxPool", 12, case="a", features=features), suite="explore"))
     assert answer(api, pool, case("pass", "MaxPool", 12, features=["ceil_mode"])).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("source", "verdict"), [("Shape(like)", "runs"), ("Identity(c)", "runs"), ("Identity(fed)", "blocked")]
+)
+def test_a_shape_that_follows_from_sizes_counts_as_a_constant(api, source, verdict):
+    """The cases are tract's, which reshapes only to a shape that it knows before the run."""
+    proto = model(
+        f"""g (float[6] x, float[N, M] like, int64[2] fed) => (float[N, M] y) <int64[2] c = {{2, 3}}> {{
+            shape = {source}  y = Reshape(x, shape) }}"""
+    )
+    found = answer(api, proto, case("pass", "Reshape", constants=["shape"]), case("error", "Reshape"))
+    (row,) = (row for row in (*found.blockers, *found.met) if row.op == "Reshape")
+    assert (row.verdict, "sizes may have to be fixed" in row.reason) == (verdict, source == "Shape(like)")
+
+
+@pytest.mark.parametrize(
+    ("cases", "verdict"),
+    [
+        ([case("fail", version=22, features=["ceil_mode"]), case(version=12)], "risky"),
+        (
+            [case("fail", version=22, features=["ceil_mode"]), case(version=12, features=["ceil_mode"])],
+            "runs",
+        ),
+        ([case("fail", version=22, features=["ceil_mode", "dilations"]), case(version=12)], "runs"),
+        ([case("fail", version=22), case(version=12)], "runs"),
+        ([case("fail", version=22, features=["ceil_mode"])], "unknown"),
+        ([case("unsupported", version=22, features=["ceil_mode"], reason="form"), case(version=12)], "risky"),
+        (
+            [case("unsupported", version=22, features=["ceil_mode"], reason="version"), case(version=12)],
+            "runs",
+        ),
+    ],
+)
+def test_an_attributes_failure_counts_at_a_version_that_never_tried_it(api, cases, verdict):
+    assert answer(api, model(POOL), *(fields | {"op": "MaxPool"} for fields in cases)).verdict == verdict
+
+
+def test_each_node_is_judged_by_its_own_attributes(api):
+    proto = model(
+        """g (float[1, 1, 8] x) => (float[1, 1, N] y) { a = MaxPool<kernel_shape = [2], ceil_mode = 1>(x)
+            b = MaxPool<kernel_shape = [2], strides = [2]>(a)  y = MaxPool<kernel_shape = [1]>(b) }"""
+    )
+    both = case("fail", "MaxPool", 12, case="a", features=["ceil_mode", "strides"])
+    api.upload(report(both, suite="explore"))
+    assert answer(api, proto, case("pass", "MaxPool", 12)).verdict == "runs"
+    found = answer(api, proto, case("pass", "MaxPool", 12), case("fail", "MaxPool", 12, features=["strides"]))
+    assert [(row.verdict, row.nodes) for row in (*found.blockers, *found.met)] == [("risky", 1), ("runs", 2)]
+
+
+@pytest.mark.parametrize(
+    ("other", "own", "verdict"),
+    [
+        ("unsupported", "pass", "runs"),  # it may have been another mode that was refused
+        ("fail", "pass", "risky"),  # generated values at one shape do not undo a wrong result
+        ("pass", "error", "risky"),  # it may be another model's node, with other shapes
+        ("skipped", "error", "blocked"),
+        ("skipped", "skipped", "unknown"),
+    ],
+)
+def test_a_case_of_the_suite_model_ranks_by_the_values_that_it_states(api, other, own, verdict):
+    proto = model(
+        """g (float[1, 4] x) => (float[1, 8] y) <float[2] s = {1, 2}> {
+            y = Resize<mode = "linear">(x, "", s) }"""
+    )
+    resize = {"op": "Resize", "version": 13, "constants": ["scales"]}
+    stated = case(own, **resize, case="node", features=["mode", "scales", "mode=linear"])
+    api.upload(report(stated, suite="model", partial=True))
+    assert answer(api, proto, case(other, **resize, features=["mode", "scales"])).verdict == verdict
+
+
+@pytest.mark.parametrize(("outcome", "verdict"), [("error", "risky"), ("unsupported", "blocked")])
+def test_an_error_in_a_branch_may_never_happen(api, outcome, verdict):
+    proto = model(
+        """g (bool c, float[2] x) => (float[2] y) { y = If(c) <
+            then_branch = a () => (float[2] t) { t = Relu(x) },
+            else_branch = b () => (float[2] e) { e = Relu(x) }> }"""
+    )
+    assert answer(api, proto, case(outcome), case("pass", "If", 16)).verdict == verdict
+
+
+def test_contrib_ops_are_decided_by_their_cases_and_so_is_what_follows_them(api):
+    proto = model(
+        "g (float[2] x) => (float[2] y) { a = com.microsoft.Gelu(x)  b = Relu(a)  y = Relu(b) }",
+        com_microsoft=1,
+    )
+    gelu = case(op="Gelu", version=None, domain="com.microsoft", opset=1)
+    assert answer(api, proto, case(), gelu).verdict == "runs"
 
 
 def test_a_pass_with_another_second_type_proves_nothing(api):
@@ -146,7 +250,10 @@ def test_a_pass_with_another_second_type_proves_nothing(api):
 
 def test_an_invalid_model_never_runs(api):
     broken = model("g (float[2] x) => (int8[2] y) { y = Relu(x) }")
-    assert "invalid" in answer(api, broken, case()).blockers[0].reason
+    found = answer(api, broken, case())
+    assert found.verdict == "unknown" and "invalid" in found.blockers[0].reason
+    api.upload(report(case(case="node"), suite="model", partial=True))
+    assert answer(api, broken).verdict == "risky"
 
 
 def test_ways_out_and_the_contract(api):
@@ -182,6 +289,51 @@ def test_the_route_and_the_page_name_the_blocker_and_link_to_its_evidence(api, c
     assert "refused-here" in client.get(blocker["url"]).text
     assert blocker["reason"] in client.post("/check/", {"file": SimpleUploadedFile("m.onnx", content)}).text
     assert api.post("model-checks/", content[:20]).json()["field"] == "model"
+
+
+def test_a_need_that_runs_links_to_just_the_cases_that_decided_it(api, client):
+    api.upload(
+        report(case(case="decides"), case(case="other-type", dtype="int8"), case(case="old", version=13))
+    )
+    content = one_op().SerializeToString()
+    (row,) = Api().post("model-checks/", content).json()["backends"]["acme"]["met"]
+    assert [found["case"] for found in row["cases"]] == ["decides"]
+    assert row["url"] in client.post("/check/", {"file": SimpleUploadedFile("m.onnx", content)}).text
+    page = client.get(row["url"]).text
+    assert ("decides" in page, "other-type" in page, "no longer stored" in page) == (True, False, False)
+    api.upload(report(case(case="other-type", dtype="int8")))
+    assert "no longer stored" in client.get(row["url"]).text
+
+
+def test_unknown_offers_to_queue_the_sweep_of_what_is_missing(api, admin_client):
+    beat(api)
+    api.upload(report(result("other"), slug="reference"))
+    page = admin_client.post(
+        "/check/", {"file": SimpleUploadedFile("m.onnx", one_op().SerializeToString())}
+    ).text
+    assert "opmatrix run reference --suite=model --model FILE --upload" in page
+    fields = dict(re.findall(r'type="hidden" name="(backend|suite|op)" value="([^"]+)"', page))
+    assert "Queued 1 job." in admin_client.post("/jobs/start/", fields, follow=True).text
+    assert list(Job.objects.values_list("backend__slug", "suite", "ops")) == [
+        ("reference", "sweep", ["Relu"])
+    ]
+    assert "Nothing was queued" in admin_client.post("/jobs/start/", fields | {"op": "No"}, follow=True).text
+
+
+@pytest.mark.parametrize("backends", [1, 3, 8])
+def test_the_terminals_answer_fits_a_screen(api, monkeypatch, backends):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("LINES", "24")
+    ops = ("Relu", "Neg", "Abs", "Exp", "Log", "Sin", "Cos", "Tan", "Erf", "Sqrt", "Ceil", "Floor")
+    chain = " ".join(f"v{n + 1} = {op}(v{n})" for n, op in enumerate(ops))
+    proto = model(f"g (float[2] v0) => (float[2] v{len(ops)}) {{ {chain} }}")
+    for number in range(backends):
+        api.upload(report(case("fail", case="a"), slug=f"acme-{number}"))
+    found = check_model(structure_from(proto.SerializeToString()), list(Backend.objects.all()))
+    lines = list(answer_lines(found, "http://server", model_file="my model.onnx"))
+    assert sum(len(line) // 81 + 1 for line in lines) < 24
+    assert "opmatrix diagnose 'my model.onnx' --backend" in lines[-1]
+    assert any("--suite=model --model 'my model.onnx'" in line for line in lines)
 
 
 def test_anonymous_checks_are_limited_and_a_large_file_is_pointed_to_the_command(api, client, monkeypatch):

@@ -3,11 +3,22 @@
 from collections.abc import Sequence
 
 from catalog.models import Backend
+from catalog.queries.case_keys import case_key, cases_url
 from catalog.queries.model_check.contract import Contracts
 from catalog.queries.model_check.judge import Judge
+from catalog.queries.model_check.measuring import to_measure
 from catalog.queries.model_check.ways_out import opsets_in_words, ways_out
+from catalog.rules.model_needs import Judgement
 from runners.documents import DEFAULT_DOMAIN
-from runners.model_check.documents import VERDICTS, BackendAnswer, Blocker, ModelAnswer, Structure
+from runners.model_check.documents import (
+    VERDICTS,
+    BackendAnswer,
+    Blocker,
+    DecidingCase,
+    ModelAnswer,
+    Need,
+    Structure,
+)
 
 
 def check_model(structure: Structure, backends: Sequence[Backend]) -> ModelAnswer:
@@ -20,33 +31,61 @@ def check_model(structure: Structure, backends: Sequence[Backend]) -> ModelAnswe
 
 
 def _answer(judge: Judge, contracts: Contracts, backend: Backend) -> BackendAnswer:
-    findings = [(need, judge.need(backend, need)) for need in judge.structure.needs]
+    judged = [(need, judgement) for need in judge.structure.needs for judgement in judge.need(backend, need)]
+    rows = _rows(judge, backend, judged)
     problems = list(judge.whole_model(backend, judge.structure.opsets))
-    alike: dict[str, Blocker] = {}
-    for need, finding in findings:
-        if finding.verdict != "runs":
-            key = repr((need.domain, need.op, need.types_text, finding))
-            alike[key] = Blocker(
-                verdict=finding.verdict,
-                reason=finding.reason,
-                op=need.op,
-                domain=need.domain,
-                version=need.version,
-                dtype=need.dtype,
-                types=need.types_text,
-                nodes=need.nodes + (alike[key].nodes if key in alike else 0),
-                example=need.example,
-                url=judge.evidence_url(backend, need),
-                ways_out=ways_out(judge, backend, need) if finding.verdict != "declared" else [],
-            )
-    problems += sorted(alike.values(), key=lambda each: (VERDICTS.index(each.verdict), -each.nodes))
-    verdict = VERDICTS[min((VERDICTS.index(each.verdict) for each in problems), default=-1)]
-    opsets = [] if verdict == "runs" else judge.opsets_for_the_model(backend)
+    problems += sorted(
+        (row for row in rows if row.verdict != "runs"),
+        key=lambda row: (VERDICTS.index(row.verdict), -row.nodes),
+    )
+    verdict = min((problem.verdict for problem in problems), key=VERDICTS.index, default=VERDICTS[-1])
+    ways = []
+    if verdict != "runs" and (opsets := judge.opsets_for_the_model(backend)):
+        ways.append(f"Every need passes under {opsets_in_words(opsets)} of {DEFAULT_DOMAIN}.")
+    unsettled = [need for need, judgement in judged if judgement.verdict in ("unknown", "declared")]
+    if any(problem.verdict == "unknown" and not problem.op for problem in problems):
+        unsettled += [need for need in judge.structure.needs if need.op in judge.structure.faulty_ops]
     return BackendAnswer(
         verdict=verdict,
         version=backend.version,
-        blockers=[each for each in problems if each.verdict == verdict],
-        doubts=[each for each in problems if each.verdict != verdict],
-        ways_out=[f"Every need passes under {opsets_in_words(opsets)} of {DEFAULT_DOMAIN}."] * bool(opsets),
-        contract=contracts.of(backend, findings),
+        blockers=[problem for problem in problems if problem.verdict == verdict],
+        doubts=[problem for problem in problems if problem.verdict != verdict],
+        ways_out=ways,
+        contract=contracts.of(backend, judged),
+        met=[row for row in rows if row.verdict == "runs"],
+        to_measure=to_measure(judge, backend, unsettled),
+    )
+
+
+def _rows(judge: Judge, backend: Backend, judged: Sequence[tuple[Need, Judgement]]) -> list[Blocker]:
+    """Needs that differ only in their constants share a row, if the same cases decide them."""
+    alike: dict[object, list[tuple[Need, Judgement]]] = {}
+    for need, judgement in judged:
+        evidence = (judgement.verdict, judgement.reason, frozenset(judgement.cases))
+        alike.setdefault((need.domain, need.op, need.types_text, evidence), []).append((need, judgement))
+    return [_row(judge, backend, group) for group in alike.values()]
+
+
+def _row(judge: Judge, backend: Backend, group: Sequence[tuple[Need, Judgement]]) -> Blocker:
+    need, judgement = group[0]
+    keys = [case_key(case.suite, case.case) for case in judgement.cases]
+    has_ways_out = judgement.verdict not in ("declared", "runs")
+    return Blocker(
+        verdict=judgement.verdict,
+        reason=judgement.reason,
+        op=need.op,
+        domain=need.domain,
+        version=need.version,
+        dtype=need.dtype,
+        types=need.types_text,
+        nodes=sum(judgement.nodes for _, judgement in group),
+        example=next((need.example for need, judgement in group if judgement.has_example), ""),
+        url=cases_url(backend.slug, keys) if keys else judge.cell_url(backend, need),
+        ways_out=ways_out(judge, backend, need) if has_ways_out else [],
+        cases=[
+            DecidingCase(
+                suite=case.suite, case=case.case, outcome=case.outcome, url=cases_url(backend.slug, [key])
+            )
+            for case, key in zip(judgement.cases, keys, strict=True)
+        ],
     )

@@ -11,8 +11,9 @@ from catalog.queries.floors import floors_in_force
 from catalog.queries.model_check.judge import Judge
 from catalog.queries.observations import repeatability_of
 from catalog.rules.availability import type_needs
-from catalog.rules.determinism import CLASSES, weakest
-from catalog.rules.model_needs import Finding
+from catalog.rules.determinism import CLASSES, Repeatability, weakest
+from catalog.rules.model_needs import Judgement
+from runners.documents import WIDE
 from runners.model_check.documents import ModelContract, Need
 
 
@@ -29,12 +30,12 @@ class Contracts:
         self._beyond_floor = sorted({need.op for need in needs if (need.domain, need.op) not in floor})
         self._capabilities = sorted({each for need in needs for each in self._required_by(need)})
 
-    def of(self, backend: Backend, findings: Sequence[tuple[Need, Finding]]) -> ModelContract:
+    def of(self, backend: Backend, judged: Sequence[tuple[Need, Judgement]]) -> ModelContract:
         classes: dict[str, set[str]] = defaultdict(set)
         unmeasured = set()
-        for need, _ in findings:
+        for need in self._judge.structure.needs:
             op = self._judge.op(need)
-            seen = self._observed.get((backend.pk, op.pk), []) if op else []
+            seen = self._observed_of(backend, need)
             if observed := weakest([each for each in seen if each.dtype == need.dtype] or seen):
                 classes[observed.observed_class].add(need.op)
             else:
@@ -53,11 +54,23 @@ class Contracts:
             else [],
             determinism_unmeasured=sorted(unmeasured),
             fast_math={flag: sorted(ops) for flag, ops in sorted(fast_math.items())},
-            emulated=sorted({each for _, finding in findings for each in finding.emulated}),
+            emulated=sorted({types for _, judgement in judged for types in judgement.emulated}),
             capabilities=self._capabilities,
             beyond_floor=self._beyond_floor,
             within_floor=not self._beyond_floor,
         )
+
+    def _observed_of(self, backend: Backend, need: Need) -> list[Repeatability]:
+        """Leaves out what was seen with an attribute that the need lacks, if anything else was seen."""
+        op = self._judge.op(need)
+        observed = self._observed.get((backend.pk, op.pk), []) if op else []
+        if len(observed) < 2:
+            return observed
+        features = {*need.features, WIDE}
+        unlike = {
+            (case.suite, case.case) for case in self._judge.cases(backend, need) if case.words - features
+        }
+        return [seen for seen in observed if (seen.suite, seen.case) not in unlike] or observed
 
     def _required_by(self, need: Need) -> list[str]:
         if not (op := self._judge.op(need)):

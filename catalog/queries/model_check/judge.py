@@ -1,12 +1,13 @@
 """The evidence about one model's ops, read once, and the verdict on each need."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 import msgspec
 from django.db.models import Max, Min, QuerySet
 from django.urls import reverse
+from msgspec.structs import replace
 
 from catalog.models import Backend, CaseResult, Op, Tally
 from catalog.models.ops import ops_by_name
@@ -14,19 +15,21 @@ from catalog.queries.claims import Claims
 from catalog.queries.evidence import versions_of
 from catalog.queries.filters import Filters
 from catalog.rules.declared import Form
-from catalog.rules.model_needs import Finding, Tried, measured, with_explored_faults
+from catalog.rules.model_needs import Judgement, StoredCase, measured
 from catalog.rules.versions import version_in_force
-from runners.documents import DEFAULT_DOMAIN, SHRUNK_TO
-from runners.model_check.documents import Blocker, Need, Structure
-from runners.suites import EXPLORE_SUITE
+from runners.documents import DEFAULT_DOMAIN
+from runners.model_check.documents import Blocker, ModelVerdict, Need, Structure
+from runners.suites import MODEL_SUITE
 
 _OLDEST_OPSET = 7  # runtimes load none before it
 
 
-def _by_backend_and_op(cases: QuerySet[CaseResult]) -> dict[tuple[int, int], list[Tried]]:
-    found: dict[tuple[int, int], list[Tried]] = defaultdict(list)
-    for backend, op, *facts in cases.values_list("state__backend", "op", *Tried._fields):
-        found[backend, op].append(Tried(*facts))
+def _by_backend_and_op(cases: QuerySet[CaseResult]) -> dict[tuple[int, int], list[StoredCase]]:
+    found: dict[tuple[int, int], list[StoredCase]] = defaultdict(list)
+    names = [field.name for field in dataclasses.fields(StoredCase)]
+    columns = ["state__suite" if name == "suite" else name for name in names]
+    for backend, op, *facts in cases.values_list("state__backend", "op", *columns):
+        found[backend, op].append(StoredCase(*facts))
     return found
 
 
@@ -41,11 +44,8 @@ class Judge:
         self.claims = Claims(backends)
         self._forms = versions_of(self.ops)
         cases = CaseResult.objects.filter(state__backend__in=backends, op__in=self.ops)
-        # Most cases of `explore` are far from any real node. Only a shrunk one says what its fault needs.
-        self._cases = _by_backend_and_op(cases.exclude(state__suite=EXPLORE_SUITE))
-        self._shrunk = _by_backend_and_op(
-            cases.filter(state__suite=EXPLORE_SUITE, message__contains=SHRUNK_TO)
-        )
+        self._cases = _by_backend_and_op(cases)
+        self._judgements: dict[tuple[int, bytes], list[Judgement]] = {}
         tallies = Tally.objects.filter(state__backend__in=backends)
         by_domain = tallies.values_list("state__backend", "op__domain__name")
         self._refused = {
@@ -64,62 +64,80 @@ class Judge:
     def versions(self, need: Need) -> list[int]:
         return [form.since for form in self.forms(need)]
 
-    def cases(self, backend: Backend, need: Need) -> Sequence[Tried]:
+    def cases(self, backend: Backend, need: Need) -> Sequence[StoredCase]:
         return self._cases[backend.pk, op.pk] if (op := self.op(need)) else ()
 
-    def evidence_url(self, backend: Backend, need: Need) -> str | None:
+    def cell_url(self, backend: Backend, need: Need) -> str | None:
         op, filters = self.op(need), Filters(dtype=need.dtype or "", opset=need.opset)
         return reverse("cell", args=[backend.slug, need.domain, op.name]) + filters.case_query if op else None
 
-    def need(self, backend: Backend, need: Need) -> Finding:
-        """Measurement outranks declaration."""
-        if found := self._measured(backend, need):
-            return found
-        found = self._declared(backend, need)
-        others = (
-            self._declared(backend, msgspec.structs.replace(need, dtype=each)) for each in need.other_dtypes
-        )
-        if found.verdict == "blocked":
-            return next((each for each in others if each.verdict != "blocked"), found)
-        return found
+    def need(self, backend: Backend, need: Need) -> list[Judgement]:
+        """One for each verdict that some of its nodes get. Measurement outranks declaration."""
+        return [
+            self._by_declaration(backend, need, judgement) if judgement.verdict == "unknown" else judgement
+            for judgement in self._measured(backend, need)
+        ]
 
-    def _measured(self, backend: Backend, need: Need) -> Finding | None:
-        found = measured(need, self.versions(need), self.cases(backend, need))
-        op = self.op(need)
-        if op and found and found.verdict == "runs":
-            return with_explored_faults(found, need, self.versions(need), self._shrunk[backend.pk, op.pk])
-        return found
+    def runs(self, backend: Backend, need: Need) -> bool:
+        return all(judgement.verdict == "runs" for judgement in self._measured(backend, need))
 
-    def _declared(self, backend: Backend, need: Need) -> Finding:
+    def _measured(self, backend: Backend, need: Need) -> list[Judgement]:
+        key = (backend.pk, msgspec.json.encode(need))
+        if key not in self._judgements:
+            self._judgements[key] = measured(need, self.versions(need), self.cases(backend, need))
+        return self._judgements[key]
+
+    def _by_declaration(self, backend: Backend, need: Need, unsettled: Judgement) -> Judgement:
+        verdict, reason = self._declared(backend, need)
+        if verdict == "blocked":
+            others = (self._declared(backend, replace(need, dtype=dtype)) for dtype in need.other_dtypes)
+            verdict, reason = next((other for other in others if other[0] != "blocked"), (verdict, reason))
+        if unsettled.cases and verdict != "blocked":
+            return unsettled  # they say more than a claim does
+        return unsettled._replace(verdict=verdict, reason=reason, cases=())
+
+    def _declared(self, backend: Backend, need: Need) -> tuple[ModelVerdict, str]:
         op, declaration = self.op(need), self.claims.declaration(backend)
         if op is None:
             if declaration and declaration.complete:
-                return Finding("blocked", "Its declaration is complete, and does not have this op.")
-            return Finding("unknown", "Nothing is known of this op.")
+                return "blocked", "Its declaration is complete, and does not have this op."
+            return "unknown", "Nothing is known of this op."
         if unmet := self.claims.unmet(backend, op, need.dtype or ""):
-            return Finding("blocked", f"Not measured, and its target lacks {'; and '.join(unmet)}.")
+            return "blocked", f"Not measured, and its target lacks {'; and '.join(unmet)}."
         claims = self.claims.of(backend, op, self.forms(need))
         fitting = [
             entry
             for entry in claims.entries
             if all(need.types.get(variable) in (None, *listed) for variable, listed in entry.types.items())
         ]
-        claims = replace(claims, entries=fitting, complete=claims.complete or bool(claims.entries))
+        claims = dataclasses.replace(
+            claims, entries=fitting, complete=claims.complete or bool(claims.entries)
+        )
         state = claims.state(need.dtype, need.opset).state
         if state == "none":
-            return Finding("blocked", "Not measured, and not declared for this version and these types.")
+            return "blocked", "Not measured, and not declared for this version and these types."
         if need.dtype is None or None in need.types.values():
-            return Finding("unknown", "A type of it could not be inferred.")
+            return "unknown", "A type of it could not be inferred."
         if state == "unknown":
-            return Finding(
-                "unknown", "No case and no declaration speaks of it in this version and these types."
-            )
-        return Finding("declared", f"Declared{' in part' * (state == 'partial')}, and not measured.")
+            return "unknown", "No case and no declaration speaks of it in this version, types and constants."
+        return "declared", f"Declared{' in part' if state == 'partial' else ''}, and not measured."
+
+    def _invalid(self, backend: Backend) -> Blocker:
+        """Runtimes take some nodes that ONNX does not, which only a model's own cases can show."""
+        reason = f"ONNX holds the model invalid: {self.structure.fault}"
+        needs = [need for need in self.structure.needs if need.op in self.structure.faulty_ops]
+        judgements = [judgement for need in needs for judgement in self._measured(backend, need)]
+        if judgements and all(
+            any(case.suite == MODEL_SUITE and case.ran for case in judgement.cases)
+            for judgement in judgements
+        ):
+            return Blocker(verdict="risky", reason=f"{reason} This backend has run such a node alone.")
+        return Blocker(verdict="unknown", reason=reason)
 
     def whole_model(self, backend: Backend, opsets: Mapping[str, int]) -> Iterator[Blocker]:
         structure, url = self.structure, backend.get_absolute_url()
         if structure.fault:
-            yield Blocker(verdict="unknown", reason=f"ONNX holds the model invalid: {structure.fault}")
+            yield self._invalid(backend)
         for domain, opset in opsets.items():
             if (newest := self._newest_opset(backend, domain)) is not None and opset > newest:
                 reason = f"The model imports opset {opset} of {domain}, and it loads none after {newest}."
@@ -147,9 +165,7 @@ class Judge:
         form = next((each for each in self.forms(need) if each.since == since), None)
         if not form or form.deprecated or opset > (self._newest_opset(backend, need.domain) or opset):
             return False
-        moved = msgspec.structs.replace(need, version=since, opset=opset)
-        found = self._measured(backend, moved)
-        return bool(found and found.verdict == "runs")
+        return self.runs(backend, replace(need, version=since, opset=opset))
 
     def other_opsets(self, domain: str) -> list[int]:
         first = _OLDEST_OPSET if domain == DEFAULT_DOMAIN else 1
@@ -157,8 +173,9 @@ class Judge:
         return [opset for opset in known if opset != self.structure.opsets.get(domain)]
 
     def opsets_for_the_model(self, backend: Backend) -> list[int]:
-        needs = self.structure.needs
-        if any(self.need(backend, each).verdict != "runs" for each in needs if each.domain != DEFAULT_DOMAIN):
+        # Those that fail now come first, since they rule most opsets out.
+        needs = sorted(self.structure.needs, key=lambda need: self.runs(backend, need))
+        if not all(self.runs(backend, need) for need in needs if need.domain != DEFAULT_DOMAIN):
             return []
         return [
             opset

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from catalog.models import Backend
 from catalog.queries.model_check.judge import Judge
-from catalog.rules.model_needs import lowering, measured
+from catalog.rules.model_needs import lowering
 from runners.model_check.documents import Need
 
 _FAMILIES = (("float32", "float16", "bfloat16", "float64"), ("int32", "int64"), ("int8", "uint8"))
@@ -18,8 +18,7 @@ def ways_out(judge: Judge, backend: Backend, need: Need) -> list[str]:
 
     def passes_as(dtype: str) -> bool:
         types = {variable: dtype if each == need.dtype else each for variable, each in need.types.items()}
-        found = measured(replace(need, dtype=dtype, types=types), versions, cases)
-        return bool(found and found.verdict == "runs")
+        return judge.runs(backend, replace(need, dtype=dtype, types=types))
 
     ways = []
     if opsets := [
@@ -29,7 +28,7 @@ def ways_out(judge: Judge, backend: Backend, need: Need) -> list[str]:
     if dtypes := [each for family in _FAMILIES if need.dtype in family for each in family if passes_as(each)]:
         ways.append(f"It passes in {', '.join(dtypes)}.")
     if (ops := lowering(need, versions, cases)) is not None:
-        ways.append(f"It passes once lowered{' to ' * bool(ops)}{', '.join(ops)}.")
+        ways.append(f"It passes once lowered to {', '.join(ops)}." if ops else "It passes once lowered.")
     return ways
 
 
@@ -39,4 +38,5 @@ def opsets_in_words(opsets: Sequence[int]) -> str:
         [opset for _, opset in run] for _, run in groupby(enumerate(opsets), lambda each: each[1] - each[0])
     )
     spans = (f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
-    return f"opset{'s' * (len(opsets) > 1)} {', '.join(spans)}"
+    noun = "opsets" if len(opsets) > 1 else "opset"
+    return f"{noun} {', '.join(spans)}"

@@ -1,0 +1,21 @@
+"""Short keys for cases, so that one link can name several. They outlive a new run, as a row's id does not."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+from django.urls import reverse
+
+_KEY = re.compile(r"[0-9a-f]{10}")
+
+
+def case_key(suite: str, case: str) -> str:
+    return hashlib.blake2b(f"{suite}\0{case}".encode(), digest_size=5).hexdigest()
+
+
+def cases_url(slug: str, keys: Iterable[str]) -> str:
+    return f"{reverse('backend-cases', args=[slug])}?only={'.'.join(keys)}"
+
+
+def keys_in(text: str) -> frozenset[str]:
+    return frozenset(_KEY.findall(text))

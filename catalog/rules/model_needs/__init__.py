@@ -1,0 +1,30 @@
+"""Whether a backend's cases show that it meets one need of a model. docs/model-check.md has the rules."""
+
+from collections.abc import Sequence
+
+from catalog.rules.model_needs.cases import Judgement, StoredCase, nodes_of
+from catalog.rules.model_needs.choosing import cases_for, lowered_cases
+from catalog.rules.model_needs.ranking import weigh
+from catalog.rules.model_needs.wording import judgement_of
+from runners.model_check.documents import Need
+
+__all__ = ["Judgement", "StoredCase", "lowering", "measured"]
+
+
+def measured(need: Need, versions: Sequence[int], cases: Sequence[StoredCase]) -> list[Judgement]:
+    """One judgement for each verdict that some of the need's nodes get. `unknown` is for want of cases."""
+    chosen = cases_for(need, versions, cases)
+    weighed = [weigh(node, chosen) for node in nodes_of(need)]
+    verdicts = dict.fromkeys(weight.verdict for weight in weighed)
+    return [
+        judgement_of(need, [weight for weight in weighed if weight.verdict == verdict], chosen.skipped)
+        for verdict in verdicts
+    ]
+
+
+def lowering(need: Need, versions: Sequence[int], cases: Sequence[StoredCase]) -> list[str] | None:
+    """The ops that its decomposition runs, if every such case passes."""
+    lowered = lowered_cases(need, versions, cases)
+    if not lowered or any(case.outcome != "pass" for case in lowered):
+        return None
+    return sorted({op for case in lowered for op in case.needs})

@@ -1,0 +1,203 @@
+"""Weighs the cases of a need against one of its nodes."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from catalog.rules.model_needs.cases import ModelNode, StoredCase
+from catalog.rules.model_needs.choosing import Chosen
+from runners.documents import FAILURES
+from runners.model_check.documents import ModelVerdict
+from runners.suites import EXPLORE_SUITE, MODEL_SUITE
+
+_WHOLE_REFUSALS = ("op", "type", "version", "stamp")  # no attribute or constant would change these
+_NAMED_VALUE = re.compile(r"\w+=[A-Za-z]")  # as in `mode=cubic`, and not `axis=1`
+_FARTHEST = 2**31
+
+
+class Weight(NamedTuple):
+    verdict: ModelVerdict
+    node: ModelNode
+    against: list[StoredCase]  # the nearest first
+    passes: list[StoredCase]  # likewise
+    set_aside: list[StoredCase]  # failures that the node is spared
+    elsewhere: list[StoredCase]  # those of `against` that are of another version
+
+
+def weigh(node: ModelNode, chosen: Chosen) -> Weight:
+    # Rule 1. Holding an input constant makes a case easier.
+    all_passes = [case for case in chosen.own if _passes(node, case)]
+    passes = [case for case in all_passes if case.held <= node.constants]
+    # Rule 2.
+    against: list[StoredCase] = []
+    set_aside: list[StoredCase] = []
+    for case in chosen.own:
+        if not _passes(node, case):
+            (set_aside if _is_explained(node, case, passes, all_passes) else against).append(case)
+    # Rule 3.
+    elsewhere = _from_other_versions(node, chosen.elsewhere, passes)
+    # Rules 4 and 5.
+    verdict = _verdict(node, against, passes, chosen.own)
+    if verdict == "runs" and elsewhere:
+        verdict = "risky"
+    if verdict != "risky":
+        elsewhere = []
+    nearest_against = _nearest_first(node, against) + _nearest_first(node, elsewhere)
+    return Weight(verdict, node, nearest_against, _nearest_first(node, passes), set_aside, elsewhere)
+
+
+def _passes(node: ModelNode, case: StoredCase) -> bool:
+    return case.outcome == "pass" or (case.outcome == "fallback" and node.on_host)
+
+
+def _is_explained(
+    node: ModelNode, failure: StoredCase, passes: Sequence[StoredCase], all_passes: Sequence[StoredCase]
+) -> bool:
+    """True if the failure can be put down to something in which its case differs from the node."""
+    if failure.reason == "stamp":
+        return any(_distance(node, case) < _distance(node, failure) for case in passes)
+    if _lies_in_a_feature_that_the_node_lacks(node, failure, passes):
+        return True
+    shared = failure.words & node.may_have
+    witnesses = [case for case in passes if shared <= case.words]
+    if failure.outcome == "unsupported" and _runs_with_the_nodes_values(node, failure, witnesses):
+        return True
+    # Other constants or another opset explain nothing, if the like of the failure passes with those too.
+    twins = [case for case in all_passes if failure.words <= case.words]
+    other_constants = failure.held ^ node.constants
+    by_constants = any(case.held ^ node.constants < other_constants for case in witnesses)
+    if by_constants and not any(case.held == failure.held for case in twins):
+        return True
+    by_opset = any(_distance(node, case) < _distance(node, failure) for case in witnesses)
+    return by_opset and not any(case.opset == failure.opset for case in twins)
+
+
+def _lies_in_a_feature_that_the_node_lacks(
+    node: ModelNode, failure: StoredCase, passes: Sequence[StoredCase]
+) -> bool:
+    extra, shared = failure.words - node.may_have, failure.words & node.may_have
+    if not extra:
+        return False
+    if failure.suite == EXPLORE_SUITE and failure.reason not in _WHOLE_REFUSALS:
+        return True  # it is shrunk to what it needs, or else is like one that is
+    if any(shared <= case.words and not extra <= case.words for case in passes):
+        return True
+    # No one case has all the rest. It is enough that each part passes, if the feature itself never does.
+    passing = {word for case in passes for word in case.words}
+    return bool(passes) and shared <= passing and not extra <= passing
+
+
+def _runs_with_the_nodes_values(node: ModelNode, refusal: StoredCase, passes: Sequence[StoredCase]) -> bool:
+    """A refused case with `mode` and no word of its value spares `mode=linear`, once that has passed."""
+    values = {word for word in node.has - refusal.words if "=" in word and _name(word) in refusal.words}
+    return bool(values) and any(values <= case.words for case in passes)
+
+
+def _from_other_versions(
+    node: ModelNode, cases: Sequence[StoredCase], own_passes: Sequence[StoredCase]
+) -> list[StoredCase]:
+    """The failures of the node's attributes, which their suite has not passed at the node's version."""
+    found = []
+    for failure in cases:
+        if failure.outcome not in (*FAILURES, "unsupported") or failure.reason in _WHOLE_REFUSALS:
+            continue
+        if failure.words.isdisjoint(node.has):
+            continue
+        shared = failure.words & node.may_have
+        if failure.suite == EXPLORE_SUITE and shared != failure.words:
+            continue
+        passed_here = [case for case in own_passes if shared <= case.words]
+        if any(case.suite == failure.suite for case in passed_here):
+            continue
+        its_passes = [case for case in cases if case.version == failure.version and case.outcome == "pass"]
+        if passed_here and (failure.outcome != "fail" or not its_passes):
+            continue  # it does run here, or all of that version is broken
+        passes = [*own_passes, *(case for case in its_passes if case.held <= node.constants)]
+        under_its_opset = node._replace(opset=failure.opset or 0)
+        is_explained = _is_explained(under_its_opset, failure, passes, [*own_passes, *its_passes])
+        if not is_explained and _lies_in_the_nodes_attributes(node, failure, [*cases, *own_passes]):
+            found.append(failure)
+    return found
+
+
+def _lies_in_the_nodes_attributes(node: ModelNode, failure: StoredCase, cases: Sequence[StoredCase]) -> bool:
+    """False where another cause is as likely: a further feature, or the case's shapes and values."""
+    if failure.suite == EXPLORE_SUITE:
+        return True  # shrinking has shown it
+    passing = {word for case in cases if case.outcome == "pass" for word in case.words}
+    if not failure.words - node.may_have <= passing:
+        return False
+    alike = [case for case in cases if case.suite == failure.suite and case.words == failure.words]
+    return 2 * sum(case.outcome == "pass" for case in alike) <= len(alike)
+
+
+def _verdict(
+    node: ModelNode, against: Sequence[StoredCase], passes: Sequence[StoredCase], cases: Sequence[StoredCase]
+) -> ModelVerdict:
+    """From the cases of the node's own version."""
+    if not against:
+        return "runs" if passes else "unknown"
+    outcomes = {case.outcome for case in against}
+    if not passes and "fallback" in outcomes and outcomes.isdisjoint(FAILURES):
+        return "fallback"
+    ran = [case for case in cases if case.ran and case.held <= node.constants]
+    stopping = [case for case in against if _stops(node, case, ran, cases)]
+    if stopping:
+        return "fallback" if all(case.outcome == "fallback" for case in stopping) else "blocked"
+    if ran or any(_is_like(node, case) for case in against):
+        return "risky"
+    return "unknown"
+
+
+def _stops(
+    node: ModelNode, failure: StoredCase, ran: Sequence[StoredCase], cases: Sequence[StoredCase]
+) -> bool:
+    """True if it shows that the node cannot run."""
+    if failure.outcome in ("fail", "timeout"):
+        return False
+    if failure.reason == "stamp":
+        return True
+    if failure.reason in _WHOLE_REFUSALS and not any(case.ran for case in cases):
+        return True
+    if not _is_like(node, failure) or (node.in_branch and failure.outcome in FAILURES):
+        return False
+    if not ran:
+        return failure.held <= node.constants or not any(case.ran for case in cases)
+    # Other cases run, so this must be about attributes, and only these suites tell their values.
+    if failure.suite not in (EXPLORE_SUITE, MODEL_SUITE) or not failure.words <= node.has:
+        return False
+    return not any(_may_cover(case, failure) for case in ran)
+
+
+def _is_like(node: ModelNode, case: StoredCase) -> bool:
+    """True if the case asks for nothing that the node does not."""
+    return case.words <= node.may_have and node.constants <= case.held
+
+
+def _may_cover(case: StoredCase, failure: StoredCase) -> bool:
+    """True if the case has all the failure's attributes, and no other named value for any."""
+    names = {word for word in failure.words if word.isidentifier()}
+    values = {word for word in failure.words if _NAMED_VALUE.match(word)}
+    other_values = {_name(word) for word in case.words - values if "=" in word}
+    return names <= case.words and other_values.isdisjoint(map(_name, values))
+
+
+def _name(word: str) -> str:
+    return word.partition("=")[0]
+
+
+def _distance(node: ModelNode, case: StoredCase) -> int:
+    return _FARTHEST if case.opset is None else abs(case.opset - node.opset)
+
+
+def _nearest_first(node: ModelNode, cases: Iterable[StoredCase]) -> list[StoredCase]:
+    def rank(case: StoredCase) -> tuple[int, int, int, int, str]:
+        return (
+            len(node.has - case.words) if case.outcome == "pass" else 0,
+            len(case.words - node.may_have),
+            len(case.held ^ node.constants),
+            _distance(node, case),
+            case.case,
+        )
+
+    return sorted(cases, key=rank)

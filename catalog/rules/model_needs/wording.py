@@ -1,0 +1,129 @@
+"""Puts a verdict's cases into a few sentences. Every number in them counts the cases that are linked."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
+
+from catalog.rules.model_needs.cases import Judgement, StoredCase
+from catalog.rules.model_needs.ranking import Weight
+from runners.documents import WIDE
+from runners.model_check.documents import Need
+
+_MOST_FAILURES = 20
+_MOST_PASSES = 8
+_MOST_WORDS = 4
+_WHAT_HAPPENS = {
+    "fail": "wrong results",
+    "error": "an error",
+    "crash": "a crash",
+    "timeout": "no answer",
+    "unsupported": "refused",
+    "fallback": "handed to another device",
+}
+_REFUSALS = {
+    "op": "it lacks the op",
+    "type": "it refuses the type",
+    "version": "it refuses this version of the op",
+    "stamp": "it refuses the op under this opset",
+    "form": "it refuses an attribute, a rank, or an input that is no constant",
+}
+
+
+def judgement_of(need: Need, weights: Sequence[Weight], skipped: Sequence[StoredCase]) -> Judgement:
+    """For the need's nodes that have one verdict."""
+    verdict = weights[0].verdict
+    against = _in_turn(weight.against for weight in weights)[:_MOST_FAILURES]
+    passes = _in_turn(weight.passes for weight in weights)[: max(_MOST_PASSES, min(len(weights), 40))]
+    narrower = {case.computed_as for weight in weights for case in (*weight.against, *weight.passes)}
+    emulated = tuple(sorted(f"{need.dtype} as {dtype}" for dtype in narrower if dtype))
+    if verdict == "runs":
+        cases, sentences = passes, _why_it_runs(need, weights, passes)
+    elif verdict == "unknown":
+        cases = against or list(skipped[:_MOST_FAILURES])
+        sentences = _why_it_is_unknown(against, cases)
+    else:
+        passes = passes if verdict == "risky" else []  # else they lack what stops the node
+        cases, sentences = against + passes, _why_not(weights, against, passes, emulated)
+    return Judgement(
+        verdict,
+        " ".join(sentences),
+        nodes=sum(weight.node.nodes for weight in weights),
+        has_example=any(weight.node.is_first for weight in weights),
+        cases=tuple(cases),
+        emulated=emulated if verdict in ("runs", "risky") else (),
+    )
+
+
+def _in_turn(lists: Iterable[Sequence[StoredCase]]) -> list[StoredCase]:
+    """The first of each list, then the second of each, and so on, without repeats."""
+    return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*lists)))))
+
+
+def _why_it_runs(need: Need, weights: Sequence[Weight], passes: Sequence[StoredCase]) -> Iterator[str]:
+    yield "Its nearest case passes." if len(passes) == 1 else f"Its {len(passes)} nearest cases pass."
+    untried: set[str] = set()
+    spared: Counter[str] = Counter()
+    needs_fixed_sizes = False
+    for weight in weights:
+        tried = {word for case in weight.passes for word in case.words}
+        untried |= {word for word in weight.node.has - tried if word.isidentifier()}
+        lacked = [case.words - weight.node.may_have for case in weight.set_aside]
+        spared.update(word for words in lacked if len(words) == 1 for word in words)
+        needs_fixed_sizes |= all(not case.held.isdisjoint(need.from_sizes) for case in weight.passes)
+    if untried:
+        yield f"None has {_listed(sorted(untried))}."
+    if needs_fixed_sizes:
+        yield f"They hold {_listed(need.from_sizes)} constant, so the input sizes may have to be fixed."
+    if spared:
+        yield f"Others do not, with {_listed(sorted(spared, key=lambda word: (-spared[word], word)))}."
+
+
+def _why_it_is_unknown(against: Sequence[StoredCase], cases: Sequence[StoredCase]) -> Iterator[str]:
+    if against:
+        yield f"Only cases unlike it were tried: {_counted(against)}."
+    elif cases:
+        yield f"Nothing could judge {_cases(len(cases))} of it."
+
+
+def _why_not(
+    weights: Sequence[Weight],
+    against: Sequence[StoredCase],
+    passes: Sequence[StoredCase],
+    emulated: Sequence[str],
+) -> Iterator[str]:
+    own_words = frozenset().union(*(weight.node.may_have for weight in weights))
+    common = own_words.intersection(*(case.words for case in against))
+    common -= {word.partition("=")[0] for word in common if "=" in word}
+    text = _counted(against)
+    if common:
+        text += f", with {_listed(sorted(common))}"
+    elsewhere = {case for weight in weights for case in weight.elsewhere}
+    if elsewhere.issuperset(against):
+        versions = sorted({case.version or case.opset or 0 for case in against})
+        text += f", at version {_listed([str(version) for version in versions])}, not tried at this one"
+    refusals = sorted({_REFUSALS[case.reason] for case in against if case.reason in _REFUSALS})
+    text = "; ".join([text, *refusals, *(f"it computes {types}" for types in emulated)])
+    yield f"{text[0].upper()}{text[1:]}."
+    if all(case.words - own_words for case in against) and weights[0].verdict == "risky":
+        others = sorted({word for case in against for word in case.words - own_words})
+        yield f"The cause may instead be {_listed(others)}, which the model lacks."
+    if passes:
+        yield "Another case passes." if len(passes) == 1 else f"{len(passes)} other cases pass."
+
+
+def _counted(cases: Sequence[StoredCase]) -> str:
+    counts = Counter(case.outcome for case in cases)
+    return ", ".join(
+        f"{_WHAT_HAPPENS[outcome]} in {_cases(count)}" for outcome, count in counts.most_common()
+    )
+
+
+def _cases(count: int) -> str:
+    return "1 case" if count == 1 else f"{count} cases"
+
+
+def _listed(words: Sequence[str]) -> str:
+    shown = ["values that need the type's full width" if word == WIDE else word for word in words]
+    if len(shown) > _MOST_WORDS:
+        return f"{', '.join(shown[:_MOST_WORDS])} and more"
+    return ", ".join(shown)

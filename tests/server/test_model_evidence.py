@@ -1,0 +1,106 @@
+"""Verdicts from what real runtimes did."""
+
+import gzip
+import json
+from functools import cache
+
+import pytest
+from onnx import parser
+
+from catalog.models import Backend
+from catalog.queries.model_check import check_model
+from runners.model_check.needs import structure_from
+from tests.models import model
+from tests.support import measured, require_backend, sample
+
+RESIZE = """g (float[1, 1, 1, 12] x) => (float[1, 1, 1, 6] y) <float[4] s = {{1, 1, 1, 0.5}}> {{
+    y = Resize<mode = "linear", antialias = {antialias}>(x, "", s) }}"""
+SCATTER = "g (float[4] x, int64[9, 1] i, float[9] u) => (float[4] y) {{ y = ScatterND{attributes}(x, i, u) }}"
+BRANCH = """g (bool c, float[2] x) => (float[2] y) { y = If(c) <
+    then_branch = a () => (float[2] t) { t = Neg(x) }, else_branch = b () => (float[2] e) { e = Abs(x) }> }"""
+
+
+@cache
+def public_report(slug, suite):
+    return json.loads(gzip.decompress(sample(f"reports/{slug}-{suite}.json.gz").read_bytes()))
+
+
+def upload_cases_of(api, op, slug, suites=("conformance", "sweep")):
+    for suite in suites:
+        whole = public_report(slug, suite)
+        api.upload(whole | {"results": [result for result in whole["results"] if result["op"] == op]})
+
+
+def faulty_model(name):
+    return parser.parse_model(
+        "\n".join(json.loads(sample(f"runtime-faults/{name}.json").read_text())["model"])
+    )
+
+
+def answer(proto):
+    found = check_model(structure_from(proto.SerializeToString()), list(Backend.objects.all()))
+    (only,) = found.backends.values()
+    return only
+
+
+def test_antialias_is_risky_on_openvino_with_constant_scales_and_at_a_version_that_never_tried_it(api):
+    upload_cases_of(api, "Resize", "openvino-cpu")
+    for proto in (faulty_model("ov-resize-antialias"), model(RESIZE.format(antialias=1), 19)):
+        (blocker,) = answer(proto).blockers
+        assert (blocker.verdict, blocker.cases[0].outcome) == ("risky", "fail")
+        assert "antialias" in blocker.reason and "antialias" in blocker.cases[0].case
+    assert [answer(model(RESIZE.format(antialias=0), opset)).verdict for opset in (18, 19)] == [
+        "runs",
+        "runs",
+    ]
+
+
+def test_an_int32_product_is_risky_on_openvino_though_the_failing_case_holds_b(api):
+    upload_cases_of(api, "MatMul", "openvino-cpu")
+    (blocker,) = answer(faulty_model("ov-matmul-int32")).blockers
+    assert (blocker.verdict, blocker.cases[0].case) == ("risky", "MatMul-13.int32.matrix.wide")
+
+
+def test_a_refused_if_of_optional_sequences_does_not_block_an_if_of_tensors(api):
+    upload_cases_of(api, "If", "openvino-cpu", ["conformance"])
+    found = answer(model(BRANCH, 16))
+    assert (found.verdict, found.to_measure[0].suite) == ("unknown", "sweep")
+    upload_cases_of(api, "If", "openvino-cpu", ["sweep"])
+    assert "If" in [row.op for row in answer(model(BRANCH, 16)).met]
+
+
+def test_a_failure_on_an_empty_set_is_not_put_down_to_axes_at_other_versions(api):
+    upload_cases_of(api, "ReduceMax", "openvino-cpu")
+    proto = model("g (float[2, 3] x) => (float[2, 1] y) { y = ReduceMax<axes = [1]>(x) }", 13)
+    assert answer(proto).verdict == "runs"
+
+
+@pytest.mark.thorough
+def test_a_race_in_scatternd_18_makes_version_16_risky_only_with_a_reduction(api, tmp_path):
+    require_backend("onnxruntime-cpu")
+    upload_cases_of(api, "ScatterND", "onnxruntime-cpu")
+    cases = [f"--case=ScatterND.float32.{name}" for name in ("apart", "colliding-add")]
+    repeated = measured(tmp_path, "onnxruntime-cpu", "--suite=determinism", *cases)
+    if all(result["outcome"] != "fail" for result in repeated["results"]):
+        pytest.skip("The race did not show on these cores.")
+    api.upload(repeated)
+    adding = answer(model(SCATTER.format(attributes='<reduction = "add">'), 16))
+    assert (adding.verdict, adding.contract.determinism) == ("risky", "NonDeterministic")
+    plain = answer(model(SCATTER.format(attributes=""), 16))
+    assert (plain.verdict, plain.contract.determinism) == ("runs", "Deterministic")
+
+
+@pytest.mark.thorough
+def test_what_exploring_finds_counts_against_just_the_nodes_that_have_it(api, tmp_path):
+    require_backend("onnxruntime-cpu")
+    api.upload(measured(tmp_path, "onnxruntime-cpu", "--suite=explore", "--op=Conv", "--op=Slice"))
+    proto = faulty_model("ort-conv-same-dilation")
+    (blocker,) = answer(proto).blockers
+    assert blocker.verdict == "blocked" and "auto_pad=SAME_UPPER, dilations" in blocker.reason
+    proto.graph.node[0].attribute.pop()
+    assert answer(proto).verdict == "runs"
+    backwards = """g (float[4] x) => (float[N] y)
+        <int64[1] a = {{-1}}, int64[1] b = {{{end}}}, int64[1] c = {{0}}> {{
+        y = Slice(x, a, b, c, a) }}"""
+    verdicts = [answer(model(backwards.format(end=end), 13)).verdict for end in (2**63 - 1, 1 - 2**63)]
+    assert verdicts == ["risky", "runs"]
