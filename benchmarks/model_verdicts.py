@@ -1,61 +1,175 @@
-"""Holds the verdicts of the server at OPMATRIX_URL against what really happens.
+"""Holds the model check's verdicts against real runs and against the stored cases, on three runtimes.
 
-Usage: python -m benchmarks.model_verdicts [TRANSFORMER.onnx …]
+Usage: python -m benchmarks.model_verdicts FOLDER [--copies]
+
+It needs the PyPI package `tract`. FOLDER keeps the models and the reports, so that a second run is quick.
+With --copies it also checks the light models of the onnx package and MiniLM, under other opsets and types.
 """
 
+import gzip
+import json
+import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import httpx
 import onnx
 
+from benchmarks.live_server import live_server
 from benchmarks.model_copies import copies, fuse, light_models
-from runners.fleet.client import Client
+from benchmarks.public_models import SOURCES, PublicModel, public_model
+from runners.common.processes import python_environment
+from runners.documents import FAILURES
 from runners.model_check.stripping import structure_of
-from runners.model_check.trial import try_model
-from runners.sandbox.process import GIB, Limits
 
-BACKENDS = ("onnxruntime-cpu", "openvino-cpu")
+BACKENDS = {  # by slug
+    "onnxruntime-cpu": "onnxruntime-cpu",
+    "openvino-cpu": "openvino-cpu",
+    "tract": "module:benchmarks.tract_backend",
+}
+SUITES = ("conformance", "sweep")
+UNDECIDED = ("unknown", "declared")
+_OPMATRIX = (sys.executable, "-m", "runners")
+
+Json = dict[str, Any]
 
 
-def models(transformers: list[Path], file: Path) -> Iterator[tuple[str, str]]:
-    """Writes each to `file` in turn."""
-    for name, source in (light_models() | {each.stem: each for each in transformers}).items():
+class Row(NamedTuple):
+    model: str
+    slug: str
+    before: str  # the verdict without the suite `model`
+    verdict: str
+    outcome: str  # of the whole model
+    because: str
+    contradictions: list[str]
+
+
+def real_models(folder: Path) -> dict[str, PublicModel]:
+    models = {name: public_model(name, folder) for name in SOURCES}
+    for name in ("minilm", "minilm-quantized"):
+        fused = folder / f"{name}-fused.onnx"
+        fuse(models[name].file, fused)
+        models[fused.stem] = PublicModel(fused, models[name].inputs)
+    return models
+
+
+def measure(report: Path, slug: str, *flags: object) -> None:
+    if not report.exists():
+        command = [*_OPMATRIX, "run", BACKENDS[slug], f"--name={slug}", *map(str, flags), f"--out={report}"]
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+
+
+def upload(http: httpx.Client, reports: Sequence[Path], stored: dict[str, list[Json]]) -> None:
+    """Also adds their cases that do not pass to `stored`, by slug."""
+    for file in reports:
+        content = gzip.decompress(file.read_bytes())
+        http.post("runs/", content=content, headers={"Content-Type": "application/json"}).raise_for_status()
+        report = json.loads(content)
+        bad = [result for result in report["results"] if result["outcome"] in (*FAILURES, "unsupported")]
+        stored.setdefault(report["backend"]["slug"], []).extend(bad)
+
+
+def check(http: httpx.Client, file: Path) -> Json:
+    answer: Json = http.post("model-checks/", content=structure_of(file)).raise_for_status().json()
+    return answer
+
+
+def real_outcome(file: Path, slug: str, *flags: object) -> str:
+    command = [*_OPMATRIX, "check", file, "--run", "--json", f"--backend={BACKENDS[slug]}", *map(str, flags)]
+    finished = subprocess.run(command, env=python_environment(without=("OPMATRIX_URL",)), capture_output=True)
+    (trial,) = json.loads(finished.stdout)["trials"].values()
+    return str(trial["outcome"])
+
+
+def contradicting(needs: Sequence[Json], failures: Sequence[Json]) -> Iterator[str]:
+    """The failing cases with a node's op, version, types and constants, and no feature that it lacks.
+
+    This is worked out from the reports, apart from the server's ranking.
+    """
+    for case in failures:
+        if case["lowered"] or case["reason"] in ("opset", "stamp"):
+            continue
+        for need in needs:
+            is_same = all(case[field] == need[field] for field in ("op", "version", "dtype", "types"))
+            if is_same and {*case["constants"]} == {*need["constants"], *need["from_sizes"]}:
+                nodes = ({*variant["features"], *variant["possible"]} for variant in need["variants"])
+                if any(features.issuperset(case["features"]) for features in nodes):
+                    yield case["case"]
+
+
+def row_of(name: str, slug: str, before: Json, after: Json, outcome: str, failures: Sequence[Json]) -> Row:
+    found = after["backends"][slug]
+    because = sorted({blocker["op"] or "the model" for blocker in found["blockers"]})
+    contradictions = list(contradicting(after["needs"], failures)) if found["verdict"] == "runs" else []
+    verdicts = before["backends"][slug]["verdict"], found["verdict"]
+    return Row(name, slug, *verdicts, outcome, " ".join(because), contradictions)
+
+
+def rows_of_real_models(http: httpx.Client, folder: Path, stored: dict[str, list[Json]]) -> Iterator[Row]:
+    """Every model is checked with the cases of all, as on a server that a team shares."""
+    models = real_models(folder)
+    before = {name: check(http, model.file) for name, model in models.items()}
+    own_failures: dict[tuple[str, str], list[str]] = {}
+    for name, model in models.items():
+        for slug in BACKENDS:
+            report = folder / "model-reports" / f"{slug}-{name}.json.gz"
+            report.parent.mkdir(exist_ok=True)
+            measure(report, slug, "--suite=model", "--model", model.file, "--inputs", model.inputs)
+            earlier = len(stored[slug])
+            upload(http, [report], stored)
+            own_failures[name, slug] = [case["case"] for case in stored[slug][earlier:]]
+    for name, model in models.items():
+        after = check(http, model.file)
+        for slug in BACKENDS:
+            outcome = real_outcome(model.file, slug, "--inputs", model.inputs)
+            row = row_of(name, slug, before[name], after, outcome, stored[slug])
+            if row.verdict == "runs":
+                row.contradictions.extend(own_failures[name, slug])
+            yield row
+
+
+def rows_of_copies(http: httpx.Client, folder: Path, stored: dict[str, list[Json]]) -> Iterator[Row]:
+    file = folder / "copy.onnx"
+    for name, source in (light_models() | {"minilm": public_model("minilm", folder).file}).items():
         for form, model in copies(onnx.load(source)):
             onnx.save(model, file)
-            yield name, form
-    for source in transformers[:1]:
-        fuse(source, file)
-        yield source.stem, "fused"
+            answer = check(http, file)
+            for slug in BACKENDS:
+                yield row_of(f"{name}, {form}", slug, answer, answer, real_outcome(file, slug), stored[slug])
 
 
-def main(transformers: list[Path]) -> None:
-    client, counts = Client.from_environment(to_write=False), Counter[tuple[str, str, bool]]()
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "model.onnx")
-        for name, form in models(transformers, file):
-            answers = client.check_model(structure_of(file), BACKENDS)["backends"]
-            trials = try_model(file, BACKENDS, {}, Limits(120, 8 * GIB), required=True)
-            for slug, trial in trials.items():
-                verdict, ran = answers[slug]["verdict"], trial.outcome == "ran"
-                counts[slug, verdict, ran] += 1
-                blockers = sorted({str(each["op"]) for each in answers[slug]["blockers"]})
-                print(
-                    name,
-                    form,
-                    slug,
-                    verdict,
-                    trial.outcome,
-                    *trial.differences.values(),
-                    *blockers,
-                    sep=" | ",
-                    flush=True,
-                )
-    for (slug, verdict, ran), count in sorted(counts.items()):
-        print(f"{slug}: {count} {verdict}, which {'ran' if ran else 'did not run'}")
+def report_on(title: str, rows: Iterator[Row]) -> None:
+    print(f"\n{title}\nModel | Backend | Before the suite model | Verdict | Real run | Because of")
+    seen = []
+    for row in rows:
+        print(*row[:-1], *row.contradictions, sep=" | ", flush=True)
+        seen.append(row)
+    ran = Counter(row.verdict for row in seen if row.outcome == "ran")
+    decided_before = sum(row.before not in UNDECIDED for row in seen)
+    decided = sum(row.verdict not in UNDECIDED for row in seen)
+    print(f"Decided: {decided} of {len(seen)}, and {decided_before} before the suite model. Target: 9 in 10")
+    print(f"Blocked, and ran: {ran['blocked']}. Target: 0")
+    print(f"Runs, against a stored case: {sum(bool(row.contradictions) for row in seen)}. Target: 0")
+    print(f"Runs, and did not run: {sum(row.verdict == 'runs' for row in seen) - ran['runs']}")
+
+
+def main(folder: Path, *, with_copies: bool) -> None:
+    reports = folder / "reports"
+    reports.mkdir(parents=True, exist_ok=True)
+    for slug in BACKENDS:
+        for suite in SUITES:
+            measure(reports / f"{slug}-{suite}.json.gz", slug, f"--suite={suite}")
+    stored: dict[str, list[Json]] = {}
+    with tempfile.TemporaryDirectory() as home, live_server(Path(home)) as (http, _):
+        upload(http, sorted(reports.glob("*.json.gz")), stored)  # with any others that are put there
+        if with_copies:
+            report_on("Copies", rows_of_copies(http, folder, stored))
+        report_on("Real models", rows_of_real_models(http, folder, stored))
 
 
 if __name__ == "__main__":
-    main(list(map(Path, sys.argv[1:])))
+    main(Path(sys.argv[1]), with_copies="--copies" in sys.argv[2:])

@@ -1,5 +1,6 @@
 """A model's check, for a terminal. It fits one screen, and `--json` has the rest."""
 
+import math
 import shlex
 import shutil
 import textwrap
@@ -11,7 +12,7 @@ from runners.model_check.documents import BackendAnswer, Blocker, ModelAnswer, M
 _LEAST_SCREEN = (80, 24)  # columns and lines
 _WIDEST = 160
 _LINES_A_BLOCKER = 2
-_OPS_NAMED = 3
+_OPS_NAMED = 2
 
 
 def answer_lines(answer: ModelAnswer, server: str, *, model_file: str = "MODEL") -> Iterator[str]:
@@ -27,19 +28,18 @@ def answer_lines(answer: ModelAnswer, server: str, *, model_file: str = "MODEL")
     head += [_clipped(line, width) for line in _table(answer)]
     backend = next(iter(answer.backends)) if len(answer.backends) == 1 else "B"
     foot = [
-        "",
         "Fusions, weights and inputs are not covered. To try the whole model:",
         f"  opmatrix diagnose {shlex.quote(model_file)} --backend {backend}",
     ]
     troubled = {slug: found for slug, found in answer.backends.items() if found.blockers}
-    room = rows - 1 - _height([*head, *foot], width)  # the prompt takes a line
-    yield from head
+    room = rows - 3 - _height([*head, *foot], width)  # less the prompt, and two empty lines
+    yield from (*head, "")
     for position, (slug, found) in enumerate(troubled.items()):
-        share = room // (len(troubled) - position)
+        share = math.ceil(room / (len(troubled) - position))
         lines = _section(slug, found, server, model_file, width, share)
         room -= _height(lines, width)
         yield from lines
-    yield from foot
+    yield from ("", *foot) if troubled else foot
 
 
 def _table(answer: ModelAnswer) -> Iterator[str]:
@@ -60,7 +60,7 @@ def _in_brief(contract: ModelContract) -> str:
 def _section(
     slug: str, found: BackendAnswer, server: str, model_file: str, width: int, room: int
 ) -> list[str]:
-    """As many of the backend's blockers as fit in so many lines, and nothing if not even one does."""
+    """As many of the backend's blockers as fit in so many lines, or if none does, just the command."""
     commands = []
     if found.verdict in ("unknown", "declared") and found.to_measure:
         command = found.to_measure[-1].command.replace("--model FILE", f"--model {shlex.quote(model_file)}")
@@ -74,7 +74,7 @@ def _section(
             blockers = [
                 line for blocker in found.blockers[:count] for line in _lines(blocker, link_base, width)
             ]
-            lines = ["", title, *blockers, *advice]
+            lines = [title, *blockers, *advice]
             if _height(lines, width) <= room:
                 return lines
     return commands if _height(commands, width) <= room else []

@@ -11,6 +11,7 @@ from runners.common.onnx_types import value_type_name
 Origin = Literal["constants", "sizes", "data"]  # what it follows from; sizes may be mixed with constants
 
 _HUGE = 2**31 - 1
+_TO_THE_END = 2**63 - 1  # in a Slice, where the largest int32 would do as well
 _ANY_SIGNS = frozenset({"negative", "huge", "huge positive"})
 _NOT_FINITE = ("NaN values", "infinite values", "NaN and infinities")
 _SPATIAL_AXES = {3: "one spatial axis", 5: "three spatial axes", 6: "four spatial axes"}  # by rank
@@ -160,4 +161,5 @@ def _of_numbers(numbers: Sequence[int] | None) -> tuple[bool, frozenset[str]]:
         return False, _ANY_SIGNS
     low, high = min(numbers, default=0), max(numbers, default=0)
     holds = {"negative": low < 0, "huge": max(high, -low) >= _HUGE, "huge positive": high >= _HUGE}
-    return low >= -_HUGE - 1 and high <= _HUGE, frozenset(sign for sign in holds if holds[sign])
+    is_small = all(-_HUGE - 1 <= number <= _HUGE or abs(number) >= _TO_THE_END for number in numbers)
+    return is_small, frozenset(sign for sign in holds if holds[sign])

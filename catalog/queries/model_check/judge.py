@@ -119,7 +119,7 @@ class Judge:
         if need.dtype is None or None in need.types.values():
             return "unknown", "A type of it could not be inferred."
         if state == "unknown":
-            return "unknown", "No case and no declaration speaks of it in this version, types and constants."
+            return "unknown", "It is neither measured nor declared in this form."
         return "declared", f"Declared{' in part' if state == 'partial' else ''}, and not measured."
 
     def _invalid(self, backend: Backend) -> Blocker:

@@ -21,7 +21,7 @@ class Weight(NamedTuple):
     against: list[StoredCase]  # the nearest first
     passes: list[StoredCase]  # likewise
     set_aside: list[StoredCase]  # failures that the node is spared
-    elsewhere: list[StoredCase]  # those of `against` that are of another version
+    is_by_other_versions: bool  # `against` holds only cases of those
 
 
 def weigh(node: ModelNode, chosen: Chosen) -> Weight:
@@ -34,16 +34,16 @@ def weigh(node: ModelNode, chosen: Chosen) -> Weight:
     for case in chosen.own:
         if not _passes(node, case):
             (set_aside if _is_explained(node, case, passes, all_passes) else against).append(case)
-    # Rule 3.
-    elsewhere = _from_other_versions(node, chosen.elsewhere, passes)
     # Rules 4 and 5.
     verdict = _verdict(node, against, passes, chosen.own)
-    if verdict == "runs" and elsewhere:
-        verdict = "risky"
-    if verdict != "risky":
-        elsewhere = []
-    nearest_against = _nearest_first(node, against) + _nearest_first(node, elsewhere)
-    return Weight(verdict, node, nearest_against, _nearest_first(node, passes), set_aside, elsewhere)
+    # Rule 3.
+    elsewhere = _from_other_versions(node, chosen.elsewhere, passes) if verdict == "runs" else []
+    if elsewhere:
+        verdict, against = "risky", elsewhere
+    nearest_against, nearest_passes = _nearest_first(node, against), _nearest_first(node, passes)
+    return Weight(
+        verdict, node, nearest_against, nearest_passes, set_aside, is_by_other_versions=bool(elsewhere)
+    )
 
 
 def _passes(node: ModelNode, case: StoredCase) -> bool:

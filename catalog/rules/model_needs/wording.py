@@ -11,6 +11,7 @@ from runners.model_check.documents import Need
 
 _MOST_FAILURES = 20
 _MOST_PASSES = 8
+_MOST_VARIANTS = 40  # of a need, that each get their nearest pass
 _MOST_WORDS = 4
 _WHAT_HAPPENS = {
     "fail": "wrong results",
@@ -33,7 +34,9 @@ def judgement_of(need: Need, weights: Sequence[Weight], skipped: Sequence[Stored
     """For the need's nodes that have one verdict."""
     verdict = weights[0].verdict
     against = _in_turn(weight.against for weight in weights)[:_MOST_FAILURES]
-    passes = _in_turn(weight.passes for weight in weights)[: max(_MOST_PASSES, min(len(weights), 40))]
+    passes = _in_turn(weight.passes for weight in weights)[
+        : max(_MOST_PASSES, min(len(weights), _MOST_VARIANTS))
+    ]
     narrower = {case.computed_as for weight in weights for case in (*weight.against, *weight.passes)}
     emulated = tuple(sorted(f"{need.dtype} as {dtype}" for dtype in narrower if dtype))
     if verdict == "runs":
@@ -75,7 +78,8 @@ def _why_it_runs(need: Need, weights: Sequence[Weight], passes: Sequence[StoredC
     if needs_fixed_sizes:
         yield f"They hold {_listed(need.from_sizes)} constant, so the input sizes may have to be fixed."
     if spared:
-        yield f"Others do not, with {_listed(sorted(spared, key=lambda word: (-spared[word], word)))}."
+        commonest = sorted(spared, key=lambda word: (-spared[word], word))
+        yield f"Cases that fail have what the model does not show: {_listed(commonest)}."
 
 
 def _why_it_is_unknown(against: Sequence[StoredCase], cases: Sequence[StoredCase]) -> Iterator[str]:
@@ -97,10 +101,9 @@ def _why_not(
     text = _counted(against)
     if common:
         text += f", with {_listed(sorted(common))}"
-    elsewhere = {case for weight in weights for case in weight.elsewhere}
-    if elsewhere.issuperset(against):
+    if all(weight.is_by_other_versions for weight in weights):
         versions = sorted({case.version or case.opset or 0 for case in against})
-        text += f", at version {_listed([str(version) for version in versions])}, not tried at this one"
+        text += f", at version {_listed([str(version) for version in versions])}"
     refusals = sorted({_REFUSALS[case.reason] for case in against if case.reason in _REFUSALS})
     text = "; ".join([text, *refusals, *(f"it computes {types}" for types in emulated)])
     yield f"{text[0].upper()}{text[1:]}."
@@ -123,7 +126,7 @@ def _cases(count: int) -> str:
 
 
 def _listed(words: Sequence[str]) -> str:
-    shown = ["values that need the type's full width" if word == WIDE else word for word in words]
+    shown = ["large values" if word == WIDE else word for word in words]
     if len(shown) > _MOST_WORDS:
         return f"{', '.join(shown[:_MOST_WORDS])} and more"
     return ", ".join(shown)
