@@ -11,6 +11,7 @@ from catalog.admin import (
     ops,
     runs,
     tokens,
+    watched_models,
 )
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "ops",
     "runs",
     "tokens",
+    "watched_models",
 ]
 
 admin.site.site_header = admin.site.site_title = "Opmatrix admin"

@@ -8,6 +8,7 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 
 from catalog.formats.domain import DomainDocument
 from catalog.publishing.fault_answers import FaultAnswer
+from catalog.publishing.watched_answers import WantedAnswer, WatchedAnswer
 from catalog.queries.availability import AvailabilityQuestion
 from catalog.rules.differences import Verdict
 from catalog.rules.support import Support
@@ -257,7 +258,7 @@ def add_documents(result: dict[str, Any], **context: Any) -> dict[str, Any]:
     fleet = (messages.Heartbeat, messages.Welcome, messages.JobClaim, messages.JobOrder)
     steps = (messages.JobProgress, messages.JobFailure)
     answers = (Receipt, ImportReceipt, PushPlan, MatrixAnswer, FloorAnswer, AvailabilityAnswer, Error)
-    models = (ModelAnswer, WatchReceipt)
+    models = (ModelAnswer, WatchReceipt, WatchedAnswer, WantedAnswer)
     _, schemas = msgspec.json.schema_components(
         [*documents, *fleet, *steps, *answers, DiffAnswer, GateAnswer, *models], ref_template=_REFERENCE
     )

@@ -1,7 +1,11 @@
+from functools import cached_property
+
 from django.db import models
 from django.urls import reverse
 
+from catalog.formats.watched_needs import read_stored_needs
 from runners.common.watched_names import MAX_WATCHED_NAME
+from runners.model_check.documents import Structure
 
 
 class WatchedModel(models.Model):
@@ -25,3 +29,8 @@ class WatchedModel(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("watched-model", args=[self.name])
+
+    @cached_property
+    def structure(self) -> Structure | None:
+        """None if this release cannot read it."""
+        return read_stored_needs(self.document)

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from django.db.models import Max
+from django.db.models import Count, Max
 
 from catalog.formats.checking import fingerprint
-from catalog.models import Backend, ContractEdit, Job, Run, StoredDeclaration, Upload, Worker
+from catalog.models import Backend, ContractEdit, Job, Run, StoredDeclaration, Upload, WatchedModel, Worker
 from catalog.queries.fleet import Fleet
 
 
@@ -23,7 +23,7 @@ def last_jobs(backends: Sequence[Backend], pending: Sequence[Job]) -> dict[int, 
 
 
 def change_stamp(pending: list[Job]) -> str:
-    """Differs whenever a page that shows runs or jobs is out of date, progress aside."""
+    """Differs whenever a page that shows runs, jobs or watched models is out of date, progress aside."""
     marks = (
         Upload.objects.aggregate(last=Max("pk"))["last"],
         Run.objects.exclude(withdrawn_at=None).count(),
@@ -31,6 +31,7 @@ def change_stamp(pending: list[Job]) -> str:
             model.objects.aggregate(last=Max("pk"))["last"]
             for model in (Job, StoredDeclaration, ContractEdit)
         ),
+        WatchedModel.objects.aggregate(Count("pk"), Max("sent_at")),
         *(f"{job.pk}{job.state}{job.obstacle}" for job in pending),
         *Worker.objects.live().values_list("pk", flat=True),
     )

@@ -68,9 +68,20 @@ def matrix_stamp() -> str:
     Results and declarations are in it through the digests and ids that those tables hold.
     """
     whole = (Backend, Capability, Domain, Floor, HeldBackType, KnownIssue, SuiteState)
+    rows = _rows_of(*whole, Op, OpVersion)
+    declared = list(Backend.objects.values_list("declaration__digest", flat=True))
+    today = timezone.localdate()  # a known issue may end with the day
+    return fingerprint([_PROCESS, today, rows, declared, OpMention.objects.count()])
+
+
+def catalog_stamp() -> str:
+    """The part of the `matrix_stamp` that describes ops, for answers that are kept backend by backend."""
+    return fingerprint(_rows_of(Capability, Domain, Op, OpVersion))
+
+
+def _rows_of(*tables: Any) -> list[list[Any]]:
     prose = ("description", "documentation", "signature", "types")
-    tables: list[Any] = [*whole, Op, OpVersion]
-    rows = [
+    return [
         list(
             table.objects.order_by("pk").values_list(
                 *(_as_stored(field) for field in table._meta.concrete_fields if field.name not in prose)
@@ -78,9 +89,6 @@ def matrix_stamp() -> str:
         )
         for table in tables
     ]
-    declared = list(Backend.objects.values_list("declaration__digest", flat=True))
-    today = timezone.localdate()  # a known issue may end with the day
-    return fingerprint([_PROCESS, today, rows, declared, OpMention.objects.count()])
 
 
 def _as_stored(field: Any) -> Any:

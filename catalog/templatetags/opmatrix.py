@@ -7,6 +7,7 @@ from django import template
 from django.conf import settings
 from django.templatetags.static import static
 from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.http import RFC3986_SUBDELIMS
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
@@ -30,6 +31,7 @@ from runners.contracts.costs import is_two_classes_away
 from runners.documents import OUTCOMES
 from runners.faults.fault import Kind
 from runners.faults.wording import listed
+from runners.model_check.documents import ModelVerdict
 
 register = template.Library()
 register.filter(in_words)
@@ -59,7 +61,7 @@ _SECTIONS = (
     {"cost": "Cost", "timings": "Timings", "duel": "Two backends"},
     {"numerics": "Numerics"},
     {"capabilities": "Capabilities", "availability": "Availability"},
-    {"check": "Check a model"},
+    {"models": "Models", "check": "Check a model"},
     {"runs": "Runs", "history": "History", "compare": "Compare", "upload": "Upload"},
     {"jobs": "Jobs", "workers": "Workers"},
 )
@@ -74,12 +76,25 @@ _FAULT_LOOKS: Mapping[Kind, Support] = {
     "likely-refusal": "unsupported",
     "refusal": "unsupported",
 }
+_VERDICT_LOOKS: Mapping[ModelVerdict, Support] = {
+    "blocked": "broken",
+    "unknown": "untested",
+    "fallback": "limited",
+    "risky": "buggy",
+    "declared": "untested",
+    "runs": "works",
+}
 _TYPES_NAMED = 14
 
 
 @register.filter
 def markdown(text: str) -> SafeString:
     return SafeString(_MARKDOWN.render(text).replace("<table>", '<table tabindex="0">'))  # it scrolls
+
+
+@register.filter
+def markdown_line(text: str) -> SafeString:
+    return SafeString(_MARKDOWN.renderInline(text))
 
 
 @register.filter
@@ -102,6 +117,19 @@ def meaning(support: Support) -> str:
 def fault_look(kind: Kind) -> Support:
     """The support whose colour a fault of this kind borrows."""
     return _FAULT_LOOKS.get(kind, "broken")
+
+
+@register.filter
+def verdict_look(verdict: ModelVerdict) -> Support:
+    """The support whose colour and symbol a model's verdict borrows."""
+    return _VERDICT_LOOKS[verdict]
+
+
+@register.filter
+def verdict_mark(verdict: ModelVerdict) -> SafeString:
+    """It needs the verdict's word beside it."""
+    look = verdict_look(verdict)
+    return format_html('<span class="dot {}" aria-hidden="true">{}</span>', look, symbol(look))
 
 
 @register.filter

@@ -56,6 +56,7 @@ urlpatterns = [
     path("availability/", availability.availability_page, name="availability"),
     path("search/", search.search, name="search"),
     path("check/", check.check_page, name="check"),
+    path("models/", watched_models.models_page, name="models"),
     path("models/<op:name>/", watched_models.watched_model_page, name="watched-model"),
     path("runs/", runs.run_list, name="runs"),
     path("runs/<int:pk>/", runs.run_page, name="run"),

@@ -147,7 +147,7 @@ def test_every_filter_lives_in_the_address(page, measured_server):
 PAGES = (
     *("", "determinism/", "numerics/", "cost/", "timings/", "timings/compare/", "capabilities/", "findings/"),
     *("availability/?ops=Add", "check/", "search/?q=add", "runs/", "history/", "known-issues/", "jobs/"),
-    *("workers/", "upload/", "ops/ai.onnx/Cast/", "compare/", "login/"),
+    *("workers/", "upload/", "ops/ai.onnx/Cast/", "compare/", "login/", "models/"),
 )
 PAGES_OF_DATA = (
     *("cells/onnxruntime-cpu/ai.onnx/AveragePool/", "backends/onnxruntime-cpu/", "cost/ai.onnx/Pow/"),

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.live.server import Server
+from tests.models import one_op
 from tests.services import postgresql
 from tests.support import declaration, opmatrix, report, result
 
@@ -73,6 +74,7 @@ def test_only_one_of_several_editors_wins(server):
 def test_a_backup_moves_everything_to_the_other_database(server, tmp_path):
     server.http.put("backends/one/declaration/", json=declaration("Add")).raise_for_status()
     server.http.post("runs/", json=report(result("a"))).raise_for_status()
+    server.http.put("watched-models/m/", content=one_op().SerializeToString()).raise_for_status()
     file = tmp_path / "backup.gz"
     assert opmatrix("backup", file, **server.variables).returncode == 0
     refused = opmatrix("restore", file, **server.variables)
@@ -92,6 +94,8 @@ def test_a_backup_moves_everything_to_the_other_database(server, tmp_path):
             moved.http.headers.update(server.http.headers)  # the old token
             for route in ("matrix/", "backends/one/floor/", "domains/ai.onnx/", "runs/1/report/"):
                 assert moved.http.get(route).json() == server.http.get(route).json(), route
+            watched = [each.http.get("watched-models/m/").json()["backends"] for each in (moved, server)]
+            assert watched[0] == watched[1] != {}
             assert moved.http.post("runs/", json=night("one", 9, 1)).status_code == 201
             assert "Password" not in moved.output
 

@@ -1,5 +1,6 @@
 """The requests that the API page shows: one team's use of every route, in an order that works."""
 
+from catalog.models import WatchedModel
 from tests.models import one_op
 
 NPU = "acme-npu"
@@ -81,7 +82,7 @@ PULL_REQUEST = report(
 
 def tell(send):
     """`send` takes the method, the route, the status that must come, a title, a body and the parameters."""
-    for chapter in (_domains, _runs, _reading, _known_issues, _jobs):
+    for chapter in (_domains, _runs, _reading, _watched_models, _known_issues, _jobs):
         chapter(send)
 
 
@@ -156,6 +157,24 @@ def _reading(send):
     send("post", "availability/", 400, "", {"ops": ["Convolution"], "target": {"version": "17"}})
     send("post", "model-checks/", 200, "A model", one_op("Relu").SerializeToString())
     send("post", "model-checks/", 400, "", b"version https://git-lfs.github.com/spec/v1\n")
+
+
+def _watched_models(send):
+    route, name = "watched-models/{name}/", {"name": "denoiser"}
+    content = one_op("Softsign").SerializeToString()
+    send("put", route, 201, "A model", content, **name)
+    send("put", route, 200, "", content, **name)
+    send("put", route, 400, "", b"version https://git-lfs.github.com/spec/v1\n", **name)
+    send("get", route, 200, "A watched model", **name)
+    send("get", route, 400, backend="acme-gpu", **name)
+    for listing, title in (("watched-models/", "All of them"), ("most-wanted/", "What to do first")):
+        send("get", listing, 200, title)
+        send("get", listing, 400, backend="acme-gpu")
+    WatchedModel.objects.update(document="")
+    send("get", route, 409, **name)
+    send("delete", route, 204, "Stop watching", **name)
+    send("delete", route, 404, **name)
+    send("get", route, 404, **name)
 
 
 def _known_issues(send):

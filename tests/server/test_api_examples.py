@@ -135,4 +135,5 @@ def test_every_body_has_an_example_that_fits_its_schema(document):
         "get /api/v1/compare/ 404",  # no request gets it
         "post /api/v1/model-checks/ request",  # a binary file
         "get /api/v1/schemas/report/ 200",  # itself a schema
+        "put /api/v1/watched-models/{name}/ request",  # a binary file
     ]

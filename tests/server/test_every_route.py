@@ -23,7 +23,7 @@ PAGES = [
     *("determinism/", "cost/", "timings/", "timings/compare/", "numerics/", "findings/", "availability/"),
     *("capabilities/", "capabilities/<domain>/<name>/", "runs/", "runs/<pk>/", "compare/", "history/"),
     *("known-issues/", "jobs/", "jobs/<pk>/", "jobs/<pk>/pulse/"),
-    "models/<name>/",
+    *("models/", "models/<name>/"),
 ]
 FOR_EDITORS = ["POST known-issues/add/", "POST faults/<slug>/<fault_id>/known/"]
 FOR_ADMINS = [
@@ -37,7 +37,13 @@ API = {
         *("matrix/", "matrix.csv", "matrix.md", "findings/", "known-issues/", "known-issues/<pk>/"),
         *("domains/<domain>/", f"contracts/{OP}", "backends/<slug>/declaration/", "backends/<slug>/floor/"),
         *("jobs/", "jobs/<pk>/", "workers/", "schema/", "schemas/report/", "docs/"),
-        *("faults/", "backends/<slug>/support.md"),
+        *(
+            "faults/",
+            "backends/<slug>/support.md",
+            "watched-models/",
+            "watched-models/<name>/",
+            "most-wanted/",
+        ),
         *("POST availability/", "POST model-checks/"),
     ],
     "upload": ["POST runs/", "POST imports/<format_name>/", "PUT backends/<slug>/declaration/"],

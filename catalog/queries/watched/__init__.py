@@ -1,0 +1,1 @@
+"""Watched models against the backends' current evidence."""

@@ -1,0 +1,122 @@
+"""The standing of each watched model on each backend, worked out again only where something has changed."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+from catalog.formats.checking import fingerprint
+from catalog.models import Backend, Op, SuiteState, WatchedModel
+from catalog.queries.evidence import versions_of
+from catalog.queries.filters import Filters
+from catalog.queries.freshness import Remembered, catalog_stamp
+from catalog.queries.listing import shown_backends
+from catalog.queries.watched.shortfalls import Shortfalls
+from catalog.rules.most_wanted import Standing
+from runners.common.json_bytes import BadDocument
+from runners.documents import DEFAULT_DOMAIN
+from runners.model_check.documents import Structure
+
+_BACKENDS_KEPT = 500
+
+
+class _Column:
+    """One backend's standings, by the stamp of its evidence and the digest of a model's needs."""
+
+    def __init__(self) -> None:
+        self._working = threading.Lock()  # readers wait for the first, and share its answer
+        self._known: dict[tuple[str, str], Standing] = {}
+
+    def knows(self, stamp: str, digests: Iterable[str]) -> bool:
+        return all((stamp, digest) in self._known for digest in digests)
+
+    def standings(
+        self, backend: Backend, stamp: str, structures: Mapping[str, Structure]
+    ) -> dict[str, Standing]:
+        """By digest, as the structures are. It forgets all others."""
+        with self._working:
+            found = {
+                digest: self._known[stamp, digest] for digest in structures if (stamp, digest) in self._known
+            }
+            missing = {digest: structure for digest, structure in structures.items() if digest not in found}
+            if missing:
+                shortfalls = Shortfalls(backend, list(missing.values()))
+                found |= {digest: shortfalls.standing(structure) for digest, structure in missing.items()}
+            self._known = {(stamp, digest): standing for digest, standing in found.items()}
+            return found
+
+
+_COLUMNS: Remembered[_Column] = Remembered(_BACKENDS_KEPT)
+
+
+class Watchlist:
+    """All watched models, for one request."""
+
+    def __init__(self) -> None:
+        self.models = list(WatchedModel.objects.all())
+        self._structures = {model.digest: model.structure for model in self.models if model.structure}
+        domains = {domain for structure in self._structures.values() for domain in _domains_of(structure)}
+        self._backends_by_domain = {domain: shown_backends(Filters(domain=domain)) for domain in domains}
+        self.backends = _merged(self._backends_by_domain.values())
+
+    def on(self, backend: Backend) -> dict[str, Standing]:
+        """By name. A model is left out if it cannot be read, or the backend knows none of its domains."""
+        column = _COLUMNS.get(backend.pk, _Column)
+        standings = column.standings(backend, self._stamp_of(backend), self._structures_for(backend))
+        return {model.name: standings[model.digest] for model in self.models if model.digest in standings}
+
+    def is_ready(self, backend: Backend) -> bool:
+        """True if `on` has nothing to work out."""
+        return _COLUMNS.get(backend.pk, _Column).knows(self._stamp_of(backend), self._structures_for(backend))
+
+    def _structures_for(self, backend: Backend) -> dict[str, Structure]:
+        known = {domain for domain, backends in self._backends_by_domain.items() if backend in backends}
+        return {
+            digest: structure
+            for digest, structure in self._structures.items()
+            if known & _domains_of(structure)
+        }
+
+    def _stamp_of(self, backend: Backend) -> str:
+        """Changes with all that a verdict rests on, and not with another backend's runs."""
+        declaration = backend.declaration.digest if backend.declaration else None
+        return fingerprint([self._shared_stamp, backend.slug, declaration, self._states[backend.pk]])
+
+    @cached_property
+    def _shared_stamp(self) -> str:
+        # Any backend's upload can list an op that the catalog lacks, or name a new version of one.
+        listed = Op.objects.listed()
+        uncatalogued = listed.filter(domain__name__in=self._backends_by_domain, versions=None)
+        listed_ids = sorted(listed.values_list("pk", flat=True))
+        return fingerprint([catalog_stamp(), listed_ids, sorted(versions_of(uncatalogued).items())])
+
+    @cached_property
+    def _states(self) -> dict[int, list[tuple[int, str]]]:
+        """By backend id: each suite's state, with the digest of the uploads in it."""
+        states = SuiteState.objects.order_by("pk").values_list("backend", "pk", "written_from")
+        found = defaultdict(list)
+        for backend, state, source in states:
+            found[backend].append((state, source))
+        return found
+
+
+def backends_for(structure: Structure) -> list[Backend]:
+    """Those that have results or claims in one of its domains, as for a single check."""
+    return _merged(shown_backends(Filters(domain=domain)) for domain in _domains_of(structure))
+
+
+def backends_named(slugs: Sequence[str]) -> list[Backend]:
+    """A name that is misspelt must not pass for a backend that lacks nothing."""
+    backends = shown_backends(Filters(backends=tuple(slugs))) if slugs else []
+    if unknown := set(slugs) - {backend.slug for backend in backends}:
+        raise BadDocument("backend", f"No backend is named {min(unknown)[:100]}.")
+    return backends
+
+
+def _domains_of(structure: Structure) -> set[str]:
+    return {DEFAULT_DOMAIN, *structure.opsets}
+
+
+def _merged(lists: Iterable[Sequence[Backend]]) -> list[Backend]:
+    distinct = {backend for backends in lists for backend in backends}
+    return sorted(distinct, key=lambda backend: backend.slug)
