@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from runners.cases.case import Verdict
 from runners.diagnosis.findings import Finding
+from runners.diagnosis.following import is_right_at_every_node
 from runners.diagnosis.node_checks import NodeChecks
 from runners.diagnosis.rounding import beyond_rounding
 from runners.sandbox.pool import SandboxPool
-from runners.sources.onnx.real_models.closeness import nearly, problem_with
+from runners.sources.onnx.real_models.closeness import difference, nearly, problem_with
 from runners.sources.onnx.real_models.pieces import Piece, leaving, piece_of
 from runners.sources.onnx.real_models.settling import PlainSettler
 from runners.sources.onnx.real_models.trace import Step, Trace
@@ -56,13 +58,31 @@ class Stretch:
         checks = self._bench.checks
         plain = PlainSettler(checks.backend, checks.witnesses)
         excess = beyond_rounding(self._trace, self.piece, self.outputs, plain, checks.errors_in_16_bits)
-        if excess is None:
+        if excess is None or self.is_surely_rounding:
             return None
+        trusted = (self._trace.values[name] for name in self.piece.outputs)
         return Finding(
             self._trace,
             self._steps,
             self.piece.outputs,
             excess.expected,
             f"{excess.problem}.",
+            error=max(found.largest for found in map(difference, trusted, self.outputs)),
             open_sizes=self._open_sizes,
         )
+
+    @cached_property
+    def is_surely_rounding(self) -> bool:
+        """True if it gives the same with every value exposed, and each node is then right for its inputs."""
+        if not self.outputs or any(step.bodies for step in self._steps):
+            return False
+        names = [name for step in self._steps for name in step.outputs]
+        exposed = piece_of(self._trace, self._steps, names, open_sizes=self._open_sizes)
+        ran = self._bench.run(self._trace, exposed)
+        if isinstance(ran, Verdict) or len(ran) != len(names):
+            return False
+        own = dict(zip(names, ran, strict=True))
+        unfused = [nearly(own[name]) for name in self.piece.outputs]
+        if problem_with(self.piece.outputs, unfused, self.outputs):
+            return False
+        return is_right_at_every_node(self._trace, exposed, own)

@@ -31,8 +31,8 @@ class Culprits:
             self.findings += failing_in_the_model(self._bench, self._trace, suspects, whole)
         self.findings += wrong_in_the_model(self._bench, suspects)
 
-    def find_subgraphs(self, whole: Verdict | None) -> None:
-        searches = [self._wrong_subgraphs(self._trace)]
+    def find_subgraphs(self, whole: Verdict | None, *, is_known_right: bool) -> None:
+        searches = [self._wrong_subgraphs(self._trace, is_known_right=is_known_right)]
         if whole:
             rest = without(self._trace.steps, self.findings)
             searches.insert(0, failing_subgraphs(self._bench, self._trace, rest, whole))
@@ -40,11 +40,11 @@ class Culprits:
             self.subgraphs += 1
             self._weigh(finding)
 
-    def _wrong_subgraphs(self, trace: Trace) -> Iterator[Finding]:
+    def _wrong_subgraphs(self, trace: Trace, *, is_known_right: bool = False) -> Iterator[Finding]:
         """Also in the first body of each node that is left out for a culprit within it."""
         rest = without(trace.steps, self.findings)
         left_out = set(trace.steps).difference(rest)
-        yield from wrong_subgraphs(self._bench, trace, rest)
+        yield from wrong_subgraphs(self._bench, trace, rest, is_known_right=is_known_right)
         for step in trace.steps:
             if step in left_out and step.bodies:
                 yield from self._wrong_subgraphs(step.bodies[0])
@@ -53,6 +53,8 @@ class Culprits:
         checks, steps = self._bench.checks, finding.steps
         if finding.failure:
             self.findings.append(self._explained(finding))
+        elif not wrong_in_the_model(self._bench, [finding]):
+            return  # where it stands in the model, the backend does not fuse it so
         elif imprecise := [checks.imprecise[step] for step in steps if step in checks.imprecise]:
             self.findings += [
                 replace(one, detail=f"{one.detail} Later nodes magnify that.") for one in imprecise

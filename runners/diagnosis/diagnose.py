@@ -98,8 +98,7 @@ class _Examination:
         )
         culprits = Culprits(bench, trace)
         culprits.find_nodes(failure)
-        if failure or differs or not outputs:
-            culprits.find_subgraphs(failure)
+        culprits.find_subgraphs(failure, is_known_right=bool(outputs) and not differs)
         findings = each_once(culprits.findings)
         others = self._outputs(self.against, trace, self._run_the_file(self.against)) if self.against else {}
         agrees = all(agree_as_outputs(trusted[name], value) for name, value in outputs.items())

@@ -57,7 +57,8 @@ def _entries(entries: Sequence[_Entry]) -> Iterator[str]:
 
 
 def _heading(entry: Culprit | Doubt) -> str:
-    nodes = [f"{op} {name}" for op, name in zip(entry.ops, entry.nodes, strict=True)]
+    names = entry.nodes if len(entry.nodes) == 1 else map(_shortened, entry.nodes)
+    nodes = [f"{op} {name}" for op, name in zip(entry.ops, names, strict=True)]
     text = ", ".join(nodes[:_NODES_SHOWN]) or "the whole model"
     if len(nodes) > _NODES_SHOWN:
         text += f" and {len(nodes) - _NODES_SHOWN} more"

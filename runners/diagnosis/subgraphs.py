@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 from runners.cases.case import Verdict
 from runners.cases.expected import ANY_VALUES, within
@@ -12,7 +13,8 @@ from runners.sources.onnx.real_models.failures import cause_of, is_same_failure
 from runners.sources.onnx.real_models.pieces import leaving
 from runners.sources.onnx.real_models.trace import Origin, Step, Trace
 
-_SHORTEST_WINDOW = 16
+_SHORTEST_WINDOW = 4
+_SHORT_WINDOW = 32
 # A longer window whose parts differ by rounding is not held against rounding itself: that would excuse it.
 _LONGEST_JUDGED_WINDOW = 64
 
@@ -64,22 +66,25 @@ def _fails_alike(
     return is_same_failure(bench.failure(trace, steps, open_sizes=open_sizes), failure)
 
 
-def wrong_subgraphs(bench: Bench, trace: Trace, steps: Sequence[Step]) -> Iterator[Finding]:
-    """Those whose values are off by more than rounding explains."""
+def wrong_subgraphs(
+    bench: Bench, trace: Trace, steps: Sequence[Step], *, is_known_right: bool = False
+) -> Iterator[Finding]:
+    """Those whose values are off by more than rounding explains.
+
+    If the outputs are known to be right, only short windows are run, for a fault that later nodes hide.
+    """
     steps = [step for step in steps if not step.draws]
-    whole = Stretch(bench, trace, steps, open_sizes=True)
-    if whole.is_right:
-        return
     found = []
     # With fixed shapes there is no shape arithmetic between the nodes that fuse.
-    for finding in _Windows(bench, trace, [step for step in steps if step.origin is not Origin.SIZE], False):
+    fixed = _Windows(
+        bench, trace, [step for step in steps if step.origin is not Origin.SIZE], open_sizes=False
+    )
+    for finding in chain(fixed.short(), () if is_known_right else fixed.long()):
         found.append(finding)
         yield from _innermost(finding, partial(_wrong_in_body, bench))
-    if found:
-        steps = without(steps, found)
-        whole = Stretch(bench, trace, steps, open_sizes=True)
-    if whole.fault():
-        for finding in _Windows(bench, trace, steps, True):
+    steps = without(steps, found)
+    if not is_known_right and Stretch(bench, trace, steps, open_sizes=True).fault():
+        for finding in _Windows(bench, trace, steps, open_sizes=True).long():
             yield from _innermost(finding, partial(_wrong_in_body, bench))
 
 
@@ -94,35 +99,46 @@ def _innermost(finding: Finding, search: Callable[[Trace], list[Finding]]) -> li
 
 
 class _Windows:
-    """Goes down through halves that overlap, so that no fusion is cut in all of them.
+    """Runs of neighbouring steps, which overlap by half, so that no fusion is cut in all of them.
 
-    Rounding grows along a model, and may hide a fault that a short window still shows.
+    A short window shows a fault that later nodes damp, or that rounding outgrows.
     """
 
-    def __init__(self, bench: Bench, trace: Trace, steps: Sequence[Step], open_sizes: bool) -> None:
+    def __init__(self, bench: Bench, trace: Trace, steps: Sequence[Step], *, open_sizes: bool) -> None:
         self._stretch = partial(Stretch, bench, trace, open_sizes=open_sizes)
         self._steps, self._judges_all = steps, open_sizes
         self._at_fault: set[Step] = set()
         self._has_rounding: dict[tuple[int, int], bool] = {}  # by the start and the length of a window
 
-    def __iter__(self) -> Iterator[Finding]:
-        length = _SHORTEST_WINDOW
+    def short(self) -> Iterator[Finding]:
+        """All the short windows, one after another."""
+        stride = _SHORT_WINDOW // 2
+        for start in range(0, max(len(self._steps) - stride, 1), stride):
+            yield from self._search(start, _SHORT_WINDOW)
+
+    def long(self) -> Iterator[Finding]:
+        """From one window over all steps down, as far as they differ."""
+        length = _SHORT_WINDOW
         while length < len(self._steps):
             length *= 2
-        return self._search(0, length)
+        yield from self._search(0, length)
 
     def _search(self, start: int, length: int) -> Iterator[Finding]:
+        if (start, length) in self._has_rounding:
+            return
         self._has_rounding[start, length] = False
         faults_before = len(self._at_fault)
         stretch = self._stretch(self._window(start, length))
         if stretch.is_right:
             return
+        if length <= _LONGEST_JUDGED_WINDOW and stretch.is_surely_rounding:
+            self._has_rounding[start, length] = True
+            return
         half = length // 2
         parts = [(first, half) for first in (start, start + half // 2, start + half)]
         parts = [part for part in parts if half >= _SHORTEST_WINDOW and part[0] < len(self._steps)]
         for part in parts:
-            if part not in self._has_rounding:
-                yield from self._search(*part)
+            yield from self._search(*part)
         is_excused = length > _LONGEST_JUDGED_WINDOW and any(self._has_rounding[part] for part in parts)
         if len(self._at_fault) > faults_before:
             stretch = self._stretch(self._window(start, length))
