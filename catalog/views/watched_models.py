@@ -71,7 +71,8 @@ def models_page(request: HttpRequest, filters: Filters) -> HttpResponse:
     }
     response = render(request, "opmatrix/models.html", context)
     if awaited:
-        response["Refresh"] = 0
+        # Without the address, a browser that is at an anchor would only scroll to it again.
+        response["Refresh"] = f"0; url={request.get_full_path()}"
     return response
 
 

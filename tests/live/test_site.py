@@ -12,6 +12,8 @@ from playwright.sync_api import expect
 
 from project.site_folder import check_folder, write_folder
 from runners.errors import CannotDo
+from runners.fleet.client import Client
+from tests.models import one_op
 from tests.support import ROOT, opmatrix, report, result, sample
 
 ODD_OPS = ("../up", "Case", "case", "a b?#%<i>")
@@ -125,10 +127,14 @@ def test_the_samples_make_a_whole_site(tmp_path):
 def test_without_files_the_site_is_of_the_database(server, tmp_path):
     sent = saved(tmp_path, "report.json", report(result("t", "fail"), slug="stored"))
     assert opmatrix("upload", sent, **server.client_variables).returncode == 0
+    client = Client(server.url, server.client_variables["OPMATRIX_TOKEN"])
+    receipt = client.watch_model("team/unreleased #2", one_op().SerializeToString())
+    assert "unreleased #2" in server.http.get(receipt["url"]).text
     finished = opmatrix("site", "--out", tmp_path / "site", **server.variables)
     assert finished.returncode == 0, finished.stderr
     assert_stands_alone(tmp_path / "site")
     assert "Add fails" in (tmp_path / "site/backends/stored/index.html").read_text()
+    assert not any("unreleased" in file.read_text() for file in (tmp_path / "site").rglob("*.html"))
 
 
 def test_only_a_sites_own_files_are_ever_replaced(tmp_path):

@@ -127,6 +127,7 @@ def test_the_first_stored_format_opens_even_with_fields_that_are_gone(api):
 
 
 @pytest.mark.parametrize("document", [FORMAT_1[:50], FORMAT_1.replace('"format":1', '"format":2')])
+@pytest.mark.thorough
 def test_needs_that_cannot_be_read_get_no_verdict_and_spoil_no_page(api, client, document):
     measure(api, case("Relu"))
     watch("good", one_op())
@@ -238,6 +239,7 @@ def test_a_cell_leads_to_the_answer_and_that_to_the_case(api, client):
     assert "the-wrong-one" in client.get(entry["url"]).text
 
 
+@pytest.mark.thorough
 def test_a_slow_page_shows_what_is_done_and_never_an_old_verdict(api, client, monkeypatch):
     watch("m", one_op())
     for slug in ("acme", "other"):
@@ -247,7 +249,7 @@ def test_a_slow_page_shows_what_is_done_and_never_an_old_verdict(api, client, mo
         measure(api, case("Relu", "fail"), slug=slug, day=2)
     monkeypatch.setattr(views, "_PATIENCE_SECONDS", 0)
     first, second = client.get("/models/"), client.get("/models/")
-    assert ("Refresh" in first, "1 of 2 backends" in first.text) == (True, True)
+    assert (first["Refresh"], "1 of 2 backends" in first.text) == ("0; url=/models/", True)
     assert 'class="cell works"' not in first.text
     assert ("Refresh" in second, second.text.count('class="cell buggy"')) == (False, 2)
 
@@ -275,6 +277,7 @@ def test_a_full_answer_counts_as_a_model_check(api, monkeypatch):
     assert [Client().get(address).status_code for address in addresses] == [200, 429, 429, 200]
 
 
+@pytest.mark.thorough
 def test_the_admin_stops_watching(api, admin_client, client):
     address = f"/admin/catalog/watchedmodel/{watch('m', one_op()).pk}/"
     assert f"{address}delete/" in admin_client.get("/models/m/").text
