@@ -1,5 +1,6 @@
 """tract, from the PyPI package of that name, behind ONNX's backend API: `module:benchmarks.tract_backend`."""
 
+import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Any
 import numpy as np
 import onnx
 import tract  # type: ignore[import-not-found, import-untyped, unused-ignore]
+
+os.environ["RUST_BACKTRACE"] = "0"  # else each error is slow, and its message long
 
 __version__ = tract.version()
 
@@ -26,13 +29,28 @@ class Prepared:
         shapes = tuple(array.shape for array in arrays)
         if shapes not in self._compiled:
             self._compiled[shapes] = self._compile(arrays)
-        return [np.array(output.to_numpy()) for output in self._compiled[shapes].run(arrays)]
+        return [_as_array(output) for output in self._compiled[shapes].run(arrays)]
 
     def _compile(self, arrays: Sequence[Any]) -> Any:
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "model.onnx")
             onnx.save(_with_shapes(self._model, arrays), file)
-            return tract.onnx().load(file).into_model().into_runnable()
+            try:
+                return tract.onnx().load(file).into_model().into_runnable()
+            except tract.TractError as error:
+                if "Unimplemented(" in str(error):
+                    raise NotImplementedError(str(error)) from error
+                raise
+
+
+def _as_array(tensor: Any) -> Any:
+    try:
+        return tensor.to_numpy()
+    except tract.TractError as error:
+        if "TDim" not in str(error):
+            raise
+    # tract keeps sizes in a type of its own, which its API does not hand out.
+    return tensor.convert_to(tract.DatumType.I64).to_numpy()
 
 
 def _with_shapes(model: onnx.ModelProto, arrays: Sequence[Any]) -> onnx.ModelProto:

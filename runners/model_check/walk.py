@@ -95,8 +95,8 @@ class Walk:
         outputs = [values[name] if name else None for name in node.output]
         schema = schema_of(domain, op, self._opsets.get(domain, 0))
         features = node_features(schema, node)
-        if inputs and inputs[0]:
-            features += shape_phrases(inputs[0])
+        if first := next(iter(inputs or outputs), None):  # a Constant goes by what it gives
+            features += shape_phrases(first)
         possible = set() if given.is_small else {WIDE}
         for name, value in zip(_formal_names(schema, len(inputs)), inputs, strict=True):
             if value:

@@ -231,6 +231,13 @@ def test_an_error_in_a_branch_may_never_happen(api, outcome, verdict):
     assert answer(api, proto, case(outcome), case("pass", "If", 16)).verdict == verdict
 
 
+@pytest.mark.parametrize(("reason", "verdict"), [("form", "risky"), ("op", "blocked")])
+def test_a_node_on_sizes_may_be_folded_away_though_it_fails_alone(api, reason, verdict):
+    proto = model("g (float[2] x) => (float[2] y) { s = Shape(x)  y = Reshape(x, s) }")
+    cases = [case("unsupported", "Shape", 15, reason=reason), case("pass", "Reshape")]
+    assert answer(api, proto, *cases).verdict == verdict
+
+
 def test_contrib_ops_are_decided_by_their_cases_and_so_is_what_follows_them(api):
     proto = model(
         "g (float[2] x) => (float[2] y) { a = com.microsoft.Gelu(x)  b = Relu(a)  y = Relu(b) }",

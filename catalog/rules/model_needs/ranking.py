@@ -159,7 +159,9 @@ def _stops(
         return True
     if failure.reason in _WHOLE_REFUSALS and not any(case.ran for case in cases):
         return True
-    if not _is_like(node, failure) or (node.in_branch and failure.outcome in FAILURES):
+    if node.on_host or (node.in_branch and failure.outcome in FAILURES):
+        return False  # in the whole model, it may be folded away or never reached
+    if not _is_like(node, failure):
         return False
     if not ran:
         return failure.held <= node.constants or not any(case.ran for case in cases)
