@@ -47,6 +47,8 @@ _SESSION_SETTINGS: Mapping[str, Mapping[str, Any] | None] = {  # None: any whole
 
 
 class OnnxRuntime:
+    reads_weight_files = True  # so it can load a model of over 2 GiB
+
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
         self.version: str = ort.__version__
         self.options = {**DEFAULT_OPTIONS, **default_options(name), **options}

@@ -60,6 +60,8 @@ _CALL_CHAIN = re.compile(r"^(Exception from \S+|Check 'false' failed at \S+)\n",
 
 
 class OpenVino:
+    reads_weight_files = True  # so it can load a model of over 2 GiB
+
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
         self.core = ov.Core()
         self.options = {**DEFAULT_OPTIONS, **options}

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,9 +46,9 @@ def execute(arguments: argparse.Namespace) -> None:
     shown: dict[str, Any] = {}  # for --json
     lines: list[str] = []
     if arguments.watch is not None:
-        client = connect()
-        shown["watched"] = client.url + client.watch_model(arguments.watch, structure)["url"]
-        lines.append(f"Watched as {arguments.watch}: {shown['watched']}")
+        watched = connect().watch_model(arguments.watch, structure)
+        shown["watched"] = watched["url"]
+        lines.append(_watched_line(arguments.watch, watched))
     # A module is no column of the server's, so only --run can say anything of it.
     slugs = [name for name in arguments.backend if not name.startswith(MODULE_PREFIX)]
     is_only_modules = arguments.backend and not slugs
@@ -98,6 +99,12 @@ def _structure(model: Path) -> bytes:
     if len(structure) > MAX_BYTES:
         raise CannotDo(f"Even without its weights, it is past the limit of {MAX_BYTES // 2**20} MiB.")
     return structure
+
+
+def _watched_line(name: str, watched: Mapping[str, Any]) -> str:
+    done = "Watched anew" if watched["replaced"] else "Watched"
+    readers = ", where anyone can read its name and its ops" if watched["public"] else ""
+    return f"{done} as {name} at {watched['url']}{readers}"
 
 
 def _trials(arguments: argparse.Namespace) -> "dict[str, ModelOutcome]":

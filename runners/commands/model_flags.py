@@ -10,7 +10,7 @@ from runners.errors import CannotDo
 from runners.measuring.planning import ModelOrder
 
 if TYPE_CHECKING:
-    from runners.sources.onnx.real_models.inputs import InputChoice
+    from runners.real_models.inputs import InputChoice
 
 
 def add_input_flags(parser: argparse._ActionsContainer) -> None:
@@ -42,7 +42,7 @@ def model_order(arguments: argparse.Namespace) -> ModelOrder | None:
 
 
 def input_choice(arguments: argparse.Namespace) -> "InputChoice":
-    from runners.sources.onnx.real_models.inputs import InputChoice  # late: it loads NumPy and ONNX
+    from runners.real_models.inputs import InputChoice  # late: it loads NumPy and ONNX
 
     return InputChoice(arguments.inputs, dict(arguments.shape), dict(arguments.dim))
 

@@ -9,12 +9,12 @@ from runners.diagnosis.findings import Finding
 from runners.diagnosis.following import is_right_at_every_node
 from runners.diagnosis.node_checks import NodeChecks
 from runners.diagnosis.rounding import beyond_rounding
+from runners.real_models.closeness import difference, nearly, problem_with
+from runners.real_models.pieces import Piece, leaving, piece_of
+from runners.real_models.settling import PlainSettler
+from runners.real_models.trace import Step, Trace
+from runners.real_models.witnesses import Ran, run_piece
 from runners.sandbox.pool import SandboxPool
-from runners.sources.onnx.real_models.closeness import difference, nearly, problem_with
-from runners.sources.onnx.real_models.pieces import Piece, leaving, piece_of
-from runners.sources.onnx.real_models.settling import PlainSettler
-from runners.sources.onnx.real_models.trace import Step, Trace
-from runners.sources.onnx.real_models.witnesses import Ran, run_piece
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from runners.diagnosis.findings import Finding, symptom_of
 from runners.diagnosis.growth import FIRST
 from runners.diagnosis.node_checks import NodeChecks
 from runners.faults.wording import counted, listed
-from runners.sources.onnx.real_models.failures import cause_of
-from runners.sources.onnx.real_models.inputs import Inputs
-from runners.sources.onnx.real_models.trace import Trace
+from runners.real_models.failures import cause_of
+from runners.real_models.inputs import Inputs
+from runners.real_models.trace import Trace
 
 _HOW_IT_ENDS = {
     "unsupported": "The backend refuses the model",

@@ -10,9 +10,9 @@ from runners.diagnosis.documents import Doubt
 from runners.diagnosis.findings import Finding, doubt_about
 from runners.diagnosis.subgraphs import failing_subgraphs, without, wrong_subgraphs
 from runners.diagnosis.suspects import failing_in_the_model, wrong_in_the_model
-from runners.sources.onnx.real_models.closeness import problem_with
-from runners.sources.onnx.real_models.trace import Trace
-from runners.sources.onnx.real_models.witnesses import run_piece
+from runners.real_models.closeness import problem_with
+from runners.real_models.trace import Trace
+from runners.real_models.witnesses import run_piece
 
 MOST_SUBGRAPHS = 12  # each takes a search
 

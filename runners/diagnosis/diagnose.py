@@ -21,20 +21,19 @@ from runners.diagnosis.findings import Finding
 from runners.diagnosis.growth import divergence, growth
 from runners.diagnosis.node_checks import NodeChecks
 from runners.diagnosis.progress import Progress
-from runners.errors import CannotDo
+from runners.real_models.closeness import agree_as_outputs, nearly, problem_with
+from runners.real_models.failures import cause_of, is_same_failure
+from runners.real_models.in_child import RunRequest
+from runners.real_models.inputs import InputChoice, Inputs, inputs_of
+from runners.real_models.model_file import ModelFile, open_model
+from runners.real_models.pieces import piece_of
+from runners.real_models.trace import Trace
+from runners.real_models.tracer import Tracer
+from runners.real_models.witnesses import Ran, Witnesses, run_piece
 from runners.sandbox.pool import SandboxPool
 from runners.sandbox.process import Limits
 from runners.sandbox.protocol import Setup
 from runners.sandbox.sandbox import Sandbox
-from runners.sources.onnx.real_models.closeness import agree_as_outputs, nearly, problem_with
-from runners.sources.onnx.real_models.failures import is_same_failure
-from runners.sources.onnx.real_models.in_child import RunRequest
-from runners.sources.onnx.real_models.inputs import InputChoice, Inputs, inputs_of
-from runners.sources.onnx.real_models.model_file import ModelFile, open_model
-from runners.sources.onnx.real_models.pieces import piece_of
-from runners.sources.onnx.real_models.trace import Trace
-from runners.sources.onnx.real_models.tracer import Tracer
-from runners.sources.onnx.real_models.witnesses import Ran, Witnesses, run_piece
 
 
 @dataclass(frozen=True)
@@ -83,9 +82,7 @@ class _Examination:
     def evidence(self, progress: Progress) -> Evidence:
         bench, checks = self.bench, self.bench.checks
         whole = self._run_the_file(bench.pool.main)
-        failure = whole if isinstance(whole, Verdict) else None
-        if failure and failure.outcome == "skipped":
-            raise CannotDo(f"The model cannot be tried on this backend. {failure.message}")
+        failure = whole if isinstance(whole, Verdict) and whole.outcome != "skipped" else None
         if failure and self._is_for_any_model(failure):
             return Evidence(checks, failure, is_for_any_model=True)
         tracer = Tracer(self.model, checks, both_branches=failure is not None)
@@ -104,6 +101,8 @@ class _Examination:
         agrees = all(agree_as_outputs(trusted[name], value) for name, value in outputs.items())
         both_agree = all(agree_as_outputs(others[name], outputs[name]) for name in others.keys() & outputs)
         doubts = [*checks.doubts, *culprits.doubts]
+        if isinstance(whole, Verdict) and not failure:
+            doubts.append(Doubt(detail=f"It cannot be tried on this backend. {cause_of(whole)}"))
         if not (failure or findings or doubts):
             doubts += self._unexplained(trace, outputs, agrees=agrees)
         shows_growth = not failure and not (agrees and both_agree)

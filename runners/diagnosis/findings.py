@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from runners.cases.case import Verdict
 from runners.cases.expected import Expected
 from runners.diagnosis.documents import REFERENCES, Culprit, Doubt, Symptom
-from runners.sources.onnx.real_models.failures import is_refusal
-from runners.sources.onnx.real_models.pieces import Piece, piece_of
-from runners.sources.onnx.real_models.trace import Step, Trace
+from runners.real_models.failures import is_refusal
+from runners.real_models.pieces import Piece, piece_of
+from runners.real_models.trace import Step, Trace
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from runners.cases.expected import Expected
 from runners.cases.values import Value
-from runners.sources.onnx.real_models.closeness import problem_with
-from runners.sources.onnx.real_models.model_file import ModelFile
-from runners.sources.onnx.real_models.pieces import Piece
-from runners.sources.onnx.real_models.trace import Step, Trace
-from runners.sources.onnx.real_models.tracer import Tracer
+from runners.real_models.closeness import problem_with
+from runners.real_models.model_file import ModelFile
+from runners.real_models.pieces import Piece
+from runners.real_models.trace import Step, Trace
+from runners.real_models.tracer import Tracer
 from runners.sources.onnx.references.call import Unspecified
 
 

@@ -11,11 +11,11 @@ from runners.cases.values import Value, is_float
 from runners.diagnosis.bench import Bench
 from runners.diagnosis.documents import Divergence
 from runners.diagnosis.findings import Finding
+from runners.real_models.closeness import difference, nearly, problem_with
+from runners.real_models.pieces import piece_of
+from runners.real_models.trace import Origin, Step, Trace
+from runners.real_models.witnesses import run_piece
 from runners.sandbox.sandbox import Sandbox
-from runners.sources.onnx.real_models.closeness import difference, nearly, problem_with
-from runners.sources.onnx.real_models.pieces import piece_of
-from runners.sources.onnx.real_models.trace import Origin, Step, Trace
-from runners.sources.onnx.real_models.witnesses import run_piece
 
 FIRST = "first divergence"
 FIRST_AGAINST = "first between them"

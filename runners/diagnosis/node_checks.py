@@ -12,15 +12,15 @@ from runners.cases.expected import Expected, Near, specimen, undefined_elements
 from runners.cases.values import Value
 from runners.diagnosis.documents import REFERENCES, Doubt
 from runners.diagnosis.findings import Finding, doubt_about
+from runners.real_models.closeness import difference, nearly, problem_with
+from runners.real_models.failures import cause_of
+from runners.real_models.model_file import bytes_of
+from runners.real_models.pieces import Piece, node_alone, side_by_side
+from runners.real_models.second_opinion import judge_by_witnesses
+from runners.real_models.settling import PlainSettler
+from runners.real_models.trace import Step, Trace
+from runners.real_models.witnesses import Ran, Witnesses, run_piece
 from runners.sandbox.sandbox import Sandbox
-from runners.sources.onnx.real_models.closeness import difference, nearly, problem_with
-from runners.sources.onnx.real_models.failures import cause_of
-from runners.sources.onnx.real_models.model_file import bytes_of
-from runners.sources.onnx.real_models.pieces import Piece, node_alone, side_by_side
-from runners.sources.onnx.real_models.second_opinion import judge_by_witnesses
-from runners.sources.onnx.real_models.settling import PlainSettler
-from runners.sources.onnx.real_models.trace import Step, Trace
-from runners.sources.onnx.real_models.witnesses import Ran, Witnesses, run_piece
 from runners.sources.onnx.references.call import NoReference, Unspecified
 
 # A load costs more than a small node's run, so many nodes share one.
@@ -53,10 +53,10 @@ class NodeChecks(PlainSettler):
         check, values = _Check(trace, step, expected), super().with_reference(trace, step, expected)
         if any(np.any(undefined_elements(output)) for output in expected):
             return self._with_own_open_elements(check, values)
+        if len(self._waiting) == _BATCH_NODES or self._waiting_bytes > _BATCH_BYTES:
+            self.finish()  # without this step, whose outputs are not yet in the trace
         self._waiting.append(check)
         self._waiting_bytes += sum(_bytes_of(trace, name) for name in step.reads) + sum(map(_size, values))
-        if len(self._waiting) == _BATCH_NODES or self._waiting_bytes > _BATCH_BYTES:
-            self.finish()
         return values
 
     def without_reference(self, trace: Trace, step: Step, why: Unspecified) -> Sequence[Value] | None:

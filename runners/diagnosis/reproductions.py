@@ -10,7 +10,7 @@ from runners.diagnosis.diagnose import Diagnosed
 from runners.diagnosis.findings import Finding
 from runners.errors import CannotDo
 from runners.measuring.reproduction import write_reproduction
-from runners.sources.onnx.real_models.in_child import take_in_weights
+from runners.real_models.in_child import fits_one_file, take_in_weights
 
 _MOST = 5
 
@@ -28,8 +28,9 @@ def write_reproductions(folder: Path, diagnosed: Diagnosed) -> Iterator[Path]:
 
 def _write(folder: Path, finding: Finding, diagnosed: Diagnosed) -> None:
     piece, diagnosis, culprit = finding.piece, diagnosed.diagnosis, finding.culprit
-    if not take_in_weights(piece.model, finding.trace.model.folder):
+    if not fits_one_file(piece.model):
         raise CannotDo(f"The weights of {culprit.nodes[0]} are past the 2 GiB that a reproduction holds.")
+    take_in_weights(piece.model, finding.trace.model.folder)
     # With no values to expect, the script shows only whether it runs.
     expected = finding.expected or [None] * len(piece.outputs)
     case = reproduction_of(Trial(piece.model, list(piece.inputs.values()), expected))

@@ -9,12 +9,12 @@ import numpy as np
 from runners.cases.comparison import distance, wrong_form
 from runners.cases.expected import Expected, Near, Tolerance, Within, allowed_error, specimen
 from runners.cases.values import Array, Value, float_info, is_float
-from runners.sources.onnx.real_models.closeness import nearly, problem_with, usual_size
-from runners.sources.onnx.real_models.model_file import ModelFile
-from runners.sources.onnx.real_models.pieces import Piece
-from runners.sources.onnx.real_models.settling import PlainSettler
-from runners.sources.onnx.real_models.trace import Origin, Step, Trace
-from runners.sources.onnx.real_models.tracer import Tracer
+from runners.real_models.closeness import nearly, problem_with, usual_size
+from runners.real_models.model_file import ModelFile
+from runners.real_models.pieces import Piece
+from runners.real_models.settling import PlainSettler
+from runners.real_models.trace import Origin, Step, Trace
+from runners.real_models.tracer import Tracer
 from runners.sources.onnx.references.call import Unspecified
 
 _MARGIN = 4  # since a few runs only sample the ways in which errors may add up

@@ -8,10 +8,10 @@ from runners.cases.case import Verdict
 from runners.cases.expected import ANY_VALUES, within
 from runners.diagnosis.bench import Bench, Stretch
 from runners.diagnosis.findings import Finding
-from runners.sources.onnx.real_models.closeness import as_another_backend
-from runners.sources.onnx.real_models.failures import cause_of, is_same_failure
-from runners.sources.onnx.real_models.pieces import leaving
-from runners.sources.onnx.real_models.trace import Origin, Step, Trace
+from runners.real_models.closeness import as_another_backend
+from runners.real_models.failures import cause_of, is_same_failure
+from runners.real_models.pieces import leaving
+from runners.real_models.trace import Origin, Step, Trace
 
 _SHORTEST_WINDOW = 4
 _SHORT_WINDOW = 32

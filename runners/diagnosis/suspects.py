@@ -7,10 +7,10 @@ from runners.cases.case import Verdict
 from runners.diagnosis.bench import Bench
 from runners.diagnosis.findings import Finding
 from runners.diagnosis.subgraphs import without
-from runners.sources.onnx.real_models.closeness import difference
-from runners.sources.onnx.real_models.failures import is_same_failure
-from runners.sources.onnx.real_models.pieces import leaving, piece_of
-from runners.sources.onnx.real_models.trace import Origin, Trace
+from runners.real_models.closeness import difference
+from runners.real_models.failures import is_same_failure
+from runners.real_models.pieces import leaving, piece_of
+from runners.real_models.trace import Origin, Trace
 
 _MUCH_LESS = 1 / 4  # of a node's error alone
 

@@ -19,7 +19,7 @@ from runners.suites import DEFAULT_SUITE, HUNTING_SUITES, MODEL_SUITE, TIMING_SU
 from runners.suites.base import Suite
 
 if TYPE_CHECKING:
-    from runners.sources.onnx.real_models.inputs import InputChoice
+    from runners.real_models.inputs import InputChoice
 
 _CASES_BETWEEN_SIGNS_OF_LIFE = 500  # while they are generated, so that a cancelled job stops
 

@@ -11,7 +11,7 @@ import numpy as np
 from runners.backends.base import Array, Backend, Loaded, Value
 from runners.cases.case import CaseEnded, Verdict
 from runners.checks.running import backend_at_work
-from runners.sources.onnx.real_models.in_child import load_with_weights, plain_value
+from runners.real_models.in_child import load_with_weights, plain_value
 
 _FEWEST_REPEATS, _MOST_REPEATS = 3, 10
 _REPEAT_SECONDS = 2

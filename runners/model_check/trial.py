@@ -13,13 +13,13 @@ from runners.cases.values import Value, dtype_name
 from runners.errors import CannotDo
 from runners.measuring.probing import default_slug
 from runners.model_check.in_sandbox import FailedRun, ModelRequest, ModelRuns
+from runners.real_models.closeness import agree_as_outputs, difference
+from runners.real_models.inputs import CannotMakeUp, InputChoice, Inputs, inputs_of
+from runners.real_models.model_file import MissingWeights, open_model
+from runners.real_models.randomness import random_outputs
 from runners.sandbox.process import Limits
 from runners.sandbox.protocol import Setup
 from runners.sandbox.sandbox import Sandbox
-from runners.sources.onnx.real_models.closeness import agree_as_outputs, difference
-from runners.sources.onnx.real_models.inputs import CannotMakeUp, InputChoice, Inputs, inputs_of
-from runners.sources.onnx.real_models.model_file import MissingWeights, open_model
-from runners.sources.onnx.real_models.randomness import random_outputs
 
 
 class ModelOutcome(Struct, kw_only=True):

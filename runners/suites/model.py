@@ -18,23 +18,23 @@ from runners.common.onnx_types import subgraphs
 from runners.common.terminal import warn
 from runners.errors import CannotDo
 from runners.faults.wording import counted
+from runners.real_models.closeness import as_another_backend, problem_with
+from runners.real_models.inputs import InputChoice, inputs_of
+from runners.real_models.model_file import ModelFile, open_model
+from runners.real_models.node_cases import NodeCase, node_cases
+from runners.real_models.pieces import Piece, node_alone
+from runners.real_models.randomness import draws_at_random
+from runners.real_models.second_opinion import judge_by_witnesses
+from runners.real_models.settling import PlainSettler
+from runners.real_models.stand_ins import RANGES, control_with_stand_ins, leaf_with_stand_ins
+from runners.real_models.trace import Step, Trace
+from runners.real_models.tracer import Tracer, expected_of
+from runners.real_models.witnesses import Witnesses, run_piece
 from runners.sandbox.pool import SandboxPool
 from runners.sandbox.process import Limits
 from runners.sandbox.protocol import Setup
 from runners.sandbox.sandbox import Sandbox
 from runners.sources.onnx.model_trial import ModelTrial
-from runners.sources.onnx.real_models.closeness import as_another_backend, problem_with
-from runners.sources.onnx.real_models.inputs import InputChoice, inputs_of
-from runners.sources.onnx.real_models.model_file import ModelFile, open_model
-from runners.sources.onnx.real_models.node_cases import NodeCase, node_cases
-from runners.sources.onnx.real_models.pieces import Piece, node_alone
-from runners.sources.onnx.real_models.randomness import draws_at_random
-from runners.sources.onnx.real_models.second_opinion import judge_by_witnesses
-from runners.sources.onnx.real_models.settling import PlainSettler
-from runners.sources.onnx.real_models.stand_ins import RANGES, control_with_stand_ins, leaf_with_stand_ins
-from runners.sources.onnx.real_models.trace import Step, Trace
-from runners.sources.onnx.real_models.tracer import Tracer, expected_of
-from runners.sources.onnx.real_models.witnesses import Witnesses, run_piece
 from runners.sources.onnx.references.call import NoReference, Unspecified
 
 

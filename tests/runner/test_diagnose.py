@@ -13,7 +13,7 @@ from runners.diagnosis.diagnose import Question, diagnose
 from runners.diagnosis.printing import diagnosis_lines
 from runners.diagnosis.progress import Progress
 from runners.diagnosis.subgraphs import smallest
-from runners.sources.onnx.real_models.inputs import InputChoice
+from runners.real_models.inputs import InputChoice
 from tests.models import model, saved
 from tests.support import ROOT, opmatrix, require_backend, sample
 

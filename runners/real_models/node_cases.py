@@ -12,9 +12,9 @@ from runners.cases.values import Value, dtype_name
 from runners.common.node_features import node_features, number_phrases
 from runners.common.onnx_types import all_nodes, bound_types, domain_name, subgraphs
 from runners.documents import DEFAULT_DOMAIN, WIDE
-from runners.sources.onnx.real_models.pieces import type_of_value
-from runners.sources.onnx.real_models.stand_ins import MOST_SETTINGS, bits_of, formal_input, keeps_its_values
-from runners.sources.onnx.real_models.trace import Origin, Step, Trace
+from runners.real_models.pieces import type_of_value
+from runners.real_models.stand_ins import MOST_SETTINGS, bits_of, formal_input, keeps_its_values
+from runners.real_models.trace import Origin, Step, Trace
 
 _LONGEST_NAME = 400
 _DIGEST_DIGITS = 10

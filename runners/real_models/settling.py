@@ -8,11 +8,11 @@ from onnx import TypeProto, helper
 from runners.cases.case import Verdict
 from runners.cases.expected import Draws, Expected, specimen
 from runners.cases.values import Value
+from runners.real_models.pieces import node_alone
+from runners.real_models.randomness import drawn
+from runners.real_models.trace import Step, Trace
+from runners.real_models.witnesses import Witnesses, run_piece
 from runners.sandbox.sandbox import Sandbox
-from runners.sources.onnx.real_models.pieces import node_alone
-from runners.sources.onnx.real_models.randomness import drawn
-from runners.sources.onnx.real_models.trace import Step, Trace
-from runners.sources.onnx.real_models.witnesses import Witnesses, run_piece
 from runners.sources.onnx.references.call import NoReference, Unspecified
 
 

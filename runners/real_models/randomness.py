@@ -6,7 +6,7 @@ from onnx import ModelProto, NodeProto, inliner, numpy_helper
 from runners.cases.expected import Draws
 from runners.cases.values import Array
 from runners.common.onnx_types import subgraphs
-from runners.sources.onnx.real_models.graph_order import in_order, reads_of
+from runners.real_models.graph_order import in_order, reads_of
 
 _RANDOM_OPS = (
     *("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial"),

@@ -9,13 +9,13 @@ import numpy as np
 from runners.cases.case import Verdict
 from runners.cases.expected import ANY_VALUES, Expected, within
 from runners.cases.values import Value, is_float
+from runners.real_models.closeness import as_another_backend, difference, problem_with
+from runners.real_models.failures import cause_of, is_refusal
+from runners.real_models.pieces import Piece, node_alone
+from runners.real_models.settling import declared_ones
+from runners.real_models.trace import Step, Trace
+from runners.real_models.witnesses import Answer, Witnesses, agree, run_piece
 from runners.sandbox.sandbox import Sandbox
-from runners.sources.onnx.real_models.closeness import as_another_backend, difference, problem_with
-from runners.sources.onnx.real_models.failures import cause_of, is_refusal
-from runners.sources.onnx.real_models.pieces import Piece, node_alone
-from runners.sources.onnx.real_models.settling import declared_ones
-from runners.sources.onnx.real_models.trace import Step, Trace
-from runners.sources.onnx.real_models.witnesses import Answer, Witnesses, agree, run_piece
 from runners.sources.onnx.references.call import NoReference, Unspecified
 
 

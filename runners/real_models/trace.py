@@ -12,7 +12,7 @@ from onnx import NodeProto, TensorProto, numpy_helper
 from onnx.external_data_helper import uses_external_data
 
 from runners.cases.values import Array, Value
-from runners.sources.onnx.real_models.model_file import ModelFile
+from runners.real_models.model_file import ModelFile
 
 _BYTES_IN_MEMORY = 2 * 2**30  # of one graph's values. Further ones go to a temporary file
 _LEAST_SPILLED = 4 * 2**20

@@ -10,12 +10,12 @@ from runners.cases.case import Verdict
 from runners.cases.expected import Expected
 from runners.cases.values import Value
 from runners.errors import CannotDo
+from runners.real_models.closeness import as_another_backend, problem_with
+from runners.real_models.in_child import RunRequest
+from runners.real_models.pieces import Piece
 from runners.sandbox.process import Limits
 from runners.sandbox.protocol import Setup
 from runners.sandbox.sandbox import Sandbox
-from runners.sources.onnx.real_models.closeness import as_another_backend, problem_with
-from runners.sources.onnx.real_models.in_child import RunRequest
-from runners.sources.onnx.real_models.pieces import Piece
 
 Ran = list[Value] | Verdict  # the outputs, or why there are none
 

@@ -13,12 +13,12 @@ from runners.cases.expected import Draws, Expected
 from runners.cases.values import Array, Value
 from runners.common.onnx_types import domain_name, subgraphs
 from runners.documents import DEFAULT_DOMAIN
+from runners.real_models.graph_order import in_order, reads_of
+from runners.real_models.model_file import ModelFile
+from runners.real_models.randomness import draws_at_random
+from runners.real_models.trace import Origin, Step, Trace, Values
 from runners.sources.onnx.graphs.models import node_of
 from runners.sources.onnx.graphs.oracle import node_outputs
-from runners.sources.onnx.real_models.graph_order import in_order, reads_of
-from runners.sources.onnx.real_models.model_file import ModelFile
-from runners.sources.onnx.real_models.randomness import draws_at_random
-from runners.sources.onnx.real_models.trace import Origin, Step, Trace, Values
 from runners.sources.onnx.references.book import REFERENCES
 from runners.sources.onnx.references.call import (
     NoReference,

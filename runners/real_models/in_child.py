@@ -12,11 +12,12 @@ from onnx import ModelProto
 from onnx.external_data_helper import load_external_data_for_tensor
 
 from runners.backends.base import Backend, Loaded
+from runners.cases.case import CaseEnded, Verdict
 from runners.cases.values import Value
 from runners.checks.running import load, run
-from runners.sources.onnx.real_models.model_file import bytes_of, external_tensors
+from runners.real_models.model_file import bytes_of, external_tensors
 
-PROTOBUF_BYTES = 2**31 - 2**20  # the most that one message holds, with room for its names
+_PROTOBUF_BYTES = 2**31 - 2**20  # the most that one message holds, with room for its names
 
 
 @dataclass(frozen=True)
@@ -33,22 +34,34 @@ class RunRequest:
 def load_with_weights(backend: Backend, model: ModelProto | Path, folder: Path) -> Loaded:
     if isinstance(model, Path):
         model = onnx.load(model, format="protobuf", load_external_data=False)
-    if take_in_weights(model, folder):
+    if fits_one_file(model):
+        take_in_weights(model, folder)
         return load(backend, model)
-    with chdir(folder):  # where a runtime that is given no path looks for them
+    if getattr(backend, "reads_weight_files", False):
+        with chdir(folder):  # where a runtime that is given no path looks for them
+            return load(backend, model)
+    take_in_weights(model, folder)
+    try:
         return load(backend, model)
+    except CaseEnded as ending:
+        if ending.verdict.outcome != "error":
+            raise
+        why = "It is over 2 GiB, which a backend that gets a ModelProto may be unable to pass on."
+        raise CaseEnded(Verdict("skipped", f"{why} {ending.verdict.message}")) from None
 
 
-def take_in_weights(model: ModelProto, folder: Path) -> bool:
-    """Moves the weights from other files into the model. False if it cannot hold them all."""
+def fits_one_file(model: ModelProto) -> bool:
+    """With the weights that it keeps in other files."""
     external = external_tensors(model)
-    if external and model.ByteSize() + sum(map(bytes_of, external)) > PROTOBUF_BYTES:
-        return False
-    for tensor in external:
+    return not external or model.ByteSize() + sum(map(bytes_of, external)) <= _PROTOBUF_BYTES
+
+
+def take_in_weights(model: ModelProto, folder: Path) -> None:
+    """Moves those that are in other files into the model."""
+    for tensor in external_tensors(model):
         load_external_data_for_tensor(tensor, str(folder))
         tensor.ClearField("data_location")
         del tensor.external_data[:]
-    return True
 
 
 def plain_value(value: Any) -> Value:

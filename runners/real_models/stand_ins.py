@@ -8,7 +8,7 @@ from onnx import NodeProto, TensorProto, defs, numpy_helper
 
 from runners.cases.values import Array, Value, is_float
 from runners.common.onnx_types import all_nodes, subgraphs
-from runners.sources.onnx.real_models.trace import Origin, Step, Trace, Values
+from runners.real_models.trace import Origin, Step, Trace, Values
 
 MOST_SETTINGS = 16  # elements of an input that says what a node does, such as its pads
 

@@ -10,8 +10,8 @@ from onnx import GraphProto, ModelProto, TypeProto, helper, numpy_helper
 from runners.cases.values import Value
 from runners.common.onnx_types import all_nodes, domain_name
 from runners.documents import DEFAULT_DOMAIN
-from runners.sources.onnx.real_models.model_file import ModelFile
-from runners.sources.onnx.real_models.trace import Origin, Step, Trace
+from runners.real_models.model_file import ModelFile
+from runners.real_models.trace import Origin, Step, Trace
 
 _IR_WITH_CONSTANTS = 4  # before it, an initializer had to be an input too
 

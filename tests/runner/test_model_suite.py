@@ -1,0 +1,92 @@
+"""The suite `model`."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+from tests.models import model, saved
+from tests.support import by_case, measured, opmatrix, require_backend
+
+pytestmark = pytest.mark.thorough
+
+PLANTED = "module:tests.doubles.rewriting"
+SECRET = 0.7654321
+LAYER = """g (float[N, 8] x) => (float[?, ?] y) <int64[1] rest = {-1}, float secret = {0.7654321}> {
+    m = MatMul(x, w)  a = Add(m, secret)  b = Add(a, secret)  p = Softplus(b)
+    k = Constant<value = float {0.7654321}>()  q = Mul(p, k)
+    n = Shape<end = 1>(q)  s = Concat<axis = 0>(n, rest)  y = Reshape(q, s) }"""
+
+
+def layer(width=4):
+    proto = model(LAYER)
+    proto.graph.initializer.append(numpy_helper.from_array(np.full((8, width), SECRET, np.float32), "w"))
+    return proto
+
+
+def suite(folder, proto, *words, backend=PLANTED):
+    require_backend("onnxruntime-cpu")
+    return measured(folder, backend, "--suite=model", "--model", saved(folder, proto), *words)
+
+
+def test_each_distinct_node_is_a_case_named_by_its_form(tmp_path):
+    report = suite(tmp_path, layer(), "--shape=x=3,8")
+    assert (report["suite"], report["partial"]) == ("model", True)
+    assert {name: result["outcome"] for name, result in by_case(report).items()} == {
+        "MatMul@17(float32[3,8]; const float32[8,4])": "pass",
+        "Add@17(float32[3,4]; const float32[])": "pass",
+        "Softplus@17(float32[3,4])": "fail",
+        "Constant@17() value=float32[]": "pass",
+        "Mul@17(float32[3,4]; const float32[])": "pass",
+        "Shape@17(float32[3,4]) end=1": "pass",
+        "Concat@17(const int64[1] of 8 bits; const int64[1] of 8 bits) axis=0": "pass",
+        "Reshape@17(float32[3,4]; const int64[2]=3,-1)": "pass",
+    }
+    reshape = by_case(report)["Reshape@17(float32[3,4]; const int64[2]=3,-1)"]
+    assert (reshape["version"], reshape["types"], reshape["constants"]) == (14, {"T": "float32"}, ["shape"])
+    assert "7654" not in json.dumps(report["results"])
+    assert by_case(suite(tmp_path, layer(5), "--shape=x=3,8")).keys() & by_case(report).keys() == {
+        "Constant@17() value=float32[]",
+        "Concat@17(const int64[1] of 8 bits; const int64[1] of 8 bits) axis=0",
+    }
+
+
+def test_a_case_is_reproduced_without_the_models_weights(tmp_path):
+    case, out = "MatMul@17(float32[1,8]; const float32[8,4])", tmp_path / "out"
+    flags = ("--suite=model", "--model", saved(tmp_path, layer()), "--out", out)
+    assert opmatrix("reproduce", "reference", case, *flags).returncode == 0
+    (weights,) = onnx.load(out / "model.onnx").graph.initializer
+    assert not np.isclose(numpy_helper.to_array(weights), SECRET).any()
+    assert subprocess.run([sys.executable, out / "reproduce.py"], capture_output=True).returncode == 0
+
+
+def test_an_op_without_a_reference_passes_only_if_a_second_backend_agrees(tmp_path):
+    text = """g (float[4, 8] x) => (float[4, 8] y) {
+        a = com.microsoft.FastGelu(x)  b = acme.Magic(a)  y = Sqrt(b) }"""
+    results = suite(tmp_path, model(text, com_microsoft=1, acme=1))["results"]
+    assert [(result["op"], result.get("domain"), result["outcome"]) for result in results] == [
+        ("Sqrt", None, "pass"),
+        ("Magic", "acme", "skipped"),
+        ("FastGelu", "com.microsoft", "pass"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("op", "outcomes"), [("Exp", ("pass", "pass")), ("Asinh", ("skipped", "unsupported"))]
+)
+def test_both_branches_are_measured_and_an_if_is_not_blamed_for_them(tmp_path, op, outcomes):
+    text = """g (float[8] x, bool c) => (float[8] y) {
+        y = If(c) <then_branch = t () => (float[8] r) { r = Neg(x) },
+                   else_branch = e () => (float[8] s) { s = %s(x) }> }"""
+    by_op = {result["op"]: result["outcome"] for result in suite(tmp_path, model(text % op))["results"]}
+    assert by_op == {"Neg": "pass", "If": outcomes[0], op: outcomes[1]}
+
+
+def test_the_suite_and_the_model_go_together(tmp_path):
+    for words in (["--suite=model"], ["--model", saved(tmp_path, layer())]):
+        finished = opmatrix("run", "reference", *words)
+        assert (finished.returncode, "go together" in finished.stderr) == (2, True)
