@@ -11,7 +11,6 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -79,7 +78,14 @@ def check(http: httpx.Client, file: Path) -> Json:
 
 
 def real_outcome(file: Path, slug: str, *flags: object) -> str:
-    command = [*_OPMATRIX, "check", file, "--run", "--json", f"--backend={BACKENDS[slug]}", *map(str, flags)]
+    command = [
+        *_OPMATRIX,
+        "check",
+        "--run",
+        "--json",
+        f"--backend={BACKENDS[slug]}",
+        *map(str, (file, *flags)),
+    ]
     finished = subprocess.run(command, env=python_environment(without=("OPMATRIX_URL",)), capture_output=True)
     (trial,) = json.loads(finished.stdout)["trials"].values()
     return str(trial["outcome"])
@@ -148,13 +154,16 @@ def report_on(title: str, rows: Iterator[Row]) -> None:
     for row in rows:
         print(*row[:-1], *row.contradictions, sep=" | ", flush=True)
         seen.append(row)
-    ran = Counter(row.verdict for row in seen if row.outcome == "ran")
+    ran = [row for row in seen if row.outcome == "ran"]
     decided_before = sum(row.before not in UNDECIDED for row in seen)
     decided = sum(row.verdict not in UNDECIDED for row in seen)
     print(f"Decided: {decided} of {len(seen)}, and {decided_before} before the suite model. Target: 9 in 10")
-    print(f"Blocked, and ran: {ran['blocked']}. Target: 0")
+    accused = sum("blocked" in (row.before, row.verdict) for row in ran)
+    print(f"Blocked, before or after, and ran: {accused}. Target: 0")
     print(f"Runs, against a stored case: {sum(bool(row.contradictions) for row in seen)}. Target: 0")
-    print(f"Runs, and did not run: {sum(row.verdict == 'runs' for row in seen) - ran['runs']}")
+    passed = [row for row in seen if row.verdict == "runs"]
+    print(f"Runs: {len(passed)}, of which {sum(row not in ran for row in passed)} did not run")
+    print(f"Ran: {len(ran)}")
 
 
 def main(folder: Path, *, with_copies: bool) -> None:

@@ -71,6 +71,14 @@ def test_the_cases_with_the_models_constants_outrank_the_rest(api, fed, held, ve
     assert answer(api, model(UNSQUEEZE.format(fed=fed, held=held)), *cases).verdict == verdict
 
 
+@pytest.mark.parametrize(("fed_errors", "verdict"), [(1, "risky"), (2, "runs")])
+def test_feeding_an_input_explains_a_failure_only_if_most_such_cases_fail(api, fed_errors, verdict):
+    cases = [case("pass", "Unsqueeze", 13, constants=["axes"]), case("pass", "Unsqueeze", 13)]
+    cases += [case("error", "Unsqueeze", 13)] * fed_errors
+    proto = model(UNSQUEEZE.format(fed="", held="<int64[1] axes = {0}>"))
+    assert answer(api, proto, *cases).verdict == verdict
+
+
 @pytest.mark.parametrize(
     ("attributes", "passes_with", "verdict"),
     [
@@ -308,8 +316,7 @@ def test_a_need_that_runs_links_to_just_the_cases_that_decided_it(api, client):
     assert row["url"] in client.post("/check/", {"file": SimpleUploadedFile("m.onnx", content)}).text
     page = client.get(row["url"]).text
     assert ("decides" in page, "other-type" in page, "no longer stored" in page) == (True, False, False)
-    api.upload(report(case(case="other-type", dtype="int8")))
-    assert "no longer stored" in client.get(row["url"]).text
+    assert "no longer stored" in client.get(row["url"] + ".0123456789").text
 
 
 def test_unknown_offers_to_queue_the_sweep_of_what_is_missing(api, admin_client):

@@ -26,14 +26,13 @@ class Weight(NamedTuple):
 
 def weigh(node: ModelNode, chosen: Chosen) -> Weight:
     # Rule 1. Holding an input constant makes a case easier.
-    all_passes = [case for case in chosen.own if _passes(node, case)]
-    passes = [case for case in all_passes if case.held <= node.constants]
+    passes = [case for case in chosen.own if _passes(node, case) and case.held <= node.constants]
     # Rule 2.
     against: list[StoredCase] = []
     set_aside: list[StoredCase] = []
     for case in chosen.own:
         if not _passes(node, case):
-            (set_aside if _is_explained(node, case, passes, all_passes) else against).append(case)
+            (set_aside if _is_explained(node, case, passes, chosen.own) else against).append(case)
     # Rules 4 and 5.
     verdict = _verdict(node, against, passes, chosen.own)
     # Rule 3.
@@ -51,7 +50,7 @@ def _passes(node: ModelNode, case: StoredCase) -> bool:
 
 
 def _is_explained(
-    node: ModelNode, failure: StoredCase, passes: Sequence[StoredCase], all_passes: Sequence[StoredCase]
+    node: ModelNode, failure: StoredCase, passes: Sequence[StoredCase], cases: Sequence[StoredCase]
 ) -> bool:
     """True if the failure can be put down to something in which its case differs from the node."""
     if failure.reason == "stamp":
@@ -62,14 +61,18 @@ def _is_explained(
     witnesses = [case for case in passes if shared <= case.words]
     if failure.outcome == "unsupported" and _runs_with_the_nodes_values(node, failure, witnesses):
         return True
-    # Other constants or another opset explain nothing, if the like of the failure passes with those too.
-    twins = [case for case in all_passes if failure.words <= case.words]
+    # Other constants or another opset explain nothing, if cases like the failure often pass with those too.
+    twins = [case for case in cases if failure.words <= case.words]
     other_constants = failure.held ^ node.constants
     by_constants = any(case.held ^ node.constants < other_constants for case in witnesses)
-    if by_constants and not any(case.held == failure.held for case in twins):
+    if by_constants and not _half_pass(node, [case for case in twins if case.held == failure.held]):
         return True
     by_opset = any(_distance(node, case) < _distance(node, failure) for case in witnesses)
-    return by_opset and not any(case.opset == failure.opset for case in twins)
+    return by_opset and not _half_pass(node, [case for case in twins if case.opset == failure.opset])
+
+
+def _half_pass(node: ModelNode, cases: Sequence[StoredCase]) -> bool:
+    return 2 * sum(_passes(node, case) for case in cases) >= len(cases)
 
 
 def _lies_in_a_feature_that_the_node_lacks(
@@ -96,34 +99,46 @@ def _runs_with_the_nodes_values(node: ModelNode, refusal: StoredCase, passes: Se
 def _from_other_versions(
     node: ModelNode, cases: Sequence[StoredCase], own_passes: Sequence[StoredCase]
 ) -> list[StoredCase]:
-    """The failures of the node's attributes, which their suite has not passed at the node's version."""
-    found = []
-    for failure in cases:
-        if failure.outcome not in (*FAILURES, "unsupported") or failure.reason in _WHOLE_REFUSALS:
-            continue
-        if failure.words.isdisjoint(node.has):
-            continue
-        shared = failure.words & node.may_have
-        if failure.suite == EXPLORE_SUITE and shared != failure.words:
-            continue
-        passed_here = [case for case in own_passes if shared <= case.words]
-        if any(case.suite == failure.suite for case in passed_here):
-            continue
-        its_passes = [case for case in cases if case.version == failure.version and case.outcome == "pass"]
-        if passed_here and (failure.outcome != "fail" or not its_passes):
-            continue  # it does run here, or all of that version is broken
-        passes = [*own_passes, *(case for case in its_passes if case.held <= node.constants)]
-        under_its_opset = node._replace(opset=failure.opset or 0)
-        is_explained = _is_explained(under_its_opset, failure, passes, [*own_passes, *its_passes])
-        if not is_explained and _lies_in_the_nodes_attributes(node, failure, [*cases, *own_passes]):
-            found.append(failure)
-    return found
+    failures = [case for case in cases if case.outcome in (*FAILURES, "unsupported")]
+    return [
+        failure
+        for failure in failures
+        if failure.reason not in _WHOLE_REFUSALS
+        and not failure.words.isdisjoint(node.has)
+        and _lies_in_the_nodes_attributes(node, failure, [*cases, *own_passes])
+        and _carries_over(
+            node, failure, [case for case in cases if case.version == failure.version], own_passes
+        )
+    ]
+
+
+def _carries_over(
+    node: ModelNode,
+    failure: StoredCase,
+    of_its_version: Sequence[StoredCase],
+    own_passes: Sequence[StoredCase],
+) -> bool:
+    """True if nothing shows that the node's version, or the node itself, is spared the failure."""
+    shared = failure.words & node.may_have
+    passed_here = [case for case in own_passes if shared <= case.words]
+    if any(case.suite == failure.suite for case in passed_here):
+        return False
+    its_passes = [case for case in of_its_version if case.outcome == "pass"]
+    if passed_here and (failure.outcome != "fail" or not its_passes):
+        return False  # it does run here, or all of that version is broken
+    feeds_more = not node.constants <= failure.held
+    only_held_pass = bool(its_passes) and all(case.held != failure.held for case in its_passes)
+    if failure.outcome != "fail" and feeds_more and only_held_pass:
+        return False  # that version may just want the input constant
+    passes = [*own_passes, *(case for case in its_passes if case.held <= node.constants)]
+    under_its_opset = node._replace(opset=failure.opset or 0)
+    return not _is_explained(under_its_opset, failure, passes, of_its_version)
 
 
 def _lies_in_the_nodes_attributes(node: ModelNode, failure: StoredCase, cases: Sequence[StoredCase]) -> bool:
     """False where another cause is as likely: a further feature, or the case's shapes and values."""
     if failure.suite == EXPLORE_SUITE:
-        return True  # shrinking has shown it
+        return failure.words <= node.may_have  # shrinking has shown what it needs
     passing = {word for case in cases if case.outcome == "pass" for word in case.words}
     if not failure.words - node.may_have <= passing:
         return False

@@ -13,6 +13,7 @@ _MOST_FAILURES = 20
 _MOST_PASSES = 8
 _MOST_VARIANTS = 40  # of a need, that each get their nearest pass
 _MOST_WORDS = 4
+_LONGEST_NAME = 80
 _WHAT_HAPPENS = {
     "fail": "wrong results",
     "error": "an error",
@@ -101,6 +102,8 @@ def _why_not(
     text = _counted(against)
     if common:
         text += f", with {_listed(sorted(common))}"
+    elif len(against) == 1:  # its name may tell what no feature does
+        text += f" ({against[0].case[:_LONGEST_NAME]})"
     if all(weight.is_by_other_versions for weight in weights):
         versions = sorted({case.version or case.opset or 0 for case in against})
         text += f", at version {_listed([str(version) for version in versions])}"
