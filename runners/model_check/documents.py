@@ -19,7 +19,11 @@ MEANINGS: dict[ModelVerdict, str] = {
     "declared": "a need is only claimed",
     "runs": "every need was measured and passes",
 }
-NOT_CHECKED = (
+NOT_CHECKED = (  # the API's released default. A server sends NOT_COVERED in its place
+    "Not checked: attribute values, shapes, the weights, memory, "
+    "and whether a backend takes the model's own functions, whose bodies are checked in their place."
+)
+NOT_COVERED = (
     "Not covered: fusions of several nodes, the weights, the inputs, memory, and whether a backend takes "
     "the model's own functions. `opmatrix diagnose MODEL --backend B` tries the whole model."
 )

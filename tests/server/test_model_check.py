@@ -311,8 +311,10 @@ def test_a_need_that_runs_links_to_just_the_cases_that_decided_it(api, client):
         report(case(case="decides"), case(case="other-type", dtype="int8"), case(case="old", version=13))
     )
     content = one_op().SerializeToString()
-    (row,) = Api().post("model-checks/", content).json()["backends"]["acme"]["met"]
-    assert [found["case"] for found in row["cases"]] == ["decides"]
+    found = Api().post("model-checks/", content).json()
+    assert "fusions" in found["not_checked"] and "opmatrix diagnose" in found["not_checked"]
+    (row,) = found["backends"]["acme"]["met"]
+    assert [deciding["case"] for deciding in row["cases"]] == ["decides"]
     assert row["url"] in client.post("/check/", {"file": SimpleUploadedFile("m.onnx", content)}).text
     page = client.get(row["url"]).text
     assert ("decides" in page, "other-type" in page, "no longer stored" in page) == (True, False, False)

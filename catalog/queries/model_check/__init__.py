@@ -11,6 +11,7 @@ from catalog.queries.model_check.ways_out import opsets_in_words, ways_out
 from catalog.rules.model_needs import Judgement
 from runners.documents import DEFAULT_DOMAIN
 from runners.model_check.documents import (
+    NOT_COVERED,
     VERDICTS,
     BackendAnswer,
     Blocker,
@@ -26,7 +27,11 @@ def check_model(structure: Structure, backends: Sequence[Backend]) -> ModelAnswe
     contracts = Contracts(judge)
     answers = {backend.slug: _answer(judge, contracts, backend) for backend in backends}
     return ModelAnswer(
-        backends=answers, opsets=structure.opsets, nodes=structure.nodes, needs=structure.needs
+        backends=answers,
+        opsets=structure.opsets,
+        nodes=structure.nodes,
+        needs=structure.needs,
+        not_checked=NOT_COVERED,
     )
 
 
