@@ -74,7 +74,7 @@ def _of_a_run(evidence: Evidence) -> tuple[DiagnosisVerdict, str]:
     if evidence.findings:
         if all(step.draws for finding in evidence.findings for step in finding.steps):
             return "wrong", "Its random numbers do not have the distribution that the model asks for."
-        hidden = " These inputs keep the fault from showing there." if evidence.agrees and worst else ""
+        hidden = " Other inputs may show more of the fault." if evidence.agrees and worst else ""
         return "wrong", f"{off}{hidden}"
     if evidence.doubts:
         return "undecided", f"No fault was found, but not everything could be judged. {off}".strip()

@@ -38,7 +38,9 @@ class Culprits:
             searches.insert(0, failing_subgraphs(self._bench, self._trace, rest, whole))
         for finding in islice(chain(*searches), MOST_SUBGRAPHS):
             self.subgraphs += 1
-            self._weigh(finding)
+            # Right outputs may mean that later nodes damp the fault, or that the model is not fused so.
+            if not is_known_right or wrong_in_the_model(self._bench, [finding]):
+                self._weigh(finding)
 
     def _wrong_subgraphs(self, trace: Trace, *, is_known_right: bool = False) -> Iterator[Finding]:
         """Also in the first body of each node that is left out for a culprit within it."""
@@ -53,8 +55,6 @@ class Culprits:
         checks, steps = self._bench.checks, finding.steps
         if finding.failure:
             self.findings.append(self._explained(finding))
-        elif not wrong_in_the_model(self._bench, [finding]):
-            return  # where it stands in the model, the backend does not fuse it so
         elif imprecise := [checks.imprecise[step] for step in steps if step in checks.imprecise]:
             self.findings += [
                 replace(one, detail=f"{one.detail} Later nodes magnify that.") for one in imprecise

@@ -59,16 +59,20 @@ def diagnose(question: Question, progress: Progress) -> Diagnosed:
     with (
         SandboxPool(setup, question.limits, stop) as pool,
         Witnesses(question.backend, question.limits, stop, question.against) as witnesses,
-        np.errstate(all="ignore"),
     ):
-        ready = pool.main.start()
-        against = witnesses.sandbox(question.against) if question.against else None
-        if against:
-            against.start()
-        bench = Bench(pool, NodeChecks(pool.main, witnesses), progress.count_a_run)
-        evidence = _Examination(question.file, model, inputs, bench, against).evidence(progress)
-    diagnosis = conclusion(evidence, inputs, question.backend, ready.version)
-    return Diagnosed(structs.replace(diagnosis, against=question.against), evidence.findings, ready.options)
+        return diagnose_in(pool, witnesses, question.file, model, inputs, progress)
+
+
+def diagnose_in(
+    pool: SandboxPool, witnesses: Witnesses, file: Path, model: ModelFile, inputs: Inputs, progress: Progress
+) -> Diagnosed:
+    """With backends that may already be running."""
+    ready, against = pool.main.ready, witnesses.start_the_named()
+    bench = Bench(pool, NodeChecks(pool.main, witnesses), progress.count_a_run)
+    with np.errstate(all="ignore"):
+        evidence = _Examination(file, model, inputs, bench, against).evidence(progress)
+    diagnosis = conclusion(evidence, inputs, pool.main.setup.backend, ready.version)
+    return Diagnosed(structs.replace(diagnosis, against=witnesses.named), evidence.findings, ready.options)
 
 
 @dataclass(frozen=True)

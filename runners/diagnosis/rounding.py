@@ -28,14 +28,11 @@ class _Way(NamedTuple):
 
     share: float  # of each one's tolerance, with a sign
     seed: int | None  # for the signs of the elements. None: all alike
-    by_a_level: bool = False  # a quantised value is off by one, as a fused kernel's may be
 
 
 # In pairs, so that a value near a threshold crosses it in one of the two.
 _WAYS = [
-    _Way(sign * share, seed, by_a_level)
-    for share, seed, by_a_level in ((1, 0, False), (1, None, False), (1 / 64, 1, False), (1, 2, True))
-    for sign in (1, -1)
+    _Way(sign * share, seed) for share, seed in ((1, 0), (1, None), (1 / 64, 1), (1, 2)) for sign in (1, -1)
 ]
 
 
@@ -139,10 +136,6 @@ class _Nudger:
         value = specimen(expected)
         if not isinstance(value, np.ndarray) or not value.size:
             return value
-        if self._way.by_a_level and "QuantizeLinear" in step.node.op_type and value.dtype.kind in "iu":
-            levels = np.iinfo(value.dtype)
-            moved = value + np.sign(self._shares(value)) * (value.ndim > 0)  # a zero point stays
-            return np.asarray(np.clip(moved, levels.min, levels.max)).astype(value.dtype)
         if not isinstance(expected, Near | Within):
             return value
         if isinstance(expected, Within) and expected.tolerance.bounds:

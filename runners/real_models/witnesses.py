@@ -42,8 +42,11 @@ class Witnesses(ExitStack):
             for name in dict.fromkeys([named, *names] if named else names)
         }
 
-    def sandbox(self, name: str) -> Sandbox:
-        return self._sandboxes[name]
+    def start_the_named(self) -> Sandbox | None:
+        if self.named is None:
+            return None
+        self._sandboxes[self.named].start()
+        return self._sandboxes[self.named]
 
     def answers(self, piece: Piece, folder: Path) -> Iterator[Answer]:
         """Of those that run the piece. Each is asked only when its answer is wanted."""
@@ -56,8 +59,6 @@ class Witnesses(ExitStack):
             try:
                 _ = sandbox.ready
             except CannotDo:
-                if name == self.named:
-                    raise
                 del self._sandboxes[name]
                 continue
             yield name, run_piece(sandbox, piece, folder)

@@ -1,0 +1,59 @@
+"""Diagnoses the models of a suite's cases, and holds each verdict against the case's outcome.
+
+Usage: python -m benchmarks.diagnosis_accuracy BACKEND SUITE [EVERY]
+
+It takes every case that goes wrong, and one in EVERY of those that pass or are refused.
+"""
+
+import sys
+import tempfile
+import threading
+from collections import Counter
+from pathlib import Path
+
+import onnx
+
+from runners.backends.base import named_inputs
+from runners.cases.case import Wanted
+from runners.cases.reproduction import Reproduction
+from runners.diagnosis.diagnose import diagnose_in
+from runners.diagnosis.documents import HARMLESS
+from runners.diagnosis.progress import Progress
+from runners.measuring.judging import judge_in, open_pool
+from runners.measuring.planning import Order
+from runners.real_models.inputs import Inputs
+from runners.real_models.model_file import open_model
+from runners.real_models.witnesses import Witnesses
+from runners.suites import suite_named
+
+
+def main(backend: str, suite_name: str, every: int) -> None:
+    order, suite, stop = Order(backend, suite_name), suite_named(suite_name), threading.Event()
+    counts: Counter[tuple[str, str]] = Counter()
+    with (
+        open_pool(order, stop) as pool,
+        Witnesses(backend, order.limits, stop) as witnesses,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        judge, file = judge_in(pool, suite), Path(folder, "model.onnx")
+        for number, case in enumerate(suite.cases(Wanted())):
+            verdict = judge(case)
+            if verdict.outcome == "skipped" or (
+                verdict.outcome in ("pass", "unsupported") and number % every
+            ):
+                continue
+            shown = suite.exhibit(verdict.as_tried or case)
+            assert isinstance(shown, Reproduction)
+            onnx.save(shown.program, file)
+            inputs = Inputs(named_inputs(shown.program, shown.inputs), [])  # type: ignore[arg-type]
+            found = diagnose_in(pool, witnesses, file, open_model(file), inputs, Progress()).diagnosis
+            counts[verdict.outcome, found.verdict] += 1
+            if (verdict.outcome == "pass") != (found.verdict in HARMLESS):
+                details = [entry.detail for entry in (*found.culprits, *found.undecided)] or [found.summary]
+                print(case.name, verdict.outcome, found.verdict, verdict.message.partition("\n")[0], details[0], sep=" | ")
+    for (outcome, found_verdict), count in sorted(counts.items()):
+        print(f"{count:6,} {outcome}, diagnosed as {found_verdict}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2], int(sys.argv[3]) if sys.argv[3:] else 1)
