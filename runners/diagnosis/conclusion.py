@@ -81,7 +81,8 @@ def _of_a_run(evidence: Evidence) -> tuple[DiagnosisVerdict, str]:
     if evidence.agrees:
         return "right", f"{off} No node or fusion is at fault.".strip()
     start = next((f" It starts at {_start(row)}." for row in evidence.growth if FIRST in row.marks), "")
-    return "rounding", f"{off} No node or fusion is at fault: this is rounding that grows.{start}"
+    rounding = "No node or fusion is at fault: this is rounding that grows, and may on any backend."
+    return "rounding", f"{off} {rounding}{start}"
 
 
 def how_far(output: Divergence) -> str:

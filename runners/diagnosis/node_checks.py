@@ -69,7 +69,8 @@ class NodeChecks(PlainSettler):
             self.suspects.append(Finding(trace, [step], step.outputs, **opinion.accusation._asdict()))
         if not opinion.judge:
             self.open_steps.add(step)
-        if opinion.doubt and trace.is_taken:
+        is_for_its_body = any(body.stuck for body in step.traces_within if body.is_taken)
+        if opinion.doubt and trace.is_taken and not is_for_its_body:
             self.doubts.append(doubt_about([step], opinion.doubt))
         return opinion.values
 
