@@ -15,7 +15,7 @@ _WIDTH = 110
 _KINDS_SHOWN = 5
 _NODES_SHOWN = 12
 _OUTPUTS_SHOWN = 3
-_LONGEST_NAME = 36
+_LONGEST_NAME = 28
 
 
 def diagnosis_lines(diagnosis: Diagnosis) -> Iterator[str]:
@@ -84,8 +84,9 @@ def _table(diagnosis: Diagnosis) -> Iterator[str]:
 def _difference(row: Divergence, share: float | None, elements: int | None) -> str:
     if share is None:
         return ""
-    count = f" in {elements:,} of {row.size:,}" if row.is_whole and elements else ""
-    return share_text(share) + count
+    if row.is_whole and elements and (row.marks or not row.op):
+        return f"{elements:,} of {row.size:,}"
+    return share_text(share)
 
 
 def _shortened(name: str) -> str:
