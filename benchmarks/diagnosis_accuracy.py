@@ -18,7 +18,7 @@ from runners.cases.case import Wanted
 from runners.cases.reproduction import Reproduction
 from runners.diagnosis.diagnose import diagnose_in
 from runners.diagnosis.documents import HARMLESS
-from runners.diagnosis.progress import Progress
+from runners.diagnosis.progress import DiagnosisProgress
 from runners.measuring.judging import judge_in, open_pool
 from runners.measuring.planning import Order
 from runners.real_models.inputs import Inputs
@@ -46,7 +46,7 @@ def main(backend: str, suite_name: str, every: int) -> None:
             assert isinstance(shown, Reproduction)
             onnx.save(shown.program, file)
             inputs = Inputs(named_inputs(shown.program, shown.inputs), [])  # type: ignore[arg-type]
-            found = diagnose_in(pool, witnesses, file, open_model(file), inputs, Progress()).diagnosis
+            found = diagnose_in(pool, witnesses, file, open_model(file), inputs, DiagnosisProgress()).diagnosis
             counts[verdict.outcome, found.verdict] += 1
             if (verdict.outcome == "pass") != (found.verdict in HARMLESS):
                 details = [entry.detail for entry in (*found.culprits, *found.undecided)] or [found.summary]

@@ -18,7 +18,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from benchmarks.public_models import PublicModel, public_model
 from runners.diagnosis.diagnose import Question, diagnose
-from runners.diagnosis.progress import Progress
+from runners.diagnosis.progress import DiagnosisProgress
 from runners.real_models.in_child import RunRequest
 from runners.real_models.inputs import InputChoice, inputs_of
 from runners.sandbox.process import Limits
@@ -50,7 +50,7 @@ def load_and_run_seconds(model: PublicModel, backend: str) -> float:
 def diagnosis_seconds(file: Path, backend: str, inputs: Path | None = None) -> tuple[float, str]:
     """With the start of its processes. Also gives the verdict."""
     question, verdicts = Question(file, backend, inputs=InputChoice(inputs)), []
-    seconds = median_seconds(lambda: verdicts.append(diagnose(question, Progress()).diagnosis.verdict))
+    seconds = median_seconds(lambda: verdicts.append(diagnose(question, DiagnosisProgress()).diagnosis.verdict))
     return seconds, verdicts[-1]
 
 

@@ -31,7 +31,7 @@ def execute(arguments: argparse.Namespace) -> None:
     # Late: they load NumPy and ONNX.
     from runners.diagnosis.diagnose import Question, diagnose
     from runners.diagnosis.printing import diagnosis_lines
-    from runners.diagnosis.progress import Progress
+    from runners.diagnosis.progress import DiagnosisProgress
     from runners.diagnosis.reproductions import write_reproductions
 
     folder = arguments.out or Path(f"reproduce-{arguments.model.stem}")
@@ -47,7 +47,7 @@ def execute(arguments: argparse.Namespace) -> None:
     )
     if question.against == question.backend and not question.options:
         raise CannotDo("--against names the backend itself, which would agree with any fault of its own.")
-    diagnosed = diagnose(question, Progress())
+    diagnosed = diagnose(question, DiagnosisProgress())
     written = []
     try:
         for own_folder in write_reproductions(folder, diagnosed):

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from runners.cases.case import Verdict
-from runners.diagnosis.culprits import MOST_SUBGRAPHS
+from runners.diagnosis.culprit_search import MOST_SUBGRAPHS
 from runners.diagnosis.documents import Diagnosis, DiagnosisVerdict, Divergence, Doubt
-from runners.diagnosis.findings import Finding, symptom_of
 from runners.diagnosis.growth import FIRST
 from runners.diagnosis.node_checks import NodeChecks
+from runners.diagnosis.suspect import Suspect, symptom_of
 from runners.faults.wording import counted, listed
 from runners.real_models.failures import cause_of
 from runners.real_models.inputs import Inputs
@@ -24,12 +24,12 @@ _HOW_IT_ENDS = {
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Observations:
     checks: NodeChecks
     failure: Verdict | None  # of the whole model
     is_for_any_model: bool = False  # the failure comes from the model's opsets or IR version
     trace: Trace | None = None
-    findings: list[Finding] = field(default_factory=list)
+    suspects: list[Suspect] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
     subgraphs: int = 0  # that the searches have found
     outputs: list[Divergence] = field(default_factory=list)
@@ -38,49 +38,49 @@ class Evidence:
     growth: list[Divergence] = field(default_factory=list)
 
 
-def conclusion(evidence: Evidence, inputs: Inputs, backend: str, version: str) -> Diagnosis:
-    verdict, summary = _of_a_failure(evidence, evidence.failure) if evidence.failure else _of_a_run(evidence)
-    doubts = list({(tuple(doubt.nodes), tuple(doubt.ops)): doubt for doubt in evidence.doubts}.values())
+def conclusion(seen: Observations, inputs: Inputs, backend: str, version: str) -> Diagnosis:
+    verdict, summary = _of_a_failure(seen, seen.failure) if seen.failure else _of_a_run(seen)
+    doubts = list({(tuple(doubt.nodes), tuple(doubt.ops)): doubt for doubt in seen.doubts}.values())
     return Diagnosis(
         verdict=verdict,
-        culprits=[finding.culprit for finding in evidence.findings],
+        culprits=[suspect.culprit for suspect in seen.suspects],
         summary=summary,
         backend=backend,
         version=version,
-        expected_from={judge: count for judge, count in evidence.checks.expected_from.items() if count},
+        expected_from={judge: count for judge, count in seen.checks.expected_from.items() if count},
         undecided=doubts,
-        growth=evidence.growth,
-        outputs=evidence.outputs,
-        notes=[*_notes_on_inputs(evidence, inputs, verdict), *_notes(evidence)],
+        growth=seen.growth,
+        outputs=seen.outputs,
+        notes=[*_notes_on_inputs(seen, inputs, verdict), *_notes(seen)],
     )
 
 
-def _of_a_failure(evidence: Evidence, failure: Verdict) -> tuple[DiagnosisVerdict, str]:
+def _of_a_failure(seen: Observations, failure: Verdict) -> tuple[DiagnosisVerdict, str]:
     ending = _HOW_IT_ENDS.get(failure.outcome, _HOW_IT_ENDS["error"])
-    if any(finding.failure for finding in evidence.findings):
+    if any(suspect.failure for suspect in seen.suspects):
         return symptom_of(failure), f"{ending}."
     ending += f": {cause_of(failure)}"
-    if evidence.is_for_any_model:
+    if seen.is_for_any_model:
         return symptom_of(failure), f"{ending} So does any model with its opsets and IR version."
-    if evidence.doubts:
+    if seen.doubts:
         return "undecided", f"{ending} The model or its inputs may be the cause."
     where = "Its nodes run when they are put together anew, so look at the types and shapes that it declares."
     return symptom_of(failure), f"{ending} {where}"
 
 
-def _of_a_run(evidence: Evidence) -> tuple[DiagnosisVerdict, str]:
-    worst = max(evidence.outputs, key=lambda output: output.share, default=None)
+def _of_a_run(seen: Observations) -> tuple[DiagnosisVerdict, str]:
+    worst = max(seen.outputs, key=lambda output: output.share, default=None)
     off = f"The output {worst.value} {how_far(worst)}." if worst else ""
-    if evidence.findings:
-        if all(step.draws for finding in evidence.findings for step in finding.steps):
+    if seen.suspects:
+        if all(step.draws for suspect in seen.suspects for step in suspect.steps):
             return "wrong", "Its random numbers do not have the distribution that the model asks for."
-        hidden = " Other inputs may show more of the fault." if evidence.agrees and worst else ""
+        hidden = " Other inputs may show more of the fault." if seen.agrees and worst else ""
         return "wrong", f"{off}{hidden}"
-    if evidence.doubts:
+    if seen.doubts:
         return "undecided", f"No fault was found, but not everything could be judged. {off}".strip()
-    if evidence.agrees:
+    if seen.agrees:
         return "right", f"{off} No node or fusion is at fault.".strip()
-    start = next((f" It starts at {_start(row)}." for row in evidence.growth if FIRST in row.marks), "")
+    start = next((f" It starts at {_start(row)}." for row in seen.growth if FIRST in row.marks), "")
     rounding = "No node or fusion is at fault: this is rounding that grows, and may on any backend."
     return "rounding", f"{off} {rounding}{start}"
 
@@ -90,7 +90,7 @@ def how_far(output: Divergence) -> str:
         return "is exact"
     if not output.elements:
         return "has another shape or type"
-    if output.is_whole or output.largest == float("inf"):
+    if output.is_integer or output.largest == float("inf"):
         return f"differs in {output.elements:,} of {counted(output.size, 'element')}"
     return f"is off by up to {output.largest:.2g}, which is {share_text(output.share)} of its largest value"
 
@@ -105,29 +105,29 @@ def share_text(share: float) -> str:
 
 def _start(row: Divergence) -> str:
     where = f"{row.op} {row.node}"
-    if not row.is_whole or not row.elements:
+    if not row.is_integer or not row.elements:
         return where
     return f"{where}, with {row.elements:,} of {counted(row.size, 'element')} off by {row.largest:g}"
 
 
-def _notes_on_inputs(evidence: Evidence, inputs: Inputs, verdict: DiagnosisVerdict) -> Iterator[str]:
-    if not inputs.made_up or evidence.is_for_any_model:
+def _notes_on_inputs(seen: Observations, inputs: Inputs, verdict: DiagnosisVerdict) -> Iterator[str]:
+    if not inputs.made_up or seen.is_for_any_model:
         return
-    is_confirmed = all(finding.expected_from for finding in evidence.findings) and evidence.findings
-    if evidence.failure and verdict != "refused" and not is_confirmed:
-        yield inputs.doubt
+    is_confirmed = all(suspect.expected_from for suspect in seen.suspects) and seen.suspects
+    if seen.failure and verdict != "refused" and not is_confirmed:
+        yield inputs.hint
     else:
         yield f"Made-up inputs: {listed(inputs.made_up)}. A fault may need real ones to show: give --inputs."
 
 
-def _notes(evidence: Evidence) -> Iterator[str]:
-    checks = evidence.checks
-    traces = [trace for trace in evidence.trace.with_bodies() if trace.is_taken] if evidence.trace else []
+def _notes(seen: Observations) -> Iterator[str]:
+    checks = seen.checks
+    traces = [trace for trace in seen.trace.with_bodies() if trace.is_taken] if seen.trace else []
     if unreached := sum(trace.unreached for trace in traces):
         yield f"Not tried, for want of values: {counted(unreached, 'later node')}."
     if random := {step.node.op_type for trace in traces for step in trace.steps if step.draws}:
         yield f"Random: {listed(sorted(random))}. The nodes after those got the same draws in every run."
-    at_fault = {step for finding in evidence.findings for step in finding.steps}
+    at_fault = {step for suspect in seen.suspects for step in suspect.steps}
     if imprecise := [step.node.op_type for step in checks.imprecise if step not in at_fault]:
         ops = listed(sorted(set(imprecise)))
         yield f"Past their tolerance, by too little to matter: {counted(len(imprecise), 'node')} ({ops})."
@@ -139,7 +139,7 @@ def _notes(evidence: Evidence) -> Iterator[str]:
     if only_alone:
         ops = listed(sorted(set(only_alone)))
         yield f"Wrong or refused alone, but not in this model: {counted(len(only_alone), 'node')} ({ops})."
-    if evidence.subgraphs == MOST_SUBGRAPHS:
+    if seen.subgraphs == MOST_SUBGRAPHS:
         yield f"The search stopped after {MOST_SUBGRAPHS} subgraphs. There may be more."
-    if evidence.agrees and not evidence.agrees_with_against:
+    if seen.agrees and not seen.agrees_with_against:
         yield "The backend of --against is the one that differs. Diagnose that one too."

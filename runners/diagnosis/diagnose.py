@@ -13,14 +13,14 @@ from onnx import ModelProto
 from runners.backends.base import identity_model
 from runners.cases.case import Verdict
 from runners.cases.values import Value
-from runners.diagnosis.bench import Bench
-from runners.diagnosis.conclusion import Evidence, conclusion
-from runners.diagnosis.culprits import Culprits, each_once
+from runners.diagnosis.conclusion import Observations, conclusion
+from runners.diagnosis.culprit_search import CulpritSearch, each_once
 from runners.diagnosis.documents import Diagnosis, Doubt
-from runners.diagnosis.findings import Finding
 from runners.diagnosis.growth import divergence, growth
 from runners.diagnosis.node_checks import NodeChecks
-from runners.diagnosis.progress import Progress
+from runners.diagnosis.progress import DiagnosisProgress
+from runners.diagnosis.stretches import PieceRunner
+from runners.diagnosis.suspect import Suspect
 from runners.real_models.closeness import agree_as_outputs, nearly, problem_with
 from runners.real_models.failures import cause_of, is_same_failure
 from runners.real_models.in_child import RunRequest
@@ -48,11 +48,11 @@ class Question:
 
 class Diagnosed(NamedTuple):
     diagnosis: Diagnosis
-    findings: list[Finding]  # of its culprits, in their order
+    suspects: list[Suspect]  # of its culprits, in their order
     options: Mapping[str, str]  # of the backend, with those that its adapter sets
 
 
-def diagnose(question: Question, progress: Progress) -> Diagnosed:
+def diagnose(question: Question, progress: DiagnosisProgress) -> Diagnosed:
     model = open_model(question.file)
     inputs = inputs_of(model.proto, question.inputs)
     setup, stop = Setup(question.backend, dict(question.options)), threading.Event()
@@ -64,15 +64,20 @@ def diagnose(question: Question, progress: Progress) -> Diagnosed:
 
 
 def diagnose_in(
-    pool: SandboxPool, witnesses: Witnesses, file: Path, model: ModelFile, inputs: Inputs, progress: Progress
+    pool: SandboxPool,
+    witnesses: Witnesses,
+    file: Path,
+    model: ModelFile,
+    inputs: Inputs,
+    progress: DiagnosisProgress,
 ) -> Diagnosed:
     """With backends that may already be running."""
     ready, against = pool.main.ready, witnesses.start_the_named()
-    bench = Bench(pool, NodeChecks(pool.main, witnesses), progress.count_a_run)
+    runner = PieceRunner(pool, NodeChecks(pool.main, witnesses), progress.count_a_run)
     with np.errstate(all="ignore"):
-        evidence = _Examination(file, model, inputs, bench, against).evidence(progress)
-    diagnosis = conclusion(evidence, inputs, pool.main.setup.backend, ready.version)
-    return Diagnosed(structs.replace(diagnosis, against=witnesses.named), evidence.findings, ready.options)
+        seen = _Examination(file, model, inputs, runner, against).seen(progress)
+    diagnosis = conclusion(seen, inputs, pool.main.setup.backend, ready.version)
+    return Diagnosed(structs.replace(diagnosis, against=witnesses.named), seen.suspects, ready.options)
 
 
 @dataclass(frozen=True)
@@ -80,47 +85,47 @@ class _Examination:
     file: Path
     model: ModelFile
     inputs: Inputs
-    bench: Bench
+    runner: PieceRunner
     against: Sandbox | None
 
-    def evidence(self, progress: Progress) -> Evidence:
-        bench, checks = self.bench, self.bench.checks
-        whole = self._run_the_file(bench.pool.main)
+    def seen(self, progress: DiagnosisProgress) -> Observations:
+        runner, checks = self.runner, self.runner.checks
+        whole = self._run_the_file(runner.pool.main)
         failure = whole if isinstance(whole, Verdict) and whole.outcome != "skipped" else None
         if failure and self._is_for_any_model(failure):
-            return Evidence(checks, failure, is_for_any_model=True)
+            return Observations(checks, failure, is_for_any_model=True)
         tracer = Tracer(self.model, checks, both_branches=failure is not None)
         trace = tracer.trace(self.inputs.values, progress.show_nodes)
         checks.finish()
-        outputs = self._outputs(bench.pool.main, trace, whole)
+        outputs = self._outputs(runner.pool.main, trace, whole)
         trusted = {name: trace.values[name] for name in outputs}
         differs = bool(
             problem_with(list(outputs), list(map(nearly, trusted.values())), list(outputs.values()))
         )
-        culprits = Culprits(bench, trace)
+        culprits = CulpritSearch(runner, trace)
         culprits.find_nodes(failure)
         culprits.find_subgraphs(failure, is_known_right=bool(outputs) and not differs)
-        findings = each_once(culprits.findings)
+        suspects = each_once(culprits.suspects)
         others = self._outputs(self.against, trace, self._run_the_file(self.against)) if self.against else {}
         agrees = all(agree_as_outputs(trusted[name], value) for name, value in outputs.items())
         both_agree = all(agree_as_outputs(others[name], outputs[name]) for name in others.keys() & outputs)
         doubts = [*checks.doubts, *culprits.doubts]
         if isinstance(whole, Verdict) and not failure:
             doubts.append(Doubt(detail=f"It cannot be tried on this backend. {cause_of(whole)}"))
-        if not (failure or findings or doubts):
+        if not (failure or suspects or doubts):
             doubts += self._unexplained(trace, outputs, agrees=agrees)
         shows_growth = not failure and not (agrees and both_agree)
-        return Evidence(
+        return Observations(
             checks,
             failure,
             trace=trace,
-            findings=findings,
+            suspects=suspects,
             doubts=doubts,
             subgraphs=culprits.subgraphs,
             outputs=[divergence(name, trusted[name], value, others) for name, value in outputs.items()],
             agrees=agrees,
             agrees_with_against=both_agree,
-            growth=growth(bench, trace, findings, self.against) if shows_growth else [],
+            growth=growth(runner, trace, suspects, self.against) if shows_growth else [],
         )
 
     def _run_the_file(self, sandbox: Sandbox) -> Ran:
@@ -136,11 +141,11 @@ class _Examination:
         proto = self.model.proto
         probe = ModelProto(ir_version=proto.ir_version, opset_import=proto.opset_import)
         probe.graph.CopyFrom(identity_model().graph)
-        ran = self.bench.pool.main.answer(RunRequest(probe, self.model.folder, [np.ones(2, np.float32)]))
+        ran = self.runner.pool.main.answer(RunRequest(probe, self.model.folder, [np.ones(2, np.float32)]))
         usual = RunRequest(identity_model(), self.model.folder, [np.ones(2, np.float32)])
         if not isinstance(ran, Verdict) or not is_same_failure(ran, failure):
             return False
-        return not isinstance(self.bench.pool.main.answer(usual), Verdict)
+        return not isinstance(self.runner.pool.main.answer(usual), Verdict)
 
     def _outputs(self, sandbox: Sandbox, trace: Trace, whole: Ran) -> dict[str, Value]:
         """Those that have trusted values. If the model draws, they are from a run with the trace's draws."""
@@ -155,7 +160,7 @@ class _Examination:
         names = [name for step in steps for name in step.outputs if name in trace.outputs]
         if not names:
             return {}
-        ran = run_piece(sandbox, piece_of(trace, steps, names, open_sizes=True), self.model.folder)
+        ran = run_piece(sandbox, piece_of(trace, steps, names, is_dynamic=True), self.model.folder)
         return {} if isinstance(ran, Verdict) else dict(zip(names, ran, strict=False))
 
     def _unexplained(self, trace: Trace, outputs: Mapping[str, Value], *, agrees: bool) -> list[Doubt]:
@@ -166,7 +171,7 @@ class _Examination:
         if agrees:
             return []
         # The search has judged the nodes as we put them together, so that must be what the file does too.
-        rebuilt = self._outputs_as_rebuilt(self.bench.pool.main, trace)
+        rebuilt = self._outputs_as_rebuilt(self.runner.pool.main, trace)
         for name, value in outputs.items():
             is_right_rebuilt = name not in rebuilt or agree_as_outputs(trace.values[name], rebuilt[name])
             if is_right_rebuilt and not agree_as_outputs(trace.values[name], value):

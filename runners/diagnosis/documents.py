@@ -41,7 +41,7 @@ class Divergence(Struct, frozen=True, kw_only=True):
     largest: float
     elements: int  # that differ
     size: int
-    is_whole: bool  # of whole numbers
+    is_integer: bool  # of whole numbers
     share_against: float | None = None  # from the backend of `--against`
     elements_against: int | None = None
     marks: list[str] = []

@@ -8,9 +8,9 @@ from msgspec import structs
 
 from runners.cases.case import Verdict
 from runners.cases.values import Value, is_float
-from runners.diagnosis.bench import Bench
 from runners.diagnosis.documents import Divergence
-from runners.diagnosis.findings import Finding
+from runners.diagnosis.stretches import PieceRunner
+from runners.diagnosis.suspect import Suspect
 from runners.real_models.closeness import difference, nearly, problem_with
 from runners.real_models.pieces import piece_of
 from runners.real_models.trace import Origin, Step, Trace
@@ -28,15 +28,15 @@ _CULPRIT_ROWS = 3
 
 
 def growth(
-    bench: Bench, trace: Trace, findings: Sequence[Finding], against: Sandbox | None
+    runner: PieceRunner, trace: Trace, suspects: Sequence[Suspect], against: Sandbox | None
 ) -> list[Divergence]:
     """A few rows, from one run of the model in which its values are outputs too."""
     steps = [step for step in trace.steps if not step.draws]
-    makers = _exposed(trace, steps, findings)
+    makers = _exposed(trace, steps, suspects)
     if not makers:
         return []
-    piece = piece_of(trace, steps, list(makers), open_sizes=True)
-    ran = bench.run(trace, piece)
+    piece = piece_of(trace, steps, list(makers), is_dynamic=True)
+    ran = runner.run(trace, piece)
     if isinstance(ran, Verdict) or len(ran) != len(makers):
         return []
     own = dict(zip(makers, ran, strict=True))
@@ -51,8 +51,8 @@ def growth(
     for mark, baseline in ((FIRST, trace.values), (FIRST_AGAINST, others)):
         if first := _first_divergence(own, baseline):
             marks.setdefault(first, []).append(mark)
-    for finding in findings[:_CULPRIT_ROWS]:
-        marks.setdefault(finding.outputs[0], []).append(CULPRIT)
+    for suspect in suspects[:_CULPRIT_ROWS]:
+        marks.setdefault(suspect.outputs[0], []).append(CULPRIT)
     return _telling(rows, marks)
 
 
@@ -65,16 +65,16 @@ def divergence(name: str, trusted: Value, actual: Value, against: Mapping[str, V
         largest=found.largest,
         elements=found.elements,
         size=np.asarray(trusted).size if is_tensor else 0,
-        is_whole=is_tensor and not is_float(np.asarray(trusted).dtype),
+        is_integer=is_tensor and not is_float(np.asarray(trusted).dtype),
         share_against=from_against.share if from_against else None,
         elements_against=from_against.elements if from_against else None,
     )
 
 
-def _exposed(trace: Trace, steps: Sequence[Step], findings: Sequence[Finding]) -> dict[str, Step]:
+def _exposed(trace: Trace, steps: Sequence[Step], suspects: Sequence[Suspect]) -> dict[str, Step]:
     """The values to look at, with their nodes. Not those inside a fusion, which that would stop."""
-    at_fault = {name for finding in findings for name in finding.outputs}
-    hidden = {name for finding in findings for step in finding.steps for name in step.outputs} - at_fault
+    at_fault = {name for suspect in suspects for name in suspect.outputs}
+    hidden = {name for suspect in suspects for step in suspect.steps for name in step.outputs} - at_fault
     makers = {
         name: step
         for step in steps

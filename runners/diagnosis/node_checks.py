@@ -11,7 +11,7 @@ from runners.cases.case import Verdict
 from runners.cases.expected import Expected, Near, specimen, undefined_elements
 from runners.cases.values import Value
 from runners.diagnosis.documents import REFERENCES, Doubt
-from runners.diagnosis.findings import Finding, doubt_about
+from runners.diagnosis.suspect import Suspect, doubt_about
 from runners.real_models.closeness import difference, nearly, problem_with
 from runners.real_models.failures import cause_of
 from runners.real_models.model_file import bytes_of
@@ -39,10 +39,10 @@ class NodeChecks(PlainSettler):
 
     def __init__(self, backend: Sandbox, witnesses: Witnesses) -> None:
         super().__init__(backend, witnesses)
-        self.suspects: list[Finding] = []
-        self.imprecise: dict[Step, Finding] = {}  # past their tolerance, but by a negligible amount
+        self.suspects: list[Suspect] = []
+        self.imprecise: dict[Step, Suspect] = {}  # past their tolerance, but by a negligible amount
         self.doubts: list[Doubt] = []
-        self.open_steps: set[Step] = set()  # nothing says which values they must give
+        self.unspecified_steps: set[Step] = set()  # nothing says which values they must give
         self.expected_from: Counter[str] = Counter()
         self.errors_in_16_bits: dict[str, float] = {}  # the largest, by output
         self._waiting: list[_Check] = []
@@ -66,9 +66,9 @@ class NodeChecks(PlainSettler):
         if opinion.judge and trace.is_taken:
             self.expected_from[opinion.judge] += 1
         if opinion.accusation:
-            self.suspects.append(Finding(trace, [step], step.outputs, **opinion.accusation._asdict()))
+            self.suspects.append(Suspect(trace, [step], step.outputs, **opinion.accusation._asdict()))
         if not opinion.judge:
-            self.open_steps.add(step)
+            self.unspecified_steps.add(step)
         is_for_its_body = any(body.stuck for body in step.traces_within if body.is_taken)
         if opinion.doubt and trace.is_taken and not is_for_its_body:
             self.doubts.append(doubt_about([step], opinion.doubt))
@@ -81,7 +81,7 @@ class NodeChecks(PlainSettler):
 
     def _with_own_open_elements(self, check: _Check, values: Sequence[Value]) -> Sequence[Value]:
         """Where any value is right, the trace goes on with the backend's."""
-        self.open_steps.add(check.step)
+        self.unspecified_steps.add(check.step)
         ran = self._check_alone(check, node_alone(check.trace, check.step))
         if isinstance(ran, Verdict) or problem_with(check.step.outputs, check.expected, ran):
             return values
@@ -113,7 +113,7 @@ class NodeChecks(PlainSettler):
         ran = run_piece(self.backend, piece, trace.model.folder)
         if isinstance(ran, Verdict):
             if ran.outcome != "skipped":
-                self.suspects.append(Finding(trace, [step], step.outputs, expected, cause_of(ran), ran))
+                self.suspects.append(Suspect(trace, [step], step.outputs, expected, cause_of(ran), ran))
         elif not (problem := problem_with(step.outputs, expected, ran)):
             self._note_errors(check, ran)
         elif trace.is_taken:
@@ -124,19 +124,19 @@ class NodeChecks(PlainSettler):
         trace, step, expected = check
         nearest = list(map(specimen, expected))
         error = max((found.largest for found in map(difference, nearest, outputs)), default=np.inf)
-        finding = Finding(trace, [step], step.outputs, expected, problem, error=error)
+        suspect = Suspect(trace, [step], step.outputs, expected, problem, error=error)
         if not step.draws and not problem_with(step.outputs, list(map(nearly, nearest)), outputs):
-            self.imprecise[step] = finding
+            self.imprecise[step] = suspect
             return
         with_reference, with_backend = self.witnesses.side_with(piece, trace.model.folder, expected, outputs)
         if with_backend:
-            self.open_steps.add(step)
+            self.unspecified_steps.add(step)
             doubt = f"{problem} But {with_backend} gives the same, and no backend gives what is expected."
             self.doubts.append(doubt_about([step], doubt))
         elif with_reference:
-            self.suspects.append(replace(finding, detail=f"{problem} It is right on {with_reference}."))
+            self.suspects.append(replace(suspect, detail=f"{problem} It is right on {with_reference}."))
         else:
-            self.suspects.append(finding)
+            self.suspects.append(suspect)
 
     def _note_errors(self, check: _Check, outputs: Sequence[Value]) -> None:
         for name, expected, actual in zip(check.step.outputs, check.expected, outputs, strict=True):

@@ -84,7 +84,7 @@ def _table(diagnosis: Diagnosis) -> Iterator[str]:
 def _difference(row: Divergence, share: float | None, elements: int | None) -> str:
     if share is None:
         return ""
-    if row.is_whole and elements and (row.marks or not row.op):
+    if row.is_integer and elements and (row.marks or not row.op):
         return f"{elements:,} of {row.size:,}"
     return share_text(share)
 

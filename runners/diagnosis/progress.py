@@ -7,7 +7,7 @@ from runners.common.terminal import ProgressBar, warn
 _SECONDS_BETWEEN_LINES = 5
 
 
-class Progress:
+class DiagnosisProgress:
     def __init__(self) -> None:
         self.show_nodes = ProgressBar("Each node alone", unit=" nodes").show
         self._runs = 0

@@ -7,7 +7,7 @@ from runners.cases.reproduction import reproduction_of
 from runners.cases.trial import Trial
 from runners.common.terminal import inert
 from runners.diagnosis.diagnose import Diagnosed
-from runners.diagnosis.findings import Finding
+from runners.diagnosis.suspect import Suspect
 from runners.errors import CannotDo
 from runners.measuring.reproduction import write_reproduction
 from runners.real_models.in_child import fits_one_file, take_in_weights
@@ -17,22 +17,22 @@ _MOST = 5
 
 def write_reproductions(folder: Path, diagnosed: Diagnosed) -> Iterator[Path]:
     """One for each kind of culprit: the first in the folder, and the others in numbered folders within it."""
-    by_ops: dict[tuple[str, ...], Finding] = {}
-    for finding in diagnosed.findings:
-        by_ops.setdefault(tuple(finding.culprit.ops), finding)
-    for number, finding in enumerate(list(by_ops.values())[:_MOST], 1):
+    by_ops: dict[tuple[str, ...], Suspect] = {}
+    for suspect in diagnosed.suspects:
+        by_ops.setdefault(tuple(suspect.culprit.ops), suspect)
+    for number, suspect in enumerate(list(by_ops.values())[:_MOST], 1):
         own = folder if number == 1 else folder / str(number)
-        _write(own, finding, diagnosed)
+        _write(own, suspect, diagnosed)
         yield own
 
 
-def _write(folder: Path, finding: Finding, diagnosed: Diagnosed) -> None:
-    piece, diagnosis, culprit = finding.piece, diagnosed.diagnosis, finding.culprit
+def _write(folder: Path, suspect: Suspect, diagnosed: Diagnosed) -> None:
+    piece, diagnosis, culprit = suspect.piece, diagnosed.diagnosis, suspect.culprit
     if not fits_one_file(piece.model):
         raise CannotDo(f"The weights of {culprit.nodes[0]} are past the 2 GiB that a reproduction holds.")
-    take_in_weights(piece.model, finding.trace.model.folder)
+    take_in_weights(piece.model, suspect.trace.model.folder)
     # With no values to expect, the script shows only whether it runs.
-    expected = finding.expected or [None] * len(piece.outputs)
+    expected = suspect.expected or [None] * len(piece.outputs)
     case = reproduction_of(Trial(piece.model, list(piece.inputs.values()), expected))
     heading = f"{', '.join(culprit.ops)} on {diagnosis.backend} {diagnosis.version}"
     write_reproduction(

@@ -6,8 +6,8 @@ from itertools import chain
 
 from runners.cases.case import Verdict
 from runners.cases.expected import ANY_VALUES, within
-from runners.diagnosis.bench import Bench, Stretch
-from runners.diagnosis.findings import Finding
+from runners.diagnosis.stretches import PieceRunner, Stretch
+from runners.diagnosis.suspect import Suspect
 from runners.real_models.closeness import as_another_backend
 from runners.real_models.failures import cause_of, is_same_failure
 from runners.real_models.pieces import leaving
@@ -36,39 +36,41 @@ def smallest(steps: Sequence[Step], goes_wrong: Callable[[Sequence[Step]], objec
     return kept
 
 
-def without(steps: Sequence[Step], findings: Sequence[Finding]) -> list[Step]:
-    """Those that neither are nor hold a step of the findings."""
-    found = {step for finding in findings for step in finding.steps}
-    traces = {finding.trace for finding in findings}
+def without(steps: Sequence[Step], suspects: Sequence[Suspect]) -> list[Step]:
+    """Those that neither are nor hold a step of the suspects."""
+    found = {step for suspect in suspects for step in suspect.steps}
+    traces = {suspect.trace for suspect in suspects}
     return [step for step in steps if step not in found and traces.isdisjoint(step.traces_within)]
 
 
-def failing_subgraphs(bench: Bench, trace: Trace, steps: Sequence[Step], whole: Verdict) -> Iterator[Finding]:
+def failing_subgraphs(
+    runner: PieceRunner, trace: Trace, steps: Sequence[Step], whole: Verdict
+) -> Iterator[Suspect]:
     """Those that are refused, or end in an error. `whole` is how the whole model ends."""
-    while failure := bench.failure(trace, steps, open_sizes=True):
-        open_sizes = not is_same_failure(bench.failure(trace, steps, open_sizes=False), failure)
-        if open_sizes and not is_same_failure(failure, whole):
+    while failure := runner.failure(trace, steps, is_dynamic=True):
+        is_dynamic = not is_same_failure(runner.failure(trace, steps, is_dynamic=False), failure)
+        if is_dynamic and not is_same_failure(failure, whole):
             return  # the cuts hide shapes that the backend could infer in the model
-        few = smallest(steps, partial(_fails_alike, bench, trace, failure, open_sizes))
-        own = bench.failure(trace, few, open_sizes=open_sizes) or failure
+        few = smallest(steps, partial(_fails_alike, runner, trace, failure, is_dynamic))
+        own = runner.failure(trace, few, is_dynamic=is_dynamic) or failure
         outputs = leaving(trace, few)
         values = [trace.values[name] for name in outputs]
         draws = any(step.draws for step in few)
         expected = [within(value, ANY_VALUES) if draws else as_another_backend(value) for value in values]
-        found = Finding(trace, few, outputs, expected, cause_of(own), own, open_sizes=open_sizes)
-        yield from _innermost(found, lambda body: list(failing_subgraphs(bench, body, body.steps, whole)))
+        found = Suspect(trace, few, outputs, expected, cause_of(own), own, is_dynamic=is_dynamic)
+        yield from _innermost(found, lambda body: list(failing_subgraphs(runner, body, body.steps, whole)))
         steps = without(steps, [found])
 
 
 def _fails_alike(
-    bench: Bench, trace: Trace, failure: Verdict, open_sizes: bool, steps: Sequence[Step]
+    runner: PieceRunner, trace: Trace, failure: Verdict, is_dynamic: bool, steps: Sequence[Step]
 ) -> bool:
-    return is_same_failure(bench.failure(trace, steps, open_sizes=open_sizes), failure)
+    return is_same_failure(runner.failure(trace, steps, is_dynamic=is_dynamic), failure)
 
 
 def wrong_subgraphs(
-    bench: Bench, trace: Trace, steps: Sequence[Step], *, is_known_right: bool = False
-) -> Iterator[Finding]:
+    runner: PieceRunner, trace: Trace, steps: Sequence[Step], *, is_known_right: bool = False
+) -> Iterator[Suspect]:
     """Those whose values are off by more than rounding explains.
 
     If the outputs are known to be right, only short windows are run, for a fault that later nodes hide.
@@ -77,25 +79,25 @@ def wrong_subgraphs(
     found = []
     # With fixed shapes there is no shape arithmetic between the nodes that fuse.
     fixed = _Windows(
-        bench, trace, [step for step in steps if step.origin is not Origin.SIZE], open_sizes=False
+        runner, trace, [step for step in steps if step.origin is not Origin.SIZE], is_dynamic=False
     )
-    for finding in chain(fixed.short(), () if is_known_right else fixed.long()):
-        found.append(finding)
-        yield from _innermost(finding, partial(_wrong_in_body, bench))
+    for suspect in chain(fixed.short(), () if is_known_right else fixed.long()):
+        found.append(suspect)
+        yield from _innermost(suspect, partial(_wrong_in_body, runner))
     steps = without(steps, found)
-    if not is_known_right and Stretch(bench, trace, steps, open_sizes=True).fault():
-        for finding in _Windows(bench, trace, steps, open_sizes=True).long():
-            yield from _innermost(finding, partial(_wrong_in_body, bench))
+    if not is_known_right and Stretch(runner, trace, steps, is_dynamic=True).fault():
+        for suspect in _Windows(runner, trace, steps, is_dynamic=True).long():
+            yield from _innermost(suspect, partial(_wrong_in_body, runner))
 
 
-def _wrong_in_body(bench: Bench, body: Trace) -> list[Finding]:
-    return list(wrong_subgraphs(bench, body, body.steps)) if body.is_taken else []
+def _wrong_in_body(runner: PieceRunner, body: Trace) -> list[Suspect]:
+    return list(wrong_subgraphs(runner, body, body.steps)) if body.is_taken else []
 
 
-def _innermost(finding: Finding, search: Callable[[Trace], list[Finding]]) -> list[Finding]:
+def _innermost(suspect: Suspect, search: Callable[[Trace], list[Suspect]]) -> list[Suspect]:
     """For a lone If, Loop or call: what the search finds in its bodies, if it finds anything."""
-    bodies = finding.steps[0].bodies if len(finding.steps) == 1 else []
-    return next(filter(None, map(search, bodies)), [finding])
+    bodies = suspect.steps[0].bodies if len(suspect.steps) == 1 else []
+    return next(filter(None, map(search, bodies)), [suspect])
 
 
 class _Windows:
@@ -104,26 +106,26 @@ class _Windows:
     A short window shows a fault that later nodes damp, or that rounding outgrows.
     """
 
-    def __init__(self, bench: Bench, trace: Trace, steps: Sequence[Step], *, open_sizes: bool) -> None:
-        self._stretch = partial(Stretch, bench, trace, open_sizes=open_sizes)
-        self._steps, self._judges_all = steps, open_sizes
+    def __init__(self, runner: PieceRunner, trace: Trace, steps: Sequence[Step], *, is_dynamic: bool) -> None:
+        self._stretch = partial(Stretch, runner, trace, is_dynamic=is_dynamic)
+        self._steps, self._judges_all = steps, is_dynamic
         self._at_fault: set[Step] = set()
         self._has_rounding: dict[tuple[int, int], bool] = {}  # by the start and the length of a window
 
-    def short(self) -> Iterator[Finding]:
+    def short(self) -> Iterator[Suspect]:
         """All the short windows, one after another."""
         stride = _SHORT_WINDOW // 2
         for start in range(0, max(len(self._steps) - stride, 1), stride):
             yield from self._search(start, _SHORT_WINDOW)
 
-    def long(self) -> Iterator[Finding]:
+    def long(self) -> Iterator[Suspect]:
         """From one window over all steps down, as far as they differ."""
         length = _SHORT_WINDOW
         while length < len(self._steps):
             length *= 2
         yield from self._search(0, length)
 
-    def _search(self, start: int, length: int) -> Iterator[Finding]:
+    def _search(self, start: int, length: int) -> Iterator[Suspect]:
         if (start, length) in self._has_rounding:
             return
         self._has_rounding[start, length] = False

@@ -48,7 +48,7 @@ def try_model(
 ) -> dict[str, ModelOutcome]:
     """By slug. Unless they are `required`, backends that cannot start here are left out."""
     choice = inputs or InputChoice()
-    trial = _Trial(file, replace(choice, sizes={**choice.sizes, **sizes}))
+    trial = _ModelToTry(file, replace(choice, sizes={**choice.sizes, **sizes}))
     trials, outputs = {}, {}
     for name in backends:
         with Sandbox(Setup(name), limits, threading.Event()) as sandbox:
@@ -71,7 +71,7 @@ def try_model(
     return trials
 
 
-class _Trial:
+class _ModelToTry:
     def __init__(self, file: Path, choice: InputChoice) -> None:
         self._file, self._obstacle, self._inputs = file.absolute(), "", Inputs({}, [])
         try:
@@ -91,7 +91,7 @@ class _Trial:
             verdict = runs.verdict if isinstance(runs, FailedRun) else runs
             # Loading needs no inputs, but a lost process does not tell how far it got.
             has_met_inputs = isinstance(runs, FailedRun) or verdict.outcome in ("crash", "timeout")
-            doubt = self._inputs.doubt if has_met_inputs and verdict.outcome != "fallback" else ""
+            doubt = self._inputs.hint if has_met_inputs and verdict.outcome != "fallback" else ""
             return ModelOutcome(outcome=verdict.outcome, message=verdict.message, doubt=doubt), {}
         if len(runs.outputs) != len(self._outputs):
             message = f"Expected {len(self._outputs)} output(s), got {len(runs.outputs)}"

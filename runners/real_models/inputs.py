@@ -31,7 +31,7 @@ class Inputs(NamedTuple):
     made_up: list[str]
 
     @property
-    def doubt(self) -> str:
+    def hint(self) -> str:
         """To say beside an error. Empty if the user gave every input."""
         if not self.made_up:
             return ""

@@ -31,14 +31,14 @@ def node_alone(trace: Trace, step: Step) -> Piece:
 
 
 def piece_of(
-    trace: Trace, steps: Sequence[Step], outputs: Sequence[str], *, open_sizes: bool = False
+    trace: Trace, steps: Sequence[Step], outputs: Sequence[str], *, is_dynamic: bool = False
 ) -> Piece:
-    """Its shapes are fixed, and it holds what follows from them as constants, unless it has `open_sizes`."""
+    """Its shapes are fixed, and it holds what follows from them as constants, unless it has `is_dynamic`."""
     model = _empty_model(trace.model)
     graph, inputs = model.graph, {}
     graph.node.extend(step.node for step in steps)
     made = {name for step in steps for name in step.outputs}
-    held = (Origin.CONSTANT,) if open_sizes else (Origin.CONSTANT, Origin.SIZE)
+    held = (Origin.CONSTANT,) if is_dynamic else (Origin.CONSTANT, Origin.SIZE)
     for name in dict.fromkeys(name for step in steps for name in step.reads if name not in made):
         if weight := trace.values.weight(name):
             graph.initializer.add().CopyFrom(weight)
@@ -49,7 +49,7 @@ def piece_of(
             graph.initializer.append(numpy_helper.from_array(value, name))
         else:
             inputs[name] = value
-            graph.input.add(name=name, type=_input_type(trace, name, open_sizes=open_sizes))
+            graph.input.add(name=name, type=_input_type(trace, name, is_dynamic=is_dynamic))
     for name in outputs:
         graph.output.add(name=name, type=type_of_value(trace, name))
     _import_what_it_uses(model, trace.model)
@@ -103,12 +103,12 @@ def _import_what_it_uses(model: ModelProto, source: ModelFile) -> None:
             model.opset_import.add(domain="" if domain == DEFAULT_DOMAIN else domain, version=version)
 
 
-def _input_type(trace: Trace, name: str, *, open_sizes: bool) -> TypeProto:
+def _input_type(trace: Trace, name: str, *, is_dynamic: bool) -> TypeProto:
     value = trace.values[name]
     if not isinstance(value, np.ndarray):
         return type_of_value(trace, name)
     sizes: list[int | str | None] = list(value.shape)
-    if open_sizes:
+    if is_dynamic:
         known = trace.model.types.get(name, TypeProto()).tensor_type.shape.dim
         sizes = [None] * value.ndim
         if len(known) == value.ndim:

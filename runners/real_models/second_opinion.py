@@ -14,7 +14,7 @@ from runners.real_models.failures import cause_of, is_refusal
 from runners.real_models.pieces import Piece, node_alone
 from runners.real_models.settling import declared_ones
 from runners.real_models.trace import Step, Trace
-from runners.real_models.witnesses import Answer, Witnesses, agree, run_piece
+from runners.real_models.witnesses import Witnesses, WitnessRun, agree, run_piece
 from runners.sandbox.sandbox import Sandbox
 from runners.sources.onnx.references.call import NoReference, Unspecified
 
@@ -46,7 +46,7 @@ def judge_by_witnesses(
         return _after_a_failure(witnesses, trace, step, piece, ran, why)
     if step.draws or not trace.is_taken:
         return Opinion(ran)
-    others: list[Answer] = []
+    others: list[WitnessRun] = []
     for answer in witnesses.answers(piece, trace.model.folder):
         if agree(answer.outputs, ran):
             return Opinion(ran, answer.witness)

@@ -22,7 +22,7 @@ Ran = list[Value] | Verdict  # the outputs, or why there are none
 _USUAL_WITNESSES = ("onnxruntime-cpu", "openvino-cpu", "reference")  # the evaluator is slow, and so last
 
 
-class Answer(NamedTuple):
+class WitnessRun(NamedTuple):
     witness: str
     outputs: list[Value]
 
@@ -48,11 +48,11 @@ class Witnesses(ExitStack):
         self._sandboxes[self.named].start()
         return self._sandboxes[self.named]
 
-    def answers(self, piece: Piece, folder: Path) -> Iterator[Answer]:
+    def answers(self, piece: Piece, folder: Path) -> Iterator[WitnessRun]:
         """Of those that run the piece. Each is asked only when its answer is wanted."""
         for witness, ran in self.attempts(piece, folder):
             if not isinstance(ran, Verdict) and len(ran) == len(piece.outputs):
-                yield Answer(witness, ran)
+                yield WitnessRun(witness, ran)
 
     def attempts(self, piece: Piece, folder: Path) -> Iterator[tuple[str, Ran]]:
         for name, sandbox in list(self._sandboxes.items()):

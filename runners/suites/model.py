@@ -58,7 +58,7 @@ class ModelSuite:
         if unreached := sum(trace.unreached for trace in traces if trace.is_taken):
             first = next(step for trace in traces for step in trace.stuck if trace.is_taken)
             cause = f"Nothing here runs {first.node.op_type} {first.name} with these inputs"
-            warn(f"{cause}, so the run leaves out {counted(unreached, 'node')}. {self._inputs.doubt}".strip())
+            warn(f"{cause}, so the run leaves out {counted(unreached, 'node')}. {self._inputs.hint}".strip())
         self._nodes = node_cases(traces)
         return [node.case for node in self._nodes.values()]
 

@@ -11,7 +11,7 @@ from onnx import helper, numpy_helper, parser
 
 from runners.diagnosis.diagnose import Question, diagnose
 from runners.diagnosis.printing import diagnosis_lines
-from runners.diagnosis.progress import Progress
+from runners.diagnosis.progress import DiagnosisProgress
 from runners.diagnosis.subgraphs import smallest
 from runners.real_models.inputs import InputChoice
 from tests.models import model, saved
@@ -31,7 +31,7 @@ def diagnosed(folder, proto, backend=PLANTED, inputs=None, **others):
     if inputs:
         np.savez(folder / "inputs.npz", **inputs)
     choice = InputChoice(folder / "inputs.npz" if inputs else None)
-    return diagnose(Question(saved(folder, proto), backend, inputs=choice, **others), Progress()).diagnosis
+    return diagnose(Question(saved(folder, proto), backend, inputs=choice, **others), DiagnosisProgress()).diagnosis
 
 
 def named(diagnosis):

@@ -29,12 +29,12 @@ def test_arrays_are_taken_as_numpy_saves_them(tmp_path):
             ("x", "float32"),
             ("k", "int32"),
         ]
-        assert (inputs.values["x"].tolist(), inputs.doubt) == (x.tolist(), "")
+        assert (inputs.values["x"].tolist(), inputs.hint) == (x.tolist(), "")
 
 
 def test_an_input_that_is_left_out_is_made_up_to_fit_the_others(tmp_path):
     inputs = given(tmp_path, x=np.ones((5, 2)))
-    assert "made-up inputs (k [5])" in inputs.doubt
+    assert "made-up inputs (k [5])" in inputs.hint
     inputs = inputs_of(TWO_INPUTS, InputChoice(shapes={"x": (4, 9)}))
     assert [array.shape for array in inputs.values.values()] == [(4, 9), (4,)]
 

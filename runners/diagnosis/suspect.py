@@ -12,7 +12,7 @@ from runners.real_models.trace import Step, Trace
 
 
 @dataclass(frozen=True, eq=False)
-class Finding:
+class Suspect:
     trace: Trace
     steps: Sequence[Step]
     outputs: Sequence[str]
@@ -21,7 +21,7 @@ class Finding:
     failure: Verdict | None = None  # None for wrong outputs
     error: float = 0  # the largest in wrong outputs
     expected_from: str = REFERENCES
-    open_sizes: bool = False
+    is_dynamic: bool = False
 
     @property
     def symptom(self) -> Symptom:
@@ -29,7 +29,7 @@ class Finding:
 
     @property
     def piece(self) -> Piece:
-        return piece_of(self.trace, self.steps, self.outputs, open_sizes=self.open_sizes)
+        return piece_of(self.trace, self.steps, self.outputs, is_dynamic=self.is_dynamic)
 
     @property
     def culprit(self) -> Culprit:

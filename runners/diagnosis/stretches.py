@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from runners.cases.case import Verdict
-from runners.diagnosis.findings import Finding
 from runners.diagnosis.following import is_right_at_every_node
 from runners.diagnosis.node_checks import NodeChecks
 from runners.diagnosis.rounding import beyond_rounding
+from runners.diagnosis.suspect import Suspect
 from runners.real_models.closeness import difference, nearly, problem_with
 from runners.real_models.pieces import Piece, leaving, piece_of
 from runners.real_models.settling import PlainSettler
@@ -18,7 +18,7 @@ from runners.sandbox.pool import SandboxPool
 
 
 @dataclass(frozen=True)
-class Bench:
+class PieceRunner:
     pool: SandboxPool
     checks: NodeChecks
     on_run: Callable[[], None]
@@ -27,21 +27,21 @@ class Bench:
         self.on_run()
         return run_piece(self.pool.main, piece, trace.model.folder)
 
-    def failure(self, trace: Trace, steps: Sequence[Step], *, open_sizes: bool) -> Verdict | None:
+    def failure(self, trace: Trace, steps: Sequence[Step], *, is_dynamic: bool) -> Verdict | None:
         """Why they do not run, if they do not."""
         if not steps:
             return None
-        ran = self.run(trace, piece_of(trace, steps, leaving(trace, steps), open_sizes=open_sizes))
+        ran = self.run(trace, piece_of(trace, steps, leaving(trace, steps), is_dynamic=is_dynamic))
         return ran if isinstance(ran, Verdict) and ran.outcome != "skipped" else None
 
 
 class Stretch:
     """Some nodes, run once. Its outputs are the values that the rest of the graph needs."""
 
-    def __init__(self, bench: Bench, trace: Trace, steps: Sequence[Step], *, open_sizes: bool) -> None:
-        self._bench, self._trace, self._steps, self._open_sizes = bench, trace, steps, open_sizes
-        self.piece = piece_of(trace, steps, leaving(trace, steps), open_sizes=open_sizes)
-        ran = bench.run(trace, self.piece) if steps else []
+    def __init__(self, runner: PieceRunner, trace: Trace, steps: Sequence[Step], *, is_dynamic: bool) -> None:
+        self._runner, self._trace, self._steps, self._is_dynamic = runner, trace, steps, is_dynamic
+        self.piece = piece_of(trace, steps, leaving(trace, steps), is_dynamic=is_dynamic)
+        ran = runner.run(trace, self.piece) if steps else []
         self.outputs = None if isinstance(ran, Verdict) else ran
         trusted = (nearly(trace.values[name]) for name in self.piece.outputs)
         # One that does not run says nothing of values: where it was cut may be the cause.
@@ -51,24 +51,24 @@ class Stretch:
     def is_right(self) -> bool:
         return self.outputs is not None and not self.differs
 
-    def fault(self) -> Finding | None:
+    def fault(self) -> Suspect | None:
         """None unless it differs by more than rounding explains."""
         if not (self.differs and self.outputs):
             return None
-        checks = self._bench.checks
+        checks = self._runner.checks
         plain = PlainSettler(checks.backend, checks.witnesses)
         excess = beyond_rounding(self._trace, self.piece, self.outputs, plain, checks.errors_in_16_bits)
         if excess is None or self.is_surely_rounding:
             return None
         trusted = (self._trace.values[name] for name in self.piece.outputs)
-        return Finding(
+        return Suspect(
             self._trace,
             self._steps,
             self.piece.outputs,
             excess.expected,
             f"{excess.problem}.",
             error=max(found.largest for found in map(difference, trusted, self.outputs)),
-            open_sizes=self._open_sizes,
+            is_dynamic=self._is_dynamic,
         )
 
     @cached_property
@@ -77,8 +77,8 @@ class Stretch:
         if not self.outputs or any(step.bodies for step in self._steps):
             return False
         names = [name for step in self._steps for name in step.outputs]
-        exposed = piece_of(self._trace, self._steps, names, open_sizes=self._open_sizes)
-        ran = self._bench.run(self._trace, exposed)
+        exposed = piece_of(self._trace, self._steps, names, is_dynamic=self._is_dynamic)
+        ran = self._runner.run(self._trace, exposed)
         if isinstance(ran, Verdict) or len(ran) != len(names):
             return False
         own = dict(zip(names, ran, strict=True))

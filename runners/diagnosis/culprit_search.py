@@ -1,0 +1,107 @@
+"""From the suspects to the culprits: nodes first, and then what goes wrong without them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+from runners.cases.case import Verdict
+from runners.diagnosis.confirming import failing_in_the_model, wrong_in_the_model
+from runners.diagnosis.documents import Doubt
+from runners.diagnosis.stretches import PieceRunner
+from runners.diagnosis.subgraphs import failing_subgraphs, without, wrong_subgraphs
+from runners.diagnosis.suspect import Suspect, doubt_about
+from runners.real_models.closeness import problem_with
+from runners.real_models.trace import Trace
+from runners.real_models.witnesses import run_piece
+
+MOST_SUBGRAPHS = 12  # each takes a search
+
+
+class CulpritSearch:
+    def __init__(self, runner: PieceRunner, trace: Trace) -> None:
+        self._runner, self._trace = runner, trace
+        self.suspects: list[Suspect] = []
+        self.doubts: list[Doubt] = []
+        self.subgraphs = 0  # that the searches have found
+
+    def find_nodes(self, whole: Verdict | None) -> None:
+        """`whole` is how the whole model ends, if it does not run."""
+        suspects = _innermost(self._runner.checks.suspects)
+        if whole:
+            self.suspects += failing_in_the_model(self._runner, self._trace, suspects, whole)
+        self.suspects += wrong_in_the_model(self._runner, suspects)
+
+    def find_subgraphs(self, whole: Verdict | None, *, is_known_right: bool) -> None:
+        searches = [self._wrong_subgraphs(self._trace, is_known_right=is_known_right)]
+        if whole:
+            rest = without(self._trace.steps, self.suspects)
+            searches.insert(0, failing_subgraphs(self._runner, self._trace, rest, whole))
+        for suspect in islice(chain(*searches), MOST_SUBGRAPHS):
+            self.subgraphs += 1
+            # Right outputs may mean that later nodes damp the fault, or that the model is not fused so.
+            if not is_known_right or wrong_in_the_model(self._runner, [suspect]):
+                self._weigh(suspect)
+
+    def _wrong_subgraphs(self, trace: Trace, *, is_known_right: bool = False) -> Iterator[Suspect]:
+        """Also in the first body of each node that is left out for a culprit within it."""
+        rest = without(trace.steps, self.suspects)
+        left_out = set(trace.steps).difference(rest)
+        yield from wrong_subgraphs(self._runner, trace, rest, is_known_right=is_known_right)
+        for step in trace.steps:
+            if step in left_out and step.bodies:
+                yield from self._wrong_subgraphs(step.bodies[0])
+
+    def _weigh(self, suspect: Suspect) -> None:
+        checks, steps = self._runner.checks, suspect.steps
+        if suspect.failure:
+            self.suspects.append(self._explained(suspect))
+        elif imprecise := [checks.imprecise[step] for step in steps if step in checks.imprecise]:
+            self.suspects += [
+                replace(one, detail=f"{one.detail} Later nodes magnify that.") for one in imprecise
+            ]
+        elif checks.unspecified_steps.intersection(steps):
+            why = "But nothing says which values one of them must give."
+            self.doubts.append(doubt_about(steps, f"{suspect.detail} {why}"))
+        elif witness := self._witness_for_the_backend(suspect):
+            why = f"But {witness} gives the same, and no backend gives what is expected."
+            self.doubts.append(doubt_about(steps, f"{suspect.detail} {why}"))
+        else:
+            self.suspects.append(self._explained(suspect))
+
+    def _witness_for_the_backend(self, suspect: Suspect) -> str | None:
+        piece = suspect.piece
+        ran = self._runner.run(suspect.trace, piece)
+        if isinstance(ran, Verdict):
+            return None
+        witnesses = self._runner.checks.witnesses
+        return witnesses.side_with(piece, suspect.trace.model.folder, suspect.expected, ran)[1]
+
+    def _explained(self, suspect: Suspect) -> Suspect:
+        sentences = [suspect.detail]
+        if suspect.is_dynamic:
+            sentences.append("It takes dynamic shapes to show.")
+        if len(suspect.steps) > 1 and self._passes_unoptimised(suspect):
+            sentences.append("With optimisation off, it passes.")
+        return replace(suspect, detail=" ".join(sentences))
+
+    def _passes_unoptimised(self, suspect: Suspect) -> bool:
+        sandbox = self._runner.pool.unoptimised
+        if sandbox is None:
+            return False
+        ran = run_piece(sandbox, suspect.piece, suspect.trace.model.folder)
+        return not isinstance(ran, Verdict) and not problem_with(suspect.outputs, suspect.expected, ran)
+
+
+def _innermost(suspects: Sequence[Suspect]) -> list[Suspect]:
+    """Without an If, a Loop or a call that only inherits what goes wrong in its body."""
+    traces = {suspect.trace for suspect in suspects}
+    return [suspect for suspect in suspects if traces.isdisjoint(suspect.steps[0].traces_within)]
+
+
+def each_once(suspects: Sequence[Suspect]) -> list[Suspect]:
+    """A loop's nodes are found again in each trip."""
+    first: dict[object, Suspect] = {}
+    for suspect in suspects:
+        outputs = tuple(name for step in suspect.steps for name in step.outputs)
+        first.setdefault((suspect.trace.place, outputs), suspect)
+    return list(first.values())
