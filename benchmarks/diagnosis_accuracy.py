@@ -19,6 +19,7 @@ from runners.cases.reproduction import Reproduction
 from runners.diagnosis.diagnose import diagnose_in
 from runners.diagnosis.documents import HARMLESS
 from runners.diagnosis.progress import DiagnosisProgress
+from runners.diagnosis.whole_model import WholeModel
 from runners.measuring.judging import judge_in, open_pool
 from runners.measuring.planning import Order
 from runners.real_models.inputs import Inputs
@@ -46,11 +47,20 @@ def main(backend: str, suite_name: str, every: int) -> None:
             assert isinstance(shown, Reproduction)
             onnx.save(shown.program, file)
             inputs = Inputs(named_inputs(shown.program, shown.inputs), [])  # type: ignore[arg-type]
-            found = diagnose_in(pool, witnesses, file, open_model(file), inputs, DiagnosisProgress()).diagnosis
+            whole = WholeModel(file, open_model(file), inputs)
+            found = diagnose_in(pool, witnesses, whole, DiagnosisProgress()).diagnosis
             counts[verdict.outcome, found.verdict] += 1
             if (verdict.outcome == "pass") != (found.verdict in HARMLESS):
-                details = [entry.detail for entry in (*found.culprits, *found.undecided)] or [found.summary]
-                print(case.name, verdict.outcome, found.verdict, verdict.message.partition("\n")[0], details[0], sep=" | ")
+                details = [culprit.detail for culprit in found.culprits]
+                details += [*(doubt.detail for doubt in found.undecided), found.summary]
+                print(
+                    case.name,
+                    verdict.outcome,
+                    found.verdict,
+                    verdict.message.partition("\n")[0],
+                    details[0],
+                    sep=" | ",
+                )
     for (outcome, found_verdict), count in sorted(counts.items()):
         print(f"{count:6,} {outcome}, diagnosed as {found_verdict}")
 

@@ -50,7 +50,9 @@ def load_and_run_seconds(model: PublicModel, backend: str) -> float:
 def diagnosis_seconds(file: Path, backend: str, inputs: Path | None = None) -> tuple[float, str]:
     """With the start of its processes. Also gives the verdict."""
     question, verdicts = Question(file, backend, inputs=InputChoice(inputs)), []
-    seconds = median_seconds(lambda: verdicts.append(diagnose(question, DiagnosisProgress()).diagnosis.verdict))
+    seconds = median_seconds(
+        lambda: verdicts.append(diagnose(question, DiagnosisProgress()).diagnosis.verdict)
+    )
     return seconds, verdicts[-1]
 
 

@@ -4,7 +4,7 @@ import shlex
 
 from runners.backends import KERNELS_PREFIX, MODULE_PREFIX
 from runners.documents import BackendInfo
-from runners.suites import DEFAULT_SUITE
+from runners.suites import DEFAULT_SUITE, MODEL_SUITE
 
 
 def run_command(backend: BackendInfo, suite: str, case: str) -> str | None:
@@ -14,9 +14,8 @@ def run_command(backend: BackendInfo, suite: str, case: str) -> str | None:
 def upload_command(backend: BackendInfo, suite: str, *flags: str) -> str:
     """Measures part of a suite for the backend's column. BACKEND stands for one that our runner never ran."""
     if not backend.runner or backend.runner.startswith("-"):
-        return shlex.join(
-            ["opmatrix", "run", "BACKEND", f"--name={backend.slug}", f"--suite={suite}", *flags, "--upload"]
-        )
+        words = ["opmatrix", "run", "BACKEND", f"--name={backend.slug}", f"--suite={suite}"]
+        return shlex.join([*words, *_model_flag(suite), *flags, "--upload"])
     return f"{_command(backend, suite, 'run', *_name_flag(backend))} {shlex.join([*flags, '--upload'])}"
 
 
@@ -24,6 +23,11 @@ def _name_flag(backend: BackendInfo) -> list[str]:
     # The options include the adapter's own defaults, which would otherwise make another slug.
     is_named = backend.options or (backend.runner or "").startswith((MODULE_PREFIX, KERNELS_PREFIX))
     return [f"--name={backend.slug}"] if is_named else []
+
+
+def _model_flag(suite: str) -> list[str]:
+    """The server does not know which model a case came from."""
+    return ["--model", "FILE"] if suite == MODEL_SUITE else []
 
 
 def reproduce_command(backend: BackendInfo, suite: str, case: str) -> str | None:
@@ -37,4 +41,4 @@ def _command(backend: BackendInfo, suite: str, verb: str, *words: str) -> str | 
         return None
     suite_flag = [] if suite == DEFAULT_SUITE else [f"--suite={suite}"]
     options = [f"--option={key}={value}" for key, value in backend.options.items()]
-    return shlex.join(["opmatrix", verb, backend.runner, *words, *suite_flag, *options])
+    return shlex.join(["opmatrix", verb, backend.runner, *words, *suite_flag, *options, *_model_flag(suite)])

@@ -6,13 +6,9 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import Throttled
 
 from catalog.model_checks import ModelTooLarge, admit, answer_for
-from catalog.queries.fleet import Fleet
-from catalog.queries.model_check.measuring import SWEEP_SUITE
 from catalog.uploaded_files import named_contents
+from catalog.views.model_answer import answer_context
 from runners.common.json_bytes import MAX_BYTES, BadDocument, TooLarge
-from runners.model_check.documents import MEANINGS, VERDICTS
-
-_COLOURS = dict(zip(VERDICTS, ("failing", "untested", "none", "partial", "untested", "full"), strict=True))
 
 
 @csrf_exempt  # it stores nothing, and the check would read the body before the limits are applied
@@ -34,15 +30,4 @@ def check_page(request: HttpRequest) -> HttpResponse:
 def _checked(request: HttpRequest) -> dict[str, Any]:
     admit(request, is_known=request.user.is_authenticated)
     name, model = named_contents(request.FILES)[0]
-    answer = answer_for(model)
-    best_first = sorted(answer.backends.items(), key=lambda each: -VERDICTS.index(each[1].verdict))
-    return {
-        "name": name,
-        "answer": answer,
-        "sweepers": {
-            offer.slug for offer in Fleet().offers if SWEEP_SUITE in offer.suites and not offer.is_command
-        },
-        "backends": [
-            (slug, each, _COLOURS[each.verdict], MEANINGS[each.verdict]) for slug, each in best_first
-        ],
-    }
+    return {"name": name, **answer_context(answer_for(model))}

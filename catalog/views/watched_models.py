@@ -16,13 +16,12 @@ from catalog.model_checks import admit
 from catalog.models import Backend, WatchedModel
 from catalog.queries.activity import change_stamp, pending_jobs
 from catalog.queries.filters import Filters
-from catalog.queries.fleet import Fleet
 from catalog.queries.model_check import check_model
-from catalog.queries.model_check.measuring import SWEEP_SUITE
 from catalog.queries.watched.watchlist import Watchlist, backends_for, backends_named
 from catalog.rules.most_wanted import HARMS, Harm, Standing, Wanted, most_wanted
 from catalog.views.errors import refusal
 from catalog.views.filtered import with_filters
+from catalog.views.model_answer import answer_context
 from runners.model_check.documents import MEANINGS, VERDICTS, ModelVerdict, Structure
 
 _TOP = 3  # of each ranking, on the page of all backends
@@ -119,12 +118,4 @@ def watched_model_page(request: HttpRequest, filters: Filters, name: str) -> Htt
 def _answer(structure: Structure, chosen: list[Backend]) -> dict[str, Any]:
     backends = backends_for(structure)
     answer = check_model(structure, chosen or backends)
-    best_first = sorted(answer.backends.items(), key=lambda pair: -VERDICTS.index(pair[1].verdict))
-    return {
-        "answer": answer,
-        "all_backends": backends,
-        "backends": [(slug, found, MEANINGS[found.verdict]) for slug, found in best_first],
-        "sweepers": {
-            offer.slug for offer in Fleet().offers if SWEEP_SUITE in offer.suites and not offer.is_command
-        },
-    }
+    return {"all_backends": backends, **answer_context(answer)}

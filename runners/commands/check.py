@@ -118,5 +118,5 @@ def _trials(arguments: argparse.Namespace) -> "dict[str, ModelOutcome]":
     limits = Limits(arguments.timeout, int(arguments.memory * GIB))
     chosen, inputs = list(filter(None, names)), input_choice(arguments)
     return try_model(
-        arguments.model, chosen or list(BACKENDS), {}, limits, required=bool(chosen), inputs=inputs
+        arguments.model, chosen or list(BACKENDS), inputs.sizes, limits, required=bool(chosen), inputs=inputs
     )

@@ -6,6 +6,8 @@ from onnx import AttributeProto, NodeProto, defs
 
 from runners.common.onnx_types import element_name, features_of
 
+ML_DOMAIN = "ai.onnx.ml"  # its ops keep what a model has learnt in their attributes
+
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "stash_type", "precision", "softmax_precision")
 _HUGE = 2**31 - 1
 _LONGEST_LIST = 10  # a longer one is a table, which may be what the model has learnt
@@ -31,6 +33,8 @@ def node_features(schema: defs.OpSchema | None, node: NodeProto) -> list[str]:
         attributes = [attribute for attribute in node.attribute if attribute.name in (*names, *required)]
     if node.op_type == "Constant":
         attributes = []  # they are its value
+    if node.domain == ML_DOMAIN:
+        attributes = [attribute for attribute in attributes if attribute.type != AttributeProto.INTS]
     attributes.sort(key=lambda attribute: _plain(attribute.name))
     values = [word for attribute in attributes for word in _value_words(attribute)]
     return list(dict.fromkeys(filter(None, [*names, *values, *phrases])))[:_MOST_WORDS]

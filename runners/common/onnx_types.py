@@ -77,6 +77,13 @@ def features_of(schema: defs.OpSchema, node: NodeProto) -> list[str]:
     return sorted([*inputs, *changed])
 
 
+def case_features(schema: defs.OpSchema, graph: GraphProto) -> list[str]:
+    """Those of the graph's one node. A MatMul of a vector is another kernel than one of a matrix."""
+    (node,) = graph.node
+    is_of_a_vector = node.op_type == "MatMul" and len(graph.input[0].type.tensor_type.shape.dim) == 1
+    return ["rank 1"] if is_of_a_vector else features_of(schema, node)
+
+
 def _is_changed(attribute: AttributeProto, formal: defs.OpSchema.Attribute) -> bool:
     if formal.required:
         return False

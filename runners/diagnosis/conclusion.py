@@ -1,6 +1,7 @@
 """From what an examination has found to a verdict, in words."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from runners.cases.case import Verdict
@@ -10,6 +11,7 @@ from runners.diagnosis.growth import FIRST
 from runners.diagnosis.node_checks import NodeChecks
 from runners.diagnosis.suspect import Suspect, symptom_of
 from runners.faults.wording import counted, listed
+from runners.real_models.closeness import share_text
 from runners.real_models.failures import cause_of
 from runners.real_models.inputs import Inputs
 from runners.real_models.trace import Trace
@@ -35,6 +37,7 @@ class Observations:
     outputs: list[Divergence] = field(default_factory=list)
     agrees: bool = False  # its outputs, with the trusted ones
     agrees_with_against: bool = True
+    failure_against: Verdict | None = None
     growth: list[Divergence] = field(default_factory=list)
 
 
@@ -47,7 +50,7 @@ def conclusion(seen: Observations, inputs: Inputs, backend: str, version: str) -
         summary=summary,
         backend=backend,
         version=version,
-        expected_from={judge: count for judge, count in seen.checks.expected_from.items() if count},
+        expected_from={judge: len(nodes) for judge, nodes in seen.checks.judged_by.items()},
         undecided=doubts,
         growth=seen.growth,
         outputs=seen.outputs,
@@ -90,17 +93,9 @@ def how_far(output: Divergence) -> str:
         return "is exact"
     if not output.elements:
         return "has another shape or type"
-    if output.is_integer or output.largest == float("inf"):
+    if output.is_integer or output.largest == math.inf:
         return f"differs in {output.elements:,} of {counted(output.size, 'element')}"
     return f"is off by up to {output.largest:.2g}, which is {share_text(output.share)} of its largest value"
-
-
-def share_text(share: float) -> str:
-    if share == float("inf"):
-        return "other shape"
-    if not share:
-        return "0"
-    return f"{share:.1%}" if share >= 0.001 else f"{share:.1e}"
 
 
 def _start(row: Divergence) -> str:
@@ -113,8 +108,9 @@ def _start(row: Divergence) -> str:
 def _notes_on_inputs(seen: Observations, inputs: Inputs, verdict: DiagnosisVerdict) -> Iterator[str]:
     if not inputs.made_up or seen.is_for_any_model:
         return
-    is_confirmed = all(suspect.expected_from for suspect in seen.suspects) and seen.suspects
-    if seen.failure and verdict != "refused" and not is_confirmed:
+    # If something else computes a culprit from these inputs, they are valid.
+    may_be_invalid = not seen.suspects or any(not suspect.expected_from for suspect in seen.suspects)
+    if seen.failure and verdict != "refused" and may_be_invalid:
         yield inputs.hint
     else:
         yield f"Made-up inputs: {listed(inputs.made_up)}. A fault may need real ones to show: give --inputs."
@@ -127,19 +123,24 @@ def _notes(seen: Observations) -> Iterator[str]:
         yield f"Not tried, for want of values: {counted(unreached, 'later node')}."
     if random := {step.node.op_type for trace in traces for step in trace.steps if step.draws}:
         yield f"Random: {listed(sorted(random))}. The nodes after those got the same draws in every run."
-    at_fault = {step for suspect in seen.suspects for step in suspect.steps}
-    if imprecise := [step.node.op_type for step in checks.imprecise if step not in at_fault]:
-        ops = listed(sorted(set(imprecise)))
-        yield f"Past their tolerance, by too little to matter: {counted(len(imprecise), 'node')} ({ops})."
-    only_alone = [
-        suspect.steps[0].node.op_type
-        for suspect in checks.suspects
-        if suspect.trace.is_taken and suspect.steps[0] not in at_fault and not suspect.steps[0].bodies
+    if imprecise := _cleared(seen, checks.imprecise.values()):
+        yield f"Past their tolerance, by too little to matter: {imprecise}."
+    leaves = [
+        suspect for suspect in checks.suspects if suspect.trace.is_taken and not suspect.steps[0].bodies
     ]
-    if only_alone:
-        ops = listed(sorted(set(only_alone)))
-        yield f"Wrong or refused alone, but not in this model: {counted(len(only_alone), 'node')} ({ops})."
+    if only_alone := _cleared(seen, leaves):
+        yield f"Wrong or refused alone, but not in this model: {only_alone}."
     if seen.subgraphs == MOST_SUBGRAPHS:
         yield f"The search stopped after {MOST_SUBGRAPHS} subgraphs. There may be more."
     if seen.agrees and not seen.agrees_with_against:
         yield "The backend of --against is the one that differs. Diagnose that one too."
+    if seen.failure_against:
+        yield f"The backend of --against does not run the model: {cause_of(seen.failure_against)}"
+
+
+def _cleared(seen: Observations, suspects: Iterable[Suspect]) -> str:
+    """The number and the ops of these lone nodes, without those that are culprits. Empty for none."""
+    at_fault = {culprit.trace.key_of(step) for culprit in seen.suspects for step in culprit.steps}
+    ops = {suspect.trace.key_of(suspect.steps[0]): suspect.steps[0].node.op_type for suspect in suspects}
+    cleared = [op for key, op in ops.items() if key not in at_fault]
+    return f"{counted(len(cleared), 'node')} ({listed(sorted(set(cleared)))})" if cleared else ""

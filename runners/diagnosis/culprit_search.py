@@ -7,7 +7,7 @@ from itertools import chain, islice
 from runners.cases.case import Verdict
 from runners.diagnosis.confirming import failing_in_the_model, wrong_in_the_model
 from runners.diagnosis.documents import Doubt
-from runners.diagnosis.stretches import PieceRunner
+from runners.diagnosis.stretches import PieceRunner, Stretch
 from runners.diagnosis.subgraphs import failing_subgraphs, without, wrong_subgraphs
 from runners.diagnosis.suspect import Suspect, doubt_about
 from runners.real_models.closeness import problem_with
@@ -34,7 +34,7 @@ class CulpritSearch:
     def find_subgraphs(self, whole: Verdict | None, *, is_known_right: bool) -> None:
         searches = [self._wrong_subgraphs(self._trace, is_known_right=is_known_right)]
         if whole:
-            rest = without(self._trace.steps, self.suspects)
+            rest = without(self._trace.steps, [*self.suspects, *self._runner.checks.excused])
             searches.insert(0, failing_subgraphs(self._runner, self._trace, rest, whole))
         for suspect in islice(chain(*searches), MOST_SUBGRAPHS):
             self.subgraphs += 1
@@ -43,19 +43,20 @@ class CulpritSearch:
                 self._weigh(suspect)
 
     def _wrong_subgraphs(self, trace: Trace, *, is_known_right: bool = False) -> Iterator[Suspect]:
-        """Also in the first body of each node that is left out for a culprit within it."""
-        rest = without(trace.steps, self.suspects)
+        """Searches a graph, and the first body of each node that draws or holds a culprit."""
+        rest = without(trace.compared_steps, self.suspects)
         left_out = set(trace.steps).difference(rest)
         yield from wrong_subgraphs(self._runner, trace, rest, is_known_right=is_known_right)
         for step in trace.steps:
-            if step in left_out and step.bodies:
+            if step in left_out and step.bodies and step.bodies[0].is_taken:
                 yield from self._wrong_subgraphs(step.bodies[0])
 
     def _weigh(self, suspect: Suspect) -> None:
         checks, steps = self._runner.checks, suspect.steps
+        imprecise = [checks.imprecise[step] for step in steps if step in checks.imprecise]
         if suspect.failure:
             self.suspects.append(self._explained(suspect))
-        elif imprecise := [checks.imprecise[step] for step in steps if step in checks.imprecise]:
+        elif imprecise and self._is_wrong_unfused(suspect):
             self.suspects += [
                 replace(one, detail=f"{one.detail} Later nodes magnify that.") for one in imprecise
             ]
@@ -68,13 +69,17 @@ class CulpritSearch:
         else:
             self.suspects.append(self._explained(suspect))
 
+    def _is_wrong_unfused(self, suspect: Suspect) -> bool:
+        stretch = Stretch(self._runner, suspect.trace, suspect.steps, is_dynamic=suspect.is_dynamic)
+        return stretch.unfused_values() is not None
+
     def _witness_for_the_backend(self, suspect: Suspect) -> str | None:
         piece = suspect.piece
         ran = self._runner.run(suspect.trace, piece)
         if isinstance(ran, Verdict):
             return None
         witnesses = self._runner.checks.witnesses
-        return witnesses.side_with(piece, suspect.trace.model.folder, suspect.expected, ran)[1]
+        return witnesses.sides(piece, suspect.trace.model.folder, suspect.expected, ran).with_backend
 
     def _explained(self, suspect: Suspect) -> Suspect:
         sentences = [suspect.detail]
@@ -98,10 +103,9 @@ def _innermost(suspects: Sequence[Suspect]) -> list[Suspect]:
     return [suspect for suspect in suspects if traces.isdisjoint(suspect.steps[0].traces_within)]
 
 
-def each_once(suspects: Sequence[Suspect]) -> list[Suspect]:
-    """A loop's nodes are found again in each trip."""
+def without_repeats(suspects: Sequence[Suspect]) -> list[Suspect]:
+    """The first of those that name the same nodes, which a loop has in each trip."""
     first: dict[object, Suspect] = {}
     for suspect in suspects:
-        outputs = tuple(name for step in suspect.steps for name in step.outputs)
-        first.setdefault((suspect.trace.place, outputs), suspect)
+        first.setdefault(tuple(map(suspect.trace.key_of, suspect.steps)), suspect)
     return list(first.values())

@@ -31,7 +31,7 @@ def growth(
     runner: PieceRunner, trace: Trace, suspects: Sequence[Suspect], against: Sandbox | None
 ) -> list[Divergence]:
     """A few rows, from one run of the model in which its values are outputs too."""
-    steps = [step for step in trace.steps if not step.draws]
+    steps = trace.compared_steps
     makers = _exposed(trace, steps, suspects)
     if not makers:
         return []
@@ -52,7 +52,9 @@ def growth(
         if first := _first_divergence(own, baseline):
             marks.setdefault(first, []).append(mark)
     for suspect in suspects[:_CULPRIT_ROWS]:
-        marks.setdefault(suspect.outputs[0], []).append(CULPRIT)
+        of_suspect = [row for row in rows if row.value in suspect.outputs]
+        if worst := max(of_suspect, key=lambda row: row.share, default=None):
+            marks.setdefault(worst.value, []).append(CULPRIT)
     return _telling(rows, marks)
 
 

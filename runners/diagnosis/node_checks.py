@@ -1,6 +1,6 @@
 """Runs each node alone on trusted inputs, so that its own error is told from one that it inherits."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,13 +15,13 @@ from runners.diagnosis.suspect import Suspect, doubt_about
 from runners.real_models.closeness import difference, nearly, problem_with
 from runners.real_models.failures import cause_of
 from runners.real_models.model_file import bytes_of
-from runners.real_models.pieces import Piece, node_alone, side_by_side
+from runners.real_models.pieces import Piece, node_alone, objection_to, side_by_side
 from runners.real_models.second_opinion import judge_by_witnesses
-from runners.real_models.settling import PlainSettler
+from runners.real_models.settling import PlainSettler, is_for_other_inputs
 from runners.real_models.trace import Step, Trace
 from runners.real_models.witnesses import Ran, Witnesses, run_piece
 from runners.sandbox.sandbox import Sandbox
-from runners.sources.onnx.references.call import NoReference, Unspecified
+from runners.sources.onnx.references.call import Unspecified
 
 # A load costs more than a small node's run, so many nodes share one.
 _BATCH_NODES = 64
@@ -41,15 +41,17 @@ class NodeChecks(PlainSettler):
         super().__init__(backend, witnesses)
         self.suspects: list[Suspect] = []
         self.imprecise: dict[Step, Suspect] = {}  # past their tolerance, but by a negligible amount
+        self.excused: list[Suspect] = []  # they do not run, but their inputs may be invalid
         self.doubts: list[Doubt] = []
         self.unspecified_steps: set[Step] = set()  # nothing says which values they must give
-        self.expected_from: Counter[str] = Counter()
+        self.judged_by: dict[str, set[tuple[str, ...]]] = defaultdict(set)  # the keys of steps
         self.errors_in_16_bits: dict[str, float] = {}  # the largest, by output
         self._waiting: list[_Check] = []
         self._waiting_bytes = 0
 
     def with_reference(self, trace: Trace, step: Step, expected: Sequence[Expected]) -> Sequence[Value]:
-        self.expected_from[REFERENCES] += trace.is_taken
+        if trace.is_taken:
+            self.judged_by[REFERENCES].add(trace.key_of(step))
         check, values = _Check(trace, step, expected), super().with_reference(trace, step, expected)
         if any(np.any(undefined_elements(output)) for output in expected):
             return self._with_own_open_elements(check, values)
@@ -60,13 +62,16 @@ class NodeChecks(PlainSettler):
         return values
 
     def without_reference(self, trace: Trace, step: Step, why: Unspecified) -> Sequence[Value] | None:
-        if not (trace.is_taken or isinstance(why, NoReference)):
-            return None  # this branch was not made for these inputs
+        if is_for_other_inputs(trace, why):
+            return None
         opinion = judge_by_witnesses(self.backend, self.witnesses, trace, step, why)
         if opinion.judge and trace.is_taken:
-            self.expected_from[opinion.judge] += 1
+            self.judged_by[opinion.judge].add(trace.key_of(step))
         if opinion.accusation:
-            self.suspects.append(Suspect(trace, [step], step.outputs, **opinion.accusation._asdict()))
+            detail, expected, judge, failure, error = opinion.accusation
+            self._add_suspect(Suspect(trace, [step], step.outputs, expected, detail, failure, error, judge))
+        if opinion.excused:
+            self.excused.append(Suspect(trace, [step], step.outputs, [], opinion.doubt, opinion.excused))
         if not opinion.judge:
             self.unspecified_steps.add(step)
         is_for_its_body = any(body.stuck for body in step.traces_within if body.is_taken)
@@ -95,6 +100,10 @@ class NodeChecks(PlainSettler):
         model = batch[0][0].trace.model
         together = side_by_side([piece for _, piece in batch], model)
         ran = run_piece(self.backend, together, model.folder)
+        if isinstance(ran, Verdict) and ran.outcome == "timeout":  # each halving would wait as long
+            for check, piece in batch:
+                self._check_alone(check, piece)
+            return
         if isinstance(ran, Verdict) or len(ran) != len(together.outputs):
             by_op = sorted(batch, key=lambda entry: entry[0].step.node.op_type)  # an op's nodes fail alike
             self._check_together(by_op[: len(batch) // 2])
@@ -113,12 +122,20 @@ class NodeChecks(PlainSettler):
         ran = run_piece(self.backend, piece, trace.model.folder)
         if isinstance(ran, Verdict):
             if ran.outcome != "skipped":
-                self.suspects.append(Suspect(trace, [step], step.outputs, expected, cause_of(ran), ran))
+                self._add_suspect(Suspect(trace, [step], step.outputs, expected, cause_of(ran), ran))
         elif not (problem := problem_with(step.outputs, expected, ran)):
             self._note_errors(check, ran)
         elif trace.is_taken:
             self._accuse(check, piece, ran, f"{problem.rstrip('.')}.")
         return ran
+
+    def _add_suspect(self, suspect: Suspect) -> None:
+        """A backend need not run a node that is invalid."""
+        if suspect.failure and (objection := objection_to(suspect.piece)):
+            self.excused.append(suspect)
+            self.doubts.append(doubt_about(suspect.steps, f"ONNX holds it invalid: {objection}."))
+        else:
+            self.suspects.append(suspect)
 
     def _accuse(self, check: _Check, piece: Piece, outputs: Sequence[Value], problem: str) -> None:
         trace, step, expected = check
@@ -128,13 +145,13 @@ class NodeChecks(PlainSettler):
         if not step.draws and not problem_with(step.outputs, list(map(nearly, nearest)), outputs):
             self.imprecise[step] = suspect
             return
-        with_reference, with_backend = self.witnesses.side_with(piece, trace.model.folder, expected, outputs)
+        with_expected, with_backend = self.witnesses.sides(piece, trace.model.folder, expected, outputs)
         if with_backend:
             self.unspecified_steps.add(step)
             doubt = f"{problem} But {with_backend} gives the same, and no backend gives what is expected."
             self.doubts.append(doubt_about([step], doubt))
-        elif with_reference:
-            self.suspects.append(replace(suspect, detail=f"{problem} It is right on {with_reference}."))
+        elif with_expected:
+            self.suspects.append(replace(suspect, detail=f"{problem} It is right on {with_expected}."))
         else:
             self.suspects.append(suspect)
 

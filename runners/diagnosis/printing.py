@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from runners.common.terminal import table_lines
-from runners.diagnosis.conclusion import share_text
 from runners.diagnosis.documents import REFERENCES, Culprit, Diagnosis, Divergence, Doubt
 from runners.faults.wording import counted
+from runners.real_models.closeness import share_text
 
 _Entry = TypeVar("_Entry", Culprit, Doubt)
 
@@ -90,7 +90,7 @@ def _difference(row: Divergence, share: float | None, elements: int | None) -> s
 
 
 def _shortened(name: str) -> str:
-    """Exporters put what tells nodes apart at the end."""
+    """The end of a long name, which is where exporters put what tells nodes apart."""
     return name if len(name) <= _LONGEST_NAME else f"…{name[1 - _LONGEST_NAME :]}"
 
 

@@ -14,7 +14,7 @@ class DiagnosisProgress:
         self._next_line = 0.0
 
     def count_a_run(self) -> None:
-        """Of the search, whose length is not known."""
+        """Says now and then how many runs the search has made, since its length is not known."""
         self._runs += 1
         if self._runs == 1:
             warn("Running stretches of nodes…")

@@ -1,5 +1,6 @@
 """Writes the culprits as models of a few nodes, each with its data and a script."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from runners.common.terminal import inert
 from runners.diagnosis.diagnose import Diagnosed
 from runners.diagnosis.suspect import Suspect
 from runners.errors import CannotDo
-from runners.measuring.reproduction import write_reproduction
+from runners.measuring.reproduction import SCRIPT, write_reproduction
 from runners.real_models.in_child import fits_one_file, take_in_weights
 
 _MOST = 5
@@ -24,6 +25,10 @@ def write_reproductions(folder: Path, diagnosed: Diagnosed) -> Iterator[Path]:
         own = folder if number == 1 else folder / str(number)
         _write(own, suspect, diagnosed)
         yield own
+    if by_ops:
+        for number in range(len(by_ops) + 1, _MOST + 1):
+            if (folder / str(number) / SCRIPT).exists():  # from an earlier diagnosis
+                shutil.rmtree(folder / str(number))
 
 
 def _write(folder: Path, suspect: Suspect, diagnosed: Diagnosed) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from runners.cases.comparison import distance, wrong_form
 from runners.cases.expected import Expected, Near, Tolerance, Within, allowed_error, specimen
 from runners.cases.values import Array, Value, float_info, is_float
-from runners.real_models.closeness import nearly, problem_with, usual_size
+from runners.real_models.closeness import nearly, ordinary_elements, problem_with, usual_size
 from runners.real_models.model_file import ModelFile
 from runners.real_models.pieces import Piece
 from runners.real_models.settling import PlainSettler
@@ -20,6 +20,7 @@ from runners.sources.onnx.references.call import Unspecified
 _MARGIN = 4  # since a few runs only sample the ways in which errors may add up
 _LAST_PLACES_IN_16_BITS = 4  # a sum's own tolerance would excuse any value there
 _MISSED_SHARE = 1 / 16  # of the elements that were seen to jump
+_UNLIKE = 100  # times a jump: what moves further, as a mask does, moves for another reason
 _ADDITIONS = ("Add", "Sub")
 
 
@@ -76,11 +77,14 @@ def _spanning(trusted: Value, moved: Sequence[Value], actual: Value) -> Expected
         return nearly(trusted)
     apart = np.array([distance(trusted, np.asarray(value)) for value in alike])
     spread = apart.max(axis=0, initial=0, where=np.isfinite(apart))
+    # An element that these few runs have hardly moved may move as much as most others. A mask moves more.
+    ordinary = np.asarray(spread)[ordinary_elements(trusted)] if is_float(trusted.dtype) else spread
+    usual = float(np.median(ordinary)) if ordinary.size else 0.0
     if not wrong_form([trusted], [actual]):
-        spread = _with_missed_jumps(spread, distance(trusted, np.asarray(actual)))
+        spread = _with_missed_jumps(spread, usual, distance(trusted, np.asarray(actual)))
     if trusted.dtype == bool:
         return Within(trusted, Tolerance(undefined=np.asarray(spread > 0)))
-    room = _MARGIN * np.maximum(spread, np.median(spread))
+    room = _MARGIN * np.maximum(spread, usual)
     if not is_float(trusted.dtype):
         return _integers_within(trusted, room)
     undefined = np.isinf(apart).any(axis=0)  # some run has left the op's domain there, or overflowed
@@ -90,10 +94,11 @@ def _spanning(trusted: Value, moved: Sequence[Value], actual: Value) -> Expected
     return Within(trusted, Tolerance(absolute=room, undefined=np.asarray(undefined)))
 
 
-def _with_missed_jumps(spread: Array, errors: Array) -> Array:
+def _with_missed_jumps(spread: Array, usual: float, errors: Array) -> Array:
     """Where rounding makes many elements jump, as at a threshold, a few runs miss some of those that can."""
-    is_beyond = errors > _MARGIN * np.maximum(spread, np.median(spread))
-    jumps = np.count_nonzero(_MARGIN * spread >= errors.max(initial=0, where=is_beyond))
+    is_beyond = errors > _MARGIN * np.maximum(spread, usual)
+    jump = errors.max(initial=0, where=is_beyond)
+    jumps = np.count_nonzero((_MARGIN * spread >= jump) & (spread <= _UNLIKE * jump))
     is_few = np.count_nonzero(is_beyond) <= _MISSED_SHARE * jumps
     return np.where(is_beyond & is_few, errors, spread)
 
@@ -121,7 +126,9 @@ class _Nudger:
         if step.node.op_type in _ADDITIONS and isinstance(expected[0], Near):
             # Terms may be added in another order, so the largest sets the last place.
             left, right = (np.abs(np.asarray(trace.values[name], np.float64)) for name in step.node.input)
-            expected = [replace(expected[0], scale=np.maximum(left, right))]
+            nudged = self._nudged(step, step.outputs[0], replace(expected[0], scale=np.maximum(left, right)))
+            exact = np.asarray(specimen(expected[0]))
+            return [np.where(exact == 0, exact, np.asarray(nudged))]  # x - x is zero on any backend
         return [self._nudged(step, *output) for output in zip(step.outputs, expected, strict=True)]
 
     def without_reference(self, trace: Trace, step: Step, why: Unspecified) -> Sequence[Value] | None:

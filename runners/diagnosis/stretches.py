@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from runners.cases.case import Verdict
+from runners.cases.values import Value
 from runners.diagnosis.following import is_right_at_every_node
 from runners.diagnosis.node_checks import NodeChecks
-from runners.diagnosis.rounding import beyond_rounding
+from runners.diagnosis.rounding import Excess, beyond_rounding
 from runners.diagnosis.suspect import Suspect
 from runners.real_models.closeness import difference, nearly, problem_with
 from runners.real_models.pieces import Piece, leaving, piece_of
@@ -34,6 +35,10 @@ class PieceRunner:
         ran = self.run(trace, piece_of(trace, steps, leaving(trace, steps), is_dynamic=is_dynamic))
         return ran if isinstance(ran, Verdict) and ran.outcome != "skipped" else None
 
+    def beyond_rounding(self, trace: Trace, piece: Piece, outputs: Sequence[Value]) -> Excess | None:
+        plain = PlainSettler(self.checks.backend, self.checks.witnesses)
+        return beyond_rounding(trace, piece, outputs, plain, self.checks.errors_in_16_bits)
+
 
 class Stretch:
     """Some nodes, run once. Its outputs are the values that the rest of the graph needs."""
@@ -52,12 +57,10 @@ class Stretch:
         return self.outputs is not None and not self.differs
 
     def fault(self) -> Suspect | None:
-        """None unless it differs by more than rounding explains."""
+        """Its nodes as a suspect, if its outputs are off by more than rounding explains."""
         if not (self.differs and self.outputs):
             return None
-        checks = self._runner.checks
-        plain = PlainSettler(checks.backend, checks.witnesses)
-        excess = beyond_rounding(self._trace, self.piece, self.outputs, plain, checks.errors_in_16_bits)
+        excess = self._runner.beyond_rounding(self._trace, self.piece, self.outputs)
         if excess is None or self.is_surely_rounding:
             return None
         trusted = (self._trace.values[name] for name in self.piece.outputs)
@@ -73,16 +76,21 @@ class Stretch:
 
     @cached_property
     def is_surely_rounding(self) -> bool:
-        """True if it gives the same with every value exposed, and each node is then right for its inputs."""
-        if not self.outputs or any(step.bodies for step in self._steps):
+        """True if no fusion changes its outputs, and each node is right for the inputs that it got."""
+        if any(step.bodies for step in self._steps):
             return False
+        own = self.unfused_values()
+        return own is not None and is_right_at_every_node(self._trace, self.piece, own)
+
+    def unfused_values(self) -> dict[str, Value] | None:
+        """All its values, from a run that exposes them. None if its outputs are then not the same."""
+        if not self.outputs:
+            return None
         names = [name for step in self._steps for name in step.outputs]
         exposed = piece_of(self._trace, self._steps, names, is_dynamic=self._is_dynamic)
         ran = self._runner.run(self._trace, exposed)
         if isinstance(ran, Verdict) or len(ran) != len(names):
-            return False
+            return None
         own = dict(zip(names, ran, strict=True))
         unfused = [nearly(own[name]) for name in self.piece.outputs]
-        if problem_with(self.piece.outputs, unfused, self.outputs):
-            return False
-        return is_right_at_every_node(self._trace, exposed, own)
+        return None if problem_with(self.piece.outputs, unfused, self.outputs) else own

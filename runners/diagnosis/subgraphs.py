@@ -5,7 +5,6 @@ from functools import partial
 from itertools import chain
 
 from runners.cases.case import Verdict
-from runners.cases.expected import ANY_VALUES, within
 from runners.diagnosis.stretches import PieceRunner, Stretch
 from runners.diagnosis.suspect import Suspect
 from runners.real_models.closeness import as_another_backend
@@ -54,9 +53,8 @@ def failing_subgraphs(
         few = smallest(steps, partial(_fails_alike, runner, trace, failure, is_dynamic))
         own = runner.failure(trace, few, is_dynamic=is_dynamic) or failure
         outputs = leaving(trace, few)
-        values = [trace.values[name] for name in outputs]
         draws = any(step.draws for step in few)
-        expected = [within(value, ANY_VALUES) if draws else as_another_backend(value) for value in values]
+        expected = [as_another_backend(trace.values[name], is_random=draws) for name in outputs]
         found = Suspect(trace, few, outputs, expected, cause_of(own), own, is_dynamic=is_dynamic)
         yield from _innermost(found, lambda body: list(failing_subgraphs(runner, body, body.steps, whole)))
         steps = without(steps, [found])
@@ -75,7 +73,6 @@ def wrong_subgraphs(
 
     If the outputs are known to be right, only short windows are run, for a fault that later nodes hide.
     """
-    steps = [step for step in steps if not step.draws]
     found = []
     # With fixed shapes there is no shape arithmetic between the nodes that fuse.
     fixed = _Windows(
@@ -91,13 +88,16 @@ def wrong_subgraphs(
 
 
 def _wrong_in_body(runner: PieceRunner, body: Trace) -> list[Suspect]:
-    return list(wrong_subgraphs(runner, body, body.steps)) if body.is_taken else []
+    return list(wrong_subgraphs(runner, body, body.compared_steps)) if body.is_taken else []
 
 
 def _innermost(suspect: Suspect, search: Callable[[Trace], list[Suspect]]) -> list[Suspect]:
     """For a lone If, Loop or call: what the search finds in its bodies, if it finds anything."""
     bodies = suspect.steps[0].bodies if len(suspect.steps) == 1 else []
-    return next(filter(None, map(search, bodies)), [suspect])
+    for body in bodies:
+        if found := search(body):
+            return found
+    return [suspect]
 
 
 class _Windows:
@@ -108,7 +108,7 @@ class _Windows:
 
     def __init__(self, runner: PieceRunner, trace: Trace, steps: Sequence[Step], *, is_dynamic: bool) -> None:
         self._stretch = partial(Stretch, runner, trace, is_dynamic=is_dynamic)
-        self._steps, self._judges_all = steps, is_dynamic
+        self._steps, self._is_dynamic = steps, is_dynamic
         self._at_fault: set[Step] = set()
         self._has_rounding: dict[tuple[int, int], bool] = {}  # by the start and the length of a window
 
@@ -142,9 +142,11 @@ class _Windows:
         for part in parts:
             yield from self._search(*part)
         is_excused = length > _LONGEST_JUDGED_WINDOW and any(self._has_rounding[part] for part in parts)
+        if self._is_dynamic:
+            is_excused = False  # these windows are searched only when the whole is known to be at fault
         if len(self._at_fault) > faults_before:
             stretch = self._stretch(self._window(start, length))
-        while (self._judges_all or not is_excused) and (fault := stretch.fault()):
+        while not is_excused and (fault := stretch.fault()):
             few = smallest(fault.steps, lambda steps: self._stretch(steps).fault())
             self._at_fault.update(few)
             yield self._stretch(few).fault() or fault

@@ -13,7 +13,7 @@ from runners.cases.values import Value, dtype_name
 from runners.errors import CannotDo
 from runners.measuring.probing import default_slug
 from runners.model_check.in_sandbox import FailedRun, ModelRequest, ModelRuns
-from runners.real_models.closeness import agree_as_outputs, difference
+from runners.real_models.closeness import agree_as_outputs, difference, share_text
 from runners.real_models.inputs import CannotMakeUp, InputChoice, Inputs, inputs_of
 from runners.real_models.model_file import MissingWeights, open_model
 from runners.real_models.randomness import random_outputs
@@ -27,7 +27,7 @@ class ModelOutcome(Struct, kw_only=True):
 
     outcome: str
     message: str = ""
-    doubt: str = ""  # that made-up inputs may be the cause
+    hint: str = ""  # that made-up inputs may be the cause
     seconds: float | None = None
     repeats: int = 0
     repeatable: bool | None = None
@@ -91,8 +91,8 @@ class _ModelToTry:
             verdict = runs.verdict if isinstance(runs, FailedRun) else runs
             # Loading needs no inputs, but a lost process does not tell how far it got.
             has_met_inputs = isinstance(runs, FailedRun) or verdict.outcome in ("crash", "timeout")
-            doubt = self._inputs.hint if has_met_inputs and verdict.outcome != "fallback" else ""
-            return ModelOutcome(outcome=verdict.outcome, message=verdict.message, doubt=doubt), {}
+            hint = self._inputs.hint if has_met_inputs and verdict.outcome != "fallback" else ""
+            return ModelOutcome(outcome=verdict.outcome, message=verdict.message, hint=hint), {}
         if len(runs.outputs) != len(self._outputs):
             message = f"Expected {len(self._outputs)} output(s), got {len(runs.outputs)}"
             return ModelOutcome(outcome="error", message=message), {}
@@ -125,7 +125,7 @@ def _disagreement(own: Mapping[str, Value], others: Mapping[str, Value], slug: s
     forms = f"{_form(own[name])} on {slug} and {_form(others[name])} on {other}"
     if math.isinf(shares[name]):
         return f"The output {name} is {forms}."
-    return f"The output {name} differs by {100 * shares[name]:.2g}% of its largest value. It is {forms}."
+    return f"The output {name} differs by {share_text(shares[name])} of its largest value. It is {forms}."
 
 
 def _form(value: Value) -> str:

@@ -36,7 +36,7 @@ def _notes(trials: Mapping[str, ModelOutcome]) -> Iterator[str]:
         if trial.message:
             yield f"{slug}: {' '.join(trial.message.split())[:_LONGEST_MESSAGE]}"
         yield from (words for other, words in trial.disagreements.items() if slug < other)
-    yield from (trial.doubt for trial in trials.values() if trial.doubt)
+    yield from (trial.hint for trial in trials.values() if trial.hint)
     random = next((trial.random_outputs for trial in trials.values() if trial.random_outputs), [])
     if random:
         yield f"Not compared, since they follow from random numbers: {listed(random)}."

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from runners.cases.comparison import compare_value, distance, wrong_form
-from runners.cases.expected import Expected, Tolerance, Within
+from runners.cases.expected import ANY_VALUES, Expected, Tolerance, Within, within
 from runners.cases.values import Array, Value, float_info, is_float
 
 # Of an element's size plus its tensor's usual size. Nobody would look for a fault below this.
@@ -16,19 +16,25 @@ _BETWEEN_BACKENDS = 10  # times as much, since both may err, and in an op of man
 # Of an output's largest value. A whole model gathers far more rounding than one op.
 _FOR_A_MODEL = {"float64": 1e-6, "float32": 1e-3, "float16": 3e-2}
 _FOR_OTHER_FLOATS = 1e-1
+# An output may mix sizes, as a detector's does boxes and scores. No element may be off by so much of itself,
+_FOR_AN_ELEMENT = 0.1
+_NOISE = 3e-5  # unless that is below this share of the largest.
+# A mask holds numbers such as -10,000 in place of infinity. They are so large, and so far from all others.
+_LEAST_MASK = 1000
+_GAP_TO_MASK = 30
 
 
 class Difference(NamedTuple):
-    share: float  # the largest, as a share of the largest value. Infinite for another shape or type
-    largest: float
+    share: float  # of the largest value, masks aside. Infinite for another shape or type
+    largest: float  # the difference that makes this share
     elements: int  # that differ at all
 
 
 def usual_size(array: Array) -> float:
     """The mean size of its elements, without those that stand for infinity, as in a mask."""
-    sizes = np.abs(array if array.dtype.kind == "f" and array.itemsize > 2 else array.astype(np.float32))
-    ordinary = sizes < float(float_info(array.dtype).max) ** 0.75
-    return float(sizes.sum(where=ordinary, dtype=np.float64) / max(np.count_nonzero(ordinary), 1))
+    sizes = _sizes(array)
+    is_ordinary = _is_ordinary(sizes)
+    return float(sizes.sum(where=is_ordinary, dtype=np.float64) / max(np.count_nonzero(is_ordinary), 1))
 
 
 def nearly(value: Value, times: float = 1) -> Expected:
@@ -41,8 +47,10 @@ def nearly(value: Value, times: float = 1) -> Expected:
     return Within(value, Tolerance(share, share * usual_size(value) + float(float_info(value.dtype).tiny)))
 
 
-def as_another_backend(value: Value) -> Expected:
+def as_another_backend(value: Value, *, is_random: bool = False) -> Expected:
     """What a right backend gives for one node, if another right one gives this."""
+    if is_random:
+        return within(value, ANY_VALUES)
     if isinstance(value, np.ndarray) and value.dtype.name in ("int8", "uint8"):
         return Within(value, Tolerance(absolute=1, inexact_integers=True))  # quantised, and rounded otherwise
     return nearly(value, _BETWEEN_BACKENDS)
@@ -70,19 +78,58 @@ def difference(trusted: Value, actual: Value) -> Difference:
     largest, elements = float(apart.max(initial=0)), int(np.count_nonzero(apart))
     if not elements or trusted.dtype == object or math.isinf(largest):
         return Difference(min(largest, 1), largest, elements)
-    return Difference(largest / max(_largest_finite(trusted), _largest_finite(actual)), largest, elements)
+    shares = apart / np.maximum(_scale(trusted), _scale(actual))
+    worst = np.argmax(shares)
+    return Difference(float(shares.flat[worst]), float(apart.flat[worst]), elements)
+
+
+def share_text(share: float) -> str:
+    if share == math.inf:
+        return "other shape"
+    if not share:
+        return "0"
+    return f"{share:.1%}" if share >= 0.001 else f"{share:.1e}"
 
 
 def agree_as_outputs(left: Value, right: Value) -> bool:
     """Whether two runs of a whole model gave the same, for all that its user can tell."""
     if isinstance(left, list) and isinstance(right, list) and len(left) == len(right):
         return all(map(agree_as_outputs, left, right))
-    tolerance = 0.0
-    if isinstance(left, np.ndarray) and is_float(left.dtype):
-        tolerance = _FOR_A_MODEL.get(left.dtype.name, _FOR_OTHER_FLOATS)
-    return difference(left, right).share <= tolerance
+    share = difference(left, right).share
+    if not (isinstance(left, np.ndarray) and is_float(left.dtype)):
+        return share == 0
+    if share > _FOR_A_MODEL.get(left.dtype.name, _FOR_OTHER_FLOATS):
+        return False
+    if share <= _NOISE or left.dtype != np.float32:
+        return True
+    is_far = distance(left, np.asarray(right)) > _FOR_AN_ELEMENT * np.maximum(_sizes(left), 1)
+    return not is_far.any()
 
 
-def _largest_finite(array: Array) -> float:
-    sizes = np.abs(array if array.dtype.kind == "c" else array.astype(np.float64))
-    return float(sizes.max(initial=0, where=np.isfinite(sizes)))
+def ordinary_elements(array: Array) -> Array:
+    """For each element, false if it is not finite or belongs to a mask."""
+    return _is_ordinary(_sizes(array))
+
+
+def _sizes(array: Array) -> Array:
+    is_wide = array.dtype.kind in "fc" and array.itemsize > 2
+    return np.asarray(np.abs(array if is_wide else array.astype(np.float32)))
+
+
+def _is_ordinary(sizes: Array) -> Array:
+    is_small = sizes < _LEAST_MASK
+    if is_small.all():
+        return np.asarray(is_small)
+    is_ordinary = sizes < float(np.finfo(sizes.dtype).max) ** 0.75
+    least_large = sizes.min(initial=np.inf, where=is_ordinary & ~is_small)
+    has_gap = is_small.any() and least_large >= _GAP_TO_MASK * sizes.max(initial=0, where=is_small)
+    return np.asarray(is_small if has_gap else is_ordinary)
+
+
+def _scale(array: Array) -> Array | float:
+    """What a difference is a share of: the largest ordinary element, but in a mask the element itself."""
+    sizes = _sizes(array)
+    is_ordinary = _is_ordinary(sizes)
+    largest = float(sizes.max(initial=0, where=is_ordinary))
+    is_mask = np.isfinite(sizes) & ~is_ordinary
+    return np.where(is_mask, sizes, largest or 1) if is_mask.any() else largest

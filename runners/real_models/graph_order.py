@@ -20,6 +20,15 @@ def reads_of(node: NodeProto) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
+def needed_values(graph: GraphProto) -> set[str]:
+    """The names of its outputs, and of all that they follow from."""
+    needed = {output.name for output in graph.output}
+    for node in reversed(list(in_order(graph))):
+        if not needed.isdisjoint(node.output):
+            needed.update(reads_of(node))
+    return needed
+
+
 def in_order(graph: GraphProto) -> Iterator[NodeProto]:
     """Each node as soon after those that it reads as can be, so that nodes which may fuse are neighbours."""
     nodes = list(graph.node)

@@ -9,7 +9,7 @@ from onnx import AttributeProto, GraphProto, NodeProto, defs, helper, numpy_help
 
 from runners.cases.case import Case
 from runners.cases.values import Value, dtype_name
-from runners.common.node_features import node_features, number_phrases
+from runners.common.node_features import ML_DOMAIN, node_features, number_phrases
 from runners.common.onnx_types import all_nodes, bound_types, domain_name, subgraphs
 from runners.documents import DEFAULT_DOMAIN, WIDE
 from runners.real_models.pieces import type_of_value
@@ -88,6 +88,12 @@ def _types(trace: Trace, step: Step, schema: defs.OpSchema | None) -> tuple[str 
 
 
 def _phrases(trace: Trace, node: NodeProto, schema: defs.OpSchema | None) -> Iterator[str]:
+    """What is special about its inputs, in the words of the suite `explore`."""
+    first = trace.values.get(node.input[0] if node.input else node.output[0])
+    if isinstance(first, np.ndarray) and not first.size:
+        yield "an empty tensor"
+    if isinstance(first, np.ndarray) and first.ndim == 1 and node.op_type == "MatMul":
+        yield "rank 1"
     for position, name in enumerate(node.input):
         value = trace.values.get(name)
         if not isinstance(value, np.ndarray) or value.dtype.kind not in "iu":
@@ -105,7 +111,7 @@ def _name(trace: Trace, step: Step, schema: defs.OpSchema | None, opset: int) ->
     """Such as `Conv@13(float32[1,3,48,320]; const float32[16,3,3,3]) strides=[2,2]`."""
     node = step.node
     arguments = [_argument(trace, node, schema, position) for position in range(len(node.input))]
-    attributes = sorted(f"{attribute.name}={_attribute(attribute)}" for attribute in node.attribute)
+    attributes = sorted(f"{attribute.name}={_attribute(node, attribute)}" for attribute in node.attribute)
     if node.op_type == "Constant":
         attributes = [f"{node.attribute[0].name}={_form(trace.values.get(node.output[0]))}"]
     if len(node.output) > 1:
@@ -141,9 +147,11 @@ def _form(value: Value) -> str:
     return "none" if value is None else f"{dtype_name(value.dtype)}[{','.join(map(str, value.shape))}]"
 
 
-def _attribute(attribute: AttributeProto) -> str:
+def _attribute(node: NodeProto, attribute: AttributeProto) -> str:
     """A table, which may be what the model has learnt, stands only as a digest."""
     value = helper.get_attribute_value(attribute)
+    if node.domain == ML_DOMAIN and attribute.type != AttributeProto.STRING:
+        return _digest(attribute.SerializeToString().hex())
     if attribute.type == AttributeProto.GRAPH:
         return _digest(" ".join(map(_outline, all_nodes(value))))
     if attribute.type == AttributeProto.TENSOR and list(value.dims) in ([], [1]) and not value.data_location:
@@ -160,7 +168,7 @@ def _attribute(attribute: AttributeProto) -> str:
 
 
 def _outline(node: NodeProto) -> str:
-    """A node in a body, without its weights."""
+    """A node in a body as text, without its weights."""
     numbers = [(attribute.name, attribute.i, *attribute.ints, attribute.s) for attribute in node.attribute]
     return f"{node.domain}.{node.op_type}{numbers}"
 

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from onnx import GraphProto, ModelProto, TypeProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, TypeProto, checker, helper, numpy_helper, shape_inference
 
 from runners.cases.values import Value
 from runners.common.onnx_types import all_nodes, domain_name
@@ -26,14 +26,14 @@ class Piece(NamedTuple):
 
 
 def node_alone(trace: Trace, step: Step) -> Piece:
-    """With all of its outputs."""
+    """The step as a model of one node, with all of its outputs."""
     return piece_of(trace, [step], step.outputs)
 
 
 def piece_of(
     trace: Trace, steps: Sequence[Step], outputs: Sequence[str], *, is_dynamic: bool = False
 ) -> Piece:
-    """Its shapes are fixed, and it holds what follows from them as constants, unless it has `is_dynamic`."""
+    """The steps as a model. Unless `is_dynamic`, its shapes and all that follows from them are fixed."""
     model = _empty_model(trace.model)
     graph, inputs = model.graph, {}
     graph.node.extend(step.node for step in steps)
@@ -74,11 +74,23 @@ def side_by_side(pieces: Sequence[Piece], source: ModelFile) -> Piece:
     return Piece(model, inputs)
 
 
+def objection_to(piece: Piece) -> str | None:
+    """Why ONNX holds its types or shapes invalid, if it does."""
+    try:
+        shape_inference.infer_shapes(piece.model, check_type=True, strict_mode=True)
+    except (shape_inference.InferenceError, checker.ValidationError) as error:
+        return " ".join(str(error).split()).rstrip(".")
+    return None
+
+
 def leaving(trace: Trace, steps: Collection[Step]) -> list[str]:
     """The outputs of these steps that the rest of the graph needs, or that no node reads."""
     chosen, needed, read = set(steps), set(trace.outputs), set[str]()
     for step in (*trace.steps, *trace.stuck):
-        (read if step in chosen else needed).update(step.reads)
+        if step in chosen:
+            read.update(step.reads)
+        else:
+            needed.update(step.reads)
     names = []
     for step in steps:
         is_an_end = read.isdisjoint(step.outputs) and needed.isdisjoint(step.outputs)

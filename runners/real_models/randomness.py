@@ -9,8 +9,17 @@ from runners.common.onnx_types import subgraphs
 from runners.real_models.graph_order import in_order, reads_of
 
 _RANDOM_OPS = (
-    *("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial"),
-    *("Sampling", "BiasDropout", "BitmaskDropout", "BitmaskBiasDropout"),  # ONNX Runtime's own
+    "RandomNormal",
+    "RandomNormalLike",
+    "RandomUniform",
+    "RandomUniformLike",
+    "Bernoulli",
+    "Multinomial",
+    # ONNX Runtime's own:
+    "Sampling",
+    "BiasDropout",
+    "BitmaskDropout",
+    "BitmaskBiasDropout",
 )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from runners.cases.case import Verdict
-from runners.cases.expected import ANY_VALUES, Expected, within
+from runners.cases.expected import Expected
 from runners.cases.values import Value, is_float
 from runners.real_models.closeness import as_another_backend, difference, problem_with
 from runners.real_models.failures import cause_of, is_refusal
@@ -32,6 +32,7 @@ class Opinion(NamedTuple):
     judge: str = ""  # the backend that has decided
     accusation: Accusation | None = None
     doubt: str = ""
+    excused: Verdict | None = None  # how it has failed, on inputs that may be invalid
 
 
 def judge_by_witnesses(
@@ -77,11 +78,12 @@ def _after_a_failure(
         elif failure.outcome == "skipped":
             return Opinion(ran, doubt=f"It cannot be tried alone. {cause}")
         elif _has_an_answer(trace, step, why, ran) or is_refusal(failure):
-            expected = [within(one, ANY_VALUES) if step.draws else as_another_backend(one) for one in ran]
+            expected = [as_another_backend(value, is_random=step.draws) for value in ran]
             detail = f"{cause} It runs on {witness}."
             return Opinion(ran, witness, Accusation(detail, expected, witness, failure))
         else:
-            return Opinion(ran, doubt=f"{why} It ends in an error, which {witness} does not: {cause}")
+            doubt = f"{why} It ends in an error, which {witness} does not: {cause}"
+            return Opinion(ran, doubt=doubt, excused=failure)
     may_be_invalid = others_fail or not isinstance(why, NoReference)
     if failure.outcome == "skipped" or (may_be_invalid and failure.reason not in ("op", "type", "version")):
         return Opinion(None, doubt=f"No backend here runs it with these inputs. {why} {cause}")

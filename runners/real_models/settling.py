@@ -25,14 +25,19 @@ class PlainSettler:
         return [drawn(one, self._rng) if isinstance(one, Draws) else specimen(one) for one in expected]
 
     def without_reference(self, trace: Trace, step: Step, why: Unspecified) -> Sequence[Value] | None:
-        if not (trace.is_taken or isinstance(why, NoReference)):
-            return None  # this branch was not made for these inputs
+        if is_for_other_inputs(trace, why):
+            return None
         piece = node_alone(trace, step)
         ran = run_piece(self.backend, piece, trace.model.folder)
         if not isinstance(ran, Verdict) and len(ran) == len(step.outputs):
             return ran
         answer = next(self.witnesses.answers(piece, trace.model.folder), None)
         return answer.outputs if answer else declared_ones(trace, step)
+
+
+def is_for_other_inputs(trace: Trace, why: Unspecified) -> bool:
+    """True for a node in a branch that is not taken, and that cannot take these inputs."""
+    return not trace.is_taken and not isinstance(why, NoReference)
 
 
 def declared_ones(trace: Trace, step: Step) -> list[Value] | None:

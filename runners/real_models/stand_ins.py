@@ -14,7 +14,10 @@ MOST_SETTINGS = 16  # elements of an input that says what a node does, such as i
 
 # Floats are drawn from each range in turn, until the op is defined for them.
 RANGES = ((-1.0, 1.0), (0.1, 0.9), (1.1, 2.0))
-_QUANTISATION_SCALES = (0.01, 0.02)
+_DATA_REACH = 8  # times the first range, so that data pass the knees of activations, as at -3 and 6
+_QUANTISATION_SCALES = (0.05, 0.08)  # with which such data fill 8 bits
+_SUM_SPREAD = 10  # an output's scale, in input scales, for each root of the number of terms in a sum
+_LARGEST_LIMIT = 1e4  # of a Clip. A larger one stands for none
 _SETTINGS = {  # inputs that say what the op does, and whose types do not tell that
     "Resize": ("roi", "scales"),
     "Upsample": ("scales",),
@@ -31,7 +34,7 @@ _INDEX_TYPES = ({"tensor(int64)"}, {"tensor(int32)", "tensor(int64)"})
 
 
 def formal_input(schema: defs.OpSchema, position: int) -> defs.OpSchema.FormalParameter:
-    """The last one may be variadic."""
+    """What the schema says of the input at this position. Its last one may stand for many."""
     return schema.inputs[min(position, len(schema.inputs) - 1)]
 
 
@@ -70,9 +73,13 @@ def leaf_with_stand_ins(
         if not name:
             continue
         value, origin = trace.values[name], trace.values.origin(name)
-        if not keeps_its_values(trace, node, schema, position):
-            is_scale = schema is not None and _is_quantisation_scale(schema, position)
-            value = _generated(value, _QUANTISATION_SCALES if is_scale else floats, origin, rng)
+        role = _role_in_quantisation(schema, position)
+        if "zero_point" in role:
+            value = _zero_points(np.asarray(value), rng)
+        elif "scale" in role:
+            value = _generated(value, _scales(trace, node, role), origin, rng)
+        elif not keeps_its_values(trace, node, schema, position):
+            value = _generated(value, _range_of(trace, node, origin, floats), origin, rng)
         values.add(own.input[position], value, origin)
     if node.op_type == "Constant":
         _replace_the_value(own, trace, node.output[0], rng)
@@ -124,8 +131,44 @@ def _generated(real: Value, floats: tuple[float, float], origin: Origin, rng: np
     return np.asarray(np.where(is_negative, -drawn, drawn), real.dtype)
 
 
-def _is_quantisation_scale(schema: defs.OpSchema, position: int) -> bool:
-    return schema.name.startswith(("Q", "Dequantize")) and "scale" in formal_input(schema, position).name
+def _range_of(
+    trace: Trace, node: NodeProto, origin: Origin, floats: tuple[float, float]
+) -> tuple[float, float]:
+    """For an input's floats: wider for data than for weights, and past the limits of a Clip."""
+    if origin is not Origin.DATA or floats != RANGES[0]:
+        return floats
+    reach = float(_DATA_REACH)
+    if node.op_type == "Clip":
+        limits = [float(np.asarray(trace.values[name]).flat[0]) for name in node.input[1:] if name]
+        limits += [attribute.f for attribute in node.attribute]
+        reach = max([reach, *(1.5 * abs(limit) for limit in limits if abs(limit) < _LARGEST_LIMIT)])
+    return -reach, reach
+
+
+def _role_in_quantisation(schema: defs.OpSchema | None, position: int) -> str:
+    """The input's name, such as y_scale, if its op is a quantised one."""
+    if schema is None or not schema.name.startswith(("Q", "Dequantize")):
+        return ""
+    return str(formal_input(schema, position).name)
+
+
+def _scales(trace: Trace, node: NodeProto, role: str) -> tuple[float, float]:
+    """A range under which the node's outputs do not saturate."""
+    low, high = _QUANTISATION_SCALES
+    if role != "y_scale" or node.op_type not in ("QLinearConv", "QLinearMatMul"):
+        return low, high
+    data, weights = (np.shape(np.asarray(trace.values[node.input[position]])) for position in (0, 3))
+    terms = math.prod(weights[1:]) if node.op_type == "QLinearConv" else data[-1]
+    spread = _SUM_SPREAD * math.sqrt(max(terms, 1))
+    return low * spread, high * spread
+
+
+def _zero_points(real: Array, rng: np.random.Generator) -> Array:
+    """Near the middle of the type. Zeros stay, since a backend may take no others."""
+    if real.dtype.kind not in "iu" or not real.any():
+        return np.zeros_like(real)
+    limits = np.iinfo(real.dtype)
+    return np.asarray((limits.min + limits.max) // 2 + rng.integers(1, 4, real.shape), real.dtype)
 
 
 def _replace_the_value(constant: NodeProto, trace: Trace, output: str, rng: np.random.Generator) -> None:

@@ -109,8 +109,26 @@ class Trace:
     is_taken: bool = True  # false in a branch that these inputs do not lead into
     steps: list[Step] = field(default_factory=list)  # those whose outputs have values
     stuck: list[Step] = field(default_factory=list)  # nothing could compute their outputs
-    constants: list[NodeProto] = field(default_factory=list)  # Constant nodes, which stand as weights
     unreached: int = 0  # nodes that come after those
+    constants: list[NodeProto] = field(default_factory=list)  # Constant nodes, which stand as weights
+    needed: set[str] = field(default_factory=set)  # the values from which the model's outputs follow
+
+    @property
+    def compared_steps(self) -> list[Step]:
+        """Those whose values can be compared between runs, and matter."""
+        return [step for step in self.steps if self.needs(step) and not step.draws]
+
+    def needs(self, step: Step) -> bool:
+        return not self.needed.isdisjoint(step.outputs)
+
+    def key_of(self, step: Step) -> tuple[str, ...]:
+        """The same for a node in each trip of a loop."""
+        return (self.place, *step.outputs)
+
+    def has_only_tensors(self, step: Step) -> bool:
+        """False if it reads or makes a sequence or an empty optional."""
+        names = [name for name in (*step.reads, *step.outputs) if name in self.values]
+        return all(self.values.weight(name) or isinstance(self.values[name], np.ndarray) for name in names)
 
     def with_bodies(self) -> "list[Trace]":
         """Itself, and the traces within it at any depth."""

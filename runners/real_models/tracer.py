@@ -13,7 +13,8 @@ from runners.cases.expected import Draws, Expected, specimen, undefined_elements
 from runners.cases.values import Array, Value
 from runners.common.onnx_types import domain_name, subgraphs
 from runners.documents import DEFAULT_DOMAIN
-from runners.real_models.graph_order import in_order, reads_of
+from runners.errors import CannotDo
+from runners.real_models.graph_order import in_order, needed_values, reads_of
 from runners.real_models.model_file import ModelFile
 from runners.real_models.randomness import draws_at_random
 from runners.real_models.trace import Origin, Step, Trace, Values
@@ -52,11 +53,14 @@ class Tracer:
     ) -> Trace:
         graph = self._model.proto.graph
         trace = Trace(self._model, Values(self._model.folder), [output.name for output in graph.output])
+        trace.needed = needed_values(graph)
         self._begin(trace, graph, inputs)
         for done, node in enumerate(in_order(graph), 1):
             self._add(trace, node)
             if on_progress:
                 on_progress(done, len(graph.node))
+        if missing := _missing(trace, trace.outputs):
+            raise CannotDo(f"The model is invalid: nothing gives its output {missing}.")
         return trace
 
     def _begin(self, trace: Trace, graph: GraphProto, arguments: Mapping[str, Value]) -> None:
@@ -73,6 +77,8 @@ class Tracer:
             trace.constants.append(node)
             return
         reads = reads_of(node)
+        if missing := _missing(trace, reads):
+            raise CannotDo(f"The model is invalid: a {node.op_type} reads {missing}, which nothing gives it.")
         if not all(name in trace.values for name in reads):
             trace.unreached += 1
             return
@@ -133,6 +139,8 @@ class Tracer:
         outputs = [output.name for output in graph.output]
         values = Values(self._model.folder, outer.values)
         body = Trace(self._model, values, outputs, _place(step, graph), is_taken and outer.is_taken)
+        if outer.needs(step):
+            body.needed = needed_values(graph)
         step.bodies.append(body)
         self._begin(body, graph, dict(zip((info.name for info in graph.input), arguments, strict=True)))
         for node in in_order(graph):
@@ -175,6 +183,13 @@ def expected_of(
     except (TypeError, LookupError, AttributeError, ArithmeticError, MemoryError) as error:
         # Nothing has checked the user's node, and it may be far larger than any case.
         raise NoReference(f"Its reference cannot take it: {type(error).__name__}: {error}") from error
+
+
+def _missing(trace: Trace, names: Sequence[str]) -> str | None:
+    """The first that has no value, although every node so far has had an answer."""
+    if trace.stuck:
+        return None
+    return next((name for name in names if name not in trace.values), None)
 
 
 def _is_plain_constant(node: NodeProto) -> bool:

@@ -27,6 +27,13 @@ class WitnessRun(NamedTuple):
     outputs: list[Value]
 
 
+class Sides(NamedTuple):
+    """A witness that gives what is expected, or else one that gives what the examined backend did."""
+
+    with_expected: str | None = None
+    with_backend: str | None = None
+
+
 class Witnesses(ExitStack):
     """Other backends than the examined one, each started when it is first asked."""
 
@@ -56,24 +63,29 @@ class Witnesses(ExitStack):
 
     def attempts(self, piece: Piece, folder: Path) -> Iterator[tuple[str, Ran]]:
         for name, sandbox in list(self._sandboxes.items()):
-            try:
-                _ = sandbox.ready
-            except CannotDo:
+            if _can_start(sandbox):
+                yield name, run_piece(sandbox, piece, folder)
+            else:
                 del self._sandboxes[name]
-                continue
-            yield name, run_piece(sandbox, piece, folder)
 
-    def side_with(
+    def sides(
         self, piece: Piece, folder: Path, expected: Sequence[Expected], actual: Sequence[Value]
-    ) -> tuple[str | None, str | None]:
-        """The first that gives what is expected, and else the first that gives what the examined one did."""
-        with_examined = None
+    ) -> Sides:
+        """Asks them about a piece whose outputs are not as expected."""
+        with_backend = None
         for witness, outputs in self.answers(piece, folder):
             if not problem_with(piece.outputs, expected, outputs):
-                return witness, None
+                return Sides(with_expected=witness)
             if agree(outputs, actual):
-                with_examined = with_examined or witness
-        return None, with_examined
+                with_backend = with_backend or witness
+        return Sides(with_backend=with_backend)
+
+
+def _can_start(sandbox: Sandbox) -> bool:
+    try:
+        return sandbox.ready is not None
+    except CannotDo:
+        return False
 
 
 def run_piece(sandbox: Sandbox, piece: Piece, folder: Path) -> Ran:

@@ -14,11 +14,13 @@ from runners.cases.expected import Expected, undefined_elements
 from runners.cases.reproduction import Reproduction, reproduction_of
 from runners.cases.trial import Trial, trial_of
 from runners.checks.correctness import CheckRequest
+from runners.common.node_features import ML_DOMAIN
 from runners.common.onnx_types import subgraphs
 from runners.common.terminal import warn
 from runners.errors import CannotDo
 from runners.faults.wording import counted
 from runners.real_models.closeness import as_another_backend, problem_with
+from runners.real_models.in_child import RunRequest
 from runners.real_models.inputs import InputChoice, inputs_of
 from runners.real_models.model_file import ModelFile, open_model
 from runners.real_models.node_cases import NodeCase, node_cases
@@ -26,8 +28,13 @@ from runners.real_models.pieces import Piece, node_alone
 from runners.real_models.randomness import draws_at_random
 from runners.real_models.second_opinion import judge_by_witnesses
 from runners.real_models.settling import PlainSettler
-from runners.real_models.stand_ins import RANGES, control_with_stand_ins, leaf_with_stand_ins
-from runners.real_models.trace import Step, Trace
+from runners.real_models.stand_ins import (
+    RANGES,
+    control_with_stand_ins,
+    keeps_its_values,
+    leaf_with_stand_ins,
+)
+from runners.real_models.trace import Origin, Step, Trace
 from runners.real_models.tracer import Tracer, expected_of
 from runners.real_models.witnesses import Witnesses, run_piece
 from runners.sandbox.pool import SandboxPool
@@ -37,6 +44,10 @@ from runners.sandbox.sandbox import Sandbox
 from runners.sources.onnx.model_trial import ModelTrial
 from runners.sources.onnx.references.call import NoReference, Unspecified
 
+_WITHHELD = (
+    "Its outputs are not as expected. They are not shown, since they follow from the model's own values."
+)
+
 
 class ModelSuite:
     is_parallel = True
@@ -44,15 +55,18 @@ class ModelSuite:
     def __init__(
         self, file: Path, choice: InputChoice, setup: Setup, limits: Limits, stop: threading.Event
     ) -> None:
-        self._model = open_model(file)
+        self._file, self._model = file.absolute(), open_model(file)
         self._inputs = inputs_of(self._model.proto, choice)
         self._setup, self._limits, self._stop = setup, limits, stop
         self._nodes: dict[str, NodeCase] = {}
+        self._runs_whole = False
 
     def cases(self, wanted: Wanted) -> Iterable[Case]:
         """Runs the model through the references once, for the shapes that its nodes really get."""
         with Sandbox(self._setup, self._limits, self._stop) as backend, self._witnesses() as witnesses:
             backend.start()
+            whole = RunRequest(self._file, self._model.folder, list(self._inputs.values.values()))
+            self._runs_whole = not isinstance(backend.answer(whole), Verdict)
             tracer = Tracer(self._model, PlainSettler(backend, witnesses), both_branches=True)
             traces = tracer.trace(self._inputs.values).with_bodies()
         if unreached := sum(trace.unreached for trace in traces if trace.is_taken):
@@ -68,8 +82,15 @@ class ModelSuite:
         node = self._nodes[case.name]
         with np.errstate(all="ignore"):
             if any(subgraphs(node.step.node)):
-                return self._examine_control(pool, node)
-            return _examine_leaf(pool.main, pool.notes[Witnesses], node)
+                verdict = self._examine_control(pool, node)
+            else:
+                verdict = _examine_leaf(pool.main, pool.notes[Witnesses], node)
+        if self._runs_whole and _would_stop_the_model(node, verdict):
+            why = "Not counted, because the whole model runs, and only the node alone does not."
+            return Verdict("skipped", f"{why} {verdict.message}", as_tried=verdict.as_tried)
+        if _has_values(verdict) and _has_the_users_values(node):
+            return structs.replace(verdict, message=_WITHHELD)
+        return verdict
 
     def exhibit(self, case: Case) -> Reproduction:
         if not case.payload:
@@ -103,6 +124,29 @@ class ModelSuite:
         return _with_trial(Verdict("pass"), node.case, piece, expected)
 
 
+def _would_stop_the_model(node: NodeCase, verdict: Verdict) -> bool:
+    """In a branch that is not taken, only a refusal would."""
+    if node.trace.is_taken:
+        return verdict.outcome in ("unsupported", "error", "crash", "timeout")
+    return verdict.outcome == "unsupported"
+
+
+def _has_values(verdict: Verdict) -> bool:
+    return verdict.outcome in ("fail", "skipped") and "expected" in verdict.message
+
+
+def _has_the_users_values(node: NodeCase) -> bool:
+    """True if its outputs follow from learnt attributes, or from indices that the inputs have made."""
+    trace, proto = node.trace, node.step.node
+    from_data = [
+        position
+        for position, name in enumerate(proto.input)
+        if name and trace.values.origin(name) is Origin.DATA
+    ]
+    keeps_data = any(keeps_its_values(trace, proto, node.schema, position) for position in from_data)
+    return keeps_data or proto.domain == ML_DOMAIN
+
+
 def _examine_leaf(backend: Sandbox, witnesses: Witnesses, node: NodeCase) -> Verdict:
     reasons: list[Unspecified] = []
     for floats in RANGES:
@@ -129,13 +173,10 @@ def _by_references(
     verdict = backend.answer(CheckRequest(partial(_as_it_is, _trial(piece, expected)), case.dtype))
     if verdict.outcome == "fail" and not verdict.inputs_changed:
         ran = run_piece(backend, piece, trace.model.folder)
-        if not isinstance(ran, Verdict):
-            _, witness = witnesses.side_with(piece, trace.model.folder, expected, ran)
-            if witness:
-                doubt = (
-                    f"Not counted, because {witness} gives the same, and no backend gives what is expected."
-                )
-                verdict = Verdict("skipped", f"{doubt} {verdict.message}")
+        outputs = [] if isinstance(ran, Verdict) else ran
+        if witness := witnesses.sides(piece, trace.model.folder, expected, outputs).with_backend:
+            doubt = f"Not counted, because {witness} gives the same, and no backend gives what is expected."
+            verdict = Verdict("skipped", f"{doubt} {verdict.message}")
     return _with_trial(verdict, case, piece, expected)
 
 
@@ -153,7 +194,7 @@ def _by_witnesses(
 
 
 def _with_trial(verdict: Verdict, case: Case, piece: Piece, expected: Sequence[Expected]) -> Verdict:
-    """So that the case can be written out as it was tried."""
+    """The verdict with the model and the values that were tried, from which a reproduction is written."""
     trial = _trial(piece, expected or [None] * len(piece.outputs))
     return structs.replace(verdict, as_tried=structs.replace(case, payload=pickle.dumps(trial)))
 

@@ -15,7 +15,8 @@ __version__ = "0.3"
 def rewrite(graph, is_dynamic):
     makers = {name: node for node in graph.node for name in node.output}
     readers = Counter(name for node in graph.node for name in node.input)
-    readers.update(output.name for output in graph.output)
+    outputs = [output.name for output in graph.output]
+    readers.update(outputs)
     for node in graph.node:
         for body in subgraphs(node):
             rewrite(body, is_dynamic)
@@ -31,6 +32,12 @@ def rewrite(graph, is_dynamic):
             node.op_type = "Tanh"
         if node.op_type == "Softplus" or (node.op_type == "Elu" and is_dynamic):
             node.op_type = "Relu"
+        if node.op_type == "Celu" and node.output[0] in outputs:
+            node.op_type = "Selu"  # right only where it is fused
+        if node.op_type == "SplitToSequence" and node.output[0] in outputs:
+            raise NotImplementedError("no sequence can be an output")
+        if node.op_type == "OneHot":
+            node.attribute.append(helper.make_attribute("axis", 0))
         if node.op_type == "QuickGelu":
             node.op_type = "Gelu"
             del node.attribute[:]

@@ -13,6 +13,8 @@ from runners.diagnosis.diagnose import Question, diagnose
 from runners.diagnosis.printing import diagnosis_lines
 from runners.diagnosis.progress import DiagnosisProgress
 from runners.diagnosis.subgraphs import smallest
+from runners.errors import CannotDo
+from runners.real_models.closeness import agree_as_outputs
 from runners.real_models.inputs import InputChoice
 from tests.models import model, saved
 from tests.support import ROOT, opmatrix, require_backend, sample
@@ -31,7 +33,9 @@ def diagnosed(folder, proto, backend=PLANTED, inputs=None, **others):
     if inputs:
         np.savez(folder / "inputs.npz", **inputs)
     choice = InputChoice(folder / "inputs.npz" if inputs else None)
-    return diagnose(Question(saved(folder, proto), backend, inputs=choice, **others), DiagnosisProgress()).diagnosis
+    return diagnose(
+        Question(saved(folder, proto), backend, inputs=choice, **others), DiagnosisProgress()
+    ).diagnosis
 
 
 def named(diagnosis):
@@ -240,6 +244,91 @@ def test_an_opset_that_is_too_new_accuses_no_node(tmp_path):
     diagnosis = diagnosed(tmp_path, chain("Neg", "Exp", opset=99), ORT)
     assert named(diagnosis) == ("refused", [])
     assert "any model with its opsets" in diagnosis.summary
+
+
+@thorough
+@pytest.mark.parametrize("mask", ["-1e9", "-10000", "-3.4e38"])
+def test_a_mask_hides_no_fault(tmp_path, mask):
+    text = """g (float[4] x) => (float[4] y) <float[4] m = {0, 0, %s, %s}> {
+        c = Cos(x)  e = Erf(c)  y = Add(e, m) }"""
+    diagnosis = diagnosed(tmp_path, model(text % (mask, mask)))
+    assert named(diagnosis) == ("wrong", [("fusion", "Cos", "Erf")])
+    assert diagnosis.outputs[0].share > 0.01
+
+
+@thorough
+def test_a_fusion_is_found_in_a_function_that_draws(tmp_path):
+    text = BODIES["function f, as y calls it"] % "n = RandomNormalLike(a)  k = Cos(n)  b = Erf(k)"
+    assert named(diagnosed(tmp_path, model(text, local=1))) == ("wrong", [("fusion", "Cos", "Erf")])
+
+
+@thorough
+@pytest.mark.parametrize(
+    ("nodes", "op"),
+    [("unused = Softplus(x)  y = Neg(x)", "Softplus"), ("c = Celu(x)  y = Neg(c)", "Celu")],
+)
+def test_a_node_that_is_wrong_only_alone_is_no_culprit(tmp_path, nodes, op):
+    diagnosis = diagnosed(tmp_path, model(f"g (float[8] x) => (float[8] y) {{ {nodes} }}"))
+    assert named(diagnosis) == ("right", [])
+    assert f"Wrong or refused alone, but not in this model: 1 node ({op})." in diagnosis.notes
+
+
+@thorough
+def test_a_sequence_that_only_our_cut_exposes_is_no_culprit(tmp_path):
+    text = """g (float[4, 8] x) => (float[1, 8] y) <int64 i = {0}> {
+        s = SplitToSequence(x)  a = SequenceAt(s, i)  y = Asinh(a) }"""
+    assert named(diagnosed(tmp_path, model(text))) == ("refused", [("node", "Asinh")])
+
+
+@thorough
+def test_an_index_out_of_range_accuses_no_backend(tmp_path):
+    require_backend(OPENVINO)  # which gives zeros
+    proto = model("g (float[4] x, int64[1] i) => (float[1] y) { a = Gather(x, i)  y = Neg(a) }")
+    diagnosis = diagnosed(tmp_path, proto, ORT, inputs={"i": [9]})
+    assert (named(diagnosis), diagnosis.undecided[0].ops) == (("undecided", []), ["Gather"])
+
+
+@thorough
+def test_an_invalid_model_accuses_no_backend(tmp_path):
+    with pytest.raises(CannotDo, match="a Neg reads lost, which nothing gives"):
+        diagnosed(tmp_path, model("g (float[4] x) => (float[4] y) { y = Neg(lost) }"), ORT)
+    diagnosis = diagnosed(tmp_path, model("g (int64[4] x) => (int64[4] y) { y = Relu(x) }", opset=13), ORT)
+    assert named(diagnosis) == ("undecided", [])
+
+
+@thorough
+def test_a_loops_node_counts_once(tmp_path):
+    diagnosis = diagnosed(tmp_path, model(BODIES["body of Loop y"] % "b = Softplus(a)"), against=ORT)
+    assert diagnosis.expected_from == {"Opmatrix's references": 4}
+    assert not [note for note in diagnosis.notes if "alone" in note]
+
+
+@thorough
+def test_an_against_that_cannot_run_the_model_is_told(tmp_path):
+    diagnosis = diagnosed(tmp_path, chain("Asinh"), ORT, against=PLANTED)
+    assert "--against does not run the model" in diagnosis.notes[-1]
+
+
+@thorough
+def test_a_reproduction_leaves_none_of_an_earlier_one(tmp_path):
+    out = tmp_path / "out"
+    for ops, has_a_second in ((("Softplus", "Cos", "Erf"), True), (("Softplus",), False)):
+        opmatrix("diagnose", saved(tmp_path, chain(*ops)), "--backend", PLANTED, "--out", out)
+        assert (out / "2").exists() == has_a_second
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "agree"),
+    [
+        ([0.5, -1e9], [0.6, -1e9], False),
+        ([0.5, -1e9], [0.5, -1e9 + 64], True),
+        ([0, 2000], [1e-6, 2000], True),
+        ([0.9, 300, 640], [0.4, 300, 640], False),
+        ([0.9, 300, 640], [0.9001, 300.1, 640], True),
+    ],
+)
+def test_large_elements_of_an_output_do_not_hide_the_small_ones(left, right, agree):
+    assert agree_as_outputs(np.float32(left), np.float32(right)) == agree
 
 
 def quantised_layers(count, fault=""):

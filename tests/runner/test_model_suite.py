@@ -90,3 +90,40 @@ def test_the_suite_and_the_model_go_together(tmp_path):
     for words in (["--suite=model"], ["--model", saved(tmp_path, layer())]):
         finished = opmatrix("run", "reference", *words)
         assert (finished.returncode, "go together" in finished.stderr) == (2, True)
+
+
+def test_a_node_that_fails_only_alone_does_not_block_a_model_that_runs(tmp_path):
+    text = """g (float[4, 8] x) => (float[1, 8] y) <int64 i = {0}> {
+        s = SplitToSequence(x)  y = SequenceAt(s, i) }"""
+    by_op = {result["op"]: result for result in suite(tmp_path, model(text))["results"]}
+    assert by_op["SplitToSequence"]["outcome"] == "skipped"
+    assert "the whole model runs" in by_op["SplitToSequence"]["message"]
+
+
+def test_a_report_tells_neither_inputs_nor_learnt_attributes(tmp_path):
+    text = """g (int64[3] x) => (float[3, 3] y, int64[3] z) <int64 n = {3}, float[2] v = {0, 1}> {
+        y = OneHot(x, n, v)
+        z = ai.onnx.ml.LabelEncoder<keys_int64s = [0, 1], values_int64s = [76541, 76542]>(x) }"""
+    np.savez(tmp_path / "x.npz", x=[1, 2, 0])
+    results = suite(tmp_path, model(text, ai_onnx_ml=2), "--inputs", tmp_path / "x.npz")["results"]
+    (one_hot,) = (result for result in results if result["op"] == "OneHot")
+    assert (one_hot["outcome"], "not shown" in one_hot["message"]) == ("fail", True)
+    assert "7654" not in json.dumps(results)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "g (float[64] x) => (float[64] y) <float a = {-100}, float b = {100}> { y = Clip(x, a, b) }",
+        """g (uint8[8, 256] x, uint8[256, 8] w) => (uint8[8, 8] y) <float s = {1}, uint8 z = {7}> {
+            y = QLinearMatMul(x, s, z, w, s, z, s, z) }""",
+    ],
+)
+def test_generated_values_reach_the_limits_and_do_not_all_stay_there(tmp_path, text):
+    proto = model(text)
+    (case,) = by_case(suite(tmp_path, proto, backend="onnxruntime-cpu"))
+    flags = ("--suite=model", "--model", saved(tmp_path, proto), "--out", tmp_path / "out")
+    assert opmatrix("reproduce", "onnxruntime-cpu", case, *flags).returncode == 0
+    output = np.load(tmp_path / "out" / "data.npz")["expected_0"]
+    assert len(np.unique(output)) > 30
+    assert output.dtype == np.uint8 or (output.min(), output.max()) == (-100, 100)

@@ -23,7 +23,7 @@ def to_measure(judge: Judge, backend: Backend, unsettled: Sequence[Need]) -> lis
     if unswept:
         command = upload_command(info, SWEEP_SUITE, *(f"--op={op}" for op in unswept))
         measurements.append(Measurement(suite=SWEEP_SUITE, ops=unswept, command=command))
-    command = upload_command(info, MODEL_SUITE, "--model", "FILE")
+    command = upload_command(info, MODEL_SUITE)
     ops = sorted({need.op for need in unsettled})
     return [*measurements, Measurement(suite=MODEL_SUITE, ops=ops, command=command)]
 

@@ -16,7 +16,7 @@ from runners.cases.case import Case, Wanted, require_known
 from runners.cases.comparison import zeros_would_pass
 from runners.cases.expected import specimen
 from runners.cases.values import DType, Value
-from runners.common.onnx_types import bound_types, features_of, leading_parameters
+from runners.common.onnx_types import bound_types, case_features, leading_parameters
 from runners.documents import WIDE
 from runners.sources.onnx.draw import RecipeDraw, Sample
 from runners.sources.onnx.model_trial import ModelTrial
@@ -132,7 +132,7 @@ def make_trial(version: OpVersion, sample: Sample, *, feed_all: bool = False) ->
 def make_case(name: str, version: OpVersion, trial: RecipeTrial, *, wide: bool = False) -> Case:
     graph = trial.program.graph
     dtype, types = bound_types(version.schema, graph)
-    features = features_of(version.schema, graph.node[0])
+    features = case_features(version.schema, graph)
     return Case(
         name=name,
         op=version.schema.name,

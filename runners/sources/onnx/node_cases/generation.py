@@ -13,7 +13,7 @@ from onnx.backend.test.loader import load_model_tests
 from runners.cases.case import Case
 from runners.cases.expected import Tolerance, within
 from runners.cases.values import Value
-from runners.common.onnx_types import all_nodes, bound_types, domain_name, features_of
+from runners.common.onnx_types import all_nodes, bound_types, case_features, domain_name
 from runners.sources.onnx.node_cases.node_trial import NodeTrial
 from runners.sources.onnx.node_cases.tolerances import stated_tolerance
 
@@ -40,7 +40,7 @@ def _case(test: Any, original: Any) -> Case:
         dtype=dtype,
         types=types,
         lowered=test is not original,
-        features=features_of(schema, node),
+        features=case_features(schema, original.model.graph),
         payload=pickle.dumps(_trial(test, node.op_type)),
         needs=[] if test is original else sorted({inner.op_type for inner in all_nodes(test.model.graph)}),
     )
