@@ -21,6 +21,7 @@ import onnx
 from benchmarks.live_server import live_server
 from benchmarks.model_copies import copies, fuse, light_models
 from benchmarks.public_models import SOURCES, PublicModel, public_model
+from runners.common.onnx_types import all_nodes
 from runners.common.processes import python_environment
 from runners.documents import FAILURES
 from runners.model_check.stripping import structure_of
@@ -31,6 +32,7 @@ BACKENDS = {  # by slug
     "tract": "module:benchmarks.tract_backend",
 }
 SUITES = ("conformance", "sweep")
+EXPLORED = ("onnxruntime-cpu", "openvino-cpu")  # with the real models' ops
 UNDECIDED = ("unknown", "declared")
 _OPMATRIX = (sys.executable, "-m", "runners")
 
@@ -54,6 +56,12 @@ def real_models(folder: Path) -> dict[str, PublicModel]:
         fuse(models[name].file, fused)
         models[fused.stem] = PublicModel(fused, models[name].inputs)
     return models
+
+
+def ops_of(models: dict[str, PublicModel]) -> list[str]:
+    """Those of ONNX's own."""
+    graphs = (onnx.load(model.file).graph for model in models.values())
+    return sorted({node.op_type for graph in graphs for node in all_nodes(graph) if not node.domain})
 
 
 def measure(report: Path, slug: str, *flags: object) -> None:
@@ -172,6 +180,9 @@ def main(folder: Path, *, with_copies: bool) -> None:
     for slug in BACKENDS:
         for suite in SUITES:
             measure(reports / f"{slug}-{suite}.json.gz", slug, f"--suite={suite}")
+    op_flags = [f"--op={op}" for op in ops_of(real_models(folder))]
+    for slug in EXPLORED:
+        measure(reports / f"{slug}-explore.json.gz", slug, "--suite=explore", *op_flags)
     stored: dict[str, list[Json]] = {}
     with tempfile.TemporaryDirectory() as home, live_server(Path(home)) as (http, _):
         upload(http, sorted(reports.glob("*.json.gz")), stored)  # with any others that are put there
