@@ -37,7 +37,7 @@ def admit(request: HttpRequest, *, is_known: bool) -> None:
 
 
 def answer_for(model: bytes, slugs: Sequence[str] = ()) -> ModelAnswer:
-    structure = structure_from(model)
+    structure = read_uploaded_model(model)
     # Those that speak of any domain of the model: a Vulkan device's column is no answer for ONNX.
     filters = (
         [Filters(backends=tuple(slugs))] if slugs else [Filters(domain=each) for each in _domains(structure)]
@@ -54,7 +54,7 @@ def _domains(structure: Structure) -> list[str]:
     )
 
 
-def structure_from(model: bytes) -> Structure:
+def read_uploaded_model(model: bytes) -> Structure:
     """Reads a model, when one of the few readers is free."""
     if not _READERS.acquire(timeout=_WAIT_SECONDS):
         raise Throttled(detail="The server is busy with other models. Try again in a minute.")

@@ -13,7 +13,7 @@ from catalog.api.parsing import bytes_of
 from catalog.api.schema import Error, WatchReceipt, reference
 from catalog.editing.watched_models import check_name_and_room, watch
 from catalog.ingest import Conflict
-from catalog.model_checks import admit, structure_from
+from catalog.model_checks import admit, read_uploaded_model
 from catalog.models import Backend, WatchedModel
 from catalog.publishing.watched_answers import WantedAnswer, WatchedAnswer, wanted_answer
 from catalog.queries.filters import read_filters
@@ -92,7 +92,7 @@ class WatchedModelDetail(APIView):
         """
         admit(request._request, is_known=True)
         check_name_and_room(name)
-        structure = structure_from(bytes_of(request))
+        structure = read_uploaded_model(bytes_of(request))
         watched, is_new = watch(name, structure, f"token {request.auth}")
         receipt = WatchReceipt(
             name=watched.name,

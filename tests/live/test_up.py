@@ -163,6 +163,17 @@ def test_check_exits_1_unless_a_named_backend_runs_it(server, tmp_path):
 
 
 @pytest.mark.thorough
+def test_check_watches_a_model_only_with_the_scope_edit(server, tmp_path):
+    file, variables = saved(tmp_path, one_op()), server.client_variables
+    for scope, status in (("upload", 2), ("edit", 0)):
+        token = {"OPMATRIX_TOKEN": server.token(scope)}
+        finished = opmatrix("check", file, "--watch", "team/vad", **variables | token)
+        assert finished.returncode == status
+    assert "Watched as team/vad" in finished.stdout
+    assert server.http.delete("watched-models/team/vad/").status_code == 204
+
+
+@pytest.mark.thorough
 def test_a_worker_that_could_never_hear_of_a_job_says_so(server, tmp_path):
     variables = server.client_variables | {
         "OPMATRIX_TOKEN": server.token("worker"),

@@ -10,7 +10,7 @@ from onnx import parser
 from catalog.models import Backend
 from catalog.queries.model_check import check_model
 from runners.model_check.needs import structure_from
-from tests.models import model
+from tests.models import model, saved
 from tests.support import measured, require_backend, sample
 
 RESIZE = """g (float[1, 1, 1, 12] x) => (float[1, 1, 1, 6] y) <float[4] s = {{1, 1, 1, 0.5}}> {{
@@ -104,3 +104,25 @@ def test_what_exploring_finds_counts_against_just_the_nodes_that_have_it(api, tm
         y = Slice(x, a, b, c, a) }}"""
     verdicts = [answer(model(backwards.format(end=end), 13)).verdict for end in (2**63 - 1, 1 - 2**63)]
     assert verdicts == ["risky", "runs"]
+
+
+@pytest.mark.thorough
+def test_the_suite_model_settles_each_model_and_keeps_the_others_cases(api, tmp_path):
+    require_backend("onnxruntime-cpu")
+    first = model("g (float[4] x) => (float[4] y) { y = Relu(x) }")
+    second = model("g (float[2, 3] x) => (float[2, 3] y) { y = Tanh(x) }")
+    for proto, verdicts in ((first, ["runs", "unknown"]), (second, ["runs", "runs"])):
+        api.upload(measured(tmp_path, "onnxruntime-cpu", "--suite=model", "--model", saved(tmp_path, proto)))
+        assert [answer(first).verdict, answer(second).verdict] == verdicts
+
+
+def test_a_failing_product_of_two_vectors_spares_one_of_matrices(api, tmp_path):
+    require_backend("onnxruntime-cpu")
+    report = measured(tmp_path, "onnxruntime-cpu", "--suite=sweep", "--op=MatMul")
+    for result in report["results"]:
+        if ".vectors" in result["case"] and result["outcome"] == "pass":
+            result |= {"outcome": "error", "message": "no vectors"}
+    api.upload(report)
+    product = "g (float[{0}] a, float[{0}] b) => (float[{1}] y) {{ y = MatMul(a, b) }}"
+    assert answer(model(product.format("5, 5", "5, 5"))).verdict == "runs"
+    assert answer(model(product.format("5", ""))).verdict == "risky"
