@@ -3,6 +3,7 @@
 from runners.cases.case import Verdict
 from runners.faults.messages import line_of_error, template_of
 
+_SHORT_MESSAGE = 160
 _LONGEST_CAUSE = 400
 
 
@@ -11,9 +12,11 @@ def is_refusal(failure: Verdict) -> bool:
 
 
 def cause_of(failure: Verdict) -> str:
-    """In one line."""
+    """Its message in one line: all of a short one, or else the line that says most."""
+    line = " ".join(failure.message.split())
     is_ours = failure.outcome in ("crash", "timeout", "skipped")  # our own words come first in those
-    line = " ".join(failure.message.split()) if is_ours else line_of_error(failure.message, None)
+    if len(line) > _SHORT_MESSAGE and not is_ours:
+        line = line_of_error(failure.message, None)
     return f"{line[:_LONGEST_CAUSE].rstrip('.')}."
 
 
@@ -23,4 +26,8 @@ def is_same_failure(left: Verdict | None, right: Verdict | None) -> bool:
         return False
     if left.outcome in ("crash", "timeout"):
         return True
-    return template_of(cause_of(left), None) == template_of(cause_of(right), None)
+    return _template(left) == _template(right)
+
+
+def _template(failure: Verdict) -> str:
+    return template_of(line_of_error(failure.message, None), None)

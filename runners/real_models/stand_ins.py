@@ -65,7 +65,7 @@ def leaf_with_stand_ins(
     """The node in a trace of its own, without the model's names. `floats` is their range."""
     own, values = NodeProto(), Values(trace.model.folder)
     own.CopyFrom(node)
-    own.ClearField("name")
+    own.name = node.op_type  # as exporters do, on which tract relies
     own.input[:] = [name and f"x{position}" for position, name in enumerate(node.input)]
     own.output[:] = [name and f"y{position}" for position, name in enumerate(node.output)]
     rng = np.random.default_rng(0)
