@@ -1,12 +1,9 @@
 """Short keys for cases, so that one link can name several. They outlive a new run, as a row's id does not."""
 
 import hashlib
-import re
 from collections.abc import Iterable
 
 from django.urls import reverse
-
-_KEY = re.compile(r"[0-9a-f]{10}")
 
 
 def case_key(suite: str, case: str) -> str:
@@ -18,4 +15,5 @@ def cases_url(slug: str, keys: Iterable[str]) -> str:
 
 
 def keys_in(text: str) -> frozenset[str]:
-    return frozenset(_KEY.findall(text))
+    """A damaged key stays, and matches no case."""
+    return frozenset(filter(None, text.split(".")))

@@ -13,7 +13,7 @@ from runners.commands import flags
 from runners.commands.model_flags import add_input_flags, input_choice
 from runners.commands.sending import connect
 from runners.common.json_bytes import MAX_BYTES
-from runners.common.terminal import say
+from runners.common.terminal import say, warn
 from runners.errors import CannotDo, SaidNo
 from runners.model_check.documents import VERDICTS, ModelAnswer
 from runners.model_check.printing import answer_lines
@@ -44,11 +44,11 @@ def execute(arguments: argparse.Namespace) -> None:
     _check_flags(arguments)
     structure = _structure(arguments.model)
     shown: dict[str, Any] = {}  # for --json
-    lines: list[str] = []
     if arguments.watch is not None:
         watched = connect().watch_model(arguments.watch, structure)
         shown["watched"] = watched["url"]
-        lines.append(_watched_line(arguments.watch, watched))
+        tell = warn if arguments.json else say  # at once, since the check may yet fail
+        tell(_watched_line(arguments.watch, watched))
     # A module is no column of the server's, so only --run can say anything of it.
     slugs = [name for name in arguments.backend if not name.startswith(MODULE_PREFIX)]
     is_only_modules = arguments.backend and not slugs
@@ -58,9 +58,8 @@ def execute(arguments: argparse.Namespace) -> None:
         answer = msgspec.convert(client.check_model(structure, slugs), ModelAnswer)
         verdicts = {answer.backends[slug].verdict for slug in slugs}
         shown |= msgspec.to_builtins(answer)
-        lines += answer_lines(answer, client.url, model_file=str(arguments.model))
-    if lines and not arguments.json:
-        say("\n".join(lines))
+        if not arguments.json:
+            say("\n".join(answer_lines(answer, client.url, model_file=str(arguments.model))))
     trials = _trials(arguments) if arguments.run else {}
     if arguments.run:
         shown["trials"] = trials
@@ -102,7 +101,7 @@ def _structure(model: Path) -> bytes:
 
 
 def _watched_line(name: str, watched: Mapping[str, Any]) -> str:
-    done = "Watched anew" if watched["replaced"] else "Watched"
+    done = "Replaced, and watched" if watched["replaced"] else "Watched"
     readers = ", where anyone can read its name and its ops" if watched["public"] else ""
     return f"{done} as {name} at {watched['url']}{readers}"
 

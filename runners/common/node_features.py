@@ -9,6 +9,7 @@ from runners.common.onnx_types import element_name, features_of
 ML_DOMAIN = "ai.onnx.ml"  # its ops keep what a model has learnt in their attributes
 
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "stash_type", "precision", "softmax_precision")
+_CHOICES = ("activation", "auto_pad", "mode", "direction")  # attributes that name one of a few things
 _HUGE = 2**31 - 1
 _LONGEST_LIST = 10  # a longer one is a table, which may be what the model has learnt
 _LONGEST_WORD = 100
@@ -25,7 +26,7 @@ def node_features(schema: defs.OpSchema | None, node: NodeProto) -> list[str]:
         names = sorted(_plain(attribute.name) for attribute in node.attribute)
         phrases = [f"input {position}" for position, name in enumerate(node.input) if name and position]
         phrases += [f"output {position}" for position, name in enumerate(node.output) if name and position]
-        attributes = list(node.attribute)
+        attributes = [attribute for attribute in node.attribute if not is_free_text(None, attribute)]
     else:
         names = features_of(schema, node)
         phrases = _optional_outputs(schema, node)
@@ -38,6 +39,11 @@ def node_features(schema: defs.OpSchema | None, node: NodeProto) -> list[str]:
     attributes.sort(key=lambda attribute: _plain(attribute.name))
     values = [word for attribute in attributes for word in _value_words(attribute)]
     return list(dict.fromkeys(filter(None, [*names, *values, *phrases])))[:_MOST_WORDS]
+
+
+def is_free_text(schema: defs.OpSchema | None, attribute: AttributeProto) -> bool:
+    """True for a text of an op that ONNX does not know, which may be a path or a vocabulary."""
+    return schema is None and attribute.type == AttributeProto.STRING and attribute.name not in _CHOICES
 
 
 def number_phrases(name: str, numbers: Sequence[int]) -> Iterator[str]:

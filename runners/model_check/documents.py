@@ -142,6 +142,7 @@ class BackendAnswer(Struct, frozen=True, kw_only=True):
     contract: ModelContract
     met: list[Blocker] = []
     to_measure: list[Measurement] = []
+    need_fixed_sizes: list[str] = []  # ops that have passed only with constants where the model has sizes
 
 
 class ModelAnswer(Struct, frozen=True, kw_only=True):

@@ -22,7 +22,7 @@ from runners.model_check.documents import (
 )
 from runners.model_check.inference import inferred
 from runners.model_check.stripping import NO_MODEL
-from runners.model_check.walk import Form, Walk, schema_of, shown
+from runners.model_check.walk import NodeForm, Walk, schema_of, shown
 
 _LONGEST_FAULT = 400
 _FAULTY_OP = re.compile(r"\(op_type:(\w{1,200})")
@@ -90,7 +90,7 @@ def _check_size(model: ModelProto) -> None:
 
 
 def _needs(walk: Walk, opsets: Mapping[str, int]) -> list[Need]:
-    alike: dict[str, tuple[dict[str, object], list[Form]]] = {}
+    alike: dict[str, tuple[dict[str, object], list[NodeForm]]] = {}
     for form in walk.counts:
         facts = _facts(form, opsets[form.domain])
         alike.setdefault(repr(facts), (facts, []))[1].append(form)
@@ -100,7 +100,7 @@ def _needs(walk: Walk, opsets: Mapping[str, int]) -> list[Need]:
     return sorted(needs, key=lambda need: (need.domain, need.op, need.types_text, need.constants))
 
 
-def _need(facts: Mapping[str, object], forms: Sequence[Form], walk: Walk) -> Need:
+def _need(facts: Mapping[str, object], forms: Sequence[NodeForm], walk: Walk) -> Need:
     counts: Counter[Variant] = Counter()
     for form in forms:
         counts[form.variant] += walk.counts[form]
@@ -117,7 +117,7 @@ def _need(facts: Mapping[str, object], forms: Sequence[Form], walk: Walk) -> Nee
     )
 
 
-def _facts(form: Form, opset: int) -> dict[str, object]:
+def _facts(form: NodeForm, opset: int) -> dict[str, object]:
     named: dict[str, object] = {"domain": form.domain, "op": form.op, "opset": opset}
     schema = schema_of(form.domain, form.op, opset)
     if schema is None:
@@ -135,11 +135,12 @@ def _facts(form: Form, opset: int) -> dict[str, object]:
             if value and values is form.inputs:
                 origins.setdefault(parameter.name, set()).add(value.origin)
     leading = next((each.type_str for each in leading_parameters(schema) if each.type_str in bound), "")
+    constants = tuple(name for name in origins if "constants" in origins[name])
     variables = [each.type_param_str for each in schema.type_constraints]
     return named | {
         "version": schema.since_version,
         "dtype": bound.get(leading),
         "types": {variable: bound[variable] for variable in variables if variable in bound},
-        "constants": tuple(name for name in origins if "constants" in origins[name]),
-        "from_sizes": tuple(name for name in origins if origins[name] - {"data"} == {"sizes"}),
+        "constants": constants,
+        "from_sizes": tuple(name for name in origins if "sizes" in origins[name] and name not in constants),
     }

@@ -26,6 +26,10 @@ def answer_lines(answer: ModelAnswer, server: str, *, model_file: str = "MODEL")
         yield from (*head, "The server has no backend with results or a declaration.")
         return
     head += [_clipped(line, width) for line in _table(answer)]
+    for slug, found in answer.backends.items():
+        if found.need_fixed_sizes and found.verdict != "blocked":
+            ops = ", ".join(found.need_fixed_sizes)
+            head.append(_clipped(f"{slug} may need fixed input sizes, for {ops}.", width))
     backend = next(iter(answer.backends)) if len(answer.backends) == 1 else "B"
     foot = [
         "Fusions, weights and inputs are not covered. To try the whole model:",

@@ -1,7 +1,7 @@
 """What can be known of a model's values without running it, and how that passes through a node."""
 
-from collections.abc import Iterator, Sequence
-from math import prod
+from collections.abc import Callable, Iterator, Sequence
+from math import inf, prod
 from typing import Literal, NamedTuple
 
 from onnx import NodeProto, TensorProto, TypeProto, helper, numpy_helper
@@ -12,6 +12,7 @@ Origin = Literal["constants", "sizes", "data"]  # what it follows from; sizes ma
 
 _HUGE = 2**31 - 1
 _TO_THE_END = 2**63 - 1  # in a Slice, where the largest int32 would do as well
+_LARGEST_FACTOR = 2**15  # by which a size can be multiplied, and most likely still fit 32 bits
 _ANY_SIGNS = frozenset({"negative", "huge", "huge positive"})
 _NOT_FINITE = ("NaN values", "infinite values", "NaN and infinities")
 _SPATIAL_AXES = {3: "one spatial axis", 5: "three spatial axes", 6: "four spatial axes"}  # by rank
@@ -21,6 +22,12 @@ _REARRANGING = (  # their outputs hold only elements of their first input
 )
 _KEEPING_SIGNS = ("Concat", "Where", "Min", "Max", "Add", "Mul", "Div", "Mod", "ReduceProd")
 _OTHERS_ON_SIZES = ("Sub", "Neg", "Range", "Equal", "Less", "Greater")
+_GROWTH: dict[str, Callable[[list[float]], float]] = {  # how large a result is, from its operands' sizes
+    "Add": sum,
+    "Sub": sum,
+    "Mul": prod,
+    "ReduceProd": lambda sizes: sizes[0] * sizes[0],
+}
 _NEVER_FOLDED = ("Random", "Multinomial", "Bernoulli", "If", "Loop", "Scan")
 _GROWING = ("Range", "Expand", "ConstantOfShape", "Tile")  # they make a tensor of any size from a few sizes
 
@@ -30,12 +37,19 @@ class TensorType(NamedTuple):
     shape: tuple[int | None, ...] | None = None
 
 
+class Numbers(NamedTuple):
+    """What is known of a value's whole numbers."""
+
+    are_small: bool = False  # they fit 32 bits, as sizes do
+    signs: frozenset[str] = _ANY_SIGNS  # what some of them may be
+    largest: float = inf  # their size, if every size of a tensor were 1
+
+
 class Value(NamedTuple):
     type: TensorType
     origin: Origin = "data"
-    is_small: bool = False  # whole numbers that are known to fit 32 bits, such as sizes
+    numbers: Numbers = Numbers()
     on_host: bool = False  # a runtime works it out on the CPU, whatever its device
-    signs: frozenset[str] = _ANY_SIGNS  # what some of its numbers may be
     is_input: bool = False  # of the model, so that it may hold anything
 
     @property
@@ -59,14 +73,13 @@ def tensor_type(declared: TypeProto) -> TensorType:
 
 def initializer_value(tensor: TensorProto) -> Value:
     stated = tensor_type(helper.make_tensor_type_proto(tensor.data_type, tensor.dims))
-    is_small, signs = _of_numbers(_whole_numbers(tensor))
-    return Value(stated, "constants", is_small, on_host=True, signs=signs)
+    return Value(stated, "constants", _of_numbers(_whole_numbers(tensor)), on_host=True)
 
 
 def output_value(node: NodeProto, op: str, inputs: Sequence[Value]) -> Value:
     """What holds for all the node's outputs. Their types are left to the caller."""
     origin = _origin(node, op, inputs)
-    is_small, signs = _numbers_given(node, op, inputs)
+    numbers = _numbers_given(node, op, inputs)
     if op in ("Shape", "Size"):
         on_host = True
     elif not all(value.on_host for value in inputs):
@@ -74,8 +87,8 @@ def output_value(node: NodeProto, op: str, inputs: Sequence[Value]) -> Value:
     elif origin == "constants":
         on_host = op != "DequantizeLinear"  # quantised weights stay as they are
     else:
-        on_host = is_small and op not in _GROWING  # a run can tell better, by real sizes
-    return Value(TensorType(), origin, is_small, on_host, signs)
+        on_host = numbers.are_small and op not in _GROWING  # a run can tell better, by real sizes
+    return Value(TensorType(), origin, numbers, on_host)
 
 
 def shape_phrases(value: Value) -> Iterator[str]:
@@ -100,7 +113,7 @@ def possible_phrases(name: str, value: Value) -> Iterator[str]:
     if spatial_axes := _SPATIAL_AXES.get(len(value.type.shape or ())):
         yield spatial_axes
     if value.type.dtype in ("int32", "int64"):
-        yield from (f"{sign} {name}" for sign in value.signs)
+        yield from (f"{sign} {name}" for sign in value.numbers.signs)
         if value.type.dtype == "int32":
             yield f"int32 {name}"
         if value.origin == "data":
@@ -119,23 +132,26 @@ def _origin(node: NodeProto, op: str, inputs: Sequence[Value]) -> Origin:
     return "data"
 
 
-def _numbers_given(node: NodeProto, op: str, inputs: Sequence[Value]) -> tuple[bool, frozenset[str]]:
-    """Whether the node's outputs are small whole numbers, and their signs."""
+def _numbers_given(node: NodeProto, op: str, inputs: Sequence[Value]) -> Numbers:
+    """Those of the node's outputs."""
     if node.domain:
-        return False, _ANY_SIGNS
+        return Numbers()
     if op in ("Shape", "Size"):
-        return True, frozenset()
+        return Numbers(are_small=True, signs=frozenset(), largest=1)
     if op in ("Constant", "ConstantOfShape"):
         return _of_numbers(_constant_numbers(node))
     if op in _REARRANGING and inputs:
         inputs = inputs[:1]
     elif op not in (*_KEEPING_SIGNS, *_OTHERS_ON_SIZES):
-        return False, _ANY_SIGNS
-    numbers = [value for value in inputs if value.type.dtype != "bool"]
-    signs = frozenset(sign for value in numbers for sign in value.signs)
+        return Numbers()
+    operands = [value.numbers for value in inputs if value.type.dtype != "bool"]
+    signs = frozenset(sign for operand in operands for sign in operand.signs)
     if op in _OTHERS_ON_SIZES:
         signs = _ANY_SIGNS if "huge" in signs else frozenset({"negative"})
-    return all(value.is_small for value in numbers), signs
+    sizes = [max(operand.largest, 1) for operand in operands] or [1]
+    largest = float(_GROWTH.get(op, max)(sizes))
+    may_outgrow = op in _GROWTH and largest > _LARGEST_FACTOR
+    return Numbers(all(operand.are_small for operand in operands) and not may_outgrow, signs, largest)
 
 
 def _constant_numbers(node: NodeProto) -> list[int] | None:
@@ -156,10 +172,10 @@ def _whole_numbers(tensor: TensorProto) -> list[int] | None:
     return numbers
 
 
-def _of_numbers(numbers: Sequence[int] | None) -> tuple[bool, frozenset[str]]:
+def _of_numbers(numbers: Sequence[int] | None) -> Numbers:
     if numbers is None:
-        return False, _ANY_SIGNS
+        return Numbers()
     low, high = min(numbers, default=0), max(numbers, default=0)
     holds = {"negative": low < 0, "huge": max(high, -low) >= _HUGE, "huge positive": high >= _HUGE}
-    is_small = all(-_HUGE - 1 <= number <= _HUGE or abs(number) >= _TO_THE_END for number in numbers)
-    return is_small, frozenset(sign for sign in holds if holds[sign])
+    are_small = all(-_HUGE - 1 <= number <= _HUGE or abs(number) >= _TO_THE_END for number in numbers)
+    return Numbers(are_small, frozenset(sign for sign in holds if holds[sign]), float(max(high, -low)))

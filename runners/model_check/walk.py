@@ -11,6 +11,7 @@ from runners.common.node_features import node_features
 from runners.common.onnx_types import domain_name, subgraphs
 from runners.documents import DEFAULT_DOMAIN, WIDE
 from runners.model_check.documents import Variant
+from runners.model_check.node_phrases import node_phrases
 from runners.model_check.values import (
     Origin,
     TensorType,
@@ -30,7 +31,7 @@ class Argument(NamedTuple):
     origin: Origin
 
 
-class Form(NamedTuple):
+class NodeForm(NamedTuple):
     """A node, as far as a check tells nodes apart. An omitted argument is None."""
 
     domain: str
@@ -48,8 +49,8 @@ def shown(text: str | bytes, longest: int = _LONGEST_TEXT) -> str:
 class Walk:
     def __init__(self, opsets: Mapping[str, int]) -> None:
         self._opsets = opsets
-        self.counts: Counter[Form] = Counter()
-        self.examples: dict[Form, str] = {}
+        self.counts: Counter[NodeForm] = Counter()
+        self.examples: dict[NodeForm, str] = {}
         self.fault = ""
 
     def graph(self, graph: GraphProto, outer: ChainMap[str, Value], *, in_branch: bool = False) -> None:
@@ -86,7 +87,7 @@ class Walk:
         stated: Mapping[str, TensorType],
         *,
         in_branch: bool,
-    ) -> Form:
+    ) -> NodeForm:
         """Also adds the node's outputs to `values`."""
         domain, op = domain_name(shown(node.domain)), shown(node.op_type)
         inputs = [values[name] if name else None for name in node.input]
@@ -97,7 +98,9 @@ class Walk:
         features = node_features(schema, node)
         if first := next(iter(inputs or outputs), None):  # a Constant goes by what it gives
             features += shape_phrases(first)
-        possible = set() if given.is_small else {WIDE}
+        possible = set(node_phrases(node, inputs))
+        if not given.numbers.are_small:
+            possible.add(WIDE)
         for name, value in zip(_formal_names(schema, len(inputs)), inputs, strict=True):
             if value:
                 possible.update(possible_phrases(name, value))
@@ -107,7 +110,7 @@ class Walk:
             on_host=given.on_host,
             in_branch=in_branch,
         )
-        return Form(domain, op, _arguments(inputs), _arguments(outputs), variant)
+        return NodeForm(domain, op, _arguments(inputs), _arguments(outputs), variant)
 
 
 def _arguments(values: Sequence[Value | None]) -> tuple[Argument | None, ...]:

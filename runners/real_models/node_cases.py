@@ -8,17 +8,17 @@ import numpy as np
 from onnx import AttributeProto, GraphProto, NodeProto, defs, helper, numpy_helper
 
 from runners.cases.case import Case
-from runners.cases.values import Value, dtype_name
-from runners.common.node_features import ML_DOMAIN, node_features, number_phrases
+from runners.cases.values import Array, Value, dtype_name
+from runners.common.node_features import ML_DOMAIN, is_free_text, node_features, number_phrases
 from runners.common.onnx_types import all_nodes, bound_types, domain_name, subgraphs
-from runners.documents import DEFAULT_DOMAIN, WIDE
+from runners.documents import DEFAULT_DOMAIN, OF_RANK, WIDE
 from runners.real_models.pieces import type_of_value
 from runners.real_models.stand_ins import MOST_SETTINGS, bits_of, formal_input, keeps_its_values
 from runners.real_models.trace import Origin, Step, Trace
 
 _LONGEST_NAME = 400
 _DIGEST_DIGITS = 10
-_WIDE_BITS = 24  # which float32 holds
+_WIDE_BITS = 31  # beyond int32, as a check has it
 
 
 class NodeCase(NamedTuple):
@@ -90,10 +90,12 @@ def _types(trace: Trace, step: Step, schema: defs.OpSchema | None) -> tuple[str 
 def _phrases(trace: Trace, node: NodeProto, schema: defs.OpSchema | None) -> Iterator[str]:
     """What is special about its inputs, in the words of the suite `explore`."""
     first = trace.values.get(node.input[0] if node.input else node.output[0])
-    if isinstance(first, np.ndarray) and not first.size:
-        yield "an empty tensor"
-    if isinstance(first, np.ndarray) and first.ndim == 1 and node.op_type == "MatMul":
-        yield "rank 1"
+    if isinstance(first, np.ndarray):
+        yield f"{OF_RANK}{first.ndim}"
+        if not first.size:
+            yield "an empty tensor"
+        if first.ndim == 1 and node.op_type == "MatMul":
+            yield "rank 1"
     for position, name in enumerate(node.input):
         value = trace.values.get(name)
         if not isinstance(value, np.ndarray) or value.dtype.kind not in "iu":
@@ -111,7 +113,9 @@ def _name(trace: Trace, step: Step, schema: defs.OpSchema | None, opset: int) ->
     """Such as `Conv@13(float32[1,3,48,320]; const float32[16,3,3,3]) strides=[2,2]`."""
     node = step.node
     arguments = [_argument(trace, node, schema, position) for position in range(len(node.input))]
-    attributes = sorted(f"{attribute.name}={_attribute(node, attribute)}" for attribute in node.attribute)
+    attributes = sorted(
+        f"{attribute.name}={_attribute(node, schema, attribute)}" for attribute in node.attribute
+    )
     if node.op_type == "Constant":
         attributes = [f"{node.attribute[0].name}={_form(trace.values.get(node.output[0]))}"]
     if len(node.output) > 1:
@@ -134,11 +138,20 @@ def _argument(trace: Trace, node: NodeProto, schema: defs.OpSchema | None, posit
     if not isinstance(value, np.ndarray):
         return text
     if keeps_its_values(trace, node, schema, position):
-        is_shown = is_held and value.size <= MOST_SETTINGS
-        return f"{text}={','.join(map(str, value.flat))}" if is_shown else text
+        return text + _settings(value, is_held=is_held)
     if value.dtype.kind in "iu" and value.itemsize > 1:
         return f"{text} of {bits_of(value) + 1} bits"
     return text
+
+
+def _settings(value: Array, *, is_held: bool) -> str:
+    """What tells such inputs apart in a name. Of those that follow from the user's data, only their kind."""
+    if is_held and value.size <= MOST_SETTINGS:
+        return f"={','.join(map(str, value.flat))}"
+    if is_held:
+        return f"={_digest(value.tobytes().hex())}"
+    numbers = [int(value.min()), int(value.max())] if value.size and value.dtype.kind in "iu" else []
+    return "".join(f" {phrase.strip()}" for phrase in number_phrases("", numbers))
 
 
 def _form(value: Value) -> str:
@@ -147,10 +160,11 @@ def _form(value: Value) -> str:
     return "none" if value is None else f"{dtype_name(value.dtype)}[{','.join(map(str, value.shape))}]"
 
 
-def _attribute(node: NodeProto, attribute: AttributeProto) -> str:
+def _attribute(node: NodeProto, schema: defs.OpSchema | None, attribute: AttributeProto) -> str:
     """A table, which may be what the model has learnt, stands only as a digest."""
     value = helper.get_attribute_value(attribute)
-    if node.domain == ML_DOMAIN and attribute.type != AttributeProto.STRING:
+    is_learnt = node.domain == ML_DOMAIN and attribute.type != AttributeProto.STRING
+    if is_learnt or is_free_text(schema, attribute):
         return _digest(attribute.SerializeToString().hex())
     if attribute.type == AttributeProto.GRAPH:
         return _digest(" ".join(map(_outline, all_nodes(value))))

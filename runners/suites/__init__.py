@@ -25,6 +25,22 @@ SUITES = {  # in the order in which `up` queues them: the quick ones first
     FUSION_SUITE: "runners.suites.fusion",
 }
 KERNEL_SUITES = (DEFAULT_SUITE, DETERMINISM_SUITE, TIMING_SUITE, EXPLORE_SUITE)  # in `runners.suites.kernels`
+UNSWEPT_OPS = (  # of ONNX's own, for which the sweep has no case
+    "ConcatFromSequence",
+    "ImageDecoder",
+    "MelWeightMatrix",
+    "RegexFullMatch",
+    "SequenceAt",
+    "SequenceEmpty",
+    "SequenceErase",
+    "SequenceInsert",
+    "SequenceLength",
+    "SequenceMap",
+    "StringConcat",
+    "StringNormalizer",
+    "StringSplit",
+    "TfIdfVectorizer",
+)
 HUNTING_SUITES = (EXPLORE_SUITE, FUSION_SUITE)  # which follow `base.Hunter`
 
 

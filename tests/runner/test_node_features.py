@@ -23,5 +23,10 @@ def test_a_node_has_its_names_values_and_phrases(node, features):
 
 
 def test_without_a_schema_every_attribute_counts_and_no_float_is_told():
-    node = helper.make_node("Odd", ["x", "", "b"], ["y"], domain="acme", heads=4, scale=0.5, kind="a, b")
-    assert node_features(None, node) == ["heads", "kind", "scale", "heads=4", "kind=a,b", "input 2"]
+    node = helper.make_node("Odd", ["x", "", "b"], ["y"], domain="acme", heads=4, scale=0.5, mode="a, b")
+    assert node_features(None, node) == ["heads", "mode", "scale", "heads=4", "mode=a,b", "input 2"]
+
+
+def test_a_custom_ops_free_text_is_not_told():
+    node = helper.make_node("EPContext", ["x"], ["y"], ep_cache_context="/secret/ctx.bin", mode="fast")
+    assert node_features(None, node) == ["ep_cache_context", "mode", "mode=fast"]

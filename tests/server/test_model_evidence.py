@@ -4,14 +4,17 @@ import gzip
 import json
 from functools import cache
 
+import numpy as np
 import pytest
-from onnx import parser
+from onnx import defs, parser
 
 from catalog.models import Backend
 from catalog.queries.model_check import check_model
 from runners.model_check.needs import structure_from
+from runners.model_check.printing import answer_lines
+from runners.suites import UNSWEPT_OPS
 from tests.models import model, saved
-from tests.support import measured, require_backend, sample
+from tests.support import measured, report, require_backend, sample
 
 RESIZE = """g (float[1, 1, 1, 12] x) => (float[1, 1, 1, 6] y) <float[4] s = {{1, 1, 1, 0.5}}> {{
     y = Resize<mode = "linear", antialias = {antialias}>(x, "", s) }}"""
@@ -26,9 +29,10 @@ def public_report(slug, suite):
 
 
 def upload_cases_of(api, op, slug, suites=("conformance", "sweep")):
+    ops = [op] if isinstance(op, str) else op
     for suite in suites:
         whole = public_report(slug, suite)
-        api.upload(whole | {"results": [result for result in whole["results"] if result["op"] == op]})
+        api.upload(whole | {"results": [result for result in whole["results"] if result["op"] in ops]})
 
 
 def faulty_model(name):
@@ -126,3 +130,81 @@ def test_a_failing_product_of_two_vectors_spares_one_of_matrices(api, tmp_path):
     product = "g (float[{0}] a, float[{0}] b) => (float[{1}] y) {{ y = MatMul(a, b) }}"
     assert answer(model(product.format("5, 5", "5, 5"))).verdict == "runs"
     assert answer(model(product.format("5", ""))).verdict == "risky"
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(384, "runs"), (1_000_000_007, "risky")])
+def test_a_size_times_a_large_constant_may_not_fit_32_bits(api, factor, verdict):
+    upload_cases_of(api, ("Mul", "Shape"), "openvino-cpu")
+    text = "g (float[N] x) => (int64[1] y) <int64[1] c = {%d}> { s = Shape(x)  y = Mul(s, c) }"
+    assert answer(model(text % factor)).verdict == verdict
+
+
+def test_a_refused_value_of_an_attribute_does_not_block_another(api):
+    upload_cases_of(api, "ScatterND", "openvino-cpu", ["conformance"])  # which refuses "mean"
+    text = SCATTER.replace("float", "int64").format(attributes='<reduction = "add">')
+    assert answer(model(text, opset=defs.onnx_opset_version())).verdict == "unknown"
+
+
+def test_a_pass_that_may_need_fixed_sizes_says_so_in_the_terminal(api):
+    upload_cases_of(api, ("Shape", "Unsqueeze"), "openvino-cpu")
+    proto = model("g (float[4] x, float[N] z) => (float[?, ?] y) { s = Shape(z)  y = Unsqueeze(x, s) }")
+    found = check_model(structure_from(proto.SerializeToString()), list(Backend.objects.all()))
+    assert "openvino-cpu may need fixed input sizes, for Unsqueeze." in answer_lines(found, "")
+
+
+def test_only_ops_that_the_sweep_has_are_offered_for_it(api):
+    swept = {result["op"] for result in public_report("onnxruntime-cpu", "sweep")["results"]}
+    assert swept.isdisjoint(UNSWEPT_OPS)
+    upload_cases_of(api, "Relu", "onnxruntime-cpu")
+    text = "g (float[2] x, int64 i) => (float[2] y) { s = SequenceConstruct(x)  y = SequenceAt(s, i) }"
+    assert answer(model(text)).to_measure[0].ops == ["SequenceConstruct"]
+
+
+@pytest.mark.parametrize(
+    ("phrase", "inputs", "having", "lacking"),
+    [
+        (
+            "unequal pads",
+            "[1, 1, 4, 4] x, float[1, 1, 3, 3]",
+            "Conv<pads = [0, 0, 1, 1]>(x, w)",
+            "Conv(x, w)",
+        ),
+        ("an empty tensor", "[2] x, float[0]", "Concat<axis = 0>(x, w)", "Concat<axis = 0>(x, x)"),
+        ("an axis before the last", "[2, 2] x, float", "Softmax<axis = 0>(x)", "Softmax<axis = 1>(x)"),
+        ("a vector as B", "[2, 2] x, float[2]", "MatMul(x, w)", "MatMul(x, x)"),
+        ("a diagonal", "[2, 2] x, float", 'Einsum<equation = "ii->i">(x)', 'Einsum<equation = "ij->i">(x)'),
+        ("more than two inputs", "[2] x, float[2]", "Sum(x, w, x)", "Sum(x, w)"),
+        ("beta zero", "[2, 2] x, float[2, 2]", "Gemm<beta = 0.0>(x, w)", "Gemm<beta = 2.0>(x, w)"),
+    ],
+)
+def test_an_explored_fault_counts_against_a_node_that_shows_its_phrase(api, phrase, inputs, having, lacking):
+    protos = [model(f"g (float{inputs} w) => (float[] y) {{ y = {node} }}") for node in (having, lacking)]
+    case = {"op": protos[0].graph.node[0].op_type, "opset": 17, "dtype": "float32"}
+    failing = case | {"case": "b", "outcome": "fail", "features": [phrase]}
+    api.upload(report(case | {"case": "a", "outcome": "pass"}, failing, suite="explore"))
+    assert [answer(proto).verdict for proto in protos] == ["risky", "runs"]
+
+
+@pytest.mark.thorough
+def test_another_models_refused_shape_blocks_only_its_own_rank(api, tmp_path):
+    require_backend("onnxruntime-cpu")
+    text = """g (float[{0}] x) => (float[] y) <float[{1}] s = {{{2}}}> {{
+        y = Resize<mode = "cubic">(x, "", s) }}"""
+    refused = model(text.format("1, 1, 4, 4, 4", 5, "1, 1, 2, 2, 2"))
+    running = model(text.format("1, 3, 4, 4", 4, "1, 1, 2, 2"))
+    api.upload(measured(tmp_path, "onnxruntime-cpu", "--suite=model", "--model", saved(tmp_path, refused)))
+    assert (answer(refused).verdict, answer(running).verdict) == ("blocked", "risky")
+
+
+@pytest.mark.thorough
+def test_a_slice_that_goes_forwards_does_not_replace_one_that_fails_backwards(api, tmp_path):
+    require_backend("onnxruntime-cpu")
+    proto = model(
+        """g (float[4] x, int64[1] a, int64[1] b, int64[1] c, int64[1] d) => (float[N] y) {
+        y = Slice(x, a, b, c, d) }"""
+    )
+    flags = ("--suite=model", "--model", saved(tmp_path, proto), "--inputs", tmp_path / "inputs.npz")
+    for start, end, step in ((-1, 2**63 - 1, -1), (0, 2, 1)):
+        np.savez(tmp_path / "inputs.npz", a=[start], b=[end], c=[0], d=[step])
+        api.upload(measured(tmp_path, "onnxruntime-cpu", *flags))
+        assert answer(proto).verdict == "risky"

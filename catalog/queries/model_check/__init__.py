@@ -9,6 +9,7 @@ from catalog.queries.model_check.judge import Judge
 from catalog.queries.model_check.measuring import to_measure
 from catalog.queries.model_check.ways_out import opsets_in_words, ways_out
 from catalog.rules.model_needs import Judgement
+from catalog.rules.most_wanted import worst_of
 from runners.documents import DEFAULT_DOMAIN
 from runners.model_check.documents import (
     NOT_COVERED,
@@ -43,7 +44,7 @@ def _answer(judge: Judge, contracts: Contracts, backend: Backend) -> BackendAnsw
         (row for row in rows if row.verdict != "runs"),
         key=lambda row: (VERDICTS.index(row.verdict), -row.nodes),
     )
-    verdict = min((problem.verdict for problem in problems), key=VERDICTS.index, default=VERDICTS[-1])
+    verdict = worst_of(problem.verdict for problem in problems)
     ways = []
     if verdict != "runs" and (opsets := judge.opsets_for_the_model(backend)):
         ways.append(f"Every need passes under {opsets_in_words(opsets)} of {DEFAULT_DOMAIN}.")
@@ -59,6 +60,7 @@ def _answer(judge: Judge, contracts: Contracts, backend: Backend) -> BackendAnsw
         contract=contracts.of(backend, judged),
         met=[row for row in rows if row.verdict == "runs"],
         to_measure=to_measure(judge, backend, unsettled),
+        need_fixed_sizes=sorted({need.op for need, judgement in judged if judgement.needs_fixed_sizes}),
     )
 
 

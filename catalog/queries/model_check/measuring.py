@@ -8,7 +8,7 @@ from catalog.rules.commands import upload_command
 from runners.backends import runner_of
 from runners.documents import DEFAULT_DOMAIN, BackendInfo
 from runners.model_check.documents import Measurement, Need
-from runners.suites import MODEL_SUITE
+from runners.suites import MODEL_SUITE, UNSWEPT_OPS
 
 SWEEP_SUITE = "sweep"
 
@@ -29,7 +29,7 @@ def to_measure(judge: Judge, backend: Backend, unsettled: Sequence[Need]) -> lis
 
 
 def _is_left_to_sweep(judge: Judge, backend: Backend, need: Need) -> bool:
-    if need.domain != DEFAULT_DOMAIN or need.version is None:
+    if need.domain != DEFAULT_DOMAIN or need.version is None or need.op in UNSWEPT_OPS:
         return False
     return not any(case.suite == SWEEP_SUITE for case in judge.cases(backend, need))
 

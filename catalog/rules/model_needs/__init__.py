@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from catalog.rules.model_needs.cases import Judgement, StoredCase, nodes_of
 from catalog.rules.model_needs.choosing import cases_for, lowered_cases
-from catalog.rules.model_needs.ranking import weigh
+from catalog.rules.model_needs.ranking import judge_node
 from catalog.rules.model_needs.wording import judgement_of
 from runners.model_check.documents import Need
 
@@ -14,10 +14,14 @@ __all__ = ["Judgement", "StoredCase", "lowering", "measured"]
 def measured(need: Need, versions: Sequence[int], cases: Sequence[StoredCase]) -> list[Judgement]:
     """One judgement for each verdict that some of the need's nodes get. `unknown` is for want of cases."""
     chosen = cases_for(need, versions, cases)
-    weighed = [weigh(node, chosen) for node in nodes_of(need)]
-    verdicts = dict.fromkeys(weight.verdict for weight in weighed)
+    node_verdicts = [judge_node(node, chosen) for node in nodes_of(need)]
+    verdicts = dict.fromkeys(node_verdict.verdict for node_verdict in node_verdicts)
     return [
-        judgement_of(need, [weight for weight in weighed if weight.verdict == verdict], chosen.skipped)
+        judgement_of(
+            need,
+            [node_verdict for node_verdict in node_verdicts if node_verdict.verdict == verdict],
+            chosen.skipped,
+        )
         for verdict in verdicts
     ]
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from catalog.rules.model_needs.phrases import ORDINARY, comparable, constant_phrases
-from runners.documents import WIDE
+from runners.documents import OF_RANK, WIDE
 from runners.model_check.documents import ModelVerdict, Need, Variant
 
 
@@ -33,7 +33,17 @@ class StoredCase:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return comparable(self.features.split(", "), self.held)
+        features = [feature for feature in self.features.split(", ") if not feature.startswith(OF_RANK)]
+        return comparable(features, self.held)
+
+    @cached_property
+    def rank(self) -> str:
+        """Of its first input, in a node's words. Only the suite `model` tells it, as no cause."""
+        for feature in self.features.split(", "):
+            if feature.startswith(OF_RANK):
+                rank = feature.removeprefix(OF_RANK)
+                return "a scalar" if rank == "0" else f"rank {rank}"
+        return ""
 
     @property
     def ran(self) -> bool:
@@ -63,6 +73,7 @@ class Judgement(NamedTuple):
     has_example: bool = True
     cases: tuple[StoredCase, ...] = ()
     emulated: tuple[str, ...] = ()
+    needs_fixed_sizes: bool = False
 
 
 def nodes_of(need: Need) -> list[ModelNode]:

@@ -12,10 +12,11 @@ from runners.suites import EXPLORE_SUITE, MODEL_SUITE
 
 _WHOLE_REFUSALS = ("op", "type", "version", "stamp")  # no attribute or constant would change these
 _NAMED_VALUE = re.compile(r"\w+=[A-Za-z]")  # as in `mode=cubic`, and not `axis=1`
+_RANK = re.compile(r"rank \d+|a scalar")
 _FARTHEST = 2**31
 
 
-class Weight(NamedTuple):
+class NodeVerdict(NamedTuple):
     verdict: ModelVerdict
     node: ModelNode
     against: list[StoredCase]  # the nearest first
@@ -24,7 +25,7 @@ class Weight(NamedTuple):
     is_by_other_versions: bool  # `against` holds only cases of those
 
 
-def weigh(node: ModelNode, chosen: Chosen) -> Weight:
+def judge_node(node: ModelNode, chosen: Chosen) -> NodeVerdict:
     # Rule 1. Holding an input constant makes a case easier.
     passes = [case for case in chosen.own if _passes(node, case) and case.held <= node.constants]
     # Rule 2.
@@ -33,14 +34,14 @@ def weigh(node: ModelNode, chosen: Chosen) -> Weight:
     for case in chosen.own:
         if not _passes(node, case):
             (set_aside if _is_explained(node, case, passes, chosen.own) else against).append(case)
-    # Rules 4 and 5.
+    # Rules 3 and 4.
     verdict = _verdict(node, against, passes, chosen.own)
-    # Rule 3.
+    # Rule 5.
     elsewhere = _from_other_versions(node, chosen.elsewhere, passes) if verdict == "runs" else []
     if elsewhere:
         verdict, against = "risky", elsewhere
     nearest_against, nearest_passes = _nearest_first(node, against), _nearest_first(node, passes)
-    return Weight(
+    return NodeVerdict(
         verdict, node, nearest_against, nearest_passes, set_aside, is_by_other_versions=bool(elsewhere)
     )
 
@@ -58,20 +59,25 @@ def _is_explained(
     if _lies_in_a_feature_that_the_node_lacks(node, failure, passes):
         return True
     shared = failure.words & node.may_have
-    witnesses = [case for case in passes if shared <= case.words]
-    if failure.outcome == "unsupported" and _runs_with_the_nodes_values(node, failure, witnesses):
+    covering = [case for case in passes if shared <= case.words]
+    if failure.outcome == "unsupported" and _runs_with_the_nodes_values(node, failure, covering):
         return True
     # Other constants or another opset explain nothing, if cases like the failure often pass with those too.
     twins = [case for case in cases if failure.words <= case.words]
-    other_constants = failure.held ^ node.constants
-    by_constants = any(case.held ^ node.constants < other_constants for case in witnesses)
+    by_constants = any(_other_constants(node, case) < _other_constants(node, failure) for case in covering)
     if by_constants and not _half_pass(node, [case for case in twins if case.held == failure.held]):
         return True
-    by_opset = any(_distance(node, case) < _distance(node, failure) for case in witnesses)
+    by_opset = any(_distance(node, case) < _distance(node, failure) for case in covering)
     return by_opset and not _half_pass(node, [case for case in twins if case.opset == failure.opset])
 
 
+def _other_constants(node: ModelNode, case: StoredCase) -> frozenset[str]:
+    """The inputs that only one of the two holds constant."""
+    return case.held ^ node.constants
+
+
 def _half_pass(node: ModelNode, cases: Sequence[StoredCase]) -> bool:
+    """True if at least half of them pass."""
     return 2 * sum(_passes(node, case) for case in cases) >= len(cases)
 
 
@@ -178,6 +184,9 @@ def _stops(
         return False  # in the whole model, it may be folded away or never reached
     if not _is_like(node, failure):
         return False
+    is_rank_known = any(_RANK.fullmatch(word) for word in node.has)
+    if failure.rank and failure.rank not in node.has and (is_rank_known or ran):
+        return False  # another model's node may be refused for its shapes
     if not ran:
         return failure.held <= node.constants or not any(case.ran for case in cases)
     # Other cases run, so this must be about attributes, and only these suites tell their values.
@@ -188,7 +197,9 @@ def _stops(
 
 def _is_like(node: ModelNode, case: StoredCase) -> bool:
     """True if the case asks for nothing that the node does not."""
-    return case.words <= node.may_have and node.constants <= case.held
+    named = {_name(word) for word in node.has - case.words if _NAMED_VALUE.match(word)}
+    may_have_other_values = not named.isdisjoint(case.words)  # as `mode`, against a node's `mode=cubic`
+    return case.words <= node.may_have and node.constants <= case.held and not may_have_other_values
 
 
 def _may_cover(case: StoredCase, failure: StoredCase) -> bool:
@@ -212,7 +223,7 @@ def _nearest_first(node: ModelNode, cases: Iterable[StoredCase]) -> list[StoredC
         return (
             len(node.has - case.words) if case.outcome == "pass" else 0,
             len(case.words - node.may_have),
-            len(case.held ^ node.constants),
+            len(_other_constants(node, case)),
             _distance(node, case),
             case.case,
         )

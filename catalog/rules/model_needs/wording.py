@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 
 from catalog.rules.model_needs.cases import Judgement, StoredCase
-from catalog.rules.model_needs.ranking import Weight
+from catalog.rules.model_needs.ranking import NodeVerdict
 from runners.documents import WIDE
 from runners.model_check.documents import Need
 
@@ -31,30 +31,37 @@ _REFUSALS = {
 }
 
 
-def judgement_of(need: Need, weights: Sequence[Weight], skipped: Sequence[StoredCase]) -> Judgement:
+def judgement_of(
+    need: Need, node_verdicts: Sequence[NodeVerdict], skipped: Sequence[StoredCase]
+) -> Judgement:
     """For the need's nodes that have one verdict."""
-    verdict = weights[0].verdict
-    against = _in_turn(weight.against for weight in weights)[:_MOST_FAILURES]
-    passes = _in_turn(weight.passes for weight in weights)[
-        : max(_MOST_PASSES, min(len(weights), _MOST_VARIANTS))
+    verdict = node_verdicts[0].verdict
+    against = _in_turn(node_verdict.against for node_verdict in node_verdicts)[:_MOST_FAILURES]
+    passes = _in_turn(node_verdict.passes for node_verdict in node_verdicts)[
+        : max(_MOST_PASSES, min(len(node_verdicts), _MOST_VARIANTS))
     ]
-    narrower = {case.computed_as for weight in weights for case in (*weight.against, *weight.passes)}
+    narrower = {
+        case.computed_as
+        for node_verdict in node_verdicts
+        for case in (*node_verdict.against, *node_verdict.passes)
+    }
     emulated = tuple(sorted(f"{need.dtype} as {dtype}" for dtype in narrower if dtype))
     if verdict == "runs":
-        cases, sentences = passes, _why_it_runs(need, weights, passes)
+        cases, sentences = passes, _why_it_runs(need, node_verdicts, passes)
     elif verdict == "unknown":
         cases = against or list(skipped[:_MOST_FAILURES])
         sentences = _why_it_is_unknown(against, cases)
     else:
         passes = passes if verdict == "risky" else []  # else they lack what stops the node
-        cases, sentences = against + passes, _why_not(weights, against, passes, emulated)
+        cases, sentences = against + passes, _why_not(node_verdicts, against, passes, emulated)
     return Judgement(
         verdict,
         " ".join(sentences),
-        nodes=sum(weight.node.nodes for weight in weights),
-        has_example=any(weight.node.is_first for weight in weights),
+        nodes=sum(node_verdict.node.nodes for node_verdict in node_verdicts),
+        has_example=any(node_verdict.node.is_first for node_verdict in node_verdicts),
         cases=tuple(cases),
         emulated=emulated if verdict in ("runs", "risky") else (),
+        needs_fixed_sizes=verdict == "runs" and _needs_fixed_sizes(need, node_verdicts),
     )
 
 
@@ -63,24 +70,32 @@ def _in_turn(lists: Iterable[Sequence[StoredCase]]) -> list[StoredCase]:
     return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*lists)))))
 
 
-def _why_it_runs(need: Need, weights: Sequence[Weight], passes: Sequence[StoredCase]) -> Iterator[str]:
+def _why_it_runs(
+    need: Need, node_verdicts: Sequence[NodeVerdict], passes: Sequence[StoredCase]
+) -> Iterator[str]:
     yield "Its nearest case passes." if len(passes) == 1 else f"Its {len(passes)} nearest cases pass."
     untried: set[str] = set()
     spared: Counter[str] = Counter()
-    needs_fixed_sizes = False
-    for weight in weights:
-        tried = {word for case in weight.passes for word in case.words}
-        untried |= {word for word in weight.node.has - tried if word.isidentifier()}
-        lacked = [case.words - weight.node.may_have for case in weight.set_aside]
+    for node_verdict in node_verdicts:
+        tried = {word for case in node_verdict.passes for word in case.words}
+        untried |= {word for word in node_verdict.node.has - tried if word.isidentifier()}
+        lacked = [case.words - node_verdict.node.may_have for case in node_verdict.set_aside]
         spared.update(word for words in lacked if len(words) == 1 for word in words)
-        needs_fixed_sizes |= all(not case.held.isdisjoint(need.from_sizes) for case in weight.passes)
     if untried:
         yield f"None has {_listed(sorted(untried))}."
-    if needs_fixed_sizes:
+    if _needs_fixed_sizes(need, node_verdicts):
         yield f"They hold {_listed(need.from_sizes)} constant, so the input sizes may have to be fixed."
     if spared:
         commonest = sorted(spared, key=lambda word: (-spared[word], word))
-        yield f"Cases that fail have what the model does not show: {_listed(commonest)}."
+        yield f"Cases that fail have what the check does not see in the model: {_listed(commonest)}."
+
+
+def _needs_fixed_sizes(need: Need, node_verdicts: Sequence[NodeVerdict]) -> bool:
+    """True if a node's passes all hold an input constant that follows from sizes."""
+    return any(
+        all(not case.held.isdisjoint(need.from_sizes) for case in node_verdict.passes)
+        for node_verdict in node_verdicts
+    )
 
 
 def _why_it_is_unknown(against: Sequence[StoredCase], cases: Sequence[StoredCase]) -> Iterator[str]:
@@ -91,12 +106,12 @@ def _why_it_is_unknown(against: Sequence[StoredCase], cases: Sequence[StoredCase
 
 
 def _why_not(
-    weights: Sequence[Weight],
+    node_verdicts: Sequence[NodeVerdict],
     against: Sequence[StoredCase],
     passes: Sequence[StoredCase],
     emulated: Sequence[str],
 ) -> Iterator[str]:
-    own_words = frozenset().union(*(weight.node.may_have for weight in weights))
+    own_words = frozenset().union(*(node_verdict.node.may_have for node_verdict in node_verdicts))
     common = own_words.intersection(*(case.words for case in against))
     common -= {word.partition("=")[0] for word in common if "=" in word}
     text = _counted(against)
@@ -104,15 +119,15 @@ def _why_not(
         text += f", with {_listed(sorted(common))}"
     elif len(against) == 1:  # its name may tell what no feature does
         text += f" ({against[0].case[:_LONGEST_NAME]})"
-    if all(weight.is_by_other_versions for weight in weights):
+    if all(node_verdict.is_by_other_versions for node_verdict in node_verdicts):
         versions = sorted({case.version or case.opset or 0 for case in against})
         text += f", at version {_listed([str(version) for version in versions])}"
     refusals = sorted({_REFUSALS[case.reason] for case in against if case.reason in _REFUSALS})
     text = "; ".join([text, *refusals, *(f"it computes {types}" for types in emulated)])
     yield f"{text[0].upper()}{text[1:]}."
-    if all(case.words - own_words for case in against) and weights[0].verdict == "risky":
+    if all(case.words - own_words for case in against) and node_verdicts[0].verdict == "risky":
         others = sorted({word for case in against for word in case.words - own_words})
-        yield f"The cause may instead be {_listed(others)}, which the model lacks."
+        yield f"The cause may instead be {_listed(others)}, which the check does not see in the model."
     if passes:
         yield "Another case passes." if len(passes) == 1 else f"{len(passes)} other cases pass."
 
