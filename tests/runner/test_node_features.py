@@ -1,7 +1,9 @@
 import pytest
 from onnx import defs, helper
 
+from runners.cases.case import Wanted
 from runners.common.node_features import node_features
+from runners.suites import suite_named
 
 
 @pytest.mark.parametrize(
@@ -30,3 +32,8 @@ def test_without_a_schema_every_attribute_counts_and_no_float_is_told():
 def test_a_custom_ops_free_text_is_not_told():
     node = helper.make_node("EPContext", ["x"], ["y"], ep_cache_context="/secret/ctx.bin", mode="fast")
     assert node_features(None, node) == ["ep_cache_context", "mode", "mode=fast"]
+
+
+def test_an_explored_constant_says_when_its_values_are_wide():
+    cases = suite_named("explore").cases(Wanted(["Constant"]))
+    assert {"wide" in case.features for case in cases if case.dtype == "int64"} == {True, False}

@@ -89,7 +89,11 @@ def _of_tensors(graph: Graph) -> Iterator[str]:
 
 def _notes_that_hold(graph: Graph) -> Iterator[str]:
     """Shrinking may have taken away the values that a note tells of."""
+    tensors = list(graph.given.values())
+    for node in graph.nodes:
+        if node.op.startswith("Constant"):  # its data are attributes
+            tensors += map(np.asarray, node.attributes.values())
     for note in graph.notes:
         is_such = _VALUES_OF_A_NOTE.get(note)
-        if not is_such or any(is_such(value.astype(np.float64)).any() for value in graph.given.values()):
+        if not is_such or any(is_such(value.astype(np.float64)).any() for value in tensors):
             yield note
