@@ -42,6 +42,8 @@ def node_phrases(node: NodeProto, inputs: Sequence[Value | None]) -> Iterator[st
         yield from _of_vectors(first, weights)
     elif node.op_type.endswith(("max", "Normalization")):
         yield from _of_the_axis(attributes, first)
+    elif node.op_type == "Reshape":
+        yield "a zero in shape"  # which copies a size here, and is no empty tensor as in Expand
     elif node.op_type == "Einsum":
         yield from _of_the_equation(attributes.get("equation"))
     elif node.op_type in ("Max", "Min", "Mean", "Sum") and len(inputs) != 2:

@@ -46,7 +46,6 @@ ORDINARY = frozenset(
         "a value from outside",
         "a vector as the mask",
         "a window that overhangs",
-        "a zero in shape",
         "a zero point of a other than zero",
         "a zero point of b other than zero",
         "a zero point of w other than zero",
