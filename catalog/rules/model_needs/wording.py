@@ -115,9 +115,10 @@ def _why_not(
     common = own_words.intersection(*(case.words for case in against))
     common -= {word.partition("=")[0] for word in common if "=" in word}
     text = _counted(against)
-    if common:
+    lacks_the_op = all(case.reason == "op" for case in against)
+    if common and not lacks_the_op:
         text += f", with {_listed(sorted(common))}"
-    elif len(against) == 1:  # its name may tell what no feature does
+    elif len(against) == 1 and not lacks_the_op:  # its name may tell what no feature does
         text += f" ({against[0].case[:_LONGEST_NAME]})"
     if all(node_verdict.is_by_other_versions for node_verdict in node_verdicts):
         versions = sorted({case.version or case.opset or 0 for case in against})
