@@ -159,7 +159,7 @@ def test_check_exits_1_unless_a_named_backend_runs_it(server, tmp_path):
     finished = [opmatrix("check", file, *each, **anonymous) for each in flags]
     assert [each.returncode for each in finished] == [0, 1, 0, 2]
     assert json.loads(finished[0].stdout)["backends"]["claims"]["verdict"] == "declared"
-    assert "Relu-14 float32, 1 node(s): Declared, and not measured." in finished[1].stdout
+    assert "Relu-14 float32, 1 node: Declared, and not measured." in finished[1].stdout
 
 
 @pytest.mark.thorough
