@@ -8,13 +8,12 @@ from pathlib import Path
 from django.http import HttpRequest
 from rest_framework.exceptions import Throttled
 
-from catalog.models import Domain
 from catalog.queries.filters import Filters
 from catalog.queries.listing import shown_backends
 from catalog.queries.model_check import check_model
+from catalog.queries.model_check.backends import backends_for
 from catalog.rates import ModelChecks
 from runners.common.json_bytes import MAX_BYTES, BadDocument, TooLarge
-from runners.documents import DEFAULT_DOMAIN
 from runners.errors import CannotDo
 from runners.model_check.documents import ModelAnswer, Structure
 from runners.model_check.reading import read_structure
@@ -38,20 +37,12 @@ def admit(request: HttpRequest, *, is_known: bool) -> None:
 
 def answer_for(model: bytes, slugs: Sequence[str] = ()) -> ModelAnswer:
     structure = read_uploaded_model(model)
-    # Those that speak of any domain of the model: a Vulkan device's column is no answer for ONNX.
-    filters = (
-        [Filters(backends=tuple(slugs))] if slugs else [Filters(domain=each) for each in _domains(structure)]
-    )
-    backends = {backend.slug: backend for each in filters for backend in shown_backends(each)}
+    if not slugs:
+        return check_model(structure, backends_for(structure))
+    backends = {backend.slug: backend for backend in shown_backends(Filters(backends=tuple(slugs)))}
     if unknown := [slug for slug in slugs if slug not in backends]:
         raise BadDocument("backend", f"no backend is named {unknown[0]}.")
     return check_model(structure, [backends[slug] for slug in sorted(backends)])
-
-
-def _domains(structure: Structure) -> list[str]:
-    return list(
-        Domain.objects.filter(name__in=[DEFAULT_DOMAIN, *structure.opsets]).values_list("name", flat=True)
-    )
 
 
 def read_uploaded_model(model: bytes) -> Structure:

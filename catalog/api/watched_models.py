@@ -18,7 +18,8 @@ from catalog.models import Backend, WatchedModel
 from catalog.publishing.watched_answers import WantedAnswer, WatchedAnswer, wanted_answer
 from catalog.queries.filters import read_filters
 from catalog.queries.model_check import check_model
-from catalog.queries.watched.watchlist import Watchlist, backends_for, backends_named
+from catalog.queries.model_check.backends import backends_for
+from catalog.queries.watched.watchlist import Watchlist, backends_named
 from catalog.rules.most_wanted import most_wanted
 
 _BACKENDS = OpenApiParameter("backend", many=True, description="Default: all with evidence.")

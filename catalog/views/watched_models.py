@@ -17,7 +17,8 @@ from catalog.models import Backend, WatchedModel
 from catalog.queries.activity import change_stamp, pending_jobs
 from catalog.queries.filters import Filters
 from catalog.queries.model_check import check_model
-from catalog.queries.watched.watchlist import Watchlist, backends_for, backends_named
+from catalog.queries.model_check.backends import backends_for
+from catalog.queries.watched.watchlist import Watchlist, backends_named
 from catalog.rules.most_wanted import HARMS, Harm, Standing, Wanted, most_wanted
 from catalog.views.errors import refusal
 from catalog.views.filtered import with_filters

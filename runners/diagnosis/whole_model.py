@@ -54,7 +54,7 @@ def outputs_to_compare(sandbox: Sandbox, trace: Trace, ran: Ran) -> dict[str, Va
     if isinstance(ran, Verdict):
         return {}
     if any(step.draws for step in trace.steps):
-        return _outputs_as_rebuilt(sandbox, trace)
+        return _outputs_of(sandbox, trace, _rebuilt(trace))
     return {name: value for name, value in zip(trace.outputs, ran, strict=True) if name in trace.values}
 
 
@@ -72,8 +72,8 @@ def doubts_about_outputs(runner: PieceRunner, trace: Trace, outputs: Mapping[str
                 why = "Nothing says which values it must give for these inputs, so it may be the cause."
                 return [doubt_about([step], why)]
     # The search has judged the nodes as we put them together, which the file need not match.
-    rebuilt = _outputs_as_rebuilt(runner.pool.main, trace)
     piece = _rebuilt(trace)
+    rebuilt = _outputs_of(runner.pool.main, trace, piece)
     if all(agree_as_outputs(rebuilt.get(name), outputs[name]) for name in piece.outputs):
         return []
     if excess := runner.beyond_rounding(trace, piece, [outputs[name] for name in piece.outputs]):
@@ -93,7 +93,7 @@ def _rebuilt(trace: Trace) -> Piece:
     return piece_of(trace, steps, names, is_dynamic=True)
 
 
-def _outputs_as_rebuilt(sandbox: Sandbox, trace: Trace) -> dict[str, Value]:
-    piece = _rebuilt(trace)
+def _outputs_of(sandbox: Sandbox, trace: Trace, piece: Piece) -> dict[str, Value]:
+    """By name. Empty if it does not run."""
     ran = run_piece(sandbox, piece, trace.model.folder) if piece.outputs else []
     return {} if isinstance(ran, Verdict) else dict(zip(piece.outputs, ran, strict=False))

@@ -1,13 +1,15 @@
 """Infers the types of a model's values, through ONNX Runtime's own ops too."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, shape_inference
 
 from runners.common.onnx_types import all_nodes, domain_name, subgraphs
+from runners.common.schemas import schema_of
 from runners.documents import DEFAULT_DOMAIN
 from runners.model_check.contrib_types import OUTPUT_TYPES, output_type
-from runners.model_check.walk import schema_of, shown
+from runners.model_check.walk import shown
 
 _ANY_SHAPE = "opmatrix: any shape"
 
@@ -22,10 +24,8 @@ def inferred(model: ModelProto, opsets: Mapping[str, int]) -> tuple[ModelProto, 
     copy.CopyFrom(model)
     copy.graph.input.append(helper.make_tensor_value_info(_ANY_SHAPE, TensorProto.INT64, [None]))
     _put_stand_ins(copy.graph, opsets)
-    try:
+    with suppress(shape_inference.InferenceError):
         _copy_types(shape_inference.infer_shapes(copy).graph, typed.graph)
-    except shape_inference.InferenceError:
-        return typed, fault
     return typed, fault
 
 

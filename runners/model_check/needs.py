@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from onnx import ModelProto, NodeProto, defs, helper, inliner
 
 from runners.common.onnx_types import domain_name, leading_parameters, subgraphs, type_name
+from runners.common.schemas import schema_of
 from runners.documents import WIDE
 from runners.errors import CannotDo
 from runners.model_check.documents import (
@@ -22,7 +23,7 @@ from runners.model_check.documents import (
 )
 from runners.model_check.inference import inferred
 from runners.model_check.stripping import NO_MODEL
-from runners.model_check.walk import NodeForm, Walk, schema_of, shown
+from runners.model_check.walk import NodeForm, Walk, shown
 
 _LONGEST_FAULT = 400
 _FAULTY_OP = re.compile(r"\(op_type:(\w{1,200})")

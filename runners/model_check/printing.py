@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from runners.common.terminal import table_lines
+from runners.faults.wording import counted
 from runners.model_check.documents import BackendAnswer, Blocker, ModelAnswer, ModelContract
 
 _LEAST_SCREEN = (80, 24)  # columns and lines
@@ -21,7 +22,7 @@ def answer_lines(answer: ModelAnswer, server: str, *, model_file: str = "MODEL")
     width = min(columns, _WIDEST)
     used = {need.domain for need in answer.needs}
     opsets = ", ".join(f"{domain} {opset}" for domain, opset in answer.opsets.items() if domain in used)
-    head = [f"{_counted(answer.nodes, 'node')}, {_counted(len(answer.needs), 'need')}; {opsets}"]
+    head = [f"{counted(answer.nodes, 'node')}, {counted(len(answer.needs), 'need')}; {opsets}"]
     if not answer.backends:
         yield from (*head, "The server has no backend with results or a declaration.")
         return
@@ -88,7 +89,7 @@ def _lines(blocker: Blocker, server: str | None, width: int) -> list[str]:
     text = " ".join([blocker.reason, *blocker.ways_out])
     if blocker.op:
         version = f"-{blocker.version}" if blocker.version else ""
-        text = f"{blocker.op}{version} {blocker.types}, {_counted(blocker.nodes, 'node')}: {text}"
+        text = f"{blocker.op}{version} {blocker.types}, {counted(blocker.nodes, 'node')}: {text}"
     most = _LINES_A_BLOCKER + 1 if blocker.ways_out else _LINES_A_BLOCKER
     lines = textwrap.wrap(
         text, width, initial_indent="  ", subsequent_indent="    ", max_lines=most, placeholder=" …"
@@ -112,7 +113,3 @@ def _height(lines: Sequence[str], width: int) -> int:
 
 def _clipped(line: str, width: int) -> str:
     return line if len(line) <= width else f"{line[: width - 1]}…"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

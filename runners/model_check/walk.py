@@ -2,14 +2,14 @@
 
 from collections import ChainMap, Counter
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from onnx import GraphProto, NodeProto, defs
 
 from runners.common.node_features import node_features
 from runners.common.onnx_types import domain_name, subgraphs
-from runners.documents import DEFAULT_DOMAIN, WIDE
+from runners.common.schemas import schema_of
+from runners.documents import WIDE
 from runners.model_check.documents import Variant
 from runners.model_check.node_phrases import node_phrases
 from runners.model_check.values import (
@@ -121,11 +121,3 @@ def _formal_names(schema: defs.OpSchema | None, count: int) -> list[str]:
     """For so many inputs. The last parameter may be variadic."""
     names = [parameter.name for parameter in schema.inputs] if schema else []
     return [names[min(position, len(names) - 1)] if names else "input" for position in range(count)]
-
-
-@cache
-def schema_of(domain: str, op: str, opset: int) -> defs.OpSchema | None:
-    try:
-        return defs.get_schema(op, opset, "" if domain == DEFAULT_DOMAIN else domain)
-    except defs.SchemaError:
-        return None

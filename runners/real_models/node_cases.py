@@ -11,6 +11,7 @@ from runners.cases.case import Case
 from runners.cases.values import Array, Value, dtype_name
 from runners.common.node_features import ML_DOMAIN, is_free_text, node_features, number_phrases
 from runners.common.onnx_types import all_nodes, bound_types, domain_name, subgraphs
+from runners.common.schemas import schema_of
 from runners.documents import DEFAULT_DOMAIN, OF_RANK, WIDE
 from runners.real_models.pieces import type_of_value
 from runners.real_models.stand_ins import MOST_SETTINGS, bits_of, formal_input, keeps_its_values
@@ -38,18 +39,11 @@ def node_cases(traces: list[Trace]) -> dict[str, NodeCase]:
                 continue
             domain = domain_name(step.node.domain)
             opset = trace.model.opsets.get(domain, 1)
-            schema = _schema(domain, step.node.op_type, opset)
+            schema = schema_of(domain, step.node.op_type, opset)
             name = _name(trace, step, schema, opset)
             if name not in found:
                 found[name] = NodeCase(_case(name, trace, step, schema, opset), trace, step, schema)
     return found
-
-
-def _schema(domain: str, op: str, opset: int) -> defs.OpSchema | None:
-    try:
-        return defs.get_schema(op, opset, "" if domain == DEFAULT_DOMAIN else domain)
-    except defs.SchemaError:
-        return None
 
 
 def _case(name: str, trace: Trace, step: Step, schema: defs.OpSchema | None, opset: int) -> Case:

@@ -11,10 +11,10 @@ from catalog.queries.evidence import versions_of
 from catalog.queries.filters import Filters
 from catalog.queries.freshness import Remembered, catalog_stamp
 from catalog.queries.listing import shown_backends
+from catalog.queries.model_check.backends import domains_of, merged
 from catalog.queries.watched.shortfalls import Shortfalls
 from catalog.rules.most_wanted import Standing
 from runners.common.json_bytes import BadDocument
-from runners.documents import DEFAULT_DOMAIN
 from runners.model_check.documents import Structure
 
 _BACKENDS_KEPT = 500
@@ -55,9 +55,9 @@ class Watchlist:
     def __init__(self) -> None:
         self.models = list(WatchedModel.objects.all())
         self._structures = {model.digest: model.structure for model in self.models if model.structure}
-        domains = {domain for structure in self._structures.values() for domain in _domains_of(structure)}
+        domains = {domain for structure in self._structures.values() for domain in domains_of(structure)}
         self._backends_by_domain = {domain: shown_backends(Filters(domain=domain)) for domain in domains}
-        self.backends = _merged(self._backends_by_domain.values())
+        self.backends = merged(self._backends_by_domain.values())
 
     def on(self, backend: Backend) -> dict[str, Standing]:
         """By name. A model is left out if it cannot be read, or the backend knows none of its domains."""
@@ -74,7 +74,7 @@ class Watchlist:
         return {
             digest: structure
             for digest, structure in self._structures.items()
-            if known & _domains_of(structure)
+            if known & domains_of(structure)
         }
 
     def _stamp_of(self, backend: Backend) -> str:
@@ -100,23 +100,9 @@ class Watchlist:
         return found
 
 
-def backends_for(structure: Structure) -> list[Backend]:
-    """Those that have results or claims in one of its domains, as for a single check."""
-    return _merged(shown_backends(Filters(domain=domain)) for domain in _domains_of(structure))
-
-
 def backends_named(slugs: Sequence[str]) -> list[Backend]:
     """A name that is misspelt must not pass for a backend that lacks nothing."""
     backends = shown_backends(Filters(backends=tuple(slugs))) if slugs else []
     if unknown := set(slugs) - {backend.slug for backend in backends}:
         raise BadDocument("backend", f"No backend is named {min(unknown)[:100]}.")
     return backends
-
-
-def _domains_of(structure: Structure) -> set[str]:
-    return {DEFAULT_DOMAIN, *structure.opsets}
-
-
-def _merged(lists: Iterable[Sequence[Backend]]) -> list[Backend]:
-    distinct = {backend for backends in lists for backend in backends}
-    return sorted(distinct, key=lambda backend: backend.slug)

@@ -7,6 +7,7 @@ from itertools import chain, zip_longest
 from catalog.rules.model_needs.cases import Judgement, StoredCase
 from catalog.rules.model_needs.ranking import NodeVerdict
 from runners.documents import WIDE
+from runners.faults.wording import counted
 from runners.model_check.documents import Need
 
 _MOST_FAILURES = 20
@@ -100,9 +101,9 @@ def _needs_fixed_sizes(need: Need, node_verdicts: Sequence[NodeVerdict]) -> bool
 
 def _why_it_is_unknown(against: Sequence[StoredCase], cases: Sequence[StoredCase]) -> Iterator[str]:
     if against:
-        yield f"Only cases unlike it were tried: {_counted(against)}."
+        yield f"Only cases unlike it were tried: {_outcomes_text(against)}."
     elif cases:
-        yield f"Nothing could judge {_cases(len(cases))} of it."
+        yield f"Nothing could judge {counted(len(cases), 'case')} of it."
 
 
 def _why_not(
@@ -114,7 +115,7 @@ def _why_not(
     own_words = frozenset().union(*(node_verdict.node.may_have for node_verdict in node_verdicts))
     common = own_words.intersection(*(case.words for case in against))
     common -= {word.partition("=")[0] for word in common if "=" in word}
-    text = _counted(against)
+    text = _outcomes_text(against)
     lacks_the_op = all(case.reason == "op" for case in against)
     if common and not lacks_the_op:
         text += f", with {_listed(sorted(common))}"
@@ -133,15 +134,11 @@ def _why_not(
         yield "Another case passes." if len(passes) == 1 else f"{len(passes)} other cases pass."
 
 
-def _counted(cases: Sequence[StoredCase]) -> str:
+def _outcomes_text(cases: Sequence[StoredCase]) -> str:
     counts = Counter(case.outcome for case in cases)
     return ", ".join(
-        f"{_WHAT_HAPPENS[outcome]} in {_cases(count)}" for outcome, count in counts.most_common()
+        f"{_WHAT_HAPPENS[outcome]} in {counted(count, 'case')}" for outcome, count in counts.most_common()
     )
-
-
-def _cases(count: int) -> str:
-    return "1 case" if count == 1 else f"{count} cases"
 
 
 def _listed(words: Sequence[str]) -> str:
