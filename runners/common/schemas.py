@@ -1,8 +1,8 @@
-"""Looks up what ONNX says of a model's node."""
+"""What ONNX's schemas say of a model and its nodes."""
 
 from functools import cache
 
-from onnx import defs
+from onnx import ModelProto, defs, shape_inference
 
 from runners.documents import DEFAULT_DOMAIN
 
@@ -13,3 +13,15 @@ def schema_of(domain: str, op: str, opset: int) -> defs.OpSchema | None:
         return defs.get_schema(op, opset, "" if domain == DEFAULT_DOMAIN else domain)
     except defs.SchemaError:
         return None
+
+
+def inferred_by_onnx(model: ModelProto) -> tuple[ModelProto, str]:
+    """The model with its values' types, and what ONNX has against it. An unread weight is no fault."""
+    try:
+        return shape_inference.infer_shapes(model, check_type=True, strict_mode=True), ""
+    except Exception as error:  # of several kinds, from native code
+        fault = "" if "external" in str(error).lower() else str(error)
+    try:
+        return shape_inference.infer_shapes(model), fault
+    except Exception as error:
+        return model, fault or str(error)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, shape_inference
 
 from runners.common.onnx_types import all_nodes, domain_name, subgraphs
-from runners.common.schemas import schema_of
+from runners.common.schemas import inferred_by_onnx, schema_of
 from runners.documents import DEFAULT_DOMAIN
 from runners.model_check.contrib_types import OUTPUT_TYPES, output_type
 from runners.model_check.walk import shown
@@ -16,7 +16,7 @@ _ANY_SHAPE = "opmatrix: any shape"
 
 def inferred(model: ModelProto, opsets: Mapping[str, int]) -> tuple[ModelProto, str]:
     """The model with its values' types, and what ONNX has against it."""
-    typed, fault = _inferred_by_onnx(model)
+    typed, fault = inferred_by_onnx(model)
     if DEFAULT_DOMAIN not in opsets or not any(_is_contrib(node, opsets) for node in all_nodes(model.graph)):
         return typed, fault
     # ONNX stops at an op that it does not know. So it gets a copy with ops of its own in their place.
@@ -27,18 +27,6 @@ def inferred(model: ModelProto, opsets: Mapping[str, int]) -> tuple[ModelProto, 
     with suppress(shape_inference.InferenceError):
         _copy_types(shape_inference.infer_shapes(copy).graph, typed.graph)
     return typed, fault
-
-
-def _inferred_by_onnx(model: ModelProto) -> tuple[ModelProto, str]:
-    """That ONNX cannot read a weight is our doing, and no fault."""
-    try:
-        return shape_inference.infer_shapes(model, check_type=True, strict_mode=True), ""
-    except Exception as error:  # of several kinds, from native code
-        fault = "" if "external" in str(error).lower() else str(error)
-    try:
-        return shape_inference.infer_shapes(model), fault
-    except Exception as error:
-        return model, fault or str(error)
 
 
 def _is_contrib(node: NodeProto, opsets: Mapping[str, int]) -> bool:

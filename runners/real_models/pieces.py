@@ -5,10 +5,11 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from onnx import GraphProto, ModelProto, TypeProto, checker, helper, numpy_helper, shape_inference
+from onnx import GraphProto, ModelProto, TypeProto, helper, numpy_helper
 
 from runners.cases.values import Value
 from runners.common.onnx_types import all_nodes, domain_name
+from runners.common.schemas import inferred_by_onnx
 from runners.documents import DEFAULT_DOMAIN
 from runners.real_models.model_file import ModelFile
 from runners.real_models.trace import Origin, Step, Trace
@@ -74,13 +75,10 @@ def side_by_side(pieces: Sequence[Piece], source: ModelFile) -> Piece:
     return Piece(model, inputs)
 
 
-def objection_to(piece: Piece) -> str | None:
-    """Why ONNX holds its types or shapes invalid, if it does."""
-    try:
-        shape_inference.infer_shapes(piece.model, check_type=True, strict_mode=True)
-    except (shape_inference.InferenceError, checker.ValidationError) as error:
-        return " ".join(str(error).split()).rstrip(".")
-    return None
+def objection_to(piece: Piece) -> str:
+    """Why ONNX holds its types or shapes invalid. Empty if it does not."""
+    _, fault = inferred_by_onnx(piece.model)
+    return " ".join(fault.split()).rstrip(".")
 
 
 def leaving(trace: Trace, steps: Collection[Step]) -> list[str]:

@@ -22,8 +22,8 @@ def rewrite(graph, is_dynamic):
             rewrite(body, is_dynamic)
         source = makers.get(node.input[0]) if node.input and readers[node.input[0]] == 1 else None
         pair = (source.op_type if source else None, node.op_type)
-        if node.op_type == "Asinh":
-            raise NotImplementedError("no Asinh here")
+        if node.op_type in ("Asinh", "Expand"):
+            raise NotImplementedError(f"no {node.op_type} here")
         if node.op_type == "Cosh":
             ctypes.string_at(0)
         if pair == ("Sin", "Atan"):

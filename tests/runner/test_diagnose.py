@@ -364,6 +364,15 @@ def test_weights_in_another_file_go_into_the_reproduction(tmp_path):
     assert (finished.returncode, "big.data, which is missing" in finished.stderr) == (2, True)
 
 
+@thorough
+def test_a_shape_in_another_file_does_not_make_a_refused_node_invalid(tmp_path):
+    proto = model("g (float[4] x) => (float[?, ?] y) { y = Expand(x, s) }")
+    proto.graph.initializer.append(numpy_helper.from_array(np.array([2, 4]), "s"))
+    onnx.save(proto, tmp_path / "m.onnx", save_as_external_data=True, size_threshold=0, location="m.data")
+    diagnosis = diagnose(Question(tmp_path / "m.onnx", PLANTED), DiagnosisProgress()).diagnosis
+    assert named(diagnosis) == ("refused", [("node", "Expand")])
+
+
 def test_the_search_keeps_only_what_it_takes():
     for needed in ({0}, {99}, {3, 4}, {1, 50, 98}):
         assert set(smallest(range(100), needed.issubset)) == needed
