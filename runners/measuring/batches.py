@@ -51,8 +51,10 @@ class HuntedBatches:
     def take(self) -> Sequence[Case]:
         with self._lock:
             self._started = self._started or time.monotonic()  # once a backend is ready
-            while self._elapsed() < self._seconds and self._taken < self.size:
-                case = next(self._tries)
+            # The tries end once they have raised an error, which the thread that met it reports.
+            for case in self._tries:
+                if self._elapsed() >= self._seconds or self._taken >= self.size:
+                    break
                 if case and case.name not in self._tried_already:
                     self._taken += 1
                     return [case]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runners.cases.cache import cached_cases
-from runners.cases.case import Case, Verdict, Wanted
+from runners.cases.case import Case, Verdict, Wanted, require_known
 from runners.cases.shrinking import Shrinkable, with_shrunk_cases
 from runners.checks.shrinking import judge_and_shrink
 from runners.sandbox.pool import SandboxPool
@@ -49,6 +49,7 @@ def examine(pool: SandboxPool, case: Case) -> Verdict:
 def hunt(wanted: Wanted, seed: int) -> Iterator[Case | None]:
     from runners.sources.onnx import explore
 
+    require_known("explore", "for op", wanted.ops, explore.explored_ops())
     return explore.hunt(wanted.ops, seed)
 
 

@@ -123,7 +123,8 @@ def test_a_hunt_is_partial_tries_the_corpus_first_and_can_be_reproduced(tmp_path
 
 
 def test_an_interrupted_hunt_keeps_what_it_has_found(tmp_path):
-    words = ["run", HIDDEN, "--suite=explore", "--op=Abs", "--budget=10", "--out", tmp_path / "hunt.json"]
+    words = ["run", HIDDEN, "--suite=explore", "--op=Abs", "--seed=7", "--budget=10"]
+    words += ["--out", tmp_path / "hunt.json"]
     with subprocess.Popen([*OPMATRIX, *words], cwd=ROOT, env=environment(), stderr=subprocess.PIPE) as hunt:
         while b"distinct" not in (line := hunt.stderr.readline()):
             assert line
@@ -180,6 +181,6 @@ def test_a_teams_kernels_are_explored_shrunk_kept_and_reproduced(tmp_path):
     assert subprocess.run([sys.executable, tmp_path / "bug/reproduce.py"], cwd=ROOT).returncode == 1
     correct = planted.replace(":planted", ":correct")
     hunted = measured(
-        tmp_path, correct, "--suite=explore", *ops, "--budget=1", "--corpus", tmp_path / "corpus"
+        tmp_path, correct, "--suite=explore", *ops, "--seed=7", "--budget=1", "--corpus", tmp_path / "corpus"
     )
     assert name in by_case(hunted) and not failing(hunted)

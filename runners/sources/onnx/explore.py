@@ -109,9 +109,7 @@ def cases_for(ops: Sequence[str], names: Sequence[str]) -> Iterator[Case]:
 
 def hunt(ops: Sequence[str], seed: int) -> Iterator[Case | None]:
     """Endless, with None for a try that gave no case. Half of them are in their op's usual type."""
-    known = explored_ops()
-    require_known("explore", "for op", ops, known)
-    builds = {op: list(map(_builds, _versions(op))) for op in sorted(ops) or known}
+    builds = {op: list(map(_builds, _versions(op))) for op in sorted(ops) or explored_ops()}
     rng = random.Random(seed)
     for number in count():
         of_version = rng.choice(rng.choice(list(builds.values())))
