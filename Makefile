@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
+# Many container images forbid bytecode, and each process that a test starts would compile its imports again.
+PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --numprocesses 2 --dist loadfile
 READY := .venv/ready
 
 .PHONY: run test test-thorough test-postgresql lint benchmark
