@@ -98,6 +98,11 @@ def undefined_elements(expected: Expected) -> Array | bool:
     return expected.tolerance.undefined if isinstance(expected, Within) else False
 
 
+def has_open_elements(outputs: Sequence[Expected]) -> bool:
+    """True if the specification allows any value for some element."""
+    return any(np.any(undefined_elements(output)) for output in outputs)
+
+
 def allowed_error(expected: Expected) -> Array | float:
     """How far each element may be off. A sequence gets the most that any of its elements may."""
     if isinstance(expected, Near):

@@ -74,11 +74,13 @@ def _of_a_failure(seen: Observations, failure: Verdict) -> tuple[DiagnosisVerdic
 def _of_a_run(seen: Observations) -> tuple[DiagnosisVerdict, str]:
     worst = max(seen.outputs, key=lambda output: output.share, default=None)
     off = f"The output {worst.value} {how_far(worst)}." if worst else ""
+    if worst and not worst.share and seen.checks.partly_judged:
+        off = ""  # it may be exact only because it was held against itself
     if seen.suspects:
         if all(step.draws for suspect in seen.suspects for step in suspect.steps):
             return "wrong", "Its random numbers do not have the distribution that the model asks for."
         hidden = " Other inputs may show more of the fault." if seen.agrees and worst else ""
-        return "wrong", f"{off}{hidden}"
+        return "wrong", f"{off}{hidden}".strip()
     if seen.doubts:
         return "undecided", f"No fault was found, but not everything could be judged. {off}".strip()
     if seen.agrees:
@@ -123,6 +125,12 @@ def _notes(seen: Observations) -> Iterator[str]:
         yield f"Not tried, for want of values: {counted(unreached, 'later node')}."
     if random := {step.node.op_type for trace in traces for step in trace.steps if step.draws}:
         yield f"Random: {listed(sorted(random))}. The nodes after those got the same draws in every run."
+    if checks.partly_judged:
+        nodes = _nodes_and_ops(list(checks.partly_judged.values()))
+        yield (
+            f"The specification leaves some elements open in {nodes}. Those were not judged, and the "
+            "backend's own outputs were trusted from there on. Another backend may give others."
+        )
     if imprecise := _cleared(seen, checks.imprecise.values()):
         yield f"Past their tolerance, by too little to matter: {imprecise}."
     leaves = [
@@ -133,7 +141,10 @@ def _notes(seen: Observations) -> Iterator[str]:
     if seen.subgraphs == MOST_SUBGRAPHS:
         yield f"The search stopped after {MOST_SUBGRAPHS} subgraphs. There may be more."
     if seen.agrees and not seen.agrees_with_against:
-        yield "The backend of --against is the one that differs. Diagnose that one too."
+        how = (
+            "differs, perhaps only for those elements" if checks.partly_judged else "is the one that differs"
+        )
+        yield f"The backend of --against {how}. Diagnose that one too."
     if seen.failure_against:
         yield f"The backend of --against does not run the model: {cause_of(seen.failure_against)}"
 
@@ -143,4 +154,9 @@ def _cleared(seen: Observations, suspects: Iterable[Suspect]) -> str:
     at_fault = {culprit.trace.key_of(step) for culprit in seen.suspects for step in culprit.steps}
     ops = {suspect.trace.key_of(suspect.steps[0]): suspect.steps[0].node.op_type for suspect in suspects}
     cleared = [op for key, op in ops.items() if key not in at_fault]
-    return f"{counted(len(cleared), 'node')} ({listed(sorted(set(cleared)))})" if cleared else ""
+    return _nodes_and_ops(cleared) if cleared else ""
+
+
+def _nodes_and_ops(ops: list[str]) -> str:
+    """For the op of each node, as in "3 nodes (Add and Mul)"."""
+    return f"{counted(len(ops), 'node')} ({listed(sorted(set(ops)))})"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from runners.cases.case import Verdict
-from runners.cases.expected import Expected, Near, specimen, undefined_elements
+from runners.cases.expected import Expected, Near, has_open_elements, specimen
 from runners.cases.values import Value
 from runners.diagnosis.documents import REFERENCES, Doubt
 from runners.diagnosis.suspect import Suspect, doubt_about
@@ -44,6 +44,7 @@ class NodeChecks(PlainSettler):
         self.excused: list[Suspect] = []  # they do not run, but their inputs may be invalid
         self.doubts: list[Doubt] = []
         self.unspecified_steps: set[Step] = set()  # nothing says which values they must give
+        self.partly_judged: dict[tuple[str, ...], str] = {}  # the ops of steps with open elements, by key
         self.judged_by: dict[str, set[tuple[str, ...]]] = defaultdict(set)  # the keys of steps
         self.errors_in_16_bits: dict[str, float] = {}  # the largest, by output
         self._waiting: list[_Check] = []
@@ -53,7 +54,7 @@ class NodeChecks(PlainSettler):
         if trace.is_taken:
             self.judged_by[REFERENCES].add(trace.key_of(step))
         check, values = _Check(trace, step, expected), super().with_reference(trace, step, expected)
-        if any(np.any(undefined_elements(output)) for output in expected):
+        if has_open_elements(expected):
             return self._with_own_open_elements(check, values)
         if len(self._waiting) == _BATCH_NODES or self._waiting_bytes > _BATCH_BYTES:
             self.finish()  # without this step, whose outputs are not yet in the trace
@@ -86,10 +87,14 @@ class NodeChecks(PlainSettler):
 
     def _with_own_open_elements(self, check: _Check, values: Sequence[Value]) -> Sequence[Value]:
         """Where any value is right, the trace goes on with the backend's."""
-        self.unspecified_steps.add(check.step)
-        ran = self._check_alone(check, node_alone(check.trace, check.step))
-        if isinstance(ran, Verdict) or problem_with(check.step.outputs, check.expected, ran):
+        trace, step, expected = check
+        self.unspecified_steps.add(step)
+        ran = self._check_alone(check, node_alone(trace, step))
+        if isinstance(ran, Verdict) or problem_with(step.outputs, expected, ran):
             return values
+        used = [output for name, output in zip(step.outputs, expected, strict=True) if name in trace.needed]
+        if trace.is_taken and has_open_elements(used):
+            self.partly_judged[trace.key_of(step)] = step.node.op_type
         return ran
 
     def _check_together(self, batch: Sequence[tuple[_Check, Piece]]) -> None:

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, SparseTensorProto, inliner, numpy_helper
 
-from runners.cases.expected import Draws, Expected, specimen, undefined_elements
+from runners.cases.expected import Draws, Expected, has_open_elements, specimen
 from runners.cases.values import Array, Value
 from runners.common.onnx_types import domain_name, subgraphs
 from runners.documents import DEFAULT_DOMAIN
@@ -111,8 +111,7 @@ class Tracer:
             if self._model.function_of(step.node):
                 return run_body(self._inlined(step.node), [])
             expected = expected_of(self._model, step.node, trace.values, run_body)
-            is_open = any(np.any(undefined_elements(output)) for output in expected)
-            require(not is_open, "The specification leaves some of its elements open.")
+            require(not has_open_elements(expected), "The specification leaves some of its elements open.")
             return list(map(specimen, expected))
         except Unspecified as why:
             raise NoReference(str(why)) from why

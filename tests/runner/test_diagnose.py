@@ -289,6 +289,24 @@ def test_an_index_out_of_range_accuses_no_backend(tmp_path):
 
 
 @thorough
+def test_an_output_with_open_elements_is_not_called_exact_and_blames_no_other_backend(tmp_path):
+    pool = "AveragePool<kernel_shape = [3], strides = [3], ceil_mode = 1, count_include_pad = 1>"
+    proto = model(f"g (float[1, 1, 7] x) => (float[1, 1, 3] y) {{ y = {pool}(x) }}", opset=19)
+    diagnosis = diagnosed(tmp_path, proto, ORT, inputs={"x": [[range(1, 8)]]}, against="reference")
+    assert (diagnosis.verdict, diagnosis.summary) == ("right", "No node or fusion is at fault.")
+    open_elements, against = diagnosis.notes
+    assert "leaves some elements open in 1 node (AveragePool)" in open_elements
+    assert "perhaps only for those elements" in against
+
+
+@thorough
+def test_open_elements_that_nothing_reads_are_not_mentioned(tmp_path):
+    proto = model("g (float[4] x) => (float[4] y) { y, mask = Dropout(x) }", opset=10)
+    diagnosis = diagnosed(tmp_path, proto, ORT, inputs={"x": [1, 2, 3, 4]})
+    assert "y is exact" in diagnosis.summary and diagnosis.notes == []
+
+
+@thorough
 def test_an_invalid_model_accuses_no_backend(tmp_path):
     with pytest.raises(CannotDo, match="a Neg reads lost, which nothing gives"):
         diagnosed(tmp_path, model("g (float[4] x) => (float[4] y) { y = Neg(lost) }"), ORT)
