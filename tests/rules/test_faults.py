@@ -110,6 +110,21 @@ def test_large_values_are_blamed_only_where_small_ones_pass():
     assert found["narrowed", "A", "B"].title == "int64 is narrowed to int32 in A and B"
 
 
+def test_a_large_form_blames_the_wider_of_its_types_unless_its_small_form_fails_too():
+    def cast(source, form, target, **fields):
+        return case("A", source, f"{form}-{target}", types={"T1": source, "T2": target}, **fields)
+
+    large = {"features": ("wide",), **WRONG}
+    cases = [
+        *(cast("uint32", "to", "int64"), cast("uint32", "large-to", "int64", **large)),
+        *(cast("float64", "to", "int64"), cast("float64", "large-to", "int64", **large)),
+        *(cast("uint32", "to", "int32", **WRONG), cast("uint32", "large-to", "int32", **large)),
+    ]
+    narrowed, wrong = sorted(faults_among("b", cases), key=lambda fault: fault.kind)
+    assert (narrowed.title, len(narrowed.cases)) == ("int64 loses range or precision in A, as if narrowed", 2)
+    assert (wrong.kind, len(wrong.cases)) == ("wrong", 2)
+
+
 def test_errors_go_by_their_message_without_its_names_and_numbers():
     def error(op, dtype, form, version):
         causes = {

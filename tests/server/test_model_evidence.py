@@ -65,6 +65,17 @@ def test_an_int32_product_is_risky_on_openvino_though_the_failing_case_holds_b(a
     assert (blocker.verdict, blocker.cases[0].case) == ("risky", "MatMul-13.int32.matrix.wide")
 
 
+@pytest.mark.thorough
+def test_a_cast_that_fails_on_large_values_spares_a_cast_of_sizes(api, tmp_path):
+    require_backend("openvino-cpu")
+    forms = [f"--case=Cast-13.int64.{form}" for form in ("to-int64", "large-to-int64")]
+    api.upload(measured(tmp_path, "openvino-cpu", "--suite=sweep", *forms))
+    of_data = model("g (int64[2] x) => (int64[2] y) { y = Cast<to = 7>(x) }")
+    of_sizes = model("g (float[N, 2] x) => (int64[2] y) { s = Shape(x)  y = Cast<to = 7>(s) }")
+    assert answer(of_data).verdict == "risky"
+    assert [(need.op, need.verdict) for need in answer(of_sizes).met] == [("Cast", "runs")]
+
+
 def test_a_refused_if_of_optional_sequences_does_not_block_an_if_of_tensors(api):
     upload_cases_of(api, "If", "openvino-cpu", ["conformance"])
     found = answer(model(BRANCH, 16))
