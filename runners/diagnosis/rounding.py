@@ -9,7 +9,8 @@ import numpy as np
 from runners.cases.comparison import distance, wrong_form
 from runners.cases.expected import Expected, Near, Tolerance, Within, allowed_error, specimen
 from runners.cases.values import Array, Value, float_info, is_float
-from runners.real_models.closeness import nearly, ordinary_elements, problem_with, usual_size
+from runners.real_models.closeness import nearly, problem_with, usual_size
+from runners.real_models.masks import ordinary_elements
 from runners.real_models.model_file import ModelFile
 from runners.real_models.pieces import Piece
 from runners.real_models.settling import PlainSettler

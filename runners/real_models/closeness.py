@@ -9,6 +9,7 @@ import numpy as np
 from runners.cases.comparison import compare_value, distance, wrong_form
 from runners.cases.expected import ANY_VALUES, Expected, Tolerance, Within, within
 from runners.cases.values import Array, Value, float_info, is_float
+from runners.real_models.masks import ordinary_elements, sizes_of
 
 # Of an element's size plus its tensor's usual size. Nobody would look for a fault below this.
 _NEGLIGIBLE = {"float64": 1e-10, "float32": 1e-4, "float16": 4e-3, "bfloat16": 3e-2}
@@ -19,9 +20,8 @@ _FOR_OTHER_FLOATS = 1e-1
 # An output may mix sizes, as a detector's does boxes and scores. No element may be off by so much of itself,
 _FOR_AN_ELEMENT = 0.1
 _NOISE = 3e-5  # unless that is below this share of the largest.
-# A mask holds numbers such as -10,000 in place of infinity. They are so large, and so far from all others.
-_LEAST_MASK = 1000
-_GAP_TO_MASK = 30
+# The scale of scores beside a mask. Were it smaller, the noise around a lone peak would be held to itself.
+_LEAST_BESIDE_A_MASK = 1.0
 
 
 class Difference(NamedTuple):
@@ -32,9 +32,10 @@ class Difference(NamedTuple):
 
 def usual_size(array: Array) -> float:
     """The mean size of its elements, without those that stand for infinity, as in a mask."""
-    sizes = _sizes(array)
-    is_ordinary = _is_ordinary(sizes)
-    return float(sizes.sum(where=is_ordinary, dtype=np.float64) / max(np.count_nonzero(is_ordinary), 1))
+    sizes, is_ordinary = sizes_of(array), ordinary_elements(array)
+    mean = float(sizes.sum(where=is_ordinary, dtype=np.float64) / max(np.count_nonzero(is_ordinary), 1))
+    has_mask = not is_ordinary.all() and np.isfinite(sizes[~is_ordinary]).any()
+    return max(mean, _LEAST_BESIDE_A_MASK) if has_mask else mean
 
 
 def nearly(value: Value, times: float = 1) -> Expected:
@@ -102,34 +103,13 @@ def agree_as_outputs(left: Value, right: Value) -> bool:
         return False
     if share <= _NOISE or left.dtype != np.float32:
         return True
-    is_far = distance(left, np.asarray(right)) > _FOR_AN_ELEMENT * np.maximum(_sizes(left), 1)
+    is_far = distance(left, np.asarray(right)) > _FOR_AN_ELEMENT * np.maximum(sizes_of(left), 1)
     return not is_far.any()
-
-
-def ordinary_elements(array: Array) -> Array:
-    """For each element, false if it is not finite or belongs to a mask."""
-    return _is_ordinary(_sizes(array))
-
-
-def _sizes(array: Array) -> Array:
-    is_wide = array.dtype.kind in "fc" and array.itemsize > 2
-    return np.asarray(np.abs(array if is_wide else array.astype(np.float32)))
-
-
-def _is_ordinary(sizes: Array) -> Array:
-    is_small = sizes < _LEAST_MASK
-    if is_small.all():
-        return np.asarray(is_small)
-    is_ordinary = sizes < float(np.finfo(sizes.dtype).max) ** 0.75
-    least_large = sizes.min(initial=np.inf, where=is_ordinary & ~is_small)
-    has_gap = is_small.any() and least_large >= _GAP_TO_MASK * sizes.max(initial=0, where=is_small)
-    return np.asarray(is_small if has_gap else is_ordinary)
 
 
 def _scale(array: Array) -> Array | float:
     """What a difference is a share of: the largest ordinary element, but in a mask the element itself."""
-    sizes = _sizes(array)
-    is_ordinary = _is_ordinary(sizes)
+    sizes, is_ordinary = sizes_of(array), ordinary_elements(array)
     largest = float(sizes.max(initial=0, where=is_ordinary))
     is_mask = np.isfinite(sizes) & ~is_ordinary
-    return np.where(is_mask, sizes, largest or 1) if is_mask.any() else largest
+    return np.where(is_mask, sizes, max(largest, _LEAST_BESIDE_A_MASK)) if is_mask.any() else largest
