@@ -19,6 +19,7 @@ MAX_NUMBER = 2**31 - 1  # of a version or an opset
 OF_RANK = "a first input of rank "  # begins a feature of each case of the suite `model`
 WIDE = "wide"  # the feature of a case whose values a narrower type cannot hold
 LARGE = "large-"  # begins such a form in the sweep: `large-to-int64` is `to-int64` with those values
+EMPTY_TENSOR = "an empty tensor"  # the feature of a case with an input that has no elements
 ONLY_AS_ACCURATE = "It is only as accurate as"  # in a failure's message, before the narrower type's name
 SHRUNK_TO = "\nIt is shrunk to"  # in a message, between what went wrong and the smallest case that shows it
 RIGHT_ALONE = "\nEach node is right alone."  # in the message of a graph that fails

@@ -12,9 +12,15 @@ from runners.cases.values import Array, Value, dtype_name
 from runners.common.node_features import ML_DOMAIN, is_free_text, node_features, number_phrases
 from runners.common.onnx_types import all_nodes, bound_types, domain_name, subgraphs
 from runners.common.schemas import schema_of
-from runners.documents import DEFAULT_DOMAIN, OF_RANK, WIDE
+from runners.documents import DEFAULT_DOMAIN, EMPTY_TENSOR, OF_RANK, WIDE
 from runners.real_models.pieces import type_of_value
-from runners.real_models.stand_ins import MOST_SETTINGS, bits_of, formal_input, keeps_its_values
+from runners.real_models.stand_ins import (
+    MOST_SETTINGS,
+    bits_of,
+    formal_input,
+    keeps_its_values,
+    keeps_its_zeros,
+)
 from runners.real_models.trace import Origin, Step, Trace
 
 _LONGEST_NAME = 400
@@ -87,7 +93,7 @@ def _phrases(trace: Trace, node: NodeProto, schema: defs.OpSchema | None) -> Ite
     if isinstance(first, np.ndarray):
         yield f"{OF_RANK}{first.ndim}"
         if not first.size:
-            yield "an empty tensor"
+            yield EMPTY_TENSOR
         if first.ndim == 1 and node.op_type == "MatMul":
             yield "rank 1"
     for position, name in enumerate(node.input):
@@ -133,6 +139,8 @@ def _argument(trace: Trace, node: NodeProto, schema: defs.OpSchema | None, posit
         return text
     if keeps_its_values(trace, node, schema, position):
         return text + _settings(value, is_held=is_held)
+    if keeps_its_zeros(trace, node, schema, position):
+        return f"{text}=0"
     if value.dtype.kind in "iu" and value.itemsize > 1:
         return f"{text} of {bits_of(value) + 1} bits"
     return text

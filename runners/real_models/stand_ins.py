@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+import ml_dtypes
 import numpy as np
 from onnx import NodeProto, TensorProto, defs, numpy_helper
 
@@ -15,6 +16,7 @@ MOST_SETTINGS = 16  # elements of an input that says what a node does, such as i
 # Floats are drawn from each range in turn, until the op is defined for them.
 RANGES = ((-1.0, 1.0), (0.1, 0.9), (1.1, 2.0))
 _DATA_REACH = 8  # times the first range, so that data pass the knees of activations, as at -3 and 6
+_GRID_REACH = 1.2  # an image spans -1 to 1, so most points fall on it, and some on its padding
 _QUANTISATION_SCALES = (0.05, 0.08)  # with which such data fill 8 bits
 _SUM_SPREAD = 10  # an output's scale, in input scales, for each root of the number of terms in a sum
 _LARGEST_LIMIT = 1e4  # of a Clip. A larger one stands for none
@@ -53,6 +55,14 @@ def keeps_its_values(trace: Trace, node: NodeProto, schema: defs.OpSchema | None
     return set(formal.types) in _INDEX_TYPES or formal.name == "sequence_lens"
 
 
+def keeps_its_zeros(trace: Trace, node: NodeProto, schema: defs.OpSchema | None, position: int) -> bool:
+    """True for a constant zero point that is all zeros, since a backend may take no other."""
+    name = node.input[position]
+    if "zero_point" not in _role_in_quantisation(schema, position):
+        return False
+    return trace.values.origin(name) is not Origin.DATA and not np.asarray(trace.values[name]).any()
+
+
 def bits_of(array: Array) -> int:
     """How many the largest of its whole numbers takes, rounded up to a multiple of 8, less one for a sign."""
     largest = max(int(array.max(initial=0)), -int(array.min(initial=0)) - 1)
@@ -74,12 +84,14 @@ def leaf_with_stand_ins(
             continue
         value, origin = trace.values[name], trace.values.origin(name)
         role = _role_in_quantisation(schema, position)
-        if "zero_point" in role:
+        if keeps_its_zeros(trace, node, schema, position):
+            value = np.zeros_like(value)
+        elif "zero_point" in role:
             value = _zero_points(np.asarray(value), rng)
         elif "scale" in role:
             value = _generated(value, _scales(trace, node, role), origin, rng)
         elif not keeps_its_values(trace, node, schema, position):
-            value = _generated(value, _range_of(trace, node, origin, floats), origin, rng)
+            value = _generated(value, _range_of(trace, node, position, floats), origin, rng)
         values.add(own.input[position], value, origin)
     if node.op_type == "Constant":
         _replace_the_value(own, trace, node.output[0], rng)
@@ -132,11 +144,13 @@ def _generated(real: Value, floats: tuple[float, float], origin: Origin, rng: np
 
 
 def _range_of(
-    trace: Trace, node: NodeProto, origin: Origin, floats: tuple[float, float]
+    trace: Trace, node: NodeProto, position: int, floats: tuple[float, float]
 ) -> tuple[float, float]:
     """For an input's floats: wider for data than for weights, and past the limits of a Clip."""
-    if origin is not Origin.DATA or floats != RANGES[0]:
+    if trace.values.origin(node.input[position]) is not Origin.DATA or floats != RANGES[0]:
         return floats
+    if (node.op_type, position) == ("GridSample", 1):
+        return -_GRID_REACH, _GRID_REACH
     reach = float(_DATA_REACH)
     if node.op_type == "Clip":
         limits = [float(np.asarray(trace.values[name]).flat[0]) for name in node.input[1:] if name]
@@ -164,11 +178,12 @@ def _scales(trace: Trace, node: NodeProto, role: str) -> tuple[float, float]:
 
 
 def _zero_points(real: Array, rng: np.random.Generator) -> Array:
-    """Near the middle of the type. Zeros stay, since a backend may take no others."""
-    if real.dtype.kind not in "iu" or not real.any():
+    """Just above the middle of the type, and so never zero, in the types that ONNX allows that for."""
+    if is_float(real.dtype) or real.dtype == np.int32:
         return np.zeros_like(real)
-    limits = np.iinfo(real.dtype)
-    return np.asarray((limits.min + limits.max) // 2 + rng.integers(1, 4, real.shape), real.dtype)
+    limits = ml_dtypes.iinfo(real.dtype)
+    middle = (int(limits.min) + int(limits.max) + 1) // 2
+    return np.asarray(np.minimum(middle + rng.integers(1, 4, real.shape), int(limits.max))).astype(real.dtype)
 
 
 def _replace_the_value(constant: NodeProto, trace: Trace, output: str, rng: np.random.Generator) -> None:

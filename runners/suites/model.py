@@ -44,9 +44,7 @@ from runners.sandbox.sandbox import Sandbox
 from runners.sources.onnx.model_trial import ModelTrial
 from runners.sources.onnx.references.call import NoReference, Unspecified
 
-_WITHHELD = (
-    "Its outputs are not as expected. They are not shown, since they follow from the model's own values."
-)
+_WITHHELD = "It fails with values that are not shown, since they follow from the model's own."
 
 
 class ModelSuite:
@@ -88,7 +86,7 @@ class ModelSuite:
         if self._runs_whole and _would_stop_the_model(node, verdict):
             why = "Not counted, because the whole model runs, and only the node alone does not."
             return Verdict("skipped", f"{why} {verdict.message}", as_tried=verdict.as_tried)
-        if _has_values(verdict) and _has_the_users_values(node):
+        if verdict.outcome == "fail" and _has_the_users_values(node):
             return structs.replace(verdict, message=_WITHHELD)
         return verdict
 
@@ -129,10 +127,6 @@ def _would_stop_the_model(node: NodeCase, verdict: Verdict) -> bool:
     if node.trace.is_taken:
         return verdict.outcome in ("unsupported", "error", "crash", "timeout")
     return verdict.outcome == "unsupported"
-
-
-def _has_values(verdict: Verdict) -> bool:
-    return verdict.outcome in ("fail", "skipped") and "expected" in verdict.message
 
 
 def _has_the_users_values(node: NodeCase) -> bool:
@@ -176,7 +170,7 @@ def _by_references(
         outputs = [] if isinstance(ran, Verdict) else ran
         if witness := witnesses.sides(piece, trace.model.folder, expected, outputs).with_backend:
             doubt = f"Not counted, because {witness} gives the same, and no backend gives what is expected."
-            verdict = Verdict("skipped", f"{doubt} {verdict.message}")
+            verdict = Verdict("skipped", doubt)
     return _with_trial(verdict, case, piece, expected)
 
 

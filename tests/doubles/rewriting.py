@@ -38,6 +38,10 @@ def rewrite(graph, is_dynamic):
             raise NotImplementedError("no sequence can be an output")
         if node.op_type == "OneHot":
             node.attribute.append(helper.make_attribute("axis", 0))
+        if node.op_type == "DequantizeLinear":
+            del node.input[2:]
+        if node.op_type == "GridSample":
+            del node.attribute[:]
         if node.op_type == "QuickGelu":
             node.op_type = "Gelu"
             del node.attribute[:]

@@ -3,12 +3,14 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 
 import numpy as np
 import onnx
 import pytest
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 
+from runners.cases.values import dtype_named
 from tests.models import model, saved
 from tests.support import by_case, measured, opmatrix, require_backend
 
@@ -127,3 +129,28 @@ def test_generated_values_reach_the_limits_and_do_not_all_stay_there(tmp_path, t
     output = np.load(tmp_path / "out" / "data.npz")["expected_0"]
     assert len(np.unique(output)) > 30
     assert output.dtype == np.uint8 or (output.min(), output.max()) == (-100, 100)
+
+
+def test_a_zero_point_of_zero_does_not_stand_for_the_others(tmp_path):
+    arguments = [(dtype, size) for dtype in ("int8", "uint8", "int4", "uint4") for size in range(2, 8)]
+    proto = model("g () => () { }", opset=21)
+    proto.ir_version = 10
+    proto.graph.initializer.append(numpy_helper.from_array(np.float32(0.1), "s"))
+    for dtype, size in arguments:
+        for zero_point in (0, 5):
+            x, z, y = (f"{letter}_{dtype}_{size}_{zero_point}" for letter in "xzy")
+            proto.graph.initializer.append(numpy_helper.from_array(np.ones(size, dtype_named(dtype)), x))
+            proto.graph.initializer.append(
+                numpy_helper.from_array(np.array(zero_point, dtype_named(dtype)), z)
+            )
+            proto.graph.node.append(helper.make_node("DequantizeLinear", [x, "s", z], [y]))
+            proto.graph.output.append(helper.make_tensor_value_info(y, onnx.TensorProto.FLOAT, [size]))
+    results = suite(tmp_path, proto)["results"]
+    outcomes = Counter((result["case"].endswith("=0)"), result["outcome"]) for result in results)
+    assert outcomes == {(True, "pass"): len(arguments), (False, "fail"): len(arguments)}
+
+
+def test_the_points_of_a_small_grid_fall_on_the_image(tmp_path):
+    text = """g (float[1, 2, 64, 64] x, float[1, 2, 2, 2] grid) => (float[1, 2, 2, 2] y) {
+        y = GridSample<align_corners = 1>(x, grid) }"""
+    assert [result["outcome"] for result in suite(tmp_path, model(text))["results"]] == ["fail"]

@@ -208,6 +208,19 @@ def test_another_models_refused_shape_blocks_only_its_own_rank(api, tmp_path):
 
 
 @pytest.mark.thorough
+def test_a_crash_on_an_empty_tensor_counts_where_a_size_is_dynamic_and_blocks_only_a_fixed_zero(
+    api, tmp_path
+):
+    require_backend("onnxruntime-cpu")
+    empty, dynamic = (model(f"g (float[{size}] x) => (float[?] y) {{ y = Neg(x) }}") for size in (0, "N"))
+    words = ("module:tests.doubles.hidden_faults", "--suite=model", "--model", saved(tmp_path, dynamic))
+    api.upload(measured(tmp_path, *words, "--shape=x=0"))
+    assert (answer(empty).verdict, answer(dynamic).verdict) == ("blocked", "risky")
+    api.upload(measured(tmp_path, *words, "--shape=x=4"))
+    assert answer(dynamic).verdict == "risky"
+
+
+@pytest.mark.thorough
 def test_a_slice_that_goes_forwards_does_not_replace_one_that_fails_backwards(api, tmp_path):
     require_backend("onnxruntime-cpu")
     proto = model(
