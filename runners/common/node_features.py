@@ -6,11 +6,11 @@ from onnx import AttributeProto, NodeProto, defs
 
 from runners.common.onnx_types import element_name, features_of
 
+HUGE = 2**31 - 1  # the least whole number that a phrase calls so
 ML_DOMAIN = "ai.onnx.ml"  # its ops keep what a model has learnt in their attributes
 
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "stash_type", "precision", "softmax_precision")
 _CHOICES = ("activation", "auto_pad", "mode", "direction")  # attributes that name one of a few things
-_HUGE = 2**31 - 1
 _LONGEST_LIST = 10  # a longer one is a table, which may be what the model has learnt
 _LONGEST_WORD = 100
 _MOST_WORDS = 90  # a result holds 100, and its suite may add some
@@ -50,7 +50,7 @@ def number_phrases(name: str, numbers: Sequence[int]) -> Iterator[str]:
     """What is special about the whole numbers of an attribute, or of an input such as `axes`."""
     if any(number < 0 for number in numbers):
         yield f"negative {name}"
-    if any(abs(number) >= _HUGE for number in numbers):
+    if any(abs(number) >= HUGE for number in numbers):
         yield f"huge {name}"
 
 

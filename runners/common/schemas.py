@@ -6,6 +6,8 @@ from onnx import ModelProto, defs, shape_inference
 
 from runners.documents import DEFAULT_DOMAIN
 
+_UNREAD_WEIGHT = "Cannot parse data from external tensors"
+
 
 @cache
 def schema_of(domain: str, op: str, opset: int) -> defs.OpSchema | None:
@@ -20,7 +22,7 @@ def inferred_by_onnx(model: ModelProto) -> tuple[ModelProto, str]:
     try:
         return shape_inference.infer_shapes(model, check_type=True, strict_mode=True), ""
     except Exception as error:  # of several kinds, from native code
-        fault = "" if "external" in str(error).lower() else str(error)
+        fault = "" if _UNREAD_WEIGHT in str(error) else str(error)
     try:
         return shape_inference.infer_shapes(model), fault
     except Exception as error:

@@ -24,31 +24,31 @@ _WHEN_EMPTY = (
 _WEIGHTS_AT = {"QLinearConv": 3, "QLinearMatMul": 3}  # the position of that input, which is 1 elsewhere
 
 
-def node_phrases(node: NodeProto, inputs: Sequence[Value | None]) -> Iterator[str]:
+def node_phrases(op: str, node: NodeProto, inputs: Sequence[Value | None]) -> Iterator[str]:
     attributes = {
         attribute.name: helper.get_attribute_value(attribute)
         for attribute in node.attribute
         if attribute.type in _PLAIN and not attribute.ref_attr_name
     }
     shapes = [value.type.shape if value else None for value in inputs]
-    position = _WEIGHTS_AT.get(node.op_type, 1)
+    position = _WEIGHTS_AT.get(op, 1)
     first, weights = next(iter(shapes), None), shapes[position] if position < len(shapes) else None
     yield from _of_factors(attributes)
-    if node.op_type != "Resize":  # whose roi and scales are empty when they are not used
+    if op != "Resize":  # whose roi and scales are empty when they are not used
         yield from _of_further_tensors(inputs)
-    if "Conv" in node.op_type or "Pool" in node.op_type or node.op_type == "Col2Im":
+    if "Conv" in op or "Pool" in op or op == "Col2Im":
         yield from _of_windows(attributes, weights)
-    elif "MatMul" in node.op_type:
+    elif "MatMul" in op:
         yield from _of_vectors(first, weights)
-    elif node.op_type.endswith(("max", "Normalization")):
+    elif op.endswith(("max", "Normalization")):
         yield from _of_the_axis(attributes, first)
-    elif node.op_type == "Reshape":
+    elif op == "Reshape":
         yield "a zero in shape"  # which copies a size here, and is no empty tensor as in Expand
-    elif node.op_type == "Einsum":
+    elif op == "Einsum":
         yield from _of_the_equation(attributes.get("equation"))
-    elif node.op_type in ("Max", "Min", "Mean", "Sum") and len(inputs) != 2:
+    elif op in ("Max", "Min", "Mean", "Sum") and len(inputs) != 2:
         yield "one input" if len(inputs) == 1 else "more than two inputs"
-    elif node.op_type in ("Concat", "Split") and len(inputs) == len(node.output) == 1:
+    elif op in ("Concat", "Split") and len(inputs) == len(node.output) == 1:
         yield "one part"
 
 

@@ -6,11 +6,12 @@ from typing import Literal, NamedTuple
 
 from onnx import NodeProto, TensorProto, TypeProto, helper, numpy_helper
 
+from runners.common.node_features import HUGE
 from runners.common.onnx_types import value_type_name
+from runners.documents import EMPTY_TENSOR
 
 Origin = Literal["constants", "sizes", "data"]  # what it follows from; sizes may be mixed with constants
 
-_HUGE = 2**31 - 1
 _TO_THE_END = 2**63 - 1  # in a Slice, where the largest int32 would do as well
 _LARGEST_FACTOR = 2**15  # by which a size can be multiplied, and most likely still fit 32 bits
 _ANY_SIGNS = frozenset({"negative", "huge", "huge positive"})
@@ -99,7 +100,7 @@ def shape_phrases(value: Value) -> Iterator[str]:
     yield f"rank {len(shape)}" if shape else "a scalar"
     yield from (f"rank {rank} or more" for rank in (5, 6) if len(shape) >= rank)
     if 0 in shape:
-        yield "an empty tensor"
+        yield EMPTY_TENSOR
 
 
 def possible_phrases(name: str, value: Value) -> Iterator[str]:
@@ -176,6 +177,6 @@ def _of_numbers(numbers: Sequence[int] | None) -> Numbers:
     if numbers is None:
         return Numbers()
     low, high = min(numbers, default=0), max(numbers, default=0)
-    holds = {"negative": low < 0, "huge": max(high, -low) >= _HUGE, "huge positive": high >= _HUGE}
-    are_small = all(-_HUGE - 1 <= number <= _HUGE or abs(number) >= _TO_THE_END for number in numbers)
+    holds = {"negative": low < 0, "huge": max(high, -low) >= HUGE, "huge positive": high >= HUGE}
+    are_small = all(-HUGE - 1 <= number <= HUGE or abs(number) >= _TO_THE_END for number in numbers)
     return Numbers(are_small, frozenset(sign for sign in holds if holds[sign]), float(max(high, -low)))

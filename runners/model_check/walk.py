@@ -98,7 +98,7 @@ class Walk:
         features = node_features(schema, node)
         if first := next(iter(inputs or outputs), None):  # a Constant goes by what it gives
             features += shape_phrases(first)
-        possible = set(node_phrases(node, inputs))
+        possible = set(node_phrases(op, node, inputs))
         if not given.numbers.are_small:
             possible.add(WIDE)
         for name, value in zip(_formal_names(schema, len(inputs)), inputs, strict=True):

@@ -144,3 +144,13 @@ def test_run_settles_it_without_a_server(tmp_path):
     finished = opmatrix("check", saved(tmp_path, one_op("Relu", "int16")), *both)
     outcomes = [each["outcome"] for each in json.loads(finished.stdout)["trials"].values()]
     assert (finished.returncode, outcomes) == (1, ["unsupported", "ran"])
+
+
+def test_a_nodes_name_does_not_make_its_fault_that_of_an_unread_weight():
+    proto = model("g (float[4] x) => (int8[4] y) { [external_relu] y = Relu(x) }")
+    assert "external_relu" in structure_from(proto.SerializeToString()).fault
+
+
+def test_an_op_whose_name_is_no_utf_8_is_still_a_need():
+    content = one_op("Relu").SerializeToString().replace(b"Relu", b"Re\xffu")
+    assert [need.nodes for need in structure_from(content).needs] == [1]

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from onnx import ModelProto
 
 from runners.cases.values import Array
+from runners.common.node_features import number_phrases
 from runners.common.onnx_types import features_of
 from runners.documents import GRAPH_INPUT, LINK, WIDE
 from runners.sources.onnx.graphs.graph import Graph, signature_under
@@ -15,7 +16,6 @@ from runners.sources.onnx.graphs.text import TYPE_ATTRIBUTES, attribute_text
 
 _HIGH_RANK = 5
 _SIZES = (15, 63)  # elements: a vector of floats, and several
-_HUGE = 2**31 - 1
 _VALUES_OF_A_NOTE: Mapping[str, Callable[[Array], Array]] = {
     WIDE: lambda values: np.abs(values) > 255,
     "NaN values": np.isnan,
@@ -67,10 +67,7 @@ def _of_parameters(graph: Graph) -> Iterator[str]:
     for name, value in parameters.items():
         numbers = np.asarray(value)
         if numbers.dtype.kind == "i" and numbers.size:
-            if numbers.min() < 0:
-                yield f"negative {name}"
-            if numbers.max() >= _HUGE or numbers.min() <= -_HUGE:
-                yield f"huge {name}"
+            yield from number_phrases(name, [int(numbers.min()), int(numbers.max())])
 
 
 def _of_tensors(graph: Graph) -> Iterator[str]:
