@@ -74,7 +74,7 @@ def _of_a_failure(seen: Observations, failure: Verdict) -> tuple[DiagnosisVerdic
 def _of_a_run(seen: Observations) -> tuple[DiagnosisVerdict, str]:
     worst = max(seen.outputs, key=lambda output: output.share, default=None)
     off = f"The output {worst.value} {how_far(worst)}." if worst else ""
-    if worst and not worst.share and seen.checks.partly_judged:
+    if worst and not worst.share and not seen.checks.has_only_references:
         off = ""  # it may be exact only because it was held against itself
     if seen.suspects:
         if all(step.draws for suspect in seen.suspects for step in suspect.steps):

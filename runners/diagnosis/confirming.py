@@ -76,8 +76,12 @@ def _may_stop_the_model(suspect: Suspect, whole: Verdict) -> bool:
 
 
 def _would_fail_in_the_model(suspect: Suspect, whole: Verdict) -> bool:
-    """A guess, where no run can tell. Nodes that read no data, and sequences, are often folded away."""
+    """A guess, where no run can tell. Dead nodes, nodes that read no data and sequences often vanish."""
     (step,) = suspect.steps
-    if step in suspect.trace.stuck or is_same_failure(suspect.failure, whole):
+    if is_same_failure(suspect.failure, whole):
+        return True
+    if not suspect.trace.needs(step):
+        return False
+    if step in suspect.trace.stuck:
         return True
     return step.origin is Origin.DATA and suspect.trace.has_only_tensors(step)

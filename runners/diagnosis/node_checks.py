@@ -50,6 +50,11 @@ class NodeChecks(PlainSettler):
         self._waiting: list[_Check] = []
         self._waiting_bytes = 0
 
+    @property
+    def has_only_references(self) -> bool:
+        """False if the trace may have gone on with some of the backend's own values."""
+        return not self.unspecified_steps and self.judged_by.keys() <= {REFERENCES}
+
     def with_reference(self, trace: Trace, step: Step, expected: Sequence[Expected]) -> Sequence[Value]:
         if trace.is_taken:
             self.judged_by[REFERENCES].add(trace.key_of(step))

@@ -29,10 +29,11 @@ class PieceRunner:
         return run_piece(self.pool.main, piece, trace.model.folder)
 
     def failure(self, trace: Trace, steps: Sequence[Step], *, is_dynamic: bool) -> Verdict | None:
-        """Why they do not run, if they do not."""
-        if not steps:
+        """Why they do not run, if they do not. A dead node stays dead, since a backend may drop it."""
+        outputs = [name for name in leaving(trace, steps) if name in trace.needed]
+        if not outputs:
             return None
-        ran = self.run(trace, piece_of(trace, steps, leaving(trace, steps), is_dynamic=is_dynamic))
+        ran = self.run(trace, piece_of(trace, steps, outputs, is_dynamic=is_dynamic))
         return ran if isinstance(ran, Verdict) and ran.outcome != "skipped" else None
 
     def beyond_rounding(self, trace: Trace, piece: Piece, outputs: Sequence[Value]) -> Excess | None:

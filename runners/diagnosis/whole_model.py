@@ -53,9 +53,12 @@ def outputs_to_compare(sandbox: Sandbox, trace: Trace, ran: Ran) -> dict[str, Va
     """Those that have trusted values. If the model draws, they are from a run with the trace's draws."""
     if isinstance(ran, Verdict):
         return {}
-    if any(step.draws for step in trace.steps):
-        return _outputs_of(sandbox, trace, _rebuilt(trace))
-    return {name: value for name, value in zip(trace.outputs, ran, strict=True) if name in trace.values}
+    outputs = {name: value for name, value in zip(trace.outputs, ran, strict=True) if name in trace.values}
+    if not any(step.draws for step in trace.steps):
+        return outputs
+    computed = {name for step in trace.steps for name in step.outputs}
+    passed_on = {name: value for name, value in outputs.items() if name not in computed}
+    return passed_on | _outputs_of(sandbox, trace, _rebuilt(trace))
 
 
 def doubts_about_outputs(runner: PieceRunner, trace: Trace, outputs: Mapping[str, Value]) -> list[Doubt]:

@@ -14,7 +14,7 @@ from runners.diagnosis.printing import diagnosis_lines
 from runners.diagnosis.progress import DiagnosisProgress
 from runners.diagnosis.subgraphs import smallest
 from runners.errors import CannotDo
-from runners.real_models.closeness import agree_as_outputs
+from runners.real_models.closeness import agree_as_outputs, as_another_backend, problem_with
 from runners.real_models.inputs import InputChoice
 from tests.models import model, saved
 from tests.support import ROOT, opmatrix, require_backend, sample
@@ -256,6 +256,40 @@ def test_a_mask_hides_no_fault(tmp_path, mask):
     assert diagnosis.outputs[0].share > 0.01
 
 
+@pytest.mark.parametrize("mask", [-1e9, 1e9, -3.4e38])
+@pytest.mark.parametrize("largest", [0.5, 500, 2500, -2500])
+def test_a_mask_hides_no_difference_whatever_the_size_of_the_others(mask, largest):
+    trusted = np.float32([largest / 3, largest / 2, largest, mask, mask])
+    assert not agree_as_outputs(trusted, trusted * np.float32([1, 1.05, 1, 1, 1]))
+
+
+@pytest.mark.parametrize("peak", [2048, -2048, 2e5])
+def test_the_noise_around_a_lone_peak_is_not_held_against_itself(peak):
+    left, right = (np.float32([peak, *noise]) for noise in ([1e-4, -2e-4, 0], [-1e-4, 1e-5, 2e-4]))
+    assert agree_as_outputs(left, right)
+    assert problem_with(["y"], [as_another_backend(left)], [right]) is None
+
+
+@thorough
+def test_a_dead_node_is_no_culprit_beside_a_live_one(tmp_path):
+    require_backend(OPENVINO)  # which has neither op, and drops a dead node
+    text = "g (float[2, 2] x) => (float[2, 2] y) { d = Det(x)  n = Neg(x)  y = acme.Magic(n) }"
+    assert named(diagnosed(tmp_path, model(text, acme=1), OPENVINO)) == ("refused", [("node", "Magic")])
+
+
+@thorough
+def test_a_dead_node_that_the_backend_loads_is_a_culprit(tmp_path):
+    proto = model("g (float[4] x) => (float[4] y) { d = Asinh(x)  y = Neg(x) }")
+    assert named(diagnosed(tmp_path, proto)) == ("refused", [("node", "Asinh")])
+
+
+@thorough
+def test_a_random_model_may_have_a_constant_output(tmp_path):
+    text = """g (float[64] x) => (float[64] y, int64 rate) {
+        n = RandomNormalLike(x)  y = Add(x, n)  rate = Constant<value = int64 {22050}>() }"""
+    assert named(diagnosed(tmp_path, model(text), ORT)) == ("right", [])
+
+
 @thorough
 def test_a_fusion_is_found_in_a_function_that_draws(tmp_path):
     text = BODIES["function f, as y calls it"] % "n = RandomNormalLike(a)  k = Cos(n)  b = Erf(k)"
@@ -303,7 +337,14 @@ def test_an_output_with_open_elements_is_not_called_exact_and_blames_no_other_ba
 def test_open_elements_that_nothing_reads_are_not_mentioned(tmp_path):
     proto = model("g (float[4] x) => (float[4] y) { y, mask = Dropout(x) }", opset=10)
     diagnosis = diagnosed(tmp_path, proto, ORT, inputs={"x": [1, 2, 3, 4]})
-    assert "y is exact" in diagnosis.summary and diagnosis.notes == []
+    assert (diagnosis.verdict, diagnosis.notes) == ("right", [])
+
+
+@thorough
+def test_an_output_is_exact_only_against_the_references(tmp_path):
+    by_witness = chain("com.microsoft.FastGelu", com_microsoft=1)
+    assert diagnosed(tmp_path, by_witness, against=ORT).summary == "No node or fusion is at fault."
+    assert "v1 is exact" in diagnosed(tmp_path, chain("Neg")).summary
 
 
 @thorough
