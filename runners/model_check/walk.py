@@ -9,7 +9,7 @@ from onnx import GraphProto, NodeProto, defs
 from runners.common.node_features import node_features
 from runners.common.onnx_types import domain_name, subgraphs
 from runners.common.schemas import schema_of
-from runners.documents import WIDE
+from runners.documents import WIDE, ZERO_SIZE
 from runners.model_check.documents import Variant
 from runners.model_check.node_phrases import node_phrases
 from runners.model_check.values import (
@@ -96,9 +96,11 @@ class Walk:
         outputs = [values[name] if name else None for name in node.output]
         schema = schema_of(domain, op, self._opsets.get(domain, 0))
         features = node_features(schema, node)
+        possible = set(node_phrases(op, node, inputs))
         if first := next(iter(inputs or outputs), None):  # a Constant goes by what it gives
             features += shape_phrases(first)
-        possible = set(node_phrases(op, node, inputs))
+            if first.type.shape is None or not all(first.type.shape):
+                possible.add(ZERO_SIZE)
         if not given.numbers.are_small:
             possible.add(WIDE)
         for name, value in zip(_formal_names(schema, len(inputs)), inputs, strict=True):

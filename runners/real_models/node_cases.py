@@ -12,7 +12,7 @@ from runners.cases.values import Array, Value, dtype_name
 from runners.common.node_features import ML_DOMAIN, is_free_text, node_features, number_phrases
 from runners.common.onnx_types import all_nodes, bound_types, domain_name, subgraphs
 from runners.common.schemas import schema_of
-from runners.documents import DEFAULT_DOMAIN, EMPTY_TENSOR, OF_RANK, WIDE
+from runners.documents import DEFAULT_DOMAIN, OF_RANK, WIDE, ZERO_SIZE
 from runners.real_models.pieces import type_of_value
 from runners.real_models.stand_ins import (
     MOST_SETTINGS,
@@ -93,7 +93,7 @@ def _phrases(trace: Trace, node: NodeProto, schema: defs.OpSchema | None) -> Ite
     if isinstance(first, np.ndarray):
         yield f"{OF_RANK}{first.ndim}"
         if not first.size:
-            yield EMPTY_TENSOR
+            yield ZERO_SIZE
         if first.ndim == 1 and node.op_type == "MatMul":
             yield "rank 1"
     for position, name in enumerate(node.input):

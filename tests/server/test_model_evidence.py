@@ -212,12 +212,13 @@ def test_a_crash_on_an_empty_tensor_counts_where_a_size_is_dynamic_and_blocks_on
     api, tmp_path
 ):
     require_backend("onnxruntime-cpu")
-    empty, dynamic = (model(f"g (float[{size}] x) => (float[?] y) {{ y = Neg(x) }}") for size in (0, "N"))
+    text = "g (float[%s] x) => (float[?] y) { y = Neg(x) }"
+    empty, dynamic, fixed = (model(text % size) for size in (0, "N", 4))
     words = ("module:tests.doubles.hidden_faults", "--suite=model", "--model", saved(tmp_path, dynamic))
     api.upload(measured(tmp_path, *words, "--shape=x=0"))
     assert (answer(empty).verdict, answer(dynamic).verdict) == ("blocked", "risky")
     api.upload(measured(tmp_path, *words, "--shape=x=4"))
-    assert answer(dynamic).verdict == "risky"
+    assert (answer(dynamic).verdict, answer(fixed).verdict) == ("risky", "runs")
 
 
 @pytest.mark.thorough

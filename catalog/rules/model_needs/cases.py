@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from catalog.rules.model_needs.phrases import ORDINARY, comparable, constant_phrases
-from runners.documents import EMPTY_TENSOR, OF_RANK, WIDE
+from runners.documents import OF_RANK, WIDE
 from runners.model_check.documents import ModelVerdict, Need, Variant
-from runners.suites import MODEL_SUITE
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +34,7 @@ class StoredCase:
     @cached_property
     def words(self) -> frozenset[str]:
         features = [feature for feature in self.features.split(", ") if not feature.startswith(OF_RANK)]
-        if self.was_empty:
-            features.remove(EMPTY_TENSOR)
         return comparable(features, self.held)
-
-    @cached_property
-    def was_empty(self) -> bool:
-        """True if a model's node got an empty tensor. That spares no node, since a dynamic size may be 0."""
-        return self.suite == MODEL_SUITE and EMPTY_TENSOR in self.features.split(", ")
 
     @cached_property
     def rank(self) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from catalog.rules.model_needs.cases import ModelNode, StoredCase
 from catalog.rules.model_needs.choosing import Chosen
-from runners.documents import EMPTY_TENSOR, FAILURES
+from runners.documents import EMPTY_TENSOR, FAILURES, ZERO_SIZE
 from runners.model_check.documents import ModelVerdict
 from runners.suites import EXPLORE_SUITE, MODEL_SUITE
 
@@ -187,8 +187,8 @@ def _stops(
     is_rank_known = any(_RANK.fullmatch(word) for word in node.has)
     if failure.rank and failure.rank not in node.has and (is_rank_known or ran):
         return False  # another model's node may be refused for its shapes
-    if failure.was_empty and EMPTY_TENSOR not in node.has:
-        return False
+    if ZERO_SIZE in failure.words and EMPTY_TENSOR not in node.has:
+        return False  # a dynamic size is seldom zero
     if not ran:
         return failure.held <= node.constants or not any(case.ran for case in cases)
     # Other cases run, so this must be about attributes, and only these suites tell their values.
