@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from runners.documents import FAILURES, LARGE, ONLY_AS_ACCURATE, WIDE, Result, narrowing_of
+from runners.documents import FAILURES, LARGE_PREFIX, ONLY_AS_ACCURATE, WIDE, Result, narrowing_of
 from runners.faults.conditions import Conditions, by_conditions, shared_name
 from runners.faults.fault import Tried
 from runners.faults.messages import wants_a_constant
@@ -202,7 +202,7 @@ def _is_narrowed(tried: Tried, evidence: Evidence, fail_plainly: set[tuple[str, 
     narrowing = _narrowing(result)
     if narrowing != "wide":
         return bool(narrowing)
-    with_small_values = tried.suite, result.case.removesuffix(f".{WIDE}").replace(f".{LARGE}", ".")
+    with_small_values = tried.suite, result.case.removesuffix(f".{WIDE}").replace(f".{LARGE_PREFIX}", ".")
     return (op_of(tried), result.dtype) in evidence.running_pairs and with_small_values not in fail_plainly
 
 
@@ -214,6 +214,7 @@ def _narrowed_type(result: Result) -> str:
     if ONLY_AS_ACCURATE in (result.message or "") and "float" not in (result.dtype or ""):
         floats = [dtype for dtype in result.types.values() if "float" in dtype]
         return max(floats, default=result.dtype or "")
-    if result.types and f".{LARGE}" in result.case:  # each of its types holds the large values
+    if result.types and f".{LARGE_PREFIX}" in result.case:  # each of its types holds the large values
+        # Backends narrow 64-bit types, and of those the integers first.
         return max(result.types.values(), key=lambda dtype: (dtype.endswith("64"), "int" in dtype))
     return result.dtype or ""

@@ -51,7 +51,7 @@ class HuntedBatches:
     def take(self) -> Sequence[Case]:
         with self._lock:
             self._started = self._started or time.monotonic()  # once a backend is ready
-            # The tries end once they have raised an error, which the thread that met it reports.
+            # A generator that has raised an error is finished, so the other threads get no more cases.
             for case in self._tries:
                 if self._elapsed() >= self._seconds or self._taken >= self.size:
                     break

@@ -126,7 +126,7 @@ def test_an_interrupted_hunt_keeps_what_it_has_found(tmp_path):
     words = ["run", HIDDEN, "--suite=explore", "--op=Abs", "--seed=7", "--budget=10"]
     words += ["--out", tmp_path / "hunt.json"]
     with subprocess.Popen([*OPMATRIX, *words], cwd=ROOT, env=environment(), stderr=subprocess.PIPE) as hunt:
-        while b"distinct" not in (line := hunt.stderr.readline()):
+        while not re.search(rb"[1-9]\d* distinct", line := hunt.stderr.readline()):
             assert line
         hunt.send_signal(signal.SIGINT)
         assert b"10/10" not in hunt.stderr.read()

@@ -9,7 +9,7 @@ from onnx.shape_inference import InferenceError
 
 from runners.cases.case import Case, Wanted
 from runners.cases.values import DType
-from runners.documents import LARGE
+from runners.documents import LARGE_PREFIX
 from runners.sources.onnx.recipes.book import RECIPES
 from runners.sources.onnx.references.call import Unspecified
 from runners.sources.onnx.trials import (
@@ -59,7 +59,7 @@ def _cases(version: OpVersion, dtype: DType) -> Iterator[Case]:
     recipe, stem = RECIPES[schema.name], f"{schema.name}-{schema.since_version}.{dtype}"
     for index, sample in enumerate(telling_samples(recipe, schema, dtype)):
         name, trial = f"{stem}.{sample.form}", make_trial(version, sample)
-        yield make_case(name, version, trial, wide=sample.form.startswith(LARGE))
+        yield make_case(name, version, trial, wide=sample.form.startswith(LARGE_PREFIX))
         if index == 0 and version.last_opset > version.first_opset:
             yield make_case(f"{name}.newest-opset", version, replace(trial, last_opset=version.last_opset))
         if index == 0 and constant_inputs(schema, sample):

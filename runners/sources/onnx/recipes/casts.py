@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 
 from runners.cases.values import Array, DType, is_float
-from runners.documents import LARGE
+from runners.documents import LARGE_PREFIX
 from runners.sources.onnx.draw import ROW, RecipeDraw, Sample
 from runners.sources.onnx.recipes.book import Samples, recipe
 from runners.sources.onnx.references.accuracy import WHOLE_IN_FLOAT32
@@ -53,7 +53,7 @@ def cast(g: RecipeDraw) -> Samples:
         if not all(map(is_float, pair)) and all(
             each.kind != "b" and _largest(each) > WHOLE_IN_FLOAT32 for each in pair
         ):
-            yield sample(f"{LARGE}to-{target}", target, np.inf)
+            yield sample(f"{LARGE_PREFIX}to-{target}", target, np.inf)
 
 
 @recipe("BitCast")
