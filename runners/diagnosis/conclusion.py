@@ -79,8 +79,9 @@ def _of_a_run(seen: Observations) -> tuple[DiagnosisVerdict, str]:
     if seen.suspects:
         if all(step.draws for suspect in seen.suspects for step in suspect.steps):
             return "wrong", "Its random numbers do not have the distribution that the model asks for."
-        hidden = " Other inputs may show more of the fault." if seen.agrees and worst else ""
-        return "wrong", f"{off}{hidden}".strip()
+        if seen.agrees and worst:
+            return "wrong", f"{off or 'The outputs agree.'} Other inputs may show more of the fault."
+        return "wrong", off
     if seen.doubts:
         return "undecided", f"No fault was found, but not everything could be judged. {off}".strip()
     if seen.agrees:
@@ -128,8 +129,8 @@ def _notes(seen: Observations) -> Iterator[str]:
     if checks.partly_judged:
         nodes = _nodes_and_ops(list(checks.partly_judged.values()))
         yield (
-            f"The specification leaves some elements open in {nodes}. Those were not judged, and the "
-            "backend's own outputs were trusted from there on. Another backend may give others."
+            f"Some elements were not judged in {nodes}: they nearly overflow, or the specification leaves "
+            "them open. The backend's own outputs were trusted from there on, and another's may differ."
         )
     if imprecise := _cleared(seen, checks.imprecise.values()):
         yield f"Past their tolerance, by too little to matter: {imprecise}."

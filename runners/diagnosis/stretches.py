@@ -11,7 +11,7 @@ from runners.diagnosis.node_checks import NodeChecks
 from runners.diagnosis.rounding import Excess, beyond_rounding
 from runners.diagnosis.suspect import Suspect
 from runners.real_models.closeness import difference, nearly, problem_with
-from runners.real_models.pieces import Piece, leaving, piece_of
+from runners.real_models.pieces import Piece, beside_an_identity, leaving, piece_of
 from runners.real_models.settling import PlainSettler
 from runners.real_models.trace import Step, Trace
 from runners.real_models.witnesses import Ran, run_piece
@@ -30,10 +30,11 @@ class PieceRunner:
 
     def failure(self, trace: Trace, steps: Sequence[Step], *, is_dynamic: bool) -> Verdict | None:
         """Why they do not run, if they do not. A dead node stays dead, since a backend may drop it."""
-        outputs = [name for name in leaving(trace, steps) if name in trace.needed]
-        if not outputs:
+        if not steps:
             return None
-        ran = self.run(trace, piece_of(trace, steps, outputs, is_dynamic=is_dynamic))
+        outputs = [name for name in leaving(trace, steps) if name in trace.needed]
+        piece = piece_of(trace, steps, outputs, is_dynamic=is_dynamic)
+        ran = self.run(trace, piece if outputs else beside_an_identity(piece))
         return ran if isinstance(ran, Verdict) and ran.outcome != "skipped" else None
 
     def beyond_rounding(self, trace: Trace, piece: Piece, outputs: Sequence[Value]) -> Excess | None:

@@ -56,9 +56,7 @@ def outputs_to_compare(sandbox: Sandbox, trace: Trace, ran: Ran) -> dict[str, Va
     outputs = {name: value for name, value in zip(trace.outputs, ran, strict=True) if name in trace.values}
     if not any(step.draws for step in trace.steps):
         return outputs
-    computed = {name for step in trace.steps for name in step.outputs}
-    passed_on = {name: value for name, value in outputs.items() if name not in computed}
-    return passed_on | _outputs_of(sandbox, trace, _rebuilt(trace))
+    return _passed_on(trace, outputs) | _outputs_of(sandbox, trace, _rebuilt(trace))
 
 
 def doubts_about_outputs(runner: PieceRunner, trace: Trace, outputs: Mapping[str, Value]) -> list[Doubt]:
@@ -68,6 +66,9 @@ def doubts_about_outputs(runner: PieceRunner, trace: Trace, outputs: Mapping[str
         return [Doubt(detail=f"The output {missing[0]} could not be held against a trusted value.")]
     if all(agree_as_outputs(trace.values[name], value) for name, value in outputs.items()):
         return []
+    for name, value in _passed_on(trace, outputs).items():
+        if not agree_as_outputs(trace.values[name], value):
+            return [Doubt(detail=f"The output {name} is a constant or an input, and the backend changes it.")]
     for body in trace.with_bodies():
         for step in body.compared_steps:
             # With finite floats, what is open is only a Dropout's mask, or a sum that nearly overflows.
@@ -83,6 +84,12 @@ def doubts_about_outputs(runner: PieceRunner, trace: Trace, outputs: Mapping[str
         why = "Its nodes give other values when they are put together anew, or the backend does not repeat."
         return [Doubt(detail=f"{excess.problem}. {why}")]
     return []
+
+
+def _passed_on(trace: Trace, outputs: Mapping[str, Value]) -> dict[str, Value]:
+    """The outputs that no step computes, since they are constants or inputs."""
+    computed = {name for step in trace.steps for name in step.outputs}
+    return {name: value for name, value in outputs.items() if name not in computed}
 
 
 def _is_finite(value: Value) -> bool:

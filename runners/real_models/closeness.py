@@ -9,7 +9,7 @@ import numpy as np
 from runners.cases.comparison import compare_value, distance, wrong_form
 from runners.cases.expected import ANY_VALUES, Expected, Tolerance, Within, within
 from runners.cases.values import Array, Value, float_info, is_float
-from runners.real_models.masks import ordinary_elements, sizes_of
+from runners.real_models.masks import least_scale, ordinary_elements, sizes_of
 
 # Of an element's size plus its tensor's usual size. Nobody would look for a fault below this.
 _NEGLIGIBLE = {"float64": 1e-10, "float32": 1e-4, "float16": 4e-3, "bfloat16": 3e-2}
@@ -20,8 +20,6 @@ _FOR_OTHER_FLOATS = 1e-1
 # An output may mix sizes, as a detector's does boxes and scores. No element may be off by so much of itself,
 _FOR_AN_ELEMENT = 0.1
 _NOISE = 3e-5  # unless that is below this share of the largest.
-# The scale of scores beside a mask. Were it smaller, the noise around a lone peak would be held to itself.
-_LEAST_BESIDE_A_MASK = 1.0
 
 
 class Difference(NamedTuple):
@@ -34,8 +32,7 @@ def usual_size(array: Array) -> float:
     """The mean size of its elements, without those that stand for infinity, as in a mask."""
     sizes, is_ordinary = sizes_of(array), ordinary_elements(array)
     mean = float(sizes.sum(where=is_ordinary, dtype=np.float64) / max(np.count_nonzero(is_ordinary), 1))
-    has_mask = not is_ordinary.all() and np.isfinite(sizes[~is_ordinary]).any()
-    return max(mean, _LEAST_BESIDE_A_MASK) if has_mask else mean
+    return max(mean, least_scale(array, is_ordinary))
 
 
 def nearly(value: Value, times: float = 1) -> Expected:
@@ -110,6 +107,6 @@ def agree_as_outputs(left: Value, right: Value) -> bool:
 def _scale(array: Array) -> Array | float:
     """What a difference is a share of: the largest ordinary element, but in a mask the element itself."""
     sizes, is_ordinary = sizes_of(array), ordinary_elements(array)
-    largest = float(sizes.max(initial=0, where=is_ordinary))
+    largest = float(sizes.max(initial=least_scale(array, is_ordinary), where=is_ordinary))
     is_mask = np.isfinite(sizes) & ~is_ordinary
-    return np.where(is_mask, sizes, max(largest, _LEAST_BESIDE_A_MASK)) if is_mask.any() else largest
+    return np.where(is_mask, sizes, largest) if is_mask.any() else largest

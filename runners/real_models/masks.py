@@ -1,12 +1,14 @@
-"""Tells a tensor's ordinary elements from a mask, which has numbers such as -10,000 for infinity."""
+"""Tells a tensor's ordinary elements from a mask, which uses numbers such as -10,000 in place of infinity."""
 
 import numpy as np
 
-from runners.cases.values import Array
+from runners.cases.values import Array, float_info, is_float
 
 _LEAST_NEGATIVE_MASK = 1000
-_LEAST_POSITIVE_MASK = 1e8  # a smaller number is more often a real peak
+_LEAST_SURE_MASK = 1e8  # a smaller number may be a real peak, and a positive one usually is
+_NEAR_THE_LIMIT = 0.9  # of a type that cannot hold that much
 _GAP = 30  # a mask is so many times as large as all other elements
+_SIZE_OF_SCORES = 1.0
 
 
 def sizes_of(array: Array) -> Array:
@@ -21,15 +23,30 @@ def ordinary_elements(array: Array) -> Array:
     if is_small.all():
         return np.asarray(is_small)
     is_far_from_overflow = sizes < float(np.finfo(sizes.dtype).max) ** 0.75
-    may_be_mask = (_widened(array).real <= -_LEAST_NEGATIVE_MASK) | (sizes >= _LEAST_POSITIVE_MASK)
+    may_be_mask = (_widened(array).real <= -_LEAST_NEGATIVE_MASK) | (sizes >= _least_sure_mask(array))
     least_mask = _least_above_a_gap(
         sizes[is_far_from_overflow & may_be_mask], sizes[is_far_from_overflow & ~may_be_mask]
     )
     return np.asarray(is_far_from_overflow & (sizes < least_mask))
 
 
+def least_scale(array: Array, is_ordinary: Array) -> float:
+    """The least size to assume for the ordinary elements.
+
+    What looks like a mask may be a real peak, and the noise around that must not be judged by its own size.
+    """
+    may_have_a_peak = (sizes_of(array[~is_ordinary]) < _least_sure_mask(array)).any()
+    return _SIZE_OF_SCORES if may_have_a_peak else 0.0
+
+
+def _least_sure_mask(array: Array) -> float:
+    if not is_float(array.dtype):
+        return _LEAST_SURE_MASK
+    return min(_LEAST_SURE_MASK, _NEAR_THE_LIMIT * float(float_info(array.dtype).max))
+
+
 def _least_above_a_gap(candidates: Array, others: Array) -> float:
-    """The least candidate that is far above all the others, and all smaller candidates. Else infinity."""
+    """The smallest candidate that is far larger than everything below it, or else infinity."""
     levels = np.unique(candidates)
     if others.size:
         levels = np.append(others.max(), levels[levels > others.max()])

@@ -75,6 +75,16 @@ def side_by_side(pieces: Sequence[Piece], source: ModelFile) -> Piece:
     return Piece(model, inputs)
 
 
+def beside_an_identity(piece: Piece) -> Piece:
+    """The piece with a further input that is passed to a further output, since a model must have one."""
+    model, ones = ModelProto(), np.ones(2, np.float32)
+    model.CopyFrom(piece.model)
+    model.graph.node.append(helper.make_node("Identity", ["opmatrix_input"], ["opmatrix_output"]))
+    model.graph.input.add(name="opmatrix_input", type=_tensor_type(ones.dtype, ones.shape))
+    model.graph.output.add(name="opmatrix_output", type=_tensor_type(ones.dtype, ones.shape))
+    return Piece(model, piece.inputs | {"opmatrix_input": ones})
+
+
 def objection_to(piece: Piece) -> str:
     """Why ONNX holds its types or shapes invalid. Empty if it does not."""
     _, fault = inferred_by_onnx(piece.model)

@@ -263,6 +263,15 @@ def test_a_mask_hides_no_difference_whatever_the_size_of_the_others(mask, larges
     assert not agree_as_outputs(trusted, trusted * np.float32([1, 1.05, 1, 1, 1]))
 
 
+@pytest.mark.parametrize(
+    ("dtype", "mask"), [(np.float32, -1e9), (np.float32, 3.4e38), (np.float16, -65504), (np.float16, 65504)]
+)
+def test_small_values_keep_their_own_scale_beside_what_is_surely_a_mask(dtype, mask):
+    left, right = dtype([2e-4, 4e-4, mask]), dtype([2e-4, 5e-4, mask])
+    assert not agree_as_outputs(left, right)
+    assert problem_with(["y"], [as_another_backend(left)], [right])
+
+
 @pytest.mark.parametrize("peak", [2048, -2048, 2e5])
 def test_the_noise_around_a_lone_peak_is_not_held_against_itself(peak):
     left, right = (np.float32([peak, *noise]) for noise in ([1e-4, -2e-4, 0], [-1e-4, 1e-5, 2e-4]))
@@ -281,6 +290,29 @@ def test_a_dead_node_is_no_culprit_beside_a_live_one(tmp_path):
 def test_a_dead_node_that_the_backend_loads_is_a_culprit(tmp_path):
     proto = model("g (float[4] x) => (float[4] y) { d = Asinh(x)  y = Neg(x) }")
     assert named(diagnosed(tmp_path, proto)) == ("refused", [("node", "Asinh")])
+
+
+@thorough
+@pytest.mark.parametrize(
+    ("nodes", "culprits"),
+    [
+        ("a = Sin(x)  b = Atan(a)  y = Neg(x)", [("fusion", "Sin", "Atan")]),
+        ("d = Asinh(x)  y = Cosh(x)", [("node", "Asinh"), ("node", "Cosh")]),
+    ],
+)
+def test_dead_nodes_are_tried_without_a_live_one(tmp_path, nodes, culprits):
+    assert named(diagnosed(tmp_path, model(f"g (float[4] x) => (float[4] y) {{ {nodes} }}")))[1] == culprits
+
+
+@thorough
+@pytest.mark.parametrize("op", ["Neg", "RandomNormalLike<seed = 1.0>"])
+def test_a_constant_output_that_is_changed_is_no_rounding(tmp_path, op):
+    require_backend(OPENVINO)  # which has int64 as int32
+    text = """g (float[64] x) => (float[64] y, int64[2] big) {
+        n = %s(x)  y = Add(x, n)  big = Constant<value = int64[2] {1099511627776, 5}>() }"""
+    diagnosis = diagnosed(tmp_path, model(text % op), OPENVINO)
+    assert diagnosis.verdict == "undecided"
+    assert "big is a constant" in diagnosis.undecided[0].detail
 
 
 @thorough
@@ -329,7 +361,7 @@ def test_an_output_with_open_elements_is_not_called_exact_and_blames_no_other_ba
     diagnosis = diagnosed(tmp_path, proto, ORT, inputs={"x": [[range(1, 8)]]}, against="reference")
     assert (diagnosis.verdict, diagnosis.summary) == ("right", "No node or fusion is at fault.")
     open_elements, against = diagnosis.notes
-    assert "leaves some elements open in 1 node (AveragePool)" in open_elements
+    assert "Some elements were not judged in 1 node (AveragePool)" in open_elements
     assert "perhaps only for those elements" in against
 
 
