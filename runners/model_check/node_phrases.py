@@ -5,6 +5,7 @@ from typing import Any
 
 from onnx import AttributeProto, NodeProto, helper
 
+from runners.documents import EMPTY_TENSOR
 from runners.model_check.values import Value, shape_phrases
 
 Attributes = Mapping[str, Any]
@@ -12,7 +13,7 @@ Shape = tuple[int | None, ...] | None
 
 _PLAIN = (AttributeProto.INT, AttributeProto.INTS, AttributeProto.FLOAT, AttributeProto.STRING)
 _WHEN_EMPTY = (
-    "an empty tensor",
+    EMPTY_TENSOR,
     "an empty set",
     "an empty sum",
     "an empty part",
@@ -65,7 +66,7 @@ def _of_further_tensors(inputs: Sequence[Value | None]) -> Iterator[str]:
     for position, value in enumerate(given):
         phrases = set(shape_phrases(value))
         is_data = position == 0 or value.type.dtype == given[0].type.dtype or value.origin == "data"
-        if is_data and "an empty tensor" in phrases:
+        if is_data and EMPTY_TENSOR in phrases:
             yield from _WHEN_EMPTY
         if is_data and "rank 5 or more" in phrases:
             yield "rank 5 or more"

@@ -99,8 +99,8 @@ class Walk:
         possible = set(node_phrases(op, node, inputs))
         if first := next(iter(inputs or outputs), None):  # a Constant goes by what it gives
             features += shape_phrases(first)
-            if first.type.shape is None or not all(first.type.shape):
-                possible.add(ZERO_SIZE)
+        if any(_may_be_empty(value) for value in (*inputs, *outputs) if value):
+            possible.add(ZERO_SIZE)
         if not given.numbers.are_small:
             possible.add(WIDE)
         for name, value in zip(_formal_names(schema, len(inputs)), inputs, strict=True):
@@ -113,6 +113,11 @@ class Walk:
             in_branch=in_branch,
         )
         return NodeForm(domain, op, _arguments(inputs), _arguments(outputs), variant)
+
+
+def _may_be_empty(value: Value) -> bool:
+    """True if a size is zero or dynamic."""
+    return value.type.shape is None or not all(value.type.shape)
 
 
 def _arguments(values: Sequence[Value | None]) -> tuple[Argument | None, ...]:

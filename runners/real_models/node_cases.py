@@ -18,6 +18,7 @@ from runners.real_models.stand_ins import (
     MOST_SETTINGS,
     bits_of,
     formal_input,
+    has_reduced_range,
     keeps_its_values,
     keeps_its_zeros,
 )
@@ -92,10 +93,10 @@ def _phrases(trace: Trace, node: NodeProto, schema: defs.OpSchema | None) -> Ite
     first = trace.values.get(node.input[0] if node.input else node.output[0])
     if isinstance(first, np.ndarray):
         yield f"{OF_RANK}{first.ndim}"
-        if not first.size:
-            yield ZERO_SIZE
         if first.ndim == 1 and node.op_type == "MatMul":
             yield "rank 1"
+    if _has_an_empty_tensor(trace, node, schema):
+        yield ZERO_SIZE
     for position, name in enumerate(node.input):
         value = trace.values.get(name)
         if not isinstance(value, np.ndarray) or value.dtype.kind not in "iu":
@@ -107,6 +108,17 @@ def _phrases(trace: Trace, node: NodeProto, schema: defs.OpSchema | None) -> Ite
             yield from number_phrases(
                 formal_input(schema, position).name, [int(value.min()), int(value.max())]
             )
+
+
+def _has_an_empty_tensor(trace: Trace, node: NodeProto, schema: defs.OpSchema | None) -> bool:
+    """Among its data and its outputs. An empty setting, such as a Resize's roi, does not count."""
+    data = [
+        name
+        for position, name in enumerate(node.input)
+        if name and not (position and keeps_its_values(trace, node, schema, position))
+    ]
+    values = map(trace.values.get, (*data, *node.output))
+    return any(isinstance(value, np.ndarray) and not value.size for value in values)
 
 
 def _name(trace: Trace, step: Step, schema: defs.OpSchema | None, opset: int) -> str:
@@ -141,6 +153,8 @@ def _argument(trace: Trace, node: NodeProto, schema: defs.OpSchema | None, posit
         return text + _settings(value, is_held=is_held)
     if keeps_its_zeros(trace, node, schema, position):
         return f"{text}=0"
+    if has_reduced_range(trace, node, schema, position):
+        return f"{text} of 7 bits"
     if value.dtype.kind in "iu" and value.itemsize > 1:
         return f"{text} of {bits_of(value) + 1} bits"
     return text

@@ -18,6 +18,7 @@ RANGES = ((-1.0, 1.0), (0.1, 0.9), (1.1, 2.0))
 _DATA_REACH = 8  # times the first range, so that data pass the knees of activations, as at -3 and 6
 _GRID_REACH = 1.2  # an image spans -1 to 1, so most points fall on it, and some on its padding
 _QUANTISATION_SCALES = (0.05, 0.08)  # with which such data fill 8 bits
+_REDUCED_RANGES = {"int8": (-64, 64), "uint8": (0, 127)}
 _SUM_SPREAD = 10  # an output's scale, in input scales, for each root of the number of terms in a sum
 _LARGEST_LIMIT = 1e4  # of a Clip. A larger one stands for none
 _SETTINGS = {  # inputs that say what the op does, and whose types do not tell that
@@ -63,6 +64,19 @@ def keeps_its_zeros(trace: Trace, node: NodeProto, schema: defs.OpSchema | None,
     return trace.values.origin(name) is not Origin.DATA and not np.asarray(trace.values[name]).any()
 
 
+def has_reduced_range(trace: Trace, node: NodeProto, schema: defs.OpSchema | None, position: int) -> bool:
+    """True for a product's 8-bit weights that use half the range, so that x86 kernels do not saturate."""
+    name = node.input[position]
+    is_product = any(word in node.op_type for word in ("Conv", "MatMul", "Gemm"))
+    if not is_product or trace.values.origin(name) is Origin.DATA:
+        return False
+    weights = np.asarray(trace.values[name])
+    if weights.dtype.name not in _REDUCED_RANGES or "zero_point" in _role_in_quantisation(schema, position):
+        return False
+    low, high = _REDUCED_RANGES[weights.dtype.name]
+    return bool(low <= weights.min(initial=0) and weights.max(initial=0) <= high)
+
+
 def bits_of(array: Array) -> int:
     """How many the largest of its whole numbers takes, rounded up to a multiple of 8, less one for a sign."""
     largest = max(int(array.max(initial=0)), -int(array.min(initial=0)) - 1)
@@ -90,6 +104,10 @@ def leaf_with_stand_ins(
             value = _zero_points(np.asarray(value), rng)
         elif "scale" in role:
             value = _generated(value, _scales(trace, node, role), origin, rng)
+        elif has_reduced_range(trace, node, schema, position):
+            value = np.asarray(_generated(value, floats, origin, rng)) // 2
+        elif (node.op_type, position) == ("GridSample", 1):
+            value = _generated(value, (-_GRID_REACH, _GRID_REACH), Origin.DATA, rng)
         elif not keeps_its_values(trace, node, schema, position):
             value = _generated(value, _range_of(trace, node, position, floats), origin, rng)
         values.add(own.input[position], value, origin)
@@ -149,8 +167,6 @@ def _range_of(
     """For an input's floats: wider for data than for weights, and past the limits of a Clip."""
     if trace.values.origin(node.input[position]) is not Origin.DATA or floats != RANGES[0]:
         return floats
-    if (node.op_type, position) == ("GridSample", 1):
-        return -_GRID_REACH, _GRID_REACH
     reach = float(_DATA_REACH)
     if node.op_type == "Clip":
         limits = [float(np.asarray(trace.values[name]).flat[0]) for name in node.input[1:] if name]
@@ -161,7 +177,7 @@ def _range_of(
 
 def _role_in_quantisation(schema: defs.OpSchema | None, position: int) -> str:
     """The input's name, such as y_scale, if its op is a quantised one."""
-    if schema is None or not schema.name.startswith(("Q", "Dequantize")):
+    if schema is None or not schema.name.startswith(("Q", "Dequantize", "ConvInteger", "MatMulInteger")):
         return ""
     return str(formal_input(schema, position).name)
 
@@ -178,12 +194,16 @@ def _scales(trace: Trace, node: NodeProto, role: str) -> tuple[float, float]:
 
 
 def _zero_points(real: Array, rng: np.random.Generator) -> Array:
-    """Just above the middle of the type, and so never zero, in the types that ONNX allows that for."""
+    """Near the middle of the type, and with the highest bit set, so that a mistaken sign shows.
+
+    They are zero for floats and int32, where ONNX allows nothing else.
+    """
     if is_float(real.dtype) or real.dtype == np.int32:
         return np.zeros_like(real)
     limits = ml_dtypes.iinfo(real.dtype)
-    middle = (int(limits.min) + int(limits.max) + 1) // 2
-    return np.asarray(np.minimum(middle + rng.integers(1, 4, real.shape), int(limits.max))).astype(real.dtype)
+    offsets = rng.integers(1, 4, real.shape)
+    points = -offsets if limits.min < 0 else (int(limits.max) + 1) // 2 + offsets
+    return np.asarray(np.clip(points, int(limits.min), int(limits.max))).astype(real.dtype)
 
 
 def _replace_the_value(constant: NodeProto, trace: Trace, output: str, rng: np.random.Generator) -> None:

@@ -154,3 +154,21 @@ def test_the_points_of_a_small_grid_fall_on_the_image(tmp_path):
     text = """g (float[1, 2, 64, 64] x, float[1, 2, 2, 2] grid) => (float[1, 2, 2, 2] y) {
         y = GridSample<align_corners = 1>(x, grid) }"""
     assert [result["outcome"] for result in suite(tmp_path, model(text))["results"]] == ["fail"]
+
+
+def test_a_constant_grid_reaches_the_padding(tmp_path):
+    text = """g (float[1, 2, 16, 16] x) => (float[1, 2, 8, 8] y) {
+        y = GridSample<padding_mode = "border">(x, grid) }"""
+    proto = model(text)
+    proto.graph.initializer.append(numpy_helper.from_array(np.zeros((1, 8, 8, 2), np.float32), "grid"))
+    assert [result["outcome"] for result in suite(tmp_path, proto)["results"]] == ["fail"]
+
+
+def test_a_product_keeps_its_reduced_range_and_its_zero_points_of_zero(tmp_path):
+    proto = model("""g (uint8[8, 64] x) => (int32[8, 64] y) <uint8 a = {7}, int8 b = {0}> {
+        y = MatMulInteger(x, w, a, b) }""")
+    proto.graph.initializer.append(numpy_helper.from_array(np.full((64, 64), -64, np.int8), "w"))
+    words = ("onnxruntime-cpu", "--suite=model", "--model", saved(tmp_path, proto))
+    (result,) = measured(tmp_path, *words)["results"]
+    assert result["case"].endswith("const int8[64,64] of 7 bits; const uint8[]; const int8[]=0)")
+    assert result["outcome"] == "pass"

@@ -16,6 +16,7 @@ from runners.suites import UNSWEPT_OPS
 from tests.models import model, saved
 from tests.support import measured, report, require_backend, sample
 
+PLANTED = "module:tests.doubles.rewriting"
 RESIZE = """g (float[1, 1, 1, 12] x) => (float[1, 1, 1, 6] y) <float[4] s = {{1, 1, 1, 0.5}}> {{
     y = Resize<mode = "linear", antialias = {antialias}>(x, "", s) }}"""
 SCATTER = "g (float[4] x, int64[9, 1] i, float[9] u) => (float[4] y) {{ y = ScatterND{attributes}(x, i, u) }}"
@@ -219,6 +220,40 @@ def test_a_crash_on_an_empty_tensor_counts_where_a_size_is_dynamic_and_blocks_on
     assert (answer(empty).verdict, answer(dynamic).verdict) == ("blocked", "risky")
     api.upload(measured(tmp_path, *words, "--shape=x=4"))
     assert (answer(dynamic).verdict, answer(fixed).verdict) == ("risky", "runs")
+
+
+@pytest.mark.thorough
+def test_a_pass_on_an_empty_tensor_says_nothing_of_values(api, tmp_path):
+    require_backend("onnxruntime-cpu")
+    text = "g (float[%s] x) => (float[?] y) { y = Softplus(x) }"  # which this backend gets wrong
+    words = (PLANTED, "--suite=model", "--model", saved(tmp_path, model(text % "N")), "--shape=x=0")
+    api.upload(measured(tmp_path, *words))
+    assert [answer(model(text % size)).verdict for size in (0, "N", 4)] == ["runs", "unknown", "unknown"]
+
+
+@pytest.mark.thorough
+def test_a_crash_on_an_empty_second_input_blocks_no_node_without_one(api, tmp_path):
+    require_backend("onnxruntime-cpu")
+    text = "g (float[2] x, float[%s] w) => (float[?] y) { y = Concat<axis = 0>(x, w) }"
+    words = (PLANTED, "--suite=model", "--model", saved(tmp_path, model(text % "N")))
+    crashed = measured(tmp_path, *words, "--shape=w=0")
+    crashed["results"][0] |= {"outcome": "crash"}
+    api.upload(crashed)
+    assert [answer(model(text % size)).verdict for size in (0, "N", 3)] == ["blocked", "risky", "unknown"]
+
+
+@pytest.mark.thorough
+def test_a_model_that_folds_a_node_away_does_not_clear_one_that_cannot(api, tmp_path):
+    require_backend("onnxruntime-cpu")
+    stopped = model("g (float[4, 8] x) => (seq(float[1, 8]) s) { s = SplitToSequence(x) }")
+    folding = model("""g (float[4, 8] x) => (float[1, 8] y) <int64 i = {0}> {
+        s = SplitToSequence(x)  y = SequenceAt(s, i) }""")
+    verdicts = []
+    for proto in (stopped, folding):
+        api.upload(measured(tmp_path, PLANTED, "--suite=model", "--model", saved(tmp_path, proto)))
+        verdicts.append(answer(stopped).verdict)
+    assert verdicts == ["blocked", "risky"]
+    assert answer(stopped).blockers[0].reason.startswith("It runs in a whole model but not alone")
 
 
 @pytest.mark.thorough

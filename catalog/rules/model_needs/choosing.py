@@ -21,7 +21,7 @@ def cases_for(need: Need, versions: Sequence[int], cases: Sequence[StoredCase]) 
     skipped: list[StoredCase] = []
     for case in _of_types(need, tried):
         is_own = _is_of_version(need, versions, case)
-        if case.outcome != "skipped":
+        if case.outcome != "skipped" or case.runs_only_in_its_model:
             (own if is_own else elsewhere).append(case)
         elif is_own:
             skipped.append(case)

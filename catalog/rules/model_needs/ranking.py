@@ -26,8 +26,8 @@ class NodeVerdict(NamedTuple):
 
 
 def judge_node(node: ModelNode, chosen: Chosen) -> NodeVerdict:
-    # Rule 1. Holding an input constant makes a case easier.
-    passes = [case for case in chosen.own if _passes(node, case) and case.held <= node.constants]
+    # Rule 1.
+    passes = [case for case in chosen.own if _passes(node, case) and not _is_easier(node, case)]
     # Rule 2.
     against: list[StoredCase] = []
     set_aside: list[StoredCase] = []
@@ -48,6 +48,16 @@ def judge_node(node: ModelNode, chosen: Chosen) -> NodeVerdict:
 
 def _passes(node: ModelNode, case: StoredCase) -> bool:
     return case.outcome == "pass" or (case.outcome == "fallback" and node.on_host)
+
+
+def _is_easier(node: ModelNode, case: StoredCase) -> bool:
+    """True if the case holds constant what the node computes, or has no values to get wrong."""
+    return not case.held <= node.constants or _only_the_case_is_empty(node, case)
+
+
+def _only_the_case_is_empty(node: ModelNode, case: StoredCase) -> bool:
+    """True if a model's case has an empty tensor, and the node is not known to have one."""
+    return ZERO_SIZE in case.words and EMPTY_TENSOR not in node.may_have
 
 
 def _is_explained(
@@ -174,7 +184,7 @@ def _stops(
     node: ModelNode, failure: StoredCase, ran: Sequence[StoredCase], cases: Sequence[StoredCase]
 ) -> bool:
     """True if it shows that the node cannot run."""
-    if failure.outcome in ("fail", "timeout"):
+    if failure.outcome in ("fail", "timeout") or failure.runs_only_in_its_model:
         return False
     if failure.reason == "stamp":
         return True
@@ -187,7 +197,7 @@ def _stops(
     is_rank_known = any(_RANK.fullmatch(word) for word in node.has)
     if failure.rank and failure.rank not in node.has and (is_rank_known or ran):
         return False  # another model's node may be refused for its shapes
-    if ZERO_SIZE in failure.words and EMPTY_TENSOR not in node.has:
+    if _only_the_case_is_empty(node, failure):
         return False  # a dynamic size is seldom zero
     if not ran:
         return failure.held <= node.constants or not any(case.ran for case in cases)

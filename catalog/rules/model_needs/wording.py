@@ -22,6 +22,7 @@ _WHAT_HAPPENS = {
     "timeout": "no answer",
     "unsupported": "refused",
     "fallback": "handed to another device",
+    "skipped": "it runs in a whole model but not alone",
 }
 _REFUSALS = {
     "op": "it lacks the op",
