@@ -76,7 +76,8 @@ def difference(trusted: Value, actual: Value) -> Difference:
     largest, elements = float(apart.max(initial=0)), int(np.count_nonzero(apart))
     if not elements or trusted.dtype == object or math.isinf(largest):
         return Difference(min(largest, 1), largest, elements)
-    shares = apart / np.maximum(_scale(trusted), _scale(actual))
+    scale = np.maximum(_scale(trusted), _scale(actual))  # which is zero at the zeros beside a mask
+    shares = np.divide(apart, scale, out=np.zeros(apart.shape), where=apart > 0)
     worst = np.argmax(shares)
     return Difference(float(shares.flat[worst]), float(apart.flat[worst]), elements)
 

@@ -5,10 +5,10 @@ import numpy as np
 from runners.cases.values import Array, float_info, is_float
 
 _LEAST_NEGATIVE_MASK = 1000
-_LEAST_SURE_MASK = 1e8  # a smaller number may be a real peak, and a positive one usually is
-_NEAR_THE_LIMIT = 0.9  # of a type that cannot hold that much
+_LEAST_SURE_MASK = 1e8  # a smaller number may be a real value (a peak), and a positive one usually is
+_NEAR_THE_LIMIT = 0.9  # of a type's largest value. In float16, a number this large is surely a mask
 _GAP = 30  # a mask is so many times as large as all other elements
-_SIZE_OF_SCORES = 1.0
+_LEAST_SCALE_BESIDE_A_PEAK = 1.0  # as of probabilities
 
 
 def sizes_of(array: Array) -> Array:
@@ -36,7 +36,7 @@ def least_scale(array: Array, is_ordinary: Array) -> float:
     What looks like a mask may be a real peak, and the noise around that must not be judged by its own size.
     """
     may_have_a_peak = (sizes_of(array[~is_ordinary]) < _least_sure_mask(array)).any()
-    return _SIZE_OF_SCORES if may_have_a_peak else 0.0
+    return _LEAST_SCALE_BESIDE_A_PEAK if may_have_a_peak else 0.0
 
 
 def _least_sure_mask(array: Array) -> float:

@@ -76,7 +76,7 @@ def side_by_side(pieces: Sequence[Piece], source: ModelFile) -> Piece:
 
 
 def beside_an_identity(piece: Piece) -> Piece:
-    """The piece with a further input that is passed to a further output, since a model must have one."""
+    """Adds an Identity to a piece of dead nodes, because a model needs an output."""
     model, ones = ModelProto(), np.ones(2, np.float32)
     model.CopyFrom(piece.model)
     model.graph.node.append(helper.make_node("Identity", ["opmatrix_input"], ["opmatrix_output"]))

@@ -14,7 +14,7 @@ from runners.diagnosis.printing import diagnosis_lines
 from runners.diagnosis.progress import DiagnosisProgress
 from runners.diagnosis.subgraphs import smallest
 from runners.errors import CannotDo
-from runners.real_models.closeness import agree_as_outputs, as_another_backend, problem_with
+from runners.real_models.closeness import agree_as_outputs, as_another_backend, difference, problem_with
 from runners.real_models.inputs import InputChoice
 from tests.models import model, saved
 from tests.support import ROOT, opmatrix, require_backend, sample
@@ -270,6 +270,31 @@ def test_small_values_keep_their_own_scale_beside_what_is_surely_a_mask(dtype, m
     left, right = dtype([2e-4, 4e-4, mask]), dtype([2e-4, 5e-4, mask])
     assert not agree_as_outputs(left, right)
     assert problem_with(["y"], [as_another_backend(left)], [right])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("mask", [-1e4, -1e9, -np.inf, 1e9])
+def test_a_mask_among_zeros_agrees_with_no_other(dtype, mask):
+    limits = np.finfo(dtype)
+    causal = np.triu(np.full((4, 4), np.clip(mask, float(limits.min), float(limits.max)), dtype), 1)
+    assert agree_as_outputs(causal, causal.copy())
+    for other in (causal.T, np.zeros_like(causal), causal * dtype(0.95)):
+        assert 0.04 < difference(causal, other).share <= 1
+        assert not agree_as_outputs(causal, other)
+        assert not agree_as_outputs(other, causal)
+        assert problem_with(["y"], [as_another_backend(causal)], [other])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_a_difference_is_a_number_whatever_the_values(dtype):
+    limits = np.finfo(dtype)
+    values = dtype([0, limits.tiny, 1, -1e4, 1e4, limits.min, limits.max, -np.inf, np.inf, np.nan])
+    for left, right in np.random.default_rng(0).choice(values, (400, 2, 2)):
+        is_same = np.array_equal(left, right, equal_nan=True)
+        share = difference(left, right).share
+        assert share == 0 if is_same else share >= 0, (left, right)
 
 
 @pytest.mark.parametrize("peak", [2048, -2048, 2e5])
