@@ -9,7 +9,7 @@ from onnx import GraphProto, NodeProto, defs
 from runners.common.node_features import node_features
 from runners.common.onnx_types import domain_name, subgraphs
 from runners.common.schemas import schema_of
-from runners.documents import WIDE, ZERO_SIZE
+from runners.documents import EMPTY_OUTPUT, EMPTY_TENSOR, WIDE, ZERO_SIZE
 from runners.model_check.documents import Variant
 from runners.model_check.node_phrases import node_phrases
 from runners.model_check.values import (
@@ -99,7 +99,10 @@ class Walk:
         possible = set(node_phrases(op, node, inputs))
         if first := next(iter(inputs or outputs), None):  # a Constant goes by what it gives
             features += shape_phrases(first)
-        if any(_may_be_empty(value) for value in (*inputs, *outputs) if value):
+        if any(0 in (value.type.shape or ()) for value in outputs if value):
+            possible.add(EMPTY_OUTPUT)
+        is_empty = not {EMPTY_TENSOR, EMPTY_OUTPUT}.isdisjoint((*features, *possible))
+        if is_empty or any(_has_a_dynamic_size(value) for value in (*inputs, *outputs) if value):
             possible.add(ZERO_SIZE)
         if not given.numbers.are_small:
             possible.add(WIDE)
@@ -115,9 +118,8 @@ class Walk:
         return NodeForm(domain, op, _arguments(inputs), _arguments(outputs), variant)
 
 
-def _may_be_empty(value: Value) -> bool:
-    """True if a size is zero or dynamic."""
-    return value.type.shape is None or not all(value.type.shape)
+def _has_a_dynamic_size(value: Value) -> bool:
+    return value.type.shape is None or None in value.type.shape
 
 
 def _arguments(values: Sequence[Value | None]) -> tuple[Argument | None, ...]:

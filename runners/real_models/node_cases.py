@@ -26,6 +26,7 @@ from runners.real_models.trace import Origin, Step, Trace
 
 _LONGEST_NAME = 400
 _DIGEST_DIGITS = 10
+_SIZED_BY_VALUES = ("Compress", "NonMaxSuppression", "NonZero")  # a case's generated data give other sizes
 _WIDE_BITS = 31  # beyond int32, as a check has it
 
 
@@ -111,13 +112,14 @@ def _phrases(trace: Trace, node: NodeProto, schema: defs.OpSchema | None) -> Ite
 
 
 def _has_an_empty_tensor(trace: Trace, node: NodeProto, schema: defs.OpSchema | None) -> bool:
-    """Among its data and its outputs. An empty setting, such as a Resize's roi, does not count."""
+    """True if its case has an empty input or output. A setting, such as a Resize's roi, does not count."""
     data = [
         name
         for position, name in enumerate(node.input)
         if name and not (position and keeps_its_values(trace, node, schema, position))
     ]
-    values = map(trace.values.get, (*data, *node.output))
+    outputs = () if node.op_type in _SIZED_BY_VALUES else node.output
+    values = map(trace.values.get, (*data, *outputs))
     return any(isinstance(value, np.ndarray) and not value.size for value in values)
 
 
@@ -153,7 +155,7 @@ def _argument(trace: Trace, node: NodeProto, schema: defs.OpSchema | None, posit
         return text + _settings(value, is_held=is_held)
     if keeps_its_zeros(trace, node, schema, position):
         return f"{text}=0"
-    if has_reduced_range(trace, node, schema, position):
+    if has_reduced_range(trace, node, position):
         return f"{text} of 7 bits"
     if value.dtype.kind in "iu" and value.itemsize > 1:
         return f"{text} of {bits_of(value) + 1} bits"

@@ -17,7 +17,7 @@ from runners.checks.correctness import CheckRequest
 from runners.common.node_features import ML_DOMAIN
 from runners.common.onnx_types import subgraphs
 from runners.common.terminal import warn
-from runners.documents import NOT_ALONE
+from runners.documents import ONLY_IN_ITS_MODEL
 from runners.errors import CannotDo
 from runners.faults.wording import counted
 from runners.real_models.closeness import as_another_backend, problem_with
@@ -86,7 +86,7 @@ class ModelSuite:
                 verdict = _examine_leaf(pool.main, pool.notes[Witnesses], node)
         if self._runs_whole and _would_stop_the_model(node, verdict):
             why = "Not counted, because the whole model runs, and only the node alone does not."
-            tried = structs.replace(verdict.as_tried or case, features=[*case.features, NOT_ALONE])
+            tried = structs.replace(verdict.as_tried or case, features=[*case.features, ONLY_IN_ITS_MODEL])
             return Verdict("skipped", f"{why} {verdict.message}", as_tried=tried)
         if verdict.outcome == "fail" and _has_the_users_values(node):
             return structs.replace(verdict, message=_WITHHELD)

@@ -164,6 +164,16 @@ def test_a_constant_grid_reaches_the_padding(tmp_path):
     assert [result["outcome"] for result in suite(tmp_path, proto)["results"]] == ["fail"]
 
 
+def test_a_zero_point_of_an_op_without_a_schema_is_no_weight_of_7_bits(tmp_path):
+    proto = model("""g (float[8, 64] x) => (float[8, 64] y) <float s = {0.1}, int8 z = {3}> {
+        y = com.microsoft.DynamicQuantizeMatMul(x, w, s, z) }""")
+    proto.opset_import.add(domain="com.microsoft", version=1)
+    proto.graph.initializer.append(numpy_helper.from_array(np.full((64, 64), -64, np.int8), "w"))
+    words = ("onnxruntime-cpu", "--suite=model", "--model", saved(tmp_path, proto))
+    (result,) = measured(tmp_path, *words)["results"]
+    assert result["case"].endswith("const int8[64,64] of 7 bits; const float32[]; const int8[])")
+
+
 def test_a_product_keeps_its_reduced_range_and_its_zero_points_of_zero(tmp_path):
     proto = model("""g (uint8[8, 64] x) => (int32[8, 64] y) <uint8 a = {7}, int8 b = {0}> {
         y = MatMulInteger(x, w, a, b) }""")

@@ -229,6 +229,9 @@ def test_a_pass_on_an_empty_tensor_says_nothing_of_values(api, tmp_path):
     words = (PLANTED, "--suite=model", "--model", saved(tmp_path, model(text % "N")), "--shape=x=0")
     api.upload(measured(tmp_path, *words))
     assert [answer(model(text % size)).verdict for size in (0, "N", 4)] == ["runs", "unknown", "unknown"]
+    (need,) = answer(model(text % 4)).blockers
+    assert "only with an empty tensor" in need.reason
+    assert len(need.cases) == 1
 
 
 @pytest.mark.thorough
@@ -253,7 +256,7 @@ def test_a_model_that_folds_a_node_away_does_not_clear_one_that_cannot(api, tmp_
         api.upload(measured(tmp_path, PLANTED, "--suite=model", "--model", saved(tmp_path, proto)))
         verdicts.append(answer(stopped).verdict)
     assert verdicts == ["blocked", "risky"]
-    assert answer(stopped).blockers[0].reason.startswith("It runs in a whole model but not alone")
+    assert answer(stopped).blockers[0].reason.startswith("A failure only when run alone in 1 case")
 
 
 @pytest.mark.thorough
@@ -268,3 +271,47 @@ def test_a_slice_that_goes_forwards_does_not_replace_one_that_fails_backwards(ap
         np.savez(tmp_path / "inputs.npz", a=[start], b=[end], c=[0], d=[step])
         api.upload(measured(tmp_path, "onnxruntime-cpu", *flags))
         assert answer(proto).verdict == "risky"
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    "text",
+    [
+        "g (float[4, 8] x) => (int64[2, ?] y) <float t = {2}> { m = Greater(x, t)  y = NonZero(m) }",
+        """g (float[1, 20, 4] b, float[1, 1, 20] s) => (int64[?, 3] y)
+            <int64[1] n = {10}, float[1] i = {0.5}, float[1] t = {2}> {
+            y = NonMaxSuppression(b, s, n, i, t) }""",
+        """g (float[4, 8] x) => (float[?] y) <int64[1] z = {0}, int64[1] m = {-1}> {
+            s = Shape(x)  e = Slice(s, z, z)  c = Concat<axis = 0>(e, m)  y = Reshape(x, c) }""",
+    ],
+)
+def test_a_model_with_an_empty_result_is_settled_by_its_own_cases(api, tmp_path, text):
+    require_backend("onnxruntime-cpu")
+    proto = model(text)
+    api.upload(measured(tmp_path, "onnxruntime-cpu", "--suite=model", "--model", saved(tmp_path, proto)))
+    assert answer(proto).verdict == "runs"
+
+
+@pytest.mark.thorough
+def test_a_crash_on_an_empty_output_blocks_only_a_node_with_one(api, tmp_path):
+    require_backend("onnxruntime-cpu")
+    text = "g (float[4, 8] x) => (float[?, 8] y) <int64[1] a = {0}, int64[1] b = {%d}> { y = Slice(x, a, b) }"
+    words = ("onnxruntime-cpu", "--suite=model", "--model", saved(tmp_path, model(text % 0)))
+    crashed = measured(tmp_path, *words)
+    crashed["results"][0] |= {"outcome": "crash"}
+    api.upload(crashed)
+    assert [answer(model(text % end)).verdict for end in (0, 2)] == ["blocked", "unknown"]
+
+
+@pytest.mark.thorough
+def test_the_unused_roi_of_a_resize_is_no_empty_tensor(api, tmp_path):
+    require_backend("onnxruntime-cpu")
+    text = """g (float[%s, 1, 4, 4] x) => (float[?, 1, 8, 8] y)
+        <float[0] roi = {}, float[4] s = {1, 1, 2, 2}> { y = Resize(x, roi, s) }"""
+    fixed, dynamic = model(text % 1, 11), model(text % "N", 11)
+    words = ("onnxruntime-cpu", "--suite=model", "--model", saved(tmp_path, dynamic))
+    api.upload(measured(tmp_path, *words))
+    crashed = measured(tmp_path, *words, "--shape=x=0,1,4,4")
+    crashed["results"][0] |= {"outcome": "crash"}
+    api.upload(crashed)
+    assert (answer(fixed).verdict, answer(dynamic).verdict) == ("runs", "risky")

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from catalog.rules.model_needs.phrases import ORDINARY, comparable, constant_phrases
-from runners.documents import NOT_ALONE, OF_RANK, WIDE
+from runners.documents import OF_RANK, ONLY_IN_ITS_MODEL, WIDE
 from runners.model_check.documents import ModelVerdict, Need, Variant
 
 
@@ -34,7 +34,7 @@ class StoredCase:
     @cached_property
     def words(self) -> frozenset[str]:
         features = [feature for feature in self.features.split(", ") if not feature.startswith(OF_RANK)]
-        return comparable(features, self.held) - {NOT_ALONE}
+        return comparable(features, self.held) - {ONLY_IN_ITS_MODEL}
 
     @cached_property
     def rank(self) -> str:
@@ -48,7 +48,7 @@ class StoredCase:
     @property
     def runs_only_in_its_model(self) -> bool:
         """True if it is skipped because its node does not run alone, and its whole model does."""
-        return NOT_ALONE in self.features.split(", ")
+        return ONLY_IN_ITS_MODEL in self.features.split(", ")
 
     @property
     def ran(self) -> bool:

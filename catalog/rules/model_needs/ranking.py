@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from catalog.rules.model_needs.cases import ModelNode, StoredCase
 from catalog.rules.model_needs.choosing import Chosen
-from runners.documents import EMPTY_TENSOR, FAILURES, ZERO_SIZE
+from runners.documents import EMPTY_OUTPUT, EMPTY_TENSOR, FAILURES, ZERO_SIZE
 from runners.model_check.documents import ModelVerdict
 from runners.suites import EXPLORE_SUITE, MODEL_SUITE
 
@@ -22,12 +22,15 @@ class NodeVerdict(NamedTuple):
     against: list[StoredCase]  # the nearest first
     passes: list[StoredCase]  # likewise
     set_aside: list[StoredCase]  # failures that the node is spared
+    empty_passes: list[StoredCase]  # which count for nothing, since the node may have values
     is_by_other_versions: bool  # `against` holds only cases of those
 
 
 def judge_node(node: ModelNode, chosen: Chosen) -> NodeVerdict:
-    # Rule 1.
-    passes = [case for case in chosen.own if _passes(node, case) and not _is_easier(node, case)]
+    # Rule 1. A case is easier than the node if it holds more inputs constant, or has no values to get wrong.
+    passing = [case for case in chosen.own if _passes(node, case) and case.held <= node.constants]
+    empty_passes = [case for case in passing if _only_the_case_is_empty(node, case)]
+    passes = [case for case in passing if not _only_the_case_is_empty(node, case)]
     # Rule 2.
     against: list[StoredCase] = []
     set_aside: list[StoredCase] = []
@@ -42,7 +45,13 @@ def judge_node(node: ModelNode, chosen: Chosen) -> NodeVerdict:
         verdict, against = "risky", elsewhere
     nearest_against, nearest_passes = _nearest_first(node, against), _nearest_first(node, passes)
     return NodeVerdict(
-        verdict, node, nearest_against, nearest_passes, set_aside, is_by_other_versions=bool(elsewhere)
+        verdict,
+        node,
+        nearest_against,
+        nearest_passes,
+        set_aside,
+        empty_passes,
+        is_by_other_versions=bool(elsewhere),
     )
 
 
@@ -50,14 +59,9 @@ def _passes(node: ModelNode, case: StoredCase) -> bool:
     return case.outcome == "pass" or (case.outcome == "fallback" and node.on_host)
 
 
-def _is_easier(node: ModelNode, case: StoredCase) -> bool:
-    """True if the case holds constant what the node computes, or has no values to get wrong."""
-    return not case.held <= node.constants or _only_the_case_is_empty(node, case)
-
-
 def _only_the_case_is_empty(node: ModelNode, case: StoredCase) -> bool:
     """True if a model's case has an empty tensor, and the node is not known to have one."""
-    return ZERO_SIZE in case.words and EMPTY_TENSOR not in node.may_have
+    return ZERO_SIZE in case.words and node.may_have.isdisjoint((EMPTY_TENSOR, EMPTY_OUTPUT))
 
 
 def _is_explained(

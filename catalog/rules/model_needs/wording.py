@@ -22,7 +22,7 @@ _WHAT_HAPPENS = {
     "timeout": "no answer",
     "unsupported": "refused",
     "fallback": "handed to another device",
-    "skipped": "it runs in a whole model but not alone",
+    "skipped": "a failure only when run alone",
 }
 _REFUSALS = {
     "op": "it lacks the op",
@@ -51,8 +51,9 @@ def judgement_of(
     if verdict == "runs":
         cases, sentences = passes, _why_it_runs(need, node_verdicts, passes)
     elif verdict == "unknown":
-        cases = against or list(skipped[:_MOST_FAILURES])
-        sentences = _why_it_is_unknown(against, cases)
+        empty_passes = _in_turn(node_verdict.empty_passes for node_verdict in node_verdicts)[:_MOST_PASSES]
+        cases = against or empty_passes or list(skipped[:_MOST_FAILURES])
+        sentences = _why_it_is_unknown(against, empty_passes, cases)
     else:
         passes = passes if verdict == "risky" else []  # else they lack what stops the node
         cases, sentences = against + passes, _why_not(node_verdicts, against, passes, emulated)
@@ -100,9 +101,13 @@ def _needs_fixed_sizes(need: Need, node_verdicts: Sequence[NodeVerdict]) -> bool
     )
 
 
-def _why_it_is_unknown(against: Sequence[StoredCase], cases: Sequence[StoredCase]) -> Iterator[str]:
+def _why_it_is_unknown(
+    against: Sequence[StoredCase], empty_passes: Sequence[StoredCase], cases: Sequence[StoredCase]
+) -> Iterator[str]:
     if against:
         yield f"Only cases unlike it were tried: {_outcomes_text(against)}."
+    elif empty_passes:
+        yield "It passed only with an empty tensor, which has no values to get wrong. Try other inputs."
     elif cases:
         yield f"Nothing could judge {counted(len(cases), 'case')} of it."
 
