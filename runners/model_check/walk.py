@@ -99,10 +99,10 @@ class Walk:
         possible = set(node_phrases(op, node, inputs))
         if first := next(iter(inputs or outputs), None):  # a Constant goes by what it gives
             features += shape_phrases(first)
-        if any(0 in (value.type.shape or ()) for value in outputs if value):
+        if any(EMPTY_TENSOR in shape_phrases(value) for value in outputs if value):
             possible.add(EMPTY_OUTPUT)
         is_empty = not {EMPTY_TENSOR, EMPTY_OUTPUT}.isdisjoint((*features, *possible))
-        if is_empty or any(_has_a_dynamic_size(value) for value in (*inputs, *outputs) if value):
+        if is_empty or any(value.size is None for value in (*inputs, *outputs) if value):
             possible.add(ZERO_SIZE)
         if not given.numbers.are_small:
             possible.add(WIDE)
@@ -116,10 +116,6 @@ class Walk:
             in_branch=in_branch,
         )
         return NodeForm(domain, op, _arguments(inputs), _arguments(outputs), variant)
-
-
-def _has_a_dynamic_size(value: Value) -> bool:
-    return value.type.shape is None or None in value.type.shape
 
 
 def _arguments(values: Sequence[Value | None]) -> tuple[Argument | None, ...]:

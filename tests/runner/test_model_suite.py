@@ -165,9 +165,9 @@ def test_a_constant_grid_reaches_the_padding(tmp_path):
 
 
 def test_a_zero_point_of_an_op_without_a_schema_is_no_weight_of_7_bits(tmp_path):
-    proto = model("""g (float[8, 64] x) => (float[8, 64] y) <float s = {0.1}, int8 z = {3}> {
-        y = com.microsoft.DynamicQuantizeMatMul(x, w, s, z) }""")
-    proto.opset_import.add(domain="com.microsoft", version=1)
+    text = """g (float[8, 64] x) => (float[8, 64] y) <float s = {0.1}, int8 z = {3}> {
+        y = com.microsoft.DynamicQuantizeMatMul(x, w, s, z) }"""
+    proto = model(text, com_microsoft=1)
     proto.graph.initializer.append(numpy_helper.from_array(np.full((64, 64), -64, np.int8), "w"))
     words = ("onnxruntime-cpu", "--suite=model", "--model", saved(tmp_path, proto))
     (result,) = measured(tmp_path, *words)["results"]
