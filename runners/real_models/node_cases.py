@@ -155,7 +155,7 @@ def _argument(trace: Trace, node: NodeProto, schema: defs.OpSchema | None, posit
         return text + _settings(value, is_held=is_held)
     if keeps_its_zeros(trace, node, schema, position):
         return f"{text}=0"
-    if has_reduced_range(trace, node, position):
+    if has_reduced_range(trace, node, schema, position):
         return f"{text} of 7 bits"
     if value.dtype.kind in "iu" and value.itemsize > 1:
         return f"{text} of {bits_of(value) + 1} bits"

@@ -64,14 +64,16 @@ def keeps_its_zeros(trace: Trace, node: NodeProto, schema: defs.OpSchema | None,
     return trace.values.origin(name) is not Origin.DATA and not np.asarray(trace.values[name]).any()
 
 
-def has_reduced_range(trace: Trace, node: NodeProto, position: int) -> bool:
+def has_reduced_range(trace: Trace, node: NodeProto, schema: defs.OpSchema | None, position: int) -> bool:
     """True for a product's 8-bit weights that use half the range, so that x86 kernels do not saturate."""
     name = node.input[position]
     is_product = any(word in node.op_type for word in ("Conv", "MatMul", "Gemm"))
     if not is_product or trace.values.origin(name) is Origin.DATA:
         return False
     weights = np.asarray(trace.values[name])
-    if weights.dtype.name not in _REDUCED_RANGES or weights.ndim < 2:  # a zero point has a lower rank
+    # Without a schema, only its rank tells a zero point from weights.
+    is_zero_point = "zero_point" in _role_in_quantisation(schema, position) if schema else weights.ndim < 2
+    if weights.dtype.name not in _REDUCED_RANGES or is_zero_point:
         return False
     low, high = _REDUCED_RANGES[weights.dtype.name]
     return bool(low <= weights.min(initial=0) and weights.max(initial=0) <= high)
@@ -104,7 +106,7 @@ def leaf_with_stand_ins(
             value = _zero_points(np.asarray(value), rng)
         elif "scale" in role:
             value = _generated(value, _scales(trace, node, role), origin, rng)
-        elif has_reduced_range(trace, node, position):
+        elif has_reduced_range(trace, node, schema, position):
             value = np.asarray(_generated(value, floats, origin, rng)) // 2
         elif (node.op_type, position) == ("GridSample", 1):
             value = _generated(value, (-_GRID_REACH, _GRID_REACH), Origin.DATA, rng)

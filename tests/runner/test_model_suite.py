@@ -182,3 +182,14 @@ def test_a_product_keeps_its_reduced_range_and_its_zero_points_of_zero(tmp_path)
     (result,) = measured(tmp_path, *words)["results"]
     assert result["case"].endswith("const int8[64,64] of 7 bits; const uint8[]; const int8[]=0)")
     assert result["outcome"] == "pass"
+
+
+def test_weights_and_zero_points_are_told_apart_whatever_their_rank(tmp_path):
+    text = """g (uint8[2, 8, 4] x) => (int32[2, 8] y, int32[2, 8, 1] z)
+        <uint8 a = {7}, int8[4] v = {1, 2, 3, 4}, int8[2, 4, 1] w = {1, 2, 3, 4, 5, 6, 7, 8},
+        int8[2, 1, 1] b = {3, 3}> { y = MatMulInteger(x, v)  z = MatMulInteger(x, w, a, b) }"""
+    words = ("onnxruntime-cpu", "--suite=model", "--model", saved(tmp_path, model(text)))
+    assert {result["case"].partition("; ")[2] for result in measured(tmp_path, *words)["results"]} == {
+        "const int8[4] of 7 bits)",
+        "const int8[2,4,1] of 7 bits; const uint8[]; const int8[2,1,1])",
+    }
