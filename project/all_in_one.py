@@ -11,7 +11,7 @@ from project.scheduler import keep_making_rounds
 from project.serving import address_of, listen, prepare_data, start_serving
 from runners.backends import BACKENDS
 from runners.measuring.probing import default_slugs
-from runners.suites import SUITES
+from runners.suites import OPINFO_SUITE, SUITES, suites_of
 
 
 def run_everything(
@@ -21,8 +21,9 @@ def run_everything(
     listener = listen(host, port)
     prepare_data()
     if measure:
-        _queue_unmeasured(backends or list(BACKENDS))
-        threading.Thread(target=declare_installed_backends, daemon=True).start()
+        names = backends or list(BACKENDS)
+        _queue_unmeasured(names)
+        threading.Thread(target=declare_installed_backends, args=(names,), daemon=True).start()
     flags = [*(f"--backend={name}" for name in backends), *([] if measure else ["--no-measure"])]
     worker = EmbeddedWorker(address_of(listener), flags)
     try:
@@ -36,7 +37,12 @@ def _queue_unmeasured(backends: Sequence[str]) -> None:
     measured = set(SuiteState.objects.exclude(base_run=None).values_list("backend__slug", "suite"))
     # Starting a backend takes a second or two. A GPU's slug is known only once it has.
     slugs = default_slugs(
-        [name for name in backends if any((name, suite) not in measured for suite in SUITES)]
+        [name for name in backends if any((name, suite) not in measured for suite in suites_of(name))]
     )
-    wanted = [(slug, suite) for suite in SUITES for slug in slugs.values() if (slug, suite) not in measured]
+    wanted = [
+        (slug, suite)
+        for suite in (*SUITES, OPINFO_SUITE)
+        for name, slug in slugs.items()
+        if suite in suites_of(name) and (slug, suite) not in measured
+    ]
     queue([Wish(*each) for each in wanted if not is_pending(*each)], SENDER)

@@ -1,29 +1,56 @@
-"""Reads the declarations of the installed backends, so that nobody has to type them."""
+"""Reads the declarations of the installed backends, and PyTorch's ops, so that nobody has to type them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
 from django.db import connection
 
 from catalog import ingest
+from catalog.editing.contracts import Author
+from catalog.editing.domains import push_domain
 from catalog.formats.declaration import read_declaration
-from catalog.models import Backend
-from runners.backends import BACKENDS
+from catalog.formats.domain import read_domain
+from catalog.models import Backend, Domain
+from runners.backends import BACKENDS, TORCH_CALL, adapter_for
+from runners.documents import TORCH_DOMAIN
 from runners.errors import CannotDo
-from runners.measuring.probing import read_own_declaration
+from runners.measuring.probing import read_own_declaration, read_torch_domain
 
 SENDER = "opmatrix up"
 
 
-def declare_installed_backends() -> None:
-    """A declaration that someone else sent stays in force."""
-    others = Backend.objects.filter(declaration__isnull=False).exclude(declaration__sender=SENDER)
+def declare_installed_backends(measured: Sequence[str] = ()) -> None:
+    """PyTorch takes a while to read, so of its backends only the `measured` ones are asked."""
+    of_torch = [name for name in measured if TORCH_CALL in adapter_for(name).programs]
     try:
-        for slug in (name for name, adapter in BACKENDS.items() if adapter.declarer):
-            try:
-                _, declaration = read_own_declaration(slug)
-            except CannotDo:  # it is not installed here
-                continue
-            document = msgspec.json.decode(msgspec.json.encode(declaration))
-            if not others.filter(slug=slug).exists():
-                ingest.declare(slug, read_declaration(document), SENDER)
+        for name in (name for name, adapter in BACKENDS.items() if adapter.declarer):
+            _declare(name)
+        if of_torch:
+            _add_torch_domain()
+        for name in of_torch:
+            _declare(name)
     finally:
         connection.close()  # this runs in a thread of its own
+
+
+def _declare(name: str) -> None:
+    """A declaration that someone else sent stays in force."""
+    try:
+        slug, declaration = read_own_declaration(name)
+    except CannotDo:  # it is not installed here
+        return
+    others = Backend.objects.filter(declaration__isnull=False).exclude(declaration__sender=SENDER)
+    if not others.filter(slug=slug).exists():
+        document = msgspec.json.decode(msgspec.json.encode(declaration))
+        ingest.declare(slug, read_declaration(document), SENDER)
+
+
+def _add_torch_domain() -> None:
+    """Only once, and never over anyone's push or edit."""
+    if Domain.objects.filter(name=TORCH_DOMAIN, curated=True).exists():
+        return
+    with suppress(CannotDo):  # it is not installed here
+        document, author = read_domain(read_torch_domain()), Author(SENDER, "domain push")
+        if not push_domain(TORCH_DOMAIN, document, author, dry_run=True).edited:
+            push_domain(TORCH_DOMAIN, document, author)

@@ -29,6 +29,17 @@ RIGHT_ALONE = "\nEach node is right alone."  # in the message of a graph that fa
 LINK = " → "  # in a feature of a graph, between an op and one that reads its output
 GRAPH_INPUT = "input"  # stands for the first op of such a feature, where a node has no neighbour
 OUTSIDE_TESTS = "(outside its tests)"  # in the name of a case that is there only when its group breaks
+TORCH_DOMAIN = "torch"
+IS_THE_REFERENCE = (
+    "It is the reference"  # begins the message of a case that could only be held against itself
+)
+OTHER_SAMPLES_PASS = (
+    "The op works in other samples."  # ends the message of a case that goes wrong only in part
+)
+SAMPLES_LINE = "Samples:"  # begins the line that counts them, in the message of a case of `opinfo`
+NO_KERNEL = "It has no kernel for"  # begins a refusal's message, before the aten op and a full stop
+ALSO_LACKS = "It also lacks"  # begins the next line of that, before more of them
+FALLS_BACK = "The CPU does the work of"  # begins a fallback's message, before the aten ops
 LAWS_SUITE = "laws"  # a failed case of it is a broken tensor law
 
 Outcome = Literal["pass", "fail", "unsupported", "fallback", "error", "crash", "timeout", "skipped"]
@@ -231,6 +242,15 @@ def lone_upload_key() -> str:
 def count_outcomes(results: Iterable[Result]) -> dict[str, int]:
     counts = Counter(result.outcome for result in results)
     return {outcome: counts[outcome] for outcome in OUTCOMES if counts[outcome]}
+
+
+def is_reference(outcome: str, message: str) -> bool:
+    return outcome == "skipped" and message.startswith(IS_THE_REFERENCE)
+
+
+def passes_in_part(outcome: str, message: str) -> bool:
+    """True for a case of several samples that fails or is refused, although some of them pass."""
+    return outcome not in ("pass", "skipped") and message.endswith(OTHER_SAMPLES_PASS)
 
 
 def narrowing_of(outcome: str, message: str, features: Sequence[str]) -> Narrowing:

@@ -114,7 +114,7 @@ def _category_rows(matrix: Matrix) -> list[_ChartRow]:
 def _running(score: Score) -> _Share | None:
     if score.counts["untested"] == score.total:
         return None
-    counts = ", ".join(f"{count:,} {support}" for support, count in score.counts.items() if count)
+    counts = ", ".join(f"{count:,} {support}" for support, count in score.shown_counts.items() if count)
     words = f"{score.runs:,} of {score.total:,} {score.unit} run<br>{counts}"
     return _Share(score.runs, score.total, words, score.counts["buggy"])
 

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from runners.documents import Narrowing, Result, narrowing_of
+from runners.documents import Narrowing, Result, is_reference, narrowing_of, passes_in_part
 
 _NUMBER = np.dtype("<i8")
 
@@ -28,6 +28,9 @@ class Kind(NamedTuple):
     constants: tuple[str, ...]
     lowered: bool
     needs: tuple[str, ...]
+    # What was packed without these has none of either.
+    passes_in_part: bool = False
+    is_reference: bool = False
 
 
 # An op's id, the id of the partial run that the cases are from or else 0, and their kind.
@@ -57,6 +60,8 @@ def kind_of(result: Result) -> Kind:
         result.constants,
         result.lowered,
         result.needs if result.lowered else (),
+        passes_in_part(result.outcome, result.message or ""),
+        is_reference(result.outcome, result.message or ""),
     )
 
 

@@ -9,8 +9,8 @@ from catalog.models import Op, OpTurn, Run, SuiteState
 from catalog.rules.branch_state import BranchState, Changes, Evidence
 from catalog.rules.cases import Cases
 from catalog.rules.history import SignChange
-from catalog.rules.support import Sign, sign_of
-from runners.documents import Narrowing, narrowing_of
+from catalog.rules.support import Sign, signs_of
+from runners.documents import Narrowing, is_reference, narrowing_of, passes_in_part
 
 _Place = tuple[int, str, int | None, int | None]  # an op's id, a type, a version, and else an opset
 
@@ -66,14 +66,20 @@ def _count_signs(cases: Iterable[Evidence], op_ids: Mapping[OpName, int]) -> dic
     counts: dict[_Place, Counter[Sign]] = defaultdict(Counter)
     for case in cases:
         result = case.result
-        narrowing = narrowing_of(result.outcome, result.message or "", result.features)
-        sign = _sign(result.outcome, result.reason or "", narrowing, result.lowered)
-        if sign and result.op:
+        outcome, message = result.outcome, result.message or ""
+        narrowing = narrowing_of(outcome, message, result.features)
+        of_samples = passes_in_part(outcome, message), is_reference(outcome, message)
+        if not result.op:
+            continue
+        for sign in _signs(outcome, result.reason or "", narrowing, result.lowered, of_samples):
             opset = result.opset if result.version is None else None
             counts[op_ids[case.domain, result.op], result.dtype or "", result.version, opset][sign] += 1
     return counts
 
 
 @cache
-def _sign(outcome: str, reason: str, narrowing: Narrowing, lowered: bool) -> Sign | None:
-    return sign_of(Cases(outcome, reason=reason, narrowing=narrowing, lowered=lowered))
+def _signs(
+    outcome: str, reason: str, narrowing: Narrowing, lowered: bool, of_samples: tuple[bool, bool]
+) -> tuple[Sign, ...]:
+    cases = Cases(outcome, reason=reason, narrowing=narrowing, lowered=lowered)
+    return signs_of(cases._replace(passes_in_part=of_samples[0], is_reference=of_samples[1]))

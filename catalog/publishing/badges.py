@@ -63,14 +63,16 @@ def op_badge(label: str, column: Column, cell: Cell) -> Badge:
 def _score_badge(label: str, score: Score, unit: str) -> Badge:
     counts = score.counts
     if counts["untested"] == score.total:
-        return Badge(label, "untested", "untested")
+        return Badge(label, "the reference" if score.references else "untested", "untested")
     value = f"{score.runs:,} / {score.total:,} {unit} run"
     if score.caveats:
         value += f" ({', '.join(f'{count:,} {support}' for support, count in score.caveats.items())})"
+    if score.references:
+        value += f", {score.references:,} more as the reference"
     if counts["broken"]:
         value += f", {counts['broken']:,} broken"
     if score.mostly_untested:
-        value += f", {counts['untested']:,} untested"
+        value += f", {score.shown_counts['untested']:,} untested"
     return Badge(label, value, _colour(score))
 
 

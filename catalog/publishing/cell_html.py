@@ -14,7 +14,7 @@ from catalog.rules.declared import Declared
 from catalog.rules.findings import RULES
 from catalog.rules.pairs import LIMIT, Pair
 from catalog.rules.score import NO_TYPE
-from catalog.rules.support import FAILING, RUNNING, SUPPORT_SYMBOLS, Support, combined
+from catalog.rules.support import FAILING, RUNNING, SUPPORT_SYMBOLS, ShownSupport, combined_as_shown
 from runners.common.dtypes import short_dtype
 
 _CATCHES_SHOWN = 2
@@ -41,7 +41,7 @@ class CellWriter:
             if self._with_counts and cell.total:
                 parts.append(f'<small title="Cases that pass">{cell.passed}/{cell.total}</small>')
             if not self._is_dense:
-                parts += [_small(note.words, note.sentence) for note in cell.notes]
+                parts += [_small(note.words, note.sentence) for note in cell.notes if note.words]
         if lane.declared and (self._with_claims or not lane.measured or _has_only_a_claim(cell)):
             parts.append(_claim(cell.declared, cell.declared.dtypes, lane.measured, self._is_dense))
         if cell.finding_kinds:
@@ -54,7 +54,7 @@ class CellWriter:
         if self._is_dense:
             return marks + self._hidden_catches(pairs)
         if is_whole and scored_types:
-            marks += _share_that_runs([pair.support for pair in pairs.values()])
+            marks += _share_that_runs([pair.shown for pair in pairs.values()])
         if not (catches := catches_of(pairs, scored_types)):
             return marks
         words = catches_in_words(catches[:_CATCHES_SHOWN])
@@ -75,17 +75,17 @@ class CellWriter:
         return pair.support in FAILING and not self._slots.slot_of(dtype)
 
     def _one_mark(self, pairs: Mapping[str, Pair]) -> str:
-        supports = [pair.support for pair in pairs.values()]
-        support = combined(supports)
+        supports = [pair.shown for pair in pairs.values()]
+        support = combined_as_shown(supports)
         title = escape(types_in_words(pairs) or support)
         word = f'<span class="unseen">{support}</span>' if self._is_dense else support
         mark = f'<i class="{_classes(supports)}" aria-hidden="true">{SUPPORT_SYMBOLS[support]}</i>'
         return f'<span class="marks whole" title="{title}">{mark} {word}</span>'
 
     def _marks(self, pairs: Mapping[str, Pair]) -> str:
-        members: dict[Slot | None, list[tuple[str, Support]]] = {}
+        members: dict[Slot | None, list[tuple[str, ShownSupport]]] = {}
         for dtype, pair in pairs.items():
-            members.setdefault(self._slots.slot_of(dtype), []).append((dtype, pair.support))
+            members.setdefault(self._slots.slot_of(dtype), []).append((dtype, pair.shown))
         marks = [_mark(*members[slot]) if slot in members else _NO_SUCH_TYPE for slot in self._slots.slots]
         # Where room is short, the catch takes the place of the last blanks.
         while self._slots.density == "snug" and marks and marks[-1] == _NO_SUCH_TYPE:
@@ -94,21 +94,21 @@ class CellWriter:
 
 
 @lru_cache(maxsize=4096)
-def _mark(*types: tuple[str, Support]) -> str:
+def _mark(*types: tuple[str, ShownSupport]) -> str:
     supports = [support for _, support in types]
     label = escape(", ".join(f"{type_name(dtype)} {own}" for dtype, own in types))
-    symbol = SUPPORT_SYMBOLS[combined(supports)]
+    symbol = SUPPORT_SYMBOLS[combined_as_shown(supports)]
     return f'<i class="{_classes(supports)}" role="img" title="{label}">{symbol}</i>'
 
 
-def _classes(supports: Sequence[Support]) -> str:
+def _classes(supports: Sequence[ShownSupport]) -> str:
     """Of a mark that stands for these."""
-    support = combined(supports)
+    support = combined_as_shown(supports)
     return f"{support} gaps" if support != "untested" and "untested" in supports else support
 
 
-def _share_that_runs(supports: Sequence[Support]) -> str:
-    running = sum(support in RUNNING for support in supports)
+def _share_that_runs(supports: Sequence[ShownSupport]) -> str:
+    running = sum(support in (*RUNNING, "reference") for support in supports)
     return (
         f" <small>runs in {running} of {len(supports)} types</small>" if 0 < running < len(supports) else ""
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from catalog.rules.pairs import Catch, Pair
 from catalog.rules.score import NO_TYPE
-from catalog.rules.support import RUNNING, SUPPORTS, Support
+from catalog.rules.support import RUNNING, SHOWN_SUPPORTS, ShownSupport
 from runners.common.dtypes import dtype_order, short_dtype
 
 UNTYPED = "untyped"  # stands for the type of cases that name none
@@ -35,11 +35,11 @@ def few_types(dtypes: Sequence[str]) -> str:
     return " ".join(short_dtype(type_name(dtype)) for dtype in dtypes)
 
 
-def types_by_support(pairs: Mapping[str, Pair]) -> list[tuple[Support, list[str]]]:
+def types_by_support(pairs: Mapping[str, Pair]) -> list[tuple[ShownSupport, list[str]]]:
     """The best support first."""
-    found: dict[Support, list[str]] = {support: [] for support in SUPPORTS}
+    found: dict[ShownSupport, list[str]] = {support: [] for support in SHOWN_SUPPORTS}
     for dtype in sorted(pairs, key=dtype_order):
-        found[pairs[dtype].support].append(type_name(dtype))
+        found[pairs[dtype].shown].append(type_name(dtype))
     return [(support, dtypes) for support, dtypes in found.items() if dtypes]
 
 

@@ -13,7 +13,7 @@ from catalog.publishing.support_words import (
     measured_in,
 )
 from catalog.queries.support_tables import SupportRow, SupportTable
-from catalog.rules.support import SUPPORT_MEANINGS, SUPPORT_SYMBOLS
+from catalog.rules.support import SUPPORT_SYMBOLS, meanings_for_a_legend
 
 
 def support_as_markdown(backend: Backend, tables: Sequence[SupportTable]) -> str:
@@ -22,9 +22,10 @@ def support_as_markdown(backend: Backend, tables: Sequence[SupportTable]) -> str
         parts.append(f"On {text(backend.device)}.")
     parts.append(explanation_of(tables) if tables else "It has no results, and has declared nothing.")
     if any(own.column.suites for own in tables):
+        has_references = any(own.column.score.references for own in tables)
         meanings = (
             f"{SUPPORT_SYMBOLS[support]} **{support}**: {meaning}."
-            for support, meaning in SUPPORT_MEANINGS.items()
+            for support, meaning in meanings_for_a_legend(with_reference=has_references).items()
         )
         parts.append(" ".join(meanings))
     for own in tables:

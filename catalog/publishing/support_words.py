@@ -6,7 +6,7 @@ from catalog.publishing.cell_words import type_name, types_by_support
 from catalog.queries.support_tables import SupportRow, SupportTable
 from catalog.rules.pairs import FAILURE, SOME_FORMS_REFUSED, Catch
 from catalog.rules.score import NO_TYPE, Score
-from catalog.rules.support import RUNNING, Support
+from catalog.rules.support import RUNNING, ShownSupport
 from runners.common.dtypes import dtype_order
 from runners.documents import Result
 from runners.faults.fault import Fault
@@ -48,7 +48,7 @@ def _is_said_better(catch: Catch, row: SupportRow) -> bool:
     return catch == SOME_FORMS_REFUSED and bool(row.refused_forms)
 
 
-def measured_in(row: SupportRow) -> list[tuple[Support, str]]:
+def measured_in(row: SupportRow) -> list[tuple[ShownSupport, str]]:
     """Each support, with its types."""
     return [
         (support, ", ".join(row.span.with_starts(dtypes))) for support, dtypes in types_by_support(row.pairs)
@@ -100,5 +100,7 @@ def _score_in_words(score: Score) -> str:
     sentence = f"{score.runs:,} of {score.total:,} {unit} run"
     if caveats := [f"{count:,} {support}" for support, count in score.caveats.items()]:
         sentence += f", among them {listed(caveats)}"
-    untested = score.counts["untested"]
+    if score.references:
+        sentence += f". Another {score.references:,} run and are the reference, which nothing else can check"
+    untested = score.shown_counts["untested"]
     return f"{sentence}. Untested: {untested:,}." if untested else f"{sentence}."

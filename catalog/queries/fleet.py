@@ -6,7 +6,7 @@ from functools import cached_property
 
 from catalog.models import Job, Offer, SchedulerRound, Worker
 from runners.backends import runner_of
-from runners.suites import SUITES
+from runners.suites import OPINFO_SUITE, SUITES, suites_of
 
 
 def can_take(offer: Offer, job: Job) -> bool:
@@ -42,12 +42,17 @@ class Fleet:
 
     @property
     def suites(self) -> list[str]:
-        return list(dict.fromkeys([*SUITES, *(suite for offer in self.offers for suite in offer.suites)]))
+        return list(
+            dict.fromkeys(
+                [*SUITES, OPINFO_SUITE, *(suite for offer in self.offers for suite in offer.suites)]
+            )
+        )
 
     def suites_of(self, slug: str) -> list[str]:
         """A built-in backend can be asked for before any host has it."""
+        runner = runner_of(slug)
         offered = [suite for offer in self.offers if offer.slug == slug for suite in offer.suites]
-        return list(dict.fromkeys(offered or (SUITES if runner_of(slug) else ())))
+        return list(dict.fromkeys(offered or (suites_of(runner) if runner else ())))
 
     def is_command(self, slug: str, suite: str) -> bool:
         return any(each.is_command and each.slug == slug and suite in each.suites for each in self.offers)

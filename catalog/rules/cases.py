@@ -26,6 +26,8 @@ class Cases(NamedTuple):
     constants: tuple[str, ...] = ()  # the inputs that their models held
     lowered: bool = False
     needs: tuple[str, ...] = ()  # the ops that a lowered case runs
+    passes_in_part: bool = False  # they fail or are refused, although some of their samples pass
+    is_reference: bool = False  # they are skipped, because they could only be held against themselves
     op_versions: tuple[int, ...] = ()  # all that the op has
 
     @property

@@ -37,7 +37,7 @@ def measured_state(outcomes: Mapping[str, int]) -> State:
 class Note(NamedTuple):
     """Keeps a cell from being misread."""
 
-    words: str
+    words: str  # empty if the cell's marks say it already
     sentence: str
 
 
@@ -86,6 +86,11 @@ class Cell(Counted):
     def support(self) -> Support:
         """For all its types together."""
         return combined(pair.support for pair in self.pairs.values())
+
+    @property
+    def is_reference(self) -> bool:
+        """In some type."""
+        return any(pair.shown == "reference" for pair in self.pairs.values())
 
     @property
     def versions(self) -> tuple[int, ...]:
@@ -139,7 +144,10 @@ class Cell(Counted):
         if self.older_evidence:
             sentence = f"Measured on version {', '.join(self.older_evidence)} of the backend."
             notes.append(Note("older evidence", sentence))
-        if skipped := self.skipped:
+        if references := [dtype for dtype, pair in self.pairs.items() if pair.shown == "reference"]:
+            sentence = f"In {', '.join(references)} nothing else can check it, so those cases are skipped."
+            notes.append(Note("", sentence))
+        elif skipped := self.skipped:
             notes.append(Note(f"{skipped} skipped", f"{skipped} skipped, and not counted."))
         return notes
 

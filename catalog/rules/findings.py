@@ -21,6 +21,7 @@ class Subject:
 
     claims: OpClaims
     cases: Sequence[Cases] = ()  # none is lowered or skipped
+    references: Collection[str] = ()  # the types in which cases run, and are the reference
     declared_for: str = ""  # the backend's version, as its declaration gives it
     unmet: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by dtype: what the target lacks
     floors_missed: Sequence[tuple[str, str]] = ()  # each floor, with the reason
@@ -41,7 +42,12 @@ class Disagreement(NamedTuple):
 def overclaim(subject: Subject) -> Iterator[Disagreement]:
     """Declared for this version and type; cases were tried, and none passes."""
     groups = _by_version_and_type(subject)
-    passing = {key for key, group in groups.items() if any(each.outcome == "pass" for each in group)}
+    passing = {
+        key
+        for key, group in groups.items()
+        if key[1] in subject.references
+        or any(cases.outcome == "pass" or cases.passes_in_part for cases in group)
+    }
     for (version, dtype), group in groups.items():
         if (version, dtype) in passing or subject.unmet.get(dtype):
             continue

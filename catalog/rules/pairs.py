@@ -5,7 +5,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from catalog.rules.cases import Cases
-from catalog.rules.support import RUNNING, Support, running_versions, sign_of, signs_by_version, support_of
+from catalog.rules.support import (
+    RUNNING,
+    ShownSupport,
+    Support,
+    running_versions,
+    sign_of,
+    signs_by_version,
+    support_of,
+)
 from runners.common.dtypes import is_wider
 
 # Of the catches, the most important first.
@@ -35,8 +43,10 @@ class Pair:
         self.evidence = evidence
         self.tried = [cases for cases in evidence if cases.is_evidence]
         self._opset_is_chosen = opset_is_chosen
-        self._signs = signs_by_version(self.tried, opset_is_chosen=opset_is_chosen)
+        self._signs = signs_by_version(evidence, opset_is_chosen=opset_is_chosen)
         self.support: Support = support_of(self._signs)
+        is_reference = self.support == "untested" and any(cases.is_reference for cases in evidence)
+        self.shown: ShownSupport = "reference" if is_reference else self.support
 
     @cached_property
     def catches(self) -> list[Catch]:
@@ -81,7 +91,7 @@ class Pair:
         running = running_versions(self._signs)
         newest = [cases for cases in self.tried if not running or cases.op_version in (running[-1], None)]
         held = [cases.constants for cases in newest if self._sign(cases) in ("pass", "accuracy")]
-        names = ", ".join(min(held, key=lambda names: (len(names), names)))
+        names = ", ".join(min(held, key=lambda names: (len(names), names), default=()))
         fed = {sign_of(cases) for cases in newest if not cases.constants}
         refusals = [cases for cases in newest if sign_of(cases) == "refusal"]
         what = f"version {running[-1]}" if running else "it"

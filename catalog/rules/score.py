@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from catalog.rules.declared import Form
-from catalog.rules.support import RUNNING, SUPPORTS, Support, combined
+from catalog.rules.support import RUNNING, SUPPORTS, ShownSupport, Support, combined
 from catalog.rules.versions import version_in_force
 from runners.common.dtypes import SCORED_ONNX_DTYPES, dtype_order
 
@@ -18,6 +18,7 @@ NO_TYPE = ""  # of a case that names none
 class Score:
     counts: Mapping[Support, int]  # for each of SUPPORTS, in that order
     unit: Literal["pairs", "ops"] = "pairs"
+    references: int = 0  # of the untested ones: they run, and are what other backends are held against
 
     @classmethod
     def of(cls, counts: Counter[Support], unit: Literal["pairs", "ops"] = "pairs") -> "Score":
@@ -38,8 +39,14 @@ class Score:
         return {support: self.counts[support] for support in RUNNING[1:] if self.counts[support]}
 
     @property
+    def shown_counts(self) -> dict[ShownSupport, int]:
+        """The counts, with the references apart from the other untested ones."""
+        counts: dict[ShownSupport, int] = {support: self.counts[support] for support in SUPPORTS[:-1]}
+        return counts | {"reference": self.references, "untested": self.counts["untested"] - self.references}
+
+    @property
     def mostly_untested(self) -> bool:
-        return 2 * self.counts["untested"] > self.total
+        return 2 * self.shown_counts["untested"] > self.total
 
 
 @lru_cache(maxsize=4096)

@@ -12,22 +12,36 @@ SUPPORTS: tuple[Support, ...] = get_args(Support)
 RUNNING = SUPPORTS[:4]
 FAILING: tuple[Support, ...] = ("buggy", "broken")
 
-SUPPORT_SYMBOLS: Mapping[str, str] = dict(zip(SUPPORTS, "✓◐≈!✕–?", strict=True))
-SUPPORT_MEANINGS: Mapping[Support, str] = {
+# Pages tell the untested pairs apart that run, and that other backends are held against.
+ShownSupport = Support | Literal["reference"]
+SHOWN_SUPPORTS: tuple[ShownSupport, ...] = (*SUPPORTS[:-1], "reference", "untested")
+
+SUPPORT_SYMBOLS: Mapping[str, str] = dict(zip(SHOWN_SUPPORTS, "✓◐≈!✕–=?", strict=True))
+SUPPORT_MEANINGS: Mapping[ShownSupport, str] = {
     "works": "all cases pass",
     "limited": "some refused",
     "narrowed": "less range or precision",
     "buggy": "some cases fail",
     "broken": "fails throughout",
     "unsupported": "refused",
+    "reference": "runs; others are held against it",
     "untested": "no evidence",
 }
 
 # What a case says about support. `accuracy` and `wide` are the wrong results that have such a narrowing.
-Sign = Literal["pass", "accuracy", "wide", "failure", "refusal"]
+# A `reference` runs, and nothing has checked it.
+Sign = Literal["pass", "accuracy", "wide", "failure", "refusal", "reference"]
 SignsByVersion = Mapping[int | None, Collection[Sign]]  # None: the cases do not give the op's version
 
-_RUNS: frozenset[Sign] = frozenset({"pass", "accuracy"})
+_RUNS: frozenset[Sign] = frozenset({"pass", "accuracy", "reference"})
+
+
+def meanings_for_a_legend(*, with_reference: bool) -> dict[ShownSupport, str]:
+    return {
+        support: meaning
+        for support, meaning in SUPPORT_MEANINGS.items()
+        if with_reference or support != "reference"
+    }
 
 
 def sign_of(cases: Cases, *, opset_is_chosen: bool = False) -> Sign | None:
@@ -41,10 +55,20 @@ def sign_of(cases: Cases, *, opset_is_chosen: bool = False) -> Sign | None:
     return "refusal" if _is_refusal(cases) else cases.narrowing or "failure"
 
 
+def signs_of(cases: Cases, *, opset_is_chosen: bool = False) -> tuple[Sign, ...]:
+    """With what cases of several samples say beside their outcome."""
+    if cases.is_reference:
+        return ("reference",)
+    sign = sign_of(cases, opset_is_chosen=opset_is_chosen)
+    if sign is None:
+        return ()
+    return (sign, "pass") if cases.passes_in_part else (sign,)
+
+
 def signs_by_version(evidence: Iterable[Cases], *, opset_is_chosen: bool = False) -> SignsByVersion:
     signs: dict[int | None, set[Sign]] = defaultdict(set)
     for cases in evidence:
-        if sign := sign_of(cases, opset_is_chosen=opset_is_chosen):
+        for sign in signs_of(cases, opset_is_chosen=opset_is_chosen):
             signs[cases.op_version].add(sign)
     return signs
 
@@ -59,7 +83,7 @@ def running_versions(signs: SignsByVersion) -> list[int]:
 def support_of(signs: SignsByVersion) -> Support:
     """A failure counts in any version, and a refusal only in the newest version that runs."""
     seen = {sign for of_version in signs.values() for sign in of_version}
-    if not seen:
+    if seen <= {"reference"}:
         return "untested"
     # A failure on large values is narrowed only where small ones are known to run.
     if _RUNS.isdisjoint(seen):
@@ -87,6 +111,15 @@ def combined(supports: Iterable[Support]) -> Support:
     if "narrowed" in seen:
         return "narrowed"
     return "works" if seen == {"works"} else "limited"
+
+
+def combined_as_shown(shown: Iterable[ShownSupport]) -> ShownSupport:
+    """Like `combined`. A reference runs, so beside a refusal it makes `limited`, and alone it stays."""
+    seen = set(shown)
+    supports = [support for support in seen if support != "reference"]
+    if "reference" not in seen:
+        return combined(supports)
+    return "reference" if combined(supports) == "untested" else combined([*supports, "works"])
 
 
 def _is_refusal(cases: Cases) -> bool:

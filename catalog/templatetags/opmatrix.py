@@ -24,11 +24,18 @@ from catalog.rules.contracts import in_words
 from catalog.rules.declared import DECLARED_MEANINGS
 from catalog.rules.determinism import Look, look_of, promise_look
 from catalog.rules.speed import ratio_in_words
-from catalog.rules.support import SUPPORT_MEANINGS, SUPPORT_SYMBOLS, Support
+from catalog.rules.support import (
+    SUPPORT_MEANINGS,
+    SUPPORT_SYMBOLS,
+    ShownSupport,
+    Support,
+    meanings_for_a_legend,
+)
 from catalog.rules.timings import COST_LOOKS
+from runners.backends import BACKENDS
 from runners.common.dtypes import dtype_order, short_dtype
 from runners.contracts.costs import is_two_classes_away
-from runners.documents import OUTCOMES
+from runners.documents import OUTCOMES, TORCH_DOMAIN
 from runners.faults.fault import Kind
 from runners.faults.wording import listed
 from runners.model_check.documents import ModelVerdict
@@ -109,7 +116,7 @@ def symbol(state: str) -> str:
 
 
 @register.filter
-def meaning(support: Support) -> str:
+def meaning(support: ShownSupport) -> str:
     return SUPPORT_MEANINGS[support]
 
 
@@ -230,10 +237,24 @@ def page_links(context: template.Context, level: str) -> dict[str, Any]:
     return {"links": links, "is_section": level != "main"}
 
 
+@register.simple_tag(takes_context=True)
+def is_through_our_mapping(context: template.Context, backend: Backend) -> bool:
+    """PyTorch's backends reach ONNX's ops through it, and their own directly."""
+    run = backend.latest_run
+    if run is None:
+        return False
+    op, filters = context.get("op"), context.get("filters")
+    domain = op.domain.name if isinstance(op, Op) else getattr(filters, "domain", "")
+    if not domain:
+        return run.mapped
+    has_mapping = run.mapped or (run.runner in BACKENDS and BACKENDS[run.runner].mapped)
+    return has_mapping and domain != TORCH_DOMAIN
+
+
 @register.inclusion_tag("opmatrix/parts/legend.html")
-def legend(measured: bool, declared: bool) -> dict[str, Any]:
+def legend(measured: bool, declared: bool, reference: bool = False) -> dict[str, Any]:
     return {
-        "measured": SUPPORT_MEANINGS if measured else {},
+        "measured": meanings_for_a_legend(with_reference=reference) if measured else {},
         "declared": DECLARED_MEANINGS if declared else {},
     }
 

@@ -111,6 +111,7 @@ def _table(request: HttpRequest, matrix: Matrix) -> dict[str, Any]:
         "slots": slots,
         "categories": drawn_rows(matrix, page.object_list, slots),  # type: ignore[arg-type]
         "shows_measured": any(lane.measured for lane in lanes),
+        "has_references": any(column.score.references for column in matrix.columns),
         "shows_declared": any(
             lane.declared and (matrix.asks_for_claims or not lane.measured) for lane in lanes
         ),

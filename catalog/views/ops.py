@@ -64,6 +64,7 @@ def op_page(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
         "by_version": _grid(matrix, op, grids.by_version(), has_marks=True),
         "findings": matrix.findings.groups[:],
         "shows_measured": any(lane.measured for lane in lanes),
+        "has_references": any(cell.is_reference for cell in cells),
         "shows_declared": any(lane.declared for lane in lanes),
         "behaviour": behaviour_of(op, filters, list(zip(matrix.backends, cells, strict=True))),
         "needs": needs_of(op, facts.claims.vocabularies[domain]),

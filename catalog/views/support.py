@@ -16,6 +16,7 @@ def support_page(request: HttpRequest, slug: str) -> HttpResponse:
         "backend": backend,
         "tables": tables,
         "explanation": explanation_of(tables),
+        "has_references": any(table.column.score.references for table in tables),
         "is_measured": any(table.column.suites for table in tables),
     }
     return render(request, "opmatrix/support.html", context)

@@ -14,7 +14,8 @@ from runners.documents import Declaration
 from runners.errors import CannotDo
 
 MODULE_PREFIX, KERNELS_PREFIX = "module:", "kernels:"
-ONNX_MODEL, KERNEL_CALL = "ONNX model", "kernel call"  # the kinds of program
+ONNX_MODEL, KERNEL_CALL, TORCH_CALL = "ONNX model", "kernel call", "PyTorch call"  # the kinds of program
+SAMPLES_OPTION = "samples"  # the most that a case of `opinfo` tries. It is no part of a slug
 BY_ENVIRONMENT = "environment"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POCL_MAX_PTHREAD_COUNT")
 
@@ -51,8 +52,11 @@ _ON_A_GPU = {  # by runtime, for any device that it has
     ),
     "openvino": Adapter("openvino:OpenVino", "openvino", "openvino", gpu=True),
     "tinygrad": Adapter("tinygrad:Tinygrad", "tinygrad", "tinygrad", gpu=True),
-    "torch": Adapter("torch:PyTorch", "torch", "torch", gpu=True, mapped=True),
+    "torch": Adapter(
+        "torch:PyTorch", "torch", "torch", gpu=True, mapped=True, programs=(ONNX_MODEL, TORCH_CALL)
+    ),
 }
+_TORCH_CALLS = Adapter("torch_calls.adapter:TorchCalls", "torch", "torch", gpu=True, programs=(TORCH_CALL,))
 _KERNELS = "onnxruntime_kernels:declare"
 _OWN_KERNELS = Adapter(
     "kernels.adapter:KernelBackend",
@@ -94,10 +98,17 @@ def adapter_for(name: str) -> Adapter:
         return Adapter("module:ModuleBackend", threads=BY_ENVIRONMENT)
     if name.startswith(KERNELS_PREFIX):
         return _OWN_KERNELS
+    if name == "torch-compile-cpu":
+        return replace(_TORCH_CALLS, gpu=False, parallel=True, threads="threads")
+    if name not in BACKENDS and re.fullmatch("torch-(compile-)?(?!compile$)[a-z0-9_]+", name):
+        return _TORCH_CALLS
     runtime, _, device = name.partition("-")
-    if found := BACKENDS.get(name) or (re.fullmatch("[a-z0-9]+", device) and _ON_A_GPU.get(runtime)):
+    if found := BACKENDS.get(name) or (
+        re.fullmatch("(?!compile$)[a-z0-9]+", device) and _ON_A_GPU.get(runtime)
+    ):
         return found
-    choices = f"{', '.join(BACKENDS)}, {KERNELS_PREFIX}MODULE:NAME or {MODULE_PREFIX}PACKAGE.MODULE"
+    named = ", ".join([*BACKENDS, "torch-DEVICE", "torch-compile-DEVICE"])
+    choices = f"{named}, {KERNELS_PREFIX}MODULE:NAME or {MODULE_PREFIX}PACKAGE.MODULE"
     raise CannotDo(f"No backend is named {name!r}. Choose {choices}.")
 
 
@@ -124,7 +135,7 @@ def absence(name: str) -> str | None:
     """Why it cannot start here, where that shows without starting a process."""
     if name.startswith((MODULE_PREFIX, KERNELS_PREFIX)):
         return None
-    adapter, device = adapter_for(name), name.partition("-")[2]
+    adapter, device = adapter_for(name), name.rpartition("-")[2]
     if adapter.package and not find_spec(adapter.package):
         return f"No module named {adapter.package!r}. Install Opmatrix with its [{adapter.extra}] extra."
     if device in ("coreml", "mps", "metal") and sys.platform != "darwin":

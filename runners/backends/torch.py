@@ -1,6 +1,5 @@
 """PyTorch, through our table from ONNX's ops to its own direct equivalents."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -11,38 +10,27 @@ import numpy as np
 import torch
 from onnx import ModelProto
 
-from runners.backends.base import CannotTry, Fallback, Resident, Unsupported, Value, smoke_test
-from runners.backends.devices import take_index
+from runners.backends.base import CannotTry, Fallback, Loaded, Resident, Unsupported, Value, smoke_test
 from runners.backends.resident.torch import keep_on_device
 from runners.backends.tensors import torch as tensors
-from runners.backends.torch_devices import torch_device
+from runners.backends.torch_calls.adapter import TorchCalls
+from runners.backends.torch_calls.forms import Expression
+from runners.backends.torch_calls.refusals import REFUSAL
 from runners.backends.torch_ops import Inexpressible, Program, from_torch, to_torch
-from runners.backends.torch_ops.settings import apply_settings
-from runners.errors import CannotDo
-
-_NO_KERNEL = re.compile(
-    r"not implemented for|not supported|doesn't support|does not support|[Uu]nsupported|Cannot convert"
-)
 
 
-class PyTorch:
+class PyTorch(TorchCalls):
+    """It loads ONNX's models beside PyTorch's own calls."""
+
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
-        self.options = {"tf32": "0", **options} if name == "torch-cuda" else options
-        self.narrow_floats = ("tfloat32",) if options.get("tf32") == "1" else ()
-        settings = dict(options)
-        kind, index = name.removeprefix("torch-"), take_index(settings)
-        self.version: str = torch.__version__.partition("+")[0]
-        self.libraries = {"torch": str(torch.__version__)}
-        self.device = torch_device(kind, index)
-        self.place = torch.device(kind if kind == "cpu" else f"{kind}:{index}")
-        try:
-            apply_settings(settings)
-        except ValueError as problem:
-            raise CannotDo(str(problem)) from problem
+        super().__init__(name, options)
+        self.place = self.target.device
         self.tensors = SimpleNamespace(**vars(tensors) | {"make": partial(tensors.make, device=self.place)})
         smoke_test(self)
 
-    def load(self, model: ModelProto) -> "_Loaded":
+    def load(self, model: ModelProto | Expression) -> Loaded:
+        if isinstance(model, Expression):
+            return super().load(model)
         with _refusals():
             return _Loaded(Program(model, self.place), self.place)
 
@@ -87,6 +75,6 @@ def _refusals() -> Iterator[None]:
             raise Fallback(message) from error
         if "does not have a deterministic implementation" in message:
             raise Unsupported("form", message) from error
-        if isinstance(error, NotImplementedError) or _NO_KERNEL.search(message):
+        if isinstance(error, NotImplementedError) or REFUSAL.search(message):
             raise Unsupported("type", message) from error
         raise

@@ -2,9 +2,11 @@
 
 import os
 import platform
+from collections.abc import Callable
+from typing import Any
 
 from runners.backends.devices import Device, cuda_device, processor
-from runners.errors import CannotDo
+from runners.errors import CannotDo, CannotTry
 
 
 def torch_device(kind: str, index: int, *, make_current: bool = False) -> Device:
@@ -24,4 +26,32 @@ def torch_device(kind: str, index: int, *, make_current: bool = False) -> Device
         if os.environ.get("PYTORCH_ENABLE_MPS_FALLBACK", "0") != "0":
             raise CannotDo("PYTORCH_ENABLE_MPS_FALLBACK would hand work to the CPU unseen. Unset it.")
         return Device(torch.backends.mps.get_name(), f"macOS {platform.mac_ver()[0]}")
-    raise CannotDo(f"PyTorch has no device {kind}:{index} here. Opmatrix knows cpu, cuda and mps.")
+    if kind in ("cpu", "mps"):
+        raise CannotDo(f"PyTorch has no device {kind}:{index} here.")
+    return _other_device(kind, index, make_current)
+
+
+def _other_device(kind: str, index: int, make_current: bool) -> Device:
+    """As far as its module, such as `torch.xpu`, tells."""
+    import torch
+
+    try:
+        torch.device(kind)
+    except RuntimeError:
+        raise CannotDo(f"PyTorch has no device {kind} here. Import the module that registers it.") from None
+    module: Any = getattr(torch, kind, None)
+    if hasattr(module, "device_count") and index >= module.device_count():
+        raise CannotDo(f"PyTorch has no device {kind}:{index} here.")
+    if make_current and hasattr(module, "set_device"):
+        module.set_device(index)
+    return Device(str(module.get_device_name(index)) if hasattr(module, "get_device_name") else kind)
+
+
+def waiting_function(device: Any) -> Callable[[], object]:
+    """It returns once the device, which must be the current one, has finished its work."""
+    import torch
+
+    wait = getattr(getattr(torch, device.type, None), "synchronize", None)
+    if not callable(wait):
+        raise CannotTry(f"There is no torch.{device.type}.synchronize with which to wait for it.")
+    return wait  # type: ignore[no-any-return]

@@ -39,6 +39,15 @@ class LawReproduction:
     law: str
 
 
+@dataclass(frozen=True)
+class CallReproduction:
+    """Of one of PyTorch's own ops."""
+
+    source: str  # Python that binds the name `function`
+    data: bytes  # the call and what it must give, as `torch.save` wrote them
+    threads: int | None = None
+
+
 def reproduction_of(trial: Trial, *, timed: bool = False) -> Reproduction:
     middles = list(map(_middle_and_reach, trial.expected))
     shares = [

@@ -13,11 +13,14 @@ from runners.backends.kernels.loading import load_domain
 from runners.commands.sending import connect
 from runners.common.json_bytes import BadDocument, parse_json
 from runners.common.terminal import say, warn
+from runners.documents import TORCH_DOMAIN
 from runners.errors import CannotDo
+from runners.measuring.probing import read_torch_domain
 
 if TYPE_CHECKING:
     from runners.fleet.client import Client
 
+_OPINFO = "torch:opinfo"
 _ETAG = "etag"  # in the file: the state of the domain that it was made from
 
 
@@ -25,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("direction", choices=("pull", "push"))
     add("domain", help="such as com.acme")
-    add("file", type=Path, help="a JSON file; or, to push, kernels:MODULE:NAME")
+    add("file", type=Path, help="a JSON file; or, to push, kernels:MODULE:NAME or torch:opinfo")
     add("--dry-run", action="store_true", help="say what would change, and change nothing")
     add("--over-pushes", action="store_true", help="for CI: replace later pushes, but still no other edit")
     add("--force", action="store_true", help="push even if that undoes edits")
@@ -33,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     if arguments.direction == "pull":
-        if str(arguments.file).startswith(KERNELS_PREFIX):
+        if _is_python(arguments.file):
             raise CannotDo("A domain can be pulled only into a JSON file.")
         _pull(connect(to_write=False), arguments.domain, arguments.file, dry_run=arguments.dry_run)
     else:
@@ -54,7 +57,7 @@ def _pull(client: "Client", domain: str, file: Path, *, dry_run: bool) -> None:
 
 def _push(client: "Client", arguments: argparse.Namespace) -> None:
     domain, file = arguments.domain, arguments.file
-    is_python = str(file).startswith(KERNELS_PREFIX)
+    is_python = _is_python(file)
     document = _from_python(str(file), domain) if is_python else _from_json(file)
     plan = client.plan_domain(domain, document)
     pulled_at = document.pop(_ETAG, None)
@@ -70,6 +73,8 @@ def _push(client: "Client", arguments: argparse.Namespace) -> None:
         remedy = "Commit your file, pull, and merge the two; or push with --force."
         if is_python:
             cause, remedy = "on the server", "Make the same edits in your code, or push with --force."
+        if str(file) == _OPINFO:
+            remedy = "Push with --force to give those edits up."
         raise CannotDo(
             f"Nothing was pushed: {domain} has been edited {cause}. The changes above may undo that. {remedy}"
         )
@@ -83,6 +88,10 @@ def _push(client: "Client", arguments: argparse.Namespace) -> None:
     say(f"Made {count} change(s) to {domain}.")
 
 
+def _is_python(file: Path) -> bool:
+    return str(file).startswith(KERNELS_PREFIX) or str(file) == _OPINFO
+
+
 def _from_json(file: Path) -> dict[str, Any]:
     try:
         return parse_json(file.read_bytes())
@@ -91,7 +100,11 @@ def _from_json(file: Path) -> dict[str, Any]:
 
 
 def _from_python(target: str, name: str) -> dict[str, Any]:
-    """Imports the user's file here, and starts no backend, so that it needs no device."""
+    """It needs no device. The user's file is imported here, and PyTorch in a child."""
+    if target == _OPINFO:
+        if name != TORCH_DOMAIN:
+            raise CannotDo(f"{target} is the domain {TORCH_DOMAIN}, and not {name}.")
+        return read_torch_domain()
     silence_telemetry()
     domain = load_domain(target)
     if domain.name != name:

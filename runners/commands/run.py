@@ -17,6 +17,8 @@ from runners.commands import flags
 from runners.commands.model_flags import add_model_suite_flags, model_order
 from runners.commands.run_summary import summarise, summarise_contracts
 from runners.commands.sending import connect, send_report, warn_if_without_branch
+from runners.commands.torch_claims import send_torch_claims
+from runners.common.dtypes import numpy_spelling
 from runners.common.terminal import ProgressBar, say, warn
 from runners.contracts.breaches import broken_contracts
 from runners.documents import FAILURES, Report
@@ -26,7 +28,7 @@ from runners.faults.wording import counted
 from runners.measuring.measure import carry_out
 from runners.measuring.planning import Hunt, Order, RunPlan, plan_run
 from runners.sandbox.process import GIB, Limits
-from runners.suites import DEFAULT_SUITE, HUNTING_SUITES, MODEL_SUITE, SUITES
+from runners.suites import DEFAULT_SUITE, HUNTING_SUITES, MODEL_SUITE, OPINFO_SUITE, SUITES
 
 _HUNT_SECONDS = 60
 _RANDOM_SEEDS = 10**6
@@ -36,9 +38,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     limits = Limits()
     add("backend", help="a name from the backends command, module:PACKAGE.MODULE or kernels:MODULE:NAME")
-    add("--suite", default=DEFAULT_SUITE, choices=[*SUITES, MODEL_SUITE], help="default: %(default)s")
+    add(
+        "--suite",
+        default=DEFAULT_SUITE,
+        choices=[*SUITES, OPINFO_SUITE, MODEL_SUITE],
+        help="default: %(default)s",
+    )
     add("--op", action="append", default=[], help="only this op's cases; repeats; makes the run partial")
     add("--case", action="append", default=[], help="only this case; repeats; makes the run partial")
+    add("--dtype", action="append", default=[], help="only this type's cases; repeats; makes the run partial")
     add("--device", type=flags.index, metavar="N", help="which GPU; default: 0")
     add("--name", type=flags.slug, metavar="SLUG", help="the column; default: made from backend and options")
     add(
@@ -102,6 +110,8 @@ def execute(arguments: argparse.Namespace) -> None:
             send_report(client, document, report.backend.slug)
         except CannotDo as problem:
             raise CannotDo(f"{problem}\nThe report is kept in {out or _keep(document)}") from problem
+        if plan.order.suite == OPINFO_SUITE:
+            send_torch_claims(client, plan.order, report)
     if arguments.strict:
         _be_strict(report, broken)
 
@@ -140,6 +150,7 @@ def _order(arguments: argparse.Namespace) -> Order:
         suite=arguments.suite,
         ops=arguments.op,
         cases=arguments.case,
+        dtypes=[numpy_spelling(dtype) for dtype in arguments.dtype],
         options=dict(arguments.option) | ({DEVICE_INDEX: arguments.device} if arguments.device else {}),
         slug=arguments.name,
         shard=shard,

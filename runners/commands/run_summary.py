@@ -7,9 +7,18 @@ from collections.abc import Mapping, Sequence
 from runners.common.terminal import counts_line, say
 from runners.contracts.breaches import costs_in
 from runners.contracts.contract import Contract
-from runners.documents import DEFAULT_DOMAIN, FAILURES, Report, Result, count_outcomes
-from runners.faults.fault import most_urgent_first, tried_in
+from runners.documents import (
+    DEFAULT_DOMAIN,
+    FAILURES,
+    TORCH_DOMAIN,
+    Report,
+    Result,
+    count_outcomes,
+    is_reference,
+)
+from runners.faults.fault import Fault, most_urgent_first, tried_in
 from runners.faults.grouping import faults_among
+from runners.faults.kernels import missing_kernels
 from runners.faults.printing import faults_as_text
 from runners.faults.wording import listed
 
@@ -23,6 +32,8 @@ def summarise(report: Report, seconds: float) -> None:
     say(" ".join(filter(None, (backend.slug, backend.version, "on", backend.device))))
     cases = "case" if len(results) == 1 else "cases"
     say(f"{len(results):,} {report.suite} {cases} in {seconds:.1f} s: {counts_line(count_outcomes(results))}")
+    if references := sum(is_reference(result.outcome, result.message or "") for result in results):
+        say(f"{references:,} of the skipped cases run, and are the reference: nothing else can check them.")
     if starved := sum(bool(timing.cpu_starved) for timing in report.timings):
         say(
             f"{starved:,} of {len(report.timings):,} timings were starved: other programs took the cores. "
@@ -30,6 +41,8 @@ def summarise(report: Report, seconds: float) -> None:
         )
     if faults := faults_among(backend.slug, tried_in(report)):
         say(f"\n{faults_as_text(faults, most=_FAULTS_SHOWN)}\n")
+    if blockers := _missing_kernels(report):
+        say(f"{faults_as_text(blockers, most=_FAULTS_SHOWN * 2)}\n")
     failures = [result for result in results if result.outcome in FAILURES]
     failing_ops = Counter(result.op for result in failures if result.op and not result.lowered)
     if failing_ops:
@@ -37,7 +50,10 @@ def summarise(report: Report, seconds: float) -> None:
         say(textwrap.fill(f"Failing ops: {ops}", 100, subsequent_indent="  "))
     # A long run details only what took a process down; a short one, or one of kernels, is being debugged.
     explained = [result for result in results if result.message]
-    is_abridged, is_of_kernels = len(explained) > _CASES_TO_DETAIL, report.domain != DEFAULT_DOMAIN
+    is_abridged, is_of_kernels = (
+        len(explained) > _CASES_TO_DETAIL,
+        report.domain not in (DEFAULT_DOMAIN, TORCH_DOMAIN),
+    )
     if is_abridged:
         is_for_its_author = report.partial or is_of_kernels
         detailed = (
@@ -48,6 +64,14 @@ def summarise(report: Report, seconds: float) -> None:
         say(f"{result.outcome}: {result.case}\n{textwrap.indent(result.message or '', '  ')}")
     if is_abridged and is_of_kernels:
         _summarise_skipped([result for result in results if result.outcome == "skipped"])
+
+
+def _missing_kernels(report: Report) -> list[Fault]:
+    """The aten ops that a PyTorch device lacks, each with all that it blocks."""
+    if report.domain != TORCH_DOMAIN:
+        return []
+    refusals = faults_among(report.backend.slug, tried_in(report), refusals=True)
+    return [fault for fault in refusals if missing_kernels(fault.example.result)]
 
 
 def _summarise_skipped(skipped: Sequence[Result]) -> None:

@@ -5,9 +5,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from runners.documents import FAILURES, LARGE_PREFIX, ONLY_AS_ACCURATE, WIDE, Result, narrowing_of
+from runners.documents import (
+    FAILURES,
+    LARGE_PREFIX,
+    ONLY_AS_ACCURATE,
+    WIDE,
+    Result,
+    is_reference,
+    narrowing_of,
+    passes_in_part,
+)
 from runners.faults.conditions import Conditions, by_conditions, shared_name
 from runners.faults.fault import Tried
+from runners.faults.kernels import missing_kernels
 from runners.faults.messages import wants_a_constant
 from runners.faults.splitting import split
 from runners.faults.symptoms import Symptom, cause_line, symptom_of
@@ -18,7 +28,16 @@ _REFUSED = Symptom("unsupported")
 
 OpName = tuple[str, str]  # a domain, and an op in it
 Rule = Literal[
-    "narrowed", "message", "op", "trait", "conditions", "no-opset", "no-op", "no-type", "no-version"
+    "narrowed",
+    "message",
+    "op",
+    "trait",
+    "conditions",
+    "no-opset",
+    "no-op",
+    "no-type",
+    "no-version",
+    "no-kernel",
 ]
 
 
@@ -41,7 +60,7 @@ class _Part(NamedTuple):
 
 
 class Evidence:
-    """A backend's cases, sorted by how they ended. Lowered and skipped ones are left out."""
+    """A backend's cases, sorted by how they ended. A reference runs; other skipped cases are left out."""
 
     def __init__(self, cases: Iterable[Tried]) -> None:
         self.running: dict[OpName, list[Result]] = defaultdict(list)
@@ -49,6 +68,8 @@ class Evidence:
         self.refused: list[Tried] = []
         for tried in cases:
             result = tried.result
+            if is_reference(result.outcome, result.message or ""):
+                self.running[op_of(tried)].append(result)
             if result.lowered or result.outcome == "skipped":
                 continue
             if result.outcome == "pass" or _narrowing(result) == "accuracy":
@@ -99,9 +120,11 @@ def causes_of_refusals(evidence: Evidence) -> dict[Cause, list[Tried]]:
         result, op = tried.result, op_of(tried)
         runs = op in evidence.running
         symptom = Symptom("fallback") if result.outcome == "fallback" else _REFUSED
-        if result.reason == "opset":
+        if kernels := missing_kernels(result):
+            found[Cause("no-kernel", symptom, detail=kernels[0])].append(tried)
+        elif result.reason == "opset":
             found[Cause("no-opset", symptom, (tried.domain, ""))].append(tried)
-        elif tried.place in want_constants:
+        elif tried.place in want_constants or passes_in_part(result.outcome, result.message or ""):
             of_forms.append(tried)
         elif result.op and op not in present_ops:
             found[Cause("no-op", symptom_of(result))].append(tried)

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from runners.documents import RIGHT_ALONE, SHRUNK_TO, Result
+from runners.documents import RIGHT_ALONE, SAMPLES_LINE, SHRUNK_TO, Result
 from runners.faults.graphs import is_graph
 from runners.faults.messages import line_of_crash, line_of_error, template_of
 
@@ -37,7 +37,7 @@ _COMPARISON = re.compile(
     re.IGNORECASE,
 )
 _RAISED = re.compile(r"^(E +)?(?![\w.]*(Assert|Comparison))[\w.]*(Error|Exception): ", re.MULTILINE)
-_OUR_ADDITIONS = re.compile(f"{SHRUNK_TO}|{RIGHT_ALONE}")
+_OUR_ADDITIONS = re.compile(f"{SHRUNK_TO}|{RIGHT_ALONE}|\n{SAMPLES_LINE} ")
 _SAYS_NOTHING = re.compile(r"((test )?(fail|failed|failure|error))?", re.IGNORECASE)
 
 

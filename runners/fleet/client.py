@@ -123,6 +123,15 @@ class Client:
         route = f"backends/{slug}/declaration/?{query}"
         return self._send_patiently("PUT", route, declaration).json()
 
+    def declaration(self, slug: str) -> Any:
+        """The one in force, or None."""
+        try:
+            return self._send_patiently("GET", f"backends/{slug}/declaration/", None).json()
+        except Refused as refusal:
+            if refusal.status != httpx.codes.NOT_FOUND:
+                raise
+            return None
+
     def pull_domain(self, domain: str) -> tuple[dict[str, Any], str]:
         answer = self._send_patiently("GET", _domain_route(domain), None)
         return answer.json(), _etag(answer)

@@ -8,7 +8,7 @@ from typing import cast
 
 from runners.backends import adapter_for
 from runners.cases.case import Case, Wanted
-from runners.documents import FORMAT, BackendInfo, Report, Result
+from runners.documents import FORMAT, TORCH_DOMAIN, BackendInfo, Report, Result
 from runners.errors import CannotDo
 from runners.measuring.batches import HuntedBatches, ListedBatches
 from runners.measuring.corpus import keep_new_failures, kept_cases, make_corpus
@@ -18,8 +18,10 @@ from runners.measuring.probing import slug_of
 from runners.sandbox.device_lock import holding
 from runners.sandbox.places import CPU
 from runners.sandbox.process import Stopped
-from runners.suites import HUNTING_SUITES, TIMING_SUITE
+from runners.suites import HUNTING_SUITES, OPINFO_SUITE, TIMING_SUITE
 from runners.suites.base import Hunter
+
+_BY_FAMILY = (*HUNTING_SUITES, OPINFO_SUITE)  # in `opinfo`, the forms of an op share their samples
 
 
 class CutShort(Stopped):
@@ -77,13 +79,13 @@ def carry_out(
             else:
                 # A kept case stands for the one that it was shrunk from, as long as it fails.
                 rest = [case for case in cases if not still_fails.get(case.name)]
-                judging.judge_all(ListedBatches(rest, by_family=order.suite in HUNTING_SUITES))
+                judging.judge_all(ListedBatches(rest, by_family=order.suite in _BY_FAMILY))
         finally:
             if order.corpus:
                 results = [judged.result for judged in judging.by_name.values()]
                 keep_new_failures(plan, order.corpus, results, judging.failing, still_fails)
     unfinished = [case.name for case in cases if case.name not in judging.by_name]
-    is_partial = bool(order.ops or order.cases or order.hunt or order.model or unfinished)
+    is_partial = bool(order.ops or order.cases or order.dtypes or order.hunt or order.model or unfinished)
     report = _report(plan, judging, started_at, is_partial=is_partial)
     if unfinished:
         raise CutShort(report, len(cases), unfinished[0])
@@ -107,6 +109,7 @@ def _report(plan: RunPlan, judging: Judging, started_at: datetime, *, is_partial
     if not (ready and judging.by_name):
         raise Stopped
     judged = [judging.by_name[name] for name in sorted(judging.by_name)]
+    has_onnx_cases = any(case.result.domain != TORCH_DOMAIN for case in judged)
     return Report(
         format=FORMAT,
         shard=order.shard,
@@ -118,7 +121,7 @@ def _report(plan: RunPlan, judging: Judging, started_at: datetime, *, is_partial
             driver=ready.device.driver,
             capabilities=ready.device.capabilities,
             software=ready.device.software,
-            mapped=adapter_for(order.backend).mapped,
+            mapped=adapter_for(order.backend).mapped and has_onnx_cases,
             options=ready.options,
             libraries=ready.libraries,
             runner=order.backend,

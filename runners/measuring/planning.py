@@ -6,16 +6,26 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from runners.backends import KERNEL_CALL, ONNX_MODEL, adapter_for, may_use_a_gpu
+from runners.backends import KERNEL_CALL, ONNX_MODEL, TORCH_CALL, adapter_for, may_use_a_gpu
 from runners.cases.case import Case, Wanted, require_known
 from runners.contracts.contract import Contract
-from runners.documents import DEFAULT_DOMAIN
+from runners.documents import DEFAULT_DOMAIN, TORCH_DOMAIN
 from runners.errors import CannotDo
 from runners.sandbox.places import CPU, places_of
 from runners.sandbox.process import Limits, Stopped
 from runners.sandbox.protocol import Setup
 from runners.sandbox.sandbox import Sandbox
-from runners.suites import DEFAULT_SUITE, HUNTING_SUITES, MODEL_SUITE, TIMING_SUITE, suite_named, suites_of
+from runners.sources.torch.requests import DATABASE, KeysRequest
+from runners.suites import (
+    DEFAULT_SUITE,
+    DETERMINISM_SUITE,
+    HUNTING_SUITES,
+    MODEL_SUITE,
+    OPINFO_SUITE,
+    TIMING_SUITE,
+    suite_named,
+    suites_of,
+)
 from runners.suites.base import Suite
 
 if TYPE_CHECKING:
@@ -56,11 +66,13 @@ class Order:
     hunt: Hunt | None = None
     corpus: Path | None = None
     model: ModelOrder | None = None
+    dtypes: Sequence[str] = ()
 
     @property
     def setup(self) -> Setup:
         usual = adapter_for(self.backend).when_timed if self.suite == TIMING_SUITE else {}
-        return Setup(self.backend, {**usual, **self.options})
+        preload = (DATABASE,) if self.suite == OPINFO_SUITE else ()
+        return Setup(self.backend, {**usual, **self.options}, preload=preload)
 
 
 @dataclass(frozen=True)
@@ -86,13 +98,29 @@ def plan_run(order: Order, stop: threading.Event) -> RunPlan:
 
             of_model = ModelSuite(order.model.file, order.model.inputs, order.setup, order.limits, stop)
             return RunPlan(order, of_model, places)
-        if KERNEL_CALL not in adapter_for(order.backend).programs:
+        programs = adapter_for(order.backend).programs
+        if TORCH_CALL in programs and order.suite in (OPINFO_SUITE, DETERMINISM_SUITE, TIMING_SUITE):
+            return _plan_for_torch(order, sandbox, places)
+        if KERNEL_CALL not in programs:
             return RunPlan(order, suite_named(order.suite), places)
         from runners.suites.kernels import open_suite  # late: it loads NumPy
 
         suite = open_suite(order.suite, sandbox, Wanted(order.ops, order.cases))
     domain = suite.source.domain
     return RunPlan(order, suite, places, domain.name, {name: op.contract for name, op in domain.ops.items()})
+
+
+def _plan_for_torch(order: Order, sandbox: Sandbox, places: Sequence[str]) -> RunPlan:
+    # Late: they load NumPy.
+    from runners.suites.opinfo import OpInfoSuite
+    from runners.suites.torch_large import LargeTorchSuite
+
+    if order.suite == OPINFO_SUITE:
+        _ = sandbox.ready  # a backend that cannot start must end the run
+        return RunPlan(order, OpInfoSuite(sandbox.prepare(KeysRequest()), order.setup), places, TORCH_DOMAIN)
+    with_onnx = ONNX_MODEL in adapter_for(order.backend).programs
+    suite = LargeTorchSuite(order.suite, order.setup, with_onnx)
+    return RunPlan(order, suite, places, DEFAULT_DOMAIN if with_onnx else TORCH_DOMAIN)
 
 
 def _check_suite(order: Order) -> None:
@@ -110,6 +138,8 @@ def _check_hunting(order: Order) -> None:
         raise CannotDo(f"Only {' and '.join(HUNTING_SUITES)} take --seed, --budget and --corpus.")
     if order.shards > 1:
         raise CannotDo("A hunt or a corpus cannot be sharded. Give each host a --seed of its own.")
+    if order.dtypes:
+        raise CannotDo("A hunt or a corpus takes no --dtype.")
     if order.hunt and order.cases:
         raise CannotDo("A hunt draws new cases, so it takes no --case. A hunted case needs no --seed.")
 
@@ -134,6 +164,9 @@ def select_cases(
     require_known(order.suite, "named", order.cases, {case.name for case in (*cases, *kept)})
     if order.ops or order.cases:
         cases = [case for case in cases if is_wanted(case, order)]
+    if order.dtypes:
+        require_known(order.suite, "in the type", order.dtypes, {case.dtype or "" for case in cases})
+        cases = [case for case in cases if case.dtype in order.dtypes or case.accompanies_any_op]
     if order.shards > len(cases) + len(kept):
         raise CannotDo(f"{len(cases)} cases cannot fill {order.shards} shards.")
     # By name, so that shards made on different hosts divide the suite the same way.

@@ -8,7 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from runners.backends import BACKENDS, KERNELS_PREFIX, MODULE_PREFIX, adapter_for, declaration_of
+from runners.backends import (
+    BACKENDS,
+    KERNELS_PREFIX,
+    MODULE_PREFIX,
+    SAMPLES_OPTION,
+    TORCH_CALL,
+    adapter_for,
+    declaration_of,
+)
 from runners.backends.devices import DEVICE_INDEX, Device
 from runners.cases.case import CaseEnded
 from runners.documents import MAX_SLUG, Declaration
@@ -16,6 +24,7 @@ from runners.errors import CannotDo
 from runners.sandbox.process import Limits
 from runners.sandbox.protocol import Ready, Setup
 from runners.sandbox.sandbox import Sandbox
+from runners.sources.torch.requests import ClaimsRequest, DomainRequest, ask_once
 
 AT_ONCE = 4
 
@@ -48,20 +57,28 @@ def default_slugs(names: Sequence[str]) -> dict[str, str]:
     return {name: default_slug(name, {}, state.device) for name, state in started if isinstance(state, Ready)}
 
 
-def read_own_declaration(backend: str) -> tuple[str, Declaration]:
+def read_own_declaration(backend: str, options: Mapping[str, str] = {}) -> tuple[str, Declaration]:
     """The backend's slug, and what it claims."""
+    if TORCH_CALL in adapter_for(backend).programs:
+        declaration = ask_once(Setup(backend, dict(options)), ClaimsRequest())
+        return default_slug(backend, options, Device(declaration.device or "")), declaration
     if not adapter_for(backend).declarer:
         declaring = ", ".join(name for name, adapter in BACKENDS.items() if adapter.declarer)
         raise CannotDo(
             f"{backend} has no declaration that Opmatrix can read. "
-            f"These have: {declaring}, and any {KERNELS_PREFIX}MODULE:NAME."
+            f"These have: {declaring}, those of PyTorch, and any {KERNELS_PREFIX}MODULE:NAME."
         )
-    with Sandbox(Setup(backend), Limits(), threading.Event()) as sandbox:
-        slug = slug_of(backend, {}, sandbox.start())
+    with Sandbox(Setup(backend, dict(options)), Limits(), threading.Event()) as sandbox:
+        slug = slug_of(backend, options, sandbox.start())
         try:
             return slug, sandbox.prepare(DeclarationRequest(backend))
         except CaseEnded as ending:
             raise CannotDo(f"The declaration of {backend} could not be read. {ending}") from None
+
+
+def read_torch_domain() -> dict[str, Any]:
+    """The installed PyTorch's ops, as a domain's document."""
+    return ask_once(Setup("torch-cpu"), DomainRequest())
 
 
 def slug_of(backend: str, options: Mapping[str, str], ready: Ready) -> str:
@@ -71,10 +88,16 @@ def slug_of(backend: str, options: Mapping[str, str], ready: Ready) -> str:
 
 def default_slug(backend: str, options: Mapping[str, str], device: Device | None = None) -> str:
     """Another model of GPU, or other options, make another column, so they are part of the slug."""
+    # A device that has no name of its own goes by its type, which the backend's name holds already.
+    has_model = device and adapter_for(backend).gpu and device.name != backend.rpartition("-")[2]
     words = [
         backend.removeprefix(MODULE_PREFIX),
-        device.model if device and adapter_for(backend).gpu else "",
-        *(f"{key}-{value}" for key, value in sorted(options.items()) if key != DEVICE_INDEX),
+        device.model if device and has_model else "",
+        *(
+            f"{key}-{value}"
+            for key, value in sorted(options.items())
+            if key not in (DEVICE_INDEX, SAMPLES_OPTION)
+        ),
     ]
     slug = re.sub(r"[^a-z0-9]+", "-", " ".join(words).lower()).strip("-")
     # A user's module called `reference` must not take the built-in backend's column.

@@ -1,4 +1,4 @@
-"""Writes a case as files that need only the backend and NumPy, to attach to a bug report."""
+"""Writes a case as files that need only the backend, and most of them NumPy, to attach to a bug report."""
 
 import ast
 import textwrap
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from runners.backends import KERNEL_CALL, MODULE_PREFIX, adapter_for, with_threads
-from runners.cases.reproduction import LawReproduction, Reproduction
+from runners.cases.reproduction import CallReproduction, LawReproduction, Reproduction
 from runners.measuring.reproduction_data import write_call, write_model
 
 SCRIPT = "reproduce.py"
@@ -17,8 +17,12 @@ sys.modules["openvino_telemetry"] = None
 sys.path.append(os.getcwd())"""
 _SCRIPT_NEEDS = {  # by runtime: the files that its script imports
     "torch": [
-        f"backends/torch_ops/{name}.py"
-        for name in ("program", "settings", "elementwise", "reductions", "layout", "layers")
+        "backends/kernels/importing.py",
+        "backends/torch_calls/starting.py",
+        *(
+            f"backends/torch_ops/{name}.py"
+            for name in ("program", "settings", "elementwise", "reductions", "layout", "layers")
+        ),
     ],
     "reference": ["cases/values.py", "backends/arrays.py", "backends/module_hooks.py"],
     "kernels": [
@@ -27,10 +31,23 @@ _SCRIPT_NEEDS = {  # by runtime: the files that its script imports
         *(f"backends/kernels/{name}.py" for name in ("guards", "calls", "importing")),
     ],
 }
+_TORCH_CALL_SCRIPT = [
+    "backends/kernels/importing.py",
+    "backends/torch_ops/settings.py",
+    *(
+        f"backends/torch_calls/{name}.py"
+        for name in ("starting", "forms", "calls", "running", "compiling", "dispatch", "unique", "comparing")
+    ),
+    "backends/scripts/torch_calls.py",
+]
 
 
 def write_reproduction(
-    folder: Path, case: Reproduction | LawReproduction, backend: str, options: Mapping[str, str], story: str
+    folder: Path,
+    case: Reproduction | LawReproduction | CallReproduction,
+    backend: str,
+    options: Mapping[str, str],
+    story: str,
 ) -> None:
     """`story` says what was seen, and heads the script as a comment."""
     adapter = adapter_for(backend)
@@ -38,6 +55,13 @@ def write_reproduction(
     folder.mkdir(parents=True, exist_ok=True)
     if isinstance(case, LawReproduction):
         parts, ending = _law_script(case, backend, adapter.runtime)
+    elif isinstance(case, CallReproduction):
+        options, _ = with_threads(backend, options, case.threads)
+        (folder / "case.pt").write_bytes(case.data)
+        parts, ending = (
+            _TORCH_CALL_SCRIPT,
+            f"\n{case.source}\n\nsys.exit(main(function, {backend!r}, {options!r}))",
+        )
     else:
         options, variables = with_threads(backend, options, case.threads)
         write = write_call if KERNEL_CALL in adapter.programs else write_model

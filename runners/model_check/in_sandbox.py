@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from runners.backends.base import Array, Backend, Loaded, Value
+from runners.cases.at_work import backend_at_work
 from runners.cases.case import CaseEnded, Verdict
-from runners.checks.running import backend_at_work
 from runners.real_models.in_child import load_with_weights, plain_value
 
 _FEWEST_REPEATS, _MOST_REPEATS = 3, 10

@@ -1,6 +1,7 @@
 """The process in which a backend runs. Backends print freely, so messages use a socket of their own."""
 
 import gc
+import importlib
 import os
 import pickle
 import platform
@@ -27,6 +28,8 @@ def serve(connection: Connection) -> None:
     sys.path[:0] = setup.python_path
     try:
         backend = open_backend(setup.backend, setup.options)
+        for module in setup.preload:
+            importlib.import_module(module)
     except Exception as error:
         cause = str(error) if isinstance(error, CannotDo) else described(error)
         connection.send(CannotDo(_sendable(f"{setup.backend} cannot start. {cause}")))

@@ -19,6 +19,7 @@ class Setup(Struct, frozen=True):
     options: dict[str, str] = {}
     threads: int | None = None
     python_path: tuple[str, ...] = ()  # where else the child may import from
+    preload: tuple[str, ...] = ()  # modules that are slow to import, which no case's deadline is for
 
 
 class Ready(Struct, frozen=True):

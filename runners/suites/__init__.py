@@ -3,7 +3,7 @@
 import importlib
 from typing import Any, cast
 
-from runners.backends import KERNEL_CALL, adapter_for
+from runners.backends import KERNEL_CALL, ONNX_MODEL, TORCH_CALL, adapter_for
 from runners.documents import LAWS_SUITE
 from runners.errors import CannotDo
 from runners.suites.base import Case, Judge, Suite, Verdict
@@ -14,6 +14,7 @@ TIMING_SUITE = "timing"
 EXPLORE_SUITE = "explore"
 FUSION_SUITE = "fusion"
 MODEL_SUITE = "model"  # it needs a model's file, so no job runs it
+OPINFO_SUITE = "opinfo"  # only PyTorch's backends have it
 SUITES = {  # in the order in which `up` queues them: the quick ones first
     "conformance": "runners.suites.conformance",
     "fast-math": "runners.suites.fast_math",
@@ -46,7 +47,11 @@ HUNTING_SUITES = (EXPLORE_SUITE, FUSION_SUITE)  # which follow `base.Hunter`
 
 def suites_of(backend: str) -> list[str]:
     """The names of the suites that this backend can run."""
-    return list(KERNEL_SUITES if KERNEL_CALL in adapter_for(backend).programs else SUITES)
+    programs = adapter_for(backend).programs
+    if KERNEL_CALL in programs:
+        return list(KERNEL_SUITES)
+    names = list(SUITES) if ONNX_MODEL in programs else [DETERMINISM_SUITE, TIMING_SUITE]
+    return [*names, OPINFO_SUITE] if TORCH_CALL in programs else names
 
 
 def suite_named(name: str) -> Suite:

@@ -8,7 +8,7 @@ from runners.cases.case import Case, Verdict, Wanted, require_known
 
 if TYPE_CHECKING:
     from runners.backends.base import Backend
-    from runners.cases.reproduction import LawReproduction, Reproduction
+    from runners.cases.reproduction import CallReproduction, LawReproduction, Reproduction
     from runners.sandbox.pool import SandboxPool
 
 __all__ = ["Case", "Examiner", "Hunter", "Judge", "Suite", "Verdict", "Wanted", "require_known"]
@@ -20,7 +20,7 @@ class Suite(Protocol):
     def cases(self, wanted: Wanted) -> Iterable[Case]:
         """Runs in the parent process. It may give more than is wanted."""
 
-    def exhibit(self, case: Case) -> "Reproduction | LawReproduction":
+    def exhibit(self, case: Case) -> "Reproduction | LawReproduction | CallReproduction":
         """What `opmatrix reproduce` writes."""
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from runners.backends.base import Backend, CannotTry
+from runners.cases.at_work import backend_at_work
 from runners.cases.case import Case, CaseEnded, Verdict, Wanted
 from runners.cases.reproduction import LawReproduction
-from runners.checks.running import backend_at_work
 from runners.sources.laws import LAWS, Subject, breach, subjects
 
 

@@ -97,6 +97,7 @@ class Subjects:
         return {
             "claims": facts.claims.of(backend, op, facts.forms[op_index]),
             "cases": tried,
+            "references": {cases.dtype for cases in evidence if cases.is_reference},
             "declared_for": (declaration and declaration.version) or "",
             "unmet": {
                 dtype: facts.claims.unmet(backend, op, dtype) for dtype in {cases.dtype for cases in tried}

@@ -78,7 +78,8 @@ class SupportGrid:
     def score(self, ops: Mask, backend: int) -> Score:
         counts = self.scored[ops, backend].sum(axis=0).tolist()
         by_ops = backend in self.scored_by_ops or not self.has_types
-        return Score(dict(zip(SUPPORTS, counts, strict=True)), "ops" if by_ops else "pairs")
+        references = int(self._references[ops, backend].sum())
+        return Score(dict(zip(SUPPORTS, counts, strict=True)), "ops" if by_ops else "pairs", references)
 
     def scores_by_type(self, ops: Mask) -> dict[str, list[Score]]:
         """For each scored type, a score for each backend."""
@@ -87,11 +88,16 @@ class SupportGrid:
         shape = len(self._dtypes), len(self._facts.backends), len(SUPPORTS)
         tables = count_places(shape, judged[["dtype", "backend", "support"]])
         counts = dict(zip(self._dtypes, tables, strict=True))
+        references = count_places(shape[:2], judged[["dtype", "backend"]], judged["is_reference"].to_numpy())
+        references_by_type = dict(zip(self._dtypes, references.tolist(), strict=True))
         scores = {}
         for dtype, total in totals.items():
             table = counts.get(str(dtype), np.zeros(shape[1:], np.int64))
             table[:, UNTESTED] = total - table[:, :UNTESTED].sum(axis=1)
-            scores[str(dtype)] = [Score(dict(zip(SUPPORTS, row, strict=True))) for row in table.tolist()]
+            rows = zip(table.tolist(), references_by_type.get(str(dtype), [0] * shape[1]), strict=True)
+            scores[str(dtype)] = [
+                Score(dict(zip(SUPPORTS, row, strict=True)), references=count) for row, count in rows
+            ]
         return scores
 
     def untyped_ops(self, ops: Mask, backend: int) -> int:
@@ -121,6 +127,12 @@ class SupportGrid:
         return any(dtype for types in self.scored_types for dtype in types or ())
 
     @cached_property
+    def _references(self) -> Numbers:
+        """How many of each cell's scored pairs are the reference."""
+        is_counted = (self._judged["is_scored"] & self._judged["is_reference"]).to_numpy()
+        return count_places(self._facts.shape, self._judged[["op", "backend"]], is_counted)
+
+    @cached_property
     def _runs_only_untyped(self) -> Mask:
         found = np.zeros(self._facts.shape, bool)
         if NO_TYPE in self._dtypes:
@@ -141,6 +153,7 @@ class SupportGrid:
             "backend": rows["backend"].to_numpy()[patterns.starts],
             "dtype": dtype,
             "support": supports[patterns.of_group],
+            "is_reference": np.array([pair.shown == "reference" for pair in pairs], bool)[patterns.of_group],
             "is_scored": np.isin(op * len(self._dtypes) + dtype, scored_numbers),
         }
         return pd.DataFrame(columns, copy=False)

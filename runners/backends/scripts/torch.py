@@ -5,6 +5,7 @@ import onnx
 import torch
 
 from runners.backends.resident.torch import keep_on_device
+from runners.backends.torch_calls.starting import import_modules
 from runners.backends.torch_ops.program import Program, from_torch, to_torch
 from runners.backends.torch_ops.settings import apply_settings
 
@@ -12,6 +13,8 @@ from runners.backends.torch_ops.settings import apply_settings
 def load(case: dict[str, Any], model: bytes) -> Any:
     options, kind = dict(case["options"]), case["backend"].removeprefix("torch-")
     device = torch.device(f"{kind}:{options.pop('device_index', 0)}")
+    import_modules(options.pop("import", ""))
+    options.pop("samples", None)
     apply_settings(options)
     program = Program(onnx.load_from_string(model), device)
 

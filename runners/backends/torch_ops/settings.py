@@ -11,7 +11,10 @@ def apply_settings(options: Mapping[str, str]) -> None:
     allowed = {"deterministic": ("0", "1"), "tf32": ("0", "1")}
     for key, value in options.items():
         if not (value.isdecimal() if key == "threads" else value in allowed.get(key, ())):
-            raise ValueError(f"{key}={value} is no option. Use deterministic=1, tf32=1 or threads=N.")
+            raise ValueError(
+                f"{key}={value} is no option. Use deterministic=1, tf32=1, threads=N, import=MODULE, "
+                "compiler=NAME or samples=N."
+            )
     if options.get("deterministic") == "1":
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # or cuBLAS refuses that mode
         torch.use_deterministic_algorithms(True)

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from runners.cases.at_work import backend_at_work
 from runners.cases.backend import Loader, Resident, narrow_floats_of
 from runners.cases.case import CaseEnded
 from runners.cases.trial import Work
 from runners.cases.values import Value
-from runners.checks.running import backend_at_work, emulation, load, plain_copy, watched_run
+from runners.checks.running import emulation, load, plain_copy, watched_run
 from runners.checks.timing.host import Host
 from runners.checks.timing.starvation import StarvationWatch
 

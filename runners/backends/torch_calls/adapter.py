@@ -1,0 +1,196 @@
+"""The backend that makes PyTorch's own calls."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from runners.backends import SAMPLES_OPTION
+from runners.backends.devices import take_index
+from runners.backends.torch_calls.calls import Call, fetched, sent_to
+from runners.backends.torch_calls.compiling import compiled, has_compiled_a_graph
+from runners.backends.torch_calls.dispatch import FallbackWatch
+from runners.backends.torch_calls.expressions import call_of, program_of
+from runners.backends.torch_calls.forms import Expression
+from runners.backends.torch_calls.refusals import refusals
+from runners.backends.torch_calls.running import Program, misplaced, results_of
+from runners.backends.torch_calls.starting import DEFAULT_COMPILER, import_modules, target_of
+from runners.backends.torch_devices import torch_device, waiting_function
+from runners.backends.torch_ops.settings import apply_settings
+from runners.cases.backend import Loaded, Resident
+from runners.cases.values import Value
+from runners.common.user_code import allow_imports_from, in_words, line_of_error
+from runners.documents import FALLS_BACK
+from runners.errors import CannotDo, CannotTry, Fallback, TransferFailed, Unsupported
+
+_SAMPLES_UNDER_A_COMPILER = 3
+_SMOKE_TESTS = (torch.neg, torch.relu, torch.sin)
+
+
+class TorchCalls:
+    tensors: Any = None
+
+    def __init__(self, name: str, options: Mapping[str, str]) -> None:
+        settings = dict(options)
+        kind, index = name.rpartition("-")[2], take_index(settings)
+        is_compiled = name.startswith("torch-compile-")
+        defaults = {"tf32": "0"} if kind == "cuda" else {}
+        if is_compiled:
+            defaults["compiler"] = DEFAULT_COMPILER
+        self.options = {**defaults, **options}
+        self.narrow_floats = ("tfloat32",) if options.get("tf32") == "1" else ()
+        self.version: str = torch.__version__.partition("+")[0]
+        self.libraries = {"torch": str(torch.__version__)}
+        if settings.pop("compiler", None) and not is_compiled:
+            raise CannotDo(f"The option compiler is for torch-compile-{kind}.")
+        self.most_samples = _most_samples(settings.pop(SAMPLES_OPTION, None), is_compiled)
+        self._import(settings.pop("import", ""))
+        self.device = torch_device(kind, index, make_current=True)
+        self.target = target_of(name, options)
+        try:
+            apply_settings(settings)
+        except ValueError as problem:
+            raise CannotDo(str(problem)) from problem
+        self._check_transfers()
+        if self.target.compiler is not None:
+            self._check_compiler(self.target.compiler)
+
+    @property
+    def is_eager_cpu(self) -> bool:
+        return self.target.compiler is None and self.target.device.type == "cpu"
+
+    def load(self, expression: Expression) -> Loaded:
+        return _Loaded(self, expression)
+
+    def send(self, call: Call) -> Call:
+        """A type that the device cannot hold is refused. Any other trouble says nothing about the op."""
+        try:
+            with refusals():
+                return sent_to(self.target.device, call)
+        except Exception as error:
+            if isinstance(error, Unsupported) and error.reason == "type":
+                raise
+            raise TransferFailed(f"Its inputs did not reach the device. {error}") from error
+
+    @contextmanager
+    def ready_to_run(self, program: Program) -> Iterator[Program]:
+        """Gives the program, compiled if there is a compiler. Run it inside this block at least once."""
+        with refusals(), compiled(program.function, self.target.compiler) as function:
+            yield program._replace(function=function)
+        if self.target.compiler and not has_compiled_a_graph():
+            raise CannotTry("Nothing reached the compiler.")
+
+    def results(self, program: Program, sent: Call) -> list[Any]:
+        results = results_of(program, sent)
+        if problem := misplaced(results, self.target.device):
+            raise Fallback(problem)
+        return results
+
+    def require_no_fallback(self, program: Program, call: Call) -> None:
+        """Makes the call once more, since being watched sends some ops another way."""
+        if self.target.compiler or self.target.device.type == "cpu":
+            return
+        watch = FallbackWatch(self.target.device.type)
+        with suppress(Exception):  # it has just run unwatched, so this error is the watch's doing
+            results_of(program, self.send(call), watch)
+        if watch.fallen_back:
+            raise Fallback(f"{FALLS_BACK} {', '.join(watch.fallen_back)}.")
+
+    def _import(self, names: str) -> None:
+        allow_imports_from(Path.cwd())
+        before = set(sys.modules)
+        try:
+            import_modules(names)
+        except Exception as error:
+            place = line_of_error(error)
+            raise CannotDo(
+                f"import={names} failed{f' at {place}' if place else ''}. {in_words(error)}"
+            ) from error
+        for name in (name.strip().removesuffix(".py") for name in names.split(",")):
+            package = Path(name).name.partition(".")[0]
+            if package not in before and (version := getattr(sys.modules.get(package), "__version__", None)):
+                self.libraries[package] = str(version)
+
+    def _check_transfers(self) -> None:
+        """Without them, every case would fail for the same reason."""
+        values = torch.arange(6, dtype=torch.float32).reshape(2, 3)
+        try:
+            is_intact = torch.equal(values.to(self.target.device).cpu(), values)
+        except Exception as error:
+            cause = in_words(error).partition("\n")[0][:300]
+            raise CannotDo(f"A tensor cannot go to {self.target.device} and back. {cause}") from error
+        if not is_intact:
+            raise CannotDo(f"A tensor that goes to {self.target.device} and back is changed.")
+
+    def _check_compiler(self, compiler: str) -> None:
+        """A missing C++ compiler, or TORCHDYNAMO_DISABLE, must stop the run and fail no case."""
+        known = torch.compiler.list_backends(exclude_tags=())
+        if compiler not in known:
+            remedy = "Give --option import=MODULE to register it, or choose"
+            raise CannotDo(
+                f"No compiler is named {compiler!r}. {remedy} {', '.join(torch.compiler.list_backends())}."
+            )
+        problems = []
+        for function in _SMOKE_TESTS:
+            try:
+                with self.ready_to_run(Program(function)) as program:
+                    results_of(program, self.send(Call((torch.ones(2),), {})))
+            except Unsupported:
+                return  # it works well enough to refuse
+            except Exception as error:
+                problems.append(in_words(error))
+            else:
+                return
+        raise CannotDo(f"{compiler} compiles none of neg, relu and sin. {problems[0][:1000]}")
+
+
+def _most_samples(option: str | None, is_compiled: bool) -> int | None:
+    if option is None:
+        return _SAMPLES_UNDER_A_COMPILER if is_compiled else None
+    if not option.isdecimal() or not int(option):
+        raise CannotDo(f"{SAMPLES_OPTION}={option} is no number of samples. Give 1 or more.")
+    return int(option)
+
+
+class _Loaded:
+    """An expression on NumPy's arrays, for the checks of determinism and timing."""
+
+    def __init__(self, backend: TorchCalls, expression: Expression) -> None:
+        self._backend, self._expression = backend, expression
+        self._program: Program | None = None  # from the first run on
+
+    def run(self, inputs: Sequence[Value]) -> list[Value]:
+        backend, call = self._backend, self._call(inputs)
+        sent = backend.send(call)
+        if self._program is None:
+            plain = program_of(self._expression)
+            with backend.ready_to_run(plain) as self._program:
+                outputs = _arrays(backend.results(self._program, sent))
+            backend.require_no_fallback(plain, call)
+        else:
+            with refusals():
+                outputs = _arrays(backend.results(self._program, sent))
+        for given, after in zip(call.tensors(), sent.tensors(), strict=True):
+            given.detach().copy_(fetched(after))  # it shares its memory with the array
+        return outputs
+
+    def resident(self, inputs: Sequence[Value]) -> Resident:
+        assert self._program, "the check runs it before it times it"
+        program, sent = self._program, self._backend.send(self._call(inputs))
+        run = partial(program.function, *sent.args)  # nothing of ours, which would be timed too
+        wait = waiting_function(self._backend.target.device)
+        return Resident(run, wait, lambda: _arrays(results_of(program, sent)))
+
+    def computed_as(self, dtype: str) -> None:
+        return None
+
+    def _call(self, inputs: Sequence[Value]) -> Call:
+        return call_of(self._expression, [torch.from_numpy(array) for array in inputs])
+
+
+def _arrays(results: Sequence[Any]) -> list[Value]:
+    return [fetched(result).numpy() for result in results]

@@ -1,0 +1,116 @@
+"""Decides whether tensors are right, and names the worst element when they are not."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import torch
+
+from runners.backends.torch_calls.calls import Call, fetched, is_inexact, name_of, widened
+from runners.backends.torch_calls.running import Tensors
+
+DRAWS = 64  # calls of a random op
+
+
+class Spec(NamedTuple):
+    shape: torch.Size
+    dtype: torch.dtype | None  # None where the CPU refuses the call, and so cannot tell
+
+
+def wrong_spec(specs: Sequence[Spec], outputs: Tensors) -> str | None:
+    """What is wrong with the outputs' count, types or shapes."""
+    if len(outputs) != len(specs):
+        return f"Expected {len(specs)} output(s), got {len(outputs)}"
+    for position, (spec, output) in enumerate(zip(specs, outputs, strict=True)):
+        if spec.dtype and output.dtype != spec.dtype:
+            return f"Output {position}: expected type {name_of(spec.dtype)}, got {name_of(output.dtype)}"
+        if output.shape != spec.shape:
+            return f"Output {position}: expected shape {list(spec.shape)}, got {list(output.shape)}"
+    return None
+
+
+def wrong_values(expected: Tensors, allowed: Tensors, outputs: Tensors) -> str | None:
+    """`allowed` says how far each element may be off."""
+    for position, (want, reach, got) in enumerate(zip(expected, allowed, outputs, strict=True)):
+        is_wrong = wrong_elements(want, reach, got)
+        if is_wrong.any():
+            apart = (got.to(torch.complex128) - want.to(torch.complex128)).abs().nan_to_num(math.inf)
+            worst = torch.where(is_wrong, apart - reach, -math.inf).argmax()
+            index = [int(place) for place in torch.unravel_index(worst, want.shape)] if want.ndim else []
+            where = f"Output {position} at {index}" if index else f"Output {position}"
+            values = f"expected {_element(want, index)}, got {_element(got, index)}"
+            return f"{where}: {values} ({int(is_wrong.sum())} of {want.numel()} elements differ)"
+    return None
+
+
+def wrong_elements(want: torch.Tensor, reach: torch.Tensor, got: torch.Tensor) -> torch.Tensor:
+    if not is_inexact(want.dtype):
+        is_wrong = got.to(want.dtype) != want
+        return is_wrong & ((got.double() - want.double()).abs() > reach) if reach.any() else is_wrong
+    wide = widened(got)
+    is_right = (wide - want).abs() <= reach
+    if is_right.all():
+        return ~is_right
+    is_right |= (wide == want) | (wide.isnan() & want.isnan()) | reach.isinf()
+    largest = torch.finfo(got.dtype).max if is_inexact(got.dtype) else math.inf
+    if want.is_complex() or wide.is_complex():  # an infinite part makes NaN of the other in most formulas
+        return ~(is_right | (~wide.isfinite() & ~(want.abs() + reach <= largest)))
+    return ~(is_right | (wide.isinf() & (wide.sign() * want + reach > largest)))  # it may overflow
+
+
+def _element(tensor: torch.Tensor, index: list[int]) -> str:
+    value = tensor[tuple(index)].item()
+    digits = 17 if tensor.dtype in (torch.float64, torch.complex128) else 9
+    return f"{value:.{digits}g}" if isinstance(value, float | complex) else str(value)
+
+
+def changed_inputs(before: Call, after: Call) -> list[int]:
+    """The positions of the tensors that the call has written to."""
+    pairs = enumerate(zip(before.tensors(), after.tensors(), strict=True))
+    return [position for position, (old, new) in pairs if not are_equal(fetched(old), fetched(new))]
+
+
+def are_equal(one: torch.Tensor, other: torch.Tensor) -> bool:
+    """NaN equals NaN. Of floats, the width does not matter."""
+    if one.shape != other.shape:
+        return False
+    if one.dtype != other.dtype or one.dtype == torch.complex32:  # which `equal` does not take
+        one, other = widened(one), widened(other)
+    if torch.equal(one, other):
+        return True
+    one, other = widened(one), widened(other)
+    return is_inexact(one.dtype) and bool(((one == other) | (one.isnan() & other.isnan())).all())
+
+
+def draws_of(draw: Callable[[], Tensors]) -> Tensors:
+    """For each output of a random op, a row of real numbers for each of many calls."""
+    calls = [[_real_numbers(output) for output in draw()] for _ in range(DRAWS)]
+    return [torch.stack(rows) for rows in zip(*calls, strict=True)]
+
+
+def _real_numbers(tensor: torch.Tensor) -> torch.Tensor:
+    wide = widened(tensor).resolve_conj()
+    return (torch.view_as_real(wide) if wide.is_complex() else wide.double()).flatten().clone()
+
+
+def shares_below(points: torch.Tensor, draws: torch.Tensor) -> torch.Tensor:
+    """For each call and point, the share of the elements that are at most that point."""
+    return (draws[:, None, :] <= points[None, :, None]).double().mean(dim=2)
+
+
+class Distribution(NamedTuple):
+    """Of an output's elements, each of `shares` is at most its point, give or take its margin."""
+
+    points: torch.Tensor
+    shares: torch.Tensor
+    margins: torch.Tensor
+
+
+def wrong_draws(expected: Sequence[Distribution], draws: Tensors) -> str | None:
+    for position, (distribution, drawn) in enumerate(zip(expected, draws, strict=True)):
+        found = shares_below(distribution.points, drawn).mean(dim=0)
+        for point, share, margin, seen in zip(*distribution, found, strict=True):
+            if abs(seen - share) > margin:
+                counted = f"{seen:.1%} of {drawn.numel():,} draws are at most {point:g}"
+                return f"Output {position}: {counted}, where {share:.1%} should be"
+    return None

@@ -1,0 +1,115 @@
+"""What PyTorch's dispatcher has for a device, and which aten ops a call sends to it."""
+
+import re
+from functools import cache
+from typing import Any, Literal
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from runners.backends.torch_calls.calls import leaves
+
+Kernel = Literal["own", "composite", "none"]
+
+_COMPOSITE_KEYS = ("CompositeExplicitAutogradNonFunctional", "CompositeExplicitAutograd")
+# What these do for a device that PyTorch has no code for. On the CPU they go another way.
+_ON_OTHER_DEVICES = {
+    "aten::convolution": "aten::convolution_overrideable",
+    "aten::convolution_backward": "aten::convolution_backward_overrideable",
+}
+_TO_CPU = "aten::_to_cpu"  # the first step of PyTorch's own helper for falling back
+_TRANSFERS = ("aten::_local_scalar_dense", "aten::_copy_from", "aten::_copy_from_and_resize", _TO_CPU)
+
+
+@cache
+def kernel_for(op: str, kind: str) -> Kernel:
+    """`op` is such as aten::add.Tensor, and `kind` a type of device. A composite calls other ops."""
+    key = torch._C._dispatch_key_for_device(kind)
+    table = torch._C._dispatch_dump_table(op)
+    if re.search(rf"^(Autograd)?{key}: (?!fallthrough).*\[kernel\]$", table, re.MULTILINE):
+        return "own"
+    is_composite = re.search(rf"^{key}: .*\[(default backend|math) kernel\]$", table, re.MULTILINE)
+    return "composite" if is_composite else "none"
+
+
+def has_catch_all(kind: str) -> bool:
+    """True if the device has registered one function for all the ops that it lacks."""
+    return bool(torch._C._dispatch_has_backend_fallback(_key(torch._C._dispatch_key_for_device(kind))))
+
+
+def _key(name: str) -> Any:
+    return torch._C._parse_dispatch_key(name)
+
+
+class OpRecord(TorchDispatchMode):
+    """Records the aten ops of a call that runs on the CPU."""
+
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.ops: dict[str, Any] = {}  # by name, in the order of their first use
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        self.ops[op.name()] = op
+        return op(*args, **(kwargs or {}))
+
+
+class Rehearsal(TorchDispatchMode):
+    """Runs a call on the CPU, to learn which kernels another type of device would lack for it."""
+
+    def __init__(self, kind: str) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.kind = kind
+        self.lacking: dict[str, None] = {}
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, kwargs = op.name(), kwargs or {}
+        kernel = kernel_for(name, self.kind)
+        if kernel == "composite" and name in _ON_OTHER_DEVICES:
+            name = _ON_OTHER_DEVICES[name]
+            kernel = "own" if kernel_for(name, self.kind) == "own" else "none"
+        if kernel == "none" and not name.endswith(("_for_cpu", "_for_cpu_backward")):
+            self.lacking[name] = None
+        keys = [key for key in _COMPOSITE_KEYS if op.has_kernel_for_dispatch_key(_key(key))]
+        if kernel == "composite" and keys and _are_dense(args, kwargs):
+            with self:
+                return op._op_dk(_key(keys[0]), *args, **kwargs)
+        return op(*args, **kwargs)
+
+
+class FallbackWatch(TorchDispatchMode):
+    """Runs a call on a device, and looks inside its kernels for ops that are handed to the CPU."""
+
+    def __init__(self, kind: str) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.kind = kind
+        self.fallen_back: dict[str, None] = {}
+        self._callers: list[str] = []
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, kwargs = op.name(), kwargs or {}
+        if name == _TO_CPU and self._callers and self._callers[-1] not in _TRANSFERS:
+            self.fallen_back[self._callers[-1]] = None
+        if name in _TRANSFERS or not (self._is_on_the_device(args, kwargs) and _are_dense(args, kwargs)):
+            return op(*args, **kwargs)
+        if kernel_for(name, self.kind) == "none":
+            returned = op(*args, **kwargs)
+            if has_catch_all(self.kind):  # or else a subclass of Tensor has done the work
+                self.fallen_back[name] = None
+            return returned
+        self._callers.append(name)
+        try:
+            with self:
+                key = _key(torch._C._dispatch_key_for_device(self.kind))
+                return op.redispatch(torch._C.DispatchKeySet(key), *args, **kwargs)
+        finally:
+            self._callers.pop()
+
+    def _is_on_the_device(self, args: Any, kwargs: Any) -> bool:
+        places = (getattr(leaf, "device", leaf) for leaf in leaves((args, kwargs)))
+        return any(isinstance(place, torch.device) and place.type == self.kind for place in places)
+
+
+def _are_dense(args: Any, kwargs: Any) -> bool:
+    """Sparse tensors have kernels of their own."""
+    tensors = (leaf for leaf in leaves((args, kwargs)) if isinstance(leaf, torch.Tensor))
+    return all(tensor.layout == torch.strided for tensor in tensors)

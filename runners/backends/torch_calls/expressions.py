@@ -1,0 +1,19 @@
+"""Turns the expression of a large case into a program and a call."""
+
+import torch
+
+from runners.backends.torch_calls.calls import Call
+from runners.backends.torch_calls.forms import Expression
+from runners.backends.torch_calls.running import Program, Tensors
+
+
+def program_of(expression: Expression) -> Program:
+    # The source is from our own table. As text it can be sent to a child, and written into a script.
+    function = eval(expression.source, {"__name__": __name__, "torch": torch, "F": torch.nn.functional})
+    return Program(function, "gradient" if expression.is_gradient else "given")
+
+
+def call_of(expression: Expression, inputs: Tensors) -> Call:
+    if expression.is_gradient:
+        inputs[0].requires_grad_()
+    return Call(tuple(inputs), {})

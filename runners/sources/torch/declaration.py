@@ -1,0 +1,76 @@
+"""What PyTorch claims for a device: OpInfo's types, or else the dispatcher's registrations."""
+
+from collections.abc import Iterator
+
+import torch
+
+from runners.backends.torch_calls.adapter import TorchCalls
+from runners.backends.torch_calls.dispatch import Rehearsal, kernel_for
+from runners.common.dtypes import dtype_order
+from runners.documents import FORMAT, TORCH_DOMAIN, Declaration, DeclaredOp, Opset, Target
+from runners.sources.torch.cases import OP_VERSION, release_of
+from runners.sources.torch.entries import DEVICES_WITH_CLAIMS, Entry, entries_by_op
+from runners.sources.torch.survey import typical_trials
+
+
+def declaration_of(backend: TorchCalls) -> Declaration:
+    kind = backend.target.device.type
+    has_types = kind in DEVICES_WITH_CLAIMS
+    claims_of = _by_types if has_types else _by_registrations
+    ops: list[str | DeclaredOp] = [
+        claim for op, entries in sorted(entries_by_op().items()) for claim in claims_of(op, entries, kind)
+    ]
+    return Declaration(
+        format=FORMAT,
+        version=backend.version,
+        device=backend.device.name,
+        target=Target({TORCH_DOMAIN: OP_VERSION}),
+        # A registration names no types, so none of them is claimed.
+        opsets=[
+            Opset(domain=TORCH_DOMAIN, version=release_of(backend.version), probed=not has_types, ops=ops)
+        ],
+    )
+
+
+def _by_types(op: str, entries: list[Entry], kind: str) -> Iterator[DeclaredOp]:
+    of_variants = [types for entry in entries if (types := entry.claimed_types(kind))]
+    if not of_variants:
+        yield DeclaredOp(op, supported=False)
+        return
+    in_all, in_any = set.intersection(*of_variants), set.union(*of_variants)
+    if in_all:
+        yield DeclaredOp(op, dtypes=sorted(in_all, key=dtype_order))
+    if in_any - in_all:
+        dtypes = sorted(in_any - in_all, key=dtype_order)
+        yield DeclaredOp(op, dtypes=dtypes, supported="partial", note="Only some variants take these types.")
+
+
+def _by_registrations(op: str, entries: list[Entry], kind: str) -> Iterator[DeclaredOp]:
+    """An op is claimed if the device has a kernel for all that it dispatches."""
+    lacking = []
+    for trial in typical_trials(entries):
+        rehearsal = Rehearsal(kind)
+        trial.trace(rehearsal)
+        if trial.oracle.eager is not None and trial.is_telling:
+            lacking.append(list(rehearsal.lacking))
+    names = sorted({name for of_trial in lacking for name in of_trial})
+    note = f"No kernel is registered for {', '.join(names)}."
+    if lacking and not names:
+        yield DeclaredOp(op)
+    elif not all(lacking) or _has_own_kernel(entries[0], kind):
+        yield DeclaredOp(op, supported="partial", note=note if names else None)
+    elif names:
+        dtypes = sorted({dtype for entry in entries for dtype in entry.all_types()}, key=dtype_order)
+        yield DeclaredOp(op, dtypes=dtypes, supported=False, note=note)
+
+
+def _has_own_kernel(entry: Entry, kind: str) -> bool:
+    """A device may take over a whole op that the CPU breaks into others."""
+    packet = getattr(torch.ops.aten, (entry.info.aten_name or entry.op).rpartition(".")[2], None)
+    names = [getattr(packet, overload).name() for overload in getattr(packet, "overloads", list)()]
+    return any(
+        torch._C._dispatch_has_kernel(name)
+        and kernel_for(name, kind) == "own"
+        and kernel_for(name, "cpu") != "own"
+        for name in names
+    )

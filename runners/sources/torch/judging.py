@@ -1,0 +1,146 @@
+"""Runs one sample on the backend, and gives it a verdict."""
+
+from collections.abc import Callable
+
+import torch
+
+from runners.backends.torch_calls.adapter import TorchCalls
+from runners.backends.torch_calls.calls import Call
+from runners.backends.torch_calls.comparing import (
+    are_equal,
+    changed_inputs,
+    draws_of,
+    wrong_draws,
+    wrong_elements,
+    wrong_spec,
+    wrong_values,
+)
+from runners.backends.torch_calls.running import Tensors, outputs_of
+from runners.cases.at_work import backend_at_work
+from runners.cases.case import CaseEnded, Verdict
+from runners.documents import IS_THE_REFERENCE, ONLY_AS_ACCURATE
+from runners.sources.torch.bounds import DOUBLE, SINGLE, TENSOR_FLOAT
+from runners.sources.torch.distributions import distributions_of
+from runners.sources.torch.oracle import Oracle
+from runners.sources.torch.trials import SampleTrial
+
+ROUNDS = (0, 2, 16, 128)  # of nudging. Most results are settled by the first few
+_FEW = 0.05  # of the elements. Where more are wrong, the last rounds would not help
+
+_REFERENCE = Verdict(
+    "skipped",
+    f"{IS_THE_REFERENCE}: it runs, and there is no wider type or NumPy function to hold it against.",
+)
+
+
+def judge_sample(backend: TorchCalls, trial: SampleTrial, *, with_draws: bool) -> Verdict:
+    """`with_draws` checks the distribution of a random sample, which takes many calls."""
+    call, oracle = trial.call(), trial.oracle
+    try:
+        with backend_at_work():
+            sent = backend.send(call)
+            with backend.ready_to_run(trial.program) as program:
+                outputs = outputs_of(backend.results(program, sent), sent, oracle.written)
+                change = _changed_input(trial, call, sent)
+
+                def draw() -> Tensors:
+                    again = backend.send(call)
+                    return outputs_of(backend.results(program, again), again, oracle.written)
+
+                draws = draws_of(draw) if with_draws else None
+            backend.require_no_fallback(trial.program, call)
+    except CaseEnded as ending:
+        if ending.verdict.outcome == "skipped" or trial.is_legal():
+            return ending.verdict
+        return Verdict("skipped", f"PyTorch does not take it in this form. {ending.verdict.message}")
+    verdict = _verdict(backend, trial, outputs, draws)
+    if change and oracle.is_confirmed:
+        return Verdict("fail", change, inputs_changed=True)
+    if verdict.outcome == "pass" and backend.is_eager_cpu and not oracle.is_independent:
+        return _REFERENCE
+    return verdict
+
+
+def watched_inputs(trial: SampleTrial) -> Callable[[int], bool]:
+    """Gives whether the input at a position must stay as it is."""
+    written = {*trial.oracle.written, *([0] if trial.form == "inplace" else [])}
+    return lambda position: trial.form != "gradient" and position not in written
+
+
+def _changed_input(trial: SampleTrial, call: Call, sent: Call) -> str | None:
+    if trial.form == "gradient":
+        return None
+    changed = list(filter(watched_inputs(trial), changed_inputs(call, sent)))
+    return f"It changed its input {changed[0]}" if changed else None
+
+
+def _verdict(backend: TorchCalls, trial: SampleTrial, outputs: Tensors, draws: Tensors | None) -> Verdict:
+    oracle = trial.oracle
+    if oracle.precise is None:
+        return Verdict(
+            "skipped", f"It runs, and the CPU gives nothing to hold it against. {oracle.cpu_problem}"
+        )
+    if problem := wrong_spec(trial.specs, outputs):
+        return _failure(oracle, problem)
+    if oracle.entry.info.has_nondeterministic_output:
+        return Verdict("pass", "Only its shape and type are defined.")
+    if not oracle.is_random:
+        return _by_values(backend, oracle, outputs)
+    if draws is None or trial.form == "gradient":
+        return Verdict(
+            "skipped", "Its shape and type are right. It is random, and its values were not checked."
+        )
+    if problem := wrong_draws(distributions_of(oracle), draws):
+        return _failure(oracle, problem)
+    return Verdict("pass", "It is random, and its draws have the right distribution.")
+
+
+def _by_values(backend: TorchCalls, oracle: Oracle, outputs: Tensors) -> Verdict:
+    if oracle.passed and all(map(are_equal, outputs, oracle.passed)):
+        return Verdict("pass")
+    found = oracle.comparable(outputs)
+    problem = wrong_values(oracle.values, oracle.rounding_bounds, found)
+    for rounds in ROUNDS if problem else ():
+        bounds = oracle.conditioned_bounds(oracle.precision, rounds)
+        problem = wrong_values(oracle.values, bounds, found)
+        if not problem and _lets_anything_pass(oracle, bounds):
+            return Verdict("skipped", "It is too ill-conditioned to judge in this type.")
+        if not problem or (rounds == ROUNDS[-2] and not _few_are_wrong(oracle, bounds, found)):
+            break
+    if not problem:
+        oracle.passed = outputs
+        return Verdict("pass")
+    narrower = _narrower_type(backend, oracle, found)
+    if narrower:
+        return Verdict("fail", f"{problem}. {ONLY_AS_ACCURATE} {narrower}.", computed_as=narrower)
+    return _failure(oracle, problem)
+
+
+def _few_are_wrong(oracle: Oracle, bounds: Tensors, found: Tensors) -> bool:
+    wrong = map(wrong_elements, oracle.values, bounds, found)
+    return all(int(marks.sum()) <= max(_FEW * marks.numel(), 2) for marks in wrong)
+
+
+def _lets_anything_pass(oracle: Oracle, bounds: Tensors) -> bool:
+    """True if the bounds allow zeros for outputs that rounding alone does not."""
+    zeros = [torch.zeros_like(values) for values in oracle.values]
+    return not wrong_values(oracle.values, bounds, zeros) and bool(
+        wrong_values(oracle.values, oracle.rounding_bounds, zeros)
+    )
+
+
+def _narrower_type(backend: TorchCalls, oracle: Oracle, found: Tensors) -> str | None:
+    if oracle.precision == DOUBLE:
+        name, precision = "float32", SINGLE
+    elif oracle.precision == SINGLE and backend.narrow_floats:
+        name, precision = "tfloat32", TENSOR_FLOAT
+    else:
+        return None
+    is_explained = not wrong_values(oracle.values, oracle.conditioned_bounds(precision, ROUNDS[1]), found)
+    return name if is_explained and oracle.is_confirmed else None
+
+
+def _failure(oracle: Oracle, problem: str) -> Verdict:
+    if oracle.is_confirmed:
+        return Verdict("fail", problem)
+    return Verdict("skipped", f"Not counted, because the CPU cannot confirm what NumPy gives. {problem}")

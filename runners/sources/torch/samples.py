@@ -1,0 +1,137 @@
+"""Makes an entry's samples on the CPU, the same in every run, and puts them into a form."""
+
+import math
+import random
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from runners.backends.torch_calls.calls import (
+    CPU,
+    STAYS_ON_THE_CPU,
+    Call,
+    copy_of,
+    is_inexact,
+    leaves,
+    name_of,
+)
+from runners.sources.torch.entries import Entry, dtype_named
+
+_DEVICE_NAMES = ("cpu", "cuda", "cuda:0")
+_LONGEST_DESCRIPTION = 300
+
+
+class Sample(NamedTuple):
+    number: int  # in the entry's own order, from 0
+    call: Call
+    broadcasts_input: bool
+    description: str
+
+
+def samples_of(entry: Entry, dtype: str, *, with_gradient: bool = False) -> list[Sample]:
+    """Many are made with ops that the CPU has only for some types. Those are made in another, and cast."""
+    try:
+        return _made(entry, dtype, with_gradient)
+    except Exception:
+        wanted, claimed = dtype_named(dtype), entry.claimed_types("cpu")
+        nearest = "complex64" if wanted.is_complex else "float32" if wanted.is_floating_point else "uint8"
+        source = nearest if nearest in claimed else "float32"
+        if source == dtype:
+            raise
+    return [
+        _cast(entry, sample, dtype_named(source), wanted) for sample in _made(entry, source, with_gradient)
+    ]
+
+
+def _cast(entry: Entry, sample: Sample, source: torch.dtype, wanted: torch.dtype) -> Sample:
+    def cast(leaf: Any) -> Any:
+        if isinstance(leaf, torch.Tensor) and leaf.dtype == source:
+            return copy_of(leaf, CPU, wanted)
+        return wanted if leaf is source else leaf
+
+    call = sample.call.mapped(cast)
+    return sample._replace(call=call, description=_described(entry, call))
+
+
+def _made(entry: Entry, dtype: str, with_gradient: bool) -> list[Sample]:
+    seed = zlib.crc32(f"{entry.name} {dtype}".encode())
+    torch.default_generator.manual_seed(seed)
+    random.seed(seed)
+    np.random.seed(seed)
+    made = entry.info.sample_inputs_func(entry.info, "cpu", dtype_named(dtype), with_gradient)
+    samples = []
+    for number, sample in enumerate(made):
+        call = _call_of(entry, sample)
+        samples.append(Sample(number, call, bool(sample.broadcasts_input), _described(entry, call)))
+    return samples
+
+
+def _call_of(entry: Entry, sample: Any) -> Call:
+    args = (sample.input, *sample.args)
+    if entry.op == "tensor_split" and isinstance(args[1], torch.Tensor):
+        setattr(args[1], STAYS_ON_THE_CPU, True)
+    call = Call(args, dict(sample.kwargs))
+    return call.mapped(lambda leaf: CPU if _names_a_device(leaf) else leaf)
+
+
+def _names_a_device(leaf: Any) -> bool:
+    return isinstance(leaf, torch.device) or (isinstance(leaf, str) and leaf in _DEVICE_NAMES)
+
+
+def has_type(call: Call, dtype: str, *, first_only: bool) -> bool:
+    """With `first_only`, an index or a mask that happens to have the type does not count."""
+    wanted = dtype_named(dtype)
+    tensors = call.tensors()[:1] if first_only else call.tensors()
+    is_named = any(leaf is wanted for leaf in leaves(call[:2]))
+    return is_named or any(tensor.dtype == wanted for tensor in tensors)
+
+
+def names_no_place(call: Call) -> bool:
+    return not any(isinstance(leaf, torch.Tensor | torch.device) for leaf in leaves(call[:2]))
+
+
+def has_strides(tensor: Any) -> bool:
+    """True if its elements can be laid out in another way."""
+    return isinstance(tensor, torch.Tensor) and tensor.layout == torch.strided and tensor.numel() > 1
+
+
+def noncontiguous(sample: Sample) -> Call:
+    """Each element is followed by a false one. In every other sample the axes lie in reverse order too."""
+
+    def spread(leaf: Any) -> Any:
+        if not has_strides(leaf) or hasattr(leaf, STAYS_ON_THE_CPU):
+            return leaf
+        axes = list(range(leaf.ndim))[:: -1 if sample.number % 2 else 1]
+        laid_out = leaf.permute(axes)
+        pairs = unlike(laid_out).unsqueeze(-1).expand(*laid_out.shape, 2).contiguous()
+        return pairs[..., 1].copy_(laid_out).permute(axes)
+
+    return sample.call.mapped(spread)
+
+
+def unlike(tensor: torch.Tensor) -> torch.Tensor:
+    """A contiguous tensor of its shape and type, with other values."""
+    if is_inexact(tensor.dtype):
+        return torch.full(tensor.shape, math.nan, dtype=tensor.dtype)
+    # 0 or 1, so that a kernel which takes it for an index is wrong, and does not crash.
+    return (tensor.to(torch.int64) == 0).to(tensor.dtype).contiguous()
+
+
+def _described(entry: Entry, call: Call) -> str:
+    """Such as "cumsum(float32[5, 5], dim=1)"."""
+    shown = call.mapped(_Shown)
+    arguments = [*map(repr, shown.args), *(f"{name}={value!r}" for name, value in shown.kwargs.items())]
+    text = f"{entry.op}({', '.join(arguments)})"
+    return text if len(text) <= _LONGEST_DESCRIPTION else f"{text[:_LONGEST_DESCRIPTION]}…"
+
+
+class _Shown:
+    def __init__(self, leaf: Any) -> None:
+        self._leaf = leaf
+
+    def __repr__(self) -> str:
+        if isinstance(self._leaf, torch.Tensor):
+            return f"{name_of(self._leaf.dtype)}{list(self._leaf.shape)}"
+        return "device" if isinstance(self._leaf, torch.device) else repr(self._leaf)

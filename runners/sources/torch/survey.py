@@ -1,0 +1,21 @@
+"""A few calls of each op on the CPU, which show what kind of op it is."""
+
+from contextlib import suppress
+
+from runners.cases.case import CaseEnded
+from runners.common.dtypes import dtype_order
+from runners.sources.torch.cases import CaseKey
+from runners.sources.torch.entries import Entry
+from runners.sources.torch.trials import CaseTrials, SampleTrial
+
+_SAMPLES = 12
+
+
+def typical_trials(entries: list[Entry]) -> list[SampleTrial]:
+    """Of each variant, in its first type. That is float32, if it takes that."""
+    trials = []
+    for entry in entries:
+        for dtype in sorted(entry.claimed_types("cpu"), key=dtype_order)[:1]:
+            with suppress(CaseEnded):
+                trials += CaseTrials(CaseKey(entry.op, entry.name, dtype, "given"), _SAMPLES, True).trials
+    return trials

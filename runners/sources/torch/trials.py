@@ -1,0 +1,195 @@
+"""The samples of one case, each in the case's form and with its oracle."""
+
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import torch
+
+from runners.backends.torch_calls.calls import CPU, Call, leaves, sent_to
+from runners.backends.torch_calls.comparing import Spec
+from runners.backends.torch_calls.dispatch import OpRecord, Rehearsal
+from runners.backends.torch_calls.forms import Form
+from runners.backends.torch_calls.running import Program, results_of
+from runners.cases.case import CaseEnded, Verdict
+from runners.common.user_code import in_words
+from runners.sources.torch.cases import CaseKey
+from runners.sources.torch.distributions import FEWEST_ELEMENTS
+from runners.sources.torch.entries import ENTRIES, Entry
+from runners.sources.torch.oracle import Oracle
+from runners.sources.torch.precise import float64_by_default, in_widest_types
+from runners.sources.torch.samples import (
+    Sample,
+    has_strides,
+    has_type,
+    names_no_place,
+    noncontiguous,
+    samples_of,
+    unlike,
+)
+
+_MOST_ELEMENTS = 2**19  # of a sample's inputs. Its bounds may take dozens of runs
+_SAMPLES_DRAWN = 3  # of a random op, in each case
+_SAMPLES_TRACED = 8
+_NONE_TAKES = {
+    "given": "The entry has no sample in this type.",
+    "noncontiguous": "No sample has a tensor of several elements.",
+    "out": "No sample gives tensors that could be passed as out=.",
+    "inplace": "No sample's result fits into its input.",
+    "gradient": "No sample has an input that requires a gradient.",
+}
+
+
+class Checked:
+    """A sample whose oracle is made when it is first wanted, and then serves all forms."""
+
+    def __init__(self, entry: Entry, sample: Sample, is_gradient: bool) -> None:
+        self.entry, self.sample, self._is_gradient = entry, sample, is_gradient
+
+    @cached_property
+    def oracle(self) -> Oracle:
+        oracle = Oracle(self.entry, self.sample.call, is_gradient=self._is_gradient)
+        if names_no_place(oracle.call) and any(map(torch.is_tensor, leaves(oracle.returned))):
+            oracle.call.kwargs["device"] = CPU  # or a factory would leave its result there
+        return oracle
+
+
+class SampleTrial(NamedTuple):
+    sample: Sample
+    oracle: Oracle
+    form: Form
+
+    @property
+    def program(self) -> Program:
+        return self.oracle.program._replace(function=self.oracle.entry.function(self.form), form=self.form)
+
+    @property
+    def specs(self) -> list[Spec]:
+        specs = self.oracle.specs
+        if self.form == "inplace":  # a comparison in place leaves 0 and 1 in its input's type
+            return [Spec(specs[0].shape, self.sample.call.args[0].dtype), *specs[1:]]
+        return specs
+
+    @property
+    def is_telling(self) -> bool:
+        """False for a sample that an op may answer by a short cut, without any kernel."""
+        outputs = self.oracle.precise or []
+        sizes = [tensor.numel() for tensor in (*self.sample.call.tensors(), *outputs)]
+        return bool(outputs) and outputs[0].numel() > 0 and max(sizes) > 1 and min(sizes[:1]) > 0
+
+    def call(self) -> Call:
+        """On the CPU."""
+        if self.form == "noncontiguous":
+            return noncontiguous(self.sample)
+        if self.form != "out":
+            return self.sample.call
+        return self.sample.call._replace(out=_to_be_filled(self.oracle.returned))
+
+    def is_legal(self) -> bool:
+        """Whether PyTorch takes the sample in this form at all, as the CPU shows in the widest types."""
+        if self.form in ("given", "gradient"):
+            return True
+        try:
+            with float64_by_default():
+                results_of(self.program, in_widest_types(self.call()))
+        except Exception:
+            return False
+        return True
+
+    def trace(self, watch: OpRecord | Rehearsal) -> None:
+        with suppress(Exception):  # the ops up to the error are still of use
+            results_of(self.program, sent_to(CPU, self.call()), watch)
+
+
+class CaseTrials:
+    def __init__(self, key: CaseKey, most: int | None, is_claimed: bool) -> None:
+        """Raises CaseEnded if it has no sample to try."""
+        self.key, self.entry = key, ENTRIES[key.entry]
+        try:
+            samples = _checked_samples(key.entry, key.dtype, key.form == "gradient")
+        except Exception as error:
+            cause = in_words(error).partition("\n")[0][:300]
+            raise CaseEnded(Verdict("skipped", f"OpInfo cannot make samples of this type. {cause}")) from None
+        # An op that takes no type at all is listed under float32.
+        if not (is_claimed and key.dtype == "float32"):
+            typed = [it for it in samples if has_type(it.sample.call, key.dtype, first_only=not is_claimed)]
+            if samples and not typed:
+                raise CaseEnded(Verdict("skipped", "The entry's samples ignore this type."))
+            samples = typed
+        small = [it for it in samples if _size(it.sample.call) <= _MOST_ELEMENTS]
+        trials = [SampleTrial(it.sample, it.oracle, key.form) for it in small if _takes_form(it, key.form)]
+        if not trials:
+            raise CaseEnded(Verdict("skipped", _NONE_TAKES[key.form]))
+        self.total = len(trials) + len(samples) - len(small)
+        self.trials = spread_over(trials, most) if most else trials
+
+    @cached_property
+    def drawn(self) -> set[int]:
+        """The numbers of the random samples whose distribution is checked."""
+        large = [
+            trial
+            for trial in self.trials
+            if trial.oracle.is_random and trial.specs[0].shape.numel() >= FEWEST_ELEMENTS
+        ]
+        return {trial.sample.number for trial in spread_over(large, _SAMPLES_DRAWN)}
+
+    def aten_ops(self) -> list[str]:
+        """Those that some of its samples dispatch on the CPU."""
+        record = OpRecord()
+        for trial in spread_over(self.trials, _SAMPLES_TRACED):
+            trial.trace(record)
+        return sorted(record.ops)
+
+    def lacking_on(self, kind: str) -> list[str]:
+        rehearsal = Rehearsal(kind)
+        for trial in spread_over(self.trials, _SAMPLES_TRACED):
+            trial.trace(rehearsal)
+        return list(rehearsal.lacking)
+
+
+def _size(call: Call) -> int:
+    return sum(tensor.numel() for tensor in call.tensors())
+
+
+def _to_be_filled(returned: Any) -> Any:
+    if isinstance(returned, torch.Tensor):
+        return unlike(returned)
+    return tuple(map(_to_be_filled, returned))
+
+
+def spread_over(trials: list[SampleTrial], most: int) -> list[SampleTrial]:
+    """So many, from the first to the last. Scalars and empty tensors are taken only for lack of others."""
+    if len(trials) <= most:
+        return trials
+    telling = [trial for trial in trials if trial.is_telling]
+    if len(telling) <= most:
+        others = [trial for trial in trials if not trial.is_telling][: most - len(telling)]
+        return sorted([*telling, *others], key=lambda trial: trial.sample.number)
+    return [telling[round(place * (len(telling) - 1) / max(most - 1, 1))] for place in range(most)]
+
+
+@lru_cache(maxsize=2)  # the forms of one entry and type come one after another, with the gradient among them
+def _checked_samples(name: str, dtype: str, is_gradient: bool) -> list[Checked]:
+    entry = ENTRIES[name]
+    return [
+        Checked(entry, sample, is_gradient) for sample in samples_of(entry, dtype, with_gradient=is_gradient)
+    ]
+
+
+def _takes_form(checked: Checked, form: Form) -> bool:
+    call = checked.sample.call
+    if form == "noncontiguous":
+        return any(map(has_strides, call.tensors()))
+    if form == "gradient":
+        return any(tensor.requires_grad for tensor in call.tensors())
+    if form == "given":
+        return True
+    returned = list(leaves(checked.oracle.returned))
+    are_dense = all(isinstance(it, torch.Tensor) and it.layout == torch.strided for it in returned)
+    if not (returned and are_dense) or "out" in call.kwargs:
+        return False
+    if form == "out":
+        return True
+    if checked.sample.broadcasts_input or len(returned) > 1 or not isinstance(call.args[0], torch.Tensor):
+        return False
+    return returned[0].dtype in (call.args[0].dtype, torch.bool)
