@@ -19,7 +19,7 @@ from runners.faults.conditions import Conditions, by_conditions, shared_name
 from runners.faults.fault import Tried
 from runners.faults.kernels import missing_kernels
 from runners.faults.messages import wants_a_constant
-from runners.faults.splitting import split
+from runners.faults.splitting import split_with_forms
 from runners.faults.symptoms import Symptom, cause_line, symptom_of
 from runners.faults.traits import SINGLE_VALUED, Trait
 
@@ -153,7 +153,7 @@ def _by_message_or_trait(cases: Sequence[Tried], evidence: Evidence) -> dict[Cau
         for conditions, group in groups.items():
             shrunk[symptom, conditions][op] = group
         if left_over:
-            divided = split(left_over, evidence.running.get(op, []))
+            divided = split_with_forms(left_over, evidence.running.get(op, []))
             parts += [_Part(op, symptom, trait, part) for trait, part in divided]
     for cause, part in _with_causes(parts, evidence):
         found[cause] += part.cases

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from runners.documents import Result
+from runners.documents import SAMPLES_LINE, Result
 from runners.faults.fault import Tried
 from runners.faults.traits import ASPECTS, MOST_PASSES_A_FAILURE, SINGLE_VALUED, Aspect, Trait
 
@@ -11,6 +11,24 @@ _MOST_PARTS = 8
 _FEATURE_WEIGHT = 2  # an attribute that they all set stays the cause while they are fixed type by type
 
 _Counts = Counter[tuple[Aspect, str]]
+
+
+def split_with_forms(
+    failing: Sequence[Tried], passing: Sequence[Result]
+) -> Iterator[tuple[Trait | None, list[Tried]]]:
+    """Like `split`. A case of `opinfo` in another form goes with the one as given, if that fails too."""
+    forms: dict[tuple[str, str], list[Tried]] = {tried.place: [] for tried in failing}
+    leading = []
+    for tried in failing:
+        as_given = tried.suite, tried.result.case.rpartition(".")[0]
+        if as_given in forms and f"\n{SAMPLES_LINE} " in (tried.result.message or ""):
+            forms[as_given].append(tried)
+        else:
+            leading.append(tried)
+    if len(leading) < len(failing) and not any(tried.result.features for tried in leading):
+        passing = [result for result in passing if not result.features]
+    for trait, part in split(leading, passing):
+        yield trait, [*part, *(form for tried in part for form in forms[tried.place])]
 
 
 def split(failing: Sequence[Tried], passing: Sequence[Result]) -> Iterator[tuple[Trait | None, list[Tried]]]:

@@ -71,8 +71,11 @@ class Order:
     @property
     def setup(self) -> Setup:
         usual = adapter_for(self.backend).when_timed if self.suite == TIMING_SUITE else {}
-        preload = (DATABASE,) if self.suite == OPINFO_SUITE else ()
-        return Setup(self.backend, {**usual, **self.options}, preload=preload)
+        if self.suite != OPINFO_SUITE:
+            return Setup(self.backend, {**usual, **self.options})
+        # Its samples are tiny, and the idle threads of one child would spin on the cores of the others.
+        threads = None if "threads" in self.options else 1
+        return Setup(self.backend, dict(self.options), threads, preload=(DATABASE,))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What PyTorch's dispatcher has for a device, and which aten ops a call sends to it."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, Literal
 
@@ -41,6 +42,11 @@ def _key(name: str) -> Any:
     return torch._C._parse_dispatch_key(name)
 
 
+def _first_key(op: Any, names: Sequence[str]) -> Any:
+    """The first under which the op has a kernel, or None."""
+    return next(filter(op.has_kernel_for_dispatch_key, map(_key, names)), None)
+
+
 class OpRecord(TorchDispatchMode):
     """Records the aten ops of a call that runs on the CPU."""
 
@@ -69,10 +75,10 @@ class Rehearsal(TorchDispatchMode):
             kernel = "own" if kernel_for(name, self.kind) == "own" else "none"
         if kernel == "none" and not name.endswith(("_for_cpu", "_for_cpu_backward")):
             self.lacking[name] = None
-        keys = [key for key in _COMPOSITE_KEYS if op.has_kernel_for_dispatch_key(_key(key))]
-        if kernel == "composite" and keys and _are_dense(args, kwargs):
+        key = _first_key(op, _COMPOSITE_KEYS)
+        if kernel == "composite" and key is not None and _are_dense(args, kwargs):
             with self:
-                return op._op_dk(_key(keys[0]), *args, **kwargs)
+                return op._op_dk(key, *args, **kwargs)
         return op(*args, **kwargs)
 
 
@@ -96,11 +102,14 @@ class FallbackWatch(TorchDispatchMode):
             if has_catch_all(self.kind):  # or else a subclass of Tensor has done the work
                 self.fallen_back[name] = None
             return returned
+        is_own = kernel_for(name, self.kind) == "own"
+        key = _first_key(op, [torch._C._dispatch_key_for_device(self.kind)] if is_own else _COMPOSITE_KEYS)
+        if key is None:
+            return op(*args, **kwargs)
         self._callers.append(name)
         try:
-            with self:
-                key = _key(torch._C._dispatch_key_for_device(self.kind))
-                return op.redispatch(torch._C.DispatchKeySet(key), *args, **kwargs)
+            with self:  # to see the ops that the kernel calls
+                return op._op_dk(key, *args, **kwargs)
         finally:
             self._callers.pop()
 

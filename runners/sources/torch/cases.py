@@ -11,9 +11,9 @@ from runners.documents import TORCH_DOMAIN
 
 OP_VERSION = 1  # PyTorch's ops have no versions of their own
 FORM_FEATURES: dict[Form, str] = {
-    "noncontiguous": "non-contiguous inputs",
+    "noncontiguous": "noncontiguous inputs",
     "out": "an out= argument",
-    "inplace": "the result in place",
+    "inplace": "an inplace call",
     "gradient": "a gradient",
 }
 

@@ -37,6 +37,7 @@ def facts_of(backend: TorchCalls, key: CaseKey) -> CaseFacts:
         ],
         total=case.total,
         is_claimed=_is_claimed(backend, key),
+        is_as_given=key.form == "given",
         is_eager_cpu=backend.is_eager_cpu,
         aten_ops=case.aten_ops(),
         lacking=[] if kind == "cpu" else case.lacking_on(kind),

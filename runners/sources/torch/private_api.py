@@ -27,7 +27,6 @@ _NAMES = (
     "torch._C:_dispatch_key_for_device",
     "torch._C:_parse_dispatch_key",
     "torch:ops.aten.neg.default._op_dk",
-    "torch._ops:OpOverload.redispatch",
 )
 _OF_AN_ENTRY = (
     "name variant_test_name op ref inplace_variant sample_inputs_func supports_out decorators dtypesIf "

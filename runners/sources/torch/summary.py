@@ -35,7 +35,8 @@ class CaseFacts(NamedTuple):
 
     samples: list[SampleFacts]  # those to try
     total: int  # with those that are left out
-    is_claimed: bool  # by OpInfo, for the device or the CPU
+    is_claimed: bool  # by OpInfo, for the device if it knows that, and else for the CPU
+    is_as_given: bool
     is_eager_cpu: bool
     aten_ops: list[str]
     lacking: list[str]  # of those that the device would need
@@ -64,6 +65,8 @@ def verdict_of_case(facts: CaseFacts, verdicts: Sequence[Verdict]) -> Verdict:
         # Nobody has said that it takes this type, and PyTorch refuses types in many different words.
         deciding = Verdict("unsupported", deciding.message.partition("\n")[0], "type")
         counts["unsupported"] += counts.pop("error")
+    if deciding.reason == "form" and facts.is_as_given and counts["unsupported"] == len(verdicts):
+        deciding = structs.replace(deciding, reason="op" if facts.is_claimed else "type")
     lines = [deciding.message]
     if deciding.message.startswith(NO_KERNEL):
         others = [op for op in facts.lacking if f" {op}." not in deciding.message]

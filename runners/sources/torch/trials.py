@@ -121,7 +121,7 @@ class CaseTrials:
         if not trials:
             raise CaseEnded(Verdict("skipped", _NONE_TAKES[key.form]))
         self.total = len(trials) + len(samples) - len(small)
-        self.trials = spread_over(trials, most) if most else trials
+        self.trials = _bounded(trials, most) if most else trials
 
     @cached_property
     def drawn(self) -> set[int]:
@@ -155,6 +155,15 @@ def _to_be_filled(returned: Any) -> Any:
     if isinstance(returned, torch.Tensor):
         return unlike(returned)
     return tuple(map(_to_be_filled, returned))
+
+
+def _bounded(trials: list[SampleTrial], most: int) -> list[SampleTrial]:
+    """Where only some are random, as dropout's are, the last of those is among them."""
+    chosen = spread_over(trials, most)
+    random = [trial for trial in trials if trial.oracle.is_random and trial.is_telling]
+    if not random or any(trial.oracle.is_random for trial in chosen):
+        return chosen
+    return sorted([*chosen[:-1], random[-1]], key=lambda trial: trial.sample.number)
 
 
 def spread_over(trials: list[SampleTrial], most: int) -> list[SampleTrial]:
