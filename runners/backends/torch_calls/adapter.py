@@ -27,7 +27,7 @@ from runners.common.user_code import allow_imports_from, in_words, line_of_error
 from runners.documents import FALLS_BACK
 from runners.errors import CannotDo, CannotTry, Fallback, TransferFailed, Unsupported
 
-_SAMPLES_UNDER_A_COMPILER = 3
+_SAMPLES_IN_FLOAT32, _SAMPLES_IN_OTHER_TYPES = 3, 1  # under a compiler
 _SMOKE_TESTS = (torch.neg, torch.relu, torch.sin)
 
 
@@ -47,7 +47,7 @@ class TorchCalls:
         self.libraries = {"torch": str(torch.__version__)}
         if settings.pop("compiler", None) and not is_compiled:
             raise CannotDo(f"The option compiler is for torch-compile-{kind}.")
-        self.most_samples = _most_samples(settings.pop(SAMPLES_OPTION, None), is_compiled)
+        self._most_samples = _number_of_samples(settings.pop(SAMPLES_OPTION, None))
         self._import(settings.pop("import", ""))
         self.device = torch_device(kind, index, make_current=True)
         self.target = target_of(name, options)
@@ -62,6 +62,12 @@ class TorchCalls:
     @property
     def is_eager_cpu(self) -> bool:
         return self.target.compiler is None and self.target.device.type == "cpu"
+
+    def most_samples(self, dtype: str) -> int | None:
+        """Of one case. A compiler takes a second or more for each."""
+        if self._most_samples or not self.target.compiler:
+            return self._most_samples
+        return _SAMPLES_IN_FLOAT32 if dtype == "float32" else _SAMPLES_IN_OTHER_TYPES
 
     def load(self, expression: Expression) -> Loaded:
         return _Loaded(self, expression)
@@ -152,9 +158,9 @@ class TorchCalls:
         raise CannotDo(f"{compiler} compiles none of neg, relu and sin. {problems[0][:1000]}")
 
 
-def _most_samples(option: str | None, is_compiled: bool) -> int | None:
+def _number_of_samples(option: str | None) -> int | None:
     if option is None:
-        return _SAMPLES_UNDER_A_COMPILER if is_compiled else None
+        return None
     if not option.isdecimal() or not int(option):
         raise CannotDo(f"{SAMPLES_OPTION}={option} is no number of samples. Give 1 or more.")
     return int(option)

@@ -74,7 +74,8 @@ def are_equal(one: torch.Tensor, other: torch.Tensor) -> bool:
     """NaN equals NaN. Of floats, the width does not matter."""
     if one.shape != other.shape:
         return False
-    if one.dtype != other.dtype or one.dtype == torch.complex32:  # which `equal` does not take
+    is_rare = one.dtype == torch.complex32 or (one.is_floating_point() and one.itemsize == 1)
+    if one.dtype != other.dtype or is_rare:  # which `equal` does not take
         one, other = widened(one), widened(other)
     if torch.equal(one, other):
         return True

@@ -19,6 +19,7 @@ _ON_OTHER_DEVICES = {
     "aten::convolution_backward": "aten::convolution_backward_overrideable",
 }
 _TO_CPU = "aten::_to_cpu"  # the first step of PyTorch's own helper for falling back
+_DETACH = "aten::detach"  # its kernel calls the mode again, without end
 _TRANSFERS = ("aten::_local_scalar_dense", "aten::_copy_from", "aten::_copy_from_and_resize", _TO_CPU)
 
 
@@ -76,7 +77,7 @@ class Rehearsal(TorchDispatchMode):
         if kernel == "none" and not name.endswith(("_for_cpu", "_for_cpu_backward")):
             self.lacking[name] = None
         key = _first_key(op, _COMPOSITE_KEYS)
-        if kernel == "composite" and key is not None and _are_dense(args, kwargs):
+        if kernel == "composite" and key is not None and name != _DETACH and _are_dense(args, kwargs):
             with self:
                 return op._op_dk(key, *args, **kwargs)
         return op(*args, **kwargs)
@@ -104,7 +105,7 @@ class FallbackWatch(TorchDispatchMode):
             return returned
         is_own = kernel_for(name, self.kind) == "own"
         key = _first_key(op, [torch._C._dispatch_key_for_device(self.kind)] if is_own else _COMPOSITE_KEYS)
-        if key is None:
+        if key is None or name == _DETACH:
             return op(*args, **kwargs)
         self._callers.append(name)
         try:

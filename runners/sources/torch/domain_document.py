@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from runners.backends.torch_calls.comparing import are_equal
 from runners.backends.torch_calls.dispatch import OpRecord
 from runners.common.dtypes import dtype_order
 from runners.documents import FORMAT
@@ -15,6 +16,8 @@ from runners.sources.torch.recipes import NONDETERMINISTIC
 from runners.sources.torch.survey import typical_trials
 
 CORE_FLOOR = "core-aten"
+
+_CORRECTLY_ROUNDED = {"add", "sub", "mul", "div", "sqrt", "reciprocal"}
 
 # The first that a name matches.
 _CATEGORIES = {
@@ -26,8 +29,8 @@ _CATEGORIES = {
     "Signal windows": r"^signal\.",
     "Special functions": r"^special\.",
     "Sparse": r"sparse",
-    "Linear algebra": r"^linalg\.|mm(_v2)?$|mv$|dot$|matmul|cholesky|^lu|qr|svd|lowrank|solve|^(einsum|addr|"
-    r"inner|outer|kron|cross|pinverse|logdet|matrix_exp|trace)$",
+    "Linear algebra": r"^linalg\.|mm(_v2)?$|mv$|dot$|matmul|cholesky|^lu|qr|svd|lowrank|(?<!re)solve|"
+    r"^(einsum|addr|inner|outer|kron|cross|pinverse|logdet|matrix_exp|trace)$",
     "Indexing": r"index|scatter|gather|select$|^take|^put$|getitem|masked_fill|nonzero|"
     r"argwhere|^where$|embedding",
     "Sorting and searching": r"sort|topk|kthvalue|median|^mode$|unique|bucketize|hist|bincount",
@@ -40,6 +43,9 @@ class _Behaviour(NamedTuple):
     """What some calls of an op have shown."""
 
     aten_ops: dict[str, Any]
+    times_alone: Counter[str]  # for each aten op, the calls that dispatch no other
+    has_run: bool
+    is_exact: bool  # it gives the same in float64, so it only moves, compares or counts values
     is_random: bool
     writes_inputs: bool
     takes_tensors: bool
@@ -74,14 +80,19 @@ def domain_document() -> dict[str, Any]:
 
 
 def _behaviour(entries: list[Entry]) -> _Behaviour:
-    trials, record = typical_trials(entries), OpRecord()
-    for trial in trials:
+    trials = [trial for trial in typical_trials(entries) if trial.oracle.eager is not None]
+    records = [OpRecord() for _ in trials]
+    for trial, record in zip(trials, records, strict=True):
         trial.trace(record)
+    oracles = [trial.oracle for trial in trials]
     return _Behaviour(
-        record.ops,
-        is_random=any(trial.oracle.is_random for trial in trials),
-        writes_inputs=any(trial.oracle.written for trial in trials),
-        takes_tensors=any(trial.sample.call.tensors() for trial in trials),
+        aten_ops={name: op for record in records for name, op in record.ops.items()},
+        times_alone=Counter(name for record in records if len(record.ops) == 1 for name in record.ops),
+        has_run=bool(trials),
+        is_exact=all(all(map(are_equal, it.eager or [], it.precise or [])) for it in oracles),
+        is_random=any(oracle.is_random for oracle in oracles),
+        writes_inputs=any(oracle.written for oracle in oracles),
+        takes_tensors=any(oracle.call.tensors() for oracle in oracles),
     )
 
 
@@ -103,24 +114,24 @@ def _category(entry: Entry, behaviour: _Behaviour) -> str:
     if behaviour.is_random:
         return "Random"
     if entry.op.startswith("nn.functional."):
-        return "Activations" if entry.is_elementwise or behaviour.has_tag("pointwise") else "Other layers"
+        return "Activations" if entry.is_elementwise or _is_elementwise(behaviour) else "Other layers"
     if entry.is_elementwise or entry.op.startswith("jiterator"):
         return "Elementwise"
-    if not behaviour.takes_tensors or re.search(r"_like$|^new_", entry.op):
+    if not behaviour.takes_tensors or re.search(r"_like$|^new_|space$", entry.op):
         return "Creation"
     if behaviour.has_tag("reduction") or re.search("cum|quantile|reduce", entry.op):
         return "Reductions and scans"
-    is_pointwise = behaviour.computing_ops and all(_is_pointwise(op) for op in behaviour.computing_ops)
-    return "Elementwise" if is_pointwise else "Shape and others"
+    return "Elementwise" if _is_elementwise(behaviour) else "Shape and others"
 
 
-def _is_pointwise(op: Any) -> bool:
-    return torch.Tag.pointwise in op.tags and op.name() != "aten::clone"
+def _is_elementwise(behaviour: _Behaviour) -> bool:
+    ops = [op for op in behaviour.computing_ops if op.name() != "aten::clone"]
+    return bool(ops) and all(torch.Tag.pointwise in op.tags for op in ops)
 
 
 def _contract(entry: Entry, behaviour: _Behaviour) -> dict[str, str]:
     """Nothing in a schema or a tag tells the cost, so there is no hint of it."""
-    if not behaviour.aten_ops:
+    if not behaviour.has_run:
         return {}
     is_seeded = behaviour.has_tag("nondeterministic_seeded")
     varies = (
@@ -129,10 +140,9 @@ def _contract(entry: Entry, behaviour: _Behaviour) -> dict[str, str]:
         or entry.info.has_nondeterministic_output
         or any(recipe.op == entry.op for recipe in NONDETERMINISTIC)
     )
-    only_moves = all(
-        torch.Tag.view_copy in op.tags or op.name() == "aten::clone" for op in behaviour.computing_ops
-    )
-    steady = "Deterministic" if only_moves else "DeterministicModuloRounding"
+    names = {op.overloadpacket.__name__ for op in behaviour.computing_ops}
+    rounds_once = len(names) == 1 and names <= _CORRECTLY_ROUNDED
+    steady = "Deterministic" if behaviour.is_exact or rounds_once else "DeterministicModuloRounding"
     reading = "ReadsMemory" if is_seeded else "Pure"
     return {
         "determinism": "NonDeterministic" if varies else steady,
@@ -141,21 +151,13 @@ def _contract(entry: Entry, behaviour: _Behaviour) -> dict[str, str]:
 
 
 def _core_ops(behaviours: dict[str, _Behaviour]) -> list[str]:
-    """For each aten op with the tag `core`, the op of that name, or else those that dispatch only it."""
-    standing_for: dict[str, set[str]] = {}
+    """For each aten op with the tag `core`, its namesake, or else the op that is most often just it."""
+    candidates: dict[str, list[tuple[bool, int, int, str]]] = {}
     for name, behaviour in behaviours.items():
-        ops = list(behaviour.aten_ops.values())
-        for op in ops:
-            if torch.Tag.core in op.tags and (
-                len(ops) == 1 or _last_word(name) == op.overloadpacket.__name__
-            ):
-                standing_for.setdefault(op.overloadpacket.__name__, set()).add(name)
-    core: set[str] = set()
-    for aten_name, names in standing_for.items():
-        namesakes = {name for name in names if _last_word(name) == aten_name}
-        core |= {aten_name} & names or namesakes or names
-    return sorted(name for name in core if not name.startswith("masked."))
-
-
-def _last_word(name: str) -> str:
-    return name.rpartition(".")[2]
+        for op in behaviour.aten_ops.values():
+            aten_name = op.overloadpacket.__name__
+            is_namesake = name.removeprefix("nn.functional.").strip("_") == aten_name.strip("_")
+            alone = behaviour.times_alone[op.name()]
+            if torch.Tag.core in op.tags and (is_namesake or alone):
+                candidates.setdefault(aten_name, []).append((is_namesake, alone, -len(name), name))
+    return sorted({max(ranked)[-1] for ranked in candidates.values()})

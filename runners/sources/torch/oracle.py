@@ -114,7 +114,9 @@ class Oracle:
         if self.entry.is_elementwise:
             return bound
         # An element that is small because larger ones cancel inside a kernel keeps their error.
-        size = _CUBIC_GROWTH * largest if self.entry.op in special_ops.CUBIC else typical_size(values)
+        size = typical_size(values)
+        if self.entry.op in special_ops.CUBIC:
+            size = _CUBIC_GROWTH * max(largest, largest_size([values]))
         return bound + precision.units * precision.eps * size + precision.floor * largest
 
     def run_widened(self, wide_call: Call, steps: AbstractContextManager[Any] | None = None) -> Tensors:
