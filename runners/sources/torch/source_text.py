@@ -55,6 +55,7 @@ def _reference_to(function: Any, op: str) -> str:
         torch.overrides.resolve_name(function) or "",
         f"torch.{own_name}",
         f"torch.Tensor.{own_name}",
+        f"torch.ops.aten.{own_name}",
     )
     for name in names:
         if name.startswith("torch.") and _object_named(name) is function:

@@ -15,7 +15,8 @@ def typical_trials(entries: list[Entry]) -> list[SampleTrial]:
     """Of each variant, in its first type. That is float32, if it takes that."""
     trials = []
     for entry in entries:
-        for dtype in sorted(entry.claimed_types("cpu"), key=dtype_order)[:1]:
+        claimed = entry.claimed_types("cpu")
+        for dtype in sorted(claimed - {"complex128"}, key=dtype_order)[:1]:
             with suppress(CaseEnded):
                 trials += CaseTrials(CaseKey(entry.op, entry.name, dtype, "given"), _SAMPLES, True).trials
     return trials
