@@ -32,6 +32,7 @@ benchmark: $(READY)
 	$(BIN)/python -m benchmarks.kernel_speed
 	$(BIN)/python -m benchmarks.sweep_speed
 	$(BIN)/python -m benchmarks.explore_speed
+	$(BIN)/python -m benchmarks.opinfo_speed
 	$(BIN)/python -m benchmarks.upload_speed
 	$(BIN)/python -m benchmarks.fault_speed
 	$(BIN)/python -m benchmarks.known_issue_speed

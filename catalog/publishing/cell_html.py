@@ -50,7 +50,7 @@ class CellWriter:
 
     def _support(self, pairs: Mapping[str, Pair], scored_types: Sequence[str]) -> str:
         is_whole = not scored_types or len(self._slots.slots) < 2 or list(pairs) in ([], [NO_TYPE])
-        marks = self._one_mark(pairs) if is_whole else self._marks(pairs)
+        marks = self._one_mark(pairs) if is_whole else self._marks(pairs, scored_types)
         if self._is_dense:
             return marks + self._hidden_catches(pairs)
         if is_whole and scored_types:
@@ -82,10 +82,14 @@ class CellWriter:
         mark = f'<i class="{_classes(supports)}" aria-hidden="true">{SUPPORT_SYMBOLS[support]}</i>'
         return f'<span class="marks whole" title="{title}">{mark} {word}</span>'
 
-    def _marks(self, pairs: Mapping[str, Pair]) -> str:
+    def _marks(self, pairs: Mapping[str, Pair], scored_types: Sequence[str]) -> str:
         members: dict[Slot | None, list[tuple[str, ShownSupport]]] = {}
+        with_scored = set(map(self._slots.slot_of, scored_types))
         for dtype, pair in pairs.items():
-            members.setdefault(self._slots.slot_of(dtype), []).append((dtype, pair.shown))
+            slot = self._slots.slot_of(dtype)
+            # Refusing a type that the op does not take is no limit of the types beside it.
+            if not (pair.support == "unsupported" and dtype not in scored_types and slot in with_scored):
+                members.setdefault(slot, []).append((dtype, pair.shown))
         marks = [_mark(*members[slot]) if slot in members else _NO_SUCH_TYPE for slot in self._slots.slots]
         # Where room is short, the catch takes the place of the last blanks.
         while self._slots.density == "snug" and marks and marks[-1] == _NO_SUCH_TYPE:

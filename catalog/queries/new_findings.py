@@ -84,11 +84,12 @@ class _Judge:
                 allowed_flags=flags,
                 broken_laws=measured.broken_laws,
             )
-        kinds = (_cases(kind, number) for kind, number in measured.kinds.items())
+        kinds = [_cases(kind, number) for kind, number in measured.kinds.items()]
         tried = [cases for cases in kinds if cases.is_evidence]
         return Subject(
             claims.of(backend, op, self._forms.get(op.pk, ())),
             cases=tried,
+            references={cases.dtype for cases in kinds if cases.is_reference},
             unmet={dtype: claims.unmet(backend, op, dtype) for dtype in {cases.dtype for cases in tried}},
             contract=op.contract,
             repeatability=measured.repeatability,

@@ -47,10 +47,11 @@ class SupportTable:
     ops: Sequence[tuple[Op, Sequence[SupportRow]]]
     unknown: Sequence[Op]  # with neither a case nor a claim
     partial_suites: Collection[str]  # that have had no complete run
+    has_versions: bool  # False where every op of the domain is at version 1
 
     @property
     def has_opsets(self) -> bool:
-        return any(row.span.first is not None for _, rows in self.ops for row in rows)
+        return self.has_versions and any(row.span.first is not None for _, rows in self.ops for row in rows)
 
 
 def support_tables(backend: Backend, domain: str = "") -> list[SupportTable]:
@@ -80,9 +81,15 @@ def _table(facts: Facts, backend: Backend) -> SupportTable:
     ]
     unknown = [op for op, rows in ops if not rows and op.counted]
     partial_suites = set(backend.states.filter(base_run=None).values_list("suite", flat=True))
+    known = [(op, rows) for op, rows in ops if rows]
+    has_versions = {tuple(form.since for form in forms) for forms in facts.forms} != {(1,)}
     return SupportTable(
-        facts.domain, column, [(op, rows) for op, rows in ops if rows], unknown, partial_suites
+        facts.domain, column, known, unknown, partial_suites, has_versions or _has_ranges(known)
     )
+
+
+def _has_ranges(ops: Sequence[tuple[Op, Sequence[SupportRow]]]) -> bool:
+    return any(len(rows) > 1 for _, rows in ops)
 
 
 def _rows(

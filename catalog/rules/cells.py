@@ -144,8 +144,10 @@ class Cell(Counted):
         if self.older_evidence:
             sentence = f"Measured on version {', '.join(self.older_evidence)} of the backend."
             notes.append(Note("older evidence", sentence))
-        if references := [dtype for dtype, pair in self.pairs.items() if pair.shown == "reference"]:
-            sentence = f"In {', '.join(references)} nothing else can check it, so those cases are skipped."
+        if any(cases.is_reference for pair in self.pairs.values() for cases in pair.evidence):
+            sentence = (
+                f"{self.skipped} skipped, and not counted. A case that is the reference is among those."
+            )
             notes.append(Note("", sentence))
         elif skipped := self.skipped:
             notes.append(Note(f"{skipped} skipped", f"{skipped} skipped, and not counted."))

@@ -63,7 +63,7 @@ def spans_of(
     refused_opset: int | None,
 ) -> list[Span]:
     """The newest first. Of an op without cases, only the ranges that are claimed."""
-    tried = [cases for cases in evidence if cases.is_evidence]
+    tried = [cases for cases in evidence if cases.is_evidence or cases.is_reference]
     spans = _versioned_spans(tried, claims, declared_under, refused_opset)[::-1]
     unversioned = _pairs([cases for cases in tried if cases.op_version is None], opset_is_chosen=False)
     claim = Claim() if spans else _claim(declared_under(None), claims.entries)

@@ -38,8 +38,8 @@ def sorted_from_the_back(tensor, dim=-1, descending=False, *, stable=False):
 
 
 PLANTED = {
-    torch.exp: lambda tensor, **out: torch.exp(tensor, **out).mul_(1.001),
-    torch.abs: lambda tensor, **out: torch.abs(dense(tensor), **out),
+    torch.exp: lambda tensor: torch.exp(tensor) * 1.001,
+    torch.abs: lambda tensor: torch.abs(dense(tensor)),
     torch.atan: crash,
     torch.tril: tril_without_diagonal,
     torch.nn.functional.relu: doubling_its_input,

@@ -1,6 +1,5 @@
 """An out-of-tree PyTorch device, `toy`, whose memory is the host's. Some of its few kernels have faults."""
 
-import os
 import weakref
 
 import torch
@@ -39,7 +38,7 @@ def on_host(tensor):
 
 
 def empty_strided(size, stride, dtype=None, **options):
-    if dtype == torch.float64 and not os.environ.get("TOY_IS_WHOLE"):
+    if dtype == torch.float64:
         raise TypeError("toy does not support float64")
     return over_memory(torch.empty_strided(size, stride, dtype=dtype), TOY)
 
@@ -94,10 +93,9 @@ register(aten._local_scalar_dense.default, lambda tensor: on_host(tensor).item()
 for view in (aten.as_strided.default, aten.view.default, aten._reshape_alias.default):
     register(view, lambda *args, view=view: view._op_dk(CPU, *args))
 
-if not os.environ.get("TOY_IS_WHOLE"):
-    for plain in (aten.neg.out, aten.mul.out, aten.add.out, aten.fill_.Scalar):
-        register(plain)
-    register(aten.exp.default, lambda tensor: computed(aten.expm1.default, tensor))
-    register(aten.sqrt.default, lambda tensor: on_host(tensor).sqrt())  # it forgets to bring the result back
-    register(aten.tanh.default, tanh_by_pytorchs_helper)
-    catch_all.fallback(fall_back, "PrivateUse1")
+for plain in (aten.neg.out, aten.mul.out, aten.add.out, aten.fill_.Scalar):
+    register(plain)
+register(aten.exp.default, lambda tensor: computed(aten.expm1.default, tensor))
+register(aten.sqrt.default, lambda tensor: on_host(tensor).sqrt())  # it forgets to bring the result back
+register(aten.tanh.default, tanh_by_pytorchs_helper)
+catch_all.fallback(fall_back, "PrivateUse1")

@@ -32,6 +32,7 @@ def case_of(key: CaseKey) -> Case:
         name=f"{key.entry}.{key.dtype}" if is_given else f"{key.entry}.{key.dtype}.{key.form}",
         op=key.op,
         domain=TORCH_DOMAIN,
+        version=OP_VERSION,
         dtype=key.dtype,
         features=[] if is_given else [FORM_FEATURES[key.form]],
         payload=msgspec.msgpack.encode(key),

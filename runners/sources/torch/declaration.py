@@ -47,12 +47,12 @@ def _by_types(op: str, entries: list[Entry], kind: str) -> Iterator[DeclaredOp]:
 
 def _by_registrations(op: str, entries: list[Entry], kind: str) -> Iterator[DeclaredOp]:
     """An op is claimed if the device has a kernel for all that it dispatches."""
+    trials = [trial for trial in typical_trials(entries) if trial.oracle.eager is not None]
     lacking = []
-    for trial in typical_trials(entries):
+    for trial in [trial for trial in trials if trial.is_telling] or trials:
         rehearsal = Rehearsal(kind)
         trial.trace(rehearsal)
-        if trial.oracle.eager is not None and trial.is_telling:
-            lacking.append(list(rehearsal.lacking))
+        lacking.append(list(rehearsal.lacking))
     names = sorted({name for of_trial in lacking for name in of_trial})
     note = f"No kernel is registered for {', '.join(names)}."
     if lacking and not names:

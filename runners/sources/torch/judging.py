@@ -86,7 +86,7 @@ def _verdict(backend: TorchCalls, trial: SampleTrial, outputs: Tensors, draws: T
         return Verdict("pass", "Only its shape and type are defined.")
     if not oracle.is_random:
         return _by_values(backend, oracle, outputs)
-    if draws is None or trial.form == "gradient":
+    if draws is None:
         return Verdict(
             "skipped", "Its shape and type are right. It is random, and its values were not checked."
         )

@@ -16,6 +16,7 @@ from runners.cases.values import Array, Value
 from runners.contracts.costs import YARDSTICK_OP
 from runners.documents import TORCH_DOMAIN
 from runners.sandbox.sandbox import Sandbox
+from runners.sources.torch.cases import OP_VERSION
 from runners.sources.torch.recipes import COMMON, NONDETERMINISTIC, Accuracy, Draw, Recipe
 from runners.sources.torch.requests import PreciseRequest
 
@@ -30,7 +31,7 @@ _PRODUCTS = ("mm", "matmul", "addmm", "bmm", "nn.functional.linear")
 
 def determinism_cases() -> Iterator[Case]:
     for name, recipe in _REPEATED.items():
-        yield Case(name=name, op=recipe.op, domain=TORCH_DOMAIN, dtype=_DTYPE)
+        yield Case(name=name, op=recipe.op, domain=TORCH_DOMAIN, version=OP_VERSION, dtype=_DTYPE)
 
 
 def timing_cases(powers: Sequence[int]) -> Iterator[Case]:
@@ -40,6 +41,7 @@ def timing_cases(powers: Sequence[int]) -> Iterator[Case]:
                 name=f"{op}.{_DTYPE}.2^{power}",
                 op=op,
                 domain=TORCH_DOMAIN,
+                version=OP_VERSION,
                 dtype=_DTYPE,
                 accompanies_any_op=op == YARDSTICK_OP,
             )

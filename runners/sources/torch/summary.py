@@ -75,7 +75,7 @@ def verdict_of_case(facts: CaseFacts, verdicts: Sequence[Verdict]) -> Verdict:
     first = f"The first is sample {facts.samples[place].number}: {facts.samples[place].description}."
     lines.append(" ".join(filter(None, (f"{SAMPLES_LINE} {tally}.", first, _left_out(left_out)))))
     works = any(
-        sample.is_telling and verdict.outcome == "pass"
+        sample.is_telling and (verdict.outcome == "pass" or is_reference(verdict.outcome, verdict.message))
         for sample, verdict in zip(facts.samples, verdicts, strict=False)
     )
     if works and (facts.is_claimed or deciding.outcome in FAILURES):

@@ -28,7 +28,7 @@ from runners.sources.torch.samples import (
     unlike,
 )
 
-_MOST_ELEMENTS = 2**19  # of a sample's inputs. Its bounds may take dozens of runs
+MOST_ELEMENTS = 2**19  # of a sample's inputs. Its bounds may take dozens of runs
 _SAMPLES_DRAWN = 3  # of a random op, in each case
 _SAMPLES_TRACED = 8
 _NONE_TAKES = {
@@ -77,6 +77,12 @@ class SampleTrial(NamedTuple):
         sizes = [tensor.numel() for tensor in (*self.sample.call.tensors(), *outputs)]
         return bool(outputs) and outputs[0].numel() > 0 and max(sizes) > 1 and min(sizes[:1]) > 0
 
+    @property
+    def is_drawable(self) -> bool:
+        """True if it is random, and has enough elements to show their distribution."""
+        is_random = self.oracle.is_random and self.form != "gradient"
+        return is_random and self.specs[0].shape.numel() >= FEWEST_ELEMENTS
+
     def call(self) -> Call:
         """On the CPU."""
         if self.form == "noncontiguous":
@@ -116,7 +122,7 @@ class CaseTrials:
             if samples and not typed:
                 raise CaseEnded(Verdict("skipped", "The entry's samples ignore this type."))
             samples = typed
-        small = [it for it in samples if _size(it.sample.call) <= _MOST_ELEMENTS]
+        small = [it for it in samples if _size(it.sample.call) <= MOST_ELEMENTS]
         trials = [SampleTrial(it.sample, it.oracle, key.form) for it in small if _takes_form(it, key.form)]
         if not trials:
             raise CaseEnded(Verdict("skipped", _NONE_TAKES[key.form]))
@@ -126,12 +132,8 @@ class CaseTrials:
     @cached_property
     def drawn(self) -> set[int]:
         """The numbers of the random samples whose distribution is checked."""
-        large = [
-            trial
-            for trial in self.trials
-            if trial.oracle.is_random and trial.specs[0].shape.numel() >= FEWEST_ELEMENTS
-        ]
-        return {trial.sample.number for trial in spread_over(large, _SAMPLES_DRAWN)}
+        drawable = [trial for trial in self.trials if trial.is_drawable]
+        return {trial.sample.number for trial in spread_over(drawable, _SAMPLES_DRAWN)}
 
     def aten_ops(self) -> list[str]:
         """Those that some of its samples dispatch on the CPU."""
@@ -158,12 +160,13 @@ def _to_be_filled(returned: Any) -> Any:
 
 
 def _bounded(trials: list[SampleTrial], most: int) -> list[SampleTrial]:
-    """Where only some are random, as dropout's are, the last of those is among them."""
-    chosen = spread_over(trials, most)
-    random = [trial for trial in trials if trial.oracle.is_random and trial.is_telling]
-    if not random or any(trial.oracle.is_random for trial in chosen):
+    """Larger ones come first, since they reach vector code. Of dropout's, one must be random."""
+    large = [trial for trial in trials if trial.is_telling and _size(trial.sample.call) >= FEWEST_ELEMENTS]
+    chosen = spread_over(large if len(large) >= most else trials, most)
+    drawable = [trial for trial in trials if trial.is_drawable]
+    if not drawable or any(trial.is_drawable for trial in chosen):
         return chosen
-    return sorted([*chosen[:-1], random[-1]], key=lambda trial: trial.sample.number)
+    return sorted([*chosen[:-1], drawable[-1]], key=lambda trial: trial.sample.number)
 
 
 def spread_over(trials: list[SampleTrial], most: int) -> list[SampleTrial]:

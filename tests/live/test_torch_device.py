@@ -1,0 +1,68 @@
+"""The author of an out-of-tree PyTorch device gets a column, claims and faults from one command."""
+
+import pytest
+
+from tests.live.server import Server
+from tests.support import ROOT, eventually, opmatrix, require_backend
+
+pytestmark = pytest.mark.thorough
+
+OPS = ["neg", "add", "mul", "exp", "cos", "tanh", "sqrt", "sum", "nn.functional.softsign"]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    require_backend("torch-cpu")
+    with Server(tmp_path_factory.mktemp("home"), "--backend=torch-cpu", "--no-worker") as server:
+        words = ["torch-toy", "--suite=opinfo", "--option=import=toy_device", "--name=toy", "--upload"]
+        narrowed = ["--dtype=float32", "--dtype=f64", *(f"--op={op}" for op in OPS)]
+        finished = opmatrix("run", *words, *narrowed, PYTHONPATH=ROOT / "tests/doubles", **server.authorise())
+        assert finished.returncode == 0, finished.stderr
+        eventually(lambda: server.http.get("backends/torch-cpu/declaration/").is_success, seconds=180)
+        yield server
+
+
+def test_up_adds_pytorchs_ops_and_claims_and_queues_them_last(server):
+    ops = {op["name"]: op for op in server.get("domains/torch/")["ops"]}
+    assert len(ops) == 636
+    assert ops["add"]["contract"] == {"determinism": "Deterministic", "side_effect": "Pure"}
+    assert ops["randn"]["contract"] == {"determinism": "NonDeterministic", "side_effect": "ReadsMemory"}
+    assert ops["index_put"]["contract"]["determinism"] == "NonDeterministic"
+    assert ops["nn.functional.batch_norm"]["contract"]["side_effect"] == "WritesMemory"
+    assert ops["nn.functional.conv2d"]["category"] == "Convolution and pooling"
+    assert server.cell("linalg.det", "torch-cpu", domain="torch", dtype="float32")["declared"] == "full"
+    assert server.cell("jiterator_unary", "torch-cpu", domain="torch")["declared"] == "none"
+    assert max(server.jobs(), key=lambda job: job["id"])["suite"] == "opinfo"
+
+
+def test_the_devices_column_has_honest_outcomes_beside_its_registrations(server):
+    cells = {op: server.cell(op, "toy", domain="torch") for op in OPS}
+    assert {op: (cell["types"]["float32"], cell["declared"]) for op, cell in cells.items()} == {
+        "neg": ("works", "full"),
+        "add": ("limited", "full"),  # the gradient of a broadcast needs a sum
+        "mul": ("limited", "full"),
+        "exp": ("broken", "full"),
+        "cos": ("unsupported", "none"),  # its catch-all hands it to the CPU
+        "tanh": ("unsupported", "full"),  # its own kernel does
+        "sqrt": ("broken", "full"),  # its result stays on the CPU, and so autograd raises an error
+        "sum": ("unsupported", "none"),
+        "nn.functional.softsign": ("unsupported", "none"),
+    }
+    assert cells["neg"]["types"]["float64"] == "unsupported"
+    assert not server.get("findings/", backend="toy", kind="overclaim")["results"]
+
+
+def test_a_missing_kernel_is_named_once_with_all_that_it_blocks(server):
+    titles = [fault["title"] for fault in server.get("faults/", backend="toy", refusals=1)]
+    assert [title for title in titles if "aten::sum" in title] == [
+        "aten::sum.IntList_out has no kernel, which blocks add, mul and sum"
+    ]
+    assert "aten::cos.out falls back to the CPU, in cos" in titles
+    assert "aten::tanh falls back to the CPU, in tanh" in titles
+
+
+def test_the_core_aten_floor_names_what_the_device_lacks(server):
+    floor = server.get("backends/toy/floor/", floor="torch/core-aten")
+    assert {"sum", "cos", "mm"} <= set(floor["missing"])
+    assert {"neg", "add", "linalg.det"}.isdisjoint(floor["missing"])
+    assert server.get("backends/torch-cpu/floor/", floor="torch/core-aten")["missing"] == []
