@@ -30,6 +30,7 @@ LINK = " → "  # in a feature of a graph, between an op and one that reads its 
 GRAPH_INPUT = "input"  # stands for the first op of such a feature, where a node has no neighbour
 OUTSIDE_TESTS = "(outside its tests)"  # in the name of a case that is there only when its group breaks
 TORCH_DOMAIN = "torch"
+# Stored reports hold the next phrases, and support and faults are read from them, so they must not change.
 IS_THE_REFERENCE = (
     "It is the reference"  # begins the message of a case that could only be held against itself
 )

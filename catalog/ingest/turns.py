@@ -68,10 +68,10 @@ def _count_signs(cases: Iterable[Evidence], op_ids: Mapping[OpName, int]) -> dic
         result = case.result
         outcome, message = result.outcome, result.message or ""
         narrowing = narrowing_of(outcome, message, result.features)
-        of_samples = passes_in_part(outcome, message), is_reference(outcome, message)
         if not result.op:
             continue
-        for sign in _signs(outcome, result.reason or "", narrowing, result.lowered, of_samples):
+        in_part, as_reference = passes_in_part(outcome, message), is_reference(outcome, message)
+        for sign in _signs(outcome, result.reason or "", narrowing, result.lowered, in_part, as_reference):
             opset = result.opset if result.version is None else None
             counts[op_ids[case.domain, result.op], result.dtype or "", result.version, opset][sign] += 1
     return counts
@@ -79,7 +79,7 @@ def _count_signs(cases: Iterable[Evidence], op_ids: Mapping[OpName, int]) -> dic
 
 @cache
 def _signs(
-    outcome: str, reason: str, narrowing: Narrowing, lowered: bool, of_samples: tuple[bool, bool]
+    outcome: str, reason: str, narrowing: Narrowing, lowered: bool, in_part: bool, as_reference: bool
 ) -> tuple[Sign, ...]:
     cases = Cases(outcome, reason=reason, narrowing=narrowing, lowered=lowered)
-    return signs_of(cases._replace(passes_in_part=of_samples[0], is_reference=of_samples[1]))
+    return signs_of(cases._replace(passes_in_part=in_part, is_reference=as_reference))

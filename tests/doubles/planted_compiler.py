@@ -37,10 +37,23 @@ def sorted_from_the_back(tensor, dim=-1, descending=False, *, stable=False):
     return values, tensor.shape[dim] - 1 - indices
 
 
+def with_statistics_in_float32(*args):
+    """Right, as on CUDA."""
+    output, mean, inverse_deviation = torch.native_layer_norm(*args)
+    return output, mean.float(), inverse_deviation.float()
+
+
 PLANTED = {
     torch.exp: lambda tensor: torch.exp(tensor) * 1.001,
     torch.abs: lambda tensor: torch.abs(dense(tensor)),
     torch.atan: crash,
+    torch.isnan: lambda tensor: torch.zeros_like(tensor, dtype=torch.bool),
+    torch.gt: torch.ge,
+    torch.flip: lambda tensor, dims: torch.flip(tensor, dims) * (1 + 2**-22),
+    torch.neg: lambda tensor: -tensor + 100 * tensor.requires_grad,  # only in training
+    torch.log1p: lambda tensor: None + 1,
+    torch.rand_like: lambda tensor, **options: torch.zeros_like(tensor, **options) + torch.rand(()),
+    torch.native_layer_norm: with_statistics_in_float32,
     torch.tril: tril_without_diagonal,
     torch.nn.functional.relu: doubling_its_input,
     torch.sort: sorted_from_the_back,

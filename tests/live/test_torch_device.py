@@ -7,7 +7,7 @@ from tests.support import ROOT, eventually, opmatrix, require_backend
 
 pytestmark = pytest.mark.thorough
 
-OPS = ["neg", "add", "mul", "exp", "cos", "tanh", "sqrt", "sum", "nn.functional.softsign"]
+OPS = ["neg", "add", "mul", "exp", "cos", "tanh", "sinh", "to", "sqrt", "sum", "nn.functional.softsign"]
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +44,8 @@ def test_the_devices_column_has_honest_outcomes_beside_its_registrations(server)
         "exp": ("broken", "full"),
         "cos": ("unsupported", "none"),  # its catch-all hands it to the CPU
         "tanh": ("unsupported", "full"),  # its own kernel does
+        "sinh": ("unsupported", "full"),  # and so does this one, by a plain copy
+        "to": ("works", "full"),  # although OpInfo's samples on the CPU ask for float64
         "sqrt": ("broken", "full"),  # its result stays on the CPU, and so autograd raises an error
         "sum": ("unsupported", "none"),
         "nn.functional.softsign": ("unsupported", "none"),

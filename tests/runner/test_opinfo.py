@@ -17,11 +17,20 @@ DOUBLES = {"PYTHONPATH": ROOT / "tests/doubles"}
 PLANTED = ["torch-compile-cpu", "--option=import=planted_compiler", "--option=compiler=planted"]
 # A plain comparison with float64 would accuse each of these, in some type.
 HARD_TO_JUDGE = """polygamma std sort linalg.eig qr nn.functional.dropout empty nn.functional.batch_norm histc
-    nn.functional.cross_entropy nn.functional.layer_norm nextafter pow tensor_split nan_to_num linalg.det"""
+    nn.functional.cross_entropy nn.functional.layer_norm nextafter pow tensor_split nan_to_num linalg.det
+    abs"""
 OTHERS = "add cumsum fft.ihfft2 broadcast_shapes jiterator_unary select_scatter"
 UNDER_THE_PLANTED_COMPILER = {
     "neg.float32": "pass",
-    "neg.float32.gradient": "pass",
+    "neg.float32.gradient": "fail",
+    "sin.float32.gradient": "pass",
+    "native_layer_norm.float16": "pass",
+    "isnan.float32": "fail",
+    "gt.float16": "fail",
+    "flip.float32": "fail",
+    "log1p.float32": "error",
+    "rand_like.float32": "fail",
+    "nn.functional.dropout.float32.gradient": "pass",
     "neg.int32": "pass",
     "sort.float16": "pass",  # with other indices among equal elements
     "sort.int8": "pass",

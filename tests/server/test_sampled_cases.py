@@ -47,6 +47,16 @@ def test_support_counts_the_samples_that_run(api, cases, support):
     assert api.cell("mm", domain="torch")["types"] == {"int8": support}
 
 
+def test_the_phrases_in_stored_reports_keep_their_meaning(api):
+    stored = [
+        result("mm.int8", "skipped", "mm", dtype="int8", message="It is the reference: it runs."),
+        result("mm.bool", "fail", "mm", dtype="bool", message="Output 0\nThe op works in other samples."),
+    ]
+    uploaded(api, *stored)
+    assert api.cell("mm", domain="torch")["types"] == {"int8": "untested", "bool": "buggy"}
+    assert 'title="int8 reference"' in api.client.get("/", {"domain": "torch"}).text
+
+
 def test_empty_tensors_alone_are_no_pass():
     assert sampled("mm.int8", PASS, RANDOM, trivial=[0])["outcome"] == "skipped"
 

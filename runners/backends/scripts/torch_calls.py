@@ -1,6 +1,5 @@
 import statistics
 import time
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ from runners.backends.torch_calls.compiling import compiled
 from runners.backends.torch_calls.dispatch import FallbackWatch
 from runners.backends.torch_calls.running import Function, Program, Tensors, misplaced, outputs_of, results_of
 from runners.backends.torch_calls.starting import import_modules, target_of
-from runners.backends.torch_calls.unique import UNIQUE
+from runners.backends.torch_calls.unique import program_for
 from runners.backends.torch_ops.settings import apply_settings
 
 TIMED_SECONDS = 1
@@ -79,9 +78,8 @@ def main(function: Function, backend: str, options: dict[str, str]) -> int:
     # Beside tensors, a sample may hold one of PyTorch's own objects.
     case = torch.load(Path(__file__).with_name("case.pt"), weights_only=False)
     call = Call(*case["call"])
-    unique = partial(UNIQUE[case["op"]], call) if case["op"] in UNIQUE else None
     with compiled(function, compiler) as ready:
-        program = Program(ready, case["form"], unique)
+        program = program_for(case["op"], ready, case["form"], call)
         problem = problem_of(case, program, device)
         if case.get("timed"):
             print_time(program, sent_to(device, call), device)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +62,14 @@ class TorchCalls:
     @property
     def is_eager_cpu(self) -> bool:
         return self.target.compiler is None and self.target.device.type == "cpu"
+
+    @cached_property
+    def holds_float64(self) -> bool:
+        try:
+            torch.ones(2, dtype=torch.float64).to(self.target.device)
+        except Exception:
+            return False
+        return True
 
     def most_samples(self, dtype: str) -> int | None:
         """Of one case. A compiler takes a second or more for each."""

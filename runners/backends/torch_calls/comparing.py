@@ -9,7 +9,7 @@ import torch
 from runners.backends.torch_calls.calls import Call, fetched, is_inexact, name_of, widened
 from runners.backends.torch_calls.running import Tensors
 
-DRAWS = 64  # calls of a random op
+DRAWS = 192  # calls of a random op
 
 
 class Spec(NamedTuple):
@@ -94,24 +94,40 @@ def _real_numbers(tensor: torch.Tensor) -> torch.Tensor:
     return (torch.view_as_real(wide) if wide.is_complex() else wide.double()).flatten().clone()
 
 
-def shares_below(points: torch.Tensor, draws: torch.Tensor) -> torch.Tensor:
-    """For each call and point, the share of the elements that are at most that point."""
-    return (draws[:, None, :] <= points[None, :, None]).double().mean(dim=2)
+def are_below(points: torch.Tensor, draws: torch.Tensor) -> torch.Tensor:
+    """By call, point and element: 1 if the element is at most the point, and else 0."""
+    return (draws[:, None, :] <= points[None, :, None]).float()
 
 
 class Distribution(NamedTuple):
-    """Of an output's elements, each of `shares` is at most its point, give or take its margin."""
+    """For each point, the share of an output's draws that are at most that point."""
 
     points: torch.Tensor
     shares: torch.Tensor
     margins: torch.Tensor
+    most_scatter: torch.Tensor  # of the shares, from call to call
+    element_shares: torch.Tensor  # by point and element
+    element_margins: torch.Tensor
 
 
 def wrong_draws(expected: Sequence[Distribution], draws: Tensors) -> str | None:
     for position, (distribution, drawn) in enumerate(zip(expected, draws, strict=True)):
-        found = shares_below(distribution.points, drawn).mean(dim=0)
-        for point, share, margin, seen in zip(*distribution, found, strict=True):
-            if abs(seen - share) > margin:
-                counted = f"{seen:.1%} of {drawn.numel():,} draws are at most {point:g}"
-                return f"Output {position}: {counted}, where {share:.1%} should be"
+        if problem := _improbable(distribution, drawn):
+            return f"Output {position}: {problem}"
+    return None
+
+
+def _improbable(expected: Distribution, drawn: torch.Tensor) -> str | None:
+    for place, below in enumerate(are_below(expected.points, drawn).unbind(dim=1)):
+        at_most = f"draws are at most {expected.points[place]:g}"
+        share, of_elements = expected.shares[place], expected.element_shares[place]
+        if abs(below.mean() - share) > expected.margins[place]:
+            return f"{below.mean():.1%} of {drawn.numel():,} {at_most}, where {share:.1%} should be"
+        is_off = (below.mean(dim=0) - of_elements).abs() > expected.element_margins[place]
+        if is_off.any():
+            element = int(is_off.nonzero()[0])
+            seen = f"{below[:, element].mean():.1%} of {DRAWS} {at_most}"
+            return f"in its element {element}, {seen}, where {of_elements[element]:.1%} should be"
+        if below.mean(dim=1).std() > expected.most_scatter[place]:
+            return f"the elements of one call are too much alike, over all of {drawn.numel():,} draws"
     return None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -19,7 +19,7 @@ _ON_OTHER_DEVICES = {
     "aten::convolution_backward": "aten::convolution_backward_overrideable",
 }
 _TO_CPU = "aten::_to_cpu"  # the first step of PyTorch's own helper for falling back
-_DETACH = "aten::detach"  # its kernel calls the mode again, without end
+_COPIES = ("aten::_to_copy", "aten::copy_")
 _TRANSFERS = ("aten::_local_scalar_dense", "aten::_copy_from", "aten::_copy_from_and_resize", _TO_CPU)
 
 
@@ -48,6 +48,11 @@ def _first_key(op: Any, names: Sequence[str]) -> Any:
     return next(filter(op.has_kernel_for_dispatch_key, map(_key, names)), None)
 
 
+class _Caller(NamedTuple):
+    op: Any
+    first_argument: Any
+
+
 class OpRecord(TorchDispatchMode):
     """Records the aten ops of a call that runs on the CPU."""
 
@@ -60,12 +65,31 @@ class OpRecord(TorchDispatchMode):
         return op(*args, **(kwargs or {}))
 
 
-class Rehearsal(TorchDispatchMode):
-    """Runs a call on the CPU, to learn which kernels another type of device would lack for it."""
+class _LookingInside(TorchDispatchMode):
+    """Sees the ops that a kernel calls too."""
 
     def __init__(self, kind: str) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.kind = kind
+        self.callers: list[_Caller] = []
+
+    def run_kernel(self, op: Any, key: Any, args: Any, kwargs: Any) -> Any:
+        """Some kernels, such as `detach`'s, call their own op again."""
+        if key is None or any(caller.op is op for caller in self.callers) or op.name() == "aten::detach":
+            return op(*args, **kwargs)
+        self.callers.append(_Caller(op, args[0] if args else None))
+        try:
+            with self:
+                return op._op_dk(key, *args, **kwargs)
+        finally:
+            self.callers.pop()
+
+
+class Rehearsal(_LookingInside):
+    """Runs a call on the CPU, to learn which kernels another type of device would lack for it."""
+
+    def __init__(self, kind: str) -> None:
+        super().__init__(kind)
         self.lacking: dict[str, None] = {}
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -76,43 +100,44 @@ class Rehearsal(TorchDispatchMode):
             kernel = "own" if kernel_for(name, self.kind) == "own" else "none"
         if kernel == "none" and not name.endswith(("_for_cpu", "_for_cpu_backward")):
             self.lacking[name] = None
-        key = _first_key(op, _COMPOSITE_KEYS)
-        if kernel == "composite" and key is not None and name != _DETACH and _are_dense(args, kwargs):
-            with self:
-                return op._op_dk(key, *args, **kwargs)
+        if kernel == "composite" and _are_dense(args, kwargs):
+            return self.run_kernel(op, _first_key(op, _COMPOSITE_KEYS), args, kwargs)
         return op(*args, **kwargs)
 
 
-class FallbackWatch(TorchDispatchMode):
+class FallbackWatch(_LookingInside):
     """Runs a call on a device, and looks inside its kernels for ops that are handed to the CPU."""
 
     def __init__(self, kind: str) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
-        self.kind = kind
+        super().__init__(kind)
         self.fallen_back: dict[str, None] = {}
-        self._callers: list[str] = []
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = op.name(), kwargs or {}
-        if name == _TO_CPU and self._callers and self._callers[-1] not in _TRANSFERS:
-            self.fallen_back[self._callers[-1]] = None
+        if self.callers and self._takes_its_callers_work(name, args, kwargs):
+            self.fallen_back[self.callers[-1].op.name()] = None
         if name in _TRANSFERS or not (self._is_on_the_device(args, kwargs) and _are_dense(args, kwargs)):
             return op(*args, **kwargs)
-        if kernel_for(name, self.kind) == "none":
-            returned = op(*args, **kwargs)
-            if has_catch_all(self.kind):  # or else a subclass of Tensor has done the work
-                self.fallen_back[name] = None
-            return returned
-        is_own = kernel_for(name, self.kind) == "own"
-        key = _first_key(op, [torch._C._dispatch_key_for_device(self.kind)] if is_own else _COMPOSITE_KEYS)
-        if key is None or name == _DETACH:
-            return op(*args, **kwargs)
-        self._callers.append(name)
-        try:
-            with self:  # to see the ops that the kernel calls
-                return op._op_dk(key, *args, **kwargs)
-        finally:
-            self._callers.pop()
+        kernel = kernel_for(name, self.kind)
+        if kernel != "none":
+            keys = [torch._C._dispatch_key_for_device(self.kind)] if kernel == "own" else _COMPOSITE_KEYS
+            return self.run_kernel(op, _first_key(op, keys), args, kwargs)
+        returned = op(*args, **kwargs)
+        if has_catch_all(self.kind):  # or else a subclass of Tensor has done the work
+            self.fallen_back[name] = None
+        return returned
+
+    def _takes_its_callers_work(self, name: str, args: Any, kwargs: Any) -> bool:
+        """True for PyTorch's helper, and for a device's own kernel that copies its first input to the CPU."""
+        caller = self.callers[-1]
+        if caller.op.name() in _COPIES or name not in (_TO_CPU, "aten::_to_copy"):
+            return False
+        if name == _TO_CPU:
+            return True
+        source, data = args[0], caller.first_argument
+        leaves_the_device = source.device.type == self.kind and str(kwargs.get("device")) == "cpu"
+        is_its_data = isinstance(data, torch.Tensor) and source.numel() == data.numel() > 1
+        return leaves_the_device and is_its_data and kernel_for(caller.op.name(), self.kind) == "own"
 
     def _is_on_the_device(self, args: Any, kwargs: Any) -> bool:
         places = (getattr(leaf, "device", leaf) for leaf in leaves((args, kwargs)))

@@ -21,6 +21,10 @@ _MISSING_KERNEL = re.compile(
 _A_TYPE = re.compile(
     r"\b(d?type|half|bool|byte|char|short|long|double|u?int\d*|b?float\d*|complex\w*|fp\d+)\b", re.IGNORECASE
 )
+# Python's words for a bug, and PyTorch's for tensors that overlap.
+_NO_REFUSAL = re.compile(
+    r"unsupported opera(nd|tion:)|object does(n't| not) support|not supported between inst"
+)
 _NO_GRAPH = "found no compiled frames"
 
 
@@ -52,6 +56,8 @@ def _meaning(error: BaseException) -> Exception | None:
         return Unsupported("op", f"{NO_KERNEL} {name if '::' in name else f'aten::{name}'}.")
     if "does not have a deterministic implementation" in line:
         return Unsupported("form", line)
+    if _NO_REFUSAL.search(line):
+        return None
     if isinstance(error, NotImplementedError) or REFUSAL.search(line) or _OTHER_REFUSAL.search(line):
         return Unsupported("type" if _A_TYPE.search(line) else "form", line or "NotImplementedError")
     return None

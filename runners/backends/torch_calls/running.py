@@ -20,6 +20,7 @@ class Program(NamedTuple):
     form: Form = "given"
     # For outputs that are not unique: it makes of them what is. The gradient is taken of that.
     unique: Callable[[Tensors], Tensors] | None = None
+    checked_outputs: int | None = None  # from the first on, if not all
 
 
 def results_of(program: Program, call: Call, watch: AbstractContextManager[Any] = _UNWATCHED) -> list[Any]:
@@ -31,15 +32,17 @@ def results_of(program: Program, call: Call, watch: AbstractContextManager[Any] 
         return list(leaves(call.out))
     if program.form == "inplace":
         return [call.args[0]]
-    outputs = list(leaves(returned))
+    outputs = list(leaves(returned))[: program.checked_outputs]
     if program.form != "gradient":
         return outputs
     inputs = [tensor for tensor in call.tensors() if tensor.requires_grad]
-    outputs, cotangents = with_cotangents(outputs, program.unique)
+    sources, cotangents = with_cotangents(outputs, program.unique)
     with watch:
-        found = torch.autograd.grad(outputs, inputs, cotangents, allow_unused=True) if outputs else ()
-    gradients = dict(enumerate(found))
-    return [_or_zeros(gradients.get(position), tensor) for position, tensor in enumerate(inputs)]
+        found = torch.autograd.grad(sources, inputs, cotangents, allow_unused=True) if sources else ()
+    by_position = dict(enumerate(found))
+    gradients = [_or_zeros(by_position.get(position), tensor) for position, tensor in enumerate(inputs)]
+    # A compiler builds another forward graph for training, so its outputs follow, where they are unique.
+    return gradients if program.unique else [*gradients, *outputs]
 
 
 def with_cotangents(

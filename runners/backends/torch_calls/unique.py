@@ -4,12 +4,14 @@ Each function gets the call, and its outputs in the widest types.
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import torch
 
 from runners.backends.torch_calls.calls import Call, is_inexact, widened
-from runners.backends.torch_calls.running import Tensors
+from runners.backends.torch_calls.forms import Form
+from runners.backends.torch_calls.running import Function, Program, Tensors
 
 Unique = Callable[[Call, Tensors], Tensors]
 
@@ -131,11 +133,37 @@ def _byte(call: Call, outputs: Tensors) -> Tensors:
     return [torch.where(source.real > -1, outputs[0], 0)]
 
 
-def _solution(call: Call, outputs: Tensors) -> Tensors:
-    """The other outputs depend on the driver, and the default driver on the device."""
-    return outputs[:1]
+def _unique(call: Call, outputs: Tensors) -> Tensors:
+    """Unless it is asked to sort them, the values may come in any order."""
+    if call.kwargs.get("sorted", True) or call.kwargs.get("dim") is not None:
+        return outputs
+    values, *others = outputs
+    values = values if is_inexact(values.dtype) else values.long()
+    order = values.argsort()
+    found = [values[order]]
+    if call.kwargs.get("return_inverse"):
+        found += _picked(values, 0, others[0].flatten())
+    return [*found, others[-1][order]] if call.kwargs.get("return_counts") else found
 
 
+def _geqrf(call: Call, outputs: Tensors) -> Tensors:
+    reflectors, factors = outputs
+    rank = factors.shape[-1]
+    q = torch.linalg.householder_product(reflectors[..., :rank], factors)
+    return [q @ reflectors[..., :rank, :].triu(), _gram(q)]
+
+
+# Their other outputs are saved statistics or a driver's extras, whose types and shapes depend on the device.
+FIRST_OUTPUT_ONLY = frozenset(
+    {
+        "native_layer_norm",
+        "native_group_norm",
+        "native_batch_norm",
+        "_native_batch_norm_legit",
+        "_batch_norm_with_update",
+        "linalg.lstsq",
+    }
+)
 UNIQUE: Mapping[str, Unique] = {
     **dict.fromkeys(("sort", "argsort"), _sorted),
     **dict.fromkeys(("median", "nanmedian", "mode", "cummax", "cummin"), _with_indices(1)),
@@ -151,6 +179,12 @@ UNIQUE: Mapping[str, Unique] = {
     **dict.fromkeys(("qr", "linalg.qr"), _qr),
     "linalg.lu": _lu,
     **dict.fromkeys(("lu", "linalg.lu_factor", "linalg.lu_factor_ex"), _lu_factor),
-    "linalg.lstsq": _solution,
+    "geqrf": _geqrf,
+    "unique": _unique,
     "byte": _byte,
 }
+
+
+def program_for(op: str, function: Function, form: Form, call: Call) -> Program:
+    unique = partial(UNIQUE[op], call) if op in UNIQUE else None
+    return Program(function, form, unique, 1 if op in FIRST_OUTPUT_ONLY else None)

@@ -32,7 +32,7 @@ DOUBLE = Precision(torch.float64, 2.0**-40, 32, 16, 32 * 2.0**-40)
 SINGLE = Precision(torch.float32, _SINGLE, 32, 16, 32 * _SINGLE)
 TENSOR_FLOAT = Precision(torch.float32, 2.0**-10, 2, 4, SINGLE.floor)
 
-_FAR, _FAR_WEIGHT = 4, 1 / 3  # a far nudge counts for little more than a near one, unless it crosses a jump
+_FAR, _FAR_WEIGHT = 3, 0.6  # a far nudge counts for little more than a near one, unless it crosses a jump
 _ROUNDS_OF_STEPS = 16
 
 
@@ -40,7 +40,7 @@ def precision_of(dtype: torch.dtype) -> Precision:
     real = dtype.to_real()
     if real in (torch.float64, torch.float32):
         return DOUBLE if real == torch.float64 else SINGLE
-    return Precision(real, torch.finfo(real).eps, 2, 4, SINGLE.floor)
+    return Precision(real, torch.finfo(real).eps, 2, 2, SINGLE.floor)
 
 
 def rounding_bound(values: torch.Tensor, precision: Precision) -> torch.Tensor:
@@ -151,7 +151,7 @@ class _Rounding(TorchDispatchMode):
         narrow = self._precision.dtype
         is_held = tensor.to(torch.float32 if narrow == torch.float64 else narrow).to(tensor.dtype) == tensor
         rounded = (
-            (tensor * (1 + _noise(tensor, self._precision, self._generator))).to(narrow).to(tensor.dtype)
+            (tensor * (1 + _noise(tensor, self._precision, self._generator) / 2)).to(narrow).to(tensor.dtype)
         )
         if not is_held.all():
             tensor.copy_(torch.where(is_held, tensor, rounded))

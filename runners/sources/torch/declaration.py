@@ -47,7 +47,7 @@ def _by_types(op: str, entries: list[Entry], kind: str) -> Iterator[DeclaredOp]:
 
 def _by_registrations(op: str, entries: list[Entry], kind: str) -> Iterator[DeclaredOp]:
     """An op is claimed if the device has a kernel for all that it dispatches."""
-    trials = [trial for trial in typical_trials(entries) if trial.oracle.eager is not None]
+    trials = [trial for trial in typical_trials(entries) if trial.oracle.plain.outputs is not None]
     lacking = []
     for trial in [trial for trial in trials if trial.is_telling] or trials:
         rehearsal = Rehearsal(kind)

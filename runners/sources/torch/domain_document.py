@@ -80,7 +80,7 @@ def domain_document() -> dict[str, Any]:
 
 
 def _behaviour(entries: list[Entry]) -> _Behaviour:
-    trials = [trial for trial in typical_trials(entries) if trial.oracle.eager is not None]
+    trials = [trial for trial in typical_trials(entries) if trial.oracle.plain.outputs is not None]
     records = [OpRecord() for _ in trials]
     for trial, record in zip(trials, records, strict=True):
         trial.trace(record)
@@ -89,7 +89,7 @@ def _behaviour(entries: list[Entry]) -> _Behaviour:
         aten_ops={name: op for record in records for name, op in record.ops.items()},
         times_alone=Counter(name for record in records if len(record.ops) == 1 for name in record.ops),
         has_run=bool(trials),
-        is_exact=all(all(map(are_equal, it.eager or [], it.precise or [])) for it in oracles),
+        is_exact=all(all(map(are_equal, it.plain.outputs or [], it.precise or [])) for it in oracles),
         is_random=any(oracle.is_random for oracle in oracles),
         writes_inputs=any(oracle.written for oracle in oracles),
         takes_tensors=any(oracle.call.tensors() for oracle in oracles),

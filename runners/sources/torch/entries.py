@@ -11,6 +11,7 @@ import torch
 from runners.backends.torch_calls.calls import is_inexact, name_of
 from runners.backends.torch_calls.forms import Form
 from runners.backends.torch_calls.running import Function
+from runners.backends.torch_calls.unique import FIRST_OUTPUT_ONLY
 from runners.common.dtypes import SCORED_ONNX_DTYPES, dtype_order
 from runners.sources.torch.private_api import load_database
 
@@ -39,6 +40,10 @@ class Entry:
     @property
     def is_elementwise(self) -> bool:
         return type(self.info).__name__ in ("UnaryUfuncInfo", "BinaryUfuncInfo")
+
+    @property
+    def is_binary(self) -> bool:
+        return type(self.info).__name__ == "BinaryUfuncInfo"
 
     @cached_property
     def doubts_its_reference(self) -> bool:
@@ -72,7 +77,7 @@ class Entry:
                 continue
             if self.op not in _READ_THE_STORAGE and not getattr(self.info, "is_factory_function", False):
                 yield dtype, "noncontiguous"
-            if self.info.supports_out:
+            if self.info.supports_out and self.op not in FIRST_OUTPUT_ONLY:
                 yield dtype, "out"
             result_fits = is_inexact(dtype_named(dtype)) or not self.info.promotes_int_to_float
             if self.info.inplace_variant and result_fits:

@@ -21,7 +21,8 @@ def all_keys(backend: TorchCalls) -> list[CaseKey]:
 
 @lru_cache(maxsize=2)  # the case in hand, and the last that passed, which the sandbox may ask for again
 def trials_of(backend: TorchCalls, key: CaseKey) -> CaseTrials:
-    return CaseTrials(key, backend.most_samples(key.dtype), _is_claimed(backend, key))
+    most = backend.most_samples(key.dtype)
+    return CaseTrials(key, most, is_claimed=_is_claimed(backend, key), holds_float64=backend.holds_float64)
 
 
 def _is_claimed(backend: TorchCalls, key: CaseKey) -> bool:

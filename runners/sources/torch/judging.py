@@ -20,11 +20,10 @@ from runners.cases.at_work import backend_at_work
 from runners.cases.case import CaseEnded, Verdict
 from runners.documents import IS_THE_REFERENCE, ONLY_AS_ACCURATE
 from runners.sources.torch.bounds import DOUBLE, SINGLE, TENSOR_FLOAT
-from runners.sources.torch.distributions import distributions_of
 from runners.sources.torch.oracle import Oracle
 from runners.sources.torch.trials import SampleTrial
 
-ROUNDS = (0, 2, 16, 128)  # of nudging. Most results are settled by the first few
+_FEW_ROUNDS, _MANY_ROUNDS, MOST_ROUNDS = 2, 16, 128  # of nudging. Most results need none
 _FEW = 0.05  # of the elements. Where more are wrong, the last rounds would not help
 
 _REFERENCE = Verdict(
@@ -78,42 +77,50 @@ def _verdict(backend: TorchCalls, trial: SampleTrial, outputs: Tensors, draws: T
     oracle = trial.oracle
     if oracle.precise is None:
         return Verdict(
-            "skipped", f"It runs, and the CPU gives nothing to hold it against. {oracle.cpu_problem}"
+            "skipped", f"It runs, and the CPU gives nothing to hold it against. {oracle.plain.problem}"
         )
     if problem := wrong_spec(trial.specs, outputs):
         return _failure(oracle, problem)
     if oracle.entry.info.has_nondeterministic_output:
         return Verdict("pass", "Only its shape and type are defined.")
     if not oracle.is_random:
-        return _by_values(backend, oracle, outputs)
+        return _by_values(backend, trial, outputs)
     if draws is None:
         return Verdict(
             "skipped", "Its shape and type are right. It is random, and its values were not checked."
         )
-    if problem := wrong_draws(distributions_of(oracle), draws):
+    if problem := wrong_draws(oracle.distributions, draws):
         return _failure(oracle, problem)
     return Verdict("pass", "It is random, and its draws have the right distribution.")
 
 
-def _by_values(backend: TorchCalls, oracle: Oracle, outputs: Tensors) -> Verdict:
-    if oracle.passed and all(map(are_equal, outputs, oracle.passed)):
+def _by_values(backend: TorchCalls, trial: SampleTrial, outputs: Tensors) -> Verdict:
+    if any(all(map(are_equal, outputs, passed)) for passed in trial.passed):
         return Verdict("pass")
+    oracle = trial.oracle
     found = oracle.comparable(outputs)
-    problem = wrong_values(oracle.values, oracle.rounding_bounds, found)
-    for rounds in ROUNDS if problem else ():
+    problem, bounds = _first_bounds_that_hold(oracle, found)
+    if problem:
+        narrower = _narrower_type(backend, oracle, found)
+        if narrower:
+            return Verdict("fail", f"{problem}. {ONLY_AS_ACCURATE} {narrower}.", computed_as=narrower)
+        return _failure(oracle, problem)
+    if bounds is not oracle.rounding_bounds and _lets_anything_pass(oracle, bounds):
+        return Verdict("skipped", "It is too ill-conditioned to judge in this type.")
+    trial.passed.append(outputs)
+    return Verdict("pass")
+
+
+def _first_bounds_that_hold(oracle: Oracle, found: Tensors) -> tuple[str | None, Tensors]:
+    """Tries wider and costlier ones in turn. If none holds, it gives the problem under the last."""
+    bounds = oracle.rounding_bounds
+    problem = wrong_values(oracle.values, bounds, found)
+    for rounds in (0, _FEW_ROUNDS, _MANY_ROUNDS, MOST_ROUNDS):
+        if not problem or (rounds == MOST_ROUNDS and not _few_are_wrong(oracle, bounds, found)):
+            break
         bounds = oracle.conditioned_bounds(oracle.precision, rounds)
         problem = wrong_values(oracle.values, bounds, found)
-        if not problem and _lets_anything_pass(oracle, bounds):
-            return Verdict("skipped", "It is too ill-conditioned to judge in this type.")
-        if not problem or (rounds == ROUNDS[-2] and not _few_are_wrong(oracle, bounds, found)):
-            break
-    if not problem:
-        oracle.passed = outputs
-        return Verdict("pass")
-    narrower = _narrower_type(backend, oracle, found)
-    if narrower:
-        return Verdict("fail", f"{problem}. {ONLY_AS_ACCURATE} {narrower}.", computed_as=narrower)
-    return _failure(oracle, problem)
+    return problem, bounds
 
 
 def _few_are_wrong(oracle: Oracle, bounds: Tensors, found: Tensors) -> bool:
@@ -136,7 +143,7 @@ def _narrower_type(backend: TorchCalls, oracle: Oracle, found: Tensors) -> str |
         name, precision = "tfloat32", TENSOR_FLOAT
     else:
         return None
-    is_explained = not wrong_values(oracle.values, oracle.conditioned_bounds(precision, ROUNDS[1]), found)
+    is_explained = not wrong_values(oracle.values, oracle.conditioned_bounds(precision, _FEW_ROUNDS), found)
     return name if is_explained and oracle.is_confirmed else None
 
 

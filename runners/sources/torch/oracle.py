@@ -2,15 +2,15 @@
 
 import math
 from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import torch
 
-from runners.backends.torch_calls.calls import CPU, Call, is_inexact, leaves, sent_to, widened, widest_like
-from runners.backends.torch_calls.comparing import Spec, changed_inputs, wrong_values
-from runners.backends.torch_calls.running import Program, Tensors, outputs_of, results_of
-from runners.backends.torch_calls.unique import UNIQUE
+from runners.backends.torch_calls.calls import Call, is_inexact, leaves, widened, widest_like
+from runners.backends.torch_calls.comparing import Distribution, Spec, wrong_values
+from runners.backends.torch_calls.running import Tensors, outputs_of, results_of
+from runners.backends.torch_calls.unique import program_for
 from runners.sources.torch import special_ops
 from runners.sources.torch.bounds import (
     DOUBLE,
@@ -22,6 +22,8 @@ from runners.sources.torch.bounds import (
     rounding_bound,
     typical_size,
 )
+from runners.sources.torch.cpu_runs import WideRun, plain_run, wide_run
+from runners.sources.torch.distributions import distributions_of
 from runners.sources.torch.entries import Entry
 from runners.sources.torch.precise import (
     float64_by_default,
@@ -31,33 +33,33 @@ from runners.sources.torch.precise import (
 )
 
 _LARGEST_COUNTED = 1000  # beyond it a value is more likely a mask than a term
-_CUBIC_GROWTH = 2
+_CUBIC_GROWTH = 4
 
 
 class Oracle:
-    """It runs the call on the CPU twice: as it is, for the outputs' types, and widened, for their values."""
+    """The outputs' types come from the CPU's plain run, and their values from NumPy or the wide run."""
 
     def __init__(self, entry: Entry, call: Call, *, is_gradient: bool) -> None:
-        self.entry, self.call = entry, call
-        unique = partial(UNIQUE[entry.op], call) if entry.op in UNIQUE else None
-        self.program = Program(entry.info.op, "gradient" if is_gradient else "given", unique)
-        self.written: list[int] = []  # the inputs that the op changes, which count as further outputs
-        self.is_random = False
-        self.eager: Tensors | None = None  # None where the CPU refuses the call in its own types
-        self.returned: Any = None  # from that run
-        self.cpu_problem = ""
-        self.passed: Tensors | None = None  # outputs that were found right, which another form may repeat
-        precise = None if entry.op in special_ops.TYPE_DEPENDENT else self._first_widened_run()
-        self._run_as_it_is()
-        self.is_independent = precise is not None and self._is_more_precise(precise)
-        self.precise = self.eager if precise is None else precise
-        self.is_confirmed = self.precise is not None  # NumPy alone may mean something else by a type
-        if (from_numpy := self._from_numpy()) is not None:
-            self.precise, self.is_independent = from_numpy, True
+        self.entry, self.call, self.is_gradient = entry, call, is_gradient
+        self.program = program_for(entry.op, entry.info.op, "gradient" if is_gradient else "given", call)
+        wide = WideRun() if entry.op in special_ops.TYPE_DEPENDENT else wide_run(self.program, call)
+        self.written = wide.written
+        self.is_random = wide.has_drawn and entry.op not in special_ops.RANDOM_METHOD
+        self.plain = plain_run(self.program, call, wide.written)
+        self._from_pytorch = self.plain.outputs if wide.outputs is None else wide.outputs
+        from_numpy = self._from_numpy()
+        self.precise = self._from_pytorch if from_numpy is None else from_numpy
+        # False where the CPU's plain run could only be held against itself.
+        self.is_independent = from_numpy is not None or self._is_wider(wide.outputs)
+
+    @property
+    def is_confirmed(self) -> bool:
+        """False if only NumPy has answered, which may mean something else by a type."""
+        return self._from_pytorch is not None
 
     @cached_property
     def specs(self) -> list[Spec]:
-        dtypes = dict(enumerate(output.dtype for output in self.eager or ()))
+        dtypes = dict(enumerate(output.dtype for output in self.plain.outputs or ()))
         return [Spec(output.shape, dtypes.get(place)) for place, output in enumerate(self.precise or ())]
 
     @cached_property
@@ -65,39 +67,44 @@ class Oracle:
         return self.comparable([widened(output) for output in self.precise or ()])
 
     @cached_property
+    def distributions(self) -> list[Distribution]:
+        return distributions_of(lambda: self._run_wide(in_widest_types(self.call)), self.precision.eps)
+
+    @cached_property
     def precision(self) -> Precision:
         """Of the narrowest float that goes in or comes out."""
         named = [leaf for leaf in leaves(self.call[:2]) if isinstance(leaf, torch.dtype)]
-        dtypes = {*named, *(tensor.dtype for tensor in (*self.call.tensors(), *(self.eager or ())))}
-        return max(map(precision_of, filter(is_inexact, dtypes)), key=lambda it: it.eps, default=DOUBLE)
+        dtypes = {*named, *(tensor.dtype for tensor in (*self.call.tensors(), *(self.plain.outputs or ())))}
+        precisions = map(precision_of, filter(is_inexact, dtypes))
+        return max(precisions, key=lambda precision: precision.eps, default=DOUBLE)
 
     @cached_property
     def rounding_bounds(self) -> Tensors:
+        if self._only_moves_values:
+            return [torch.zeros(())] * len(self.values)
         return [rounding_bound(values, self.precision) for values in self.values]
-
-    @cached_property
-    def _promotes_integers(self) -> bool:
-        return self.entry.is_elementwise and any(is_inexact(output.dtype) for output in self.precise or ())
 
     def comparable(self, outputs: Tensors) -> Tensors:
         """What is unique in them."""
-        if self.program.unique is None or self.program.form == "gradient":
+        if self.program.unique is None or self.is_gradient:
             return outputs
         return self.program.unique([widened(output) for output in outputs])
 
     def conditioned_bounds(self, precision: Precision, rounds: int) -> Tensors:
         """Wider than `rounding_bounds`, by what rounding inside the op can do. Rounds cost time."""
-        is_exact = self.entry.name in special_ops.EXACT and self.program.form != "gradient"
+        if self._only_moves_values and precision == self.precision:
+            return self.rounding_bounds
+        is_exact = self.entry.name in special_ops.EXACT and not self.is_gradient
         if is_exact or self.entry.op in special_ops.TYPE_DEPENDENT:
             return [rounding_bound(values, precision) for values in self.values]
         spreads, largest = [torch.zeros(())] * len(self.values), 1.0
         if rounds and self.is_confirmed:
             with suppress(Exception):  # the CPU takes the call only as it is
-                call = with_floats_for_integers(self.call) if self._promotes_integers else self.call
+                by_norm = not self.entry.is_elementwise
                 spreads, largest = conditioning_of(
-                    self._comparable_outputs, call, precision, rounds, by_norm=not self.entry.is_elementwise
+                    self._evaluate, self._in_floats, precision, rounds, by_norm=by_norm
                 )
-        if self.program.form == "gradient" and largest > torch.finfo(precision.dtype).max:
+        if self.is_gradient and largest > torch.finfo(precision.dtype).max:
             return [torch.tensor(math.inf)] * len(self.values)  # it is the gradient of an overflow
         largest = min(max(largest, largest_size(self.call.tensors())), _LARGEST_COUNTED)
         pairs = zip(self.values, spreads, strict=True)
@@ -116,71 +123,60 @@ class Oracle:
         # An element that is small because larger ones cancel inside a kernel keeps their error.
         size = typical_size(values)
         if self.entry.op in special_ops.CUBIC:
-            size = _CUBIC_GROWTH * max(largest, largest_size([values]))
+            width = max(self.call.args[0].shape) if self.is_gradient else 1  # the grid's is scaled by it
+            size = _CUBIC_GROWTH * largest * width
         return bound + precision.units * precision.eps * size + precision.floor * largest
 
-    def run_widened(self, wide_call: Call, steps: AbstractContextManager[Any] | None = None) -> Tensors:
+    @cached_property
+    def _only_moves_values(self) -> bool:
+        """And into no other type."""
+        if self.is_gradient or not special_ops.MOVING.fullmatch(self.entry.op) or not self.call.tensors():
+            return False
+        dtypes = {tensor.dtype for tensor in self.call.tensors() if is_inexact(tensor.dtype)}
+        has_no_constant = not any(isinstance(leaf, float | complex) for leaf in leaves(self.call[:2]))
+        is_modulus = self.entry.op == "abs" and any(dtype.is_complex for dtype in dtypes)
+        return len(dtypes) == 1 and has_no_constant and not is_modulus
+
+    @property
+    def _in_floats(self) -> Call:
+        """For an op that makes floats of integers. NumPy would compute the sine of an int8 in float16."""
+        gives_floats = any(is_inexact(output.dtype) for output in self._from_pytorch or ())
+        return (
+            with_floats_for_integers(self.call) if self.entry.is_elementwise and gives_floats else self.call
+        )
+
+    def _run_wide(self, wide_call: Call, steps: AbstractContextManager[Any] | None = None) -> Tensors:
         with float64_by_default():
             results = results_of(self.program, wide_call, steps or nullcontext())
         return outputs_of(results, wide_call, self.written)
 
-    def _comparable_outputs(self, wide_call: Call, steps: AbstractContextManager[Any]) -> Tensors:
-        return self.comparable(self.run_widened(wide_call, steps))
+    def _evaluate(self, wide_call: Call, steps: AbstractContextManager[Any]) -> Tensors:
+        return self.comparable(self._run_wide(wide_call, steps))
 
-    def _first_widened_run(self) -> Tensors | None:
-        """It also shows whether the call draws random numbers, and which inputs it writes to."""
-        state = torch.default_generator.get_state()
-        try:
-            wide_call = in_widest_types(self.call)
-            versions = [tensor._version for tensor in wide_call.tensors()]
-            with float64_by_default():
-                results = results_of(self.program, wide_call)
-        except Exception:
-            return None
-        has_drawn = not torch.equal(state, torch.default_generator.get_state())
-        self.is_random = has_drawn and self.entry.op not in special_ops.RANDOM_METHOD
-        if self.program.form != "gradient":
-            # Neither sign is enough: a kernel may not count its write, or write the same values.
-            counted = [
-                place for place, it in enumerate(wide_call.tensors()) if it._version != versions[place]
-            ]
-            self.written = sorted({*counted, *changed_inputs(self.call, wide_call)})
-        return outputs_of(results, wide_call, self.written)
-
-    def _run_as_it_is(self) -> None:
-        def keeping_what_it_returns(*args: Any, **kwargs: Any) -> Any:
-            self.returned = self.program.function(*args, **kwargs)
-            return self.returned
-
-        try:
-            copy = sent_to(CPU, self.call)
-            results = results_of(self.program._replace(function=keeping_what_it_returns), copy)
-            self.eager = outputs_of(results, copy, self.written)
-        except Exception as error:
-            self.cpu_problem = str(error).strip().partition("\n")[0]
-
-    def _is_more_precise(self, precise: Tensors) -> bool:
-        """False where the widened run is the very same computation."""
-        if self.eager is None or any(
-            tensor.dtype != widest_like(tensor.dtype) for tensor in self.call.tensors()
-        ):
+    def _is_wider(self, wide_outputs: Tensors | None) -> bool:
+        """False where the wide run is the very same computation as the plain one."""
+        if wide_outputs is None:
+            return False
+        inputs_widen = any(tensor.dtype != widest_like(tensor.dtype) for tensor in self.call.tensors())
+        if inputs_widen or self.plain.outputs is None:
             return True
-        return [output.dtype for output in precise] != [output.dtype for output in self.eager]
+        return [output.dtype for output in wide_outputs] != [output.dtype for output in self.plain.outputs]
 
     def _from_numpy(self) -> Tensors | None:
         """In PyTorch's types. None where NumPy's outputs have another form, and so another meaning."""
-        is_plain = self.entry.info.ref and self.program.form != "gradient" and not self.is_random
-        if not is_plain or self.entry.op in special_ops.TYPE_DEPENDENT:
+        reference, theirs = self.entry.info.ref, self._from_pytorch
+        if not reference or self.is_gradient or self.is_random or self.entry.op in special_ops.TYPE_DEPENDENT:
             return None
-        # NumPy would compute the sine of an int8 in float16.
-        call = with_floats_for_integers(self.call) if self._promotes_integers else self.call
-        outputs = numpy_outputs(self.entry.info.ref, call)
-        if outputs is None or self.precise is None:
-            return outputs and [widened(output) for output in outputs]
-        if [output.shape for output in outputs] != [output.shape for output in self.precise]:
+        outputs = numpy_outputs(reference, self._in_floats)
+        if outputs is None:
             return None
-        outputs = [output.to(theirs.dtype) for output, theirs in zip(outputs, self.precise, strict=True)]
+        outputs = outputs[: self.program.checked_outputs]
+        if theirs is None:
+            return [widened(output) for output in outputs]
+        if [output.shape for output in outputs] != [output.shape for output in theirs]:
+            return None
+        outputs = [output.to(other.dtype) for output, other in zip(outputs, theirs, strict=True)]
         if self.entry.doubts_its_reference:
             bounds = [rounding_bound(output, DOUBLE) for output in outputs]
-            return None if wrong_values(outputs, bounds, self.precise) else outputs
+            return None if wrong_values(outputs, bounds, theirs) else outputs
         return outputs

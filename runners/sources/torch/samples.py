@@ -17,6 +17,7 @@ from runners.backends.torch_calls.calls import (
     leaves,
     name_of,
 )
+from runners.sources.torch.edge_values import edge_call
 from runners.sources.torch.entries import Entry, dtype_named
 
 _DEVICE_NAMES = ("cpu", "cuda", "cuda:0")
@@ -28,6 +29,7 @@ class Sample(NamedTuple):
     call: Call
     broadcasts_input: bool
     description: str
+    has_edge_values: bool = False  # it is ours, and not OpInfo's
 
 
 def samples_of(entry: Entry, dtype: str, *, with_gradient: bool = False) -> list[Sample]:
@@ -43,6 +45,19 @@ def samples_of(entry: Entry, dtype: str, *, with_gradient: bool = False) -> list
     return [
         _cast(entry, sample, dtype_named(source), wanted) for sample in _made(entry, source, with_gradient)
     ]
+
+
+def with_edge_values(entry: Entry, dtype: str, samples: list[Sample]) -> list[Sample]:
+    call = edge_call(entry.name, dtype_named(dtype), is_binary=entry.is_binary)
+    if call is None:
+        return samples
+    description = f"{_described(entry, call)}, with edge values"
+    return [*samples, Sample(len(samples), call, False, description, has_edge_values=True)]
+
+
+def without_float64(entry: Entry, sample: Sample) -> Sample:
+    """OpInfo gives some samples of every type the widest float that the device has."""
+    return _cast(entry, _cast(entry, sample, torch.float64, torch.float32), torch.complex128, torch.complex64)
 
 
 def _cast(entry: Entry, sample: Sample, source: torch.dtype, wanted: torch.dtype) -> Sample:

@@ -1,5 +1,16 @@
 """The entries that the general oracle would misjudge, and why. A name is an op's, or one variant's."""
 
+import re
+
+# They only copy or select values, which must come out unchanged.
+MOVING = re.compile(
+    r"(__getitem__|T|mT|t|alias|as_strided|atleast_.d|broadcast_(to|tensors)|cat|.?stack|column_stack|(unsafe_)?"
+    r"(chunk|split)|.split|tensor_split|split_with_sizes|clone|contiguous|diag(onal|flat|_embed)?|expand(_as)?|"
+    r"(un)?flatten|flip(lr|ud)?|gather|index_select|masked_select|movedim|narrow|permute|ravel|repeat(_interleave)?|"
+    r"reshape(_as)?|roll|rot90|select|slice|(un)?squeeze|take(_along_dim)?|tile|transpose|tri[lu]|unbind|unfold|"
+    r"view(_as)?|where|abs|neg|amax|amin|max|min|maximum|minimum|sort|msort|topk)(_copy)?"
+)
+
 # Their results depend on the type itself, so a wider one gives another answer.
 TYPE_DEPENDENT = frozenset({"nextafter", "hash_tensor"})
 

@@ -17,16 +17,31 @@ from runners.documents import (
     is_reference,
 )
 
-_WORST_FIRST = ("crash", "timeout", "fail", "error", "unsupported", "fallback")
+_RANKS = (
+    "crash",
+    "timeout",
+    "fail",
+    "error",
+    "narrowed",
+    "unsupported",
+    "fallback",
+    "pass",
+    "reference",
+    "skipped",
+)
 _VERBS = {
-    **{"crash": "crashed", "timeout": "hung", "fail": "failed", "error": "raised an error"},
-    **{"unsupported": "refused", "fallback": "fell back"},
+    "crash": "crashed",
+    "timeout": "hung",
+    "fail": "failed",
+    "error": "raised an error",
+    "unsupported": "refused",
+    "fallback": "fell back",
 }
 
 
 class SampleFacts(NamedTuple):
     number: int
-    is_telling: bool
+    is_telling: bool  # it has elements enough that no short cut can answer it
     description: str
 
 
@@ -43,14 +58,16 @@ class CaseFacts(NamedTuple):
 
 
 def deciding_place(verdicts: Sequence[Verdict]) -> int:
-    """The first sample with the worst outcome; or else the first that passes, or the first of all."""
+    """The first sample with the worst outcome; or else the first that passes, or that is the reference."""
+    return min(range(len(verdicts)), key=lambda place: _RANKS.index(_kind_of(verdicts[place])))
 
-    def rank(verdict: Verdict) -> tuple[int, bool]:
-        if verdict.outcome in _WORST_FIRST:
-            return _WORST_FIRST.index(verdict.outcome), ONLY_AS_ACCURATE in verdict.message
-        return len(_WORST_FIRST) + (verdict.outcome != "pass"), not is_reference("skipped", verdict.message)
 
-    return min(range(len(verdicts)), key=lambda place: rank(verdicts[place]))
+def _kind_of(verdict: Verdict) -> str:
+    if is_reference(verdict.outcome, verdict.message):
+        return "reference"
+    return (
+        "narrowed" if verdict.outcome == "fail" and ONLY_AS_ACCURATE in verdict.message else verdict.outcome
+    )
 
 
 def verdict_of_case(facts: CaseFacts, verdicts: Sequence[Verdict]) -> Verdict:
@@ -59,7 +76,7 @@ def verdict_of_case(facts: CaseFacts, verdicts: Sequence[Verdict]) -> Verdict:
     deciding = verdicts[place]
     counts = Counter(verdict.outcome for verdict in verdicts)
     left_out = facts.total - len(verdicts)
-    if deciding.outcome not in _WORST_FIRST:
+    if deciding.outcome in ("pass", "skipped"):
         return _without_trouble(facts, verdicts, deciding, left_out)
     if not facts.is_claimed and deciding.outcome == "error":
         # Nobody has said that it takes this type, and PyTorch refuses types in many different words.

@@ -18,5 +18,7 @@ def typical_trials(entries: list[Entry]) -> list[SampleTrial]:
         claimed = entry.claimed_types("cpu")
         for dtype in sorted(claimed - {"complex128"}, key=dtype_order)[:1]:
             with suppress(CaseEnded):
-                trials += CaseTrials(CaseKey(entry.op, entry.name, dtype, "given"), _SAMPLES, True).trials
+                trials += CaseTrials(
+                    CaseKey(entry.op, entry.name, dtype, "given"), _SAMPLES, is_claimed=True
+                ).trials
     return trials

@@ -1,5 +1,6 @@
 """The samples of one case, each in the case's form and with its oracle."""
 
+import zlib
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -10,11 +11,10 @@ from runners.backends.torch_calls.calls import CPU, Call, leaves, sent_to
 from runners.backends.torch_calls.comparing import Spec
 from runners.backends.torch_calls.dispatch import OpRecord, Rehearsal
 from runners.backends.torch_calls.forms import Form
-from runners.backends.torch_calls.running import Program, results_of
+from runners.backends.torch_calls.running import Program, Tensors, results_of
 from runners.cases.case import CaseEnded, Verdict
 from runners.common.user_code import in_words
 from runners.sources.torch.cases import CaseKey
-from runners.sources.torch.distributions import FEWEST_ELEMENTS
 from runners.sources.torch.entries import ENTRIES, Entry
 from runners.sources.torch.oracle import Oracle
 from runners.sources.torch.precise import float64_by_default, in_widest_types
@@ -26,10 +26,14 @@ from runners.sources.torch.samples import (
     noncontiguous,
     samples_of,
     unlike,
+    with_edge_values,
+    without_float64,
 )
 
 MOST_ELEMENTS = 2**19  # of a sample's inputs. Its bounds may take dozens of runs
-_SAMPLES_DRAWN = 3  # of a random op, in each case
+_FEWEST_ELEMENTS = 16  # for vector code, or to show a distribution
+_MOST_DRAWN = 2**13  # elements of an output, of which every draw is kept
+_SAMPLES_DRAWN = 2  # of a random op, in each case
 _SAMPLES_TRACED = 8
 _NONE_TAKES = {
     "given": "The entry has no sample in this type.",
@@ -40,16 +44,17 @@ _NONE_TAKES = {
 }
 
 
-class Checked:
+class SampleWithOracle:
     """A sample whose oracle is made when it is first wanted, and then serves all forms."""
 
     def __init__(self, entry: Entry, sample: Sample, is_gradient: bool) -> None:
         self.entry, self.sample, self._is_gradient = entry, sample, is_gradient
+        self.passed: list[Tensors] = []
 
     @cached_property
     def oracle(self) -> Oracle:
         oracle = Oracle(self.entry, self.sample.call, is_gradient=self._is_gradient)
-        if names_no_place(oracle.call) and any(map(torch.is_tensor, leaves(oracle.returned))):
+        if names_no_place(oracle.call) and any(map(torch.is_tensor, leaves(oracle.plain.returned))):
             oracle.call.kwargs["device"] = CPU  # or a factory would leave its result there
         return oracle
 
@@ -58,6 +63,7 @@ class SampleTrial(NamedTuple):
     sample: Sample
     oracle: Oracle
     form: Form
+    passed: list[Tensors]  # outputs that another form has given, and that were right
 
     @property
     def program(self) -> Program:
@@ -75,13 +81,12 @@ class SampleTrial(NamedTuple):
         """False for a sample that an op may answer by a short cut, without any kernel."""
         outputs = self.oracle.precise or []
         sizes = [tensor.numel() for tensor in (*self.sample.call.tensors(), *outputs)]
-        return bool(outputs) and outputs[0].numel() > 0 and max(sizes) > 1 and min(sizes[:1]) > 0
+        return bool(outputs) and outputs[0].numel() > 0 and max(sizes) > 1 and sizes[0] > 0
 
     @property
     def is_drawable(self) -> bool:
         """True if it is random, and has enough elements to show their distribution."""
-        is_random = self.oracle.is_random and self.form != "gradient"
-        return is_random and self.specs[0].shape.numel() >= FEWEST_ELEMENTS
+        return self.oracle.is_random and _FEWEST_ELEMENTS <= self.specs[0].shape.numel() <= _MOST_DRAWN
 
     def call(self) -> Call:
         """On the CPU."""
@@ -89,7 +94,7 @@ class SampleTrial(NamedTuple):
             return noncontiguous(self.sample)
         if self.form != "out":
             return self.sample.call
-        return self.sample.call._replace(out=_to_be_filled(self.oracle.returned))
+        return self.sample.call._replace(out=_to_be_filled(self.oracle.plain.returned))
 
     def is_legal(self) -> bool:
         """Whether PyTorch takes the sample in this form at all, as the CPU shows in the widest types."""
@@ -108,11 +113,13 @@ class SampleTrial(NamedTuple):
 
 
 class CaseTrials:
-    def __init__(self, key: CaseKey, most: int | None, is_claimed: bool) -> None:
+    def __init__(
+        self, key: CaseKey, most: int | None, *, is_claimed: bool, holds_float64: bool = True
+    ) -> None:
         """Raises CaseEnded if it has no sample to try."""
         self.key, self.entry = key, ENTRIES[key.entry]
         try:
-            samples = _checked_samples(key.entry, key.dtype, key.form == "gradient")
+            samples = _samples_with_oracles(key.entry, key.dtype, key.form == "gradient", holds_float64)
         except Exception as error:
             cause = in_words(error).partition("\n")[0][:300]
             raise CaseEnded(Verdict("skipped", f"OpInfo cannot make samples of this type. {cause}")) from None
@@ -123,15 +130,19 @@ class CaseTrials:
                 raise CaseEnded(Verdict("skipped", "The entry's samples ignore this type."))
             samples = typed
         small = [it for it in samples if _size(it.sample.call) <= MOST_ELEMENTS]
-        trials = [SampleTrial(it.sample, it.oracle, key.form) for it in small if _takes_form(it, key.form)]
+        trials = [
+            SampleTrial(it.sample, it.oracle, key.form, it.passed)
+            for it in small
+            if _takes_form(it, key.form)
+        ]
         if not trials:
             raise CaseEnded(Verdict("skipped", _NONE_TAKES[key.form]))
         self.total = len(trials) + len(samples) - len(small)
-        self.trials = _bounded(trials, most) if most else trials
+        self.trials = _bounded(trials, most, key) if most else trials
 
     @cached_property
     def drawn(self) -> set[int]:
-        """The numbers of the random samples whose distribution is checked."""
+        """The numbers of the random samples whose distribution is item."""
         drawable = [trial for trial in self.trials if trial.is_drawable]
         return {trial.sample.number for trial in spread_over(drawable, _SAMPLES_DRAWN)}
 
@@ -159,14 +170,19 @@ def _to_be_filled(returned: Any) -> Any:
     return tuple(map(_to_be_filled, returned))
 
 
-def _bounded(trials: list[SampleTrial], most: int) -> list[SampleTrial]:
-    """Larger ones come first, since they reach vector code. Of dropout's, one must be random."""
-    large = [trial for trial in trials if trial.is_telling and _size(trial.sample.call) >= FEWEST_ELEMENTS]
-    chosen = spread_over(large if len(large) >= most else trials, most)
-    drawable = [trial for trial in trials if trial.is_drawable]
-    if not drawable or any(trial.is_drawable for trial in chosen):
+def _bounded(trials: list[SampleTrial], most: int, key: CaseKey) -> list[SampleTrial]:
+    """Larger ones come first. A single one differs from case to case, so that a pair sees several."""
+    large = [trial for trial in trials if trial.is_telling and _size(trial.sample.call) >= _FEWEST_ELEMENTS]
+    pool = large if len(large) >= most else [trial for trial in trials if trial.is_telling] or trials
+    if most == 1:
+        chosen = [pool[zlib.crc32(f"{key.dtype} {key.form}".encode()) % len(pool)]]
+    else:
+        chosen = spread_over(large if len(large) >= most else trials, most)
+    # The sample with edge values is one of them, and of dropout's, one is random.
+    needed = [trial for trial in trials if trial.is_drawable or trial.sample.has_edge_values]
+    if not needed or {trial.sample.number for trial in needed} & {trial.sample.number for trial in chosen}:
         return chosen
-    return sorted([*chosen[:-1], drawable[-1]], key=lambda trial: trial.sample.number)
+    return sorted([*chosen[:-1], needed[-1]], key=lambda trial: trial.sample.number)
 
 
 def spread_over(trials: list[SampleTrial], most: int) -> list[SampleTrial]:
@@ -181,27 +197,32 @@ def spread_over(trials: list[SampleTrial], most: int) -> list[SampleTrial]:
 
 
 @lru_cache(maxsize=2)  # the forms of one entry and type come one after another, with the gradient among them
-def _checked_samples(name: str, dtype: str, is_gradient: bool) -> list[Checked]:
+def _samples_with_oracles(
+    name: str, dtype: str, is_gradient: bool, holds_float64: bool
+) -> list[SampleWithOracle]:
     entry = ENTRIES[name]
-    return [
-        Checked(entry, sample, is_gradient) for sample in samples_of(entry, dtype, with_gradient=is_gradient)
-    ]
+    samples = samples_of(entry, dtype, with_gradient=is_gradient)
+    if not holds_float64 and dtype not in ("float64", "complex128"):
+        samples = [without_float64(entry, sample) for sample in samples]
+    if not is_gradient:
+        samples = with_edge_values(entry, dtype, samples)
+    return [SampleWithOracle(entry, sample, is_gradient) for sample in samples]
 
 
-def _takes_form(checked: Checked, form: Form) -> bool:
-    call = checked.sample.call
+def _takes_form(item: SampleWithOracle, form: Form) -> bool:
+    call = item.sample.call
     if form == "noncontiguous":
         return any(map(has_strides, call.tensors()))
     if form == "gradient":
         return any(tensor.requires_grad for tensor in call.tensors())
     if form == "given":
         return True
-    returned = list(leaves(checked.oracle.returned))
+    returned = list(leaves(item.oracle.plain.returned))
     are_dense = all(isinstance(it, torch.Tensor) and it.layout == torch.strided for it in returned)
     if not (returned and are_dense) or "out" in call.kwargs:
         return False
     if form == "out":
         return True
-    if checked.sample.broadcasts_input or len(returned) > 1 or not isinstance(call.args[0], torch.Tensor):
+    if item.sample.broadcasts_input or len(returned) > 1 or not isinstance(call.args[0], torch.Tensor):
         return False
     return returned[0].dtype in (call.args[0].dtype, torch.bool)
