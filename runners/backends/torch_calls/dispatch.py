@@ -12,7 +12,11 @@ from runners.backends.torch_calls.calls import leaves
 
 Kernel = Literal["own", "composite", "none"]
 
-_COMPOSITE_KEYS = ("CompositeExplicitAutogradNonFunctional", "CompositeExplicitAutograd")
+_COMPOSITE_KEYS = (
+    "CompositeExplicitAutogradNonFunctional",
+    "CompositeExplicitAutograd",
+    "CompositeImplicitAutograd",
+)
 # What these do for a device that PyTorch has no code for. On the CPU they go another way.
 _ON_OTHER_DEVICES = {
     "aten::convolution": "aten::convolution_overrideable",
@@ -114,8 +118,8 @@ class FallbackWatch(_LookingInside):
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = op.name(), kwargs or {}
-        if self.callers and self._takes_its_callers_work(name, args, kwargs):
-            self.fallen_back[self.callers[-1].op.name()] = None
+        if caller := self._kernel_that_gives_up(name, args, kwargs):
+            self.fallen_back[caller] = None
         if name in _TRANSFERS or not (self._is_on_the_device(args, kwargs) and _are_dense(args, kwargs)):
             return op(*args, **kwargs)
         kernel = kernel_for(name, self.kind)
@@ -127,17 +131,20 @@ class FallbackWatch(_LookingInside):
             self.fallen_back[name] = None
         return returned
 
-    def _takes_its_callers_work(self, name: str, args: Any, kwargs: Any) -> bool:
-        """True for PyTorch's helper, and for a device's own kernel that copies its first input to the CPU."""
-        caller = self.callers[-1]
-        if caller.op.name() in _COPIES or name not in (_TO_CPU, "aten::_to_copy"):
-            return False
-        if name == _TO_CPU:
-            return True
-        source, data = args[0], caller.first_argument
-        leaves_the_device = source.device.type == self.kind and str(kwargs.get("device")) == "cpu"
-        is_its_data = isinstance(data, torch.Tensor) and source.numel() == data.numel() > 1
-        return leaves_the_device and is_its_data and kernel_for(caller.op.name(), self.kind) == "own"
+    def _kernel_that_gives_up(self, name: str, args: Any, kwargs: Any) -> str | None:
+        """The device's own kernel that calls PyTorch's helper, or copies its first input to the CPU."""
+        if name not in (_TO_CPU, "aten::_to_copy"):
+            return None
+        own = [caller for caller in self.callers if kernel_for(caller.op.name(), self.kind) == "own"]
+        if not own or own[-1].op.name() in _COPIES:
+            return None
+        source, data = args[0], own[-1].first_argument
+        if name != _TO_CPU:
+            leaves_the_device = source.device.type == self.kind and str(kwargs.get("device")) == "cpu"
+            is_its_data = isinstance(data, torch.Tensor) and source.numel() == data.numel() > 1
+            if not (leaves_the_device and is_its_data):
+                return None
+        return str(own[-1].op.name())
 
     def _is_on_the_device(self, args: Any, kwargs: Any) -> bool:
         places = (getattr(leaf, "device", leaf) for leaf in leaves((args, kwargs)))
