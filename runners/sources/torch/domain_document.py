@@ -137,7 +137,7 @@ def _contract(entry: Entry, behaviour: _Behaviour) -> dict[str, str]:
     varies = (
         is_seeded
         or behaviour.has_tag("nondeterministic_bitwise")
-        or entry.info.has_nondeterministic_output
+        or entry.has_undefined_values
         or any(recipe.op == entry.op for recipe in NONDETERMINISTIC)
     )
     names = {op.overloadpacket.__name__ for op in behaviour.computing_ops}

@@ -14,6 +14,7 @@ from runners.backends.torch_calls.running import Function
 from runners.backends.torch_calls.unique import FIRST_OUTPUT_ONLY
 from runners.common.dtypes import SCORED_ONNX_DTYPES, dtype_order
 from runners.sources.torch.private_api import load_database
+from runners.sources.torch.special_ops import OTHER_AXES_IN_SCIPY
 
 DEVICES_WITH_CLAIMS = ("cpu", "cuda", "mps", "xpu", "hpu")  # for which the database lists types
 
@@ -45,11 +46,16 @@ class Entry:
     def is_binary(self) -> bool:
         return type(self.info).__name__ == "BinaryUfuncInfo"
 
+    @property
+    def has_undefined_values(self) -> bool:
+        """As `empty` has. PyTorch 2.9 has no flag for that."""
+        return "empty" in self.op or bool(getattr(self.info, "has_nondeterministic_output", False))
+
     @cached_property
     def doubts_its_reference(self) -> bool:
         """True if PyTorch skips a test against its NumPy function, which then only confirms."""
         tests = (getattr(mark, "test_name", None) or "" for mark in self.info.decorators)
-        return any(map(_TESTS_AGAINST_NUMPY.match, tests))
+        return self.op in OTHER_AXES_IN_SCIPY or any(map(_TESTS_AGAINST_NUMPY.match, tests))
 
     def function(self, form: Form) -> Function:
         function: Function = self.info.inplace_variant if form == "inplace" else self.info.op

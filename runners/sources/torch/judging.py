@@ -81,7 +81,7 @@ def _verdict(backend: TorchCalls, trial: SampleTrial, outputs: Tensors, draws: T
         )
     if problem := wrong_spec(trial.specs, outputs):
         return _failure(oracle, problem)
-    if oracle.entry.info.has_nondeterministic_output:
+    if oracle.entry.has_undefined_values:
         return Verdict("pass", "Only its shape and type are defined.")
     if not oracle.is_random:
         return _by_values(backend, trial, outputs)

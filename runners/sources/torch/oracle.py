@@ -75,6 +75,8 @@ class Oracle:
         """Of the narrowest float that goes in or comes out."""
         named = [leaf for leaf in leaves(self.call[:2]) if isinstance(leaf, torch.dtype)]
         dtypes = {*named, *(tensor.dtype for tensor in (*self.call.tensors(), *(self.plain.outputs or ())))}
+        if special_ops.ROUGH_IN_FLOAT64.fullmatch(self.entry.op):
+            dtypes.add(torch.float32)
         precisions = map(precision_of, filter(is_inexact, dtypes))
         return max(precisions, key=lambda precision: precision.eps, default=DOUBLE)
 

@@ -30,7 +30,7 @@ _NAMES = (
 )
 _OF_AN_ENTRY = (
     "name variant_test_name op ref inplace_variant sample_inputs_func supports_out decorators dtypesIf "
-    "supported_dtypes supported_backward_dtypes has_nondeterministic_output promotes_int_to_float aten_name"
+    "supported_dtypes supported_backward_dtypes promotes_int_to_float aten_name"
 )
 
 

@@ -31,5 +31,11 @@ RANDOM_METHOD = frozenset({"svd_lowrank", "pca_lowrank"})
 # Their cubic weights are differences of larger numbers, which a 16-bit kernel may work out in 16 bits.
 CUBIC = frozenset({"grid_sampler_2d", "nn.functional.grid_sample"})
 
+# In float64 PyTorch approximates them only to about float32's accuracy, and its own tests allow that.
+ROUGH_IN_FLOAT64 = re.compile(r"(special\.)?polygamma|special\.bessel_[jy][01]")
+
+# Their entries name the function for all axes, where the op takes the last two.
+OTHER_AXES_IN_SCIPY = frozenset({"fft.hfft2", "fft.ihfft2"})
+
 # Aten ops whose usual formula cancels. Their steps are rounded one by one, as PyTorch decomposes them.
 LOOKED_INTO = frozenset({"aten::_euclidean_dist", "aten::_log_softmax", "aten::_log_softmax_backward_data"})
