@@ -13,7 +13,7 @@ import torch
 from runners.common.user_code import in_words
 from runners.errors import CannotDo
 
-TRIED_VERSIONS = "2.9, 2.13 and 2.16"
+TRIED_VERSIONS = "2.9, 2.13 and 2.14"
 
 _DATABASE = "torch.testing._internal.common_methods_invocations"
 _NAMES = (
