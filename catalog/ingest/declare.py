@@ -79,7 +79,8 @@ def _doubts(declaration: Declaration) -> Iterator[str]:
         }
         if allowed and (odd := sorted(dtype for dtype in claimed if canonical_dtype(dtype) not in allowed)):
             yield f"Types that no op of {opset.domain} allows: {some(odd)}."
-        if allowed and opset.role == "atomic" and opset.domain not in declaration.target.versions:
+        has_versions = bool(allowed) and versions.filter(since__gt=1).exists()
+        if has_versions and opset.role == "atomic" and opset.domain not in declaration.target.versions:
             yield (
                 f"target.versions lacks {opset.domain}, so an open range claims all later versions. "
                 "For an import, give the newest as the parameter opset."

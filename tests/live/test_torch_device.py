@@ -54,6 +54,18 @@ def test_the_devices_column_has_honest_outcomes_beside_its_registrations(server)
     assert not server.get("findings/", backend="toy", kind="overclaim")["results"]
 
 
+def test_its_support_page_has_one_row_for_an_op(server):
+    page = server.http.get("backends/toy/support.md").text
+    assert "Opsets" not in page
+    (row,) = [line for line in page.splitlines() if line.startswith("| neg |")]
+    assert "✓ works: float32" in row
+
+
+def test_a_push_of_the_installed_ops_finds_what_up_has_sent(server):
+    finished = opmatrix("domain", "push", "torch", "torch:opinfo", **server.authorise())
+    assert (finished.returncode, finished.stdout) == (0, "Made 0 change(s) to torch.\n")
+
+
 def test_a_missing_kernel_is_named_once_with_all_that_it_blocks(server):
     titles = [fault["title"] for fault in server.get("faults/", backend="toy", refusals=1)]
     assert [title for title in titles if "aten::sum" in title] == [

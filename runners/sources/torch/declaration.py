@@ -7,8 +7,8 @@ import torch
 from runners.backends.torch_calls.adapter import TorchCalls
 from runners.backends.torch_calls.dispatch import Rehearsal, kernel_for
 from runners.common.dtypes import dtype_order
-from runners.documents import FORMAT, TORCH_DOMAIN, Declaration, DeclaredOp, Opset, Target
-from runners.sources.torch.cases import OP_VERSION, release_of
+from runners.documents import FORMAT, TORCH_DOMAIN, Declaration, DeclaredOp, Opset
+from runners.sources.torch.cases import release_of
 from runners.sources.torch.entries import DEVICES_WITH_CLAIMS, Entry, entries_by_op
 from runners.sources.torch.survey import typical_trials
 
@@ -24,7 +24,6 @@ def declaration_of(backend: TorchCalls) -> Declaration:
         format=FORMAT,
         version=backend.version,
         device=backend.device.name,
-        target=Target({TORCH_DOMAIN: OP_VERSION}),
         # A registration names no types, so none of them is claimed.
         opsets=[
             Opset(domain=TORCH_DOMAIN, version=release_of(backend.version), probed=not has_types, ops=ops)

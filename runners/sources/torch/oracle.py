@@ -34,6 +34,7 @@ from runners.sources.torch.precise import (
 
 _LARGEST_COUNTED = 1000  # beyond it a value is more likely a mask than a term
 _CUBIC_GROWTH = 4
+_AT_A_POLE = 1e6  # a change that one rounding causes
 
 
 class Oracle:
@@ -121,7 +122,8 @@ class Oracle:
             return spread if self.entry.op in special_ops.ROUNDED_DECISIONS else torch.zeros(())
         bound = rounding_bound(values, precision) + precision.spreads * spread
         if self.entry.is_elementwise:
-            return bound
+            # At a pole NumPy may give infinity, where PyTorch gives whatever huge number rounding makes.
+            return torch.where(values.isinf() & (spread > _AT_A_POLE), math.inf, bound)
         # An element that is small because larger ones cancel inside a kernel keeps their error.
         size = typical_size(values)
         if self.entry.op in special_ops.CUBIC:
