@@ -49,6 +49,7 @@ PLANTED = {
     torch.atan: crash,
     torch.isnan: lambda tensor: torch.zeros_like(tensor, dtype=torch.bool),
     torch.gt: torch.ge,
+    torch.nan_to_num: lambda tensor, **others: torch.where(tensor.isnan(), 0, tensor),
     torch.flip: lambda tensor, dims: torch.flip(tensor, dims) * (1 + 2**-22),
     torch.neg: lambda tensor: -tensor + 100 * tensor.requires_grad,  # only in training
     torch.log1p: lambda tensor: None + 1,

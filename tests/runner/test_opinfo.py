@@ -27,6 +27,7 @@ UNDER_THE_PLANTED_COMPILER = {
     "native_layer_norm.float16": "pass",
     "isnan.float32": "fail",
     "gt.float16": "fail",
+    "nan_to_num.float16": "fail",
     "flip.float32": "fail",
     "log1p.float32": "error",
     "rand_like.float32": "fail",

@@ -12,12 +12,13 @@ from runners.backends.torch_calls.comparing import (
     are_equal,
     changed_inputs,
     draws_of,
+    few_are_wrong,
     wrong_draws,
     wrong_spec,
     wrong_values,
 )
 from runners.backends.torch_calls.compiling import compiled
-from runners.backends.torch_calls.dispatch import FallbackWatch
+from runners.backends.torch_calls.dispatch import watched_for_fallbacks
 from runners.backends.torch_calls.running import Function, Program, Tensors, misplaced, outputs_of, results_of
 from runners.backends.torch_calls.starting import import_modules, target_of
 from runners.backends.torch_calls.unique import program_for
@@ -43,7 +44,10 @@ def checked_run(case: dict[str, Any], program: Program, device: torch.device) ->
     found = outputs
     if program.unique and program.form != "gradient":
         found = program.unique([widened(output) for output in outputs])
-    return outputs, wrong_values(case["expected"], case["allowed"], found)
+    allowed = case["allowed"]
+    if few_are_wrong(case["expected"], allowed, found):
+        allowed = case.get("allowed_for_few", allowed)
+    return outputs, wrong_values(case["expected"], allowed, found)
 
 
 def problem_of(case: dict[str, Any], program: Program, device: torch.device) -> str | None:
@@ -84,8 +88,7 @@ def main(function: Function, backend: str, options: dict[str, str]) -> int:
         if case.get("timed"):
             print_time(program, sent_to(device, call), device)
     if not (problem or compiler or device.type == "cpu"):
-        watch = FallbackWatch(device.type)
-        results_of(program, sent_to(device, call), watch)
+        watch = watched_for_fallbacks(program, sent_to(device, call), device.type)
         problem = f"The CPU does the work of {', '.join(watch.fallen_back)}." if watch.fallen_back else None
     print(problem or "Nothing is wrong.")
     return 1 if problem else 0

@@ -13,7 +13,7 @@ from runners.backends import SAMPLES_OPTION
 from runners.backends.devices import take_index
 from runners.backends.torch_calls.calls import Call, fetched, sent_to
 from runners.backends.torch_calls.compiling import compiled, has_compiled_a_graph
-from runners.backends.torch_calls.dispatch import FallbackWatch, has_catch_all
+from runners.backends.torch_calls.dispatch import has_catch_all, watched_for_fallbacks
 from runners.backends.torch_calls.expressions import call_of, program_of
 from runners.backends.torch_calls.forms import Expression
 from runners.backends.torch_calls.refusals import refusals
@@ -108,13 +108,9 @@ class TorchCalls:
         """Makes the call once more, since being watched sends some ops another way."""
         if self.target.compiler or self.target.device.type == "cpu":
             return
-        watch = FallbackWatch(self.target.device.type)
-        try:
-            with torch.autograd.set_multithreading_enabled(False):  # an error in its thread may abort
-                results_of(program, self.send(call), watch)
-        except Exception as error:  # it has just run unwatched, so this is the watch's doing
-            if has_catch_all(watch.kind) and not watch.fallen_back:
-                raise CannotTry(f"Opmatrix could not see whether the CPU helped. {error}") from error
+        watch = watched_for_fallbacks(program, self.send(call), self.target.device.type)
+        if watch.error and has_catch_all(watch.kind) and not watch.fallen_back:
+            raise CannotTry(f"Opmatrix could not see whether the CPU helped. {watch.error}")
         if watch.fallen_back:
             raise Fallback(f"{FALLS_BACK} {', '.join(watch.fallen_back)}.")
 

@@ -58,6 +58,12 @@ def wrong_elements(want: torch.Tensor, reach: torch.Tensor, got: torch.Tensor) -
     return ~(is_right | (wide.isinf() & (wide.sign() * want + reach > largest)))  # it may overflow
 
 
+def few_are_wrong(expected: Tensors, allowed: Tensors, outputs: Tensors) -> bool:
+    """Only then may rounding have crossed a jump that the bounds have missed."""
+    wrong = map(wrong_elements, expected, allowed, outputs)
+    return all(int(marks.sum()) <= max(marks.numel() / 20, 2) for marks in wrong)
+
+
 def _element(tensor: torch.Tensor, index: list[int]) -> str:
     value = tensor[tuple(index)].item()
     digits = 17 if tensor.dtype in (torch.float64, torch.complex128) else 9

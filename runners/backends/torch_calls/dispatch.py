@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from runners.backends.torch_calls.calls import leaves
+from runners.backends.torch_calls.calls import Call, leaves
+from runners.backends.torch_calls.running import Program, results_of
 
 Kernel = Literal["own", "composite", "none"]
 
@@ -115,6 +116,7 @@ class FallbackWatch(_LookingInside):
     def __init__(self, kind: str) -> None:
         super().__init__(kind)
         self.fallen_back: dict[str, None] = {}
+        self.error: Exception | None = None  # that ended the watch early
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = op.name(), kwargs or {}
@@ -149,6 +151,17 @@ class FallbackWatch(_LookingInside):
     def _is_on_the_device(self, args: Any, kwargs: Any) -> bool:
         places = (getattr(leaf, "device", leaf) for leaf in leaves((args, kwargs)))
         return any(isinstance(place, torch.device) and place.type == self.kind for place in places)
+
+
+def watched_for_fallbacks(program: Program, sent: Call, kind: str) -> FallbackWatch:
+    """For a call that has just run unwatched, so that an error is the watch's own doing."""
+    watch = FallbackWatch(kind)
+    try:
+        with torch.autograd.set_multithreading_enabled(False):  # an error in its thread may abort
+            results_of(program, sent, watch)
+    except Exception as error:
+        watch.error = error
+    return watch
 
 
 def _are_dense(args: Any, kwargs: Any) -> bool:

@@ -153,7 +153,7 @@ def _geqrf(call: Call, outputs: Tensors) -> Tensors:
     return [q @ reflectors[..., :rank, :].triu(), _gram(q)]
 
 
-# Their other outputs are saved statistics or a driver's extras, whose types and shapes depend on the device.
+# Their other outputs are saved statistics or a driver's extras, whose types and places depend on the device.
 FIRST_OUTPUT_ONLY = frozenset(
     {
         "native_layer_norm",
@@ -162,6 +162,8 @@ FIRST_OUTPUT_ONLY = frozenset(
         "_native_batch_norm_legit",
         "_batch_norm_with_update",
         "linalg.lstsq",
+        "torch.ops.aten._efficient_attention_forward",
+        "torch.ops.aten._flash_attention_forward",
     }
 )
 UNIQUE: Mapping[str, Unique] = {

@@ -24,6 +24,7 @@ def edge_call(entry_name: str, dtype: torch.dtype, *, is_binary: bool) -> Call |
     else:
         values = torch.tensor([value for value in _INTEGERS if value >= 0 or dtype.is_signed]).to(dtype)
     if not is_binary:
-        return Call((values,), {})
+        # Its default for infinity is the largest float, which any overflow would pass for.
+        return Call((values,), {"posinf": 100.0, "neginf": -100.0} if entry_name == "nan_to_num" else {})
     count = len(values)
     return Call((values[:, None].expand(count, count).clone(), values.expand(count, count).clone()), {})

@@ -10,6 +10,7 @@ from runners.backends.torch_calls.comparing import (
     are_equal,
     changed_inputs,
     draws_of,
+    few_are_wrong,
     wrong_draws,
     wrong_elements,
     wrong_spec,
@@ -23,8 +24,7 @@ from runners.sources.torch.bounds import DOUBLE, SINGLE, TENSOR_FLOAT
 from runners.sources.torch.oracle import Oracle
 from runners.sources.torch.trials import SampleTrial
 
-_FEW_ROUNDS, _MANY_ROUNDS, MOST_ROUNDS = 2, 16, 128  # of nudging. Most results need none
-_FEW = 0.05  # of the elements. Where more are wrong, the last rounds would not help
+_FEW_ROUNDS, MANY_ROUNDS, MOST_ROUNDS = 2, 16, 128  # of nudging. Most results need none
 
 _REFERENCE = Verdict(
     "skipped",
@@ -47,7 +47,6 @@ def judge_sample(backend: TorchCalls, trial: SampleTrial, *, with_draws: bool) -
                     return outputs_of(backend.results(program, again), again, oracle.written)
 
                 draws = draws_of(draw) if with_draws else None
-            backend.require_no_fallback(trial.program, call)
     except CaseEnded as ending:
         if ending.verdict.outcome == "skipped" or trial.is_legal():
             return ending.verdict
@@ -55,6 +54,12 @@ def judge_sample(backend: TorchCalls, trial: SampleTrial, *, with_draws: bool) -
     verdict = _verdict(backend, trial, outputs, draws)
     if change and oracle.is_confirmed:
         return Verdict("fail", change, inputs_changed=True)
+    if verdict.outcome != "fail":  # a wrong result is worse than a fallback
+        try:
+            with backend_at_work():
+                backend.require_no_fallback(trial.program, call)
+        except CaseEnded as ending:
+            return ending.verdict
     if verdict.outcome == "pass" and backend.is_eager_cpu and not oracle.is_independent:
         return _REFERENCE
     return verdict
@@ -105,7 +110,7 @@ def _by_values(backend: TorchCalls, trial: SampleTrial, outputs: Tensors) -> Ver
         if narrower:
             return Verdict("fail", f"{problem}. {ONLY_AS_ACCURATE} {narrower}.", computed_as=narrower)
         return _failure(oracle, problem)
-    if bounds is not oracle.rounding_bounds and _lets_anything_pass(oracle, bounds):
+    if bounds is not oracle.rounding_bounds and _lets_anything_pass(oracle, bounds, found):
         return Verdict("skipped", "It is too ill-conditioned to judge in this type.")
     trial.passed.append(outputs)
     return Verdict("pass")
@@ -115,25 +120,25 @@ def _first_bounds_that_hold(oracle: Oracle, found: Tensors) -> tuple[str | None,
     """Tries wider and costlier ones in turn. If none holds, it gives the problem under the last."""
     bounds = oracle.rounding_bounds
     problem = wrong_values(oracle.values, bounds, found)
-    for rounds in (0, _FEW_ROUNDS, _MANY_ROUNDS, MOST_ROUNDS):
-        if not problem or (rounds == MOST_ROUNDS and not _few_are_wrong(oracle, bounds, found)):
+    for rounds in (0, _FEW_ROUNDS, MANY_ROUNDS, MOST_ROUNDS):
+        if not problem or (rounds == MOST_ROUNDS and not few_are_wrong(oracle.values, bounds, found)):
             break
         bounds = oracle.conditioned_bounds(oracle.precision, rounds)
         problem = wrong_values(oracle.values, bounds, found)
     return problem, bounds
 
 
-def _few_are_wrong(oracle: Oracle, bounds: Tensors, found: Tensors) -> bool:
-    wrong = map(wrong_elements, oracle.values, bounds, found)
-    return all(int(marks.sum()) <= max(_FEW * marks.numel(), 2) for marks in wrong)
-
-
-def _lets_anything_pass(oracle: Oracle, bounds: Tensors) -> bool:
-    """True if the bounds allow zeros for outputs that rounding alone does not."""
-    zeros = [torch.zeros_like(values) for values in oracle.values]
-    return not wrong_values(oracle.values, bounds, zeros) and bool(
-        wrong_values(oracle.values, oracle.rounding_bounds, zeros)
-    )
+def _lets_anything_pass(oracle: Oracle, bounds: Tensors, found: Tensors) -> bool:
+    """True if an output needed its wider bound, and that bound would let it be all zeros."""
+    for values, rounding, wider, output in zip(
+        oracle.values, oracle.rounding_bounds, bounds, found, strict=True
+    ):
+        zeros = torch.zeros_like(values)
+        needs_it = wrong_elements(values, rounding, output).any()
+        admits_zeros = not wrong_elements(values, wider, zeros).any()
+        if needs_it and admits_zeros and wrong_elements(values, rounding, zeros).any():
+            return True
+    return False
 
 
 def _narrower_type(backend: TorchCalls, oracle: Oracle, found: Tensors) -> str | None:

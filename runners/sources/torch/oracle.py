@@ -33,7 +33,7 @@ from runners.sources.torch.precise import (
 )
 
 _LARGEST_COUNTED = 1000  # beyond it a value is more likely a mask than a term
-_CUBIC_GROWTH = 4
+_CUBIC_GROWTH, _BICUBIC_MODE = 4, 2
 _AT_A_POLE = 1e6  # a change that one rounding causes
 
 
@@ -126,7 +126,7 @@ class Oracle:
             return torch.where(values.isinf() & (spread > _AT_A_POLE), math.inf, bound)
         # An element that is small because larger ones cancel inside a kernel keeps their error.
         size = typical_size(values)
-        if self.entry.op in special_ops.CUBIC:
+        if self._is_bicubic:
             width = max(self.call.args[0].shape) if self.is_gradient else 1  # the grid's is scaled by it
             size = _CUBIC_GROWTH * largest * width
         return bound + precision.units * precision.eps * size + precision.floor * largest
@@ -140,6 +140,12 @@ class Oracle:
         has_no_constant = not any(isinstance(leaf, float | complex) for leaf in leaves(self.call[:2]))
         is_modulus = self.entry.op == "abs" and any(dtype.is_complex for dtype in dtypes)
         return len(dtypes) == 1 and has_no_constant and not is_modulus
+
+    @property
+    def _is_bicubic(self) -> bool:
+        if self.entry.op not in special_ops.CUBIC:
+            return False
+        return self.call.kwargs.get("mode") == "bicubic" or self.call.args[2:3] == (_BICUBIC_MODE,)
 
     @property
     def _in_floats(self) -> Call:

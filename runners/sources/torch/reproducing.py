@@ -11,7 +11,7 @@ from runners.backends.torch_calls.expressions import call_of
 from runners.cases.expected import Near, allowed_error, specimen
 from runners.cases.reproduction import CallReproduction
 from runners.cases.trial import Trial
-from runners.sources.torch.judging import MOST_ROUNDS, watched_inputs
+from runners.sources.torch.judging import MANY_ROUNDS, MOST_ROUNDS, watched_inputs
 from runners.sources.torch.source_text import source_of
 from runners.sources.torch.trials import SampleTrial
 
@@ -27,7 +27,8 @@ def of_sample(trial: SampleTrial, *, with_draws: bool) -> CallReproduction:
         "unchanged": list(filter(watched_inputs(trial), range(len(call.tensors())))),
         "specs": None if oracle.precise is None else list(map(tuple, trial.specs)),
         "expected": oracle.values if has_values else None,
-        "allowed": oracle.conditioned_bounds(oracle.precision, MOST_ROUNDS) if has_values else None,
+        "allowed": oracle.conditioned_bounds(oracle.precision, MANY_ROUNDS) if has_values else None,
+        "allowed_for_few": oracle.conditioned_bounds(oracle.precision, MOST_ROUNDS) if has_values else None,
         "distributions": list(map(tuple, oracle.distributions)) if with_draws else None,
     }
     return CallReproduction(source_of(trial.program.function, oracle.entry.op), _saved(case))

@@ -81,7 +81,8 @@ class SampleTrial(NamedTuple):
         """False for a sample that an op may answer by a short cut, without any kernel."""
         outputs = self.oracle.precise or []
         sizes = [tensor.numel() for tensor in (*self.sample.call.tensors(), *outputs)]
-        return bool(outputs) and outputs[0].numel() > 0 and max(sizes) > 1 and sizes[0] > 0
+        has_empty_result = bool(outputs) and outputs[0].numel() == 0
+        return bool(sizes) and sizes[0] > 0 and max(sizes) > 1 and not has_empty_result
 
     @property
     def is_drawable(self) -> bool:
