@@ -143,7 +143,7 @@ class CaseTrials:
 
     @cached_property
     def drawn(self) -> set[int]:
-        """The numbers of the random samples whose distribution is item."""
+        """The numbers of the random samples whose distribution is checked."""
         drawable = [trial for trial in self.trials if trial.is_drawable]
         return {trial.sample.number for trial in spread_over(drawable, _SAMPLES_DRAWN)}
 
