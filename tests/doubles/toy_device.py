@@ -98,6 +98,6 @@ for plain in (aten.neg.out, aten.mul.out, aten.add.out, aten.fill_.Scalar):
 register(aten.exp.default, lambda tensor: computed(aten.expm1.default, tensor))
 register(aten.sqrt.default, lambda tensor: on_host(tensor).sqrt())  # it forgets to bring the result back
 register(aten.tanh.default, tanh_by_pytorchs_helper)
-register(aten.cosh.default, lambda tensor: torch.sinh(tensor.cpu()).to(TOY))  # wrong, and on the CPU
+register(aten.asinh.default, lambda tensor: torch.sinh(tensor.cpu()).to(TOY))  # wrong, and on the CPU
 register(aten.sinh.default, lambda tensor: torch.sinh(tensor.cpu()).to(TOY))
 catch_all.fallback(fall_back, "PrivateUse1")

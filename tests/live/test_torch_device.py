@@ -15,7 +15,7 @@ OPS = [
     "cos",
     "tanh",
     "sinh",
-    "cosh",
+    "asinh",
     "to",
     "sqrt",
     "sum",
@@ -58,7 +58,7 @@ def test_the_devices_column_has_honest_outcomes_beside_its_registrations(server)
         "cos": ("unsupported", "none"),  # its catch-all hands it to the CPU
         "tanh": ("unsupported", "full"),  # its own kernel does
         "sinh": ("unsupported", "full"),  # and so does this one, by a plain copy
-        "cosh": ("broken", "full"),  # falling back does not hide a wrong result
+        "asinh": ("broken", "full"),  # falling back does not hide a wrong result
         "to": ("works", "full"),  # although OpInfo's samples on the CPU ask for float64
         "sqrt": ("broken", "full"),  # its result stays on the CPU, and so autograd raises an error
         "sum": ("unsupported", "none"),
