@@ -11,7 +11,7 @@ from project.scheduler import keep_making_rounds
 from project.serving import address_of, listen, prepare_data, start_serving
 from runners.backends import BACKENDS
 from runners.measuring.probing import default_slugs
-from runners.suites import OPINFO_SUITE, SUITES, suites_of
+from runners.suites import ALL_SUITES, suites_of
 
 
 def run_everything(
@@ -41,7 +41,7 @@ def _queue_unmeasured(backends: Sequence[str]) -> None:
     )
     wanted = [
         (slug, suite)
-        for suite in (*SUITES, OPINFO_SUITE)
+        for suite in ALL_SUITES
         for name, slug in slugs.items()
         if suite in suites_of(name) and (slug, suite) not in measured
     ]

@@ -25,6 +25,7 @@ SUITES = {  # in the order in which `up` queues them: the quick ones first
     EXPLORE_SUITE: "runners.suites.explore",
     FUSION_SUITE: "runners.suites.fusion",
 }
+ALL_SUITES = (*SUITES, OPINFO_SUITE)  # all that a job can run
 KERNEL_SUITES = (DEFAULT_SUITE, DETERMINISM_SUITE, TIMING_SUITE, EXPLORE_SUITE)  # in `runners.suites.kernels`
 UNSWEPT_OPS = (  # of ONNX's own, for which the sweep has no case
     "ConcatFromSequence",
