@@ -10,7 +10,7 @@ from runners.diagnosis.suspect import Suspect
 from runners.real_models.closeness import agree_as_outputs, difference
 from runners.real_models.failures import is_same_failure
 from runners.real_models.pieces import leaving, piece_of
-from runners.real_models.trace import Origin, Trace
+from runners.real_models.trace import Trace, ValueOrigin
 
 _MUCH_LESS = 1 / 4  # of a node's error alone
 
@@ -84,4 +84,4 @@ def _would_fail_in_the_model(suspect: Suspect, whole: Verdict) -> bool:
         return False
     if step in suspect.trace.stuck:
         return True
-    return step.origin is Origin.DATA and suspect.trace.has_only_tensors(step)
+    return step.origin is ValueOrigin.DATA and suspect.trace.has_only_tensors(step)

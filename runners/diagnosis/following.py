@@ -7,7 +7,7 @@ from runners.cases.values import Value
 from runners.real_models.closeness import problem_with
 from runners.real_models.model_file import ModelFile
 from runners.real_models.pieces import Piece
-from runners.real_models.trace import Step, Trace
+from runners.real_models.trace import Trace, TraceStep
 from runners.real_models.tracer import Tracer
 from runners.sources.onnx.references.call import Unspecified
 
@@ -24,10 +24,10 @@ class _Follower:
         self._own = own
         self.has_met_a_fault = False
 
-    def with_reference(self, trace: Trace, step: Step, expected: Sequence[Expected]) -> Sequence[Value]:
+    def with_reference(self, trace: Trace, step: TraceStep, expected: Sequence[Expected]) -> Sequence[Value]:
         values = [self._own[name] for name in step.outputs]
         self.has_met_a_fault |= bool(problem_with(step.outputs, expected, values))
         return values
 
-    def without_reference(self, trace: Trace, step: Step, why: Unspecified) -> Sequence[Value]:
+    def without_reference(self, trace: Trace, step: TraceStep, why: Unspecified) -> Sequence[Value]:
         return [self._own[name] for name in step.outputs]

@@ -13,7 +13,7 @@ from runners.diagnosis.stretches import PieceRunner
 from runners.diagnosis.suspect import Suspect
 from runners.real_models.closeness import difference, nearly, problem_with
 from runners.real_models.pieces import piece_of
-from runners.real_models.trace import Origin, Step, Trace
+from runners.real_models.trace import Trace, TraceStep, ValueOrigin
 from runners.real_models.witnesses import run_piece
 from runners.sandbox.sandbox import Sandbox
 
@@ -73,7 +73,7 @@ def divergence(name: str, trusted: Value, actual: Value, against: Mapping[str, V
     )
 
 
-def _exposed(trace: Trace, steps: Sequence[Step], suspects: Sequence[Suspect]) -> dict[str, Step]:
+def _exposed(trace: Trace, steps: Sequence[TraceStep], suspects: Sequence[Suspect]) -> dict[str, TraceStep]:
     """The values to look at, with their nodes. Not those inside a fusion, which that would stop."""
     at_fault = {name for suspect in suspects for name in suspect.outputs}
     hidden = {name for suspect in suspects for step in suspect.steps for name in step.outputs} - at_fault
@@ -81,7 +81,9 @@ def _exposed(trace: Trace, steps: Sequence[Step], suspects: Sequence[Suspect]) -
         name: step
         for step in steps
         for name in step.outputs
-        if step.origin is Origin.DATA and name not in hidden and isinstance(trace.values[name], np.ndarray)
+        if step.origin is ValueOrigin.DATA
+        and name not in hidden
+        and isinstance(trace.values[name], np.ndarray)
     }
     total = sum(np.asarray(trace.values[name]).nbytes for name in makers)
     shown = at_fault.union(list(makers)[:: total // _EXPOSED_BYTES + 1])

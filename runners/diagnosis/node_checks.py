@@ -18,7 +18,7 @@ from runners.real_models.model_file import bytes_of
 from runners.real_models.pieces import Piece, node_alone, objection_to, side_by_side
 from runners.real_models.second_opinion import judge_by_witnesses
 from runners.real_models.settling import PlainSettler, is_for_other_inputs
-from runners.real_models.trace import Step, Trace
+from runners.real_models.trace import Trace, TraceStep
 from runners.real_models.witnesses import Ran, Witnesses, run_piece
 from runners.sandbox.sandbox import Sandbox
 from runners.sources.onnx.references.call import Unspecified
@@ -30,7 +30,7 @@ _BATCH_BYTES = 64 * 2**20
 
 class _Check(NamedTuple):
     trace: Trace
-    step: Step
+    step: TraceStep
     expected: Sequence[Expected]
 
 
@@ -40,10 +40,10 @@ class NodeChecks(PlainSettler):
     def __init__(self, backend: Sandbox, witnesses: Witnesses) -> None:
         super().__init__(backend, witnesses)
         self.suspects: list[Suspect] = []
-        self.imprecise: dict[Step, Suspect] = {}  # past their tolerance, but by a negligible amount
+        self.imprecise: dict[TraceStep, Suspect] = {}  # past their tolerance, but by a negligible amount
         self.excused: list[Suspect] = []  # they do not run, but their inputs may be invalid
         self.doubts: list[Doubt] = []
-        self.unspecified_steps: set[Step] = set()  # nothing says which values they must give
+        self.unspecified_steps: set[TraceStep] = set()  # nothing says which values they must give
         self.partly_judged: dict[tuple[str, ...], str] = {}  # the ops of steps with open elements, by key
         self.judged_by: dict[str, set[tuple[str, ...]]] = defaultdict(set)  # the keys of steps
         self.errors_in_16_bits: dict[str, float] = {}  # the largest, by output
@@ -55,7 +55,7 @@ class NodeChecks(PlainSettler):
         """False if the trace may have gone on with some of the backend's own values."""
         return not self.unspecified_steps and self.judged_by.keys() <= {REFERENCES}
 
-    def with_reference(self, trace: Trace, step: Step, expected: Sequence[Expected]) -> Sequence[Value]:
+    def with_reference(self, trace: Trace, step: TraceStep, expected: Sequence[Expected]) -> Sequence[Value]:
         if trace.is_taken:
             self.judged_by[REFERENCES].add(trace.key_of(step))
         check, values = _Check(trace, step, expected), super().with_reference(trace, step, expected)
@@ -67,7 +67,7 @@ class NodeChecks(PlainSettler):
         self._waiting_bytes += sum(_bytes_of(trace, name) for name in step.reads) + sum(map(_size, values))
         return values
 
-    def without_reference(self, trace: Trace, step: Step, why: Unspecified) -> Sequence[Value] | None:
+    def without_reference(self, trace: Trace, step: TraceStep, why: Unspecified) -> Sequence[Value] | None:
         if is_for_other_inputs(trace, why):
             return None
         opinion = judge_by_witnesses(self.backend, self.witnesses, trace, step, why)

@@ -14,7 +14,7 @@ from runners.real_models.masks import ordinary_elements
 from runners.real_models.model_file import ModelFile
 from runners.real_models.pieces import Piece
 from runners.real_models.settling import PlainSettler
-from runners.real_models.trace import Origin, Step, Trace
+from runners.real_models.trace import Trace, TraceStep, ValueOrigin
 from runners.real_models.tracer import Tracer
 from runners.sources.onnx.references.call import Unspecified
 
@@ -121,8 +121,8 @@ class _Nudger:
         self._way, self._plain, self._own_errors = way, plain, own_errors
         self._rng = np.random.default_rng(way.seed or 0)
 
-    def with_reference(self, trace: Trace, step: Step, expected: Sequence[Expected]) -> Sequence[Value]:
-        if step.origin is Origin.SIZE:
+    def with_reference(self, trace: Trace, step: TraceStep, expected: Sequence[Expected]) -> Sequence[Value]:
+        if step.origin is ValueOrigin.SIZE:
             return list(map(specimen, expected))
         if step.node.op_type in _ADDITIONS and isinstance(expected[0], Near):
             # Terms may be added in another order, so the largest sets the last place.
@@ -132,7 +132,7 @@ class _Nudger:
             return [np.where(exact == 0, exact, np.asarray(nudged))]  # x - x is zero on any backend
         return [self._nudged(step, *output) for output in zip(step.outputs, expected, strict=True)]
 
-    def without_reference(self, trace: Trace, step: Step, why: Unspecified) -> Sequence[Value] | None:
+    def without_reference(self, trace: Trace, step: TraceStep, why: Unspecified) -> Sequence[Value] | None:
         values = self._plain.without_reference(trace, step, why)
         if values is None:
             return None
@@ -140,7 +140,7 @@ class _Nudger:
             self._nudged(step, name, nearly(value)) for name, value in zip(step.outputs, values, strict=True)
         ]
 
-    def _nudged(self, step: Step, name: str, expected: Expected) -> Value:
+    def _nudged(self, step: TraceStep, name: str, expected: Expected) -> Value:
         value = specimen(expected)
         if not isinstance(value, np.ndarray) or not value.size:
             return value

@@ -13,7 +13,7 @@ from runners.diagnosis.suspect import Suspect
 from runners.real_models.closeness import difference, nearly, problem_with
 from runners.real_models.pieces import Piece, beside_an_identity, leaving, piece_of
 from runners.real_models.settling import PlainSettler
-from runners.real_models.trace import Step, Trace
+from runners.real_models.trace import Trace, TraceStep
 from runners.real_models.witnesses import Ran, run_piece
 from runners.sandbox.pool import SandboxPool
 
@@ -28,7 +28,7 @@ class PieceRunner:
         self.on_run()
         return run_piece(self.pool.main, piece, trace.model.folder)
 
-    def failure(self, trace: Trace, steps: Sequence[Step], *, is_dynamic: bool) -> Verdict | None:
+    def failure(self, trace: Trace, steps: Sequence[TraceStep], *, is_dynamic: bool) -> Verdict | None:
         """Why they do not run, if they do not. A dead node stays dead, since a backend may drop it."""
         if not steps:
             return None
@@ -45,7 +45,9 @@ class PieceRunner:
 class Stretch:
     """Some nodes, run once. Its outputs are the values that the rest of the graph needs."""
 
-    def __init__(self, runner: PieceRunner, trace: Trace, steps: Sequence[Step], *, is_dynamic: bool) -> None:
+    def __init__(
+        self, runner: PieceRunner, trace: Trace, steps: Sequence[TraceStep], *, is_dynamic: bool
+    ) -> None:
         self._runner, self._trace, self._steps, self._is_dynamic = runner, trace, steps, is_dynamic
         self.piece = piece_of(trace, steps, leaving(trace, steps), is_dynamic=is_dynamic)
         ran = runner.run(trace, self.piece) if steps else []

@@ -10,7 +10,7 @@ from runners.diagnosis.suspect import Suspect
 from runners.real_models.closeness import as_another_backend
 from runners.real_models.failures import cause_of, is_same_failure
 from runners.real_models.pieces import leaving
-from runners.real_models.trace import Origin, Step, Trace
+from runners.real_models.trace import Trace, TraceStep, ValueOrigin
 
 _SHORTEST_WINDOW = 4
 _SHORT_WINDOW = 32
@@ -18,7 +18,9 @@ _SHORT_WINDOW = 32
 _LONGEST_JUDGED_WINDOW = 64
 
 
-def smallest(steps: Sequence[Step], goes_wrong: Callable[[Sequence[Step]], object]) -> list[Step]:
+def smallest(
+    steps: Sequence[TraceStep], goes_wrong: Callable[[Sequence[TraceStep]], object]
+) -> list[TraceStep]:
     """Leaves out ever shorter runs of the steps, as long as the rest still goes wrong."""
     kept, length = list(steps), (len(steps) + 1) // 2
     while len(kept) > 1:
@@ -35,7 +37,7 @@ def smallest(steps: Sequence[Step], goes_wrong: Callable[[Sequence[Step]], objec
     return kept
 
 
-def without(steps: Sequence[Step], suspects: Sequence[Suspect]) -> list[Step]:
+def without(steps: Sequence[TraceStep], suspects: Sequence[Suspect]) -> list[TraceStep]:
     """Those that neither are nor hold a step of the suspects."""
     found = {step for suspect in suspects for step in suspect.steps}
     traces = {suspect.trace for suspect in suspects}
@@ -43,7 +45,7 @@ def without(steps: Sequence[Step], suspects: Sequence[Suspect]) -> list[Step]:
 
 
 def failing_subgraphs(
-    runner: PieceRunner, trace: Trace, steps: Sequence[Step], whole: Verdict
+    runner: PieceRunner, trace: Trace, steps: Sequence[TraceStep], whole: Verdict
 ) -> Iterator[Suspect]:
     """Those that are refused, or end in an error. `whole` is how the whole model ends."""
     while failure := runner.failure(trace, steps, is_dynamic=True):
@@ -61,13 +63,13 @@ def failing_subgraphs(
 
 
 def _fails_alike(
-    runner: PieceRunner, trace: Trace, failure: Verdict, is_dynamic: bool, steps: Sequence[Step]
+    runner: PieceRunner, trace: Trace, failure: Verdict, is_dynamic: bool, steps: Sequence[TraceStep]
 ) -> bool:
     return is_same_failure(runner.failure(trace, steps, is_dynamic=is_dynamic), failure)
 
 
 def wrong_subgraphs(
-    runner: PieceRunner, trace: Trace, steps: Sequence[Step], *, is_known_right: bool = False
+    runner: PieceRunner, trace: Trace, steps: Sequence[TraceStep], *, is_known_right: bool = False
 ) -> Iterator[Suspect]:
     """Those whose values are off by more than rounding explains.
 
@@ -76,7 +78,7 @@ def wrong_subgraphs(
     found = []
     # With fixed shapes there is no shape arithmetic between the nodes that fuse.
     fixed = _Windows(
-        runner, trace, [step for step in steps if step.origin is not Origin.SIZE], is_dynamic=False
+        runner, trace, [step for step in steps if step.origin is not ValueOrigin.SIZE], is_dynamic=False
     )
     for suspect in chain(fixed.short(), () if is_known_right else fixed.long()):
         found.append(suspect)
@@ -106,10 +108,12 @@ class _Windows:
     A short window shows a fault that later nodes damp, or that rounding outgrows.
     """
 
-    def __init__(self, runner: PieceRunner, trace: Trace, steps: Sequence[Step], *, is_dynamic: bool) -> None:
+    def __init__(
+        self, runner: PieceRunner, trace: Trace, steps: Sequence[TraceStep], *, is_dynamic: bool
+    ) -> None:
         self._stretch = partial(Stretch, runner, trace, is_dynamic=is_dynamic)
         self._steps, self._is_dynamic = steps, is_dynamic
-        self._at_fault: set[Step] = set()
+        self._at_fault: set[TraceStep] = set()
         self._has_rounding: dict[tuple[int, int], bool] = {}  # by the start and the length of a window
 
     def short(self) -> Iterator[Suspect]:
@@ -153,5 +157,5 @@ class _Windows:
             stretch = self._stretch(self._window(start, length))
         self._has_rounding[start, length] = stretch.differs
 
-    def _window(self, start: int, length: int) -> list[Step]:
+    def _window(self, start: int, length: int) -> list[TraceStep]:
         return [step for step in self._steps[start : start + length] if step not in self._at_fault]

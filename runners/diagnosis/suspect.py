@@ -8,13 +8,13 @@ from runners.cases.expected import Expected
 from runners.diagnosis.documents import REFERENCES, Culprit, Doubt, Symptom
 from runners.real_models.failures import is_refusal
 from runners.real_models.pieces import Piece, piece_of
-from runners.real_models.trace import Step, Trace
+from runners.real_models.trace import Trace, TraceStep
 
 
 @dataclass(frozen=True, eq=False)
 class Suspect:
     trace: Trace
-    steps: Sequence[Step]
+    steps: Sequence[TraceStep]
     outputs: Sequence[str]
     expected: Sequence[Expected]
     detail: str
@@ -44,7 +44,7 @@ class Suspect:
         )
 
 
-def doubt_about(steps: Sequence[Step], detail: str) -> Doubt:
+def doubt_about(steps: Sequence[TraceStep], detail: str) -> Doubt:
     return Doubt(
         nodes=[step.name for step in steps], ops=[step.node.op_type for step in steps], detail=detail
     )

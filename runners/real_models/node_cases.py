@@ -22,7 +22,7 @@ from runners.real_models.stand_ins import (
     keeps_its_values,
     keeps_its_zeros,
 )
-from runners.real_models.trace import Origin, Step, Trace
+from runners.real_models.trace import Trace, TraceStep, ValueOrigin
 
 _LONGEST_NAME = 400
 _DIGEST_DIGITS = 10
@@ -33,7 +33,7 @@ _WIDE_BITS = 31  # beyond int32, as a check has it
 class NodeCase(NamedTuple):
     case: Case
     trace: Trace
-    step: Step
+    step: TraceStep
     schema: defs.OpSchema | None
 
 
@@ -41,7 +41,7 @@ def node_cases(traces: list[Trace]) -> dict[str, NodeCase]:
     """By name. A function's nodes stand for its calls."""
     found: dict[str, NodeCase] = {}
     for trace in traces:
-        constants = [Step(node, [], Origin.CONSTANT) for node in trace.constants]
+        constants = [TraceStep(node, [], ValueOrigin.CONSTANT) for node in trace.constants]
         for step in (*constants, *trace.steps, *trace.stuck):
             if trace.model.function_of(step.node):
                 continue
@@ -54,13 +54,13 @@ def node_cases(traces: list[Trace]) -> dict[str, NodeCase]:
     return found
 
 
-def _case(name: str, trace: Trace, step: Step, schema: defs.OpSchema | None, opset: int) -> Case:
+def _case(name: str, trace: Trace, step: TraceStep, schema: defs.OpSchema | None, opset: int) -> Case:
     node = step.node
     dtype, types = _types(trace, step, schema)
     held = [
         formal_input(schema, position).name
         for position, given in enumerate(node.input)
-        if schema and given and trace.values.origin(given) is not Origin.DATA
+        if schema and given and trace.values.origin(given) is not ValueOrigin.DATA
     ]
     return Case(
         name=name,
@@ -75,7 +75,7 @@ def _case(name: str, trace: Trace, step: Step, schema: defs.OpSchema | None, ops
     )
 
 
-def _types(trace: Trace, step: Step, schema: defs.OpSchema | None) -> tuple[str | None, dict[str, str]]:
+def _types(trace: Trace, step: TraceStep, schema: defs.OpSchema | None) -> tuple[str | None, dict[str, str]]:
     """Without a schema, or the types of its outputs, it goes by its first input."""
     graph = GraphProto(node=[NodeProto(input=step.node.input, output=step.node.output)])
     for name in filter(None, (*step.node.input, *step.node.output)):
@@ -123,7 +123,7 @@ def _has_an_empty_tensor(trace: Trace, node: NodeProto, schema: defs.OpSchema | 
     return any(isinstance(value, np.ndarray) and not value.size for value in values)
 
 
-def _name(trace: Trace, step: Step, schema: defs.OpSchema | None, opset: int) -> str:
+def _name(trace: Trace, step: TraceStep, schema: defs.OpSchema | None, opset: int) -> str:
     """Such as `Conv@13(float32[1,3,48,320]; const float32[16,3,3,3]) strides=[2,2]`."""
     node = step.node
     arguments = [_argument(trace, node, schema, position) for position in range(len(node.input))]
@@ -147,7 +147,7 @@ def _argument(trace: Trace, node: NodeProto, schema: defs.OpSchema | None, posit
     name = node.input[position]
     if not name:
         return "none"
-    value, is_held = trace.values[name], trace.values.origin(name) is not Origin.DATA
+    value, is_held = trace.values[name], trace.values.origin(name) is not ValueOrigin.DATA
     text = f"const {_form(value)}" if is_held else _form(value)
     if not isinstance(value, np.ndarray):
         return text

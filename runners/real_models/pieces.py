@@ -12,7 +12,7 @@ from runners.common.onnx_types import all_nodes, domain_name
 from runners.common.schemas import inferred_by_onnx
 from runners.documents import DEFAULT_DOMAIN
 from runners.real_models.model_file import ModelFile
-from runners.real_models.trace import Origin, Step, Trace
+from runners.real_models.trace import Trace, TraceStep, ValueOrigin
 
 _IR_WITH_CONSTANTS = 4  # before it, an initializer had to be an input too
 
@@ -26,20 +26,20 @@ class Piece(NamedTuple):
         return [info.name for info in self.model.graph.output]
 
 
-def node_alone(trace: Trace, step: Step) -> Piece:
+def node_alone(trace: Trace, step: TraceStep) -> Piece:
     """The step as a model of one node, with all of its outputs."""
     return piece_of(trace, [step], step.outputs)
 
 
 def piece_of(
-    trace: Trace, steps: Sequence[Step], outputs: Sequence[str], *, is_dynamic: bool = False
+    trace: Trace, steps: Sequence[TraceStep], outputs: Sequence[str], *, is_dynamic: bool = False
 ) -> Piece:
     """The steps as a model. Unless `is_dynamic`, its shapes and all that follows from them are fixed."""
     model = _empty_model(trace.model)
     graph, inputs = model.graph, {}
     graph.node.extend(step.node for step in steps)
     made = {name for step in steps for name in step.outputs}
-    held = (Origin.CONSTANT,) if is_dynamic else (Origin.CONSTANT, Origin.SIZE)
+    held = (ValueOrigin.CONSTANT,) if is_dynamic else (ValueOrigin.CONSTANT, ValueOrigin.SIZE)
     for name in dict.fromkeys(name for step in steps for name in step.reads if name not in made):
         if weight := trace.values.weight(name):
             graph.initializer.add().CopyFrom(weight)
@@ -91,7 +91,7 @@ def objection_to(piece: Piece) -> str:
     return " ".join(fault.split()).rstrip(".")
 
 
-def leaving(trace: Trace, steps: Collection[Step]) -> list[str]:
+def leaving(trace: Trace, steps: Collection[TraceStep]) -> list[str]:
     """The outputs of these steps that the rest of the graph needs, or that no node reads."""
     chosen, needed, read = set(steps), set(trace.outputs), set[str]()
     for step in (*trace.steps, *trace.stuck):

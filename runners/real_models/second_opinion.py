@@ -13,7 +13,7 @@ from runners.real_models.closeness import as_another_backend, difference, proble
 from runners.real_models.failures import cause_of, is_refusal
 from runners.real_models.pieces import Piece, node_alone
 from runners.real_models.settling import declared_ones
-from runners.real_models.trace import Step, Trace
+from runners.real_models.trace import Trace, TraceStep
 from runners.real_models.witnesses import Witnesses, WitnessRun, agree, run_piece
 from runners.sandbox.sandbox import Sandbox
 from runners.sources.onnx.references.call import NoReference, Unspecified
@@ -36,7 +36,7 @@ class Opinion(NamedTuple):
 
 
 def judge_by_witnesses(
-    backend: Sandbox, witnesses: Witnesses, trace: Trace, step: Step, why: Unspecified
+    backend: Sandbox, witnesses: Witnesses, trace: Trace, step: TraceStep, why: Unspecified
 ) -> Opinion:
     """One witness acquits. It takes the named one, or two that agree, to convict."""
     piece = node_alone(trace, step)
@@ -69,7 +69,7 @@ def judge_by_witnesses(
 
 
 def _after_a_failure(
-    witnesses: Witnesses, trace: Trace, step: Step, piece: Piece, failure: Verdict, why: Unspecified
+    witnesses: Witnesses, trace: Trace, step: TraceStep, piece: Piece, failure: Verdict, why: Unspecified
 ) -> Opinion:
     cause, others_fail = cause_of(failure), False
     for witness, ran in witnesses.attempts(piece, trace.model.folder):
@@ -90,7 +90,7 @@ def _after_a_failure(
     return Opinion(declared_ones(trace, step), accusation=Accusation(cause, failure=failure))
 
 
-def _has_an_answer(trace: Trace, step: Step, why: Unspecified, outputs: Sequence[Value]) -> bool:
+def _has_an_answer(trace: Trace, step: TraceStep, why: Unspecified, outputs: Sequence[Value]) -> bool:
     """False where the specification leaves the result open. An infinity, as in a mask, does not."""
     if isinstance(why, NoReference):
         return True

@@ -10,7 +10,7 @@ from runners.cases.expected import Draws, Expected, specimen
 from runners.cases.values import Value
 from runners.real_models.pieces import node_alone
 from runners.real_models.randomness import drawn
-from runners.real_models.trace import Step, Trace
+from runners.real_models.trace import Trace, TraceStep
 from runners.real_models.witnesses import Witnesses, run_piece
 from runners.sandbox.sandbox import Sandbox
 from runners.sources.onnx.references.call import NoReference, Unspecified
@@ -21,10 +21,10 @@ class PlainSettler:
         self.backend, self.witnesses = backend, witnesses
         self._rng = np.random.default_rng(0)
 
-    def with_reference(self, trace: Trace, step: Step, expected: Sequence[Expected]) -> Sequence[Value]:
+    def with_reference(self, trace: Trace, step: TraceStep, expected: Sequence[Expected]) -> Sequence[Value]:
         return [drawn(one, self._rng) if isinstance(one, Draws) else specimen(one) for one in expected]
 
-    def without_reference(self, trace: Trace, step: Step, why: Unspecified) -> Sequence[Value] | None:
+    def without_reference(self, trace: Trace, step: TraceStep, why: Unspecified) -> Sequence[Value] | None:
         if is_for_other_inputs(trace, why):
             return None
         piece = node_alone(trace, step)
@@ -40,7 +40,7 @@ def is_for_other_inputs(trace: Trace, why: Unspecified) -> bool:
     return not trace.is_taken and not isinstance(why, NoReference)
 
 
-def declared_ones(trace: Trace, step: Step) -> list[Value] | None:
+def declared_ones(trace: Trace, step: TraceStep) -> list[Value] | None:
     """Ones for the outputs of a node that nothing can run, if the model gives their types and shapes."""
     values: list[Value] = []
     for name in step.outputs:

@@ -9,7 +9,7 @@ from onnx import NodeProto, TensorProto, defs, numpy_helper
 
 from runners.cases.values import Array, Value, is_float
 from runners.common.onnx_types import all_nodes, subgraphs
-from runners.real_models.trace import Origin, Step, Trace, Values
+from runners.real_models.trace import Trace, TraceStep, ValueOrigin, Values
 
 MOST_SETTINGS = 16  # elements of an input that says what a node does, such as its pads
 
@@ -47,7 +47,7 @@ def keeps_its_values(trace: Trace, node: NodeProto, schema: defs.OpSchema | None
     value = trace.values[name]
     if not isinstance(value, np.ndarray):
         return False
-    is_weight = trace.values.origin(name) is Origin.CONSTANT and value.size > MOST_SETTINGS
+    is_weight = trace.values.origin(name) is ValueOrigin.CONSTANT and value.size > MOST_SETTINGS
     if schema is None or not schema.inputs:
         return value.dtype.name in ("int32", "int64") and not is_weight
     formal = formal_input(schema, position)
@@ -61,14 +61,14 @@ def keeps_its_zeros(trace: Trace, node: NodeProto, schema: defs.OpSchema | None,
     name = node.input[position]
     if "zero_point" not in _role_in_quantisation(schema, position):
         return False
-    return trace.values.origin(name) is not Origin.DATA and not np.asarray(trace.values[name]).any()
+    return trace.values.origin(name) is not ValueOrigin.DATA and not np.asarray(trace.values[name]).any()
 
 
 def has_reduced_range(trace: Trace, node: NodeProto, schema: defs.OpSchema | None, position: int) -> bool:
     """True for a product's 8-bit weights that use half the range, so that x86 kernels do not saturate."""
     name = node.input[position]
     is_product = any(word in node.op_type for word in ("Conv", "MatMul", "Gemm"))
-    if not is_product or trace.values.origin(name) is Origin.DATA:
+    if not is_product or trace.values.origin(name) is ValueOrigin.DATA:
         return False
     weights = np.asarray(trace.values[name])
     # Without a schema, only its rank tells a zero point from weights.
@@ -87,7 +87,7 @@ def bits_of(array: Array) -> int:
 
 def leaf_with_stand_ins(
     trace: Trace, node: NodeProto, schema: defs.OpSchema | None, floats: tuple[float, float]
-) -> tuple[Trace, Step]:
+) -> tuple[Trace, TraceStep]:
     """The node in a trace of its own, without the model's names. `floats` is their range."""
     own, values = NodeProto(), Values(trace.model.folder)
     own.CopyFrom(node)
@@ -109,7 +109,7 @@ def leaf_with_stand_ins(
         elif has_reduced_range(trace, node, schema, position):
             value = np.asarray(_generated(value, floats, origin, rng)) // 2
         elif (node.op_type, position) == ("GridSample", 1):
-            value = _generated(value, (-_GRID_REACH, _GRID_REACH), Origin.DATA, rng)
+            value = _generated(value, (-_GRID_REACH, _GRID_REACH), ValueOrigin.DATA, rng)
         elif not keeps_its_values(trace, node, schema, position):
             value = _generated(value, _range_of(trace, node, position, floats), origin, rng)
         values.add(own.input[position], value, origin)
@@ -122,23 +122,25 @@ def leaf_with_stand_ins(
         if old in trace.values
     }
     for name, output in known.items():
-        values.add(name, output, Origin.DATA)
-    return Trace(trace.model, values, []), Step(own, list(filter(None, own.input)), Origin.DATA)
+        values.add(name, output, ValueOrigin.DATA)
+    return Trace(trace.model, values, []), TraceStep(own, list(filter(None, own.input)), ValueOrigin.DATA)
 
 
-def control_with_stand_ins(trace: Trace, step: Step) -> tuple[Trace, Step]:
+def control_with_stand_ins(trace: Trace, step: TraceStep) -> tuple[Trace, TraceStep]:
     """An If, a Loop or a Scan with other weights, in its bodies too. Its data decide its course, and stay."""
     own, values, rng = NodeProto(), Values(trace.model.folder, trace.values), np.random.default_rng(0)
     own.CopyFrom(step.node)
     for name in step.reads:
         if (weight := trace.values.weight(name)) and _is_large(weight):
-            values.add(name, _other_weight(weight, trace, rng), Origin.CONSTANT)
+            values.add(name, _other_weight(weight, trace, rng), ValueOrigin.CONSTANT)
     for tensor in filter(_is_large, _tensors_within(own)):
         tensor.CopyFrom(numpy_helper.from_array(_other_weight(tensor, trace, rng), tensor.name))
-    return Trace(trace.model, values, []), Step(own, step.reads, Origin.DATA)
+    return Trace(trace.model, values, []), TraceStep(own, step.reads, ValueOrigin.DATA)
 
 
-def _generated(real: Value, floats: tuple[float, float], origin: Origin, rng: np.random.Generator) -> Value:
+def _generated(
+    real: Value, floats: tuple[float, float], origin: ValueOrigin, rng: np.random.Generator
+) -> Value:
     if isinstance(real, list):
         return [_generated(item, floats, origin, rng) for item in real]
     if real is None:
@@ -147,7 +149,7 @@ def _generated(real: Value, floats: tuple[float, float], origin: Origin, rng: np
         return np.asarray(rng.choice(["a", "b", "12"], real.shape)).astype(object)
     if is_float(real.dtype) or real.dtype.kind == "c":
         drawn = np.asarray(rng.uniform(*floats, real.shape))
-        if origin is Origin.CONSTANT and real.ndim > 1 and floats[0] < 0:
+        if origin is ValueOrigin.CONSTANT and real.ndim > 1 and floats[0] < 0:
             drawn /= math.sqrt(max(*real.shape, 1))  # as in a trained layer, whose sums do not saturate
         return drawn.astype(real.dtype)
     if real.dtype.kind not in "iu":  # booleans, and whole numbers of a few bits
@@ -167,7 +169,7 @@ def _range_of(
     trace: Trace, node: NodeProto, position: int, floats: tuple[float, float]
 ) -> tuple[float, float]:
     """For an input's floats: wider for data than for weights, and past the limits of a Clip."""
-    if trace.values.origin(node.input[position]) is not Origin.DATA or floats != RANGES[0]:
+    if trace.values.origin(node.input[position]) is not ValueOrigin.DATA or floats != RANGES[0]:
         return floats
     reach = float(_DATA_REACH)
     if node.op_type == "Clip":
@@ -210,7 +212,7 @@ def _zero_points(real: Array, rng: np.random.Generator) -> Array:
 
 def _replace_the_value(constant: NodeProto, trace: Trace, output: str, rng: np.random.Generator) -> None:
     (attribute,) = constant.attribute
-    value = np.asarray(_generated(trace.values.get(output), RANGES[0], Origin.DATA, rng))
+    value = np.asarray(_generated(trace.values.get(output), RANGES[0], ValueOrigin.DATA, rng))
     if attribute.name == "value":
         attribute.t.CopyFrom(numpy_helper.from_array(value))
     elif attribute.name == "value_float":
@@ -237,4 +239,4 @@ def _is_large(tensor: TensorProto) -> bool:
 def _other_weight(tensor: TensorProto, trace: Trace, rng: np.random.Generator) -> Array:
     real = numpy_helper.to_array(tensor, str(trace.model.folder))
     floats = RANGES[1] if real.ndim == 1 else RANGES[0]  # a variance must be positive
-    return np.asarray(_generated(real, floats, Origin.CONSTANT, rng))
+    return np.asarray(_generated(real, floats, ValueOrigin.CONSTANT, rng))

@@ -18,7 +18,7 @@ _BYTES_IN_MEMORY = 2 * 2**30  # of one graph's values. Further ones go to a temp
 _LEAST_SPILLED = 4 * 2**20
 
 
-class Origin(Enum):
+class ValueOrigin(Enum):
     """What a value follows from."""
 
     CONSTANT = "constants alone"
@@ -32,7 +32,7 @@ class Values(Mapping[str, Value]):
     def __init__(self, folder: Path, outer: "Values | None" = None) -> None:
         self._folder = folder
         self._stored: ChainMap[str, Value | TensorProto] = outer._stored.new_child() if outer else ChainMap()
-        self._origins: ChainMap[str, Origin] = outer._origins.new_child() if outer else ChainMap()
+        self._origins: ChainMap[str, ValueOrigin] = outer._origins.new_child() if outer else ChainMap()
         self._bytes = 0
 
     def __getitem__(self, name: str) -> Value:
@@ -55,7 +55,7 @@ class Values(Mapping[str, Value]):
     def __bool__(self) -> bool:
         return True  # counting a chain of maps is slow
 
-    def add(self, name: str, value: "Value | TensorProto", origin: Origin) -> None:
+    def add(self, name: str, value: "Value | TensorProto", origin: ValueOrigin) -> None:
         if isinstance(value, np.ndarray | np.generic):
             value = np.asarray(value, order="C")  # as a backend's own tensors are laid out
             self._bytes += value.nbytes
@@ -63,7 +63,7 @@ class Values(Mapping[str, Value]):
                 value = _on_disk(value)
         self._stored[name], self._origins[name] = value, origin
 
-    def origin(self, name: str) -> Origin:
+    def origin(self, name: str) -> ValueOrigin:
         return self._origins[name]
 
     def weight(self, name: str) -> TensorProto | None:
@@ -73,12 +73,12 @@ class Values(Mapping[str, Value]):
 
 
 @dataclass(eq=False)
-class Step:
+class TraceStep:
     """A node in a trace."""
 
     node: NodeProto
     reads: list[str]
-    origin: Origin  # of its outputs
+    origin: ValueOrigin  # of its outputs
     bodies: "list[Trace]" = field(default_factory=list)  # a function's, a branch, or a loop's for each trip
     draws: bool = False  # random numbers, itself or in a body
 
@@ -107,25 +107,25 @@ class Trace:
     outputs: list[str]
     place: str = ""  # of a body, such as "then_branch of If_0"
     is_taken: bool = True  # false in a branch that these inputs do not lead into
-    steps: list[Step] = field(default_factory=list)  # those whose outputs have values
-    stuck: list[Step] = field(default_factory=list)  # nothing could compute their outputs
+    steps: list[TraceStep] = field(default_factory=list)  # those whose outputs have values
+    stuck: list[TraceStep] = field(default_factory=list)  # nothing could compute their outputs
     unreached: int = 0  # nodes that come after those
     constants: list[NodeProto] = field(default_factory=list)  # Constant nodes, which stand as weights
     needed: set[str] = field(default_factory=set)  # the values from which the model's outputs follow
 
     @property
-    def compared_steps(self) -> list[Step]:
+    def compared_steps(self) -> list[TraceStep]:
         """Those whose values can be compared between runs, and matter."""
         return [step for step in self.steps if self.needs(step) and not step.draws]
 
-    def needs(self, step: Step) -> bool:
+    def needs(self, step: TraceStep) -> bool:
         return not self.needed.isdisjoint(step.outputs)
 
-    def key_of(self, step: Step) -> tuple[str, ...]:
+    def key_of(self, step: TraceStep) -> tuple[str, ...]:
         """The same for a node in each trip of a loop."""
         return (self.place, *step.outputs)
 
-    def has_only_tensors(self, step: Step) -> bool:
+    def has_only_tensors(self, step: TraceStep) -> bool:
         """False if it reads or makes a sequence or an empty optional."""
         names = [name for name in (*step.reads, *step.outputs) if name in self.values]
         return all(self.values.weight(name) or isinstance(self.values[name], np.ndarray) for name in names)

@@ -17,7 +17,7 @@ from runners.errors import CannotDo
 from runners.real_models.graph_order import in_order, needed_values, reads_of
 from runners.real_models.model_file import ModelFile
 from runners.real_models.randomness import draws_at_random
-from runners.real_models.trace import Origin, Step, Trace, Values
+from runners.real_models.trace import Trace, TraceStep, ValueOrigin, Values
 from runners.sources.onnx.graphs.models import node_of
 from runners.sources.onnx.graphs.oracle import node_outputs
 from runners.sources.onnx.references.book import REFERENCES
@@ -35,10 +35,10 @@ _INLINERS_SUFFIX = re.compile(r"(__\d+)+$")
 class Settler(Protocol):
     """Chooses the values with which a trace goes on."""
 
-    def with_reference(self, trace: Trace, step: Step, expected: Sequence[Expected]) -> Sequence[Value]:
+    def with_reference(self, trace: Trace, step: TraceStep, expected: Sequence[Expected]) -> Sequence[Value]:
         """One for each of the step's outputs."""
 
-    def without_reference(self, trace: Trace, step: Step, why: Unspecified) -> Sequence[Value] | None:
+    def without_reference(self, trace: Trace, step: TraceStep, why: Unspecified) -> Sequence[Value] | None:
         """None if there are none to be had."""
 
 
@@ -65,15 +65,15 @@ class Tracer:
 
     def _begin(self, trace: Trace, graph: GraphProto, arguments: Mapping[str, Value]) -> None:
         for tensor in graph.initializer:
-            trace.values.add(tensor.name, tensor, Origin.CONSTANT)
+            trace.values.add(tensor.name, tensor, ValueOrigin.CONSTANT)
         for sparse in graph.sparse_initializer:
-            trace.values.add(sparse.values.name, _dense(sparse), Origin.CONSTANT)
+            trace.values.add(sparse.values.name, _dense(sparse), ValueOrigin.CONSTANT)
         for name, value in arguments.items():
-            trace.values.add(name, value, Origin.DATA)
+            trace.values.add(name, value, ValueOrigin.DATA)
 
     def _add(self, trace: Trace, node: NodeProto) -> None:
         if _is_plain_constant(node):
-            trace.values.add(node.output[0], node.attribute[0].t, Origin.CONSTANT)
+            trace.values.add(node.output[0], node.attribute[0].t, ValueOrigin.CONSTANT)
             trace.constants.append(node)
             return
         reads = reads_of(node)
@@ -82,19 +82,19 @@ class Tracer:
         if not all(name in trace.values for name in reads):
             trace.unreached += 1
             return
-        step = Step(node, reads, _origin(node, {trace.values.origin(name) for name in reads}))
+        step = TraceStep(node, reads, _origin(node, {trace.values.origin(name) for name in reads}))
         outputs = self._outputs(trace, step)
         if outputs is None:
             trace.stuck.append(step)
             return
         step.draws |= any(inner.draws for body in step.bodies if body.is_taken for inner in body.steps)
         if step.draws:
-            step.origin = Origin.DATA
+            step.origin = ValueOrigin.DATA
         for name, value in zip(step.outputs, outputs, strict=True):
             trace.values.add(name, value, step.origin)
         trace.steps.append(step)
 
-    def _outputs(self, trace: Trace, step: Step) -> Sequence[Value] | None:
+    def _outputs(self, trace: Trace, step: TraceStep) -> Sequence[Value] | None:
         try:
             if self._model.function_of(step.node) or any(subgraphs(step.node)):
                 return self._through_bodies(trace, step)
@@ -105,7 +105,7 @@ class Tracer:
         step.draws = any(isinstance(output, Draws) for output in expected)
         return self._settler.with_reference(trace, step, expected)
 
-    def _through_bodies(self, trace: Trace, step: Step) -> Sequence[Value]:
+    def _through_bodies(self, trace: Trace, step: TraceStep) -> Sequence[Value]:
         run_body = partial(self._run_body, trace, step)
         try:
             if self._model.function_of(step.node):
@@ -119,7 +119,7 @@ class Tracer:
             if self._both_branches and step.node.op_type == "If":
                 self._try_other_branch(trace, step)
 
-    def _try_other_branch(self, trace: Trace, step: Step) -> None:
+    def _try_other_branch(self, trace: Trace, step: TraceStep) -> None:
         taken = [body.place for body in step.bodies]
         for branch in subgraphs(step.node):
             if _place(step, branch) not in taken:
@@ -129,7 +129,7 @@ class Tracer:
     def _run_body(
         self,
         outer: Trace,
-        step: Step,
+        step: TraceStep,
         graph: GraphProto,
         arguments: Sequence[Array],
         *,
@@ -195,15 +195,15 @@ def _is_plain_constant(node: NodeProto) -> bool:
     return node.op_type == "Constant" and [attribute.name for attribute in node.attribute] == ["value"]
 
 
-def _origin(node: NodeProto, of_reads: set[Origin]) -> Origin:
+def _origin(node: NodeProto, of_reads: set[ValueOrigin]) -> ValueOrigin:
     if node.op_type in ("Shape", "Size") and domain_name(node.domain) == DEFAULT_DOMAIN:
-        return Origin.SIZE
-    if Origin.DATA in of_reads or any(subgraphs(node)):
-        return Origin.DATA
-    return Origin.SIZE if Origin.SIZE in of_reads else Origin.CONSTANT
+        return ValueOrigin.SIZE
+    if ValueOrigin.DATA in of_reads or any(subgraphs(node)):
+        return ValueOrigin.DATA
+    return ValueOrigin.SIZE if ValueOrigin.SIZE in of_reads else ValueOrigin.CONSTANT
 
 
-def _place(step: Step, body: GraphProto) -> str:
+def _place(step: TraceStep, body: GraphProto) -> str:
     for attribute in step.node.attribute:
         if attribute.g == body:
             return f"{attribute.name} of {step.node.op_type} {step.name}"

@@ -12,7 +12,7 @@ TYPES = ("f4", "f2", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?")
 
 
 @dataclass(frozen=True)
-class Subject:
+class LawSubject:
     api: Any
     filled: Any  # an array
     index: tuple[int, ...] | None  # none is in range of an empty shape
@@ -33,13 +33,13 @@ class Subject:
         return [np.asarray(self.api.read(tensor, index)).item() for index in indices]
 
 
-def _clone_keeps(which: int, question: str, subject: Subject) -> tuple[Any, Any]:
+def _clone_keeps(which: int, question: str, subject: LawSubject) -> tuple[Any, Any]:
     original = subject.api.make(subject.filled)
     clones = [subject.api.clone(original), subject.api.clone(original)]
     return subject.ask(question, clones[which])
 
 
-def _after_write(part: str, subject: Subject) -> tuple[Any, Any]:
+def _after_write(part: str, subject: LawSubject) -> tuple[Any, Any]:
     if subject.index is None:
         return None, None
     original = subject.api.make(subject.filled)
@@ -53,7 +53,7 @@ def _after_write(part: str, subject: Subject) -> tuple[Any, Any]:
     return subject.read(target, rest), [subject.filled[index].item() for index in rest]
 
 
-def _after_asking(first: str | None, question: str, subject: Subject) -> tuple[Any, Any]:
+def _after_asking(first: str | None, question: str, subject: LawSubject) -> tuple[Any, Any]:
     tensor = subject.api.make(subject.filled)
     if first:
         subject.ask(first, tensor)
@@ -61,7 +61,7 @@ def _after_asking(first: str | None, question: str, subject: Subject) -> tuple[A
 
 
 _METADATA = ("length", "dimensions", "stored_count")
-LAWS: dict[str, Callable[[Subject], tuple[Any, Any]]] = {
+LAWS: dict[str, Callable[[LawSubject], tuple[Any, Any]]] = {
     **{
         f"clone.{name}-keeps-{question}": partial(_clone_keeps, which, question)
         for which, name in enumerate(("first", "second"))
@@ -77,7 +77,7 @@ LAWS: dict[str, Callable[[Subject], tuple[Any, Any]]] = {
 }
 
 
-def subjects(api: Any) -> Iterator[Subject]:
+def subjects(api: Any) -> Iterator[LawSubject]:
     rng = np.random.default_rng(20)
     for dtype in map(np.dtype, TYPES):
         drawn = (tuple(map(int, rng.integers(1, 5, rank))) for rank in (1, 2, 3, 4))
@@ -87,10 +87,10 @@ def subjects(api: Any) -> Iterator[Subject]:
             else:
                 fill = dtype.type(rng.normal() if dtype.kind == "f" else rng.integers(2))
             index = tuple(int(rng.integers(size)) for size in shape) if math.prod(shape) else None
-            yield Subject(api, np.full(shape, fill), index, -fill if dtype.kind == "f" else ~fill)
+            yield LawSubject(api, np.full(shape, fill), index, -fill if dtype.kind == "f" else ~fill)
 
 
-def breach(law: str, subject: Subject) -> str | None:
+def breach(law: str, subject: LawSubject) -> str | None:
     found, wanted = LAWS[law](subject)
     if isinstance(found, list):
         found, wanted = next(((a, b) for a, b in zip(found, wanted, strict=True) if a != b), (None, None))

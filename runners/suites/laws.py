@@ -7,7 +7,7 @@ from runners.backends.base import Backend, CannotTry
 from runners.cases.at_work import backend_at_work
 from runners.cases.case import Case, CaseEnded, Verdict, Wanted
 from runners.cases.reproduction import LawReproduction
-from runners.sources.laws import LAWS, Subject, breach, subjects
+from runners.sources.laws import LAWS, LawSubject, breach, subjects
 
 
 class _Offered:
@@ -44,7 +44,7 @@ def exhibit(case: Case) -> LawReproduction:
     return LawReproduction(case.name)
 
 
-def _can_be_made(subject: Subject) -> bool:
+def _can_be_made(subject: LawSubject) -> bool:
     """A backend need not have every type, or empty tensors."""
     try:
         subject.api.make(subject.filled)

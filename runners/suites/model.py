@@ -35,7 +35,7 @@ from runners.real_models.stand_ins import (
     keeps_its_values,
     leaf_with_stand_ins,
 )
-from runners.real_models.trace import Origin, Step, Trace
+from runners.real_models.trace import Trace, TraceStep, ValueOrigin
 from runners.real_models.tracer import Tracer, expected_of
 from runners.real_models.witnesses import Witnesses, run_piece
 from runners.sandbox.pool import SandboxPool
@@ -137,7 +137,7 @@ def _has_the_users_values(node: NodeCase) -> bool:
     from_data = [
         position
         for position, name in enumerate(proto.input)
-        if name and trace.values.origin(name) is Origin.DATA
+        if name and trace.values.origin(name) is ValueOrigin.DATA
     ]
     keeps_data = any(keeps_its_values(trace, proto, node.schema, position) for position in from_data)
     return keeps_data or proto.domain == ML_DOMAIN
@@ -163,7 +163,12 @@ def _examine_leaf(backend: Sandbox, witnesses: Witnesses, node: NodeCase) -> Ver
 
 
 def _by_references(
-    backend: Sandbox, witnesses: Witnesses, case: Case, trace: Trace, step: Step, expected: Sequence[Expected]
+    backend: Sandbox,
+    witnesses: Witnesses,
+    case: Case,
+    trace: Trace,
+    step: TraceStep,
+    expected: Sequence[Expected],
 ) -> Verdict:
     piece = node_alone(trace, step)
     verdict = backend.answer(CheckRequest(partial(_as_it_is, _trial(piece, expected)), case.dtype))
@@ -177,7 +182,7 @@ def _by_references(
 
 
 def _by_witnesses(
-    backend: Sandbox, witnesses: Witnesses, case: Case, trace: Trace, step: Step, why: Unspecified
+    backend: Sandbox, witnesses: Witnesses, case: Case, trace: Trace, step: TraceStep, why: Unspecified
 ) -> Verdict:
     step.draws = draws_at_random(step.node, is_training=True)
     opinion, piece = judge_by_witnesses(backend, witnesses, trace, step, why), node_alone(trace, step)

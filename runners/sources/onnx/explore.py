@@ -23,7 +23,7 @@ from runners.sources.onnx.graphs.planning import (
 from runners.sources.onnx.recipes.book import NEWEST_OPSET_READ
 from runners.sources.onnx.spaces.book import SPACES, OpPicker
 from runners.sources.onnx.tensor_picker import VALUES
-from runners.sources.onnx.trials import OpVersion, versions_by_op
+from runners.sources.onnx.trials import SchemaVersion, versions_by_op
 
 _USUAL_OPSET = 21  # the version in force there gets every pair. Most runtimes have it
 _LEAST, _MOST = 12, 500  # planned cases of the usual version and type
@@ -117,17 +117,17 @@ def hunt(ops: Sequence[str], seed: int) -> Iterator[Case | None]:
         yield hunted_case(build, f"{build.stem}.{seed}-{number}")
 
 
-def _versions(op: str) -> list[OpVersion]:
+def _versions(op: str) -> list[SchemaVersion]:
     versions = versions_by_op().get(op, []) if op in SPACES else []
     return [version for version in versions if version.dtypes and version.first_opset <= NEWEST_OPSET_READ]
 
 
-def _builds(version: OpVersion) -> list[OneNode]:
+def _builds(version: SchemaVersion) -> list[OneNode]:
     """One for each type, float32 first."""
     return [OneNode(version.schema.name, version.first_opset, dtype.name) for dtype in version.dtypes]
 
 
-def _in_other_types(usual: OpVersion, versions: Sequence[OpVersion]) -> Iterator[OneNode]:
+def _in_other_types(usual: SchemaVersion, versions: Sequence[SchemaVersion]) -> Iterator[OneNode]:
     """Each type once, in the usual version or else in the first that has it."""
     seen = {_builds(version)[0].dtype for version in versions}
     for version in (usual, *versions):

@@ -11,7 +11,7 @@ from runners.cases.values import DType
 from runners.sources.onnx.draw import RecipeDraw
 from runners.sources.onnx.recipes.book import RECIPES, STRESSES, Recipe
 from runners.sources.onnx.scaling import ScalableRecipe, scalable_versions
-from runners.sources.onnx.trials import OpVersion, versions_by_op, wanted_ops
+from runners.sources.onnx.trials import SchemaVersion, versions_by_op, wanted_ops
 
 _SMALLEST_SIZE = 2**12
 
@@ -47,7 +47,7 @@ def versions_of(case: Case) -> list[ScalableRecipe]:
     return scalable_versions(case, plan.recipe(case.op or ""), plan.form)
 
 
-def _plans(op: str, version: OpVersion) -> Iterator[tuple[DType, Plan]]:
+def _plans(op: str, version: SchemaVersion) -> Iterator[tuple[DType, Plan]]:
     """The op's first form, and its stresses in int32 too."""
     usual = version.dtypes[0]  # float32, if it takes that
     for sample in islice(RECIPES[op](_small(version, usual)), 1):
@@ -58,5 +58,5 @@ def _plans(op: str, version: OpVersion) -> Iterator[tuple[DType, Plan]]:
                 yield dtype, Plan(sample.form, is_stress=True)
 
 
-def _small(version: OpVersion, dtype: DType) -> RecipeDraw:
+def _small(version: SchemaVersion, dtype: DType) -> RecipeDraw:
     return RecipeDraw(version.schema, dtype, attempt=0, batch=2, wide=False)

@@ -11,12 +11,12 @@ from runners.cases.trial import Trial
 from runners.cases.values import DType
 from runners.sources.onnx.draw import RecipeDraw, Sample
 from runners.sources.onnx.recipes.book import TIMED, Recipe
-from runners.sources.onnx.trials import OpVersion, RecipeTrial, make_case, make_trial, versions_by_op
+from runners.sources.onnx.trials import RecipeTrial, SchemaVersion, make_case, make_trial, versions_by_op
 
 
 @dataclass(frozen=True)
 class ScalableRecipe:
-    version: OpVersion
+    version: SchemaVersion
     dtype: DType
     recipe: Recipe
     form: str | None = None  # None: its first

@@ -13,7 +13,7 @@ from runners.documents import LARGE_PREFIX
 from runners.sources.onnx.recipes.book import RECIPES
 from runners.sources.onnx.references.call import Unspecified
 from runners.sources.onnx.trials import (
-    OpVersion,
+    SchemaVersion,
     constant_inputs,
     make_case,
     make_trial,
@@ -26,7 +26,7 @@ _NO_RECIPE = "Opmatrix has no recipe for this op."
 
 
 class Triple(NamedTuple):
-    version: OpVersion
+    version: SchemaVersion
     dtype: DType
 
 
@@ -54,7 +54,7 @@ def cases_or_excuse(triple: Triple) -> list[Case] | str:
         return f"Its recipe does not fit it. {type(error).__name__}: {error}"
 
 
-def _cases(version: OpVersion, dtype: DType) -> Iterator[Case]:
+def _cases(version: SchemaVersion, dtype: DType) -> Iterator[Case]:
     schema = version.schema
     recipe, stem = RECIPES[schema.name], f"{schema.name}-{schema.since_version}.{dtype}"
     for index, sample in enumerate(telling_samples(recipe, schema, dtype)):

@@ -41,7 +41,7 @@ class RecipeTrial(ModelTrial):
 
 
 @dataclass(frozen=True)
-class OpVersion:
+class SchemaVersion:
     schema: defs.OpSchema
     first_opset: int
     last_opset: int
@@ -52,15 +52,15 @@ class OpVersion:
 
 
 @cache
-def versions_by_op() -> dict[str, list[OpVersion]]:
+def versions_by_op() -> dict[str, list[SchemaVersion]]:
     """Every version in force at some opset from 7 on, oldest first."""
     return {op: _versions_in_force(history) for op, history in schemas_by_op().items()}
 
 
-def _versions_in_force(history: Sequence[defs.OpSchema]) -> list[OpVersion]:
+def _versions_in_force(history: Sequence[defs.OpSchema]) -> list[SchemaVersion]:
     last_opsets = [later.since_version - 1 for later in history[1:]] + [defs.onnx_opset_version()]
     return [
-        OpVersion(schema, max(schema.since_version, FIRST_OPSET), last_opset)
+        SchemaVersion(schema, max(schema.since_version, FIRST_OPSET), last_opset)
         for schema, last_opset in zip(history, last_opsets, strict=True)
         if last_opset >= FIRST_OPSET and not schema.deprecated
     ]
@@ -101,7 +101,7 @@ def constant_inputs(schema: defs.OpSchema, sample: Sample) -> list[str]:
     return [parameter.name for parameter in schema.inputs if parameter.name in sample.named]
 
 
-def make_trial(version: OpVersion, sample: Sample, *, feed_all: bool = False) -> RecipeTrial:
+def make_trial(version: SchemaVersion, sample: Sample, *, feed_all: bool = False) -> RecipeTrial:
     schema = version.schema
     formal = [parameter.name for parameter in schema.inputs]
     names = formal
@@ -129,7 +129,7 @@ def make_trial(version: OpVersion, sample: Sample, *, feed_all: bool = False) ->
     return RecipeTrial(model, list(fed.values()), sample.outputs, confirmed=is_confirmed(schema, sample))
 
 
-def make_case(name: str, version: OpVersion, trial: RecipeTrial, *, wide: bool = False) -> Case:
+def make_case(name: str, version: SchemaVersion, trial: RecipeTrial, *, wide: bool = False) -> Case:
     graph = trial.program.graph
     dtype, types = bound_types(version.schema, graph)
     features = case_features(version.schema, graph)

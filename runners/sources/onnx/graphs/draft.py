@@ -23,7 +23,7 @@ from runners.sources.onnx.references.call import Unspecified
 Build: TypeAlias = Callable[[Picker], Graph]  # it must be picklable, and may raise Unspecified
 
 
-class Origin(NamedTuple):
+class DraftOrigin(NamedTuple):
     build: Build
     seed: str
     point: Point
@@ -33,7 +33,7 @@ class Origin(NamedTuple):
 class Draft:
     graph: Graph
     trial: GraphTrial
-    origin: Origin | None = None  # None once the graph itself has been changed
+    origin: DraftOrigin | None = None  # None once the graph itself has been changed
     choices: Sequence[Choice] = ()
     is_final: bool = False  # it was shrunk before, in another run
 
@@ -90,7 +90,7 @@ class Draft:
 def draft_of(graph: Graph, build: Build, picker: Picker) -> Draft:
     """Of the graph that `build` has made. Raises Unspecified if it is illegal, or has no answer."""
     choices = list(picker.choices.values())
-    return Draft(graph, graph_trial(graph), Origin(build, picker.seed, point_of(choices)), choices)
+    return Draft(graph, graph_trial(graph), DraftOrigin(build, picker.seed, point_of(choices)), choices)
 
 
 def drafted(build: Build, picker: Picker) -> Draft | None:
@@ -102,7 +102,7 @@ def drafted(build: Build, picker: Picker) -> Draft | None:
 
 def draft_in(case: Case) -> Draft:
     trial = cast(GraphTrial, trial_of(case))
-    origin: Origin | Graph = pickle.loads(trial.origin)
+    origin: DraftOrigin | Graph = pickle.loads(trial.origin)
     if isinstance(origin, Graph):
         return Draft(origin, trial, is_final=True)
     picker = Picker(origin.seed, origin.point)
