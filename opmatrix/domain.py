@@ -15,7 +15,7 @@ from opmatrix.arguments import (
 from opmatrix.backend import Backend
 from runners.backends import BACKENDS
 from runners.backends.arrays import HOOKS, has_hooks
-from runners.backends.kernels.library import Op, OpSet
+from runners.backends.kernels.library import KernelOp, OpSet
 from runners.cases.values import Array
 from runners.checks.narrowing import NARROW_FLOATS
 from runners.contracts.contract import CHOICES, READ_ONLY, Contract, CostHint, SideEffect
@@ -86,7 +86,7 @@ class Domain(OpSet):
                 raise ValueError(f"Give this op a name with name=, in place of {own}.")
             if own in self.ops:
                 raise ValueError(f"{self.name} has an op named {own} already, at {self.ops[own].line}.")
-            self.ops[own] = Op(
+            self.ops[own] = KernelOp(
                 name=own,
                 reference=reference,
                 inputs=inputs,

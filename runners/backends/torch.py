@@ -16,7 +16,7 @@ from runners.backends.tensors import torch as tensors
 from runners.backends.torch_calls.adapter import TorchCalls
 from runners.backends.torch_calls.forms import Expression
 from runners.backends.torch_calls.refusals import REFUSAL
-from runners.backends.torch_ops import Inexpressible, Program, from_torch, to_torch
+from runners.backends.torch_ops import Inexpressible, TorchProgram, from_torch, to_torch
 
 
 class PyTorch(TorchCalls):
@@ -32,11 +32,11 @@ class PyTorch(TorchCalls):
         if isinstance(model, Expression):
             return super().load(model)
         with _refusals():
-            return _Loaded(Program(model, self.place), self.place)
+            return _Loaded(TorchProgram(model, self.place), self.place)
 
 
 class _Loaded:
-    def __init__(self, program: Program, place: torch.device) -> None:
+    def __init__(self, program: TorchProgram, place: torch.device) -> None:
         self._program, self._place = program, place
 
     def run(self, inputs: Sequence[Value]) -> list[Value]:

@@ -24,7 +24,7 @@ from runners.errors import CannotDo
 from runners.sandbox.process import Limits
 from runners.sandbox.protocol import Ready, Setup
 from runners.sandbox.sandbox import Sandbox
-from runners.sources.torch.requests import ClaimsRequest, DomainRequest, ask_once
+from runners.sources.torch.requests import ClaimsRequest, TorchDomainRequest, ask_once
 
 AT_ONCE = 4
 
@@ -78,7 +78,7 @@ def read_own_declaration(backend: str, options: Mapping[str, str] = {}) -> tuple
 
 def read_torch_domain() -> dict[str, Any]:
     """The installed PyTorch's ops, as a domain's document."""
-    return ask_once(Setup("torch-cpu"), DomainRequest())
+    return ask_once(Setup("torch-cpu"), TorchDomainRequest())
 
 
 def slug_of(backend: str, options: Mapping[str, str], ready: Ready) -> str:

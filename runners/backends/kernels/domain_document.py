@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from runners.backends.kernels.library import OP_VERSION, Op, OpSet
+from runners.backends.kernels.library import OP_VERSION, KernelOp, OpSet
 from runners.documents import FORMAT
 
 
@@ -13,7 +13,7 @@ def domain_document(domain: OpSet) -> dict[str, Any]:
     return {"format": FORMAT, "ops": [_entry(op) for op in domain.ops.values()]}
 
 
-def _entry(op: Op) -> dict[str, Any]:
+def _entry(op: KernelOp) -> dict[str, Any]:
     # A function of NumPy's own may be the reference, and its manual is not the op's.
     is_own = inspect.isfunction(op.reference) and not op.reference.__module__.startswith("numpy")
     return {

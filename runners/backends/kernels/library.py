@@ -10,7 +10,7 @@ OP_VERSION = 1  # a team's ops have no others
 
 
 @dataclass(frozen=True, kw_only=True)
-class Op:
+class KernelOp:
     name: str
     reference: Callable[..., Any]
     inputs: Callable[[Any], Any]  # gets a Draw
@@ -32,7 +32,7 @@ class Kernel:
 @dataclass(eq=False)
 class OpSet:
     name: str
-    ops: dict[str, Op] = field(default_factory=dict, repr=False)
+    ops: dict[str, KernelOp] = field(default_factory=dict, repr=False)
 
 
 @dataclass(eq=False, kw_only=True)

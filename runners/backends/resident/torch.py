@@ -8,7 +8,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 
-class Call(NamedTuple):
+class RecordedCall(NamedTuple):
     repeat: Callable[[], Any]
     computed: list[torch.Tensor]  # its results, unless they are views
 
@@ -18,7 +18,7 @@ class Recorder(TorchFunctionMode):
 
     def __init__(self) -> None:
         super().__init__()
-        self.calls: list[Call] = []
+        self.calls: list[RecordedCall] = []
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         call = partial(function, *args, **(kwargs or {}))
@@ -26,7 +26,7 @@ class Recorder(TorchFunctionMode):
         given, results = tensors_in([args, list(call.keywords.values())]), tensors_in([returned])
         if set(map(id, results)) - set(map(id, given)):
             is_view = storages_of(results) <= storages_of(given)
-            self.calls.append(Call(call, [] if is_view else results))
+            self.calls.append(RecordedCall(call, [] if is_view else results))
         return returned
 
 
@@ -44,7 +44,7 @@ def storages_of(tensors: Iterable[torch.Tensor]) -> set[int]:
     return {tensor.untyped_storage().data_ptr() for tensor in tensors}
 
 
-def record(program: Any, inputs: Sequence[torch.Tensor]) -> tuple[list[Call], list[torch.Tensor]]:
+def record(program: Any, inputs: Sequence[torch.Tensor]) -> tuple[list[RecordedCall], list[torch.Tensor]]:
     """The calls that the program makes for these inputs, and its outputs."""
     program(inputs)  # in which our mapping does what it need do only once, such as wrapping indices
     with Recorder() as recorder:

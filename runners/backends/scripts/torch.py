@@ -6,7 +6,7 @@ import torch
 
 from runners.backends.resident.torch import keep_on_device
 from runners.backends.torch_calls.starting import import_modules
-from runners.backends.torch_ops.program import Program, from_torch, to_torch
+from runners.backends.torch_ops.program import TorchProgram, from_torch, to_torch
 from runners.backends.torch_ops.settings import apply_settings
 
 
@@ -16,7 +16,7 @@ def load(case: dict[str, Any], model: bytes) -> Any:
     import_modules(options.pop("import", ""))
     options.pop("samples", None)
     apply_settings(options)
-    program = Program(onnx.load_from_string(model), device)
+    program = TorchProgram(onnx.load_from_string(model), device)
 
     def sent(value: Any) -> Any:
         if isinstance(value, dict):

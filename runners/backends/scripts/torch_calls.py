@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from runners.backends.torch_calls.calls import Call, sent_to, widened
+from runners.backends.torch_calls.calls import TorchCall, sent_to, widened
 from runners.backends.torch_calls.comparing import (
     Distribution,
     Spec,
@@ -19,7 +19,14 @@ from runners.backends.torch_calls.comparing import (
 )
 from runners.backends.torch_calls.compiling import compiled
 from runners.backends.torch_calls.dispatch import watched_for_fallbacks
-from runners.backends.torch_calls.running import Function, Program, Tensors, misplaced, outputs_of, results_of
+from runners.backends.torch_calls.running import (
+    CallProgram,
+    Function,
+    Tensors,
+    misplaced,
+    outputs_of,
+    results_of,
+)
 from runners.backends.torch_calls.starting import import_modules, target_of
 from runners.backends.torch_calls.unique import program_for
 from runners.backends.torch_ops.settings import apply_settings
@@ -27,9 +34,11 @@ from runners.backends.torch_ops.settings import apply_settings
 TIMED_SECONDS = 1
 
 
-def checked_run(case: dict[str, Any], program: Program, device: torch.device) -> tuple[Tensors, str | None]:
+def checked_run(
+    case: dict[str, Any], program: CallProgram, device: torch.device
+) -> tuple[Tensors, str | None]:
     """The outputs, and what is wrong."""
-    call = Call(*case["call"])
+    call = TorchCall(*case["call"])
     sent = sent_to(device, call)
     results = results_of(program, sent)
     outputs = outputs_of(results, sent, case["written"])
@@ -50,7 +59,7 @@ def checked_run(case: dict[str, Any], program: Program, device: torch.device) ->
     return outputs, wrong_values(case["expected"], allowed, found)
 
 
-def problem_of(case: dict[str, Any], program: Program, device: torch.device) -> str | None:
+def problem_of(case: dict[str, Any], program: CallProgram, device: torch.device) -> str | None:
     first, problem = checked_run(case, program, device)
     if case["distributions"] and not problem:
         draws = draws_of(lambda: checked_run(case, program, device)[0])
@@ -64,7 +73,7 @@ def problem_of(case: dict[str, Any], program: Program, device: torch.device) -> 
     return problem
 
 
-def print_time(program: Program, call: Call, device: torch.device) -> None:
+def print_time(program: CallProgram, call: TorchCall, device: torch.device) -> None:
     wait = torch.get_device_module(device).synchronize
     seconds: list[float] = []
     while sum(seconds) < TIMED_SECONDS:
@@ -81,7 +90,7 @@ def main(function: Function, backend: str, options: dict[str, str]) -> int:
     device, compiler = target_of(backend, options)
     # Beside tensors, a sample may hold one of PyTorch's own objects.
     case = torch.load(Path(__file__).with_name("case.pt"), weights_only=False)
-    call = Call(*case["call"])
+    call = TorchCall(*case["call"])
     with compiled(function, compiler) as ready:
         program = program_for(case["op"], ready, case["form"], call)
         problem = problem_of(case, program, device)

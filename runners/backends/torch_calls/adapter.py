@@ -11,13 +11,13 @@ import torch
 
 from runners.backends import SAMPLES_OPTION
 from runners.backends.devices import take_index
-from runners.backends.torch_calls.calls import Call, fetched, sent_to
+from runners.backends.torch_calls.calls import TorchCall, fetched, sent_to
 from runners.backends.torch_calls.compiling import compiled, has_compiled_a_graph
 from runners.backends.torch_calls.dispatch import has_catch_all, watched_for_fallbacks
 from runners.backends.torch_calls.expressions import call_of, program_of
 from runners.backends.torch_calls.forms import Expression
 from runners.backends.torch_calls.refusals import refusals
-from runners.backends.torch_calls.running import Program, misplaced, results_of
+from runners.backends.torch_calls.running import CallProgram, misplaced, results_of
 from runners.backends.torch_calls.starting import DEFAULT_COMPILER, import_modules, target_of
 from runners.backends.torch_devices import torch_device, waiting_function
 from runners.backends.torch_ops.settings import apply_settings
@@ -80,7 +80,7 @@ class TorchCalls:
     def load(self, expression: Expression) -> Loaded:
         return _Loaded(self, expression)
 
-    def send(self, call: Call) -> Call:
+    def send(self, call: TorchCall) -> TorchCall:
         """A type that the device cannot hold is refused. Any other trouble says nothing about the op."""
         try:
             with refusals():
@@ -91,20 +91,20 @@ class TorchCalls:
             raise TransferFailed(f"Its inputs did not reach the device. {error}") from error
 
     @contextmanager
-    def ready_to_run(self, program: Program) -> Iterator[Program]:
+    def ready_to_run(self, program: CallProgram) -> Iterator[CallProgram]:
         """Gives the program, compiled if there is a compiler. Run it inside this block at least once."""
         with refusals(), compiled(program.function, self.target.compiler) as function:
             yield program._replace(function=function)
         if self.target.compiler and not has_compiled_a_graph():
             raise CannotTry("Nothing reached the compiler.")
 
-    def results(self, program: Program, sent: Call) -> list[Any]:
+    def results(self, program: CallProgram, sent: TorchCall) -> list[Any]:
         results = results_of(program, sent)
         if problem := misplaced(results, self.target.device):
             raise Fallback(problem)
         return results
 
-    def require_no_fallback(self, program: Program, call: Call) -> None:
+    def require_no_fallback(self, program: CallProgram, call: TorchCall) -> None:
         """Makes the call once more, since being watched sends some ops another way."""
         if self.target.compiler or self.target.device.type == "cpu":
             return
@@ -151,8 +151,8 @@ class TorchCalls:
         problems = []
         for function in _SMOKE_TESTS:
             try:
-                with self.ready_to_run(Program(function)) as program:
-                    results_of(program, self.send(Call((torch.ones(2),), {})))
+                with self.ready_to_run(CallProgram(function)) as program:
+                    results_of(program, self.send(TorchCall((torch.ones(2),), {})))
             except Unsupported:
                 return  # it works well enough to refuse
             except Exception as error:
@@ -175,7 +175,7 @@ class _Loaded:
 
     def __init__(self, backend: TorchCalls, expression: Expression) -> None:
         self._backend, self._expression = backend, expression
-        self._program: Program | None = None  # from the first run on
+        self._program: CallProgram | None = None  # from the first run on
 
     def run(self, inputs: Sequence[Value]) -> list[Value]:
         backend, call = self._backend, self._call(inputs)
@@ -202,7 +202,7 @@ class _Loaded:
     def computed_as(self, dtype: str) -> None:
         return None
 
-    def _call(self, inputs: Sequence[Value]) -> Call:
+    def _call(self, inputs: Sequence[Value]) -> TorchCall:
         return call_of(self._expression, [torch.from_numpy(array) for array in inputs])
 
 

@@ -9,7 +9,7 @@ CPU = torch.device("cpu")
 STAYS_ON_THE_CPU = "stays_on_the_cpu"  # an attribute of an argument that PyTorch wants there
 
 
-class Call(NamedTuple):
+class TorchCall(NamedTuple):
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     out: Any = None  # one tensor, or several
@@ -18,9 +18,9 @@ class Call(NamedTuple):
         """Its inputs, in order."""
         return [leaf for leaf in leaves((self.args, self.kwargs)) if isinstance(leaf, torch.Tensor)]
 
-    def mapped(self, change: Callable[[Any], Any]) -> "Call":
+    def mapped(self, change: Callable[[Any], Any]) -> "TorchCall":
         """With each tensor, number and other leaf changed."""
-        return Call(_mapped(self.args, change), _mapped(self.kwargs, change), _mapped(self.out, change))
+        return TorchCall(_mapped(self.args, change), _mapped(self.kwargs, change), _mapped(self.out, change))
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -42,7 +42,7 @@ def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
     return change(value)
 
 
-def sent_to(device: torch.device, call: Call) -> Call:
+def sent_to(device: torch.device, call: TorchCall) -> TorchCall:
     """A copy of the call, with its tensors there. An argument that names a device names that one."""
 
     def sent(leaf: Any) -> Any:

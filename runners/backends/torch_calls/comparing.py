@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import torch
 
-from runners.backends.torch_calls.calls import Call, fetched, is_inexact, name_of, widened
+from runners.backends.torch_calls.calls import TorchCall, fetched, is_inexact, name_of, widened
 from runners.backends.torch_calls.running import Tensors
 
 DRAWS = 192  # calls of a random op
@@ -70,7 +70,7 @@ def _element(tensor: torch.Tensor, index: list[int]) -> str:
     return f"{value:.{digits}g}" if isinstance(value, float | complex) else str(value)
 
 
-def changed_inputs(before: Call, after: Call) -> list[int]:
+def changed_inputs(before: TorchCall, after: TorchCall) -> list[int]:
     """The positions of the tensors that the call has written to."""
     pairs = enumerate(zip(before.tensors(), after.tensors(), strict=True))
     return [position for position, (old, new) in pairs if not are_equal(fetched(old), fetched(new))]

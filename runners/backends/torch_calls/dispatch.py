@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from runners.backends.torch_calls.calls import Call, leaves
-from runners.backends.torch_calls.running import Program, results_of
+from runners.backends.torch_calls.calls import TorchCall, leaves
+from runners.backends.torch_calls.running import CallProgram, results_of
 
 Kernel = Literal["own", "composite", "none"]
 
@@ -153,7 +153,7 @@ class FallbackWatch(_LookingInside):
         return any(isinstance(place, torch.device) and place.type == self.kind for place in places)
 
 
-def watched_for_fallbacks(program: Program, sent: Call, kind: str) -> FallbackWatch:
+def watched_for_fallbacks(program: CallProgram, sent: TorchCall, kind: str) -> FallbackWatch:
     """For a call that has just run unwatched, so that an error is the watch's own doing."""
     watch = FallbackWatch(kind)
     try:

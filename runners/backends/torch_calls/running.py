@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from runners.backends.torch_calls.calls import Call, fetched, leaves, widened
+from runners.backends.torch_calls.calls import TorchCall, fetched, leaves, widened
 from runners.backends.torch_calls.forms import Form
 
 Function = Callable[..., Any]
@@ -15,7 +15,7 @@ Tensors = list[torch.Tensor]
 _UNWATCHED = nullcontext()
 
 
-class Program(NamedTuple):
+class CallProgram(NamedTuple):
     function: Function
     form: Form = "given"
     # For outputs that are not unique: it makes of them what is. The gradient is taken of that.
@@ -23,7 +23,9 @@ class Program(NamedTuple):
     checked_outputs: int | None = None  # from the first on, if not all
 
 
-def results_of(program: Program, call: Call, watch: AbstractContextManager[Any] = _UNWATCHED) -> list[Any]:
+def results_of(
+    program: CallProgram, call: TorchCall, watch: AbstractContextManager[Any] = _UNWATCHED
+) -> list[Any]:
     """Still on the device, where the call's tensors must be. `watch` is entered for the op's own work."""
     kwargs = {**call.kwargs, "out": call.out} if program.form == "out" else call.kwargs
     with watch:
@@ -95,7 +97,7 @@ def misplaced(results: list[Any], device: torch.device) -> str | None:
     return None
 
 
-def outputs_of(results: list[Any], call: Call, written: list[int]) -> Tensors:
+def outputs_of(results: list[Any], call: TorchCall, written: list[int]) -> Tensors:
     """On the CPU: the results, and after them those inputs that the op is meant to write to."""
     if written:
         inputs = call.tensors()

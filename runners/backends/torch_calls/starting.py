@@ -12,7 +12,7 @@ from runners.backends.kernels.importing import where_to_import
 DEFAULT_COMPILER = "inductor"
 
 
-class Target(NamedTuple):
+class TorchTarget(NamedTuple):
     device: torch.device
     compiler: str | None  # None: eager
 
@@ -25,8 +25,8 @@ def import_modules(names: str) -> None:
         importlib.import_module(module)
 
 
-def target_of(backend: str, options: Mapping[str, str]) -> Target:
+def target_of(backend: str, options: Mapping[str, str]) -> TorchTarget:
     kind = backend.rpartition("-")[2]
     device = torch.device("cpu" if kind == "cpu" else f"{kind}:{options.get('device_index', 0)}")
     is_compiled = backend.startswith("torch-compile-")
-    return Target(device, options.get("compiler", DEFAULT_COMPILER) if is_compiled else None)
+    return TorchTarget(device, options.get("compiler", DEFAULT_COMPILER) if is_compiled else None)

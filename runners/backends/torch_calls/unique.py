@@ -9,18 +9,18 @@ from typing import Any
 
 import torch
 
-from runners.backends.torch_calls.calls import Call, is_inexact, widened
+from runners.backends.torch_calls.calls import TorchCall, is_inexact, widened
 from runners.backends.torch_calls.forms import Form
-from runners.backends.torch_calls.running import Function, Program, Tensors
+from runners.backends.torch_calls.running import CallProgram, Function, Tensors
 
-Unique = Callable[[Call, Tensors], Tensors]
+Unique = Callable[[TorchCall, Tensors], Tensors]
 
 
-def _argument(call: Call, position: int, name: str, default: Any) -> Any:
+def _argument(call: TorchCall, position: int, name: str, default: Any) -> Any:
     return call.args[position] if len(call.args) > position else call.kwargs.get(name, default)
 
 
-def _input(call: Call) -> torch.Tensor:
+def _input(call: TorchCall) -> torch.Tensor:
     return widened(call.args[0].detach())
 
 
@@ -40,7 +40,7 @@ def _are_distinct(indices: torch.Tensor, dim: int) -> torch.Tensor:
 
 
 def _with_indices(dim_position: int) -> Unique:
-    def unique(call: Call, outputs: Tensors) -> Tensors:
+    def unique(call: TorchCall, outputs: Tensors) -> Tensors:
         if len(outputs) == 1:
             return outputs
         return [outputs[0], *_picked(_input(call), _argument(call, dim_position, "dim", -1), outputs[1])]
@@ -48,7 +48,7 @@ def _with_indices(dim_position: int) -> Unique:
     return unique
 
 
-def _sorted(call: Call, outputs: Tensors) -> Tensors:
+def _sorted(call: TorchCall, outputs: Tensors) -> Tensors:
     if call.kwargs.get("stable"):
         return outputs
     *values, indices = outputs
@@ -56,7 +56,7 @@ def _sorted(call: Call, outputs: Tensors) -> Tensors:
     return [*values, *_picked(_input(call), dim, indices), _are_distinct(indices, dim)]
 
 
-def _top_k(call: Call, outputs: Tensors) -> Tensors:
+def _top_k(call: TorchCall, outputs: Tensors) -> Tensors:
     dim = _argument(call, 2, "dim", -1)
     values, indices = map(torch.atleast_1d, outputs)
     if not _argument(call, 4, "sorted", True):
@@ -66,7 +66,7 @@ def _top_k(call: Call, outputs: Tensors) -> Tensors:
 
 
 def _max_pool(dims: int) -> Unique:
-    def unique(call: Call, outputs: Tensors) -> Tensors:
+    def unique(call: TorchCall, outputs: Tensors) -> Tensors:
         if len(outputs) == 1:
             return outputs
         return [outputs[0], *_picked(_input(call).flatten(-dims), -1, outputs[1].flatten(-dims))]
@@ -80,7 +80,7 @@ def _gram(matrix: torch.Tensor) -> torch.Tensor:
 
 
 def _svd(*, gives_v: bool) -> Unique:
-    def unique(call: Call, outputs: Tensors) -> Tensors:
+    def unique(call: TorchCall, outputs: Tensors) -> Tensors:
         u, s, v = outputs
         v = v if gives_v else v.mH
         rank = s.shape[-1]
@@ -89,12 +89,12 @@ def _svd(*, gives_v: bool) -> Unique:
     return unique
 
 
-def _eigh(call: Call, outputs: Tensors) -> Tensors:
+def _eigh(call: TorchCall, outputs: Tensors) -> Tensors:
     values, vectors = outputs
     return [values, (vectors * values[..., None, :]) @ vectors.mH, _gram(vectors)]
 
 
-def _eig(call: Call, outputs: Tensors) -> Tensors:
+def _eig(call: TorchCall, outputs: Tensors) -> Tensors:
     """Eigenvalues come in any order, and the sums of their powers tell them all."""
     values, *vectors = outputs
     unit = values / max(float(_input(call).abs().sum(-1).max()), 1) if values.numel() else values
@@ -105,27 +105,27 @@ def _eig(call: Call, outputs: Tensors) -> Tensors:
     return [matrix, torch.linalg.vector_norm(vectors[0].detach(), dim=-2)]
 
 
-def _qr(call: Call, outputs: Tensors) -> Tensors:
+def _qr(call: TorchCall, outputs: Tensors) -> Tensors:
     q, r = outputs
     if q.ndim < r.ndim:  # only R was asked for
         return [r.mH @ r, r.tril(-1)]
     return [q @ r, r.tril(-1), _gram(q)]
 
 
-def _lu(call: Call, outputs: Tensors) -> Tensors:
+def _lu(call: TorchCall, outputs: Tensors) -> Tensors:
     p, lower, upper = outputs
     product = p @ lower @ upper if p.numel() else lower @ upper
     return [product, lower.triu().detach(), upper.tril(-1).detach()]
 
 
-def _lu_factor(call: Call, outputs: Tensors) -> Tensors:
+def _lu_factor(call: TorchCall, outputs: Tensors) -> Tensors:
     factors, pivots, *info = outputs
     in_range = (pivots >= 1) & (pivots <= factors.shape[-2])
     p, lower, upper = torch.lu_unpack(factors, torch.where(in_range, pivots, 1))
     return [p @ lower @ upper, in_range, *info]
 
 
-def _byte(call: Call, outputs: Tensors) -> Tensors:
+def _byte(call: TorchCall, outputs: Tensors) -> Tensors:
     """A negative float has no value as an unsigned integer."""
     source = _input(call)
     if not (source.is_floating_point() or source.is_complex()):
@@ -133,7 +133,7 @@ def _byte(call: Call, outputs: Tensors) -> Tensors:
     return [torch.where(source.real > -1, outputs[0], 0)]
 
 
-def _unique(call: Call, outputs: Tensors) -> Tensors:
+def _unique(call: TorchCall, outputs: Tensors) -> Tensors:
     """Unless it is asked to sort them, the values may come in any order."""
     if call.kwargs.get("sorted", True) or call.kwargs.get("dim") is not None:
         return outputs
@@ -146,7 +146,7 @@ def _unique(call: Call, outputs: Tensors) -> Tensors:
     return [*found, others[-1][order]] if call.kwargs.get("return_counts") else found
 
 
-def _geqrf(call: Call, outputs: Tensors) -> Tensors:
+def _geqrf(call: TorchCall, outputs: Tensors) -> Tensors:
     reflectors, factors = outputs
     rank = factors.shape[-1]
     q = torch.linalg.householder_product(reflectors[..., :rank], factors)
@@ -187,6 +187,6 @@ UNIQUE: Mapping[str, Unique] = {
 }
 
 
-def program_for(op: str, function: Function, form: Form, call: Call) -> Program:
+def program_for(op: str, function: Function, form: Form, call: TorchCall) -> CallProgram:
     unique = partial(UNIQUE[op], call) if op in UNIQUE else None
-    return Program(function, form, unique, 1 if op in FIRST_OUTPUT_ONLY else None)
+    return CallProgram(function, form, unique, 1 if op in FIRST_OUTPUT_ONLY else None)

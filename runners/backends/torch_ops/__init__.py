@@ -1,11 +1,11 @@
 """Runs an ONNX graph with PyTorch's own functions. Reproductions copy these files."""
 
 from runners.backends.torch_ops import elementwise, layers, layout, reductions
-from runners.backends.torch_ops.program import Inexpressible, Program, from_torch, to_torch
+from runners.backends.torch_ops.program import Inexpressible, TorchProgram, from_torch, to_torch
 
 __all__ = [
     "Inexpressible",
-    "Program",
+    "TorchProgram",
     "elementwise",
     "from_torch",
     "layers",

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from runners.backends.torch_ops.program import OPS, Node, op, torch_type
+from runners.backends.torch_ops.program import OPS, TorchNode, op, torch_type
 
 _SAME_NAME = """Abs Acos Acosh Add Asin Asinh Atan Atanh Ceil Cos Cosh Exp Expm1 Floor Greater IsNaN Less Log
     Log1p Mul Neg Reciprocal Relu Round Sigmoid Sign Sin Sinh Sqrt Sub Tan Tanh Where"""
@@ -35,31 +35,31 @@ OPS.update(
 
 
 @op("Erf")
-def erf(n: Node, x: Tensor) -> Tensor:
+def erf(n: TorchNode, x: Tensor) -> Tensor:
     n.only_if(x.is_floating_point(), "on integers")
     return torch.erf(x)
 
 
 @op("Pow")
-def power(n: Node, base: Tensor, exponent: Tensor) -> Tensor:
+def power(n: TorchNode, base: Tensor, exponent: Tensor) -> Tensor:
     n.only_if(base.dtype == exponent.dtype, "with an exponent of another type")
     return torch.pow(base, exponent)
 
 
 @op("Selu")
-def selu(n: Node, x: Tensor) -> Tensor:
+def selu(n: TorchNode, x: Tensor) -> Tensor:
     return functional.selu(x)
 
 
 @op("IsInf")
-def is_inf(n: Node, x: Tensor) -> Tensor:
+def is_inf(n: TorchNode, x: Tensor) -> Tensor:
     signs = n["detect_negative"], n["detect_positive"]
     n.only_if(any(signs), "for no sign")
     return torch.isinf(x) if all(signs) else torch.isneginf(x) if signs[0] else torch.isposinf(x)
 
 
 @op("Clip")
-def clip(n: Node, x: Tensor, low: Any = None, high: Any = None) -> Tensor:
+def clip(n: TorchNode, x: Tensor, low: Any = None, high: Any = None) -> Tensor:
     low, high = (n["min"], n["max"]) if n.version < 11 else (low, high)
     if n.version < 11:  # its defaults are float32's limits, which a narrower type cannot hold
         low, high = (None if abs(each) > 1e38 else each for each in (low, high))
@@ -70,10 +70,10 @@ def clip(n: Node, x: Tensor, low: Any = None, high: Any = None) -> Tensor:
 
 
 @op("Cast")
-def cast(n: Node, x: Tensor) -> Tensor:
+def cast(n: TorchNode, x: Tensor) -> Tensor:
     return x.to(torch_type(onnx.helper.tensor_dtype_to_np_dtype(n["to"]).name))
 
 
 @op("CastLike")
-def cast_like(n: Node, x: Tensor, like: Tensor) -> Tensor:
+def cast_like(n: TorchNode, x: Tensor, like: Tensor) -> Tensor:
     return x.to(like.dtype)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from runners.backends.torch_ops.program import OPS, Node, op, to_torch
+from runners.backends.torch_ops.program import OPS, TorchNode, op, to_torch
 
 _REDUCTIONS = {"add": "sum", "mul": "prod", "max": "amax", "min": "amin"}
 
@@ -25,19 +25,19 @@ OPS.update(
 )
 
 
-def _from_start(n: Node, x: Tensor, indices: Tensor) -> Any:
+def _from_start(n: TorchNode, x: Tensor, indices: Tensor) -> Any:
     """ONNX's indices may count from the end of the axis, and PyTorch's may not."""
     return n.once(indices, lambda: torch.where(indices < 0, indices + x.shape[n["axis"]], indices).long())
 
 
 @op("Constant")
-def constant(n: Node) -> Tensor:
+def constant(n: TorchNode) -> Tensor:
     n.only_if(n["value"] is not None, "without a tensor")
     return to_torch(onnx.numpy_helper.to_array(n["value"]), n.device)
 
 
 @op("Reshape")
-def reshape(n: Node, x: Tensor, shape: Tensor) -> Tensor:
+def reshape(n: TorchNode, x: Tensor, shape: Tensor) -> Tensor:
     keeps_zero = n["allowzero"]
     return x.reshape(
         [size or (0 if keeps_zero else x.shape[axis]) for axis, size in enumerate(n.numbers(1, shape))]
@@ -45,13 +45,13 @@ def reshape(n: Node, x: Tensor, shape: Tensor) -> Tensor:
 
 
 @op("Squeeze")
-def squeeze(n: Node, x: Tensor, axes_input: Any = None) -> Tensor:
+def squeeze(n: TorchNode, x: Tensor, axes_input: Any = None) -> Tensor:
     axes = n.numbers(1, axes_input, "axes")
     return x.squeeze() if axes is None else x.squeeze(axes)
 
 
 @op("Unsqueeze")
-def unsqueeze(n: Node, x: Tensor, axes_input: Any = None) -> Tensor:
+def unsqueeze(n: TorchNode, x: Tensor, axes_input: Any = None) -> Tensor:
     axes = n.numbers(1, axes_input, "axes")
     n.only_if(isinstance(axes, list), "with axes that are no list")
     for axis in sorted(each % (x.ndim + len(axes)) for each in axes):
@@ -60,7 +60,7 @@ def unsqueeze(n: Node, x: Tensor, axes_input: Any = None) -> Tensor:
 
 
 @op("Slice")
-def slices(n: Node, x: Tensor, *limits: Any) -> Tensor:
+def slices(n: TorchNode, x: Tensor, *limits: Any) -> Tensor:
     given = [*limits, None, None, None, None]
     starts, ends, axes, steps = (
         n.numbers(1 + at, given[at], name) for at, name in enumerate(("starts", "ends", "axes", ""))
@@ -73,13 +73,13 @@ def slices(n: Node, x: Tensor, *limits: Any) -> Tensor:
 
 
 @op("Split")
-def split(n: Node, x: Tensor, sizes: Any = None) -> tuple[Tensor, ...]:
+def split(n: TorchNode, x: Tensor, sizes: Any = None) -> tuple[Tensor, ...]:
     equal = math.ceil(x.shape[n["axis"]] / (n["num_outputs"] or len(n.outputs)))
     return tuple(torch.split(x, n.numbers(1, sizes, "split") or equal, n["axis"]))
 
 
 @op("Pad")
-def pad(n: Node, x: Tensor, pads_input: Any = None, fill: Any = None, axes: Any = None) -> Tensor:
+def pad(n: TorchNode, x: Tensor, pads_input: Any = None, fill: Any = None, axes: Any = None) -> Tensor:
     pads, mode = n.numbers(1, pads_input, "pads"), n["mode"]
     n.only_if(axes is None and mode == "constant", "on chosen axes, or but with a constant")
     n.only_if(min(pads, default=0) >= 0, "with negative pads")  # it crops first, and ONNX last
@@ -92,20 +92,20 @@ def pad(n: Node, x: Tensor, pads_input: Any = None, fill: Any = None, axes: Any 
 
 
 @op("Gather")
-def gather(n: Node, x: Tensor, indices: Tensor) -> Tensor:
+def gather(n: TorchNode, x: Tensor, indices: Tensor) -> Tensor:
     leading: list[slice | Tensor] = [slice(None)] * (n["axis"] % x.ndim)
     leading.append(indices.long())
     return x[tuple(leading)]
 
 
 @op("GatherND")
-def gather_nd(n: Node, x: Tensor, indices: Tensor) -> Tensor:
+def gather_nd(n: TorchNode, x: Tensor, indices: Tensor) -> Tensor:
     n.only_if(not n["batch_dims"] and indices.shape[-1], "with batches")
     return x[indices.long().unbind(-1)]
 
 
 @op("Scatter", "ScatterElements")
-def scatter(n: Node, x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+def scatter(n: TorchNode, x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
     axis, reduction = n["axis"], n["reduction"] or "none"
     n.only_if(reduction in ("none", *_REDUCTIONS), f"with the reduction {reduction}")
     if reduction == "none":
@@ -114,7 +114,7 @@ def scatter(n: Node, x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
 
 
 @op("ScatterND")
-def scatter_nd(n: Node, x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+def scatter_nd(n: TorchNode, x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
     reduction = n["reduction"] or "none"
     n.only_if(reduction in ("none", "add") and indices.shape[-1], f"with the reduction {reduction}")
     by_axis = n.once(indices, lambda: indices.long().unbind(-1))

@@ -57,7 +57,7 @@ def from_torch(tensor: torch.Tensor) -> Any:
     )
 
 
-class Node:
+class TorchNode:
     def __init__(
         self, proto: onnx.NodeProto, opset: int, constants: dict[str, Any], device: torch.device
     ) -> None:
@@ -98,12 +98,12 @@ class Node:
             raise Inexpressible(f"PyTorch has no direct equivalent of {self.op} {form}.")
 
 
-class Program:
+class TorchProgram:
     def __init__(self, model: onnx.ModelProto, device: torch.device) -> None:
         graph = model.graph
         opset = next((each.version for each in model.opset_import if not each.domain), 0)
         arrays = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
-        self._nodes = [Node(each, opset, arrays, device) for each in graph.node]
+        self._nodes = [TorchNode(each, opset, arrays, device) for each in graph.node]
         self._constants = {name: to_torch(each, device) for name, each in arrays.items()}
         self._inputs = [each.name for each in graph.input if each.name not in arrays]
         self._outputs = [each.name for each in graph.output]

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from runners.backends.torch_ops.program import Node, from_torch, op
+from runners.backends.torch_ops.program import TorchNode, from_torch, op
 
 
 @op(
@@ -19,7 +19,7 @@ from runners.backends.torch_ops.program import Node, from_torch, op
     "ReduceL2",
     "ReduceLogSumExp",
 )
-def reduction(n: Node, x: Tensor, axes_input: Any = None) -> Any:
+def reduction(n: TorchNode, x: Tensor, axes_input: Any = None) -> Any:
     axes, keep = n.numbers(1, axes_input, "axes"), bool(n["keepdims"])
     n.only_if(not n["noop_with_empty_axes"] or axes, "that reduces nothing")
     axes = axes or list(range(x.ndim))
@@ -46,13 +46,13 @@ def reduction(n: Node, x: Tensor, axes_input: Any = None) -> Any:
 
 
 @op("ArgMax", "ArgMin")
-def arg_extreme(n: Node, x: Tensor) -> Tensor:
+def arg_extreme(n: TorchNode, x: Tensor) -> Tensor:
     n.only_if(not n["select_last_index"], "that takes the last of a tie")
     return (torch.argmax if n.op == "ArgMax" else torch.argmin)(x, n["axis"], bool(n["keepdims"]))
 
 
 @op("CumSum", "CumProd")
-def cumulative(n: Node, x: Tensor, axis: Tensor) -> Tensor:
+def cumulative(n: TorchNode, x: Tensor, axis: Tensor) -> Tensor:
     n.only_if(not (n["exclusive"] or n["reverse"]), "that is exclusive or reversed")
     number = n.numbers(1, axis)
     return (torch.cumsum if n.op == "CumSum" else torch.cumprod)(
@@ -61,14 +61,14 @@ def cumulative(n: Node, x: Tensor, axis: Tensor) -> Tensor:
 
 
 @op("Softmax", "LogSoftmax")
-def softmax(n: Node, x: Tensor) -> Tensor:
+def softmax(n: TorchNode, x: Tensor) -> Tensor:
     function = torch.softmax if n.op == "Softmax" else torch.log_softmax
     # Before version 13, all axes from `axis` on count as one.
     return function(x, n["axis"]) if n.version >= 13 else function(x.flatten(n["axis"]), -1).reshape(x.shape)
 
 
 @op("TopK")
-def top_k(n: Node, x: Tensor, k: Any = None) -> tuple[Tensor, ...]:
+def top_k(n: TorchNode, x: Tensor, k: Any = None) -> tuple[Tensor, ...]:
     count, axis, largest = n.numbers(1, k, "k"), n["axis"], n["largest"] != 0
     count = count if k is None else count[0]
     n.only_if(n["sorted"] != 0, "that is not sorted")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from runners.backends.kernels.library import Op
+from runners.backends.kernels.library import KernelOp
 from runners.cases.case import CaseEnded, Verdict
 from runners.cases.values import Array, dtype_name
 from runners.common.dtypes import SCORED_ONNX_DTYPES
@@ -16,10 +16,10 @@ from runners.sources.kernels.draw import Draw, OutputBuffer
 from runners.sources.kernels.forms import Form
 
 
-class Arguments:
+class KernelArguments:
     """One draw of a kernel's arguments. `tensors`, `buffers` and `writes` go by position among `values`."""
 
-    def __init__(self, op: Op, dtype: str, form: Form, attempt: int = 0) -> None:
+    def __init__(self, op: KernelOp, dtype: str, form: Form, attempt: int = 0) -> None:
         self._op = op
         self.draw = Draw(form, dtype, seed=f"{op.name} {dtype} {form.seed or form.name} {attempt}")
         self.values = self._call_input_function(form)

@@ -6,22 +6,22 @@ from functools import cached_property
 import numpy as np
 
 from runners.backends.kernels.calls import KernelCall
-from runners.backends.kernels.library import Op
+from runners.backends.kernels.library import KernelOp
 from runners.cases.case import CaseEnded, Verdict
 from runners.cases.values import Array, DType, dtype_name, is_float
 from runners.common.dtypes import SCORED_ONNX_DTYPES
 from runners.common.user_code import in_words, line_of_error
 from runners.errors import Mistake
-from runners.sources.kernels.arguments import Arguments
+from runners.sources.kernels.arguments import KernelArguments
 from runners.sources.kernels.forms import Form
 
 
 class Example:
     """One draw of an op's arguments, with the reference's results. Making it may raise Mistake."""
 
-    def __init__(self, op: Op, dtype: str, form: Form, attempt: int = 0) -> None:
+    def __init__(self, op: KernelOp, dtype: str, form: Form, attempt: int = 0) -> None:
         self.op, self.dtype, self.form = op, dtype, form
-        self.arguments = Arguments(op, dtype, form, attempt)
+        self.arguments = KernelArguments(op, dtype, form, attempt)
         self.tensors = self.arguments.tensors
         self.precise = {  # as the reference gets them
             position: tensor.astype(np.float64) if is_float(tensor.dtype) else tensor

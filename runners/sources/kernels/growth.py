@@ -5,7 +5,7 @@ import tracemalloc
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from runners.backends.kernels.library import Op
+from runners.backends.kernels.library import KernelOp
 from runners.sources.kernels.example import Example
 from runners.sources.kernels.forms import BEYOND_A_BLOCK, LONG, Form
 
@@ -19,7 +19,7 @@ class _Footprint(NamedTuple):
     memory: int  # bytes
 
 
-def sizes_for_axis(op: Op, dtype: str, small: Form, axis: int) -> list[int]:
+def sizes_for_axis(op: KernelOp, dtype: str, small: Form, axis: int) -> list[int]:
     """Those just beyond a block, and then one long one, as far as the reference has room for them."""
     sizes = list(BEYOND_A_BLOCK[:2])
     first, second = (_footprint(op, dtype, small.with_axis(axis, size)).memory for size in sizes)
@@ -32,7 +32,7 @@ def sizes_for_axis(op: Op, dtype: str, small: Form, axis: int) -> list[int]:
     return [*BEYOND_A_BLOCK, *fitting[-1:]]
 
 
-def form_of_size(op: Op, dtype: str, small: Form, size: int) -> Form:
+def form_of_size(op: KernelOp, dtype: str, small: Form, size: int) -> Form:
     """All axes alike, and as near as can be to `size` elements in the largest tensor."""
     if not small.sizes:
         return small
@@ -54,7 +54,7 @@ def _extrapolated(sizes: Sequence[int], first: int, second: int, size: int) -> f
     return float(second * (size / sizes[1]) ** max(power, 1))
 
 
-def _footprint(op: Op, dtype: str, form: Form) -> _Footprint:
+def _footprint(op: KernelOp, dtype: str, form: Form) -> _Footprint:
     tracemalloc.start()
     try:
         largest = Example(op, dtype, form).largest

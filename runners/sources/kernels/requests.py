@@ -6,11 +6,11 @@ from functools import lru_cache
 import numpy as np
 
 from runners.backends.kernels.adapter import KernelBackend
-from runners.backends.kernels.library import Op
+from runners.backends.kernels.library import KernelOp
 from runners.contracts.contract import Contract
 from runners.contracts.costs import COPY_CASE, YARDSTICK_DTYPE, yardstick_name
 from runners.errors import Mistake
-from runners.sources.kernels.arguments import Arguments
+from runners.sources.kernels.arguments import KernelArguments
 from runners.sources.kernels.forms import Form
 from runners.sources.kernels.growth import form_of_size
 from runners.sources.kernels.survey import check_reference, check_signature, conformance_forms, small_forms
@@ -19,7 +19,7 @@ from runners.sources.kernels.trials import KernelTrial, make_trial
 _VALUES_SHOWN = 16
 
 # The yardstick of a backend without an add.
-_COPY = Op(
+_COPY = KernelOp(
     name=COPY_CASE,
     reference=lambda values: values,
     inputs=lambda draw: [draw.tensor(draw.shape(1))],
@@ -43,7 +43,7 @@ class DomainSummary:
 
 
 @dataclass(frozen=True)
-class DomainRequest:
+class KernelDomainRequest:
     def execute(self, backend: KernelBackend) -> DomainSummary:
         library = backend.library
         if not library.kernels:
@@ -106,7 +106,7 @@ class DescriptionRequest:
 
     def execute(self, backend: KernelBackend) -> str:
         form = self.request.form
-        arguments = Arguments(backend.library.domain.ops[self.request.op], self.request.dtype, form)
+        arguments = KernelArguments(backend.library.domain.ops[self.request.op], self.request.dtype, form)
         lines = [f"{arguments}, in the form {form.name}"]
         trial = self.request.execute(backend)
         for name, tensor in zip(trial.input_names, map(np.asarray, trial.inputs), strict=True):
@@ -122,5 +122,5 @@ def _trial(backend: KernelBackend, request: TrialRequest) -> KernelTrial:
     return make_trial(op, request.dtype, form)
 
 
-def _op_named(backend: KernelBackend, name: str) -> Op:
+def _op_named(backend: KernelBackend, name: str) -> KernelOp:
     return _COPY if name == COPY_CASE else backend.library.domain.ops[name]

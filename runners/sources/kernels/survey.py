@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from runners.backends.kernels.guards import LAYOUTS
-from runners.backends.kernels.library import Kernel, Op
+from runners.backends.kernels.library import Kernel, KernelOp
 from runners.cases.values import is_float
 from runners.errors import Mistake
-from runners.sources.kernels.arguments import Arguments
+from runners.sources.kernels.arguments import KernelArguments
 from runners.sources.kernels.example import Example
 from runners.sources.kernels.forms import BEYOND_A_BLOCK, Form, plain_forms, small_sizes
 from runners.sources.kernels.growth import sizes_for_axis
@@ -27,7 +27,7 @@ _TERMS_OF_A_SUM = 200  # among 1,025
 _PLAIN_WORD = re.compile(r"[\w.+-]{1,20}", re.ASCII)
 
 
-def small_forms(op: Op, *, exploring: bool = False) -> list[Form]:
+def small_forms(op: KernelOp, *, exploring: bool = False) -> list[Form]:
     """One for each combination of choices. If those are many, enough to try each option.
 
     For `exploring`, many more combinations come on top of those.
@@ -40,7 +40,7 @@ def small_forms(op: Op, *, exploring: bool = False) -> list[Form]:
     return list({form.choices: form for form in forms}.values())
 
 
-def conformance_forms(op: Op, small: Form, *, has_views: bool) -> list[Form]:
+def conformance_forms(op: KernelOp, small: Form, *, has_views: bool) -> list[Form]:
     dtype = _usual_dtype(op)
     forms = list(plain_forms(small))
     for axis in range(len(small.sizes)):
@@ -55,7 +55,7 @@ def conformance_forms(op: Op, small: Form, *, has_views: bool) -> list[Form]:
     return list(dict.fromkeys(forms))
 
 
-def check_reference(op: Op, small: Form) -> None:
+def check_reference(op: KernelOp, small: Form) -> None:
     """Finds the mistakes of a reference that would otherwise be held against the kernel."""
     dtype = _usual_dtype(op)
     example, smallest = Example(op, dtype, small), Example(op, dtype, small.with_side(1))
@@ -70,9 +70,9 @@ def check_reference(op: Op, small: Form) -> None:
         )
 
 
-def check_signature(op: Op, dtype: str, small: Form, kernel: Kernel) -> None:
+def check_signature(op: KernelOp, dtype: str, small: Form, kernel: Kernel) -> None:
     """A kernel that cannot be called is a mistake in its file, and no failing case."""
-    arguments = Arguments(op, dtype, small).values
+    arguments = KernelArguments(op, dtype, small).values
     try:
         signature = inspect.signature(kernel.function, follow_wrapped=False)
     except (TypeError, ValueError):  # a native function need not have one
@@ -84,19 +84,19 @@ def check_signature(op: Op, dtype: str, small: Form, kernel: Kernel) -> None:
         raise Mistake(f"{kernel.line}: the kernel does not fit {op.name}: {problem} ({error}).") from None
 
 
-def _usual_dtype(op: Op) -> str:
+def _usual_dtype(op: KernelOp) -> str:
     floats = [dtype for dtype in op.dtypes if "float" in dtype]
     return (floats or op.dtypes)[0]
 
 
-def _forms_by_choice(op: Op, *, all_combinations: bool) -> Iterator[Form]:
+def _forms_by_choice(op: KernelOp, *, all_combinations: bool) -> Iterator[Form]:
     """Walks the tree of choices, in which one may bring another with it. Early options come first."""
     waiting: list[tuple[int, ...]] = [()]
     seen: set[object] = set()
     while waiting:
         picks = min(waiting, key=lambda picks: picks[-1:])
         waiting.remove(picks)
-        draw = Arguments(op, _usual_dtype(op), Form(picks=picks)).draw
+        draw = KernelArguments(op, _usual_dtype(op), Form(picks=picks)).draw
         picks += (0,) * (len(draw.options_seen) - len(picks))
         words = list(map(_word_for, draw.options_seen, picks))
         yield Form(small_sizes(draw.axes_drawn), picks, f"choice={','.join(words)}" if words else "")
@@ -115,7 +115,7 @@ def _word_for(options: Sequence[Any], pick: int) -> str:
     return words[index] if is_plain else f"option{index}"
 
 
-def _along_axis(op: Op, dtype: str, small: Form, axis: int) -> Iterator[Form]:
+def _along_axis(op: KernelOp, dtype: str, small: Form, axis: int) -> Iterator[Form]:
     """The last axis gets a long case, and so does any that the op sums over."""
     sizes = sizes_for_axis(op, dtype, small, axis)
     for size in sizes[: len(BEYOND_A_BLOCK)]:
@@ -132,9 +132,9 @@ def _along_axis(op: Op, dtype: str, small: Form, axis: int) -> Iterator[Form]:
         yield replace(longest, twist="one-sided")
 
 
-def _views(op: Op, dtype: str, small: Form, contiguous: Sequence[Form]) -> list[Form]:
+def _views(op: KernelOp, dtype: str, small: Form, contiguous: Sequence[Form]) -> list[Form]:
     """Each axis spans blocks in turn, since a stride may be forgotten only from one block to the next."""
-    rank = max((tensor.ndim for tensor in Arguments(op, dtype, small).tensors.values()), default=0)
+    rank = max((tensor.ndim for tensor in KernelArguments(op, dtype, small).tensors.values()), default=0)
     layouts = [layout for layout, least in LAYOUTS.items() if rank >= least]
     twins = [small.with_axis(axis, BEYOND_A_BLOCK[1]) for axis in range(len(small.sizes))] or [small]
     if small.sizes and (longer := small.with_axis(len(small.sizes) - 1, BEYOND_A_BLOCK[2])) in contiguous:
@@ -143,7 +143,7 @@ def _views(op: Op, dtype: str, small: Form, contiguous: Sequence[Form]) -> list[
     return [*with_gaps, replace(twins[-1], layout="offset")]
 
 
-def _takes_zeros(op: Op, dtype: str, form: Form) -> bool:
+def _takes_zeros(op: KernelOp, dtype: str, form: Form) -> bool:
     """False if it draws none, or if the op is not defined there, as a division is not."""
     try:
         example = Example(op, dtype, form)
@@ -155,7 +155,7 @@ def _takes_zeros(op: Op, dtype: str, form: Form) -> bool:
     return has_zero and all(np.isfinite(result).all() for result in example.results)
 
 
-def _with_large_integers(op: Op, small: Form) -> list[Form]:
+def _with_large_integers(op: KernelOp, small: Form) -> list[Form]:
     """One form, if the op leaves the bounds of its integers open, and its reference takes larger ones."""
     row = small.with_axis(len(small.sizes) - 1, BEYOND_A_BLOCK[0]) if small.sizes else small
     form = replace(row, twist="large-integers")
@@ -166,7 +166,7 @@ def _with_large_integers(op: Op, small: Form) -> list[Form]:
     return [form] if any(example.arguments.draw.drew_large_integers for example in examples) else []
 
 
-def _empty_forms(op: Op, dtype: str, small: Form) -> list[Form]:
+def _empty_forms(op: KernelOp, dtype: str, small: Form) -> list[Form]:
     """Those that the reference takes. A row's maximum is defined for no rows, and not for empty ones."""
     forms, mistakes = [], []
     for axis in range(len(small.sizes)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from runners.backends.kernels.calls import KernelCall
-from runners.backends.kernels.library import Op
+from runners.backends.kernels.library import KernelOp
 from runners.cases.case import CaseEnded, Verdict
 from runners.cases.comparison import compare
 from runners.cases.trial import Trial
@@ -47,7 +47,7 @@ class KernelTrial(Trial):
         return super().verdict_of(problem, change, ulps)
 
 
-def make_trial(op: Op, dtype: str, form: Form) -> KernelTrial:
+def make_trial(op: KernelOp, dtype: str, form: Form) -> KernelTrial:
     """Draws again while a result overflows, or a kernel that does nothing would pass.
 
     Raises CaseEnded if the result always overflows.

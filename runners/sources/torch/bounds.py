@@ -10,12 +10,14 @@ import torch
 from torch._decomp import decomposition_table
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from runners.backends.torch_calls.calls import Call, fetched, is_inexact, leaves, widened
+from runners.backends.torch_calls.calls import TorchCall, fetched, is_inexact, leaves, widened
 from runners.backends.torch_calls.running import Tensors
 from runners.sources.torch.precise import in_widest_types
 from runners.sources.torch.special_ops import LOOKED_INTO
 
-Evaluate = Callable[[Call, AbstractContextManager[Any]], Tensors]  # gets a wide call, and what to run it in
+Evaluate = Callable[
+    [TorchCall, AbstractContextManager[Any]], Tensors
+]  # gets a wide call, and what to run it in
 
 
 class Precision(NamedTuple):
@@ -69,7 +71,7 @@ class Conditioning(NamedTuple):
 
 
 def conditioning_of(
-    evaluate: Evaluate, call: Call, precision: Precision, rounds: int, *, by_norm: bool
+    evaluate: Evaluate, call: TorchCall, precision: Precision, rounds: int, *, by_norm: bool
 ) -> Conditioning:
     """Each round runs the call twice: with its inputs nudged, and with each step rounded.
 
@@ -81,7 +83,7 @@ def conditioning_of(
     centres = evaluate(in_widest_types(call), nullcontext())
     spreads = [torch.zeros(centre.shape, dtype=torch.float64) for centre in centres]
 
-    def widen_spreads(wide_call: Call, steps: AbstractContextManager[Any], weight: float) -> None:
+    def widen_spreads(wide_call: TorchCall, steps: AbstractContextManager[Any], weight: float) -> None:
         # A step that overflows leaves the element open. A nudge out of the op's domain tells nothing.
         nan_counts_as = math.inf if steps is rounding else 0
         with suppress(Exception):  # a probability went above 1, say

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import torch
 
-from runners.backends.torch_calls.calls import CPU, Call, sent_to
+from runners.backends.torch_calls.calls import CPU, TorchCall, sent_to
 from runners.backends.torch_calls.comparing import changed_inputs
-from runners.backends.torch_calls.running import Program, Tensors, outputs_of, results_of
+from runners.backends.torch_calls.running import CallProgram, Tensors, outputs_of, results_of
 from runners.sources.torch.precise import float64_by_default, in_widest_types
 
 
@@ -22,7 +22,7 @@ class PlainRun(NamedTuple):
     problem: str = ""  # why there are no outputs
 
 
-def wide_run(program: Program, call: Call) -> WideRun:
+def wide_run(program: CallProgram, call: TorchCall) -> WideRun:
     state = torch.default_generator.get_state()
     try:
         wide_call = in_widest_types(call)
@@ -42,7 +42,7 @@ def wide_run(program: Program, call: Call) -> WideRun:
     return WideRun(outputs_of(results, wide_call, written), written, has_drawn)
 
 
-def plain_run(program: Program, call: Call, written: list[int]) -> PlainRun:
+def plain_run(program: CallProgram, call: TorchCall, written: list[int]) -> PlainRun:
     returned = []
 
     def keeping_what_it_returns(*args: Any, **kwargs: Any) -> Any:

@@ -4,7 +4,7 @@ import math
 
 import torch
 
-from runners.backends.torch_calls.calls import Call
+from runners.backends.torch_calls.calls import TorchCall
 
 _FLOATS = (0, 0.5, -0.5, 1, -1, 1.5, -1.5, 2.5, -2.5, 3, 4, -4, 7.5, -7.5, math.inf, -math.inf)
 _INTEGERS = (0, 1, 2, 3, 7, -1, -2)
@@ -14,7 +14,7 @@ _WITH_NAN = """isnan isinf isposinf isneginf isfinite nan_to_num abs neg ceil fl
 _WITHOUT_NAN = "sign signbit heaviside copysign clamp_min clamp_max nn.functional.relu nn.functional.relu6"
 
 
-def edge_call(entry_name: str, dtype: torch.dtype, *, is_binary: bool) -> Call | None:
+def edge_call(entry_name: str, dtype: torch.dtype, *, is_binary: bool) -> TorchCall | None:
     """With zeros, halves, infinities, NaN and equal pairs."""
     with_nan = entry_name in _WITH_NAN.split()
     if dtype.is_complex or not (with_nan or entry_name in _WITHOUT_NAN.split()):
@@ -25,6 +25,6 @@ def edge_call(entry_name: str, dtype: torch.dtype, *, is_binary: bool) -> Call |
         values = torch.tensor([value for value in _INTEGERS if value >= 0 or dtype.is_signed]).to(dtype)
     if not is_binary:
         # Its default for infinity is the largest float, which any overflow would pass for.
-        return Call((values,), {"posinf": 100.0, "neginf": -100.0} if entry_name == "nan_to_num" else {})
+        return TorchCall((values,), {"posinf": 100.0, "neginf": -100.0} if entry_name == "nan_to_num" else {})
     count = len(values)
-    return Call((values[:, None].expand(count, count).clone(), values.expand(count, count).clone()), {})
+    return TorchCall((values[:, None].expand(count, count).clone(), values.expand(count, count).clone()), {})

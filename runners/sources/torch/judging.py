@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 
 from runners.backends.torch_calls.adapter import TorchCalls
-from runners.backends.torch_calls.calls import Call
+from runners.backends.torch_calls.calls import TorchCall
 from runners.backends.torch_calls.comparing import (
     are_equal,
     changed_inputs,
@@ -71,7 +71,7 @@ def watched_inputs(trial: SampleTrial) -> Callable[[int], bool]:
     return lambda position: trial.form != "gradient" and position not in written
 
 
-def _changed_input(trial: SampleTrial, call: Call, sent: Call) -> str | None:
+def _changed_input(trial: SampleTrial, call: TorchCall, sent: TorchCall) -> str | None:
     if trial.form == "gradient":
         return None
     changed = list(filter(watched_inputs(trial), changed_inputs(call, sent)))

@@ -17,7 +17,7 @@ from runners.contracts.costs import YARDSTICK_OP
 from runners.documents import TORCH_DOMAIN
 from runners.sandbox.sandbox import Sandbox
 from runners.sources.torch.cases import OP_VERSION
-from runners.sources.torch.recipes import COMMON, NONDETERMINISTIC, Accuracy, Draw, Recipe
+from runners.sources.torch.recipes import COMMON, NONDETERMINISTIC, Accuracy, Recipe, TensorMaker
 from runners.sources.torch.requests import PreciseRequest
 
 _DTYPE = "float32"
@@ -87,7 +87,7 @@ class LargeCase:
     def trial(self, size: int) -> Trial:
         recipe = self.recipe
         expression = Expression(recipe.source, recipe.is_gradient)
-        inputs = recipe.inputs(Draw(size, is_stress=self.is_stress))
+        inputs = recipe.inputs(TensorMaker(size, is_stress=self.is_stress))
         expected = [
             Within(values, ANY_VALUES)
             if place == recipe.open_output

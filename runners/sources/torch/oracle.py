@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from runners.backends.torch_calls.calls import Call, is_inexact, leaves, widened, widest_like
+from runners.backends.torch_calls.calls import TorchCall, is_inexact, leaves, widened, widest_like
 from runners.backends.torch_calls.comparing import Distribution, Spec, wrong_values
 from runners.backends.torch_calls.running import Tensors, outputs_of, results_of
 from runners.backends.torch_calls.unique import program_for
@@ -40,7 +40,7 @@ _AT_A_POLE = 1e6  # a change that one rounding causes
 class Oracle:
     """The outputs' types come from the CPU's plain run, and their values from NumPy or the wide run."""
 
-    def __init__(self, entry: Entry, call: Call, *, is_gradient: bool) -> None:
+    def __init__(self, entry: Entry, call: TorchCall, *, is_gradient: bool) -> None:
         self.entry, self.call, self.is_gradient = entry, call, is_gradient
         self.program = program_for(entry.op, entry.info.op, "gradient" if is_gradient else "given", call)
         wide = WideRun() if entry.op in special_ops.TYPE_DEPENDENT else wide_run(self.program, call)
@@ -148,19 +148,19 @@ class Oracle:
         return self.call.kwargs.get("mode") == "bicubic" or self.call.args[2:3] == (_BICUBIC_MODE,)
 
     @property
-    def _in_floats(self) -> Call:
+    def _in_floats(self) -> TorchCall:
         """For an op that makes floats of integers. NumPy would compute the sine of an int8 in float16."""
         gives_floats = any(is_inexact(output.dtype) for output in self._from_pytorch or ())
         return (
             with_floats_for_integers(self.call) if self.entry.is_elementwise and gives_floats else self.call
         )
 
-    def _run_wide(self, wide_call: Call, steps: AbstractContextManager[Any] | None = None) -> Tensors:
+    def _run_wide(self, wide_call: TorchCall, steps: AbstractContextManager[Any] | None = None) -> Tensors:
         with float64_by_default():
             results = results_of(self.program, wide_call, steps or nullcontext())
         return outputs_of(results, wide_call, self.written)
 
-    def _evaluate(self, wide_call: Call, steps: AbstractContextManager[Any]) -> Tensors:
+    def _evaluate(self, wide_call: TorchCall, steps: AbstractContextManager[Any]) -> Tensors:
         return self.comparable(self._run_wide(wide_call, steps))
 
     def _is_wider(self, wide_outputs: Tensors | None) -> bool:

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from runners.backends.torch_calls.calls import CPU, Call, copy_of, is_inexact, name_of, widest_like
+from runners.backends.torch_calls.calls import CPU, TorchCall, copy_of, is_inexact, name_of, widest_like
 from runners.backends.torch_calls.expressions import call_of, program_of
 from runners.backends.torch_calls.forms import Expression
 from runners.backends.torch_calls.running import Function, Tensors, outputs_of, results_of
 from runners.cases.values import Array
 
 
-def in_widest_types(call: Call) -> Call:
+def in_widest_types(call: TorchCall) -> TorchCall:
     """A copy, with float64 or complex128 for every float, be it a tensor or the name of a type."""
 
     def wide(leaf: Any) -> Any:
@@ -25,7 +25,7 @@ def in_widest_types(call: Call) -> Call:
     return call.mapped(wide)
 
 
-def with_floats_for_integers(call: Call) -> Call:
+def with_floats_for_integers(call: TorchCall) -> TorchCall:
     return call.mapped(
         lambda leaf: leaf.double() if torch.is_tensor(leaf) and not is_inexact(leaf.dtype) else leaf
     )
@@ -46,7 +46,7 @@ def precise_arrays(expression: Expression, inputs: Sequence[Array]) -> list[Arra
     return [output.numpy() for output in outputs_of(results_of(program_of(expression), call), call, [])]
 
 
-def numpy_outputs(reference: Function, call: Call) -> Tensors | None:
+def numpy_outputs(reference: Function, call: TorchCall) -> Tensors | None:
     """What an entry's NumPy function gives. None if that does not take the sample."""
 
     def for_numpy(leaf: Any) -> Any:

@@ -14,7 +14,7 @@ Accuracy = Literal["elementwise", "short", "long"]
 _CONTENDED_SLOTS = 64
 
 
-class Draw:
+class TensorMaker:
     """Inputs with about `size` elements. In a stress, many indices are equal, so that threads meet."""
 
     def __init__(self, size: int, *, is_stress: bool) -> None:
@@ -51,14 +51,16 @@ class Draw:
 class Recipe(NamedTuple):
     op: str
     source: str  # of a lambda
-    inputs: Callable[[Draw], list[Array]] = lambda draw: [draw.values()]
+    inputs: Callable[[TensorMaker], list[Array]] = lambda draw: [draw.values()]
     accuracy: Accuracy = "elementwise"
     form: str = "large"
     is_gradient: bool = False  # in `determinism`. Its timing is of the op alone
     open_output: int | None = None  # one that has several right values
 
 
-def _unary(names: str, inputs: Callable[[Draw], list[Array]] = lambda draw: [draw.values()]) -> list[Recipe]:
+def _unary(
+    names: str, inputs: Callable[[TensorMaker], list[Array]] = lambda draw: [draw.values()]
+) -> list[Recipe]:
     return [Recipe(name, f"lambda x: torch.{name}(x)", inputs) for name in names.split()]
 
 
@@ -86,7 +88,7 @@ def _gradient_of_layer(name: str, arguments: str, dims: int, form: str = "") -> 
 
 
 def _convolutions(name: str, dims: int) -> list[Recipe]:
-    def inputs(draw: Draw) -> list[Array]:
+    def inputs(draw: TensorMaker) -> list[Array]:
         return [draw.image(dims), draw.values(8, 8, *[3] * dims)]
 
     forward = Recipe(f"nn.functional.{name}{dims}d", f"lambda x, w: F.{name}{dims}d(x, w)", inputs, "short")
@@ -135,7 +137,7 @@ def _reading(op: str, source: str) -> Recipe:
 
 
 def _unpooling(dims: int) -> Recipe:
-    def inputs(draw: Draw) -> list[Array]:
+    def inputs(draw: TensorMaker) -> list[Array]:
         shape = draw.image(dims).shape
         return [draw.near_one(*shape), draw.indices(min(draw.slots, math.prod(shape[2:])), *shape)]
 
@@ -155,23 +157,23 @@ def _fractional_pooling(dims: int) -> Recipe:
     )
 
 
-def _two_matrices(draw: Draw) -> list[Array]:
+def _two_matrices(draw: TensorMaker) -> list[Array]:
     return [draw.values(), draw.values()]
 
 
-def _two_batches(draw: Draw) -> list[Array]:
+def _two_batches(draw: TensorMaker) -> list[Array]:
     return [draw.values(4, draw.side // 2, draw.side // 2) for _ in range(2)]
 
 
-def _labelled_rows(draw: Draw) -> list[Array]:
+def _labelled_rows(draw: TensorMaker) -> list[Array]:
     return [draw.values(), draw.indices(draw.side, draw.side)]
 
 
-def _table_and_indices(draw: Draw) -> list[Array]:
+def _table_and_indices(draw: TensorMaker) -> list[Array]:
     return [draw.distinct(draw.side, 16), draw.indices(draw.side, draw.size // 64, 4)]
 
 
-def _ctc_inputs(draw: Draw) -> list[Array]:
+def _ctc_inputs(draw: TensorMaker) -> list[Array]:
     batch = draw.size // 256
     scores = draw.values(16, batch, 16)
     log_probabilities = scores - np.log(np.exp(scores).sum(axis=2, keepdims=True))

@@ -106,7 +106,7 @@ class LargeScriptRequest:
 
 
 @dataclass(frozen=True)
-class DomainRequest:
+class TorchDomainRequest:
     def execute(self, backend: Any) -> dict[str, Any]:
         from runners.sources.torch.domain_document import domain_document
 

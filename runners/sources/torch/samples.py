@@ -11,7 +11,7 @@ import torch
 from runners.backends.torch_calls.calls import (
     CPU,
     STAYS_ON_THE_CPU,
-    Call,
+    TorchCall,
     copy_of,
     is_inexact,
     leaves,
@@ -24,15 +24,15 @@ _DEVICE_NAMES = ("cpu", "cuda", "cuda:0")
 _LONGEST_DESCRIPTION = 300
 
 
-class Sample(NamedTuple):
+class TorchSample(NamedTuple):
     number: int  # in the entry's own order, from 0
-    call: Call
+    call: TorchCall
     broadcasts_input: bool
     description: str
     has_edge_values: bool = False  # it is ours, and not OpInfo's
 
 
-def samples_of(entry: Entry, dtype: str, *, with_gradient: bool = False) -> list[Sample]:
+def samples_of(entry: Entry, dtype: str, *, with_gradient: bool = False) -> list[TorchSample]:
     """Many are made with ops that the CPU has only for some types. Those are made in another, and cast."""
     try:
         return _made(entry, dtype, with_gradient)
@@ -47,20 +47,20 @@ def samples_of(entry: Entry, dtype: str, *, with_gradient: bool = False) -> list
     ]
 
 
-def with_edge_values(entry: Entry, dtype: str, samples: list[Sample]) -> list[Sample]:
+def with_edge_values(entry: Entry, dtype: str, samples: list[TorchSample]) -> list[TorchSample]:
     call = edge_call(entry.name, dtype_named(dtype), is_binary=entry.is_binary)
     if call is None:
         return samples
     description = f"{_described(entry, call)}, with edge values"
-    return [*samples, Sample(len(samples), call, False, description, has_edge_values=True)]
+    return [*samples, TorchSample(len(samples), call, False, description, has_edge_values=True)]
 
 
-def without_float64(entry: Entry, sample: Sample) -> Sample:
+def without_float64(entry: Entry, sample: TorchSample) -> TorchSample:
     """OpInfo gives some samples of every type the widest float that the device has."""
     return _cast(entry, _cast(entry, sample, torch.float64, torch.float32), torch.complex128, torch.complex64)
 
 
-def _cast(entry: Entry, sample: Sample, source: torch.dtype, wanted: torch.dtype) -> Sample:
+def _cast(entry: Entry, sample: TorchSample, source: torch.dtype, wanted: torch.dtype) -> TorchSample:
     def cast(leaf: Any) -> Any:
         if isinstance(leaf, torch.Tensor) and leaf.dtype == source:
             return copy_of(leaf, CPU, wanted)
@@ -70,7 +70,7 @@ def _cast(entry: Entry, sample: Sample, source: torch.dtype, wanted: torch.dtype
     return sample._replace(call=call, description=_described(entry, call))
 
 
-def _made(entry: Entry, dtype: str, with_gradient: bool) -> list[Sample]:
+def _made(entry: Entry, dtype: str, with_gradient: bool) -> list[TorchSample]:
     seed = zlib.crc32(f"{entry.name} {dtype}".encode())
     torch.default_generator.manual_seed(seed)
     random.seed(seed)
@@ -79,15 +79,15 @@ def _made(entry: Entry, dtype: str, with_gradient: bool) -> list[Sample]:
     samples = []
     for number, sample in enumerate(made):
         call = _call_of(entry, sample)
-        samples.append(Sample(number, call, bool(sample.broadcasts_input), _described(entry, call)))
+        samples.append(TorchSample(number, call, bool(sample.broadcasts_input), _described(entry, call)))
     return samples
 
 
-def _call_of(entry: Entry, sample: Any) -> Call:
+def _call_of(entry: Entry, sample: Any) -> TorchCall:
     args = (sample.input, *sample.args)
     if entry.op == "tensor_split" and isinstance(args[1], torch.Tensor):
         setattr(args[1], STAYS_ON_THE_CPU, True)
-    call = Call(args, dict(sample.kwargs))
+    call = TorchCall(args, dict(sample.kwargs))
     return call.mapped(lambda leaf: CPU if _names_a_device(leaf) else leaf)
 
 
@@ -95,7 +95,7 @@ def _names_a_device(leaf: Any) -> bool:
     return isinstance(leaf, torch.device) or (isinstance(leaf, str) and leaf in _DEVICE_NAMES)
 
 
-def has_type(call: Call, dtype: str, *, first_only: bool) -> bool:
+def has_type(call: TorchCall, dtype: str, *, first_only: bool) -> bool:
     """With `first_only`, an index or a mask that happens to have the type does not count."""
     wanted = dtype_named(dtype)
     tensors = call.tensors()[:1] if first_only else call.tensors()
@@ -103,7 +103,7 @@ def has_type(call: Call, dtype: str, *, first_only: bool) -> bool:
     return is_named or any(tensor.dtype == wanted for tensor in tensors)
 
 
-def names_no_place(call: Call) -> bool:
+def names_no_place(call: TorchCall) -> bool:
     return not any(isinstance(leaf, torch.Tensor | torch.device) for leaf in leaves(call[:2]))
 
 
@@ -112,7 +112,7 @@ def has_strides(tensor: Any) -> bool:
     return isinstance(tensor, torch.Tensor) and tensor.layout == torch.strided and tensor.numel() > 1
 
 
-def noncontiguous(sample: Sample) -> Call:
+def noncontiguous(sample: TorchSample) -> TorchCall:
     """Each element is followed by a false one. In every other sample the axes lie in reverse order too."""
 
     def spread(leaf: Any) -> Any:
@@ -134,7 +134,7 @@ def unlike(tensor: torch.Tensor) -> torch.Tensor:
     return (tensor.to(torch.int64) == 0).to(tensor.dtype).contiguous()
 
 
-def _described(entry: Entry, call: Call) -> str:
+def _described(entry: Entry, call: TorchCall) -> str:
     """Such as "cumsum(float32[5, 5], dim=1)"."""
     shown = call.mapped(_Shown)
     arguments = [*map(repr, shown.args), *(f"{name}={value!r}" for name, value in shown.kwargs.items())]

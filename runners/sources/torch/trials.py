@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import torch
 
-from runners.backends.torch_calls.calls import CPU, Call, leaves, sent_to
+from runners.backends.torch_calls.calls import CPU, TorchCall, leaves, sent_to
 from runners.backends.torch_calls.comparing import Spec
 from runners.backends.torch_calls.dispatch import OpRecord, Rehearsal
 from runners.backends.torch_calls.forms import Form
-from runners.backends.torch_calls.running import Program, Tensors, results_of
+from runners.backends.torch_calls.running import CallProgram, Tensors, results_of
 from runners.cases.case import CaseEnded, Verdict
 from runners.common.user_code import in_words
 from runners.sources.torch.cases import CaseKey
@@ -19,7 +19,7 @@ from runners.sources.torch.entries import ENTRIES, Entry
 from runners.sources.torch.oracle import Oracle
 from runners.sources.torch.precise import float64_by_default, in_widest_types
 from runners.sources.torch.samples import (
-    Sample,
+    TorchSample,
     has_strides,
     has_type,
     names_no_place,
@@ -47,7 +47,7 @@ _NONE_TAKES = {
 class SampleWithOracle:
     """A sample whose oracle is made when it is first wanted, and then serves all forms."""
 
-    def __init__(self, entry: Entry, sample: Sample, is_gradient: bool) -> None:
+    def __init__(self, entry: Entry, sample: TorchSample, is_gradient: bool) -> None:
         self.entry, self.sample, self._is_gradient = entry, sample, is_gradient
         self.passed: list[Tensors] = []
 
@@ -60,13 +60,13 @@ class SampleWithOracle:
 
 
 class SampleTrial(NamedTuple):
-    sample: Sample
+    sample: TorchSample
     oracle: Oracle
     form: Form
     passed: list[Tensors]  # outputs that another form has given, and that were right
 
     @property
-    def program(self) -> Program:
+    def program(self) -> CallProgram:
         return self.oracle.program._replace(function=self.oracle.entry.function(self.form), form=self.form)
 
     @property
@@ -89,7 +89,7 @@ class SampleTrial(NamedTuple):
         """True if it is random, and has enough elements to show their distribution."""
         return self.oracle.is_random and _FEWEST_ELEMENTS <= self.specs[0].shape.numel() <= _MOST_DRAWN
 
-    def call(self) -> Call:
+    def call(self) -> TorchCall:
         """On the CPU."""
         if self.form == "noncontiguous":
             return noncontiguous(self.sample)
@@ -161,7 +161,7 @@ class CaseTrials:
         return list(rehearsal.lacking)
 
 
-def _size(call: Call) -> int:
+def _size(call: TorchCall) -> int:
     return sum(tensor.numel() for tensor in call.tensors())
 
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from runners.cases.case import Wanted, require_known
 from runners.errors import CannotDo
 from runners.sandbox.sandbox import Sandbox
-from runners.sources.kernels.requests import DomainRequest
+from runners.sources.kernels.requests import KernelDomainRequest
 from runners.sources.kernels.source import surveyed_source
 from runners.suites import DEFAULT_SUITE, DETERMINISM_SUITE, EXPLORE_SUITE, TIMING_SUITE
 from runners.suites.kernels.checks import KernelConformance, KernelDeterminism, KernelTiming
@@ -30,7 +30,7 @@ _CASES_OF = {
 
 def open_suite(name: str, sandbox: Sandbox, wanted: Wanted) -> AnyKernelSuite:
     """Asks the sandbox's backend for its ops, and surveys those that are wanted."""
-    domain = sandbox.prepare(DomainRequest())
+    domain = sandbox.prepare(KernelDomainRequest())
     for case in wanted.cases:
         for suite, pattern in _CASES_OF.items():
             if name == DEFAULT_SUITE and re.search(pattern, case):
