@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 
-from catalog.jobs.queueing import Wish, is_pending, queue
+from catalog.jobs.queueing import JobRequest, is_pending, queue
 from catalog.models import SuiteState
 from project.embedded_worker import EmbeddedWorker
 from project.own_declarations import SENDER, declare_installed_backends
@@ -45,4 +45,4 @@ def _queue_unmeasured(backends: Sequence[str]) -> None:
         for name, slug in slugs.items()
         if suite in suites_of(name) and (slug, suite) not in measured
     ]
-    queue([Wish(*each) for each in wanted if not is_pending(*each)], SENDER)
+    queue([JobRequest(*each) for each in wanted if not is_pending(*each)], SENDER)

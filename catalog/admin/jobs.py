@@ -51,8 +51,10 @@ class JobAdmin(RecordAdmin):
             context = {**self.admin_site.each_context(request), "title": "Start jobs", "form": form}
             return TemplateResponse(request, "opmatrix/admin/start_jobs.html", context)
         asked = form.cleaned_data
-        wishes = queueing.wishes_for(asked["backends"], asked["suites"], failing=asked["failing"])
-        self.message_user(request, queueing.in_words(queueing.queue(wishes, request.user.get_username())))
+        job_requests = queueing.requests_for(asked["backends"], asked["suites"], failing=asked["failing"])
+        self.message_user(
+            request, queueing.in_words(queueing.queue(job_requests, request.user.get_username()))
+        )
         return redirect("admin:catalog_job_changelist")
 
     @admin.action(description="Cancel", permissions=["change"])

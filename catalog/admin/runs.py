@@ -34,8 +34,10 @@ class BackendAdmin(ModelAdmin):
 
     @admin.action(description="Measure with every suite", permissions=["queue"])
     def measure(self, request: HttpRequest, chosen: QuerySet[Backend], failing: bool = False) -> None:
-        wishes = queueing.wishes_for([each.slug for each in chosen], [], failing=failing)
-        self.message_user(request, queueing.in_words(queueing.queue(wishes, request.user.get_username())))
+        job_requests = queueing.requests_for([each.slug for each in chosen], [], failing=failing)
+        self.message_user(
+            request, queueing.in_words(queueing.queue(job_requests, request.user.get_username()))
+        )
 
     @admin.action(description="Measure the failing ops", permissions=["queue"])
     def measure_failing(self, request: HttpRequest, chosen: QuerySet[Backend]) -> None:

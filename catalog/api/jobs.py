@@ -142,7 +142,7 @@ class JobList(EditsJobs, generics.ListAPIView[Job]):
             raise BadDocument("suite", f"use one of: {', '.join(suites)}.")
         if ops and fleet.is_command(slug, suite):
             raise BadDocument("ops", f"{slug} is a command, which always runs whole.")
-        queued = queueing.queue([queueing.Wish(slug, suite, ops)], f"the token {request.auth}")
+        queued = queueing.queue([queueing.JobRequest(slug, suite, ops)], f"the token {request.auth}")
         return _shown(request, queued[0].job, _status(queued))
 
 
@@ -159,9 +159,10 @@ class JobBatch(EditsJobs):
             _suites_of(slug, fleet, "backends")
         if not set(asked["suites"]) <= set(fleet.suites):
             raise BadDocument("suites", f"use any of: {', '.join(fleet.suites)}.")
-        wishes = queueing.wishes_for(asked["backends"], asked["suites"], failing=asked["failing"])
+        job_requests = queueing.requests_for(asked["backends"], asked["suites"], failing=asked["failing"])
         queued = queueing.queue(
-            (wish for wish in wishes if is_allowed(request, wish.slug)), f"the token {request.auth}"
+            (job_request for job_request in job_requests if is_allowed(request, job_request.slug)),
+            f"the token {request.auth}",
         )
         answer = BatchSerializer({"jobs": [each.job for each in queued]}, context={"request": request})
         return Response(answer.data, _status(queued))

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from catalog.ingest import Conflict
 from catalog.jobs.leases import take_back_from
-from catalog.jobs.queueing import Wish, cancel, queue
+from catalog.jobs.queueing import JobRequest, cancel, queue
 from catalog.models import Job, Offer, Token, Worker
 from runners.fleet.messages import Heartbeat, Offered
 
@@ -32,8 +32,8 @@ def hear(beat: Heartbeat, token: Token) -> None:
     upgraded = _store_offers(worker, beat.offers)
     if beat.measure_new_versions:
         for offer in upgraded:
-            wishes = [Wish(offer.slug, suite, version=offer.version) for suite in offer.suites]
-            queue(wishes, f"version {offer.version} on {worker}"[:300])
+            job_requests = [JobRequest(offer.slug, suite, version=offer.version) for suite in offer.suites]
+            queue(job_requests, f"version {offer.version} on {worker}"[:300])
     if upgraded:
         _cancel_jobs_for_vanished_versions()
     if beat.starting:

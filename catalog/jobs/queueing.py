@@ -14,7 +14,7 @@ from catalog.queries.fleet import Fleet
 from runners.documents import FAILURES
 
 
-class Wish(NamedTuple):
+class JobRequest(NamedTuple):
     slug: str
     suite: str
     ops: Sequence[str] = ()
@@ -26,33 +26,37 @@ class Queued(NamedTuple):
     is_new: bool  # else an identical job was waiting, and serves both
 
 
-def queue(wishes: Iterable[Wish], origin: str) -> list[Queued]:
-    queued = [_queue_one(wish, origin) for wish in wishes]
+def queue(job_requests: Iterable[JobRequest], origin: str) -> list[Queued]:
+    queued = [_queue_one(job_request, origin) for job_request in job_requests]
     if new := [each.job for each in queued if each.is_new]:
         transaction.on_commit(lambda: announce(new), robust=True)  # the jobs are stored whatever it does
     return queued
 
 
 @transaction.atomic
-def _queue_one(wish: Wish, origin: str) -> Queued:
-    backend = lock_backend(Backend.objects.get_or_create(slug=wish.slug)[0])
-    ops = sorted(set(wish.ops))
-    for waiting in backend.jobs.filter(suite=wish.suite, version=wish.version, state=Job.State.QUEUED):
+def _queue_one(job_request: JobRequest, origin: str) -> Queued:
+    backend = lock_backend(Backend.objects.get_or_create(slug=job_request.slug)[0])
+    ops = sorted(set(job_request.ops))
+    for waiting in backend.jobs.filter(
+        suite=job_request.suite, version=job_request.version, state=Job.State.QUEUED
+    ):
         if waiting.ops == ops:
             return Queued(waiting, is_new=False)
-    job = backend.jobs.create(suite=wish.suite, ops=ops, version=wish.version, origin=origin)
+    job = backend.jobs.create(suite=job_request.suite, ops=ops, version=job_request.version, origin=origin)
     return Queued(job, is_new=True)
 
 
-def wishes_for(slugs: Sequence[str], suites: Sequence[str], *, failing: bool = False) -> Iterator[Wish]:
+def requests_for(
+    slugs: Sequence[str], suites: Sequence[str], *, failing: bool = False
+) -> Iterator[JobRequest]:
     """No slugs means all that the hosts offer, and no suites all that each has. Quick suites come first."""
     fleet = Fleet()
     for suite in (each for each in fleet.suites if each in suites or not suites):
         for slug in (each for each in slugs or fleet.slugs if suite in fleet.suites_of(each)):
             if not failing:
-                yield Wish(slug, suite)
+                yield JobRequest(slug, suite)
             elif ops := _failing_ops(slug, suite):
-                yield Wish(slug, suite, () if fleet.is_command(slug, suite) else ops)
+                yield JobRequest(slug, suite, () if fleet.is_command(slug, suite) else ops)
 
 
 def _failing_ops(slug: str, suite: str) -> list[str]:
@@ -65,7 +69,7 @@ def _failing_ops(slug: str, suite: str) -> list[str]:
 def retry(jobs: Iterable[Job], origin: str) -> list[Queued]:
     """Queues the ended ones again, as new jobs, so that each keeps its own end and points to its retry."""
     ended = [job for job in jobs if job.state not in Job.PENDING]
-    retries = queue([Wish(job.backend.slug, job.suite, job.ops) for job in ended], origin)
+    retries = queue([JobRequest(job.backend.slug, job.suite, job.ops) for job in ended], origin)
     for job, queued in zip(ended, retries, strict=True):
         Job.objects.filter(pk=job.pk).update(retried_as=queued.job)
     return retries

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from catalog.jobs.announcing import remind
 from catalog.jobs.leases import extend_all, take_back_expired
-from catalog.jobs.queueing import Queued, queue, wishes_for
+from catalog.jobs.queueing import Queued, queue, requests_for
 from catalog.models import Schedule, SchedulerRound
 from catalog.models.workers import lease
 
@@ -38,8 +38,8 @@ def _note_round(last: SchedulerRound) -> None:
 
 
 def run_schedule(schedule: Schedule) -> list[Queued]:
-    wishes = wishes_for(schedule.backends, schedule.suites, failing=schedule.failing)
-    return queue(wishes, f"the schedule {schedule}")
+    job_requests = requests_for(schedule.backends, schedule.suites, failing=schedule.failing)
+    return queue(job_requests, f"the schedule {schedule}")
 
 
 def _queue_what_is_due() -> None:

@@ -6,10 +6,11 @@ from functools import cached_property
 
 from catalog.models import Job, Offer, SchedulerRound, Worker
 from runners.backends import runner_of
-from runners.suites import OPINFO_SUITE, SUITES, suites_of
+from runners.suites import ALL_SUITES, suites_of
 
 
 def can_take(offer: Offer, job: Job) -> bool:
+    """True if the offer has the job's backend, suite and version. A command cannot run only some ops."""
     return (
         offer.available
         and job.backend.slug in (offer.slug, offer.alias)
@@ -20,7 +21,7 @@ def can_take(offer: Offer, job: Job) -> bool:
 
 
 class Fleet:
-    """As it is at the time of the first question."""
+    """The workers, their offers and their running jobs. Each is read once, when it is first asked for."""
 
     @cached_property
     def offers(self) -> list[Offer]:
@@ -32,7 +33,7 @@ class Fleet:
 
     @cached_property
     def last_round(self) -> SchedulerRound | None:
-        """None if no scheduler is running."""
+        """The scheduler's latest round, or None if no scheduler is running."""
         found = SchedulerRound.objects.first()
         return found if found and found.is_recent else None
 
@@ -42,33 +43,29 @@ class Fleet:
 
     @property
     def suites(self) -> list[str]:
-        return list(
-            dict.fromkeys(
-                [*SUITES, OPINFO_SUITE, *(suite for offer in self.offers for suite in offer.suites)]
-            )
-        )
+        offered = [suite for offer in self.offers for suite in offer.suites]
+        return list(dict.fromkeys([*ALL_SUITES, *offered]))
 
     def suites_of(self, slug: str) -> list[str]:
-        """A built-in backend can be asked for before any host has it."""
+        """Returns the backend's suites. A built-in backend has them even before any host offers it."""
         runner = runner_of(slug)
         offered = [suite for offer in self.offers if offer.slug == slug for suite in offer.suites]
         return list(dict.fromkeys(offered or (suites_of(runner) if runner else ())))
 
     def is_command(self, slug: str, suite: str) -> bool:
-        return any(each.is_command and each.slug == slug and suite in each.suites for each in self.offers)
+        return any(offer.is_command and offer.slug == slug and suite in offer.suites for offer in self.offers)
 
     def takers(self, job: Job) -> list[Offer]:
+        """Returns the offers of live workers that can take the job."""
         return [offer for offer in self.offers if offer.worker.status == "live" and can_take(offer, job)]
 
     def has_idle_taker(self, job: Job) -> bool:
-        return any(
-            all(
-                busy.worker != offer.worker.name
-                and (busy.host, busy.place) != (offer.worker.host, offer.place)
-                for busy in self.running
-            )
-            for offer in self.takers(job)
-        )
+        return any(not self._is_busy(offer) for offer in self.takers(job))
+
+    def _is_busy(self, offer: Offer) -> bool:
+        """True if a running job has the offer's worker or its device."""
+        device = (offer.worker.host, offer.place)
+        return any(job.worker == offer.worker.name or (job.host, job.place) == device for job in self.running)
 
     def explained(self, jobs: Iterable[Job]) -> list[Job]:
         """Sets the `obstacle` of those that wait for more than their turn."""
@@ -83,6 +80,7 @@ class Fleet:
         return found
 
     def hosts(self) -> Sequence[tuple[Worker, list[Offer], Job | None]]:
+        """Returns each worker with its offers and its running job."""
         offers: dict[int, list[Offer]] = defaultdict(list)
         for offer in self.offers:
             offers[offer.worker_id].append(offer)

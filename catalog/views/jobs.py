@@ -52,14 +52,17 @@ def pulse(request: HttpRequest, pk: int | None = None) -> JsonResponse:
 def start_jobs(request: HttpRequest) -> HttpResponse:
     fleet = Fleet()
     slugs, suites = ([each for each in request.POST.getlist(name) if each] for name in ("backend", "suite"))
-    wishes = queueing.wishes_for(slugs, suites, failing="failing" in request.POST)
+    job_requests = queueing.requests_for(slugs, suites, failing="failing" in request.POST)
     if asked := [name for name in request.POST.getlist("op") if "\0" not in name]:
         ops = list(Op.objects.filter(name__in=asked).values_list("name", flat=True))
-        wishes = (
-            wish._replace(ops=ops) for wish in wishes if ops and not fleet.is_command(wish.slug, wish.suite)
+        job_requests = (
+            job_request._replace(ops=ops)
+            for job_request in job_requests
+            if ops and not fleet.is_command(job_request.slug, job_request.suite)
         )
     queued = queueing.queue(
-        (wish for wish in wishes if wish.slug in fleet.slugs), request.user.get_username()
+        (job_request for job_request in job_requests if job_request.slug in fleet.slugs),
+        request.user.get_username(),
     )
     messages.info(request, queueing.in_words(queued))
     return redirect("jobs")
@@ -70,7 +73,7 @@ def start_jobs(request: HttpRequest) -> HttpResponse:
 @permission_required("catalog.add_job", raise_exception=True)
 def measure_again(request: HttpRequest, slug: str) -> HttpResponse:
     backend = get_object_or_404(Backend, slug=slug)
-    queueing.queue(queueing.wishes_for([slug], []), request.user.get_username())
+    queueing.queue(queueing.requests_for([slug], []), request.user.get_username())
     back = request.POST.get("next", "")
     return redirect(back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else backend)
 
