@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--suite", help="default: the format's own")
     add("--domain", help="of its ops")
     add("--version", help="of the backend")
-    add("--device")
+    add("--device", help="what the backend ran on")
     add("--pattern", action="append", help="from a test's name to its op, as in 'test_{op}_{dtype}'; repeats")
     add("--skips", choices=("skipped", "unsupported"), help="what a skipped test means")
     add("--partial", action="store_true", help="it has only some of the suite's tests")
