@@ -26,7 +26,7 @@ def check_printable(text: str) -> None:
         raise forms.ValidationError("It holds a control character.")
 
 
-class Prose(forms.CharField):
+class ProseField(forms.CharField):
     widget = AdminTextareaWidget
 
     def to_python(self, value: Any) -> str:

@@ -9,7 +9,7 @@ from catalog.admin.base import ModelAdmin
 from catalog.models import KnownIssue
 
 
-class _IssueForm(forms.ModelForm):  # type: ignore[type-arg]
+class _AdminIssueForm(forms.ModelForm):  # type: ignore[type-arg]
     def clean(self) -> None:
         super().clean()
         if (
@@ -22,7 +22,7 @@ class _IssueForm(forms.ModelForm):  # type: ignore[type-arg]
 
 @admin.register(KnownIssue)
 class KnownIssueAdmin(ModelAdmin):
-    form = _IssueForm
+    form = _AdminIssueForm
     list_display = ["__str__", "backend", "op", "case", "only_these_cases", "note", "expires"]
     search_fields = ["backend", "op", "case", "note", "link"]
     readonly_fields = ["only_these_cases", "author", "created_at"]

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from catalog.admin.base import PartOfDomainAdmin, TabularInline
 from catalog.admin.confirming import ask_first, confirmation
 from catalog.admin.domain_forms import PartOfDomainForm
-from catalog.admin.fields import NameLines, Prose, check_printable
+from catalog.admin.fields import NameLines, ProseField, check_printable
 from catalog.editing.aliases import check_aliases, merge_into, set_aliases
 from catalog.editing.ops import add_op, check_new_name, retire
 from catalog.formats.domain import MAX_DESCRIPTION
@@ -31,7 +31,7 @@ class OpForm(PartOfDomainForm):
     aliases = NameLines(
         required=False, help_text="One a line. Results under these names count toward this op."
     )
-    description = Prose(required=False, max_length=MAX_DESCRIPTION, help_text="Markdown.")
+    description = ProseField(required=False, max_length=MAX_DESCRIPTION, help_text="Markdown.")
 
     def clean_category(self) -> str:
         check_printable(category := self.cleaned_data["category"])

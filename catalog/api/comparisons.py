@@ -23,7 +23,7 @@ from catalog.models import Run
 from catalog.publishing.fault_answers import fault_answer
 from catalog.publishing.gate_notices import notices_of
 from catalog.publishing.gate_summary import gate_summary
-from catalog.queries.comparison import Comparison, FindingLine, Strictness, against_its_base, comparisons
+from catalog.queries.comparison import FindingLine, Strictness, SuiteComparison, against_its_base, comparisons
 from catalog.queries.gates import Gate, gate_of
 from catalog.queries.sides import run_named, run_or_backend
 from catalog.rules.differences import KINDS, TIMING_KINDS, overall
@@ -120,7 +120,7 @@ def _strictness(request: Request) -> Strictness:
     return Strictness(timings=is_on("timings"), findings=is_on("findings"))
 
 
-def _diff(found: Sequence[Comparison]) -> Response:
+def _diff(found: Sequence[SuiteComparison]) -> Response:
     lines = {kind: [_as(DiffLine, line) for each in found for line in each.lines[kind]] for kind in KINDS}
     for kind in TIMING_KINDS:
         lines[kind] = [_as(TimingLine, line) for each in found for line in each.timing_lines[kind]]

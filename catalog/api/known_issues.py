@@ -7,7 +7,7 @@ from rest_framework import generics, serializers
 from catalog.api.parsing import AnyBodyAsJson
 from catalog.editing.known_issues import add_unless_repeated
 from catalog.models import KnownIssue
-from catalog.queries.known_issues import Standing, standings
+from catalog.queries.known_issues import IssueCoverage, coverages_of
 from runners.documents import MAX_RESULTS
 
 
@@ -49,16 +49,16 @@ class KnownIssueSerializer(serializers.ModelSerializer[KnownIssue]):
         ]
 
     @cached_property
-    def _standings(self) -> dict[KnownIssue, Standing]:
+    def _coverages(self) -> dict[KnownIssue, IssueCoverage]:
         """Once for a whole page."""
         shown: Any = self.parent.instance if self.parent else [self.instance]
-        return {standing.issue: standing for standing in standings(shown)}
+        return {coverage.issue: coverage for coverage in coverages_of(shown)}
 
     def get_failures(self, issue: KnownIssue) -> int:
-        return self._standings[issue].failures
+        return self._coverages[issue].failures
 
     def get_excused_runs(self, issue: KnownIssue) -> list[int]:
-        return [run.pk for run in self._standings[issue].excused_runs]
+        return [run.pk for run in self._coverages[issue].excused_runs]
 
     def create(self, validated_data: dict[str, Any]) -> KnownIssue:
         return add_unless_repeated(KnownIssue(**validated_data))

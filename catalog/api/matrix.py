@@ -11,8 +11,8 @@ from catalog.publishing.cell_words import type_name
 from catalog.publishing.matrix_tables import as_csv, as_markdown
 from catalog.queries.facts.store import facts_of
 from catalog.queries.filters import LAYERS, Filters, read_filters
-from catalog.queries.freshness import Remembered, matrix_stamp
-from catalog.queries.matrix import Column, Matrix, Row
+from catalog.queries.freshness import Remembered, matrix_fingerprint
+from catalog.queries.matrix import Column, Matrix, MatrixRow
 from catalog.rules.cells import STATES
 from catalog.rules.declared import DECLARED_STATES
 from catalog.rules.support import SUPPORTS
@@ -46,7 +46,7 @@ class MatrixView(APIView):
     )
     def get(self, request: Request) -> HttpResponse:
         """The default branch's coverage matrix. Never paged. It honours `If-None-Match`."""
-        filters, stamp = read_filters(request.query_params), matrix_stamp()
+        filters, stamp = read_filters(request.query_params), matrix_fingerprint()
         etag = f'W/"{stamp}"'
         response = get_conditional_response(request._request, etag=etag) or HttpResponse(
             _RECENT.get((stamp, filters), lambda: msgspec.json.encode(_answer(filters, stamp))),
@@ -114,7 +114,7 @@ def _backend(column: Column) -> MatrixBackend:
     )
 
 
-def _op(row: Row, slugs: list[str]) -> MatrixOp:
+def _op(row: MatrixRow, slugs: list[str]) -> MatrixOp:
     cells = {
         slug: MatrixCell(
             declared=cell.declared.state,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from catalog.charts.tiles import Item, Tile, tile_heatmap
+from catalog.charts.tiles import Tile, TileColumn, tile_heatmap
 from catalog.models import Backend
 from catalog.queries.capabilities import POSSESSIONS, CapabilityRow
 
@@ -11,7 +11,7 @@ from catalog.queries.capabilities import POSSESSIONS, CapabilityRow
 def capability_heatmap(
     rows: Sequence[CapabilityRow], backends: Sequence[Backend], link: Callable[[str], str]
 ) -> dict[str, Any]:
-    def item(row: CapabilityRow) -> Item:
+    def item(row: CapabilityRow) -> TileColumn:
         unlocks = f"Named in the needs of {len(row.ops)} op(s)."
         tiles = [
             Tile(
@@ -22,6 +22,6 @@ def capability_heatmap(
             )
             for backend, each in zip(backends, row.possessions, strict=True)
         ]
-        return Item(row.name, row.reach, tiles)
+        return TileColumn(row.name, row.reach, tiles)
 
     return tile_heatmap(list(map(item, rows)), [backend.slug for backend in backends])

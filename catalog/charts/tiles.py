@@ -26,16 +26,16 @@ class Tile(NamedTuple):
     symbol: str = ""  # in place of the state's own
 
 
-class Item(NamedTuple):
+class TileColumn(NamedTuple):
     name: str
     group: str
     tiles: Sequence[Tile]  # in the order of the lanes
 
 
-def tile_heatmap(items: Sequence[Item], lanes: Sequence[str]) -> dict[str, Any]:
+def tile_heatmap(items: Sequence[TileColumn], lanes: Sequence[str]) -> dict[str, Any]:
     """`z` indexes `meta.states`. The page's script colours them, from the palette that the table uses."""
     roomy = len(items) <= _ITEMS_WITH_ROOM_FOR_NAMES
-    slots: Sequence[Item | None] = items if roomy else _with_gaps_between_groups(items)
+    slots: Sequence[TileColumn | None] = items if roomy else _with_gaps_between_groups(items)
     grid = [[item and item.tiles[index] for item in slots] for index in range(len(lanes))]
     colours: dict[str, int] = {state: index for index, state in enumerate(STATES)}
     heatmap = go.Heatmap(
@@ -98,14 +98,14 @@ def _hover_text(tile: Tile) -> str:
     )
 
 
-def _with_gaps_between_groups(items: Sequence[Item]) -> list[Item | None]:
-    slots: list[Item | None] = []
+def _with_gaps_between_groups(items: Sequence[TileColumn]) -> list[TileColumn | None]:
+    slots: list[TileColumn | None] = []
     for _, group in groupby(items, lambda item: item.group):
         slots += [None, *group]
     return slots[1:]
 
 
-def _group_ticks(slots: Sequence[Item | None]) -> dict[float, str]:
+def _group_ticks(slots: Sequence[TileColumn | None]) -> dict[float, str]:
     places: dict[str, list[int]] = {}
     for x, item in enumerate(slots):
         if item:

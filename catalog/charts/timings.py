@@ -42,7 +42,9 @@ def size_chart(points: Sequence[TimingPoint]) -> dict[str, Any]:
     )
 
 
-def duel_chart(pairs: Sequence[tuple[TimingPoint, TimingPoint]], labels: Sequence[str]) -> dict[str, Any]:
+def two_backends_chart(
+    pairs: Sequence[tuple[TimingPoint, TimingPoint]], labels: Sequence[str]
+) -> dict[str, Any]:
     """A row for each pair, on which the two dots are as far apart as their ratio."""
     rows = list(range(len(pairs)))
     links = go.Scatter(

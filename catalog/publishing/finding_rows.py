@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from catalog.models import KnownIssue
-from catalog.queries.comparison import Comparison, FindingLine
+from catalog.queries.comparison import FindingLine, SuiteComparison
 from catalog.queries.findings import Finding
 
 
@@ -15,7 +15,7 @@ class FindingRow(NamedTuple):
     known_issue: KnownIssue | None
 
 
-def finding_rows(comparisons: Iterable[Comparison]) -> list[FindingRow]:
+def finding_rows(comparisons: Iterable[SuiteComparison]) -> list[FindingRow]:
     """Those that an issue excuses come last."""
     groups: dict[tuple[bool, str, str, str], list[FindingLine]] = defaultdict(list)
     for comparison in comparisons:

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 
 from catalog.formats.checking import some
 from catalog.queries.baselines import Baseline
-from catalog.queries.comparison import Comparison
+from catalog.queries.comparison import SuiteComparison
 from catalog.rules.revisions import short_revision
 
 Quote = Callable[[str], str]  # keeps a user's text from becoming markup
 
 
-def notices_of(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
+def notices_of(comparison: SuiteComparison, quote: Quote = str) -> Iterator[str]:
     for run in (*comparison.base.runs, *comparison.head.runs):
         if run.withdrawn_at:
             yield f"{run} was withdrawn on {run.withdrawn_at:%Y-%m-%d}. Its results count nowhere else."
@@ -31,7 +31,7 @@ def notices_of(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
         )
 
 
-def _about_the_baseline(comparison: Comparison, baseline: Baseline, quote: Quote) -> Iterator[str]:
+def _about_the_baseline(comparison: SuiteComparison, baseline: Baseline, quote: Quote) -> Iterator[str]:
     run = baseline.run
     name = _name_of(comparison, quote)
     branch = quote(baseline.branch) or "the default branch"
@@ -65,7 +65,7 @@ def _about_the_baseline(comparison: Comparison, baseline: Baseline, quote: Quote
         yield f"In {name}, {number:,} case(s) that {branch} now skips are held to their last results {where}."
 
 
-def _about_the_revision(comparison: Comparison, baseline: Baseline, quote: Quote) -> Iterator[str]:
+def _about_the_revision(comparison: SuiteComparison, baseline: Baseline, quote: Quote) -> Iterator[str]:
     """Says what stood in for the base revision."""
     run, last = baseline.run, comparison.base.runs[-1]
     name = _name_of(comparison, quote)
@@ -95,5 +95,5 @@ def _about_the_revision(comparison: Comparison, baseline: Baseline, quote: Quote
         )
 
 
-def _name_of(comparison: Comparison, quote: Quote) -> str:
+def _name_of(comparison: SuiteComparison, quote: Quote) -> str:
     return f"{quote(comparison.suite)} on {quote(comparison.head.backend.slug)}"

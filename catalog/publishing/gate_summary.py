@@ -11,7 +11,7 @@ from catalog.publishing.finding_rows import FindingRow, finding_rows
 from catalog.publishing.gate_notices import notices_of
 from catalog.publishing.markdown import prose, table, text
 from catalog.publishing.units import duration
-from catalog.queries.comparison import Comparison, Line
+from catalog.queries.comparison import Line, SuiteComparison
 from catalog.queries.gates import Awaited, Gate
 from catalog.rules.fault_changes import CHANGES
 
@@ -64,7 +64,7 @@ def _heading(gate: Gate) -> str:
     return _HEADINGS[gate.verdict]
 
 
-def _leaves_timings_out(comparison: Comparison) -> bool:
+def _leaves_timings_out(comparison: SuiteComparison) -> bool:
     """Whether timings that could have failed the gate were not compared. A cost finding rests on them too."""
     asked, changes = comparison.strictness, comparison.timing_changes
     if changes.starved or changes.starved_in_base:
@@ -72,7 +72,7 @@ def _leaves_timings_out(comparison: Comparison) -> bool:
     return asked.timings and bool(changes.obstacle)
 
 
-def _run_row(comparison: Comparison, absolute: Callable[[str], str]) -> list[str]:
+def _run_row(comparison: SuiteComparison, absolute: Callable[[str], str]) -> list[str]:
     run, lines = comparison.head.runs[0], comparison.lines
     excused = sum(line.loses_a_pass and not line.blocks for each in lines.values() for line in each)
     numbers = (
@@ -131,7 +131,7 @@ def _faults(gate: Gate) -> Iterator[str]:
         yield f"And {len(changes) - _FAULTS_SHOWN:,} more faults, behind the links above."
 
 
-def _losses(blocking: Sequence[tuple[Comparison, Line]]) -> Iterator[str]:
+def _losses(blocking: Sequence[tuple[SuiteComparison, Line]]) -> Iterator[str]:
     if not blocking:
         return
     ops = Counter(text(line.op or "no op") for _, line in blocking)

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from catalog.publishing.cell_words import types_by_support, types_in_words
 from catalog.publishing.markdown import table, text
-from catalog.queries.matrix import Matrix, Row
+from catalog.queries.matrix import Matrix, MatrixRow
 from catalog.rules.cells import Cell
 
 _MARKS = {"full": "✅", "partial": "🟡", "none": "❌", "failing": "🛑", "untested": "❔", "unknown": "❔"}
@@ -52,7 +52,7 @@ def as_markdown(matrix: Matrix) -> str:
             header.append(text(f"{lane.backend} declared"))
     header += [text(f"{lane.backend} types") for lane in lanes if lane.measured]
 
-    def cells(row: Row) -> Iterator[str]:
+    def cells(row: MatrixRow) -> Iterator[str]:
         yield text(row.op.name)
         for lane, cell in zip(lanes, row.cells, strict=True):
             if lane.measured:

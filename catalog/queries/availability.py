@@ -39,7 +39,7 @@ class AvailabilityQuestion(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TargetVerdict:
     backend: Backend | None
     offer: Offer
     needs: MergedNeeds
@@ -53,7 +53,7 @@ class Verdict:
 class Answer:
     ops: Sequence[Op]
     needs: MergedNeeds
-    verdicts: Sequence[Verdict]
+    verdicts: Sequence[TargetVerdict]
     warnings: list[str]
 
 
@@ -92,7 +92,7 @@ def merged_needs(question: AvailabilityQuestion) -> Answer:
     is_onnx = any(op.domain.source == Domain.Source.ONNX for op in ops)
     on_other_scale = with_bounds if is_onnx else op_needs.merged(with_bounds=False)
     verdicts = [
-        Verdict(backend, offer, with_bounds if (offer.version or "").isdecimal() else on_other_scale)
+        TargetVerdict(backend, offer, with_bounds if (offer.version or "").isdecimal() else on_other_scale)
         for backend, offer in offers
     ]
     needs = verdicts[0].needs if verdicts else with_bounds

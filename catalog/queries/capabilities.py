@@ -12,15 +12,15 @@ from catalog.rules.availability import Need
 Possession = Literal["listed", "implied", "absent"]
 
 
-class Look(NamedTuple):
+class PossessionLook(NamedTuple):
     state: str  # whose colour and symbol it borrows
     meaning: str
 
 
-POSSESSIONS: dict[Possession, Look] = {
-    "listed": Look("full", "its target lists it"),
-    "implied": Look("partial", "another of its capabilities implies it"),
-    "absent": Look("none", "its target lacks it"),
+POSSESSIONS: dict[Possession, PossessionLook] = {
+    "listed": PossessionLook("full", "its target lists it"),
+    "implied": PossessionLook("partial", "another of its capabilities implies it"),
+    "absent": PossessionLook("none", "its target lacks it"),
 }
 REACHES = ("On some backends", "On every backend", "On no backend")
 

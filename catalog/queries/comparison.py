@@ -50,7 +50,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class TimingLine:
+class TimingChangeLine:
     """One case whose time has changed."""
 
     suite: str
@@ -76,7 +76,7 @@ class FindingLine:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SuiteComparison:
     """Of one suite. It has a `baseline` if it is a gate's."""
 
     suite: str
@@ -105,7 +105,7 @@ class Comparison:
         return [line for lines in self.lines.values() for line in lines if line.blocks]
 
     @property
-    def too_slow(self) -> list[TimingLine]:
+    def too_slow(self) -> list[TimingChangeLine]:
         return [line for line in self.timing_lines["slower"] if line.blocks]
 
     @property
@@ -167,14 +167,14 @@ class Comparison:
         return timing_changes(self.base.runs, self.head.runs, self.head.evidence.timings)
 
     @cached_property
-    def timing_lines(self) -> dict[str, list[TimingLine]]:
+    def timing_lines(self) -> dict[str, list[TimingChangeLine]]:
         """The slower and the faster, each with the largest change first."""
         shifted = sorted(self.timing_changes.shifted, key=lambda pair: pair[0].ratio)
         issues = self._issues_by_case(
             (sound.domain, sound.timing) for shift, sound in shifted if shift.ratio > 1
         )
         lines = [
-            TimingLine(
+            TimingChangeLine(
                 suite=self.suite,
                 case=timing.case,
                 domain=domain,
@@ -248,12 +248,12 @@ class Comparison:
         return {place.case: issue for place, issue in index.first_issues(self._issues).items()}
 
 
-def against_its_base(run: Run, strictness: Strictness) -> Comparison:
+def against_its_base(run: Run, strictness: Strictness) -> SuiteComparison:
     baseline = baseline_of(run)
-    return Comparison(run.suite, baseline.side, side_of(run, run.suite), strictness, baseline)
+    return SuiteComparison(run.suite, baseline.side, side_of(run, run.suite), strictness, baseline)
 
 
-def comparisons(base: str, head: Run | Backend, suite: str, strictness: Strictness) -> list[Comparison]:
+def comparisons(base: str, head: Run | Backend, suite: str, strictness: Strictness) -> list[SuiteComparison]:
     """An empty `base` is a run's own. Two backends are compared in each suite that they share."""
     if isinstance(head, Run) and not base:
         return [against_its_base(head, strictness)]
@@ -267,7 +267,7 @@ def comparisons(base: str, head: Run | Backend, suite: str, strictness: Strictne
         if not suites:
             lacking = "no such suite" if suite else "no suite"
             raise BadDocument("suite", f"{old} and {head} have {lacking} in common.")
-    return [Comparison(name, side_of(old, name), side_of(head, name), strictness) for name in suites]
+    return [SuiteComparison(name, side_of(old, name), side_of(head, name), strictness) for name in suites]
 
 
 def _tried(suite: str, state: BranchState) -> list[Tried]:

@@ -13,7 +13,7 @@ from catalog.formats.checking import CONTROL, fingerprint
 from catalog.models import Backend, CaseResult, Domain, KnownIssue, Op, SuiteState
 from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
-from catalog.queries.freshness import Remembered, held_at_rest
+from catalog.queries.freshness import Remembered, cached_in_page_batch
 from catalog.rules.cases import Cases
 from runners.common.json_bytes import BadDocument
 from runners.documents import DEFAULT_DOMAIN, Result
@@ -87,7 +87,7 @@ def faults_under(filters: FaultFilters) -> list[Fault]:
     return largest_first(filter(is_kept, faults))
 
 
-@held_at_rest
+@cached_in_page_batch
 def faults_of(backend: Backend, *, refusals: bool = False) -> list[Fault]:
     """Worked out once for each change of the backend's own results. Requests share the list."""
     states = list(backend.states.order_by("pk").values_list("pk", "written_from"))
@@ -101,7 +101,7 @@ def faults_of(backend: Backend, *, refusals: bool = False) -> list[Fault]:
     return _BY_STAMP.get(stamp, lambda: faults_among(backend.slug, cases_of(backend), refusals=refusals))
 
 
-@held_at_rest
+@cached_in_page_batch
 def cases_of(backend: Backend) -> list[Tried]:
     return list(tried_among(CaseResult.objects.filter(state__backend=backend)))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from catalog.models import Backend, Floor, Op, Tally
 from catalog.models.ops import ops_by_name
 from catalog.queries.claims import Claims
-from catalog.queries.evidence import versions_of
+from catalog.queries.op_versions import versions_of
 from catalog.rules.declared import Form
 from catalog.rules.floors import Standing, standing, why_missing
 from runners.common.json_bytes import BadDocument

@@ -37,8 +37,8 @@ _answers_held: ContextVar[dict[Hashable, Any] | None] = ContextVar("answers_held
 
 
 @contextmanager
-def data_at_rest() -> Iterator[None]:
-    """For making many pages in a row: within it, a function that is `held_at_rest` is asked only once."""
+def page_batch() -> Iterator[None]:
+    """A context for making many pages in a row, in which each `cached_in_page_batch` function runs once."""
     token = _answers_held.set({})
     try:
         yield
@@ -46,7 +46,9 @@ def data_at_rest() -> Iterator[None]:
         _answers_held.reset(token)
 
 
-def held_at_rest(function: Callable[P, T]) -> Callable[P, T]:
+def cached_in_page_batch(function: Callable[P, T]) -> Callable[P, T]:
+    """Decorates a function so that, within `page_batch`, its results are reused."""
+
     @wraps(function)
     def held(*arguments: P.args, **keywords: P.kwargs) -> T:
         answers = _answers_held.get()
@@ -61,11 +63,12 @@ def held_at_rest(function: Callable[P, T]) -> Callable[P, T]:
     return held
 
 
-@held_at_rest
-def matrix_stamp() -> str:
-    """Made of the small tables themselves, so that no writer can forget to announce a change.
+@cached_in_page_batch
+def matrix_fingerprint() -> str:
+    """Returns a cache key that changes whenever the matrix may have.
 
-    Results and declarations are in it through the digests and ids that those tables hold.
+    It is made of the small tables themselves, so that no writer can forget to announce a change. Results and
+    declarations are in it through the digests and ids that those tables hold.
     """
     whole = (Backend, Capability, Domain, Floor, HeldBackType, KnownIssue, SuiteState)
     rows = _rows_of(*whole, Op, OpVersion)
@@ -74,12 +77,16 @@ def matrix_stamp() -> str:
     return fingerprint([_PROCESS, today, rows, declared, OpMention.objects.count()])
 
 
-def catalog_stamp() -> str:
-    """The part of the `matrix_stamp` that describes ops, for answers that are kept backend by backend."""
+def catalog_fingerprint() -> str:
+    """Returns the part of `matrix_fingerprint` that describes ops.
+
+    It is for answers that are kept backend by backend.
+    """
     return fingerprint(_rows_of(Capability, Domain, Op, OpVersion))
 
 
 def _rows_of(*tables: Any) -> list[list[Any]]:
+    """Returns each table's rows, without the long texts."""
     prose = ("description", "documentation", "signature", "types")
     return [
         list(
@@ -92,12 +99,18 @@ def _rows_of(*tables: Any) -> list[list[Any]]:
 
 
 def _as_stored(field: Any) -> Any:
-    """Decoding JSON would take most of the time."""
+    """Returns the column to read for a field.
+
+    JSON is read as text, because decoding it would take most of the time.
+    """
     return Cast(field.name, TextField()) if isinstance(field, JSONField) else field.attname
 
 
 class Remembered(Generic[T]):
-    """The last few answers. Readers that want the same new one wait for the first, and share it."""
+    """A cache of the last few answers.
+
+    Readers that want the same new one wait for the first, and share it.
+    """
 
     def __init__(self, most: int) -> None:
         self._most = most
@@ -105,6 +118,7 @@ class Remembered(Generic[T]):
         self._choosing = threading.Lock()
 
     def get(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """Returns the key's answer, and calls `work_out` only if there is none yet."""
         with self._choosing:
             working, answer = self._slots[key] = self._slots.pop(key, (threading.Lock(), []))
             if len(self._slots) > self._most:

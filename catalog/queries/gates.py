@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from catalog.models import Run
 from catalog.models.runs import WITHOUT_PIPELINE
-from catalog.queries.comparison import Comparison, Strictness, against_its_base
+from catalog.queries.comparison import Strictness, SuiteComparison, against_its_base
 from catalog.queries.usual_suites import suites_of_base, usual_suites, usual_suites_of_base
 from catalog.rules.differences import Verdict, overall
 
@@ -23,7 +23,7 @@ class Awaited(NamedTuple):
 
 @dataclass(frozen=True)
 class Gate:
-    comparisons: Sequence[Comparison]
+    comparisons: Sequence[SuiteComparison]
     # What has not come, and makes the gate incomplete:
     absent: Sequence[Awaited] = ()  # though it was asked for
     absent_but_usual: Sequence[Awaited] = ()  # suites of a backend that was asked for

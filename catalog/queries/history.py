@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from catalog.models import Backend, Op, OpTurn, Run
 from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
-from catalog.queries.freshness import held_at_rest
+from catalog.queries.freshness import cached_in_page_batch
 from catalog.queries.matrix import Column, Matrix
 from catalog.rules.cells import State
 from catalog.rules.history import OpState, Step, Turn, steps
@@ -71,7 +71,7 @@ def cell_history(facts: Facts, backend: Backend, op: Op, filters: Filters) -> li
     return history[::-1]
 
 
-@held_at_rest
+@cached_in_page_batch
 def flaky_cases(backend: Backend) -> set[tuple[str, str]]:
     """Each with its suite."""
     recent = Run.objects.shaping_the_matrix_of(backend).reverse()[:_RUNS_THAT_MARK_FLAKY]

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from catalog.models import CaseResult, KnownIssue, Run, Upload
 from catalog.queries.case_index import CaseIndex, CasePlace
-from catalog.queries.comparison import Comparison, Strictness, against_its_base
+from catalog.queries.comparison import Strictness, SuiteComparison, against_its_base
 from catalog.queries.findings import Finding
 from catalog.queries.freshness import Remembered
 from catalog.rules.wildcards import matches
@@ -21,7 +21,7 @@ MOST_RUNS = 50
 
 
 @dataclass(frozen=True)
-class Standing:
+class IssueCoverage:
     issue: KnownIssue
     failures: int  # in the matrix, that it matches
     cells: list[tuple[str, str, str]]  # the backend, domain and op of those
@@ -44,7 +44,7 @@ class _Losses:
 _LOSSES: Remembered[_Losses] = Remembered(2 * MOST_RUNS)
 
 
-def standings(issues: Iterable[KnownIssue]) -> list[Standing]:
+def coverages_of(issues: Iterable[KnownIssue]) -> list[IssueCoverage]:
     failing = CaseResult.objects.filter(outcome__in=FAILURES).values_list(
         "state__backend__slug", "state__suite", "op__domain__name", "op__name", "case"
     )
@@ -54,7 +54,7 @@ def standings(issues: Iterable[KnownIssue]) -> list[Standing]:
     matched = {issue: index.covered_by(issue) for issue in issues}
     excused = _excused_runs([issue for issue, places in matched.items() if not places])
     return [
-        Standing(
+        IssueCoverage(
             issue,
             failures=len(places),
             cells=sorted({(place.slug, place.domain, place.op) for place in places if place.op}),
@@ -87,12 +87,12 @@ def _latest_off_the_default_branch() -> list[Run]:
     return sorted(latest.values(), key=lambda run: not run.branch)[:MOST_RUNS]
 
 
-def _reports_of(comparison: Comparison) -> tuple[tuple[int, str], ...]:
+def _reports_of(comparison: SuiteComparison) -> tuple[tuple[int, str], ...]:
     uploads = Upload.objects.filter(run__in=[*comparison.base.runs, *comparison.head.runs])
     return tuple(uploads.order_by("pk").values_list("pk", "digest"))
 
 
-def _losses(comparison: Comparison) -> _Losses:
+def _losses(comparison: SuiteComparison) -> _Losses:
     slug = comparison.head.backend.slug
     lost = [line for lines in comparison.lines.values() for line in lines if line.loses_a_pass]
     places = (

@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, Q
 from catalog.models import Backend, Job, Op, SuiteState
 from catalog.models.ops import ops_by_name
 from catalog.queries.filters import Filters
-from catalog.queries.freshness import held_at_rest
+from catalog.queries.freshness import cached_in_page_batch
 
 
 def search_terms(text: str) -> list[str]:
@@ -30,7 +30,7 @@ def op_named(domain: str, name: str) -> Op | None:
     return ops_by_name(ops).get((domain, name))
 
 
-@held_at_rest
+@cached_in_page_batch
 def shown_backends(filters: Filters, *, with_pending: bool = False) -> list[Backend]:
     """`with_pending` adds those that have no results yet, but a job."""
     backends = Backend.objects.with_versions()

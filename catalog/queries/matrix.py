@@ -24,7 +24,7 @@ from catalog.rules.support import SUPPORTS
 from runners.documents import DEFAULT_DOMAIN
 
 
-class Row:
+class MatrixRow:
     """Its cells are made when they are read, since a page shows only some of the rows."""
 
     def __init__(self, layers: Layers, index: int) -> None:
@@ -102,8 +102,10 @@ class Matrix:
                 self._passes_query &= matcher.kept_by(condition)
 
     @cached_property
-    def rows(self) -> list[Row]:
-        return [Row(self.layers, op) for op in np.flatnonzero(self._possible & self._is_wanted()).tolist()]
+    def rows(self) -> list[MatrixRow]:
+        return [
+            MatrixRow(self.layers, op) for op in np.flatnonzero(self._possible & self._is_wanted()).tolist()
+        ]
 
     @cached_property
     def columns(self) -> list[Column]:

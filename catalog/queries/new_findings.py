@@ -8,8 +8,8 @@ from catalog.formats.packed_cases import Kind, kind_of
 from catalog.models import Backend, Op
 from catalog.models.ops import ops_by_name
 from catalog.queries.claims import Claims
-from catalog.queries.evidence import versions_of
 from catalog.queries.findings import Finding
+from catalog.queries.op_versions import versions_of
 from catalog.rules.branch_state import changed_cases
 from catalog.rules.cases import Cases
 from catalog.rules.declared import OpClaims
@@ -48,14 +48,14 @@ def new_findings(
     names |= {(sound.domain, sound.timing.op) for sound in after.timings.values()}
     if not names:
         return []
-    judge = _Judge(backend, names)
+    judge = _FindingRules(backend, names)
     if not list(judge.new_findings({suite: before}, {suite: after})):
         return []
     others = other_suites()
     return list(judge.new_findings({**others, suite: before}, {**others, suite: after}))
 
 
-class _Judge:
+class _FindingRules:
     """Applies the rules of findings to the ops with these domains and names."""
 
     def __init__(self, backend: Backend, names: set[tuple[str, str | None]]) -> None:

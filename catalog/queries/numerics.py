@@ -42,7 +42,7 @@ class FlagCell:
         return self.allowed is False and bool(self.witnesses)
 
 
-class Error(NamedTuple):
+class LargestError(NamedTuple):
     """The largest of an op's cases in one type."""
 
     ulps: float | None  # None where no case recorded one, as when a result is NaN or has the wrong shape
@@ -88,14 +88,14 @@ def types_with_errors(facts: Facts) -> list[str]:
     return sorted({dtype for _, _, dtype in _largest_errors(facts)}, key=dtype_order)
 
 
-def error_rows(matrix: Matrix) -> list[tuple[Op, list[Error]]]:
+def error_rows(matrix: Matrix) -> list[tuple[Op, list[LargestError]]]:
     """In the matrix's type, the ops for which some backend has recorded an error, and those that fail."""
     largest, dtype = _largest_errors(matrix.facts), matrix.filters.dtype
     rounding = {op_id for op_id, _, of_type in largest if of_type == dtype}
     rows = []
     for row in matrix.rows if rounding else ():
         errors = [
-            Error(largest.get((row.op.pk, backend.pk, dtype)), cell.support)
+            LargestError(largest.get((row.op.pk, backend.pk, dtype)), cell.support)
             for backend, cell in zip(matrix.backends, row.cells, strict=True)
         ]
         if any(error.ulps is not None or error.is_failing for error in errors):

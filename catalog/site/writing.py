@@ -19,7 +19,7 @@ from django.urls import resolve
 from catalog.models import Backend
 from catalog.publishing.support_markdown import support_as_markdown
 from catalog.queries.filters import Filters
-from catalog.queries.freshness import data_at_rest
+from catalog.queries.freshness import page_batch
 from catalog.queries.listing import shown_backends
 from catalog.queries.support_tables import support_tables
 from catalog.site.links import Links
@@ -53,7 +53,7 @@ _site: _Site  # set before the processes are forked, so that they share it and a
 def site_files(progress: Callable[[int, int], None]) -> Iterator[tuple[str, bytes]]:
     """Each file's path within the site, and its content."""
     global _site
-    with data_at_rest():
+    with page_batch():
         backends = shown_backends(Filters())
         if not backends:
             raise CannotDo("There are no results to publish. Name some reports, or upload them first.")

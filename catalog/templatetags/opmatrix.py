@@ -65,7 +65,7 @@ _SECTIONS = (
     {"coverage": "Coverage"},
     {"faults": "Faults", "findings": "Findings", "known-issues": "Known issues"},
     {"determinism": "Determinism"},
-    {"cost": "Cost", "timings": "Timings", "duel": "Two backends"},
+    {"cost": "Cost", "timings": "Timings", "compare-timings": "Two backends"},
     {"numerics": "Numerics"},
     {"capabilities": "Capabilities", "availability": "Availability"},
     {"models": "Models", "check": "Check a model"},

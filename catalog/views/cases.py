@@ -1,10 +1,8 @@
 """The pages that list cases: a cell's, and a backend's."""
 
-import sys
 from dataclasses import replace
 from typing import Any
 
-from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -20,18 +18,10 @@ from catalog.queries.observations import witnesses_of
 from catalog.rules.versions import version_in_force
 from catalog.views.filtered import with_filters
 from catalog.views.ops import op_or_404
-from catalog.views.static_site import StaticRequest
+from catalog.views.paging import page_of
 from runners.documents import FAILURES, OUTCOMES
 
-_PAGE_SIZE = 100
 _CHANGES_SHOWN = 20
-
-
-def page_of(request: HttpRequest, items: Any, size: int = _PAGE_SIZE) -> Page[Any]:
-    """A static site has everything on one page."""
-    return Paginator(items, sys.maxsize if isinstance(request, StaticRequest) else size).get_page(
-        request.GET.get("page")
-    )
 
 
 def chosen_outcome(request: HttpRequest) -> str:

@@ -7,12 +7,12 @@ from django.shortcuts import render
 from catalog.models import Backend
 from catalog.publishing.finding_rows import finding_rows
 from catalog.publishing.gate_notices import notices_of
-from catalog.queries.comparison import Comparison, Strictness, comparisons
+from catalog.queries.comparison import Strictness, SuiteComparison, comparisons
 from catalog.queries.faults import faults_of
 from catalog.queries.sides import run_or_backend
 from catalog.rules.differences import KINDS, TIMING_KINDS
 from catalog.rules.fault_changes import CHANGES, FaultChange
-from catalog.views.cases import page_of
+from catalog.views.paging import page_of
 from runners.common.json_bytes import BadDocument
 
 
@@ -48,7 +48,7 @@ def compare_page(request: HttpRequest) -> HttpResponse:
     return render(request, "opmatrix/compare.html", context)
 
 
-def _fault_changes(found: Sequence[Comparison]) -> list[tuple[FaultChange, bool]]:
+def _fault_changes(found: Sequence[SuiteComparison]) -> list[tuple[FaultChange, bool]]:
     """Each with whether it has a page, which only a fault of the default branch has."""
     changes = [change for comparison in found for change in comparison.faults]
     current = {fault.id for fault in faults_of(found[0].head.backend)} if changes else set()

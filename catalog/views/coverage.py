@@ -17,16 +17,16 @@ from catalog.queries.choices import choices_in
 from catalog.queries.facts.store import Facts, facts_of
 from catalog.queries.filters import LAYERS, Filters
 from catalog.queries.fleet import Fleet
-from catalog.queries.freshness import matrix_stamp
+from catalog.queries.freshness import matrix_fingerprint
 from catalog.queries.listing import shown_backends
 from catalog.queries.matrix import Column, Matrix
 from catalog.queries.suggestions import examples, found_elsewhere, query_meant
 from catalog.rules.declared import DECLARED_STATES
 from catalog.rules.query import QueryMistake
 from catalog.rules.support import SUPPORTS
-from catalog.views.cases import page_of
 from catalog.views.filtered import active_filters, explained_mistake, with_filters
 from catalog.views.matrix_table import drawn_rows, type_slots
+from catalog.views.paging import page_of
 from catalog.views.static_site import StaticRequest
 from runners.contracts.contract import CHOICES
 from runners.documents import DEFAULT_DOMAIN
@@ -41,7 +41,7 @@ _FILTERS_OF_SCORES = ("domain", "category", "side_effect", "q", "dtype", "opset"
 def coverage(request: HttpRequest, filters: Filters) -> HttpResponse:
     # The stamps come first, so that a change while the page is made is noticed.
     pending = pending_jobs()
-    stamp, data = change_stamp(pending), matrix_stamp()
+    stamp, data = change_stamp(pending), matrix_fingerprint()
     reader = (request.user.pk, sorted(request.user.get_all_permissions()), request.META.get("CSRF_COOKIE"))
     etag = f'W/"{fingerprint([stamp, data, reader])}"'
     if not get_messages(request) and (unchanged := get_conditional_response(request, etag=etag)):

@@ -20,7 +20,7 @@ from catalog.queries.activity import change_stamp, pending_jobs
 from catalog.queries.fault_context import MOST_COMPARED, beginning, elsewhere, nearest_pass, shown
 from catalog.queries.faults import fault_rows, faults_of, faults_under, issue_covering, read_fault_filters
 from catalog.queries.listing import measured_domains
-from catalog.views.cases import page_of
+from catalog.views.paging import page_of
 from catalog.views.static_site import StaticRequest
 from runners.common.dtypes import dtype_order
 from runners.common.json_bytes import BadDocument

@@ -29,7 +29,7 @@ _FILTER_LABELS = {
 }
 
 
-class Mistake(NamedTuple):
+class MarkedMistake(NamedTuple):
     """A query, cut around the word at fault."""
 
     before: str
@@ -39,10 +39,10 @@ class Mistake(NamedTuple):
     corrected: str | None
 
 
-def explained_mistake(mistake: QueryMistake, query: str) -> Mistake:
+def explained_mistake(mistake: QueryMistake, query: str) -> MarkedMistake:
     start, end = mistake.word.start, mistake.word.end
     corrected = mistake.meant and query[:start] + as_value(mistake.meant) + query[end:]
-    return Mistake(query[:start], query[start:end] or " ", query[end:], mistake.explanation, corrected)
+    return MarkedMistake(query[:start], query[start:end] or " ", query[end:], mistake.explanation, corrected)
 
 
 def active_filters(request: HttpRequest) -> list[tuple[str, str]]:

@@ -9,8 +9,8 @@ from catalog.queries.facts.store import facts_of
 from catalog.queries.filters import Filters, read_finding_filters
 from catalog.queries.matrix import Matrix
 from catalog.rules.findings import RULES
-from catalog.views.cases import page_of
 from catalog.views.filtered import with_filters
+from catalog.views.paging import page_of
 
 
 @with_filters

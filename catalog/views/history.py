@@ -10,8 +10,8 @@ from catalog.queries.history import TrendPoint, trends
 from catalog.queries.listing import shown_backends
 from catalog.queries.matrix import Matrix
 from catalog.rules.support import SUPPORTS
-from catalog.views.cases import page_of
 from catalog.views.filtered import with_filters
+from catalog.views.paging import page_of
 from runners.documents import DEFAULT_DOMAIN
 
 _OPS_NAMED = 12

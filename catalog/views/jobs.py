@@ -11,7 +11,7 @@ from catalog.jobs import queueing
 from catalog.models import Backend, Job, Op, Schedule
 from catalog.queries.activity import change_stamp, pending_jobs
 from catalog.queries.fleet import Fleet
-from catalog.views.cases import page_of
+from catalog.views.paging import page_of
 
 
 def job_list(request: HttpRequest) -> HttpResponse:

@@ -7,8 +7,8 @@ from django.views.decorators.http import require_POST
 
 from catalog.editing.known_issues import mark_known
 from catalog.models import KnownIssue
-from catalog.queries.known_issues import MOST_RUNS, RECENT_DAYS, standings
-from catalog.views.cases import page_of
+from catalog.queries.known_issues import MOST_RUNS, RECENT_DAYS, coverages_of
+from catalog.views.paging import page_of
 
 
 class _IssueForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -29,7 +29,12 @@ class _IssueForm(forms.ModelForm):  # type: ignore[type-arg]
 
 def known_issue_list(request: HttpRequest) -> HttpResponse:
     page = page_of(request, KnownIssue.objects.all())
-    context = {"page": page, "standings": standings(page), "recent_days": RECENT_DAYS, "most_runs": MOST_RUNS}
+    context = {
+        "page": page,
+        "coverages": coverages_of(page),
+        "recent_days": RECENT_DAYS,
+        "most_runs": MOST_RUNS,
+    }
     return render(request, "opmatrix/known_issues.html", context)
 
 

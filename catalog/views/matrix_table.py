@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 from catalog.models import Op
 from catalog.publishing.cell_html import CellWriter
 from catalog.publishing.type_slots import TypeSlots
-from catalog.queries.matrix import Matrix, Row
+from catalog.queries.matrix import Matrix, MatrixRow
 from catalog.templatetags.opmatrix import cell_url, op_url
 
 
@@ -19,7 +19,7 @@ class DrawnRow(NamedTuple):
     cells: SafeString
 
 
-def type_slots(matrix: Matrix, rows: Iterable[Row]) -> TypeSlots:
+def type_slots(matrix: Matrix, rows: Iterable[MatrixRow]) -> TypeSlots:
     grid, layers = matrix.layers.support, matrix.layers
     scored = set().union(*{row.scored_types for row in rows})
     return TypeSlots(
@@ -27,11 +27,13 @@ def type_slots(matrix: Matrix, rows: Iterable[Row]) -> TypeSlots:
     )
 
 
-def drawn_rows(matrix: Matrix, rows: Sequence[Row], slots: TypeSlots) -> list[tuple[str, list[DrawnRow]]]:
+def drawn_rows(
+    matrix: Matrix, rows: Sequence[MatrixRow], slots: TypeSlots
+) -> list[tuple[str, list[DrawnRow]]]:
     """By category."""
     writer, filters = CellWriter(slots, with_claims=matrix.asks_for_claims), matrix.filters
 
-    def drawn(row: Row) -> DrawnRow:
+    def drawn(row: MatrixRow) -> DrawnRow:
         op, scored_types = row.op, row.scored_types
         cells = [
             writer.write(cell, lane, scored_types, cell_url(lane.backend, op, filters))

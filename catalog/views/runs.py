@@ -11,8 +11,9 @@ from catalog.queries.activity import change_stamp, pending_jobs
 from catalog.queries.cases import cases_of_run, folded
 from catalog.queries.filters import Filters
 from catalog.rules.branch_state import sound_timings
-from catalog.views.cases import chosen_outcome, page_of
+from catalog.views.cases import chosen_outcome
 from catalog.views.filtered import with_filters
+from catalog.views.paging import page_of
 
 _TIMINGS_SHOWN = 500
 

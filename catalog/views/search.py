@@ -4,8 +4,8 @@ from django.shortcuts import redirect, render
 from catalog.models import Backend
 from catalog.queries.filters import Filters
 from catalog.queries.listing import ops_named_like, search_terms
-from catalog.views.cases import page_of
 from catalog.views.filtered import with_filters
+from catalog.views.paging import page_of
 
 
 @with_filters

@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from catalog.charts.timings import duel_chart, series_chart, size_chart
+from catalog.charts.timings import series_chart, size_chart, two_backends_chart
 from catalog.models import Backend, TimingPoint
 from catalog.queries.costs import (
     Costs,
@@ -23,8 +23,8 @@ from catalog.queries.costs import (
 from catalog.queries.filters import Filters
 from catalog.queries.listing import op_named, search_terms
 from catalog.rules.speed import ranking, ratio_of
-from catalog.views.cases import page_of
 from catalog.views.filtered import with_filters
+from catalog.views.paging import page_of
 from runners.common.dtypes import dtype_order
 
 _POINTS_DRAWN = 400
@@ -100,7 +100,7 @@ def _rankings(points: Iterable[TimingPoint], costs: Costs) -> list[tuple[TimingP
 
 
 @with_filters
-def duel_page(request: HttpRequest, filters: Filters) -> HttpResponse:
+def compare_timings_page(request: HttpRequest, filters: Filters) -> HttpResponse:
     backends = {each.slug: each for each in timed_backends()}
     defaults = [*backends, "", ""]
     base, head = (request.GET.get(name) or defaults[index] for index, name in enumerate(("base", "head")))
@@ -138,9 +138,9 @@ def duel_page(request: HttpRequest, filters: Filters) -> HttpResponse:
         "mean": sound and statistics.geometric_mean(sound),
         "compared": len(sound),
         "noisy": len(pairs) - len(sound),
-        "figure": 0 < len(pairs) <= _POINTS_DRAWN and duel_chart(pairs, labels),
+        "figure": 0 < len(pairs) <= _POINTS_DRAWN and two_backends_chart(pairs, labels),
     }
-    return render(request, "opmatrix/duel.html", context)
+    return render(request, "opmatrix/compare_timings.html", context)
 
 
 @with_filters

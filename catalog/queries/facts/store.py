@@ -12,12 +12,12 @@ from catalog.models import Backend, Domain, HeldBackType, KnownIssue, Op, SuiteS
 from catalog.models.ops import ops_by_name
 from catalog.queries.claims import Claims
 from catalog.queries.costs import costs_of
-from catalog.queries.evidence import catalogued_versions
 from catalog.queries.facts.frame import read_frame
 from catalog.queries.filters import Filters
 from catalog.queries.floors import FloorReport, floor_reports, floors_in_force, is_held
-from catalog.queries.freshness import Remembered, matrix_stamp
+from catalog.queries.freshness import Remembered, matrix_fingerprint
 from catalog.queries.observations import repeatability_of
+from catalog.queries.op_versions import catalogued_versions
 from catalog.rules.cases import Cases
 from catalog.rules.score import NO_TYPE
 
@@ -181,7 +181,7 @@ _BY_STAMP: Remembered[Remembered[Facts]] = Remembered(1)
 
 
 def facts_of(domain: str, stamp: str = "") -> Facts:
-    """`stamp` is the `matrix_stamp`, if the caller has it."""
-    stamp = stamp or matrix_stamp()
+    """`stamp` is the `matrix_fingerprint`, if the caller has it."""
+    stamp = stamp or matrix_fingerprint()
     by_domain = _BY_STAMP.get(stamp, lambda: Remembered(_DOMAINS_KEPT))
     return by_domain.get(domain, lambda: Facts(domain, stamp))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from catalog.models import Backend
 from catalog.queries.case_keys import case_key, cases_url
 from catalog.queries.model_check.contract import Contracts
-from catalog.queries.model_check.judge import Judge
+from catalog.queries.model_check.judge import ModelJudge
 from catalog.queries.model_check.measuring import to_measure
 from catalog.queries.model_check.ways_out import opsets_in_words, ways_out
 from catalog.rules.model_needs import Judgement
@@ -24,7 +24,7 @@ from runners.model_check.documents import (
 
 
 def check_model(structure: Structure, backends: Sequence[Backend]) -> ModelAnswer:
-    judge = Judge(structure, backends)
+    judge = ModelJudge(structure, backends)
     contracts = Contracts(judge)
     answers = {backend.slug: _answer(judge, contracts, backend) for backend in backends}
     return ModelAnswer(
@@ -36,7 +36,7 @@ def check_model(structure: Structure, backends: Sequence[Backend]) -> ModelAnswe
     )
 
 
-def _answer(judge: Judge, contracts: Contracts, backend: Backend) -> BackendAnswer:
+def _answer(judge: ModelJudge, contracts: Contracts, backend: Backend) -> BackendAnswer:
     judged = [(need, judgement) for need in judge.structure.needs for judgement in judge.need(backend, need)]
     rows = _rows(judge, backend, judged)
     problems = list(judge.whole_model(backend, judge.structure.opsets))
@@ -64,7 +64,7 @@ def _answer(judge: Judge, contracts: Contracts, backend: Backend) -> BackendAnsw
     )
 
 
-def _rows(judge: Judge, backend: Backend, judged: Sequence[tuple[Need, Judgement]]) -> list[Blocker]:
+def _rows(judge: ModelJudge, backend: Backend, judged: Sequence[tuple[Need, Judgement]]) -> list[Blocker]:
     """Needs that differ only in their constants share a row, if the same cases decide them."""
     alike: dict[object, list[tuple[Need, Judgement]]] = {}
     for need, judgement in judged:
@@ -73,7 +73,7 @@ def _rows(judge: Judge, backend: Backend, judged: Sequence[tuple[Need, Judgement
     return [_row(judge, backend, group) for group in alike.values()]
 
 
-def _row(judge: Judge, backend: Backend, group: Sequence[tuple[Need, Judgement]]) -> Blocker:
+def _row(judge: ModelJudge, backend: Backend, group: Sequence[tuple[Need, Judgement]]) -> Blocker:
     need, judgement = group[0]
     keys = [case_key(case.suite, case.case) for case in judgement.cases]
     has_ways_out = judgement.verdict not in ("declared", "runs")

@@ -8,7 +8,7 @@ from django.db.models import Q
 from catalog.models import Backend, FastMathObservation
 from catalog.queries.claims import needs_of
 from catalog.queries.floors import floors_in_force
-from catalog.queries.model_check.judge import Judge
+from catalog.queries.model_check.judge import ModelJudge
 from catalog.queries.observations import repeatability_of
 from catalog.rules.availability import type_needs
 from catalog.rules.determinism import CLASSES, Repeatability, weakest
@@ -18,7 +18,7 @@ from runners.model_check.documents import ModelContract, Need
 
 
 class Contracts:
-    def __init__(self, judge: Judge) -> None:
+    def __init__(self, judge: ModelJudge) -> None:
         self._judge = judge
         self._observed = repeatability_of(judge.backends, judge.ops)
         relaxed = FastMathObservation.objects.filter(state__backend__in=judge.backends, observed=True)

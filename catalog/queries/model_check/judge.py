@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from catalog.models import Backend, CaseResult, Op, Tally
 from catalog.models.ops import ops_by_name
 from catalog.queries.claims import Claims
-from catalog.queries.evidence import versions_of
 from catalog.queries.filters import Filters
+from catalog.queries.op_versions import versions_of
 from catalog.rules.declared import Form
 from catalog.rules.model_needs import Judgement, StoredCase, measured
 from catalog.rules.versions import version_in_force
@@ -33,7 +33,7 @@ def _by_backend_and_op(cases: QuerySet[CaseResult]) -> dict[tuple[int, int], lis
     return found
 
 
-class Judge:
+class ModelJudge:
     def __init__(self, structure: Structure, backends: Sequence[Backend]) -> None:
         self.structure, self.backends = structure, backends
         known = ops_by_name(

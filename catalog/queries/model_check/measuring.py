@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from catalog.models import Backend
-from catalog.queries.model_check.judge import Judge
+from catalog.queries.model_check.judge import ModelJudge
 from catalog.rules.commands import upload_command
 from runners.backends import runner_of
 from runners.documents import DEFAULT_DOMAIN, BackendInfo
@@ -13,7 +13,7 @@ from runners.suites import MODEL_SUITE, UNSWEPT_OPS
 SWEEP_SUITE = "sweep"
 
 
-def to_measure(judge: Judge, backend: Backend, unsettled: Sequence[Need]) -> list[Measurement]:
+def to_measure(judge: ModelJudge, backend: Backend, unsettled: Sequence[Need]) -> list[Measurement]:
     """The suite `model`, and before it the sweep of any ops that it has not tried, which a worker can run."""
     if not unsettled:
         return []
@@ -28,7 +28,7 @@ def to_measure(judge: Judge, backend: Backend, unsettled: Sequence[Need]) -> lis
     return [*measurements, Measurement(suite=MODEL_SUITE, ops=ops, command=command)]
 
 
-def _is_left_to_sweep(judge: Judge, backend: Backend, need: Need) -> bool:
+def _is_left_to_sweep(judge: ModelJudge, backend: Backend, need: Need) -> bool:
     if need.domain != DEFAULT_DOMAIN or need.version is None or need.op in UNSWEPT_OPS:
         return False
     return not any(case.suite == SWEEP_SUITE for case in judge.cases(backend, need))

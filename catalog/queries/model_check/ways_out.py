@@ -6,14 +6,14 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from catalog.models import Backend
-from catalog.queries.model_check.judge import Judge
+from catalog.queries.model_check.judge import ModelJudge
 from catalog.rules.model_needs import lowering
 from runners.model_check.documents import Need
 
 _FAMILIES = (("float32", "float16", "bfloat16", "float64"), ("int32", "int64"), ("int8", "uint8"))
 
 
-def ways_out(judge: Judge, backend: Backend, need: Need) -> list[str]:
+def ways_out(judge: ModelJudge, backend: Backend, need: Need) -> list[str]:
     versions, cases = judge.versions(need), judge.cases(backend, need)
 
     def passes_as(dtype: str) -> bool:

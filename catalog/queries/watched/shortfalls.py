@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from catalog.models import Backend
 from catalog.queries.case_keys import case_key, cases_url
 from catalog.queries.faults import faults_of
-from catalog.queries.model_check.judge import Judge
+from catalog.queries.model_check.judge import ModelJudge
 from catalog.rules.model_needs import Judgement, StoredCase, measured
 from catalog.rules.most_wanted import Cause, Harm, Obstacle, Shortfall, Standing, worst_of
 from runners.documents import DEFAULT_DOMAIN, FAILURES
@@ -31,7 +31,7 @@ class Shortfalls:
         self._backend = backend
         opsets = {domain: opset for structure in structures for domain, opset in structure.opsets.items()}
         needs = [need for structure in structures for need in structure.needs]
-        self._judge = Judge(replace(structures[0], opsets=opsets, needs=needs), [backend])
+        self._judge = ModelJudge(replace(structures[0], opsets=opsets, needs=needs), [backend])
         self._by_need: dict[bytes, Shortfall | None] = {}
 
     def standing(self, structure: Structure) -> Standing:

@@ -7,11 +7,11 @@ from functools import cached_property
 
 from catalog.formats.checking import fingerprint
 from catalog.models import Backend, Op, SuiteState, WatchedModel
-from catalog.queries.evidence import versions_of
 from catalog.queries.filters import Filters
-from catalog.queries.freshness import Remembered, catalog_stamp
+from catalog.queries.freshness import Remembered, catalog_fingerprint
 from catalog.queries.listing import shown_backends
 from catalog.queries.model_check.backends import domains_of, merged
+from catalog.queries.op_versions import versions_of
 from catalog.queries.watched.shortfalls import Shortfalls
 from catalog.rules.most_wanted import Standing
 from runners.common.json_bytes import BadDocument
@@ -88,7 +88,7 @@ class Watchlist:
         listed = Op.objects.listed()
         uncatalogued = listed.filter(domain__name__in=self._backends_by_domain, versions=None)
         listed_ids = sorted(listed.values_list("pk", flat=True))
-        return fingerprint([catalog_stamp(), listed_ids, sorted(versions_of(uncatalogued).items())])
+        return fingerprint([catalog_fingerprint(), listed_ids, sorted(versions_of(uncatalogued).items())])
 
     @cached_property
     def _states(self) -> dict[int, list[tuple[int, str]]]:
