@@ -64,7 +64,7 @@ export function sendInPlace(form) {
     latest?.abort();
     show();
   });
-  // The server imports the same values once. Choosing an earlier file again is a new job_request, and no repeat.
+  // The server imports the same values once. Choosing an earlier file again is a new request, and no repeat.
   let changes = 0;
   form.addEventListener("change", () => (changes += 1));
   let isEditedSinceSending = false;

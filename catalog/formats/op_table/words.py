@@ -18,7 +18,7 @@ NOT_YET = re.compile(
 DOUBT = re.compile(
     r"\b(?:un(?:supported|implemented|available|tested)|not?|non|cannot|missing|planned|to.?do|wip"
     r"|roadmap|future|in progress|upcoming|coming soon|removed|dropped|disabled|excluded?|except|without"
-    r"|instead|broken|failing|fall(?:s? ?)back|partial(?:ly)?|(?:black|block|deny|job_request) ?list)\b"
+    r"|instead|broken|failing|fall(?:s? ?)back|partial(?:ly)?|(?:black|block|deny|wish) ?list)\b"
     r"|n['’]t\b|❌|[不未]支持",
     re.IGNORECASE,
 )
