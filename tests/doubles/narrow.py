@@ -25,7 +25,7 @@ class Prepared:
         model = onnx.ModelProto.FromString(model.SerializeToString())
         graph, node = model.graph, model.graph.node[0]
         self.dtype, self.bug = dtype, bug
-        self.rounded_names = {each.name for each in (*graph.input, *graph.initializer)}
+        self.rounded_names = {value.name for value in (*graph.input, *graph.initializer)}
         if dtype == "tfloat32":
             self.rounded_names = set(node.input[:2]) if node.op_type in PRODUCTS else set()
         for tensor in graph.initializer:

@@ -139,12 +139,16 @@ class Fleet(ExitStack):
     def check_no_process_is_left(self):
         """Orphans too: whatever a worker started has that worker's home in its environment."""
         homes = {str(self.folder / name) for name in self.workers}
-        workers = {each.pid for each in self.workers.values()}
+        workers = {worker.pid for worker in self.workers.values()}
 
         def strays():
             processes = psutil.process_iter(["environ"])
-            ours = [each for each in processes if (each.info["environ"] or {}).get("OPMATRIX_HOME") in homes]
-            return alive(each for each in ours if each.pid not in workers)
+            ours = [
+                process
+                for process in processes
+                if (process.info["environ"] or {}).get("OPMATRIX_HOME") in homes
+            ]
+            return alive(process for process in ours if process.pid not in workers)
 
         eventually(lambda: not strays(), seconds=15)
 

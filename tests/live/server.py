@@ -72,7 +72,7 @@ class Server:
 
     def cell(self, op, slug, **filters):
         ops = self.get("matrix/", q=op, **filters)["ops"]
-        return next(each for each in ops if each["name"] == op)["cells"][slug]
+        return next(row for row in ops if row["name"] == op)["cells"][slug]
 
     def password(self):
         return re.search(r"Password: (\S+)", self.output)[1]

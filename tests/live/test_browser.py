@@ -23,7 +23,7 @@ Job.objects.filter(suite__in=slow).update(state="cancelled")
 def first_start(tmp_path_factory):
     """What `make run` starts. It is still measuring when the first test gets it."""
     require_backend("onnxruntime-cpu")
-    with Server(tmp_path_factory.mktemp("home"), *(f"--backend={each}" for each in MEASURED)) as server:
+    with Server(tmp_path_factory.mktemp("home"), *(f"--backend={backend}" for backend in MEASURED)) as server:
         server.first_jobs = server.jobs()
         threading.Thread(
             target=opmatrix, args=("manage", "shell", "-c", SPARE_THE_SLOW_JOBS), kwargs=server.variables
@@ -155,8 +155,8 @@ PAGES_OF_DATA = (
 )
 REPEATS = "tr:nth-child(n + 6), tbody:nth-of-type(n + 5), .case:nth-child(n + 20)"
 AXE = """async () => (await axe.run({resultTypes: ["violations"]})).violations
-    .filter((each) => ["serious", "critical"].includes(each.impact))
-    .map((each) => `${each.id}: ${each.nodes[0].html}`)"""
+    .filter((fault) => ["serious", "critical"].includes(fault.impact))
+    .map((fault) => `${fault.id}: ${fault.nodes[0].html}`)"""
 
 
 @pytest.mark.thorough
@@ -169,7 +169,7 @@ def test_every_page_fits_a_phone_and_has_no_serious_accessibility_fault(page, me
     for address in (*PAGES, *PAGES_OF_DATA):
         page.goto(f"{measured_server.url}/{address}")
         # Long tables repeat their rows, and would take axe minutes.
-        page.evaluate("(rows) => document.querySelectorAll(rows).forEach((each) => each.remove())", REPEATS)
+        page.evaluate("(rows) => document.querySelectorAll(rows).forEach((row) => row.remove())", REPEATS)
         page.evaluate(axe.read_text())
         for scheme, width in (("light", 1360), ("dark", 375)):
             page.emulate_media(color_scheme=scheme)
@@ -177,7 +177,7 @@ def test_every_page_fits_a_phone_and_has_no_serious_accessibility_fault(page, me
             faults[address, scheme] = page.evaluate(AXE)
         if page.evaluate("document.documentElement.scrollWidth") != 375:
             faults[address] = "too wide"
-    assert not any(faults.values()), [each for each in faults.items() if each[1]]
+    assert not any(faults.values()), [fault for fault in faults.items() if fault[1]]
 
 
 @pytest.mark.thorough

@@ -36,8 +36,8 @@ def announce(fleet, job, monkeypatch):
 
 def test_the_hosts_appear_and_a_command_gets_its_column(fleet):
     workers = fleet.server.get("workers/")["results"]
-    assert [(each["name"], each["status"]) for each in workers] == [("one", "live"), ("two", "live")]
-    assert [each["slug"] for each in workers[0]["backends"]] == ["acme-npu", "reference"]
+    assert [(worker["name"], worker["status"]) for worker in workers] == [("one", "live"), ("two", "live")]
+    assert [offer["slug"] for offer in workers[0]["backends"]] == ["acme-npu", "reference"]
     assert "Nightly" in fleet.server.http.get(f"{fleet.server.url}/workers/").text
     fleet.let_commands_end()
     fleet.check_each_ends_with_one_run(fleet.queue())
@@ -153,12 +153,12 @@ def test_cancelling_ends_the_jobs_processes(fleet, backend):
 def test_a_new_version_is_measured_on_its_host_under_that_workers_deadline(fleet):
     fleet.workers["two"].terminate()
     assert fleet.workers["two"].wait() == 0
-    assert [each["status"] for each in fleet.server.get("workers/")["results"]] == ["live", "stopped"]
+    assert [worker["status"] for worker in fleet.server.get("workers/")["results"]] == ["live", "stopped"]
     (fleet.folder / "version").write_text("2.0")
     fleet.start_worker("two", "--deadline=1")
-    job = eventually(lambda: next((each for each in fleet.server.jobs() if each["version"]), None))["id"]
+    job = eventually(lambda: next((job for job in fleet.server.jobs() if job["version"]), None))["id"]
     eventually(lambda: fleet.job(job)["state"] == "errored")
-    assert [fleet.job(job)[each] for each in ("worker", "error")] == [
+    assert [fleet.job(job)[field] for field in ("worker", "error")] == [
         "two",
         "It passed the worker's deadline of 1 s.",
     ]

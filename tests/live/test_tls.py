@@ -45,7 +45,7 @@ def test_it_works_behind_the_manuals_proxy(tmp_path):
         for theirs, value in {"http://127.0.0.1:8000": server.url, **ours}.items():
             site = site.replace(f" {theirs}", f" {value}")
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        folders = "".join(f"{each}_temp_path {tmp_path};" for each in kinds)
+        folders = "".join(f"{kind}_temp_path {tmp_path};" for kind in kinds)
         settings = f"pid pid; events {{}} http {{ access_log off; {folders} {site} }}"
         (tmp_path / "nginx.conf").write_text(f"daemon off; master_process off; {settings}")
         nginx = [program("nginx", folders=["/usr/sbin"]), "-e", "stderr", "-p", tmp_path, "-c", "nginx.conf"]

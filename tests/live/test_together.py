@@ -54,7 +54,7 @@ def test_eight_uploads_at_once_leave_what_rebuild_does_and_readers_see_no_error(
         ]
         reads = readers.map(lambda address: server.http.get(address).status_code, addresses * 10)
         for reports in (to_several, to_one):
-            statuses = writers.map(lambda each: server.http.post("runs/", json=each).status_code, reports * 2)
+            statuses = writers.map(lambda sent: server.http.post("runs/", json=sent).status_code, reports * 2)
             assert sorted(statuses) == [200] * 8 + [201] * 8
         assert set(reads) == {200}
     tables = derived(server.variables)
@@ -65,7 +65,7 @@ def test_eight_uploads_at_once_leave_what_rebuild_does_and_readers_see_no_error(
 def test_only_one_of_several_editors_wins(server):
     route = "contracts/ai.onnx/Mul/"
     seen = {"If-Match": server.http.get(route).headers["ETag"]}
-    edits = [{"cost_hint": each} for each in ("Medium", "Expensive", "Unknown")]
+    edits = [{"cost_hint": cost} for cost in ("Medium", "Expensive", "Unknown")]
     with ThreadPoolExecutor() as pool:
         statuses = pool.map(lambda edit: server.http.put(route, json=edit, headers=seen).status_code, edits)
     assert sorted(statuses) == [200, 412, 412]
@@ -94,7 +94,7 @@ def test_a_backup_moves_everything_to_the_other_database(server, tmp_path):
             moved.http.headers.update(server.http.headers)  # the old token
             for route in ("matrix/", "backends/one/floor/", "domains/ai.onnx/", "runs/1/report/"):
                 assert moved.http.get(route).json() == server.http.get(route).json(), route
-            watched = [each.http.get("watched-models/m/").json()["backends"] for each in (moved, server)]
+            watched = [either.http.get("watched-models/m/").json()["backends"] for either in (moved, server)]
             assert watched[0] == watched[1] != {}
             assert moved.http.post("runs/", json=night("one", 9, 1)).status_code == 201
             assert "Password" not in moved.output

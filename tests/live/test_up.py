@@ -34,16 +34,16 @@ def test_ctrl_c_leaves_no_process_and_a_second_start_carries_on(tmp_path):
 
     with Server(tmp_path, "--no-measure", ONE) as second:
         second.wait_for_jobs()
-        assert [each["id"] for each in second.jobs()] == [job]
+        assert [listed["id"] for listed in second.jobs()] == [job]
         assert second.cell("Add", "acme")["measured"] == second.cell("Add", "reference")["measured"] == "full"
         assert "Password" not in second.output
     assert (tmp_path / "secret-key").read_text() == key
 
     with Server(tmp_path, "--no-worker", ONE) as third:
         assert [
-            each["id"]
-            for each in third.jobs()
-            if each["backend"] == "reference" and each["suite"] == "conformance"
+            listed["id"]
+            for listed in third.jobs()
+            if listed["backend"] == "reference" and listed["suite"] == "conformance"
         ] == [job]
 
 
@@ -59,7 +59,7 @@ def test_even_a_killed_server_takes_its_worker_along(tmp_path):
 
 def test_it_serves_on_loopback_alone_with_debug_off(server):
     listening = [
-        each.laddr.ip for each in psutil.Process(server.process.pid).net_connections() if not each.raddr
+        link.laddr.ip for link in psutil.Process(server.process.pid).net_connections() if not link.raddr
     ]
     assert listening == ["127.0.0.1"]
     assert server.http.get(f"{server.url}/healthz").status_code == 200
@@ -156,8 +156,8 @@ def test_check_exits_1_unless_a_named_backend_runs_it(server, tmp_path):
     server.http.put("backends/claims/declaration/", json=declaration("Relu")).raise_for_status()
     file, anonymous = saved(tmp_path, one_op()), server.client_variables | {"OPMATRIX_TOKEN": ""}
     flags = (["--json"], ["--backend=claims"], ["--backend=claims", "--allow=declared"], ["--backend=typo"])
-    finished = [opmatrix("check", file, *each, **anonymous) for each in flags]
-    assert [each.returncode for each in finished] == [0, 1, 0, 2]
+    finished = [opmatrix("check", file, *words, **anonymous) for words in flags]
+    assert [command.returncode for command in finished] == [0, 1, 0, 2]
     assert json.loads(finished[0].stdout)["backends"]["claims"]["verdict"] == "declared"
     assert "Relu-14 float32, 1 node: Declared, and not measured." in finished[1].stdout
 

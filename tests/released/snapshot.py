@@ -29,12 +29,12 @@ def options():
     for name, command in COMMANDS.items():
         command.add_arguments(parser := argparse.ArgumentParser())
         found[name] = {
-            (each.option_strings or [each.dest])[-1]: {
-                "takes_a_value": each.nargs != 0,
-                "choices": list(each.choices or ()),
-                "required": each.required,
+            (action.option_strings or [action.dest])[-1]: {
+                "takes_a_value": action.nargs != 0,
+                "choices": list(action.choices or ()),
+                "required": action.required,
             }
-            for each in parser._actions
+            for action in parser._actions
         }
     return found
 
@@ -45,7 +45,7 @@ def send_documents(server, folder):
 
     first = read("report")
     later = first | {"key": "build-2", "revision": "0a1b2c3", "started_at": "2024-12-02T10:00:00Z"}
-    later["results"] = [each | {"outcome": "pass"} for each in first["results"]]
+    later["results"] = [result | {"outcome": "pass"} for result in first["results"]]
     for method, route, document in (
         ("PUT", "domains/com.acme/", read("domain")),
         ("PUT", "backends/acme/declaration/", read("declaration")),

@@ -12,7 +12,7 @@ from tests.released.snapshot import answers, options, send_documents
 from tests.support import opmatrix
 
 pytestmark = pytest.mark.parametrize(
-    "release", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda each: each.name
+    "release", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda folder: folder.name
 )
 
 PROSE = ("description", "summary", "info", "tags", "title")
@@ -27,14 +27,16 @@ def losses(old, new, place="", ignoring=()):
     if isinstance(old, dict) and isinstance(new, dict):
         kept = (key for key in old if key not in ignoring)
         return [
-            each
+            loss
             for key in kept
-            for each in (
+            for loss in (
                 losses(old[key], new[key], f"{place}/{key}", ignoring) if key in new else [f"{place}/{key}"]
             )
         ]
     if isinstance(old, list) and isinstance(new, list):
-        return [f"{place}: {each}" for each in old if all(losses(each, other, "", ignoring) for other in new)]
+        return [
+            f"{place}: {entry}" for entry in old if all(losses(entry, other, "", ignoring) for other in new)
+        ]
     return [] if old == new else [f"{place}: {old!r} is now {new!r}"]
 
 

@@ -39,7 +39,9 @@ def test_a_refusal_lists_every_unmet_need(op, target):
     expected += (
         [op.max_version] if op.max_version and number > tuple(map(int, op.max_version.split("."))) else []
     )
-    refusals = [each for each in unmet([op], Vocabulary(), *target) if not each.startswith("No version")]
+    refusals = [
+        reason for reason in unmet([op], Vocabulary(), *target) if not reason.startswith("No version")
+    ]
     assert len(refusals) == len(expected)
 
 

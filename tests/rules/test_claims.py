@@ -65,14 +65,14 @@ entries = st.fixed_dictionaries(
     },
 )
 versions, dtypes = st.sampled_from([7, 13, 22]), st.sampled_from(TYPES)
-tried = st.sampled_from([each for each in OUTCOMES if each != "skipped"])
+tried = st.sampled_from([outcome for outcome in OUTCOMES if outcome != "skipped"])
 facts = {
     "outcome": tried,
     "version": versions,
     "dtype": dtypes,
     "computed_as": st.sampled_from(["", "float64"]),
 }
-cases = st.fixed_dictionaries(facts).map(lambda each: Cases(**each))
+cases = st.fixed_dictionaries(facts).map(lambda fields: Cases(**fields))
 
 
 @given(st.lists(entries, max_size=3), st.none() | dtypes, st.none() | versions)
@@ -83,9 +83,9 @@ def test_the_order_of_entries_does_not_matter(listed, dtype, opset):
 @given(st.lists(entries, max_size=3), st.lists(cases, max_size=6))
 def test_an_overclaim_has_a_claim_a_try_and_no_pass(listed, seen):
     subject = Subject(claims(*listed), seen)
-    found = {(each.version, each.dtype) for each in overclaim(subject)}
-    for key in {(each.version, each.dtype) for each in seen} | found:
-        outcomes = {each.outcome for each in seen if (each.version, each.dtype) == key}
+    found = {(finding.version, finding.dtype) for finding in overclaim(subject)}
+    for key in {(case.version, case.dtype) for case in seen} | found:
+        outcomes = {case.outcome for case in seen if (case.version, case.dtype) == key}
         state = subject.claims.state(key[1], key[0]).state
         if subject.claims.may_deny(key[1], key[0], None):
             assert key not in found
@@ -96,9 +96,9 @@ def test_an_overclaim_has_a_claim_a_try_and_no_pass(listed, seen):
 @given(st.lists(entries, max_size=3), st.lists(cases, max_size=6), st.booleans())
 def test_undeclared_has_a_denial_and_a_native_pass(listed, seen, complete):
     subject = Subject(claims(*listed, complete=complete), seen)
-    native = {(each.version, each.dtype) for each in seen if each.outcome == "pass" and not each.computed_as}
+    native = {(case.version, case.dtype) for case in seen if case.outcome == "pass" and not case.computed_as}
     denied = {key for key in native if subject.claims.state(key[1], key[0]).state == "none"}
-    assert {(each.version, each.dtype) for each in undeclared(subject)} == denied
+    assert {(finding.version, finding.dtype) for finding in undeclared(subject)} == denied
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,9 @@ def test_a_denial_of_a_second_type_shields_only_the_cases_that_may_have_it(targe
 def test_a_type_that_the_version_does_not_allow_is_no_overclaim():
     declared = OpClaims([DeclaredOp("Op")], [Form(7, ["float32"]), Form(14, TYPES)])
     seen = [Cases("unsupported", 1, since, since, dtype) for since in (7, 14) for dtype in ("int8", "string")]
-    assert [(each.version, each.dtype) for each in overclaim(Subject(declared, seen))] == [(14, "int8")]
+    assert [(finding.version, finding.dtype) for finding in overclaim(Subject(declared, seen))] == [
+        (14, "int8")
+    ]
 
 
 ops = st.lists(st.sampled_from("abcdef"), unique=True)

@@ -11,21 +11,27 @@ from runners.documents import OUTCOMES, Result
 
 states = st.dictionaries(st.sampled_from("abcde"), st.sampled_from(OUTCOMES)).map(
     lambda outcomes: {
-        case: Evidence(Result(case=case, op=None, outcome=each), "", None) for case, each in outcomes.items()
+        case: Evidence(Result(case=case, op=None, outcome=outcome), "", None)
+        for case, outcome in outcomes.items()
     }
 )
 
 
 def passing(state):
-    return {case for case, each in state.items() if each.result.outcome == "pass"}
+    return {case for case, evidence in state.items() if evidence.result.outcome == "pass"}
 
 
 @given(states, states)
 def test_every_lost_pass_is_found_and_swapping_the_sides_mirrors_it(base, head):
     found, mirrored = differences(base, head, is_whole=True), differences(head, base, is_whole=True)
-    lost = {each.before.result.case for each in (*found.regressions, *found.missing) if each.loses_a_pass}
+    lost = {
+        change.before.result.case for change in (*found.regressions, *found.missing) if change.loses_a_pass
+    }
     assert lost == passing(base) - passing(head)
-    assert [each[::-1] for each in (*found.fixes, *found.added)] == [*mirrored.regressions, *mirrored.missing]
+    assert [change[::-1] for change in (*found.fixes, *found.added)] == [
+        *mirrored.regressions,
+        *mirrored.missing,
+    ]
 
 
 @given(st.text("ab*[", max_size=6), st.text("ab[", max_size=6))

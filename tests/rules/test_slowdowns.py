@@ -17,7 +17,7 @@ def runs(count, noise):
 
 
 def slower(series, head):
-    return [each.case for each in shifts(series, head)[0] if each.ratio > 1]
+    return [shift.case for shift in shifts(series, head)[0] if shift.ratio > 1]
 
 
 def test_a_steady_host_has_no_false_alarm_and_shows_a_case_that_is_half_as_slow_again():
@@ -43,4 +43,4 @@ def test_a_small_effect_a_short_series_and_a_slowed_host_are_no_slowdown():
 
 
 def test_an_accepted_slowdown_counts_once():
-    assert slower([{"a": point(each)} for each in (1, 1, 1, 2)], {"a": point(2)}) == []
+    assert slower([{"a": point(seconds)} for seconds in (1, 1, 1, 2)], {"a": point(2)}) == []

@@ -131,7 +131,7 @@ def test_the_states_add_up_to_the_same_total_for_any_backend(cases_by_op):
 def test_nothing_runs_without_a_result_that_is_right_at_some_precision(cases, opset_is_chosen):
     pair = Pair(cases, opset_is_chosen=opset_is_chosen)
     is_right = any(
-        one.is_evidence and (one.outcome == "pass" or one.narrowing == "accuracy") for one in cases
+        case.is_evidence and (case.outcome == "pass" or case.narrowing == "accuracy") for case in cases
     )
     assert (pair.support in RUNNING) == is_right
 
@@ -139,7 +139,7 @@ def test_nothing_runs_without_a_result_that_is_right_at_some_precision(cases, op
 @given(evidence)
 def test_a_pair_is_accused_exactly_when_a_case_fails_and_then_says_why(cases):
     pair = Pair(cases)
-    fails = any(one.is_evidence and one.outcome in FAILURES for one in cases)
+    fails = any(case.is_evidence and case.outcome in FAILURES for case in cases)
     assert (pair.support in ("narrowed", "buggy", "broken")) == fails
     assert pair.catches or pair.support in ("works", "unsupported", "untested")
 

@@ -68,7 +68,7 @@ def test_shards_divide_the_cases(tmp_path):
     shards = [measured(tmp_path, "reference", "--op=Add", f"--shard={i}/2", "--key=k") for i in (1, 2)]
     whole = measured(tmp_path, "reference", "--op=Add")
     assert sorted([*by_case(shards[0]), *by_case(shards[1])]) == sorted(by_case(whole))
-    assert [(each["shard"], each["shards"], each["key"]) for each in shards] == [(1, 2, "k"), (2, 2, "k")]
+    assert [(shard["shard"], shard["shards"], shard["key"]) for shard in shards] == [(1, 2, "k"), (2, 2, "k")]
 
 
 def test_measuring_needs_only_the_small_libraries(tmp_path):
@@ -87,7 +87,8 @@ def test_measuring_needs_only_the_small_libraries(tmp_path):
     ]
     subprocess.run(command, cwd=ROOT, env=environment(PYTHONPATH=tmp_path), check=True)
     outcomes = {
-        (each["op"], each["outcome"]) for each in json.loads(gzip.decompress(out.read_bytes()))["results"]
+        (result["op"], result["outcome"])
+        for result in json.loads(gzip.decompress(out.read_bytes()))["results"]
     }
     assert outcomes == {("Abs", "pass"), ("ImageDecoder", "skipped")}
 

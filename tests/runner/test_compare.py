@@ -31,7 +31,7 @@ def test_it_agrees_with_numpy_on_floats(data):
 
 @given(st.integers(-(2**63), 2**63 - 2))
 def test_an_integer_that_is_off_by_one_is_wrong(number):
-    expected, actual = (np.array([0, each], np.int64) for each in (number, number + 1))
+    expected, actual = (np.array([0, value], np.int64) for value in (number, number + 1))
     assert (
         compared(expected, actual)
         == f"Output 0 at [1]: expected {number}, got {number + 1} (1 of 2 elements differ)"

@@ -58,7 +58,7 @@ def test_every_node_case_is_there(cases):
 
 def test_no_case_passes_on_zeros_unless_zeros_are_right(cases):
     def zeroed(value):
-        return [zeroed(each) for each in value] if isinstance(value, list) else np.zeros_like(value)
+        return [zeroed(element) for element in value] if isinstance(value, list) else np.zeros_like(value)
 
     def is_zero(value):
         return all(map(is_zero, value)) if isinstance(value, list) else not value.astype(bool).any()

@@ -173,7 +173,7 @@ def test_a_node_of_constants_must_run_on_the_gpu_to_pass(tmp_path):
     }
     cases = (f"--case={name}" for name in expected)
     report = measured(tmp_path, "onnxruntime-webgpu", "--suite=sweep", *cases, **software_vulkan())
-    assert {name: each["outcome"] for name, each in by_case(report).items()} == expected
+    assert {name: result["outcome"] for name, result in by_case(report).items()} == expected
 
 
 @pytest.mark.thorough

@@ -20,7 +20,7 @@ def test_openvino_narrows_int64_and_wants_constant_axes(tmp_path):
         "Resize-19.int16.nearest": "unsupported",
     }
     report = measured(tmp_path, "openvino-cpu", "--suite=sweep", *(f"--case={name}" for name in expected))
-    assert {name: each["outcome"] for name, each in by_case(report).items()} == expected
+    assert {name: result["outcome"] for name, result in by_case(report).items()} == expected
 
 
 @pytest.mark.thorough
@@ -60,7 +60,7 @@ def test_the_known_fast_math(tmp_path, backend, observed):
         "fast_math"
     ]
     found = {
-        each["case"]: each["witness"].rpartition("actual ")[2][:-1] for each in probes if each["observed"]
+        probe["case"]: probe["witness"].rpartition("actual ")[2][:-1] for probe in probes if probe["observed"]
     }
     assert (len(probes), found) == (6, observed)
 

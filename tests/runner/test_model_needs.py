@@ -22,7 +22,7 @@ SQUEEZENET = light_models()["squeezenet"].read_bytes()
 
 def needs(proto):
     found = structure_from(proto.SerializeToString()).needs
-    return {(each.label, each.types_text, each.constants): each.nodes for each in found}
+    return {(need.label, need.types_text, need.constants): need.nodes for need in found}
 
 
 def test_needs_go_through_subgraphs_and_functions_with_their_types_and_constants():
@@ -108,7 +108,7 @@ def functions_that_double(times):
         (functions_that_double(18), "500,000 nodes"),
         (functions_that_double(30), "20 deep"),
     ],
-    ids=lambda each: each if isinstance(each, str) else "",
+    ids=lambda parameter: parameter if isinstance(parameter, str) else "",
 )
 def test_what_is_no_model_or_past_a_limit_is_refused_by_name(tmp_path, content, cause):
     (tmp_path / "m").write_bytes(content)
@@ -126,7 +126,7 @@ def test_stripping_a_damaged_model_gives_bytes_or_a_refusal(tmp_path_factory, at
 
 def test_outputs_agree_within_their_types_rounding_and_not_on_nan():
     x = np.array([100, 1], np.float32)
-    assert [compared([x], [each])[1] for each in (x + 0.01, x + 1, x * np.nan, x[:1])] == [
+    assert [compared([x], [other])[1] for other in (x + 0.01, x + 1, x * np.nan, x[:1])] == [
         True,
         False,
         False,
@@ -142,7 +142,7 @@ def test_run_settles_it_without_a_server(tmp_path):
     trial = json.loads(finished.stdout)["trials"]["onnxruntime-cpu"]
     assert (finished.returncode, trial["repeatable"], trial["agrees_with"]) == (0, True, ["reference"])
     finished = opmatrix("check", saved(tmp_path, one_op("Relu", "int16")), *both)
-    outcomes = [each["outcome"] for each in json.loads(finished.stdout)["trials"].values()]
+    outcomes = [trial["outcome"] for trial in json.loads(finished.stdout)["trials"].values()]
     assert (finished.returncode, outcomes) == (1, ["unsupported", "ran"])
 
 

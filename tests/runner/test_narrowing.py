@@ -96,8 +96,10 @@ def test_a_faulty_one_is_not(tmp_path):
 def test_large_cases_are_narrowed_across_a_step_too(tmp_path):
     """Among so many values, some lie within float16's rounding of a whole number."""
     report = measured(tmp_path, f"{NARROW}:npu", "--suite=determinism", "--op=Floor", "--op=Sub")
-    assert {(each["outcome"], each["computed_as"]) for each in report["results"]} == {("fail", "float16")}
-    assert {each["class"] for each in report["determinism"]} == {"Deterministic"}
+    assert {(result["outcome"], result["computed_as"]) for result in report["results"]} == {
+        ("fail", "float16")
+    }
+    assert {observed["class"] for observed in report["determinism"]} == {"Deterministic"}
 
 
 @pytest.mark.thorough

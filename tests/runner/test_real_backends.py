@@ -31,9 +31,9 @@ def plain_outcomes(reports, tmp_path_factory):
 
     asked = {
         backend: [
-            each["case"]
-            for index, each in enumerate(report["results"])
-            if worth_trying(backend, index, each["outcome"])
+            result["case"]
+            for index, result in enumerate(report["results"])
+            if worth_trying(backend, index, result["outcome"])
         ]
         for backend, report in reports.items()
     }
@@ -53,13 +53,15 @@ def test_whatever_a_plain_loop_passes_we_pass(reports, plain_outcomes, backend):
 
 @pytest.mark.parametrize("backend", MEASURED)
 def test_whatever_else_we_pass_has_a_reason(reports, plain_outcomes, backend):
-    def explained(each):
-        is_random = each["op"] == "Bernoulli" or "training_dropout" in each["case"]
-        return is_random or each["message"] or not NUMPY_TYPES.issuperset(each["types"].values())
+    def explained(result):
+        is_random = result["op"] == "Bernoulli" or "training_dropout" in result["case"]
+        return is_random or result["message"] or not NUMPY_TYPES.issuperset(result["types"].values())
 
     ours = by_case(reports[backend])
     disputed = [ours[name] for name, outcome in plain_outcomes[backend].items() if outcome != "pass"]
-    assert [each["case"] for each in disputed if each["outcome"] == "pass" and not explained(each)] == []
+    assert [
+        result["case"] for result in disputed if result["outcome"] == "pass" and not explained(result)
+    ] == []
 
 
 @pytest.mark.parametrize(
@@ -97,13 +99,15 @@ def test_known_behaviour(reports, backend, case, facts):
 
 
 def test_an_opset_that_does_not_load_is_named_as_the_reason(reports):
-    stamped = [each for each in reports["onnxruntime-cpu"]["results"] if each["opset"] == 29]
-    assert {(each["outcome"], each["reason"]) for each in stamped} == {("unsupported", "opset")}
+    stamped = [result for result in reports["onnxruntime-cpu"]["results"] if result["opset"] == 29]
+    assert {(result["outcome"], result["reason"]) for result in stamped} == {("unsupported", "opset")}
 
 
 def test_a_missing_locale_is_the_hosts_fault(reports):
     outcomes = {
-        each["outcome"] for each in reports["onnxruntime-cpu"]["results"] if each["op"] == "StringNormalizer"
+        result["outcome"]
+        for result in reports["onnxruntime-cpu"]["results"]
+        if result["op"] == "StringNormalizer"
     }
     assert outcomes <= {"pass", "skipped"}
 
@@ -116,8 +120,8 @@ def test_a_report_records_what_it_ran_on(reports):
 
 
 def test_no_case_is_skipped_through_a_fault_of_ours(reports):
-    every = [each for report in reports.values() for each in report["results"]]
-    assert [each["case"] for each in every if "Opmatrix could not judge" in each["message"]] == []
+    every = [result for report in reports.values() for result in report["results"]]
+    assert [result["case"] for result in every if "Opmatrix could not judge" in result["message"]] == []
 
 
 def test_openvino_says_when_a_mere_conversion_is_all_that_takes_float16(tmp_path):

@@ -127,8 +127,8 @@ def test_a_probe_that_cannot_run_is_untested_and_none_counts_in_a_cell(tmp_path)
     report = measured(tmp_path, RELAXED, "--suite=fast-math", "--option=fault=NotNaN")
     assert by_case(report)["NotNaN.MaxPool-x"]["outcome"] == "unsupported"
     assert len(report["fast_math"]) == len(report["results"]) - 1
-    assert {each["op"] for each in report["results"]} == {None}
-    witnesses = [each["witness"] for each in report["fast_math"] if each["observed"]]
+    assert {result["op"] for result in report["results"]} == {None}
+    witnesses = [probe["witness"] for probe in report["fast_math"] if probe["observed"]]
     assert witnesses == ["Relu(x) with x = nan: strict nan, actual 0.0."]
 
 
@@ -145,7 +145,7 @@ def test_threads_are_varied_in_real_processes(tmp_path):
 @pytest.mark.thorough
 def test_a_backend_without_tensors_skips_all_20_laws(tmp_path):
     report = measured(tmp_path, "module:tests.doubles.planted", "--suite=laws")
-    assert [each["outcome"] for each in report["results"]] == ["skipped"] * 20
+    assert [result["outcome"] for result in report["results"]] == ["skipped"] * 20
 
 
 @pytest.mark.parametrize(

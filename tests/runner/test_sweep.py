@@ -39,7 +39,7 @@ def test_every_model_passes_the_full_checker_and_zeros_pass_none(cases):
         trial = trial_of(case)
         checker.check_model(stamped(trial.program, case.opset), full_check=True)
         shaped = list(map(specimen, trial.expected))
-        if all(isinstance(each, np.ndarray) and each.size for each in shaped):
+        if all(isinstance(output, np.ndarray) and output.size for output in shaped):
             assert compare(trial.expected, list(map(np.zeros_like, shaped))).problem, name
 
 
@@ -61,7 +61,7 @@ def test_no_answer_may_fail_anyone_until_a_real_implementation_gives_it(cases, o
     confirmed = {answer(name) for name, result in on_onnx_runtime.items() if result["outcome"] == "pass"}
     doubtful = {cases[name].op for name in cases if answer(name) not in confirmed}
     second = measured(tmp_path, "reference", "--suite=sweep", *(f"--op={op}" for op in doubtful))
-    confirmed |= {answer(each["case"]) for each in second["results"] if each["outcome"] == "pass"}
+    confirmed |= {answer(result["case"]) for result in second["results"] if result["outcome"] == "pass"}
     assert [name for name in cases if answer(name) not in confirmed and trial_of(cases[name]).confirmed] == []
 
 
@@ -72,10 +72,14 @@ def test_an_unconfirmed_answer_fails_nobody():
 
 @pytest.mark.thorough
 def test_onnx_runtime_fails_only_where_its_reproductions_show_a_fault(on_onnx_runtime):
-    failing = [each for each in on_onnx_runtime.values() if each["outcome"] not in ("pass", "unsupported")]
+    failing = [
+        result for result in on_onnx_runtime.values() if result["outcome"] not in ("pass", "unsupported")
+    ]
     through_double = {"Pow", "ReduceL1", "ReduceMean", "ReduceProd", "ReduceSum", "ReduceSumSquare"}
-    assert {each["op"] for each in failing if each["case"].endswith("wide")} == through_double
-    assert {(each["op"], each["version"]) for each in failing if each["op"] not in through_double} == {
+    assert {result["op"] for result in failing if result["case"].endswith("wide")} == through_double
+    assert {
+        (result["op"], result["version"]) for result in failing if result["op"] not in through_double
+    } == {
         ("Bernoulli", 15),
         ("Optional", 28),
     }

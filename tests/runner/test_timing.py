@@ -33,8 +33,8 @@ def test_a_wrong_case_has_no_timing(tmp_path):
     report = measured(
         tmp_path, "module:tests.doubles.relaxed", "--option=fault=race", "--suite=timing", *chosen
     )
-    assert [each["outcome"] for each in by_case(report).values()] == ["fail", "pass"]
-    assert [(each["op"], len(each["samples"]) >= 5) for each in report["timings"]] == [("Neg", True)]
+    assert [result["outcome"] for result in by_case(report).values()] == ["fail", "pass"]
+    assert [(timed["op"], len(timed["samples"]) >= 5) for timed in report["timings"]] == [("Neg", True)]
 
 
 class QueueingDevice:
@@ -128,7 +128,7 @@ def test_a_timing_beside_busy_programs_is_marked_as_starved(tmp_path, one_crowde
     out = tmp_path / "report.json"
     finished = opmatrix("run", "reference", "--suite=timing", "--case=Exp.float32.2^20", "--out", out)
     assert "1 of 1 timings were starved" in finished.stdout, finished.stderr
-    assert [each["cpu_starved"] for each in json.loads(out.read_text())["timings"]] == [True]
+    assert [timed["cpu_starved"] for timed in json.loads(out.read_text())["timings"]] == [True]
 
 
 @pytest.mark.parametrize(("first", "second"), [(True, True), (True, False), (False, True)])

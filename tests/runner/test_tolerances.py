@@ -79,7 +79,7 @@ def test_moved_data_may_not_be_off_at_all(name):
     (expected,) = trial_of(case).expected
     output = expected.copy()
     output.flat[output.argmax()] = np.nextafter(output.max(), np.inf, dtype=output.dtype)
-    outcomes = [sweep.judge(answering([each]), case).outcome for each in (expected, output)]
+    outcomes = [sweep.judge(answering([answer]), case).outcome for answer in (expected, output)]
     assert outcomes == ["pass", "fail"]
 
 

@@ -18,7 +18,7 @@ def software_vulkan():
 
 def outcomes(folder, backend, expected, **variables):
     report = measured(folder, backend, *(f"--case={name}" for name in expected), **variables)
-    return report, {name: (each["outcome"], each["reason"]) for name, each in by_case(report).items()}
+    return report, {name: (result["outcome"], result["reason"]) for name, result in by_case(report).items()}
 
 
 def test_a_module_is_not_blamed_for_its_numpy_interface_or_a_new_opset(tmp_path):
@@ -56,7 +56,9 @@ def test_a_backend_is_timed_with_its_tensors_on_the_device(tmp_path, backend):
     variables = software_vulkan() if backend == "onnxruntime-webgpu" else {}
     cases = ["--case=Exp.float32.2^12", "--case=Exp.float32.2^20"]
     report = measured(tmp_path, backend, "--suite=timing", *cases, **variables)
-    assert [each["bytes"] / each["size"] for each in report["timings"]] == pytest.approx([8, 8], rel=0.05)
+    assert [timing["bytes"] / timing["size"] for timing in report["timings"]] == pytest.approx(
+        [8, 8], rel=0.05
+    )
 
 
 @pytest.mark.thorough

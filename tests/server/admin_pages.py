@@ -29,7 +29,7 @@ def address(row, view="change"):
 
 def shown(page):
     """The values that a browser would send for the page's form."""
-    inlines = [each.formset.management_form for each in page.context["inline_admin_formsets"]]
+    inlines = [inline.formset.management_form for inline in page.context["inline_admin_formsets"]]
     values = {}
     for field in (field for form in (page.context["adminform"].form, *inlines) for field in form):
         if hasattr(widget := field.field.widget, "decompress"):

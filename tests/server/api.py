@@ -48,7 +48,8 @@ class Api:
 
     def results(self, receipt):
         return {
-            each["case"]: each for each in self.get(f"runs/{receipt['runs'][0]}/report/").json()["results"]
+            result["case"]: result
+            for result in self.get(f"runs/{receipt['runs'][0]}/report/").json()["results"]
         }
 
     def declare(self, declaration, slug="acme", status=200):
@@ -56,8 +57,8 @@ class Api:
 
     def findings(self, **filters):
         return [
-            (each["kind"], each["op"], each["dtype"])
-            for each in self.get("findings/", **filters).json()["results"]
+            (finding["kind"], finding["op"], finding["dtype"])
+            for finding in self.get("findings/", **filters).json()["results"]
         ]
 
     def delete(self, route):

@@ -65,8 +65,8 @@ def test_a_superuser_is_told_why_and_never_that_a_permission_is_lacking(api, adm
     rows += (model.objects.get() for model in (Backend, Run, StoredDeclaration))
     addresses = [address(row, "delete") for row in rows]
     addresses += (f"/admin/catalog/{model}/add/" for model in ("backend", "run", "worker", "opcontract"))
-    for each in addresses:
-        page = admin_client.get(each)
+    for page_address in addresses:
+        page = admin_client.get(page_address)
         assert (page.status_code, "permission" in page.text, bool(page.context["reason"])) == (
             403,
             False,
@@ -86,7 +86,7 @@ def test_an_empty_domain_can_be_deleted(admin_client):
 def test_a_runs_page_withdraws_it_after_asking(api, client, admin_client):
     run = api.upload(report(result("a")))["id"]
     page, withdraw = f"/runs/{run}/", f"/runs/{run}/withdraw/"
-    assert [withdraw in each.get(page).text for each in (client, admin_client)] == [False, True]
+    assert [withdraw in reader.get(page).text for reader in (client, admin_client)] == [False, True]
     assert withdraw in admin_client.get(address(Run.objects.get())).text
     assert ("cannot be undone" in admin_client.get(withdraw).text, api.score()) == (True, ("full", 1, 1))
     after = admin_client.post(withdraw, follow=True).text

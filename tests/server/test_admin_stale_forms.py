@@ -13,7 +13,11 @@ from tests.support import declaration
 
 
 def test_every_admin_has_the_guards():
-    assert [each for each in admin.site._registry.values() if not isinstance(each, ModelAdmin)] == []
+    assert [
+        model_admin
+        for model_admin in admin.site._registry.values()
+        if not isinstance(model_admin, ModelAdmin)
+    ] == []
 
 
 @pytest.mark.parametrize(

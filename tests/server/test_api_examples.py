@@ -71,11 +71,11 @@ def request_of(exchange):
 
 def fields_of(answer, place=""):
     if isinstance(answer, dict):
-        return {each for key, value in answer.items() for each in fields_of(value, f"{place}/{key}")} | {
+        return {field for key, value in answer.items() for field in fields_of(value, f"{place}/{key}")} | {
             place
         }
     if isinstance(answer, list):
-        return {each for value in answer for each in fields_of(value, f"{place}[]")} | {place}
+        return {field for value in answer for field in fields_of(value, f"{place}[]")} | {place}
     return {place}
 
 
@@ -120,7 +120,7 @@ def bodies(document):
 def test_every_body_has_an_example_that_fits_its_schema(document):
     without, misfits = [], []
     for place, media in bodies(document):
-        examples = [each["value"] for each in media.get("examples", {}).values()]
+        examples = [example["value"] for example in media.get("examples", {}).values()]
         examples += [media["example"]] if "example" in media else []
         validator = Draft202012Validator({**media["schema"], "components": document["components"]})
         errors = [error for example in examples for error in validator.iter_errors(example)]

@@ -83,7 +83,8 @@ def test_a_domain_of_ones_own_is_held_to_versions_only_on_their_scale(api):
     versions = [{"since": 2, "dtypes": ["float32"]}, {"since": 4, "deprecated": True}]
     api.put("domains/com.acme/", {"format": 1, "ops": [{"name": "Old", "versions": versions}]})
     available = {
-        each: ask(api, "Old", "float32", each, "com.acme")["available"] for each in (1, 3, 4, "1.6", None)
+        version: ask(api, "Old", "float32", version, "com.acme")["available"]
+        for version in (1, 3, 4, "1.6", None)
     }
     assert available == {1: False, 3: True, 4: False, "1.6": True, None: True}
     assert not ask(api, "Old", "int8", None, "com.acme")["available"]
@@ -108,7 +109,7 @@ def test_the_page_judges_a_typed_target_beside_the_chosen_backend(api, client):
     answer = client.get("/availability/", {"ops": "Gelu", "backend": "acme", "version": "17"}).context[
         "answer"
     ]
-    assert [(str(each.backend), each.unmet) for each in answer.verdicts] == [
+    assert [(str(verdict.backend), verdict.unmet) for verdict in answer.verdicts] == [
         ("None", ["Gelu needs version 20 or later."]),
         ("acme", []),
     ]
@@ -132,7 +133,7 @@ def test_a_floors_finding_gives_the_true_reason(api, client):
     api.declare(declared)
     findings = api.get("findings/", kind="floor", domain="com.acme").json()["results"]
     unavailable = "it is unavailable on the declared target, because it needs the capability sm_90"
-    assert {each["op"]: each["detail"].partition("requires it, and ")[2] for each in findings} == {
+    assert {finding["op"]: finding["detail"].partition("requires it, and ")[2] for finding in findings} == {
         "Absent": "the atomic opset does not offer it.",
         "Beyond": "it is declared only outside the atomic opset.",
         "Gated": f"{unavailable}.",

@@ -71,7 +71,7 @@ def test_fast_math_is_a_finding_where_a_declaration_does_not_allow_it(api, decla
     api.upload(report(fast_math=probes))
     api.declare(declaration("Add", **declared))
     found = api.get("findings/", kind="fast-math").json()["results"]
-    assert [each["detail"].split()[0] for each in found] == flags
+    assert [finding["detail"].split()[0] for finding in found] == flags
 
 
 def test_the_numerics_page_has_witnesses_errors_and_laws(api, client):

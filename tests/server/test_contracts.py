@@ -149,7 +149,7 @@ def test_history_has_api_edits_and_reverts(api, editor):
 
 def test_the_list_finds_unannotated_ops(api, editor):
     api.upload(report(result("a", op="Novel")))
-    assert [each.name for each in editor.get(f"{LIST}?annotation=unannotated").context["cl"].result_list] == [
+    assert [op.name for op in editor.get(f"{LIST}?annotation=unannotated").context["cl"].result_list] == [
         "Novel"
     ]
 

@@ -38,7 +38,7 @@ ODD_BYTES = st.sampled_from(
 
 def shortened(value):
     if isinstance(value, dict):
-        return {key: shortened(each) for key, each in list(value.items())[:14]}
+        return {key: shortened(child) for key, child in list(value.items())[:14]}
     return list(map(shortened, value[:4])) if isinstance(value, list) else value
 
 
@@ -55,7 +55,7 @@ def places(value, path=()):
     children = (
         value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
     )
-    return [found for key, each in children for found in [(*path, key), *places(each, (*path, key))]]
+    return [found for key, child in children for found in [(*path, key), *places(child, (*path, key))]]
 
 
 def damaged(content, draw):

@@ -20,8 +20,8 @@ def test_a_declaration_makes_a_column_and_follows_the_filters(api):
 
 
 def test_earlier_declarations_are_kept_and_a_repeat_adds_none(api, admin_client):
-    for each in (DECLARED, DECLARED, declaration("Relu", complete=True)):
-        api.declare(each)
+    for document in (DECLARED, DECLARED, declaration("Relu", complete=True)):
+        api.declare(document)
     _, earlier = StoredDeclaration.objects.all()
     assert api.get("backends/acme/declaration/", id=earlier.pk).json() == DECLARED
     assert api.cell("Add")["declared"] == "none"

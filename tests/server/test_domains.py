@@ -80,7 +80,7 @@ def test_a_later_push_does_not_hide_an_edit_from_an_older_file(api, added):
     api.put("contracts/com.acme/a/", {"cost_hint": "Cheap"})
     pulled = api.get(ROUTE)
     api.put(ROUTE, with_ops(*pulled.json()["ops"], *added))
-    assert [edited_since(each) for each in (None, older, pulled["ETag"].strip('"'))] == [True, True, False]
+    assert [edited_since(seen) for seen in (None, older, pulled["ETag"].strip('"'))] == [True, True, False]
 
 
 def test_an_op_that_is_left_out_is_retired_with_its_results(api):
@@ -177,7 +177,7 @@ def opened(client, row):
     """Returns a function that saves the row's form, as it is now, with these changes."""
     url = f"/admin/catalog/{row._meta.model_name}/{row.pk}/change/"
     page = client.get(url).context
-    inlines = [each.formset.management_form for each in page["inline_admin_formsets"]]
+    inlines = [inline.formset.management_form for inline in page["inline_admin_formsets"]]
     shown = {field.html_name: field.value() for form in (page["adminform"].form, *inlines) for field in form}
     sent = {
         name: value.replace("\n", "\r\n") if isinstance(value, str) else value

@@ -66,10 +66,12 @@ EVERYONE = {"anonymous", *SCOPES, *LOGGED_IN}
 
 
 def routes(patterns=None, prefix=""):
-    for each in get_resolver().url_patterns if patterns is None else patterns:
-        route = prefix + re.sub(r"<\w+:", "<", str(each.pattern))
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        route = prefix + re.sub(r"<\w+:", "<", str(pattern.pattern))
         yield from (
-            routes(each.url_patterns, route) if isinstance(each, URLResolver) else [(route, each.callback)]
+            routes(pattern.url_patterns, route)
+            if isinstance(pattern, URLResolver)
+            else [(route, pattern.callback)]
         )
 
 
@@ -77,19 +79,21 @@ def allowed(require_login):
     table = dict.fromkeys(ALWAYS_OPEN, EVERYONE) | dict.fromkeys(
         PAGES, LOGGED_IN if require_login else EVERYONE
     )
-    table |= dict.fromkeys(FOR_EDITORS, LOGGED_IN) | {each: {"admin"} for each in FOR_ADMINS}
+    table |= dict.fromkeys(FOR_EDITORS, LOGGED_IN) | {request: {"admin"} for request in FOR_ADMINS}
     table["POST logout/"] = table[""]
     for scope, listed in API.items():
         who = {scope} if scope in SCOPES else EVERYONE - ({"anonymous"} if require_login else set())
-        table |= {re.sub(r"^([A-Z]+ )?", r"\1api/v1/", each): who for each in listed}
-    return {tuple(each.split() if " " in each else ("GET", each)): who for each, who in table.items()}
+        table |= {re.sub(r"^([A-Z]+ )?", r"\1api/v1/", request): who for request in listed}
+    return {
+        tuple(request.split() if " " in request else ("GET", request)): who for request, who in table.items()
+    }
 
 
 def test_the_table_knows_every_route_and_method():
     known = allowed(require_login=False)
     for route, view in routes():
         if not route.startswith("admin/"):
-            assert any(each == route for _, each in known), route
+            assert any(known_route == route for _, known_route in known), route
         for method in ("get", "post", "put", "patch", "delete") if hasattr(view, "cls") else ():
             assert hasattr(view.cls, method) == ((method.upper(), route) in known), (method, route)
 

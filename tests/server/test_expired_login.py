@@ -34,7 +34,7 @@ def test_the_login_leads_back_to_the_buttons_page(client, job, settings, route, 
     back = log_in(client, login)
     assert (back.redirect_chain, back.status_code) == ([(PAGE, 302)], 200)
     assert "Nothing was done, because your login had expired." in back.text
-    assert [each.state for each in Job.objects.all()] == ["queued"]
+    assert [job.state for job in Job.objects.all()] == ["queued"]
     assert not KnownIssue.objects.exists()
 
 

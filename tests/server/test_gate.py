@@ -15,7 +15,7 @@ def pull_request(api, *results, **fields):
 def diff(api, run, **query):
     found = api.get(f"runs/{run}/diff/", **query).json()
     kinds = ("regressions", "fixes", "added", "missing", "slower", "faster")
-    return found["gate"], {kind: [each["case"] for each in found[kind]] for kind in kinds if found[kind]}
+    return found["gate"], {kind: [change["case"] for change in found[kind]] for kind in kinds if found[kind]}
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_two_backends_are_compared_in_the_suites_they_share(api, client):
     api.upload(report(result("only here"), suite="other"))
     api.upload(report(result("a", "fail", message="<b>"), *BASE[1:], slug="next"))
     found = api.get("compare/", base="acme", head="next").json()
-    assert ([each["case"] for each in found["regressions"]], found["missing"]) == (["a"], [])
+    assert ([change["case"] for change in found["regressions"]], found["missing"]) == (["a"], [])
     assert "&lt;b&gt;" in client.get("/compare/?base=acme&head=next").text
 
 
@@ -94,7 +94,7 @@ def test_a_known_issue_excuses_until_it_expires_and_stays_visible(api):
         "known-issues/", {"op": "Add", "case": "test[f16]*", "link": "https://bugs.invalid/1"}
     ).json()
     lines = api.get(f"runs/{run}/diff/").json()["regressions"]
-    assert [(each["known_issue"], each["blocks"]) for each in lines] == [(issue["id"], False), (None, True)]
+    assert [(line["known_issue"], line["blocks"]) for line in lines] == [(issue["id"], False), (None, True)]
     route = f"/api/v1/known-issues/{issue['id']}/"
     api.client.patch(route, '{"case": "test*"}')
     assert diff(api, run)[0] == "pass"

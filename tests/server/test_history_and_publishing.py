@@ -19,7 +19,7 @@ def test_a_cell_and_the_trend_keep_only_changes_whatever_the_order_of_arrival(ap
         ("2.1.0, revision 9f2c1a1", "works"),
     ]
     (line,) = client.get("/history/").context["figure"]["data"]
-    assert ([each[:10] for each in line["x"]], list(line["y"])) == (
+    assert ([moment[:10] for moment in line["x"]], list(line["y"])) == (
         ["2024-03-01", "2024-03-03", "2024-03-04"],
         [2, 1, 1],
     )
@@ -43,7 +43,7 @@ def test_a_case_that_flips_on_one_revision_is_flaky(api, client, first, second, 
 
 
 def test_withdrawing_one_of_the_two_runs_clears_the_mark(api):
-    first, _ = (api.upload(report(result("a", each), revision="r"))["id"] for each in ("fail", "pass"))
+    first, _ = (api.upload(report(result("a", outcome), revision="r"))["id"] for outcome in ("fail", "pass"))
     api.delete(f"runs/{first}/")
     assert Run.objects.standing().get().flaky == []
 

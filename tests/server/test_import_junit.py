@@ -66,7 +66,7 @@ def test_nor_in_a_domain_whose_ops_are_not_known(api, name, pattern, op, dtype):
 
 
 def test_another_ops_class_does_not_hold_onnxs_case(api):
-    ops = [only_result(api, "test_shape", owner=each)["op"] for each in ("t.TestConv", "t.TestShape")]
+    ops = [only_result(api, "test_shape", owner=owner)["op"] for owner in ("t.TestConv", "t.TestShape")]
     assert ops == [None, "Shape"]
 
 
@@ -118,7 +118,7 @@ def test_a_try_before_the_last_is_no_pass(api):
     failed = '<testcase classname="t" name="test_add_f32"><failure/></testcase>'
     teardown = '<testcase classname="t" name="test_add_f32"><error/></testcase>'
     results = api.results(api.send("junit", pytests(PASSED, PASSED, failed, teardown), backend="acme"))
-    assert {case: each["outcome"] for case, each in results.items()} == {"t::test_add_f32": "fail"}
+    assert {case: result["outcome"] for case, result in results.items()} == {"t::test_add_f32": "fail"}
 
 
 def encoded(codec, declared, bom=""):

@@ -199,8 +199,8 @@ def test_what_could_mean_two_things_is_refused(text, line, words):
     ],
 )
 def test_each_backend_has_its_own_column(text):
-    assert [claims(text, column=each) for each in ("cpu", "gpu")] == ["Add yes", "Add no"]
-    assert [claims(text, each, backend=None) for each in ("cpu", "gpu")] == ["Add yes", "Add no"]
+    assert [claims(text, column=column) for column in ("cpu", "gpu")] == ["Add yes", "Add no"]
+    assert [claims(text, backend, backend=None) for backend in ("cpu", "gpu")] == ["Add yes", "Add no"]
     with pytest.raises(BadDocument, match="leave out the parameter backend, to import them all as cpu, gpu"):
         read(text)
 
@@ -217,7 +217,7 @@ def test_a_column_that_is_asked_for_is_never_replaced_by_another():
 def test_a_heading_may_name_the_domain():
     text = f"## ai.onnx\n{md('Op|Supported', 'Add|yes')}## com.acme\n{md('Op|Supported', 'Add|no')}"
     opsets = read(text).declarations["acme"].declaration.opsets
-    assert [(each.domain, each.ops[0].supported) for each in opsets] == [
+    assert [(opset.domain, opset.ops[0].supported) for opset in opsets] == [
         ("ai.onnx", True),
         ("com.acme", False),
     ]

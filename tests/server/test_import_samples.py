@@ -43,7 +43,8 @@ def test_llama_cpps_files_reproduce_its_published_table(api):
     assert Counter(ours.values()) == {"full": 498, "partial": 179, "none": 466, "unknown": 23}
     assert {key: "none" if state == "unknown" else state for key, state in ours.items()} == published
     by_type = {
-        each: api.cell("MUL_MAT", "ggml-blas", dtype=each)["declared"] for each in ("float32", "q4_K", "int8")
+        dtype: api.cell("MUL_MAT", "ggml-blas", dtype=dtype)["declared"]
+        for dtype in ("float32", "q4_K", "int8")
     }
     assert by_type == {"float32": "partial", "q4_K": "none", "int8": "unknown"}
 
@@ -68,7 +69,9 @@ def test_onnx_runtimes_kernels(api):
     assert found == {"cpu": (296, 197), "cuda": (236, 149), "dml": (205, 167)}
     ranges = [entry["versions"] for _, entry in entries(api, "onnxruntime-dml") if entry["name"] == "Relu"]
     assert ranges == [[14, None], [13, 13], [6, 12]]
-    assert [api.cell("Relu", "onnxruntime-dml", dtype=each)["declared"] for each in ("int8", "float64")] == [
+    assert [
+        api.cell("Relu", "onnxruntime-dml", dtype=dtype)["declared"] for dtype in ("int8", "float64")
+    ] == [
         "full",
         "none",
     ]
@@ -136,7 +139,7 @@ def test_junit(api, file, passed, failed, skipped):
     counts = Counter(receipt["counts"])
     assert (counts["pass"], counts["fail"] + counts["error"], counts["skipped"]) == (passed, failed, skipped)
     assert receipt["unmapped"] == len(api.results(receipt)) == passed + failed + skipped
-    assert sum(each["flaky"] for each in api.results(receipt).values()) == (
+    assert sum(result["flaky"] for result in api.results(receipt).values()) == (
         file in ("surefire-flaky", "nextest-retries")
     )
 
@@ -146,7 +149,8 @@ def test_only_a_test_that_chose_to_skip_is_unsupported(api):
         api, "junit/ctest.xml", backend="acme", pattern=["op.{op}.{dtype}", "op.{op}.*"], skips="unsupported"
     )
     found = {
-        case: (each["op"], each["dtype"], each["outcome"]) for case, each in api.results(receipt).items()
+        case: (result["op"], result["dtype"], result["outcome"])
+        for case, result in api.results(receipt).items()
     }
     assert found["op.matmul.bf16"] == ("MatMul", "bfloat16", "unsupported")
     assert (found["op.conv.disabled"], found["op.gather.missing_exe"][2]) == (
@@ -170,6 +174,6 @@ def test_timings(api, client, file, cases, samples, case, median):
     receipt = api.send("auto", gzip.compress(sample(f"{file}.json").read_bytes()), backend="acme")
     timings = api.get(f"runs/{receipt['runs'][0]}/report/").json()["timings"]
     assert receipt["counts"] == {"timings": cases, **({"error": 1} if "error" in file else {})}
-    assert samples is None or {len(each["samples"]) for each in timings} == {samples}
+    assert samples is None or {len(timing["samples"]) for timing in timings} == {samples}
     assert median is None or statistics.median(timings[case]["samples"]) == pytest.approx(median, rel=1e-4)
     assert f"{cases} timing" in client.get(f"/runs/{receipt['runs'][0]}/").text

@@ -50,7 +50,7 @@ def _quoted(text):
 
 def junit(*tests):
     cases = (
-        f'<testcase classname="t" name="{each}"/>' if isinstance(each, str) else each[0] for each in tests
+        f'<testcase classname="t" name="{test}"/>' if isinstance(test, str) else test[0] for test in tests
     )
     return f"<testsuite>{''.join(cases)}</testsuite>"
 
@@ -77,7 +77,7 @@ def test_markdown_says_the_same_as_csv(api):
 
 def test_a_table_may_have_a_column_for_each_type(api):
     api.send("op-table", "Operator;FP32;INT8\nadd;Y;N\n", backend="acme")
-    assert [api.cell(dtype=each)["declared"] for each in ("float32", "int8")] == ["full", "none"]
+    assert [api.cell(dtype=dtype)["declared"] for dtype in ("float32", "int8")] == ["full", "none"]
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,7 @@ def test_a_pull_request_cannot_replace_a_declaration(api):
 
 def test_several_files_make_one_run_whole_or_not_at_all(api):
     def post(*contents):
-        files = [SimpleUploadedFile(f"{n}.xml", each.encode()) for n, each in enumerate(contents)]
+        files = [SimpleUploadedFile(f"{n}.xml", content.encode()) for n, content in enumerate(contents)]
         return api.client.post("/api/v1/imports/auto/?backend=acme", {"file": files}).json()
 
     assert post(junit("a"), "<testsuite><")["field"] == "1.xml: line 1"

@@ -61,7 +61,7 @@ def test_a_job_goes_from_queued_to_done_with_exactly_one_run(api, job):
     api.post(f"jobs/{job}/attempts/1/progress/", {"done": 3, "total": 8})
     assert api.client.get("/pulse/").json()["jobs"][0]["text"] == "conformance: 3 / 8 cases"
     finish = f"jobs/{job}/attempts/1/report/"
-    assert [api.post(finish, each).status_code for each in (REPORT, REPORT, {**REPORT, "key": "x"})] == [
+    assert [api.post(finish, sent).status_code for sent in (REPORT, REPORT, {**REPORT, "key": "x"})] == [
         201,
         200,
         409,
@@ -147,8 +147,12 @@ def test_a_job_goes_only_to_a_host_with_its_backend_and_a_free_device(api, job):
     beat(api, name="neighbour", host="gpu-1")
     beat(api, offer(place="gpu-1"), name="next-card", host="gpu-1")
     second = api.post("jobs/", {"backend": "reference"}).json()["id"]
-    assert [claim(api, job, each).status_code for each in ("stranger", "other", "gpu-1")] == [409, 409, 200]
-    assert [claim(api, second, each).status_code for each in ("neighbour", "next-card")] == [409, 200]
+    assert [claim(api, job, worker).status_code for worker in ("stranger", "other", "gpu-1")] == [
+        409,
+        409,
+        200,
+    ]
+    assert [claim(api, second, worker).status_code for worker in ("neighbour", "next-card")] == [409, 200]
 
 
 def test_a_job_that_no_live_host_can_take_says_so_and_floods_no_broker(api, job):
@@ -178,7 +182,7 @@ def test_a_new_version_queues_its_suites_for_the_hosts_that_have_it(api):
         beat(api, offer(version=version))
     assert queued() == sorted(("reference", suite, []) for suite in SUITES)
     newest = Job.objects.first().pk
-    assert [claim(api, newest, each).status_code for each in ("old", "gpu-1")] == [409, 200]
+    assert [claim(api, newest, worker).status_code for worker in ("old", "gpu-1")] == [409, 200]
 
 
 def test_all_backends_all_suites_or_the_failing_ops(api):
@@ -210,7 +214,10 @@ def test_a_commands_log_is_not_for_strangers(api, client, admin_client):
     claim(api, job)
     api.post(f"jobs/{job}/attempts/1/progress/", {"done": 0, "total": 0, "log": "licence 4711"})
     for address in (f"/jobs/{job}/", f"/jobs/{job}/pulse/", f"/api/v1/jobs/{job}/", "/api/v1/jobs/"):
-        assert ["licence 4711" in each.get(address).text for each in (client, admin_client)] == [False, True]
+        assert ["licence 4711" in reader.get(address).text for reader in (client, admin_client)] == [
+            False,
+            True,
+        ]
 
 
 def test_a_schedule_queues_once_when_it_is_due(api, admin_client):
@@ -248,7 +255,7 @@ def test_a_token_for_some_backends_touches_no_other(api, job):
         claim(limited, job),
         beat(limited, name="other"),
     ]
-    assert {each.status_code for each in refused} == {403}
+    assert {answer.status_code for answer in refused} == {403}
     limited.upload(report(result("a"), slug="acme-npu"))
     assert beat(limited, offer(), offer("acme-npu"), name="other").json()["refused"] == ["reference"]
 
@@ -265,4 +272,4 @@ def test_messages_keep_the_order_of_their_jobs(api, django_capture_on_commit_cal
     messages()
     with django_capture_on_commit_callbacks(execute=True):
         batch = api.post("jobs/batch/", {"backends": ["reference"]}).json()["jobs"]
-    assert messages() == [[each["id"]] for each in batch]
+    assert messages() == [[job["id"]] for job in batch]

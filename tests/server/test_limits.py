@@ -17,8 +17,8 @@ JSON = st.recursive(st.text('[]{}"\\,a'), lambda inner: st.lists(inner, max_size
 
 @given(JSON, st.integers(MAX_NESTING - 3, MAX_NESTING))
 def test_only_real_nesting_counts_and_not_brackets_in_text(value, wrappers):
-    def depth(each):
-        return 1 + max(map(depth, each), default=0) if isinstance(each, list) else 0
+    def depth(nested):
+        return 1 + max(map(depth, nested), default=0) if isinstance(nested, list) else 0
 
     parsed = None
     with suppress(BadDocument):
@@ -39,7 +39,7 @@ def test_failed_logins_are_limited_for_that_address_alone(client, admin_user, ad
 def test_anonymous_requests_are_limited_and_others_are_not(api, client, admin_client, settings):
     settings.ANONYMOUS_RATE = 2
     answers = [client.get("/api/v1/runs/", headers={"Authorization": "Bearer guess"}) for _ in range(3)]
-    assert [each.status_code for each in answers] == [401, 401, 429]
+    assert [answer.status_code for answer in answers] == [401, 401, 429]
     assert "2 anonymous requests a minute" in answers[2].json()["detail"] and answers[2]["Retry-After"]
     assert api.get("runs/").status_code == admin_client.get("/runs/").status_code == 200
 
@@ -97,5 +97,5 @@ def test_a_huge_matrix_comes_in_pages(api, client, monkeypatch):
 
 def test_search_finds_an_op_in_any_domain(api, client):
     api.upload(report(result("a", op="warp::reduce"), domain="com.acme"))
-    assert all(each in client.get("/search/?q=REDUCE").text for each in ("warp::reduce", "ReduceSum"))
+    assert all(name in client.get("/search/?q=REDUCE").text for name in ("warp::reduce", "ReduceSum"))
     assert client.get("/search/?q=warp::reduce").url == "/ops/com.acme/warp::reduce/"

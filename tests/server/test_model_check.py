@@ -23,7 +23,7 @@ def case(outcome="pass", op="Relu", version=14, **fields):
 
 def answer(api, proto, *cases, declared=None, **sections):
     if cases:
-        api.upload(report(*({"case": str(n), **each} for n, each in enumerate(cases)), **sections))
+        api.upload(report(*({"case": str(n), **case} for n, case in enumerate(cases)), **sections))
     if declared:
         api.declare(declared)
     found = check_model(structure_from(proto.SerializeToString()), list(Backend.objects.all()))
@@ -132,7 +132,7 @@ def test_work_on_sizes_and_constants_may_be_done_on_the_cpu(api, source, verdict
 def test_but_not_work_on_quantised_weights_or_on_tensors_that_grow(api, op, version, dtype, graph):
     proto = model(f"g (float[N] x) => (float[M] y) {graph}")
     blockers = answer(api, proto, case("fallback", op, version, dtype=dtype))
-    assert (op, "fallback") in [(each.op, each.verdict) for each in (*blockers.blockers, *blockers.doubts)]
+    assert (op, "fallback") in [(need.op, need.verdict) for need in (*blockers.blockers, *blockers.doubts)]
 
 
 @pytest.mark.parametrize(
@@ -300,7 +300,7 @@ def test_the_route_and_the_page_name_the_blocker_and_link_to_its_evidence(api, c
     backends = Api().post("model-checks/", content).json()["backends"]
     (blocker,) = backends["acme"]["blockers"]
     assert (list(backends), backends["acme"]["verdict"]) == (["acme"], "blocked")
-    assert [blocker[each] for each in ("op", "version", "dtype", "nodes")] == ["Relu", 14, "float32", 1]
+    assert [blocker[field] for field in ("op", "version", "dtype", "nodes")] == ["Relu", 14, "float32", 1]
     assert "refused-here" in client.get(blocker["url"]).text
     assert blocker["reason"] in client.post("/check/", {"file": SimpleUploadedFile("m.onnx", content)}).text
     assert api.post("model-checks/", content[:20]).json()["field"] == "model"

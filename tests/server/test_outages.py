@@ -61,9 +61,9 @@ def test_pages_and_routes_answer_503_for_an_outage_and_500_for_a_mistake(api, ad
     api.client.raise_request_exception = admin_client.raise_request_exception = False
     with failing("SELECT", sqlite_error(sqlite3.SQLITE_BUSY)):
         route, page, form = api.get("runs/"), admin_client.get("/runs/"), admin_client.post("/jobs/start/")
-    assert [(each.status_code, each["Retry-After"]) for each in (route, page, form)] == [(503, "2")] * 3
+    assert [(answer.status_code, answer["Retry-After"]) for answer in (route, page, form)] == [(503, "2")] * 3
     assert route.json() == {"detail": "The database is busy with another change. Try again in a moment."}
-    assert ["Refresh" in each for each in (route, page, form)] == [False, True, False]
+    assert ["Refresh" in answer for answer in (route, page, form)] == [False, True, False]
     with failing("SELECT", sqlite_error(sqlite3.SQLITE_ERROR)):
         assert api.get("runs/").status_code == 500
 

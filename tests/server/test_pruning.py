@@ -18,7 +18,7 @@ NIGHTS = st.tuples(
 
 
 def upload(api, day, letters, **fields):
-    results = (result(f"case{n}", "pass" if each == "p" else "fail") for n, each in enumerate(letters))
+    results = (result(f"case{n}", "pass" if letter == "p" else "fail") for n, letter in enumerate(letters))
     api.upload(report(*results, day=day, key=str(day), **fields))
 
 

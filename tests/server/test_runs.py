@@ -155,11 +155,11 @@ def histories(draw):
 def expected_outcomes(runs):
     state = {}
     for reports in runs:
-        highest = {each["shard"]: each for each in reports}
+        highest = {sent["shard"]: sent for sent in reports}
         heading = reports[0]
         if heading["branch"] != "fix" and len(highest) == heading["shards"]:
             outcomes = {
-                each["case"]: each["outcome"] for shard in highest.values() for each in shard["results"]
+                case["case"]: case["outcome"] for shard in highest.values() for case in shard["results"]
             }
             state = state | outcomes if heading["partial"] else outcomes
     return state
@@ -172,14 +172,14 @@ def test_neither_order_nor_withdrawn_runs_nor_a_rebuild_make_a_difference(api, h
     standing = [reports for reports, withdrawn in history if not withdrawn]
     with transaction.atomic():
         for reports in standing:
-            for each in reports:
-                api.upload(each)
+            for sent in reports:
+                api.upload(sent)
         in_order = derived_tables()
         assert dict(CaseResult.objects.values_list("case", "outcome")) == expected_outcomes(standing)
         transaction.set_rollback(True)
     with transaction.atomic():
-        shuffled = data.draw(st.permutations([each for reports, _ in history for each in reports]))
-        ids = {each["key"]: api.post("runs/", each).json()["id"] for each in shuffled}
+        shuffled = data.draw(st.permutations([sent for reports, _ in history for sent in reports]))
+        ids = {sent["key"]: api.post("runs/", sent).json()["id"] for sent in shuffled}
         for reports, withdrawn in history:
             if withdrawn:
                 api.delete(f"runs/{ids[reports[0]['key']]}/")

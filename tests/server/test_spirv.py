@@ -86,7 +86,7 @@ class TestSamples:
     def test_each_device_has_what_it_is_known_to_have(self, api, slug, dtypes, has_matrices):
         every = ("float64", "int64", "float16", "int8")
         assert [
-            each for each in every if ask(api, "OpFAdd", backend=slug, dtypes=[each])["available"]
+            dtype for dtype in every if ask(api, "OpFAdd", backend=slug, dtypes=[dtype])["available"]
         ] == dtypes
         assert ask(api, "OpCooperativeMatrixMulAddKHR", backend=slug)["available"] == has_matrices
         assert api.cell("OpCooperativeMatrixMulAddKHR", slug)["declared"] == (
@@ -105,7 +105,7 @@ class TestSamples:
     )
     def test_an_atomic_needs_the_capability_for_its_width(self, api, op, dtype, lacking):
         unmet = ask(api, op, backend=M1, dtypes=[dtype])["unmet"]
-        assert unmet == [f"{op} on {dtype} needs {each}." for each in lacking]
+        assert unmet == [f"{op} on {dtype} needs {capability}." for capability in lacking]
         assert api.cell(op, M1, dtype=dtype)["unavailable"] == lacking
 
     def test_onnxs_spelling_of_a_type_is_read_and_a_slip_is_warned_of(self, api):

@@ -71,7 +71,7 @@ def test_the_time_of_a_narrowed_result_is_kept_and_marked(api, client, message, 
 
 def test_adopting_a_measured_class_ends_the_finding(api, admin_client):
     api.upload(timed(timing("Add", 1e-3), timing("Mul", 0.1), timing("Sub", 5e-3)))
-    assert [each[:2] for each in api.findings(kind="cost")] == [("cost", "Mul")]
+    assert [finding[:2] for finding in api.findings(kind="cost")] == [("cost", "Mul")]
     chosen = Op.objects.filter(name__in=["Mul", "Conv"]).values_list("pk", flat=True)
     form = {"action": "adopt_costs", "_selected_action": chosen, "backends": Backend.objects.get().pk}
     answer = admin_client.post("/admin/catalog/opcontract/", form | {"confirmed": 1}, follow=True)
@@ -111,7 +111,7 @@ def test_a_slower_case_fails_the_gate_only_on_request_and_on_the_same_device(
         timing("Add", 1e-3), timing("Mul", 1.5e-3), results=[result("a")], device=device, day=4, branch="fix"
     )
     found = api.get(f"runs/{api.upload(head)['id']}/diff/", timings=asked).json()
-    assert ([each["op"] for each in found["slower"]], found["gate"]) == (slower, gate)
+    assert ([shift["op"] for shift in found["slower"]], found["gate"]) == (slower, gate)
 
 
 def test_a_starved_yardstick_gives_no_class_and_no_ratio(api, client):
@@ -119,7 +119,7 @@ def test_a_starved_yardstick_gives_no_class_and_no_ratio(api, client):
     api.upload(timed(timing("Add", 1e-4), slug="other"))
     assert api.cell("Pow")["cost"] == "Unknown"
     listed = api.get("timings/", backend="acme").json()["results"]
-    assert [(each["op"], each["cpu_starved"]) for each in listed] == [("Add", True), ("Pow", False)]
+    assert [(point["op"], point["cpu_starved"]) for point in listed] == [("Add", True), ("Pow", False)]
     assert "Too noisy to compare: acme." in client.get("/cost/ai.onnx/Add/").text
     for address in (
         f"/runs/{run}/",
@@ -165,7 +165,7 @@ def test_a_starved_night_hides_no_slowdown(api):
         api.upload(timed(timing("Mul", 1e-3), day=day))
     api.upload(timed(starved("Mul", 0.5), day=4))
     run = api.upload(timed(timing("Mul", 2e-3), day=5, branch="fix"))["id"]
-    assert [each["op"] for each in api.get(f"runs/{run}/diff/").json()["slower"]] == ["Mul"]
+    assert [shift["op"] for shift in api.get(f"runs/{run}/diff/").json()["slower"]] == ["Mul"]
 
 
 ADD, CHEAP, DEAR = timing("Add", 1e-3), timing("Mul", 1e-3), timing("Mul", 0.1)
@@ -200,5 +200,5 @@ def test_a_report_that_was_stored_when_cpu_starved_was_unknown_still_opens(api, 
 def test_an_imported_benchmark_has_its_sizes(api, client):
     (path,) = sample(".").rglob("repetitions-error.json")
     api.send("google-benchmark", path.read_bytes(), backend="acme")
-    assert {each["size"] for each in api.get("timings/").json()["results"]} >= {64, 1024}
+    assert {point["size"] for point in api.get("timings/").json()["results"]} >= {64, 1024}
     assert "acme" in client.get("/timings/").text

@@ -46,7 +46,7 @@ def case(op, outcome="pass", **fields):
 
 
 def measure(api, *cases, **heading):
-    return api.upload(report(*({"case": f"c{n}", **each} for n, each in enumerate(cases)), **heading))
+    return api.upload(report(*({"case": f"c{n}", **case} for n, case in enumerate(cases)), **heading))
 
 
 def put(api, name, content):
@@ -54,13 +54,16 @@ def put(api, name, content):
 
 
 def verdicts(api, slug="acme"):
-    return {each["name"]: each["verdicts"].get(slug) for each in api.get("watched-models/").json()["results"]}
+    return {
+        watched["name"]: watched["verdicts"].get(slug)
+        for watched in api.get("watched-models/").json()["results"]
+    }
 
 
 def wanted(api):
     return [
-        (each["harm"], each["title"], {each["name"]: each["verdict_after"] for each in each["models"]})
-        for each in api.get("most-wanted/", backend="acme").json()
+        (wanted["harm"], wanted["title"], {row["name"]: row["verdict_after"] for row in wanted["models"]})
+        for wanted in api.get("most-wanted/", backend="acme").json()
     ]
 
 
@@ -309,7 +312,7 @@ def test_the_table_agrees_with_a_check_of_each_model_on_real_evidence(api):
     for backend in backends:
         for name, standing in Watchlist().on(backend).items():
             answer = checked[name][backend.slug]
-            problems = {(each.op, each.reason) for each in (*answer.blockers, *answer.doubts) if each.op}
+            problems = {(need.op, need.reason) for need in (*answer.blockers, *answer.doubts) if need.op}
             reasons = {
                 (shortfall.op, obstacle.reason)
                 for shortfall in standing.shortfalls
