@@ -10,7 +10,7 @@ from django.db.models import Max, QuerySet
 from catalog.admin.fields import CapabilityNames
 from catalog.editing.locking import lock_domains
 from catalog.models import Backend, ContractEdit, OpContract
-from catalog.rules.contracts import in_words
+from catalog.wording.contracts import in_words
 from runners.contracts.contract import CHOICES, Contract
 
 _REQUIREMENTS = "capability_requirements"

@@ -17,7 +17,7 @@ from catalog.editing.locking import Stale
 from catalog.formats.checking import fingerprint
 from catalog.models import ContractEdit, OpContract
 from catalog.queries.costs import measured_hints
-from catalog.rules.contracts import FIELDS, in_words
+from catalog.wording.contracts import FIELDS, in_words
 from runners.contracts.contract import CHOICES, Contract
 
 _UNSET = [Q(capability_requirements__isnull=True), *(Q(**{name: ""}) for name in CHOICES)]

@@ -11,11 +11,11 @@ from django.template.response import TemplateResponse
 from django.utils import timezone
 
 from catalog.admin.base import ModelAdmin, RecordAdmin
+from catalog.common.calendar import EVERY_DAY
 from catalog.jobs import queueing
 from catalog.jobs.scheduling import run_schedule
 from catalog.models import Job, Schedule, Worker
 from catalog.queries.fleet import Fleet
-from catalog.rules.calendar import EVERY_DAY
 
 
 def _boxes(help_text: str) -> forms.MultipleChoiceField:

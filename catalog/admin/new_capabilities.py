@@ -5,9 +5,9 @@ from collections.abc import Collection
 from django.contrib import messages
 from django.http import HttpRequest
 
+from catalog.common.lookalikes import lookalikes
 from catalog.queries.capabilities import capability_names
 from catalog.queries.claims import vocabularies
-from catalog.rules.lookalikes import lookalikes
 
 
 def warn_of_new_capabilities(request: HttpRequest, names: Collection[str] | None) -> None:

@@ -11,8 +11,8 @@ from django.template.response import TemplateResponse
 from django.utils import timezone
 
 from catalog.admin.base import ModelAdmin
+from catalog.common.token_scopes import BACKEND_PATTERN, SCOPES
 from catalog.models import Submission, Token
-from catalog.rules.scopes import BACKEND_PATTERN, SCOPES
 from catalog.submissions import page_token, submission_of
 
 _SHOWN_FOR = timedelta(minutes=10)

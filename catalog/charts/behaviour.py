@@ -7,8 +7,7 @@ from catalog.charts.tiles import Tile, TileColumn, tile_heatmap
 from catalog.models import Backend, Op
 from catalog.queries.matrix import MatrixRow
 from catalog.queries.numerics import LargestError
-from catalog.rules.determinism import Look, look_of, promise_look
-from catalog.rules.timings import COST_LOOKS
+from catalog.wording.looks import COST_LOOKS, Look, look_of, promise_look
 from runners.contracts.costs import Cost
 
 Link = Callable[[Backend, Op], str]

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import plotly.graph_objects as go
 
 from catalog.charts.lines import plain
-from catalog.rules.cells import STATES, SYMBOLS
+from catalog.rules.cells import STATES
+from catalog.wording.legends import SYMBOLS
 
 _ITEMS_WITH_ROOM_FOR_NAMES = 80
 _ITEMS_WITH_ROOM_FOR_GAPS = 350

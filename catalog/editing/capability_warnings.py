@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from catalog.common.lookalikes import lookalikes
 from catalog.formats.capability_uses import defined_names, misspelt_in_target, used_names, uses
 from catalog.formats.checking import some
 from catalog.formats.domain import DomainDocument
 from catalog.ingest.target_names import did_you_mean
 from catalog.models import Domain
 from catalog.queries.capability_uses import targets_in, uses_in_words
-from catalog.rules.lookalikes import lookalikes
 
 
 def capability_warnings(domain: Domain, before: DomainDocument, after: DomainDocument) -> Iterator[str]:

@@ -10,7 +10,7 @@ from catalog.editing.locking import Stale, lock_domains
 from catalog.formats.checking import fingerprint
 from catalog.ingest import Conflict
 from catalog.models import ContractEdit, Op
-from catalog.rules.contracts import FIELDS
+from catalog.wording.contracts import FIELDS
 from runners.contracts.contract import CHOICES, Contract
 
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain
 
+from catalog.common.lookalikes import lookalikes
 from catalog.formats.domain import DomainDocument
 from catalog.rules.availability import Availability, TypeCapabilities, groups_by_type
-from catalog.rules.lookalikes import lookalikes
 from runners.documents import Target
 
 Uses = Mapping[str, Collection[str]]  # from a kind of user, such as "the contract of", to their names

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
+from catalog.common.wildcards import matches
 from catalog.formats.checking import some
 from catalog.ingest.new_ops import OpName, ensure_ops
 from catalog.models import Backend, Op, SuiteState
-from catalog.rules.wildcards import matches
 
 
 def admit_ops(names: Collection[OpName], limited_to: Sequence[str]) -> list[str]:

@@ -6,8 +6,8 @@ from django.core.validators import RegexValidator, URLValidator
 from django.db import models
 from django.utils import timezone
 
+from catalog.common.wildcards import matches
 from catalog.formats.checking import CONTROL
-from catalog.rules.wildcards import matches
 from runners.documents import DEFAULT_DOMAIN
 
 

@@ -6,10 +6,10 @@ from typing import Self
 from django.db import models
 from django.urls import reverse
 
+from catalog.common.revisions import short_revision
 from catalog.formats.report import stored_report
 from catalog.models.backends import Backend
 from catalog.rules.branch_state import default_branches, is_default_branch
-from catalog.rules.revisions import short_revision
 from runners.documents import LONE_UPLOAD_KEY, OUTCOMES, BackendInfo, Report
 
 # The runs that have no `pipeline_key`.

@@ -3,7 +3,7 @@ from datetime import datetime, time
 from django.db import models
 from django.utils import timezone
 
-from catalog.rules.calendar import EVERY_DAY, next_time
+from catalog.common.calendar import EVERY_DAY, next_time
 
 
 def _every_day() -> list[int]:

@@ -6,7 +6,7 @@ from typing import Self
 from django.db import models
 from django.utils import timezone
 
-from catalog.rules.wildcards import matches
+from catalog.common.wildcards import matches
 
 _PREFIX = "opm_"
 _USE_PRECISION = timedelta(minutes=1)  # so that not every request is a write

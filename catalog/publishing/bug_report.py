@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from catalog.publishing.markdown import block, prose, text
-from catalog.rules.commands import reproduce_command, run_command
+from catalog.wording.commands import reproduce_command, run_command
 from runners.common.crash_output import lines_without_frames
 from runners.documents import BackendInfo, Result
 from runners.faults.fault import Fault, Tried

@@ -9,12 +9,13 @@ from django.utils.safestring import SafeString
 from catalog.publishing.cell_words import catches_in_words, catches_of, type_name, types_in_words
 from catalog.publishing.type_slots import Slot, TypeSlots
 from catalog.queries.layers import Lane
-from catalog.rules.cells import SYMBOLS, Cell
+from catalog.rules.cells import Cell
 from catalog.rules.declared import Declared
 from catalog.rules.findings import RULES
 from catalog.rules.pairs import LIMIT, Pair
 from catalog.rules.score import NO_TYPE
-from catalog.rules.support import FAILING, RUNNING, SUPPORT_SYMBOLS, ShownSupport, combined_as_shown
+from catalog.rules.support import FAILING, RUNNING, ShownSupport, combined_as_shown
+from catalog.wording.legends import SUPPORT_SYMBOLS, SYMBOLS
 from runners.common.dtypes import short_dtype
 
 _CATCHES_SHOWN = 2

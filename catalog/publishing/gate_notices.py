@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
+from catalog.common.revisions import short_revision
 from catalog.formats.checking import some
 from catalog.queries.baselines import Baseline
 from catalog.queries.comparison import SuiteComparison
-from catalog.rules.revisions import short_revision
 
 Quote = Callable[[str], str]  # keeps a user's text from becoming markup
 

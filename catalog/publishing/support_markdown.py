@@ -13,7 +13,7 @@ from catalog.publishing.support_words import (
     measured_in,
 )
 from catalog.queries.support_tables import SupportRow, SupportTable
-from catalog.rules.support import SUPPORT_SYMBOLS, meanings_for_a_legend
+from catalog.wording.legends import SUPPORT_SYMBOLS, meanings_for_a_legend
 
 
 def support_as_markdown(backend: Backend, tables: Sequence[SupportTable]) -> str:

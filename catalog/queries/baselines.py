@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from catalog.common.revisions import SHORT_HASH, is_same_revision
 from catalog.formats.report import CLOCK_SLACK
 from catalog.models import Run, Upload
 from catalog.models.runs import RunQuerySet
 from catalog.queries.sides import Side
 from catalog.rules.branch_state import default_branches
-from catalog.rules.revisions import SHORT_HASH, is_same_revision
 from catalog.rules.suite_evidence import SuiteEvidence
 
 

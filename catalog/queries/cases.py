@@ -14,7 +14,7 @@ from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
 from catalog.queries.history import flaky_cases
 from catalog.rules.cases import Cases
-from catalog.rules.commands import reproduce_command, run_command
+from catalog.wording.commands import reproduce_command, run_command
 from runners.documents import FAILURES, ONLY_AS_ACCURATE, WIDE, Outcome, Result
 
 WORST_FIRST: tuple[Outcome, ...] = (*FAILURES, "unsupported", "fallback", "skipped", "pass")

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
+from catalog.common.spelling import nearest
 from catalog.models import Domain, Op, SuiteState, Tally
 from catalog.models.ops import UNCATEGORISED
 from catalog.queries.facts.store import Facts
 from catalog.queries.filters import Filters
 from catalog.rules.score import NO_TYPE
-from catalog.rules.spelling import nearest
 from runners.common.dtypes import COMMON_DTYPES, canonical_dtype, dtype_order, is_container, is_known_dtype
 
 

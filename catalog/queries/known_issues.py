@@ -8,12 +8,12 @@ from functools import partial
 from django.db.models import Max
 from django.utils import timezone
 
+from catalog.common.wildcards import matches
 from catalog.models import CaseResult, KnownIssue, Run, Upload
 from catalog.queries.case_index import CaseIndex, CasePlace
 from catalog.queries.comparison import Strictness, SuiteComparison, against_its_base
 from catalog.queries.findings import Finding
 from catalog.queries.freshness import Remembered
-from catalog.rules.wildcards import matches
 from runners.documents import FAILURES
 
 RECENT_DAYS = 30  # a pull request without a build for so long is taken to be closed

@@ -5,18 +5,29 @@ from dataclasses import replace
 
 import numpy as np
 
+from catalog.common.spelling import nearest
+from catalog.common.wildcards import matches
 from catalog.queries.choices import choices_in
 from catalog.queries.facts.store import Facts
 from catalog.queries.facts.support import Mask
 from catalog.queries.filters import Filters
+from catalog.queries.language import (
+    SETTINGS,
+    And,
+    Condition,
+    Field,
+    Not,
+    Query,
+    QueryMistake,
+    Text,
+    Word,
+    leaves,
+)
 from catalog.queries.layers import Layers
 from catalog.rules import determinism
 from catalog.rules.declared import DECLARED_STATES
 from catalog.rules.findings import KINDS
-from catalog.rules.query import SETTINGS, And, Condition, Field, Not, Query, QueryMistake, Text, Word, leaves
-from catalog.rules.spelling import nearest
 from catalog.rules.support import RUNNING, SUPPORTS
-from catalog.rules.wildcards import matches
 from runners.common.dtypes import canonical_dtype, is_known_dtype
 from runners.contracts import costs
 from runners.contracts.contract import CHOICES

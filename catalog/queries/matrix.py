@@ -13,12 +13,12 @@ from catalog.queries.facts.subjects import per_finding
 from catalog.queries.facts.support import Mask
 from catalog.queries.filters import Filters
 from catalog.queries.findings import Findings
+from catalog.queries.language import Field, as_source, leaves, parse_query
 from catalog.queries.layers import Lane, Layers
 from catalog.queries.listing import search_terms, shown_backends
 from catalog.queries.matching import Matcher, is_about_ops, named_like, with_settings
 from catalog.rules.cells import STATES, Cell, State
 from catalog.rules.declared import DECLARED_STATES, DeclaredState
-from catalog.rules.query import Field, as_source, leaves, parse_query
 from catalog.rules.score import Score
 from catalog.rules.support import SUPPORTS
 from runners.documents import DEFAULT_DOMAIN

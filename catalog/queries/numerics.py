@@ -11,9 +11,10 @@ from catalog.models import Backend, CaseResult, FastMathObservation, Op
 from catalog.queries.claims import Claims
 from catalog.queries.facts.store import Facts
 from catalog.queries.matrix import Matrix
-from catalog.rules.determinism import Look
-from catalog.rules.fast_math import FLAGS, allowed_flags
+from catalog.rules.fast_math import allowed_flags
 from catalog.rules.support import Support
+from catalog.wording.legends import FLAGS
+from catalog.wording.looks import Look
 from runners.common.dtypes import dtype_order
 from runners.documents import LAWS_SUITE
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from catalog.common.spelling import nearest
 from catalog.models import Op
 from catalog.queries.choices import choices_in
 from catalog.queries.facts.store import Facts
+from catalog.queries.language import Or, Text, as_value, leaves
 from catalog.queries.listing import ops_named_like, search_terms
 from catalog.queries.matching import named_like
 from catalog.queries.matrix import Matrix
-from catalog.rules.query import Or, Text, as_value, leaves
-from catalog.rules.spelling import nearest
 from catalog.rules.support import SUPPORTS
 from runners.common.dtypes import canonical_dtype
 from runners.documents import FAILURES

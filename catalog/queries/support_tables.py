@@ -13,9 +13,9 @@ from catalog.queries.listing import domains_of
 from catalog.queries.matrix import Column, Matrix
 from catalog.rules.cases import OPSET_REASONS, Cases
 from catalog.rules.pairs import SOME_FORMS_REFUSED, Pair
-from catalog.rules.refused_forms import refused_forms
 from catalog.rules.spans import Span, spans_of
 from catalog.rules.support import RUNNING
+from catalog.wording.refused_forms import refused_forms
 from runners.documents import Result
 from runners.faults.causes import op_of
 from runners.faults.fault import Fault, Tried, most_urgent_first

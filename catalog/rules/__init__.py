@@ -1,1 +1,1 @@
-"""Pure functions, free of Django."""
+"""Judgements of evidence, such as support, findings, floors and gates. Pure functions, free of Django."""

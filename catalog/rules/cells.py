@@ -15,8 +15,6 @@ from runners.documents import FAILURES
 State = Literal["full", "partial", "failing", "none", "untested"]
 STATES: tuple[State, ...] = get_args(State)
 
-SYMBOLS = {"full": "✓", "partial": "◐", "failing": "✕", "none": "⊘", "untested": "?", "unknown": "?"}
-
 
 def cases_tried(outcomes: Mapping[str, int]) -> int:
     return sum(count for outcome, count in outcomes.items() if outcome != "skipped")

@@ -11,12 +11,6 @@ from runners.documents import DeclaredOp
 
 DeclaredState = Literal["full", "partial", "none", "unknown"]
 DECLARED_STATES: tuple[DeclaredState, ...] = get_args(DeclaredState)
-DECLARED_MEANINGS: Mapping[DeclaredState, str] = {
-    "full": "without limits",
-    "partial": "for some types, versions or forms",
-    "none": "not claimed, or unavailable on its target",
-    "unknown": "no declaration says",
-}
 _STATE_OF: Mapping[bool | str, DeclaredState] = {True: "full", "partial": "partial", False: "none"}
 _ANY_OTHER_TYPE = ""
 

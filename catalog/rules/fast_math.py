@@ -1,20 +1,7 @@
 """The relaxations of floating-point arithmetic, and which of them a declaration allows."""
 
-from collections.abc import Mapping
+from runners.documents import Declaration
 
-from runners.documents import Declaration, FastMathFlag
-
-FLAGS: Mapping[FastMathFlag, str] = {
-    "NotNaN": "assumes that no value is NaN",
-    "NotInf": "assumes that no value is infinite",
-    "UnsignedZero": "ignores the sign of zero",
-    "AllowReciprocal": "divides by multiplying with a reciprocal",
-    "AllowContraction": "fuses operations",
-    "AllowReassociation": "regroups operations",
-    "AllowTransform": "makes other algebraic rewrites",
-    "ReducedPrecision": "uses less precise intrinsics or types",
-    "FlushSubnormals": "flushes subnormal numbers to zero",
-}
 _INCLUDES = {
     "AllowTransform": ("AllowContraction", "AllowReassociation"),
     "ReducedPrecision": ("FlushSubnormals",),

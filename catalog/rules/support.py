@@ -16,17 +16,6 @@ FAILING: tuple[Support, ...] = ("buggy", "broken")
 ShownSupport = Support | Literal["reference"]
 SHOWN_SUPPORTS: tuple[ShownSupport, ...] = (*SUPPORTS[:-1], "reference", "untested")
 
-SUPPORT_SYMBOLS: Mapping[str, str] = dict(zip(SHOWN_SUPPORTS, "✓◐≈!✕–=?", strict=True))
-SUPPORT_MEANINGS: Mapping[ShownSupport, str] = {
-    "works": "all cases pass",
-    "limited": "some refused",
-    "narrowed": "less range or precision",
-    "buggy": "some cases fail",
-    "broken": "fails throughout",
-    "unsupported": "refused",
-    "reference": "runs; others are held against it",
-    "untested": "no evidence",
-}
 
 # What a case says about support. `accuracy` and `wide` are the wrong results that have such a narrowing.
 # A `reference` runs, and nothing has checked it.
@@ -34,14 +23,6 @@ Sign = Literal["pass", "accuracy", "wide", "failure", "refusal", "reference"]
 SignsByVersion = Mapping[int | None, Collection[Sign]]  # None: the cases do not give the op's version
 
 _RUNS: frozenset[Sign] = frozenset({"pass", "accuracy", "reference"})
-
-
-def meanings_for_a_legend(*, with_reference: bool) -> dict[ShownSupport, str]:
-    return {
-        support: meaning
-        for support, meaning in SUPPORT_MEANINGS.items()
-        if with_reference or support != "reference"
-    }
 
 
 def sign_of(cases: Cases, *, opset_is_chosen: bool = False) -> Sign | None:

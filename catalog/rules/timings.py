@@ -1,19 +1,10 @@
-"""How pages show cost classes, and hold them against hints."""
+"""Which cost class stands for an op, and how it compares with the contract's hint."""
 
 import statistics
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Literal
 
-from catalog.rules.determinism import Look
-from runners.contracts.costs import CLASSES, LIMITS, UNKNOWN, YARDSTICK_DTYPE, Cost
-
-COST_LOOKS: Mapping[str | None, Look] = {
-    "Cheap": Look("partial", "▁", "Cheap", f"up to {LIMITS[0]} times float32 Add (or a copy), per byte"),
-    "Medium": Look("full", "▄", "Medium", f"up to {LIMITS[1]} times"),
-    "Expensive": Look("none", "▇", "Expensive", "more"),
-    UNKNOWN: Look("untested", "~", UNKNOWN, "too noisy, starved, or not timed at the largest size"),
-    None: Look("untested", "?", "untested", "no timing with a size and bytes"),
-}
+from runners.contracts.costs import CLASSES, YARDSTICK_DTYPE, Cost
 
 
 def typical(costs: Iterable[Cost]) -> Cost | None:

@@ -19,19 +19,18 @@ from catalog.publishing.units import duration
 from catalog.queries.capabilities import POSSESSIONS, Possession
 from catalog.queries.filters import Filters
 from catalog.queries.fleet import Fleet
-from catalog.rules.cells import SYMBOLS, State, measured_state
-from catalog.rules.contracts import in_words
-from catalog.rules.declared import DECLARED_MEANINGS
-from catalog.rules.determinism import Look, look_of, promise_look
-from catalog.rules.speed import ratio_in_words
-from catalog.rules.support import (
+from catalog.rules.cells import State, measured_state
+from catalog.rules.support import ShownSupport, Support
+from catalog.wording.contracts import in_words
+from catalog.wording.legends import (
+    DECLARED_MEANINGS,
     SUPPORT_MEANINGS,
     SUPPORT_SYMBOLS,
-    ShownSupport,
-    Support,
+    SYMBOLS,
     meanings_for_a_legend,
 )
-from catalog.rules.timings import COST_LOOKS
+from catalog.wording.looks import COST_LOOKS, Look, look_of, promise_look
+from catalog.wording.speed import ratio_in_words
 from runners.backends import BACKENDS
 from runners.common.dtypes import dtype_order, short_dtype
 from runners.contracts.costs import is_two_classes_away

@@ -13,9 +13,10 @@ from catalog.queries.choices import choices_in
 from catalog.queries.costs import Rate, Rates, current_timings, timed_backends
 from catalog.queries.filters import Filters
 from catalog.queries.matrix import Matrix
-from catalog.rules.timings import COST_LOOKS, against_hint
+from catalog.rules.timings import against_hint
 from catalog.templatetags.opmatrix import cost_url
 from catalog.views.filtered import with_filters
+from catalog.wording.looks import COST_LOOKS
 from runners.contracts.costs import Cost, is_two_classes_away
 from runners.documents import DEFAULT_DOMAIN
 

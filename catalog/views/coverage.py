@@ -18,11 +18,11 @@ from catalog.queries.facts.store import Facts, facts_of
 from catalog.queries.filters import LAYERS, Filters
 from catalog.queries.fleet import Fleet
 from catalog.queries.freshness import matrix_fingerprint
+from catalog.queries.language import QueryMistake
 from catalog.queries.listing import shown_backends
 from catalog.queries.matrix import Column, Matrix
 from catalog.queries.suggestions import examples, found_elsewhere, query_meant
 from catalog.rules.declared import DECLARED_STATES
-from catalog.rules.query import QueryMistake
 from catalog.rules.support import SUPPORTS
 from catalog.views.filtered import active_filters, explained_mistake, with_filters
 from catalog.views.matrix_table import drawn_rows, type_slots

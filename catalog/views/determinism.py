@@ -12,9 +12,9 @@ from catalog.queries.choices import choices_in
 from catalog.queries.facts.store import facts_of
 from catalog.queries.filters import Filters
 from catalog.queries.matrix import Matrix
-from catalog.rules.determinism import LOOKS, Look, look_of
 from catalog.templatetags.opmatrix import cell_url
 from catalog.views.filtered import with_filters
+from catalog.wording.looks import LOOKS, Look, look_of
 from runners.contracts.contract import CHOICES
 from runners.documents import DEFAULT_DOMAIN
 

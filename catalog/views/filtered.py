@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from catalog.queries.filters import read_filters
-from catalog.rules.query import QueryMistake, as_value
+from catalog.queries.language import QueryMistake, as_value
 from runners.common.json_bytes import BadDocument
 
 View = Callable[..., HttpResponse]

@@ -22,9 +22,10 @@ from catalog.queries.costs import (
 )
 from catalog.queries.filters import Filters
 from catalog.queries.listing import op_named, search_terms
-from catalog.rules.speed import ranking, ratio_of
+from catalog.rules.speed import ratio_of
 from catalog.views.filtered import with_filters
 from catalog.views.paging import page_of
+from catalog.wording.speed import ranking
 from runners.common.dtypes import dtype_order
 
 _POINTS_DRAWN = 400

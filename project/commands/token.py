@@ -3,7 +3,7 @@
 import argparse
 from datetime import UTC, datetime, timedelta
 
-from catalog.rules.scopes import BACKEND_PATTERN, SCOPES
+from catalog.common.token_scopes import BACKEND_PATTERN, SCOPES
 from project.bootstrap import open_database
 from runners.commands import flags
 from runners.common.terminal import warn

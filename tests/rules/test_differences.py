@@ -3,10 +3,10 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
+from catalog.common.wildcards import matches
 from catalog.formats.naming import made_unique
 from catalog.rules.branch_state import Evidence
 from catalog.rules.differences import differences
-from catalog.rules.wildcards import matches
 from runners.documents import OUTCOMES, Result
 
 states = st.dictionaries(st.sampled_from("abcde"), st.sampled_from(OUTCOMES)).map(

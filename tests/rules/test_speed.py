@@ -1,6 +1,7 @@
 import pytest
 
-from catalog.rules.speed import BackendTiming, ranking, ratio_in_words
+from catalog.rules.speed import BackendTiming
+from catalog.wording.speed import ranking, ratio_in_words
 from runners.contracts.costs import Spread
 
 

@@ -12,8 +12,8 @@ from drf_spectacular.generators import SchemaGenerator
 from jsonschema import Draft202012Validator
 
 from catalog.api.examples import Exchange, recorded_exchanges
+from catalog.common.token_scopes import SCOPES
 from catalog.models import Token
-from catalog.rules.scopes import SCOPES
 from tests.server.api import Api
 from tests.server.api_story import tell
 from tests.support import ROOT

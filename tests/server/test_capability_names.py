@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from catalog.common.lookalikes import lookalikes
 from catalog.models import Capability
-from catalog.rules.lookalikes import lookalikes
 from tests.server.admin_pages import DOCUMENT, ROUTE, address, declared, onnx, saver, shown
 
 

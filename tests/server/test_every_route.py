@@ -9,7 +9,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from catalog.apps import EDITORS
-from catalog.rules.scopes import SCOPES
+from catalog.common.token_scopes import SCOPES
 from tests.server.api import Api
 from tests.support import report, result
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catalog.rules.query import QueryMistake, parse_query
+from catalog.queries.language import QueryMistake, parse_query
 from tests.server.test_timings import timing
 from tests.support import declaration, report, result
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from catalog.models import Backend
 from catalog.queries.model_check.judge import ModelJudge
-from catalog.rules.commands import upload_command
+from catalog.wording.commands import upload_command
 from runners.backends import runner_of
 from runners.documents import DEFAULT_DOMAIN, BackendInfo
 from runners.model_check.documents import Measurement, Need

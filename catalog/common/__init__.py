@@ -1,0 +1,1 @@
+"""Small helpers for text and time that any layer of the server may use."""

@@ -1,0 +1,1 @@
+"""The words, symbols and commands in which pages show what the rules have judged. Free of Django."""
