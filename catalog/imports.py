@@ -26,7 +26,7 @@ from runners.common.dtypes import is_container
 class Stored:
     backends: list[str]
     domains: list[str]
-    receipts: list[ingest.Receipt]
+    receipts: list[ingest.UploadReceipt]
     warnings: list[str]
 
 

@@ -27,7 +27,7 @@ takes_report = extend_schema(
 )
 
 
-def answer_upload(request: Request, receipt: ingest.Receipt) -> Response:
+def answer_upload(request: Request, receipt: ingest.UploadReceipt) -> Response:
     run = receipt.run
     answer = Receipt(
         run.pk,

@@ -10,7 +10,7 @@ from catalog.formats.domain import DomainDocument
 from catalog.publishing.fault_answers import FaultAnswer
 from catalog.publishing.watched_answers import WantedAnswer, WatchedAnswer
 from catalog.queries.availability import AvailabilityQuestion
-from catalog.rules.differences import Verdict
+from catalog.rules.differences import GateVerdict
 from catalog.rules.support import Support
 from runners.contracts.contract import Contract
 from runners.documents import Declaration, Report
@@ -161,7 +161,7 @@ class NewFinding(msgspec.Struct):
 class DiffAnswer(msgspec.Struct, kw_only=True):
     """`base` are the runs that it was compared with. `notices` say where those were not the usual ones."""
 
-    gate: Verdict
+    gate: GateVerdict
     base: list[int]
     regressions: list[DiffLine]
     fixes: list[DiffLine]
@@ -181,13 +181,13 @@ class GatedRun(msgspec.Struct):
     id: int
     backend: str
     suite: str
-    gate: Verdict
+    gate: GateVerdict
 
 
 class GateAnswer(msgspec.Struct):
     """`lost` counts what fails it: passes, and if asked slower cases and findings. `awaited` may yet come."""
 
-    gate: Verdict
+    gate: GateVerdict
     lost: int
     runs: list[GatedRun]
     awaited: list[str]

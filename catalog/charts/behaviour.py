@@ -7,7 +7,7 @@ from catalog.charts.tiles import Tile, TileColumn, tile_heatmap
 from catalog.models import Backend, Op
 from catalog.queries.matrix import MatrixRow
 from catalog.queries.numerics import LargestError
-from catalog.wording.looks import COST_LOOKS, Look, look_of, promise_look
+from catalog.wording.looks import COST_LOOKS, ClassLook, look_of, promise_look
 from runners.contracts.costs import Cost
 
 Link = Callable[[Backend, Op], str]
@@ -57,5 +57,5 @@ def error_heatmap(
     return tile_heatmap([item(*row) for row in rows], [backend.slug for backend in backends])
 
 
-def _tile(look: Look, title: str, lines: Sequence[str], address: str) -> Tile:
+def _tile(look: ClassLook, title: str, lines: Sequence[str], address: str) -> Tile:
     return Tile(look.state, title, lines, address, look.symbol)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from catalog.formats.checking import CONTROL, slug_from
 from catalog.formats.imported import Catalog, Imported, ImportOptions, Measured
 from catalog.formats.naming import case_name
-from catalog.formats.tables import Row, csv_rows
+from catalog.formats.tables import TableRow, csv_rows
 from runners.common.dtypes import canonical_dtype
 from runners.common.json_bytes import BadDocument, text_of
 from runners.documents import FORMAT, Declaration, DeclaredOp, Opset, Outcome, Result
@@ -128,7 +128,7 @@ def _is_header(cells: Sequence[str]) -> bool:
     return set(map(_column_name, cells)) >= _COLUMNS
 
 
-def _records(text: str, others: Counter[str]) -> Iterator[tuple[Row, _Fields]]:
+def _records(text: str, others: Counter[str]) -> Iterator[tuple[TableRow, _Fields]]:
     header: list[str] = []
     beginnings = set()
     for row in csv_rows(text, _is_header):
@@ -161,7 +161,7 @@ def _without_other_text(cell: str) -> str:
     return cell.removesuffix('"').rpartition('"')[2]
 
 
-def _is_supported(row: Row, fields: _Fields) -> bool:
+def _is_supported(row: TableRow, fields: _Fields) -> bool:
     """llama.cpp's own table goes by this column, with which `supported` can disagree."""
     answer = fields["error_message"].lower()
     if answer not in ("yes", "no"):

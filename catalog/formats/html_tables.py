@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
 from catalog.formats.markup import plain
-from catalog.formats.tables import MergedCell, Row, unmerged
+from catalog.formats.tables import MergedCell, TableRow, unmerged
 
 
 @dataclass
@@ -59,7 +59,7 @@ class _TableParser(HTMLParser):
         self._markup.append(html.escape(data.replace("\n", " "), quote=False))
 
 
-def html_rows(lines: Sequence[tuple[int, str]]) -> list[Row]:
+def html_rows(lines: Sequence[tuple[int, str]]) -> list[TableRow]:
     """Takes the number and the text of each of the table's lines."""
     parser = _TableParser()
     parser.feed("\n".join(text for _, text in lines).replace("<![", "&lt;!["))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from catalog.formats.html_tables import html_rows
 from catalog.formats.markup import plain
-from catalog.formats.tables import Block, Prose, Row
+from catalog.formats.tables import Block, Prose, TableRow
 
 _RULE = re.compile(r"[\s|:]*-[\s|:-]*")
 _UNDERLINE = re.compile(r"={3,}|-{3,}|_{3,}")
@@ -32,7 +32,7 @@ def markdown_blocks(text: str) -> list[Block]:
         position += 1
         if is_header:
             is_edged, last_row_line = line.startswith("|"), next_number
-            blocks.append(Row(number, _cells(line), is_header=True))
+            blocks.append(TableRow(number, _cells(line), is_header=True))
             position += 1
         elif level := _heading_level(line):
             is_edged = True
@@ -41,7 +41,7 @@ def markdown_blocks(text: str) -> list[Block]:
             continue
         elif "|" in line and (line.startswith("|") or not is_edged or last_row_line == number - 1):
             last_row_line = number
-            blocks.append(Row(number, _cells(line)))
+            blocks.append(TableRow(number, _cells(line)))
         elif line.startswith("<") and _HTML_TABLE.search(line):
             end = _end_of_html_table(lines, position - 1)
             blocks += html_rows(lines[position - 1 : end])
@@ -54,13 +54,13 @@ def markdown_blocks(text: str) -> list[Block]:
     return blocks
 
 
-def markdown_rows(text: str) -> Iterator[Row]:
+def markdown_rows(text: str) -> Iterator[TableRow]:
     """Yields the rows of all tables, and each heading as a row of one cell that begins with #."""
     for block in markdown_blocks(text):
-        if isinstance(block, Row):
+        if isinstance(block, TableRow):
             yield block
         elif isinstance(block, Prose) and block.level:
-            yield Row(block.line, [f"# {block.text}"])
+            yield TableRow(block.line, [f"# {block.text}"])
 
 
 def _cells(line: str) -> list[str]:

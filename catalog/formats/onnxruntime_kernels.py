@@ -11,7 +11,7 @@ from onnx import defs
 from catalog.formats.checking import slug_from
 from catalog.formats.imported import Catalog, Imported, ImportOptions
 from catalog.formats.markdown_tables import markdown_rows
-from catalog.formats.tables import Row
+from catalog.formats.tables import TableRow
 from runners.common.dtypes import canonical_dtype
 from runners.common.json_bytes import BadDocument, text_of
 from runners.common.onnx_types import leading_parameters
@@ -44,7 +44,7 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
     return Imported(declarations={slug: _declaration(each, options.opset) for slug, each in kernels.items()})
 
 
-def _kernel(row: Row, domain: str, op: str, parameters: str) -> DeclaredOp:
+def _kernel(row: TableRow, domain: str, op: str, parameters: str) -> DeclaredOp:
     if not (versions := _VERSIONS.fullmatch(row.cell(2))):
         raise row.fault(f"{row.cell(2)[:50]!r} is not a version: N, [N, M] or N+.")
     first = int(versions[1] or versions[3])

@@ -8,7 +8,7 @@ from docutils import nodes
 
 from catalog.formats.markup import IMAGE, plain, small_print
 from catalog.formats.rst_parsing import RstParser
-from catalog.formats.tables import Block, MergedCell, Prose, Unreadable, unmerged
+from catalog.formats.tables import Block, MergedCell, Prose, UnreadablePart, unmerged
 from runners.common.json_bytes import BadDocument
 
 _TABLE_START = re.compile(
@@ -111,18 +111,18 @@ class _Walker:
         directive = _DIRECTIVE.fullmatch(first)
         name = directive[1].lower() if directive else ""
         if "deactivated" in problem or "disabled" in problem:
-            yield Unreadable(
+            yield UnreadablePart(
                 line, f"this {name} takes its content from elsewhere. Put any table in the file."
             )
         elif "table" in name or problem.startswith("Malformed table"):
-            yield Unreadable(line, f"a table is broken: {problem[:200]} Correct it, or remove it.")
+            yield UnreadablePart(line, f"a table is broken: {problem[:200]} Correct it, or remove it.")
         elif directive and problem.startswith("Unknown directive") and not _HOLDS_NO_TABLE.match(name):
             yield from self._sphinx_directive(line, directive[2].strip(), rest)
 
     def _sphinx_directive(self, line: int, title: str, body: list[str]) -> Iterator[Block]:
         """Reads a tab or a drop-down as a section under its title."""
         if self._depth == _DEEPEST_DIRECTIVE:
-            yield Unreadable(line, "directives are nested too deeply. Move any table out of them.")
+            yield UnreadablePart(line, "directives are nested too deeply. Move any table out of them.")
             return
         level = _BELOW_ALL_SECTIONS * (self._depth + 1)
         text = textwrap.dedent("\n".join(body))

@@ -13,7 +13,7 @@ _SEPARATORS = ",;\t"
 _LINES_ABOVE_A_HEADER = 50
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     line: int
     cells: Sequence[str]
     is_header: bool = False
@@ -34,14 +34,14 @@ class Prose(NamedTuple):
     level: int = 0
 
 
-class Unreadable(NamedTuple):
+class UnreadablePart(NamedTuple):
     """A part of a document that may hold a table, and was not read."""
 
     line: int
     reason: str
 
 
-Block = Row | Prose | Unreadable
+Block = TableRow | Prose | UnreadablePart
 
 
 class MergedCell(NamedTuple):
@@ -50,9 +50,9 @@ class MergedCell(NamedTuple):
     columns: int = 1
 
 
-def unmerged(rows: Iterable[tuple[int, Sequence[MergedCell]]], header_rows: int) -> list[Row]:
+def unmerged(rows: Iterable[tuple[int, Sequence[MergedCell]]], header_rows: int) -> list[TableRow]:
     """Takes each row's line and cells. Repeats merged cells in their places, and joins the header's rows."""
-    found: list[Row] = []
+    found: list[TableRow] = []
     reaching: dict[int, tuple[int, str]] = {}  # by column: the last row that a cell covers, and its text
     for number, (line, cells) in enumerate(rows):
         texts = {column: text for column, (last, text) in reaching.items() if last >= number}
@@ -62,7 +62,7 @@ def unmerged(rows: Iterable[tuple[int, Sequence[MergedCell]]], header_rows: int)
             for _, column in zip(range(1 if is_caption else cell.columns), free, strict=False):
                 texts[column] = cell.text
                 reaching[column] = number + cell.rows - 1, cell.text
-        found.append(Row(line, [texts.get(column, "") for column in range(max(texts, default=-1) + 1)]))
+        found.append(TableRow(line, [texts.get(column, "") for column in range(max(texts, default=-1) + 1)]))
     if not found:
         return []
     heads, body = found[: header_rows or 1], found[header_rows or 1 :]
@@ -71,15 +71,15 @@ def unmerged(rows: Iterable[tuple[int, Sequence[MergedCell]]], header_rows: int)
         titles.append(heads.pop(0).cell(0))
     width = max(len(head.cells) for head in heads)
     stacked = [dict.fromkeys(head.cell(column) for head in heads) for column in range(width)]
-    header = Row(heads[0].line, [" ".join(words).strip() for words in stacked], True, titles)
+    header = TableRow(heads[0].line, [" ".join(words).strip() for words in stacked], True, titles)
     return [header, *(row for row in body if any(row.cells))]
 
 
-def csv_rows(text: str, likeness: Callable[[Sequence[str]], int]) -> Iterator[Row]:
+def csv_rows(text: str, likeness: Callable[[Sequence[str]], int]) -> Iterator[TableRow]:
     """From the line most like a header on, under the separator that makes it so. Empty rows are left out."""
     lines = io.StringIO(text, newline=None).readlines()
     splits = [
-        (skipped, separator, next(_rows([line], separator, skipped), Row(0, [])).cells)
+        (skipped, separator, next(_rows([line], separator, skipped), TableRow(0, [])).cells)
         for skipped, line in enumerate(lines[:_LINES_ABOVE_A_HEADER])
         for separator in _SEPARATORS
     ]
@@ -93,7 +93,7 @@ def csv_rows(text: str, likeness: Callable[[Sequence[str]], int]) -> Iterator[Ro
     )
 
 
-def _rows(lines: Sequence[str], separator: str, skipped: int) -> Iterator[Row]:
+def _rows(lines: Sequence[str], separator: str, skipped: int) -> Iterator[TableRow]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     start = 1
     try:
@@ -101,7 +101,7 @@ def _rows(lines: Sequence[str], separator: str, skipped: int) -> Iterator[Row]:
             if reader.line_num == len(lines) > 1 and "".join(lines[start - 1 :]).count('"') % 2:
                 raise BadDocument(f"line {skipped + start}", "a quotation mark is opened, and never closed.")
             if any(stripped := [cell.strip() for cell in cells]):
-                yield Row(skipped + start, stripped)
+                yield TableRow(skipped + start, stripped)
             start = reader.line_num + 1
     except csv.Error as error:
         raise BadDocument(f"line {skipped + start}", f"not CSV: {error}.") from error

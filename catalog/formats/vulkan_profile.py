@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from catalog.formats.checking import slug_from, typed
 from catalog.formats.imported import UNNAMED, Catalog, Imported, ImportOptions
 from catalog.formats.spirv_grammar import DOMAIN
-from catalog.formats.vulkan_registry import Device, registry
+from catalog.formats.vulkan_registry import VulkanDevice, registry
 from catalog.rules.versions import version_key
 from runners.common.json_bytes import BadDocument, parse_json
 from runners.documents import FORMAT, Declaration, VersionText
@@ -80,7 +80,7 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
     )
 
 
-def _device(profile: _Profile, file: _File) -> Device:
+def _device(profile: _Profile, file: _File) -> VulkanDevice:
     extensions: set[str] = set()
     structs: dict[str, dict[str, Any]] = {}
     for name in profile.capabilities:
@@ -94,9 +94,9 @@ def _device(profile: _Profile, file: _File) -> Device:
             structs.setdefault(struct, {}).update(members)
     if not structs:
         raise BadDocument("capabilities", "holds no features and no properties.")
-    return Device((*version_key(profile.api_version), 0), frozenset(extensions), structs)
+    return VulkanDevice((*version_key(profile.api_version), 0), frozenset(extensions), structs)
 
 
-def _spirv_version(device: Device) -> str:
+def _spirv_version(device: VulkanDevice) -> str:
     version = next(spirv for vulkan, spirv in _NEWEST_SPIRV if device.api_version >= vulkan)
     return "1.4" if version == "1.3" and "VK_KHR_spirv_1_4" in device.extensions else version

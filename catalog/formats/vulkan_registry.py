@@ -15,7 +15,7 @@ _SUMMARY_STRUCT = re.compile(r"VkPhysicalDeviceVulkan\d+(Features|Properties)")
 
 
 @dataclass(frozen=True)
-class Device:
+class VulkanDevice:
     api_version: tuple[int, ...]
     extensions: frozenset[str]
     structs: Mapping[str, Mapping[str, Any]]  # features and properties
@@ -28,10 +28,10 @@ class Registry:
     struct_aliases: Mapping[str, str]
     bits: Mapping[str, int]
 
-    def enabled(self, table: Mapping[str, list[Condition]], device: Device) -> list[str]:
+    def enabled(self, table: Mapping[str, list[Condition]], device: VulkanDevice) -> list[str]:
         return [name for name, ways in table.items() if any(self._holds(each, device) for each in ways)]
 
-    def _holds(self, condition: Condition, device: Device) -> bool:
+    def _holds(self, condition: Condition, device: VulkanDevice) -> bool:
         roads = condition.get("requires") or condition.get("version") or condition["extension"]
         if not any(_has(device, road) for road in roads.split(",")):
             return False
@@ -45,7 +45,7 @@ class Registry:
             return any(self._includes(value, condition["value"]) for value in values)
         return True
 
-    def _values(self, device: Device, struct: str, member: str) -> list[Any]:
+    def _values(self, device: VulkanDevice, struct: str, member: str) -> list[Any]:
         wanted = self.struct_aliases.get(struct, struct)
         structs = [
             each for name, each in device.structs.items() if self.struct_aliases.get(name, name) == wanted
@@ -67,7 +67,7 @@ class Registry:
         return name == wanted or (name in self.bits and self.bits[name] == self.bits.get(wanted))
 
 
-def _has(device: Device, version_or_extension: str) -> bool:
+def _has(device: VulkanDevice, version_or_extension: str) -> bool:
     if core := _CORE_VERSION.fullmatch(version_or_extension):
         return device.api_version >= (int(core[1]), int(core[2]))
     return version_or_extension in device.extensions

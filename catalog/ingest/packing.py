@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from catalog.formats.packed_cases import Group, kind_of, pack, unpack
 from catalog.ingest.new_ops import OpName
 from catalog.models import Op, PackedCases, SuiteState
-from catalog.rules.branch_state import BranchState, Changes, Evidence
+from catalog.rules.branch_state import BranchState, CaseEvidence, Changes
 
 
 def pack_state(state: SuiteState, current: BranchState, ops: Mapping[OpName, Op]) -> None:
@@ -23,7 +23,7 @@ def pack_changes(state: SuiteState, changes: Changes, ops: Mapping[OpName, Op]) 
     PackedCases(state=state, content=pack(counts)).save()
 
 
-def _groups(cases: Iterable[Evidence], ops: Mapping[OpName, Op]) -> list[Group]:
+def _groups(cases: Iterable[CaseEvidence], ops: Mapping[OpName, Op]) -> list[Group]:
     op_ids = {name: op.pk for name, op in ops.items()}
     return [
         (op_ids[case.domain, case.result.op], case.partial_run or 0, kind_of(case.result))

@@ -34,7 +34,7 @@ class Conflict(BadDocument):
 
 
 @dataclass(frozen=True)
-class Receipt:
+class UploadReceipt:
     run: Run
     changed: bool  # false for a repeat, and for an attempt that a higher one has overtaken
     warnings: list[str]
@@ -43,14 +43,14 @@ class Receipt:
 
 
 @transaction.atomic
-def receive(received: ReceivedReport, sender: str = "", limited_to: Sequence[str] = ()) -> Receipt:
+def receive(received: ReceivedReport, sender: str = "", limited_to: Sequence[str] = ()) -> UploadReceipt:
     """`limited_to` are the patterns of the backends that the sender's token is for, if it has a limit."""
     report = received.report
     backend = lock_backend(Backend.objects.get_or_create(slug=report.backend.slug)[0])
     run = _existing_run(backend, received) or _new_run(backend, report)
     earlier = dict(run.uploads.filter(shard=report.shard).values_list("attempt", "digest"))
     if earlier.get(report.attempt) == received.digest:
-        return Receipt(run, changed=False, warnings=[], overtaken=report.attempt < max(earlier))
+        return UploadReceipt(run, changed=False, warnings=[], overtaken=report.attempt < max(earlier))
     if report.attempt in earlier:
         raise Conflict(
             "attempt",
@@ -94,7 +94,7 @@ def receive(received: ReceivedReport, sender: str = "", limited_to: Sequence[str
         derive_from(run, reader)
         warnings += guard.settle()
     mark_flaky_around(run, reader)
-    return Receipt(run, changed=not overtaken, warnings=warnings, overtaken=overtaken, leaving=leaving)
+    return UploadReceipt(run, changed=not overtaken, warnings=warnings, overtaken=overtaken, leaving=leaving)
 
 
 def _ops_in(shards: list[Report]) -> set[OpName]:

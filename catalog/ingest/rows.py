@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from catalog.ingest.new_ops import OpName
 from catalog.models import CaseResult, DeterminismObservation, FastMathObservation, Op, SuiteState, Tally
-from catalog.rules.branch_state import BranchState, Changes, Evidence, Observed
+from catalog.rules.branch_state import BranchState, CaseEvidence, Changes, Observed
 from runners.documents import Determinism
 
 MAX_TEXT = 10_000
@@ -46,7 +46,7 @@ def storable(text: str) -> str:
     return shown if len(shown) <= MAX_TEXT else f"{shown[:MAX_TEXT]} […]"
 
 
-def op_id_of(evidence: Evidence, ops: Mapping[OpName, Op]) -> int | None:
+def op_id_of(evidence: CaseEvidence, ops: Mapping[OpName, Op]) -> int | None:
     return ops[evidence.domain, evidence.result.op].pk if evidence.result.op else None
 
 
@@ -97,7 +97,7 @@ def write_observations(state: SuiteState, observed: Iterable[Observed], ops: Map
     FastMathObservation.objects.bulk_create(probes, _BATCH)
 
 
-def _rows(evidence: Iterable[Evidence], ops: Mapping[OpName, Op]) -> dict[int, _Row]:
+def _rows(evidence: Iterable[CaseEvidence], ops: Mapping[OpName, Op]) -> dict[int, _Row]:
     """By their digests."""
     rows = (
         (
@@ -112,7 +112,7 @@ def _rows(evidence: Iterable[Evidence], ops: Mapping[OpName, Op]) -> dict[int, _
     return {_hash(row): row for row in rows}
 
 
-def _facets(evidence: Evidence, ops: Mapping[OpName, Op]) -> _Facets:
+def _facets(evidence: CaseEvidence, ops: Mapping[OpName, Op]) -> _Facets:
     result = evidence.result
     return _Facets(
         op_id_of(evidence, ops),

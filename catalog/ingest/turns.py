@@ -6,7 +6,7 @@ from functools import cache
 
 from catalog.ingest.new_ops import OpName
 from catalog.models import Op, OpTurn, Run, SuiteState
-from catalog.rules.branch_state import BranchState, Changes, Evidence
+from catalog.rules.branch_state import BranchState, CaseEvidence, Changes
 from catalog.rules.cases import Cases
 from catalog.rules.history import SignChange
 from catalog.rules.support import Sign, signs_of
@@ -51,7 +51,7 @@ def sign_changes(
 
 def _cases_of(
     pairs: set[tuple[int, str]], current: BranchState, op_ids: Mapping[OpName, int]
-) -> list[Evidence]:
+) -> list[CaseEvidence]:
     names = defaultdict(list)  # an op may have several
     for (_, name), op in op_ids.items():
         names[op].append(name)
@@ -62,7 +62,7 @@ def _cases_of(
     return [case for case in current.values() if (case.result.dtype or "") in wanted[case.result.op]]
 
 
-def _count_signs(cases: Iterable[Evidence], op_ids: Mapping[OpName, int]) -> dict[_Place, Counter[Sign]]:
+def _count_signs(cases: Iterable[CaseEvidence], op_ids: Mapping[OpName, int]) -> dict[_Place, Counter[Sign]]:
     counts: dict[_Place, Counter[Sign]] = defaultdict(Counter)
     for case in cases:
         result = case.result

@@ -71,7 +71,7 @@ def renew(attempt: Attempt, progress: JobProgress) -> None:
 @transaction.atomic
 def finish(
     attempt: Attempt, received: ReceivedReport, out_of_time: OutOfTime | None = None
-) -> ingest.Receipt:
+) -> ingest.UploadReceipt:
     """Stores the report and closes the job together, so that a job ends with exactly one run."""
     job, report = attempt.job, received.report
     if (report.backend.slug, report.suite) != (job.backend.slug, job.suite):

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from catalog.rules.most_wanted import CauseKind, Harm, Wanted
+from catalog.rules.most_wanted import CauseKind, Harm, WantedWork
 from runners.model_check.documents import ModelAnswer, ModelVerdict
 
 
@@ -39,7 +39,7 @@ class WantedAnswer(msgspec.Struct):
     needs: list[WantingNeed]
 
 
-def wanted_answer(slug: str, wanted: Wanted) -> WantedAnswer:
+def wanted_answer(slug: str, wanted: WantedWork) -> WantedAnswer:
     return WantedAnswer(
         backend=slug,
         harm=wanted.harm,

@@ -13,7 +13,7 @@ from catalog.models.ops import ops_by_name
 from catalog.queries.claims import Claims, needs_by_type
 from catalog.queries.op_needs import OpNeeds
 from catalog.rules.availability import MergedNeeds
-from catalog.rules.capabilities import Offer, Vocabulary
+from catalog.rules.capabilities import TargetOffer, Vocabulary
 from runners.common.dtypes import COMMON_DTYPES, canonical_dtype
 from runners.common.json_bytes import BadDocument
 from runners.documents import DEFAULT_DOMAIN, Name, Version
@@ -41,7 +41,7 @@ class AvailabilityQuestion(Struct, frozen=True, forbid_unknown_fields=True):
 @dataclass(frozen=True)
 class TargetVerdict:
     backend: Backend | None
-    offer: Offer
+    offer: TargetOffer
     needs: MergedNeeds
 
     @property
@@ -77,7 +77,7 @@ def merged_needs(question: AvailabilityQuestion) -> Answer:
     if len(ops) * len(dtypes) > _MOST_PAIRS:
         raise BadDocument("dtypes", f"the limit is {_MOST_PAIRS:,} pairs of an op and a type.")
 
-    offers: list[tuple[Backend | None, Offer]] = []
+    offers: list[tuple[Backend | None, TargetOffer]] = []
     if target:
         version = None if target.version is None else str(target.version)
         offers.append((None, vocabulary.offer(version, target.capabilities, target.extensions)))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from catalog.models import Backend, Capability, Domain, Op
 from catalog.queries.claims import Claims, needs_of
-from catalog.rules.availability import Need
+from catalog.rules.availability import TargetNeed
 
 Possession = Literal["listed", "implied", "absent"]
 
@@ -52,13 +52,13 @@ class CapabilityTable:
         self._needs = {op: needs_of(op, self.vocabulary) for op in self._ops}
         self.rows = self._rows(domain)
 
-    def other_needs(self, op: Op, capability: str) -> list[Need]:
+    def other_needs(self, op: Op, capability: str) -> list[TargetNeed]:
         """What the op needs besides. Any version has what the first one had."""
         brought = self.vocabulary.closure([capability])
         return [
             need
             for need in self._needs[op]
-            if brought.isdisjoint(need.any_of) and need != Need("min_version", version="1.0")
+            if brought.isdisjoint(need.any_of) and need != TargetNeed("min_version", version="1.0")
         ]
 
     def _rows(self, domain: str) -> dict[str, CapabilityRow]:

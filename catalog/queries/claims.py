@@ -10,9 +10,9 @@ import msgspec
 from catalog.formats.declaration import stored_declaration
 from catalog.formats.domain import vocabulary_of
 from catalog.models import Backend, Domain, Op, StoredDeclaration
-from catalog.rules.availability import Availability, Need, op_needs, op_type_needs, type_needs
-from catalog.rules.capabilities import Offer, Vocabulary
-from catalog.rules.declared import Declared, Form, OpClaims
+from catalog.rules.availability import Availability, TargetNeed, op_needs, op_type_needs, type_needs
+from catalog.rules.capabilities import TargetOffer, Vocabulary
+from catalog.rules.declared import CatalogVersion, Declared, OpClaims
 from runners.common.dtypes import canonical_dtype
 from runners.documents import Declaration, DeclaredOp
 
@@ -40,11 +40,11 @@ def vocabularies() -> dict[str, Vocabulary]:
     }
 
 
-def needs_of(op: Op, vocabulary: Vocabulary) -> list[Need]:
+def needs_of(op: Op, vocabulary: Vocabulary) -> list[TargetNeed]:
     return op_needs(op.stated_availability or Availability(), op.capability_requirements or (), vocabulary)
 
 
-def needs_by_type(op: Op, vocabulary: Vocabulary) -> dict[str, list[Need]]:
+def needs_by_type(op: Op, vocabulary: Vocabulary) -> dict[str, list[TargetNeed]]:
     return op_type_needs(op.stated_availability or Availability(), vocabulary)
 
 
@@ -55,8 +55,8 @@ class Claims:
             key: _index(bytes(document)) for key, document in stored.values_list("backend", "document")
         }
         self.vocabularies = vocabularies()
-        self._offers: dict[tuple[int, str], Offer] = {}
-        self._needs: dict[int, list[Need]] = {}
+        self._offers: dict[tuple[int, str], TargetOffer] = {}
+        self._needs: dict[int, list[TargetNeed]] = {}
 
     def declaration(self, backend: Backend) -> Declaration | None:
         return self._indexed[backend.pk].declaration if backend.pk in self._indexed else None
@@ -74,7 +74,7 @@ class Claims:
         opsets = [(opset.domain, opset.all_available, opset.probed) for opset in declaration.opsets]
         return msgspec.json.encode([declaration.complete, declaration.target, opsets])
 
-    def op_key(self, op: Op, forms: Sequence[Form]) -> Hashable:
+    def op_key(self, op: Op, forms: Sequence[CatalogVersion]) -> Hashable:
         return msgspec.json.encode(
             [op.domain_id, op.added_by_upload, op.availability, op.capability_requirements, forms]
         )
@@ -86,7 +86,7 @@ class Claims:
         keys = self._indexed[backend.pk].entry_keys
         return [tuple([keys.get((op.domain.name, name)) for name in op.names]) for op in ops]
 
-    def offer(self, backend: Backend, domain: str) -> Offer:
+    def offer(self, backend: Backend, domain: str) -> TargetOffer:
         """Only for a backend that has a declaration."""
         if (backend.pk, domain) not in self._offers:
             target = self._indexed[backend.pk].declaration.target
@@ -112,7 +112,9 @@ class Claims:
             str(need) for need in needs if (offer.version or not need.version) and not need.is_met_by(offer)
         )
 
-    def of(self, backend: Backend, op: Op, forms: Sequence[Form], *, atomic_only: bool = False) -> OpClaims:
+    def of(
+        self, backend: Backend, op: Op, forms: Sequence[CatalogVersion], *, atomic_only: bool = False
+    ) -> OpClaims:
         if not (indexed := self._indexed.get(backend.pk)):
             return OpClaims(forms=forms)
         declaration, domain = indexed.declaration, op.domain.name
@@ -129,12 +131,14 @@ class Claims:
             entries, forms, declaration.complete, int(version) if version.isdecimal() else None, probed
         )
 
-    def offers(self, backend: Backend, op: Op, forms: Sequence[Form], *, atomic_only: bool = False) -> bool:
+    def offers(
+        self, backend: Backend, op: Op, forms: Sequence[CatalogVersion], *, atomic_only: bool = False
+    ) -> bool:
         claimed = self.of(backend, op, forms, atomic_only=atomic_only).state().state in ("full", "partial")
         return claimed and not self.unmet(backend, op)
 
     def declared(
-        self, backend: Backend, op: Op, forms: Sequence[Form], dtype: str, opset: int | None
+        self, backend: Backend, op: Op, forms: Sequence[CatalogVersion], dtype: str, opset: int | None
     ) -> Declared:
         if unmet := self.unmet(backend, op, dtype):
             return Declared("none", unavailable=unmet)

@@ -86,7 +86,7 @@ class SuiteComparison:
     baseline: Baseline | None = None
 
     @property
-    def gate(self) -> rules.Verdict:
+    def gate(self) -> rules.GateVerdict:
         is_complete = all(run.complete for run in self.head.runs) and not self.job_out_of_time
         return rules.verdict(is_complete=is_complete, has_baseline=self.has_baseline, unexcused=self.lost)
 

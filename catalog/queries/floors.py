@@ -8,8 +8,8 @@ from catalog.models import Backend, Floor, Op, Tally
 from catalog.models.ops import ops_by_name
 from catalog.queries.claims import Claims
 from catalog.queries.op_versions import versions_of
-from catalog.rules.declared import Form
-from catalog.rules.floors import Standing, standing, why_missing
+from catalog.rules.declared import CatalogVersion
+from catalog.rules.floors import FloorStanding, standing, why_missing
 from runners.common.json_bytes import BadDocument
 from runners.documents import Opset
 
@@ -19,7 +19,7 @@ class FloorReport:
     floor: Floor
     held: bool  # whether what is missing is a finding
     atomic: Opset | None
-    standing: Standing
+    standing: FloorStanding
     reasons: Mapping[str, str]  # for each op that is missing
 
     @property
@@ -97,7 +97,7 @@ def floor_reports(
     return {backend.pk: [report(backend, floor) for floor in floors] for backend in backends}
 
 
-def _reason(backend: Backend, op: Op, forms: Sequence[Form], claims: Claims) -> str:
+def _reason(backend: Backend, op: Op, forms: Sequence[CatalogVersion], claims: Claims) -> str:
     def is_claimed(*, atomic_only: bool) -> bool:
         return claims.of(backend, op, forms, atomic_only=atomic_only).state().state in ("full", "partial")
 

@@ -8,7 +8,7 @@ from catalog.models import Run
 from catalog.models.runs import WITHOUT_PIPELINE
 from catalog.queries.comparison import Strictness, SuiteComparison, against_its_base
 from catalog.queries.usual_suites import suites_of_base, usual_suites, usual_suites_of_base
-from catalog.rules.differences import Verdict, overall
+from catalog.rules.differences import GateVerdict, overall
 
 
 class Awaited(NamedTuple):
@@ -33,7 +33,7 @@ class Gate:
     usual_only_in_base: Sequence[Awaited] = ()  # those of them that the base's like pipelines have
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> GateVerdict:
         if self.absent or self.absent_but_usual:
             return "incomplete"
         return overall(comparison.gate for comparison in self.comparisons)

@@ -13,7 +13,7 @@ from catalog.queries.filters import Filters
 from catalog.queries.freshness import cached_in_page_batch
 from catalog.queries.matrix import Column, Matrix
 from catalog.rules.cells import State
-from catalog.rules.history import OpState, Step, Turn, steps
+from catalog.rules.history import HistoryStep, OpState, Turn, steps
 from catalog.rules.score import Score, scored_supports
 from catalog.rules.support import Support, combined
 
@@ -122,7 +122,7 @@ def _turns(backend: Backend, filters: Filters) -> QuerySet[OpTurn]:
     return turns.filter(state__suite=filters.suite) if filters.suite else turns
 
 
-def _with_runs(facts: Facts, turns: QuerySet[OpTurn], ops: Sequence[Op]) -> list[tuple[Run, Step]]:
+def _with_runs(facts: Facts, turns: QuerySet[OpTurn], ops: Sequence[Op]) -> list[tuple[Run, HistoryStep]]:
     versions = {op.pk: tuple(form.since for form in facts.forms[facts.op_index[op.pk]]) for op in ops}
     ordered = turns.order_by("run__started_at", "run").values_list("run", "state", "op", "outcomes", "signs")
     of_ops = (turn for turn in map(Turn._make, ordered.iterator()) if turn.op in versions)

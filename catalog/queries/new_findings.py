@@ -16,7 +16,7 @@ from catalog.rules.declared import OpClaims
 from catalog.rules.determinism import Repeatability
 from catalog.rules.fast_math import allowed_flags
 from catalog.rules.finding_changes import new_disagreements
-from catalog.rules.findings import Subject
+from catalog.rules.findings import FindingSubject
 from catalog.rules.suite_evidence import SuiteEvidence
 from runners.contracts.costs import Cost, Timed, cost_of, timed_of
 from runners.documents import LAWS_SUITE, Determinism
@@ -74,11 +74,11 @@ class _FindingRules:
             for kind, found in new_disagreements(*subjects):
                 yield Finding(kind, self._backend, op, found.version, found.dtype, found.detail)
 
-    def _subject(self, op: Op | None, measured: _Measured) -> Subject:
+    def _subject(self, op: Op | None, measured: _Measured) -> FindingSubject:
         claims, backend = self._claims, self._backend
         flags = allowed_flags(claims.declaration(backend))
         if op is None:
-            return Subject(
+            return FindingSubject(
                 OpClaims(),
                 relaxations=measured.relaxations,
                 allowed_flags=flags,
@@ -86,7 +86,7 @@ class _FindingRules:
             )
         kinds = [_cases(kind, number) for kind, number in measured.kinds.items()]
         tried = [cases for cases in kinds if cases.is_evidence]
-        return Subject(
+        return FindingSubject(
             claims.of(backend, op, self._forms.get(op.pk, ())),
             cases=tried,
             references={cases.dtype for cases in kinds if cases.is_reference},

@@ -14,17 +14,17 @@ from catalog.queries.matrix import Matrix
 from catalog.rules.fast_math import allowed_flags
 from catalog.rules.support import Support
 from catalog.wording.legends import FLAGS
-from catalog.wording.looks import Look
+from catalog.wording.looks import ClassLook
 from runners.common.dtypes import dtype_order
 from runners.documents import LAWS_SUITE
 
 _BANDS = {  # by the most ULPs that each allows
-    1: Look("full", "·", "at most 1 ULP", ""),
-    8: Look("partial", "•", "at most 8 ULP", ""),
-    float("inf"): Look("none", "●", "more, and allowed", ""),
+    1: ClassLook("full", "·", "at most 1 ULP", ""),
+    8: ClassLook("partial", "•", "at most 8 ULP", ""),
+    float("inf"): ClassLook("none", "●", "more, and allowed", ""),
 }
-_FAILING = Look("failing", "✕", "a case fails", "")
-_NO_ERROR = Look("untested", "?", "no error was recorded", "")
+_FAILING = ClassLook("failing", "✕", "a case fails", "")
+_NO_ERROR = ClassLook("untested", "?", "no error was recorded", "")
 ERROR_LOOKS = (*_BANDS.values(), _FAILING, _NO_ERROR)
 
 
@@ -54,7 +54,7 @@ class LargestError(NamedTuple):
         return self.support in ("narrowed", "buggy", "broken")
 
     @property
-    def look(self) -> Look:
+    def look(self) -> ClassLook:
         if self.is_failing:
             return _FAILING
         if self.ulps is None:

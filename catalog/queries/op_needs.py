@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from catalog.models import Op, OpVersion
 from catalog.queries.claims import needs_by_type, needs_of
-from catalog.rules.availability import MergedNeeds, Need, merge, type_needs
+from catalog.rules.availability import MergedNeeds, TargetNeed, merge, type_needs
 from catalog.rules.capabilities import Vocabulary
 from catalog.rules.op_versions import TypedVersion, deprecated_since, is_only_a_side_type, version_needs
 from runners.common.dtypes import canonical_dtype
@@ -46,7 +46,7 @@ class OpNeeds:
             elif is_only_a_side_type(versions, dtype):
                 yield f"{op} has {dtype} in an output, further input or container, and not as its main type."
 
-    def _version_needs(self, op: Op, dtype: str | None, *, with_bounds: bool) -> list[Need]:
+    def _version_needs(self, op: Op, dtype: str | None, *, with_bounds: bool) -> list[TargetNeed]:
         if dtype and self._is_for_other_ops(op, dtype):
             return []
         needs = version_needs(self._versions[op.pk], dtype)

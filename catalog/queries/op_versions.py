@@ -6,16 +6,16 @@ from collections.abc import Mapping, Sequence
 from django.db.models import QuerySet
 
 from catalog.models import Op, OpVersion, Tally
-from catalog.rules.declared import Form
+from catalog.rules.declared import CatalogVersion
 
-Versions = Mapping[int, Sequence[Form]]  # by op id, oldest first
+Versions = Mapping[int, Sequence[CatalogVersion]]  # by op id, oldest first
 
 
-def catalogued_versions(ops: QuerySet[Op]) -> dict[int, list[Form]]:
-    versions: dict[int, list[Form]] = defaultdict(list)
+def catalogued_versions(ops: QuerySet[Op]) -> dict[int, list[CatalogVersion]]:
+    versions: dict[int, list[CatalogVersion]] = defaultdict(list)
     stored = OpVersion.objects.filter(op__in=ops).values_list("op_id", "since", "dtypes", "deprecated")
     for op_id, since, dtypes, deprecated in stored:
-        versions[op_id].append(Form(since, tuple(dtypes), deprecated))
+        versions[op_id].append(CatalogVersion(since, tuple(dtypes), deprecated))
     return versions
 
 
@@ -24,5 +24,5 @@ def versions_of(ops: QuerySet[Op]) -> Versions:
     versions = catalogued_versions(ops)
     named = Tally.objects.filter(op__in=ops.filter(versions=None), version__isnull=False)
     for op_id, since in named.values_list("op_id", "version").distinct().order_by("version"):
-        versions[op_id].append(Form(since or 0))
+        versions[op_id].append(CatalogVersion(since or 0))
     return versions

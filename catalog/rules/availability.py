@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from catalog.rules.capabilities import Group, Offer, Vocabulary
+from catalog.rules.capabilities import Group, TargetOffer, Vocabulary
 from catalog.rules.versions import version_key
 from runners.common.dtypes import canonical_dtype
 from runners.documents import Name, Version
@@ -28,7 +28,7 @@ class Availability(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True)
-class Need:
+class TargetNeed:
     kind: Literal[
         "min_version", "max_version", "capability", "extension", "reserved", "type", "deprecated", "gap"
     ]
@@ -54,7 +54,7 @@ class Need:
     def is_bound(self) -> bool:
         return self.kind in ("min_version", "max_version")
 
-    def is_met_by(self, offer: Offer) -> bool:
+    def is_met_by(self, offer: TargetOffer) -> bool:
         if self.kind == "capability":
             return not offer.capabilities.isdisjoint(self.any_of)
         if self.kind == "extension" and not offer.extensions.isdisjoint(self.any_of):
@@ -67,24 +67,24 @@ class Need:
         return have <= bound if self.kind == "max_version" else have >= bound
 
 
-def op_needs(availability: Availability, required: Iterable[str], vocabulary: Vocabulary) -> list[Need]:
+def op_needs(availability: Availability, required: Iterable[str], vocabulary: Vocabulary) -> list[TargetNeed]:
     """`required` are the capabilities of the op's contract."""
     core = None if availability.core_since is None else str(availability.core_since)
-    needs = [Need("reserved")] if availability.reserved else []
+    needs = [TargetNeed("reserved")] if availability.reserved else []
     if availability.min_version is not None:
-        needs.append(Need("min_version", version=str(availability.min_version)))
+        needs.append(TargetNeed("min_version", version=str(availability.min_version)))
     if availability.max_version is not None:
-        needs.append(Need("max_version", version=str(availability.max_version)))
+        needs.append(TargetNeed("max_version", version=str(availability.max_version)))
     needs += _capability_needs([*availability.capabilities, *([each] for each in required)], vocabulary)
-    needs += (Need("extension", tuple(group), core) for group in availability.extensions)
+    needs += (TargetNeed("extension", tuple(group), core) for group in availability.extensions)
     return list(dict.fromkeys(needs))
 
 
-def type_needs(dtype: str, vocabulary: Vocabulary) -> list[Need]:
+def type_needs(dtype: str, vocabulary: Vocabulary) -> list[TargetNeed]:
     return _capability_needs(vocabulary.type_capabilities.get(canonical_dtype(dtype), ()), vocabulary)
 
 
-def op_type_needs(availability: Availability, vocabulary: Vocabulary) -> dict[str, list[Need]]:
+def op_type_needs(availability: Availability, vocabulary: Vocabulary) -> dict[str, list[TargetNeed]]:
     by_type = groups_by_type(availability.type_capabilities)
     return {dtype: _capability_needs(groups, vocabulary) for dtype, groups in by_type.items()}
 
@@ -96,13 +96,13 @@ def groups_by_type(type_capabilities: Mapping[str, Sequence[str | list[str]]]) -
     }
 
 
-def _capability_needs(groups: Iterable[Sequence[str]], vocabulary: Vocabulary) -> list[Need]:
-    return [Need("capability", tuple(dict.fromkeys(map(vocabulary.named, group)))) for group in groups]
+def _capability_needs(groups: Iterable[Sequence[str]], vocabulary: Vocabulary) -> list[TargetNeed]:
+    return [TargetNeed("capability", tuple(dict.fromkeys(map(vocabulary.named, group)))) for group in groups]
 
 
 @dataclass(frozen=True)
 class MergedNeeds:
-    askers: Mapping[Need, Sequence[str]]  # the ops and types that have each need
+    askers: Mapping[TargetNeed, Sequence[str]]  # the ops and types that have each need
 
     @property
     def min_version(self) -> str | None:
@@ -117,22 +117,22 @@ class MergedNeeds:
         lowest, highest = self.min_version, self.max_version
         if lowest is None or highest is None or version_key(lowest) <= version_key(highest):
             return None
-        newer = self.askers[Need("min_version", version=lowest)][0]
-        older = self.askers[Need("max_version", version=highest)][0]
+        newer = self.askers[TargetNeed("min_version", version=lowest)][0]
+        older = self.askers[TargetNeed("max_version", version=highest)][0]
         return f"No version has both {newer}, from {lowest} on, and {older}, up to {highest}."
 
-    def sentence(self, need: Need) -> str:
+    def sentence(self, need: TargetNeed) -> str:
         askers = self.askers[need]
         return f"{', '.join(askers)} need{'s' * (len(askers) == 1)} {need}."
 
-    def unmet(self, offer: Offer) -> list[str]:
+    def unmet(self, offer: TargetOffer) -> list[str]:
         refusals = [self.sentence(need) for need in self.askers if not need.is_met_by(offer)]
         return [self.clash, *refusals] if self.clash else refusals
 
 
-def merge(needs_by_asker: Mapping[str, Iterable[Need]]) -> MergedNeeds:
+def merge(needs_by_asker: Mapping[str, Iterable[TargetNeed]]) -> MergedNeeds:
     """The greatest minimum, the least maximum, and every group."""
-    askers: dict[Need, list[str]] = {}
+    askers: dict[TargetNeed, list[str]] = {}
     for asker, needs in needs_by_asker.items():
         for need in needs:
             askers.setdefault(need, []).append(asker)

@@ -17,15 +17,15 @@ from runners.documents import (
 )
 
 
-class Evidence(Struct, frozen=True, gc=False):
+class CaseEvidence(Struct, frozen=True, gc=False):
     result: Result
     domain: str
     partial_run: int | None  # None for the complete run, so that a new one rewrites no unchanged case
 
 
 _Source = TypeVar("_Source")
-BranchState = Mapping[str, Evidence]
-Changes = list[tuple[Evidence | None, Evidence | None]]  # before and after
+BranchState = Mapping[str, CaseEvidence]
+Changes = list[tuple[CaseEvidence | None, CaseEvidence | None]]  # before and after
 
 
 def default_branches(configured: str) -> tuple[str, ...]:
@@ -40,7 +40,7 @@ def is_default_branch(configured: str, branch: str, base_branch: str) -> bool:
 
 def evidence_in(reports: Iterable[Report], partial_run: int | None = None) -> BranchState:
     return {
-        each.case: Evidence(each, each.domain or usual, partial_run)
+        each.case: CaseEvidence(each, each.domain or usual, partial_run)
         for report in reports
         for usual in [report.domain or DEFAULT_DOMAIN]
         for each in report.results

@@ -10,7 +10,7 @@ Group = tuple[str, ...]  # met by any one member
 
 
 @dataclass(frozen=True)
-class Offer:
+class TargetOffer:
     version: str | None
     capabilities: frozenset[str]
     extensions: frozenset[str]
@@ -52,7 +52,7 @@ class Vocabulary:
         capabilities: Iterable[str],
         extensions: Iterable[str],
         lacks: Iterable[str] = (),
-    ) -> Offer:
+    ) -> TargetOffer:
         """A capability that implies one which the target `lacks` cannot be used, and brings nothing."""
         listed = set(map(self.named, capabilities))
         absent = set(map(self.named, lacks)) - listed
@@ -63,4 +63,4 @@ class Vocabulary:
             if version and version_key(since) <= version_key(version)
             for extension in brought
         )
-        return Offer(version, self.closure(usable), frozenset((*extensions, *absorbed)))
+        return TargetOffer(version, self.closure(usable), frozenset((*extensions, *absorbed)))

@@ -15,7 +15,7 @@ _STATE_OF: Mapping[bool | str, DeclaredState] = {True: "full", "partial": "parti
 _ANY_OTHER_TYPE = ""
 
 
-class Form(NamedTuple):
+class CatalogVersion(NamedTuple):
     """A version of an op, as the catalog has it."""
 
     since: int
@@ -47,7 +47,7 @@ class Declared:
 @dataclass(frozen=True)
 class OpClaims:
     entries: Sequence[DeclaredOp] = ()  # with their types under NumPy's names
-    forms: Sequence[Form] = ()  # oldest first
+    forms: Sequence[CatalogVersion] = ()  # oldest first
     complete: bool = False
     last_opset: int | None = None  # the target's version, at which an open range ends
     probed: bool = False  # a type that no entry lists was not asked about
@@ -87,8 +87,8 @@ class OpClaims:
         """The entries that speak of this opset."""
         return [entry for entry in self.entries if self._covers(entry, opset)]
 
-    def form_at(self, opset: int) -> Form:
-        return next((each for each in reversed(self.forms) if each.since <= opset), Form(0))
+    def form_at(self, opset: int) -> CatalogVersion:
+        return next((each for each in reversed(self.forms) if each.since <= opset), CatalogVersion(0))
 
     def _was_not_asked(self, dtype: str | None) -> bool:
         return bool(

@@ -4,20 +4,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from catalog.rules.branch_state import Evidence
+from catalog.rules.branch_state import CaseEvidence
 from runners.documents import FAILURES, OUTSIDE_TESTS
 
-Verdict = Literal["pass", "fail", "no-baseline", "incomplete"]
+GateVerdict = Literal["pass", "fail", "no-baseline", "incomplete"]
 KINDS = ("regressions", "fixes", "added", "missing")
 TIMING_KINDS = ("slower", "faster")
 
 
 class Change(NamedTuple):
-    before: Evidence | None
-    after: Evidence | None
+    before: CaseEvidence | None
+    after: CaseEvidence | None
 
     @property
-    def latest(self) -> Evidence:
+    def latest(self) -> CaseEvidence:
         return next(filter(None, reversed(self)))
 
     @property
@@ -38,7 +38,9 @@ class Differences:
     still_failing: int = 0
 
 
-def differences(base: Mapping[str, Evidence], head: Mapping[str, Evidence], *, is_whole: bool) -> Differences:
+def differences(
+    base: Mapping[str, CaseEvidence], head: Mapping[str, CaseEvidence], *, is_whole: bool
+) -> Differences:
     """Only a head that `is_whole`, and so neither partial nor short of a shard, can miss a case."""
     found = Differences()
     for case in sorted(base.keys() | head.keys() if is_whole else head):
@@ -54,16 +56,16 @@ def differences(base: Mapping[str, Evidence], head: Mapping[str, Evidence], *, i
     return found
 
 
-def verdict(*, is_complete: bool, has_baseline: bool, unexcused: int) -> Verdict:
+def verdict(*, is_complete: bool, has_baseline: bool, unexcused: int) -> GateVerdict:
     if not is_complete:
         return "incomplete"
     return "fail" if unexcused else "pass" if has_baseline else "no-baseline"
 
 
-def overall(verdicts: Iterable[Verdict]) -> Verdict:
+def overall(verdicts: Iterable[GateVerdict]) -> GateVerdict:
     """Of the runs of one key. With none, it is still waiting."""
     found = set(verdicts)
-    worst_first: tuple[Verdict, ...] = ("incomplete", "fail", "no-baseline", "pass")
+    worst_first: tuple[GateVerdict, ...] = ("incomplete", "fail", "no-baseline", "pass")
     return next((each for each in worst_first if each in found), "incomplete")
 
 

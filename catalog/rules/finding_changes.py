@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from catalog.rules.determinism import CLASSES
-from catalog.rules.findings import RULES, Disagreement, Subject
+from catalog.rules.findings import RULES, Disagreement, FindingSubject
 from runners.contracts.costs import Cost, class_of, is_two_classes_away
 
 
-def new_disagreements(before: Subject, after: Subject) -> Iterator[tuple[str, Disagreement]]:
+def new_disagreements(before: FindingSubject, after: FindingSubject) -> Iterator[tuple[str, Disagreement]]:
     """Each with its kind. One that holds on both sides is not new, though its cases may have changed."""
     # A flag or a law is a finding of its own, so only those that were not seen before are judged.
     old_flags = dict(before.relaxations)
@@ -41,5 +41,5 @@ def _may_contradict(cost: Cost, hint: str | None) -> bool:
     return cost.is_noisy and is_two_classes_away(class_of(cost.ratio), hint)
 
 
-def _weakness(subject: Subject, dtype: str) -> int:
+def _weakness(subject: FindingSubject, dtype: str) -> int:
     return max(CLASSES.index(seen.observed_class) for seen in subject.repeatability if seen.dtype == dtype)

@@ -1,4 +1,4 @@
-"""Where the layers of a cell disagree. A kind of finding is a function of a Subject, listed in RULES."""
+"""Where the layers of a cell disagree. Each kind of finding is a function, listed in RULES."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from catalog.rules.cases import Cases
-from catalog.rules.declared import DeclaredState, Form, OpClaims
+from catalog.rules.declared import CatalogVersion, DeclaredState, OpClaims
 from catalog.rules.determinism import CLASSES, Repeatability, weakest
 from catalog.rules.versions import tried_version
 from runners.common.dtypes import canonical_dtype
@@ -16,7 +16,7 @@ from runners.documents import FAILURES, DeclaredOp
 
 
 @dataclass(frozen=True)
-class Subject:
+class FindingSubject:
     """One op on one backend, or what is known of the backend apart from any op."""
 
     claims: OpClaims
@@ -39,7 +39,7 @@ class Disagreement(NamedTuple):
     dtype: str = ""
 
 
-def overclaim(subject: Subject) -> Iterator[Disagreement]:
+def overclaim(subject: FindingSubject) -> Iterator[Disagreement]:
     """Declared for this version and type; cases were tried, and none passes."""
     groups = _by_version_and_type(subject)
     passing = {
@@ -58,7 +58,7 @@ def overclaim(subject: Subject) -> Iterator[Disagreement]:
             yield Disagreement(detail + _other_version(subject, telling), version, dtype)
 
 
-def undeclared(subject: Subject) -> Iterator[Disagreement]:
+def undeclared(subject: FindingSubject) -> Iterator[Disagreement]:
     """Declared as unsupported, and it passes other than by emulation."""
     claims = subject.claims
     for (version, dtype), group in _by_version_and_type(subject).items():
@@ -77,7 +77,7 @@ def undeclared(subject: Subject) -> Iterator[Disagreement]:
         )
 
 
-def floor(subject: Subject) -> Iterator[Disagreement]:
+def floor(subject: FindingSubject) -> Iterator[Disagreement]:
     """An op that it must have (its floor) is not among those that it runs directly (its atomic opset)."""
     passed = [cases for cases in subject.cases if cases.outcome == "pass"]
     for name, reason in subject.floors_missed:
@@ -85,7 +85,7 @@ def floor(subject: Subject) -> Iterator[Disagreement]:
         yield Disagreement(f"The floor {name} requires it, and {reason}.{works}")
 
 
-def determinism(subject: Subject) -> Iterator[Disagreement]:
+def determinism(subject: FindingSubject) -> Iterator[Disagreement]:
     """Measured weaker than the declaration, or else the contract, promises."""
     for dtype in dict.fromkeys(each.dtype for each in subject.repeatability):
         broken = {}
@@ -100,7 +100,7 @@ def determinism(subject: Subject) -> Iterator[Disagreement]:
             yield Disagreement(detail, worst.version, dtype)
 
 
-def side_effect(subject: Subject) -> Iterator[Disagreement]:
+def side_effect(subject: FindingSubject) -> Iterator[Disagreement]:
     """A Pure or ReadsMemory op changed an input, or a tensor law broke."""
     for law in subject.broken_laws:
         yield Disagreement(f"Its tensors break the law {law}.")
@@ -112,7 +112,7 @@ def side_effect(subject: Subject) -> Iterator[Disagreement]:
                 yield Disagreement(f"{detail}{_scope(version, dtype)}.", version, dtype)
 
 
-def fast_math(subject: Subject) -> Iterator[Disagreement]:
+def fast_math(subject: FindingSubject) -> Iterator[Disagreement]:
     """A relaxation was observed that the declaration does not allow."""
     for flag, witness in dict(subject.relaxations).items():
         if subject.allowed_flags is not None and flag not in subject.allowed_flags:
@@ -121,7 +121,7 @@ def fast_math(subject: Subject) -> Iterator[Disagreement]:
             )
 
 
-def cost(subject: Subject) -> Iterator[Disagreement]:
+def cost(subject: FindingSubject) -> Iterator[Disagreement]:
     """Measured two classes away from the contract's hint."""
     hint = subject.contract.cost_hint
     for each in subject.costs:
@@ -131,7 +131,7 @@ def cost(subject: Subject) -> Iterator[Disagreement]:
             yield Disagreement(detail, dtype=dtype)
 
 
-RULES: Mapping[str, Callable[[Subject], Iterable[Disagreement]]] = {
+RULES: Mapping[str, Callable[[FindingSubject], Iterable[Disagreement]]] = {
     "overclaim": overclaim,
     "undeclared": undeclared,
     "floor": floor,
@@ -147,7 +147,7 @@ CLAIM_KINDS = ("overclaim", "undeclared")
 _Key = tuple[int | None, str]
 
 
-def _by_version_and_type(subject: Subject) -> dict[_Key, list[Cases]]:
+def _by_version_and_type(subject: FindingSubject) -> dict[_Key, list[Cases]]:
     numbers = tuple(form.since for form in subject.claims.forms)
     groups: dict[_Key, list[Cases]] = defaultdict(list)
     for cases in subject.cases:
@@ -184,7 +184,7 @@ def _contradict_a_claim(claims: OpClaims, cases: Cases) -> bool:
     return all(fitting.state(cases.dtype, opset).state in enough for opset in opsets)
 
 
-def _allows(form: Form, dtype: str) -> bool:
+def _allows(form: CatalogVersion, dtype: str) -> bool:
     return not form.dtypes or canonical_dtype(dtype) in map(canonical_dtype, form.dtypes)
 
 
@@ -221,7 +221,7 @@ def _passes(group: Iterable[Cases]) -> str:
     return "1 case passes" if number == 1 else f"{number} cases pass"
 
 
-def _other_version(subject: Subject, group: Iterable[Cases]) -> str:
+def _other_version(subject: FindingSubject, group: Iterable[Cases]) -> str:
     others = sorted({cases.measured_on for cases in group} - {"", subject.declared_for})
     if not (others and subject.declared_for):
         return ""

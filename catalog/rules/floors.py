@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Standing:
+class FloorStanding:
     required: Sequence[str]
     missing: Sequence[str]
     unverified: Sequence[str]  # declared, with no passing case
@@ -21,10 +21,10 @@ def standing(
     declared: Collection[str],
     passing: Collection[str],
     markers: Collection[str] = (),
-) -> Standing:
+) -> FloorStanding:
     """`declared` are the ops of the atomic opset, and none if that is in another domain than the floor."""
     required = [op for op in dict.fromkeys(floor) if op not in markers]
-    return Standing(
+    return FloorStanding(
         required,
         missing=[op for op in required if op not in declared],
         unverified=[op for op in required if op in declared and op not in passing],

@@ -36,7 +36,7 @@ class OpState(NamedTuple):
 _NO_EVIDENCE = OpState("untested", {})
 
 
-class Step(NamedTuple):
+class HistoryStep(NamedTuple):
     run: int
     changed: Mapping[int, tuple[OpState, OpState]]  # by op: before and after
 
@@ -46,7 +46,7 @@ def state_of(outcomes: int) -> State:
     return measured_state({outcome: 1 for outcome, bit in BITS.items() if outcomes & bit})
 
 
-def steps(turns: Iterable[Turn], versions: Mapping[int, tuple[int, ...]]) -> Iterator[Step]:
+def steps(turns: Iterable[Turn], versions: Mapping[int, tuple[int, ...]]) -> Iterator[HistoryStep]:
     """Takes turns in the order of their runs, and gives the runs at which some op changed.
 
     `versions` are those that each op has.
@@ -61,7 +61,7 @@ def steps(turns: Iterable[Turn], versions: Mapping[int, tuple[int, ...]]) -> Ite
             if evidence.state != before:
                 changed[turn.op] = before, evidence.state
         if changed:
-            yield Step(run, changed)
+            yield HistoryStep(run, changed)
 
 
 class _OpEvidence:

@@ -21,7 +21,7 @@ HARMS: Mapping[Harm, str] = {
 }
 
 
-class Cause(NamedTuple):
+class ObstacleCause(NamedTuple):
     """One piece of work for a backend's maintainers: a fault, or an op or an opset to add or to measure."""
 
     kind: CauseKind
@@ -33,7 +33,7 @@ class Obstacle(NamedTuple):
     """How one cause harms one need."""
 
     harm: Harm
-    cause: Cause
+    cause: ObstacleCause
     reason: str
     evidence_url: str | None
 
@@ -45,7 +45,7 @@ class Shortfall(NamedTuple):
     label: str
     verdict: ModelVerdict
     obstacles: Sequence[Obstacle]
-    verdict_without: Mapping[Cause, ModelVerdict]  # what it would be with that cause alone removed
+    verdict_without: Mapping[ObstacleCause, ModelVerdict]  # what it would be with that cause alone removed
 
 
 def worst_of(verdicts: Iterable[ModelVerdict]) -> ModelVerdict:
@@ -53,7 +53,7 @@ def worst_of(verdicts: Iterable[ModelVerdict]) -> ModelVerdict:
 
 
 @dataclass(frozen=True)
-class Standing:
+class ModelStanding:
     """How one model fares on one backend."""
 
     shortfalls: Sequence[Shortfall]
@@ -68,7 +68,7 @@ class Standing:
         worst = (shortfall for shortfall in self.shortfalls if shortfall.verdict == self.verdict)
         return list(dict.fromkeys(shortfall.op or shortfall.label for shortfall in worst))
 
-    def verdict_without(self, cause: Cause) -> ModelVerdict:
+    def verdict_without(self, cause: ObstacleCause) -> ModelVerdict:
         return worst_of(
             shortfall.verdict_without.get(cause, shortfall.verdict) for shortfall in self.shortfalls
         )
@@ -90,9 +90,9 @@ class AffectedNeed(NamedTuple):
     evidence_url: str | None
 
 
-class Wanted(NamedTuple):
+class WantedWork(NamedTuple):
     harm: Harm
-    cause: Cause
+    cause: ObstacleCause
     models: Sequence[AffectedModel]
     needs: Sequence[AffectedNeed]
 
@@ -118,10 +118,10 @@ class Wanted(NamedTuple):
         return list(dict.fromkeys(need.label for need in self.needs))
 
 
-def most_wanted(standings: Mapping[str, Standing]) -> list[Wanted]:
+def most_wanted(standings: Mapping[str, ModelStanding]) -> list[WantedWork]:
     """From one backend's standings, by the models' names. In the order of `HARMS`, then by most models."""
-    names: dict[tuple[Harm, Cause], set[str]] = defaultdict(set)
-    needs: dict[tuple[Harm, Cause], set[AffectedNeed]] = defaultdict(set)
+    names: dict[tuple[Harm, ObstacleCause], set[str]] = defaultdict(set)
+    needs: dict[tuple[Harm, ObstacleCause], set[AffectedNeed]] = defaultdict(set)
     for name, standing in standings.items():
         for shortfall in standing.shortfalls:
             for harm, cause, reason, evidence_url in shortfall.obstacles:
@@ -137,9 +137,9 @@ def most_wanted(standings: Mapping[str, Standing]) -> list[Wanted]:
         in_order = sorted(
             needs[harm, cause], key=lambda need: (need.label, need.reason, need.evidence_url or "")
         )
-        wanted.append(Wanted(harm, cause, models, in_order))
+        wanted.append(WantedWork(harm, cause, models, in_order))
     return sorted(wanted, key=_rank)
 
 
-def _rank(wanted: Wanted) -> tuple[int, int, int, str]:
+def _rank(wanted: WantedWork) -> tuple[int, int, int, str]:
     return list(HARMS).index(wanted.harm), -len(wanted.models), -len(wanted.helped), wanted.cause.title

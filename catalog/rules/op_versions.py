@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from catalog.rules.availability import Need
+from catalog.rules.availability import TargetNeed
 from runners.common.dtypes import dtype_order
 
 
@@ -18,26 +18,26 @@ class TypedVersion:
         return not self.main_types or dtype in self.main_types or dtype in self.other_types
 
 
-def version_needs(versions: Sequence[TypedVersion], dtype: str | None = None) -> list[Need]:
+def version_needs(versions: Sequence[TypedVersion], dtype: str | None = None) -> list[TargetNeed]:
     """`versions` are oldest first. Each is in force until the next."""
     living = [version for version in versions if not version.deprecated]
     if not living:
-        return [Need("deprecated")] if versions else []
+        return [TargetNeed("deprecated")] if versions else []
     usable = [version for version in living if dtype is None or version.takes(dtype)]
     if not usable:
         taken = {name for version in living for name in version.main_types}
-        return [Need("type", tuple(sorted(taken, key=dtype_order)))]
+        return [TargetNeed("type", tuple(sorted(taken, key=dtype_order)))]
 
-    needs = [Need("min_version", version=str(usable[0].since))]
+    needs = [TargetNeed("min_version", version=str(usable[0].since))]
     ended_at = None  # while the op is not usable, since when
     for version in versions[versions.index(usable[0]) :]:
         if version not in usable and ended_at is None:
             ended_at = version.since
         elif version in usable and ended_at is not None:
-            needs.append(Need("gap", version=str(ended_at), until=str(version.since - 1)))
+            needs.append(TargetNeed("gap", version=str(ended_at), until=str(version.since - 1)))
             ended_at = None
     if ended_at is not None:
-        needs.append(Need("max_version", version=str(ended_at - 1)))
+        needs.append(TargetNeed("max_version", version=str(ended_at - 1)))
     return needs
 
 

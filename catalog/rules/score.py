@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from catalog.rules.declared import Form
+from catalog.rules.declared import CatalogVersion
 from catalog.rules.support import RUNNING, SUPPORTS, ShownSupport, Support, combined
 from catalog.rules.versions import version_in_force
 from runners.common.dtypes import SCORED_ONNX_DTYPES, dtype_order
@@ -50,7 +50,7 @@ class Score:
 
 
 @lru_cache(maxsize=4096)
-def listed_types(forms: tuple[Form, ...], opset: int | None) -> frozenset[str] | None:
+def listed_types(forms: tuple[CatalogVersion, ...], opset: int | None) -> frozenset[str] | None:
     """Those of the version that the opset selects, or else of all. None if it lacks or deprecates the op."""
     if forms and opset is not None:
         in_force = version_in_force((form.since for form in forms), opset)
@@ -60,7 +60,7 @@ def listed_types(forms: tuple[Form, ...], opset: int | None) -> frozenset[str] |
     return frozenset(dtype for form in forms for dtype in form.dtypes)
 
 
-def exists(forms: Sequence[Form], dtype: str, opset: int | None) -> bool:
+def exists(forms: Sequence[CatalogVersion], dtype: str, opset: int | None) -> bool:
     """False for an op that the opset lacks, or that cannot take the type. Such an op is not untested."""
     listed = listed_types(tuple(forms), opset)
     return listed is not None and (not dtype or not listed or dtype in listed)

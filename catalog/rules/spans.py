@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 from catalog.rules.cases import Cases
-from catalog.rules.declared import Declared, Form, OpClaims
+from catalog.rules.declared import CatalogVersion, Declared, OpClaims
 from catalog.rules.pairs import Pair
 from catalog.rules.score import listed_types
 from runners.common.dtypes import dtype_order
@@ -15,7 +15,7 @@ _VERDICTS = {"full": "Declared", "partial": "Partly declared", "none": "Not decl
 
 
 @dataclass(frozen=True)
-class Claim:
+class SpanClaim:
     """What a declaration says under one opset."""
 
     verdict: str = ""  # empty: it says nothing
@@ -28,7 +28,7 @@ class Span:
     first: int | None  # None: the cases or claims name no opset
     last: int | None  # None: there is no end
     pairs: Mapping[str, Pair]  # by type, those that have cases
-    claim: Claim
+    claim: SpanClaim
     allowed: frozenset[str]  # the types that the op takes. Empty: they are not listed
     late_types: Mapping[str, int] = field(
         default_factory=dict
@@ -66,7 +66,7 @@ def spans_of(
     tried = [cases for cases in evidence if cases.is_evidence or cases.is_reference]
     spans = _versioned_spans(tried, claims, declared_under, refused_opset)[::-1]
     unversioned = _pairs([cases for cases in tried if cases.op_version is None], opset_is_chosen=False)
-    claim = Claim() if spans else _claim(declared_under(None), claims.entries)
+    claim = SpanClaim() if spans else _claim(declared_under(None), claims.entries)
     if unversioned or claim.verdict:
         spans.append(Span(None, None, unversioned, claim, _allowed(claims, None)))
     return spans
@@ -120,7 +120,7 @@ def _starts(tried: Sequence[Cases], claims: OpClaims, refused_opset: int | None)
     return sorted(opset for opset in {*starts, *ends} if opset is not None and opset >= introduced)
 
 
-def _introduced(forms: Sequence[Form]) -> int | None:
+def _introduced(forms: Sequence[CatalogVersion]) -> int | None:
     """Versions without types may be only those that cases name, and then the op may be older."""
     return forms[0].since if forms and forms[0].dtypes else None
 
@@ -139,14 +139,14 @@ def _pairs(tried: Sequence[Cases], *, opset_is_chosen: bool) -> dict[str, Pair]:
     return {dtype: Pair(own, opset_is_chosen=opset_is_chosen) for dtype, own in by_type.items()}
 
 
-def _claim(declared: Declared, entries: Sequence[DeclaredOp]) -> Claim:
+def _claim(declared: Declared, entries: Sequence[DeclaredOp]) -> SpanClaim:
     if declared.unavailable:
-        return Claim(_VERDICTS["none"], remarks=(declared.sentence,))
+        return SpanClaim(_VERDICTS["none"], remarks=(declared.sentence,))
     # With its types listed, a claim is partial only if it says so of them.
     lists_all = declared.dtypes and all(entry.supported != "partial" for entry in entries)
     verdict = _VERDICTS["full" if lists_all else declared.state]
     names_types = declared.state == "partial" or any(entry.dtypes for entry in entries)
-    return Claim(verdict, declared.dtypes if names_types else (), tuple(dict.fromkeys(_remarks(entries))))
+    return SpanClaim(verdict, declared.dtypes if names_types else (), tuple(dict.fromkeys(_remarks(entries))))
 
 
 def _remarks(entries: Sequence[DeclaredOp]) -> Iterator[str]:

@@ -29,7 +29,7 @@ from catalog.wording.legends import (
     SYMBOLS,
     meanings_for_a_legend,
 )
-from catalog.wording.looks import COST_LOOKS, Look, look_of, promise_look
+from catalog.wording.looks import COST_LOOKS, ClassLook, look_of, promise_look
 from catalog.wording.speed import ratio_in_words
 from runners.backends import BACKENDS
 from runners.common.dtypes import dtype_order, short_dtype
@@ -172,7 +172,7 @@ def significant(number: float) -> str:
 
 
 @register.filter
-def cost_look(name: str | None) -> Look:
+def cost_look(name: str | None) -> ClassLook:
     return COST_LOOKS[name or None]
 
 

@@ -9,7 +9,7 @@ from catalog.formats.checking import typed_and_printable
 from catalog.models import Backend, Domain, Op
 from catalog.queries.availability import Answer, AvailabilityQuestion, merged_needs
 from catalog.queries.capabilities import domains_with_capabilities
-from catalog.rules.availability import Need
+from catalog.rules.availability import TargetNeed
 from runners.common.json_bytes import BadDocument
 from runners.documents import DEFAULT_DOMAIN
 
@@ -34,7 +34,7 @@ def availability_page(request: HttpRequest) -> HttpResponse:
     return render(request, "opmatrix/availability.html", context, status=400 if "problem" in context else 200)
 
 
-def _rows(answer: Answer) -> list[tuple[Need, Sequence[str], list[bool | None]]]:
+def _rows(answer: Answer) -> list[tuple[TargetNeed, Sequence[str], list[bool | None]]]:
     """Each need, who has it, and whether each target meets it, or None if it is not held to it."""
     askers = dict(answer.needs.askers)
     for verdict in answer.verdicts:

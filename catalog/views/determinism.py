@@ -14,7 +14,7 @@ from catalog.queries.filters import Filters
 from catalog.queries.matrix import Matrix
 from catalog.templatetags.opmatrix import cell_url
 from catalog.views.filtered import with_filters
-from catalog.wording.looks import LOOKS, Look, look_of
+from catalog.wording.looks import LOOKS, ClassLook, look_of
 from runners.contracts.contract import CHOICES
 from runners.documents import DEFAULT_DOMAIN
 
@@ -49,7 +49,7 @@ def determinism_page(request: HttpRequest, filters: Filters) -> HttpResponse:
     return render(request, "opmatrix/determinism.html", context)
 
 
-def _card(backend: Backend, looks: Sequence[Look]) -> tuple[object, ...]:
+def _card(backend: Backend, looks: Sequence[ClassLook]) -> tuple[object, ...]:
     counts = Counter(looks)
     by_look = [(look, counts[look]) for look in LOOKS.values()]
     return (

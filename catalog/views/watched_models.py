@@ -19,7 +19,7 @@ from catalog.queries.filters import Filters
 from catalog.queries.model_check import check_model
 from catalog.queries.model_check.backends import backends_for
 from catalog.queries.watched.watchlist import Watchlist, backends_named
-from catalog.rules.most_wanted import HARMS, Harm, Standing, Wanted, most_wanted
+from catalog.rules.most_wanted import HARMS, Harm, ModelStanding, WantedWork, most_wanted
 from catalog.views.errors import refusal
 from catalog.views.filtered import with_filters
 from catalog.views.model_answer import answer_context
@@ -32,7 +32,7 @@ _PATIENCE_SECONDS = 1.5  # then the page shows the backends that are done, and r
 class _Ranking(NamedTuple):
     harm: Harm
     heading: str
-    shown: list[Wanted]
+    shown: list[WantedWork]
     left_out: int
 
 
@@ -78,7 +78,7 @@ def models_page(request: HttpRequest, filters: Filters) -> HttpResponse:
 
 def _standings_in_time(
     watchlist: Watchlist, backends: Sequence[Backend]
-) -> dict[Backend, dict[str, Standing]]:
+) -> dict[Backend, dict[str, ModelStanding]]:
     """Of the backends that are ready, and of as many others as the time allows, one at the least."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     standings = {}
@@ -92,7 +92,7 @@ def _standings_in_time(
     return standings
 
 
-def _summary(backend: Backend, standings: Mapping[str, Standing], most: int | None) -> _Summary:
+def _summary(backend: Backend, standings: Mapping[str, ModelStanding], most: int | None) -> _Summary:
     counts = Counter(standing.verdict for standing in standings.values())
     rankings = []
     for harm, group in groupby(most_wanted(standings), key=lambda wanted: wanted.harm):

@@ -7,7 +7,7 @@ from catalog.rules.determinism import Repeatability
 from runners.contracts.costs import LIMITS, UNKNOWN
 
 
-class Look(NamedTuple):
+class ClassLook(NamedTuple):
     state: str  # whose colour it borrows
     symbol: str
     label: str
@@ -15,34 +15,34 @@ class Look(NamedTuple):
 
 
 _RANDOM = "random"
-LOOKS: Mapping[str | None, Look] = {
-    "Deterministic": Look("full", "=", "deterministic", "the same bits in every repeat"),
-    "DeterministicModuloRounding": Look(
+LOOKS: Mapping[str | None, ClassLook] = {
+    "Deterministic": ClassLook("full", "=", "deterministic", "the same bits in every repeat"),
+    "DeterministicModuloRounding": ClassLook(
         "partial", "≈", "modulo rounding", "stable under each setting, and differs by rounding between them"
     ),
-    "NonDeterministic": Look("failing", "≠", "non-deterministic", "repeats differ, as in a race"),
-    _RANDOM: Look(
+    "NonDeterministic": ClassLook("failing", "≠", "non-deterministic", "repeats differ, as in a race"),
+    _RANDOM: ClassLook(
         "none", "~", "random by contract", "repeats differ, and the op's contract says that they may"
     ),
-    None: Look("untested", "?", "untested", "not scaled up, or refused"),
+    None: ClassLook("untested", "?", "untested", "not scaled up, or refused"),
 }
 
 
-def look_of(seen: Repeatability | None, contract: str | None) -> Look:
+def look_of(seen: Repeatability | None, contract: str | None) -> ClassLook:
     """Results that differ are no fault in an op whose contract allows it."""
     if seen is None:
         return LOOKS[None]
     return promise_look(contract) if seen.observed_class == contract else LOOKS[seen.observed_class]
 
 
-def promise_look(contract: str | None) -> Look:
+def promise_look(contract: str | None) -> ClassLook:
     return LOOKS[_RANDOM if contract == "NonDeterministic" else contract or None]
 
 
-COST_LOOKS: Mapping[str | None, Look] = {
-    "Cheap": Look("partial", "▁", "Cheap", f"up to {LIMITS[0]} times float32 Add (or a copy), per byte"),
-    "Medium": Look("full", "▄", "Medium", f"up to {LIMITS[1]} times"),
-    "Expensive": Look("none", "▇", "Expensive", "more"),
-    UNKNOWN: Look("untested", "~", UNKNOWN, "too noisy, starved, or not timed at the largest size"),
-    None: Look("untested", "?", "untested", "no timing with a size and bytes"),
+COST_LOOKS: Mapping[str | None, ClassLook] = {
+    "Cheap": ClassLook("partial", "▁", "Cheap", f"up to {LIMITS[0]} times float32 Add (or a copy), per byte"),
+    "Medium": ClassLook("full", "▄", "Medium", f"up to {LIMITS[1]} times"),
+    "Expensive": ClassLook("none", "▇", "Expensive", "more"),
+    UNKNOWN: ClassLook("untested", "~", UNKNOWN, "too noisy, starved, or not timed at the largest size"),
+    None: ClassLook("untested", "?", "untested", "no timing with a size and bytes"),
 }

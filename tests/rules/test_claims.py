@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catalog.rules.declared import Form, OpClaims
-from catalog.rules.findings import Cases, Subject, overclaim, undeclared
+from catalog.rules.declared import CatalogVersion, OpClaims
+from catalog.rules.findings import Cases, FindingSubject, overclaim, undeclared
 from catalog.rules.floors import standing
 from runners.documents import OUTCOMES, DeclaredOp
 
 TYPES = ["float32", "float16", "int8"]
-FORMS = [Form(since, TYPES) for since in (7, 13, 22)]
+FORMS = [CatalogVersion(since, TYPES) for since in (7, 13, 22)]
 
 
 def claims(*entries, **more):
@@ -82,7 +82,7 @@ def test_the_order_of_entries_does_not_matter(listed, dtype, opset):
 
 @given(st.lists(entries, max_size=3), st.lists(cases, max_size=6))
 def test_an_overclaim_has_a_claim_a_try_and_no_pass(listed, seen):
-    subject = Subject(claims(*listed), seen)
+    subject = FindingSubject(claims(*listed), seen)
     found = {(finding.version, finding.dtype) for finding in overclaim(subject)}
     for key in {(case.version, case.dtype) for case in seen} | found:
         outcomes = {case.outcome for case in seen if (case.version, case.dtype) == key}
@@ -95,7 +95,7 @@ def test_an_overclaim_has_a_claim_a_try_and_no_pass(listed, seen):
 
 @given(st.lists(entries, max_size=3), st.lists(cases, max_size=6), st.booleans())
 def test_undeclared_has_a_denial_and_a_native_pass(listed, seen, complete):
-    subject = Subject(claims(*listed, complete=complete), seen)
+    subject = FindingSubject(claims(*listed, complete=complete), seen)
     native = {(case.version, case.dtype) for case in seen if case.outcome == "pass" and not case.computed_as}
     denied = {key for key in native if subject.claims.state(key[1], key[0]).state == "none"}
     assert {(finding.version, finding.dtype) for finding in undeclared(subject)} == denied
@@ -113,20 +113,20 @@ def test_undeclared_has_a_denial_and_a_native_pass(listed, seen, complete):
     ids=["another second type", "partial", "a newer stamp", "an unknown type", "an unplaced pass"],
 )
 def test_no_overclaim_on_evidence_that_may_lie_outside_the_claim(entry, seen):
-    assert list(overclaim(Subject(claims(entry), seen))) == []
+    assert list(overclaim(FindingSubject(claims(entry), seen))) == []
 
 
 @pytest.mark.parametrize(("target", "accused"), [("string", False), (None, False), ("int8", True)])
 def test_a_denial_of_a_second_type_shields_only_the_cases_that_may_have_it(target, accused):
     declared = claims({}, {"types": {"T2": ["string"]}, "supported": False})
     seen = [Cases("error", 1, 13, 13, "float32", {"T2": target} if target else {})]
-    assert bool(list(overclaim(Subject(declared, seen)))) == accused
+    assert bool(list(overclaim(FindingSubject(declared, seen)))) == accused
 
 
 def test_a_type_that_the_version_does_not_allow_is_no_overclaim():
-    declared = OpClaims([DeclaredOp("Op")], [Form(7, ["float32"]), Form(14, TYPES)])
+    declared = OpClaims([DeclaredOp("Op")], [CatalogVersion(7, ["float32"]), CatalogVersion(14, TYPES)])
     seen = [Cases("unsupported", 1, since, since, dtype) for since in (7, 14) for dtype in ("int8", "string")]
-    assert [(finding.version, finding.dtype) for finding in overclaim(Subject(declared, seen))] == [
+    assert [(finding.version, finding.dtype) for finding in overclaim(FindingSubject(declared, seen))] == [
         (14, "int8")
     ]
 

@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 
 from catalog.common.wildcards import matches
 from catalog.formats.naming import made_unique
-from catalog.rules.branch_state import Evidence
+from catalog.rules.branch_state import CaseEvidence
 from catalog.rules.differences import differences
 from runners.documents import OUTCOMES, Result
 
 states = st.dictionaries(st.sampled_from("abcde"), st.sampled_from(OUTCOMES)).map(
     lambda outcomes: {
-        case: Evidence(Result(case=case, op=None, outcome=outcome), "", None)
+        case: CaseEvidence(Result(case=case, op=None, outcome=outcome), "", None)
         for case, outcome in outcomes.items()
     }
 )

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from catalog.formats.imported import UNNAMED, Catalog, Imported, ImportOptions
-from catalog.formats.op_table.claims import Claim, settled
+from catalog.formats.op_table.claims import RowClaim, settled
 from catalog.formats.op_table.layout import contents_of, has_table
 from catalog.formats.op_table.problems import Problems
 from catalog.formats.op_table.reading import plans_for, read_plans
@@ -48,7 +48,9 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
     return Imported(declarations=declarations, warnings=[*problems.all_warnings(), *omissions])
 
 
-def _declaration(claims: Sequence[Claim], options: ImportOptions, newest_column: int | None) -> Declaration:
+def _declaration(
+    claims: Sequence[RowClaim], options: ImportOptions, newest_column: int | None
+) -> Declaration:
     """A table with a column for each opset cannot speak of a later one."""
     by_domain: dict[str, list[str | DeclaredOp]] = defaultdict(list)
     for claim in claims:

@@ -13,7 +13,7 @@ from runners.documents import DeclaredOp
 BackendOp = tuple[str, str, str]  # backend, domain, op
 
 
-class Claim(NamedTuple):
+class RowClaim(NamedTuple):
     backend: str
     domain: str
     entry: DeclaredOp
@@ -27,12 +27,12 @@ class Claim(NamedTuple):
         return self.backend, self.domain, self.entry.name
 
 
-def settled(claims: Sequence[Claim], in_doubt: set[BackendOp], problems: Problems) -> list[Claim]:
+def settled(claims: Sequence[RowClaim], in_doubt: set[BackendOp], problems: Problems) -> list[RowClaim]:
     """Joins the claims about forms of one op. Drops every claim of an op that has a row in doubt."""
-    by_scope: dict[object, list[Claim]] = defaultdict(list)
+    by_scope: dict[object, list[RowClaim]] = defaultdict(list)
     for claim in claims:
         by_scope[claim.backend_op, claim.entry.versions, frozenset(claim.entry.dtypes or ())].append(claim)
-    kept: list[Claim] = []
+    kept: list[RowClaim] = []
     contradicted = set()
     for rivals in by_scope.values():
         if _contradict(rivals, problems):
@@ -45,7 +45,7 @@ def settled(claims: Sequence[Claim], in_doubt: set[BackendOp], problems: Problem
     return sorted((claim for claim in kept if claim.backend_op not in dropped), key=lambda claim: claim.line)
 
 
-def _contradict(rivals: Sequence[Claim], problems: Problems) -> bool:
+def _contradict(rivals: Sequence[RowClaim], problems: Problems) -> bool:
     whole = [claim for claim in rivals if not claim.is_one_form]
     found = False
     for claim in whole[1:]:
@@ -62,7 +62,7 @@ def _contradict(rivals: Sequence[Claim], problems: Problems) -> bool:
     return found
 
 
-def _joined(rivals: Sequence[Claim], problems: Problems) -> Sequence[Claim]:
+def _joined(rivals: Sequence[RowClaim], problems: Problems) -> Sequence[RowClaim]:
     first = rivals[0]
     supports = {claim.entry.supported for claim in rivals}
     has_whole = not all(claim.is_one_form for claim in rivals)
@@ -80,7 +80,7 @@ def _joined(rivals: Sequence[Claim], problems: Problems) -> Sequence[Claim]:
     ]
 
 
-def _overlaps(groups: Sequence[Sequence[Claim]]) -> Iterator[str]:
+def _overlaps(groups: Sequence[Sequence[RowClaim]]) -> Iterator[str]:
     for first, *others in groups:
         for claim in others:
             if claim.table != first.table:

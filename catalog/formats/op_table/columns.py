@@ -18,7 +18,7 @@ from catalog.formats.op_table.op_column import OpTable
 from catalog.formats.op_table.problems import examples, quoted
 from catalog.formats.op_table.scopes import are_versions, bound_of, name_types
 from catalog.formats.op_table.words import DENIAL, DOUBT, SUPPORT
-from catalog.formats.tables import Row
+from catalog.formats.tables import TableRow
 from catalog.formats.type_words import TYPE_WORD
 from catalog.rules.support import SUPPORTS
 from runners.common.dtypes import canonical_dtype
@@ -35,7 +35,7 @@ _EXPORTED_TYPES = re.compile(rf"(?:{'|'.join(SUPPORTS)}): ")  # as in the matrix
 
 @dataclass
 class Columns:
-    header: Row
+    header: TableRow
     roles: dict[int, str] = field(default_factory=dict)
     opsets: dict[int, int] = field(default_factory=dict)  # of the columns that stand for one each
     doubts: list[str] = field(default_factory=list)

@@ -11,7 +11,7 @@ from catalog.formats.op_table.headings import is_header, likeness, names_ops
 from catalog.formats.op_table.names import DOMAIN_NAME
 from catalog.formats.op_table.words import DENIAL, LONGEST_TEXT
 from catalog.formats.rst_tables import has_rst_table, rst_blocks
-from catalog.formats.tables import MAX_COLUMNS, Block, Prose, Row, Unreadable, csv_rows
+from catalog.formats.tables import MAX_COLUMNS, Block, Prose, TableRow, UnreadablePart, csv_rows
 
 _MARKDOWN_RULE = re.compile(r"^(?=.*\|)[ \t]*+\|?(?:[ \t]*+:?-++:?[ \t]*+(?:\||$))++[ \t]*$", re.MULTILINE)
 _HTML_TABLE = re.compile(r"<table\b", re.IGNORECASE)
@@ -21,8 +21,8 @@ _WORDS_OF_A_TITLE = 5
 
 @dataclass
 class Table:
-    header: Row
-    rows: list[Row] = field(default_factory=list)
+    header: TableRow
+    rows: list[TableRow] = field(default_factory=list)
 
     def column(self, index: int) -> list[str]:
         return [row.cell(index) for row in self.rows]
@@ -36,7 +36,7 @@ class Table:
 class Contents:
     tables: list[Table] = field(default_factory=list)
     prose: list[Prose] = field(default_factory=list)
-    unreadable: list[Unreadable] = field(default_factory=list)
+    unreadable: list[UnreadablePart] = field(default_factory=list)
     heading_lines: list[int] = field(default_factory=list)
 
 
@@ -53,7 +53,7 @@ def contents_of(text: str) -> Contents:
     paragraphs: list[Prose] = []  # since the last row or heading
     is_new_section = False
     for block in _blocks(_with_newlines(text)):
-        if isinstance(block, Unreadable):
+        if isinstance(block, UnreadablePart):
             contents.unreadable.append(block)
         elif isinstance(block, Prose) and block.level:
             headings = {level: title for level, title in headings.items() if level < block.level}
@@ -90,7 +90,7 @@ def _blocks(text: str) -> Sequence[Block]:
     if has_rst_table(text) and not _MARKDOWN_RULE.search(text):
         return rst_blocks(text)
     blocks = markdown_blocks(text)
-    if any(isinstance(block, Row) and block.is_header for block in blocks):
+    if any(isinstance(block, TableRow) and block.is_header for block in blocks):
         return blocks
     rows = list(csv_rows(text, likeness))
     above = [Prose(0, title) for header in rows[:1] for title in header.titles]
@@ -129,7 +129,7 @@ def _unfolded(table: Table) -> Table:
         if cells == cells[:width] * (len(cells) // width) and any(map(names_ops, cells)):
             starts = range(0, len(cells), width)
             parts = [
-                Row(row.line, row.cells[start : start + width]) for row in table.rows for start in starts
+                TableRow(row.line, row.cells[start : start + width]) for row in table.rows for start in starts
             ]
             is_op = [names_ops(cell) for cell in cells]
             filled = [part for part in parts if part.cell(is_op.index(True))]
@@ -145,7 +145,7 @@ def _lists(table: Table) -> list[Table]:
     return [
         Table(
             table.header._replace(cells=[heading]),
-            [Row(row.line, [row.cell(index)]) for row in table.rows if row.cell(index)],
+            [TableRow(row.line, [row.cell(index)]) for row in table.rows if row.cell(index)],
         )
         for index, heading in enumerate(headings)
     ]

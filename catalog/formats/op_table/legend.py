@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from catalog.formats.op_table.marks import MARKS, SYMBOL, TICKS, Meanings, Support, is_blank, with_symbols
 from catalog.formats.op_table.words import DOUBT
-from catalog.formats.tables import Prose, Row
+from catalog.formats.tables import Prose, TableRow
 
 _WORD_ENTRY = re.compile(
     r"""(?:^(?:[-*+] )?|[,;:] )["'“]?([^,;:="'“”]{1,40}?)["'”]?"""
@@ -53,7 +53,7 @@ class Legend:
         return bisect_right(self._heading_lines, line)
 
 
-def with_crosses(meanings: Meanings, rows: Iterable[Row]) -> Meanings:
+def with_crosses(meanings: Meanings, rows: Iterable[TableRow]) -> Meanings:
     """An `x` may be a yes or a no. It is a no in a table that has ticks, and no other way to say no."""
     cells = {with_symbols(cell).lower() for row in rows for cell in row.cells}
     has_ticks = not cells.isdisjoint(TICKS)
@@ -61,7 +61,7 @@ def with_crosses(meanings: Meanings, rows: Iterable[Row]) -> Meanings:
     return {"x": False, **meanings} if has_ticks and not has_denials else meanings
 
 
-def with_rings(meanings: Meanings, rows: Iterable[Row]) -> Meanings:
+def with_rings(meanings: Meanings, rows: Iterable[TableRow]) -> Meanings:
     """A ring may be a yes or a no too. It is a yes in a table whose only other mark is a cross."""
     cells = {with_symbols(cell) for row in rows for cell in row.cells if not cell.isdecimal()}
     signs = {cell for cell in cells if len(cell) == 1 and not is_blank(cell)}

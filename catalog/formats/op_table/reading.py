@@ -23,7 +23,7 @@ _MARKS = ("support", "side", "type mark", "opset", *OF_A_BACKEND)
 _IGNORED = ("unread", "side", "other names", "other framework")
 
 
-class Plan(NamedTuple):
+class TablePlan(NamedTuple):
     source: OpTable
     columns: Columns
     backends: Backends
@@ -33,20 +33,24 @@ class Plan(NamedTuple):
         return self.source.table.column(self.source.op)
 
 
-def plans_for(contents: Contents, options: ImportOptions, catalog: Catalog, problems: Problems) -> list[Plan]:
+def plans_for(
+    contents: Contents, options: ImportOptions, catalog: Catalog, problems: Problems
+) -> list[TablePlan]:
     """Decides which tables to read, and for which backends."""
     domain = options.domain or DEFAULT_DOMAIN
     _warn_of_lists(contents.prose, catalog(domain), problems)
     found = op_tables_in(contents.tables, domain, catalog, problems)
     tables = _chosen([(source, columns_of(source)) for source in found], options, problems)
     plans = [
-        Plan(source, columns, backends_of(columns, source.table, options, problems))
+        TablePlan(source, columns, backends_of(columns, source.table, options, problems))
         for source, columns in tables
     ]
     return list(_without_side_tables(plans, problems))
 
 
-def read_plans(plans: Sequence[Plan], contents: Contents, catalog: Catalog, problems: Problems) -> Harvest:
+def read_plans(
+    plans: Sequence[TablePlan], contents: Contents, catalog: Catalog, problems: Problems
+) -> Harvest:
     harvest = Harvest(problems)
     prose = [*contents.prose, *_prose_in_tables(contents, plans)]
     footnotes = Footnotes(prose, (table.header.line for table in contents.tables))
@@ -102,7 +106,7 @@ def _chosen(
     return chosen
 
 
-def _without_side_tables(plans: Sequence[Plan], problems: Problems) -> Iterator[Plan]:
+def _without_side_tables(plans: Sequence[TablePlan], problems: Problems) -> Iterator[TablePlan]:
     """Leaves out a plain list of ops in a file whose other tables have the verdicts."""
     names_backends = any(UNNAMED not in plan.backends for plan in plans)
     marked = {name for plan in plans if plan.columns.having(*_MARKS) for name in plan.names}
@@ -140,7 +144,7 @@ def _listed(source: OpTable, columns: Columns, problems: Problems) -> Support:
     return listed
 
 
-def _prose_in_tables(contents: Contents, plans: Sequence[Plan]) -> Iterator[Prose]:
+def _prose_in_tables(contents: Contents, plans: Sequence[TablePlan]) -> Iterator[Prose]:
     """A legend may be a table, and a footnote a row of one cell."""
     read = {id(plan.source.table) for plan in plans}
     for table in contents.tables:

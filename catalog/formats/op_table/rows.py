@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from catalog.formats.checking import DOMAIN, DOMAIN_RULE
 from catalog.formats.imported import Catalog
 from catalog.formats.op_table.backends import Backends
-from catalog.formats.op_table.claims import BackendOp, Claim
+from catalog.formats.op_table.claims import BackendOp, RowClaim
 from catalog.formats.op_table.columns import FORMS, Columns
 from catalog.formats.op_table.footnotes import Footnotes, without_footnotes
 from catalog.formats.op_table.marks import MARKS, Meanings, Support, is_blank
@@ -16,7 +16,7 @@ from catalog.formats.op_table.op_column import OpTable, row_frameworks
 from catalog.formats.op_table.problems import Problems, examples, quoted
 from catalog.formats.op_table.verdicts import RowReader
 from catalog.formats.op_table.words import DENIAL, DOUBT, LONGEST_TEXT
-from catalog.formats.tables import Row
+from catalog.formats.tables import TableRow
 from runners.documents import DeclaredOp
 
 _DEFAULT_DOMAIN_WORDS = ("onnx", "default", "standard", '""', "(default)", "ai.onnx (default)")
@@ -29,7 +29,7 @@ class Harvest:
     """What the tables of a file have given so far."""
 
     problems: Problems
-    claims: list[Claim] = field(default_factory=list)
+    claims: list[RowClaim] = field(default_factory=list)
     in_doubt: set[BackendOp] = field(default_factory=set)
     unstated: list[str] = field(default_factory=list)  # names in rows that say neither yes nor no
     unstated_forms: set[BackendOp] = field(default_factory=set)  # ops with such a row for one of their forms
@@ -37,7 +37,7 @@ class Harvest:
     capped: list[str] = field(default_factory=list)  # ops whose newest version is a lone number
     strangers: list[str] = field(default_factory=list)  # names that were kept out of a curated domain
 
-    def claims_by_form(self) -> list[Claim]:
+    def claims_by_form(self) -> list[RowClaim]:
         """Where `Relu6 | Clip` has a yes and `Clip | Clip` has nothing, the yes is for one form of Clip."""
         return [
             claim._replace(is_one_form=True) if claim.backend_op in self.unstated_forms else claim
@@ -90,7 +90,7 @@ class TableReader:
             elif any(row.cell(index) for index, role in self.columns.roles.items() if role != "number"):
                 self._doubt(row, "it names no op. Write the op's name in each of its rows.", above)
 
-    def _with_own_name(self, row: Row) -> Row:
+    def _with_own_name(self, row: TableRow) -> TableRow:
         """Where frameworks stand side by side, the domain's column may give its name for the op."""
         own = self.source.own_framework
         name = row.cell(own)
@@ -99,10 +99,10 @@ class TableReader:
         replaced = {self.source.op: name, own: "yes"}
         return row._replace(cells=[replaced.get(index, cell) for index, cell in enumerate(row.cells)])
 
-    def _with_notes_joined(self, rows: list[Row]) -> list[Row]:
+    def _with_notes_joined(self, rows: list[TableRow]) -> list[TableRow]:
         """A row that has only notes continues those of the row above."""
         notes = set(self.columns.having("note", "limit", "lacking forms"))
-        joined: list[Row] = []
+        joined: list[TableRow] = []
         for row in rows:
             if joined and {index for index, cell in enumerate(row.cells) if cell} <= notes:
                 above = joined.pop()
@@ -112,7 +112,7 @@ class TableReader:
             joined.append(row)
         return joined
 
-    def _read_row(self, row: Row) -> list[NamedOp]:
+    def _read_row(self, row: TableRow) -> list[NamedOp]:
         cell, domain = row.cell(self.source.op), self._domain_of(row)
         if self._is_caption(row, domain):
             return []
@@ -135,7 +135,7 @@ class TableReader:
             self.harvest.unstated.append(cell)
         return ops
 
-    def _read_op(self, row: Row, backend: str, op: NamedOp) -> bool:
+    def _read_op(self, row: TableRow, backend: str, op: NamedOp) -> bool:
         """Returns whether the row says anything of the op."""
         harvest, columns = self.harvest, self.columns
         names = self.catalog(op.domain)
@@ -165,7 +165,7 @@ class TableReader:
                 continue
             entry = DeclaredOp(name, op.span or span, dtypes, supported=support or False, note=note)
             table = columns.header.line
-            harvest.claims.append(Claim(backend, domain, entry, row.line, table, op.is_one_form, variant))
+            harvest.claims.append(RowClaim(backend, domain, entry, row.line, table, op.is_one_form, variant))
         return bool(verdicts)
 
     def _name_in(self, domain: str, op: NamedOp) -> str | None:
@@ -184,7 +184,7 @@ class TableReader:
         ]
         return [*forms, *self.columns.having("other names", "other framework")]
 
-    def _domain_of(self, row: Row) -> str:
+    def _domain_of(self, row: TableRow) -> str:
         named = next((row.cell(index) for index in self.columns.having("domain")), "")
         if is_blank(named) or named.lower() in _DEFAULT_DOMAIN_WORDS:
             return self.source.domain
@@ -195,7 +195,7 @@ class TableReader:
             )
         return named
 
-    def _is_caption(self, row: Row, domain: str) -> bool:
+    def _is_caption(self, row: TableRow, domain: str) -> bool:
         """True of a row such as `Activations` or `Total | 12`, which is about other rows."""
         cell = row.cell(self.source.op)
         if _TOTAL.match(cell):
@@ -217,6 +217,6 @@ class TableReader:
     def _is_known(self, cell: str) -> bool:
         return is_known_op(cell, self.source.domain, self.catalog)
 
-    def _doubt(self, row: Row, problem: str, ops: list[NamedOp]) -> None:
+    def _doubt(self, row: TableRow, problem: str, ops: list[NamedOp]) -> None:
         self.harvest.problems.doubt(row.line, problem)
         self.harvest.in_doubt.update((backend, op.domain, op.name) for backend in self.backends for op in ops)

@@ -5,7 +5,7 @@ import re
 from catalog.formats.op_table.marks import Support
 from catalog.formats.op_table.names import DOMAIN_NAME
 from catalog.formats.op_table.words import DENIAL, DOUBT, OPS, SUPPORT, sentences
-from catalog.formats.tables import Row
+from catalog.formats.tables import TableRow
 
 _OF_OPS = rf"(?: (?:onnx )?{OPS})?:?"
 _DENIALS = re.compile(rf"(?:[\d.]+ )?(?:(?:onnx )?{OPS} )?(?:{DENIAL.pattern}){_OF_OPS}", re.IGNORECASE)
@@ -16,17 +16,17 @@ _ASIDE = re.compile(r"(?:do not|don.t) (?:edit|modify|change)|not? \w+ by hand",
 _WORDS_OF_A_TITLE = 8
 
 
-def domain_above(header: Row) -> str | None:
+def domain_above(header: TableRow) -> str | None:
     """From a heading such as `## com.microsoft`."""
     named = (set(DOMAIN_NAME.findall(title)) for title in reversed(header.titles) if title.startswith("#"))
     return next((domains.pop() for domains in named if len(domains) == 1), None)
 
 
-def speaks_of_support(header: Row) -> bool:
+def speaks_of_support(header: TableRow) -> bool:
     return any(SUPPORT.search(text) for text in (*header.titles, *header.cells))
 
 
-def listed_support(header: Row, op_heading: str) -> Support:
+def listed_support(header: TableRow, op_heading: str) -> Support:
     """What being listed means in a table without marks. Raises ValueError if a title leaves that in doubt."""
     doubt = ""
     for title in (op_heading.replace("_", " "), *reversed(header.titles)):

@@ -23,7 +23,7 @@ from catalog.formats.op_table.words import (
     sentences,
     states_a_limit,
 )
-from catalog.formats.tables import Row
+from catalog.formats.tables import TableRow
 from catalog.formats.type_words import type_spelt
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ _LIKE_A_NO = re.compile(
 _PLAIN_LIMIT = re.compile(rf"\b(?:only|must|cannot|except)\b|{DENIAL.pattern}", re.IGNORECASE)
 
 
-class Verdict(NamedTuple):
+class RowVerdict(NamedTuple):
     domain: str | None
     span: Span | None
     dtypes: list[str] | None
@@ -46,7 +46,7 @@ class Verdict(NamedTuple):
 class RowReader:
     """Goes on after a cell that it cannot read, so that `doubts` has all of the row's."""
 
-    row: Row
+    row: TableRow
     columns: Columns
     own: Sequence[int]  # the backend's columns
     names: DomainNames
@@ -56,7 +56,7 @@ class RowReader:
     doubts: list[str] = field(default_factory=list)
     has_unclear_note: bool = False  # one that neither states a limit nor rules one out
 
-    def verdicts(self, listed: Support, name_cell: str) -> list[Verdict]:
+    def verdicts(self, listed: Support, name_cell: str) -> list[RowVerdict]:
         """`listed` is what the row says if it has no marks."""
         overall = self._qualified(self._overall(listed), name_cell)
         note_below = self.footnotes.about(name_cell, self.row.line)
@@ -67,7 +67,7 @@ class RowReader:
         if overall is None:
             return []
         found = [
-            Verdict(domain, span, dtypes, least([support, in_version]))
+            RowVerdict(domain, span, dtypes, least([support, in_version]))
             for dtypes, support in self._by_type(overall)
             for domain, span, in_version in by_version
         ]

@@ -13,7 +13,7 @@ from catalog.queries.facts.grouping import changes, find_patterns
 from catalog.queries.facts.store import Facts
 from catalog.queries.facts.subjects import NO_OP, Subjects, per_finding
 from catalog.queries.filters import Filters
-from catalog.rules.findings import CLAIM_KINDS, KINDS, RULES, Disagreement, Subject
+from catalog.rules.findings import CLAIM_KINDS, KINDS, RULES, Disagreement, FindingSubject
 from catalog.rules.score import NO_TYPE
 from catalog.rules.versions import version_in_force
 from runners.common.dtypes import canonical_dtype
@@ -95,7 +95,9 @@ def finding_table(facts: Facts) -> FindingTable:
     return facts.remember("findings", lambda: FindingTable(facts))
 
 
-def _disagreements(subject: Subject, kinds: Sequence[str]) -> Iterator[tuple[tuple[Any, ...], Disagreement]]:
+def _disagreements(
+    subject: FindingSubject, kinds: Sequence[str]
+) -> Iterator[tuple[tuple[Any, ...], Disagreement]]:
     """Each with its values for _COLUMNS."""
     earlier: dict[tuple[int, int, str], int] = {}
     for kind in kinds:

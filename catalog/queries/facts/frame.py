@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from catalog.formats.packed_cases import Kind, unpack
 from catalog.models import Backend, Op, PackedCases, Run, SuiteState
 from catalog.rules.cases import Cases
-from catalog.rules.declared import Form
+from catalog.rules.declared import CatalogVersion
 from runners.common.dtypes import dtype_order
 from runners.documents import OUTCOMES
 
@@ -34,7 +34,9 @@ class FactFrame(NamedTuple):
 
     rows: pd.DataFrame
     kinds: list[Cases]
-    forms: list[Sequence[Form]]  # of each op: the catalog's, or else the versions that its cases name
+    forms: list[
+        Sequence[CatalogVersion]
+    ]  # of each op: the catalog's, or else the versions that its cases name
 
 
 class _Packed(NamedTuple):
@@ -49,7 +51,10 @@ class _Packed(NamedTuple):
 
 
 def read_frame(
-    domain: str, ops: Sequence[Op], backends: Sequence[Backend], catalogued: Mapping[int, Sequence[Form]]
+    domain: str,
+    ops: Sequence[Op],
+    backends: Sequence[Backend],
+    catalogued: Mapping[int, Sequence[CatalogVersion]],
 ) -> FactFrame:
     packed = _read_packed(domain, ops, backends)
     named = _named_versions(packed)
@@ -114,19 +119,21 @@ def _read_packed(domain: str, ops: Sequence[Op], backends: Sequence[Backend]) ->
     return _Packed(op, source, kind, number, sources, list(kinds))
 
 
-def _named_versions(packed: _Packed) -> dict[int, list[Form]]:
+def _named_versions(packed: _Packed) -> dict[int, list[CatalogVersion]]:
     """By the op's index, oldest first."""
     versions = sorted({kind.version for kind in packed.kinds if kind.version is not None})
     ranks: dict[int | None, int] = {version: rank for rank, version in enumerate(versions)}
     rank = np.array([ranks.get(kind.version, -1) for kind in packed.kinds], np.int64)[packed.kind]
-    named: dict[int, list[Form]] = {}
+    named: dict[int, list[CatalogVersion]] = {}
     for number in sorted(pd.unique((packed.op * len(versions) + rank)[rank >= 0]).tolist()):
         op, version_rank = divmod(number, len(versions))
-        named.setdefault(op, []).append(Form(versions[version_rank]))
+        named.setdefault(op, []).append(CatalogVersion(versions[version_rank]))
     return named
 
 
-def _with_op_versions(packed: _Packed, forms: Sequence[Sequence[Form]]) -> tuple[Numbers, list[Cases]]:
+def _with_op_versions(
+    packed: _Packed, forms: Sequence[Sequence[CatalogVersion]]
+) -> tuple[Numbers, list[Cases]]:
     """Tells kinds apart by the versions that their op has, on which their meaning depends."""
     distinct: dict[tuple[int, ...], int] = {}
     of_op = [distinct.setdefault(tuple(form.since for form in own), len(distinct)) for own in forms]

@@ -12,7 +12,7 @@ from catalog.queries.facts.store import Facts
 from catalog.rules.cases import Cases
 from catalog.rules.declared import OpClaims
 from catalog.rules.fast_math import allowed_flags
-from catalog.rules.findings import Subject
+from catalog.rules.findings import FindingSubject
 from runners.documents import LAWS_SUITE
 
 NO_OP = -1  # the index for what belongs to a backend as a whole
@@ -63,23 +63,23 @@ class Subjects:
             cells.update((NO_OP, backend) for backend in range(len(facts.backends)))
         return cells
 
-    def of_claims(self, op: int, backend: int, evidence: Sequence[Cases]) -> Subject:
+    def of_claims(self, op: int, backend: int, evidence: Sequence[Cases]) -> FindingSubject:
         """Enough for the rules that hold claims against cases."""
-        return Subject(**self._claims(op, backend, evidence))
+        return FindingSubject(**self._claims(op, backend, evidence))
 
-    def whole(self, op: int, backend: int, evidence: Sequence[Cases]) -> Subject:
+    def whole(self, op: int, backend: int, evidence: Sequence[Cases]) -> FindingSubject:
         facts = self._facts
         backend_id = facts.backends[backend].pk
         flags = allowed_flags(facts.claims.declaration(facts.backends[backend]))
         if op == NO_OP:
-            return Subject(
+            return FindingSubject(
                 OpClaims(),
                 relaxations=self._relaxations.get((backend_id, None), ()),
                 allowed_flags=flags,
                 broken_laws=self._broken_laws.get(backend_id, ()),
             )
         ids = backend_id, facts.ops[op].pk
-        return Subject(
+        return FindingSubject(
             **self._claims(op, backend, evidence),
             relaxations=self._relaxations.get(ids, ()),
             allowed_flags=flags,

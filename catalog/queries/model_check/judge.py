@@ -14,7 +14,7 @@ from catalog.models.ops import ops_by_name
 from catalog.queries.claims import Claims
 from catalog.queries.filters import Filters
 from catalog.queries.op_versions import versions_of
-from catalog.rules.declared import Form
+from catalog.rules.declared import CatalogVersion
 from catalog.rules.model_needs import Judgement, StoredCase, measured
 from catalog.rules.versions import version_in_force
 from runners.documents import DEFAULT_DOMAIN
@@ -58,7 +58,7 @@ class ModelJudge:
     def op(self, need: Need) -> Op | None:
         return self._ops.get((need.domain, need.op))
 
-    def forms(self, need: Need) -> Sequence[Form]:
+    def forms(self, need: Need) -> Sequence[CatalogVersion]:
         return self._forms[op.pk] if (op := self.op(need)) else ()
 
     def versions(self, need: Need) -> list[int]:

@@ -14,7 +14,7 @@ from catalog.queries.case_keys import case_key, cases_url
 from catalog.queries.faults import faults_of
 from catalog.queries.model_check.judge import ModelJudge
 from catalog.rules.model_needs import Judgement, StoredCase, measured
-from catalog.rules.most_wanted import Cause, Harm, Obstacle, Shortfall, Standing, worst_of
+from catalog.rules.most_wanted import Harm, ModelStanding, Obstacle, ObstacleCause, Shortfall, worst_of
 from runners.documents import DEFAULT_DOMAIN, FAILURES
 from runners.model_check.documents import Blocker, ModelVerdict, Need, Structure
 
@@ -34,7 +34,7 @@ class Shortfalls:
         self._judge = ModelJudge(replace(structures[0], opsets=opsets, needs=needs), [backend])
         self._by_need: dict[bytes, Shortfall | None] = {}
 
-    def standing(self, structure: Structure) -> Standing:
+    def standing(self, structure: Structure) -> ModelStanding:
         """For one of the structures that it was given."""
         model_judge = copy(self._judge)  # shares the cases
         model_judge.structure = structure
@@ -45,7 +45,7 @@ class Shortfalls:
                 self._by_need[key] = self._of_need(need)
             if shortfall := self._by_need[key]:
                 shortfalls.append(shortfall)
-        return Standing(shortfalls)
+        return ModelStanding(shortfalls)
 
     def _of_need(self, need: Need) -> Shortfall | None:
         judgements = self._judge.need(self._backend, need)
@@ -65,7 +65,7 @@ class Shortfalls:
         for harm, cause in self._harms_and_causes(need, judgement):
             yield Obstacle(harm, cause, judgement.reason, url)
 
-    def _harms_and_causes(self, need: Need, judgement: Judgement) -> list[tuple[Harm, Cause]]:
+    def _harms_and_causes(self, need: Need, judgement: Judgement) -> list[tuple[Harm, ObstacleCause]]:
         if judgement.verdict in _UNMEASURED:
             if need.dtype is None or None in need.types.values():
                 return []  # no measurement settles a type that could not be inferred
@@ -78,7 +78,9 @@ class Shortfalls:
         found = ((_harm_of(case, judgement.verdict), self._cause_of(case, need)) for case in against)
         return list(dict.fromkeys(found))
 
-    def _verdict_without(self, cause: Cause, need: Need, judgements: Sequence[Judgement]) -> ModelVerdict:
+    def _verdict_without(
+        self, cause: ObstacleCause, need: Need, judgements: Sequence[Judgement]
+    ) -> ModelVerdict:
         """Judges the need again, as if the cause's cases passed. That brings out any fault that they hid."""
         if cause.kind == "measurement":
             return worst_of(
@@ -92,35 +94,35 @@ class Shortfalls:
         ]
         return worst_of(judgement.verdict for judgement in measured(need, self._judge.versions(need), cases))
 
-    def _is_due_to(self, cause: Cause, case: StoredCase, need: Need) -> bool:
+    def _is_due_to(self, cause: ObstacleCause, case: StoredCase, need: Need) -> bool:
         # A refusal of the whole opset is an obstacle of its own.
         if case.outcome in ("pass", "skipped") or case.reason == "opset":
             return False
         return self._cause_of(case, need) == cause
 
-    def _cause_of(self, case: StoredCase, need: Need) -> Cause:
+    def _cause_of(self, case: StoredCase, need: Need) -> ObstacleCause:
         """The fault of a failing case. What is refused is a gap in its op."""
         fault = self._faults.get((case.suite, case.case)) if case.outcome in FAILURES else None
         return fault or self._op_cause(need)
 
-    def _op_cause(self, need: Need) -> Cause:
+    def _op_cause(self, need: Need) -> ObstacleCause:
         op = self._judge.op(need)
         return _op_cause(self._backend.slug, need.domain, op.name if op else need.op, is_listed=bool(op))
 
     @cached_property
-    def _faults(self) -> dict[tuple[str, str], Cause]:
+    def _faults(self) -> dict[tuple[str, str], ObstacleCause]:
         """By the suite and name of each failing case."""
         found = {}
         for fault in faults_of(self._backend):
-            cause = Cause("fault", fault.title, reverse("fault", args=[fault.backend, fault.id]))
+            cause = ObstacleCause("fault", fault.title, reverse("fault", args=[fault.backend, fault.id]))
             found.update({tried.place: cause for tried in fault.cases})
         return found
 
 
 @lru_cache(maxsize=4096)  # `reverse` is too slow to call for each case
-def _op_cause(slug: str, domain: str, op: str, *, is_listed: bool) -> Cause:
+def _op_cause(slug: str, domain: str, op: str, *, is_listed: bool) -> ObstacleCause:
     title = op if domain == DEFAULT_DOMAIN else f"{op} of {domain}"
-    return Cause("op", title, reverse("cell", args=[slug, domain, op]) if is_listed else None)
+    return ObstacleCause("op", title, reverse("cell", args=[slug, domain, op]) if is_listed else None)
 
 
 def _harm_of(case: StoredCase, verdict: ModelVerdict) -> Harm:
@@ -134,7 +136,7 @@ def _of_whole_model(blocker: Blocker) -> Shortfall:
     """Only an opset that it does not load is the backend's to fix. An invalid model is ranked nowhere."""
     if blocker.verdict != "blocked":
         return Shortfall(None, "the model", blocker.verdict, [], {})
-    cause = Cause("opset", f"Opset {blocker.version} of {blocker.domain}", blocker.url)
+    cause = ObstacleCause("opset", f"Opset {blocker.version} of {blocker.domain}", blocker.url)
     obstacle = Obstacle("will-not-run", cause, blocker.reason, blocker.url)
     return Shortfall(None, f"opset {blocker.version}", "blocked", [obstacle], {cause: "runs"})
 

@@ -13,7 +13,7 @@ from catalog.queries.listing import shown_backends
 from catalog.queries.model_check.backends import domains_of, merged
 from catalog.queries.op_versions import versions_of
 from catalog.queries.watched.shortfalls import Shortfalls
-from catalog.rules.most_wanted import Standing
+from catalog.rules.most_wanted import ModelStanding
 from runners.common.json_bytes import BadDocument
 from runners.model_check.documents import Structure
 
@@ -25,14 +25,14 @@ class _Column:
 
     def __init__(self) -> None:
         self._working = threading.Lock()  # readers wait for the first, and share its answer
-        self._known: dict[tuple[str, str], Standing] = {}
+        self._known: dict[tuple[str, str], ModelStanding] = {}
 
     def knows(self, stamp: str, digests: Iterable[str]) -> bool:
         return all((stamp, digest) in self._known for digest in digests)
 
     def standings(
         self, backend: Backend, stamp: str, structures: Mapping[str, Structure]
-    ) -> dict[str, Standing]:
+    ) -> dict[str, ModelStanding]:
         """By digest, as the structures are. It forgets all others."""
         with self._working:
             found = {
@@ -59,7 +59,7 @@ class Watchlist:
         self._backends_by_domain = {domain: shown_backends(Filters(domain=domain)) for domain in domains}
         self.backends = merged(self._backends_by_domain.values())
 
-    def on(self, backend: Backend) -> dict[str, Standing]:
+    def on(self, backend: Backend) -> dict[str, ModelStanding]:
         """By name. A model is left out if it cannot be read, or the backend knows none of its domains."""
         column = _COLUMNS.get(backend.pk, _Column)
         standings = column.standings(backend, self._stamp_of(backend), self._structures_for(backend))
