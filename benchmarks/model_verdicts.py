@@ -24,7 +24,7 @@ from benchmarks.public_models import SOURCES, PublicModel, public_model
 from runners.common.onnx_types import all_nodes
 from runners.common.processes import python_environment
 from runners.documents import FAILURES
-from runners.model_check.stripping import structure_of
+from runners.model_check.stripping import without_weights
 
 BACKENDS = {  # by slug
     "onnxruntime-cpu": "onnxruntime-cpu",
@@ -81,7 +81,7 @@ def upload(http: httpx.Client, reports: Sequence[Path], stored: dict[str, list[J
 
 
 def check(http: httpx.Client, file: Path) -> Json:
-    answer: Json = http.post("model-checks/", content=structure_of(file)).raise_for_status().json()
+    answer: Json = http.post("model-checks/", content=without_weights(file)).raise_for_status().json()
     return answer
 
 

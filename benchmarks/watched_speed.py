@@ -17,7 +17,7 @@ import httpx
 from onnx import ModelProto
 
 from benchmarks.live_server import ROOT, live_server
-from runners.model_check.stripping import structure_of
+from runners.model_check.stripping import without_weights
 
 MODELS, BACKENDS = 50, 10
 SAMPLES = ROOT.parent / "shared" / "samples" / "reports"
@@ -35,7 +35,7 @@ def upload(http: httpx.Client, number: int, suite: str, key: str = "first") -> N
 
 def watch(http: httpx.Client, files: list[Path], number: int) -> None:
     round_number, position = divmod(number, len(files))
-    model = ModelProto.FromString(structure_of(files[position]))
+    model = ModelProto.FromString(without_weights(files[position]))
     for imported in model.opset_import:
         if not imported.domain:
             imported.version += round_number

@@ -65,10 +65,10 @@ def identity_model(element_type: int = TensorProto.FLOAT, opset: int = 13) -> Mo
     """The least that a backend can be asked, to tell an op's faults from others."""
     source, result = (helper.make_tensor_value_info(name, element_type, [2]) for name in "xy")
     graph = helper.make_graph([helper.make_node("Identity", ["x"], ["y"])], "probe", [source], [result])
-    return stamped(helper.make_model(graph), opset)
+    return with_opset(helper.make_model(graph), opset)
 
 
-def stamped(model: ModelProto, opset: int) -> ModelProto:
+def with_opset(model: ModelProto, opset: int) -> ModelProto:
     """A copy under this opset, in the oldest format that has it, lest the format alone be refused."""
     copy = ModelProto()
     copy.CopyFrom(model)

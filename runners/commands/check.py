@@ -17,7 +17,7 @@ from runners.common.terminal import say, warn
 from runners.errors import CannotDo, SaidNo
 from runners.model_check.documents import VERDICTS, ModelAnswer
 from runners.model_check.printing import answer_lines
-from runners.model_check.stripping import structure_of
+from runners.model_check.stripping import without_weights
 from runners.sandbox.process import GIB, Limits
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ def _check_flags(arguments: argparse.Namespace) -> None:
 
 def _structure(model: Path) -> bytes:
     try:
-        structure = structure_of(model)
+        structure = without_weights(model)
     except CannotDo as problem:
         raise CannotDo(f"{model}: {problem}") from None
     if len(structure) > MAX_BYTES:

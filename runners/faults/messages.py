@@ -47,7 +47,7 @@ _TYPES_IN_A_GAP = 3
 
 
 @lru_cache(maxsize=4096)
-def line_of_error(message: str, op: str | None) -> str:
+def cause_in_error(message: str, op: str | None) -> str:
     """The one line of an error's message that says most about its cause."""
     text = _BACKTRACE.split(message[:_LONGEST_READ], maxsplit=1)[0]
     # "Unimplemented(Det)" says all, whatever went wrong because of it.
@@ -61,7 +61,7 @@ def line_of_error(message: str, op: str | None) -> str:
     return _tidied(telling[0], op) if telling else ""
 
 
-def line_of_crash(message: str) -> str:
+def cause_in_crash(message: str) -> str:
     """The line in which a dying process gave its cause. Empty if it gave none, or only the signal."""
     lines = cause_among(lines_without_frames(message[:_LONGEST_READ].split(LAST_OUTPUT, 1)[-1]))
     return _tidied(lines[-1], None) if lines and not _ONLY_A_SIGNAL.search(lines[-1]) else ""

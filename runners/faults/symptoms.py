@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from runners.documents import RIGHT_ALONE, SAMPLES_LINE, SHRUNK_TO, Result
 from runners.faults.graphs import is_graph
-from runners.faults.messages import line_of_crash, line_of_error, template_of
+from runners.faults.messages import cause_in_crash, cause_in_error, template_of
 
 Ending = Literal[
     "values",
@@ -67,7 +67,7 @@ def cause_line(result: Result) -> str:
     if result.outcome == "timeout":
         return ""
     message = _OUR_ADDITIONS.split(result.message or "", maxsplit=1)[0]
-    return line_of_crash(message) if result.outcome == "crash" else line_of_error(message, result.op)
+    return cause_in_crash(message) if result.outcome == "crash" else cause_in_error(message, result.op)
 
 
 def _ending(result: Result, cause: str) -> Ending:

@@ -10,7 +10,7 @@ import msgspec
 from runners.common.processes import SECRETS, python_environment
 from runners.errors import CannotDo
 from runners.model_check.documents import Structure, Unreadable
-from runners.model_check.stripping import structure_of
+from runners.model_check.stripping import without_weights
 
 SECONDS = 60
 MEMORY = 3 * 2**30
@@ -39,7 +39,7 @@ def read_structure(file: Path) -> Structure:
 
 def _read_here(file: Path) -> Structure | Unreadable:
     try:
-        stripped = structure_of(file)
+        stripped = without_weights(file)
         from runners.model_check.needs import structure_from  # late: only the child loads ONNX
 
         return structure_from(stripped)

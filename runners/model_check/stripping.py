@@ -26,7 +26,7 @@ _DATA_IS_ELSEWHERE = bytes([14 << 3, 1])  # data_location = EXTERNAL
 NO_MODEL = "It is not an ONNX model, or it is cut short."
 
 
-def structure_of(file: Path) -> bytes:
+def without_weights(file: Path) -> bytes:
     with file.open("rb") as opened:
         if not file.stat().st_size:
             raise CannotDo("It is empty.")

@@ -9,7 +9,7 @@ from runners.common.crash_output import abridged
 from runners.documents import FAILURES, OUTCOMES, Result
 from runners.faults.fault import Tried, most_urgent_first
 from runners.faults.grouping import faults_among
-from runners.faults.messages import line_of_error
+from runners.faults.messages import cause_in_error
 from runners.faults.nearest import nearest_passing
 from runners.faults.printing import refusal_snippet
 
@@ -167,7 +167,7 @@ def test_errors_go_by_their_message_without_its_names_and_numbers():
     ],
 )
 def test_the_cause_is_found_in_each_style_of_message(message, cause):
-    assert line_of_error(message, "Blur") == cause
+    assert cause_in_error(message, "Blur") == cause
 
 
 @pytest.mark.parametrize(

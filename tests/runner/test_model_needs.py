@@ -12,7 +12,7 @@ from benchmarks.model_copies import light_models
 from runners.errors import CannotDo
 from runners.model_check.needs import structure_from
 from runners.model_check.reading import read_structure
-from runners.model_check.stripping import structure_of
+from runners.model_check.stripping import without_weights
 from runners.model_check.trial import compared
 from tests.models import model, one_op, saved
 from tests.support import opmatrix, require_backend
@@ -70,7 +70,7 @@ def test_weights_are_left_out_and_external_data_is_never_opened(tmp_path):
         0, helper.make_node("Constant", [], ["v"], value=numpy_helper.from_array(weights))
     )
     whole = read_structure(file := saved(tmp_path, proto))
-    assert len(structure_of(file)) < 300 and not whole.fault
+    assert len(without_weights(file)) < 300 and not whole.fault
     onnx.save(proto, file, save_as_external_data=True, location="weights")
     (tmp_path / "weights").unlink()
     assert read_structure(file) == whole
@@ -86,7 +86,9 @@ def test_a_model_past_protobufs_two_gigabytes_gives_its_structure(tmp_path):
     with (tmp_path / "huge.onnx").open("wb") as file:
         file.write(one_op().SerializeToString() + header(7, len(graph) + size) + graph)
         file.truncate(file.tell() + size)  # a hole, which takes no disk
-    assert onnx.ModelProto.FromString(structure_of(tmp_path / "huge.onnx")).graph.initializer[0].name == "w"
+    assert (
+        onnx.ModelProto.FromString(without_weights(tmp_path / "huge.onnx")).graph.initializer[0].name == "w"
+    )
 
 
 def functions_that_double(times):
@@ -121,7 +123,7 @@ def test_stripping_a_damaged_model_gives_bytes_or_a_refusal(tmp_path_factory, at
     file = tmp_path_factory.getbasetemp() / "damaged.onnx"
     file.write_bytes(SQUEEZENET[:at] + junk + SQUEEZENET[at + 2 :])
     with suppress(CannotDo):
-        assert len(structure_of(file)) <= len(SQUEEZENET) + 8
+        assert len(without_weights(file)) <= len(SQUEEZENET) + 8
 
 
 def test_outputs_agree_within_their_types_rounding_and_not_on_nan():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from onnx import checker
 
-from runners.backends.base import stamped
+from runners.backends.base import with_opset
 from runners.cases.case import Wanted
 from runners.cases.comparison import compare
 from runners.cases.expected import Near, specimen
@@ -37,7 +37,7 @@ def test_it_covers_nearly_every_triple_and_says_why_not_the_rest(cases):
 def test_every_model_passes_the_full_checker_and_zeros_pass_none(cases):
     for name, case in cases.items():
         trial = trial_of(case)
-        checker.check_model(stamped(trial.program, case.opset), full_check=True)
+        checker.check_model(with_opset(trial.program, case.opset), full_check=True)
         shaped = list(map(specimen, trial.expected))
         if all(isinstance(output, np.ndarray) and output.size for output in shaped):
             assert compare(trial.expected, list(map(np.zeros_like, shaped))).problem, name

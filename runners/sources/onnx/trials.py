@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from onnx import GraphProto, TypeProto, ValueInfoProto, checker, defs, helper, numpy_helper
 
-from runners.backends.base import stamped
+from runners.backends.base import with_opset
 from runners.cases.case import Case, Wanted, require_known
 from runners.cases.comparison import zeros_would_pass
 from runners.cases.expected import specimen
@@ -124,7 +124,7 @@ def make_trial(version: SchemaVersion, sample: Sample, *, feed_all: bool = False
     )
     for info in _optional_ends(schema, graph):
         info.type.CopyFrom(helper.make_optional_type_proto(info.type))
-    model = stamped(helper.make_model(graph), version.first_opset)
+    model = with_opset(helper.make_model(graph), version.first_opset)
     checker.check_model(model, full_check=True)
     return RecipeTrial(model, list(fed.values()), sample.outputs, confirmed=is_confirmed(schema, sample))
 

@@ -9,7 +9,7 @@ from typing import cast
 from msgspec import structs
 from onnx import ModelProto, defs
 
-from runners.backends.base import Backend, identity_model, stamped
+from runners.backends.base import Backend, identity_model, with_opset
 from runners.cases.case import Case, CaseEnded, Verdict
 from runners.cases.trial import trial_of
 from runners.checks import correctness
@@ -24,12 +24,12 @@ def judge_case(backend: Backend, case: Case) -> Verdict:
     model = trial.program
     newest = _newest_opset(backend)  # type: ignore[arg-type]
     opset = max(int(model.opset_import[0].version), min(trial.last_opset, newest))
-    verdict = correctness.check(backend, replace(trial, program=stamped(model, opset)), case.dtype)
+    verdict = correctness.check(backend, replace(trial, program=with_opset(model, opset)), case.dtype)
     if verdict.outcome == "unsupported" and (refused := _first_refused_opset(backend, model, opset)):
         opset = refused
         message = f"The same model loads under opset {opset - 1}, and not under {opset}. {verdict.message}"
         verdict = structs.replace(verdict, message=message, reason="stamp")
-    payload = pickle.dumps(replace(trial, program=stamped(model, opset)))
+    payload = pickle.dumps(replace(trial, program=with_opset(model, opset)))
     return structs.replace(verdict, as_tried=structs.replace(case, opset=opset, payload=payload))
 
 
@@ -38,7 +38,7 @@ def _first_refused_opset(backend: Backend, model: ModelProto, last_opset: int) -
     later = range(model.opset_import[0].version + 1, last_opset + 1)
     if not later or _refusal(backend, model):
         return None
-    index = bisect_left(later, True, key=lambda opset: bool(_refusal(backend, stamped(model, opset))))
+    index = bisect_left(later, True, key=lambda opset: bool(_refusal(backend, with_opset(model, opset))))
     return later[index] if index < len(later) else None
 
 

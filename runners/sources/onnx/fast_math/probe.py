@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
-from runners.backends.base import stamped
+from runners.backends.base import with_opset
 from runners.cases.comparison import distance
 from runners.cases.values import Array, Value
 from runners.documents import FastMathFlag
@@ -52,7 +52,7 @@ class Probe:
             numpy_helper.from_array(value, name) for name, value in self.operands.items() if name.isupper()
         ]
         graph = helper.make_graph(nodes, "probe", fed, [info(nodes[-1].output[0], self.strict)], held)
-        return stamped(helper.make_model(graph), _OPSET)
+        return with_opset(helper.make_model(graph), _OPSET)
 
     def departures(self, actual: Array) -> Array:
         """How far each element is from strict. Only UnsignedZero asks about the sign of a zero."""
