@@ -11,13 +11,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     # Late, so that other commands do not wait for ONNX.
-    from runners.sources.onnx.sweep import cases_or_excuse, triples
+    from runners.sources.onnx.sweep import cases_or_reason, triples
     from runners.sources.onnx.trials import versions_by_op
 
     every = [triple for op in versions_by_op() for triple in triples(op)]
     left: dict[tuple[str, int, str], list[str]] = {}
     for triple in every:
-        if isinstance(excuse := cases_or_excuse(triple), str):
+        if isinstance(excuse := cases_or_reason(triple), str):
             schema = triple.version.schema
             left.setdefault((schema.name, schema.since_version, excuse), []).append(triple.dtype.name)
     for (op, version, excuse), dtypes in left.items():

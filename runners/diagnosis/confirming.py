@@ -9,7 +9,7 @@ from runners.diagnosis.subgraphs import without
 from runners.diagnosis.suspect import Suspect
 from runners.real_models.closeness import agree_as_outputs, difference
 from runners.real_models.failures import is_same_failure
-from runners.real_models.pieces import leaving, piece_of
+from runners.real_models.pieces import outputs_leaving, piece_of
 from runners.real_models.trace import Trace, ValueOrigin
 
 _MUCH_LESS = 1 / 4  # of a node's error alone
@@ -44,7 +44,7 @@ def wrong_in_the_model(runner: PieceRunner, suspects: Sequence[Suspect]) -> list
 def _wrong_in_their_graph(runner: PieceRunner, trace: Trace, suspects: list[Suspect]) -> list[Suspect]:
     steps = trace.compared_steps
     random = [suspect for suspect in suspects if suspect.steps[0].draws]
-    ends = leaving(trace, steps)
+    ends = outputs_leaving(trace, steps)
     exposed = [name for suspect in suspects if suspect not in random for name in suspect.outputs]
     names = list(dict.fromkeys([*exposed, *ends]))
     ran = runner.run(trace, piece_of(trace, steps, names, is_dynamic=True)) if exposed else []

@@ -11,7 +11,7 @@ from runners.diagnosis.node_checks import NodeChecks
 from runners.diagnosis.rounding import Excess, beyond_rounding
 from runners.diagnosis.suspect import Suspect
 from runners.real_models.closeness import difference, nearly, problem_with
-from runners.real_models.pieces import Piece, beside_an_identity, leaving, piece_of
+from runners.real_models.pieces import Piece, beside_an_identity, outputs_leaving, piece_of
 from runners.real_models.settling import PlainSettler
 from runners.real_models.trace import Trace, TraceStep
 from runners.real_models.witnesses import Ran, run_piece
@@ -32,7 +32,7 @@ class PieceRunner:
         """Why they do not run, if they do not. A dead node stays dead, since a backend may drop it."""
         if not steps:
             return None
-        outputs = [name for name in leaving(trace, steps) if name in trace.needed]
+        outputs = [name for name in outputs_leaving(trace, steps) if name in trace.needed]
         piece = piece_of(trace, steps, outputs, is_dynamic=is_dynamic)
         ran = self.run(trace, piece if outputs else beside_an_identity(piece))
         return ran if isinstance(ran, Verdict) and ran.outcome != "skipped" else None
@@ -49,7 +49,7 @@ class Stretch:
         self, runner: PieceRunner, trace: Trace, steps: Sequence[TraceStep], *, is_dynamic: bool
     ) -> None:
         self._runner, self._trace, self._steps, self._is_dynamic = runner, trace, steps, is_dynamic
-        self.piece = piece_of(trace, steps, leaving(trace, steps), is_dynamic=is_dynamic)
+        self.piece = piece_of(trace, steps, outputs_leaving(trace, steps), is_dynamic=is_dynamic)
         ran = runner.run(trace, self.piece) if steps else []
         self.outputs = None if isinstance(ran, Verdict) else ran
         trusted = (nearly(trace.values[name]) for name in self.piece.outputs)

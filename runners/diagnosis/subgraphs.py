@@ -9,7 +9,7 @@ from runners.diagnosis.stretches import PieceRunner, Stretch
 from runners.diagnosis.suspect import Suspect
 from runners.real_models.closeness import as_another_backend
 from runners.real_models.failures import cause_of, is_same_failure
-from runners.real_models.pieces import leaving
+from runners.real_models.pieces import outputs_leaving
 from runners.real_models.trace import Trace, TraceStep, ValueOrigin
 
 _SHORTEST_WINDOW = 4
@@ -54,7 +54,7 @@ def failing_subgraphs(
             return  # the cuts hide shapes that the backend could infer in the model
         few = smallest(steps, partial(_fails_alike, runner, trace, failure, is_dynamic))
         own = runner.failure(trace, few, is_dynamic=is_dynamic) or failure
-        outputs = leaving(trace, few)
+        outputs = outputs_leaving(trace, few)
         draws = any(step.draws for step in few)
         expected = [as_another_backend(trace.values[name], is_random=draws) for name in outputs]
         found = Suspect(trace, few, outputs, expected, cause_of(own), own, is_dynamic=is_dynamic)

@@ -91,7 +91,7 @@ def objection_to(piece: Piece) -> str:
     return " ".join(fault.split()).rstrip(".")
 
 
-def leaving(trace: Trace, steps: Collection[TraceStep]) -> list[str]:
+def outputs_leaving(trace: Trace, steps: Collection[TraceStep]) -> list[str]:
     """The outputs of these steps that the rest of the graph needs, or that no node reads."""
     chosen, needed, read = set(steps), set(trace.outputs), set[str]()
     for step in (*trace.steps, *trace.stuck):

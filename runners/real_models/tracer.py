@@ -20,7 +20,6 @@ from runners.real_models.randomness import draws_at_random
 from runners.real_models.trace import Trace, TraceStep, ValueOrigin, Values
 from runners.sources.onnx.graphs.models import node_of
 from runners.sources.onnx.graphs.oracle import node_outputs
-from runners.sources.onnx.references.book import REFERENCES
 from runners.sources.onnx.references.call import (
     NoReference,
     RunSubgraph,
@@ -28,6 +27,7 @@ from runners.sources.onnx.references.call import (
     require,
     require_reference,
 )
+from runners.sources.onnx.references.registry import REFERENCES
 
 _INLINERS_SUFFIX = re.compile(r"(__\d+)+$")
 

@@ -7,9 +7,9 @@ from runners.cases.choices import Picker
 from runners.cases.values import dtype_named
 from runners.sources.onnx.graphs.graph import Graph
 from runners.sources.onnx.graphs.near_misses import near_misses
-from runners.sources.onnx.patterns.book import FEWEST_NODES, LINKS, MOST_NODES, PATTERNS, Pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.quantising_links import may_saturate
+from runners.sources.onnx.patterns.registry import FEWEST_NODES, LINKS, MOST_NODES, PATTERNS, Pattern
 from runners.sources.onnx.references.call import require
 from runners.sources.onnx.tensor_picker import Shape
 

@@ -29,7 +29,7 @@ class Sample:
     inputs: Sequence[Value]
     output_count: int
     named: dict[str, Any]
-    outputs: Sequence[Expected]  # the book fills these in, from the op's reference
+    outputs: Sequence[Expected]  # the registry fills these in, from the op's reference
 
     def __init__(self, form: str, inputs: Sequence[Value], /, *, output_count: Any = 1, **named: Any) -> None:
         self.form, self.inputs, self.output_count, self.outputs = form, inputs, output_count, ()

@@ -20,8 +20,8 @@ from runners.sources.onnx.graphs.planning import (
     random_drafts,
     stem_of_hunted,
 )
-from runners.sources.onnx.recipes.book import NEWEST_OPSET_READ
-from runners.sources.onnx.spaces.book import SPACES, OpPicker
+from runners.sources.onnx.recipes.registry import NEWEST_OPSET_READ
+from runners.sources.onnx.spaces.registry import SPACES, OpPicker
 from runners.sources.onnx.tensor_picker import VALUES
 from runners.sources.onnx.trials import SchemaVersion, versions_by_op
 

@@ -9,18 +9,18 @@ from runners.cases.case import Case
 from runners.cases.choices import Choice, Picker, Point, point_of
 from runners.cases.covering import Coverage
 from runners.sources.onnx.combination import CHAIN, DYNAMIC, NEAR_MISS, NEIGHBOURS, PAIR, Combination
-from runners.sources.onnx.graphs.draft import Draft, drafted
+from runners.sources.onnx.graphs.draft import Draft, try_draft
 from runners.sources.onnx.graphs.near_miss import NearMiss
 from runners.sources.onnx.graphs.near_misses import near_misses
 from runners.sources.onnx.graphs.planning import (
     covering_drafts,
     hunted_case,
     named_cases,
+    nontrivial_draft,
     random_drafts,
     stem_of_hunted,
-    telling_draft,
 )
-from runners.sources.onnx.patterns.book import LINKS, PATTERNS
+from runners.sources.onnx.patterns.registry import LINKS, PATTERNS
 
 _LEAST_VARIANTS = 3  # of a pattern
 _VARIANTS_FOR_A_MISS = 4
@@ -91,7 +91,7 @@ def _usual_forms(build: Combination) -> list[Draft]:
         point |= {f"x size {-axis}": str(size) for axis, size in enumerate((4, 3, 2, 2, 2), 1)}
         point |= {"channels": "16", "image side 0": "4", "image side 1": "6", "image side 2": "2"}
         point["inside"] = str(PATTERNS[build.family].is_usually_inside)
-        forms.append(drafted(build, Picker(build.family, point)))
+        forms.append(try_draft(build, Picker(build.family, point)))
     return list(filter(None, forms))
 
 
@@ -118,7 +118,7 @@ def _with_miss(miss: NearMiss) -> Point:
 
 def _changed(build: Combination, base: Draft, change: Point) -> Draft | None:
     picker = Picker(base.origin.seed if base.origin else "", {**point_of(base.choices), **change})
-    draft = drafted(build, picker)
+    draft = try_draft(build, picker)
     return draft if change.items() <= point_of(picker.choices.values()).items() else None
 
 
@@ -130,7 +130,7 @@ def _pairs() -> Iterator[Draft]:
         pickers = (
             _leaning_picker(f"{first} {second} {number}", point) for number in range(_TRIES_FOR_A_PAIR)
         )
-        yield from _first_legal(telling_draft(build, picker) for picker in pickers)
+        yield from _first_legal(nontrivial_draft(build, picker) for picker in pickers)
 
 
 def _first_legal(drafts: Iterable[Draft | None]) -> Iterator[Draft]:

@@ -9,7 +9,7 @@ import numpy as np
 from runners.cases.case import Case, Wanted
 from runners.cases.values import DType
 from runners.sources.onnx.draw import RecipeDraw
-from runners.sources.onnx.recipes.book import RECIPES, STRESSES, Recipe
+from runners.sources.onnx.recipes.registry import RECIPES, STRESSES, Recipe
 from runners.sources.onnx.scaling import ScalableRecipe, scalable_versions
 from runners.sources.onnx.trials import SchemaVersion, versions_by_op, wanted_ops
 

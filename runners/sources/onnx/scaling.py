@@ -10,7 +10,7 @@ from runners.cases.expected import specimen
 from runners.cases.trial import Trial
 from runners.cases.values import DType
 from runners.sources.onnx.draw import RecipeDraw, Sample
-from runners.sources.onnx.recipes.book import TIMED, Recipe
+from runners.sources.onnx.recipes.registry import TIMED, Recipe
 from runners.sources.onnx.trials import RecipeTrial, SchemaVersion, make_case, make_trial, versions_by_op
 
 

@@ -10,14 +10,14 @@ from onnx.shape_inference import InferenceError
 from runners.cases.case import Case, Wanted
 from runners.cases.values import DType
 from runners.documents import LARGE_PREFIX
-from runners.sources.onnx.recipes.book import RECIPES
+from runners.sources.onnx.recipes.registry import RECIPES
 from runners.sources.onnx.references.call import Unspecified
 from runners.sources.onnx.trials import (
     SchemaVersion,
     constant_inputs,
     make_case,
     make_trial,
-    telling_samples,
+    nontrivial_samples,
     versions_by_op,
     wanted_ops,
 )
@@ -37,11 +37,11 @@ def triples(op: str) -> Iterator[Triple]:
 def sweep_cases(wanted: Wanted) -> Iterator[Case]:
     for op in wanted_ops("sweep", wanted):
         for triple in triples(op):
-            if not isinstance(made := cases_or_excuse(triple), str):
+            if not isinstance(made := cases_or_reason(triple), str):
                 yield from made
 
 
-def cases_or_excuse(triple: Triple) -> list[Case] | str:
+def cases_or_reason(triple: Triple) -> list[Case] | str:
     if triple.version.schema.name not in RECIPES:
         return _NO_RECIPE
     try:
@@ -57,12 +57,12 @@ def cases_or_excuse(triple: Triple) -> list[Case] | str:
 def _cases(version: SchemaVersion, dtype: DType) -> Iterator[Case]:
     schema = version.schema
     recipe, stem = RECIPES[schema.name], f"{schema.name}-{schema.since_version}.{dtype}"
-    for index, sample in enumerate(telling_samples(recipe, schema, dtype)):
+    for index, sample in enumerate(nontrivial_samples(recipe, schema, dtype)):
         name, trial = f"{stem}.{sample.form}", make_trial(version, sample)
         yield make_case(name, version, trial, wide=sample.form.startswith(LARGE_PREFIX))
         if index == 0 and version.last_opset > version.first_opset:
             yield make_case(f"{name}.newest-opset", version, replace(trial, last_opset=version.last_opset))
         if index == 0 and constant_inputs(schema, sample):
             yield make_case(f"{name}.fed", version, make_trial(version, sample, feed_all=True))
-    for sample in telling_samples(recipe, schema, dtype, wide=True, most=1):
+    for sample in nontrivial_samples(recipe, schema, dtype, wide=True, most=1):
         yield make_case(f"{stem}.{sample.form}.wide", version, make_trial(version, sample), wide=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from runners.cases.case import Case
-from runners.sources.onnx.recipes.book import RECIPES, TIMED
+from runners.sources.onnx.recipes.registry import RECIPES, TIMED
 from runners.sources.onnx.scaling import ScalableRecipe, scalable_versions
 
 _OPS_BY_KIND = {

@@ -20,7 +20,7 @@ from runners.common.onnx_types import bound_types, case_features, leading_parame
 from runners.documents import WIDE
 from runners.sources.onnx.draw import RecipeDraw, Sample
 from runners.sources.onnx.model_trial import ModelTrial
-from runners.sources.onnx.recipes.book import RECIPES, Recipe, is_confirmed
+from runners.sources.onnx.recipes.registry import RECIPES, Recipe, is_confirmed
 from runners.sources.onnx.signatures import common_types, schemas_by_op
 
 FIRST_OPSET = 7
@@ -74,7 +74,7 @@ def wanted_ops(suite: str, wanted: Wanted) -> list[str]:
     return [op for op in known if op in wanted.ops or op.lower() in named or wanted.is_everything]
 
 
-def telling_samples(
+def nontrivial_samples(
     recipe: Recipe,
     schema: defs.OpSchema,
     dtype: DType,

@@ -52,7 +52,7 @@ def examine(pool: SandboxPool, case: Case) -> Verdict:
 
 def hunt(wanted: Wanted, seed: int) -> Iterator[Case | None]:
     from runners.sources.onnx import fusion
-    from runners.sources.onnx.references.book import REFERENCES
+    from runners.sources.onnx.references.registry import REFERENCES
 
     require_known("fusion", "for op", wanted.ops, REFERENCES)
     return fusion.hunt(wanted.ops, seed)

@@ -76,7 +76,7 @@ class Draft:
     def _to_simpler_points(self) -> Iterator[Step]:
         if origin := self.origin:
             for name, point in simpler_points(self.choices):
-                yield Step(name, partial(drafted, origin.build, Picker(origin.seed, point)))
+                yield Step(name, partial(try_draft, origin.build, Picker(origin.seed, point)))
 
     def _changed(self, make: Callable[[], Graph]) -> "Draft | None":
         try:
@@ -93,7 +93,7 @@ def draft_of(graph: Graph, build: Build, picker: Picker) -> Draft:
     return Draft(graph, graph_trial(graph), DraftOrigin(build, picker.seed, point_of(choices)), choices)
 
 
-def drafted(build: Build, picker: Picker) -> Draft | None:
+def try_draft(build: Build, picker: Picker) -> Draft | None:
     try:
         return draft_of(build(picker), build, picker)
     except Unspecified:

@@ -21,9 +21,9 @@ from runners.cases.expected import (
 )
 from runners.cases.values import Array, Value, is_float
 from runners.sources.onnx.graphs.graph import Graph, Node, signature_under
-from runners.sources.onnx.references.book import outputs_of
 from runners.sources.onnx.references.call import Call, RunSubgraph, require
 from runners.sources.onnx.references.error_bounds import with_room
+from runners.sources.onnx.references.registry import outputs_of
 
 Settle = Callable[[str, Expected], Value]  # takes one of the values that the named output may have
 Shares = Callable[[str, tuple[int, ...]], Array]  # of its allowed error, from -1 to 1, for a named output
@@ -82,8 +82,8 @@ def _evaluate(graph: Graph, settle: Settle, *, is_for_rewrites: bool) -> dict[st
                 output = replace(output, scale=np.maximum(left, right))
             expected[name] = output
             if name in read:
-                is_open = isinstance(output, Draws) or np.any(undefined_elements(output))
-                require(not is_open, "A node reads values that the specification leaves open.")
+                is_undefined = isinstance(output, Draws) or np.any(undefined_elements(output))
+                require(not is_undefined, "A node reads values that the specification leaves open.")
                 values[name] = settle(name, output)
     return expected
 

@@ -18,7 +18,7 @@ _DIGITS = 8
 _HUNTED = re.compile(r"(.+)\.(\d+-\d+)")
 
 
-def telling_draft(build: Build, picker: Picker) -> Draft | None:
+def nontrivial_draft(build: Build, picker: Picker) -> Draft | None:
     """None if it is illegal, or if zeros would pass although no special value or size makes it so."""
     finish = _with_graph_built(build, picker)
     return finish() if finish else None
@@ -29,7 +29,9 @@ def covering_drafts(coverage: Coverage, build: Build, *, least: int, most: int) 
 
 
 def random_drafts(build: Build, seed: str, tries: int) -> Iterator[Draft]:
-    return filter(None, (telling_draft(build, random_picker(f"{seed} {number}")) for number in range(tries)))
+    return filter(
+        None, (nontrivial_draft(build, random_picker(f"{seed} {number}")) for number in range(tries))
+    )
 
 
 def named_cases(stem: str, drafts: Iterable[Draft]) -> Iterator[Case]:
@@ -49,7 +51,7 @@ def named_cases(stem: str, drafts: Iterable[Draft]) -> Iterator[Case]:
 def hunted_case(build: Build, name: str) -> Case | None:
     """The name is the seed, so that it is all that another host needs."""
     try:
-        draft = telling_draft(build, random_picker(name))
+        draft = nontrivial_draft(build, random_picker(name))
     except Exception as error:  # a point that no test has met must not cost the whole hunt
         warn(f"Opmatrix could not make {name}. {type(error).__name__}: {error}")
         return None
@@ -64,12 +66,12 @@ def stem_of_hunted(name: str) -> str | None:
 
 def _with_graph_built(build: Build, picker: Picker) -> Callable[[], Draft | None] | None:
     try:
-        return partial(_telling_draft_of, build(picker), build, picker)
+        return partial(_nontrivial_draft_of, build(picker), build, picker)
     except Unspecified:
         return None
 
 
-def _telling_draft_of(graph: Graph, build: Build, picker: Picker) -> Draft | None:
+def _nontrivial_draft_of(graph: Graph, build: Build, picker: Picker) -> Draft | None:
     try:
         draft = draft_of(graph, build, picker)
     except Unspecified:

@@ -1,4 +1,4 @@
-"""What optimisers look for, one file a family. Importing it enters its patterns in the book."""
+"""What optimisers look for, one file a family. Importing it enters its patterns in the registry."""
 
 import importlib
 import pkgutil

@@ -2,10 +2,10 @@
 
 import math
 
-from runners.sources.onnx.patterns.book import NUMBERS, SIGNED, WITH_OLD_OPSETS, in_turn, one_of, pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.elementwise_links import add, clip, clipped, leaky_relu, relu
 from runners.sources.onnx.patterns.operands import on_either_side, operand
+from runners.sources.onnx.patterns.registry import NUMBERS, SIGNED, WITH_OLD_OPSETS, in_turn, one_of, pattern
 
 _CUBIC_FACTOR = 0.044715  # of the approximation of Gelu by Tanh
 

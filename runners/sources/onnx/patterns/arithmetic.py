@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from runners.sources.onnx.patterns.book import NUMBERS, POSITIVE, SIGNED, Step, in_turn, one_of, pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.elementwise_links import (
     add,
@@ -17,6 +16,15 @@ from runners.sources.onnx.patterns.elementwise_links import (
     variadic,
 )
 from runners.sources.onnx.patterns.operands import on_either_side, operand, operand_shape
+from runners.sources.onnx.patterns.registry import (
+    NUMBERS,
+    POSITIVE,
+    SIGNED,
+    AddNodes,
+    in_turn,
+    one_of,
+    pattern,
+)
 
 _LINEAR = one_of(multiply, add, subtract, divide)
 
@@ -89,7 +97,7 @@ def repeated_function(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @pattern("negated-operand", dtypes=SIGNED)
 def negated_operand(graph: GraphBuilder, x: Tensor) -> Tensor:
-    negations: dict[str, Step] = {
+    negations: dict[str, AddNodes] = {
         "Neg": lambda graph, x: graph.node("Neg", x),
         "Mul": lambda graph, x: graph.node("Mul", x, -1),
         "Sub": lambda graph, x: graph.node("Sub", 0, x),

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from runners.sources.onnx.patterns.book import OPSETS, pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.operands import mask
+from runners.sources.onnx.patterns.registry import OPSETS, pattern
 from runners.sources.onnx.patterns.summing_links import layer_norm
 
 _HIDDEN = -10_000  # a score after which a key gets no weight

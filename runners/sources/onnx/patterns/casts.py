@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from runners.sources.onnx.patterns.book import ALL_TYPES, any_link, in_turn, one_of, pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.elementwise_links import CAST_TYPES, cast, compare
 from runners.sources.onnx.patterns.image_links import average_pool, conv
 from runners.sources.onnx.patterns.moving_links import concat, gather, pad, reshape, transpose
+from runners.sources.onnx.patterns.registry import ALL_TYPES, any_link, in_turn, one_of, pattern
 
 _casting = partial(pattern, ranks=(2, 1, 0), dtypes=ALL_TYPES, variants=30, is_usually_inside=True)
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from runners.sources.onnx.patterns.book import NUMBERS, SIGNED, in_turn, one_of, pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.elementwise_links import (
     add,
@@ -13,6 +12,7 @@ from runners.sources.onnx.patterns.elementwise_links import (
     multiply,
 )
 from runners.sources.onnx.patterns.operands import mask, operand_shape
+from runners.sources.onnx.patterns.registry import NUMBERS, SIGNED, in_turn, one_of, pattern
 
 pattern("not-where", dtypes=("bool",))(in_turn(logic, as_condition))
 pattern("compare-not", dtypes=NUMBERS)(in_turn(compare, logic))

@@ -3,7 +3,6 @@
 from functools import partial
 
 from runners.sources.onnx.patterns.activations import hard_swish, plain_swish
-from runners.sources.onnx.patterns.book import IMAGES, WITH_OLD_OPSETS, any_link, in_turn, one_of, pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.elementwise_links import (
     add,
@@ -28,6 +27,7 @@ from runners.sources.onnx.patterns.image_links import (
     resize,
 )
 from runners.sources.onnx.patterns.moving_links import pad, transpose
+from runners.sources.onnx.patterns.registry import IMAGES, WITH_OLD_OPSETS, any_link, in_turn, one_of, pattern
 
 image_pattern = partial(pattern, ranks=IMAGES, takes_image=True, opsets=WITH_OLD_OPSETS, variants=14)
 

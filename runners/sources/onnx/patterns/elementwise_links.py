@@ -4,7 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from runners.sources.onnx.patterns.book import (
+from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
+from runners.sources.onnx.patterns.operands import mask, on_either_side, operand, operand_shape
+from runners.sources.onnx.patterns.registry import (
     ALL_TYPES,
     ANY_RANK,
     LINKS,
@@ -14,10 +16,8 @@ from runners.sources.onnx.patterns.book import (
     WITH_OLD_OPSETS,
     pattern,
 )
-from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
-from runners.sources.onnx.patterns.operands import mask, on_either_side, operand, operand_shape
 
-link = partial(pattern, ranks=ANY_RANK, opsets=WITH_OLD_OPSETS, book=LINKS)
+link = partial(pattern, ranks=ANY_RANK, opsets=WITH_OLD_OPSETS, registry=LINKS)
 
 CAST_TYPES = ("float16", "float32", "float64", "int32", "int64", "int8", "uint8", "bool")
 

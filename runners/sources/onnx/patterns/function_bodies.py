@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from onnx import AttributeProto, FunctionProto, NodeProto, TensorProto, defs, helper
 
-from runners.sources.onnx.patterns.book import MOST_NODES, pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
+from runners.sources.onnx.patterns.registry import MOST_NODES, pattern
 from runners.sources.onnx.signatures import attribute_value, schemas_by_op
 
 _OPSETS = (21, 19, 24, 29)  # CastLike, and axes as inputs, are in all of them

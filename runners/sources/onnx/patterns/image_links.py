@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from runners.sources.onnx.patterns.book import (
+from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
+from runners.sources.onnx.patterns.registry import (
     ALL_TYPES,
     FLOATS,
     IMAGES,
@@ -14,9 +15,8 @@ from runners.sources.onnx.patterns.book import (
     WITH_OLD_OPSETS,
     pattern,
 )
-from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 
-link = partial(pattern, ranks=IMAGES, takes_image=True, opsets=WITH_OLD_OPSETS, book=LINKS)
+link = partial(pattern, ranks=IMAGES, takes_image=True, opsets=WITH_OLD_OPSETS, registry=LINKS)
 
 
 @link("conv")

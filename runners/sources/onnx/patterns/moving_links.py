@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from runners.sources.onnx.patterns.book import (
+from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
+from runners.sources.onnx.patterns.operands import earlier_value
+from runners.sources.onnx.patterns.registry import (
     ALL_TYPES,
     ANY_RANK,
     LINKS,
@@ -15,10 +17,8 @@ from runners.sources.onnx.patterns.book import (
     WITH_OLD_OPSETS,
     pattern,
 )
-from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
-from runners.sources.onnx.patterns.operands import earlier_value
 
-link = partial(pattern, ranks=(*RANKS, 5), dtypes=ALL_TYPES, opsets=WITH_OLD_OPSETS, book=LINKS)
+link = partial(pattern, ranks=(*RANKS, 5), dtypes=ALL_TYPES, opsets=WITH_OLD_OPSETS, registry=LINKS)
 
 TO_THE_END = 2**63 - 1
 

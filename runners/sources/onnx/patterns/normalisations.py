@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 from runners.sources.onnx.patterns.arithmetic import square
-from runners.sources.onnx.patterns.book import IMAGES, OPSETS, in_turn, one_of, pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.elementwise_links import add, clipped, multiply, relu
 from runners.sources.onnx.patterns.image_links import batch_norm, instance_norm
+from runners.sources.onnx.patterns.registry import IMAGES, OPSETS, in_turn, one_of, pattern
 from runners.sources.onnx.patterns.summing_links import layer_norm, softmax
 
 _EPSILONS = (0.125, 1e-5, 1e-12)  # the first is large, so that it shows where it went

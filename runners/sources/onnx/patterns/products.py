@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from runners.sources.onnx.patterns.book import FLOATS, MATRICES, in_turn, one_of, pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.convolutions import activation
 from runners.sources.onnx.patterns.elementwise_links import add, cast, divide, multiply
 from runners.sources.onnx.patterns.image_links import batch_norm
 from runners.sources.onnx.patterns.moving_links import reshape, transpose
 from runners.sources.onnx.patterns.operands import on_either_side, operand
+from runners.sources.onnx.patterns.registry import FLOATS, MATRICES, in_turn, one_of, pattern
 from runners.sources.onnx.patterns.summing_links import WIDE_NUMBERS, columns, gemm, matmul
 
 _of_matrices = partial(pattern, ranks=(2,), variants=14)

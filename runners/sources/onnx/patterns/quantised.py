@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 
 from runners.cases.values import dtype_named
-from runners.sources.onnx.patterns.book import IMAGES, MATRICES, Step, any_link, in_turn, one_of, pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.elementwise_links import add, clip, leaky_relu, relu, s_curve
 from runners.sources.onnx.patterns.image_links import average_pool, conv_form, global_pool, max_pool, resize
@@ -20,6 +19,15 @@ from runners.sources.onnx.patterns.quantising_links import (
     quantized_weights,
     snap_to_grid,
 )
+from runners.sources.onnx.patterns.registry import (
+    IMAGES,
+    MATRICES,
+    AddNodes,
+    any_link,
+    in_turn,
+    one_of,
+    pattern,
+)
 from runners.sources.onnx.patterns.summing_links import columns, softmax
 
 _quantized = partial(pattern, dtypes=QUANTIZED_FLOATS, opsets=QUANTIZED_OPSETS, variants=14)
@@ -32,7 +40,7 @@ def _quantize_from_zero(graph: GraphBuilder, x: Tensor) -> Tensor:
     return grid(graph, x, "lowest", 0.0235).quantize(graph, x)
 
 
-def _between_grids(step: Step) -> Step:
+def _between_grids(step: AddNodes) -> AddNodes:
     """The output's grid is the input's, or its own."""
 
     def add_nodes(graph: GraphBuilder, x: Tensor) -> Tensor:

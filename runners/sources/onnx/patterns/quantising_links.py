@@ -8,8 +8,8 @@ import numpy as np
 
 from runners.sources.onnx.graphs.graph import Graph
 from runners.sources.onnx.graphs.oracle import all_values
-from runners.sources.onnx.patterns.book import LINKS, pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
+from runners.sources.onnx.patterns.registry import LINKS, pattern
 from runners.sources.onnx.references.call import require
 
 QUANTIZED_OPSETS = (21, 17, 13, 19, 23, 10)
@@ -20,7 +20,7 @@ LARGEST_WEIGHT = 63
 _INTEGER_PRODUCTS = {"MatMulInteger", "ConvInteger"}
 _PRODUCTS = {"MatMul", "Gemm", "Conv", *_INTEGER_PRODUCTS}
 
-link = partial(pattern, opsets=QUANTIZED_OPSETS, book=LINKS)
+link = partial(pattern, opsets=QUANTIZED_OPSETS, registry=LINKS)
 
 
 class Grid(NamedTuple):

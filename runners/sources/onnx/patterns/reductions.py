@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from runners.sources.onnx.patterns.book import IMAGES, MATRICES, in_turn, one_of, pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.elementwise_links import (
     add,
@@ -20,6 +19,7 @@ from runners.sources.onnx.patterns.moving_links import (
     squeeze,
     unsqueeze,
 )
+from runners.sources.onnx.patterns.registry import IMAGES, MATRICES, in_turn, one_of, pattern
 from runners.sources.onnx.patterns.summing_links import (
     REDUCTIONS,
     WIDE_NUMBERS,

@@ -3,12 +3,12 @@
 import numpy as np
 from onnx import GraphProto, helper
 
-from runners.sources.onnx.patterns.book import LINKS, NUMBERS, Step, any_link, pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.moving_links import TO_THE_END
 from runners.sources.onnx.patterns.operands import on_either_side
+from runners.sources.onnx.patterns.registry import LINKS, NUMBERS, AddNodes, any_link, pattern
 
-_NO_OPS: dict[str, Step] = {
+_NO_OPS: dict[str, AddNodes] = {
     "Identity": lambda graph, x: graph.node("Identity", x),
     "Dropout": lambda graph, x: graph.node("Dropout", x),
     "Cast": lambda graph, x: graph.node("Cast", x, to=x.dtype),

@@ -4,14 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from runners.sources.onnx.patterns.book import (
-    MATRICES,
-    NUMBERS,
-    any_link,
-    in_turn,
-    one_of,
-    pattern,
-)
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.moving_links import (
     TO_THE_END,
@@ -27,6 +19,14 @@ from runners.sources.onnx.patterns.moving_links import (
     tile,
     transpose,
     unsqueeze,
+)
+from runners.sources.onnx.patterns.registry import (
+    MATRICES,
+    NUMBERS,
+    any_link,
+    in_turn,
+    one_of,
+    pattern,
 )
 
 _moving = partial(pattern, dtypes=("float32", "int64", "float16", "uint8", "bool"), variants=14)

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from runners.sources.onnx.patterns.book import FLOATS, LINKS, NUMBERS, OPSETS, pattern
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
+from runners.sources.onnx.patterns.registry import FLOATS, LINKS, NUMBERS, OPSETS, pattern
 from runners.sources.onnx.references.call import require
 
-link = partial(pattern, book=LINKS)
+link = partial(pattern, registry=LINKS)
 
 WIDE_NUMBERS = (*FLOATS, "int32", "int64")
 REDUCTIONS = ("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin")

@@ -4,14 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from runners.sources.onnx.patterns.book import (
-    ALL_TYPES,
-    Step,
-    any_link,
-    in_turn,
-    one_of,
-    pattern,
-)
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.elementwise_links import add, parametric_relu, variadic, where
 from runners.sources.onnx.patterns.image_links import average_pool, max_pool, resize
@@ -31,6 +23,14 @@ from runners.sources.onnx.patterns.moving_links import (
     unsqueeze,
 )
 from runners.sources.onnx.patterns.quantising_links import QUANTIZED_OPSETS, snap_to_grid
+from runners.sources.onnx.patterns.registry import (
+    ALL_TYPES,
+    AddNodes,
+    any_link,
+    in_turn,
+    one_of,
+    pattern,
+)
 from runners.sources.onnx.patterns.summing_links import arg_extreme, reduction, running_sum, softmax
 
 _transposing = partial(
@@ -38,7 +38,7 @@ _transposing = partial(
 )
 
 
-def _between_transposes(step: Step) -> Step:
+def _between_transposes(step: AddNodes) -> AddNodes:
     """Where the rank stays, the second usually undoes the first."""
 
     def add_nodes(graph: GraphBuilder, x: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""One file a family of ops. Importing it enters its recipes in the book."""
+"""One file a family of ops. Importing it enters its recipes in the registry."""
 
 from runners.sources.onnx.recipes import (
     binary,

@@ -6,7 +6,7 @@ import numpy as np
 from runners.cases.values import Array, DType, is_float
 from runners.documents import LARGE_PREFIX
 from runners.sources.onnx.draw import ROW, RecipeDraw, Sample
-from runners.sources.onnx.recipes.book import Samples, recipe
+from runners.sources.onnx.recipes.registry import Samples, recipe
 from runners.sources.onnx.references.accuracy import WHOLE_IN_FLOAT32
 from runners.sources.onnx.references.packing import Grouping, packed
 
@@ -17,39 +17,39 @@ def _largest(dtype: DType) -> float:
     return float((ml_dtypes.finfo if is_float(dtype) else ml_dtypes.iinfo)(dtype).max)
 
 
-def _castable(g: RecipeDraw, target: DType, limit: float) -> Array:
+def _castable(draw: RecipeDraw, target: DType, limit: float) -> Array:
     """Of every size that both types hold, up to `limit`. Truncating and rounding agree on its fractions."""
-    shape = (g.batch, 19)
-    if "b" in (g.dtype.kind, target.kind):
-        return g.array(g.values(shape) * g.between(shape, 0, 1, bool))
-    if g.is_float and is_float(target):
-        return g.values(shape)
-    top = 0.98 * min(_largest(g.dtype), _largest(target), limit)
-    sizes = top ** g.rng.random(shape)
+    shape = (draw.batch, 19)
+    if "b" in (draw.dtype.kind, target.kind):
+        return draw.array(draw.values(shape) * draw.between(shape, 0, 1, bool))
+    if draw.is_float and is_float(target):
+        return draw.values(shape)
+    top = 0.98 * min(_largest(draw.dtype), _largest(target), limit)
+    sizes = top ** draw.rng.random(shape)
     sizes[0, :2] = top
-    signs = 1 if "u" in (g.dtype.kind, target.kind) else np.resize([1, -1], shape)
-    if g.is_float:
-        return g.array(signs * (np.floor(sizes) + 0.25 * (sizes < 32)))
-    return g.array(
-        (sizes.astype(np.uint64) | 1).astype(g.dtype) * g.array(signs)
+    signs = 1 if "u" in (draw.dtype.kind, target.kind) else np.resize([1, -1], shape)
+    if draw.is_float:
+        return draw.array(signs * (np.floor(sizes) + 0.25 * (sizes < 32)))
+    return draw.array(
+        (sizes.astype(np.uint64) | 1).astype(draw.dtype) * draw.array(signs)
     )  # odd, so no float holds a large one
 
 
 @recipe("Cast", "CastLike")
-def cast(g: RecipeDraw) -> Samples:
+def cast(draw: RecipeDraw) -> Samples:
     def sample(form: str, target: DType, limit: float) -> Sample:
-        x = _castable(g, target, limit)
-        inputs, to = ([x], target) if g.op == "Cast" else ([x, np.zeros(1, target)], None)
+        x = _castable(draw, target, limit)
+        inputs, to = ([x], target) if draw.op == "Cast" else ([x, np.zeros(1, target)], None)
         return Sample(form, inputs, to=to)
 
-    targets = g.types_of("output")
-    if g.op == "CastLike":  # a function over Cast, so a few are enough
+    targets = draw.types_of("output")
+    if draw.op == "CastLike":  # a function over Cast, so a few are enough
         targets = [each for each in targets if each.name in ("float32", "float16", "int64", "bool")]
     # To itself first, so that float64's wide sample has something to lose.
-    for target in dict.fromkeys([g.dtype, *targets]):
+    for target in dict.fromkeys([draw.dtype, *targets]):
         yield sample(f"to-{target}", target, WHOLE_IN_FLOAT32)
     for target in targets:
-        pair = (g.dtype, target)
+        pair = (draw.dtype, target)
         if not all(map(is_float, pair)) and all(
             each.kind != "b" and _largest(each) > WHOLE_IN_FLOAT32 for each in pair
         ):
@@ -57,89 +57,99 @@ def cast(g: RecipeDraw) -> Samples:
 
 
 @recipe("BitCast")
-def bit_cast(g: RecipeDraw) -> Samples:
-    target = np.dtype(f"{'i' if g.is_unsigned else 'u'}{g.dtype.itemsize}")
-    x = g.values((g.batch, ROW))
+def bit_cast(draw: RecipeDraw) -> Samples:
+    target = np.dtype(f"{'i' if draw.is_unsigned else 'u'}{draw.dtype.itemsize}")
+    x = draw.values((draw.batch, ROW))
     yield Sample(f"to-{target}", [x], to=target)
 
 
-def _scales(g: RecipeDraw, count: int, dtype: DType) -> Array:
+def _scales(draw: RecipeDraw, count: int, dtype: DType) -> Array:
     """Powers of two, by which dividing and multiplying are exact in any precision."""
-    return g.rng.choice([0.25, 0.5, 2], (count,) if count else ()).astype(dtype)
+    return draw.rng.choice([0.25, 0.5, 2], (count,) if count else ()).astype(dtype)
 
 
 @recipe("QuantizeLinear")
-def quantise(g: RecipeDraw) -> Samples:
-    scale_type = g.dtype if (g.is_float and g.version >= 19) or g.version in (19, 21) else _FLOAT32
+def quantise(draw: RecipeDraw) -> Samples:
+    scale_type = (
+        draw.dtype if (draw.is_float and draw.version >= 19) or draw.version in (19, 21) else _FLOAT32
+    )
 
     def sample(form: str, target: DType, count: int = 0, fraction: float = 0.25) -> Sample:
-        scale = _scales(g, count, scale_type) if g.is_float else np.full(count or (), 2).astype(scale_type)
-        zero, shape = np.full(count or (), 5, target), (g.batch, 19)
-        steps = g.between(shape, -40, 40, np.int32) + g.is_float * g.rng.choice([-fraction, fraction], shape)
+        scale = (
+            _scales(draw, count, scale_type) if draw.is_float else np.full(count or (), 2).astype(scale_type)
+        )
+        zero, shape = np.full(count or (), 5, target), (draw.batch, 19)
+        steps = draw.between(shape, -40, 40, np.int32) + draw.is_float * draw.rng.choice(
+            [-fraction, fraction], shape
+        )
         steps[0, 0] = 512 if target.itemsize == 1 else 1  # to saturate
-        x = g.array(steps * scale.astype(np.float64))
+        x = draw.array(steps * scale.astype(np.float64))
         return Sample(form, [x], y_scale=scale, y_zero_point=zero)
 
     yield from (
-        sample(f"to-{target}", target) for target in sorted(g.types_of("y"), key=lambda each: each.itemsize)
+        sample(f"to-{target}", target)
+        for target in sorted(draw.types_of("y"), key=lambda each: each.itemsize)
     )
-    if g.has("axis"):
+    if draw.has("axis"):
         yield sample("per-axis", np.dtype(np.int8), count=19)
-    if g.is_float:
+    if draw.is_float:
         yield sample("ties", np.dtype(np.int8), fraction=0.5)
 
 
 @recipe("DequantizeLinear")
-def dequantise(g: RecipeDraw) -> Samples:
-    scale_types = [each for each in g.types_of("x_scale") if is_float(each)]
+def dequantise(draw: RecipeDraw) -> Samples:
+    scale_types = [each for each in draw.types_of("x_scale") if is_float(each)]
     forms = [(f"to-{target}", target, 0) for target in scale_types]
-    for form, target, count in forms + [("per-axis", _FLOAT32, 19)] * g.has("axis"):
-        x, scale = g.values((g.batch, 19)), _scales(g, count, target)
+    for form, target, count in forms + [("per-axis", _FLOAT32, 19)] * draw.has("axis"):
+        x, scale = draw.values((draw.batch, 19)), _scales(draw, count, target)
         # An int32 has no zero point.
-        zero = None if g.dtype == np.int32 else g.between(scale.shape, 0, 9)
+        zero = None if draw.dtype == np.int32 else draw.between(scale.shape, 0, 9)
         yield Sample(form, [x], x_scale=scale, x_zero_point=zero)
 
 
 @recipe("DynamicQuantizeLinear")
-def quantise_dynamically(g: RecipeDraw) -> Samples:
-    steps = g.between((g.batch, ROW), -55, 200, np.int32)
+def quantise_dynamically(draw: RecipeDraw) -> Samples:
+    steps = draw.between((draw.batch, ROW), -55, 200, np.int32)
     steps[0, :2] = -55, 200  # so that the scale is exactly a half
     yield Sample("vector", [(steps / 2).astype(np.float32)], output_count=3)
 
 
 @recipe("MatMulInteger", "ConvInteger", "QLinearMatMul", "QLinearConv")
-def integer_product(g: RecipeDraw) -> Samples:
+def integer_product(draw: RecipeDraw) -> Samples:
     """One operand is small: x86 kernels add pairs of products in 16 bits, which their makers document."""
-    is_conv = "Conv" in g.op
-    names = [each.name for each in g.schema.inputs]
-    for other in (g.dtype, np.dtype(np.int8 if g.is_unsigned else np.uint8)):
+    is_conv = "Conv" in draw.op
+    names = [each.name for each in draw.schema.inputs]
+    for other in (draw.dtype, np.dtype(np.int8 if draw.is_unsigned else np.uint8)):
         full, small = (np.iinfo(other).min, np.iinfo(other).max), (-1, 3)
-        x_range, w_range = (full, small) if other == g.dtype else (small, full)
-        x = g.between((g.batch, 3, 5, 5) if is_conv else (g.batch, ROW), *x_range)
-        w = g.between((4, 3, 2, 2) if is_conv else (ROW, 5), *w_range, other)
-        x_zero, w_zero = g.array(2), np.asarray(1, other)
-        if not g.op.startswith("QLinear"):
+        x_range, w_range = (full, small) if other == draw.dtype else (small, full)
+        x = draw.between((draw.batch, 3, 5, 5) if is_conv else (draw.batch, ROW), *x_range)
+        w = draw.between((4, 3, 2, 2) if is_conv else (ROW, 5), *w_range, other)
+        x_zero, w_zero = draw.array(2), np.asarray(1, other)
+        if not draw.op.startswith("QLinear"):
             yield Sample(f"by-{other}", [x, w], **dict(zip(names[2:], (x_zero, w_zero), strict=True)))
             # As dynamic quantisation makes it: constant weights, and the input's zero point computed.
             yield Sample(f"dynamic-by-{other}", [x, None, x_zero], **{names[1]: w, names[3]: w_zero})
             continue
         # An odd scale for the output makes no ties.
-        rest = (np.float32(0.5), x_zero, w, np.float32(2), w_zero, np.float32(61), g.array(99))
+        rest = (np.float32(0.5), x_zero, w, np.float32(2), w_zero, np.float32(61), draw.array(99))
         yield Sample(f"by-{other}", [x], **dict(zip(names[1:], rest, strict=False)))
 
 
 @recipe("Pack", "Unpack")
-def packing(g: RecipeDraw) -> Samples:
-    codes = g.between((g.batch, 19), 0, 7, np.uint8)
-    if g.op == "Pack":
-        yield Sample("three-bits", [codes], bits=3, output_type=g.dtype)
+def packing(draw: RecipeDraw) -> Samples:
+    codes = draw.between((draw.batch, 19), 0, 7, np.uint8)
+    if draw.op == "Pack":
+        yield Sample("three-bits", [codes], bits=3, output_type=draw.dtype)
     else:
-        words = packed(codes, Grouping(radix=2**3, size=1), g.dtype)
+        words = packed(codes, Grouping(radix=2**3, size=1), draw.dtype)
         yield Sample("three-bits", [words], bits=3, count=np.int64(19))
 
 
 @recipe("DequantizePacked")
-def dequantise_blocks(g: RecipeDraw) -> Samples:
-    scales, codes = _scales(g, g.batch, np.dtype(np.float16)), g.between((g.batch, 32), -99, 99, np.int8)
+def dequantise_blocks(draw: RecipeDraw) -> Samples:
+    scales, codes = (
+        _scales(draw, draw.batch, np.dtype(np.float16)),
+        draw.between((draw.batch, 32), -99, 99, np.int8),
+    )
     blocks = np.hstack([scales[:, None].view(np.uint8), codes.view(np.uint8)]).ravel()
-    yield Sample("q8_0", [blocks], format="gguf:q8_0", shape=[g.batch, 32], output_dtype=g.dtype)
+    yield Sample("q8_0", [blocks], format="gguf:q8_0", shape=[draw.batch, 32], output_dtype=draw.dtype)

@@ -6,7 +6,7 @@ from onnx import GraphProto, helper, numpy_helper
 from runners.cases.values import Array
 from runners.sources.onnx.draw import RecipeDraw, Sample
 from runners.sources.onnx.graphs.subgraph import tensor_info
-from runners.sources.onnx.recipes.book import Samples, recipe
+from runners.sources.onnx.recipes.registry import Samples, recipe
 
 
 def _passing_on(inputs: dict[str, Array], sources: list[str]) -> GraphProto:
@@ -25,16 +25,16 @@ def _giving(name: str, value: Array) -> GraphProto:
 
 
 @recipe("If")
-def branch(g: RecipeDraw) -> Samples:
+def branch(draw: RecipeDraw) -> Samples:
     for form, condition in (("then", True), ("else", False)):
-        values = {name: g.values((19,)) for name in ("then", "else")}
+        values = {name: draw.values((19,)) for name in ("then", "else")}
         branches = {f"{name}_branch": _giving(name, value) for name, value in values.items()}
         yield Sample(form, [np.asarray(condition)], **branches)
 
 
 @recipe("Loop")
-def loop(g: RecipeDraw) -> Samples:
-    a, b, going = g.values((g.batch, 7)), g.values((g.batch, 7)), np.asarray(True)
+def loop(draw: RecipeDraw) -> Samples:
+    a, b, going = draw.values((draw.batch, 7)), draw.values((draw.batch, 7)), np.asarray(True)
     count = np.asarray(3, np.int64)
     carried = {"step": count, "going": going, "a": a, "b": b}
     swapping = _passing_on(carried, ["going", "b", "a"])
@@ -44,9 +44,9 @@ def loop(g: RecipeDraw) -> Samples:
 
 
 @recipe("Scan")
-def scan(g: RecipeDraw) -> Samples:
-    first, steps = g.values((g.batch, 7)), g.values((3, g.batch, 7))
-    is_batched = g.version == 8  # there the first axis is a batch, and the second is scanned
+def scan(draw: RecipeDraw) -> Samples:
+    first, steps = draw.values((draw.batch, 7)), draw.values((3, draw.batch, 7))
+    is_batched = draw.version == 8  # there the first axis is a batch, and the second is scanned
     inputs = [None, first, steps.swapaxes(0, 1).copy()] if is_batched else [first, steps]
     like = first[0] if is_batched else first
     for form, source in (("copying", "step"), ("delaying", "state")):

@@ -6,8 +6,8 @@ import numpy as np
 
 from runners.cases.values import Array
 from runners.sources.onnx.draw import RecipeDraw, Sample
-from runners.sources.onnx.recipes.book import TIMED, Samples, recipe
 from runners.sources.onnx.recipes.linear import factors
+from runners.sources.onnx.recipes.registry import TIMED, Samples, recipe
 
 _LARGEST_IMAGE = 2**20
 
@@ -18,64 +18,64 @@ def _images(size: int) -> tuple[int, int, int, int]:
     return max(size // _LARGEST_IMAGE, 1), channels, side, side
 
 
-def _square(g: RecipeDraw) -> Array:
-    return g.values((math.isqrt(g.batch),) * 2)
+def _square(draw: RecipeDraw) -> Array:
+    return draw.values((math.isqrt(draw.batch),) * 2)
 
 
-@recipe("MatMul", "Gemm", book=TIMED)
-def square_product(g: RecipeDraw) -> Samples:
-    side = math.isqrt(g.batch)
-    a, b, c = factors(g, 3, (side, side), (side, side), (side,))
-    yield Sample("square", [a], B=b, C=c if g.op == "Gemm" else None)
+@recipe("MatMul", "Gemm", registry=TIMED)
+def square_product(draw: RecipeDraw) -> Samples:
+    side = math.isqrt(draw.batch)
+    a, b, c = factors(draw, 3, (side, side), (side, side), (side,))
+    yield Sample("square", [a], B=b, C=c if draw.op == "Gemm" else None)
 
 
-@recipe("Conv", book=TIMED)
-def conv_layer(g: RecipeDraw) -> Samples:
-    shape = _images(g.batch)
-    x, w = g.between(shape, -1, 2), g.between((shape[1], shape[1], 3, 3), -1, 2)
+@recipe("Conv", registry=TIMED)
+def conv_layer(draw: RecipeDraw) -> Samples:
+    shape = _images(draw.batch)
+    x, w = draw.between(shape, -1, 2), draw.between((shape[1], shape[1], 3, 3), -1, 2)
     yield Sample("layer", [x], W=w, pads=[1] * 4, kernel_shape=[3, 3])
 
 
-@recipe("ConvTranspose", book=TIMED)
-def doubling_layer(g: RecipeDraw) -> Samples:
-    count, channels, side, _ = _images(g.batch)
-    x = g.between((count, channels, side // 2, side // 2), -1, 2)
-    w = g.between((channels, channels, 2, 2), -1, 2)
+@recipe("ConvTranspose", registry=TIMED)
+def doubling_layer(draw: RecipeDraw) -> Samples:
+    count, channels, side, _ = _images(draw.batch)
+    x = draw.between((count, channels, side // 2, side // 2), -1, 2)
+    w = draw.between((channels, channels, 2, 2), -1, 2)
     yield Sample("layer", [x], W=w, strides=[2, 2], kernel_shape=[2, 2])
 
 
-@recipe("MaxPool", "AveragePool", "GlobalAveragePool", book=TIMED)
-def pooling_layer(g: RecipeDraw) -> Samples:
-    named = {} if g.op == "GlobalAveragePool" else {"kernel_shape": [2, 2], "strides": [2, 2]}
-    yield Sample("layer", [g.between(_images(g.batch), -1, 2)], **named)
+@recipe("MaxPool", "AveragePool", "GlobalAveragePool", registry=TIMED)
+def pooling_layer(draw: RecipeDraw) -> Samples:
+    named = {} if draw.op == "GlobalAveragePool" else {"kernel_shape": [2, 2], "strides": [2, 2]}
+    yield Sample("layer", [draw.between(_images(draw.batch), -1, 2)], **named)
 
 
-@recipe("BatchNormalization", "InstanceNormalization", book=TIMED)
-def normalising_layer(g: RecipeDraw) -> Samples:
-    x = g.between(_images(g.batch), -1, 2)
-    names = [parameter.name for parameter in g.schema.inputs[1:]]
-    given = g.between((len(names), x.shape[1]), 0.5, 2)
+@recipe("BatchNormalization", "InstanceNormalization", registry=TIMED)
+def normalising_layer(draw: RecipeDraw) -> Samples:
+    x = draw.between(_images(draw.batch), -1, 2)
+    names = [parameter.name for parameter in draw.schema.inputs[1:]]
+    given = draw.between((len(names), x.shape[1]), 0.5, 2)
     yield Sample("layer", [x], **dict(zip(names, given, strict=True)))
 
 
-@recipe("Transpose", book=TIMED)
-def transposed_matrix(g: RecipeDraw) -> Samples:
-    yield Sample("square", [_square(g)], perm=[1, 0])
+@recipe("Transpose", registry=TIMED)
+def transposed_matrix(draw: RecipeDraw) -> Samples:
+    yield Sample("square", [_square(draw)], perm=[1, 0])
 
 
-@recipe("Gather", book=TIMED)
-def embedding(g: RecipeDraw) -> Samples:
-    x = _square(g)
-    yield Sample("rows", [x, g.rng.permutation(len(x))])
+@recipe("Gather", registry=TIMED)
+def embedding(draw: RecipeDraw) -> Samples:
+    x = _square(draw)
+    yield Sample("rows", [x, draw.rng.permutation(len(x))])
 
 
-@recipe("Slice", book=TIMED)
-def trimmed_matrix(g: RecipeDraw) -> Samples:
-    yield Sample("trimmed", [_square(g)], starts=[1], ends=[-1], axes=[1])
+@recipe("Slice", registry=TIMED)
+def trimmed_matrix(draw: RecipeDraw) -> Samples:
+    yield Sample("trimmed", [_square(draw)], starts=[1], ends=[-1], axes=[1])
 
 
-@recipe("Cast", book=TIMED)
-def to_the_other_float(g: RecipeDraw) -> Samples:
-    target = np.dtype(np.float16 if g.dtype == np.float32 else np.float32)
-    x = g.values((g.batch,), dtype=np.dtype(np.float16)).astype(g.dtype)
+@recipe("Cast", registry=TIMED)
+def to_the_other_float(draw: RecipeDraw) -> Samples:
+    target = np.dtype(np.float16 if draw.dtype == np.float32 else np.float32)
+    x = draw.values((draw.batch,), dtype=np.dtype(np.float16)).astype(draw.dtype)
     yield Sample(f"to-{target}", [x], to=target)

@@ -5,18 +5,18 @@ from collections.abc import Mapping
 import numpy as np
 
 from runners.sources.onnx.draw import ROW, RecipeDraw, Sample, Shape
-from runners.sources.onnx.recipes.book import Samples, recipe
+from runners.sources.onnx.recipes.registry import Samples, recipe
 
 
-def shapes(g: RecipeDraw) -> list[tuple[str, Shape]]:
-    return [("vector", (g.batch, ROW)), ("scalar", ()), ("empty", (0, 3))]
+def shapes(draw: RecipeDraw) -> list[tuple[str, Shape]]:
+    return [("vector", (draw.batch, ROW)), ("scalar", ()), ("empty", (0, 3))]
 
 
 @recipe("Abs", "BitwiseNot", "Ceil", "Floor", "Neg", "Not", "Relu", "Round", "Sign")
-def exact(g: RecipeDraw) -> Samples:
-    for form, shape in shapes(g):
-        x = g.values(shape)
-        if g.is_float and x.ndim and x.size:
+def exact(draw: RecipeDraw) -> Samples:
+    for form, shape in shapes(draw):
+        x = draw.values(shape)
+        if draw.is_float and x.ndim and x.size:
             x[0, :6] = [-2.5, -1.5, 0.5, 1.5, 2, 0]
         yield Sample(form, [x])
 
@@ -52,39 +52,39 @@ _ATTRIBUTES: Mapping[str, Mapping[str, float | str]] = {
 @recipe(*_RANGES, *_ATTRIBUTES)
 @recipe("Atan", "Cosh", "Exp", "Expm1", "Reciprocal", "Sinh", "Tanh")
 @recipe("HardSwish", "Mish", "Sigmoid", "Softplus", "Softsign")
-def computed(g: RecipeDraw) -> Samples:
-    low, high = _RANGES.get(g.op, (-4, 4))
-    for form, shape in shapes(g):
-        yield Sample(form, [g.between(shape, low, high)])
-    if g.op in _ATTRIBUTES:
-        yield Sample("attributes", [g.between((ROW,), -4, 4)], **_ATTRIBUTES[g.op])
+def computed(draw: RecipeDraw) -> Samples:
+    low, high = _RANGES.get(draw.op, (-4, 4))
+    for form, shape in shapes(draw):
+        yield Sample(form, [draw.between(shape, low, high)])
+    if draw.op in _ATTRIBUTES:
+        yield Sample("attributes", [draw.between((ROW,), -4, 4)], **_ATTRIBUTES[draw.op])
 
 
 @recipe("ThresholdedRelu")
-def thresholded(g: RecipeDraw) -> Samples:
-    for form, shape in shapes(g):
-        yield Sample(form, [g.values(shape)], alpha=1.5)
+def thresholded(draw: RecipeDraw) -> Samples:
+    for form, shape in shapes(draw):
+        yield Sample(form, [draw.values(shape)], alpha=1.5)
 
 
 @recipe("Shrink")
-def shrink(g: RecipeDraw) -> Samples:
-    for form, shape in shapes(g):
-        yield Sample(form, [g.between(shape, -9, 9)], lambd=2.0, bias=1.0)
+def shrink(draw: RecipeDraw) -> Samples:
+    for form, shape in shapes(draw):
+        yield Sample(form, [draw.between(shape, -9, 9)], lambd=2.0, bias=1.0)
 
 
 @recipe("Clip")
-def clip(g: RecipeDraw) -> Samples:
-    for form, shape in shapes(g):
-        x = g.values(shape)
+def clip(draw: RecipeDraw) -> Samples:
+    for form, shape in shapes(draw):
+        x = draw.values(shape)
         # Until version 11 the limits are float32 attributes.
-        low, high = np.sort(g.values((2,)) if g.version > 6 else g.array([-1.5, 2.25]))
-        yield Sample(form, [x], min=g.array(low), max=g.array(high))
-    yield Sample("max-only", [g.values((ROW,))], max=g.array(2))
+        low, high = np.sort(draw.values((2,)) if draw.version > 6 else draw.array([-1.5, 2.25]))
+        yield Sample(form, [x], min=draw.array(low), max=draw.array(high))
+    yield Sample("max-only", [draw.values((ROW,))], max=draw.array(2))
 
 
 @recipe("IsNaN", "IsInf")
-def classify(g: RecipeDraw) -> Samples:
-    x = g.array(g.rng.choice([np.nan, np.inf, -np.inf, 0, -1.5, 60_000], (g.batch, ROW)))
+def classify(draw: RecipeDraw) -> Samples:
+    x = draw.array(draw.rng.choice([np.nan, np.inf, -np.inf, 0, -1.5, 60_000], (draw.batch, ROW)))
     yield Sample("vector", [x])
-    if g.op == "IsInf":
+    if draw.op == "IsInf":
         yield Sample("positive", [x], detect_negative=0)

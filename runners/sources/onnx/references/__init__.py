@@ -1,4 +1,7 @@
-"""What each op gives, by its specification. One file a family; importing it enters its ops in the book."""
+"""What each op must give, by its specification.
+
+There is one file for each family of ops. Importing this package registers all their references.
+"""
 
 import importlib
 import pkgutil

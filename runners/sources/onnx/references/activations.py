@@ -5,8 +5,8 @@ import numpy as np
 from runners.cases.expected import Expected
 from runners.cases.values import Array, float_info
 from runners.sources.onnx.references.accuracy import precise
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import NO_INTEGER_RESULT, Call, require
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.sizes import require_broadcast
 from runners.sources.onnx.references.unary import gelu, sigmoid
 
@@ -39,16 +39,16 @@ def _leaked(call: Call, slope: Array, *, steps: int, single: bool) -> Expected:
     x = precise(given)
     y = np.where(x < 0, np.asarray(x * slope, x.dtype), x)
     has_body = call.version >= 16
-    is_open = (np.isnan(given) & (not has_body)) | (np.isinf(given) & (slope == 0))
-    return call.rounded(y, steps, single=single, undefined=is_open)
+    is_undefined = (np.isnan(given) & (not has_body)) | (np.isinf(given) & (slope == 0))
+    return call.rounded(y, steps, single=single, undefined=is_undefined)
 
 
 @reference("Elu", "Selu", non_finite=True)
 def exponential_unit(call: Call) -> Outputs:
     x, alpha, gamma = precise(call.inputs[0]), call["alpha"], call.get("gamma", 1)
     y = gamma * np.where(x < 0, alpha * np.expm1(x), x)
-    is_open = np.isinf(x) & (alpha * gamma == 0)
-    return [call.approximate(y, max(abs(alpha * gamma), 1), single=call.op == "Selu", undefined=is_open)]
+    is_undefined = np.isinf(x) & (alpha * gamma == 0)
+    return [call.approximate(y, max(abs(alpha * gamma), 1), single=call.op == "Selu", undefined=is_undefined)]
 
 
 @reference("Celu")
@@ -128,8 +128,8 @@ def shrink(call: Call) -> Outputs:
         bias = int(bias)
     raised, lowered = np.asarray(x + bias, x.dtype), np.asarray(x - bias, x.dtype)
     y = np.where(x < -threshold, raised, np.where(x > threshold, lowered, 0))
-    is_open = call.is_float and _tips(call, np.abs(x), threshold)
-    return [call.rounded(y, scale=abs(bias), undefined=is_open)]
+    is_undefined = call.is_float and _tips(call, np.abs(x), threshold)
+    return [call.rounded(y, scale=abs(bias), undefined=is_undefined)]
 
 
 def _tips(call: Call, x: Array, threshold: float) -> Array:
@@ -149,8 +149,8 @@ def clip(call: Call) -> Outputs:
         return [y]
     # By the text, a limit that is left out is the largest finite value. In the body it is no limit.
     largest = _LARGEST_FLOAT32 if call.version == 6 else float(float_info(call.dtype).max)
-    is_open = ((low is None) & (precise(y) < -largest)) | ((high is None) & (precise(y) > largest))
-    return [call.exact(y, undefined=is_open | np.isnan(x))]
+    is_undefined = ((low is None) & (precise(y) < -largest)) | ((high is None) & (precise(y) > largest))
+    return [call.exact(y, undefined=is_undefined | np.isnan(x))]
 
 
 def _limit(call: Call, name: str) -> Array | None:

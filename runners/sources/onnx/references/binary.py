@@ -8,9 +8,9 @@ import numpy as np
 from runners.cases.expected import Expected
 from runners.cases.values import Array, float_info, is_float
 from runners.sources.onnx.references.accuracy import WHOLE_IN_FLOAT32, precise
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
 from runners.sources.onnx.references.error_bounds import epsilon_of
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.unary import amplification
 
 Binary = Callable[[Array, Array], Array]
@@ -80,24 +80,24 @@ def power(call: Call) -> Outputs:
     base, exponent = np.broadcast_arrays(*call.inputs)
     exponent = exponent.astype(np.float64)
     require(not np.any((base == 0) & (exponent < 0)), _DIVIDES_BY_ZERO)
-    is_open = (base == 0) & (exponent == 0)
+    is_undefined = (base == 0) & (exponent == 0)
     if not call.is_float:
         return [_integer_power(call, base, exponent)]
     y = precise(base) ** exponent
     logarithm = np.log(np.where(y == 0, 1, np.abs(y)))  # it may be computed as the exponential of this
-    return [call.approximate(y, np.abs(y) * amplification(call, logarithm), undefined=is_open)]
+    return [call.approximate(y, np.abs(y) * amplification(call, logarithm), undefined=is_undefined)]
 
 
 def _integer_power(call: Call, base: Array, exponent: Array) -> Expected:
     """Zero to the power of zero is one here, as an empty product."""
     is_fraction = (exponent % 1 != 0) | ((exponent < 0) & (np.abs(base) != 1))
     is_too_high = np.abs(exponent) > 64
-    is_open = is_fraction | is_too_high
-    times = np.where(is_open, 0, np.abs(exponent)).astype(np.int64)
+    is_undefined = is_fraction | is_too_high
+    times = np.where(is_undefined, 0, np.abs(exponent)).astype(np.int64)
     y = np.asarray(precise(base) ** precise(times), object)
     if is_float(call.inputs[1].dtype):  # which may make it a floating operation
-        is_open |= np.abs(y) > WHOLE_IN_FLOAT32
-    return call.exact(y, undefined=is_open)
+        is_undefined |= np.abs(y) > WHOLE_IN_FLOAT32
+    return call.exact(y, undefined=is_undefined)
 
 
 _BITWISE: Mapping[str, Binary] = {
@@ -123,11 +123,11 @@ def shift(call: Call) -> Outputs:
     amount = np.where(is_beyond, 0, amount)
     if call["direction"] == "LEFT":
         y = np.where(is_beyond, 0, x << amount)
-        is_open = is_beyond | (y >> amount != x)
+        is_undefined = is_beyond | (y >> amount != x)
     else:
         sign_bits = -(x < 0).astype(call.dtype)
-        y, is_open = np.where(is_beyond, sign_bits, x >> amount), is_beyond
-    return [call.exact(y, undefined=is_open & (call.version < 28))]
+        y, is_undefined = np.where(is_beyond, sign_bits, x >> amount), is_beyond
+    return [call.exact(y, undefined=is_undefined & (call.version < 28))]
 
 
 _COMPARISONS: Mapping[str, Binary] = {

@@ -3,8 +3,8 @@
 import numpy as np
 
 from runners.cases.values import Array
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.registry import Outputs, reference
 
 _DOUBT = 1e-4  # an overlap this near the threshold may be rounded to either side of it
 _GRID, _GRID_END = 0.25, 256  # float32 computes the areas of boxes with such coordinates exactly

@@ -6,8 +6,8 @@ import numpy as np
 from runners.cases.expected import Expected, Near, Tolerance, Within
 from runners.cases.values import Array, DType, float_info, is_float
 from runners.sources.onnx.references.accuracy import Accuracy
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require, require_reference
+from runners.sources.onnx.references.registry import Outputs, reference
 
 FLOAT8_TYPES: tuple[DType, ...] = tuple(
     map(
@@ -78,13 +78,13 @@ def _cast_to_float(x: Array, target: DType, *, is_silent: bool) -> Expected:
     size = np.abs(exact)
     overflows = size / 2 >= 2.0 ** (info.maxexp - 1)
     # Just beyond the largest value, one neighbour is finite and the other is not.
-    is_open = ((size > float(info.max)) & ~overflows) | (is_silent & (overflows | np.isnan(exact)))
-    exact = np.where(is_open, 0, np.where(overflows, np.copysign(np.inf, exact), exact))
+    is_undefined = ((size > float(info.max)) & ~overflows) | (is_silent & (overflows | np.isnan(exact)))
+    exact = np.where(is_undefined, 0, np.where(overflows, np.copysign(np.inf, exact), exact))
     nearest = exact.astype(np.float64).astype(target)
     is_subnormal = (size > 0) & (size < float(info.tiny))
     if np.array_equal(nearest.astype(np.float64), exact, equal_nan=True) and not is_subnormal.any():
-        return Accuracy(target).exact(nearest, undefined=is_open)
-    return Near(exact, target, ulps=1, undefined=is_open if is_open.any() else False)
+        return Accuracy(target).exact(nearest, undefined=is_undefined)
+    return Near(exact, target, ulps=1, undefined=is_undefined if is_undefined.any() else False)
 
 
 def _float_to_integer(x: Array, target: DType) -> Expected:

@@ -7,8 +7,8 @@ from onnx import ValueInfoProto
 
 from runners.cases.values import Array
 from runners.sources.onnx.references.accuracy import Accuracy
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.subgraphs import declared_zeros, exact_tensor, subgraph_outputs
 
 _MOST_TRIPS = 1000

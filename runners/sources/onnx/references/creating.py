@@ -7,8 +7,8 @@ import numpy as np
 
 from runners.cases.values import DType
 from runners.sources.onnx.references.accuracy import precise
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.sizes import integer_list, require_shape
 
 _CONSTANT_TYPES = {

@@ -36,11 +36,11 @@ def with_room(expected: Expected, error: Array | float) -> Expected:
         return expected
     # A last place is at least half of epsilon times the size.
     scale = 2 * np.asarray(error, np.float64) / (expected.ulps * epsilon_of(expected.unit or expected.dtype))
-    is_open = ~np.isfinite(scale)
-    scale = np.maximum(expected.scale, np.where(is_open, 0, scale))
-    if not is_open.any():
+    is_undefined = ~np.isfinite(scale)
+    scale = np.maximum(expected.scale, np.where(is_undefined, 0, scale))
+    if not is_undefined.any():
         return replace(expected, scale=scale)
-    undefined = np.broadcast_to(expected.undefined | is_open, expected.values.shape)
+    undefined = np.broadcast_to(expected.undefined | is_undefined, expected.values.shape)
     return replace(expected, values=np.where(undefined, 0, expected.values), scale=scale, undefined=undefined)
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from runners.cases.values import Array
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.sizes import integer_list
 
 

@@ -5,9 +5,9 @@ import numpy as np
 from runners.cases.expected import Expected
 from runners.cases.values import Array
 from runners.sources.onnx.references.binary import is_power_of_two
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require, require_reference
 from runners.sources.onnx.references.quantisation import is_held_by, quantised, quotient_slack
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.windows import convolve
 
 _ROWS, _COLUMNS = -2, -1

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from runners.cases.values import Array
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.sizes import integer_list, require_shape
 
 

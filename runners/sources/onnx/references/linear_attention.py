@@ -6,9 +6,9 @@ from runners.cases.expected import Expected
 from runners.cases.values import Array, DType
 from runners.sources.onnx.references.accuracy import Accuracy, precise
 from runners.sources.onnx.references.attention import join_heads, split_heads
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
 from runners.sources.onnx.references.error_bounds import sensitivity, with_room
+from runners.sources.onnx.references.registry import Outputs, reference
 
 _RULES = ("linear", "gated", "delta", "gated_delta")
 

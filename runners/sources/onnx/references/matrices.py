@@ -4,9 +4,9 @@ import numpy as np
 
 from runners.cases.values import Array
 from runners.sources.onnx.references.accuracy import WHOLE_IN_FLOAT32, precise
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import NO_INTEGER_RESULT, Call, require
 from runners.sources.onnx.references.error_bounds import sum_error, with_room
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.sizes import require_broadcast
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from runners.cases.expected import Expected
 from runners.cases.values import Array, DType, float_info, is_float
 from runners.sources.onnx.references.accuracy import Accuracy, precise
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
 from runners.sources.onnx.references.error_bounds import coarsest, epsilon_of, sum_error, with_room
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.sizes import require_broadcast
 from runners.sources.onnx.references.standardising import (
     Estimate,

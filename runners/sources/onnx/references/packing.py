@@ -7,8 +7,8 @@ import numpy as np
 
 from runners.cases.values import Array, DType
 from runners.sources.onnx.references.accuracy import Accuracy
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require, require_reference
+from runners.sources.onnx.references.registry import Outputs, reference
 
 BLOCK_ELEMENTS = 32
 # The layouts of the other formats are in a document that onnx does not install.

@@ -10,8 +10,8 @@ import numpy as np
 from runners.cases.expected import Expected
 from runners.cases.values import Array, float_info
 from runners.sources.onnx.references.accuracy import Accuracy, precise
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.window_axes import (
     SAME,
     WindowAxis,
@@ -81,10 +81,10 @@ def _max_indices(call: Call, axes: Sequence[WindowAxis], windows: Array, largest
     places = windows_of(np.arange(x.size).reshape(x.shape, order="F" if by_column else "C"), axes, fill=-1)
     is_largest = (windows == np.expand_dims(largest, _kernel_axes(axes))) & (places >= 0)
     indices = np.where(is_largest, places, 0).max(_kernel_axes(axes))
-    is_open = is_largest.sum(_kernel_axes(axes)) != 1
+    is_undefined = is_largest.sum(_kernel_axes(axes)) != 1
     if by_column and math.prod(x.shape[:2]) > 1:  # it does not say whether batch and channel are reordered
-        is_open = True
-    return Accuracy(np.int64).exact(indices, undefined=is_open)
+        is_undefined = True
+    return Accuracy(np.int64).exact(indices, undefined=is_undefined)
 
 
 @reference("AveragePool", "GlobalAveragePool")

@@ -7,10 +7,10 @@ from runners.cases.expected import Expected
 from runners.cases.values import Array, DType, float_info, is_float
 from runners.sources.onnx.references.accuracy import Accuracy
 from runners.sources.onnx.references.binary import is_power_of_two
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
 from runners.sources.onnx.references.casts import integers_between, to_float8
 from runners.sources.onnx.references.error_bounds import SINGLE_EPSILON, epsilon_of
+from runners.sources.onnx.references.registry import Outputs, reference
 
 _FLOAT32, _UINT8 = np.dtype(np.float32), np.dtype(np.uint8)
 _SLACK_ULPS = 4  # for a quotient that is computed with a reciprocal, or with several scales

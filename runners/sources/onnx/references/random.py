@@ -8,8 +8,8 @@ import numpy as np
 
 from runners.cases.expected import Draws, Expected
 from runners.cases.values import DType, is_float
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.registry import Outputs, reference
 
 _DEVIATIONS = (-2, -1, -0.5, 0, 0.5, 1, 2)
 

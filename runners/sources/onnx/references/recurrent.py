@@ -6,10 +6,10 @@ import numpy as np
 
 from runners.cases.values import Array
 from runners.sources.onnx.references.accuracy import precise
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
 from runners.sources.onnx.references.error_bounds import sensitivity, with_room
 from runners.sources.onnx.references.recurrent_cells import GATES, Layer, activations, step
+from runners.sources.onnx.references.registry import Outputs, reference
 
 _IS_BACKWARD = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}
 
@@ -81,10 +81,10 @@ def recurrent(call: Call) -> Outputs:
     errors = sensitivity(walk, operands, results, call.dtype)
     is_empty = (lengths == 0)[:, None]
     outputs = []
-    for values, error, is_open in zip(
+    for values, error, is_undefined in zip(
         results, errors, (~is_inside[:, None, :, None], is_empty, is_empty), strict=True
     ):
-        undefined = np.broadcast_to(is_open, values.shape)
+        undefined = np.broadcast_to(is_undefined, values.shape)
         if call.get("layout"):
             values, undefined = np.moveaxis(values, -2, 0), np.moveaxis(undefined, -2, 0)
         size = float(np.abs(values).max(initial=0.5))

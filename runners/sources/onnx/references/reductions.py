@@ -8,10 +8,10 @@ import numpy as np
 from runners.cases.expected import Expected
 from runners.cases.values import Array, DType, float_info
 from runners.sources.onnx.references.accuracy import Accuracy, precise
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import NO_INTEGER_RESULT, Call, require
 from runners.sources.onnx.references.casts import integers_between
 from runners.sources.onnx.references.error_bounds import sum_error, with_room
+from runners.sources.onnx.references.registry import Outputs, reference
 
 _SILENT_ON_EMPTY_SETS = (11, 12)  # versions
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from runners.cases.values import Array
 from runners.sources.onnx.references.accuracy import precise
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
 from runners.sources.onnx.references.interpolation import (
     Taps,
@@ -14,6 +13,7 @@ from runners.sources.onnx.references.interpolation import (
     scaling_epsilon,
     taps_at,
 )
+from runners.sources.onnx.references.registry import Outputs, reference
 
 _MOST_SAMPLES = 64  # along one axis of a bin
 
@@ -88,10 +88,10 @@ def _sample_taps(
     error = np.broadcast_to(coordinate_error(reach, epsilon, firsts, steps / 2, 0.5), distances.shape)
     require(np.all(error < 0.5), "The type is too coarse for these coordinates.")
     # ONNX's examples repeat the edge for samples just outside. Nothing is said of those further out.
-    is_open = (coordinates - error <= -1) | (coordinates + error >= size)
+    is_undefined = (coordinates - error <= -1) | (coordinates + error >= size)
     if call["mode"] == "max":  # between pixels the text blends them, and the example takes the largest term
-        is_open |= (coordinates % 1 != 0) | (error > 0)
-    return repeating_edges(taps_at(coordinates, error, epsilon), size), is_open.any(-1)
+        is_undefined |= (coordinates % 1 != 0) | (error > 0)
+    return repeating_edges(taps_at(coordinates, error, epsilon), size), is_undefined.any(-1)
 
 
 @reference("MaxRoiPool")

@@ -6,8 +6,8 @@ import numpy as np
 
 from runners.cases.expected import ANY_VALUES, Draws, Within
 from runners.cases.values import Array
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.sizes import integer_list
 
 

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from runners.cases.expected import Expected, allowed_error
 from runners.cases.values import Array
 from runners.sources.onnx.references.accuracy import precise
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import NO_INTEGER_RESULT, Call, require
 from runners.sources.onnx.references.error_bounds import SINGLE_EPSILON, with_room
 from runners.sources.onnx.references.interpolation import (
@@ -21,6 +20,7 @@ from runners.sources.onnx.references.interpolation import (
     whole_between,
     without_outside,
 )
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.resize_axes import CROP, Placement, ResizedAxis, placements, resized_axes
 
 Readings = dict[ResizedAxis, list[Placement]]  # of the axes that change
@@ -101,10 +101,10 @@ def _nearest(call: Call, readings: Readings) -> Expected:
     for axis, found in readings.items():
         rounded = NEAREST_MODES[call["nearest_mode"]](_extremes(found)).astype(np.int64)
         pixels = np.clip(rounded, 0, axis.size - 1)
-        is_open = (pixels != pixels[0]).any(0)
+        is_undefined = (pixels != pixels[0]).any(0)
         if call["exclude_outside"]:  # which would leave a pixel outside with no weight at all
-            is_open |= (pixels != rounded).any(0)
-        y, undefined = y.take(pixels[0], axis.index), undefined | _along(is_open, axis, y.ndim)
+            is_undefined |= (pixels != rounded).any(0)
+        y, undefined = y.take(pixels[0], axis.index), undefined | _along(is_undefined, axis, y.ndim)
     y, on_border = _extrapolated(call, y, readings)
     return call.exact(y, undefined=undefined | on_border)
 

@@ -5,8 +5,8 @@ import numpy as np
 from runners.cases.values import Array
 from runners.sources.onnx.references.accuracy import precise
 from runners.sources.onnx.references.attention import join_heads, split_heads
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.registry import Outputs, reference
 
 
 def _by_token(call: Call, name: str, shape: tuple[int, int, int]) -> Array:

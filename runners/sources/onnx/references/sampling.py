@@ -7,7 +7,6 @@ import numpy as np
 from runners.cases.expected import Expected
 from runners.cases.values import Array
 from runners.sources.onnx.references.accuracy import precise
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
 from runners.sources.onnx.references.error_bounds import SINGLE_EPSILON, epsilon_of
 from runners.sources.onnx.references.interpolation import (
@@ -20,6 +19,7 @@ from runners.sources.onnx.references.interpolation import (
     whole_between,
     without_outside,
 )
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.window_axes import WindowAxis, stated_axes, window_counts
 from runners.sources.onnx.references.windows import add_bias, weigh_windows
 

@@ -7,9 +7,9 @@ import numpy as np
 from runners.cases.expected import Expected
 from runners.cases.values import Array, float_info
 from runners.sources.onnx.references.accuracy import precise
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
 from runners.sources.onnx.references.gathering import element_coordinates, tuple_coordinates
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.sizes import integer_list
 
 REDUCTIONS_SINCE = {"none": 9, "add": 16, "mul": 16, "max": 18, "min": 18, "mean": 29}

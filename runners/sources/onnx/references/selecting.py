@@ -4,8 +4,8 @@ import numpy as np
 
 from runners.cases.values import Array, is_float
 from runners.sources.onnx.references.accuracy import Accuracy
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.sizes import integer_list
 
 

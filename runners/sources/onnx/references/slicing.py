@@ -6,8 +6,8 @@ import numpy as np
 
 from runners.cases.expected import Tolerance, Within
 from runners.cases.values import Array
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
+from runners.sources.onnx.references.registry import Outputs, reference
 from runners.sources.onnx.references.sizes import integer_list, require_shape
 
 _INT32_MAX = 2**31 - 1
@@ -55,10 +55,10 @@ def pad(call: Call) -> Outputs:
         return [padded]
     # The specification does not say whether elements that are removed can still be copied into a border.
     places = np.arange(data.size).reshape(data.shape)
-    is_open = _padded(_cropped(places, widths), widths, mode) != _cropped(
+    is_undefined = _padded(_cropped(places, widths), widths, mode) != _cropped(
         _padded(places, widths, mode), widths
     )
-    return [Within(padded, Tolerance(undefined=is_open)) if is_open.any() else padded]
+    return [Within(padded, Tolerance(undefined=is_undefined)) if is_undefined.any() else padded]
 
 
 @reference("CenterCropPad", non_finite=True)

@@ -7,9 +7,9 @@ import numpy as np
 from runners.cases.expected import Expected, allowed_error
 from runners.cases.values import Array
 from runners.sources.onnx.references.accuracy import precise
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import Call, require
 from runners.sources.onnx.references.error_bounds import epsilon_of, sum_error, with_room
+from runners.sources.onnx.references.registry import Outputs, reference
 
 
 def log_shares(scores: Array, axes: tuple[int, ...]) -> tuple[Array, Array]:

@@ -5,8 +5,8 @@ import numpy as np
 from runners.cases.expected import Expected
 from runners.cases.values import Array
 from runners.sources.onnx.references.accuracy import Accuracy, precise
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import NO_INTEGER_RESULT, Call, require
+from runners.sources.onnx.references.registry import Outputs, reference
 
 # The level, and the weights of the cosines of the angle and of twice the angle.
 _COSINES = {

@@ -7,8 +7,8 @@ from onnx import GraphProto, ValueInfoProto, helper, numpy_helper
 
 from runners.cases.expected import Expected, Near
 from runners.cases.values import Array
-from runners.sources.onnx.references.book import outputs_of
 from runners.sources.onnx.references.call import Call, Unspecified, require
+from runners.sources.onnx.references.registry import outputs_of
 from runners.sources.onnx.signatures import attribute_value, signature_of
 
 _EXACT_WHERE_POSSIBLE = ("Add", "Sub", "Mul", "Neg", "Abs", "Relu", "Cast")

@@ -7,8 +7,8 @@ import numpy as np
 
 from runners.cases.values import Array
 from runners.sources.onnx.references.accuracy import precise
-from runners.sources.onnx.references.book import Outputs, reference
 from runners.sources.onnx.references.call import NO_INTEGER_RESULT, Call, require
+from runners.sources.onnx.references.registry import Outputs, reference
 
 Function = Callable[[Array], Array]
 

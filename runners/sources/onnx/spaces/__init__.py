@@ -1,4 +1,4 @@
-"""The parameters of each op. One file a family; importing it enters its ops in the book."""
+"""The parameters of each op. One file a family; importing it enters its ops in the registry."""
 
 import importlib
 import pkgutil

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from runners.cases.values import Array, float_info
-from runners.sources.onnx.spaces.book import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.spaces.operands import elementwise_shape, operand
+from runners.sources.onnx.spaces.registry import MOVED, Arguments, OpPicker, space
 
 # Corners of the functions, and where exp(x) or its square overflows or stops mattering.
 _CORNERS = (0, 0.5, 1, 1.5, 2, 2.5, 3, 6, 10, 12, 20, 45, 88, 89, 104, 710)

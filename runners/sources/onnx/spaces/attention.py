@@ -3,7 +3,7 @@
 import numpy as np
 
 from runners.cases.values import Array
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 from runners.sources.onnx.tensor_picker import Shape
 
 _HEADS = ((1, 1), (2, 2), (2, 1), (4, 2), (6, 2))  # of the queries, and of the keys

@@ -6,8 +6,8 @@ import numpy as np
 
 from runners.cases.values import Array, DType, is_float
 from runners.documents import WIDE
-from runners.sources.onnx.spaces.book import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.spaces.operands import elementwise_shape, operand, same_type_first
+from runners.sources.onnx.spaces.registry import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.tensor_picker import Shape
 
 _SINGLE_EXPONENTS = (2, 1, 0, 3, -1, -2, 0.5, -0.5, 1.5, 4, 7)  # which backends have shortcuts for

@@ -3,8 +3,8 @@
 import numpy as np
 
 from runners.cases.values import Array
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
 from runners.sources.onnx.spaces.moving import INT64_MAX
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 
 _SCORE_STEP = 2**-7
 

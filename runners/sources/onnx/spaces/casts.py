@@ -7,8 +7,8 @@ from runners.cases.values import Array, DType, float_info, is_float
 from runners.documents import WIDE
 from runners.sources.onnx.references.accuracy import WHOLE_IN_FLOAT32
 from runners.sources.onnx.references.casts import FLOAT8_TYPES
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
 from runners.sources.onnx.spaces.operands import elementwise_shape, many_magnitudes, same_type_first
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 from runners.sources.onnx.tensor_picker import Shape
 
 INT4_TYPES: tuple[DType, ...] = (np.dtype(ml_dtypes.int4), np.dtype(ml_dtypes.uint4))

@@ -6,8 +6,8 @@ from onnx import GraphProto
 from runners.cases.values import Array
 from runners.sources.onnx.graphs.subgraph import Subgraph
 from runners.sources.onnx.references.call import require
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
-from runners.sources.onnx.spaces.moving import INT64_MAX, free_shape, trait
+from runners.sources.onnx.spaces.moving import INT64_MAX, free_shape, noted_flag
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 from runners.sources.onnx.tensor_picker import Shape
 
 OUTER = "outer"  # the name of a value that a subgraph reads from the graph around it
@@ -27,15 +27,15 @@ def whole_numbers(pick: OpPicker, name: str, shape: Shape) -> Array:
 
 
 def adds(pick: OpPicker) -> bool:
-    return pick.dtype == np.float32 and trait(pick, "a body that adds")
+    return pick.dtype == np.float32 and noted_flag(pick, "a body that adds")
 
 
 @space("If")
 def branch(pick: OpPicker) -> Arguments:
-    rank = 2 if trait(pick, "a cond of rank 2", "rare") else pick.choice("rank of cond", [0, 1], "free")
-    condition = np.full((1,) * rank, not trait(pick, "a false cond"))
+    rank = 2 if noted_flag(pick, "a cond of rank 2", "rare") else pick.choice("rank of cond", [0, 1], "free")
+    condition = np.full((1,) * rank, not noted_flag(pick, "a false cond"))
     outer = whole_numbers(pick, OUTER, small_shape(pick))
-    is_captured, count = trait(pick, "a value from outside"), pick.choice("outputs", [1, 2, 3], "free")
+    is_captured, count = noted_flag(pick, "a value from outside"), pick.choice("outputs", [1, 2, 3], "free")
     # The model may leave its outputs' shapes open only if it has an input whose shape is open.
     is_dynamic = is_captured and bool(outer.ndim) and pick.flag("dynamic dimensions", "rare")
     differs = is_dynamic and pick.version >= 11 and not pick.flag(f"{OUTER} constant", "rare")
@@ -61,7 +61,7 @@ def _branch(
             result = body.node("Add", [OUTER, body.constant(value)])
         else:
             result = OUTER if name == "then" else body.constant(value)
-        if not index and trait(pick, "a nested If", "rare"):
+        if not index and noted_flag(pick, "a nested If", "rare"):
             taken, passed_over = Subgraph(f"{name}_then"), Subgraph(f"{name}_else")
             taken.output(result, value, dynamic=dynamic)
             passed_over.output(passed_over.constant(np.zeros_like(value)), value, dynamic=dynamic)
@@ -78,12 +78,12 @@ def loop(pick: OpPicker) -> Arguments:
     limit, condition, conditions = _loop_ending(pick)
     body = Subgraph("body")
     trip, going = body.input(np.asarray(0, np.int64)), body.input(np.asarray(True))
-    grows = bool(shape) and trait(pick, "a state that grows", "rare")
+    grows = bool(shape) and noted_flag(pick, "a state that grows", "rare")
     names = [body.input(state, dynamic=grows) for state in states]
     if conditions is not None:
         going = body.node("Gather", [body.constant(conditions), trip])
     body.output(going, np.asarray(True))
-    captured = {OUTER: whole_numbers(pick, OUTER, shape)} if trait(pick, "a value from outside") else {}
+    captured = {OUTER: whole_numbers(pick, OUTER, shape)} if noted_flag(pick, "a value from outside") else {}
     term = OUTER if captured else body.constant(whole_numbers(pick, "term", shape))
     if grows:
         newest = body.node("Concat", [names[0], term], axis=0)

@@ -4,8 +4,8 @@ from itertools import product
 
 import numpy as np
 
-from runners.sources.onnx.spaces.book import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.spaces.moving import INT64_MAX, INT64_MIN, free_shape, placed_axis
+from runners.sources.onnx.spaces.registry import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.tensor_picker import RANKS
 
 

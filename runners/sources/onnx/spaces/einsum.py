@@ -1,6 +1,6 @@
 """Einstein summation: equations of every kind, and the ways to write each."""
 
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 from runners.sources.onnx.tensor_picker import Shape
 
 _ELLIPSIS = "..."

@@ -3,16 +3,16 @@
 import numpy as np
 
 from runners.cases.values import Array
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
 from runners.sources.onnx.spaces.moving import (
     LIMITS,
     RANKS_WITH_AN_AXIS,
     free_shape,
     index_type,
+    noted_flag,
     placed_axis,
-    trait,
     with_size,
 )
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 from runners.sources.onnx.tensor_picker import Shape
 
 
@@ -28,7 +28,7 @@ def written_indices(pick: OpPicker, places: Array, sizes: int | Shape) -> Array:
 def list_shape(pick: OpPicker) -> Shape:
     """Of a tensor of indices, or of tuples of them."""
     shapes = [(2,), (), (1,), (5,), (17,), (2, 3), (1, 4), (3, 1, 2)]
-    return (0,) if trait(pick, "no indices", "rare") else pick.choice("list", shapes, "free")
+    return (0,) if noted_flag(pick, "no indices", "rare") else pick.choice("list", shapes, "free")
 
 
 def element_shape(pick: OpPicker, shape: Shape, axis: int, length: int) -> Shape:
@@ -38,7 +38,7 @@ def element_shape(pick: OpPicker, shape: Shape, axis: int, length: int) -> Shape
         if smaller != shape:
             pick.note("indices smaller than the data")
         shape = smaller
-    return with_size(shape, axis, 0 if trait(pick, "no indices", "rare") else length)
+    return with_size(shape, axis, 0 if noted_flag(pick, "no indices", "rare") else length)
 
 
 @space("Gather", specials=LIMITS)
@@ -47,7 +47,7 @@ def gather(pick: OpPicker) -> Arguments:
     axis, place = placed_axis(pick, len(shape), default=0, negative_since=1)
     size = shape[place]
     places = pick.rng("places").integers(max(size, 1), size=list_shape(pick))
-    if trait(pick, "consecutive indices", "rare"):  # optimisers turn such a Gather into a Slice
+    if noted_flag(pick, "consecutive indices", "rare"):  # optimisers turn such a Gather into a Slice
         places = np.arange(size)[size // 3 :]
     if not places.ndim:
         pick.note("a scalar index")

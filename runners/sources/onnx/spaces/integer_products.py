@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from runners.cases.values import Array, DType
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
 from runners.sources.onnx.spaces.operands import same_type_first
 from runners.sources.onnx.spaces.quantisation import pick_scales
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 from runners.sources.onnx.spaces.windows import pick_convolution
 from runners.sources.onnx.tensor_picker import Shape
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
 from runners.sources.onnx.spaces.moving import (
     LIMITS,
     RANKS_WITH_AN_AXIS,
@@ -11,6 +10,7 @@ from runners.sources.onnx.spaces.moving import (
     placed_axis,
     with_size,
 )
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 
 
 def _lengths(pick: OpPicker, *, empty: bool = True) -> list[int]:

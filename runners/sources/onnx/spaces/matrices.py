@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 from runners.sources.onnx.tensor_picker import Shape
 
 # The batch axes of the left and the right operand. A letter is a size.

@@ -9,7 +9,7 @@ import numpy as np
 
 from runners.cases.choices import Role
 from runners.cases.values import DType
-from runners.sources.onnx.spaces.book import OpPicker
+from runners.sources.onnx.spaces.registry import OpPicker
 from runners.sources.onnx.tensor_picker import RANKS, Shape
 from runners.sources.onnx.tensor_values import Special
 
@@ -35,7 +35,7 @@ def placed_axis(
     return places[place] - rank * is_negative, places[place]
 
 
-def trait(pick: OpPicker, phrase: str, role: Role = "paired") -> bool:
+def noted_flag(pick: OpPicker, phrase: str, role: Role = "paired") -> bool:
     """A flag that is a feature too."""
     if is_set := pick.flag(phrase, role):
         pick.note(phrase)

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from runners.cases.values import Array, DType
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
 from runners.sources.onnx.spaces.reductions import lane_shape
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 from runners.sources.onnx.tensor_picker import Shape
 from runners.sources.onnx.tensor_values import Special
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from runners.cases.values import Array, DType, is_float
 from runners.documents import WIDE
-from runners.sources.onnx.spaces.book import OpPicker
+from runners.sources.onnx.spaces.registry import OpPicker
 from runners.sources.onnx.tensor_picker import RANKS, Shape
 
 _RANKS_APART = (*RANKS, 6, 7)  # backends cap the rank at several places

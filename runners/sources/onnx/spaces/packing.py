@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from runners.sources.onnx.references.packing import BLOCK_BYTES, BLOCK_ELEMENTS, Grouping, packed
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 
 _RADICES_AND_SIZES = ((3, 5), (2, 1), (5, 3), (256, 1), (10, 10), (256, 7), (2, 62), (3, 39))
 

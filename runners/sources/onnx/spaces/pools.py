@@ -8,7 +8,7 @@ import numpy as np
 
 from runners.sources.onnx.references.pools import unpooled_size
 from runners.sources.onnx.references.window_axes import SAME, WindowAxis, windows_of
-from runners.sources.onnx.spaces.book import MOVED, Arguments, OpPicker, space
+from runners.sources.onnx.spaces.registry import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.spaces.window_axes import pick_batch, pick_sizes, pick_spatial_rank, pick_windows
 from runners.sources.onnx.tensor_picker import Shape
 from runners.sources.onnx.tensor_values import Special

@@ -10,9 +10,9 @@ from runners.cases.values import Array, DType, float_info, is_float
 from runners.documents import WIDE
 from runners.sources.onnx.references.casts import FLOAT8_TYPES
 from runners.sources.onnx.references.quantisation import excludes_vectors
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
 from runners.sources.onnx.spaces.casts import small_types
 from runners.sources.onnx.spaces.operands import elementwise_shape, same_type_first
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 from runners.sources.onnx.tensor_picker import Shape
 
 _FLOAT32, _UINT8 = np.dtype(np.float32), np.dtype(np.uint8)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from runners.cases.values import DType
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 from runners.sources.onnx.tensor_picker import Shape
 
 _DRAWS = 2048

@@ -6,7 +6,7 @@ import numpy as np
 
 from runners.cases.values import Array
 from runners.sources.onnx.references.recurrent_cells import GATES, PARAMETERS, USUAL_ACTIVATIONS
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 from runners.sources.onnx.tensor_picker import Shape
 
 _REQUIRED = ("Relu", "Sigmoid", "Tanh")

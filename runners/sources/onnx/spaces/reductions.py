@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from runners.cases.values import Array
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
 from runners.sources.onnx.spaces.moving import RANKS_WITH_AN_AXIS
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 from runners.sources.onnx.tensor_picker import Shape
 
 _SUMS = ("ReduceSum", "ReduceMean", "ReduceL1", "ReduceL2", "ReduceSumSquare")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from runners.cases.values import Array
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 
 _SPATIAL_SCALES = (1, 0.5, 0.0625, 2)
 

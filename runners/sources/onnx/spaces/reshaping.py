@@ -5,8 +5,8 @@ from itertools import permutations
 
 import numpy as np
 
-from runners.sources.onnx.spaces.book import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.spaces.moving import LIMITS, free_shape
+from runners.sources.onnx.spaces.registry import MOVED, Arguments, OpPicker, space
 
 _DRAWS = (64, 65)  # enough to tell one ratio from another
 _HIGH_RANK_ORDERS = [

@@ -9,7 +9,7 @@ import numpy as np
 from runners.cases.values import Array
 from runners.sources.onnx.references.resize import NEAREST_MODES
 from runners.sources.onnx.references.resize_axes import CROP, transformations_in
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 from runners.sources.onnx.tensor_picker import Shape
 
 # The rank, and the axes that change.

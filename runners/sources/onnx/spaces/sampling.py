@@ -6,7 +6,7 @@ import numpy as np
 
 from runners.cases.values import Array
 from runners.sources.onnx.references.sampling import grid_modes_in
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 from runners.sources.onnx.spaces.window_axes import pick_batch, pick_sizes, pick_spatial_rank
 from runners.sources.onnx.tensor_picker import Shape
 

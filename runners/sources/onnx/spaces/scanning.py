@@ -7,9 +7,9 @@ from onnx import GraphProto
 
 from runners.cases.values import Array
 from runners.sources.onnx.graphs.subgraph import Subgraph
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
 from runners.sources.onnx.spaces.control import OUTER, adds, small_shape, whole_numbers
-from runners.sources.onnx.spaces.moving import trait
+from runners.sources.onnx.spaces.moving import noted_flag
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 
 
 @space("Scan")
@@ -28,7 +28,7 @@ def scan(pick: OpPicker) -> Arguments:
     ]
     captured = (
         {OUTER: whole_numbers(pick, OUTER, shape)}
-        if stack_count and trait(pick, "a value from outside", "rare")
+        if stack_count and noted_flag(pick, "a value from outside", "rare")
         else {}
     )
     body = _body(pick, pick.array(np.zeros(shape)), state_count, sequence_count, stack_count)
@@ -63,9 +63,9 @@ def _body(pick: OpPicker, like: Array, state_count: int, sequence_count: int, st
         for name in (*states[1:], newest):  # the states move up by one place in each step
             body.output(name, like)
     stacked = [elements[-1], elements[0]][:stack_count]
-    if states and stacked and trait(pick, "a state as a scan output"):
+    if states and stacked and noted_flag(pick, "a state as a scan output"):
         stacked[0] = states[0]
-    if stacked and trait(pick, "a value from outside", "rare"):
+    if stacked and noted_flag(pick, "a value from outside", "rare"):
         stacked[-1] = OUTER
     for name in stacked:
         body.output(name, like)

@@ -7,9 +7,9 @@ import numpy as np
 from runners.cases.values import Array
 from runners.sources.onnx.references.call import require
 from runners.sources.onnx.references.scattering import REDUCTIONS_SINCE
-from runners.sources.onnx.spaces.book import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.spaces.gathering import element_shape, list_shape, written_indices
 from runners.sources.onnx.spaces.moving import LIMITS, RANKS_WITH_AN_AXIS, free_shape, placed_axis, with_size
+from runners.sources.onnx.spaces.registry import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.tensor_picker import Shape
 
 _SPECIALS = (*MOVED, "negative values")

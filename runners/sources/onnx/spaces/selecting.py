@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from runners.sources.onnx.spaces.book import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.spaces.moving import (
     INT64_MAX,
     INT64_MIN,
@@ -14,6 +13,7 @@ from runners.sources.onnx.spaces.moving import (
     placed_axis,
     with_size,
 )
+from runners.sources.onnx.spaces.registry import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.tensor_values import Special
 
 _ORDERED: tuple[Special, ...] = (

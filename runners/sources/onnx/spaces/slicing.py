@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from runners.sources.onnx.spaces.book import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.spaces.moving import INT64_MAX, LIMITS, RANKS_WITH_AN_AXIS, free_shape, index_type
+from runners.sources.onnx.spaces.registry import MOVED, Arguments, OpPicker, space
 
 _HUGE = {"int64": INT64_MAX, "int32": 2**31 - 1, "just beyond 32 bits": 2**32 + 1}
 

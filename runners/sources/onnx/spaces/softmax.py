@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
 from runners.sources.onnx.spaces.reductions import lane_shape
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 
 
 @space("Softmax", "LogSoftmax", specials=("large values", "values far from zero", "infinities"))

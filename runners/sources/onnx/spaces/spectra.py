@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 
 
 def _note_length(pick: OpPicker, length: int) -> None:

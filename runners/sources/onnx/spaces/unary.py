@@ -7,8 +7,8 @@ import numpy as np
 
 from runners.cases.values import float_info
 from runners.sources.onnx.references.casts import FLOAT8_TYPES
-from runners.sources.onnx.spaces.book import MOVED, Arguments, OpPicker, space
 from runners.sources.onnx.spaces.operands import elementwise_shape, operand
+from runners.sources.onnx.spaces.registry import MOVED, Arguments, OpPicker, space
 
 _ALMOST_ONE = 1 - 2**-8  # which bfloat16 holds
 _DOMAINS: Mapping[str, tuple[float, float]] = {

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from runners.sources.onnx.references.window_axes import SAME, WindowAxis
-from runners.sources.onnx.spaces.book import OpPicker
+from runners.sources.onnx.spaces.registry import OpPicker
 from runners.sources.onnx.tensor_picker import Shape
 
 _MOST_ELEMENTS = 2000

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from runners.cases.values import Array
 from runners.sources.onnx.references.window_axes import SAME, WindowAxis, window_counts
-from runners.sources.onnx.spaces.book import Arguments, OpPicker, space
+from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 from runners.sources.onnx.spaces.window_axes import (
     Windows,
     pick_batch,

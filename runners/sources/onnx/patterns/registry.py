@@ -7,7 +7,7 @@ from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 
 # It gives its last value, or several outputs, of which the first is the one to build on.
 PatternFunction: TypeAlias = Callable[[GraphBuilder, Tensor], Tensor | Sequence[Tensor]]
-Step: TypeAlias = Callable[[GraphBuilder, Tensor], Tensor]
+AddNodes: TypeAlias = Callable[[GraphBuilder, Tensor], Tensor]
 Registered = TypeVar("Registered", bound=PatternFunction)
 
 FLOATS = ("float32", "float16", "float64")
@@ -58,12 +58,12 @@ def pattern(
     opsets: Sequence[int] = OPSETS,
     variants: int = 8,
     is_usually_inside: bool = False,
-    book: dict[str, Pattern] = PATTERNS,
+    registry: dict[str, Pattern] = PATTERNS,
 ) -> Callable[[Registered], Registered]:
     """`name` has only lower-case letters, digits and hyphens."""
 
     def register(function: Registered) -> Registered:
-        book[name] = Pattern(
+        registry[name] = Pattern(
             function, ranks, dtypes, bounds, takes_image, opsets, variants, is_usually_inside
         )
         return function
@@ -71,7 +71,7 @@ def pattern(
     return register
 
 
-def in_turn(*steps: Step) -> Step:
+def in_turn(*steps: AddNodes) -> AddNodes:
     """Each step on the output of the one before, with choices of its own."""
 
     def add_nodes(graph: GraphBuilder, x: Tensor) -> Tensor:
@@ -82,7 +82,7 @@ def in_turn(*steps: Step) -> Step:
     return add_nodes
 
 
-def one_of(*steps: Step) -> Step:
+def one_of(*steps: AddNodes) -> AddNodes:
     """One of the steps, which are told apart by their functions' names."""
     by_name = {step.__name__: step for step in steps}
 

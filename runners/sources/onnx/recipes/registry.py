@@ -8,8 +8,8 @@ import numpy as np
 from onnx import defs
 
 from runners.sources.onnx.draw import RecipeDraw, Sample
-from runners.sources.onnx.references.book import outputs_of
 from runners.sources.onnx.references.call import Call
+from runners.sources.onnx.references.registry import outputs_of
 from runners.sources.onnx.signatures import Signature
 
 Samples = Iterator[Sample]
@@ -31,9 +31,9 @@ def is_confirmed(schema: defs.OpSchema, sample: Sample) -> bool:
     return schema.since_version <= NEWEST_OPSET_READ and not is_run_by_neither
 
 
-def recipe(*ops: str, book: dict[str, Recipe] = RECIPES) -> Callable[[Recipe], Recipe]:
+def recipe(*ops: str, registry: dict[str, Recipe] = RECIPES) -> Callable[[Recipe], Recipe]:
     def register(function: Recipe) -> Recipe:
-        book.update(dict.fromkeys(ops, partial(_answered, function)))
+        registry.update(dict.fromkeys(ops, partial(_answered, function)))
         return function
 
     return register
