@@ -4,7 +4,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from catalog.ingest.declare import link_declared
-from catalog.ingest.derive import derive_from, lock_backend, replay
+from catalog.ingest.derive import derive_from, lock_backend, replay_to_end
 from catalog.ingest.flaky import mark_flaky_around
 from catalog.ingest.reports import ReportReader
 from catalog.models import Backend, Run
@@ -26,5 +26,5 @@ def rebuild(backend: Backend) -> None:
     backend = lock_backend(backend)
     backend.states.all().delete()
     for suite in sorted(set(backend.runs.values_list("suite", flat=True))):
-        replay(backend, suite, None, ReportReader())
+        replay_to_end(backend, suite, None, ReportReader())
     link_declared(backend)
