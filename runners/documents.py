@@ -31,12 +31,8 @@ GRAPH_INPUT = "input"  # stands for the first op of such a feature, where a node
 OUTSIDE_TESTS = "(outside its tests)"  # in the name of a case that is there only when its group breaks
 TORCH_DOMAIN = "torch"
 # Stored reports hold the next phrases, and support and faults are read from them, so they must not change.
-IS_THE_REFERENCE = (
-    "It is the reference"  # begins the message of a case that could only be held against itself
-)
-OTHER_SAMPLES_PASS = (
-    "The op works in other samples."  # ends the message of a case that goes wrong only in part
-)
+IS_THE_REFERENCE = "It is the reference"  # begins the message of a case with nothing to be compared with
+OTHER_SAMPLES_PASS = "The op works in other samples."  # ends the message of a case that fails only in part
 SAMPLES_LINE = "Samples:"  # begins the line that counts them, in the message of a case of `opinfo`
 NO_KERNEL = "It has no kernel for"  # begins a refusal's message, before the aten op and a full stop
 ALSO_LACKS = "It also lacks"  # begins the next line of that, before more of them
@@ -47,8 +43,8 @@ Outcome = Literal["pass", "fail", "unsupported", "fallback", "error", "crash", "
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 FAILURES: tuple[Outcome, ...] = ("fail", "error", "crash", "timeout")
 
-# What a backend refused. `opset` is the model's stamp, and says nothing about the op;
-# `stamp` is this model under this opset, though it loads under an older one;
+# What a backend refused. `opset` is the model's declared opset, and says nothing about the op;
+# `stamp` is this one model under that opset, though it loads under an older one;
 # `form` is an attribute, a rank, or an input that it wants as a constant.
 Reason = Literal["op", "type", "version", "opset", "stamp", "form"]
 REASONS: tuple[Reason, ...] = get_args(Reason)
@@ -85,6 +81,8 @@ ShardNumber = Annotated[int, Meta(ge=1, le=1000)]
 
 
 class BackendInfo(Struct, frozen=True, kw_only=True):
+    """The backend that a report is about, and how it was set up."""
+
     slug: Annotated[str, Meta(max_length=MAX_SLUG)]
     version: Label | None = None
     device: Label | None = None
@@ -99,6 +97,8 @@ class BackendInfo(Struct, frozen=True, kw_only=True):
 
 
 class Result(Struct, frozen=True, kw_only=True, gc=False):
+    """How one case ended."""
+
     case: CaseName
     op: Name | None
     outcome: Outcome
@@ -120,6 +120,8 @@ class Result(Struct, frozen=True, kw_only=True, gc=False):
 
 
 class Determinism(Struct, frozen=True, kw_only=True):
+    """Whether an op gave the same outputs each time that it was run."""
+
     op: Name
     observed_class: DeterminismClass = field(name="class")
     domain: Label | None = None
@@ -131,6 +133,8 @@ class Determinism(Struct, frozen=True, kw_only=True):
 
 
 class FastMath(Struct, frozen=True, kw_only=True):
+    """Whether a probe saw the backend take one liberty with floating-point rules."""
+
     flag: FastMathFlag
     observed: bool
     op: Name | None = None
@@ -140,6 +144,8 @@ class FastMath(Struct, frozen=True, kw_only=True):
 
 
 class Timing(Struct, frozen=True, kw_only=True):
+    """The times of one case's runs, in seconds."""
+
     case: CaseName
     samples: list[Annotated[float, Meta(ge=0)]]
     size: Count | None = None  # elements of its largest tensor
@@ -158,6 +164,8 @@ Entry = Result | Determinism | FastMath | Timing
 
 
 class Report(Struct, frozen=True, kw_only=True):
+    """The results of one suite on one backend, or of one shard of it."""
+
     format: int
     key: Label | None = None
     shard: ShardNumber = 1
@@ -182,7 +190,10 @@ class Report(Struct, frozen=True, kw_only=True):
 
 
 class DeclaredOp(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """`versions` is [first, last]. `types` limits type variables other than the one that `dtypes` does."""
+    """One op that a backend claims.
+
+    `versions` is [first, last]. `types` limits type variables other than the one that `dtypes` does.
+    """
 
     name: Name
     versions: tuple[Number | None, Number | None] | None = None
@@ -194,9 +205,10 @@ class DeclaredOp(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
 
 
 class Opset(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """With `all_available`, it declares every op of the domain that is available on the target.
+    """The ops that a backend claims in one domain.
 
-    With `probed`, its entries are answers to questions, so a type that none lists is unknown.
+    With `all_available`, it declares every op of the domain that is available on the target. With `probed`,
+    its entries are answers to questions, so a type that none lists is unknown.
     """
 
     domain: Name = DEFAULT_DOMAIN
@@ -211,7 +223,10 @@ class Opset(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class Target(Struct, frozen=True, forbid_unknown_fields=True):
-    """`lacks` are capabilities that it does not have, even if one of its others implies them."""
+    """The versions, capabilities and extensions that a backend has.
+
+    `lacks` are capabilities that it does not have, even if one of its others implies them.
+    """
 
     versions: dict[Name, Version] = {}
     capabilities: Annotated[list[Name], Meta(max_length=10_000)] = []
@@ -220,6 +235,8 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Declaration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What a backend claims to support."""
+
     format: int
     version: Label | None = None
     device: Label | None = None
@@ -232,6 +249,7 @@ class Declaration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
         return {opset.domain for opset in self.opsets} | self.target.versions.keys()
 
     def atomic(self) -> Opset | None:
+        """Returns the backend's base opset, as opposed to its extensions."""
         return next((opset for opset in self.opsets if opset.role == "atomic"), None)
 
 
@@ -246,6 +264,7 @@ def count_outcomes(results: Iterable[Result]) -> dict[str, int]:
 
 
 def is_reference(outcome: str, message: str) -> bool:
+    """True for a case that ran, and was skipped because it could only be compared with itself."""
     return outcome == "skipped" and message.startswith(IS_THE_REFERENCE)
 
 
@@ -255,7 +274,10 @@ def passes_in_part(outcome: str, message: str) -> bool:
 
 
 def narrowing_of(outcome: str, message: str, features: Sequence[str]) -> Narrowing:
-    """Only a wrong result has one: a narrower type explains no error and no crash."""
+    """Returns why a narrower type may explain a failure, or "" if none can.
+
+    Only a wrong result has one: a narrower type explains no error and no crash.
+    """
     if outcome != "fail":
         return ""
     if ONLY_AS_ACCURATE in message:

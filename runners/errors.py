@@ -1,4 +1,4 @@
-"""The ways in which a command, or a backend, says no."""
+"""The exceptions by which a command or a backend refuses something."""
 
 from runners.documents import Reason
 

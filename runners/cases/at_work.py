@@ -12,6 +12,7 @@ from runners.errors import CannotTry, Fallback, Mistake, TransferFailed, Unsuppo
 
 @contextmanager
 def backend_at_work() -> Iterator[None]:
+    """Raises CaseEnded, with the fitting verdict, for any exception inside the block."""
     try:
         yield
     except CaseEnded:

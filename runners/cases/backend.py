@@ -15,19 +15,26 @@ class Resident(NamedTuple):
 
 
 class Loaded(Protocol):
+    """A program that a backend has loaded, ready to run."""
+
     def run(self, inputs: Sequence[Value]) -> list[Value]:
-        """What the runtime writes to its input buffers must show in `inputs` afterwards."""
+        """Runs the program once, and returns its outputs.
+
+        What the runtime writes to its input buffers must show in `inputs` afterwards.
+        """
 
     def resident(self, inputs: Sequence[Value]) -> Resident: ...
 
     def computed_as(self, dtype: str) -> str | None:
-        """The type that the runtime shows it computes `dtype` in, if that is another one."""
+        """Returns the type that the runtime shows it computes `dtype` in, if that is another one."""
 
 
 class Loader(Protocol):
+    """A started backend, as a check sees it."""
+
     def load(self, program: Any, /) -> Loaded: ...
 
 
 def narrow_floats_of(backend: Loader) -> tuple[str, ...]:
-    """The narrower types in which its device or settings may compute float32, if it has `narrow_floats`."""
+    """Returns the narrower types in which the backend's device or settings may compute float32."""
     return tuple(getattr(backend, "narrow_floats", ()))

@@ -38,6 +38,7 @@ def cached_cases(suite: str, generate: Callable[[], Iterable[Case]]) -> Iterator
 
 
 def _fingerprint() -> str:
+    """Returns the cache key: a digest of the runner's source and of the libraries that generate cases."""
     digest = hashlib.sha256()
     # All of the runner, since a list of the files that shape cases would fall behind their imports.
     for source in sorted(_RUNNER.rglob("*.py")):

@@ -11,6 +11,8 @@ from runners.errors import CannotDo
 
 
 class Case(Struct, frozen=True, kw_only=True):
+    """One thing to try, with the facts that its result reports."""
+
     name: str
     op: str | None
     about: str | None = None  # the op by which `--op` picks a case that counts toward none
@@ -33,17 +35,19 @@ class Case(Struct, frozen=True, kw_only=True):
 
     @property
     def ops(self) -> list[str]:
-        """Those by which `--op` picks it."""
+        """The ops by which `--op` picks it."""
         own = self.op or self.about
         return [own] if own else self.needs
 
     @property
     def reported_domain(self) -> str | None:
-        """None for ONNX's main domain, which a report leaves unsaid."""
+        """Its domain, or None for ONNX's main one, which a report leaves unsaid."""
         return None if self.domain == DEFAULT_DOMAIN else self.domain
 
 
 class Verdict(Struct, frozen=True):
+    """How a case ended, with whatever was measured on the way."""
+
     outcome: Outcome
     message: str = ""
     reason: Reason | None = None
@@ -67,6 +71,8 @@ class CaseEnded(Exception):
 
 
 class Wanted(NamedTuple):
+    """The ops and the cases that a run asks a suite for. With neither, it wants all."""
+
     ops: Sequence[str] = ()
     cases: Sequence[str] = ()
     on_gpu: bool = False
@@ -77,11 +83,15 @@ class Wanted(NamedTuple):
 
 
 def most_telling_refusal(refusals: Sequence[Verdict]) -> Verdict:
-    """Of an op's versions, newest first. A refusal of the newest opset says least about the op."""
+    """Picks one of the refusals of an op's versions.
+
+    They come newest first. A refusal of the newest opset says least about the op.
+    """
     return min(refusals, key=lambda refusal: refusal.reason == "opset")
 
 
 def require_known(suite: str, relation: str, asked: Sequence[str], known: Collection[str]) -> None:
+    """Raises CannotDo, with a spelling hint, for the first name that the suite does not have."""
     for name in asked:
         if name not in known:
             by_lower_case = {spelling.lower(): spelling for spelling in known}

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 Option = TypeVar("Option")
@@ -11,11 +12,14 @@ Option = TypeVar("Option")
 # but its first option are tried alone.
 Role = Literal["paired", "free", "rare"]
 Point: TypeAlias = Mapping[str, str]  # by the name of a choice, its option as text
+_Change: TypeAlias = tuple[str, dict[str, str]]  # its name, and the options that it sets
 
 _RARE_SHARE = 0.12  # of random picks
 
 
 class Choice(NamedTuple):
+    """One decision in making a case: its options, and the one that was picked."""
+
     name: str
     options: tuple[str, ...]  # the simplest first
     role: Role
@@ -35,10 +39,14 @@ class Picker:
     def __init__(self, seed: str, point: Point | None = None, decide: Decide | None = None) -> None:
         self.seed = seed  # for the values in its tensors
         self.choices: dict[str, Choice] = {}
-        self._point, self._decide = point or {}, decide
+        self._point = point or {}
+        self._decide = decide
 
     def choice(self, name: str, options: Iterable[Option], role: Role = "paired") -> Option:
-        """List the simplest first. One that is listed twice is drawn twice as often."""
+        """Returns one of the options.
+
+        List the simplest first. One that is listed twice is drawn twice as often.
+        """
         listed = list(options)
         labels = tuple(map(str, listed))
         if name not in self.choices:
@@ -54,6 +62,7 @@ class Picker:
 
 
 def random_picker(seed: str, point: Point | None = None) -> Picker:
+    """Returns a picker that draws at random whatever `point` leaves open."""
     rng = random.Random(seed)
 
     def decide(choice: Choice, earlier: Sequence[Choice]) -> str:
@@ -71,17 +80,22 @@ def point_of(choices: Iterable[Choice]) -> dict[str, str]:
 
 
 def simpler_points(choices: Sequence[Choice]) -> Iterator[tuple[str, Point]]:
-    """Each with a name for the change. Those that gain most come first."""
+    """Yields simpler points, each with a name for the change. Those that gain most come first."""
     point = point_of(choices)
     changeable = [choice for choice in choices if not choice.is_simplest]
     free = [choice for choice in changeable if choice.role == "free"]
     others = [choice for choice in changeable if choice.role != "free"]
+    for name, change in chain(_changes_to_several(others, free), _changes_to_one([*others, *free])):
+        yield name, point | change
+
+
+def _changes_to_several(others: Sequence[Choice], free: Sequence[Choice]) -> Iterator[_Change]:
     if len(others) > 2:
         paired = [choice for choice in others if choice.role == "paired"]
         half = len(paired) // 2
         for group in filter(None, (paired, paired[:half], paired[half:])):
             simplest = {choice.name: choice.options[0] for choice in group}
-            yield f"{', '.join(simplest)} to the simplest", point | simplest
+            yield f"{', '.join(simplest)} to the simplest", simplest
     if len(free) > 1:
         for index in range(3):
             smaller = {
@@ -90,16 +104,17 @@ def simpler_points(choices: Sequence[Choice]) -> Iterator[tuple[str, Point]]:
                 if choice.options.index(choice.picked) > index
             }
             if smaller:
-                yield f"free choices to option {index}", point | smaller
-    for choice in (*others, *free):
-        yield f"{choice.name} to {choice.options[0]}", point | {choice.name: choice.options[0]}
-    for choice in (*others, *free):
+                yield f"free choices to option {index}", smaller
+
+
+def _changes_to_one(choices: Sequence[Choice]) -> Iterator[_Change]:
+    """Yields each choice at its simplest option, and then each at some options on the way there."""
+    for choice in choices:
+        yield f"{choice.name} to {choice.options[0]}", {choice.name: choice.options[0]}
+    for choice in choices:
         if choice.role == "rare":  # its other options are different, and not simpler
             continue
         position = choice.options.index(choice.picked)
         for index in sorted({1, 2, position // 2, position - 1}):
             if 0 < index < position:
-                yield (
-                    f"{choice.name} to {choice.options[index]}",
-                    point | {choice.name: choice.options[index]},
-                )
+                yield f"{choice.name} to {choice.options[index]}", {choice.name: choice.options[index]}

@@ -23,6 +23,8 @@ from runners.documents import ONLY_AS_ACCURATE
 
 
 class Comparison(NamedTuple):
+    """What is wrong with some outputs, if anything."""
+
     problem: str | None = None
     ulps: float | None = None  # the largest error, where an output may have one
 
@@ -35,7 +37,10 @@ def compare(expected: Sequence[Expected], actual: Sequence[Any]) -> Comparison:
 
 
 def compare_value(place: str, expected: Expected, actual: Any) -> Comparison:
-    """`place` begins the message."""
+    """Compares one output, which may be a tensor, a sequence or an empty optional.
+
+    `place` begins the message.
+    """
     if _kind(expected) != _kind(actual):
         return Comparison(f"{place}: expected {_kind(expected)}, got {_kind(actual)}")
     if expected is None:
@@ -49,7 +54,7 @@ def compare_value(place: str, expected: Expected, actual: Any) -> Comparison:
 
 
 def wrong_form(expected: Sequence[Value], actual: Sequence[Any]) -> str | None:
-    """What is wrong with the outputs' count, types or shapes."""
+    """Returns what is wrong with the outputs' count, types or shapes, if anything."""
     return compare([within(value, ANY_VALUES) for value in expected], actual).problem
 
 
@@ -65,7 +70,10 @@ def zeros_would_pass(expected: Sequence[Expected]) -> bool:
 
 
 def distance(expected: Array, actual: Array) -> Array:
-    """How far each element is off: 0 where both are the same or NaN, and infinite for a misplaced NaN."""
+    """Returns how far each element is off.
+
+    That is 0 where both are the same or NaN, and infinite for a misplaced NaN.
+    """
     if dtype_name(expected.dtype) == "string":
         return np.asarray(_as_text(expected) != _as_text(actual), np.float64)
     if expected.dtype.kind in "iub" and actual.dtype == expected.dtype:
@@ -125,11 +133,13 @@ def _compare_tensor(place: str, expected: Array | Near | Within | Draws, actual:
 
 
 def _out_of_bounds(place: str, expected: Within, actual: Array) -> str | None:
+    """Describes the worst element that is past its tolerance, if there is one."""
     values = expected.values
     is_text = dtype_name(values.dtype) == "string"
     if expected.tolerance.undefined is True or (not is_text and actual.tobytes() == values.tobytes()):
         return None
-    apart, allowed = distance(values, actual), allowed_error(expected)
+    apart = distance(values, actual)
+    allowed = allowed_error(expected)
     is_wrong = apart > allowed
     if bounds := expected.tolerance.bounds:
         is_wrong = ((actual < bounds[0]) | (actual > bounds[1])) & ~np.asarray(expected.tolerance.undefined)
@@ -168,6 +178,7 @@ def _compare_in_ulps(place: str, expected: Near, actual: Array) -> Comparison:
 
 
 def _improbable(place: str, expected: Draws, draws: Array) -> str | None:
+    """Says how the draws depart from their distribution, if they do."""
     strays = ~np.isin(draws, expected.points) if expected.only_points else ~np.isfinite(draws)
     if strays.any():
         return f"{place}: {draws[strays][0]} cannot be drawn"
@@ -189,6 +200,6 @@ def _index_of_largest(array: Array) -> tuple[int, ...]:
 
 def _as_text(array: Array) -> Array:
     texts = [
-        item.decode(errors="replace") if isinstance(item, bytes) else item for item in array.ravel().tolist()
+        text.decode(errors="replace") if isinstance(text, bytes) else text for text in array.ravel().tolist()
     ]
     return np.array(texts, dtype=object).reshape(array.shape)

@@ -27,6 +27,8 @@ class _NotOnOffer(Exception):
 
 
 class Coverage:
+    """Keeps track of the goals that cases have met, and aims each next case at one that is open."""
+
     def __init__(self, seed: str, done: Iterable[Goal] = ()) -> None:
         self._seed = seed
         self._rng = random.Random(seed)
@@ -38,7 +40,7 @@ class Coverage:
         self._tries = 0
 
     def again(self, seed: str, also: Collection[str] = ()) -> "Coverage":
-        """A coverage for another type or version, which takes this one's pairs as done.
+        """Returns a coverage for another type or version, which takes this one's pairs as done.
 
         It tries each option of the paired choices once more, and of the choices named in `also`.
         """
@@ -46,12 +48,15 @@ class Coverage:
         return Coverage(seed, (goal for goal in self._done if len(goal) > 1 or goal[0][0] not in repeated))
 
     def cases(self, make: Make[Made], *, least: int, most: int) -> Iterator[Made]:
+        """Yields `least` cases from which to learn the choices, and then up to `most` for the open goals."""
         count = 0
         for _ in range(_BLIND_TRIES + least):
             if count == least:
                 break
             picker = self._picker({}, self._most_useful)
-            if (finish := make(picker)) and (made := finish()):
+            finish = make(picker)
+            made = finish() if finish else None
+            if made:
                 self._record(picker)
                 count += 1
                 yield made
@@ -61,7 +66,7 @@ class Coverage:
                 yield made
 
     def _toward_next_goal(self, make: Make[Made]) -> Iterator[Made]:
-        """Each try that meets any open goal gives a case."""
+        """Aims at the oldest open goal, and yields a case for each try that meets any open one."""
         goal, witness = next(iter(self._open.items()))
         examples = [*(self._examples[setting] for setting in goal if setting in self._examples), witness]
         was_in_reach = False
@@ -75,7 +80,9 @@ class Coverage:
                 continue
             met = _goals_met(_real_choices(picker))
             was_in_reach = was_in_reach or not finish or goal in met
-            if finish and any(other in self._open for other in met) and (made := finish()):
+            if not finish or not any(other in self._open for other in met):
+                continue
+            if made := finish():
                 self._record(picker)
                 yield made
         self._close(goal)
@@ -111,6 +118,7 @@ class Coverage:
         self._open.pop(goal, None)
 
     def _most_useful(self, choice: Choice, earlier: Sequence[Choice]) -> str:
+        """Returns the option that meets the most open goals, given the earlier choices."""
         if choice.role == "rare":
             return choice.options[0]
         partners = _rare_settings(earlier) or _paired_settings(earlier)

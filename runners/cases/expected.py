@@ -15,7 +15,7 @@ _ROUNDING_SHARE = 0.01  # of draws, which a 16-bit type may round across a point
 
 @dataclass(frozen=True)
 class Near:
-    """Right within `ulps` units in the last place of each value, or of its `scale` if that is larger."""
+    """An output that is right within `ulps` units in the last place of each value, or of a larger `scale`."""
 
     values: Array  # in higher precision than `dtype`
     dtype: DType
@@ -27,6 +27,7 @@ class Near:
     undefined: Array | bool = False  # true for the elements that may have any value
 
     def last_place(self) -> Array:
+        """Returns the size of one unit in the last place, for each element."""
         info = float_info(self.unit or self.dtype)
         size = np.maximum(np.abs(self.values), self.scale).astype(np.float64)
         size = np.where(np.isfinite(size), size, 0)  # NaN and infinities must be met exactly
@@ -36,7 +37,10 @@ class Near:
 
 @dataclass(frozen=True)
 class Tolerance:
-    """A float is right within `absolute + relative * |expected|`. Any other type must be exact."""
+    """How far an output may be off.
+
+    A float is right within `absolute + relative * |expected|`. Any other type must be exact.
+    """
 
     relative: float = 0
     absolute: Array | float = 0
@@ -47,13 +51,18 @@ class Tolerance:
 
 @dataclass(frozen=True)
 class Within:
+    """An output that is right within a tolerance of these values."""
+
     values: Array
     tolerance: Tolerance
 
 
 @dataclass(frozen=True)
 class Draws:
-    """Each of `shares` is the probability that a draw is at most the point that goes with it."""
+    """An output of random draws.
+
+    Each of `shares` is the probability that a draw is at most the point that goes with it.
+    """
 
     shape: tuple[int, ...]
     dtype: DType
@@ -63,7 +72,7 @@ class Draws:
 
     @property
     def margin(self) -> float:
-        """By the Dvoretzky-Kiefer-Wolfowitz inequality."""
+        """How far a share may be off by chance, by the Dvoretzky-Kiefer-Wolfowitz inequality."""
         return math.sqrt(math.log(2 / _FALSE_ALARM) / (2 * math.prod(self.shape))) + _ROUNDING_SHARE
 
 
@@ -75,12 +84,12 @@ ANY_VALUES = Tolerance(undefined=True)  # only the type and the shape are checke
 def within(value: Value, tolerance: Tolerance) -> Expected:
     """Gives each tensor of the value that tolerance."""
     if isinstance(value, list):
-        return [within(item, tolerance) for item in value]
+        return [within(element, tolerance) for element in value]
     return None if value is None else Within(value, tolerance)
 
 
 def specimen(expected: Expected) -> Value:
-    """A value with the right shape and type."""
+    """Returns a value with the expected shape and type."""
     if isinstance(expected, Near):
         return expected.values.astype(expected.dtype)
     if isinstance(expected, Within):
@@ -88,7 +97,7 @@ def specimen(expected: Expected) -> Value:
     if isinstance(expected, Draws):
         return np.zeros(expected.shape, expected.dtype)
     if isinstance(expected, Sequence):
-        return [specimen(item) for item in expected]
+        return [specimen(element) for element in expected]
     return expected
 
 
@@ -104,16 +113,17 @@ def has_open_elements(outputs: Sequence[Expected]) -> bool:
 
 
 def allowed_error(expected: Expected) -> Array | float:
-    """How far each element may be off. A sequence gets the most that any of its elements may."""
+    """Returns how far each element may be off. A sequence gets the most that any of its elements may."""
     if isinstance(expected, Near):
         return np.where(expected.undefined, np.inf, expected.ulps * expected.last_place())
     if isinstance(expected, Draws):
         return np.inf
     if isinstance(expected, Sequence):
-        return max((float(np.max(allowed_error(item), initial=0)) for item in expected), default=0.0)
+        return max((float(np.max(allowed_error(element), initial=0)) for element in expected), default=0.0)
     if not isinstance(expected, Within) or expected.values.dtype.kind in "OSUT":
         return 0.0
-    values, tolerance = expected.values, expected.tolerance
+    values = expected.values
+    tolerance = expected.tolerance
     if tolerance.bounds:
         low, high = tolerance.bounds
         return np.asarray(np.maximum(values - low, high - values))
@@ -121,5 +131,5 @@ def allowed_error(expected: Expected) -> Array | float:
     size = np.nan_to_num(np.abs(values if is_complex else values.astype(np.float64)), posinf=0)
     bound = tolerance.absolute + tolerance.relative * size
     if not (is_complex or is_float(values.dtype)):
-        bound = np.minimum(np.floor(bound), tolerance.inexact_integers)
+        bound = np.minimum(np.floor(bound), 1 if tolerance.inexact_integers else 0)
     return np.where(tolerance.undefined, np.inf, bound)

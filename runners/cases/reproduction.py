@@ -12,7 +12,7 @@ from runners.cases.values import Array, DType, Value
 
 
 class Share(NamedTuple):
-    """Of random draws, `share` are at most `point`, give or take `margin`."""
+    """One point of a distribution: `share` of the draws are at most `point`, give or take `margin`."""
 
     point: float
     share: float
@@ -21,6 +21,8 @@ class Share(NamedTuple):
 
 @dataclass(frozen=True)
 class Reproduction:
+    """A program with its inputs and expected outputs, and how a script should run it."""
+
     program: Any
     inputs: Sequence[Value]
     expected: Sequence[Value]
@@ -36,12 +38,14 @@ class Reproduction:
 
 @dataclass(frozen=True)
 class LawReproduction:
+    """A tensor law for a script to check."""
+
     law: str
 
 
 @dataclass(frozen=True)
 class CallReproduction:
-    """Of one of PyTorch's own ops."""
+    """A call of one of PyTorch's own ops, for a script to make."""
 
     source: str  # Python that binds the name `function`
     data: bytes  # the call and what it must give, as `torch.save` wrote them
@@ -49,7 +53,7 @@ class CallReproduction:
 
 
 def reproduction_of(trial: Trial, *, timed: bool = False) -> Reproduction:
-    middles = list(map(_middle_and_reach, trial.expected))
+    outputs = list(map(_value_and_allowed_error, trial.expected))
     shares = [
         Share(point, share, output.margin if 0 < share < 1 else 0)
         for output in trial.expected
@@ -59,8 +63,8 @@ def reproduction_of(trial: Trial, *, timed: bool = False) -> Reproduction:
     return Reproduction(
         trial.program,
         trial.inputs,
-        [middle for middle, _ in middles],
-        [reach for _, reach in middles],
+        [value for value, _ in outputs],
+        [allowed for _, allowed in outputs],
         shares,
         trial.repeats,
         trial.threads,
@@ -70,8 +74,11 @@ def reproduction_of(trial: Trial, *, timed: bool = False) -> Reproduction:
     )
 
 
-def _middle_and_reach(output: Expected) -> tuple[Value, Array | float]:
-    """A script allows as much on either side, so bounds need their middle, where a float can hold that."""
+def _value_and_allowed_error(output: Expected) -> tuple[Value, Array | float]:
+    """Returns the value that a script should expect, and how far each element may be off.
+
+    A script allows as much on either side, so bounds need their middle, where a float can hold that.
+    """
     if isinstance(output, Near):
         return output.values.astype(np.float64), allowed_error(output)
     if isinstance(output, Within) and output.tolerance.bounds and output.values.itemsize < 8:

@@ -17,22 +17,28 @@ _STEPS_IN_A_NAME = re.compile(r"(\+\d{1,6})+$")
 
 
 class Shrinkable(Protocol):
+    """A failing case, in a form that can be made smaller."""
+
     def as_case(self, original: Case) -> Case:
-        """Under the original's name, with its own features and payload."""
+        """Returns it as a case with the original's name, and its own features and payload."""
 
     def describe(self) -> str:
-        """All of it, for a reader who has only the message."""
+        """Describes all of it, for a reader who has only the message."""
 
     def steps(self) -> Sequence["Step"]:
-        """Toward smaller ones, those that gain most first. They are the same on any host."""
+        """Returns the steps to smaller ones, those that gain most first. They are the same on any host."""
 
 
 class Step(NamedTuple):
+    """One change that makes a case smaller."""
+
     name: str  # says what it changes, so that no pass tries that twice
     take: Callable[[], Shrinkable | None]  # None if it leads to no legal case
 
 
 class Shrunk(NamedTuple):
+    """The smallest failing case so far, and the steps that led to it."""
+
     smallest: Shrinkable
     verdict: Verdict
     path: tuple[int, ...] = ()  # the number of each step taken, among those on offer
@@ -41,7 +47,9 @@ class Shrunk(NamedTuple):
 def shrink(
     start: Shrunk, judge: Callable[[Shrinkable], Verdict], is_same_failure: Callable[[Verdict], bool]
 ) -> Shrunk:
-    best, budget = start, _BUDGET
+    """Takes each step after which the case still fails in the same way, until the budget is spent."""
+    best = start
+    budget = _BUDGET
     for _ in range(_PASSES):
         before = best
         tried: set[str] = set()
@@ -78,7 +86,7 @@ def with_shrunk_cases(
     cases_for: Callable[[list[str]], Iterable[Case]],
     shrinkable_in: Callable[[Case], Shrinkable],
 ) -> Iterator[Case]:
-    """The cases for the names, some of which may end in steps of shrinking."""
+    """Yields the cases for the names, some of which may end in steps of shrinking."""
     originals = {name: _split_steps(name) for name in names}
     for case in cases_for([original for original, _ in originals.values()]):
         yield case
@@ -88,13 +96,13 @@ def with_shrunk_cases(
 
 
 def _split_steps(name: str) -> tuple[str, list[int]]:
-    """The name of the case that was shrunk, and the path."""
+    """Splits a name into that of the case that was shrunk, and the steps taken."""
     original = _STEPS_IN_A_NAME.sub("", name)
     return original, [int(number) for number in name[len(original) :].split("+")[1:]]
 
 
 def _follow(start: Shrinkable, path: Sequence[int]) -> Shrinkable:
-    """Shrinks again, with no backend."""
+    """Takes the numbered steps again, which needs no backend."""
     for number in path:
         steps = start.steps()
         smaller = steps[number].take() if number < len(steps) else None

@@ -25,7 +25,10 @@ class Work(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
-    """A source's subclass says what it knows of its kind of program. Checks never look inside one."""
+    """A program, its inputs and its expected outputs.
+
+    A source's subclass says what it knows of its kind of program. Checks never look inside one.
+    """
 
     program: Any
     inputs: list[Value]
@@ -44,7 +47,7 @@ class Trial:
 
     @property
     def watches_inputs(self) -> bool:
-        """Whether it is a failure to change one."""
+        """True if it is a failure to change an input."""
         return True
 
     @property
@@ -54,21 +57,24 @@ class Trial:
 
     @property
     def bytes_moved(self) -> int:
-        """Read and written."""
+        """The bytes that a run reads and writes."""
         return sum(np.asarray(value).nbytes for value in (*self.inputs, *map(specimen, self.expected)))
 
     def elements(self, asked_for: int) -> int:
-        """Its size, as a report gives it. That is the size asked for, unless it is far from that."""
+        """Returns its size for a report. That is the size asked for, unless it is far from that."""
         return asked_for
 
     @property
     def flops(self) -> int | None:
-        """Only for a product, whose work is not its bytes."""
+        """The floating-point operations of a product, whose work is not its bytes. None for other ops."""
         return None
 
     @property
     def timed_runs_count(self) -> bool:
-        """False where what goes wrong in them may be the doing of our way to keep tensors on the device."""
+        """True if a wrong result in a timed run counts against the backend.
+
+        It does not where our way to keep tensors on the device may be the cause.
+        """
         return False
 
     @property
@@ -80,19 +86,20 @@ class Trial:
         return False
 
     def evaluate(self, change: InputChange) -> list[Any] | None:
-        """The outputs for changed inputs, if the source can compute them here."""
+        """Returns the outputs for changed inputs, if the source can compute them here."""
         return None
 
     def expected_if_narrowed(self) -> Sequence[Expected]:
-        """What to count in a narrower type's last place."""
+        """Returns the expectations by which to count errors in a narrower type's last place."""
         return self.expected
 
     def verdict(self, outputs: Sequence[Any], change: str | None) -> Verdict:
-        """`change` says how the backend changed an input, if it did."""
+        """Judges the outputs. `change` says how the backend changed an input, if it did."""
         problem, ulps = compare(self.expected, outputs)
         return self.verdict_of(problem, change, ulps)
 
     def verdict_of(self, problem: str | None, change: str | None, ulps: float | None = None) -> Verdict:
+        """Turns what is wrong with the outputs, and any change to an input, into a verdict."""
         if problem and not (change or self.confirmed):
             doubt = "Not counted, because no second implementation has confirmed what Opmatrix expects."
             return Verdict("skipped", f"{doubt} {problem}", ulps=ulps)
@@ -104,13 +111,13 @@ class Scalable(Protocol):
     """A case in one version of its op, which can be made at any size."""
 
     def trial(self, size: int) -> Trial:
-        """With about `size` elements in its largest tensor. Raises CaseEnded if there is none."""
+        """Returns a trial with about `size` elements in its largest tensor, or raises CaseEnded."""
 
     def as_tried(self, case: Case, trial: Trial) -> Case:
-        """The case with that trial as its payload, and with the trial's version and types."""
+        """Returns the case with that trial as its payload, and with the trial's version and types."""
 
 
 def trial_of(case: Case) -> Trial:
-    """Of a case that has its trial as its payload."""
+    """Returns the trial of a case that has it as its payload."""
     trial: Trial = pickle.loads(case.payload)
     return trial

@@ -18,6 +18,7 @@ _READERS = (
 
 
 def fields_from_ci(environment: Mapping[str, str]) -> dict[str, str | int]:
+    """Returns those of a report's fields that the CI service, if there is one, gives."""
     builds = (read(environment) for read in _READERS)
     build = next(filter(None, builds), None)
     if build is None:
@@ -29,13 +30,13 @@ def fields_from_ci(environment: Mapping[str, str]) -> dict[str, str | int]:
 
 
 def is_ci(environment: Mapping[str, str]) -> bool:
-    """Most services set CI, also those whose other variables we do not read."""
+    """True inside a CI service. Most services set CI, also those whose other variables we do not read."""
     says_so = environment.get("CI", "").lower() in ("true", "1")
     return says_so or any(read(environment) for read in _READERS)
 
 
 def is_tag_build(environment: Mapping[str, str]) -> bool:
-    """For the services that give a tag in place of the branch."""
+    """True if GitHub or GitLab, which give a tag in place of the branch, is building a tag."""
     return environment.get("GITHUB_REF_TYPE") == "tag" or bool(environment.get("CI_COMMIT_TAG"))
 
 

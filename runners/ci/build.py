@@ -6,7 +6,7 @@ from runners.documents import DEFAULT_BRANCHES
 
 
 class Build(Struct, frozen=True, kw_only=True):
-    """The fields are a report's."""
+    """The fields of a report that a CI service knows."""
 
     key: str | None = None
     attempt: int | None = None
@@ -25,5 +25,8 @@ def branch_name(ref: str | None) -> str | None:
 
 
 def proposed_branch(name: str | None, base_branch: str | None) -> str | None:
-    """A fork's pull request often comes from its own main, which readers must not take for ours."""
+    """Returns the name under which a pull request's branch is reported.
+
+    A fork's pull request often comes from its own main, which readers must not take for ours.
+    """
     return f"pull-request/{name}" if name and name in (*DEFAULT_BRANCHES, base_branch) else name

@@ -9,13 +9,18 @@ from runners.documents import DEFAULT_BRANCHES
 
 
 class Merge(NamedTuple):
+    """A merge commit."""
+
     first_parent: str
     second_parent: str
     committer: str
 
 
 def merge_base(revision: str, base_branch: str) -> str | None:
-    """Without a base branch, it is the default one. None if the clone cannot tell."""
+    """Returns the newest commit of the base branch that the revision holds.
+
+    Without a base branch, it takes the default one. It returns None if the clone cannot tell.
+    """
     names = [base_branch] if base_branch else ["HEAD", *DEFAULT_BRANCHES]
     refs = [f"refs/remotes/origin/{name}" for name in names] + [f"refs/heads/{name}" for name in names]
     for ref in refs:
@@ -27,12 +32,12 @@ def merge_base(revision: str, base_branch: str) -> str | None:
 
 
 def checked_out() -> str:
-    """The commit in the working folder, or nothing outside a repository."""
+    """Returns the commit in the working folder, or "" outside a repository."""
     return _git("rev-parse", "HEAD")
 
 
 def merge_at(revision: str | None) -> Merge | None:
-    """None unless it is a merge commit. Even a clone of depth 1 knows its parents."""
+    """Returns the merge commit at the revision, if it is one. Even a clone of depth 1 knows its parents."""
     commit = _git("cat-file", "commit", "--end-of-options", revision) if revision else ""
     header = commit.partition("\n\n")[0].splitlines()
     parents = [line.removeprefix("parent ") for line in header if line.startswith("parent ")]
@@ -53,7 +58,7 @@ def _is_fresh(tip: str) -> bool:
 
 
 def _git(*words: str) -> str:
-    """Its output, or nothing if it fails."""
+    """Runs git, and returns its output, or "" if it fails."""
     offline = os.environ | {"GIT_ALLOW_PROTOCOL": "none"}  # a partial clone would fetch what it lacks
     try:
         finished = subprocess.run(

@@ -1,4 +1,7 @@
-"""GitHub Actions. For several events its variables name the default branch, and only the payload is right."""
+"""Reads a build from GitHub Actions.
+
+For several events its variables name the default branch, and only the payload is right.
+"""
 
 import re
 from collections.abc import Mapping
@@ -48,6 +51,8 @@ class _Issue(Struct):
 
 
 class _Event(Struct):
+    """The parts of an event's payload that we read. The classes above mirror GitHub's JSON too."""
+
     repository: _Repository = field(default_factory=_Repository)
     pull_request: _PullRequest | None = None
     merge_group: _MergeGroup | None = None
@@ -77,7 +82,10 @@ def default_branch(environment: Mapping[str, str]) -> str | None:
 
 
 def _read_event(path: str | None) -> _Event:
-    """A container may have the variables and lack the file."""
+    """Reads the event's payload, or returns an empty one.
+
+    A container may have the variables and lack the file.
+    """
     try:
         return msgspec.json.decode(Path(path or "").read_bytes(), type=_Event)
     except (OSError, msgspec.DecodeError):
@@ -85,6 +93,7 @@ def _read_event(path: str | None) -> _Event:
 
 
 def _with_event(plain: Build, name: str, event: _Event) -> Build:
+    """Corrects what the variables say by the event's payload."""
     if event.workflow_run:
         return _after_workflow(plain, event.workflow_run, event.repository)
     if name == "workflow_run":
@@ -110,7 +119,7 @@ def _with_event(plain: Build, name: str, event: _Event) -> Build:
 
 
 def _after_workflow(plain: Build, run: _WorkflowRun, repository: _Repository) -> Build:
-    """The build is about whatever the other workflow built."""
+    """Returns the build of a `workflow_run`, which is about whatever the other workflow built."""
     built = replace(plain, branch=run.head_branch, revision=run.head_sha)
     names = (run.head_repository and run.head_repository.full_name, repository.full_name)
     is_of_a_fork = all(names) and names[0] != names[1]
@@ -124,7 +133,7 @@ def _after_workflow(plain: Build, run: _WorkflowRun, repository: _Repository) ->
 
 
 def _base_revision(request: _PullRequest, merge_commit: str | None = None) -> str | None:
-    """The commit of the base branch that the job's checkout holds, or else the one in the payload."""
+    """Returns the commit of the base branch that the job's checkout holds, or else the payload's."""
     commit = git.checked_out()
     if commit == request.head.sha:  # not merged, so it lacks what the base has gained since it forked
         return git.merge_base(commit, request.base.ref or "") or request.base.sha

@@ -57,7 +57,10 @@ def buildkite(environment: Mapping[str, str]) -> Build | None:
 
 
 def circleci(environment: Mapping[str, str]) -> Build | None:
-    """It names no base branch. It builds branches, and marks each that has an open pull request."""
+    """Reads CircleCI's variables.
+
+    It names no base branch. It builds branches, and marks each that has an open pull request.
+    """
     get = environment.get
     if not (get("CIRCLECI") or get("CIRCLE_WORKFLOW_ID")):
         return None
@@ -79,7 +82,8 @@ def azure(environment: Mapping[str, str]) -> Build | None:
     get = environment.get
     if not (get("TF_BUILD") or get("BUILD_BUILDID")):
         return None
-    revision, target = get("BUILD_SOURCEVERSION"), get("SYSTEM_PULLREQUEST_TARGETBRANCH")
+    revision = get("BUILD_SOURCEVERSION")
+    target = get("SYSTEM_PULLREQUEST_TARGETBRANCH")
     if not target:
         return Build(revision=revision)
     is_merge_ref = revision != get("SYSTEM_PULLREQUEST_SOURCECOMMITID")
@@ -94,17 +98,23 @@ def azure(environment: Mapping[str, str]) -> Build | None:
 
 
 def jenkins(environment: Mapping[str, str]) -> Build | None:
-    """A multibranch pipeline sets CHANGE_*, and the GitHub Pull Request Builder ghprb*."""
+    """Reads Jenkins's variables.
+
+    A multibranch pipeline sets CHANGE_*, and the GitHub Pull Request Builder ghprb*.
+    """
     get = environment.get
     if not (get("JENKINS_URL") or get("JENKINS_HOME") or get("CHANGE_TARGET")):
         return None
-    revision, target = get("GIT_COMMIT"), get("CHANGE_TARGET") or get("ghprbTargetBranch")
+    revision = get("GIT_COMMIT")
+    target = get("CHANGE_TARGET") or get("ghprbTargetBranch")
     if not (target or get("CHANGE_ID")):
         return Build(revision=revision)
     # Each agent makes a merge commit of its own, and only its parents are the same for all shards.
-    base_revision, merge = None, git.merge_at(revision)
+    base_revision = None
+    merge = git.merge_at(revision)
     if merge and _JENKINS_COMMITTER in merge.committer:
-        revision, base_revision = merge.first_parent, merge.second_parent
+        revision = merge.first_parent
+        base_revision = merge.second_parent
     return Build(
         key=get("BUILD_TAG", "")[-_LONGEST_KEY:],  # the job's path and the build's number
         attempt=_STARTED_AT_MILLISECONDS,  # Jenkins does not count the retries of a step

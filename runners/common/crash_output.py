@@ -24,12 +24,15 @@ _SIGNS_OF_A_CAUSE = (
 
 
 def lines_without_frames(output: str) -> list[str]:
-    """The lines of an output that are neither stack frames nor empty."""
+    """Returns the lines of an output that are neither stack frames nor empty."""
     return [line for line in output.splitlines() if line.strip() and not _FRAME.match(line)]
 
 
 def cause_among(lines: list[str]) -> list[str]:
-    """The line that names a crash's cause, and the next if that one ends in a colon. Empty if none does."""
+    """Returns the line that names a crash's cause, and the next line if that one ends in a colon.
+
+    The list is empty if no line names a cause.
+    """
     for sign in _SIGNS_OF_A_CAUSE:
         for index, line in enumerate(lines):
             if sign.search(line[:_CAUSE_LENGTH]):
@@ -38,7 +41,7 @@ def cause_among(lines: list[str]) -> list[str]:
 
 
 def abridged(output: str) -> str:
-    """A short output whole. Of a long one, its cause and its last lines, without the frames."""
+    """Returns a short output whole, and of a long one its cause and last lines, without the frames."""
     if len(output) <= _TAIL_LENGTH:
         return output.strip()
     lines = lines_without_frames(output)

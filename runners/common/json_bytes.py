@@ -19,7 +19,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 
 
 class BadDocument(Exception):
-    """`place` names the field or line at fault."""
+    """A document cannot be read. `place` names the field or line at fault."""
 
     def __init__(self, place: str, problem: str) -> None:
         super().__init__(f"{place}: {problem}")
@@ -27,17 +27,21 @@ class BadDocument(Exception):
         self.problem = problem
 
     def within(self, file: str) -> "BadDocument":
-        return (
-            BadDocument(f"{file}: {self.place}", self.problem) if file and type(self) is BadDocument else self
-        )
+        """Returns the same error with the file's name before its place. A subclass stays as it is."""
+        if file and type(self) is BadDocument:
+            return BadDocument(f"{file}: {self.place}", self.problem)
+        return self
 
 
 class TooLarge(BadDocument):
+    """A document is past the size limit."""
+
     def __init__(self, remedy: str = "Send it in shards.") -> None:
         super().__init__("body", f"more than the limit of {MAX_BYTES // 2**20} MiB. {remedy}")
 
 
 def unzipped(data: bytes) -> bytes:
+    """Decompresses the data if it is gzipped. Raises TooLarge past the size limit."""
     if data.startswith(_GZIP_MAGIC):
         try:
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
@@ -64,14 +68,17 @@ def parse_json(data: bytes) -> dict[str, Any]:
     try:
         document = msgspec.json.decode(text)
     except msgspec.DecodeError as error:
-        raise _fault(text, f"{error}.") from error
+        raise _syntax_error(text, f"{error}.") from error
     if not isinstance(document, dict):
         raise BadDocument("body", "not a JSON object.")
     return document
 
 
 def _check_shape(data: bytes) -> None:
-    """From the punctuation outside strings, before anything is built."""
+    """Refuses a document that is too deep or has too many values.
+
+    It counts the punctuation outside strings, before anything is built.
+    """
     unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in data else data
     marks = unescaped.translate(None, _NOT_STRUCTURE).replace(b'""', b"")
     too_many = BadDocument(
@@ -87,8 +94,11 @@ def _check_shape(data: bytes) -> None:
         raise BadDocument("body", f"nested too deeply: the limit is {MAX_NESTING} levels.")
 
 
-def _fault(text: str, problem: str) -> BadDocument:
-    """msgspec gives a byte offset at best; the standard parser knows the line."""
+def _syntax_error(text: str, problem: str) -> BadDocument:
+    """Returns the error for text that is no JSON, with its line and column.
+
+    msgspec gives a byte offset at best; the standard parser knows the line.
+    """
 
     def refuse(word: str) -> None:
         raise BadDocument("body", f"holds {word}, which JSON does not have. Write null, or leave it out.")

@@ -17,8 +17,9 @@ _MOST_WORDS = 90  # a result holds 100, and its suite may add some
 
 
 def node_features(schema: defs.OpSchema | None, node: NodeProto) -> list[str]:
-    """Its optional inputs and changed attributes by name, and then values and phrases, as `explore` has them.
+    """Returns what the node uses, in the words of `explore`.
 
+    Its optional inputs and changed attributes come first by name, and then values and phrases.
     For example: `axis`, `mode`, `axis=-1`, `mode=cubic`, `negative axis`, `the output Indices`.
     Floats, tensors and long lists are named without their values, so that no weight is told.
     """
@@ -47,7 +48,7 @@ def is_free_text(schema: defs.OpSchema | None, attribute: AttributeProto) -> boo
 
 
 def number_phrases(name: str, numbers: Sequence[int]) -> Iterator[str]:
-    """What is special about the whole numbers of an attribute, or of an input such as `axes`."""
+    """Yields what is special about the whole numbers of an attribute, or of an input such as `axes`."""
     if any(number < 0 for number in numbers):
         yield f"negative {name}"
     if any(abs(number) >= HUGE for number in numbers):
@@ -84,6 +85,6 @@ def _type_or_number(name: str, number: int) -> str:
 
 
 def _plain(text: str | bytes) -> str:
-    """The text without spaces, since features are stored with ", " between them."""
+    """Returns the text without spaces, since features are stored with ", " between them."""
     visible = (letter for letter in str(text)[: 2 * _LONGEST_WORD] if letter.isprintable() and letter != " ")
     return "".join(visible)[:_LONGEST_WORD]

@@ -25,7 +25,7 @@ def element_name(element_type: int) -> str:
 
 @cache
 def type_name(schema_type: str) -> str:
-    """`seq(tensor(float))` becomes `seq(float32)`."""
+    """Returns our name for a schema's type: `seq(tensor(float))` becomes `seq(float32)`."""
     bare = re.sub(r"\btensor\((\w+)\)", r"\1", schema_type)
     return re.sub(
         r"\b\w+\b(?!\()", lambda word: element_name(TensorProto.DataType.Value(word[0].upper())), bare
@@ -46,39 +46,47 @@ def value_type_name(value_type: TypeProto) -> str:
 
 
 def leading_parameters(schema: defs.OpSchema) -> Sequence[defs.OpSchema.FormalParameter]:
-    """Where a case's `dtype` comes from, in order: inputs whose type can vary, then the first output."""
+    """Returns the parameters that may give a case its `dtype`, in order.
+
+    Those are the inputs whose type can vary, and then the first output.
+    """
     return [*(parameter for parameter in schema.inputs if len(parameter.types) > 1), schema.outputs[0]]
 
 
 def bound_types(schema: defs.OpSchema, graph: GraphProto) -> tuple[str, dict[str, str]]:
-    """The `dtype` and the `types` of a case whose graph is one node of this op."""
+    """Returns the `dtype` and the `types` of a case whose graph is one node of this op."""
     (node,) = graph.node
     type_of = {info.name: value_type_name(info.type) for info in (*graph.input, *graph.output)}
-    type_of |= {each.name: element_name(each.data_type) for each in graph.initializer}
+    type_of |= {tensor.name: element_name(tensor.data_type) for tensor in graph.initializer}
     bound: dict[str, str] = {}
     for parameters, names in ((schema.inputs, node.input), (schema.outputs, node.output)):
         for index, name in enumerate(names):
             if name:  # an omitted argument has none, and the last parameter may be variadic
                 bound.setdefault(parameters[min(index, len(parameters) - 1)].type_str, type_of[name])
-    leading = next(each.type_str for each in leading_parameters(schema) if each.type_str in bound)
+    leading = next(formal.type_str for formal in leading_parameters(schema) if formal.type_str in bound)
     variables = {constraint.type_param_str for constraint in schema.type_constraints}
     return bound[leading], {variable: name for variable, name in bound.items() if variable in variables}
 
 
 def features_of(schema: defs.OpSchema, node: NodeProto) -> list[str]:
-    """What the node uses beyond the plainest form: optional inputs, and attributes off their defaults."""
+    """Returns what the node uses beyond the plainest form: optional inputs, and changed attributes."""
     optional = defs.OpSchema.FormalParameterOption.Optional
     given = zip(schema.inputs, node.input, strict=False)
     inputs = [parameter.name for parameter, name in given if name and parameter.option == optional]
     known = schema.attributes
     changed = (
-        each.name for each in node.attribute if each.name in known and _is_changed(each, known[each.name])
+        attribute.name
+        for attribute in node.attribute
+        if attribute.name in known and _is_changed(attribute, known[attribute.name])
     )
     return sorted([*inputs, *changed])
 
 
 def case_features(schema: defs.OpSchema, graph: GraphProto) -> list[str]:
-    """Those of the graph's one node. A MatMul of a vector is another kernel than one of a matrix."""
+    """Returns the features of the graph's one node.
+
+    A MatMul of a vector has "rank 1", since it is another kernel than one of a matrix.
+    """
     (node,) = graph.node
     is_of_a_vector = node.op_type == "MatMul" and len(graph.input[0].type.tensor_type.shape.dim) == 1
     return ["rank 1"] if is_of_a_vector else features_of(schema, node)
@@ -88,7 +96,7 @@ def _is_changed(attribute: AttributeProto, formal: defs.OpSchema.Attribute) -> b
     if formal.required:
         return False
     if attribute.name in _NEUTRAL:
-        return any(each != _NEUTRAL[attribute.name] for each in attribute.ints)
+        return any(number != _NEUTRAL[attribute.name] for number in attribute.ints)
     default = formal.default_value
     return not default.name or any(
         getattr(attribute, kind) != getattr(default, kind) for kind in _PLAIN_VALUES
@@ -103,7 +111,7 @@ def subgraphs(node: NodeProto) -> Iterator[GraphProto]:
 
 
 def all_nodes(graph: GraphProto) -> Iterator[NodeProto]:
-    """Those of its subgraphs too."""
+    """Yields the graph's nodes, and those of its subgraphs."""
     for node in graph.node:
         yield node
         for subgraph in subgraphs(node):

@@ -12,7 +12,10 @@ _WATCH_SECONDS = 0.2
 
 
 def python_environment(*, without: tuple[str, ...]) -> dict[str, str]:
-    """For `python -P -m runners…`: -P keeps the working folder off the path, and we may not be installed."""
+    """Returns the environment for a child that is started as `python -P -m runners…`.
+
+    It puts this package on the path, since -P leaves out the working folder and we may not be installed.
+    """
     environment = {name: value for name, value in os.environ.items() if name not in without}
     paths = (environment.get("PYTHONPATH"), str(Path(__file__).parents[2]))
     return environment | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
@@ -46,4 +49,6 @@ def start_watchdog(group: int) -> subprocess.Popen[bytes]:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

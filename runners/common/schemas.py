@@ -18,7 +18,10 @@ def schema_of(domain: str, op: str, opset: int) -> defs.OpSchema | None:
 
 
 def inferred_by_onnx(model: ModelProto) -> tuple[ModelProto, str]:
-    """The model with its values' types, and what ONNX has against it. An unread weight is no fault."""
+    """Returns the model with its values' types, and ONNX's objection to it, or "".
+
+    A weight that was not read is no objection.
+    """
     try:
         return shape_inference.infer_shapes(model, check_type=True, strict_mode=True), ""
     except Exception as error:  # of several kinds, from native code

@@ -15,17 +15,19 @@ _CLEAR_THE_REST = "\x1b[K"
 
 
 def inert(text: str) -> str:
-    """Text from a backend or a server must not steer the terminal."""
+    """Replaces control characters, so that text from a backend or a server cannot steer the terminal."""
     return _CONTROL.sub("?", text)
 
 
 def say(text: str) -> None:
+    """Prints to standard output."""
     # As standard error does already, so that an ASCII locale is no reason to stop.
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     print(inert(text), flush=True)
 
 
 def warn(text: str) -> None:
+    """Prints to standard error."""
     print(inert(text), file=sys.stderr, flush=True)
 
 
@@ -34,23 +36,26 @@ def counts_line(counts: Mapping[str, int]) -> str:
 
 
 def table_lines(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Yields the rows with their columns aligned."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 class ProgressBar:
-    """Redraws in place on a terminal, and writes a few plain lines to a log."""
+    """Shows progress: in place on a terminal, and as a few plain lines in a log."""
 
     def __init__(self, label: str, unit: str = "", note: Callable[[bool], str] | None = None) -> None:
-        """`note` gives words for the end of the line, and hears whether it is the last."""
-        self._label, self._unit, self._note = inert(label), unit, note
+        """`note` returns words for the end of the line. Its argument is true for the last line."""
+        self._label = inert(label)
+        self._unit = unit
+        self._note = note
         self._logged_step = 0
         self._finished = False
         self._started = time.monotonic()
         self._has_told_of_making = False
 
     def show(self, done: int, total: int) -> None:
-        """Without a total, `done` counts the cases that have been made so far."""
+        """Updates the bar. Without a total, `done` counts the cases that have been made so far."""
         if self._finished:
             return
         if not total:

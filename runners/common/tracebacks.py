@@ -10,10 +10,11 @@ _FRAMES_SHOWN = 3
 
 
 def described(error: BaseException) -> str:
+    """Returns the error's class and message, with its innermost frames outside Opmatrix."""
     theirs = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith((_OURS, "<frozen")) and not _is_plumbing(frame.filename)
+        if not frame.filename.startswith((_OURS, "<frozen")) and not _is_standard_library(frame.filename)
     ]
     shown = theirs[::-1][:_FRAMES_SHOWN]
     # A launcher such as Triton's is several frames deep, and wraps the kernel's own exception.
@@ -24,5 +25,5 @@ def described(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{''.join(places)}"
 
 
-def _is_plumbing(file: str) -> bool:
+def _is_standard_library(file: str) -> bool:
     return Path(file).is_relative_to(Path(traceback.__file__).parent) and "site-packages" not in file

@@ -8,11 +8,15 @@ from types import FrameType
 
 _ROOT = Path(__file__).parents[2]
 _OURS = (str(_ROOT / "runners") + "/", str(_ROOT / "opmatrix") + "/", "<")
-_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_PACKAGES = (sysconfig.get_path("purelib"), sysconfig.get_path("platlib"))
+_INSTALLED = (sysconfig.get_path("stdlib"), *_PACKAGES)
 
 
 def allow_imports_from(folder: Path) -> None:
-    """Late on the path, so that a checkout there shadows nothing installed, but before our own `tests`."""
+    """Puts the folder on Python's path.
+
+    It goes late, so that a checkout there shadows nothing installed, but before our own `tests`.
+    """
     checkout = [str(_ROOT)] if (_ROOT / "manage.py").exists() else []
     sys.path[:] = [*(entry for entry in sys.path if entry not in checkout), str(folder), *checkout]
 
@@ -27,17 +31,22 @@ def line_of_function(function: object) -> str | None:
 
 
 def line_of_error(error: BaseException) -> str | None:
-    """The last line that it passed in the user's own files, or else the first in an installed one."""
+    """Returns `file:line` for where an error arose.
+
+    That is the last line that it passed in the user's own files, or else the first in an installed one.
+    """
     if isinstance(error, SyntaxError) and error.filename and not error.filename.startswith("<"):
         return _place(error.filename, error.lineno)
-    own = own_frames(error)
-    installed = [frame for frame in _foreign_frames(error) if frame.filename.startswith(_INSTALLED[1:])]
-    chosen = own[-1:] or installed[:1]
-    return _place(chosen[0].filename, chosen[0].lineno) if chosen else None
+    if own := own_frames(error):
+        return _place(own[-1].filename, own[-1].lineno)
+    for frame in _foreign_frames(error):
+        if frame.filename.startswith(_PACKAGES):
+            return _place(frame.filename, frame.lineno)
+    return None
 
 
 def own_frames(error: BaseException) -> list[traceback.FrameSummary]:
-    """Those in files that are neither ours nor installed."""
+    """Returns the error's frames in the user's own files: those that are neither ours nor installed."""
     return [frame for frame in _foreign_frames(error) if not frame.filename.startswith(_INSTALLED)]
 
 
@@ -49,6 +58,7 @@ def _foreign_frames(error: BaseException) -> list[traceback.FrameSummary]:
 
 
 def in_words(error: BaseException) -> str:
+    """Returns the error's class and message, as in "KeyError: 'alpha'"."""
     message = error.msg if isinstance(error, SyntaxError) else str(error)
     return f"{type(error).__name__}: {message}" if message else type(error).__name__
 

@@ -4,7 +4,7 @@ MAX_WATCHED_NAME = 200
 
 
 def watched_name_problem(name: str) -> str | None:
-    """Why the name cannot be part of an address, or None if it can."""
+    """Returns why the name cannot be part of an address, or None if it can."""
     if not 0 < len(name) <= MAX_WATCHED_NAME:
         return f"use 1 to {MAX_WATCHED_NAME} characters."
     if not name.isprintable():

@@ -11,13 +11,13 @@ _STRONGEST_FIRST = CHOICES["determinism"]
 
 
 def broken_contracts(report: Report, contracts: Mapping[str, Contract]) -> list[str]:
-    """A sentence for each op, type and promise. `contracts` are by op."""
+    """Returns a sentence for each op, type and broken promise. `contracts` are by op."""
     races = broken_by_repeats(report.determinism, contracts)
     return [*_side_effects(report, contracts), *races, *_costs(report, contracts)]
 
 
 def costs_in(report: Report) -> list[tuple[str, Cost]]:
-    """Each op with its cost, once for each type."""
+    """Returns each op with its cost, once for each type."""
     return list(costs_by_op([timed for timing in report.timings if (timed := timed_of(timing))]))
 
 
@@ -30,6 +30,7 @@ def _side_effects(report: Report, contracts: Mapping[str, Contract]) -> Iterator
 
 
 def broken_by_repeats(observed: Iterable[Determinism], contracts: Mapping[str, Contract]) -> Iterator[str]:
+    """Yields a sentence for each op and type that is less deterministic than its contract says."""
     told = set()
     for seen in observed:
         promise = contracts.get(seen.op, Contract()).determinism

@@ -17,7 +17,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
 
 
 class Contract(Struct, frozen=True, forbid_unknown_fields=True):
-    """Unset (null) differs from an empty list and from `Unknown`."""
+    """An op's promises. Unset (null) differs from an empty list and from `Unknown`."""
 
     capability_requirements: Annotated[list[Name], Meta(max_length=100)] | None = None
     determinism: DeterminismClass | None = None

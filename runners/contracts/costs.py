@@ -1,6 +1,7 @@
 """From samples to a median with its spread, and from that to a cost class."""
 
 import statistics
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -11,7 +12,8 @@ CLASSES = ("Cheap", "Medium", "Expensive")
 UNKNOWN = "Unknown"
 LIMITS = (2, 20)  # times the yardstick's time per byte
 
-YARDSTICK_OP, YARDSTICK_DTYPE = "add", "float32"  # the op in any letter case
+YARDSTICK_OP = "add"  # the op in any letter case
+YARDSTICK_DTYPE = "float32"
 COPY_CASE = "(copy)"  # begins the names of the cases that stand in for it. They have no op
 ADD, COPY = "Add", "copy"
 
@@ -20,7 +22,7 @@ _NOISY = 0.15  # too much only where the quartiles fall in different classes
 
 
 def yardstick_name(op: str | None, dtype: str | None, case: str) -> str:
-    """ADD or COPY, if the case is one that others are held against."""
+    """Returns ADD or COPY if the case is one that others' costs are measured against, and else ""."""
     if dtype != YARDSTICK_DTYPE:
         return ""
     if op is None:
@@ -29,7 +31,7 @@ def yardstick_name(op: str | None, dtype: str | None, case: str) -> str:
 
 
 class Spread(NamedTuple):
-    """Seconds: the quartiles of one case's samples."""
+    """The quartiles of one case's samples, in seconds."""
 
     low: float
     median: float
@@ -62,6 +64,8 @@ class Timed(NamedTuple):
 
 
 class Cost(NamedTuple):
+    """An op's cost class in one type. `ratio` is its time per byte, in units of the yardstick's."""
+
     name: str
     ratio: float | None
     timed: Timed
@@ -87,16 +91,16 @@ class Cost(NamedTuple):
 
 def spread_of(samples: Sequence[float]) -> Spread:
     if len(samples) == 1:
-        return Spread(*[samples[0]] * 3)
+        return Spread(samples[0], samples[0], samples[0])
     return Spread(*statistics.quantiles(samples, method="inclusive"))
 
 
 def class_of(ratio: float) -> str:
-    return CLASSES[sum(round(ratio, 9) > limit for limit in LIMITS)]
+    return CLASSES[bisect_left(LIMITS, round(ratio, 9))]
 
 
 def cost_of(cases: Iterable[Timed], others: Iterable[Timed]) -> Cost:
-    """Against the yardstick among `others`, at the largest size that both were timed at."""
+    """Classes the cases against the yardstick among `others`, at the largest size that both were timed at."""
     own = sorted(cases, key=lambda timed: timed.size)
     by_size = {timed.size: timed for timed in yardsticks_among(others)}
     shared = [timed for timed in own if timed.size in by_size and by_size[timed.size].spread.low]
@@ -112,7 +116,8 @@ def cost_of(cases: Iterable[Timed], others: Iterable[Timed]) -> Cost:
     least = per_byte * timed.spread.low / other.spread.high
     ratio = per_byte * timed.spread.median / other.spread.median
     most = per_byte * timed.spread.high / other.spread.low
-    name, noise = class_of(ratio), max(timed.spread.noise, other.spread.noise)
+    name = class_of(ratio)
+    noise = max(timed.spread.noise, other.spread.noise)
     if noise > _TOO_NOISY or (noise > _NOISY and class_of(least) != class_of(most)):
         doubt = f"its samples or {other.yardstick}'s spread by {noise:.0%}"
         return unknown._replace(ratio=ratio, doubt=doubt, is_noisy=True)
@@ -123,13 +128,13 @@ def cost_of(cases: Iterable[Timed], others: Iterable[Timed]) -> Cost:
 
 
 def yardsticks_among(cases: Iterable[Timed]) -> list[Timed]:
-    """Add's timings, or without any, the copy's."""
+    """Returns Add's timings, or without any, the copy's."""
     found = [timed for timed in cases if timed.yardstick]
     return [timed for timed in found if timed.yardstick == ADD] or found
 
 
 def costs_by_op(cases: Sequence[Timed]) -> Iterator[tuple[str, Cost]]:
-    """A cost for each op and type. The cases are of one suite on one device."""
+    """Yields a cost for each op and type. The cases are of one suite on one device."""
     groups: dict[tuple[str, str], list[Timed]] = defaultdict(list)
     for timed in cases:
         if timed.op:
@@ -140,7 +145,7 @@ def costs_by_op(cases: Sequence[Timed]) -> Iterator[tuple[str, Cost]]:
 
 
 def timed_of(timing: Timing) -> Timed | None:
-    """None if it does not say how much work it does."""
+    """Summarises a report's timing. Returns None if that does not say how much work it does."""
     if not (timing.size and timing.bytes):
         return None
     return Timed(
