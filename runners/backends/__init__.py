@@ -13,7 +13,8 @@ from typing import Any
 from runners.documents import Declaration
 from runners.errors import CannotDo
 
-MODULE_PREFIX, KERNELS_PREFIX = "module:", "kernels:"
+MODULE_PREFIX = "module:"
+KERNELS_PREFIX = "kernels:"
 ONNX_MODEL, KERNEL_CALL, TORCH_CALL = "ONNX model", "kernel call", "PyTorch call"  # the kinds of program
 SAMPLES_OPTION = "samples"  # the most that a case of `opinfo` tries. It is no part of a slug
 BY_ENVIRONMENT = "environment"
@@ -22,6 +23,8 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS
 
 @dataclass(frozen=True)
 class Adapter:
+    """How to start a backend, and what the parent may know of it without importing it."""
+
     factory: str  # called with the backend's name and its options
     package: str | None = None  # its runtime
     extra: str | None = None  # of Opmatrix, that installs it
@@ -83,59 +86,59 @@ BACKENDS = {  # those that `up` and a worker look for
     ),
     "onnxruntime-cuda": replace(_ON_A_GPU["onnxruntime"], extra="onnxruntime-gpu"),
     "onnxruntime-tensorrt": replace(_ON_A_GPU["onnxruntime"], extra="onnxruntime-tensorrt"),
-    **{
-        name: _ON_A_GPU[name.partition("-")[0]]
-        for name in (
-            *("onnxruntime-coreml", "openvino-gpu", "openvino-npu", "torch-cuda", "torch-mps"),
-            *("tinygrad-cl", "tinygrad-cuda", "tinygrad-metal"),
-        )
-    },
+    "onnxruntime-coreml": _ON_A_GPU["onnxruntime"],
+    "openvino-gpu": _ON_A_GPU["openvino"],
+    "openvino-npu": _ON_A_GPU["openvino"],
+    "torch-cuda": _ON_A_GPU["torch"],
+    "torch-mps": _ON_A_GPU["torch"],
+    "tinygrad-cl": _ON_A_GPU["tinygrad"],
+    "tinygrad-cuda": _ON_A_GPU["tinygrad"],
+    "tinygrad-metal": _ON_A_GPU["tinygrad"],
 }
 
 
 def adapter_for(name: str) -> Adapter:
+    """Returns a backend's adapter. A known runtime may be named with a device that BACKENDS lacks."""
     if name.startswith(MODULE_PREFIX):
         return Adapter("module:ModuleBackend", threads=BY_ENVIRONMENT)
     if name.startswith(KERNELS_PREFIX):
         return _OWN_KERNELS
     if name == "torch-compile-cpu":
         return replace(_TORCH_CALLS, gpu=False, parallel=True, threads="threads")
-    if name not in BACKENDS and re.fullmatch("torch-(compile-)?(?!compile$)[a-z0-9_]+", name):
-        return _TORCH_CALLS
-    runtime, _, device = name.partition("-")
-    if found := BACKENDS.get(name) or (
-        re.fullmatch("(?!compile$)[a-z0-9]+", device) and _ON_A_GPU.get(runtime)
-    ):
-        return found
+    if name in BACKENDS:
+        return BACKENDS[name]
+    if not name.endswith("-compile"):  # which would be taken for a device
+        if re.fullmatch("torch-(compile-)?[a-z0-9_]+", name):
+            return _TORCH_CALLS
+        runtime, _, device = name.partition("-")
+        if runtime in _ON_A_GPU and re.fullmatch("[a-z0-9]+", device):
+            return _ON_A_GPU[runtime]
     named = ", ".join([*BACKENDS, "torch-DEVICE", "torch-compile-DEVICE"])
     choices = f"{named}, {KERNELS_PREFIX}MODULE:NAME or {MODULE_PREFIX}PACKAGE.MODULE"
     raise CannotDo(f"No backend is named {name!r}. Choose {choices}.")
 
 
 def may_use_a_gpu(name: str, options: Mapping[str, str]) -> bool:
-    """Where this is true, only the started backend's device can tell."""
+    """False if the backend surely runs on the CPU. Otherwise only the started backend can tell."""
     if name.startswith(MODULE_PREFIX):
         return options.get("device", "CPU") != "CPU"
     return adapter_for(name).gpu or name.startswith(KERNELS_PREFIX)
 
 
 def runner_of(slug: str) -> str | None:
-    """The backend that a job for this column runs: a GPU's slug has its model after the backend's name."""
-    return next(
-        (
-            name
-            for name, each in BACKENDS.items()
-            if slug == name or (each.gpu and slug.startswith(f"{name}-"))
-        ),
-        None,
-    )
+    """Returns the backend that a job for this column runs. A GPU's slug has its model after that name."""
+    for name, adapter in BACKENDS.items():
+        if slug == name or (adapter.gpu and slug.startswith(f"{name}-")):
+            return name
+    return None
 
 
 def absence(name: str) -> str | None:
-    """Why it cannot start here, where that shows without starting a process."""
+    """Returns why the backend cannot start here, where that shows without starting a process."""
     if name.startswith((MODULE_PREFIX, KERNELS_PREFIX)):
         return None
-    adapter, device = adapter_for(name), name.rpartition("-")[2]
+    adapter = adapter_for(name)
+    device = name.rpartition("-")[2]
     if adapter.package and not find_spec(adapter.package):
         return f"No module named {adapter.package!r}. Install Opmatrix with its [{adapter.extra}] extra."
     if device in ("coreml", "mps", "metal") and sys.platform != "darwin":
@@ -149,7 +152,10 @@ def absence(name: str) -> str | None:
 
 
 def silence_telemetry() -> None:
-    """Must run before a runtime is imported. A `module:` backend may wrap either of these."""
+    """Turns off ONNX Runtime's and OpenVINO's telemetry.
+
+    Must run before a runtime is imported. A `module:` backend may wrap either of these.
+    """
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     # OpenVINO takes a silent stub when this import fails.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -158,7 +164,7 @@ def silence_telemetry() -> None:
 def with_threads(
     name: str, options: Mapping[str, str], threads: int | None
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """The options and the environment variables that make the backend use so many."""
+    """Returns the options and the environment variables that make the backend use so many threads."""
     setting = adapter_for(name).threads
     if threads is None or setting is None:
         return dict(options), {}

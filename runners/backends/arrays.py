@@ -19,6 +19,8 @@ class CannotCarry(Exception):
 
 
 class NumpyArrays:
+    """The hooks for kernels that take NumPy's arrays."""
+
     def to_device(self, array: Any) -> Any:
         return array.copy()
 
@@ -26,10 +28,10 @@ class NumpyArrays:
         return np.array(tensor) if hasattr(tensor, "__array__") else tensor
 
     def wait(self) -> None:
-        """NumPy queues nothing."""
+        """Does nothing, since NumPy queues no work."""
 
     def view(self, flat: Any, shape: Sequence[int], strides: Sequence[int], offset: int) -> Any:
-        """A tensor in the memory of a flat one. The strides and the offset count elements."""
+        """Returns a tensor in the memory of a flat one. The strides and the offset count elements."""
         size = flat.itemsize
         return np.ndarray(
             shape, flat.dtype, flat.view(np.uint8), offset * size, [step * size for step in strides]
@@ -40,10 +42,13 @@ class NumpyArrays:
 
 
 class TorchArrays:
+    """The hooks for kernels that take PyTorch's tensors."""
+
     def __init__(self, device: str) -> None:
         import torch  # late: most kernels do without it
 
-        self._torch, self.device = torch, torch.device(device)
+        self._torch = torch
+        self.device = torch.device(device)
 
     def to_device(self, array: Any) -> Any:
         if array.dtype.name == "bfloat16":
@@ -72,14 +77,14 @@ class TorchArrays:
 
 
 def arrays_named(arrays: Any, device: str) -> Any:
-    """`arrays` is "numpy", "torch", or the user's own object."""
+    """Returns an object with the hooks. `arrays` is "numpy", "torch", or the user's own object."""
     if arrays == "torch":
         return TorchArrays(device)
     return NumpyArrays() if arrays == "numpy" else arrays
 
 
 def copier(arrays: Any) -> Callable[[Any], Any]:
-    """A kernel that copies a tensor on the device: the arrays' own, or else the tensor's."""
+    """Returns a kernel that copies a tensor on the device: the arrays' own, or else the tensor's."""
     return getattr(arrays, "copy", methodcaller("copy"))
 
 

@@ -28,19 +28,21 @@ _IR_WITH_CONSTANTS = 4  # before it, an initializer had to be an input too
 
 
 class Backend(Protocol):
+    """A started ONNX runtime on one device."""
+
     version: str
     device: Device
 
     @property
     def options(self) -> Mapping[str, str]:
-        """The user's, and those that the adapter sets."""
+        """The user's options, and those that the adapter sets."""
 
     @property
     def libraries(self) -> Mapping[str, str]: ...
 
     @property
     def tensors(self) -> Any:
-        """With those functions of `tensors/reference.py` that its own tensor objects allow."""
+        """An object with those functions of `tensors/reference.py` that its own tensors allow."""
 
     def load(self, model: ModelProto) -> Loaded: ...
 
@@ -53,6 +55,7 @@ REFUSAL = re.compile(
 
 
 def fed_inputs(model: ModelProto) -> list[ValueInfoProto]:
+    """Returns the model's inputs that are not constants."""
     constants = {initializer.name for initializer in model.graph.initializer}
     return [value for value in model.graph.input if value.name not in constants]
 
@@ -62,14 +65,17 @@ def named_inputs(model: ModelProto, inputs: Sequence[Value]) -> dict[str, Value]
 
 
 def identity_model(element_type: int = TensorProto.FLOAT, opset: int = 13) -> ModelProto:
-    """The least that a backend can be asked, to tell an op's faults from others."""
+    """Returns a model of one Identity: the least that a backend can be asked to load."""
     source, result = (helper.make_tensor_value_info(name, element_type, [2]) for name in "xy")
     graph = helper.make_graph([helper.make_node("Identity", ["x"], ["y"])], "probe", [source], [result])
     return with_opset(helper.make_model(graph), opset)
 
 
 def with_opset(model: ModelProto, opset: int) -> ModelProto:
-    """A copy under this opset, in the oldest format that has it, lest the format alone be refused."""
+    """Returns a copy of the model that declares this opset.
+
+    It gets the oldest IR version that has the opset, so that the format alone is not refused.
+    """
     copy = ModelProto()
     copy.CopyFrom(model)
     copy.opset_import[0].version = opset
@@ -79,12 +85,12 @@ def with_opset(model: ModelProto, opset: int) -> ModelProto:
 
 
 def smoke_test(backend: Backend, op: str = "Neg") -> None:
-    """A missing driver or compiler must stop the run, and fail no case."""
+    """Runs a trivial model, so that a missing driver or compiler stops the run and fails no case."""
     model = identity_model()
     model.graph.node[0].op_type = op  # an Identity may never reach the device
     backend.load(model).run([np.ones(2, np.float32)])
 
 
 def on_the_host(loaded: Loaded, inputs: Sequence[Value]) -> Resident:
-    """For a runtime that computes where NumPy's arrays are."""
+    """Prepares timed runs for a runtime that computes where NumPy's arrays are."""
     return Resident(*keep_on_device(lambda: loaded.run(inputs)))

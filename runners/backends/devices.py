@@ -34,6 +34,8 @@ _COMPUTE_CAPABILITY = (75, 76)  # CUdevice_attribute: major and minor
 
 
 class Device(Struct, frozen=True):
+    """The processor or accelerator that a backend runs on."""
+
     name: str
     driver: str | None = None
     capabilities: list[str] = []
@@ -43,23 +45,25 @@ class Device(Struct, frozen=True):
 
     @property
     def model(self) -> str:
-        """As h100 is of NVIDIA H100 80GB HBM3."""
+        """Its short name for a slug, such as h100 for NVIDIA H100 80GB HBM3."""
         words = re.findall(r"[a-z0-9]+", _NOT_THE_MODEL.sub(" ", self.name.lower()))
         return "software" if self.software else "-".join(words)
 
 
 def processor() -> Device:
+    """Describes this host's CPU."""
     if sys.platform == "darwin":
         return Device(_mac_chip())
     cpuinfo = Path("/proc/cpuinfo")
     text = cpuinfo.read_text() if cpuinfo.exists() else ""
-    named, flags = re.search(r"model name\s*: (.+)", text), re.search(r"(?:flags|Features)\s*: (.+)", text)
+    named = re.search(r"model name\s*: (.+)", text)
+    flags = re.search(r"(?:flags|Features)\s*: (.+)", text)
     found = [flag for flag in _TELLING_FLAGS if flags and flag in flags[1].split()]
     return Device(named[1] if named else platform.machine(), capabilities=found)
 
 
 def _mac_chip() -> str:
-    """Its name, such as Apple M3 Max. The platform module says only arm64."""
+    """Returns the chip's name, such as Apple M3 Max. The platform module says only arm64."""
     path = os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])  # cron's PATH lacks that folder
     command = ["sysctl", "-n", "machdep.cpu.brand_string"]
     return subprocess.check_output(command, env={"PATH": path}, text=True).strip()
@@ -70,7 +74,7 @@ def in_software(driver: str | None) -> Device:
 
 
 def cuda_device(index: int) -> Device:
-    """From the driver's own library, which every CUDA host has."""
+    """Describes a CUDA card by asking the driver's own library, which every CUDA host has."""
     try:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError as error:
@@ -96,7 +100,7 @@ def _uuid(driver: ctypes.CDLL, handle: ctypes.c_int) -> str | None:
 
 
 def take_index(options: dict[str, str]) -> int:
-    """Removes it from the options that go to the runtime."""
+    """Removes the device's index from the options that go to the runtime, and returns it."""
     index = options.pop(DEVICE_INDEX, "0")
     if not index.isdecimal():
         raise CannotDo(f"{index!r} is not the index of a device.")

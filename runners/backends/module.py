@@ -33,6 +33,8 @@ from runners.errors import CannotDo, TransferFailed
 
 
 class ModuleBackend:
+    """Adapts a module with ONNX's `prepare` and `supports_device`."""
+
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
         path = name.removeprefix(MODULE_PREFIX)
         if "/" in path or path.endswith(".py"):
@@ -62,13 +64,13 @@ class ModuleBackend:
         try:
             prepared = self._prepare(model)
         except Exception as error:
-            if self._refuses_stamp(model, error):
+            if self._refuses_the_opset(model, error):
                 raise Unsupported("opset", str(error)) from error
             raise
         return _Prepared(self, model, prepared)
 
     def carries(self, element_type: int, opset: int) -> bool:
-        """Whether an array of this type comes back from Identity as it went in."""
+        """True if an array of this type comes back from Identity as it went in."""
         sent = np.ones(2, helper.tensor_dtype_to_np_dtype(element_type))
         try:
             (returned,) = self._prepare(identity_model(element_type, opset)).run([sent])
@@ -78,16 +80,16 @@ class ModuleBackend:
 
     def _prepare(self, model: ModelProto) -> Any:
         arguments = {key: value for key, value in self.options.items() if key != "device"}
-        with _opt_outs():
+        with _refusals():
             if hasattr(self._api, "is_compatible") and not self._api.is_compatible(model):
                 raise Unsupported("op", "The backend's is_compatible() said no.")
             prepared = self._api.prepare(model, self.place, **arguments)
         return prepared if self.arrays is None else OnDevice(prepared, self.arrays)
 
-    def _refuses_stamp(self, model: ModelProto, error: Exception) -> bool:
-        """A lone Identity meets the very same error under this opset, and none under an old one."""
-        stamped = self._error_of(identity_model(opset=_opset(model)))
-        return stamped == str(error) and self._error_of(identity_model()) is None
+    def _refuses_the_opset(self, model: ModelProto, error: Exception) -> bool:
+        """True if a lone Identity meets the same error under the model's opset, and none under an old one."""
+        under_its_opset = self._error_of(identity_model(opset=_opset(model)))
+        return under_its_opset == str(error) and self._error_of(identity_model()) is None
 
     def _error_of(self, model: ModelProto) -> str | None:
         try:
@@ -98,6 +100,8 @@ class ModuleBackend:
 
 
 class _Prepared:
+    """A model that the module has prepared."""
+
     def __init__(self, backend: ModuleBackend, model: ModelProto, prepared: Any) -> None:
         self._backend = backend
         self._model = model
@@ -105,7 +109,7 @@ class _Prepared:
 
     def run(self, inputs: Sequence[Value]) -> list[Value]:
         try:
-            with _opt_outs():
+            with _refusals():
                 outputs = list(map(_fetched, self._as_list(self._prepared.run(list(inputs)))))
         except Unsupported:
             raise
@@ -139,27 +143,34 @@ class _Prepared:
         return [np.asarray(outputs)] if isinstance(outputs, np.ndarray | np.generic) else list(outputs)
 
     def _excuse_types_lost_in_transit(self) -> None:
-        """A NumPy interface that cannot carry bfloat16 says nothing about the op behind it."""
-        graph, opset = self._model.graph, _opset(self._model)
+        """Raises CannotTry if the backend's interface cannot carry one of the model's types.
+
+        A NumPy interface that lacks bfloat16 says nothing about the op behind it.
+        """
+        graph = self._model.graph
+        opset = _opset(self._model)
         boundary = {info.type.tensor_type.elem_type for info in (*graph.input, *graph.output)}
         for element_type in sorted(filter(beyond_numpy, boundary)):
-            if not self._backend.carries(element_type, opset) and self._backend.carries(
-                TensorProto.FLOAT, opset
-            ):
+            is_lost = not self._backend.carries(element_type, opset)
+            if is_lost and self._backend.carries(TensorProto.FLOAT, opset):
                 raise CannotTry(f"The backend's interface cannot carry {element_name(element_type)} arrays.")
 
 
 def _fetched(output: Any) -> Any:
-    """A lazy or a device's tensor may raise only now, and that is still the backend's error."""
+    """Converts an output to NumPy.
+
+    A lazy or a device's tensor may raise only now, and that is still the backend's error.
+    """
     if isinstance(output, list | tuple):
         return list(map(_fetched, output))
     return np.asarray(output) if hasattr(output, "__array__") else output
 
 
 def _opset(model: ModelProto) -> int:
-    return next(
-        (each.version for each in model.opset_import if domain_name(each.domain) == DEFAULT_DOMAIN), 13
-    )
+    for imported in model.opset_import:
+        if domain_name(imported.domain) == DEFAULT_DOMAIN:
+            return imported.version
+    return 13
 
 
 def _package_version(package: str) -> str:
@@ -170,7 +181,8 @@ def _package_version(package: str) -> str:
 
 
 @contextmanager
-def _opt_outs() -> Iterator[None]:
+def _refusals() -> Iterator[None]:
+    """Turns the ways in which a module declines a model into Unsupported."""
     try:
         yield
     except CannotCarry as error:

@@ -34,7 +34,7 @@ def declare(runtime: OnnxRuntime) -> Declaration:
 
 
 def _newest_opset(runtime: OnnxRuntime) -> int:
-    known = (each.since_version for each in native.get_all_operator_schema() if not each.domain)
+    known = (schema.since_version for schema in native.get_all_operator_schema() if not schema.domain)
     for opset in range(max(defs.onnx_opset_version(), *known), 0, -1):
         try:
             runtime.load(identity_model(opset=opset))
@@ -53,7 +53,7 @@ def _entries(provider: str) -> Iterator[tuple[str, DeclaredOp]]:
         if kernel.provider != provider or not (kernel.domain or defs.has(kernel.op_name)):
             continue
         forms = schemas[kernel.domain, kernel.op_name]
-        for since in (each for each in forms if serves(kernel.version_range, each)):
+        for since in (version for version in forms if serves(kernel.version_range, version)):
             last = min((later - 1 for later in forms if later > since), default=None)
             dtypes, others = _types(kernel.type_constraints, forms[since])
             yield domain_name(kernel.domain), DeclaredOp(kernel.op_name, (since, last), dtypes, others)
@@ -62,16 +62,20 @@ def _entries(provider: str) -> Iterator[tuple[str, DeclaredOp]]:
 def _types(
     constraints: Mapping[str, Sequence[str]], schema: Any
 ) -> tuple[list[str] | None, dict[str, list[str]]]:
-    """A kernel takes any type for a variable that it does not constrain."""
+    """Returns a kernel's types for its leading type variable, and those for each of the others.
+
+    A kernel takes any type for a variable that it does not constrain.
+    """
     listed = {variable: sorted(map(type_name, types)) for variable, types in sorted(constraints.items())}
-    leading = [*(each for each in schema.inputs if len(each.types) > 1), *schema.outputs][:1]
-    return listed.pop(leading[0].typeStr, None) or None if leading else None, listed
+    leading = [*(formal for formal in schema.inputs if len(formal.types) > 1), *schema.outputs]
+    dtypes = listed.pop(leading[0].typeStr, None) if leading else None
+    return dtypes or None, listed
 
 
 def _merged(entries: Sequence[DeclaredOp]) -> list[str | DeclaredOp]:
-    """There is a kernel for each type. Those that differ in nothing else make one entry."""
+    """Joins the entries that differ only in their leading type, since there is a kernel for each type."""
     alike: dict[str, list[DeclaredOp]] = defaultdict(list)
-    for entry in sorted(entries, key=lambda each: (each.name, each.versions and each.versions[0])):
+    for entry in sorted(entries, key=lambda entry: (entry.name, entry.versions and entry.versions[0])):
         alike[repr((entry.name, entry.versions, entry.types, entry.dtypes is None))].append(entry)
     return [
         DeclaredOp(

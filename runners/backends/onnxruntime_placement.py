@@ -37,7 +37,7 @@ class PlacementCheck:
         settings.profile_file_prefix = str(Path(self._folder.name, "profile"))
 
     def raise_if_fell_back(self, session: Any) -> None:
-        """Call it after each run."""
+        """Raises Fallback if the CPU ran more than shape arithmetic. Call it after each run."""
         if self._fallen_back is None:
             events = json.loads(Path(session.end_profiling()).read_bytes())
             on_cpu = [event for event in events if event.get("args", {}).get("provider") == CPU]

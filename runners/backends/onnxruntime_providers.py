@@ -30,6 +30,8 @@ _TENSORRT_TYPES = {"trt_fp16_enable": "float16", "trt_bf16_enable": "bfloat16"}
 
 @dataclass(frozen=True)
 class Provider:
+    """An execution provider, with its device and options."""
+
     name: str
     device: Device
     index: int = 0
@@ -44,7 +46,7 @@ def default_options(backend: str) -> Mapping[str, str]:
 
 
 def open_provider(backend: str, options: dict[str, str]) -> Provider:
-    """Takes its own options out of `options`."""
+    """Returns the provider that the backend's name asks for, and removes its options from `options`."""
     wanted = backend.removeprefix("onnxruntime-")
     if wanted == "cpu":
         return Provider(CPU, processor())
@@ -56,7 +58,7 @@ def open_provider(backend: str, options: dict[str, str]) -> Provider:
     }
     if wanted == "webgpu":
         return _webgpu(index, own)
-    built = {each.removesuffix("ExecutionProvider").lower(): each for each in ort.get_available_providers()}
+    built = {name.removesuffix("ExecutionProvider").lower(): name for name in ort.get_available_providers()}
     if wanted not in built:
         raise CannotDo(_not_built(wanted, built))
     if wanted == "cuda":
@@ -68,7 +70,9 @@ def open_provider(backend: str, options: dict[str, str]) -> Provider:
         return provider
     if wanted == "coreml":
         return _core_ml(built[wanted], own)
-    return Provider(built[wanted], Device(wanted), index, own | ({"device_id": str(index)} if index else {}))
+    if index:
+        own["device_id"] = str(index)
+    return Provider(built[wanted], Device(wanted), index, own)
 
 
 def _not_built(wanted: str, built: Mapping[str, str]) -> str:
@@ -100,7 +104,10 @@ def _on_cuda(name: str, index: int, options: dict[str, str], *, tf32: bool) -> P
 
 
 def _core_ml(name: str, options: dict[str, str]) -> Provider:
-    """Core ML chooses a unit for each op, always may choose the CPU, and does not tell ONNX Runtime."""
+    """Returns the provider for Core ML.
+
+    Core ML chooses a unit for each op, always may choose the CPU, and does not tell ONNX Runtime.
+    """
     cpu_only = options["MLComputeUnits"] == "CPUOnly"
     caveat = "" if cpu_only else " (may use the CPU)"
     device = Device(f"Core ML on {processor().name}{caveat}", platform.mac_ver()[0])
@@ -113,7 +120,7 @@ def _webgpu(index: int, options: dict[str, str]) -> Provider:
     import onnxruntime_ep_webgpu as plugin
 
     ort.register_execution_provider_library("webgpu", plugin.get_library_path())
-    found = [each for each in ort.get_ep_devices() if each.ep_name == WEBGPU]
+    found = [offered for offered in ort.get_ep_devices() if offered.ep_name == WEBGPU]
     if index >= len(found):
         raise CannotDo(
             f"ONNX Runtime finds {len(found)} GPU(s) for WebGPU, and so none with the index {index}."

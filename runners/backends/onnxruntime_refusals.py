@@ -28,7 +28,10 @@ def _kernel_versions() -> Mapping[str, list[tuple[int, int]]]:
 
 
 def serves(kernel_range: tuple[int, int], version: int) -> bool:
-    """An open-ended kernel serves only the version of the op that it starts at."""
+    """True if a kernel with this range of versions serves this version of its op.
+
+    An open-ended kernel serves only the version of the op that it starts at.
+    """
     first, last = kernel_range
     return first == version or first < version <= last < 2**31 - 1
 
@@ -37,33 +40,41 @@ def _missing_kernel(op: str, version: int) -> Reason:
     ranges = _kernel_versions().get(op)
     if not ranges:
         return "op"
-    return "type" if any(serves(each, version) for each in ranges) else "version"
+    return "type" if any(serves(kernel_range, version) for kernel_range in ranges) else "version"
 
 
 @contextmanager
 def refusals() -> Iterator[None]:
+    """Raises Unsupported, Fallback or CannotTry in place of the exceptions that mean so."""
     try:
         yield
     except (CannotTry, Fallback, MemoryError):
         raise
     except Exception as error:
-        message = str(error)
-        if "fallback to CPU EP has been explicitly disabled" in message:
-            raise Fallback("ONNX Runtime would hand a node to the CPU.") from error
-        if "Failed to construct locale" in message:
-            raise CannotTry(f"This host lacks the locale that the case needs: {message}") from error
-        if library := _NO_LIBRARY.search(message):
-            raise CannotTry(f"This host lacks {library[1]}, which the case needs: {message}") from error
-        if re.search("ValidateOpsetForDomain|Unsupported model IR version", message):
-            raise Unsupported("opset", message[max(message.find("ONNX Runtime only"), 0) :]) from error
-        if re.search(
-            "is not a registered function/op|No Op registered|Provider type for .* is not set", message
-        ):
-            raise Unsupported("op", message) from error
-        if _BODY_LACKS_TYPE.search(message):
-            raise Unsupported("type", message) from error
-        if isinstance(error, native.NotImplemented) and (kernel := _NO_KERNEL.search(message)):
-            raise Unsupported(_missing_kernel(kernel[1], int(kernel[2])), message) from error
-        if isinstance(error, native.NotImplemented) or REFUSAL.search(message):
-            raise Unsupported("form", message) from error
+        if meaning := _meaning(error):
+            raise meaning from error
         raise
+
+
+def _meaning(error: Exception) -> Exception | None:
+    """Returns the exception to raise in its place, or None if it is an error."""
+    message = str(error)
+    if "fallback to CPU EP has been explicitly disabled" in message:
+        return Fallback("ONNX Runtime would hand a node to the CPU.")
+    if "Failed to construct locale" in message:
+        return CannotTry(f"This host lacks the locale that the case needs: {message}")
+    if library := _NO_LIBRARY.search(message):
+        return CannotTry(f"This host lacks {library[1]}, which the case needs: {message}")
+    if re.search("ValidateOpsetForDomain|Unsupported model IR version", message):
+        return Unsupported("opset", message[max(message.find("ONNX Runtime only"), 0) :])
+    if re.search("is not a registered function/op|No Op registered|Provider type for .* is not set", message):
+        return Unsupported("op", message)
+    if _BODY_LACKS_TYPE.search(message):
+        return Unsupported("type", message)
+    is_not_implemented = isinstance(error, native.NotImplemented)
+    kernel = _NO_KERNEL.search(message)
+    if is_not_implemented and kernel:
+        return Unsupported(_missing_kernel(kernel[1], int(kernel[2])), message)
+    if is_not_implemented or REFUSAL.search(message):
+        return Unsupported("form", message)
+    return None

@@ -12,6 +12,7 @@ _USER_DEFINED = 2  # numpy.dtype.isbuiltin, for the types that ml_dtypes adds
 
 @cache
 def beyond_numpy(element_type: int) -> bool:
+    """True for an element type that only ml_dtypes gives to NumPy, such as bfloat16."""
     return bool(element_type) and helper.tensor_dtype_to_np_dtype(element_type).isbuiltin == _USER_DEFINED
 
 

@@ -10,7 +10,7 @@ _GIVE_SIZES = ("Shape", "Size")
 
 
 def shape_arithmetic(graph: GraphProto) -> list[NodeProto]:
-    """The nodes that compute only from sizes and constants, unless they are all that the graph does."""
+    """Returns the nodes that compute only from sizes and constants, unless they are the whole graph."""
     found = list(_on_sizes(graph, set(), set()))
     working = sum(node.op_type != "Constant" for node in all_nodes(graph))
     return found if len(found) < working else []
@@ -20,7 +20,8 @@ def _on_sizes(graph: GraphProto, outer_constants: set[str], outer_sizes: set[str
     constants = outer_constants | {tensor.name for tensor in graph.initializer}
     sizes = set(outer_sizes)
     for node in graph.node:
-        inputs, bodies = set(filter(None, node.input)), list(subgraphs(node))
+        inputs = set(filter(None, node.input))
+        bodies = list(subgraphs(node))
         for body in bodies:
             yield from _on_sizes(body, constants, sizes)
         if bodies:  # they may read any value

@@ -18,14 +18,18 @@ from runners.backends.resident.tinygrad import keep_on_device
 from runners.errors import CannotDo
 
 _ON_NVIDIA = ("tinygrad-cuda", "tinygrad-nv")
-_CL_DEVICE_TYPE, _CL_CPU = 0x1000, 2
+_CL_DEVICE_TYPE = 0x1000
+_CL_CPU = 2
 
 
 class Tinygrad:
+    """The adapter for tinygrad on one device."""
+
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
         self.options = {"ALLOW_TF32": "0", **options} if name in _ON_NVIDIA else options
         settings = dict(self.options)
-        kind, index = name.removeprefix("tinygrad-").upper(), take_index(settings)
+        kind = name.removeprefix("tinygrad-").upper()
+        index = take_index(settings)
         if strays := [key for key in settings if not key.isupper() or key == "DEV"]:
             raise CannotDo(f"{strays[0]!r} is no option. Use tinygrad's environment variables, such as BEAM.")
         self.narrow_floats = () if settings.get("ALLOW_TF32", "0") == "0" else ("tfloat32",)
@@ -35,22 +39,26 @@ class Tinygrad:
 
         from runners.backends.tensors import tinygrad as tensors
 
-        self.tinygrad, self.tensors = tinygrad, tensors
+        self.tinygrad = tinygrad
+        self.tensors = tensors
         self.place = f"{kind}:{index}" if index else kind
         self.version = importlib.metadata.version("tinygrad")
         self.libraries = {"tinygrad": self.version}
         self.device = _described(kind, index, tinygrad.Device[self.place])
         smoke_test(self)
 
-    def load(self, model: ModelProto) -> "_Runner":
-        return _Runner(self, model)
+    def load(self, model: ModelProto) -> "_LoadedOnTinygrad":
+        return _LoadedOnTinygrad(self, model)
 
 
-class _Runner:
+class _LoadedOnTinygrad:
+    """A model in tinygrad's OnnxRunner."""
+
     def __init__(self, backend: Tinygrad, model: ModelProto) -> None:
         from tinygrad.nn.onnx import OnnxRunner
 
-        self._backend, self._model = backend, model
+        self._backend = backend
+        self._model = model
         content = backend.tinygrad.Tensor(model.SerializeToString(), device="PYTHON")
         with _refusals():
             self._runner = OnnxRunner(content).to(backend.place)
@@ -76,7 +84,7 @@ class _Runner:
 
     def _sent(self, value: Value) -> Any:
         if not isinstance(value, np.ndarray):
-            return value and list(map(self._sent, value))
+            return None if value is None else list(map(self._sent, value))
         tinygrad = self._backend.tinygrad
         if value.dtype.name == "bfloat16":
             return self._sent(value.view(np.uint16)).bitcast(tinygrad.dtypes.bfloat16).contiguous().realize()
@@ -89,11 +97,9 @@ def _fetched(output: Any) -> Any:
     if not hasattr(output, "numpy"):
         return output
     array = np.array(output.numpy())  # which gives bfloat16 as float32
-    return (
-        array.astype(helper.tensor_dtype_to_np_dtype(TensorProto.BFLOAT16))
-        if "bf16" in output.dtype.name
-        else array
-    )
+    if "bf16" in output.dtype.name:
+        return array.astype(helper.tensor_dtype_to_np_dtype(TensorProto.BFLOAT16))
+    return array
 
 
 def _no_download(*arguments: Any, **keywords: Any) -> NoReturn:
@@ -118,7 +124,7 @@ def _described(kind: str, index: int, device: Any) -> Device:
     if kinds.value & _CL_CPU:
         return in_software(f"OpenCL {device.driver_version}")
     return Device(
-        device.device_name, device.driver_version, [each for each in device.device_exts if "_fp" in each]
+        device.device_name, device.driver_version, [name for name in device.device_exts if "_fp" in name]
     )
 
 

@@ -20,7 +20,7 @@ from runners.backends.torch_ops import Inexpressible, TorchProgram, from_torch, 
 
 
 class PyTorch(TorchCalls):
-    """It loads ONNX's models beside PyTorch's own calls."""
+    """The adapter that loads ONNX's models as well as PyTorch's own calls."""
 
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
         super().__init__(name, options)
@@ -31,24 +31,27 @@ class PyTorch(TorchCalls):
     def load(self, model: ModelProto | Expression) -> Loaded:
         if isinstance(model, Expression):
             return super().load(model)
-        with _refusals():
-            return _Loaded(TorchProgram(model, self.place), self.place)
+        with _refusals_of_models():
+            return _LoadedModel(TorchProgram(model, self.place), self.place)
 
 
-class _Loaded:
+class _LoadedModel:
+    """An ONNX model that runs through our table of PyTorch's functions."""
+
     def __init__(self, program: TorchProgram, place: torch.device) -> None:
-        self._program, self._place = program, place
+        self._program = program
+        self._place = place
 
     def run(self, inputs: Sequence[Value]) -> list[Value]:
-        with _refusals():
-            sent = [to_torch(each, self._place) for each in inputs]
+        with _refusals_of_models():
+            sent = [to_torch(value, self._place) for value in inputs]
             outputs = self._fetched(self._program(sent))
         for value, tensor in zip(inputs, sent, strict=True):
             np.asarray(value)[...] = from_torch(tensor)
         return outputs
 
     def resident(self, inputs: Sequence[Value]) -> Resident:
-        sent = [to_torch(each, self._place) for each in inputs]
+        sent = [to_torch(value, self._place) for value in inputs]
         run, wait, outputs = keep_on_device(self._program, sent, self._place)
         return Resident(run, wait, lambda: self._fetched(outputs()))
 
@@ -56,13 +59,19 @@ class _Loaded:
         return None
 
     def _fetched(self, outputs: Sequence[Any]) -> list[Value]:
-        if any(each.device.type != self._place.type for each in outputs):
+        if any(output.device.type != self._place.type for output in outputs):
             raise Fallback(f"PyTorch computed it on another device than {self._place}.")
         return list(map(from_torch, outputs))
 
 
 @contextmanager
-def _refusals() -> Iterator[None]:
+def _refusals_of_models() -> Iterator[None]:
+    """Tells refusals from errors, for an ONNX model.
+
+    It is narrower than `torch_calls.refusals`. Our table has already turned away the forms that PyTorch
+    lacks, so what is left is a refusal of a type, or of deterministic mode. An op that MPS lacks is a
+    fallback here, and a missing kernel there.
+    """
     try:
         yield
     except Inexpressible as gap:

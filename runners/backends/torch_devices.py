@@ -1,4 +1,4 @@
-"""What one of PyTorch's devices is."""
+"""Describes one of PyTorch's devices, and waits for it."""
 
 import os
 import platform
@@ -10,7 +10,10 @@ from runners.errors import CannotDo, CannotTry
 
 
 def torch_device(kind: str, index: int, *, make_current: bool = False) -> Device:
-    """With `make_current`, kernels that name no device are launched on it."""
+    """Describes the device, or raises CannotDo.
+
+    With `make_current`, kernels that name no device are launched on it.
+    """
     import torch  # late: kernels with other arrays do without it
 
     if kind == "cpu" and not index:
@@ -32,7 +35,7 @@ def torch_device(kind: str, index: int, *, make_current: bool = False) -> Device
 
 
 def _other_device(kind: str, index: int, make_current: bool) -> Device:
-    """As far as its module, such as `torch.xpu`, tells."""
+    """Describes a device as far as its module, such as `torch.xpu`, tells."""
     import torch
 
     try:
@@ -48,7 +51,10 @@ def _other_device(kind: str, index: int, make_current: bool) -> Device:
 
 
 def waiting_function(device: Any) -> Callable[[], object]:
-    """It returns once the device, which must be the current one, has finished its work."""
+    """Returns the device module's own `synchronize`, which waits for the current device.
+
+    Unlike `torch.accelerator`, it needs nothing of a team's device but that function.
+    """
     import torch
 
     wait = getattr(getattr(torch, device.type, None), "synchronize", None)

@@ -33,8 +33,11 @@ class KernelBackend:
     """Imports the user's library, and calls its kernels with guarded tensors."""
 
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
-        self.library = library = load_kernels(name)
-        self.options, self.version, self.narrow_floats = options, library.version, library.narrow_floats
+        library = load_kernels(name)
+        self.library = library
+        self.options = options
+        self.version = library.version
+        self.narrow_floats = library.narrow_floats
         self.is_interpreted = "triton" in sys.modules and os.environ.get("TRITON_INTERPRET") == "1"
         place, self.device = self._choose_device(dict(options))
         # Another model of GPU makes another column. The user's own word for a device names no model.
@@ -66,14 +69,16 @@ class KernelBackend:
         raise Unsupported("op", "It has no kernel for this op.")
 
     def _choose_device(self, options: dict[str, str]) -> tuple[str, Device]:
-        """The device as the arrays name it, and as a report describes it."""
-        place, index = self.library.device, take_index(options)
+        """Returns the device as the arrays name it, and as a report describes it."""
+        place = self.library.device
+        index = take_index(options)
         if options:
             raise CannotDo(f"Kernels take no option {min(options)}. Make another backend for other settings.")
         if self.library.arrays == "torch":
             kind, _, own_index = place.partition(":")
             index = index or int(own_index or 0)
-            place, device = f"{kind}:{index}", torch_device(kind, index, make_current=True)
+            place = f"{kind}:{index}"
+            device = torch_device(kind, index, make_current=True)
         elif index:
             raise CannotDo('Only for arrays="torch" can Opmatrix choose a device by its number.')
         else:
@@ -84,7 +89,7 @@ class KernelBackend:
         return place, structs.replace(device, is_gpu=kind != "cpu")
 
     def _try_arrays(self) -> None:
-        """Hooks that do not work must stop the run, and fail no kernel."""
+        """Sends each type to the device and back, so that broken hooks stop the run and fail no kernel."""
         layouts = ["", *LAYOUTS] if hasattr(self.arrays, "view") else [""]
         for dtype in sorted({dtype for _, dtype in self.library.kernels}):
             for layout in layouts:
@@ -116,8 +121,12 @@ class KernelBackend:
 
 
 class _LoadedKernel:
+    """A kernel with the call to make of it."""
+
     def __init__(self, kernel: Callable[..., Any], arrays: Any, call: KernelCall) -> None:
-        self._kernel, self._arrays, self._call = kernel, arrays, call
+        self._kernel = kernel
+        self._arrays = arrays
+        self._call = call
 
     def run(self, inputs: Sequence[Value]) -> list[Value]:
         try:
@@ -152,7 +161,7 @@ def _kernel_at_work() -> Iterator[None]:
 
 
 def declare(backend: KernelBackend) -> Declaration:
-    """It claims each op and type that it has a kernel for, and no other."""
+    """Returns a declaration of each op and type that the backend has a kernel for, and no other."""
     library = backend.library
     dtypes_by_op: dict[str, list[str]] = {}
     for op, dtype in library.kernels:

@@ -33,7 +33,9 @@ class PlacedCall:
     def __init__(
         self, kernel: Callable[..., Any], arrays: Any, call: KernelCall, inputs: Sequence[Any]
     ) -> None:
-        self._kernel, self._arrays, self._call = kernel, arrays, call
+        self._kernel = kernel
+        self._arrays = arrays
+        self._call = call
         self._guarded = {
             position: GuardedTensor(
                 arrays,
@@ -57,20 +59,23 @@ class PlacedCall:
         self._returned = self._kernel(*self._arguments)
 
     def outputs(self, inputs: Sequence[Any] = ()) -> list[Any]:
-        """Waits for the device. What the kernel wrote where it may not then shows in `inputs`."""
+        """Waits for the device, and returns the outputs.
+
+        What the kernel wrote to an input that it may only read then shows in `inputs`.
+        """
         self._arrays.wait()
         call = self._call
-        now = {position: guarded.read() for position, guarded in self._guarded.items()}
+        on_host = {position: guarded.read() for position, guarded in self._guarded.items()}
         for position, values in zip(call.tensors, inputs, strict=False):
             if position not in call.writes:
-                values[...] = now[position]
-        outputs = [now[position] for position in call.buffers]
+                values[...] = on_host[position]
+        outputs = [on_host[position] for position in call.buffers]
         if call.returns_outputs and self._returned is None:
-            outputs += [now[position] for position in call.writes]
+            outputs += [on_host[position] for position in call.writes]
         elif call.returns_outputs:
             returned = self._returned if isinstance(self._returned, tuple | list) else [self._returned]
-            outputs += [self._fetched(tensor, now) for tensor in returned]
-        outputs += [now[position] for position in call.changed_by_reference]
+            outputs += [self._fetched(tensor, on_host) for tensor in returned]
+        outputs += [on_host[position] for position in call.changed_by_reference]
         for index in call.any_integer_type:
             if index < len(outputs) and np.asarray(outputs[index]).dtype.kind in "iu":
                 outputs[index] = np.asarray(outputs[index]).astype(np.int64)
@@ -84,7 +89,7 @@ class PlacedCall:
 
 
 def unwritten(shape: Sequence[int], dtype_name: str) -> Any:
-    """What a buffer holds at first, so that an element which the kernel leaves out is wrong."""
+    """Returns what a buffer holds at first, so that an element which the kernel leaves out is wrong."""
     dtype = dtype_named(dtype_name)
     if dtype.kind in "biu":
         return np.resize(guard_values(dtype), shape)

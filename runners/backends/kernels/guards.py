@@ -30,9 +30,11 @@ class GuardedTensor:
     def __init__(
         self, arrays: Any, values: Any, layout: str, position: int, *, nan_guards: bool = False
     ) -> None:
-        self._arrays, self._position = arrays, position
+        self._arrays = arrays
+        self._position = position
         self._has_view = hasattr(arrays, "view")
-        self._shape, self._strides = values.shape, strides_of(values.shape, layout)
+        self._shape = values.shape
+        self._strides = strides_of(values.shape, layout)
         self._start = 0
         if self._has_view:
             self._start = GUARD + 1 if layout == "offset" else GUARD
@@ -49,10 +51,11 @@ class GuardedTensor:
         elif hasattr(self._flat, "__getitem__") and hasattr(self._flat, "reshape"):
             self.tensor = self._flat[: values.size].reshape(self._shape)
         else:
-            self._flat, self.tensor = None, arrays.to_device(values.copy())
+            self._flat = None
+            self.tensor = arrays.to_device(values.copy())
 
     def read(self) -> Any:
-        """Its values now. Raises StrayWrite if a guard has changed."""
+        """Returns its values now. Raises StrayWrite if a guard has changed."""
         if self._flat is None:
             return np.array(self._arrays.to_host(self.tensor))
         flat = np.array(self._arrays.to_host(self._flat))
@@ -76,7 +79,7 @@ class GuardedTensor:
 
 
 def strides_of(shape: Sequence[int], layout: str) -> list[int]:
-    """In elements."""
+    """Returns the strides of a tensor in this layout, in elements."""
     sizes = [max(size, 1) for size in shape]
     if layout == "transposed":
         return [math.prod(sizes[:axis]) for axis in range(len(sizes))]
@@ -88,7 +91,11 @@ def strides_of(shape: Sequence[int], layout: str) -> list[int]:
 
 @cache
 def guard_values(dtype: Any) -> Any:
-    """Large, so that reading one spoils a result. Not NaN, which most arithmetic would leave as it is."""
+    """Returns the values that lie around a tensor.
+
+    They are large, so that reading one spoils a result, and not NaN, which most arithmetic would leave as it
+    is.
+    """
     rng = np.random.default_rng(0)
     if dtype.kind == "b":
         return rng.random(_PATTERN_LENGTH) < 0.5

@@ -4,11 +4,13 @@ from pathlib import Path
 
 
 def where_to_import(module: str) -> tuple[Path, str]:
-    """A folder for Python's path, and a dotted name. `module` is such a name, or a file's path."""
+    """Returns a folder for Python's path, and a dotted name. `module` is such a name, or a file's path."""
     if not module.endswith(".py"):
         return Path.cwd(), module
     file = Path(module).absolute()
-    folder, parts = file.parent, [] if file.stem == "__init__" else [file.stem]
+    folder = file.parent
+    parts = [] if file.stem == "__init__" else [file.stem]
     while (folder / "__init__.py").exists():  # or its relative imports would fail
-        folder, parts = folder.parent, [folder.name, *parts]
+        parts.insert(0, folder.name)
+        folder = folder.parent
     return folder, ".".join(parts)

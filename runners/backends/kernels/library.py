@@ -11,6 +11,8 @@ OP_VERSION = 1  # a team's ops have no others
 
 @dataclass(frozen=True, kw_only=True)
 class KernelOp:
+    """One of a team's ops: its reference, its input function and its contract."""
+
     name: str
     reference: Callable[..., Any]
     inputs: Callable[[Any], Any]  # gets a Draw
@@ -25,18 +27,24 @@ class KernelOp:
 
 @dataclass(frozen=True)
 class Kernel:
+    """A function that implements an op, and the line that defines it."""
+
     function: Callable[..., Any]
     line: str
 
 
 @dataclass(eq=False)
 class OpSet:
+    """A team's domain."""
+
     name: str
     ops: dict[str, KernelOp] = field(default_factory=dict, repr=False)
 
 
 @dataclass(eq=False, kw_only=True)
 class KernelSet:
+    """A team's backend: its kernels for one domain, and how tensors reach its device."""
+
     name: str
     domain: OpSet
     version: str

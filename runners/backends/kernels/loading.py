@@ -19,7 +19,7 @@ def load_kernels(target: str) -> KernelSet:
 
 
 def load_domain(target: str) -> OpSet:
-    """A backend stands for its domain."""
+    """Returns the domain that `target` names, or the domain of the backend that it names."""
     module, found = _load(target)
     domain = found.domain if isinstance(found, KernelSet) else found
     if not isinstance(domain, OpSet):
@@ -36,7 +36,7 @@ def _load(target: str) -> tuple[ModuleType, object]:
 
 
 def _imported(path: str) -> ModuleType:
-    """`path` is a module's dotted name, or a file's path."""
+    """Imports a module by its dotted name, or by its file's path."""
     file = Path(path).absolute() if path.endswith(".py") else None
     if file and not file.is_file():
         raise CannotDo(f"There is no file {path}.")

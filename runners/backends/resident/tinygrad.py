@@ -1,4 +1,4 @@
-"""tinygrad's JIT."""
+"""Repeats a model on tinygrad's device, under its JIT."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

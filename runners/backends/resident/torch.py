@@ -9,6 +9,8 @@ from torch.overrides import TorchFunctionMode
 
 
 class RecordedCall(NamedTuple):
+    """One call of a PyTorch function, with its arguments bound."""
+
     repeat: Callable[[], Any]
     computed: list[torch.Tensor]  # its results, unless they are views
 
@@ -23,7 +25,8 @@ class Recorder(TorchFunctionMode):
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         call = partial(function, *args, **(kwargs or {}))
         returned = call()
-        given, results = tensors_in([args, list(call.keywords.values())]), tensors_in([returned])
+        given = tensors_in([args, list(call.keywords.values())])
+        results = tensors_in([returned])
         if set(map(id, results)) - set(map(id, given)):
             is_view = storages_of(results) <= storages_of(given)
             self.calls.append(RecordedCall(call, [] if is_view else results))
@@ -45,7 +48,7 @@ def storages_of(tensors: Iterable[torch.Tensor]) -> set[int]:
 
 
 def record(program: Any, inputs: Sequence[torch.Tensor]) -> tuple[list[RecordedCall], list[torch.Tensor]]:
-    """The calls that the program makes for these inputs, and its outputs."""
+    """Returns the calls that the program makes for these inputs, and its outputs."""
     program(inputs)  # in which our mapping does what it need do only once, such as wrapping indices
     with Recorder() as recorder:
         outputs = program(inputs)
@@ -63,14 +66,16 @@ def keep_on_device(
             call.repeat()
 
     def wait() -> None:
+        """Waits for this very device, which in a reproduction need not be the current one."""
         if device.type != "cpu":
             torch.accelerator.synchronize(device)
 
     def read_outputs() -> list[torch.Tensor]:
-        """Those of one more run. A timed run drops its results, as a caller would before its next."""
+        """Returns the outputs of one more run. A timed run drops its results, as a caller would."""
         for call in calls:
             for recorded, fresh in zip(call.computed, tensors_in([call.repeat()]), strict=False):
                 recorded.copy_(fresh)
         return outputs
 
-    return calls[0].repeat if len(calls) == 1 else run_all, wait, read_outputs
+    run = calls[0].repeat if len(calls) == 1 else run_all
+    return run, wait, read_outputs

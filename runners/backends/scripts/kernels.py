@@ -1,3 +1,5 @@
+"""The part of a reproduction that imports a team's kernel and calls it."""
+
 import importlib
 import pickle
 import sys
@@ -18,18 +20,18 @@ def load(case: dict[str, Any], program: bytes) -> Any:
     sys.path.append(str(folder))
     backend = getattr(importlib.import_module(module), name)
     index = case["options"].get("device_index")
-    arrays = arrays_named(
-        backend.arrays, f"{backend.device.partition(':')[0]}:{index}" if index else backend.device
-    )
+    device = f"{backend.device.partition(':')[0]}:{index}" if index else backend.device
+    arrays = arrays_named(backend.arrays, device)
     call = KernelCall(**pickle.loads(program))
-    if call.op in backend.domain.ops and (call.op, call.dtype) not in backend.kernels:
+    if call.op not in backend.domain.ops:
+        kernel = copier(arrays)
+    elif (call.op, call.dtype) in backend.kernels:
+        kernel = backend.kernels[call.op, call.dtype].function
+    else:
         sys.exit(f"It has no kernel for {call.op} in {call.dtype}.")
-    kernel = (
-        backend.kernels[call.op, call.dtype].function if call.op in backend.domain.ops else copier(arrays)
-    )
 
     def tensors_of(feeds: dict[str, Any]) -> list[Any]:
-        """They share their memory with the feeds, so that a changed input shows there."""
+        """Returns arrays that share their memory with the feeds, so that a changed input shows there."""
         return [
             value["bytes"].view(dtype_named("bfloat16")).reshape(value["shape"])
             if isinstance(value, dict)

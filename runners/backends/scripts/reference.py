@@ -1,3 +1,5 @@
+"""The part of a reproduction that loads a model in ONNX's reference evaluator, or in a `module:`."""
+
 import pkgutil
 from typing import Any
 
@@ -10,12 +12,15 @@ from runners.backends.resident.reference import keep_on_device
 
 
 def load(case: dict[str, Any], model: bytes) -> Any:
-    options, proto = dict(case["options"]), onnx.load_from_string(model)
-    if is_module := case["backend"].startswith("module:"):
+    options = dict(case["options"])
+    proto = onnx.load_from_string(model)
+    is_module = case["backend"].startswith("module:")
+    if is_module:
         backend = pkgutil.resolve_name(case["backend"].removeprefix("module:"))
         device = options.pop("device", "CPU")
         prepared = backend.prepare(proto, device, **options)
-        if (hooks := arrays_of_module(backend, device)) is not None:
+        hooks = arrays_of_module(backend, device)
+        if hooks is not None:
             prepared = OnDevice(prepared, hooks)
     else:
         prepared = ReferenceEvaluator(proto)

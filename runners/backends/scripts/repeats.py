@@ -1,3 +1,5 @@
+"""The part of a reproduction that runs a case many times, and looks for differences."""
+
 import copy
 import pickle
 import subprocess
@@ -18,8 +20,8 @@ def bits_of(value: Any) -> bytes:
     return np.asarray(value).tobytes()
 
 
-def first_difference(one: list[Any], other: list[Any]) -> str:
-    for index, (ours, theirs) in enumerate(zip(one, other, strict=False)):
+def first_difference(first: list[Any], second: list[Any]) -> str:
+    for index, (ours, theirs) in enumerate(zip(first, second, strict=False)):
         if bits_of(ours) == bits_of(theirs):
             continue
         if isinstance(ours, list) or ours.shape != theirs.shape:
@@ -36,7 +38,10 @@ def differences(results: list[list[Any]]) -> Iterator[str]:
 
 
 def results_of_another_process() -> list[list[Any]]:
-    """A backend may choose its algorithm once in each process."""
+    """Runs this script again, and returns its runs' outputs.
+
+    A backend may choose its algorithm once in each process.
+    """
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "results")
         subprocess.run([sys.executable, __file__, file], check=True)

@@ -1,3 +1,5 @@
+"""The part of a reproduction that times a case."""
+
 import math
 import statistics
 import time

@@ -1,3 +1,5 @@
+"""The part of a reproduction that loads a model in tinygrad."""
+
 import os
 from typing import Any
 
@@ -7,7 +9,8 @@ from runners.backends.resident.tinygrad import keep_on_device
 
 
 def load(case: dict[str, Any], model: bytes) -> Any:
-    options, kind = dict(case["options"]), case["backend"].removeprefix("tinygrad-").upper()
+    options = dict(case["options"])
+    kind = case["backend"].removeprefix("tinygrad-").upper()
     index = int(options.pop("device_index", 0))
     place = f"{kind}:{index}" if index else kind
     os.environ.update(options, DEV=kind)
@@ -18,16 +21,15 @@ def load(case: dict[str, Any], model: bytes) -> Any:
 
     def sent(value: Any) -> Any:
         if isinstance(value, dict):
-            return Tensor(value["bytes"].view(np.uint16).reshape(value["shape"]), place).bitcast(
-                dtypes.bfloat16
-            )
+            bits = value["bytes"].view(np.uint16).reshape(value["shape"])
+            return Tensor(bits, place).bitcast(dtypes.bfloat16)
         return Tensor(value, place) if isinstance(value, np.ndarray) else value
 
     def run(feeds: dict[str, Any]) -> Any:
         outputs = runner({name: sent(value) for name, value in feeds.items()}).values()
         return [
-            (each.bitcast(dtypes.uint16) if each.dtype == dtypes.bfloat16 else each).numpy()
-            for each in outputs
+            (output.bitcast(dtypes.uint16) if output.dtype == dtypes.bfloat16 else output).numpy()
+            for output in outputs
         ]
 
     def resident(feeds: dict[str, Any]) -> Any:

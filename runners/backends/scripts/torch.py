@@ -1,3 +1,5 @@
+"""The part of a reproduction that runs an ONNX model with PyTorch's functions."""
+
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,8 @@ from runners.backends.torch_ops.settings import apply_settings
 
 
 def load(case: dict[str, Any], model: bytes) -> Any:
-    options, kind = dict(case["options"]), case["backend"].removeprefix("torch-")
+    options = dict(case["options"])
+    kind = case["backend"].removeprefix("torch-")
     device = torch.device(f"{kind}:{options.pop('device_index', 0)}")
     import_modules(options.pop("import", ""))
     options.pop("samples", None)
@@ -20,9 +23,8 @@ def load(case: dict[str, Any], model: bytes) -> Any:
 
     def sent(value: Any) -> Any:
         if isinstance(value, dict):
-            return to_torch(value["bytes"].view(np.int16).reshape(value["shape"]), device).view(
-                torch.bfloat16
-            )
+            bits = value["bytes"].view(np.int16).reshape(value["shape"])
+            return to_torch(bits, device).view(torch.bfloat16)
         return to_torch(value, device)
 
     def run(feeds: dict[str, Any]) -> Any:

@@ -1,3 +1,5 @@
+"""The part of a reproduction that makes one of PyTorch's own calls, and checks it."""
+
 import statistics
 import time
 from pathlib import Path
@@ -37,7 +39,7 @@ TIMED_SECONDS = 1
 def checked_run(
     case: dict[str, Any], program: CallProgram, device: torch.device
 ) -> tuple[Tensors, str | None]:
-    """The outputs, and what is wrong."""
+    """Makes the call once. Returns the outputs, and what is wrong with them, if anything."""
     call = TorchCall(*case["call"])
     sent = sent_to(device, call)
     results = results_of(program, sent)
@@ -46,7 +48,9 @@ def checked_run(
         return outputs, problem
     if changed := [place for place in changed_inputs(call, sent) if place in case["unchanged"]]:
         return outputs, f"It changed its input {changed[0]}"
-    if case["specs"] and (problem := wrong_spec([Spec(*spec) for spec in case["specs"]], outputs)):
+    specs = [Spec(*spec) for spec in case["specs"] or ()]
+    problem = wrong_spec(specs, outputs) if specs else None
+    if problem:
         return outputs, problem
     if case["expected"] is None:
         return outputs, None
@@ -66,7 +70,8 @@ def problem_of(case: dict[str, Any], program: CallProgram, device: torch.device)
         problem = wrong_draws([Distribution(*expected) for expected in case["distributions"]], draws)
     for repeat in range(1, case.get("repeats", 1)):
         outputs, later_problem = checked_run(case, program, device)
-        if problem := problem or later_problem:
+        problem = problem or later_problem
+        if problem:
             break
         if not all(map(are_equal, first, outputs)):
             return f"Run {repeat + 1} gave another result than the first."

@@ -27,16 +27,20 @@ from runners.common.user_code import allow_imports_from, in_words, line_of_error
 from runners.documents import FALLS_BACK
 from runners.errors import CannotDo, CannotTry, Fallback, TransferFailed, Unsupported
 
-_SAMPLES_IN_FLOAT32, _SAMPLES_IN_OTHER_TYPES = 3, 1  # under a compiler
+_SAMPLES_IN_FLOAT32 = 3  # under a compiler
+_SAMPLES_IN_OTHER_TYPES = 1
 _SMOKE_TESTS = (torch.neg, torch.relu, torch.sin)
 
 
 class TorchCalls:
+    """The adapter for PyTorch's own calls on one device, eager or compiled."""
+
     tensors: Any = None
 
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
         settings = dict(options)
-        kind, index = name.rpartition("-")[2], take_index(settings)
+        kind = name.rpartition("-")[2]
+        index = take_index(settings)
         is_compiled = name.startswith("torch-compile-")
         defaults = {"tf32": "0"} if kind == "cuda" else {}
         if is_compiled:
@@ -72,16 +76,19 @@ class TorchCalls:
         return True
 
     def most_samples(self, dtype: str) -> int | None:
-        """Of one case. A compiler takes a second or more for each."""
+        """Returns how many samples of one case to try, or None for all. A compiler takes seconds for each."""
         if self._most_samples or not self.target.compiler:
             return self._most_samples
         return _SAMPLES_IN_FLOAT32 if dtype == "float32" else _SAMPLES_IN_OTHER_TYPES
 
     def load(self, expression: Expression) -> Loaded:
-        return _Loaded(self, expression)
+        return _LoadedExpression(self, expression)
 
     def send(self, call: TorchCall) -> TorchCall:
-        """A type that the device cannot hold is refused. Any other trouble says nothing about the op."""
+        """Copies the call's tensors to the device.
+
+        A type that the device cannot hold is refused. Any other trouble says nothing about the op.
+        """
         try:
             with refusals():
                 return sent_to(self.target.device, call)
@@ -105,7 +112,10 @@ class TorchCalls:
         return results
 
     def require_no_fallback(self, program: CallProgram, call: TorchCall) -> None:
-        """Makes the call once more, since being watched sends some ops another way."""
+        """Raises Fallback if the CPU does some of the work.
+
+        It makes the call once more for that, since being watched sends some ops another way.
+        """
         if self.target.compiler or self.target.device.type == "cpu":
             return
         watch = watched_for_fallbacks(program, self.send(call), self.target.device.type)
@@ -115,22 +125,24 @@ class TorchCalls:
             raise Fallback(f"{FALLS_BACK} {', '.join(watch.fallen_back)}.")
 
     def _import(self, names: str) -> None:
+        """Imports the modules of the option `import`, and notes their packages' versions."""
         allow_imports_from(Path.cwd())
         before = set(sys.modules)
         try:
             import_modules(names)
         except Exception as error:
-            place = line_of_error(error)
-            raise CannotDo(
-                f"import={names} failed{f' at {place}' if place else ''}. {in_words(error)}"
-            ) from error
-        for name in (name.strip().removesuffix(".py") for name in names.split(",")):
-            package = Path(name).name.partition(".")[0]
-            if package not in before and (version := getattr(sys.modules.get(package), "__version__", None)):
+            line = line_of_error(error)
+            where = f" at {line}" if line else ""
+            raise CannotDo(f"import={names} failed{where}. {in_words(error)}") from error
+        for name in names.split(","):
+            package = Path(name.strip().removesuffix(".py")).name.partition(".")[0]
+            if package in before:
+                continue
+            if version := getattr(sys.modules.get(package), "__version__", None):
                 self.libraries[package] = str(version)
 
     def _check_transfers(self) -> None:
-        """Without them, every case would fail for the same reason."""
+        """Sends a tensor to the device and back. If that fails, every case would, for the same reason."""
         values = torch.arange(6, dtype=torch.float32).reshape(2, 3)
         try:
             is_intact = torch.equal(values.to(self.target.device).cpu(), values)
@@ -141,7 +153,10 @@ class TorchCalls:
             raise CannotDo(f"A tensor that goes to {self.target.device} and back is changed.")
 
     def _check_compiler(self, compiler: str) -> None:
-        """A missing C++ compiler, or TORCHDYNAMO_DISABLE, must stop the run and fail no case."""
+        """Compiles a trivial op, so that a broken set-up stops the run and fails no case.
+
+        The C++ compiler may be missing, or TORCHDYNAMO_DISABLE set.
+        """
         known = torch.compiler.list_backends(exclude_tags=())
         if compiler not in known:
             remedy = "Give --option import=MODULE to register it, or choose"
@@ -170,15 +185,17 @@ def _number_of_samples(option: str | None) -> int | None:
     return int(option)
 
 
-class _Loaded:
+class _LoadedExpression:
     """An expression on NumPy's arrays, for the checks of determinism and timing."""
 
     def __init__(self, backend: TorchCalls, expression: Expression) -> None:
-        self._backend, self._expression = backend, expression
+        self._backend = backend
+        self._expression = expression
         self._program: CallProgram | None = None  # from the first run on
 
     def run(self, inputs: Sequence[Value]) -> list[Value]:
-        backend, call = self._backend, self._call(inputs)
+        backend = self._backend
+        call = self._call(inputs)
         sent = backend.send(call)
         if self._program is None:
             plain = program_of(self._expression)
@@ -194,7 +211,8 @@ class _Loaded:
 
     def resident(self, inputs: Sequence[Value]) -> Resident:
         assert self._program, "the check runs it before it times it"
-        program, sent = self._program, self._backend.send(self._call(inputs))
+        program = self._program
+        sent = self._backend.send(self._call(inputs))
         run = partial(program.function, *sent.args)  # nothing of ours, which would be timed too
         wait = waiting_function(self._backend.target.device)
         return Resident(run, wait, lambda: _arrays(results_of(program, sent)))

@@ -10,25 +10,28 @@ STAYS_ON_THE_CPU = "stays_on_the_cpu"  # an attribute of an argument that PyTorc
 
 
 class TorchCall(NamedTuple):
+    """The arguments of one call of a PyTorch function."""
+
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     out: Any = None  # one tensor, or several
 
     def tensors(self) -> list[torch.Tensor]:
-        """Its inputs, in order."""
+        """Returns its input tensors, in order."""
         return [leaf for leaf in leaves((self.args, self.kwargs)) if isinstance(leaf, torch.Tensor)]
 
     def mapped(self, change: Callable[[Any], Any]) -> "TorchCall":
-        """With each tensor, number and other leaf changed."""
+        """Returns a copy with `change` applied to each tensor, number and other leaf."""
         return TorchCall(_mapped(self.args, change), _mapped(self.kwargs, change), _mapped(self.out, change))
 
 
 def leaves(value: Any) -> Iterator[Any]:
+    """Yields all that is nested in lists, tuples and dicts, except None."""
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list | tuple):
-        for item in value:
-            yield from leaves(item)
+        for element in value:
+            yield from leaves(element)
     elif value is not None:
         yield value
 
@@ -36,14 +39,14 @@ def leaves(value: Any) -> Iterator[Any]:
 def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
     kind = type(value)
     if kind is list or kind is tuple:
-        return kind([_mapped(item, change) for item in value])
+        return kind([_mapped(element, change) for element in value])
     if kind is dict:
-        return {name: _mapped(item, change) for name, item in value.items()}
+        return {name: _mapped(element, change) for name, element in value.items()}
     return change(value)
 
 
 def sent_to(device: torch.device, call: TorchCall) -> TorchCall:
-    """A copy of the call, with its tensors there. An argument that names a device names that one."""
+    """Returns a copy of the call with its tensors on the device, which any device argument names too."""
 
     def sent(leaf: Any) -> Any:
         if isinstance(leaf, torch.Tensor):
@@ -54,7 +57,7 @@ def sent_to(device: torch.device, call: TorchCall) -> TorchCall:
 
 
 def copy_of(tensor: torch.Tensor, device: torch.device, dtype: torch.dtype | None = None) -> torch.Tensor:
-    """It keeps the strides, the offset, and what lies between the elements."""
+    """Copies a tensor with its strides, its offset, and what lies between its elements."""
     source = tensor.detach() if tensor.requires_grad else tensor
     if source.layout != torch.strided or _fills_its_storage(source):
         copy = source.to(device, dtype, copy=True)
@@ -70,7 +73,7 @@ def _fills_its_storage(tensor: torch.Tensor) -> bool:
 
 
 def fetched(value: Any) -> torch.Tensor:
-    """A result as a dense tensor on the CPU. A Python number becomes a tensor of the widest type."""
+    """Returns a result as a dense tensor on the CPU. A Python number becomes a tensor of the widest type."""
     if not isinstance(value, torch.Tensor):
         widest = {float: torch.float64, complex: torch.complex128}.get(type(value))
         return torch.tensor(value, dtype=widest)
@@ -85,7 +88,7 @@ def is_inexact(dtype: torch.dtype) -> bool:
 
 
 def widest_like(dtype: torch.dtype) -> torch.dtype:
-    """Integers and bool stay as they are."""
+    """Returns float64 or complex128 for a type of that kind. Integers and bool stay as they are."""
     if dtype.is_complex:
         return torch.complex128
     return torch.float64 if dtype.is_floating_point else dtype

@@ -13,12 +13,14 @@ DRAWS = 192  # calls of a random op
 
 
 class Spec(NamedTuple):
+    """The shape and the type that an output must have."""
+
     shape: torch.Size
     dtype: torch.dtype | None  # None where the CPU refuses the call, and so cannot tell
 
 
 def wrong_spec(specs: Sequence[Spec], outputs: Tensors) -> str | None:
-    """What is wrong with the outputs' count, types or shapes."""
+    """Says what is wrong with the outputs' count, types or shapes, if anything."""
     if len(outputs) != len(specs):
         return f"Expected {len(specs)} output(s), got {len(outputs)}"
     for position, (spec, output) in enumerate(zip(specs, outputs, strict=True)):
@@ -30,7 +32,10 @@ def wrong_spec(specs: Sequence[Spec], outputs: Tensors) -> str | None:
 
 
 def wrong_values(expected: Tensors, allowed: Tensors, outputs: Tensors) -> str | None:
-    """`allowed` says how far each element may be off."""
+    """Describes the worst element of the first wrong output, if there is one.
+
+    `allowed` says how far each element may be off.
+    """
     for position, (want, reach, got) in enumerate(zip(expected, allowed, outputs, strict=True)):
         is_wrong = wrong_elements(want, reach, got)
         if is_wrong.any():
@@ -44,6 +49,7 @@ def wrong_values(expected: Tensors, allowed: Tensors, outputs: Tensors) -> str |
 
 
 def wrong_elements(want: torch.Tensor, reach: torch.Tensor, got: torch.Tensor) -> torch.Tensor:
+    """Returns a mask of the elements that are further off than `reach`."""
     if not is_inexact(want.dtype):
         is_wrong = got.to(want.dtype) != want
         return is_wrong & ((got.double() - want.double()).abs() > reach) if reach.any() else is_wrong
@@ -59,7 +65,10 @@ def wrong_elements(want: torch.Tensor, reach: torch.Tensor, got: torch.Tensor) -
 
 
 def few_are_wrong(expected: Tensors, allowed: Tensors, outputs: Tensors) -> bool:
-    """Only then may rounding have crossed a jump that the bounds have missed."""
+    """True if in each output at most a twentieth of the elements are wrong, or two.
+
+    Only then may rounding have crossed a jump that the bounds have missed.
+    """
     wrong = map(wrong_elements, expected, allowed, outputs)
     return all(int(marks.sum()) <= max(marks.numel() / 20, 2) for marks in wrong)
 
@@ -71,26 +80,26 @@ def _element(tensor: torch.Tensor, index: list[int]) -> str:
 
 
 def changed_inputs(before: TorchCall, after: TorchCall) -> list[int]:
-    """The positions of the tensors that the call has written to."""
+    """Returns the positions of the tensors that the call has written to."""
     pairs = enumerate(zip(before.tensors(), after.tensors(), strict=True))
     return [position for position, (old, new) in pairs if not are_equal(fetched(old), fetched(new))]
 
 
-def are_equal(one: torch.Tensor, other: torch.Tensor) -> bool:
-    """NaN equals NaN. Of floats, the width does not matter."""
-    if one.shape != other.shape:
+def are_equal(first: torch.Tensor, second: torch.Tensor) -> bool:
+    """True if the tensors hold the same values. NaN equals NaN. Of floats, the width does not matter."""
+    if first.shape != second.shape:
         return False
-    is_rare = one.dtype == torch.complex32 or (one.is_floating_point() and one.itemsize == 1)
-    if one.dtype != other.dtype or is_rare:  # which `equal` does not take
-        one, other = widened(one), widened(other)
-    if torch.equal(one, other):
+    is_rare = first.dtype == torch.complex32 or (first.is_floating_point() and first.itemsize == 1)
+    if first.dtype != second.dtype or is_rare:  # which `equal` does not take
+        first, second = widened(first), widened(second)
+    if torch.equal(first, second):
         return True
-    one, other = widened(one), widened(other)
-    return is_inexact(one.dtype) and bool(((one == other) | (one.isnan() & other.isnan())).all())
+    first, second = widened(first), widened(second)
+    return is_inexact(first.dtype) and bool(((first == second) | (first.isnan() & second.isnan())).all())
 
 
 def draws_of(draw: Callable[[], Tensors]) -> Tensors:
-    """For each output of a random op, a row of real numbers for each of many calls."""
+    """Calls a random op many times. Returns for each output a matrix, with a row of numbers for each call."""
     calls = [[_real_numbers(output) for output in draw()] for _ in range(DRAWS)]
     return [torch.stack(rows) for rows in zip(*calls, strict=True)]
 
@@ -101,7 +110,7 @@ def _real_numbers(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def are_below(points: torch.Tensor, draws: torch.Tensor) -> torch.Tensor:
-    """By call, point and element: 1 if the element is at most the point, and else 0."""
+    """Returns, by call, point and element, 1 if the element is at most the point, and else 0."""
     return (draws[:, None, :] <= points[None, :, None]).float()
 
 
@@ -117,6 +126,7 @@ class Distribution(NamedTuple):
 
 
 def wrong_draws(expected: Sequence[Distribution], draws: Tensors) -> str | None:
+    """Says how the draws depart from their distribution, if they do."""
     for position, (distribution, drawn) in enumerate(zip(expected, draws, strict=True)):
         if problem := _improbable(distribution, drawn):
             return f"Output {position}: {problem}"

@@ -12,7 +12,7 @@ from runners.backends.torch_calls.running import Function
 
 @contextmanager
 def compiled(function: Function, compiler: str | None) -> Iterator[Function]:
-    """Make the first call inside this block. Without a compiler, it gives the function itself."""
+    """Gives the function under the compiler, or itself without one. Make the first call inside the block."""
     if compiler is None:
         yield function
         return
@@ -37,5 +37,5 @@ def compiled(function: Function, compiler: str | None) -> Iterator[Function]:
 
 
 def has_compiled_a_graph() -> bool:
-    """In the last `compiled` block. A call that does nothing never reaches the compiler."""
+    """True if the last `compiled` block reached the compiler. A call that does nothing never does."""
     return bool(torch._dynamo.utils.counters["stats"]["unique_graphs"])

@@ -30,7 +30,10 @@ _TRANSFERS = ("aten::_local_scalar_dense", "aten::_copy_from", "aten::_copy_from
 
 @cache
 def kernel_for(op: str, kind: str) -> Kernel:
-    """`op` is such as aten::add.Tensor, and `kind` a type of device. A composite calls other ops."""
+    """Returns which kind of kernel a device has for an op.
+
+    `op` is such as aten::add.Tensor, and `kind` a type of device. A composite calls other ops.
+    """
     key = torch._C._dispatch_key_for_device(kind)
     table = torch._C._dispatch_dump_table(op)
     if re.search(rf"^(Autograd)?{key}: (?!fallthrough).*\[kernel\]$", table, re.MULTILINE):
@@ -49,11 +52,13 @@ def _key(name: str) -> Any:
 
 
 def _first_key(op: Any, names: Sequence[str]) -> Any:
-    """The first under which the op has a kernel, or None."""
+    """Returns the first of these dispatch keys under which the op has a kernel, or None."""
     return next(filter(op.has_kernel_for_dispatch_key, map(_key, names)), None)
 
 
 class _Caller(NamedTuple):
+    """An op whose kernel is running."""
+
     op: Any
     first_argument: Any
 
@@ -71,7 +76,7 @@ class OpRecord(TorchDispatchMode):
 
 
 class _LookingInside(TorchDispatchMode):
-    """Sees the ops that a kernel calls too."""
+    """A dispatch mode that also sees the ops that a kernel calls."""
 
     def __init__(self, kind: str) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -79,7 +84,10 @@ class _LookingInside(TorchDispatchMode):
         self.callers: list[_Caller] = []
 
     def run_kernel(self, op: Any, key: Any, args: Any, kwargs: Any) -> Any:
-        """Some kernels, such as `detach`'s, call their own op again."""
+        """Runs the op's kernel for this key, with the mode still on.
+
+        Some kernels, such as `detach`'s, call their own op again, and are not looked into.
+        """
         if key is None or any(caller.op is op for caller in self.callers) or op.name() == "aten::detach":
             return op(*args, **kwargs)
         self.callers.append(_Caller(op, args[0] if args else None))
@@ -98,7 +106,8 @@ class Rehearsal(_LookingInside):
         self.lacking: dict[str, None] = {}
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name, kwargs = op.name(), kwargs or {}
+        name = op.name()
+        kwargs = kwargs or {}
         kernel = kernel_for(name, self.kind)
         if kernel == "composite" and name in _ON_OTHER_DEVICES:
             name = _ON_OTHER_DEVICES[name]
@@ -119,7 +128,8 @@ class FallbackWatch(_LookingInside):
         self.error: Exception | None = None  # that ended the watch early
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name, kwargs = op.name(), kwargs or {}
+        name = op.name()
+        kwargs = kwargs or {}
         if caller := self._kernel_that_gives_up(name, args, kwargs):
             self.fallen_back[caller] = None
         if name in _TRANSFERS or not (self._is_on_the_device(args, kwargs) and _are_dense(args, kwargs)):
@@ -134,7 +144,10 @@ class FallbackWatch(_LookingInside):
         return returned
 
     def _kernel_that_gives_up(self, name: str, args: Any, kwargs: Any) -> str | None:
-        """The device's own kernel that calls PyTorch's helper, or copies its first input to the CPU."""
+        """Returns the op whose device kernel is handing its work to the CPU in this call, if any.
+
+        Such a kernel calls PyTorch's helper, or copies its first input to the CPU.
+        """
         if name not in (_TO_CPU, "aten::_to_copy"):
             return None
         own = [caller for caller in self.callers if kernel_for(caller.op.name(), self.kind) == "own"]
@@ -154,7 +167,10 @@ class FallbackWatch(_LookingInside):
 
 
 def watched_for_fallbacks(program: CallProgram, sent: TorchCall, kind: str) -> FallbackWatch:
-    """For a call that has just run unwatched, so that an error is the watch's own doing."""
+    """Makes the call under a FallbackWatch.
+
+    The call has just run unwatched, so an error is the watch's own doing.
+    """
     watch = FallbackWatch(kind)
     try:
         with torch.autograd.set_multithreading_enabled(False):  # an error in its thread may abort
@@ -165,6 +181,6 @@ def watched_for_fallbacks(program: CallProgram, sent: TorchCall, kind: str) -> F
 
 
 def _are_dense(args: Any, kwargs: Any) -> bool:
-    """Sparse tensors have kernels of their own."""
+    """True if no argument is sparse. Sparse tensors have kernels of their own."""
     tensors = (leaf for leaf in leaves((args, kwargs)) if isinstance(leaf, torch.Tensor))
     return all(tensor.layout == torch.strided for tensor in tensors)

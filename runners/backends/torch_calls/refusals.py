@@ -30,6 +30,7 @@ _NO_GRAPH = "found no compiled frames"
 
 @contextmanager
 def refusals() -> Iterator[None]:
+    """Raises Unsupported, Fallback or CannotTry in place of the exceptions that mean so."""
     try:
         yield
     except torch.OutOfMemoryError as error:
@@ -41,7 +42,7 @@ def refusals() -> Iterator[None]:
 
 
 def _meaning(error: BaseException) -> Exception | None:
-    """None for an error."""
+    """Returns the exception to raise in its place, or None if it is an error."""
     if isinstance(error, Unsupported | Fallback | CannotTry):
         return None
     if inner := getattr(error, "inner_exception", None):  # what a compiler has raised
@@ -53,7 +54,9 @@ def _meaning(error: BaseException) -> Exception | None:
         return Fallback(f"A graph break: {line}")
     if missing := _MISSING_KERNEL.search(line):
         name = next(filter(None, missing.groups()))
-        return Unsupported("op", f"{NO_KERNEL} {name if '::' in name else f'aten::{name}'}.")
+        if "::" not in name:
+            name = f"aten::{name}"
+        return Unsupported("op", f"{NO_KERNEL} {name}.")
     if "does not have a deterministic implementation" in line:
         return Unsupported("form", line)
     if _NO_REFUSAL.search(line):

@@ -16,6 +16,8 @@ _UNWATCHED = nullcontext()
 
 
 class CallProgram(NamedTuple):
+    """A function, the form in which it is called, and which of its outputs count."""
+
     function: Function
     form: Form = "given"
     # For outputs that are not unique: it makes of them what is. The gradient is taken of that.
@@ -26,7 +28,10 @@ class CallProgram(NamedTuple):
 def results_of(
     program: CallProgram, call: TorchCall, watch: AbstractContextManager[Any] = _UNWATCHED
 ) -> list[Any]:
-    """Still on the device, where the call's tensors must be. `watch` is entered for the op's own work."""
+    """Makes the call, and returns its results, still on the device.
+
+    The call's tensors must be there already. `watch` is entered for the op's own work.
+    """
     kwargs = {**call.kwargs, "out": call.out} if program.form == "out" else call.kwargs
     with watch:
         returned = program.function(*call.args, **kwargs)
@@ -50,15 +55,15 @@ def results_of(
 def with_cotangents(
     outputs: list[Any], unique: Callable[[Tensors], Tensors] | None
 ) -> tuple[Tensors, Tensors]:
-    """The outputs that have a gradient, and what is sent back through each."""
+    """Returns the outputs that have a gradient, and what is sent back through each."""
     tensors = [output for output in outputs if isinstance(output, torch.Tensor)]
     if unique or any(tensor.layout != torch.strided for tensor in tensors):
         pairs = _through_the_cpu(tensors, unique)
     else:
         pairs = [(tensor, _weights(tensor.shape, tensor.dtype)) for tensor in tensors if tensor.requires_grad]
-    return [output for output, _ in pairs], [
-        cotangent.to(output.device, copy=True) for output, cotangent in pairs
-    ]
+    sources = [output for output, _ in pairs]
+    cotangents = [cotangent.to(output.device, copy=True) for output, cotangent in pairs]
+    return sources, cotangents
 
 
 def _through_the_cpu(
@@ -77,7 +82,10 @@ def _through_the_cpu(
 
 @lru_cache(maxsize=256)
 def _weights(shape: torch.Size, dtype: torch.dtype) -> torch.Tensor:
-    """The same in every run and type: odd sixteenths between -1 and 1. Ones would hide softmax's gradient."""
+    """Returns a cotangent of odd sixteenths between -1 and 1, the same in every run and type.
+
+    Ones would hide softmax's gradient.
+    """
     generator = torch.Generator().manual_seed(0)
     parts = (2 * torch.randint(-8, 8, (2, *shape), generator=generator) + 1).double() / 16
     return (torch.complex(parts[0], parts[1]) if dtype.is_complex else parts[0]).to(dtype)
@@ -98,7 +106,7 @@ def misplaced(results: list[Any], device: torch.device) -> str | None:
 
 
 def outputs_of(results: list[Any], call: TorchCall, written: list[int]) -> Tensors:
-    """On the CPU: the results, and after them those inputs that the op is meant to write to."""
+    """Returns, on the CPU, the results and then those inputs that the op is meant to write to."""
     if written:
         inputs = call.tensors()
         results = [*results, *(inputs[position] for position in written)]

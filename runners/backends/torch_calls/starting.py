@@ -13,12 +13,14 @@ DEFAULT_COMPILER = "inductor"
 
 
 class TorchTarget(NamedTuple):
+    """Where a backend's calls run, and under which compiler."""
+
     device: torch.device
     compiler: str | None  # None: eager
 
 
 def import_modules(names: str) -> None:
-    """They register a device or a compiler. `names` are modules or files, with commas between them."""
+    """Imports what registers a device or a compiler. `names` are modules or files, between commas."""
     for name in filter(None, map(str.strip, names.split(","))):
         folder, module = where_to_import(name)
         sys.path.append(str(folder))

@@ -25,7 +25,7 @@ def _input(call: TorchCall) -> torch.Tensor:
 
 
 def _picked(source: torch.Tensor, dim: int, indices: torch.Tensor) -> Tensors:
-    """Whether the indices are in range, and the elements that they pick. Among equal ones, any is right."""
+    """Returns the elements that the indices pick, and which are in range. Among equal ones, any is right."""
     source = source if is_inexact(source.dtype) else source.long()  # `gather` lacks some unsigned types
     source, indices = torch.atleast_1d(source), torch.atleast_1d(indices)
     if indices.ndim < source.ndim:
@@ -75,7 +75,7 @@ def _max_pool(dims: int) -> Unique:
 
 
 def _gram(matrix: torch.Tensor) -> torch.Tensor:
-    """The identity, if its columns are orthonormal."""
+    """Returns the Gram matrix, which is the identity if the columns are orthonormal."""
     return (matrix.mH @ matrix).detach()
 
 
@@ -95,7 +95,10 @@ def _eigh(call: TorchCall, outputs: Tensors) -> Tensors:
 
 
 def _eig(call: TorchCall, outputs: Tensors) -> Tensors:
-    """Eigenvalues come in any order, and the sums of their powers tell them all."""
+    """Returns the matrix rebuilt from its eigenvectors, or else the sums of its eigenvalues' powers.
+
+    Eigenvalues come in any order, and those sums tell them all.
+    """
     values, *vectors = outputs
     unit = values / max(float(_input(call).abs().sum(-1).max()), 1) if values.numel() else values
     sums = [(unit**power).sum(-1) for power in range(1, values.shape[-1] + 1)]
@@ -126,7 +129,7 @@ def _lu_factor(call: TorchCall, outputs: Tensors) -> Tensors:
 
 
 def _byte(call: TorchCall, outputs: Tensors) -> Tensors:
-    """A negative float has no value as an unsigned integer."""
+    """Blanks the elements that were negative floats, which have no value as unsigned integers."""
     source = _input(call)
     if not (source.is_floating_point() or source.is_complex()):
         return outputs
@@ -134,7 +137,7 @@ def _byte(call: TorchCall, outputs: Tensors) -> Tensors:
 
 
 def _unique(call: TorchCall, outputs: Tensors) -> Tensors:
-    """Unless it is asked to sort them, the values may come in any order."""
+    """Sorts the values, which may come in any order unless the op is asked to sort them."""
     if call.kwargs.get("sorted", True) or call.kwargs.get("dim") is not None:
         return outputs
     values, *others = outputs

@@ -10,8 +10,19 @@ import torch
 OPS: dict[str, Callable[..., Any]] = {}
 
 _TYPES = (
-    *("float32", "float16", "bfloat16", "float64", "bool"),
-    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    "float32",
+    "float16",
+    "bfloat16",
+    "float64",
+    "bool",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
 )
 _NEWEST_OPSET_READ = 29
 
@@ -21,6 +32,8 @@ class Inexpressible(Exception):
 
 
 def op(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Registers the decorated function in OPS, under these names of ONNX's."""
+
     def register(function: Callable[..., Any]) -> Callable[..., Any]:
         OPS.update(dict.fromkeys(names, function))
         return function
@@ -39,74 +52,76 @@ def to_torch(value: Any, device: torch.device) -> torch.Tensor:
     if not isinstance(value, np.ndarray):
         raise Inexpressible("Opmatrix maps only tensors to PyTorch.")
     dtype = torch_type(value.dtype.name)
-    return (
-        torch.from_numpy(value.view(np.int16).copy() if dtype == torch.bfloat16 else value.copy())
-        .view(dtype)
-        .to(device)
-    )
+    array = value.view(np.int16) if dtype == torch.bfloat16 else value
+    return torch.from_numpy(array.copy()).view(dtype).to(device)
 
 
 def from_torch(tensor: torch.Tensor) -> Any:
     if tensor.dtype != torch.bfloat16:
         return tensor.cpu().numpy()
-    return (
-        tensor.view(torch.int16)
-        .cpu()
-        .numpy()
-        .view(onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.BFLOAT16))
-    )
+    bfloat16 = onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.BFLOAT16)
+    return tensor.view(torch.int16).cpu().numpy().view(bfloat16)
 
 
 class TorchNode:
+    """A node as the functions in OPS see it. An attribute that none reads makes it inexpressible."""
+
     def __init__(
         self, proto: onnx.NodeProto, opset: int, constants: dict[str, Any], device: torch.device
     ) -> None:
         if proto.domain or proto.op_type not in OPS or opset > _NEWEST_OPSET_READ:
             raise Inexpressible(f"Opmatrix has no mapping from {proto.op_type} to PyTorch.")
         schema = onnx.defs.get_schema(proto.op_type, opset)
-        self.op, self.version, self.device = proto.op_type, schema.since_version, device
+        self.op = proto.op_type
+        self.version = schema.since_version
+        self.device = device
         self.inputs, self.outputs = list(proto.input), list(proto.output)
-        self.unread = {each.name for each in proto.attribute}
-        defaults = (each.default_value for each in schema.attributes.values() if each.default_value.name)
-        values = {each.name: onnx.helper.get_attribute_value(each) for each in (*defaults, *proto.attribute)}
-        self._attributes = {
-            name: each.decode() if isinstance(each, bytes) else each for name, each in values.items()
-        }
+        self.unread = {attribute.name for attribute in proto.attribute}
+        defaults = [
+            formal.default_value for formal in schema.attributes.values() if formal.default_value.name
+        ]
+        self._attributes: dict[str, Any] = {}
+        for attribute in (*defaults, *proto.attribute):
+            value = onnx.helper.get_attribute_value(attribute)
+            self._attributes[attribute.name] = value.decode() if isinstance(value, bytes) else value
         self._constants = [constants.get(name) for name in self.inputs]
         self._prepared: tuple[torch.Tensor, Any] | None = None
 
     def __getitem__(self, name: str) -> Any:
-        """An attribute, its default, or None."""
+        """Returns an attribute, its default, or None."""
         self.unread.discard(name)
         return self._attributes.get(name)
 
     def numbers(self, index: int, tensor: torch.Tensor | None, attribute: str = "") -> Any:
-        """A shape-like input, or the attribute that older versions have in its place."""
+        """Returns a shape-like input as numbers, or the attribute that older versions have in its place."""
         if tensor is None:
             return self[attribute]
         constant = self._constants[index]  # reading it from the device would wait for the device
         return (tensor if constant is None else constant).tolist()
 
     def once(self, tensor: torch.Tensor, prepare: Callable[[], Any]) -> Any:
-        """Our own work on an input. It is kept while the input stays the same, and so is never timed."""
+        """Returns `prepare()`, cached while the input stays the same, so that our own work is never timed."""
         if self._prepared is None or self._prepared[0] is not tensor:
             self._prepared = tensor, prepare()
         return self._prepared[1]
 
     def only_if(self, condition: object, form: str) -> None:
+        """Raises Inexpressible unless the condition holds. `form` describes the node for the message."""
         if not condition:
             raise Inexpressible(f"PyTorch has no direct equivalent of {self.op} {form}.")
 
 
 class TorchProgram:
+    """An ONNX model that can be called with PyTorch's tensors."""
+
     def __init__(self, model: onnx.ModelProto, device: torch.device) -> None:
         graph = model.graph
-        opset = next((each.version for each in model.opset_import if not each.domain), 0)
-        arrays = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
-        self._nodes = [TorchNode(each, opset, arrays, device) for each in graph.node]
-        self._constants = {name: to_torch(each, device) for name, each in arrays.items()}
-        self._inputs = [each.name for each in graph.input if each.name not in arrays]
-        self._outputs = [each.name for each in graph.output]
+        opset = next((imported.version for imported in model.opset_import if not imported.domain), 0)
+        arrays = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+        self._nodes = [TorchNode(node, opset, arrays, device) for node in graph.node]
+        self._constants = {name: to_torch(array, device) for name, array in arrays.items()}
+        self._inputs = [info.name for info in graph.input if info.name not in arrays]
+        self._outputs = [info.name for info in graph.output]
 
     def __call__(self, inputs: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         values = self._constants | dict(zip(self._inputs, inputs, strict=True))
@@ -117,6 +132,8 @@ class TorchProgram:
                 node.only_if(False, f"with {', '.join(sorted(node.unread)) or 'these outputs'}")
             values.update(zip(node.outputs, results, strict=False))
         # A view would leave the work undone.
-        given = {each.untyped_storage().data_ptr() for each in inputs}
+        given = {tensor.untyped_storage().data_ptr() for tensor in inputs}
         outputs = (values[name].contiguous() for name in self._outputs)
-        return [each.clone() if each.untyped_storage().data_ptr() in given else each for each in outputs]
+        return [
+            tensor.clone() if tensor.untyped_storage().data_ptr() in given else tensor for tensor in outputs
+        ]

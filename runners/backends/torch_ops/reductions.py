@@ -19,64 +19,68 @@ from runners.backends.torch_ops.program import TorchNode, from_torch, op
     "ReduceL2",
     "ReduceLogSumExp",
 )
-def reduction(n: TorchNode, x: Tensor, axes_input: Any = None) -> Any:
-    axes, keep = n.numbers(1, axes_input, "axes"), bool(n["keepdims"])
-    n.only_if(not n["noop_with_empty_axes"] or axes, "that reduces nothing")
+def reduction(node: TorchNode, x: Tensor, axes_input: Any = None) -> Any:
+    axes = node.numbers(1, axes_input, "axes")
+    keep = bool(node["keepdims"])
+    node.only_if(not node["noop_with_empty_axes"] or axes, "that reduces nothing")
     axes = axes or list(range(x.ndim))
-    n.only_if(x.ndim and all(x.shape[axis] for axis in axes), "over no elements")
-    n.only_if(
-        x.is_floating_point() or n.op in ("ReduceSum", "ReduceProd", "ReduceMax", "ReduceMin"), "on integers"
+    node.only_if(x.ndim and all(x.shape[axis] for axis in axes), "over no elements")
+    node.only_if(
+        x.is_floating_point() or node.op in ("ReduceSum", "ReduceProd", "ReduceMax", "ReduceMin"),
+        "on integers",
     )
-    match n.op:
+    match node.op:
         case "ReduceSum":
             return torch.sum(x, axes, keep, dtype=x.dtype)
         case "ReduceProd":
-            for axis in sorted((each % x.ndim for each in axes), reverse=True):
+            for axis in sorted((given % x.ndim for given in axes), reverse=True):
                 x = torch.prod(x, axis, keep, dtype=x.dtype)
             return x
         case "ReduceL1" | "ReduceL2":
-            return torch.linalg.vector_norm(x, int(n.op[-1]), axes, keep)
+            return torch.linalg.vector_norm(x, int(node.op[-1]), axes, keep)
     others: dict[str, Any] = {
         "Mean": torch.mean,
         "Max": torch.amax,
         "Min": torch.amin,
         "LogSumExp": torch.logsumexp,
     }
-    return others[n.op.removeprefix("Reduce")](x, axes, keep)
+    return others[node.op.removeprefix("Reduce")](x, axes, keep)
 
 
 @op("ArgMax", "ArgMin")
-def arg_extreme(n: TorchNode, x: Tensor) -> Tensor:
-    n.only_if(not n["select_last_index"], "that takes the last of a tie")
-    return (torch.argmax if n.op == "ArgMax" else torch.argmin)(x, n["axis"], bool(n["keepdims"]))
+def arg_extreme(node: TorchNode, x: Tensor) -> Tensor:
+    node.only_if(not node["select_last_index"], "that takes the last of a tie")
+    return (torch.argmax if node.op == "ArgMax" else torch.argmin)(x, node["axis"], bool(node["keepdims"]))
 
 
 @op("CumSum", "CumProd")
-def cumulative(n: TorchNode, x: Tensor, axis: Tensor) -> Tensor:
-    n.only_if(not (n["exclusive"] or n["reverse"]), "that is exclusive or reversed")
-    number = n.numbers(1, axis)
-    return (torch.cumsum if n.op == "CumSum" else torch.cumprod)(
-        x, number[0] if axis.ndim else number, dtype=x.dtype
-    )
+def cumulative(node: TorchNode, x: Tensor, axis: Tensor) -> Tensor:
+    node.only_if(not (node["exclusive"] or node["reverse"]), "that is exclusive or reversed")
+    number = node.numbers(1, axis)
+    function = torch.cumsum if node.op == "CumSum" else torch.cumprod
+    return function(x, number[0] if axis.ndim else number, dtype=x.dtype)
 
 
 @op("Softmax", "LogSoftmax")
-def softmax(n: TorchNode, x: Tensor) -> Tensor:
-    function = torch.softmax if n.op == "Softmax" else torch.log_softmax
+def softmax(node: TorchNode, x: Tensor) -> Tensor:
+    function = torch.softmax if node.op == "Softmax" else torch.log_softmax
     # Before version 13, all axes from `axis` on count as one.
-    return function(x, n["axis"]) if n.version >= 13 else function(x.flatten(n["axis"]), -1).reshape(x.shape)
+    if node.version < 13:
+        return function(x.flatten(node["axis"]), -1).reshape(x.shape)
+    return function(x, node["axis"])
 
 
 @op("TopK")
-def top_k(n: TorchNode, x: Tensor, k: Any = None) -> tuple[Tensor, ...]:
-    count, axis, largest = n.numbers(1, k, "k"), n["axis"], n["largest"] != 0
-    count = count if k is None else count[0]
-    n.only_if(n["sorted"] != 0, "that is not sorted")
-    if not n.once(x, lambda: _has_ties(x, axis)):
+def top_k(node: TorchNode, x: Tensor, k: Any = None) -> tuple[Tensor, ...]:
+    count = node["k"] if k is None else node.numbers(1, k)[0]
+    axis = node["axis"]
+    largest = node["largest"] != 0
+    node.only_if(node["sorted"] != 0, "that is not sorted")
+    if not node.once(x, lambda: _has_ties(x, axis)):
         return tuple(torch.topk(x, count, axis, largest))
     # ONNX gives a tie to the lower index, which torch.topk does not promise.
     ranked = torch.sort(x, dim=axis, descending=largest, stable=True)
-    return tuple(each.narrow(axis, 0, count) for each in ranked)
+    return tuple(part.narrow(axis, 0, count) for part in ranked)
 
 
 def _has_ties(x: Tensor, axis: int) -> bool:

@@ -7,7 +7,11 @@ import torch
 
 
 def apply_settings(options: Mapping[str, str]) -> None:
-    """TensorFloat-32 is off unless it is asked for. PyTorch's own default uses it in convolutions."""
+    """Applies the options `deterministic`, `tf32` and `threads`.
+
+    Raises ValueError for any other. TensorFloat-32 is off unless it is asked for. PyTorch's own default uses
+    it in convolutions.
+    """
     allowed = {"deterministic": ("0", "1"), "tf32": ("0", "1")}
     for key, value in options.items():
         if not (value.isdecimal() if key == "threads" else value in allowed.get(key, ())):
