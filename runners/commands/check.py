@@ -45,23 +45,18 @@ def execute(arguments: argparse.Namespace) -> None:
     structure = _structure(arguments.model)
     shown: dict[str, Any] = {}  # for --json
     if arguments.watch is not None:
-        watched = connect().watch_model(arguments.watch, structure)
-        shown["watched"] = watched["url"]
-        tell = warn if arguments.json else say  # at once, since the check may yet fail
-        tell(_watched_line(arguments.watch, watched))
+        shown["watched"] = _watch(arguments, structure)
     # A module is no column of the server's, so only --run can say anything of it.
     slugs = [name for name in arguments.backend if not name.startswith(MODULE_PREFIX)]
     is_only_modules = arguments.backend and not slugs
-    verdicts = set()
+    verdicts: set[str] = set()
     if not arguments.run or (os.environ.get("OPMATRIX_URL") and not is_only_modules):
-        client = connect(to_write=False)
-        answer = msgspec.convert(client.check_model(structure, slugs), ModelAnswer)
+        answer = _ask_the_server(arguments, structure, slugs)
         verdicts = {answer.backends[slug].verdict for slug in slugs}
         shown |= msgspec.to_builtins(answer)
-        if not arguments.json:
-            say("\n".join(answer_lines(answer, client.url, model_file=str(arguments.model))))
-    trials = _trials(arguments) if arguments.run else {}
+    trials = {}
     if arguments.run:
+        trials = _trials(arguments)
         shown["trials"] = trials
     if arguments.json:
         say(msgspec.json.format(msgspec.json.encode(shown)).decode())
@@ -69,6 +64,29 @@ def execute(arguments: argparse.Namespace) -> None:
         from runners.model_check.trial_printing import trial_lines  # late: it loads NumPy
 
         say("\n".join(trial_lines(trials)))
+    _raise_unless_it_passes(arguments, verdicts, trials)
+
+
+def _watch(arguments: argparse.Namespace, structure: bytes) -> str:
+    """Has the server watch the model, and returns the address of its page."""
+    watched = connect().watch_model(arguments.watch, structure)
+    tell = warn if arguments.json else say  # at once, since the check may yet fail
+    tell(_watched_line(arguments.watch, watched))
+    return str(watched["url"])
+
+
+def _ask_the_server(arguments: argparse.Namespace, structure: bytes, slugs: list[str]) -> ModelAnswer:
+    """Returns the server's answer, and prints it unless JSON is wanted."""
+    client = connect(to_write=False)
+    answer = msgspec.convert(client.check_model(structure, slugs), ModelAnswer)
+    if not arguments.json:
+        say("\n".join(answer_lines(answer, client.url, model_file=str(arguments.model))))
+    return answer
+
+
+def _raise_unless_it_passes(
+    arguments: argparse.Namespace, verdicts: set[str], trials: "Mapping[str, ModelOutcome]"
+) -> None:
     did_not_run = arguments.backend and any(trial.outcome != "ran" for trial in trials.values())
     disagree = arguments.agree and any(trial.disagreements for trial in trials.values())
     if verdicts - {"runs", *arguments.allow} or did_not_run or disagree:
@@ -115,7 +133,8 @@ def _trials(arguments: argparse.Namespace) -> "dict[str, ModelOutcome]":
             f"--run cannot start {arguments.backend[names.index(None)]}, which is no backend of ours."
         )
     limits = Limits(arguments.timeout, int(arguments.memory * GIB))
-    chosen, inputs = list(filter(None, names)), input_choice(arguments)
+    chosen = list(filter(None, names))
+    inputs = input_choice(arguments)
     return try_model(
         arguments.model, chosen or list(BACKENDS), inputs.sizes, limits, required=bool(chosen), inputs=inputs
     )

@@ -48,10 +48,10 @@ def execute(arguments: argparse.Namespace) -> None:
     if question.against == question.backend and not question.options:
         raise CannotDo("--against names the backend itself, which would agree with any fault of its own.")
     diagnosed = diagnose(question, DiagnosisProgress())
-    written = []
+    written: list[str] = []
     try:
-        for own_folder in write_reproductions(folder, diagnosed):
-            written.append(str(own_folder))
+        # Those that were written before a problem stay in the list.
+        written.extend(map(str, write_reproductions(folder, diagnosed)))
     except (CannotDo, OSError) as problem:  # the diagnosis is worth having without it
         warn(f"No reproduction was written. {problem}")
     diagnosis = msgspec.structs.replace(diagnosed.diagnosis, reproductions=written)
@@ -64,7 +64,7 @@ def execute(arguments: argparse.Namespace) -> None:
 
 
 def _runner(name: str) -> str:
-    """A column's slug stands for its backend."""
+    """Returns the backend that a name, or a column's slug, stands for."""
     runner = runner_of(name) or name
     if ONNX_MODEL not in adapter_for(runner).programs:
         raise CannotDo(f"{name} runs no ONNX models.")

@@ -56,9 +56,9 @@ def _pull(client: "Client", domain: str, file: Path, *, dry_run: bool) -> None:
 
 
 def _push(client: "Client", arguments: argparse.Namespace) -> None:
-    domain, file = arguments.domain, arguments.file
-    is_python = _is_python(file)
-    document = _from_python(str(file), domain) if is_python else _from_json(file)
+    domain = arguments.domain
+    file = arguments.file
+    document = _from_python(str(file), domain) if _is_python(file) else _from_json(file)
     plan = client.plan_domain(domain, document)
     pulled_at = document.pop(_ETAG, None)
     for line in plan["changes"]:
@@ -67,17 +67,7 @@ def _push(client: "Client", arguments: argparse.Namespace) -> None:
         warn(f"warning: {warning}")
     only_pushes_since = not plan["has_unseen_edits"] and (pulled_at is None or arguments.over_pushes)
     if plan["changes"] and not (pulled_at == plan["etag"] or only_pushes_since or arguments.force):
-        cause = (
-            f"since {file} was pulled" if pulled_at else f"on the server, and {file} was not pulled from it"
-        )
-        remedy = "Commit your file, pull, and merge the two; or push with --force."
-        if is_python:
-            cause, remedy = "on the server", "Make the same edits in your code, or push with --force."
-        if str(file) == _OPINFO:
-            remedy = "Push with --force to give those edits up."
-        raise CannotDo(
-            f"Nothing was pushed: {domain} has been edited {cause}. The changes above may undo that. {remedy}"
-        )
+        raise CannotDo(_conflict_message(domain, file, was_pulled=bool(pulled_at)))
     count = len(plan["changes"])
     if arguments.dry_run:
         say(f"Dry run: {count} change(s) would be made to {domain}.")
@@ -86,6 +76,22 @@ def _push(client: "Client", arguments: argparse.Namespace) -> None:
     if pulled_at not in (None, etag):
         file.write_text(_as_text(document, etag), encoding="utf-8")
     say(f"Made {count} change(s) to {domain}.")
+
+
+def _conflict_message(domain: str, file: Path, *, was_pulled: bool) -> str:
+    """Says that a push would undo edits on the server, and what to do about it."""
+    if str(file) == _OPINFO:
+        when = "on the server"
+        remedy = "Push with --force to give those edits up."
+    elif _is_python(file):
+        when = "on the server"
+        remedy = "Make the same edits in your code, or push with --force."
+    else:
+        when = (
+            f"since {file} was pulled" if was_pulled else f"on the server, and {file} was not pulled from it"
+        )
+        remedy = "Commit your file, pull, and merge the two; or push with --force."
+    return f"Nothing was pushed: {domain} has been edited {when}. The changes above may undo that. {remedy}"
 
 
 def _is_python(file: Path) -> bool:
@@ -100,7 +106,10 @@ def _from_json(file: Path) -> dict[str, Any]:
 
 
 def _from_python(target: str, name: str) -> dict[str, Any]:
-    """It needs no device. The user's file is imported here, and PyTorch in a child."""
+    """Returns the document of a domain that is defined in code.
+
+    It needs no device. The user's file is imported here, and PyTorch in a child.
+    """
     if target == _OPINFO:
         if name != TORCH_DOMAIN:
             raise CannotDo(f"{target} is the domain {TORCH_DOMAIN}, and not {name}.")

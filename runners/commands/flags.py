@@ -32,7 +32,10 @@ def add_branch_flags(parser: argparse._ActionsContainer) -> None:
 
 
 def report_fields(arguments: argparse.Namespace, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A flag outranks what the report already has, and that outranks CI's variables."""
+    """Returns the fields to set on a report that already has those in `given`.
+
+    A flag outranks what the report already has, and that outranks CI's variables.
+    """
     flags = {name: getattr(arguments, name) for name in _REPORT_FLAGS}
     if arguments.shard:
         flags["shard"], flags["shards"] = arguments.shard
@@ -42,7 +45,9 @@ def report_fields(arguments: argparse.Namespace, given: Mapping[str, Any]) -> di
     # An empty flag is a shell variable that was not set, and must not erase a pull request's branch.
     fields = from_ci | {name: value for name, value in flags.items() if value}
     known = {**given, **fields}
-    if not known.get("base_revision") and (held := _base_revision_from_git(known)):
+    if known.get("base_revision"):
+        return fields
+    if held := _base_revision_from_git(known):
         fields["base_revision"] = held
     return fields
 

@@ -14,13 +14,15 @@ def execute(arguments: argparse.Namespace) -> None:
     from runners.sources.onnx.sweep import cases_or_reason, triples
     from runners.sources.onnx.trials import versions_by_op
 
-    every = [triple for op in versions_by_op() for triple in triples(op)]
-    left: dict[tuple[str, int, str], list[str]] = {}
-    for triple in every:
-        if isinstance(excuse := cases_or_reason(triple), str):
+    all_triples = [triple for op in versions_by_op() for triple in triples(op)]
+    uncovered: dict[tuple[str, int, str], list[str]] = {}
+    for triple in all_triples:
+        reason = cases_or_reason(triple)
+        if isinstance(reason, str):
             schema = triple.version.schema
-            left.setdefault((schema.name, schema.since_version, excuse), []).append(triple.dtype.name)
-    for (op, version, excuse), dtypes in left.items():
-        say(f"{op}-{version} ({', '.join(dtypes)}): {excuse}")
-    covered = len(every) - sum(map(len, left.values()))
-    say(f"{covered:,} of {len(every):,} (op, version, type) have cases ({covered / len(every):.1%}).")
+            uncovered.setdefault((schema.name, schema.since_version, reason), []).append(triple.dtype.name)
+    for (op, version, reason), dtypes in uncovered.items():
+        say(f"{op}-{version} ({', '.join(dtypes)}): {reason}")
+    total = len(all_triples)
+    covered = total - sum(map(len, uncovered.values()))
+    say(f"{covered:,} of {total:,} (op, version, type) have cases ({covered / total:.1%}).")

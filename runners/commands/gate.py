@@ -40,10 +40,13 @@ def execute(arguments: argparse.Namespace) -> None:
     key = arguments.key or fields_from_ci(os.environ).get("key")
     if not key:
         raise CannotDo("Give the runs' key with --key.")
-    client, deadline = connect(to_write=False), time.monotonic() + arguments.wait
+    client = connect(to_write=False)
+    deadline = time.monotonic() + arguments.wait
     options = {name: getattr(arguments, name) for name in ("backend", "suite", "timings", "findings")}
-    while _is_waiting(gate := client.gate(key=key, **options)) and time.monotonic() < deadline:
+    gate = client.gate(key=key, **options)
+    while _is_waiting(gate) and time.monotonic() < deadline:
         time.sleep(min(_POLL_SECONDS, max(deadline - time.monotonic(), 0)))
+        gate = client.gate(key=key, **options)
     say(gate["markdown"])
     if gate["gate"] in ("fail", "incomplete"):
         raise SaidNo

@@ -53,7 +53,7 @@ def size(text: str) -> tuple[str, int]:
 
 
 def shape(text: str) -> tuple[str, tuple[int, ...]]:
-    """Takes 1,3,48 or 1x3x48 or [1, 3, 48]. A scalar has no sizes."""
+    """Parses an input's name and sizes, written as 1,3,48 or 1x3x48 or [1, 3, 48]. A scalar has no sizes."""
     name, equals, written = text.rpartition("=")
     sizes = re.findall(r"[^,xX×\s]+", written.strip(" []()"))
     if not (name and equals and all(map(str.isdecimal, sizes))):

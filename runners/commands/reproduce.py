@@ -17,7 +17,7 @@ from runners.measuring.corpus import kept_cases
 from runners.measuring.judging import judge_in, open_pool
 from runners.measuring.planning import Order, plan_run, select_cases
 from runners.sandbox.process import Limits
-from runners.suites import DEFAULT_SUITE, MODEL_SUITE, OPINFO_SUITE, SUITES
+from runners.suites import ALL_SUITES, DEFAULT_SUITE, MODEL_SUITE
 
 _LONGEST_FOLDER = 200  # a file's name has at most 255 bytes
 
@@ -26,12 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("backend", help="a name from the backends command, module:PACKAGE.MODULE or kernels:MODULE:NAME")
     add("case", help="as a report or a page names it")
-    add(
-        "--suite",
-        default=DEFAULT_SUITE,
-        choices=[*SUITES, OPINFO_SUITE, MODEL_SUITE],
-        help="default: %(default)s",
-    )
+    add("--suite", default=DEFAULT_SUITE, choices=[*ALL_SUITES, MODEL_SUITE], help="default: %(default)s")
     add("--option", type=flags.option, action="append", default=[], metavar="K=V", help="as for run")
     add("--timeout", type=flags.amount, default=Limits().seconds, metavar="SECONDS", help="default: 60")
     add("--corpus", type=Path, metavar="DIR", help="take the case from this corpus, if it is kept there")
@@ -71,7 +66,8 @@ def execute(arguments: argparse.Namespace) -> None:
 def _observations(verdict: Verdict) -> Iterator[str]:
     if verdict.message:
         yield verdict.message
-    if (repeats := verdict.determinism) and (repeats.detail or "") not in verdict.message:
+    repeats = verdict.determinism
+    if repeats and (repeats.detail or "") not in verdict.message:
         yield f"{repeats.observed_class}. {repeats.detail}"
     if timing := verdict.timing:
         doubt = " Other programs took the cores, so that may be far too slow." if timing.cpu_starved else ""

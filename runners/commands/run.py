@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -28,7 +29,10 @@ from runners.faults.wording import counted
 from runners.measuring.measure import carry_out
 from runners.measuring.planning import Hunt, Order, RunPlan, plan_run
 from runners.sandbox.process import GIB, Limits
-from runners.suites import DEFAULT_SUITE, HUNTING_SUITES, MODEL_SUITE, OPINFO_SUITE, SUITES
+from runners.suites import ALL_SUITES, DEFAULT_SUITE, HUNTING_SUITES, MODEL_SUITE, OPINFO_SUITE
+
+if TYPE_CHECKING:
+    from runners.fleet.client import Client
 
 _HUNT_SECONDS = 60
 _RANDOM_SEEDS = 10**6
@@ -38,12 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     limits = Limits()
     add("backend", help="a name from the backends command, module:PACKAGE.MODULE or kernels:MODULE:NAME")
-    add(
-        "--suite",
-        default=DEFAULT_SUITE,
-        choices=[*SUITES, OPINFO_SUITE, MODEL_SUITE],
-        help="default: %(default)s",
-    )
+    add("--suite", default=DEFAULT_SUITE, choices=[*ALL_SUITES, MODEL_SUITE], help="default: %(default)s")
     add("--op", action="append", default=[], help="only this op's cases; repeats; makes the run partial")
     add("--case", action="append", default=[], help="only this case; repeats; makes the run partial")
     add("--dtype", action="append", default=[], help="only this type's cases; repeats; makes the run partial")
@@ -106,17 +105,25 @@ def execute(arguments: argparse.Namespace) -> None:
     if out:
         say(f"Report written to {out}")
     if client:
-        try:
-            send_report(client, document, report.backend.slug)
-        except CannotDo as problem:
-            raise CannotDo(f"{problem}\nThe report is kept in {out or _keep(document)}") from problem
-        if plan.order.suite == OPINFO_SUITE:
-            send_torch_claims(client, plan.order, report)
+        _upload(client, plan.order, report, document, out)
     if arguments.strict:
-        _be_strict(report, broken)
+        _raise_unless_it_passes(report, broken)
+
+
+def _upload(client: "Client", order: Order, report: Report, document: bytes, out: Path | None) -> None:
+    """Sends the report. If that fails, the error names a file that holds it."""
+    try:
+        send_report(client, document, report.backend.slug)
+    except CannotDo as problem:
+        raise CannotDo(
+            f"{problem}\nThe report is kept in {out or _save_to_temporary_file(document)}"
+        ) from problem
+    if order.suite == OPINFO_SUITE:
+        send_torch_claims(client, order, report)
 
 
 def _carried_out(plan: RunPlan, stop: threading.Event) -> Report:
+    """Runs the plan with a progress bar, which for a hunting suite counts the faults too."""
     order = plan.order
     if order.suite not in HUNTING_SUITES:
         return carry_out(plan, ProgressBar(order.backend).show, stop)
@@ -135,7 +142,7 @@ def _files_in(folder: Path | None) -> int:
     return len(list(folder.glob("*"))) if folder else 0
 
 
-def _be_strict(report: Report, broken: Sequence[str]) -> None:
+def _raise_unless_it_passes(report: Report, broken: Sequence[str]) -> None:
     outcomes = {result.outcome for result in report.results}
     if broken or outcomes.intersection(FAILURES):
         raise SaidNo
@@ -170,7 +177,7 @@ def _hunt(arguments: argparse.Namespace) -> Hunt | None:
     return Hunt(seed, arguments.budget or _HUNT_SECONDS)
 
 
-def _keep(document: bytes) -> str:
+def _save_to_temporary_file(document: bytes) -> str:
     with tempfile.NamedTemporaryFile(prefix="opmatrix-", suffix=".json", delete=False) as file:
         file.write(document)
     return file.name

@@ -28,33 +28,47 @@ _OPS_SHOWN = 20
 
 
 def summarise(report: Report, seconds: float) -> None:
-    backend, results = report.backend, report.results
+    """Prints a run's counts, its faults and failing ops, and the messages of a few cases."""
+    _print_counts(report, seconds)
+    faults = faults_among(report.backend.slug, tried_in(report))
+    if faults:
+        say(f"\n{faults_as_text(faults, most=_FAULTS_SHOWN)}\n")
+    if blockers := _missing_kernels(report):
+        say(f"{faults_as_text(blockers, most=_FAULTS_SHOWN * 2)}\n")
+    _print_failing_ops(report.results)
+    _print_messages(report, faults)
+
+
+def _print_counts(report: Report, seconds: float) -> None:
+    backend = report.backend
+    results = report.results
     say(" ".join(filter(None, (backend.slug, backend.version, "on", backend.device))))
     cases = "case" if len(results) == 1 else "cases"
     say(f"{len(results):,} {report.suite} {cases} in {seconds:.1f} s: {counts_line(count_outcomes(results))}")
     if references := sum(is_reference(result.outcome, result.message or "") for result in results):
         say(f"{references:,} of the skipped cases run, and are the reference: nothing else can check them.")
-    if starved := sum(bool(timing.cpu_starved) for timing in report.timings):
+    if starved := sum(1 for timing in report.timings if timing.cpu_starved):
         say(
             f"{starved:,} of {len(report.timings):,} timings were starved: other programs took the cores. "
             "They get no cost class, and the gate leaves them out. Time again on an idle machine."
         )
-    if faults := faults_among(backend.slug, tried_in(report)):
-        say(f"\n{faults_as_text(faults, most=_FAULTS_SHOWN)}\n")
-    if blockers := _missing_kernels(report):
-        say(f"{faults_as_text(blockers, most=_FAULTS_SHOWN * 2)}\n")
+
+
+def _print_failing_ops(results: Sequence[Result]) -> None:
     failures = [result for result in results if result.outcome in FAILURES]
     failing_ops = Counter(result.op for result in failures if result.op and not result.lowered)
     if failing_ops:
         ops = listed([f"{op} ({count})" for op, count in failing_ops.most_common()], _OPS_SHOWN)
         say(textwrap.fill(f"Failing ops: {ops}", 100, subsequent_indent="  "))
-    # A long run details only what took a process down; a short one, or one of kernels, is being debugged.
-    explained = [result for result in results if result.message]
-    is_abridged, is_of_kernels = (
-        len(explained) > _CASES_TO_DETAIL,
-        report.domain not in (DEFAULT_DOMAIN, TORCH_DOMAIN),
-    )
+
+
+def _print_messages(report: Report, faults: Sequence[Fault]) -> None:
+    """Prints every message if they are few, and else one for each of the most urgent faults."""
+    explained = [result for result in report.results if result.message]
+    is_abridged = len(explained) > _CASES_TO_DETAIL
+    is_of_kernels = report.domain not in (DEFAULT_DOMAIN, TORCH_DOMAIN)
     if is_abridged:
+        # A partial run, or one of kernels, is being debugged. Any other details only its crashes.
         is_for_its_author = report.partial or is_of_kernels
         detailed = (
             fault for fault in most_urgent_first(faults) if is_for_its_author or fault.kind == "crash"
@@ -63,11 +77,11 @@ def summarise(report: Report, seconds: float) -> None:
     for result in explained:
         say(f"{result.outcome}: {result.case}\n{textwrap.indent(result.message or '', '  ')}")
     if is_abridged and is_of_kernels:
-        _summarise_skipped([result for result in results if result.outcome == "skipped"])
+        _summarise_skipped([result for result in report.results if result.outcome == "skipped"])
 
 
 def _missing_kernels(report: Report) -> list[Fault]:
-    """The aten ops that a PyTorch device lacks, each with all that it blocks."""
+    """Returns a fault for each aten op that a PyTorch device lacks, with all that it blocks."""
     if report.domain != TORCH_DOMAIN:
         return []
     refusals = faults_among(report.backend.slug, tried_in(report), refusals=True)
@@ -75,14 +89,14 @@ def _missing_kernels(report: Report) -> list[Fault]:
 
 
 def _summarise_skipped(skipped: Sequence[Result]) -> None:
-    """A line for each op, with its first such case."""
+    """Prints a line for each op, with its first skipped case."""
     for result in {result.op: result for result in reversed(skipped)}.values():
         count = sum(other.op == result.op for other in skipped)
         say(f"skipped: {count} of {result.op or 'no op'}, such as {result.case}\n  {result.message}")
 
 
 def summarise_contracts(report: Report, contracts: Mapping[str, Contract], broken: Sequence[str]) -> None:
-    """What was measured of the ops whose contracts are known here, and which of those it breaks."""
+    """Prints what was measured of the ops whose contracts are known here, and which are broken."""
     classes: Counter[str] = Counter(seen.observed_class for seen in report.determinism)
     if classes:
         say(f"Determinism: {counts_line(classes)}")

@@ -11,10 +11,12 @@ from runners.errors import CannotDo, SaidNo
 if TYPE_CHECKING:
     from runners.fleet.client import Client
 
-Teller = Callable[[str], None]
+Printer = Callable[[str], None]
 
 
 class Sent(NamedTuple):
+    """The run that an upload went into. It is `overtaken` if another job's results stand in its place."""
+
     run: int
     overtaken: bool
 
@@ -27,7 +29,7 @@ def connect(*, to_write: bool = True) -> "Client":
     return Client.from_environment(to_write=to_write)
 
 
-def send_report(client: "Client", report: bytes, label: str, tell: Teller = say) -> list[Sent]:
+def send_report(client: "Client", report: bytes, label: str, tell: Printer = say) -> list[Sent]:
     receipt = client.upload(report)
     tell(f"{label}: stored. Its run has {counts_line(receipt['counts']) or 'no cases'}.\n{receipt['url']}")
     warn_of(receipt["warnings"])
@@ -35,9 +37,12 @@ def send_report(client: "Client", report: bytes, label: str, tell: Teller = say)
 
 
 def send_declaration(
-    client: "Client", slug: str, declaration: bytes, fields: Mapping[str, Any], tell: Teller = say
+    client: "Client", slug: str, declaration: bytes, fields: Mapping[str, Any], tell: Printer = say
 ) -> None:
-    """Only runs have branches. A declaration would change the matrix for everyone."""
+    """Sends a declaration, unless this is a pull request.
+
+    Only runs have branches, so a declaration changes the matrix for everyone.
+    """
     if fields.get("base_branch"):
         warn_of(["Not sent, because this is a pull request, and the matrix would follow it at once."])
         return
@@ -54,10 +59,13 @@ def send_declaration(
 
 
 def gate_runs(client: "Client", runs: Sequence[Sent], *, timings: bool, findings: bool = False) -> None:
-    """One shard cannot wait for the others, so it fails only on what is lost already."""
+    """Prints the gate's summary, and raises SaidNo if a pass was lost.
+
+    One shard cannot wait for the others, so it fails only on what is lost already.
+    """
     if not runs:
         raise CannotDo("There is nothing to gate: no file held a run.")
-    if any(each.overtaken for each in runs):
+    if any(sent.overtaken for sent in runs):
         raise CannotDo(
             "There is no verdict: the run holds another job's results in place of these. "
             "Give each job its own --shard or --suite."
@@ -72,7 +80,10 @@ def gate_runs(client: "Client", runs: Sequence[Sent], *, timings: bool, findings
 
 
 def warn_if_without_branch(fields: Mapping[str, Any], *, is_gated: bool = False) -> None:
-    """At a terminal, no branch is the usual way to say "the default one". In a build it may be a slip."""
+    """Warns of an upload from CI, or a gated one, that names no branch.
+
+    At a terminal, no branch is the usual way to say "the default one". In a build it may be a slip.
+    """
     if not (fields.get("branch") or fields.get("base_branch")) and (is_gated or is_ci(os.environ)):
         warn(
             "WARNING: this upload names no branch, so what it sends will count as the default branch's, and "

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 def send_torch_claims(client: "Client", order: Order, report: Report) -> None:
-    """The run is stored already, so trouble here is only a warning."""
+    """Declares the backend from PyTorch's own claims, unless someone else has declared it.
+
+    The run is stored already, so trouble here is only a warning.
+    """
     if report.base_branch or report.shard > 1:
         return
     slug = report.backend.slug
@@ -30,7 +33,10 @@ def send_torch_claims(client: "Client", order: Order, report: Report) -> None:
 
 
 def _is_someone_elses(declaration: Any) -> bool:
-    """One that was read from PyTorch has a single opset, whose version is PyTorch's."""
+    """True if the declaration was not read from PyTorch.
+
+    One that was has a single opset, whose version is PyTorch's.
+    """
     if declaration is None:
         return False
     opsets = [(opset.get("domain"), opset.get("version")) for opset in declaration.get("opsets", [])]

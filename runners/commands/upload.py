@@ -10,8 +10,8 @@ import msgspec
 
 from runners.commands import flags
 from runners.commands.sending import (
+    Printer,
     Sent,
-    Teller,
     connect,
     gate_runs,
     send_declaration,
@@ -69,15 +69,16 @@ def execute(arguments: argparse.Namespace) -> None:
     for option in ("timings", "findings"):
         if getattr(arguments, option) and not arguments.gate:
             raise CannotDo(f"--{option} is an option of the gate. Add --gate.")
-    client, tell = (
-        connect(),
-        warn if arguments.gate else say,
-    )  # a gate's summary has standard output to itself
-    runs, foreign, problems = [], [], []
+    client = connect()
+    tell = warn if arguments.gate else say  # a gate's summary has standard output to itself
+    runs = []
+    foreign = []
+    problems = []
     for path in arguments.files:
         try:
             content = unzipped(path.read_bytes())
-            if (kind := arguments.format or recognised_document(content)) in _OURS:
+            kind = arguments.format or recognised_document(content)
+            if kind in _OURS:
                 runs += _send_ours(client, kind, content, str(path), arguments, tell)
             else:
                 foreign.append((path.name, content))
@@ -87,7 +88,9 @@ def execute(arguments: argparse.Namespace) -> None:
     if foreign and not problems:
         runs += _import(client, foreign, arguments, tell)
     if problems:
-        raise CannotDo("\n".join([*problems, *["The files of other formats were not sent."] * bool(foreign)]))
+        if foreign:
+            problems.append("The files of other formats were not sent.")
+        raise CannotDo("\n".join(problems))
     if arguments.gate:
         gate_runs(client, runs, timings=arguments.timings, findings=arguments.findings)
 
@@ -103,7 +106,7 @@ def recognised_document(content: bytes) -> str | None:
 
 
 def _send_ours(
-    client: "Client", kind: str, content: bytes, label: str, arguments: argparse.Namespace, tell: Teller
+    client: "Client", kind: str, content: bytes, label: str, arguments: argparse.Namespace, tell: Printer
 ) -> list[Sent]:
     if kind == "report":
         return send_report(client, _with_fields(parse_json(content), arguments), label, tell)
@@ -114,7 +117,7 @@ def _send_ours(
 
 
 def _import(
-    client: "Client", files: list[tuple[str, bytes]], arguments: argparse.Namespace, tell: Teller
+    client: "Client", files: list[tuple[str, bytes]], arguments: argparse.Namespace, tell: Printer
 ) -> list[Sent]:
     options = {name: value for name in _IMPORT_FLAGS if (value := getattr(arguments, name))}
     options |= flags.report_fields(arguments, {})
@@ -132,19 +135,15 @@ def _import(
 
 
 def _with_fields(report: dict[str, Any], arguments: argparse.Namespace) -> bytes:
-    """Edits the plain JSON, so that fields which only a newer server knows travel too."""
+    """Returns the report with the fields that flags and CI give.
+
+    It edits the plain JSON, so that fields which only a newer server knows travel too.
+    """
     report |= flags.report_fields(arguments, report)
     warn_if_without_branch(report, is_gated=arguments.gate)
     report |= {name: value for name in ("suite", "domain", "partial") if (value := getattr(arguments, name))}
-    if about := {
-        name: value
-        for name, value in (
-            ("slug", arguments.backend),
-            ("version", arguments.version),
-            ("device", arguments.device),
-        )
-        if value
-    }:
+    flagged = {"slug": arguments.backend, "version": arguments.version, "device": arguments.device}
+    if about := {name: value for name, value in flagged.items() if value}:
         described = report.get("backend")
         report["backend"] = (described if isinstance(described, dict) else {}) | about
     if not (report.get("key") or report.get("started_at")):
