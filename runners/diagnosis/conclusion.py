@@ -27,6 +27,8 @@ _HOW_IT_ENDS = {
 
 @dataclass(frozen=True)
 class Observations:
+    """All that a diagnosis has found, before it is put into words."""
+
     checks: NodeChecks
     failure: Verdict | None  # of the whole model
     is_for_any_model: bool = False  # the failure comes from the model's opsets or IR version
@@ -59,6 +61,7 @@ def conclusion(seen: Observations, inputs: Inputs, backend: str, version: str) -
 
 
 def _of_a_failure(seen: Observations, failure: Verdict) -> tuple[DiagnosisVerdict, str]:
+    """Returns the verdict and the summary for a model that does not run."""
     ending = _HOW_IT_ENDS.get(failure.outcome, _HOW_IT_ENDS["error"])
     if any(suspect.failure for suspect in seen.suspects):
         return symptom_of(failure), f"{ending}."
@@ -72,6 +75,7 @@ def _of_a_failure(seen: Observations, failure: Verdict) -> tuple[DiagnosisVerdic
 
 
 def _of_a_run(seen: Observations) -> tuple[DiagnosisVerdict, str]:
+    """Returns the verdict and the summary for a model that runs."""
     worst = max(seen.outputs, key=lambda output: output.share, default=None)
     off = f"The output {worst.value} {how_far(worst)}." if worst else ""
     if worst and not worst.share and not seen.checks.has_only_references:
@@ -142,16 +146,16 @@ def _notes(seen: Observations) -> Iterator[str]:
     if seen.subgraphs == MOST_SUBGRAPHS:
         yield f"The search stopped after {MOST_SUBGRAPHS} subgraphs. There may be more."
     if seen.agrees and not seen.agrees_with_against:
-        how = (
-            "differs, perhaps only for those elements" if checks.partly_judged else "is the one that differs"
-        )
+        how = "is the one that differs"
+        if checks.partly_judged:
+            how = "differs, perhaps only for those elements"
         yield f"The backend of --against {how}. Diagnose that one too."
     if seen.failure_against:
         yield f"The backend of --against does not run the model: {cause_of(seen.failure_against)}"
 
 
 def _cleared(seen: Observations, suspects: Iterable[Suspect]) -> str:
-    """The number and the ops of these lone nodes, without those that are culprits. Empty for none."""
+    """Words the number and the ops of those lone nodes that are no culprits, or returns "" for none."""
     at_fault = {culprit.trace.key_of(step) for culprit in seen.suspects for step in culprit.steps}
     ops = {suspect.trace.key_of(suspect.steps[0]): suspect.steps[0].node.op_type for suspect in suspects}
     cleared = [op for key, op in ops.items() if key not in at_fault]
@@ -159,5 +163,5 @@ def _cleared(seen: Observations, suspects: Iterable[Suspect]) -> str:
 
 
 def _nodes_and_ops(ops: list[str]) -> str:
-    """For the op of each node, as in "3 nodes (Add and Mul)"."""
+    """Words a list of nodes' ops, as in "3 nodes (Add and Mul)"."""
     return f"{counted(len(ops), 'node')} ({listed(sorted(set(ops)))})"

@@ -18,7 +18,10 @@ _MUCH_LESS = 1 / 4  # of a node's error alone
 def failing_in_the_model(
     runner: PieceRunner, trace: Trace, suspects: Sequence[Suspect], whole: Verdict
 ) -> list[Suspect]:
-    """Those that stop the model too, and are not folded or fused away. `whole` is how the model ends."""
+    """Returns the suspects that stop the model too, and are not folded or fused away.
+
+    `whole` is how the model ends.
+    """
     failing = [suspect for suspect in suspects if _may_stop_the_model(suspect, whole)]
     others = without(trace.steps, failing)
     if not failing or runner.failure(trace, others, is_dynamic=True):
@@ -33,7 +36,7 @@ def failing_in_the_model(
 
 
 def wrong_in_the_model(runner: PieceRunner, suspects: Sequence[Suspect]) -> list[Suspect]:
-    """Those whose values are wrong in their graph too, where a backend may compute them in another way."""
+    """Returns the suspects that are wrong in their graph too, where a backend may compute them otherwise."""
     wrong = [suspect for suspect in suspects if not suspect.failure and suspect.trace.needs(suspect.steps[0])]
     kept = []
     for trace, of_trace in groupby(wrong, key=lambda suspect: suspect.trace):
@@ -63,20 +66,29 @@ def _wrong_in_their_graph(runner: PieceRunner, trace: Trace, suspects: list[Susp
 
 
 def _group(suspect: Suspect) -> str:
-    """Its op. But a backend may take a sequence only between nodes, so all nodes with one go together."""
+    """Returns the name of the suspects that are tried together with this one: usually its op.
+
+    A backend may take a sequence only between nodes, so all nodes with one go together.
+    """
     (step,) = suspect.steps
     return step.node.op_type if suspect.trace.has_only_tensors(step) else "with sequences"
 
 
 def _may_stop_the_model(suspect: Suspect, whole: Verdict) -> bool:
-    """A branch that is not taken is only loaded, so an error in running it counts for nothing."""
+    """True if the suspect's failure could be the model's.
+
+    A branch that is not taken is only loaded, so an error in running it counts for nothing.
+    """
     if not suspect.failure:
         return False
     return suspect.trace.is_taken or suspect.symptom == "refused" or is_same_failure(suspect.failure, whole)
 
 
 def _would_fail_in_the_model(suspect: Suspect, whole: Verdict) -> bool:
-    """A guess, where no run can tell. Dead nodes, nodes that read no data and sequences often vanish."""
+    """Guesses whether the suspect fails in the model, where no run can tell.
+
+    Dead nodes, nodes that read no data and sequences often vanish.
+    """
     (step,) = suspect.steps
     if is_same_failure(suspect.failure, whole):
         return True

@@ -18,20 +18,27 @@ MOST_SUBGRAPHS = 12  # each takes a search
 
 
 class CulpritSearch:
+    """Collects the suspects that hold up, and doubts about those that cannot be judged."""
+
     def __init__(self, runner: PieceRunner, trace: Trace) -> None:
-        self._runner, self._trace = runner, trace
+        self._runner = runner
+        self._trace = trace
         self.suspects: list[Suspect] = []
         self.doubts: list[Doubt] = []
         self.subgraphs = 0  # that the searches have found
 
     def find_nodes(self, whole: Verdict | None) -> None:
-        """`whole` is how the whole model ends, if it does not run."""
+        """Keeps the nodes that go wrong both alone and in the model.
+
+        `whole` is how the whole model ends, if it does not run.
+        """
         suspects = _innermost(self._runner.checks.suspects)
         if whole:
             self.suspects += failing_in_the_model(self._runner, self._trace, suspects, whole)
         self.suspects += wrong_in_the_model(self._runner, suspects)
 
     def find_subgraphs(self, whole: Verdict | None, *, is_known_right: bool) -> None:
+        """Searches the other nodes for sets that go wrong only together."""
         searches = [self._wrong_subgraphs(self._trace, is_known_right=is_known_right)]
         if whole:
             rest = without(self._trace.steps, [*self.suspects, *self._runner.checks.excused])
@@ -52,13 +59,15 @@ class CulpritSearch:
                 yield from self._wrong_subgraphs(step.bodies[0])
 
     def _weigh(self, suspect: Suspect) -> None:
-        checks, steps = self._runner.checks, suspect.steps
+        """Files a subgraph as a culprit or as a doubt, or blames the imprecise nodes in it."""
+        checks = self._runner.checks
+        steps = suspect.steps
         imprecise = [checks.imprecise[step] for step in steps if step in checks.imprecise]
         if suspect.failure:
             self.suspects.append(self._explained(suspect))
         elif imprecise and self._is_wrong_unfused(suspect):
             self.suspects += [
-                replace(one, detail=f"{one.detail} Later nodes magnify that.") for one in imprecise
+                replace(node, detail=f"{node.detail} Later nodes magnify that.") for node in imprecise
             ]
         elif checks.unspecified_steps.intersection(steps):
             why = "But nothing says which values one of them must give."
@@ -98,13 +107,13 @@ class CulpritSearch:
 
 
 def _innermost(suspects: Sequence[Suspect]) -> list[Suspect]:
-    """Without an If, a Loop or a call that only inherits what goes wrong in its body."""
+    """Drops each If, Loop or call that only inherits what goes wrong in its body."""
     traces = {suspect.trace for suspect in suspects}
     return [suspect for suspect in suspects if traces.isdisjoint(suspect.steps[0].traces_within)]
 
 
 def without_repeats(suspects: Sequence[Suspect]) -> list[Suspect]:
-    """The first of those that name the same nodes, which a loop has in each trip."""
+    """Keeps the first of the suspects that name the same nodes, which a loop has in each trip."""
     first: dict[object, Suspect] = {}
     for suspect in suspects:
         first.setdefault(tuple(map(suspect.trace.key_of, suspect.steps)), suspect)

@@ -33,6 +33,8 @@ from runners.sandbox.sandbox import Sandbox
 
 @dataclass(frozen=True)
 class Question:
+    """What `opmatrix diagnose` was asked: a model, a backend, and the inputs."""
+
     file: Path
     backend: str
     options: Mapping[str, str] = field(default_factory=dict)
@@ -42,6 +44,8 @@ class Question:
 
 
 class Diagnosed(NamedTuple):
+    """A diagnosis, with what it takes to write its reproductions."""
+
     diagnosis: Diagnosis
     suspects: list[Suspect]  # of its culprits, in their order
     options: Mapping[str, str]  # of the backend, with those that its adapter sets
@@ -50,7 +54,8 @@ class Diagnosed(NamedTuple):
 def diagnose(question: Question, progress: DiagnosisProgress) -> Diagnosed:
     model = open_model(question.file)
     inputs = inputs_of(model.proto, question.inputs)
-    setup, stop = Setup(question.backend, dict(question.options)), threading.Event()
+    setup = Setup(question.backend, dict(question.options))
+    stop = threading.Event()
     with (
         SandboxPool(setup, question.limits, stop) as pool,
         Witnesses(question.backend, question.limits, stop, question.against) as witnesses,
@@ -62,7 +67,8 @@ def diagnose_in(
     pool: SandboxPool, witnesses: Witnesses, whole: WholeModel, progress: DiagnosisProgress
 ) -> Diagnosed:
     """Diagnoses a model with backends that the caller keeps, and may use for the next one."""
-    ready, against = pool.main.ready, witnesses.start_the_named()
+    ready = pool.main.ready
+    against = witnesses.start_the_named()
     runner = PieceRunner(pool, NodeChecks(pool.main, witnesses), progress.count_a_run)
     with np.errstate(all="ignore"):
         seen = _examine(whole, runner, against, progress)
@@ -73,7 +79,8 @@ def diagnose_in(
 def _examine(
     whole: WholeModel, runner: PieceRunner, against: Sandbox | None, progress: DiagnosisProgress
 ) -> Observations:
-    backend, checks = runner.pool.main, runner.checks
+    backend = runner.pool.main
+    checks = runner.checks
     ran = whole.run(backend)
     failure = ran if isinstance(ran, Verdict) and ran.outcome != "skipped" else None
     if failure and whole.fails_for_its_versions(backend, failure):

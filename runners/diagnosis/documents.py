@@ -11,7 +11,7 @@ REFERENCES = "Opmatrix's references"  # where expected values come from, unless 
 
 
 class Culprit(Struct, frozen=True, kw_only=True):
-    """A node without a name goes by its first output."""
+    """A node, or a fusion of several, that is at fault. A node without a name goes by its first output."""
 
     kind: Literal["node", "fusion"]
     nodes: list[str]
@@ -48,6 +48,8 @@ class Divergence(Struct, frozen=True, kw_only=True):
 
 
 class Diagnosis(Struct, frozen=True, kw_only=True):
+    """The verdict on a model, with its evidence."""
+
     verdict: DiagnosisVerdict
     culprits: list[Culprit] = []
     summary: str

@@ -13,13 +13,18 @@ from runners.sources.onnx.references.call import Unspecified
 
 
 def is_right_at_every_node(trace: Trace, piece: Piece, own: Mapping[str, Value]) -> bool:
-    """`own` has all that the piece's nodes gave in one run. None of them may have a body."""
+    """True if each node's outputs are right for the inputs that the backend gave it.
+
+    `own` has all that the piece's nodes gave in one run. None of them may have a body.
+    """
     follower = _Follower(own)
     Tracer(ModelFile(piece.model, trace.model.folder), follower).trace(piece.inputs)
     return not follower.has_met_a_fault
 
 
 class _Follower:
+    """Lets a trace go on with the backend's own values, and notes any that is wrong."""
+
     def __init__(self, own: Mapping[str, Value]) -> None:
         self._own = own
         self.has_met_a_fault = False

@@ -30,7 +30,7 @@ _CULPRIT_ROWS = 3
 def growth(
     runner: PieceRunner, trace: Trace, suspects: Sequence[Suspect], against: Sandbox | None
 ) -> list[Divergence]:
-    """A few rows, from one run of the model in which its values are outputs too."""
+    """Returns a few rows that show the difference, from a run in which the model's values are outputs too."""
     steps = trace.compared_steps
     makers = _exposed(trace, steps, suspects)
     if not makers:
@@ -59,7 +59,8 @@ def growth(
 
 
 def divergence(name: str, trusted: Value, actual: Value, against: Mapping[str, Value]) -> Divergence:
-    found, is_tensor = difference(trusted, actual), isinstance(trusted, np.ndarray)
+    found = difference(trusted, actual)
+    is_tensor = isinstance(trusted, np.ndarray)
     from_against = difference(against[name], actual) if name in against else None
     return Divergence(
         value=name,
@@ -74,9 +75,10 @@ def divergence(name: str, trusted: Value, actual: Value, against: Mapping[str, V
 
 
 def _exposed(trace: Trace, steps: Sequence[TraceStep], suspects: Sequence[Suspect]) -> dict[str, TraceStep]:
-    """The values to look at, with their nodes. Not those inside a fusion, which that would stop."""
+    """Returns the values to look at, with their nodes. Not those inside a fusion, which that would stop."""
     at_fault = {name for suspect in suspects for name in suspect.outputs}
-    hidden = {name for suspect in suspects for step in suspect.steps for name in step.outputs} - at_fault
+    suspected = [step for suspect in suspects for step in suspect.steps]
+    hidden = {name for step in suspected for name in step.outputs} - at_fault
     makers = {
         name: step
         for step in steps
@@ -98,14 +100,15 @@ def _first_divergence(own: Mapping[str, Value], baseline: Mapping[str, Value]) -
 
 
 def _telling(rows: Sequence[Divergence], marks: Mapping[str, list[str]]) -> list[Divergence]:
-    """The marked rows, the one before them, and those at which the difference has grown most."""
+    """Picks the marked rows, the one before them, and those at which the difference has grown most."""
     chosen = [index for index, row in enumerate(rows) if row.value in marks]
     if not chosen:
         return []
     first = chosen[0]
     chosen += [index for index in range(first) if rows[index].share][-1:]
     start = next((index for index in chosen if FIRST in marks.get(rows[index].value, ())), len(rows) - 1)
-    record, leaps = rows[start].share, {}
+    record = rows[start].share
+    leaps = {}
     for index in range(start + 1, len(rows)):
         if record and math.isfinite(record) and rows[index].share > _LEAP * record:
             leaps[index] = rows[index].share / record

@@ -29,6 +29,8 @@ _BATCH_BYTES = 64 * 2**20
 
 
 class _Check(NamedTuple):
+    """A node to run alone, and what it must give."""
+
     trace: Trace
     step: TraceStep
     expected: Sequence[Expected]
@@ -58,7 +60,8 @@ class NodeChecks(PlainSettler):
     def with_reference(self, trace: Trace, step: TraceStep, expected: Sequence[Expected]) -> Sequence[Value]:
         if trace.is_taken:
             self.judged_by[REFERENCES].add(trace.key_of(step))
-        check, values = _Check(trace, step, expected), super().with_reference(trace, step, expected)
+        check = _Check(trace, step, expected)
+        values = super().with_reference(trace, step, expected)
         if has_open_elements(expected):
             return self._with_own_open_elements(check, values)
         if len(self._waiting) == _BATCH_NODES or self._waiting_bytes > _BATCH_BYTES:
@@ -86,12 +89,15 @@ class NodeChecks(PlainSettler):
         return opinion.values
 
     def finish(self) -> None:
-        waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
+        """Checks the nodes that are still waiting for their batch to fill."""
+        waiting = self._waiting
+        self._waiting = []
+        self._waiting_bytes = 0
         if waiting:
             self._check_together([(check, node_alone(check.trace, check.step)) for check in waiting])
 
     def _with_own_open_elements(self, check: _Check, values: Sequence[Value]) -> Sequence[Value]:
-        """Where any value is right, the trace goes on with the backend's."""
+        """Returns the backend's outputs if they are right, since some elements may have any value."""
         trace, step, expected = check
         self.unspecified_steps.add(step)
         ran = self._check_alone(check, node_alone(trace, step))
@@ -103,7 +109,7 @@ class NodeChecks(PlainSettler):
         return ran
 
     def _check_together(self, batch: Sequence[tuple[_Check, Piece]]) -> None:
-        """Only a run alone counts against a node."""
+        """Runs the nodes side by side, and any that goes wrong again alone. Only that counts against it."""
         if len(batch) == 1:
             self._check_alone(*batch[0])
             return
@@ -133,21 +139,25 @@ class NodeChecks(PlainSettler):
         if isinstance(ran, Verdict):
             if ran.outcome != "skipped":
                 self._add_suspect(Suspect(trace, [step], step.outputs, expected, cause_of(ran), ran))
-        elif not (problem := problem_with(step.outputs, expected, ran)):
+            return ran
+        problem = problem_with(step.outputs, expected, ran)
+        if not problem:
             self._note_errors(check, ran)
         elif trace.is_taken:
             self._accuse(check, piece, ran, f"{problem.rstrip('.')}.")
         return ran
 
     def _add_suspect(self, suspect: Suspect) -> None:
-        """A backend need not run a node that is invalid."""
-        if suspect.failure and (objection := objection_to(suspect.piece)):
+        """Adds the suspect, unless it fails and is invalid. A backend need not run an invalid node."""
+        objection = objection_to(suspect.piece) if suspect.failure else None
+        if objection:
             self.excused.append(suspect)
             self.doubts.append(doubt_about(suspect.steps, f"ONNX holds it invalid: {objection}."))
         else:
             self.suspects.append(suspect)
 
     def _accuse(self, check: _Check, piece: Piece, outputs: Sequence[Value], problem: str) -> None:
+        """Files a wrong node as imprecise, doubtful or suspect, by its error and by other backends."""
         trace, step, expected = check
         nearest = list(map(specimen, expected))
         error = max((found.largest for found in map(difference, nearest, outputs)), default=np.inf)

@@ -40,7 +40,7 @@ def diagnosis_lines(diagnosis: Diagnosis) -> Iterator[str]:
 
 
 def _entries(entries: Sequence[_Entry]) -> Iterator[str]:
-    """One for each kind, since a model repeats its layers."""
+    """Yields the lines of one entry for each list of ops, since a model repeats its layers."""
     by_ops: dict[tuple[str, ...], list[_Entry]] = {}
     for entry in entries:
         by_ops.setdefault(tuple(entry.ops), []).append(entry)
@@ -90,7 +90,7 @@ def _difference(row: Divergence, share: float | None, elements: int | None) -> s
 
 
 def _shortened(name: str) -> str:
-    """The end of a long name, which is where exporters put what tells nodes apart."""
+    """Keeps the end of a long name, which is where exporters put what tells nodes apart."""
     return name if len(name) <= _LONGEST_NAME else f"…{name[1 - _LONGEST_NAME :]}"
 
 

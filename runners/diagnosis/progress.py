@@ -8,6 +8,8 @@ _SECONDS_BETWEEN_LINES = 5
 
 
 class DiagnosisProgress:
+    """A bar for the nodes, and then a line now and then for the search."""
+
     def __init__(self) -> None:
         self.show_nodes = ProgressBar("Each node alone", unit=" nodes").show
         self._runs = 0

@@ -17,7 +17,10 @@ _MOST = 5
 
 
 def write_reproductions(folder: Path, diagnosed: Diagnosed) -> Iterator[Path]:
-    """One for each kind of culprit: the first in the folder, and the others in numbered folders within it."""
+    """Writes a reproduction for each kind of culprit, and yields its folder.
+
+    The first goes into `folder`, and the others into numbered folders within it.
+    """
     by_ops: dict[tuple[str, ...], Suspect] = {}
     for suspect in diagnosed.suspects:
         by_ops.setdefault(tuple(suspect.culprit.ops), suspect)
@@ -32,7 +35,9 @@ def write_reproductions(folder: Path, diagnosed: Diagnosed) -> Iterator[Path]:
 
 
 def _write(folder: Path, suspect: Suspect, diagnosed: Diagnosed) -> None:
-    piece, diagnosis, culprit = suspect.piece, diagnosed.diagnosis, suspect.culprit
+    piece = suspect.piece
+    culprit = suspect.culprit
+    diagnosis = diagnosed.diagnosis
     if not fits_one_file(piece.model):
         raise CannotDo(f"The weights of {culprit.nodes[0]} are past the 2 GiB that a reproduction holds.")
     take_in_weights(piece.model, suspect.trace.model.folder)

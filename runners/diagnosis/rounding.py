@@ -34,7 +34,14 @@ class _Way(NamedTuple):
 
 # In pairs, so that a value near a threshold crosses it in one of the two.
 _WAYS = [
-    _Way(sign * share, seed) for share, seed in ((1, 0), (1, None), (1 / 64, 1), (1, 2)) for sign in (1, -1)
+    _Way(1, 0),
+    _Way(-1, 0),
+    _Way(1, None),
+    _Way(-1, None),
+    _Way(1 / 64, 1),
+    _Way(-1 / 64, 1),
+    _Way(1, 2),
+    _Way(-1, 2),
 ]
 
 
@@ -48,7 +55,10 @@ class Excess(NamedTuple):
 def beyond_rounding(
     trace: Trace, piece: Piece, actual: Sequence[Value], plain: PlainSettler, own_errors: Mapping[str, float]
 ) -> Excess | None:
-    """`own_errors` are the largest that the backend's nodes make alone in a 16-bit type, by output."""
+    """Returns what rounding cannot explain in the piece's outputs, or None if it explains all.
+
+    `own_errors` are the largest that the backend's nodes make alone in a 16-bit type, by output.
+    """
     trusted = [trace.values[name] for name in piece.outputs]
     if len(actual) != len(trusted):
         return Excess(f"Expected {len(trusted)} output(s), got {len(actual)}", list(map(nearly, trusted)))
@@ -67,7 +77,7 @@ def beyond_rounding(
 
 
 def _spanning(trusted: Value, moved: Sequence[Value], actual: Value) -> Expected:
-    """An expectation that holds all the moved values, and more."""
+    """Returns an expectation that holds all the moved values, and more."""
     alike = [value for value in moved if not wrong_form([trusted], [value])]
     if len(alike) < len(moved) and wrong_form([trusted], [actual]):
         return actual  # a rounding can change its shape
@@ -96,7 +106,10 @@ def _spanning(trusted: Value, moved: Sequence[Value], actual: Value) -> Expected
 
 
 def _with_missed_jumps(spread: Array, usual: float, errors: Array) -> Array:
-    """Where rounding makes many elements jump, as at a threshold, a few runs miss some of those that can."""
+    """Widens the spread of a few elements that jumped on the backend alone.
+
+    Where rounding makes many elements jump, as at a threshold, a few runs miss some of those that can.
+    """
     is_beyond = errors > _MARGIN * np.maximum(spread, usual)
     jump = errors.max(initial=0, where=is_beyond)
     jumps = np.count_nonzero((_MARGIN * spread >= jump) & (spread <= _UNLIKE * jump))
@@ -107,7 +120,8 @@ def _with_missed_jumps(spread: Array, usual: float, errors: Array) -> Array:
 def _integers_within(trusted: Array, room: Array) -> Within:
     if not room.any() or trusted.dtype.kind not in "iu":
         return Within(trusted, Tolerance(undefined=np.asarray(room > 0)))
-    limits, whole = np.iinfo(trusted.dtype), np.asarray(np.minimum(room, 2**62), np.int64).astype(object)
+    limits = np.iinfo(trusted.dtype)
+    whole = np.asarray(np.minimum(room, 2**62), np.int64).astype(object)
     low, high = (np.clip(trusted.astype(object) + step, limits.min, limits.max) for step in (-whole, whole))
     return Within(
         trusted, Tolerance(bounds=(np.asarray(low, trusted.dtype), np.asarray(high, trusted.dtype)))
@@ -115,10 +129,12 @@ def _integers_within(trusted: Array, room: Array) -> Within:
 
 
 class _Nudger:
-    """Goes on with values that are off in one way."""
+    """Lets a trace go on with values that are all off in one way."""
 
     def __init__(self, way: _Way, plain: PlainSettler, own_errors: Mapping[str, float]) -> None:
-        self._way, self._plain, self._own_errors = way, plain, own_errors
+        self._way = way
+        self._plain = plain
+        self._own_errors = own_errors
         self._rng = np.random.default_rng(way.seed or 0)
 
     def with_reference(self, trace: Trace, step: TraceStep, expected: Sequence[Expected]) -> Sequence[Value]:

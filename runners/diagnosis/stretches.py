@@ -20,6 +20,8 @@ from runners.sandbox.pool import SandboxPool
 
 @dataclass(frozen=True)
 class PieceRunner:
+    """Runs pieces of a model on the backend, and counts the runs."""
+
     pool: SandboxPool
     checks: NodeChecks
     on_run: Callable[[], None]
@@ -29,7 +31,7 @@ class PieceRunner:
         return run_piece(self.pool.main, piece, trace.model.folder)
 
     def failure(self, trace: Trace, steps: Sequence[TraceStep], *, is_dynamic: bool) -> Verdict | None:
-        """Why they do not run, if they do not. A dead node stays dead, since a backend may drop it."""
+        """Returns why the steps do not run, or None. A dead node stays dead, since a backend may drop it."""
         if not steps:
             return None
         outputs = [name for name in outputs_leaving(trace, steps) if name in trace.needed]
@@ -48,7 +50,10 @@ class Stretch:
     def __init__(
         self, runner: PieceRunner, trace: Trace, steps: Sequence[TraceStep], *, is_dynamic: bool
     ) -> None:
-        self._runner, self._trace, self._steps, self._is_dynamic = runner, trace, steps, is_dynamic
+        self._runner = runner
+        self._trace = trace
+        self._steps = steps
+        self._is_dynamic = is_dynamic
         self.piece = piece_of(trace, steps, outputs_leaving(trace, steps), is_dynamic=is_dynamic)
         ran = runner.run(trace, self.piece) if steps else []
         self.outputs = None if isinstance(ran, Verdict) else ran
@@ -61,7 +66,7 @@ class Stretch:
         return self.outputs is not None and not self.differs
 
     def fault(self) -> Suspect | None:
-        """Its nodes as a suspect, if its outputs are off by more than rounding explains."""
+        """Returns its nodes as a suspect, if its outputs are off by more than rounding explains."""
         if not (self.differs and self.outputs):
             return None
         excess = self._runner.beyond_rounding(self._trace, self.piece, self.outputs)
@@ -87,7 +92,7 @@ class Stretch:
         return own is not None and is_right_at_every_node(self._trace, self.piece, own)
 
     def unfused_values(self) -> dict[str, Value] | None:
-        """All its values, from a run that exposes them. None if its outputs are then not the same."""
+        """Returns all its values, from a run that exposes them, or None if that changes its outputs."""
         if not self.outputs:
             return None
         names = [name for step in self._steps for name in step.outputs]

@@ -22,9 +22,11 @@ def smallest(
     steps: Sequence[TraceStep], goes_wrong: Callable[[Sequence[TraceStep]], object]
 ) -> list[TraceStep]:
     """Leaves out ever shorter runs of the steps, as long as the rest still goes wrong."""
-    kept, length = list(steps), (len(steps) + 1) // 2
+    kept = list(steps)
+    length = (len(steps) + 1) // 2
     while len(kept) > 1:
-        before, start = len(kept), 0
+        before = len(kept)
+        start = 0
         while start < len(kept):
             rest = kept[:start] + kept[start + length :]
             if rest and goes_wrong(rest):
@@ -38,7 +40,7 @@ def smallest(
 
 
 def without(steps: Sequence[TraceStep], suspects: Sequence[Suspect]) -> list[TraceStep]:
-    """Those that neither are nor hold a step of the suspects."""
+    """Returns the steps that neither are nor hold a step of the suspects."""
     found = {step for suspect in suspects for step in suspect.steps}
     traces = {suspect.trace for suspect in suspects}
     return [step for step in steps if step not in found and traces.isdisjoint(step.traces_within)]
@@ -47,7 +49,7 @@ def without(steps: Sequence[TraceStep], suspects: Sequence[Suspect]) -> list[Tra
 def failing_subgraphs(
     runner: PieceRunner, trace: Trace, steps: Sequence[TraceStep], whole: Verdict
 ) -> Iterator[Suspect]:
-    """Those that are refused, or end in an error. `whole` is how the whole model ends."""
+    """Yields the smallest subgraphs that are refused or end in an error. `whole` is how the model ends."""
     while failure := runner.failure(trace, steps, is_dynamic=True):
         is_dynamic = not is_same_failure(runner.failure(trace, steps, is_dynamic=False), failure)
         if is_dynamic and not is_same_failure(failure, whole):
@@ -71,7 +73,7 @@ def _fails_alike(
 def wrong_subgraphs(
     runner: PieceRunner, trace: Trace, steps: Sequence[TraceStep], *, is_known_right: bool = False
 ) -> Iterator[Suspect]:
-    """Those whose values are off by more than rounding explains.
+    """Yields the smallest subgraphs whose values are off by more than rounding explains.
 
     If the outputs are known to be right, only short windows are run, for a fault that later nodes hide.
     """
@@ -94,7 +96,7 @@ def _wrong_in_body(runner: PieceRunner, body: Trace) -> list[Suspect]:
 
 
 def _innermost(suspect: Suspect, search: Callable[[Trace], list[Suspect]]) -> list[Suspect]:
-    """For a lone If, Loop or call: what the search finds in its bodies, if it finds anything."""
+    """Returns what the search finds in the bodies of a lone If, Loop or call, or else the suspect."""
     bodies = suspect.steps[0].bodies if len(suspect.steps) == 1 else []
     for body in bodies:
         if found := search(body):
@@ -112,24 +114,26 @@ class _Windows:
         self, runner: PieceRunner, trace: Trace, steps: Sequence[TraceStep], *, is_dynamic: bool
     ) -> None:
         self._stretch = partial(Stretch, runner, trace, is_dynamic=is_dynamic)
-        self._steps, self._is_dynamic = steps, is_dynamic
+        self._steps = steps
+        self._is_dynamic = is_dynamic
         self._at_fault: set[TraceStep] = set()
         self._has_rounding: dict[tuple[int, int], bool] = {}  # by the start and the length of a window
 
     def short(self) -> Iterator[Suspect]:
-        """All the short windows, one after another."""
+        """Searches all the short windows, one after another."""
         stride = _SHORT_WINDOW // 2
         for start in range(0, max(len(self._steps) - stride, 1), stride):
             yield from self._search(start, _SHORT_WINDOW)
 
     def long(self) -> Iterator[Suspect]:
-        """From one window over all steps down, as far as they differ."""
+        """Searches one window over all steps, and then its parts, as far as they differ."""
         length = _SHORT_WINDOW
         while length < len(self._steps):
             length *= 2
         yield from self._search(0, length)
 
     def _search(self, start: int, length: int) -> Iterator[Suspect]:
+        """Yields the faults in a window: first those in its halves, and then those that need all of it."""
         if (start, length) in self._has_rounding:
             return
         self._has_rounding[start, length] = False
@@ -145,12 +149,15 @@ class _Windows:
         parts = [part for part in parts if half >= _SHORTEST_WINDOW and part[0] < len(self._steps)]
         for part in parts:
             yield from self._search(*part)
-        is_excused = length > _LONGEST_JUDGED_WINDOW and any(self._has_rounding[part] for part in parts)
-        if self._is_dynamic:
-            is_excused = False  # these windows are searched only when the whole is known to be at fault
+        # Dynamic windows are searched only when the whole is known to be at fault.
+        may_be_excused = length > _LONGEST_JUDGED_WINDOW and not self._is_dynamic
+        is_excused = may_be_excused and any(self._has_rounding[part] for part in parts)
         if len(self._at_fault) > faults_before:
             stretch = self._stretch(self._window(start, length))
-        while not is_excused and (fault := stretch.fault()):
+        while not is_excused:
+            fault = stretch.fault()
+            if fault is None:
+                break
             few = smallest(fault.steps, lambda steps: self._stretch(steps).fault())
             self._at_fault.update(few)
             yield self._stretch(few).fault() or fault

@@ -13,6 +13,8 @@ from runners.real_models.trace import Trace, TraceStep
 
 @dataclass(frozen=True, eq=False)
 class Suspect:
+    """Nodes that seem to be at fault, with their outputs and what those should have been."""
+
     trace: Trace
     steps: Sequence[TraceStep]
     outputs: Sequence[str]

@@ -26,6 +26,8 @@ from runners.sandbox.sandbox import Sandbox
 
 @dataclass(frozen=True)
 class WholeModel:
+    """A model as its file has it, with its inputs."""
+
     file: Path
     model: ModelFile
     inputs: Inputs
@@ -40,7 +42,9 @@ class WholeModel:
 
     def fails_for_its_versions(self, sandbox: Sandbox, failure: Verdict) -> bool:
         """True if a lone Identity fails alike under the model's opsets and IR version, and only there."""
-        proto, folder, ones = self.model.proto, self.model.folder, [np.ones(2, np.float32)]
+        proto = self.model.proto
+        folder = self.model.folder
+        ones = [np.ones(2, np.float32)]
         probe = ModelProto(ir_version=proto.ir_version, opset_import=proto.opset_import)
         probe.graph.CopyFrom(identity_model().graph)
         ran = sandbox.answer(RunRequest(probe, folder, ones))
@@ -50,7 +54,10 @@ class WholeModel:
 
 
 def outputs_to_compare(sandbox: Sandbox, trace: Trace, ran: Ran) -> dict[str, Value]:
-    """Those that have trusted values. If the model draws, they are from a run with the trace's draws."""
+    """Returns the outputs that have trusted values.
+
+    If the model draws random numbers, they are from a run with the trace's draws.
+    """
     if isinstance(ran, Verdict):
         return {}
     outputs = {name: value for name, value in zip(trace.outputs, ran, strict=True) if name in trace.values}
@@ -60,7 +67,7 @@ def outputs_to_compare(sandbox: Sandbox, trace: Trace, ran: Ran) -> dict[str, Va
 
 
 def doubts_about_outputs(runner: PieceRunner, trace: Trace, outputs: Mapping[str, Value]) -> list[Doubt]:
-    """What keeps a model that runs, and in which nothing was found, from being right or only rounded."""
+    """Returns what keeps a model that runs, with no culprit, from counting as right or only rounded."""
     drawn = {name for step in trace.steps if step.draws for name in step.outputs}
     if missing := [name for name in trace.outputs if name not in outputs and name not in drawn]:
         return [Doubt(detail=f"The output {missing[0]} could not be held against a trusted value.")]
@@ -87,7 +94,7 @@ def doubts_about_outputs(runner: PieceRunner, trace: Trace, outputs: Mapping[str
 
 
 def _passed_on(trace: Trace, outputs: Mapping[str, Value]) -> dict[str, Value]:
-    """The outputs that no step computes, since they are constants or inputs."""
+    """Returns the outputs that no step computes, since they are constants or inputs."""
     computed = {name for step in trace.steps for name in step.outputs}
     return {name: value for name, value in outputs.items() if name not in computed}
 
@@ -97,13 +104,13 @@ def _is_finite(value: Value) -> bool:
 
 
 def _rebuilt(trace: Trace) -> Piece:
-    """The model, with the trace's draws as further inputs."""
+    """Returns the model as a piece, with the trace's draws as further inputs."""
     steps = trace.compared_steps
     names = [name for step in steps for name in step.outputs if name in trace.outputs]
     return piece_of(trace, steps, names, is_dynamic=True)
 
 
 def _outputs_of(sandbox: Sandbox, trace: Trace, piece: Piece) -> dict[str, Value]:
-    """By name. Empty if it does not run."""
+    """Runs the piece, and returns its outputs by name, or none if it does not run."""
     ran = run_piece(sandbox, piece, trace.model.folder) if piece.outputs else []
     return {} if isinstance(ran, Verdict) else dict(zip(piece.outputs, ran, strict=False))

@@ -87,7 +87,7 @@ class Evidence:
         return {(op, result.dtype) for op, results in self.running.items() for result in results}
 
     def running_beside(self, cases: Iterable[Tried]) -> list[Result]:
-        """The cases of the same ops that pass, or are only less accurate."""
+        """Returns the cases of the same ops that pass, or are only less accurate."""
         return [result for op in set(map(op_of, cases)) for result in self.running.get(op, ())]
 
 
@@ -96,6 +96,7 @@ def op_of(tried: Tried) -> OpName:
 
 
 def causes_of_failures(evidence: Evidence) -> dict[Cause, list[Tried]]:
+    """Groups the failing cases by cause: a narrowed type first, and else a message or a trait."""
     found: dict[Cause, list[Tried]] = defaultdict(list)
     unexplained = []
     fail_plainly = {tried.place for tried in evidence.failing if not _narrowing(tried.result)}
@@ -108,7 +109,10 @@ def causes_of_failures(evidence: Evidence) -> dict[Cause, list[Tried]]:
 
 
 def causes_of_refusals(evidence: Evidence) -> dict[Cause, list[Tried]]:
-    """By the widest thing that is missing: an opset, an op, a type, a version, or else a form."""
+    """Groups the refused cases by the widest thing that is missing.
+
+    That is a kernel, an opset, an op, a type, a version, or else a form.
+    """
     found: dict[Cause, list[Tried]] = defaultdict(list)
     of_forms = []
     # With a constant, the op, the type or the version may well run.
@@ -117,7 +121,8 @@ def causes_of_refusals(evidence: Evidence) -> dict[Cause, list[Tried]]:
     present_ops |= {*evidence.running, *map(op_of, evidence.failing)}
     versions = {(op, result.version) for op, results in evidence.running.items() for result in results}
     for tried in evidence.refused:
-        result, op = tried.result, op_of(tried)
+        result = tried.result
+        op = op_of(tried)
         runs = op in evidence.running
         symptom = Symptom("fallback") if result.outcome == "fallback" else _REFUSED
         if kernels := missing_kernels(result):
@@ -138,6 +143,7 @@ def causes_of_refusals(evidence: Evidence) -> dict[Cause, list[Tried]]:
 
 
 def _by_message_or_trait(cases: Sequence[Tried], evidence: Evidence) -> dict[Cause, list[Tried]]:
+    """Groups cases by their message, or else by what shrinking left in them, or else by a trait."""
     found: dict[Cause, list[Tried]] = defaultdict(list)
     by_op: dict[tuple[OpName, Symptom], list[Tried]] = defaultdict(list)
     for tried in cases:
@@ -164,18 +170,23 @@ def _by_message_or_trait(cases: Sequence[Tried], evidence: Evidence) -> dict[Cau
 
 
 def _cause_of_shrunk(op: OpName, symptom: Symptom, conditions: Conditions, alike: Iterable[OpName]) -> Cause:
-    """`alike` are the ops that fail in the same way, under the same conditions."""
+    """Returns the cause of an op's failures under these conditions.
+
+    `alike` are the ops that fail in the same way, under the same conditions.
+    """
     if not conditions:
         return Cause("op", symptom, op)
     domain, name = op
-    group_name = name and shared_name(
-        name, conditions, [other for other_domain, other in alike if other_domain == domain]
-    )
+    names_alike = [other for other_domain, other in alike if other_domain == domain]
+    group_name = shared_name(name, conditions, names_alike) if name else ""
     return Cause("conditions", symptom, (domain, group_name), ", ".join(sorted(conditions)))
 
 
 def _with_causes(parts: Sequence[_Part], evidence: Evidence) -> Iterator[tuple[Cause, _Part]]:
-    """A trait that fails in most of the ops that have it is one cause. Any other is a cause in each op."""
+    """Gives each part its cause.
+
+    A trait that fails in most of the ops that have it is one cause. Any other is a cause in each op.
+    """
     alike: dict[tuple[Symptom, Trait | None], list[_Part]] = defaultdict(list)
     for part in parts:
         alike[part.symptom, part.trait].append(part)
@@ -196,7 +207,10 @@ def _with_causes(parts: Sequence[_Part], evidence: Evidence) -> Iterator[tuple[C
 
 
 def _is_general(part: _Part) -> bool:
-    """A fault of a whole op, or of some of its types or versions, stays the same while that set shrinks."""
+    """True for a fault of a whole op, or of some of its types or versions.
+
+    Its identity stays the same while that set shrinks.
+    """
     return part.trait is None or part.trait.aspect in SINGLE_VALUED
 
 
@@ -205,6 +219,7 @@ def _aspect_of(part: _Part) -> str:
 
 
 def _spans_ops(trait: Trait, failing_ops: set[OpName], evidence: Evidence) -> bool:
+    """True if the trait fails in several ops, and passes in no more ops than that."""
     if len(failing_ops) < _FEWEST_OPS or trait.aspect == "version":  # each op numbers its own versions
         return False
     others = (results for op, results in evidence.running.items() if op not in failing_ops)
@@ -220,7 +235,10 @@ def _narrowing(result: Result) -> str:
 
 
 def _is_narrowed(tried: Tried, evidence: Evidence, fail_plainly: set[tuple[str, str]]) -> bool:
-    """Large values are to blame only where the pair runs, and the same case with small ones does not fail."""
+    """True if a narrower type explains the failure.
+
+    Large values are to blame only where the pair runs, and the same case with small ones does not fail.
+    """
     result = tried.result
     narrowing = _narrowing(result)
     if narrowing != "wide":
@@ -230,7 +248,10 @@ def _is_narrowed(tried: Tried, evidence: Evidence, fail_plainly: set[tuple[str, 
 
 
 def _narrowed_type(result: Result) -> str:
-    """Where an op turns integers into floats, a loss of accuracy is in the float type; and the reverse."""
+    """Returns which of the case's types was narrowed.
+
+    Where an op turns integers into floats, a loss of accuracy is in the float type; and the reverse.
+    """
     if WIDE in result.features and result.dtype in ("float32", "float16", "bfloat16"):
         integers = [dtype for dtype in result.types.values() if "int" in dtype]
         return max(integers, default=result.dtype)

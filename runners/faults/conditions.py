@@ -17,11 +17,11 @@ _Dtypes: TypeAlias = dict[Conditions, set[str | None]]  # in which each was seen
 _NONE: Conditions = frozenset()
 _WORD_OF_AN_OP = re.compile(r"[A-Z][a-z]{2,}")
 _MANY_OPS = 5
-_MANY_CONDITIONS = 3  # conditions. Ops do not share so many by chance
+_MANY_CONDITIONS = 3  # ops do not share so many by chance
 
 
 def by_conditions(failing: Sequence[Tried]) -> tuple[dict[Conditions, list[Tried]], list[Tried]]:
-    """Of one op and symptom: the failures by their conditions, and those that meet none."""
+    """Groups the failures of one op and symptom by their conditions. Also returns those that meet none."""
     dtypes: _Dtypes = defaultdict(set)
     for tried in failing:
         if is_shrunk(tried.result):
@@ -55,7 +55,7 @@ def by_conditions(failing: Sequence[Tried]) -> tuple[dict[Conditions, list[Tried
 
 
 def shared_name(op: str, conditions: Conditions, alike: Collection[str]) -> str:
-    """A name for those of the ops that fail alike which probably share their code, and so their bug.
+    """Returns a common name for ops that fail alike and probably share their code, and so their bug.
 
     They have a word in common, as in "Reduce", or many conditions, or there are many of them.
     """

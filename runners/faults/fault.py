@@ -50,6 +50,8 @@ class Tried(NamedTuple):
 
 @dataclass(frozen=True)
 class Fault:
+    """One probable cause, with all the failing or refused cases that it explains."""
+
     id: str  # made from the backend and the cause, so that it is the same in the next run
     backend: str
     kind: Kind
@@ -60,7 +62,7 @@ class Fault:
 
     @cached_property
     def ops(self) -> list[str]:
-        """Those with the most cases first. Of graphs, those of the smallest."""
+        """Its ops, those with the most cases first. For graphs, the ops of the smallest."""
         counts = Counter(tried.result.op for tried in self.cases if tried.result.op)
         if not counts and self.kind != "refusal":
             return linked_ops(self.example.result.features)
@@ -88,7 +90,7 @@ def largest_first(faults: Iterable[Fault]) -> list[Fault]:
 
 
 def most_urgent_first(faults: Iterable[Fault]) -> list[Fault]:
-    """By kind. Among wrong results, those in float32 lead, since nearly every model meets them."""
+    """Sorts faults by kind. Among wrong results, float32 leads, since nearly every model meets it."""
 
     def urgency(fault: Fault) -> tuple[int, bool]:
         spares_float32 = fault.kind == "wrong" and "float32" not in map(canonical_dtype, fault.dtypes)
@@ -98,7 +100,7 @@ def most_urgent_first(faults: Iterable[Fault]) -> list[Fault]:
 
 
 def smallest(cases: Iterable[Tried]) -> Tried:
-    """A shrunk one if there is any; by the size of its output, and then by how plain it is."""
+    """Returns the simplest case: a shrunk one if there is any, with a small output and few features."""
     return min(cases, key=_size)
 
 

@@ -10,6 +10,6 @@ def is_graph(result: Result) -> bool:
 
 
 def linked_ops(features: Iterable[str]) -> list[str]:
-    """In the graph's order."""
+    """Returns the ops that a graph's features link, in the graph's order."""
     ends = (op for feature in features if LINK in feature for op in feature.split(LINK))
     return [op for op in dict.fromkeys(ends) if op != GRAPH_INPUT]

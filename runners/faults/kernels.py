@@ -8,7 +8,7 @@ _ATEN_OP = re.compile(r"\w+::\w+(?:\.\w+)?")
 
 
 def missing_kernels(result: Result) -> list[str]:
-    """The one that the case met comes first."""
+    """Returns the aten ops that the result's message names. The one that the case met comes first."""
     message = result.message or ""
     if not message.startswith((NO_KERNEL, FALLS_BACK)):
         return []

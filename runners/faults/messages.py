@@ -48,10 +48,11 @@ _TYPES_IN_A_GAP = 3
 
 @lru_cache(maxsize=4096)
 def cause_in_error(message: str, op: str | None) -> str:
-    """The one line of an error's message that says most about its cause."""
+    """Returns the one line of an error's message that says most about its cause."""
     text = _BACKTRACE.split(message[:_LONGEST_READ], maxsplit=1)[0]
     # "Unimplemented(Det)" says all, whatever went wrong because of it.
-    if op and (lacking := re.search(rf"(?i:unimplemented|unsupported)\W{{1,2}}{re.escape(op)}\b\W?", text)):
+    lacking = re.search(rf"(?i:unimplemented|unsupported)\W{{1,2}}{re.escape(op)}\b\W?", text) if op else None
+    if lacking:
         return lacking[0].strip()
     lines = [line for line in _innermost_error(text) if not _GTEST_OPENING.fullmatch(line.strip())]
     # A line that ends in a colon, or in a list of shapes, only introduces the next.
@@ -62,13 +63,13 @@ def cause_in_error(message: str, op: str | None) -> str:
 
 
 def cause_in_crash(message: str) -> str:
-    """The line in which a dying process gave its cause. Empty if it gave none, or only the signal."""
+    """Returns the line in which a dying process gave its cause, or "" if it gave none but the signal."""
     lines = cause_among(lines_without_frames(message[:_LONGEST_READ].split(LAST_OUTPUT, 1)[-1]))
     return _tidied(lines[-1], None) if lines and not _ONLY_A_SIGNAL.search(lines[-1]) else ""
 
 
 def _innermost_error(text: str) -> list[str]:
-    """The lines about the error itself, without the test's source or the errors that wrap it."""
+    """Returns the lines about the error itself, without the test's source or the errors that wrap it."""
     lines = lines_without_frames(text)
     if from_pytest := [line.removeprefix(_PYTEST_MARK) for line in lines if line.startswith(_PYTEST_MARK)]:
         return from_pytest
@@ -83,11 +84,12 @@ def _innermost_error(text: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def template_of(line: str, op: str | None) -> str:
+    """Returns the line with a gap in place of each name and number."""
     return _particulars(line, op).sub(GAP, line)
 
 
 def common_wording(lines: Iterable[tuple[str, str | None]]) -> str:
-    """Takes lines with their ops, all of one template. Only what differs among them becomes a gap."""
+    """Merges lines of one template, each with its op. Only what differs among them becomes a gap."""
     pieces = [_particulars(line, op).split(line) for line, op in set(lines)]
     wording = "".join(_one_of(set(alike)) for alike in zip(*pieces, strict=False))
     return re.sub(f"{GAP}+", GAP, wording)
@@ -103,14 +105,14 @@ def wants_a_constant(line: str) -> bool:
 
 
 def _one_of(pieces: set[str]) -> str:
-    """A few types are worth naming, as in "F16/F64"."""
+    """Returns the piece if all are the same, a few types as in "F16/F64", or else a gap."""
     if len(pieces) == 1 or (len(pieces) <= _TYPES_IN_A_GAP and all(map(_TYPE_LIKE.fullmatch, pieces))):
         return "/".join(sorted(pieces))
     return GAP
 
 
 def _tidied(line: str, op: str | None) -> str:
-    """Without what leads up to the cause, unless only a name would be left, as of `KeyError: 'alpha'`."""
+    """Drops what leads up to the cause, unless only a name would be left, as of `KeyError: 'alpha'`."""
     line = " ".join(line[:_LONGEST_LINE].replace("\0", "␀").split())
     rest = _SOURCE.sub("", _LEAD_IN.sub("", line)).rstrip(". ")
     return rest if _has_words(template_of(rest, op)) else line

@@ -8,7 +8,7 @@ from runners.faults.traits import ASPECTS
 
 
 def nearest_passing(failing: Tried, cases: Iterable[Tried]) -> Tried | None:
-    """Of the same op, the one that differs in the fewest traits."""
+    """Returns the passing case of the same op that differs in the fewest traits."""
     own = {values_of: set(values_of(failing.result)) for values_of in ASPECTS.values()}
 
     def distance(tried: Tried) -> tuple[bool, int, int, tuple[str, str]]:

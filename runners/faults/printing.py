@@ -18,7 +18,7 @@ REFUSAL_ADVICE = (
 
 
 def refusal_snippet(faults: Sequence[Fault]) -> str:
-    """Python for an adapter, which turns these faults' errors into refusals."""
+    """Returns Python for an adapter, which turns these faults' errors into refusals."""
     found = dict.fromkeys(fault.refusal_words for fault in faults if fault.refusal_words)
     needed = [words for words in found if not any(other in words for other in found if other != words)]
     listing = "\n".join(f"        {words!r}," for words in needed)
@@ -32,7 +32,7 @@ def refusal_snippet(faults: Sequence[Fault]) -> str:
 
 
 def count_in_words(faults: Sequence[Fault]) -> str:
-    """Such as "19 faults explain 1,962 failing cases"."""
+    """Returns a phrase such as "19 faults explain 1,962 failing cases"."""
     cases = sum(len(fault.cases) for fault in faults)
     noun, ending = ("gap", "refused") if faults[0].kind == "refusal" else ("fault", "failing")
     verb = "explains" if len(faults) == 1 else "explain"
@@ -40,7 +40,7 @@ def count_in_words(faults: Sequence[Fault]) -> str:
 
 
 def faults_as_text(faults: Sequence[Fault], most: int | None = None) -> str:
-    """Of one backend, under a heading for each kind, with at most `most` of a kind."""
+    """Lists one backend's faults under a heading for each kind, with at most `most` of a kind."""
     lines = [f"{count_in_words(faults)}."]
     is_cut = False
     for heading, of_kind in groupby(most_urgent_first(faults), lambda fault: fault.heading):

@@ -11,8 +11,11 @@ _MOST_OF_THE_TIME = 0.05  # that counting may take, since it starts afresh each 
 
 
 class FaultsSoFar:
+    """Collects a run's results, and words its count of faults for a progress bar."""
+
     def __init__(self, suite: str, domain: str) -> None:
-        self._suite, self._domain = suite, domain
+        self._suite = suite
+        self._domain = domain
         self._cases: dict[str, Tried] = {}  # by name, which a kept case shares with its original
         self._faults = 0
         self._is_stale = False

@@ -32,7 +32,7 @@ def split_with_forms(
 
 
 def split(failing: Sequence[Tried], passing: Sequence[Result]) -> Iterator[tuple[Trait | None, list[Tried]]]:
-    """Each part with its trait. The last has none, if no trait explains it."""
+    """Yields each part of the failures with its trait. The last has none, if no trait explains it."""
     rest = list(failing)
     if not passing:
         yield None, rest
@@ -50,6 +50,7 @@ def split(failing: Sequence[Tried], passing: Sequence[Result]) -> Iterator[tuple
 
 
 def _best_trait(failing: Sequence[Result], passes: _Counts, passing_total: int) -> Trait | None:
+    """Returns the trait that best tells the failing cases from the passing ones, if any is good enough."""
     no_trait = _score(len(failing), passing_total)
     scores = {}
     for trait, failed, passed in _candidates(_count(failing), passes):
@@ -62,9 +63,8 @@ def _best_trait(failing: Sequence[Result], passes: _Counts, passing_total: int) 
         if 2 * passed > passing_total or (not explains_all and passed > MOST_PASSES_A_FAILURE * failed):
             continue
         if _score(failed, passed) > no_trait or (trait.aspect == "feature" and not passed):
-            scores[trait] = _score(failed, passed) * (
-                _FEATURE_WEIGHT if trait.aspect == "feature" and explains_all else 1
-            )
+            weight = _FEATURE_WEIGHT if trait.aspect == "feature" and explains_all else 1
+            scores[trait] = weight * _score(failed, passed)
     # Of equals the first wins: the earlier aspect, and the earlier word of a name.
     return max(
         sorted(scores, key=lambda trait: list(ASPECTS).index(trait.aspect)),
@@ -74,7 +74,7 @@ def _best_trait(failing: Sequence[Result], passes: _Counts, passing_total: int) 
 
 
 def _candidates(failures: _Counts, passes: _Counts) -> Iterator[tuple[Trait, int, int]]:
-    """Each trait, with how many failing and passing cases have it."""
+    """Yields each trait, with how many failing and passing cases have it."""
     for (aspect, value), failed in failures.items():
         yield Trait(aspect, frozenset({value})), failed, passes[aspect, value]
     for aspect in SINGLE_VALUED:
@@ -84,14 +84,12 @@ def _candidates(failures: _Counts, passes: _Counts) -> Iterator[tuple[Trait, int
 
 
 def _score(failed: int, passed: int) -> float:
-    """How many failures a trait explains, times the share of its cases that fail."""
+    """Returns how many failures a trait explains, times the share of its cases that fail."""
     return failed * failed / (failed + passed)
 
 
 def _count(results: Sequence[Result]) -> _Counts:
-    return Counter(
-        (aspect, value)
-        for aspect, values_of in ASPECTS.items()
-        for result in results
-        for value in values_of(result)
-    )
+    counts: _Counts = Counter()
+    for aspect, values_of in ASPECTS.items():
+        counts.update((aspect, value) for result in results for value in values_of(result))
+    return counts

@@ -42,14 +42,17 @@ _SAYS_NOTHING = re.compile(r"((test )?(fail|failed|failure|error))?", re.IGNOREC
 
 
 class Symptom(NamedTuple):
-    """Without a template, the message tells nothing of the cause, as when it only compares two numbers."""
+    """How a case ended, and its message without names and numbers.
+
+    There is no template if the message tells nothing of the cause, as when it only compares two numbers.
+    """
 
     ending: Ending
     template: str = ""
 
 
 def symptom_of(result: Result) -> Symptom:
-    """Of a case that failed or was refused."""
+    """Returns the symptom of a case that failed or was refused."""
     message = result.message or ""
     if result.outcome == "fail" and (result.op or is_graph(result)):
         for ending, pattern in _OUR_COMPARISONS:
@@ -64,6 +67,7 @@ def symptom_of(result: Result) -> Symptom:
 
 
 def cause_line(result: Result) -> str:
+    """Returns the line of the result's message that gives its cause, or ""."""
     if result.outcome == "timeout":
         return ""
     message = _OUR_ADDITIONS.split(result.message or "", maxsplit=1)[0]

@@ -36,7 +36,7 @@ SINGLE_VALUED: tuple[Aspect, ...] = ("dtype", "version")
 
 
 class Trait(NamedTuple):
-    """A case has it if it has any of the values."""
+    """Some values of one aspect. A case has the trait if it has any of them."""
 
     aspect: Aspect
     values: frozenset[str]
@@ -53,7 +53,10 @@ class Contrast(NamedTuple):
 
 
 def contrast(failing: Sequence[Result], passing: Sequence[Result]) -> Contrast:
-    """Finds the traits one by one. Each must rule out at least half of the passing cases that are left."""
+    """Finds what sets the failing cases apart.
+
+    Each next trait must rule out at least half of the passing cases that are left.
+    """
     candidates = shared_traits(failing)
     found: list[Trait] = []
     while passing and candidates and len(found) < _MOST_TRAITS:
@@ -74,17 +77,20 @@ def contrast(failing: Sequence[Result], passing: Sequence[Result]) -> Contrast:
 
 
 def _must_explain_all(trait: Trait) -> bool:
-    """ONNX's own cases feed every input, and a long list of types fits almost any cases."""
+    """True for a trait that counts only if no passing case has it.
+
+    ONNX's own cases feed every input, and a long list of types fits almost any cases.
+    """
     return trait.aspect == "fed" or len(trait.values) > _MOST_VALUES
 
 
 def _adds_to(word: Trait, other: Trait) -> bool:
-    """Whether it is a word, and no mere part of the other's name."""
+    """True if the trait is a word, and no mere part of the other's name."""
     return word.aspect == "word" and min(word.values) not in min(other.values)
 
 
 def shared_traits(results: Sequence[Result]) -> list[Trait]:
-    """In the order of the aspects, and words in the order of the first name."""
+    """Returns the traits that all the results have, by aspect, and words in the order of the first name."""
     traits = []
     for aspect, values_of in ASPECTS.items():
         if aspect in SINGLE_VALUED:
@@ -94,16 +100,15 @@ def shared_traits(results: Sequence[Result]) -> list[Trait]:
                 traits.append(Trait(aspect, values))
         else:
             first = values_of(results[0])
-            single = (
-                Trait(aspect, frozenset({value})) for value in (first if aspect == "word" else sorted(first))
-            )
+            ordered = first if aspect == "word" else sorted(first)
+            single = (Trait(aspect, frozenset({value})) for value in ordered)
             traits += [trait for trait in single if all(map(trait.is_in, results))]
     return traits
 
 
 @lru_cache(maxsize=2**14)
 def _telling_words(case: str, op: str, has_type: bool) -> tuple[str, ...]:
-    """Without those that only repeat the op or the types."""
+    """Returns the words of a case's name, without those that only repeat the op or the types."""
     op_letters = op.lower().replace("_", "")
     words = dict.fromkeys(_WORD.findall(case.lower()))
     telling = (word for word in words if word not in _FILLERS and word not in op_letters)

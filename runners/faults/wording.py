@@ -10,6 +10,7 @@ from runners.documents import LINK, ONLY_AS_ACCURATE, RIGHT_ALONE, WIDE, Result
 from runners.faults.causes import Cause
 from runners.faults.fault import is_shrunk
 from runners.faults.graphs import is_graph, linked_ops
+from runners.faults.kernels import missing_kernels
 from runners.faults.messages import GAP, common_wording
 from runners.faults.symptoms import Ending, cause_line
 from runners.faults.traits import Contrast, Trait, contrast
@@ -38,12 +39,14 @@ _VERBS: Mapping[Ending, tuple[str, str]] = {
 
 
 class Wording(NamedTuple):
+    """A fault's title, and sentences about what its cases have in common."""
+
     title: str
     shared: list[str]
 
 
 def wording_of(cause: Cause, failing: Sequence[Result], passing: Sequence[Result]) -> Wording:
-    """`passing` are the cases of the same ops that run."""
+    """Words a fault. `passing` are the cases of the same ops that run."""
     if cause.rule == "narrowed":
         return _narrowed(cause.detail or "A type", failing)
     if cause.rule.startswith("no-"):
@@ -59,19 +62,36 @@ def wording_of(cause: Cause, failing: Sequence[Result], passing: Sequence[Result
     quote = quote_of(failing)
     # Beside a message, only a plain and complete explanation is worth its room.
     is_plain = len(found.traits) == 1 and found.traits[0].aspect != "word" and not found.also_passing
-    condition = (
-        f" {_in_words(found.traits, passing)}" if is_plain and len(failing) >= _FEWEST_FOR_A_TRAIT else ""
-    )
+    condition = ""
+    if is_plain and len(failing) >= _FEWEST_FOR_A_TRAIT:
+        condition = f" {_in_words(found.traits, passing)}"
     return Wording(f"{subject}{condition}: {shortened(quote)}", [f"Every message says “{quote}”.", *shared])
 
 
+def wording_of_missing_kernel(kernel: str, own: Sequence[Result], refused: Sequence[Result]) -> Wording:
+    """Words the fault of an aten op that a device lacks. `refused` are all the backend's refusals.
+
+    A case that lacks several kernels is in the fault of its first, and is named under the others.
+    """
+    needing = {result.op or "" for result in refused if kernel in missing_kernels(result)}
+    ops = listed(sorted(needing)) if len(needing) <= _NAMED else f"{len(needing):,} ops"
+    if own[0].outcome == "fallback":
+        title = f"{kernel} falls back to the CPU, in {ops}"
+    else:
+        title = f"{kernel} has no kernel, which blocks {ops}"
+    shared = [f"Each of these cases dispatches {kernel}."]
+    if others := sorted(needing - {result.op for result in own}):
+        shared.append(f"These ops need it too, and meet another gap first: {', '.join(others)}.")
+    return Wording(title, shared)
+
+
 def quote_of(results: Sequence[Result]) -> str:
-    """What the messages of one fault say, with gaps where they differ."""
+    """Returns what the messages of one fault say, with gaps where they differ."""
     return _TEMPLATE_ARGUMENTS.sub("", common_wording((cause_line(result), result.op) for result in results))
 
 
 def listed(names: Sequence[str], most: int = _NAMED) -> str:
-    """Such as "a, b and c", or "a, b, c and 4 more"."""
+    """Joins names as in "a, b and c", or "a, b, c and 4 more"."""
     if len(names) > most + 1:
         return f"{', '.join(names[:most])} and {len(names) - most:,} more"
     if len(names) < 2:
@@ -84,7 +104,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def _of_shrunk(cause: Cause, failing: Sequence[Result]) -> Wording:
-    """By the features that shrinking has left in all of them."""
+    """Words a fault by the features that shrinking has left in all its cases."""
     shrunk = list(filter(is_shrunk, failing)) or failing
     smallest = min(shrunk, key=lambda result: len(result.features))
     common = [feature for feature in smallest.features if all(feature in other.features for other in failing)]
@@ -147,14 +167,14 @@ def _missing(cause: Cause, failing: Sequence[Result]) -> Wording:
 
 
 def _subject_and_verb(cause: Cause, failing: Sequence[Result]) -> str:
-    one, several = _VERBS[cause.symptom.ending]
+    singular, plural = _VERBS[cause.symptom.ending]
     ops = {result.op for result in failing if result.op}
     count = 1 if all(map(is_graph, failing)) else len(ops) or len(failing)
-    return f"{_subject(failing)} {one if count == 1 else several}"
+    return f"{_subject(failing)} {singular if count == 1 else plural}"
 
 
 def _subject(failing: Sequence[Result]) -> str:
-    """Their ops, or else the cases themselves."""
+    """Names the cases' ops, or else the cases themselves."""
     ops = sorted({result.op for result in failing if result.op})
     if all(map(is_graph, failing)):
         smallest = min(failing, key=lambda result: (not is_shrunk(result), len(result.features)))
@@ -169,6 +189,7 @@ def _subject(failing: Sequence[Result]) -> str:
 
 
 def _condition(found: Contrast, failing: Sequence[Result], passing: Sequence[Result]) -> str:
+    """Says when the failures occur, as in "in float16". Returns "" if nothing tells."""
     if len(failing) == 1 and not failing[0].op:
         return ""  # its name is the subject
     if len(failing) == 1:
@@ -188,7 +209,7 @@ def _condition(found: Contrast, failing: Sequence[Result], passing: Sequence[Res
 
 
 def _with(features: Sequence[str]) -> str:
-    """An attribute's name is "set". Other features are phrases, such as "axis 1 above 32" or "mode=cubic"."""
+    """Words features, as in "with axis set and mode=cubic". A bare name is an attribute that is set."""
     features = ["large values" if feature == WIDE else feature for feature in features]
     with_values = {feature.partition("=")[0] for feature in features if "=" in feature}
     phrases = [feature for feature in features if " " in feature or "=" in feature]
@@ -218,7 +239,10 @@ def _in_words(traits: Sequence[Trait], passing: Sequence[Result]) -> str:
 
 
 def _held_constant(passing: Sequence[Result]) -> str:
-    """Such as "shape is". Each op has its own names for its inputs."""
+    """Names the inputs that the passing cases hold constant, as in "shape is".
+
+    Each op has its own names for its inputs, so those of several ops go unnamed.
+    """
     if len({result.op for result in passing}) > 1:
         return "some inputs are"
     held = min(
@@ -229,7 +253,12 @@ def _held_constant(passing: Sequence[Result]) -> str:
 
 def _contrast_sentence(found: Contrast, failing: Sequence[Result], passing: Sequence[Result]) -> str:
     ops = {result.op for result in failing}
-    of_ops = "of no op" if ops == {None} else "of the same op" if len(ops) == 1 else "of the same ops"
+    if ops == {None}:
+        of_ops = "of no op"
+    elif len(ops) == 1:
+        of_ops = "of the same op"
+    else:
+        of_ops = "of the same ops"
     if not passing:
         return f"No case {of_ops} passes, so there is none to hold them against."
     held_against = f"{counted(len(passing), 'passing case')} {of_ops}"
@@ -242,17 +271,17 @@ def _contrast_sentence(found: Contrast, failing: Sequence[Result], passing: Sequ
 
 
 def _computed_as(failing: Sequence[Result]) -> list[str]:
-    """Said where it holds for most of them."""
+    """Returns a sentence if the backend computed most of the cases in one other type."""
     counts = Counter(result.computed_as for result in failing if result.computed_as != result.dtype)
-    return [
-        f"The backend computed {'all' if count == len(failing) else f'{count:,}'} of them as {dtype}."
-        for dtype, count in counts.items()
-        if dtype and 2 * count > len(failing)
-    ]
+    for dtype, count in counts.items():
+        if dtype and 2 * count > len(failing):
+            how_many = "all" if count == len(failing) else f"{count:,}"
+            return [f"The backend computed {how_many} of them as {dtype}."]
+    return []
 
 
 def shortened(text: str) -> str:
-    """Keeps both ends, since each layer of a runtime puts its own words before the cause."""
+    """Cuts the middle out of a long text, since each layer of a runtime puts its words before the cause."""
     if len(text) <= _LONGEST_QUOTE:
         return text
     half = _LONGEST_QUOTE // 2

@@ -68,7 +68,10 @@ _OTHERWISE: Mapping[str, int | str] = {"QGemm": "FLOAT", "QuantizeLinear": "UINT
 
 
 def output_type(domain: str, node: NodeProto, position: int) -> str | int | None:
-    """The name of the value whose type that output has, or its element type, or None if it is not known."""
+    """Returns the name of the value whose type that output has, or its element type.
+
+    It returns None if the type is not known.
+    """
     types = OUTPUT_TYPES.get((domain, node.op_type), ())
     if position >= len(types):
         return None

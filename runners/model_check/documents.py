@@ -69,6 +69,8 @@ class Need(Struct, frozen=True, kw_only=True):
 
 
 class Structure(Struct, frozen=True, kw_only=True, tag=True):
+    """What was read from a model: its opsets and its needs."""
+
     opsets: dict[str, int]
     ir_version: int
     ir_opset: int  # the opset with which its file format came
@@ -80,10 +82,14 @@ class Structure(Struct, frozen=True, kw_only=True, tag=True):
 
 
 class Unreadable(Struct, frozen=True, tag=True):
+    """Why a model could not be read."""
+
     cause: str
 
 
 class DecidingCase(Struct, frozen=True, kw_only=True):
+    """A case on which the verdict on a need rests."""
+
     suite: str
     case: str
     outcome: str
@@ -116,7 +122,10 @@ class Measurement(Struct, frozen=True, kw_only=True):
 
 
 class ModelContract(Struct, frozen=True, kw_only=True):
-    """`determinism` is the weakest class observed, or where nothing was, promised. It goes by op."""
+    """What a backend promises, or was seen to do, for a model's ops together.
+
+    `determinism` is the weakest class observed, or where nothing was, promised. It goes by op.
+    """
 
     determinism: str | None
     determinism_ops: list[str]
@@ -129,9 +138,10 @@ class ModelContract(Struct, frozen=True, kw_only=True):
 
 
 class BackendAnswer(Struct, frozen=True, kw_only=True):
-    """`blockers` cause the verdict, and `doubts` would cause a milder one once those are gone.
+    """Whether the model runs on one backend.
 
-    `met` has the needs that run.
+    `blockers` cause the verdict, and `doubts` would cause a milder one once those are gone. `met` has the
+    needs that run.
     """
 
     verdict: ModelVerdict
@@ -146,6 +156,8 @@ class BackendAnswer(Struct, frozen=True, kw_only=True):
 
 
 class ModelAnswer(Struct, frozen=True, kw_only=True):
+    """Whether the model runs, for each backend."""
+
     backends: dict[str, BackendAnswer]
     opsets: dict[str, int]
     nodes: int

@@ -19,6 +19,8 @@ _REPEAT_SECONDS = 2
 
 @dataclass(frozen=True)
 class ModelRuns:
+    """The first outputs of a model that ran, its time, and whether its repeats agreed."""
+
     seconds: float  # of one
     repeats: int
     repeats_agree: list[bool]  # by output
@@ -34,6 +36,8 @@ class FailedRun:
 
 @dataclass(frozen=True)
 class ModelRequest:
+    """Asks the child to load the model and run it several times."""
+
     file: Path
     inputs: Sequence[Array]
 

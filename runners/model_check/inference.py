@@ -15,7 +15,7 @@ _ANY_SHAPE = "opmatrix: any shape"
 
 
 def inferred(model: ModelProto, opsets: Mapping[str, int]) -> tuple[ModelProto, str]:
-    """The model with its values' types, and what ONNX has against it."""
+    """Returns the model with its values' types, and ONNX's objection to it, or ""."""
     typed, fault = inferred_by_onnx(model)
     if DEFAULT_DOMAIN not in opsets or not any(_is_contrib(node, opsets) for node in all_nodes(model.graph)):
         return typed, fault
@@ -37,7 +37,10 @@ def _is_contrib(node: NodeProto, opsets: Mapping[str, int]) -> bool:
 
 
 def _put_stand_ins(graph: GraphProto, opsets: Mapping[str, int]) -> None:
-    """Each node stays, without its outputs, so that the subgraphs keep their order."""
+    """Adds ops of ONNX's own that give the outputs of each op that it does not know.
+
+    The unknown node stays, without its outputs, so that the subgraphs keep their order.
+    """
     nodes: list[NodeProto] = []
     for node in graph.node:
         for subgraph in subgraphs(node):
@@ -52,7 +55,7 @@ def _put_stand_ins(graph: GraphProto, opsets: Mapping[str, int]) -> None:
 
 
 def _stand_ins(node: NodeProto) -> Iterator[NodeProto]:
-    """Nodes that give values of the same names and types, and of unknown shapes."""
+    """Yields nodes that give values of the same names and types, and of unknown shapes."""
     for position, name in enumerate(node.output):
         source = output_type(domain_name(node.domain), node, position) if name else None
         if isinstance(source, int):

@@ -23,13 +23,14 @@ from runners.model_check.documents import (
 )
 from runners.model_check.inference import inferred
 from runners.model_check.stripping import NO_MODEL
-from runners.model_check.walk import NodeForm, Walk, shown
+from runners.model_check.walk import Argument, NodeForm, Walk, shown
 
 _LONGEST_FAULT = 400
 _FAULTY_OP = re.compile(r"\(op_type:(\w{1,200})")
 
 
 def structure_from(data: bytes) -> Structure:
+    """Reads a model's opsets and needs from its bytes. Raises CannotDo if it is none, or too large."""
     try:
         model = ModelProto.FromString(data)
     except DecodeError:
@@ -64,14 +65,19 @@ def structure_from(data: bytes) -> Structure:
 
 
 def _opsets(model: ModelProto) -> dict[str, int]:
-    if any(not 0 < each.version < 2**31 for each in model.opset_import):
+    if any(not 0 < imported.version < 2**31 for imported in model.opset_import):
         raise CannotDo(NO_MODEL)
-    return {domain_name(shown(each.domain)): each.version for each in model.opset_import}
+    return {domain_name(shown(imported.domain)): imported.version for imported in model.opset_import}
 
 
 def _check_size(model: ModelProto) -> None:
-    """As it will be once its functions are inlined, which a few bytes can make enormous."""
-    functions = {(each.domain, each.name, each.overload): each for each in model.functions}
+    """Refuses a model that is too large or too deep once its functions are inlined.
+
+    Inlining can make a few bytes enormous.
+    """
+    functions = {
+        (function.domain, function.name, function.overload): function for function in model.functions
+    }
     sizes: dict[object, int] = {}
 
     def size(nodes: Sequence[NodeProto], depth: int) -> int:
@@ -82,7 +88,7 @@ def _check_size(model: ModelProto) -> None:
             key = (node.domain, node.op_type, node.overload)
             if key in functions and key not in sizes:
                 sizes[key] = max(size(functions[key].node, depth + 1), 1)
-            total += sizes.get(key, 1) + sum(size(each.node, depth + 1) for each in subgraphs(node))
+            total += sizes.get(key, 1) + sum(size(subgraph.node, depth + 1) for subgraph in subgraphs(node))
             if total > MAX_NODES:
                 raise CannotDo(f"It has more than the limit of {MAX_NODES:,} nodes.")
         return total
@@ -91,6 +97,7 @@ def _check_size(model: ModelProto) -> None:
 
 
 def _needs(walk: Walk, opsets: Mapping[str, int]) -> list[Need]:
+    """Joins the node forms that share an op, types and constants into one need each."""
     alike: dict[str, tuple[dict[str, object], list[NodeForm]]] = {}
     for form in walk.counts:
         facts = _facts(form, opsets[form.domain])
@@ -119,25 +126,25 @@ def _need(facts: Mapping[str, object], forms: Sequence[NodeForm], walk: Walk) ->
 
 
 def _facts(form: NodeForm, opset: int) -> dict[str, object]:
+    """Returns the fields of Need that tell one need from another."""
     named: dict[str, object] = {"domain": form.domain, "op": form.op, "opset": opset}
     schema = schema_of(form.domain, form.op, opset)
     if schema is None:
-        first, *others = [each.dtype for each in (*form.inputs, *form.outputs) if each] or [None]
-        other_dtypes = tuple(dict.fromkeys(each for each in others if each and each != first))
+        first, *others = [value.dtype for value in (*form.inputs, *form.outputs) if value] or [None]
+        other_dtypes = tuple(dict.fromkeys(dtype for dtype in others if dtype and dtype != first))
         return named | {"version": None, "dtype": first, "other_dtypes": other_dtypes}
-    bound: dict[str, str | None] = {}
-    origins: dict[str, set[str]] = {}  # by formal input, which may be variadic
-    for parameters, values in ((schema.inputs, form.inputs), (schema.outputs, form.outputs)):
-        for index, value in enumerate(values if parameters else ()):
-            parameter = parameters[min(index, len(parameters) - 1)]
-            if value:
-                only = type_name(next(iter(parameter.types))) if len(parameter.types) == 1 else None
-                bound[parameter.type_str] = bound.get(parameter.type_str) or value.dtype or only
-            if value and values is form.inputs:
-                origins.setdefault(parameter.name, set()).add(value.origin)
-    leading = next((each.type_str for each in leading_parameters(schema) if each.type_str in bound), "")
+    inputs = _with_parameters(form.inputs, schema.inputs)
+    outputs = _with_parameters(form.outputs, schema.outputs)
+    bound: dict[str, str | None] = {}  # by type variable
+    for parameter, value in (*inputs, *outputs):
+        only_type = type_name(next(iter(parameter.types))) if len(parameter.types) == 1 else None
+        bound[parameter.type_str] = bound.get(parameter.type_str) or value.dtype or only_type
+    origins: dict[str, set[str]] = {}  # by formal input
+    for parameter, value in inputs:
+        origins.setdefault(parameter.name, set()).add(value.origin)
+    leading = next((formal.type_str for formal in leading_parameters(schema) if formal.type_str in bound), "")
     constants = tuple(name for name in origins if "constants" in origins[name])
-    variables = [each.type_param_str for each in schema.type_constraints]
+    variables = [constraint.type_param_str for constraint in schema.type_constraints]
     return named | {
         "version": schema.since_version,
         "dtype": bound.get(leading),
@@ -145,3 +152,13 @@ def _facts(form: NodeForm, opset: int) -> dict[str, object]:
         "constants": constants,
         "from_sizes": tuple(name for name in origins if "sizes" in origins[name] and name not in constants),
     }
+
+
+def _with_parameters(
+    values: Sequence[Argument | None], parameters: Sequence[defs.OpSchema.FormalParameter]
+) -> list[tuple[defs.OpSchema.FormalParameter, Argument]]:
+    """Pairs each value that is given with its formal parameter. The last parameter may be variadic."""
+    if not parameters:
+        return []
+    last = len(parameters) - 1
+    return [(parameters[min(index, last)], value) for index, value in enumerate(values) if value]

@@ -33,7 +33,8 @@ def node_phrases(op: str, node: NodeProto, inputs: Sequence[Value | None]) -> It
     }
     shapes = [value.type.shape if value else None for value in inputs]
     position = _WEIGHTS_AT.get(op, 1)
-    first, weights = next(iter(shapes), None), shapes[position] if position < len(shapes) else None
+    first = shapes[0] if shapes else None
+    weights = shapes[position] if position < len(shapes) else None
     yield from _of_factors(attributes)
     if op != "Resize":  # whose roi and scales are empty when they are not used
         yield from _of_further_tensors(inputs)
@@ -58,7 +59,10 @@ def _of_factors(attributes: Attributes) -> Iterator[str]:
         factor = attributes.get(name)
         if isinstance(factor, float) and factor <= 0:
             yield f"{name} zero or below"
-            yield from [f"negative {name}"] if factor else [f"{name} zero", f"{name} of zero"]
+            if factor < 0:
+                yield f"negative {name}"
+            else:
+                yield from (f"{name} zero", f"{name} of zero")
 
 
 def _of_further_tensors(inputs: Sequence[Value | None]) -> Iterator[str]:
@@ -118,6 +122,6 @@ def _of_the_equation(equation: object) -> Iterator[str]:
 
 
 def _numbers(attributes: Attributes, name: str) -> list[int]:
-    """Nothing has checked that the attribute is a list."""
+    """Returns the attribute's numbers, or none if it is no list, which nothing has checked."""
     value = attributes.get(name)
     return value if isinstance(value, list) else []

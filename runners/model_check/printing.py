@@ -17,7 +17,10 @@ _OPS_NAMED = 2
 
 
 def answer_lines(answer: ModelAnswer, server: str, *, model_file: str = "MODEL") -> Iterator[str]:
-    """`model_file` goes into the commands that it suggests."""
+    """Yields the table of verdicts, and as many blockers as fit on the screen.
+
+    `model_file` goes into the commands that it suggests.
+    """
     columns, rows = map(max, shutil.get_terminal_size(_LEAST_SCREEN), _LEAST_SCREEN)
     width = min(columns, _WIDEST)
     used = {need.domain for need in answer.needs}
@@ -44,7 +47,9 @@ def answer_lines(answer: ModelAnswer, server: str, *, model_file: str = "MODEL")
         lines = _section(slug, found, server, model_file, width, share)
         room -= _height(lines, width)
         yield from lines
-    yield from ("", *foot) if troubled else foot
+    if troubled:
+        yield ""
+    yield from foot
 
 
 def _table(answer: ModelAnswer) -> Iterator[str]:
@@ -65,7 +70,7 @@ def _in_brief(contract: ModelContract) -> str:
 def _section(
     slug: str, found: BackendAnswer, server: str, model_file: str, width: int, room: int
 ) -> list[str]:
-    """As many of the backend's blockers as fit in so many lines, or if none does, just the command."""
+    """Returns as many of the backend's blockers as fit in `room` lines, or if none does, just the command."""
     commands = []
     if found.verdict in ("unknown", "declared") and found.to_measure:
         command = found.to_measure[-1].command.replace("--model FILE", f"--model {shlex.quote(model_file)}")
@@ -75,7 +80,8 @@ def _section(
         more = len(found.blockers) - count + len(found.doubts)
         title = f"{slug}: {found.verdict}" + (f" (--json has {more} more)" if more else "")
         # Links are the first to go.
-        for link_base in (server, None) if count == 1 else (server,):
+        link_bases = (server, None) if count == 1 else (server,)
+        for link_base in link_bases:
             blockers = [
                 line for blocker in found.blockers[:count] for line in _lines(blocker, link_base, width)
             ]
@@ -107,7 +113,7 @@ def _ops_of(blockers: Sequence[Blocker]) -> str:
 
 
 def _height(lines: Sequence[str], width: int) -> int:
-    """On the screen, where a link or a command may run over."""
+    """Returns how many rows the lines take on the screen, where a link or a command may wrap."""
     return sum(max(len(line) - 1, 0) // width + 1 for line in lines)
 
 

@@ -1,4 +1,7 @@
-"""A model without its weights. They are skipped in the file: protobuf would load them, and stops at 2 GB."""
+"""Reads a model without its weights.
+
+They are skipped in the file, since protobuf would load them, and stops at 2 GB.
+"""
 
 import mmap
 from collections.abc import Iterator, Mapping
@@ -27,6 +30,7 @@ NO_MODEL = "It is not an ONNX model, or it is cut short."
 
 
 def without_weights(file: Path) -> bytes:
+    """Returns the file's bytes, without the values of its large tensors."""
     with file.open("rb") as opened:
         if not file.stat().st_size:
             raise CannotDo("It is empty.")
@@ -37,6 +41,7 @@ def without_weights(file: Path) -> bytes:
 
 
 def _stripped(data: _Bytes, start: int, end: int, kind: str, depth: int) -> bytes:
+    """Copies one protobuf message of this kind, and strips the large messages inside it."""
     if depth > _DEEPEST:
         raise CannotDo("Its graphs are nested too deeply.")
     kept = bytearray()
@@ -44,14 +49,16 @@ def _stripped(data: _Bytes, start: int, end: int, kind: str, depth: int) -> byte
         inner = _INSIDE.get(kind, {}).get(number)
         if inner and field_end - content_start > _KEPT_BYTES:
             content = _stripped(data, content_start, field_end, inner, depth + 1)
-            kept += _encoded(number << 3 | _SIZED) + _encoded(len(content)) + content
+            kept += _as_varint(number << 3 | _SIZED) + _as_varint(len(content)) + content
         elif number not in _LEFT_OUT.get(kind, ()):
             kept += data[field_start:field_end]
-    return bytes(kept) + _DATA_IS_ELSEWHERE * (kind == "tensor")
+    if kind == "tensor":
+        kept += _DATA_IS_ELSEWHERE
+    return bytes(kept)
 
 
 def _fields(data: _Bytes, at: int, end: int) -> Iterator[tuple[int, int, int, int]]:
-    """Each field's number, and where it starts, where its content does, and where it ends."""
+    """Yields each field's number, where it starts, where its content starts, and where it ends."""
     while at < end:
         start = at
         tag, at = _varint(data, at, end)
@@ -69,6 +76,7 @@ def _fields(data: _Bytes, at: int, end: int) -> Iterator[tuple[int, int, int, in
 
 
 def _varint(data: _Bytes, at: int, end: int) -> tuple[int, int]:
+    """Reads a varint. Returns its value, and where it ends."""
     value = 0
     for index, byte in enumerate(data[at : min(at + 10, end)]):
         value |= (byte & 0x7F) << 7 * index
@@ -77,5 +85,5 @@ def _varint(data: _Bytes, at: int, end: int) -> tuple[int, int]:
     raise CannotDo(NO_MODEL)
 
 
-def _encoded(number: int) -> bytes:
-    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _encoded(number >> 7)
+def _as_varint(number: int) -> bytes:
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _as_varint(number >> 7)

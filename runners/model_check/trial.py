@@ -23,7 +23,10 @@ from runners.sandbox.sandbox import Sandbox
 
 
 class ModelOutcome(Struct, kw_only=True):
-    """`outcome` is `ran`, or one of a case's. `differences` are by backend; None stands for other shapes."""
+    """How a model ran on one backend.
+
+    `outcome` is `ran`, or one of a case's. `differences` are by backend; None stands for other shapes.
+    """
 
     outcome: str
     message: str = ""
@@ -46,10 +49,14 @@ def try_model(
     required: bool,
     inputs: InputChoice | None = None,
 ) -> dict[str, ModelOutcome]:
-    """By slug. Unless they are `required`, backends that cannot start here are left out."""
+    """Runs the model on each backend, and returns the outcomes by slug.
+
+    Unless they are `required`, backends that cannot start here are left out.
+    """
     choice = inputs or InputChoice()
     trial = _ModelToTry(file, replace(choice, sizes={**choice.sizes, **sizes}))
-    trials, outputs = {}, {}
+    trials = {}
+    outputs = {}
     for name in backends:
         with Sandbox(Setup(name), limits, threading.Event()) as sandbox:
             try:
@@ -58,7 +65,7 @@ def try_model(
                 if required:
                     raise
                 continue
-            trials[slug], outputs[slug] = trial.on(sandbox)
+            trials[slug], outputs[slug] = trial.run_in(sandbox)
     ran = {slug: own for slug, own in outputs.items() if own}
     for slug, own in ran.items():
         for other in sorted(ran.keys() - {slug}):
@@ -72,18 +79,23 @@ def try_model(
 
 
 class _ModelToTry:
+    """A model with its inputs, or with the reason why it cannot be run."""
+
     def __init__(self, file: Path, choice: InputChoice) -> None:
-        self._file, self._obstacle, self._inputs = file.absolute(), "", Inputs({}, [])
+        self._file = file.absolute()
+        self._obstacle = ""
+        self._inputs = Inputs({}, [])
         try:
             model = open_model(file).proto
             self._inputs = inputs_of(model, choice)
         except (MissingWeights, CannotMakeUp) as obstacle:  # the server's answer needs neither
             self._obstacle = str(obstacle)
             return
-        self._outputs, self._random = [output.name for output in model.graph.output], random_outputs(model)
+        self._outputs = [output.name for output in model.graph.output]
+        self._random = random_outputs(model)
 
-    def on(self, sandbox: Sandbox) -> tuple[ModelOutcome, dict[str, Value]]:
-        """With the outputs that can be compared, by name."""
+    def run_in(self, sandbox: Sandbox) -> tuple[ModelOutcome, dict[str, Value]]:
+        """Returns the outcome, and by name the outputs that can be compared."""
         if self._obstacle:
             return ModelOutcome(outcome="skipped", message=self._obstacle), {}
         runs = sandbox.answer(ModelRequest(self._file, list(self._inputs.values.values())))
@@ -108,7 +120,7 @@ class _ModelToTry:
 
 
 def compared(left: Sequence[Value], right: Sequence[Value]) -> tuple[float | None, bool]:
-    """The largest difference, as a share of its output's largest value, and whether all are tolerable."""
+    """Returns the worst difference, as a share of its output's largest value, and whether all agree."""
     worst = max((found.share for found in map(difference, left, right)), default=0.0)
     if len(left) != len(right) or math.isinf(worst):
         return None, False

@@ -20,15 +20,18 @@ def trial_lines(trials: Mapping[str, ModelOutcome]) -> Iterator[str]:
 def _row(slug: str, trial: ModelOutcome) -> tuple[str, ...]:
     if trial.seconds is None:
         return slug, trial.outcome, "", "", ""
-    agreement = (
-        f"{'agrees with' if other in trial.agrees_with else 'differs from'} {other} "
-        f"({'other shapes' if difference is None else format(difference, '.1e')})"
-        for other, difference in trial.differences.items()
-    )
+    agreement = [_agreement(trial, other) for other in trial.differences]
     repeats = f"{'same bits' if trial.repeatable else 'differ'} in {trial.repeats}"
     if trial.repeatable is None:
         repeats = "random"
     return slug, trial.outcome, f"{1000 * trial.seconds:,.2f} ms", repeats, ", ".join(agreement)
+
+
+def _agreement(trial: ModelOutcome, other: str) -> str:
+    verb = "agrees with" if other in trial.agrees_with else "differs from"
+    difference = trial.differences[other]
+    size = "other shapes" if difference is None else f"{difference:.1e}"
+    return f"{verb} {other} ({size})"
 
 
 def _notes(trials: Mapping[str, ModelOutcome]) -> Iterator[str]:

@@ -18,8 +18,18 @@ _ANY_SIGNS = frozenset({"negative", "huge", "huge positive"})
 _NOT_FINITE = ("NaN values", "infinite values", "NaN and infinities")
 _SPATIAL_AXES = {3: "one spatial axis", 5: "three spatial axes", 6: "four spatial axes"}  # by rank
 _REARRANGING = (  # their outputs hold only elements of their first input
-    *("Gather", "Unsqueeze", "Squeeze", "Slice", "Reshape", "Identity", "Cast", "Expand"),
-    *("Transpose", "Flatten", "Tile", "Split"),
+    "Gather",
+    "Unsqueeze",
+    "Squeeze",
+    "Slice",
+    "Reshape",
+    "Identity",
+    "Cast",
+    "Expand",
+    "Transpose",
+    "Flatten",
+    "Tile",
+    "Split",
 )
 _KEEPING_SIGNS = ("Concat", "Where", "Min", "Max", "Add", "Mul", "Div", "Mod", "ReduceProd")
 _OTHERS_ON_SIZES = ("Sub", "Neg", "Range", "Equal", "Less", "Greater")
@@ -34,6 +44,8 @@ _GROWING = ("Range", "Expand", "ConstantOfShape", "Tile")  # they make a tensor 
 
 
 class TensorType(NamedTuple):
+    """An element type and a shape, as far as they are known."""
+
     dtype: str | None = None
     shape: tuple[int | None, ...] | None = None
 
@@ -47,6 +59,8 @@ class Numbers(NamedTuple):
 
 
 class Value(NamedTuple):
+    """What is known of one of a model's values."""
+
     type: TensorType
     origin: Origin = "data"
     numbers: Numbers = Numbers()
@@ -78,7 +92,7 @@ def initializer_value(tensor: TensorProto) -> Value:
 
 
 def output_value(node: NodeProto, op: str, inputs: Sequence[Value]) -> Value:
-    """What holds for all the node's outputs. Their types are left to the caller."""
+    """Returns what holds for all the node's outputs. Their types are left to the caller."""
     origin = _origin(node, op, inputs)
     numbers = _numbers_given(node, op, inputs)
     if op in ("Shape", "Size"):
@@ -93,7 +107,7 @@ def output_value(node: NodeProto, op: str, inputs: Sequence[Value]) -> Value:
 
 
 def shape_phrases(value: Value) -> Iterator[str]:
-    """What `explore` would say of a case with this first input."""
+    """Yields what `explore` would say of a case with this first input."""
     shape = value.type.shape
     if shape is None:
         return
@@ -104,7 +118,7 @@ def shape_phrases(value: Value) -> Iterator[str]:
 
 
 def possible_phrases(name: str, value: Value) -> Iterator[str]:
-    """What `explore` might say of the input of this formal name, once the model runs."""
+    """Yields what `explore` might say of the input of this formal name, once the model runs."""
     size = value.size
     yield from (f"a size above {bound}" for bound in (15, 63) if size is None or size > bound)
     if size is None:
@@ -122,7 +136,10 @@ def possible_phrases(name: str, value: Value) -> Iterator[str]:
 
 
 def _origin(node: NodeProto, op: str, inputs: Sequence[Value]) -> Origin:
-    """A runtime computes what follows from constants alone before it compiles the rest."""
+    """Returns what the node's outputs follow from.
+
+    A runtime computes what follows from constants alone before it compiles the rest.
+    """
     origins = {value.origin for value in inputs}
     if op.startswith(_NEVER_FOLDED):
         return "data"
@@ -134,7 +151,7 @@ def _origin(node: NodeProto, op: str, inputs: Sequence[Value]) -> Origin:
 
 
 def _numbers_given(node: NodeProto, op: str, inputs: Sequence[Value]) -> Numbers:
-    """Those of the node's outputs."""
+    """Returns what is known of the whole numbers in the node's outputs."""
     if node.domain:
         return Numbers()
     if op in ("Shape", "Size"):

@@ -27,6 +27,8 @@ _LONGEST_TEXT = 200
 
 
 class Argument(NamedTuple):
+    """An input or an output of a node."""
+
     dtype: str | None
     origin: Origin
 
@@ -42,11 +44,16 @@ class NodeForm(NamedTuple):
 
 
 def shown(text: str | bytes, longest: int = _LONGEST_TEXT) -> str:
-    """protobuf gives bytes for a name that is not UTF-8."""
-    return "".join(each if each.isprintable() else " " for each in str(text)[:longest]).strip()
+    """Returns a name from the model as short, printable text.
+
+    protobuf gives bytes for a name that is not UTF-8.
+    """
+    return "".join(letter if letter.isprintable() else " " for letter in str(text)[:longest]).strip()
 
 
 class Walk:
+    """Counts a model's nodes by form. `fault` names the first value that nothing makes."""
+
     def __init__(self, opsets: Mapping[str, int]) -> None:
         self._opsets = opsets
         self.counts: Counter[NodeForm] = Counter()
@@ -54,6 +61,7 @@ class Walk:
         self.fault = ""
 
     def graph(self, graph: GraphProto, outer: ChainMap[str, Value], *, in_branch: bool = False) -> None:
+        """Counts the nodes of a graph and of its subgraphs. `outer` has the values in scope around it."""
         stated = {info.name: tensor_type(info.type) for info in (*graph.value_info, *graph.output)}
         is_main = len(outer.maps) == 1
         values = outer.new_child(
@@ -88,8 +96,9 @@ class Walk:
         *,
         in_branch: bool,
     ) -> NodeForm:
-        """Also adds the node's outputs to `values`."""
-        domain, op = domain_name(shown(node.domain)), shown(node.op_type)
+        """Returns the node's form, and adds its outputs to `values`."""
+        domain = domain_name(shown(node.domain))
+        op = shown(node.op_type)
         inputs = [values[name] if name else None for name in node.input]
         given = output_value(node, op, [value for value in inputs if value])
         values.update({name: given._replace(type=stated.get(name, TensorType())) for name in node.output})
@@ -123,6 +132,6 @@ def _arguments(values: Sequence[Value | None]) -> tuple[Argument | None, ...]:
 
 
 def _formal_names(schema: defs.OpSchema | None, count: int) -> list[str]:
-    """For so many inputs. The last parameter may be variadic."""
+    """Returns the schema's names for so many inputs. The last parameter may be variadic."""
     names = [parameter.name for parameter in schema.inputs] if schema else []
     return [names[min(position, len(names) - 1)] if names else "input" for position in range(count)]
