@@ -43,7 +43,7 @@ class KernelArguments:
         return f"{self._op.name}({', '.join(words)})"
 
     def pickled_constants(self) -> bytes:
-        """All values, with None in place of tensors and buffers."""
+        """Pickles all values, with None in place of tensors and buffers."""
         constants = [None if isinstance(value, np.ndarray | OutputBuffer) else value for value in self.values]
         try:
             return pickle.dumps(constants)
@@ -65,7 +65,7 @@ class KernelArguments:
         return list(values)
 
     def _position_of(self, written: int | str) -> int:
-        """A name is that of one of the reference's parameters."""
+        """Returns the position of a written tensor, given as that or as a parameter of the reference."""
         position = written
         if isinstance(written, str):
             given = [position for position in range(len(self.values)) if position not in self.buffers]
@@ -86,9 +86,8 @@ def _wrong_values(values: object) -> str | None:
     for position, value in enumerate(values):
         if isinstance(value, np.ndarray) and dtype_name(value.dtype) not in SCORED_ONNX_DTYPES:
             return f"gave argument {position} as {value.dtype}, and not as real numbers."
-        if isinstance(value, list | tuple) and any(
-            isinstance(item, np.ndarray | OutputBuffer) for item in value
-        ):
+        nested = value if isinstance(value, list | tuple) else ()
+        if any(isinstance(element, np.ndarray | OutputBuffer) for element in nested):
             return f"gave tensors inside argument {position}. Give each as an argument of its own."
         if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray | np.generic):
             return f"gave argument {position} as a {type(value).__name__}. Tensors must be NumPy's here."

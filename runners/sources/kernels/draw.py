@@ -48,7 +48,10 @@ class Draw:
         self._ends_low = bool(self.rng.integers(2))
 
     def shape(self, rank: int) -> tuple[int, ...]:
-        """A shape of Opmatrix's choosing. Each call gives another, so keep one that tensors must share."""
+        """Returns a shape of Opmatrix's choosing.
+
+        Each call gives another, so keep one that tensors must share.
+        """
         if operator.index(rank) < 0:
             raise ValueError(f"A rank cannot be {rank}.")
         sizes = self._form.sizes[self.axes_drawn : self.axes_drawn + rank]
@@ -58,11 +61,12 @@ class Draw:
     def tensor(
         self, shape: int | Sequence[int], low: float = _LOW, high: float = _HIGH, dtype: Any = None
     ) -> Array:
-        """Values in the case's type, unless `dtype` gives another.
+        """Returns random values in the case's type, unless `dtype` gives another.
 
         Floats lie between `low` and `high`. Integers may also be either of them.
         """
-        shape, dtype = _as_shape(shape), self._as_dtype(dtype)
+        shape = _as_shape(shape)
+        dtype = self._as_dtype(dtype)
         if not math.prod(shape):
             return np.zeros(shape, dtype)
         if not low <= high:
@@ -80,18 +84,22 @@ class Draw:
         return self._floats(math.prod(shape), low, high, dtype).reshape(shape)
 
     def output(self, shape: int | Sequence[int], dtype: Any = None) -> OutputBuffer:
-        """A buffer for the kernel to fill, with guard values around it. The reference does not get it."""
+        """Returns a buffer for the kernel to fill, with guard values around it.
+
+        The reference does not get it.
+        """
         return OutputBuffer(_as_shape(shape), self._as_dtype(dtype))
 
     def choice(self, options: Iterable[Option]) -> Option:
-        """One of them. Opmatrix makes cases with each."""
+        """Returns one of the options. Opmatrix makes cases with each."""
         # A set's order changes from one process to the next.
         listed = sorted(options, key=repr) if isinstance(options, set | frozenset) else list(options)
         if not listed:
             raise ValueError("There is nothing to choose from.")
-        picks, turn = self._form.picks, len(self.options_seen)
+        turn = len(self.options_seen)
         self.options_seen.append(listed)
-        return listed[picks[turn] % len(listed) if turn < len(picks) else 0]
+        pick = self._form.picks[turn] if turn < len(self._form.picks) else 0
+        return listed[pick % len(listed)]
 
     def _floats(self, count: int, low: float, high: float, dtype: DType) -> Array:
         info = float_info(dtype)
@@ -121,7 +129,7 @@ class Draw:
 
 
 def kernel_dtype(spelling: Any) -> str:
-    """NumPy's name for "fp16", np.float16 or torch.float16. Raises ValueError for an unknown type."""
+    """Returns NumPy's name for "fp16", np.float16 or torch.float16, or raises ValueError."""
     name = np.dtype(spelling).name if isinstance(spelling, type | np.dtype) else str(spelling)
     name = canonical_dtype(name.removeprefix("torch."))
     if name not in SCORED_ONNX_DTYPES:

@@ -20,7 +20,9 @@ class Example:
     """One draw of an op's arguments, with the reference's results. Making it may raise Mistake."""
 
     def __init__(self, op: KernelOp, dtype: str, form: Form, attempt: int = 0) -> None:
-        self.op, self.dtype, self.form = op, dtype, form
+        self.op = op
+        self.dtype = dtype
+        self.form = form
         self.arguments = KernelArguments(op, dtype, form, attempt)
         self.tensors = self.arguments.tensors
         self.precise = {  # as the reference gets them
@@ -43,7 +45,7 @@ class Example:
 
     @property
     def largest(self) -> int:
-        """The elements of its largest tensor."""
+        """The number of elements in its largest tensor."""
         return max(array.size for array in (*self.tensors.values(), *self.results))
 
     @property
@@ -58,7 +60,7 @@ class Example:
         return [*buffers, *returned, *(self.tensors[position].dtype for position in self._changed)]
 
     def results_for(self, tensors: dict[int, Array]) -> list[Array] | None:
-        """The reference's results when these take the place of some tensors. None if it raises for them."""
+        """Returns the reference's results with these in place of some tensors, or None if it raises."""
         try:
             returned, afterwards = self._run_reference(self.precise | tensors)
         except Exception:
@@ -90,7 +92,7 @@ class Example:
         return Mistake(f"{line or self.op.line}: for {self.arguments}, the reference {problem.rstrip()}")
 
     def _run_reference(self, tensors: dict[int, Array]) -> tuple[list[Array], dict[int, Array]]:
-        """What it returns, and its tensors afterwards."""
+        """Runs the reference on copies. Returns its results, and its tensors afterwards."""
         own = {position: tensor.copy() for position, tensor in tensors.items()}
         arguments = [
             own[position] if position in own else deepcopy(value)
@@ -124,7 +126,10 @@ class Example:
                 )
 
     def _kernels_type(self, references: DType) -> DType:
-        """float64 stands for the case's type, as it does in the reference's arguments."""
+        """Returns the type in which the kernel must give a result that the reference gives in this one.
+
+        Float64 stands for the case's type, as it does in the reference's arguments.
+        """
         if references == np.uint64 and self.dtype != "uint64":
             return np.dtype(np.int64)
         if references != np.float64:

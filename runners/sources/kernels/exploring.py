@@ -17,7 +17,7 @@ _EMPTY_SHARE = 0.05
 
 @dataclass(frozen=True)
 class FormSpace:
-    """`surveyed` are the forms that conformance would try."""
+    """The forms that `explore` may draw. `surveyed` are those that conformance would try."""
 
     surveyed: Sequence[Form]
 
@@ -30,7 +30,7 @@ class FormSpace:
         return list(groups.values())
 
     def random_form(self, seed: str, number: int, dtype: str) -> Form:
-        """Combinations of choices take turns."""
+        """Draws a form. Combinations of choices take turns."""
         rng = random.Random(seed)
         forms = [form for form in self.by_choices[number % len(self.by_choices)] if form.applies_to(dtype)]
         drawn = replace(forms[0], sizes=_random_sizes(rng, forms), seed=seed)
@@ -41,7 +41,7 @@ class FormSpace:
         return drawn
 
     def smaller_forms(self, form: Form) -> Iterator[tuple[str, Form]]:
-        """Each with a name for the change."""
+        """Yields smaller forms, each with a name for the change."""
         if form.layout:
             yield "contiguous", replace(form, layout="")
         if form.twist not in ("", "coarse"):
@@ -69,7 +69,7 @@ def _random_sizes(rng: random.Random, forms: Sequence[Form]) -> tuple[int, ...]:
 
 
 def _random_size(rng: random.Random, most: int) -> int:
-    """A small one, one at the edge of some blocks, or any, with each order of size as likely."""
+    """Draws a small size, one at the edge of some blocks, or any, with each order of size as likely."""
     small = rng.randint(1, 9)
     at_an_edge = rng.choice(_BLOCKS) * rng.choice((1, 1, 3)) + rng.choice((-1, 0, 1))
     anywhere = round(most ** rng.random())
@@ -77,7 +77,10 @@ def _random_size(rng: random.Random, most: int) -> int:
 
 
 def _smaller_sizes(size: int) -> list[int]:
-    """The smallest first. They close in on the size, so that an exact limit is found in few steps."""
+    """Returns sizes below this one, the smallest first.
+
+    They close in on the size, so that an exact limit is found in few steps.
+    """
     at_edges = [block + beyond for block in _BLOCKS for beyond in (0, 1)]
     closing_in = [size - (size >> shift) for shift in range(1, size.bit_length())]
     return sorted({smaller for smaller in (1, 2, 3, *at_edges, *closing_in) if smaller < size})

@@ -43,7 +43,7 @@ class Form:
 
     @property
     def features(self) -> list[str]:
-        """What a fault may be put down to."""
+        """The properties that a fault may be put down to."""
         features = []
         for axis, size in enumerate(self.sizes[:_AXES_WITH_FEATURES]):
             if size <= 1:
@@ -80,12 +80,12 @@ class Form:
 
 
 def small_sizes(axes: int) -> tuple[int, ...]:
-    """Odd, and unlike each other, so that no two axes can be mistaken."""
+    """Returns small sizes that are odd and unlike each other, so that no two axes can be mistaken."""
     return _ending_in(_ODD[:axes], axes)
 
 
 def plain_forms(small: Form) -> Iterator[Form]:
-    """Those that any op gets, whatever its reference needs."""
+    """Yields the forms that any op gets, whatever its reference needs."""
     axes = len(small.sizes)
     yield small
     yield replace(small, twist="nan-guards")

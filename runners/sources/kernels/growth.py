@@ -15,12 +15,14 @@ _ROUND_SIDE = 8
 
 
 class _Footprint(NamedTuple):
+    """How large one draw of an op is, and how much memory its reference took."""
+
     largest: int  # elements
     memory: int  # bytes
 
 
 def sizes_for_axis(op: KernelOp, dtype: str, small: Form, axis: int) -> list[int]:
-    """Those just beyond a block, and then one long one, as far as the reference has room for them."""
+    """Returns sizes just beyond a block, and one long one, as far as the reference has room for them."""
     sizes = list(BEYOND_A_BLOCK[:2])
     first, second = (_footprint(op, dtype, small.with_axis(axis, size)).memory for size in sizes)
     if _extrapolated(sizes, first, second, BEYOND_A_BLOCK[2]) > _MEMORY_FOR_AN_AXIS:
@@ -33,7 +35,7 @@ def sizes_for_axis(op: KernelOp, dtype: str, small: Form, axis: int) -> list[int
 
 
 def form_of_size(op: KernelOp, dtype: str, small: Form, size: int) -> Form:
-    """All axes alike, and as near as can be to `size` elements in the largest tensor."""
+    """Returns a form with all axes alike, and about `size` elements in its largest tensor."""
     if not small.sizes:
         return small
     side = 4
@@ -50,6 +52,7 @@ def form_of_size(op: KernelOp, dtype: str, small: Form, size: int) -> Form:
 
 
 def _extrapolated(sizes: Sequence[int], first: int, second: int, size: int) -> float:
+    """Estimates the memory at `size` from that at two other sizes. It grows at least linearly."""
     power = math.log(second / first, sizes[1] / sizes[0])
     return float(second * (size / sizes[1]) ** max(power, 1))
 

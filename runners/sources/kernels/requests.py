@@ -30,6 +30,8 @@ _COPY = KernelOp(
 
 @dataclass(frozen=True)
 class OpSummary:
+    """What the parent needs to know of one op."""
+
     dtypes: tuple[str, ...]
     contract: Contract
     line: str
@@ -37,6 +39,8 @@ class OpSummary:
 
 @dataclass(frozen=True)
 class DomainSummary:
+    """What the parent needs to know of a team's domain."""
+
     name: str
     ops: dict[str, OpSummary]
     yardstick: str | None  # an op's name, or COPY_CASE
@@ -44,6 +48,8 @@ class DomainSummary:
 
 @dataclass(frozen=True)
 class KernelDomainRequest:
+    """Asks for a summary of the backend's domain."""
+
     def execute(self, backend: KernelBackend) -> DomainSummary:
         library = backend.library
         if not library.kernels:
@@ -57,7 +63,7 @@ class KernelDomainRequest:
 
 @dataclass(frozen=True)
 class FormsRequest:
-    """For an op's small forms, one for each combination of choices; or for all that conformance tries."""
+    """Asks for an op's small forms, one for each combination of choices, or for all of conformance's."""
 
     op: str
     for_conformance: bool
@@ -79,6 +85,8 @@ class FormsRequest:
 
 @dataclass(frozen=True)
 class TrialRequest:
+    """Asks for the trial of an op in one type and form."""
+
     op: str
     dtype: str
     form: Form
@@ -100,7 +108,7 @@ class KeepTrialRequest:
 
 @dataclass(frozen=True)
 class DescriptionRequest:
-    """For the trial's call in words, with the values of its tensors if those are few."""
+    """Asks for the trial's call in words, with the values of its tensors if those are few."""
 
     request: TrialRequest
 

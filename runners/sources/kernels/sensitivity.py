@@ -8,7 +8,9 @@ import numpy as np
 from runners.cases.values import Array, float_info, is_float
 from runners.sources.kernels.example import Example
 
-_PAIRS, _PAIRS_FOR_FEW_RESULTS, _PAIRS_AT_STEPS = 2, 5, 14  # of runs, with opposite nudges
+_PAIRS = 2  # of runs, with opposite nudges
+_PAIRS_FOR_FEW_RESULTS = 5
+_PAIRS_AT_STEPS = 14
 _FEW_RESULTS = 16
 _TABLE_LENGTH = 65537  # a prime, so that no axis shares its period
 _TOUCHED = 3  # elements, in counting terms
@@ -19,7 +21,9 @@ class Ranges:
     """The `lows` and `highs` of each result, when every float input is off by up to `nudge` of itself."""
 
     def __init__(self, example: Example, nudge: float, usual_sizes: Sequence[float]) -> None:
-        self._example, self._nudge, self._usual_sizes = example, nudge, usual_sizes
+        self._example = example
+        self._nudge = nudge
+        self._usual_sizes = usual_sizes
         self._positions = rounded_inputs(example)
         self.lows, self.highs = list(example.results), list(example.results)
         self.shapes_change = False  # as that of x[x > 0.3] may
@@ -51,7 +55,7 @@ class Ranges:
                 self._has_steps = bool((bend > allowed).any())
 
     def _shares(self, position: int, by_row: bool) -> Array:
-        """How much of the nudge each element gets, or each row."""
+        """Draws how much of the nudge each element gets, or each row."""
         tensor = self._example.precise[position]
         if by_row and tensor.ndim:
             tensor = tensor[..., :1]
@@ -73,7 +77,7 @@ class Ranges:
 
 
 def terms_in_each(example: Example) -> list[float]:
-    """For each result, about how many elements of one input go into one element of it."""
+    """Estimates, for each result, how many elements of one input go into one element of it."""
     terms = [1.0] * len(example.results)
     for position in rounded_inputs(example):
         tensor = example.precise[position].copy()
@@ -99,7 +103,7 @@ def depends_on_positions(example: Example) -> bool:
 
 
 def rounded_inputs(example: Example) -> list[int]:
-    """The positions of the float tensors, but for masks and counts, which are exact."""
+    """Returns the positions of the float tensors, but for masks and counts, which are exact."""
     return [
         position
         for position, tensor in example.tensors.items()
@@ -122,7 +126,10 @@ def _shifted(tensor: Array) -> Array:
 
 @cache
 def _random_shares() -> Array:
-    """From a half to one, of either sign. Drawing new ones would take longer than most references do."""
+    """Returns a table of numbers from a half to one, of either sign.
+
+    Drawing new ones each time would take longer than most references do.
+    """
     rng = np.random.default_rng(0)
     signs: Array = rng.choice([-1, 1], 2 * _TABLE_LENGTH)
     return signs * rng.uniform(0.5, 1, signs.size)

@@ -19,6 +19,8 @@ from runners.sources.kernels.requests import DomainSummary, FormsRequest, KeepTr
 
 @dataclass(frozen=True)
 class KernelSource:
+    """The cases of a team's ops, for each suite."""
+
     domain: DomainSummary
     forms: dict[str, list[Form]]  # by op
 
@@ -35,19 +37,20 @@ class KernelSource:
                 yield self._case(name, TrialRequest(op, dtype, form))
 
     def timing_cases(self, powers: Sequence[int]) -> Iterator[Case]:
-        """With the first of an op's choices, since an op has one cost in a type."""
+        """Yields a case for each pair and size, with the op's first choices, since a pair has one cost."""
         for op, dtype in self.pairs():
             form = self.forms[op][0]
             is_yardstick = (op, dtype) == (self.domain.yardstick, YARDSTICK_DTYPE)
-            for power in powers if form.sizes else powers[:1]:
-                case = self._case(
-                    f"2^{power}" if form.sizes else form.name, TrialRequest(op, dtype, form, 2**power)
-                )
+            own_powers = powers if form.sizes else powers[:1]  # with fixed shapes, it cannot grow
+            for power in own_powers:
+                name = f"2^{power}" if form.sizes else form.name
+                case = self._case(name, TrialRequest(op, dtype, form, 2**power))
                 yield structs.replace(case, accompanies_any_op=is_yardstick)
 
     def pairs(self) -> Iterator[tuple[str, str]]:
         for op in self.forms:
-            for dtype in (YARDSTICK_DTYPE,) if op == COPY_CASE else self.domain.ops[op].dtypes:
+            dtypes = (YARDSTICK_DTYPE,) if op == COPY_CASE else self.domain.ops[op].dtypes
+            for dtype in dtypes:
                 yield op, dtype
 
     def _case(self, name: str, request: TrialRequest, features: Sequence[str] = ()) -> Case:
@@ -69,7 +72,10 @@ def surveyed_source(
     for_conformance: bool,
     exploring: bool = False,
 ) -> KernelSource:
-    """Raises Mistake if an op's input function or reference fails on small tensors."""
+    """Asks the child for each op's forms.
+
+    Raises Mistake if an op's input function or reference fails on small tensors.
+    """
     forms = {}
     for op in ops:
         try:

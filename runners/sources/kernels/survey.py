@@ -28,7 +28,7 @@ _PLAIN_WORD = re.compile(r"[\w.+-]{1,20}", re.ASCII)
 
 
 def small_forms(op: KernelOp, *, exploring: bool = False) -> list[Form]:
-    """One for each combination of choices. If those are many, enough to try each option.
+    """Returns a small form for each combination of choices, or if those are many, enough to try each option.
 
     For `exploring`, many more combinations come on top of those.
     """
@@ -41,6 +41,7 @@ def small_forms(op: KernelOp, *, exploring: bool = False) -> list[Form]:
 
 
 def conformance_forms(op: KernelOp, small: Form, *, has_views: bool) -> list[Form]:
+    """Returns the sizes, layouts and values that conformance tries for one combination of choices."""
     dtype = _usual_dtype(op)
     forms = list(plain_forms(small))
     for axis in range(len(small.sizes)):
@@ -58,7 +59,8 @@ def conformance_forms(op: KernelOp, small: Form, *, has_views: bool) -> list[For
 def check_reference(op: KernelOp, small: Form) -> None:
     """Finds the mistakes of a reference that would otherwise be held against the kernel."""
     dtype = _usual_dtype(op)
-    example, smallest = Example(op, dtype, small), Example(op, dtype, small.with_side(1))
+    example = Example(op, dtype, small)
+    smallest = Example(op, dtype, small.with_side(1))
     if example.returned_count != smallest.returned_count:
         counts = f"{example.returned_count} results, and {smallest.returned_count} for {smallest.arguments}"
         raise example.mistake(f"returned {counts}. Make one array of a list of rows or numbers")
@@ -71,7 +73,10 @@ def check_reference(op: KernelOp, small: Form) -> None:
 
 
 def check_signature(op: KernelOp, dtype: str, small: Form, kernel: Kernel) -> None:
-    """A kernel that cannot be called is a mistake in its file, and no failing case."""
+    """Raises Mistake if the kernel does not take the op's arguments.
+
+    A kernel that cannot be called is a mistake in its file, and no failing case.
+    """
     arguments = KernelArguments(op, dtype, small).values
     try:
         signature = inspect.signature(kernel.function, follow_wrapped=False)
@@ -108,7 +113,7 @@ def _forms_by_choice(op: KernelOp, *, all_combinations: bool) -> Iterator[Form]:
 
 
 def _word_for(options: Sequence[Any], pick: int) -> str:
-    """The option itself if it makes a plain word of its own, and else its number."""
+    """Returns the option itself if it makes a plain word of its own, and else its number."""
     words = [str(option) if isinstance(option, int | float | str | None) else "" for option in options]
     index = pick % len(options)
     is_plain = all(map(_PLAIN_WORD.fullmatch, words)) and len(set(words)) == len(words)
@@ -116,7 +121,10 @@ def _word_for(options: Sequence[Any], pick: int) -> str:
 
 
 def _along_axis(op: KernelOp, dtype: str, small: Form, axis: int) -> Iterator[Form]:
-    """The last axis gets a long case, and so does any that the op sums over."""
+    """Yields forms that grow along one axis.
+
+    The last axis gets a long case, and so does any that the op sums over.
+    """
     sizes = sizes_for_axis(op, dtype, small, axis)
     for size in sizes[: len(BEYOND_A_BLOCK)]:
         yield small.with_axis(axis, size)
@@ -133,18 +141,23 @@ def _along_axis(op: KernelOp, dtype: str, small: Form, axis: int) -> Iterator[Fo
 
 
 def _views(op: KernelOp, dtype: str, small: Form, contiguous: Sequence[Form]) -> list[Form]:
-    """Each axis spans blocks in turn, since a stride may be forgotten only from one block to the next."""
+    """Returns forms in each layout.
+
+    Each axis spans blocks in turn, since a stride may be forgotten only from one block to the next.
+    """
     rank = max((tensor.ndim for tensor in KernelArguments(op, dtype, small).tensors.values()), default=0)
     layouts = [layout for layout, least in LAYOUTS.items() if rank >= least]
-    twins = [small.with_axis(axis, BEYOND_A_BLOCK[1]) for axis in range(len(small.sizes))] or [small]
-    if small.sizes and (longer := small.with_axis(len(small.sizes) - 1, BEYOND_A_BLOCK[2])) in contiguous:
-        twins[-1] = longer
-    with_gaps = [replace(twin, layout=layout) for twin in twins for layout in layouts if layout != "offset"]
-    return [*with_gaps, replace(twins[-1], layout="offset")]
+    shapes = [small.with_axis(axis, BEYOND_A_BLOCK[1]) for axis in range(len(small.sizes))] or [small]
+    if small.sizes:
+        longer = small.with_axis(len(small.sizes) - 1, BEYOND_A_BLOCK[2])
+        if longer in contiguous:
+            shapes[-1] = longer
+    with_gaps = [replace(form, layout=layout) for form in shapes for layout in layouts if layout != "offset"]
+    return [*with_gaps, replace(shapes[-1], layout="offset")]
 
 
 def _takes_zeros(op: KernelOp, dtype: str, form: Form) -> bool:
-    """False if it draws none, or if the op is not defined there, as a division is not."""
+    """True if the form draws a zero, and the op is defined there, as a division is not."""
     try:
         example = Example(op, dtype, form)
     except Mistake:
@@ -156,7 +169,7 @@ def _takes_zeros(op: KernelOp, dtype: str, form: Form) -> bool:
 
 
 def _with_large_integers(op: KernelOp, small: Form) -> list[Form]:
-    """One form, if the op leaves the bounds of its integers open, and its reference takes larger ones."""
+    """Returns one form, if the op leaves its integers' bounds open and its reference takes larger ones."""
     row = small.with_axis(len(small.sizes) - 1, BEYOND_A_BLOCK[0]) if small.sizes else small
     form = replace(row, twist="large-integers")
     try:
@@ -167,8 +180,12 @@ def _with_large_integers(op: KernelOp, small: Form) -> list[Form]:
 
 
 def _empty_forms(op: KernelOp, dtype: str, small: Form) -> list[Form]:
-    """Those that the reference takes. A row's maximum is defined for no rows, and not for empty ones."""
-    forms, mistakes = [], []
+    """Returns the forms with an empty axis that the reference takes.
+
+    A row's maximum is defined for no rows, and not for empty ones.
+    """
+    forms = []
+    mistakes = []
     for axis in range(len(small.sizes)):
         try:
             forms.append(Example(op, dtype, small.with_axis(axis, 0)).form)

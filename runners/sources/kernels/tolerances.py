@@ -19,7 +19,8 @@ ULPS = {"bfloat16": 4, "float16": 4, "float32": 128, "float64": 512}
 ROUNDING_NOISE = 2**-40  # of the inputs' size. A result below it stands for zero
 
 _FEW_ELEMENTS = 64  # too few for the length of a sum or an axis to matter
-_ELEMENTS_TO_JUDGE_BY, _MOST_FURTHER_DRAWS = 16, 8  # for a result's usual size
+_ELEMENTS_TO_JUDGE_BY = 16  # for a result's usual size
+_MOST_FURTHER_DRAWS = 8
 _MARGIN = 1.25  # so that the far side of a step is within the tolerance once it is rounded
 _SAMPLE = 256  # elements, for a quartile
 _WIDEST_STEP = 16  # of an integer. One that moves further is an index, which has jumped to a tie
@@ -27,21 +28,25 @@ _WIDEST_STEP = 16  # of an integer. One that moves further is an index, which ha
 # The error of a sum of n terms, in epsilons. Of terms with one sign it is below √n times the result, until
 # n is so large that roundings lean one way. Sorted terms of both signs give about 0.06 n times the
 # sensitivity, and the bound is six deviations out.
-_LEANING, _SORTED = 1 / 64, 0.4
+_LEANING = 1 / 64
+_SORTED = 0.4
 _LEANING_IF_ALIKE = 1 / 4  # terms that differ by less than the sum's last place all round the same way
 # A coordinate or an angle, such as a position times a frequency, is off by a few epsilons of the position.
-_COORDINATE_EPSILONS, _LONGEST_COORDINATE = 4, 2**15
+_COORDINATE_EPSILONS = 4
+_LONGEST_COORDINATE = 2**15
 
 
 class Expectations:
-    """`expected` has what each output of the kernel must be."""
+    """Works out `expected`: what each output of the kernel must be, and how far it may be off."""
 
     def __init__(self, example: Example) -> None:
         self._example = example
         floats = [tensor.dtype for tensor in example.tensors.values() if is_float(tensor.dtype)]
         self._coarsest = _coarsest([*floats, np.dtype(np.float64)])
         self._nudge = ULPS[dtype_name(self._coarsest)] * _epsilon(self._coarsest) / 2
-        self._terms, self._coordinate, self._spread = [1.0] * len(example.results), 0, math.inf
+        self._terms = [1.0] * len(example.results)
+        self._coordinate = 0
+        self._spread = math.inf
         with np.errstate(all="ignore"):
             self.input_size = _size_of_inputs(example)
             self._usual_sizes = _usual_sizes(example, self.input_size)
@@ -56,7 +61,7 @@ class Expectations:
             ]
 
     def _of_integers(self, index: int, dtype: DType) -> Within:
-        """One that a rounding can tip may come out either way."""
+        """Expects exact integers, except that one which a rounding can tip may come out either way."""
         values = self._example.results[index].astype(dtype)
         low, high = self.ranges.lows[index], self.ranges.highs[index]
         if dtype.kind == "b" or np.array_equal(low, high):
@@ -81,7 +86,9 @@ class Expectations:
         moves = _finite(np.maximum(self.ranges.highs[index] - values, values - self.ranges.lows[index]))
         # Few tries may find one element far less sensitive than it is. Its neighbours stand in.
         sensitivity = _MARGIN / self._nudge * np.maximum(moves, _lower_quartile(moves))
-        size, usual_size, terms = _finite(np.abs(values)), self._usual_sizes[index], self._terms[index]
+        size = _finite(np.abs(values))
+        usual_size = self._usual_sizes[index]
+        terms = self._terms[index]
         epsilon = _epsilon(unit if unit == np.float64 else np.dtype(np.float32))
         leaning = _LEANING_IF_ALIKE if self._spread < 2 * terms * epsilon else _LEANING
         epsilons = (math.sqrt(terms) + leaning * terms) * size + _SORTED * terms * sensitivity
@@ -96,13 +103,13 @@ class Expectations:
 
 
 def _size_of_inputs(example: Example) -> float:
-    """About the largest float among them, or 1 if that is more. A few huge ones, or a mask, do not count."""
+    """Estimates the largest float among the inputs, at least 1. A few huge ones, or a mask, do not count."""
     sizes = [4 * _lower_quartile(np.abs(example.precise[position])) for position in rounded_inputs(example)]
     return max([1.0, *filter(math.isfinite, sizes)])
 
 
 def _usual_sizes(example: Example, input_size: float) -> list[float]:
-    """For each result, a size below which its error does not shrink, as 1 + tanh(x)'s does not."""
+    """Returns for each result a size below which its error does not shrink, as 1 + tanh(x)'s does not."""
     further = min(_ELEMENTS_TO_JUDGE_BY // max(example.largest, 1), _MOST_FURTHER_DRAWS)
     examples = [
         example,
@@ -119,14 +126,14 @@ def _usual_sizes(example: Example, input_size: float) -> list[float]:
 
 
 def _least_spread(example: Example) -> float:
-    """How far apart the values of the most uniform long input lie, as a share of their size."""
+    """Returns how far apart the values of the most uniform long input lie, as a share of their size."""
     tensors = [example.precise[position] for position in rounded_inputs(example)]
     spreads = [np.ptp(tensor) / np.abs(tensor).max() for tensor in tensors if tensor.size > _FEW_ELEMENTS]
     return min(filter(math.isfinite, spreads), default=math.inf)
 
 
 def _largest_coordinate(example: Example) -> int:
-    """0 for an op that cannot be computing with positions."""
+    """Returns the longest axis, or 0 for an op that cannot be computing with positions."""
     longest = max(size for array in (*example.tensors.values(), *example.results) for size in array.shape)
     if longest <= _FEW_ELEMENTS or not depends_on_positions(example):
         return 0
@@ -140,7 +147,7 @@ def _lower_quartile(values: Array) -> float:
 
 
 def _finite(values: Array) -> Array:
-    """With 0 in place of the others."""
+    """Returns the values with 0 in place of NaN and infinities."""
     return np.where(np.isfinite(values), values, 0)
 
 

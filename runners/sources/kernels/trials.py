@@ -22,6 +22,8 @@ _FAR_APART = 0.25  # of a result's largest element: more than any tolerance that
 
 @dataclass(frozen=True)
 class KernelTrial(Trial):
+    """A trial of one call of a team's kernel."""
+
     program: KernelCall
     largest: int = field(kw_only=True)  # the elements of its largest tensor
     doubt: str = ""  # why a pass would tell nothing
@@ -33,7 +35,7 @@ class KernelTrial(Trial):
 
     @property
     def timed_runs_count(self) -> bool:
-        """A kernel is timed by the very call that is checked. Only one that writes its inputs gets others."""
+        """True unless it writes its inputs, since any other is timed by the very call that is checked."""
         return not self.program.writes
 
     def elements(self, asked_for: int) -> int:
@@ -82,9 +84,8 @@ def _doubt(example: Example, expectations: Expectations) -> str:
         values = result.astype(np.float64)
         lazy_answers = {"all zeros": np.zeros(result.shape, dtype)}
         for position, tensor in example.tensors.items():
-            if (tensor.shape, tensor.dtype) == (result.shape, dtype) and _is_near(
-                example.precise[position], values
-            ):
+            has_its_form = (tensor.shape, tensor.dtype) == (result.shape, dtype)
+            if has_its_form and _is_near(example.precise[position], values):
                 lazy_answers[f"argument {position} as it came"] = tensor
         for name, answer in lazy_answers.items():
             with np.errstate(invalid="ignore"):
@@ -95,12 +96,13 @@ def _doubt(example: Example, expectations: Expectations) -> str:
 
 
 def _is_near(tensor: Array, values: Array) -> bool:
-    """A quick look, which spares most inputs a whole comparison."""
+    """True if the input is roughly the result. This quick look spares most inputs a whole comparison."""
     with np.errstate(invalid="ignore"):
         return not np.abs(tensor - values).max(initial=0) > _FAR_APART * np.abs(values).max(initial=0)
 
 
 def _fits(result: Array, dtype: DType) -> bool:
+    """True if the type can hold the result."""
     if not is_float(dtype):
         with np.errstate(invalid="ignore"):
             return np.array_equal(result.astype(dtype), result)

@@ -15,12 +15,13 @@ from runners.backends.torch_calls.running import Tensors
 from runners.sources.torch.precise import in_widest_types
 from runners.sources.torch.special_ops import LOOKED_INTO
 
-Evaluate = Callable[
-    [TorchCall, AbstractContextManager[Any]], Tensors
-]  # gets a wide call, and what to run it in
+# It gets a call in the widest types, and a context to run it in.
+Evaluate = Callable[[TorchCall, AbstractContextManager[Any]], Tensors]
 
 
 class Precision(NamedTuple):
+    """How much error a type of float allows."""
+
     dtype: torch.dtype  # a real one
     eps: float
     units: float  # of `eps`, by which any result may be off
@@ -34,7 +35,8 @@ DOUBLE = Precision(torch.float64, 2.0**-40, 32, 16, 32 * 2.0**-40)
 SINGLE = Precision(torch.float32, _SINGLE, 32, 16, 32 * _SINGLE)
 TENSOR_FLOAT = Precision(torch.float32, 2.0**-10, 2, 4, SINGLE.floor)
 
-_FAR, _FAR_WEIGHT = 3, 0.6  # a far nudge counts for little more than a near one, unless it crosses a jump
+_FAR = 3
+_FAR_WEIGHT = 0.6  # a far nudge counts for little more than a near one, unless it crosses a jump
 _ROUNDS_OF_STEPS = 16
 
 
@@ -46,26 +48,28 @@ def precision_of(dtype: torch.dtype) -> Precision:
 
 
 def rounding_bound(values: torch.Tensor, precision: Precision) -> torch.Tensor:
-    """A few units in each element's last place. Integers must be exact."""
+    """Returns a few units in each element's last place, or 0 for integers."""
     if not is_inexact(values.dtype):
         return torch.zeros(())
     return values.abs().nan_to_num_(0, 0).mul_(precision.units * precision.eps).add_(precision.floor)
 
 
 def typical_size(values: torch.Tensor) -> float:
-    """The median, since a mask or a pole can make a few elements huge."""
+    """Returns the median size of the nonzero values, since a mask or a pole can make a few huge."""
     sizes = values.abs()
     sizes = sizes[sizes.isfinite() & (sizes > 0)]
     return float(sizes.median()) if sizes.numel() else 0
 
 
 def largest_size(tensors: Iterable[torch.Tensor]) -> float:
-    """Of their finite floats, and at least 1."""
+    """Returns the largest size among the tensors' finite floats, and at least 1."""
     floats = (fetched(tensor) for tensor in tensors if is_inexact(tensor.dtype) and tensor.numel())
     return max((1, *(float(widened(tensor).abs().nan_to_num(0, 0).max()) for tensor in floats)))
 
 
 class Conditioning(NamedTuple):
+    """How sensitive a call is to rounding."""
+
     spreads: Tensors  # how far rounding can move each element of each output
     largest: float  # of the values on the way
 
@@ -73,8 +77,9 @@ class Conditioning(NamedTuple):
 def conditioning_of(
     evaluate: Evaluate, call: TorchCall, precision: Precision, rounds: int, *, by_norm: bool
 ) -> Conditioning:
-    """Each round runs the call twice: with its inputs nudged, and with each step rounded.
+    """Measures how far rounding can move the call's outputs.
 
+    Each round runs the call twice: with its inputs nudged, and with each step rounded.
     With `by_norm`, every other nudge is a far one, and moves small elements as far as typical ones. It finds
     the jumps that a kernel's own rounding can cross, as from one pixel or bin to the next.
     """
@@ -109,7 +114,7 @@ def _distance(centre: torch.Tensor, output: torch.Tensor, nan_counts_as: float) 
 
 
 def _noise(tensor: torch.Tensor, precision: Precision, generator: torch.Generator) -> torch.Tensor:
-    """Of up to one unit in the last place of 1, either way."""
+    """Draws noise of up to one unit in the last place of 1, either way."""
     uniform = torch.rand(tensor.shape, dtype=tensor.dtype, generator=generator)
     return precision.eps * (2 * uniform - (1 + 1j if tensor.is_complex() else 1))
 
@@ -132,7 +137,8 @@ class _Rounding(TorchDispatchMode):
 
     def __init__(self, precision: Precision, generator: torch.Generator) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self._precision, self._generator = precision, generator
+        self._precision = precision
+        self._generator = generator
         self.largest = 1.0
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -149,11 +155,13 @@ class _Rounding(TorchDispatchMode):
         return returned
 
     def _round(self, tensor: torch.Tensor) -> None:
-        """What the narrow type holds exactly stays, so that a maximum still equals one of its inputs."""
+        """Rounds the tensor in place, up or down at random.
+
+        What the narrow type holds exactly stays, so that a maximum still equals one of its inputs.
+        """
         narrow = self._precision.dtype
         is_held = tensor.to(torch.float32 if narrow == torch.float64 else narrow).to(tensor.dtype) == tensor
-        rounded = (
-            (tensor * (1 + _noise(tensor, self._precision, self._generator) / 2)).to(narrow).to(tensor.dtype)
-        )
+        noise = _noise(tensor, self._precision, self._generator)
+        rounded = (tensor * (1 + noise / 2)).to(narrow).to(tensor.dtype)
         if not is_held.all():
             tensor.copy_(torch.where(is_held, tensor, rounded))

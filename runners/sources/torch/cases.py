@@ -19,6 +19,8 @@ FORM_FEATURES: dict[Form, str] = {
 
 
 class CaseKey(NamedTuple):
+    """All that a child needs to make a case's samples."""
+
     op: str
     entry: str  # the op, with its variant after a dot
     dtype: str
@@ -40,7 +42,7 @@ def case_of(key: CaseKey) -> Case:
 
 
 def release_of(version: str) -> str:
-    """2.13.0 of 2.13.0a0."""
+    """Returns a version's three numbers: 2.13.0 for 2.13.0a0."""
     return ".".join(re.findall(r"\d+", version)[:3])
 
 

@@ -11,12 +11,16 @@ from runners.sources.torch.precise import float64_by_default, in_widest_types
 
 
 class WideRun(NamedTuple):
+    """What a call gave on the CPU in the widest types."""
+
     outputs: Tensors | None = None  # None if the CPU refuses the call
     written: list[int] = []  # the inputs that the op changes, which count as further outputs
     has_drawn: bool = False  # random numbers
 
 
 class PlainRun(NamedTuple):
+    """What a call gave on the CPU in its own types."""
+
     outputs: Tensors | None = None
     returned: Any = None  # as the function gave it
     problem: str = ""  # why there are no outputs

@@ -1,6 +1,7 @@
 """What PyTorch claims for a device: OpInfo's types, or else the dispatcher's registrations."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 
@@ -32,6 +33,7 @@ def declaration_of(backend: TorchCalls) -> Declaration:
 
 
 def _by_types(op: str, entries: list[Entry], kind: str) -> Iterator[DeclaredOp]:
+    """Claims the types that OpInfo lists for the device. One that only some variants take is partial."""
     of_variants = [types for entry in entries if (types := entry.claimed_types(kind))]
     if not of_variants:
         yield DeclaredOp(op, supported=False)
@@ -45,7 +47,7 @@ def _by_types(op: str, entries: list[Entry], kind: str) -> Iterator[DeclaredOp]:
 
 
 def _by_registrations(op: str, entries: list[Entry], kind: str) -> Iterator[DeclaredOp]:
-    """An op is claimed if the device has a kernel for all that it dispatches."""
+    """Claims the op if the device has a kernel for all that it dispatches."""
     trials = [trial for trial in typical_trials(entries) if trial.oracle.plain.outputs is not None]
     lacking = []
     for trial in [trial for trial in trials if trial.is_telling] or trials:
@@ -64,9 +66,13 @@ def _by_registrations(op: str, entries: list[Entry], kind: str) -> Iterator[Decl
 
 
 def _has_own_kernel(entry: Entry, kind: str) -> bool:
-    """A device may take over a whole op that the CPU breaks into others."""
-    packet = getattr(torch.ops.aten, (entry.info.aten_name or entry.op).rpartition(".")[2], None)
-    names = [getattr(packet, overload).name() for overload in getattr(packet, "overloads", list)()]
+    """True if the device has a kernel for the op itself, and the CPU has none.
+
+    A device may take over a whole op that the CPU breaks into others.
+    """
+    packet: Any = getattr(torch.ops.aten, (entry.info.aten_name or entry.op).rpartition(".")[2], None)
+    overloads = packet.overloads() if hasattr(packet, "overloads") else []
+    names = [getattr(packet, overload).name() for overload in overloads]
     return any(
         torch._C._dispatch_has_kernel(name)
         and kernel_for(name, kind) == "own"

@@ -16,7 +16,10 @@ _FALSE_ALARM = 1e-13  # the chance that one element of a correct op misses at on
 
 
 def distributions_of(draw: Callable[[], Tensors], eps: float) -> list[Distribution]:
-    """One call is one observation, since its elements may depend on each other, as a channel's do."""
+    """Learns each output's distribution from many calls.
+
+    One call is one observation, since its elements may depend on each other, as a channel's do.
+    """
     torch.default_generator.manual_seed(0)
     return [_distribution(drawn, eps) for drawn in draws_of(draw)]
 
@@ -26,7 +29,8 @@ def _distribution(drawn: torch.Tensor, eps: float) -> Distribution:
     points = ordered[(_LEVELS * len(ordered)).long()].unique() if len(ordered) else ordered
     # Many draws may equal a point, and a narrower type rounds them to either side of it.
     step = 4 * eps * points.abs() + _SMALLEST_STEP
-    points, blur = torch.cat([points - step, points + step]), torch.cat([step, step]) / 2
+    points = torch.cat([points - step, points + step])
+    blur = torch.cat([step, step]) / 2
     below = are_below(points, drawn)
     near = are_below(points + blur, drawn) - are_below(points - blur, drawn)
     of_calls = below.mean(dim=2)

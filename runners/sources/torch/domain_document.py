@@ -62,7 +62,8 @@ def domain_document() -> dict[str, Any]:
     by_op = entries_by_op()
     behaviours = {op: _behaviour(entries) for op, entries in by_op.items()}
     aliases = {
-        op: {alias.name for it in entries for alias in it.info.aliases or ()} for op, entries in by_op.items()
+        op: {alias.name for entry in entries for alias in entry.info.aliases or ()}
+        for op, entries in by_op.items()
     }
     uses = Counter(alias for own in aliases.values() for alias in own)
     ops = [
@@ -89,7 +90,9 @@ def _behaviour(entries: list[Entry]) -> _Behaviour:
         aten_ops={name: op for record in records for name, op in record.ops.items()},
         times_alone=Counter(name for record in records if len(record.ops) == 1 for name in record.ops),
         has_run=bool(trials),
-        is_exact=all(all(map(are_equal, it.plain.outputs or [], it.precise or [])) for it in oracles),
+        is_exact=all(
+            all(map(are_equal, oracle.plain.outputs or [], oracle.precise or [])) for oracle in oracles
+        ),
         is_random=any(oracle.is_random for oracle in oracles),
         writes_inputs=any(oracle.written for oracle in oracles),
         takes_tensors=any(oracle.call.tensors() for oracle in oracles),
@@ -130,7 +133,7 @@ def _is_elementwise(behaviour: _Behaviour) -> bool:
 
 
 def _contract(entry: Entry, behaviour: _Behaviour) -> dict[str, str]:
-    """Nothing in a schema or a tag tells the cost, so there is no hint of it."""
+    """Returns the op's default contract. It has no cost hint, since no schema or tag tells the cost."""
     if not behaviour.has_run:
         return {}
     is_seeded = behaviour.has_tag("nondeterministic_seeded")
@@ -151,7 +154,7 @@ def _contract(entry: Entry, behaviour: _Behaviour) -> dict[str, str]:
 
 
 def _core_ops(behaviours: dict[str, _Behaviour]) -> list[str]:
-    """For each aten op with the tag `core`, its namesake, or else the op that is most often just it."""
+    """Returns an op for each aten op tagged `core`: its namesake, or else the one most often just it."""
     candidates: dict[str, list[tuple[bool, int, int, str]]] = {}
     for name, behaviour in behaviours.items():
         for op in behaviour.aten_ops.values():

@@ -15,12 +15,12 @@ _WITHOUT_NAN = "sign signbit heaviside copysign clamp_min clamp_max nn.functiona
 
 
 def edge_call(entry_name: str, dtype: torch.dtype, *, is_binary: bool) -> TorchCall | None:
-    """With zeros, halves, infinities, NaN and equal pairs."""
+    """Returns a call with zeros, halves, infinities, NaN and equal pairs, if the op is one that needs it."""
     with_nan = entry_name in _WITH_NAN.split()
     if dtype.is_complex or not (with_nan or entry_name in _WITHOUT_NAN.split()):
         return None
     if dtype.is_floating_point:
-        values = torch.tensor([*_FLOATS, *([math.nan] if with_nan else [])]).to(dtype)
+        values = torch.tensor((*_FLOATS, math.nan) if with_nan else _FLOATS).to(dtype)
     else:
         values = torch.tensor([value for value in _INTEGERS if value >= 0 or dtype.is_signed]).to(dtype)
     if not is_binary:

@@ -48,7 +48,7 @@ class Entry:
 
     @property
     def has_undefined_values(self) -> bool:
-        """As `empty` has. PyTorch 2.9 has no flag for that."""
+        """True for an op such as `empty`. Its name is looked at too, since PyTorch 2.9 has no flag."""
         return "empty" in self.op or bool(getattr(self.info, "has_nondeterministic_output", False))
 
     @cached_property
@@ -62,19 +62,21 @@ class Entry:
         return function
 
     def claimed_types(self, kind: str) -> set[str]:
-        """For a type of device that the database does not know, those of the CPU."""
-        if kind != "cuda" and any(
-            getattr(mark, "__name__", "") == "onlyCUDA" for mark in self.info.decorators
-        ):
+        """Returns the types that it claims on a kind of device, or the CPU's for an unknown kind."""
+        marks = (getattr(mark, "__name__", "") for mark in self.info.decorators)
+        if kind != "cuda" and "onlyCUDA" in marks:
             return set()
         return set(map(name_of, self.info.supported_dtypes(kind)))
 
     def all_types(self) -> set[str]:
-        """Those that it claims on any device."""
+        """Returns the types that it claims on any device."""
         return set().union(*map(self.claimed_types, DEVICES_WITH_CLAIMS))
 
     def types_and_forms(self, kind: str) -> Iterator[tuple[str, Form]]:
-        """A type that neither the device nor the CPU claims is tried only as given."""
+        """Yields the type and the form of each of its cases.
+
+        A type that neither the device nor the CPU claims is tried only as given.
+        """
         claimed = self.claimed_types(kind) | self.claimed_types("cpu")
         backward = self.info.supported_backward_dtypes(kind) | self.info.supported_backward_dtypes("cpu")
         for dtype in sorted({*_ALWAYS_TRIED, *self.all_types()}, key=dtype_order):

@@ -30,7 +30,8 @@ def _is_claimed(backend: TorchCalls, key: CaseKey) -> bool:
 
 
 def facts_of(backend: TorchCalls, key: CaseKey) -> CaseFacts:
-    case, kind = trials_of(backend, key), backend.target.device.type
+    case = trials_of(backend, key)
+    kind = backend.target.device.type
     return CaseFacts(
         samples=[
             SampleFacts(trial.sample.number, trial.is_telling, trial.sample.description)

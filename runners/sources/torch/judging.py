@@ -24,7 +24,9 @@ from runners.sources.torch.bounds import DOUBLE, SINGLE, TENSOR_FLOAT
 from runners.sources.torch.oracle import Oracle
 from runners.sources.torch.trials import SampleTrial
 
-_FEW_ROUNDS, MANY_ROUNDS, MOST_ROUNDS = 2, 16, 128  # of nudging. Most results need none
+_FEW_ROUNDS = 2  # of nudging. Most results need none
+MANY_ROUNDS = 16
+MOST_ROUNDS = 128
 
 _REFERENCE = Verdict(
     "skipped",
@@ -33,8 +35,12 @@ _REFERENCE = Verdict(
 
 
 def judge_sample(backend: TorchCalls, trial: SampleTrial, *, with_draws: bool) -> Verdict:
-    """`with_draws` checks the distribution of a random sample, which takes many calls."""
-    call, oracle = trial.call(), trial.oracle
+    """Runs the sample, and judges its outputs.
+
+    `with_draws` checks the distribution of a random sample, which takes many calls.
+    """
+    call = trial.call()
+    oracle = trial.oracle
     try:
         with backend_at_work():
             sent = backend.send(call)
@@ -66,8 +72,10 @@ def judge_sample(backend: TorchCalls, trial: SampleTrial, *, with_draws: bool) -
 
 
 def watched_inputs(trial: SampleTrial) -> Callable[[int], bool]:
-    """Gives whether the input at a position must stay as it is."""
-    written = {*trial.oracle.written, *([0] if trial.form == "inplace" else [])}
+    """Returns a test of whether the input at a position must stay as it is."""
+    written = set(trial.oracle.written)
+    if trial.form == "inplace":
+        written.add(0)
     return lambda position: trial.form != "gradient" and position not in written
 
 
@@ -117,7 +125,7 @@ def _by_values(backend: TorchCalls, trial: SampleTrial, outputs: Tensors) -> Ver
 
 
 def _first_bounds_that_hold(oracle: Oracle, found: Tensors) -> tuple[str | None, Tensors]:
-    """Tries wider and costlier ones in turn. If none holds, it gives the problem under the last."""
+    """Tries wider and costlier bounds in turn. Returns the problem under the last, and those bounds."""
     bounds = oracle.rounding_bounds
     problem = wrong_values(oracle.values, bounds, found)
     for rounds in (0, _FEW_ROUNDS, MANY_ROUNDS, MOST_ROUNDS):
@@ -142,10 +150,13 @@ def _lets_anything_pass(oracle: Oracle, bounds: Tensors, found: Tensors) -> bool
 
 
 def _narrower_type(backend: TorchCalls, oracle: Oracle, found: Tensors) -> str | None:
+    """Returns the narrower type whose rounding would explain the outputs, if there is one."""
     if oracle.precision == DOUBLE:
-        name, precision = "float32", SINGLE
+        name = "float32"
+        precision = SINGLE
     elif oracle.precision == SINGLE and backend.narrow_floats:
-        name, precision = "tfloat32", TENSOR_FLOAT
+        name = "tfloat32"
+        precision = TENSOR_FLOAT
     else:
         return None
     is_explained = not wrong_values(oracle.values, oracle.conditioned_bounds(precision, _FEW_ROUNDS), found)

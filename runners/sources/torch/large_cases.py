@@ -53,6 +53,8 @@ def size_of(timed: Case) -> int:
 
 @dataclass(frozen=True)
 class LargeTrial(Trial):
+    """A trial of one of PyTorch's ops on large inputs."""
+
     op: str = ""
 
     @property
@@ -65,7 +67,7 @@ class LargeTrial(Trial):
 
 @dataclass(frozen=True)
 class LargeCase:
-    """Its expected outputs come from a child, which runs it on the CPU in float64."""
+    """A recipe that can be made at any size. A child computes its expected outputs, on the CPU in float64."""
 
     sandbox: Sandbox
     recipe: Recipe

@@ -33,15 +33,21 @@ from runners.sources.torch.precise import (
 )
 
 _LARGEST_COUNTED = 1000  # beyond it a value is more likely a mask than a term
-_CUBIC_GROWTH, _BICUBIC_MODE = 4, 2
+_CUBIC_GROWTH = 4
+_BICUBIC_MODE = 2  # as `grid_sampler_2d` numbers its modes
 _AT_A_POLE = 1e6  # a change that one rounding causes
 
 
 class Oracle:
-    """The outputs' types come from the CPU's plain run, and their values from NumPy or the wide run."""
+    """The right outputs of one sample, and how far they may be off.
+
+    Their types come from the CPU's plain run, and their values from NumPy or the wide run.
+    """
 
     def __init__(self, entry: Entry, call: TorchCall, *, is_gradient: bool) -> None:
-        self.entry, self.call, self.is_gradient = entry, call, is_gradient
+        self.entry = entry
+        self.call = call
+        self.is_gradient = is_gradient
         self.program = program_for(entry.op, entry.info.op, "gradient" if is_gradient else "given", call)
         wide = WideRun() if entry.op in special_ops.TYPE_DEPENDENT else wide_run(self.program, call)
         self.written = wide.written
@@ -73,7 +79,7 @@ class Oracle:
 
     @cached_property
     def precision(self) -> Precision:
-        """Of the narrowest float that goes in or comes out."""
+        """The precision of the narrowest float that goes in or comes out."""
         named = [leaf for leaf in leaves(self.call[:2]) if isinstance(leaf, torch.dtype)]
         dtypes = {*named, *(tensor.dtype for tensor in (*self.call.tensors(), *(self.plain.outputs or ())))}
         if special_ops.ROUGH_IN_FLOAT64.fullmatch(self.entry.op):
@@ -88,19 +94,20 @@ class Oracle:
         return [rounding_bound(values, self.precision) for values in self.values]
 
     def comparable(self, outputs: Tensors) -> Tensors:
-        """What is unique in them."""
+        """Reduces outputs to what all right ones have in common."""
         if self.program.unique is None or self.is_gradient:
             return outputs
         return self.program.unique([widened(output) for output in outputs])
 
     def conditioned_bounds(self, precision: Precision, rounds: int) -> Tensors:
-        """Wider than `rounding_bounds`, by what rounding inside the op can do. Rounds cost time."""
+        """Returns `rounding_bounds`, widened by what rounding inside the op can do. Rounds cost time."""
         if self._only_moves_values and precision == self.precision:
             return self.rounding_bounds
         is_exact = self.entry.name in special_ops.EXACT and not self.is_gradient
         if is_exact or self.entry.op in special_ops.TYPE_DEPENDENT:
             return [rounding_bound(values, precision) for values in self.values]
-        spreads, largest = [torch.zeros(())] * len(self.values), 1.0
+        spreads = [torch.zeros(())] * len(self.values)
+        largest = 1.0
         if rounds and self.is_confirmed:
             with suppress(Exception):  # the CPU takes the call only as it is
                 by_norm = not self.entry.is_elementwise
@@ -133,7 +140,7 @@ class Oracle:
 
     @cached_property
     def _only_moves_values(self) -> bool:
-        """And into no other type."""
+        """True if the op only copies or selects values, and converts none to another type."""
         if self.is_gradient or not special_ops.MOVING.fullmatch(self.entry.op) or not self.call.tensors():
             return False
         dtypes = {tensor.dtype for tensor in self.call.tensors() if is_inexact(tensor.dtype)}
@@ -149,11 +156,14 @@ class Oracle:
 
     @property
     def _in_floats(self) -> TorchCall:
-        """For an op that makes floats of integers. NumPy would compute the sine of an int8 in float16."""
+        """The call, with floats for its integers if the op makes floats of those.
+
+        NumPy would compute the sine of an int8 in float16.
+        """
         gives_floats = any(is_inexact(output.dtype) for output in self._from_pytorch or ())
-        return (
-            with_floats_for_integers(self.call) if self.entry.is_elementwise and gives_floats else self.call
-        )
+        if self.entry.is_elementwise and gives_floats:
+            return with_floats_for_integers(self.call)
+        return self.call
 
     def _run_wide(self, wide_call: TorchCall, steps: AbstractContextManager[Any] | None = None) -> Tensors:
         with float64_by_default():
@@ -173,20 +183,21 @@ class Oracle:
         return [output.dtype for output in wide_outputs] != [output.dtype for output in self.plain.outputs]
 
     def _from_numpy(self) -> Tensors | None:
-        """In PyTorch's types. None where NumPy's outputs have another form, and so another meaning."""
-        reference, theirs = self.entry.info.ref, self._from_pytorch
+        """Returns NumPy's outputs in PyTorch's types, or None if they have another form, and so meaning."""
+        reference = self.entry.info.ref
+        from_pytorch = self._from_pytorch
         if not reference or self.is_gradient or self.is_random or self.entry.op in special_ops.TYPE_DEPENDENT:
             return None
         outputs = numpy_outputs(reference, self._in_floats)
         if outputs is None:
             return None
         outputs = outputs[: self.program.checked_outputs]
-        if theirs is None:
+        if from_pytorch is None:
             return [widened(output) for output in outputs]
-        if [output.shape for output in outputs] != [output.shape for output in theirs]:
+        if [output.shape for output in outputs] != [output.shape for output in from_pytorch]:
             return None
-        outputs = [output.to(other.dtype) for output, other in zip(outputs, theirs, strict=True)]
+        outputs = [output.to(other.dtype) for output, other in zip(outputs, from_pytorch, strict=True)]
         if self.entry.doubts_its_reference:
             bounds = [rounding_bound(output, DOUBLE) for output in outputs]
-            return None if wrong_values(outputs, bounds, theirs) else outputs
+            return None if wrong_values(outputs, bounds, from_pytorch) else outputs
         return outputs

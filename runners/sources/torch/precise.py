@@ -15,7 +15,7 @@ from runners.cases.values import Array
 
 
 def in_widest_types(call: TorchCall) -> TorchCall:
-    """A copy, with float64 or complex128 for every float, be it a tensor or the name of a type."""
+    """Copies the call with float64 or complex128 for every float, be it a tensor or the name of a type."""
 
     def wide(leaf: Any) -> Any:
         if isinstance(leaf, torch.Tensor):
@@ -33,7 +33,7 @@ def with_floats_for_integers(call: TorchCall) -> TorchCall:
 
 @contextmanager
 def float64_by_default() -> Iterator[None]:
-    """For ops that make floats of integers, or of nothing."""
+    """Makes float64 the default type, for ops that make floats of integers, or of nothing."""
     torch.set_default_dtype(torch.float64)
     try:
         yield
@@ -47,7 +47,7 @@ def precise_arrays(expression: Expression, inputs: Sequence[Array]) -> list[Arra
 
 
 def numpy_outputs(reference: Function, call: TorchCall) -> Tensors | None:
-    """What an entry's NumPy function gives. None if that does not take the sample."""
+    """Returns what an entry's NumPy function gives, or None if that does not take the sample."""
 
     def for_numpy(leaf: Any) -> Any:
         if isinstance(leaf, torch.dtype):

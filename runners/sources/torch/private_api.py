@@ -35,6 +35,7 @@ _OF_AN_ENTRY = (
 
 
 def load_database() -> list[Any]:
+    """Returns OpInfo's entries. Raises CannotDo if a private name that we use has moved."""
     if not find_spec("expecttest"):  # it is wanted only as the base class of PyTorch's own tests
         sys.modules["expecttest"] = SimpleNamespace(TestCase=unittest.TestCase)  # type: ignore[assignment]
     try:
@@ -53,5 +54,8 @@ def load_database() -> list[Any]:
 
 
 def without_a_seed(op: Any, *args: Any, **kwargs: Any) -> Any:
-    """The database's own wrapper would give every call the same draws, and break a compiler's graph."""
+    """Calls the op, in place of the database's own wrapper.
+
+    That would give every call the same draws, and break a compiler's graph.
+    """
     return op(*args, **kwargs)

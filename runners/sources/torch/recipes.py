@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,43 +16,46 @@ _CONTENDED_SLOTS = 64
 
 
 class TensorMaker:
-    """Inputs with about `size` elements. In a stress, many indices are equal, so that threads meet."""
+    """Makes inputs of about `size` elements. In a stress, many indices are equal, so that threads meet."""
 
     def __init__(self, size: int, *, is_stress: bool) -> None:
-        self.size, self.side = size, math.isqrt(size)
+        self.size = size
+        self.side = math.isqrt(size)
         self.slots = _CONTENDED_SLOTS if is_stress else size
         self._generator = np.random.default_rng(0)
 
     def values(self, *shape: int, low: float = -2, high: float = 2) -> Array:
-        """By default a square matrix."""
+        """Returns uniform floats, by default as a square matrix."""
         return self._generator.uniform(low, high, shape or (self.side, self.side)).astype(np.float32)
 
     def positive(self, *shape: int) -> Array:
         return self.values(*shape, low=0.5, high=2)
 
     def distinct(self, *shape: int) -> Array:
-        """Without ties, so that indices have one right answer."""
+        """Returns floats without ties, so that indices have one right answer."""
         shape = shape or (self.side, self.side)
         count = math.prod(shape)
         steps = self._generator.permutation(count).reshape(shape)
         return np.asarray(steps / 2 ** count.bit_length(), np.float32)
 
     def near_one(self, *shape: int) -> Array:
-        """They differ in their last bits, so whichever of them wins a race, the result is right."""
+        """Returns floats that differ only in their last bits, so that any winner of a race is right."""
         return (1 + self._generator.integers(8, size=shape) * 2.0**-23).astype(np.float32)
 
     def indices(self, limit: int, *shape: int) -> Array:
         return self._generator.integers(limit, size=shape)
 
     def image(self, dims: int) -> Array:
-        """A batch of 2 with 8 channels, and so many more axes."""
+        """Returns a batch of 2 with 8 channels, and `dims` more axes."""
         return self.distinct(2, 8, *[round((self.size / 16) ** (1 / dims))] * dims)
 
 
 class Recipe(NamedTuple):
+    """One large call of an op: its source, its inputs, and how accurate it must be."""
+
     op: str
     source: str  # of a lambda
-    inputs: Callable[[TensorMaker], list[Array]] = lambda draw: [draw.values()]
+    inputs: Callable[[TensorMaker], list[Array]] = lambda make: [make.values()]
     accuracy: Accuracy = "elementwise"
     form: str = "large"
     is_gradient: bool = False  # in `determinism`. Its timing is of the op alone
@@ -59,28 +63,28 @@ class Recipe(NamedTuple):
 
 
 def _unary(
-    names: str, inputs: Callable[[TensorMaker], list[Array]] = lambda draw: [draw.values()]
+    names: str, inputs: Callable[[TensorMaker], list[Array]] = lambda make: [make.values()]
 ) -> list[Recipe]:
     return [Recipe(name, f"lambda x: torch.{name}(x)", inputs) for name in names.split()]
 
 
 def _binary(names: str) -> list[Recipe]:
     return [
-        Recipe(name, f"lambda x, y: torch.{name}(x, y)", lambda draw: [draw.positive(), draw.positive()])
+        Recipe(name, f"lambda x, y: torch.{name}(x, y)", lambda make: [make.positive(), make.positive()])
         for name in names.split()
     ]
 
 
 def _along_rows(names: str, accuracy: Accuracy) -> list[Recipe]:
     return [
-        Recipe(name, f"lambda x: torch.{name}(x, dim=1)", lambda draw: [draw.distinct()], accuracy)
+        Recipe(name, f"lambda x: torch.{name}(x, dim=1)", lambda make: [make.distinct()], accuracy)
         for name in names.split()
     ]
 
 
 def _layer(name: str, arguments: str, dims: int, *, form: str = "large", is_gradient: bool = False) -> Recipe:
     source = f"lambda x: F.{name}(x, {arguments})"
-    return Recipe(f"nn.functional.{name}", source, lambda draw: [draw.image(dims)], "long", form, is_gradient)
+    return Recipe(f"nn.functional.{name}", source, lambda make: [make.image(dims)], "long", form, is_gradient)
 
 
 def _gradient_of_layer(name: str, arguments: str, dims: int, form: str = "") -> Recipe:
@@ -88,13 +92,13 @@ def _gradient_of_layer(name: str, arguments: str, dims: int, form: str = "") -> 
 
 
 def _convolutions(name: str, dims: int) -> list[Recipe]:
-    def inputs(draw: TensorMaker) -> list[Array]:
-        return [draw.image(dims), draw.values(8, 8, *[3] * dims)]
+    def inputs(make: TensorMaker) -> list[Array]:
+        return [make.image(dims), make.values(8, 8, *[3] * dims)]
 
     forward = Recipe(f"nn.functional.{name}{dims}d", f"lambda x, w: F.{name}{dims}d(x, w)", inputs, "short")
     of_weights = forward._replace(
         source=f"lambda w, x: F.{name}{dims}d(x, w)",
-        inputs=lambda draw: inputs(draw)[::-1],
+        inputs=lambda make: inputs(make)[::-1],
         accuracy="long",
         form="weight-gradient",
         is_gradient=True,
@@ -103,33 +107,33 @@ def _convolutions(name: str, dims: int) -> list[Recipe]:
 
 
 def _adding(op: str, source: str, form: str = "large") -> Recipe:
-    """It adds `v` into `x` at the indices `i`."""
+    """Returns a recipe that adds `v` into `x` at the indices `i`."""
     return Recipe(
         op,
         f"lambda x, i, v: {source}",
-        lambda draw: [draw.values(draw.slots), draw.indices(draw.slots, draw.size), draw.positive(draw.size)],
+        lambda make: [make.values(make.slots), make.indices(make.slots, make.size), make.positive(make.size)],
         "long",
         form,
     )
 
 
 def _writing(op: str, source: str, form: str = "large") -> Recipe:
-    """It writes `v` into `x` at the indices `i`."""
+    """Returns a recipe that writes `v` into `x` at the indices `i`."""
     return _adding(op, source, form)._replace(
-        inputs=lambda draw: [
-            draw.values(draw.slots),
-            draw.indices(draw.slots, draw.size),
-            draw.near_one(draw.size),
+        inputs=lambda make: [
+            make.values(make.slots),
+            make.indices(make.slots, make.size),
+            make.near_one(make.size),
         ]
     )
 
 
 def _reading(op: str, source: str) -> Recipe:
-    """It reads `x` at the indices `i`, so its gradient adds."""
+    """Returns a recipe that reads `x` at the indices `i`, so that its gradient adds."""
     return Recipe(
         op,
         f"lambda x, i: {source}",
-        lambda draw: [draw.values(draw.slots), draw.indices(draw.slots, draw.size)],
+        lambda make: [make.values(make.slots), make.indices(make.slots, make.size)],
         "long",
         "gradient",
         is_gradient=True,
@@ -137,9 +141,9 @@ def _reading(op: str, source: str) -> Recipe:
 
 
 def _unpooling(dims: int) -> Recipe:
-    def inputs(draw: TensorMaker) -> list[Array]:
-        shape = draw.image(dims).shape
-        return [draw.near_one(*shape), draw.indices(min(draw.slots, math.prod(shape[2:])), *shape)]
+    def inputs(make: TensorMaker) -> list[Array]:
+        shape = make.image(dims).shape
+        return [make.near_one(*shape), make.indices(min(make.slots, math.prod(shape[2:])), *shape)]
 
     name = f"max_unpool{dims}d"
     return Recipe(f"nn.functional.{name}", f"lambda x, i: F.{name}(x, i, 2)", inputs)
@@ -150,60 +154,64 @@ def _fractional_pooling(dims: int) -> Recipe:
     return Recipe(
         f"nn.functional.{name}",
         f"lambda x, u: F.{name}(x, 3, output_size={(3,) * dims}, _random_samples=u)",
-        lambda draw: [draw.image(dims), np.full((2, 8, dims), 0.37, np.float32)],
+        lambda make: [make.image(dims), np.full((2, 8, dims), 0.37, np.float32)],
         "long",
         "gradient",
         is_gradient=True,
     )
 
 
-def _two_matrices(draw: TensorMaker) -> list[Array]:
-    return [draw.values(), draw.values()]
+def _two_matrices(make: TensorMaker) -> list[Array]:
+    return [make.values(), make.values()]
 
 
-def _two_batches(draw: TensorMaker) -> list[Array]:
-    return [draw.values(4, draw.side // 2, draw.side // 2) for _ in range(2)]
+def _two_batches(make: TensorMaker) -> list[Array]:
+    return [make.values(4, make.side // 2, make.side // 2) for _ in range(2)]
 
 
-def _labelled_rows(draw: TensorMaker) -> list[Array]:
-    return [draw.values(), draw.indices(draw.side, draw.side)]
+def _labelled_rows(make: TensorMaker) -> list[Array]:
+    return [make.values(), make.indices(make.side, make.side)]
 
 
-def _table_and_indices(draw: TensorMaker) -> list[Array]:
-    return [draw.distinct(draw.side, 16), draw.indices(draw.side, draw.size // 64, 4)]
+def _table_and_indices(make: TensorMaker) -> list[Array]:
+    return [make.distinct(make.side, 16), make.indices(make.side, make.size // 64, 4)]
 
 
-def _ctc_inputs(draw: TensorMaker) -> list[Array]:
-    batch = draw.size // 256
-    scores = draw.values(16, batch, 16)
+def _ctc_inputs(make: TensorMaker) -> list[Array]:
+    batch = make.size // 256
+    scores = make.values(16, batch, 16)
     log_probabilities = scores - np.log(np.exp(scores).sum(axis=2, keepdims=True))
-    return [log_probabilities, 1 + draw.indices(15, batch, 4), np.full(batch, 16), np.full(batch, 4)]
+    return [log_probabilities, 1 + make.indices(15, batch, 4), np.full(batch, 16), np.full(batch, 4)]
 
 
 COMMON = [
     *_binary("add sub mul div pow maximum minimum atan2 eq gt lt"),
     *_unary("neg abs exp sin cos tanh sigmoid erf floor round sign square clone"),
-    *_unary("log log1p sqrt rsqrt reciprocal", lambda draw: [draw.positive()]),
+    *_unary("log log1p sqrt rsqrt reciprocal", lambda make: [make.positive()]),
     *(
         Recipe(f"nn.functional.{name}", f"lambda x: F.{name}(x)")
         for name in ("relu", "gelu", "silu", "elu", "leaky_relu", "softplus", "hardswish", "mish")
     ),
     Recipe("clamp", "lambda x: torch.clamp(x, -1, 1)"),
-    Recipe("where", "lambda c, x, y: torch.where(c, x, y)", lambda d: [d.values() > 0, *_two_matrices(d)]),
     Recipe(
-        "masked_fill", "lambda x, m: x.masked_fill(m, 0)", lambda draw: [draw.values(), draw.values() > 0]
+        "where",
+        "lambda c, x, y: torch.where(c, x, y)",
+        lambda make: [make.values() > 0, *_two_matrices(make)],
+    ),
+    Recipe(
+        "masked_fill", "lambda x, m: x.masked_fill(m, 0)", lambda make: [make.values(), make.values() > 0]
     ),
     Recipe("cat", "lambda x, y: torch.cat([x, y], 1)", _two_matrices),
     Recipe("stack", "lambda x, y: torch.stack([x, y])", _two_matrices),
     Recipe("flip", "lambda x: torch.flip(x, [1])"),
     Recipe("tril", "lambda x: torch.tril(x)"),
     *(
-        Recipe(name, f"lambda x: torch.{name}(x)", lambda draw: [draw.positive()], "long")
+        Recipe(name, f"lambda x: torch.{name}(x)", lambda make: [make.positive()], "long")
         for name in ("sum", "mean", "var", "std", "linalg.vector_norm")
     ),
     *_along_rows("amax amin argmax argmin sort argsort", "elementwise"),
     *_along_rows("softmax log_softmax logsumexp", "long"),
-    Recipe("topk", "lambda x: torch.topk(x, 8)", lambda draw: [draw.distinct()]),
+    Recipe("topk", "lambda x: torch.topk(x, 8)", lambda make: [make.distinct()]),
     *(Recipe(name, f"lambda x, y: torch.{name}(x, y)", _two_matrices, "short") for name in ("mm", "matmul")),
     Recipe("addmm", "lambda x, y: torch.addmm(x, x, y)", _two_matrices, "short"),
     Recipe("bmm", "lambda x, y: torch.bmm(x, y)", _two_batches, "short"),
@@ -214,8 +222,8 @@ COMMON = [
     Recipe(
         "nn.functional.scaled_dot_product_attention",
         "lambda q, k, v: F.scaled_dot_product_attention(q, k, v)",
-        lambda draw: [
-            draw.values(max(draw.size // 2**14, 1), 4, min(draw.size // 256, 64), 64) for _ in range(3)
+        lambda make: [
+            make.values(max(make.size // 2**14, 1), 4, min(make.size // 256, 64), 64) for _ in range(3)
         ],
         "short",
     ),
@@ -229,11 +237,8 @@ COMMON = [
 
 # Those that `torch.use_deterministic_algorithms` lists, but for `resize_` of a quantized tensor.
 NONDETERMINISTIC = [
-    *(
-        recipe
-        for name in ("conv", "conv_transpose")
-        for dims in (1, 2, 3)
-        for recipe in _convolutions(name, dims)
+    *chain.from_iterable(
+        _convolutions(name, dims) for name in ("conv", "conv_transpose") for dims in (1, 2, 3)
     ),
     *(
         _gradient_of_layer("pad", f"{[3] * 2 * dims}, {mode!r}", dims, f"{mode}{dims}d")
@@ -243,7 +248,7 @@ NONDETERMINISTIC = [
     Recipe(
         "bmm",
         "lambda x, y: torch.bmm(x.to_sparse(), y)",
-        lambda d: [it[:, :64, :64].copy() for it in _two_batches(d)],
+        lambda make: [batch[:, :64, :64].copy() for batch in _two_batches(make)],
         "short",
         "sparse",
     ),
@@ -265,7 +270,7 @@ NONDETERMINISTIC = [
     Recipe(
         "repeat_interleave",
         "lambda x, n: x.repeat_interleave(n)",
-        lambda draw: [draw.values(draw.side), np.full(draw.side, draw.side)],
+        lambda make: [make.values(make.side), np.full(make.side, make.side)],
         "long",
         "gradient",
         is_gradient=True,
@@ -284,7 +289,7 @@ NONDETERMINISTIC = [
     Recipe(
         "nn.functional.nll_loss",
         "lambda x, t: F.nll_loss(x, t)",
-        lambda draw: [draw.image(2), draw.indices(8, 2, *draw.image(2).shape[2:])],
+        lambda make: [make.image(2), make.indices(8, 2, *make.image(2).shape[2:])],
         "long",
     ),
     Recipe(
@@ -306,9 +311,9 @@ NONDETERMINISTIC = [
     Recipe(
         "nn.functional.grid_sample",
         "lambda x, g: F.grid_sample(x, g, align_corners=False)",
-        lambda draw: [
-            draw.values(2, 8, 8, 8),
-            draw.values(2, draw.side // 4, draw.side // 4, 2, low=-1, high=1),
+        lambda make: [
+            make.values(2, 8, 8, 8),
+            make.values(2, make.side // 4, make.side // 4, 2, low=-1, high=1),
         ],
         "long",
         "gradient",
@@ -317,13 +322,13 @@ NONDETERMINISTIC = [
     Recipe(
         "histc",
         "lambda x: torch.histc(x, 64, 0, 64)",
-        lambda draw: [draw.indices(64, draw.size).astype(np.float32) + 0.5],
+        lambda make: [make.indices(64, make.size).astype(np.float32) + 0.5],
     ),
     Recipe(
         "median",
         "lambda x: torch.median(x, dim=1)",
-        lambda draw: [draw.values().round()],
+        lambda make: [make.values().round()],
         open_output=1,  # the index of any of the equal elements
     ),
-    Recipe("cumsum", "lambda x: torch.cumsum(x, 0)", lambda draw: [draw.positive(draw.size)], "long"),
+    Recipe("cumsum", "lambda x: torch.cumsum(x, 0)", lambda make: [make.positive(make.size)], "long"),
 ]

@@ -17,7 +17,8 @@ from runners.sources.torch.trials import SampleTrial
 
 
 def of_sample(trial: SampleTrial, *, with_draws: bool) -> CallReproduction:
-    oracle, call = trial.oracle, trial.call()
+    oracle = trial.oracle
+    call = trial.call()
     has_values = not (oracle.precise is None or oracle.is_random or oracle.entry.has_undefined_values)
     case = {
         "op": oracle.entry.op,

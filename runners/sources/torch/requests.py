@@ -28,6 +28,8 @@ _PATIENT = Limits(seconds=600)
 
 @dataclass(frozen=True)
 class KeysRequest:
+    """Asks which cases `opinfo` has on this backend."""
+
     def execute(self, backend: Any) -> list[CaseKey]:
         from runners.sources.torch.in_child import all_keys
 
@@ -48,6 +50,8 @@ class FactsRequest:
 
 @dataclass(frozen=True)
 class SampleRequest:
+    """Asks for the verdict on one sample."""
+
     key: CaseKey
     place: int  # among the case's samples
 
@@ -59,6 +63,8 @@ class SampleRequest:
 
 @dataclass(frozen=True)
 class AllSamplesRequest:
+    """Asks for the verdicts on all of a case's samples at once."""
+
     key: CaseKey
     count: int
 
@@ -83,6 +89,8 @@ class PreciseRequest:
 
 @dataclass(frozen=True)
 class SampleScriptRequest:
+    """Asks for a reproduction of the sample that decided a case."""
+
     key: CaseKey
 
     def execute(self, backend: Any) -> "CallReproduction":
@@ -96,6 +104,8 @@ class SampleScriptRequest:
 
 @dataclass(frozen=True)
 class LargeScriptRequest:
+    """Asks for a reproduction of a large case."""
+
     trial: "Trial"
     timed: bool
 
@@ -107,6 +117,8 @@ class LargeScriptRequest:
 
 @dataclass(frozen=True)
 class TorchDomainRequest:
+    """Asks for the document of the domain `torch`."""
+
     def execute(self, backend: Any) -> dict[str, Any]:
         from runners.sources.torch.domain_document import domain_document
 
@@ -115,6 +127,8 @@ class TorchDomainRequest:
 
 @dataclass(frozen=True)
 class ClaimsRequest:
+    """Asks for what PyTorch claims on this backend's device."""
+
     def execute(self, backend: Any) -> Declaration:
         from runners.sources.torch.declaration import declaration_of
 
@@ -122,7 +136,7 @@ class ClaimsRequest:
 
 
 def ask_once(setup: Setup, request: Request[Reply]) -> Reply:
-    """In a child of its own, which has loaded the database."""
+    """Sends one request to a child of its own, which has loaded the database."""
     with Sandbox(structs.replace(setup, preload=(DATABASE,)), _PATIENT, threading.Event()) as sandbox:
         sandbox.start()
         try:

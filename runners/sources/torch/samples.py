@@ -25,6 +25,8 @@ _LONGEST_DESCRIPTION = 300
 
 
 class TorchSample(NamedTuple):
+    """One call of an entry, on the CPU."""
+
     number: int  # in the entry's own order, from 0
     call: TorchCall
     broadcasts_input: bool
@@ -33,18 +35,27 @@ class TorchSample(NamedTuple):
 
 
 def samples_of(entry: Entry, dtype: str, *, with_gradient: bool = False) -> list[TorchSample]:
-    """Many are made with ops that the CPU has only for some types. Those are made in another, and cast."""
+    """Returns the entry's samples in this type.
+
+    Many are made with ops that the CPU has only for some types, so those are made in another type, and cast.
+    """
     try:
         return _made(entry, dtype, with_gradient)
     except Exception:
-        wanted, claimed = dtype_named(dtype), entry.claimed_types("cpu")
-        nearest = "complex64" if wanted.is_complex else "float32" if wanted.is_floating_point else "uint8"
-        source = nearest if nearest in claimed else "float32"
+        wanted = dtype_named(dtype)
+        source = _type_to_cast_from(entry, wanted)
         if source == dtype:
             raise
     return [
         _cast(entry, sample, dtype_named(source), wanted) for sample in _made(entry, source, with_gradient)
     ]
+
+
+def _type_to_cast_from(entry: Entry, wanted: torch.dtype) -> str:
+    if wanted.is_floating_point:
+        return "float32"
+    nearest = "complex64" if wanted.is_complex else "uint8"
+    return nearest if nearest in entry.claimed_types("cpu") else "float32"
 
 
 def with_edge_values(entry: Entry, dtype: str, samples: list[TorchSample]) -> list[TorchSample]:
@@ -56,7 +67,10 @@ def with_edge_values(entry: Entry, dtype: str, samples: list[TorchSample]) -> li
 
 
 def without_float64(entry: Entry, sample: TorchSample) -> TorchSample:
-    """OpInfo gives some samples of every type the widest float that the device has."""
+    """Narrows a sample's 64-bit floats, which OpInfo puts in some samples of every type.
+
+    It takes the widest float that the device has, and the samples are made on the CPU.
+    """
     return _cast(entry, _cast(entry, sample, torch.float64, torch.float32), torch.complex128, torch.complex64)
 
 
@@ -96,7 +110,10 @@ def _names_a_device(leaf: Any) -> bool:
 
 
 def has_type(call: TorchCall, dtype: str, *, first_only: bool) -> bool:
-    """With `first_only`, an index or a mask that happens to have the type does not count."""
+    """True if the call has a tensor of the type, or names it.
+
+    With `first_only`, an index or a mask that happens to have the type does not count.
+    """
     wanted = dtype_named(dtype)
     tensors = call.tensors()[:1] if first_only else call.tensors()
     is_named = any(leaf is wanted for leaf in leaves(call[:2]))
@@ -104,6 +121,7 @@ def has_type(call: TorchCall, dtype: str, *, first_only: bool) -> bool:
 
 
 def names_no_place(call: TorchCall) -> bool:
+    """True if no tensor or device among the arguments says where the result belongs."""
     return not any(isinstance(leaf, torch.Tensor | torch.device) for leaf in leaves(call[:2]))
 
 
@@ -113,12 +131,17 @@ def has_strides(tensor: Any) -> bool:
 
 
 def noncontiguous(sample: TorchSample) -> TorchCall:
-    """Each element is followed by a false one. In every other sample the axes lie in reverse order too."""
+    """Returns the call with a false element between any two true ones.
+
+    In every other sample the axes lie in reverse order too.
+    """
 
     def spread(leaf: Any) -> Any:
         if not has_strides(leaf) or hasattr(leaf, STAYS_ON_THE_CPU):
             return leaf
-        axes = list(range(leaf.ndim))[:: -1 if sample.number % 2 else 1]
+        axes = list(range(leaf.ndim))
+        if sample.number % 2:
+            axes.reverse()
         laid_out = leaf.permute(axes)
         pairs = unlike(laid_out).unsqueeze(-1).expand(*laid_out.shape, 2).contiguous()
         return pairs[..., 1].copy_(laid_out).permute(axes)
@@ -127,7 +150,7 @@ def noncontiguous(sample: TorchSample) -> TorchCall:
 
 
 def unlike(tensor: torch.Tensor) -> torch.Tensor:
-    """A contiguous tensor of its shape and type, with other values."""
+    """Returns a contiguous tensor of the same shape and type, with other values."""
     if is_inexact(tensor.dtype):
         return torch.full(tensor.shape, math.nan, dtype=tensor.dtype)
     # 0 or 1, so that a kernel which takes it for an index is wrong, and does not crash.
@@ -135,7 +158,7 @@ def unlike(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def _described(entry: Entry, call: TorchCall) -> str:
-    """Such as "cumsum(float32[5, 5], dim=1)"."""
+    """Writes the call out, as in "cumsum(float32[5, 5], dim=1)"."""
     shown = call.mapped(_Shown)
     arguments = [*map(repr, shown.args), *(f"{name}={value!r}" for name, value in shown.kwargs.items())]
     text = f"{entry.op}({', '.join(arguments)})"
@@ -143,6 +166,8 @@ def _described(entry: Entry, call: TorchCall) -> str:
 
 
 class _Shown:
+    """Prints a tensor as its type and shape."""
+
     def __init__(self, leaf: Any) -> None:
         self._leaf = leaf
 

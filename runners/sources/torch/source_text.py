@@ -15,7 +15,7 @@ _WITHOUT_A_SEED = "def wrapper_set_seed(op, *args, **kwargs):\n    return op(*ar
 
 
 def source_of(function: Any, op: str) -> str:
-    """Statements that bind the name `function`."""
+    """Returns statements that bind the name `function` to this one."""
     if _is_of_the_database(function):
         source = _definition(function)
         return _WITHOUT_A_SEED + source if "wrapper_set_seed" in source else source
@@ -27,6 +27,7 @@ def _is_of_the_database(function: Any) -> bool:
 
 
 def _definition(function: Any) -> str:
+    """Returns the source of a function that the database itself defines."""
     code = function.__code__
     if function.__name__ != "<lambda>":
         return f"{textwrap.dedent(inspect.getsource(function))}\n\nfunction = {function.__name__}"
@@ -44,6 +45,7 @@ def _definition(function: Any) -> str:
 
 
 def _reference_to(function: Any, op: str) -> str:
+    """Returns an expression that names one of PyTorch's functions."""
     if isinstance(function, partial):
         keywords = ", ".join(f"{name}={value!r}" for name, value in function.keywords.items())
         return f"lambda *args, **kwargs: {_reference_to(function.func, op)}(*args, {keywords}, **kwargs)"

@@ -40,6 +40,8 @@ _VERBS = {
 
 
 class SampleFacts(NamedTuple):
+    """What the parent knows of one sample."""
+
     number: int
     is_telling: bool  # it has elements enough that no short cut can answer it
     description: str
@@ -58,20 +60,23 @@ class CaseFacts(NamedTuple):
 
 
 def deciding_place(verdicts: Sequence[Verdict]) -> int:
-    """The first sample with the worst outcome; or else the first that passes, or that is the reference."""
+    """Returns which sample decides the case.
+
+    That is the first with the worst outcome; or else the first that passes, or that is the reference.
+    """
     return min(range(len(verdicts)), key=lambda place: _RANKS.index(_kind_of(verdicts[place])))
 
 
 def _kind_of(verdict: Verdict) -> str:
     if is_reference(verdict.outcome, verdict.message):
         return "reference"
-    return (
-        "narrowed" if verdict.outcome == "fail" and ONLY_AS_ACCURATE in verdict.message else verdict.outcome
-    )
+    if verdict.outcome == "fail" and ONLY_AS_ACCURATE in verdict.message:
+        return "narrowed"
+    return verdict.outcome
 
 
 def verdict_of_case(facts: CaseFacts, verdicts: Sequence[Verdict]) -> Verdict:
-    """There are fewer verdicts than samples after a crash."""
+    """Joins the samples' verdicts into one. There are fewer verdicts than samples after a crash."""
     place = deciding_place(verdicts)
     deciding = verdicts[place]
     counts = Counter(verdict.outcome for verdict in verdicts)
@@ -87,7 +92,8 @@ def verdict_of_case(facts: CaseFacts, verdicts: Sequence[Verdict]) -> Verdict:
     lines = [deciding.message]
     if deciding.message.startswith(NO_KERNEL):
         others = [op for op in facts.lacking if f" {op}." not in deciding.message]
-        lines += [f"{ALSO_LACKS} {', '.join(others)}."] if others else []
+        if others:
+            lines.append(f"{ALSO_LACKS} {', '.join(others)}.")
     tally = f"{counts[deciding.outcome]:,} of {len(verdicts):,} {_VERBS[deciding.outcome]}"
     first = f"The first is sample {facts.samples[place].number}: {facts.samples[place].description}."
     lines.append(" ".join(filter(None, (f"{SAMPLES_LINE} {tally}.", first, _left_out(left_out)))))
@@ -103,6 +109,7 @@ def verdict_of_case(facts: CaseFacts, verdicts: Sequence[Verdict]) -> Verdict:
 def _without_trouble(
     facts: CaseFacts, verdicts: Sequence[Verdict], deciding: Verdict, left_out: int
 ) -> Verdict:
+    """Returns the verdict of a case whose samples all pass or are skipped."""
     passing = [
         sample for sample, verdict in zip(facts.samples, verdicts, strict=True) if verdict.outcome == "pass"
     ]

@@ -12,13 +12,13 @@ _SAMPLES = 12
 
 
 def typical_trials(entries: list[Entry]) -> list[SampleTrial]:
-    """Of each variant, in its first type. That is float32, if it takes that."""
+    """Returns a few trials of each variant, in its first type. That is float32, if it takes that."""
     trials = []
     for entry in entries:
-        claimed = entry.claimed_types("cpu")
-        for dtype in sorted(claimed - {"complex128"}, key=dtype_order)[:1]:
-            with suppress(CaseEnded):
-                trials += CaseTrials(
-                    CaseKey(entry.op, entry.name, dtype, "given"), _SAMPLES, is_claimed=True
-                ).trials
+        claimed = entry.claimed_types("cpu") - {"complex128"}
+        if not claimed:
+            continue
+        key = CaseKey(entry.op, entry.name, min(claimed, key=dtype_order), "given")
+        with suppress(CaseEnded):
+            trials += CaseTrials(key, _SAMPLES, is_claimed=True).trials
     return trials

@@ -48,7 +48,9 @@ class SampleWithOracle:
     """A sample whose oracle is made when it is first wanted, and then serves all forms."""
 
     def __init__(self, entry: Entry, sample: TorchSample, is_gradient: bool) -> None:
-        self.entry, self.sample, self._is_gradient = entry, sample, is_gradient
+        self.entry = entry
+        self.sample = sample
+        self._is_gradient = is_gradient
         self.passed: list[Tensors] = []
 
     @cached_property
@@ -60,6 +62,8 @@ class SampleWithOracle:
 
 
 class SampleTrial(NamedTuple):
+    """One sample in one form, with its oracle."""
+
     sample: TorchSample
     oracle: Oracle
     form: Form
@@ -90,7 +94,7 @@ class SampleTrial(NamedTuple):
         return self.oracle.is_random and _FEWEST_ELEMENTS <= self.specs[0].shape.numel() <= _MOST_DRAWN
 
     def call(self) -> TorchCall:
-        """On the CPU."""
+        """Returns the call in its form, on the CPU."""
         if self.form == "noncontiguous":
             return noncontiguous(self.sample)
         if self.form != "out":
@@ -98,7 +102,7 @@ class SampleTrial(NamedTuple):
         return self.sample.call._replace(out=_to_be_filled(self.oracle.plain.returned))
 
     def is_legal(self) -> bool:
-        """Whether PyTorch takes the sample in this form at all, as the CPU shows in the widest types."""
+        """True if PyTorch takes the sample in this form at all, as the CPU shows in the widest types."""
         if self.form in ("given", "gradient"):
             return True
         try:
@@ -109,16 +113,18 @@ class SampleTrial(NamedTuple):
         return True
 
     def trace(self, watch: OpRecord | Rehearsal) -> None:
+        """Makes the call on the CPU under `watch`."""
         with suppress(Exception):  # the ops up to the error are still of use
             results_of(self.program, sent_to(CPU, self.call()), watch)
 
 
 class CaseTrials:
+    """The samples that one case tries. `total` also counts those that are left out."""
+
     def __init__(
         self, key: CaseKey, most: int | None, *, is_claimed: bool, holds_float64: bool = True
     ) -> None:
         """Raises CaseEnded if it has no sample to try."""
-        self.key, self.entry = key, ENTRIES[key.entry]
         try:
             samples = _samples_with_oracles(key.entry, key.dtype, key.form == "gradient", holds_float64)
         except Exception as error:
@@ -126,15 +132,17 @@ class CaseTrials:
             raise CaseEnded(Verdict("skipped", f"OpInfo cannot make samples of this type. {cause}")) from None
         # An op that takes no type at all is listed under float32.
         if not (is_claimed and key.dtype == "float32"):
-            typed = [it for it in samples if has_type(it.sample.call, key.dtype, first_only=not is_claimed)]
+            typed = [
+                made for made in samples if has_type(made.sample.call, key.dtype, first_only=not is_claimed)
+            ]
             if samples and not typed:
                 raise CaseEnded(Verdict("skipped", "The entry's samples ignore this type."))
             samples = typed
-        small = [it for it in samples if _size(it.sample.call) <= MOST_ELEMENTS]
+        small = [made for made in samples if _size(made.sample.call) <= MOST_ELEMENTS]
         trials = [
-            SampleTrial(it.sample, it.oracle, key.form, it.passed)
-            for it in small
-            if _takes_form(it, key.form)
+            SampleTrial(made.sample, made.oracle, key.form, made.passed)
+            for made in small
+            if _takes_form(made, key.form)
         ]
         if not trials:
             raise CaseEnded(Verdict("skipped", _NONE_TAKES[key.form]))
@@ -148,13 +156,14 @@ class CaseTrials:
         return {trial.sample.number for trial in spread_over(drawable, _SAMPLES_DRAWN)}
 
     def aten_ops(self) -> list[str]:
-        """Those that some of its samples dispatch on the CPU."""
+        """Returns the aten ops that some of its samples dispatch on the CPU."""
         record = OpRecord()
         for trial in spread_over(self.trials, _SAMPLES_TRACED):
             trial.trace(record)
         return sorted(record.ops)
 
     def lacking_on(self, kind: str) -> list[str]:
+        """Returns the aten ops that a kind of device would need for its samples, and has no kernel for."""
         rehearsal = Rehearsal(kind)
         for trial in spread_over(self.trials, _SAMPLES_TRACED):
             trial.trace(rehearsal)
@@ -172,10 +181,13 @@ def _to_be_filled(returned: Any) -> Any:
 
 
 def _bounded(trials: list[SampleTrial], most: int, key: CaseKey) -> list[SampleTrial]:
-    """Larger ones come first. A single one differs from case to case, so that a pair sees several."""
+    """Picks `most` of the trials, larger ones first.
+
+    A single one differs from case to case, so that a pair sees several.
+    """
     large = [trial for trial in trials if trial.is_telling and _size(trial.sample.call) >= _FEWEST_ELEMENTS]
-    pool = large if len(large) >= most else [trial for trial in trials if trial.is_telling] or trials
     if most == 1:
+        pool = large or [trial for trial in trials if trial.is_telling] or trials
         chosen = [pool[zlib.crc32(f"{key.dtype} {key.form}".encode()) % len(pool)]]
     else:
         chosen = spread_over(large if len(large) >= most else trials, most)
@@ -187,7 +199,7 @@ def _bounded(trials: list[SampleTrial], most: int, key: CaseKey) -> list[SampleT
 
 
 def spread_over(trials: list[SampleTrial], most: int) -> list[SampleTrial]:
-    """So many, from the first to the last. Scalars and empty tensors are taken only for lack of others."""
+    """Picks `most` trials, evenly spaced. Scalars and empty tensors are taken only for lack of others."""
     if len(trials) <= most:
         return trials
     telling = [trial for trial in trials if trial.is_telling]
@@ -210,20 +222,23 @@ def _samples_with_oracles(
     return [SampleWithOracle(entry, sample, is_gradient) for sample in samples]
 
 
-def _takes_form(item: SampleWithOracle, form: Form) -> bool:
-    call = item.sample.call
+def _takes_form(made: SampleWithOracle, form: Form) -> bool:
+    """True if the sample can be called in this form."""
+    call = made.sample.call
     if form == "noncontiguous":
         return any(map(has_strides, call.tensors()))
     if form == "gradient":
         return any(tensor.requires_grad for tensor in call.tensors())
     if form == "given":
         return True
-    returned = list(leaves(item.oracle.plain.returned))
-    are_dense = all(isinstance(it, torch.Tensor) and it.layout == torch.strided for it in returned)
+    returned = list(leaves(made.oracle.plain.returned))
+    are_dense = all(
+        isinstance(output, torch.Tensor) and output.layout == torch.strided for output in returned
+    )
     if not (returned and are_dense) or "out" in call.kwargs:
         return False
     if form == "out":
         return True
-    if item.sample.broadcasts_input or len(returned) > 1 or not isinstance(call.args[0], torch.Tensor):
+    if made.sample.broadcasts_input or len(returned) > 1 or not isinstance(call.args[0], torch.Tensor):
         return False
     return returned[0].dtype in (call.args[0].dtype, torch.bool)
