@@ -169,7 +169,7 @@ def _fetched(output: Any) -> Any:
 def _opset(model: ModelProto) -> int:
     for imported in model.opset_import:
         if domain_name(imported.domain) == DEFAULT_DOMAIN:
-            return imported.version
+            return int(imported.version)
     return 13
 
 
