@@ -1,7 +1,7 @@
 """Reads the verdict of a model that did not run."""
 
 from runners.cases.case import Verdict
-from runners.faults.messages import line_of_error, template_of
+from runners.faults.messages import cause_in_error, template_of
 
 _SHORT_MESSAGE = 160
 _LONGEST_CAUSE = 400
@@ -16,7 +16,7 @@ def cause_of(failure: Verdict) -> str:
     line = " ".join(failure.message.split())
     is_ours = failure.outcome in ("crash", "timeout", "skipped")  # our own words come first in those
     if len(line) > _SHORT_MESSAGE and not is_ours:
-        line = line_of_error(failure.message, None)
+        line = cause_in_error(failure.message, None)
     return f"{line[:_LONGEST_CAUSE].rstrip('.')}."
 
 
@@ -30,4 +30,4 @@ def is_same_failure(left: Verdict | None, right: Verdict | None) -> bool:
 
 
 def _template(failure: Verdict) -> str:
-    return template_of(line_of_error(failure.message, None), None)
+    return template_of(cause_in_error(failure.message, None), None)
