@@ -44,7 +44,8 @@ class PostgreSQL(ExitStack):
         self._folder = self.enter_context(tempfile.TemporaryDirectory())
         if user:
             shutil.chown(self._folder, user)
-        self._port, self._data = str(free_port()), f"{self._folder}/data"
+        self._port = str(free_port())
+        self._data = f"{self._folder}/data"
         self._where = {"user": user, "cwd": self._folder, "stderr": subprocess.DEVNULL}
         self.url = f"postgres://opmatrix@127.0.0.1:{self._port}/postgres"
         command = [self._tools / "initdb", "-U", "opmatrix", "-A", "trust", "-E", "UTF8", "-N", self._data]

@@ -96,10 +96,11 @@ def declaration(*ops, domain="ai.onnx", target="21", capabilities=(), **fields):
 
 def eventually(check, seconds=60):
     deadline = time.monotonic() + seconds
-    while not (found := check()):
+    while True:
+        if found := check():
+            return found
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
-    return found
 
 
 def alive(processes):

@@ -16,7 +16,8 @@ def attributes_of(node):
 
 def spoil_node(node, outputs):
     """Each of these needs its own conditions."""
-    attributes, result = attributes_of(node), outputs[0]
+    attributes = attributes_of(node)
+    result = outputs[0]
     if node.op_type == "CumSum" and attributes.get("exclusive") and attributes.get("reverse"):
         result[...] = result + 1
     if node.op_type == "CumSum" and result.ndim == 5 and not attributes.get("reverse"):

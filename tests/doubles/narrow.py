@@ -23,7 +23,8 @@ def rounded(array, dtype):
 class Prepared:
     def __init__(self, model, dtype, bug):
         model = onnx.ModelProto.FromString(model.SerializeToString())
-        graph, node = model.graph, model.graph.node[0]
+        graph = model.graph
+        node = model.graph.node[0]
         self.dtype, self.bug = dtype, bug
         self.rounded_names = {value.name for value in (*graph.input, *graph.initializer)}
         if dtype == "tfloat32":

@@ -38,10 +38,9 @@ def hang(*_):
 
 
 def hoard(*_):
-    hoarded = []
-    for _ in range(256):  # bounded at 4 GiB, should the guard under test be broken
-        hoarded.append(b"x" * 2**24)
+    hoarded = [b"x" * 2**24 for _ in range(256)]  # bounded at 4 GiB, should the guard under test be broken
     time.sleep(600)
+    return hoarded
 
 
 def damage_heap(inputs, outputs):

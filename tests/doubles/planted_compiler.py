@@ -59,7 +59,7 @@ PLANTED = {
     torch.nn.functional.relu: doubling_its_input,
     torch.sort: sorted_from_the_back,
     torch.asinh: lambda tensor: torch.asinh(tensor.float()).to(tensor.dtype),
-    torch.randn_like: lambda tensor, **options: torch.rand_like(tensor, **options),
+    torch.randn_like: torch.rand_like,
 }
 
 

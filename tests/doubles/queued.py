@@ -60,7 +60,8 @@ def prepare(model, device):
 
 class Prepared:
     def __init__(self, model, clobbers):
-        self.evaluator, self.clobbers = ReferenceEvaluator(model), clobbers
+        self.evaluator = ReferenceEvaluator(model)
+        self.clobbers = clobbers
 
     def run(self, buffers):
         feeds = dict(zip(self.evaluator.input_names, (buffer.values for buffer in buffers), strict=True))

@@ -23,6 +23,11 @@ def changing_the_input(result, x):
     return result
 
 
+def raced(result):
+    """Adds one to a random hundredth of the elements."""
+    return result + (rng.random(result.shape) < 0.01).astype(result.dtype)
+
+
 def nudged(result, by):
     return np.nextafter(result, np.inf) if by else result
 
@@ -49,7 +54,7 @@ FAULTS = {
     "FlushSubnormals": {
         "Mul": lambda result, a, b: np.asarray(result * ((abs(result) > 1e-38) | (result == 0)), a.dtype)
     },
-    "race": {"Abs": lambda result, x: result + (x.size > 999) * (rng.random(x.shape) < 0.01).astype(x.dtype)},
+    "race": {"Abs": lambda result, x: raced(result) if x.size > 999 else result},
     "jitter": {"Exp": lambda result, x: nudged(result, x.size > 999 and rng.integers(2))},
     "process": {"Exp": lambda result, x: nudged(result, is_started_by_its_like())},
     "threads": {"Exp": lambda result, x: nudged(result, os.environ.get("OMP_NUM_THREADS") == "1")},
@@ -82,7 +87,9 @@ FAULTS = {
 
 class Prepared:
     def __init__(self, model, fault):
-        self.model, self.is_stale, self.first = model, fault == "stale", None
+        self.model = model
+        self.is_stale = fault == "stale"
+        self.first = None
         self.fault = FAULTS.get(fault, {}).get(" ".join(node.op_type for node in model.graph.node))
 
     def run(self, inputs):

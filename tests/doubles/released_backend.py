@@ -8,8 +8,11 @@ from runners.backends.devices import processor
 
 class Negator:
     def __init__(self, name, options):
-        self.version, self.device, self.options = "1", processor(), options
-        self.libraries, self.tensors = {}, None
+        self.version = "1"
+        self.device = processor()
+        self.options = options
+        self.libraries = {}
+        self.tensors = None
         smoke_test(self)
 
     def load(self, model):

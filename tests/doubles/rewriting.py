@@ -22,35 +22,48 @@ def rewrite(graph, is_dynamic):
             rewrite(body, is_dynamic)
         source = makers.get(node.input[0]) if node.input and readers[node.input[0]] == 1 else None
         pair = (source.op_type if source else None, node.op_type)
-        if node.op_type in ("Asinh", "Expand"):
-            raise NotImplementedError(f"no {node.op_type} here")
-        if node.op_type == "Cosh":
-            ctypes.string_at(0)
-        if pair == ("Sin", "Atan"):
-            raise RuntimeError(f"the fused kernel of '{node.name}' does not compile")
-        if pair == ("Cos", "Erf"):
-            node.op_type = "Tanh"
-        if node.op_type == "Softplus" or (node.op_type == "Elu" and is_dynamic):
-            node.op_type = "Relu"
-        if node.op_type == "Celu" and node.output[0] in outputs:
-            node.op_type = "Selu"  # right only where it is fused
-        if node.op_type == "SplitToSequence" and node.output[0] in outputs:
-            raise NotImplementedError("no sequence can be an output")
-        if node.op_type == "OneHot":
-            node.attribute.append(helper.make_attribute("axis", 0))
-        if node.op_type == "DequantizeLinear":
-            del node.input[2:]
-        if node.op_type == "GridSample":
-            del node.attribute[:]
-        if node.op_type == "QuickGelu":
-            node.op_type = "Gelu"
-            del node.attribute[:]
-        if node.op_type == "ReduceMax":
-            node.attribute.append(helper.make_attribute("keepdims", 0))
-        if node.op_type == "RandomUniformLike":
-            node.attribute.append(helper.make_attribute("high", 2.0))
-        if node.domain == "acme":
-            node.domain, node.op_type = "", "Abs"
+        is_output = node.output[0] in outputs
+        refuse_or_crash(node, pair, is_output)
+        swap_op(node, pair, is_output, is_dynamic)
+        spoil_arguments(node)
+
+
+def refuse_or_crash(node, pair, is_output):
+    if node.op_type in ("Asinh", "Expand"):
+        raise NotImplementedError(f"no {node.op_type} here")
+    if node.op_type == "SplitToSequence" and is_output:
+        raise NotImplementedError("no sequence can be an output")
+    if node.op_type == "Cosh":
+        ctypes.string_at(0)
+    if pair == ("Sin", "Atan"):
+        raise RuntimeError(f"the fused kernel of '{node.name}' does not compile")
+
+
+def swap_op(node, pair, is_output, is_dynamic):
+    if pair == ("Cos", "Erf"):
+        node.op_type = "Tanh"
+    if node.op_type == "Softplus" or (node.op_type == "Elu" and is_dynamic):
+        node.op_type = "Relu"
+    if node.op_type == "Celu" and is_output:
+        node.op_type = "Selu"  # right only where it is fused
+    if node.op_type == "QuickGelu":
+        node.op_type = "Gelu"
+        del node.attribute[:]
+    if node.domain == "acme":
+        node.domain, node.op_type = "", "Abs"
+
+
+def spoil_arguments(node):
+    if node.op_type == "OneHot":
+        node.attribute.append(helper.make_attribute("axis", 0))
+    if node.op_type == "DequantizeLinear":
+        del node.input[2:]
+    if node.op_type == "GridSample":
+        del node.attribute[:]
+    if node.op_type == "ReduceMax":
+        node.attribute.append(helper.make_attribute("keepdims", 0))
+    if node.op_type == "RandomUniformLike":
+        node.attribute.append(helper.make_attribute("high", 2.0))
 
 
 class Prepared:

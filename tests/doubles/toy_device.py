@@ -10,7 +10,8 @@ _setup_privateuseone_for_python_backend("toy")
 torch.toy.synchronize = lambda: None
 
 aten = torch.ops.aten
-TOY, CPU = torch.device("toy:0"), torch._C.DispatchKey.CPU
+TOY = torch.device("toy:0")
+CPU = torch._C.DispatchKey.CPU
 kernels = torch.library.Library("aten", "IMPL", "PrivateUse1")
 catch_all = torch.library.Library("_", "IMPL")
 memory = {}
@@ -67,7 +68,7 @@ def computed(op, *args, **kwargs):
     returned = op(*args, **kwargs)
     return tree_map_only(
         torch.Tensor,
-        lambda it: originals[id(it)][0] if id(it) in originals else over_memory(it, TOY),
+        lambda tensor: originals[id(tensor)][0] if id(tensor) in originals else over_memory(tensor, TOY),
         returned,
     )
 

@@ -29,12 +29,21 @@ def browser():
 def page(browser):
     page = browser.new_page(viewport={"width": 1360, "height": 900})
     problems = []
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on(
-        "request",
-        lambda sent: re.match(r"https?://(?!127\.0\.0\.1:)", sent.url) and problems.append(sent.url),
-    )
+
+    def note_logged_error(message):
+        if message.type == "error":
+            problems.append(message.text)
+
+    def note_exception(error):
+        problems.append(error)
+
+    def note_request_to_another_host(request):
+        if re.match(r"https?://(?!127\.0\.0\.1:)", request.url):
+            problems.append(request.url)
+
+    page.on("console", note_logged_error)
+    page.on("pageerror", note_exception)
+    page.on("request", note_request_to_another_host)
     yield page
     page.close()
     assert problems == []

@@ -41,7 +41,9 @@ parameters = {pattern = ["test_{op}"]}
 class Fleet(ExitStack):
     def __init__(self, folder):
         super().__init__()
-        self.folder, self.workers, self._port = folder, {}, free_port()
+        self.folder = folder
+        self.workers = {}
+        self._port = free_port()
 
     def start(self, database="postgresql", workers=("one", "two"), config=CONFIG, **variables):
         self._config = config
@@ -76,7 +78,9 @@ class Fleet(ExitStack):
         (home / "worker.toml").write_text(self._config.replace("NAME", name))
         self.workers[name] = self._spawn(
             name,
-            *("worker", f"--name={name}", *flags),
+            "worker",
+            f"--name={name}",
+            *flags,
             OPMATRIX_HOME=home,
             OPMATRIX_URL=self.server.url,
             OPMATRIX_BROKER_URL=self.redis.url,
@@ -112,7 +116,12 @@ class Fleet(ExitStack):
 
     def busy_with(self, job):
         """The worker's name and its processes, once the job is under way."""
-        eventually(lambda: "working on" in (shown := self.job(job))["log"] or shown["cases_done"])
+
+        def is_under_way():
+            shown = self.job(job)
+            return "working on" in shown["log"] or shown["cases_done"]
+
+        eventually(is_under_way)
         name = self.job(job)["worker"]
         return name, psutil.Process(self.workers[name].pid).children(recursive=True)
 

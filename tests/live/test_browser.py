@@ -145,13 +145,35 @@ def test_every_filter_lives_in_the_address(page, measured_server):
 
 
 PAGES = (
-    *("", "determinism/", "numerics/", "cost/", "timings/", "timings/compare/", "capabilities/", "findings/"),
-    *("availability/?ops=Add", "check/", "search/?q=add", "runs/", "history/", "known-issues/", "jobs/"),
-    *("workers/", "upload/", "ops/ai.onnx/Cast/", "compare/", "login/", "models/"),
+    "",
+    "determinism/",
+    "numerics/",
+    "cost/",
+    "timings/",
+    "timings/compare/",
+    "capabilities/",
+    "findings/",
+    "availability/?ops=Add",
+    "check/",
+    "search/?q=add",
+    "runs/",
+    "history/",
+    "known-issues/",
+    "jobs/",
+    "workers/",
+    "upload/",
+    "ops/ai.onnx/Cast/",
+    "compare/",
+    "login/",
+    "models/",
 )
 PAGES_OF_DATA = (
-    *("cells/onnxruntime-cpu/ai.onnx/AveragePool/", "backends/onnxruntime-cpu/", "cost/ai.onnx/Pow/"),
-    *("runs/1/", "jobs/1/", "compare/?base=reference&head=onnxruntime-cpu"),
+    "cells/onnxruntime-cpu/ai.onnx/AveragePool/",
+    "backends/onnxruntime-cpu/",
+    "cost/ai.onnx/Pow/",
+    "runs/1/",
+    "jobs/1/",
+    "compare/?base=reference&head=onnxruntime-cpu",
 )
 REPEATS = "tr:nth-child(n + 6), tbody:nth-of-type(n + 5), .case:nth-child(n + 20)"
 AXE = """async () => (await axe.run({resultTypes: ["violations"]})).violations
@@ -183,10 +205,11 @@ def test_every_page_fits_a_phone_and_has_no_serious_accessibility_fault(page, me
 @pytest.mark.thorough
 def test_the_keyboard_alone_leads_from_any_page_to_an_ops_cases(page, measured_server):
     def tab_to(selector):
-        assert any(
-            page.keyboard.press("Tab") or page.evaluate("(s) => document.activeElement.matches(s)", selector)
-            for _ in range(60)
-        )
+        for _ in range(60):
+            page.keyboard.press("Tab")
+            if page.evaluate("(selector) => document.activeElement.matches(selector)", selector):
+                return
+        pytest.fail(f"Tab never reaches {selector}")
 
     page.goto(f"{measured_server.url}/runs/")
     tab_to("[type=search]")

@@ -19,7 +19,8 @@ def edit(file, **contract):
 
 @pytest.mark.thorough
 def test_a_domain_lives_in_a_file_and_a_push_never_undoes_an_edit(server, tmp_path):
-    file, route = tmp_path / "com.acme.json", "contracts/com.acme/a/b/"
+    file = tmp_path / "com.acme.json"
+    route = "contracts/com.acme/a/b/"
     file.write_text(json.dumps({"format": 1, "ops": [{"name": "a/b"}]}))
     assert "add op a/b" in domain(server, "push", file).stdout
     assert domain(server, "pull", file).returncode == 0

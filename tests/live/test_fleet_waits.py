@@ -65,7 +65,8 @@ def test_jobs_of_several_backends_run_in_their_order_and_only_for_their_token(fl
     for backend in ("core", "acme-npu"):
         jobs += [fleet.queue(backend, suite=suite) for suite in ("weekly", "nightly")]
     other_token = {"Authorization": f"Bearer {fleet.server.token('worker')}"}
-    route, forged = f"jobs/{jobs[0]}/attempts/1/report/", report(result("a"), slug="bolt")
+    route = f"jobs/{jobs[0]}/attempts/1/report/"
+    forged = report(result("a"), slug="bolt")
     assert fleet.server.http.post(route, json=forged, headers=other_token).status_code == 409
     fleet.let_commands_end()
     fleet.check_each_ends_with_one_run(*jobs)

@@ -72,7 +72,11 @@ def test_a_preview_says_when_the_form_no_longer_matches_it(page, server):
     expect(outcome.get_by_text("for its earlier values")).to_have_count(1)
 
     held = []
-    page.route("**/upload/", lambda route: held.append(route))
+
+    def hold(route):  # Playwright takes no built-in method as a handler
+        held.append(route)
+
+    page.route("**/upload/", hold)
     with page.expect_request("**/upload/"):
         page.get_by_role("button", name="Preview").click()
     page.get_by_label("Backend").fill("another")

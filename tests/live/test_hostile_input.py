@@ -19,8 +19,8 @@ pytestmark = pytest.mark.thorough
 MORE_MEMORY = 2**30
 
 
-def filled(item):
-    return b'{"a": [' + item * (MAX_BYTES // len(item) - 10) + b"0]}"
+def filled(element):
+    return b'{"a": [' + element * (MAX_BYTES // len(element) - 10) + b"0]}"
 
 
 PAST_A_LIMIT = {
@@ -37,7 +37,8 @@ PAST_A_LIMIT = {
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps another process")
 @pytest.mark.parametrize("limit", PAST_A_LIMIT)
 def test_past_a_limit_the_refusal_names_it(server, limit):
-    pid, usual = server.process.pid, resource.getrlimit(resource.RLIMIT_DATA)
+    pid = server.process.pid
+    usual = resource.getrlimit(resource.RLIMIT_DATA)
     data = int(Path(f"/proc/{pid}/statm").read_text().split()[5]) * resource.getpagesize()
     resource.prlimit(pid, resource.RLIMIT_DATA, (data + MORE_MEMORY, usual[1]))
     try:
@@ -67,10 +68,18 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
     token = server.token("upload", "edit", "worker")
     finished = subprocess.run(
         [
-            *(Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/api/v1/schema/"),
-            *("--checks=not_a_server_error", "--phases=fuzzing", "--max-examples=15", "--seed=1"),
-            *("--generation-database=none", "--suppress-health-check=all", "--request-timeout=60"),
-            *("--header", f"Authorization: Bearer {token}"),
+            Path(sys.executable).with_name("schemathesis"),
+            "run",
+            f"{server.url}/api/v1/schema/",
+            "--checks=not_a_server_error",
+            "--phases=fuzzing",
+            "--max-examples=15",
+            "--seed=1",
+            "--generation-database=none",
+            "--suppress-health-check=all",
+            "--request-timeout=60",
+            "--header",
+            f"Authorization: Bearer {token}",
         ],
         cwd=tmp_path,
         env=environment(no_proxy="127.0.0.1"),

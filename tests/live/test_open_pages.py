@@ -42,13 +42,22 @@ def log_in(page, server):
 def hold_next(page, address):
     """Keeps the next request to this address waiting, in the list that it returns."""
     held = []
-    page.route(address, lambda route: held.append(route), times=1)
+
+    def hold(route):  # Playwright takes no built-in method as a handler
+        held.append(route)
+
+    page.route(address, hold, times=1)
     return held
 
 
 def wait_until(page, check):
     """Playwright hands over its events only during a call of its own."""
-    eventually(lambda: page.wait_for_timeout(1) or check())
+
+    def has_happened():
+        page.wait_for_timeout(1)
+        return check()
+
+    eventually(has_happened)
 
 
 def file(name, content):

@@ -18,7 +18,7 @@ PULL_REQUEST = {"GITHUB_HEAD_REF": "fix", "GITHUB_BASE_REF": "main"}
 
 def files(folder, broken=()):
     for op in ("add", "relu"):
-        failure = '<failure message="off by 3"/>' * (op in broken)
+        failure = '<failure message="off by 3"/>' if op in broken else ""
         (folder / f"{op}.xml").write_text(
             f'<testsuite><testcase name="test_{op}_f32">{failure}</testcase></testsuite>'
         )

@@ -78,7 +78,8 @@ def row(page, op):
 
 
 def is_on_screen(page, locator):
-    box, size = locator.bounding_box(), page.viewport_size
+    box = locator.bounding_box()
+    size = page.viewport_size
     return box["y"] + box["height"] <= size["height"] and box["x"] + box["width"] <= size["width"]
 
 
@@ -236,7 +237,7 @@ def test_cost_keeps_every_flagged_op_and_parts_dearer_from_cheaper(page, behavio
         page.locator("#costs tbody", has_text=f"{word} than the hint").last for word in ("Dearer", "Cheaper")
     )
     expect(page.locator("#costs tbody").first).to_contain_text(
-        re.compile("Dearer.*Relu.*far dearer than the hint in float16", re.S)
+        re.compile("Dearer.*Relu.*far dearer than the hint in float16", re.DOTALL)
     )
     expect(cheaper).to_contain_text("Conv")
     expect(dearer).not_to_contain_text("Conv")

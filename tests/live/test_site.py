@@ -74,8 +74,13 @@ def site(tmp_path_factory):
     (folder / "tmp").mkdir()
     settings = {"OPMATRIX_DATABASE_URL": f"sqlite:///{folder}/own.db", "OPMATRIX_REQUIRE_LOGIN": 1}
     finished = opmatrix(
-        *("site", saved(folder, "report.json", sent), "--out", folder / "deep" / "site"),
-        **{"OPMATRIX_HOME": folder / "home", "TMPDIR": folder / "tmp", **settings},
+        "site",
+        saved(folder, "report.json", sent),
+        "--out",
+        folder / "deep" / "site",
+        OPMATRIX_HOME=folder / "home",
+        TMPDIR=folder / "tmp",
+        **settings,
     )
     assert finished.returncode == 0 and "Pages [" in finished.stderr, finished.stderr
     return folder / "deep" / "site"
@@ -178,6 +183,6 @@ def test_the_manuals_workflows_pass_actionlint(name):
     actionlint = shutil.which("actionlint") or shutil.which("actionlint", path=ROOT / ".venv/conda/bin")
     if not actionlint:
         pytest.skip("actionlint is missing")
-    workflow = re.search(r"```yaml\n(.*?)```", (ROOT / "docs" / name).read_text(), re.S)[1]
+    workflow = re.search(r"```yaml\n(.*?)```", (ROOT / "docs" / name).read_text(), re.DOTALL)[1]
     finished = subprocess.run([actionlint, "-"], input=workflow, capture_output=True, text=True)
     assert (finished.returncode, finished.stdout) == (0, "")

@@ -23,7 +23,8 @@ def reaches(url, monkeypatch):
 
 @pytest.mark.parametrize(("made_for", "is_right"), [("127.0.0.1", True), ("127.0.0.2", False)])
 def test_rediss_verifies_the_certificate_and_its_name(tmp_path, monkeypatch, made_for, is_right):
-    (file, key), port = certificate(tmp_path, made_for), free_port()
+    (file, key) = certificate(tmp_path, made_for)
+    port = free_port()
     flags = ("--port", 0, "--tls-port", port, "--tls-cert-file", file, "--tls-key-file", key)
     with Redis(tmp_path, *flags, "--tls-auth-clients", "no", port=port):
         url = f"rediss://127.0.0.1:{port}/0"
@@ -35,12 +36,13 @@ def test_rediss_verifies_the_certificate_and_its_name(tmp_path, monkeypatch, mad
 
 @pytest.mark.thorough
 def test_it_works_behind_the_manuals_proxy(tmp_path):
-    (file, key), port = certificate(tmp_path), free_port()
+    (file, key) = certificate(tmp_path)
+    port = free_port()
     public = f"https://127.0.0.1:{port}"
     with Server(tmp_path, command="web", OPMATRIX_PUBLIC_URL=public) as server:
         checked = opmatrix("manage", "check", "--deploy", **server.variables)
         assert "no issues (0 silenced)" in checked.stdout, checked.stderr
-        site = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.S)[1]
+        site = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.DOTALL)[1]
         ours = {"443": f"127.0.0.1:{port}", "/etc/ssl/ops.pem": file, "/etc/ssl/ops.key": key}
         for theirs, value in {"http://127.0.0.1:8000": server.url, **ours}.items():
             site = site.replace(f" {theirs}", f" {value}")

@@ -154,7 +154,8 @@ def test_an_absent_broker_costs_no_job(tmp_path):
 @pytest.mark.thorough
 def test_check_exits_1_unless_a_named_backend_runs_it(server, tmp_path):
     server.http.put("backends/claims/declaration/", json=declaration("Relu")).raise_for_status()
-    file, anonymous = saved(tmp_path, one_op()), server.client_variables | {"OPMATRIX_TOKEN": ""}
+    file = saved(tmp_path, one_op())
+    anonymous = server.client_variables | {"OPMATRIX_TOKEN": ""}
     flags = (["--json"], ["--backend=claims"], ["--backend=claims", "--allow=declared"], ["--backend=typo"])
     finished = [opmatrix("check", file, *words, **anonymous) for words in flags]
     assert [command.returncode for command in finished] == [0, 1, 0, 2]
@@ -164,7 +165,8 @@ def test_check_exits_1_unless_a_named_backend_runs_it(server, tmp_path):
 
 @pytest.mark.thorough
 def test_check_watches_a_model_only_with_the_scope_edit(server, tmp_path):
-    file, variables = saved(tmp_path, one_op()), server.client_variables
+    file = saved(tmp_path, one_op())
+    variables = server.client_variables
     for scope, status in (("upload", 2), ("edit", 0)):
         token = {"OPMATRIX_TOKEN": server.token(scope)}
         finished = opmatrix("check", file, "--watch", "team/vad", **variables | token)

@@ -14,20 +14,25 @@ from tests.live.server import Server
 from tests.support import opmatrix
 
 ROUTES = (
-    *(
-        "matrix/?domain=com.acme",
-        "domains/com.acme/",
-        "backends/acme/declaration/",
-        "backends/acme/floor/?floor=core",
-    ),
-    *("runs/", "runs/1/report/", "runs/2/diff/", "findings/", "known-issues/", "jobs/", "timings/"),
+    "matrix/?domain=com.acme",
+    "domains/com.acme/",
+    "backends/acme/declaration/",
+    "backends/acme/floor/?floor=core",
+    "runs/",
+    "runs/1/report/",
+    "runs/2/diff/",
+    "findings/",
+    "known-issues/",
+    "jobs/",
+    "timings/",
 )
 
 
 def options():
     found = {}
     for name, command in COMMANDS.items():
-        command.add_arguments(parser := argparse.ArgumentParser())
+        parser = argparse.ArgumentParser()
+        command.add_arguments(parser)
         found[name] = {
             (action.option_strings or [action.dest])[-1]: {
                 "takes_a_value": action.nargs != 0,

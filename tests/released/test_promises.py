@@ -25,14 +25,15 @@ def recorded(release, name):
 def losses(old, new, place="", ignoring=()):
     """What the old one had, and the new one lacks or has otherwise."""
     if isinstance(old, dict) and isinstance(new, dict):
-        kept = (key for key in old if key not in ignoring)
-        return [
-            loss
-            for key in kept
-            for loss in (
-                losses(old[key], new[key], f"{place}/{key}", ignoring) if key in new else [f"{place}/{key}"]
-            )
-        ]
+        found = []
+        for key in old:
+            if key in ignoring:
+                continue
+            if key in new:
+                found += losses(old[key], new[key], f"{place}/{key}", ignoring)
+            else:
+                found.append(f"{place}/{key}")
+        return found
     if isinstance(old, list) and isinstance(new, list):
         return [
             f"{place}: {entry}" for entry in old if all(losses(entry, other, "", ignoring) for other in new)
@@ -41,7 +42,8 @@ def losses(old, new, place="", ignoring=()):
 
 
 def test_every_command_and_flag_is_still_there(release):
-    old, new = recorded(release, "options"), options()
+    old = recorded(release, "options")
+    new = options()
     assert losses(old, new) == []
     assert [
         flag for name in old for flag, now in new[name].items() if now["required"] and flag not in old[name]

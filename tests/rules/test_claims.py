@@ -64,7 +64,8 @@ entries = st.fixed_dictionaries(
         "supported": st.sampled_from([True, False, "partial"]),
     },
 )
-versions, dtypes = st.sampled_from([7, 13, 22]), st.sampled_from(TYPES)
+versions = st.sampled_from([7, 13, 22])
+dtypes = st.sampled_from(TYPES)
 tried = st.sampled_from([outcome for outcome in OUTCOMES if outcome != "skipped"])
 facts = {
     "outcome": tried,

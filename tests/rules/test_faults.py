@@ -1,5 +1,7 @@
 """The rule that groups cases, on results that are made up to have known causes."""
 
+from itertools import product
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -30,9 +32,7 @@ def case(op, dtype="float32", form="plain", version=1, outcome="pass", **fields)
 
 def suite(ending, ops=("Blur",), versions=(1,)):
     """`ending` gives the fields of a case that does not pass."""
-    places = (
-        (op, dtype, form, version) for op in ops for dtype in TYPES for form in FORMS for version in versions
-    )
+    places = product(ops, TYPES, FORMS, versions)
     return [case(*place, **(ending(*place) or {})) for place in places]
 
 
@@ -98,8 +98,13 @@ def test_large_values_are_blamed_only_where_small_ones_pass():
         return case(op, "int64", f"{form}.wide", features=("wide",), computed_as="int32", **WRONG)
 
     cases = [
-        *(case("A", "int64"), wide("A", "plain"), case("B", "int64"), wide("B", "plain")),
-        *(case("B", "int64", "odd", **WRONG), wide("B", "odd"), wide("C", "plain")),
+        case("A", "int64"),
+        wide("A", "plain"),
+        case("B", "int64"),
+        wide("B", "plain"),
+        case("B", "int64", "odd", **WRONG),
+        wide("B", "odd"),
+        wide("C", "plain"),
     ]
     found = {(fault.kind, *fault.ops): fault for fault in faults_among("b", cases)}
     assert {key: len(fault.cases) for key, fault in found.items()} == {
@@ -116,9 +121,12 @@ def test_a_large_form_blames_the_wider_of_its_types_unless_its_small_form_fails_
 
     large = {"features": ("wide",), **WRONG}
     cases = [
-        *(cast("uint32", "to", "int64"), cast("uint32", "large-to", "int64", **large)),
-        *(cast("float64", "to", "int64"), cast("float64", "large-to", "int64", **large)),
-        *(cast("uint32", "to", "int32", **WRONG), cast("uint32", "large-to", "int32", **large)),
+        cast("uint32", "to", "int64"),
+        cast("uint32", "large-to", "int64", **large),
+        cast("float64", "to", "int64"),
+        cast("float64", "large-to", "int64", **large),
+        cast("uint32", "to", "int32", **WRONG),
+        cast("uint32", "large-to", "int32", **large),
     ]
     narrowed, wrong = sorted(faults_among("b", cases), key=lambda fault: fault.kind)
     assert (narrowed.title, len(narrowed.cases)) == ("int64 loses range or precision in A, as if narrowed", 2)
@@ -235,7 +243,10 @@ def test_wrong_results_in_common_types_lead_however_few_they_are():
         case("Single", **WRONG),
     ]
     assert [fault.ops[0] for fault in most_urgent_first(faults_among("b", cases))] == [
-        *("Single", "Whole", "Rare", "Blur")
+        "Single",
+        "Whole",
+        "Rare",
+        "Blur",
     ]
 
 

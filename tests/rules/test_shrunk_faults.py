@@ -8,9 +8,9 @@ from runners.faults.grouping import faults_among
 def titles(*cases):
     """Each case is an op, a type and features, with "!" first if it is not shrunk."""
     results = []
-    for number, (op, dtype, *features) in enumerate(cases):
-        message = "Output 0: expected 1, got 2" + ("" if "!" in features else f"{SHRUNK_TO} {number}:")
-        features = tuple(feature for feature in features if feature != "!")
+    for number, (op, dtype, *words) in enumerate(cases):
+        message = "Output 0: expected 1, got 2" + ("" if "!" in words else f"{SHRUNK_TO} {number}:")
+        features = tuple(word for word in words if word != "!")
         results.append(
             Result(case=str(number), op=op, dtype=dtype, features=features, outcome="fail", message=message)
         )

@@ -23,7 +23,8 @@ def slower(series, head):
 def test_a_steady_host_has_no_false_alarm_and_shows_a_case_that_is_half_as_slow_again():
     history = runs(30, noise=0.03)
     for number in range(10, 30):
-        series, head = history[number - 10 : number], history[number]
+        series = history[number - 10 : number]
+        head = history[number]
         case = CASES[number]
         assert slower(series, head) == []
         assert slower(series, head | {case: point(head[case].spread.median * 1.5)}) == [case]

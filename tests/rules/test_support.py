@@ -49,7 +49,9 @@ def score(cases_by_op):
     return Score.of(counts)
 
 
-PASS, REFUSED, WRONG = case("pass"), case("unsupported", reason="form"), case("fail")
+PASS = case("pass")
+REFUSED = case("unsupported", reason="form")
+WRONG = case("fail")
 WIDE, ROUGH = case("fail", narrowing="wide"), case("fail", narrowing="accuracy")
 
 

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from tests.support import ROOT, program
+from tests.support import ROOT, program, require_backend
 
 
 @pytest.fixture(scope="session")
@@ -19,3 +19,10 @@ def two_cards(driver_folder, monkeypatch):
     monkeypatch.setenv("LD_LIBRARY_PATH", str(driver_folder))
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.delenv("CUDA_DEVICE_ORDER", raising=False)
+
+
+@pytest.fixture
+def in_the_checkout(monkeypatch):
+    """A `module:` backend is imported from the working folder."""
+    require_backend("onnxruntime-cpu")
+    monkeypatch.chdir(ROOT)

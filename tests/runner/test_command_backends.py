@@ -8,8 +8,10 @@ from runners.fleet.command import run_command
 from runners.fleet.config import CommandEntry, read_config
 
 
-def output_of(script, *words, format="junit"):
-    entry = CommandEntry(backend="acme", suite="nightly", run=["sh", "-c", script, *words], format=format)
+def output_of(script, *words, format_name="junit"):
+    entry = CommandEntry(
+        backend="acme", suite="nightly", run=["sh", "-c", script, *words], format=format_name
+    )
     log = []
     return run_command(entry, log.append, threading.Event()), "".join(log)
 
@@ -36,7 +38,7 @@ def test_a_command_that_breaks_makes_no_run(script, cause):
 
 def test_a_commands_own_report_goes_to_the_jobs_column():
     output, _ = output_of(
-        """echo '{"format": 1, "backend": {"slug": "other", "version": "3"}}'""", format="report"
+        """echo '{"format": 1, "backend": {"slug": "other", "version": "3"}}'""", format_name="report"
     )
     assert json.loads(output.content)["backend"] == {"slug": "acme", "version": "3"}
 

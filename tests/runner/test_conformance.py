@@ -63,13 +63,11 @@ def test_no_case_passes_on_zeros_unless_zeros_are_right(cases):
     def is_zero(value):
         return all(map(is_zero, value)) if isinstance(value, list) else not value.astype(bool).any()
 
-    fooled = [
-        name
-        for name, case in cases.items()
-        if not is_zero(expected := expected_of(case))
-        and judged(case, lambda *inputs, expected=expected: zeroed(expected)).outcome == "pass"
-    ]
-    assert fooled == []
+    def is_fooled(case):
+        expected = expected_of(case)
+        return not is_zero(expected) and judged(case, lambda *inputs: zeroed(expected)).outcome == "pass"
+
+    assert [name for name, case in cases.items() if is_fooled(case)] == []
 
 
 def draws(shape):
@@ -135,7 +133,8 @@ def test_an_allowance_is_narrow_and_is_said_aloud(cases, name, index, change, ou
 def test_the_cache_follows_every_file_of_the_runner_and_survives_damage(cases, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr("runners.cases.cache._RUNNER", tmp_path / "runners")
-    source, generated = tmp_path / "runners/any/folder/source.py", []
+    source = tmp_path / "runners/any/folder/source.py"
+    generated = []
     source.parent.mkdir(parents=True)
 
     def load():

@@ -50,7 +50,8 @@ def stopped_in_ceil(tmp_path, monkeypatch):
 
 
 def test_a_whole_suite_that_is_stopped_makes_a_partial_report():
-    stop, judged = threading.Event(), []
+    stop = threading.Event()
+    judged = []
 
     def stop_at_the_third(result):
         judged.append(result.case)

@@ -78,10 +78,15 @@ def test_the_cases_are_the_same_in_another_process():
     assert len(listings) == 1 and len(listings.pop().split()) > 500
 
 
+def family_of(dtype):
+    if "float" in dtype:
+        return "float"
+    return "bool" if dtype == "bool" else "integer"
+
+
 def test_no_kind_of_answer_may_fail_anyone_until_a_real_implementation_gives_it(cases, explored):
     def kinds(case):
-        of_type = "float" if "float" in case.dtype else "bool" if case.dtype == "bool" else "integer"
-        return {(case.op, kind) for kind in (case.version, of_type, *case.features)}
+        return {(case.op, kind) for kind in (case.version, family_of(case.dtype), *case.features)}
 
     def confirmed_by(results):
         return set().union(*(kinds(cases[name]) for name in results if results[name]["outcome"] == "pass"))

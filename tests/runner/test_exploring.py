@@ -126,8 +126,7 @@ def test_an_interrupted_hunt_keeps_what_it_has_found(tmp_path):
     words = ["run", HIDDEN, "--suite=explore", "--op=Abs", "--seed=7", "--budget=10"]
     words += ["--out", tmp_path / "hunt.json"]
     with subprocess.Popen([*OPMATRIX, *words], cwd=ROOT, env=environment(), stderr=subprocess.PIPE) as hunt:
-        while not re.search(rb"[1-9]\d* distinct", line := hunt.stderr.readline()):
-            assert line
+        assert any(re.search(rb"[1-9]\d* distinct", line) for line in hunt.stderr)
         hunt.send_signal(signal.SIGINT)
         assert b"10/10" not in hunt.stderr.read()
     assert hunt.returncode == 0 and failing(json.loads((tmp_path / "hunt.json").read_text()))
@@ -158,7 +157,8 @@ def test_a_bad_file_in_a_corpus_is_named_and_left_alone(tmp_path, content):
 
 
 def test_a_teams_kernels_are_explored_shrunk_kept_and_reproduced(tmp_path):
-    planted, ops = "kernels:tests.doubles.kernels:planted", ["--op=one_block_of_32", "--op=strides"]
+    planted = "kernels:tests.doubles.kernels:planted"
+    ops = ["--op=one_block_of_32", "--op=strides"]
     report = measured(tmp_path, planted, "--suite=explore", *ops, "--corpus", tmp_path / "corpus")
     faults = {fault["title"]: fault["example"]["case"] for fault in faults_in(tmp_path)}
     assert sorted(faults) == [

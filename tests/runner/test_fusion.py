@@ -139,7 +139,8 @@ def test_a_graph_is_blamed_only_if_each_node_is_right_alone():
 
 
 def test_the_message_says_that_turning_optimisation_off_cures_it():
-    bounds, x = "<double lo = {-3}, double hi = {3}>", X.astype(np.float64)
+    bounds = "<double lo = {-3}, double hi = {3}>"
+    x = X.astype(np.float64)
     clipped, lacking = examined(
         "onnxruntime-cpu",
         graph("a = Relu(x) y = Clip(a, lo, hi)", bounds, x, "double[N] y"),

@@ -130,7 +130,9 @@ def test_cuda_is_timed_without_a_wait_after_each_run_and_tensorrt_with_one(provi
     """As in ONNX Runtime's source: a run waits unless told not to, and only CUDA's provider has a Sync."""
     from runners.backends.resident.onnxruntime import keep_on_device
 
-    device, kernel_seconds, wait_seconds = QueueingDevice(1e-5), 1e-5, 5e-6
+    device = QueueingDevice(1e-5)
+    kernel_seconds = 1e-5
+    wait_seconds = 5e-6
 
     def wait():
         device.wait()
@@ -239,7 +241,9 @@ def openvino_gpu():
 
     class Request:
         def __init__(self, request):
-            self.request, self.start_async, self.wait = request, request.start_async, request.wait
+            self.request = request
+            self.start_async = request.start_async
+            self.wait = request.wait
 
         def set_tensor(self, name, remote):
             assert isinstance(name, str)
@@ -255,13 +259,11 @@ def openvino_gpu():
     assert hasattr(native.Core, "get_default_context") and hasattr(native.RemoteContext, "create_tensor")
     assert "name: str, tensor: openvino._pyopenvino.RemoteTensor" in native.InferRequest.set_tensor.__doc__
     core = backend.core
-    backend.place, backend.core = (
-        "GPU.1",
-        SimpleNamespace(
-            read_model=core.read_model,
-            compile_model=compile_model,
-            get_default_context={"GPU.1": SimpleNamespace(create_tensor=Remote)}.get,
-        ),
+    backend.place = "GPU.1"
+    backend.core = SimpleNamespace(
+        read_model=core.read_model,
+        compile_model=compile_model,
+        get_default_context={"GPU.1": SimpleNamespace(create_tensor=Remote)}.get,
     )
     return backend
 

@@ -48,12 +48,14 @@ def test_pytorchs_own_ops_are_not_accused(tmp_path, backend):
 @pytest.fixture
 def manuals_example(tmp_path):
     manual = (ROOT / "docs/kernels.md").read_text()
-    (tmp_path / "acme_ops.py").write_text(re.search(r"```python\n(.*?)```", manual, re.S)[1])
+    (tmp_path / "acme_ops.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
     return manual
 
 
 def test_the_manuals_example_prints_what_the_manual_shows(tmp_path, manuals_example):
-    command, *shown = re.search(r"```console\n\$ opmatrix (.*?)```", manuals_example, re.S)[1].splitlines()
+    command, *shown = re.search(r"```console\n\$ opmatrix (.*?)```", manuals_example, re.DOTALL)[
+        1
+    ].splitlines()
     finished = subprocess.run(
         [*OPMATRIX, *command.split()], cwd=tmp_path, env=environment(), capture_output=True, text=True
     )
@@ -70,7 +72,7 @@ def test_one_line_makes_a_pytest_test_for_each_op_and_type(tmp_path, manuals_exa
     (tmp_path / "tests/test_acme.py").write_text(f"{library}\n\ntest_ops = fast.pytest()\n")
     command = [sys.executable, "-m", "pytest", "-v", f"--import-mode={import_mode}"]
     finished = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True)
-    outcomes = re.findall(r"^tests/test_acme.py::test_ops\[(\S+)\] (\w+)", finished.stdout, re.M)
+    outcomes = re.findall(r"^tests/test_acme.py::test_ops\[(\S+)\] (\w+)", finished.stdout, re.MULTILINE)
     assert outcomes == [("row_sum-float32", "PASSED"), ("row_sum-float16", "FAILED")], finished.stdout
     assert (
         f"opmatrix reproduce kernels:{tmp_path}/tests/test_acme.py:fast row_sum.float16." in finished.stdout

@@ -60,7 +60,8 @@ def planted(tmp_path_factory):
 @pytest.mark.parametrize("op", FOUND)
 def test_each_fault_is_found(planted, op):
     failing, outcome, words, passing = FOUND[op]
-    results, stem = by_case(planted[1]), f"{op}.{domain.ops[op].dtypes[0]}"
+    results = by_case(planted[1])
+    stem = f"{op}.{domain.ops[op].dtypes[0]}"
     found = results[f"{stem}.{failing}"]
     assert (found["outcome"], words in found["message"]) == (outcome, True), found
     if passing:
@@ -114,7 +115,8 @@ def test_no_correct_kernel_is_accused(tmp_path):
 )
 def test_a_race_within_rounding_breaks_only_the_contract(tmp_path, backend, status, seen):
     finished, report = strictly(tmp_path, backend, "--suite=determinism", "--op=race", "--op=in_place")
-    results, (_, observed) = by_case(report), report["determinism"]
+    results = by_case(report)
+    (_, observed) = report["determinism"]
     assert (results["race.float32.large"]["outcome"], finished.returncode) == ("pass", status)
     assert (observed["class"], observed["domain"]) == (seen, "test.kernels")
     assert ("race is Deterministic by contract" in finished.stdout) == bool(status)

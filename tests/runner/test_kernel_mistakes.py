@@ -113,7 +113,8 @@ def test_types_may_be_spelt_in_any_usual_way(tmp_path, dtypes):
 
 
 def test_the_command_exits_2_and_writes_no_report(tmp_path):
-    file, out = written(tmp_path, "return x.sum(-1)", "return x.std(-1, ddof=1)"), tmp_path / "report.json"
+    file = written(tmp_path, "return x.sum(-1)", "return x.std(-1, ddof=1)")
+    out = tmp_path / "report.json"
     finished = opmatrix("run", f"kernels:{file}:fast", "--out", out)
     assert (finished.returncode, out.exists()) == (2, False)
     assert f"error: {file}:6: " in finished.stderr and "Traceback" not in finished.stderr

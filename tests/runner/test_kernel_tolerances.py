@@ -197,10 +197,12 @@ def test_an_integer_that_a_rounding_can_tip_stays_near():
 
 
 def test_any_of_a_tie_is_an_argmax():
+    def last_argmax(x):
+        return x.shape[-1] - 1 - x[:, ::-1].argmax(-1)
+
     op = op_of(lambda x: x.argmax(-1))
     trials = [make_trial(op, "bfloat16", form) for form in forms_of(op)]
-    last = [outcome(trial, (x := trial.inputs[0]).shape[-1] - 1 - x[:, ::-1].argmax(-1)) for trial in trials]
-    assert set(last) == {"pass", "skipped"}
+    assert {outcome(trial, last_argmax(trial.inputs[0])) for trial in trials} == {"pass", "skipped"}
     assert {outcome(trial, np.full(len(trial.inputs[0]), -7)) for trial in trials} == {"fail"}
 
 

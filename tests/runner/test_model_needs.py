@@ -69,7 +69,8 @@ def test_weights_are_left_out_and_external_data_is_never_opened(tmp_path):
     proto.graph.node.insert(
         0, helper.make_node("Constant", [], ["v"], value=numpy_helper.from_array(weights))
     )
-    whole = read_structure(file := saved(tmp_path, proto))
+    file = saved(tmp_path, proto)
+    whole = read_structure(file)
     assert len(without_weights(file)) < 300 and not whole.fault
     onnx.save(proto, file, save_as_external_data=True, location="weights")
     (tmp_path / "weights").unlink()
@@ -78,9 +79,12 @@ def test_weights_are_left_out_and_external_data_is_never_opened(tmp_path):
 
 def test_a_model_past_protobufs_two_gigabytes_gives_its_structure(tmp_path):
     def header(field, size):
-        return bytes([field << 3 | 2, *(size >> 7 * n & 0x7F | 0x80 * (n < 4) for n in range(5))])
+        """Protobuf's tag, and the size in groups of seven bits. A high bit says that another follows."""
+        *leading, last = ((size >> shift) & 0x7F for shift in range(0, 35, 7))
+        return bytes([field << 3 | 2, *(group | 0x80 for group in leading), last])
 
-    size, tensor = 3 * 2**30, onnx.TensorProto(name="w", data_type=1, dims=[3 * 2**28]).SerializeToString()
+    size = 3 * 2**30
+    tensor = onnx.TensorProto(name="w", data_type=1, dims=[3 * 2**28]).SerializeToString()
     inner = tensor + header(9, size)
     graph = header(5, len(inner) + size) + inner
     with (tmp_path / "huge.onnx").open("wb") as file:

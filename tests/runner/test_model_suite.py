@@ -58,7 +58,8 @@ def test_each_distinct_node_is_a_case_named_by_its_form(tmp_path):
 
 
 def test_a_case_is_reproduced_without_the_models_weights(tmp_path):
-    case, out = "MatMul@17(float32[1,8]; const float32[8,4])", tmp_path / "out"
+    case = "MatMul@17(float32[1,8]; const float32[8,4])"
+    out = tmp_path / "out"
     flags = ("--suite=model", "--model", saved(tmp_path, layer()), "--out", out)
     assert opmatrix("reproduce", "reference", case, *flags).returncode == 0
     (weights,) = onnx.load(out / "model.onnx").graph.initializer

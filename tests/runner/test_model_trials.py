@@ -23,7 +23,8 @@ def given(folder, *unnamed, **arrays):
 
 
 def test_arrays_are_taken_as_numpy_saves_them(tmp_path):
-    x, k = np.arange(6.0).reshape(2, 3).T, np.array([7, 8, 9])
+    x = np.arange(6.0).reshape(2, 3).T
+    k = np.array([7, 8, 9])
     for inputs in (given(tmp_path, k=k, x=x), given(tmp_path, x, k)):
         assert [(name, array.dtype.name) for name, array in inputs.values.items()] == [
             ("x", "float32"),

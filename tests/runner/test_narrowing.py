@@ -25,7 +25,8 @@ def onnx_runtime(monkeypatch):
 
 def failures(backend, ops, suite=sweep, **options):
     """By op, the narrower types that its failures in float32 are put down to. None stands for a plain one."""
-    opened, found = open_backend(backend, options), {}
+    opened = open_backend(backend, options)
+    found = {}
     for case in suite.cases(Wanted(ops)):
         if case.op in ops and case.dtype == "float32" and not case.lowered:
             verdict = suite.judge(opened, case)

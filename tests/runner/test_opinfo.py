@@ -155,7 +155,8 @@ def test_a_reproduction_needs_only_torch_and_fails_only_where_the_fault_is(tmp_p
             [sys.executable, script], capture_output=True, text=True, env=environment(**DOUBLES)
         )
 
-    faulty, eager = ran(text), ran(text.replace("'torch-compile-cpu'", "'torch-cpu'"))
+    faulty = ran(text)
+    eager = ran(text.replace("'torch-compile-cpu'", "'torch-cpu'"))
     assert (faulty.returncode, faulty.stdout[:12]) == (1, "Output 0 at "), faulty.stderr
     assert (eager.returncode, eager.stdout) == (0, "Nothing is wrong.\n")
 

@@ -23,7 +23,8 @@ OPS = Wanted(["Abs", "Add", "Div", "Exp", "Mul", "Neg", "Relu"])
 class PoolInThisProcess:
     """Spares each fault four child processes. The last tests here use real ones."""
 
-    thread_counts, threads_are_only_asked = (1, 2), True
+    thread_counts = (1, 2)
+    threads_are_only_asked = True
 
     def __init__(self, backend, threads=None):
         self.backend, self.threads, self.main = backend, threads, self
@@ -77,7 +78,8 @@ def accusations(cases, backend):
 def test_each_fault_alone(cases, monkeypatch, fault, caught_for):
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(determinism.examining, "SIZES", (2**12,))
-    backend = ModuleBackend(RELAXED + ":aliasing" * (fault == "aliased clone"), {"fault": fault})
+    name = f"{RELAXED}:aliasing" if fault == "aliased clone" else RELAXED
+    backend = ModuleBackend(name, {"fault": fault})
     assert accusations(cases, backend) == caught_for
 
 
@@ -92,7 +94,8 @@ def test_each_fault_alone(cases, monkeypatch, fault, caught_for):
 )
 def test_a_subtle_fault_is_caught_in_every_version_and_type_that_it_touches(monkeypatch, fault, op, spared):
     monkeypatch.setattr(sys, "path", list(sys.path))
-    backend, cases = ModuleBackend(RELAXED, {"fault": fault}), list(sweep.cases(Wanted([op])))
+    backend = ModuleBackend(RELAXED, {"fault": fault})
+    cases = list(sweep.cases(Wanted([op])))
     caught = {(case.version, case.dtype) for case in cases if sweep.judge(backend, case).outcome == "fail"}
     assert caught == {(case.version, case.dtype) for case in cases if case.dtype not in spared}
 
@@ -138,8 +141,8 @@ def test_threads_are_varied_in_real_processes(tmp_path):
     (seen,) = report["determinism"]
     assert (seen["class"], seen["repeats"] >= 20) == ("DeterministicModuloRounding", True)
     assert "one result on 1 thread, one result on 2 threads" in seen["detail"]
-    one, other = re.search(r"\] was (\S+) in one run and (\S+) in another", seen["detail"]).groups()
-    assert float(one) != float(other) and float(one) == pytest.approx(float(other), rel=1e-5)
+    first, second = re.search(r"\] was (\S+) in one run and (\S+) in another", seen["detail"]).groups()
+    assert float(first) != float(second) and float(first) == pytest.approx(float(second), rel=1e-5)
 
 
 @pytest.mark.thorough

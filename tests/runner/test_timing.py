@@ -21,7 +21,8 @@ from tests.support import by_case, measured, opmatrix
 
 
 def test_it_has_sixty_ops_at_three_sizes_and_a_fourth_on_a_gpu():
-    here, on_gpu = list(cases(Wanted())), list(cases(Wanted(on_gpu=True)))
+    here = list(cases(Wanted()))
+    on_gpu = list(cases(Wanted(on_gpu=True)))
     ops = {case.op for case in here if versions_of(case)}
     assert len(ops) >= 60 and ops >= set(PRIMITIVES)
     assert (len(here), len(on_gpu)) == (len(ops) * 2 * 3, len(ops) * 2 * 4)
@@ -103,7 +104,8 @@ def test_a_host_that_hides_its_counters_is_still_timed(monkeypatch, tmp_path):
 def test_a_wait_for_a_core_gets_no_larger_size_skipped(monkeypatch, seconds, cpu_starved, outcome):
     timing = Timing(case="any", samples=[seconds], cpu_starved=cpu_starved)
     monkeypatch.setattr(examining, "_timed", lambda *_: Verdict("pass", timing=timing))
-    by_name, pool = {case.name: case for case in cases(Wanted())}, SimpleNamespace(notes={})
+    by_name = {case.name: case for case in cases(Wanted())}
+    pool = SimpleNamespace(notes={})
     examine(pool, by_name["MatMul.float32.2^16"])
     assert examine(pool, by_name["MatMul.float32.2^20"]).outcome == outcome
 

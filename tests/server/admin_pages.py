@@ -32,7 +32,8 @@ def shown(page):
     inlines = [inline.formset.management_form for inline in page.context["inline_admin_formsets"]]
     values = {}
     for field in (field for form in (page.context["adminform"].form, *inlines) for field in form):
-        if hasattr(widget := field.field.widget, "decompress"):
+        widget = field.field.widget
+        if hasattr(widget, "decompress"):
             parts = field.value() if field.form.is_bound else widget.decompress(field.value())
             values |= {f"{field.name}_{index}": str(part or "")[:10] for index, part in enumerate(parts)}
         else:

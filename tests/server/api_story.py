@@ -87,7 +87,8 @@ def tell(send):
 
 
 def _domains(send):
-    route, acme = "domains/{domain}/", {"domain": "com.acme"}
+    route = "domains/{domain}/"
+    acme = {"domain": "com.acme"}
     send("get", route, 404, **acme)
     send("put", route, 200, "A team's own ops", DOMAIN, **acme)
     send("put", route, 400, "", {**DOMAIN, "ops": [{"category": "Reductions"}]}, **acme)
@@ -160,7 +161,8 @@ def _reading(send):
 
 
 def _watched_models(send):
-    route, name = "watched-models/{name}/", {"name": "denoiser"}
+    route = "watched-models/{name}/"
+    name = {"name": "denoiser"}
     content = one_op("Softsign").SerializeToString()
     send("put", route, 201, "A model", content, **name)
     send("put", route, 200, "", content, **name)
@@ -218,7 +220,8 @@ def _jobs(send):
     send("post", "jobs/{job}/claim/", 409, "", {"worker": "npu-rack-1"}, job=retry)
     send("post", ATTEMPT + "progress/", 204, "Five of eight cases", progress, **held)
     send("post", ATTEMPT + "release/", 204, "Give it back", **held)
-    released, held = held, claim(retry)
+    released = held
+    held = claim(retry)
     for step, body in {"progress": progress, "error": failure, "report": measured, "release": None}.items():
         send("post", f"{ATTEMPT}{step}/", 409, "", body, **released)
     send("post", ATTEMPT + "report/", 400, "", {**measured, "format": "1"}, **held)

@@ -54,7 +54,7 @@ def test_old_submissions_are_forgotten(admin_client):
     "spend",
     [
         lambda: Token.objects.get().note_use(),
-        lambda: Token.objects.revoke(),
+        Token.objects.revoke,
         lambda: Token.objects.all().delete(),
         lambda: Token.objects.update(created_at=timezone.now() - timedelta(hours=1)),
     ],

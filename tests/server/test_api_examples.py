@@ -23,7 +23,9 @@ NUMBERS = ("id", "job", "attempt", "head")  # the server gives these, so they di
 
 class Recorder:
     def __init__(self, api, paths):
-        self.client, self.paths, self.exchanges = api.client, paths, []
+        self.client = api.client
+        self.paths = paths
+        self.exchanges = []
         self.strangers = {401: Client(), 403: {scope: Api(scope).client for scope in SCOPES}}
 
     def send(self, method, route, status, title="", body=None, headers=None, is_answer_shown=True, **given):
@@ -31,7 +33,9 @@ class Recorder:
         query = {name: value for name, value in given.items() if f"{{{name}}}" not in route}
         address = f"{route.format(**given)}?{urlencode(query, doseq=True)}"
         is_file = isinstance(body, str | bytes)
-        content = body if is_file else "" if body is None else json.dumps(body)
+        content = body if is_file else json.dumps(body)
+        if body is None:
+            content = ""
         request = (method, address, content, "application/octet-stream" if is_file else "application/json")
 
         documented = self.paths[route][method]["responses"]
@@ -70,13 +74,14 @@ def request_of(exchange):
 
 
 def fields_of(answer, place=""):
+    fields = {place}
     if isinstance(answer, dict):
-        return {field for key, value in answer.items() for field in fields_of(value, f"{place}/{key}")} | {
-            place
-        }
+        for key, value in answer.items():
+            fields |= fields_of(value, f"{place}/{key}")
     if isinstance(answer, list):
-        return {field for value in answer for field in fields_of(value, f"{place}[]")} | {place}
-    return {place}
+        for value in answer:
+            fields |= fields_of(value, f"{place}[]")
+    return fields
 
 
 @pytest.fixture(scope="module")

@@ -52,9 +52,9 @@ def original(name):
 
 
 def places(value, path=()):
-    children = (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    )
+    if not isinstance(value, dict | list):
+        return []
+    children = value.items() if isinstance(value, dict) else enumerate(value)
     return [found for key, child in children for found in [(*path, key), *places(child, (*path, key))]]
 
 

@@ -16,46 +16,105 @@ from tests.support import report, result
 OP, ATTEMPT = "<domain>/<op>/", "jobs/<job>/attempts/<attempt>/"
 ALWAYS_OPEN = ["healthz", "readyz", "login/", "POST logout/", "api/v1/"]
 PAGES = [
-    *("", "favicon.ico", "search/", "check/", "POST check/", "badges/<slug>.svg", "pulse/", "workers/"),
-    *("ops/<domain>/<name>/", "cells/<slug>/<domain>/<name>/", "cost/<domain>/<name>/"),
-    *("backends/<slug>/", "backends/<slug>/cases/", "backends/<slug>/timing/"),
-    *("backends/<slug>/support/", "faults/", "faults/<slug>/<fault_id>/"),
-    *("determinism/", "cost/", "timings/", "timings/compare/", "numerics/", "findings/", "availability/"),
-    *("capabilities/", "capabilities/<domain>/<name>/", "runs/", "runs/<pk>/", "compare/", "history/"),
-    *("known-issues/", "jobs/", "jobs/<pk>/", "jobs/<pk>/pulse/"),
-    *("models/", "models/<name>/"),
+    "",
+    "favicon.ico",
+    "search/",
+    "check/",
+    "POST check/",
+    "badges/<slug>.svg",
+    "pulse/",
+    "workers/",
+    "ops/<domain>/<name>/",
+    "cells/<slug>/<domain>/<name>/",
+    "cost/<domain>/<name>/",
+    "backends/<slug>/",
+    "backends/<slug>/cases/",
+    "backends/<slug>/timing/",
+    "backends/<slug>/support/",
+    "faults/",
+    "faults/<slug>/<fault_id>/",
+    "determinism/",
+    "cost/",
+    "timings/",
+    "timings/compare/",
+    "numerics/",
+    "findings/",
+    "availability/",
+    "capabilities/",
+    "capabilities/<domain>/<name>/",
+    "runs/",
+    "runs/<pk>/",
+    "compare/",
+    "history/",
+    "known-issues/",
+    "jobs/",
+    "jobs/<pk>/",
+    "jobs/<pk>/pulse/",
+    "models/",
+    "models/<name>/",
 ]
 FOR_EDITORS = ["POST known-issues/add/", "POST faults/<slug>/<fault_id>/known/"]
 FOR_ADMINS = [
-    *("upload/", "POST upload/", "POST backends/<slug>/measure/"),
-    *("runs/<pk>/withdraw/", "POST runs/<pk>/withdraw/"),
-    *("POST jobs/start/", "POST jobs/<pk>/cancel/", "POST jobs/<pk>/retry/"),
+    "upload/",
+    "POST upload/",
+    "POST backends/<slug>/measure/",
+    "runs/<pk>/withdraw/",
+    "POST runs/<pk>/withdraw/",
+    "POST jobs/start/",
+    "POST jobs/<pk>/cancel/",
+    "POST jobs/<pk>/retry/",
 ]
 API = {
     "read": [
-        *("runs/", "runs/<pk>/", "runs/<pk>/report/", "runs/<pk>/diff/", "compare/", "gate/", "timings/"),
-        *("matrix/", "matrix.csv", "matrix.md", "findings/", "known-issues/", "known-issues/<pk>/"),
-        *("domains/<domain>/", f"contracts/{OP}", "backends/<slug>/declaration/", "backends/<slug>/floor/"),
-        *("jobs/", "jobs/<pk>/", "workers/", "schema/", "schemas/report/", "docs/"),
-        *(
-            "faults/",
-            "backends/<slug>/support.md",
-            "watched-models/",
-            "watched-models/<name>/",
-            "most-wanted/",
-        ),
-        *("POST availability/", "POST model-checks/"),
+        "runs/",
+        "runs/<pk>/",
+        "runs/<pk>/report/",
+        "runs/<pk>/diff/",
+        "compare/",
+        "gate/",
+        "timings/",
+        "matrix/",
+        "matrix.csv",
+        "matrix.md",
+        "findings/",
+        "known-issues/",
+        "known-issues/<pk>/",
+        "domains/<domain>/",
+        f"contracts/{OP}",
+        "backends/<slug>/declaration/",
+        "backends/<slug>/floor/",
+        "jobs/",
+        "jobs/<pk>/",
+        "workers/",
+        "schema/",
+        "schemas/report/",
+        "docs/",
+        "faults/",
+        "backends/<slug>/support.md",
+        "watched-models/",
+        "watched-models/<name>/",
+        "most-wanted/",
+        "POST availability/",
+        "POST model-checks/",
     ],
     "upload": ["POST runs/", "POST imports/<format_name>/", "PUT backends/<slug>/declaration/"],
     "edit": [
-        *("DELETE runs/<pk>/", "POST known-issues/", "PUT domains/<domain>/"),
+        "DELETE runs/<pk>/",
+        "POST known-issues/",
+        "PUT domains/<domain>/",
         *(f"{method} known-issues/<pk>/" for method in ("PUT", "PATCH", "DELETE")),
-        *(f"PUT contracts/{OP}", "POST jobs/", "POST jobs/batch/"),
-        *("POST jobs/<pk>/cancel/", "POST jobs/<pk>/retry/"),
-        *("PUT watched-models/<name>/", "DELETE watched-models/<name>/"),
+        f"PUT contracts/{OP}",
+        "POST jobs/",
+        "POST jobs/batch/",
+        "POST jobs/<pk>/cancel/",
+        "POST jobs/<pk>/retry/",
+        "PUT watched-models/<name>/",
+        "DELETE watched-models/<name>/",
     ],
     "worker": [
-        *("POST workers/heartbeat/", "POST jobs/<job>/claim/", f"POST {ATTEMPT}imports/<format_name>/"),
+        "POST workers/heartbeat/",
+        "POST jobs/<job>/claim/",
+        f"POST {ATTEMPT}imports/<format_name>/",
         *(f"POST {ATTEMPT}{step}/" for step in ("progress", "report", "error", "release")),
     ],
 }
@@ -68,21 +127,20 @@ EVERYONE = {"anonymous", *SCOPES, *LOGGED_IN}
 def routes(patterns=None, prefix=""):
     for pattern in get_resolver().url_patterns if patterns is None else patterns:
         route = prefix + re.sub(r"<\w+:", "<", str(pattern.pattern))
-        yield from (
-            routes(pattern.url_patterns, route)
-            if isinstance(pattern, URLResolver)
-            else [(route, pattern.callback)]
-        )
+        if isinstance(pattern, URLResolver):
+            yield from routes(pattern.url_patterns, route)
+        else:
+            yield route, pattern.callback
 
 
 def allowed(require_login):
-    table = dict.fromkeys(ALWAYS_OPEN, EVERYONE) | dict.fromkeys(
-        PAGES, LOGGED_IN if require_login else EVERYONE
-    )
+    table = dict.fromkeys(ALWAYS_OPEN, EVERYONE)
+    table |= dict.fromkeys(PAGES, LOGGED_IN if require_login else EVERYONE)
     table |= dict.fromkeys(FOR_EDITORS, LOGGED_IN) | {request: {"admin"} for request in FOR_ADMINS}
     table["POST logout/"] = table[""]
+    readers = EVERYONE - {"anonymous"} if require_login else EVERYONE
     for scope, listed in API.items():
-        who = {scope} if scope in SCOPES else EVERYONE - ({"anonymous"} if require_login else set())
+        who = {scope} if scope in SCOPES else readers
         table |= {re.sub(r"^([A-Z]+ )?", r"\1api/v1/", request): who for request in listed}
     return {
         tuple(request.split() if " " in request else ("GET", request)): who for request, who in table.items()
@@ -94,8 +152,9 @@ def test_the_table_knows_every_route_and_method():
     for route, view in routes():
         if not route.startswith("admin/"):
             assert any(known_route == route for _, known_route in known), route
-        for method in ("get", "post", "put", "patch", "delete") if hasattr(view, "cls") else ():
-            assert hasattr(view.cls, method) == ((method.upper(), route) in known), (method, route)
+        if hasattr(view, "cls"):
+            for method in ("get", "post", "put", "patch", "delete"):
+                assert hasattr(view.cls, method) == ((method.upper(), route) in known), (method, route)
 
 
 @pytest.fixture

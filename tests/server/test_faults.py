@@ -21,7 +21,7 @@ def pools(failing=(), **fields):
     plain = [result(f"pool_{dtype}", op="MaxPool", dtype=dtype) for dtype in TYPES]
     ceiling = [
         result(f"pool_{dtype}_up", "fail" if dtype in failing else "pass", "MaxPool", dtype=dtype)
-        | {"features": ["ceil_mode"], "message": WRONG * (dtype in failing)}
+        | {"features": ["ceil_mode"], "message": WRONG if dtype in failing else ""}
         for dtype in TYPES
     ]
     sent = report(*plain, *ceiling, result("add"), **fields)
@@ -50,12 +50,17 @@ def test_openvinos_sweep_is_a_short_list_and_the_command_agrees(api):
     found = faults(api)
     assert len(found) <= 60 and sum(fault["cases"] for fault in found) == 1962
     assert [fault["title"].split(" in ")[0] for fault in found[:3]] == [
-        *("float64 is narrowed to float32", "int64 is narrowed to int32", "uint64 is narrowed to int32")
+        "float64 is narrowed to float32",
+        "int64 is narrowed to int32",
+        "uint64 is narrowed to int32",
     ]
     alone = {fault["ops"][0]: (fault["title"], fault["cases"]) for fault in found if len(fault["ops"]) == 1}
     expected = {
-        **{"Scan": ("delay", 114), "QuantizeLinear": ("ties", 20), "RandomNormal": ("mean", 13)},
-        **{"LpPool": ("ceil_mode", 7), "SpaceToDepth": ("crd", 13)},
+        "Scan": ("delay", 114),
+        "QuantizeLinear": ("ties", 20),
+        "RandomNormal": ("mean", 13),
+        "LpPool": ("ceil_mode", 7),
+        "SpaceToDepth": ("crd", 13),
     }
     for op, (word, cases) in expected.items():
         assert (word in alone[op][0], alone[op][1]) == (True, cases), alone[op]
@@ -70,14 +75,12 @@ def test_the_route_lists_and_filters_whole_faults(api):
     api.upload(report(*errors, lowered, result("no", "unsupported", "Det"), slug="other"))
     first, second = faults(api)
     assert first | {"id": ""} == {
-        **{
-            "id": "",
-            "backend": "acme",
-            "kind": "wrong",
-            "ops": ["MaxPool"],
-            "dtypes": list(TYPES),
-            "cases": 3,
-        },
+        "id": "",
+        "backend": "acme",
+        "kind": "wrong",
+        "ops": ["MaxPool"],
+        "dtypes": list(TYPES),
+        "cases": 3,
         "title": "MaxPool gives wrong results with ceil_mode set, in the “up” cases",
         "example": {"suite": "nightly", "case": "pool_float32_up"},
     }
@@ -111,7 +114,7 @@ def test_a_faults_page_tells_its_story(api, client):
     for part in ("Failing since 1.3. It passed in 1.2.", "twin: 2 fail in the same way. 1 passes."):
         assert part in words(page)
     assert "The nearest passing case ✓ pass pool_float32 " in words(page)
-    bug = html.unescape(re.search(r'<pre class="command document">(.*?)</pre>', page.text, re.S)[1])
+    bug = html.unescape(re.search(r'<pre class="command document">(.*?)</pre>', page.text, re.DOTALL)[1])
     for part in ("Expected: `1.5`", "Actual: `2.5`", "acme `1.4`", "run module:acme --case=pool_float32_up"):
         assert part in bug
     assert "since 7, when it was first tried" in words(client.get(address(faults(api, backend="twin")[0])))
@@ -168,13 +171,15 @@ def test_a_gate_and_a_comparison_list_faults_before_cases(api, client):
     run = api.upload(change)["id"]
     diff = api.get(f"runs/{run}/diff/").json()
     assert [[fault["ops"] for fault in diff[f"{kind}_faults"]] for kind in ("new", "larger", "fixed")] == [
-        *([["Add"]], [], [["MaxPool"]])
+        [["Add"]],
+        [],
+        [["MaxPool"]],
     ]
     summary = api.get("gate/", key="k").json()["markdown"]
     assert summary.index("| New |") < summary.index("| Fixed |") < summary.index("Lost in")
     page = client.get("/compare/", {"head": run}).text
     assert page.index("Add raises an error") < page.index('id="differences"')
-    assert re.search(r"now passing</td>.*?<code>(.*?)</code>", page, re.S)[1] == "pool_float32_up"
+    assert re.search(r"now passing</td>.*?<code>(.*?)</code>", page, re.DOTALL)[1] == "pool_float32_up"
 
 
 def test_a_bug_report_keeps_uploaded_text_as_text(api, client):
@@ -183,8 +188,8 @@ def test_a_bug_report_keeps_uploaded_text_as_text(api, client):
         report(result(hostile[:20], "error", "<b>", message=hostile), domain="com.acme", version="@me")
     )
     page = client.get(address(faults(api)[0])).text
-    bug = html.unescape(re.search(r'<pre class="command document">(.*?)</pre>', page, re.S)[1])
-    outside_code = re.sub(r"<code.*?</code>", "", MarkdownIt().render(bug), flags=re.S)
+    bug = html.unescape(re.search(r'<pre class="command document">(.*?)</pre>', page, re.DOTALL)[1])
+    outside_code = re.sub(r"<code.*?</code>", "", MarkdownIt().render(bug), flags=re.DOTALL)
     assert set(re.findall(r"<(\w+)", outside_code)) == {"h1", "h2", "p", "ul", "li", "pre"}
     assert "@" not in outside_code and "http" not in outside_code
 

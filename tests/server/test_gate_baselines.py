@@ -182,7 +182,8 @@ def test_a_module_that_no_longer_imports_loses_the_passes_that_main_skips(api, s
 def test_a_case_that_was_always_skipped_does_not_make_the_gate_read_every_night(api, monkeypatch):
     for day in range(1, 11):
         main(api, [result("a"), result("never", "skipped")], day)
-    read, reports = [], Run.reports
+    read = []
+    reports = Run.reports
     monkeypatch.setattr(Run, "reports", lambda run: read.append(run.pk) or reports(run))
     assert gate(api, [result("a"), result("never", "fail")])[0] == "pass"
     assert len(set(read)) == 2

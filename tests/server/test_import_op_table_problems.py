@@ -14,8 +14,10 @@ MANY_DOUBTS = md("Op|Supported|Opset|Removed", "Add|a &lt; b|new|", "Sin|WIP||",
 def test_an_op_with_a_doubtful_row_is_left_out_whole():
     assert claims(ONE_DOUBT) == "Sin yes; Cos yes; Tan yes; Not yes; Relu yes"
     assert read(ONE_DOUBT).warnings == [
-        "Left out at line 9: 'WIP' under 'Supported' could mean either. Write yes, no or partial, "
-        "or explain it above the table, as in `WIP: not supported`.",
+        (
+            "Left out at line 9: 'WIP' under 'Supported' could mean either. Write yes, no or partial, "
+            "or explain it above the table, as in `WIP: not supported`."
+        ),
         "Left out, since another of their rows is in doubt: Add.",
     ]
 

@@ -330,7 +330,8 @@ def test_a_legend_settles_a_mark_that_could_mean_either():
 
 
 def test_a_backends_column_may_give_versions_or_types():
-    versions, types = md("Op|CPU|GPU", "Add|7+|13+", "Det|11|"), md("Op|CPU types|GPU types", "Add|fp32|none")
+    versions = md("Op|CPU|GPU", "Add|7+|13+", "Det|11|")
+    types = md("Op|CPU types|GPU types", "Add|fp32|none")
     assert [claims(text, column="gpu") for text in (versions, types)] == ["Add (13, None) yes", "Add no"]
 
 

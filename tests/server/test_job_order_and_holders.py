@@ -51,7 +51,8 @@ def test_a_worker_gets_its_oldest_job_whichever_was_announced(api):
 
 def test_the_oldest_job_is_passed_over_while_its_device_is_busy(api, held):
     beat(api, offer(), offer("torch-cuda", place="gpu-0"), name="neighbour", host="gpu-1")
-    on_the_cpu, on_the_gpu = queue(api), queue(api, "torch-cuda")
+    on_the_cpu = queue(api)
+    on_the_gpu = queue(api, "torch-cuda")
     assert claim_oldest(api, on_the_cpu, "neighbour")["job"] == on_the_gpu
 
 
@@ -80,7 +81,8 @@ def test_a_worker_that_missed_the_answer_to_its_claim_gets_the_same_one(api):
 
 @pytest.mark.parametrize("step", STEPS)
 def test_only_the_token_that_claimed_a_job_acts_on_it(api, held, step):
-    route, before = f"jobs/{held}/attempts/1/{step}", list(Job.objects.values())
+    route = f"jobs/{held}/attempts/1/{step}"
+    before = list(Job.objects.values())
     assert Api("worker").post(route, STEPS[step]).status_code == 409
     assert (list(Job.objects.values()), Run.objects.count()) == (before, 0)
     assert api.post(route, STEPS[step]).status_code in (201, 204)
@@ -89,7 +91,8 @@ def test_only_the_token_that_claimed_a_job_acts_on_it(api, held, step):
 
 def test_another_token_cannot_claim_in_a_workers_name(api):
     beat(api)
-    job, other = queue(api), Api("worker")
+    job = queue(api)
+    other = Api("worker")
     assert claim(other, job).status_code == 409
     assert claim_oldest(api, job)["job"] == job
     assert "job" not in claim_oldest(other, job)

@@ -17,10 +17,20 @@ def test_a_cell_counts_every_suite_but_no_lowered_or_skipped_case(api):
     assert cell == {
         "catches": {"float16": ["as float32"]},
         "cost_ratio": None,
-        **{"declared": "unknown", "measured": "partial", "passed": 1, "total": 2, "skipped": 1},
-        **{"determinism": None, "cost": None},
-        **{"versions": [14], "emulated": ["float16 as float32"], "older_evidence": []},
-        **{"unavailable": [], "findings": [], "works_once_lowered": False, "lowering_needs": []},
+        "declared": "unknown",
+        "measured": "partial",
+        "passed": 1,
+        "total": 2,
+        "skipped": 1,
+        "determinism": None,
+        "cost": None,
+        "versions": [14],
+        "emulated": ["float16 as float32"],
+        "older_evidence": [],
+        "unavailable": [],
+        "findings": [],
+        "works_once_lowered": False,
+        "lowering_needs": [],
     }
     assert api.score(suite="nightly") == api.score(dtype="float16") == ("full", 1, 1)
     assert api.score(dtype="int8") == ("none", 0, 1)

@@ -86,7 +86,8 @@ def test_uploaded_text_stays_text_and_every_link_leads_somewhere(api, client, na
     sent = report(case, domain="com.acme", suite=MARKUP, key=MARKUP, revision=MARKUP, version=MARKUP)
     sent["backend"] |= {"device": MARKUP, "options": {MARKUP: MARKUP}, "runner": MARKUP}
     api.upload(sent)
-    waiting, seen = ["/?domain=com.acme"], {"/"}
+    waiting = ["/?domain=com.acme"]
+    seen = {"/"}
     while waiting:
         address = waiting.pop()
         page = client.get(address)

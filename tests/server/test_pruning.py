@@ -41,7 +41,8 @@ def test_rebuilding_after_pruning_gives_the_same_matrix_and_history(api, nights)
     with transaction.atomic():
         for day, (letters, partial) in enumerate(nights, start=1):
             upload(api, day, letters, partial=bool(partial))
-        before, backend = derived_tables(), Backend.objects.get()
+        before = derived_tables()
+        backend = Backend.objects.get()
         prune(backend, datetime.now(UTC))
         assert derived_tables() == before
         ingest.rebuild(backend)

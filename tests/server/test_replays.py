@@ -31,7 +31,8 @@ def nights(api):
 @pytest.fixture
 def days_read(nights, monkeypatch):
     """The days of the stored reports that are decoded from now on."""
-    days, decode = set(), reports.stored_report
+    days = set()
+    decode = reports.stored_report
 
     def noting(compressed):
         decoded = decode(compressed)

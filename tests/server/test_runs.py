@@ -133,7 +133,9 @@ def histories(draw):
         heading = {
             "partial": draw(st.booleans()),
             "branch": draw(st.sampled_from([None, "main", "main", "fix"])),
-            **{"key": f"day {day}", "day": day, "shards": shards},
+            "key": f"day {day}",
+            "day": day,
+            "shards": shards,
         }
         outcomes = st.dictionaries(
             st.sampled_from(["Add", "Odd"]), st.sampled_from(["pass", "fail"]), min_size=1

@@ -8,8 +8,10 @@ from runners.documents import IS_THE_REFERENCE
 from runners.sources.torch.summary import CaseFacts, SampleFacts, verdict_of_case
 from tests.support import declaration, report, result
 
-PASS, WRONG = Verdict("pass"), Verdict("fail", "Output 0: expected 1, got 2 (1 of 1 elements differ)")
-REFERENCE, REFUSED = Verdict("skipped", f"{IS_THE_REFERENCE}: it runs."), Verdict("unsupported", "no", "type")
+PASS = Verdict("pass")
+WRONG = Verdict("fail", "Output 0: expected 1, got 2 (1 of 1 elements differ)")
+REFERENCE = Verdict("skipped", f"{IS_THE_REFERENCE}: it runs.")
+REFUSED = Verdict("unsupported", "no", "type")
 RANDOM = Verdict("skipped", "It is random.")
 
 

@@ -75,7 +75,7 @@ def test_the_sample_reports_give_the_known_answers(api, client):
 
 
 def random_report(draw, slug, domain, suite, **fields):
-    def one(number):
+    def random_result(number):
         outcome = draw.choice(["pass", "pass", "pass", "fail", "fail", "unsupported", "error", "skipped"])
         return result(
             f"case {number}",
@@ -91,13 +91,19 @@ def random_report(draw, slug, domain, suite, **fields):
 
     typed = result("typed", op="Abs", dtype="float32")
     return report(
-        typed, *map(one, draw.sample(range(30), 14)), slug=slug, domain=domain, suite=suite, **fields
+        typed,
+        *map(random_result, draw.sample(range(30), 14)),
+        slug=slug,
+        domain=domain,
+        suite=suite,
+        **fields,
     )
 
 
 @pytest.mark.parametrize("domain", ["ai.onnx", "com.acme"])
 def test_new_suites_never_lower_a_headline_and_every_backend_has_one_total(api, domain):
-    draw, before = random.Random(1), {}
+    draw = random.Random(1)
+    before = {}
     for number in range(8):
         api.upload(random_report(draw, "ab"[number % 2], domain, f"suite {number}"))
         now = scores(api, domain=domain)
@@ -141,15 +147,11 @@ def test_the_table_of_findings_has_what_the_rules_find_cell_by_cell(api, seed):
         api.declare(declaration(*entries, complete=draw.random() < 0.5), slug)
     facts = facts_of("ai.onnx")
     subjects, table = Subjects(facts), finding_table(facts)
-    expected = [
-        found.detail
-        for op, backend in {
-            *zip(facts.frame["op"], facts.frame["backend"], strict=True),
-            *subjects.observed_cells(),
-        }
-        for rule in RULES.values()
-        for found in rule(subjects.whole(op, backend, facts.cases_in(op, backend)))
-    ]
+    cells = {*zip(facts.frame["op"], facts.frame["backend"], strict=True), *subjects.observed_cells()}
+    expected = []
+    for op, backend in cells:
+        subject = subjects.whole(op, backend, facts.cases_in(op, backend))
+        expected += [found.detail for rule in RULES.values() for found in rule(subject)]
     assert len(set(table.rows["kind"])) == 3
     assert sorted(table.sentences(table.rows)) == sorted(expected)
 

@@ -47,14 +47,10 @@ def test_a_range_ends_where_models_stop_loading(api):
 def test_limits_are_named(api):
     api.upload(
         report(
-            *(
-                case("Expand", 13, constants=["shape"]),
-                case("Expand", 13, "unsupported", name="fed", reason="form"),
-            ),
-            *(
-                case("Conv", 22),
-                case("Conv", 22, "unsupported", name="p", features=["pads"], message="No zero point"),
-            ),
+            case("Expand", 13, constants=["shape"]),
+            case("Expand", 13, "unsupported", name="fed", reason="form"),
+            case("Conv", 22),
+            case("Conv", 22, "unsupported", name="p", features=["pads"], message="No zero point"),
             case("Pow", 15, types={"T": "float32", "T1": "int32"}),
             case("Pow", 15, "unsupported", name="i8", types={"T": "float32", "T1": "int8"}),
         )

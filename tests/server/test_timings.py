@@ -55,7 +55,9 @@ def test_the_time_of_a_wrong_result_counts_nowhere(api):
     assert (api.cell("Mul")["cost"], api.get("timings/").json()["count"]) == (None, 1)
 
 
-@pytest.mark.parametrize(("message", "kept"), [("It is only as accurate as tfloat32.", 1), ("Wrong.", 0)])
+@pytest.mark.parametrize(
+    ("message", "kept"), [("It is only as accurate as tfloat32.", ["tfloat32"]), ("Wrong.", [])]
+)
 def test_the_time_of_a_narrowed_result_is_kept_and_marked(api, client, message, kept):
     narrowed = timing("MatMul", 1e-3)
     failure = result(
@@ -63,7 +65,7 @@ def test_the_time_of_a_narrowed_result_is_kept_and_marked(api, client, message, 
     )
     api.upload(timed(timing("Add", 1e-3), narrowed, results=[failure]))
     points = api.get("timings/?op=MatMul").json()["results"]
-    assert [point["computed_as"] for point in points] == ["tfloat32"] * kept
+    assert [point["computed_as"] for point in points] == kept
     api.upload(timed(timing("Add", 1e-3), timing("MatMul", 4e-3), slug="exact"))
     page = client.get("/cost/ai.onnx/MatMul/").text
     assert (">as tfloat32<" in page, "acme (as tfloat32) is faster" in page) == (bool(kept), bool(kept))

@@ -54,7 +54,8 @@ def test_a_suite_of_another_workflow_does_not_take_the_tick_away(api):
 
 def test_rebuilds_of_a_broken_pull_request_do_not_outvote_the_others(api):
     for branch in ("main", "one", "two"):
-        pipeline(api, branch, ["unit", "gpu", *["experiment"] * (branch != "main")], 1, branch)
+        suites = ["unit", "gpu"] if branch == "main" else ["unit", "gpu", "experiment"]
+        pipeline(api, branch, suites, 1, branch)
     for build in "abcd":
         pipeline(api, build, ["unit"], 2, "broken")
     assert pipeline(api, "last", ["unit"], 3, "fix")[:2] == ("incomplete", ["gpu on acme"])

@@ -1,5 +1,6 @@
 import gzip
 import json
+from itertools import product
 
 import pytest
 from django.test import Client
@@ -230,7 +231,8 @@ def test_a_cell_leads_to_the_answer_and_that_to_the_case(api, client):
     watch("<b>x</b> ?#%", one_op())
     address = "/models/%3Cb%3Ex%3C/b%3E%20%3F%23%25/?backend=acme"
     verdicts(api)  # so that the page is whole at once, on a busy machine too
-    table, answer = client.get("/models/").text, client.get(address).text
+    table = client.get("/models/").text
+    answer = client.get(address).text
     assert (f'href="{address}"' in table, "vulkan" in table) == (True, False)
     assert ('id="on-acme"' in answer, 'id="on-other"' in answer) == (True, False)
     ranking = client.get("/models/?backend=acme").text
@@ -294,9 +296,7 @@ def test_the_admin_stops_watching(api, admin_client, client):
 def test_the_table_agrees_with_a_check_of_each_model_on_real_evidence(api):
     protos = [
         chain("Relu", op, dtype=dtype, opset=opset)
-        for op in ("Erf", "Softsign")
-        for dtype in ("float", "double", "bfloat16")
-        for opset in (14, 22)
+        for op, dtype, opset in product(("Erf", "Softsign"), ("float", "double", "bfloat16"), (14, 22))
     ]
     contents = [file.read_bytes() for file in sorted(sample("runtime-faults").rglob("*.onnx"))]
     contents += [proto.SerializeToString() for proto in protos]
