@@ -1,4 +1,4 @@
-"""The merged needs of a set of ops and types, against a target or backends' targets."""
+"""Merges what a set of ops and types needs, and holds that against a target or backends' targets."""
 
 import difflib
 import re
@@ -40,6 +40,8 @@ class AvailabilityQuestion(Struct, frozen=True, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class TargetVerdict:
+    """Whether one target meets the needs. It has no backend if the question described it."""
+
     backend: Backend | None
     offer: TargetOffer
     needs: MergedNeeds
@@ -51,6 +53,8 @@ class TargetVerdict:
 
 @dataclass(frozen=True)
 class Answer:
+    """The merged needs of some ops, with a verdict for each target."""
+
     ops: Sequence[Op]
     needs: MergedNeeds
     verdicts: Sequence[TargetVerdict]
@@ -58,9 +62,9 @@ class Answer:
 
 
 def merged_needs(question: AvailabilityQuestion) -> Answer:
-    """Gives a verdict for the target and one for the backend.
+    """Merges what the ops and types need, and holds that against the target and the backend.
 
-    With neither, there is one for each backend that speaks of the domain.
+    With neither, it gives a verdict for each backend that speaks of the domain.
     """
     domain, target = question.domain, question.target
     backends = _declaring(question.backend) if question.backend or not target else []
@@ -69,22 +73,8 @@ def merged_needs(question: AvailabilityQuestion) -> Answer:
         raise BadDocument(
             "domain", f"no domain is named {domain!r}. Use one of: {', '.join(claims.vocabularies)}."
         )
-    if not (question.ops or question.dtypes):
-        raise BadDocument("ops", "name at least one op or type.")
     vocabulary = claims.vocabularies[domain]
-    ops = _ops_named(question.ops, domain)
-    dtypes = list(dict.fromkeys(map(_catalog_spelling, question.dtypes)))
-    if len(ops) * len(dtypes) > _MOST_PAIRS:
-        raise BadDocument("dtypes", f"the limit is {_MOST_PAIRS:,} pairs of an op and a type.")
-
-    offers: list[tuple[Backend | None, TargetOffer]] = []
-    if target:
-        version = None if target.version is None else str(target.version)
-        offers.append((None, vocabulary.offer(version, target.capabilities, target.extensions)))
-    silent = [backend for backend in backends if not claims.speaks_of(backend, domain)]
-    for backend in backends:
-        if question.backend or backend not in silent:
-            offers.append((backend, claims.offer(backend, domain)))
+    ops, dtypes = _ops_and_types(question)
 
     op_needs = OpNeeds(ops, dtypes, vocabulary)
     with_bounds = op_needs.merged(with_bounds=True)
@@ -93,7 +83,7 @@ def merged_needs(question: AvailabilityQuestion) -> Answer:
     on_other_scale = with_bounds if is_onnx else op_needs.merged(with_bounds=False)
     verdicts = [
         TargetVerdict(backend, offer, with_bounds if (offer.version or "").isdecimal() else on_other_scale)
-        for backend, offer in offers
+        for backend, offer in _offers(question, backends, claims)
     ]
     needs = verdicts[0].needs if verdicts else with_bounds
 
@@ -106,12 +96,38 @@ def merged_needs(question: AvailabilityQuestion) -> Answer:
     if target:
         warnings += _misspellings(target, needs, vocabulary)
     if question.backend:
+        silent = [backend for backend in backends if not claims.speaks_of(backend, domain)]
         warnings += [f"{backend} declares nothing in {domain}." for backend in silent]
     return Answer(ops, needs, verdicts, warnings)
 
 
+def _ops_and_types(question: AvailabilityQuestion) -> tuple[list[Op], list[str]]:
+    """Returns the question's ops and types, each once. Refuses too few or too many."""
+    if not (question.ops or question.dtypes):
+        raise BadDocument("ops", "name at least one op or type.")
+    ops = _ops_named(question.ops, question.domain)
+    dtypes = list(dict.fromkeys(map(_catalog_spelling, question.dtypes)))
+    if len(ops) * len(dtypes) > _MOST_PAIRS:
+        raise BadDocument("dtypes", f"the limit is {_MOST_PAIRS:,} pairs of an op and a type.")
+    return ops, dtypes
+
+
+def _offers(
+    question: AvailabilityQuestion, backends: Sequence[Backend], claims: Claims
+) -> list[tuple[Backend | None, TargetOffer]]:
+    """Returns what each target offers: first the one in the question, and then the backends'."""
+    domain, target = question.domain, question.target
+    offers: list[tuple[Backend | None, TargetOffer]] = []
+    if target:
+        version = None if target.version is None else str(target.version)
+        offer = claims.vocabularies[domain].offer(version, target.capabilities, target.extensions)
+        offers.append((None, offer))
+    judged = [backend for backend in backends if question.backend or claims.speaks_of(backend, domain)]
+    return offers + [(backend, claims.offer(backend, domain)) for backend in judged]
+
+
 def _catalog_spelling(dtype: str) -> str:
-    """ONNX's `seq(tensor(float))` is `seq(float32)` here."""
+    """Returns the type as the catalog spells it: ONNX's `seq(tensor(float))` is `seq(float32)`."""
     return canonical_dtype(re.sub(r"tensor\(\w+\)", lambda tensor: canonical_dtype(tensor[0]), dtype))
 
 
@@ -122,6 +138,7 @@ def _ops_named(names: Sequence[str], domain: str) -> list[Op]:
 
 
 def _declaring(slug: str | None) -> list[Backend]:
+    """Returns the backends that have a declaration, or only the one with this slug."""
     declaring = list(Backend.objects.with_versions().exclude(declaration=None))
     chosen = [backend for backend in declaring if slug in (None, backend.slug)]
     if slug and not chosen:
@@ -133,9 +150,12 @@ def _declaring(slug: str | None) -> list[Backend]:
 
 
 def _unknown_types(asked: Iterable[str], domain: str, with_needs: Iterable[str]) -> list[str]:
-    """A type that nothing names has no needs, which must not pass for an answer."""
+    """Returns a warning for each type that nothing names.
+
+    It has no needs, which must not pass for an answer.
+    """
     allowed = OpVersion.objects.filter(op__domain__name=domain).values_list("dtypes", flat=True)
-    known = {*COMMON_DTYPES, *with_needs, *(canonical_dtype(dtype) for each in allowed for dtype in each)}
+    known = {*COMMON_DTYPES, *with_needs, *(canonical_dtype(dtype) for dtypes in allowed for dtype in dtypes)}
     return [
         f"{domain} has no type named {dtype}, so nothing says what that type needs."
         for dtype in asked
@@ -144,6 +164,7 @@ def _unknown_types(asked: Iterable[str], domain: str, with_needs: Iterable[str])
 
 
 def _misspellings(target: AskedTarget, needs: MergedNeeds, vocabulary: Vocabulary) -> list[str]:
+    """Returns a warning for each name of the target that differs from a known one only in letter case."""
     known = {
         *vocabulary.implies,
         *vocabulary.aliases,
@@ -160,9 +181,9 @@ def _misspellings(target: AskedTarget, needs: MergedNeeds, vocabulary: Vocabular
 def _op_named(name: str, by_name: Mapping[str, Op], place: str) -> Op:
     if name in by_name:
         return by_name[name]
-    if len(alike := {op for each, op in by_name.items() if each.lower() == name.lower()}) == 1:
+    alike = {op for spelling, op in by_name.items() if spelling.lower() == name.lower()}
+    if len(alike) == 1:
         return alike.pop()
     close = difflib.get_close_matches(name, by_name, n=3)
-    raise BadDocument(
-        place, f"no op is named {name!r}." + (f" Did you mean {' or '.join(close)}?" if close else "")
-    )
+    hint = f" Did you mean {' or '.join(close)}?" if close else ""
+    raise BadDocument(place, f"no op is named {name!r}.{hint}")

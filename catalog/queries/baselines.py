@@ -34,7 +34,7 @@ class Baseline:
 
     @property
     def skipped_at_base_revision(self) -> list[Run]:
-        """Where it lacks the base revision, the complete runs of that commit, which skipped every case."""
+        """The complete runs of the base revision that skipped every case, if it was never measured."""
         whole = self.branch_runs.filter(partial=False)
         return _runs_of_revision(whole, self.run.base_revision) if self.lacks_base_revision else []
 
@@ -46,7 +46,7 @@ class Baseline:
 
     @property
     def has_base_revision_in_part(self) -> bool:
-        """True if only partial runs measured it."""
+        """True if only partial runs measured the base revision."""
         whole = self.history.filter(partial=False)
         return self.moment == "revision" and not _runs_that_measured(whole, self.run.base_revision)
 
@@ -66,6 +66,7 @@ class Baseline:
             yield from _results_newest_first(of_default_branch.before(first))
 
     def in_other_suites(self) -> list["Baseline"]:
+        """Returns the run's baselines in the backend's other suites."""
         suites = set(self.run.backend.runs.standing().order_by().values_list("suite", flat=True).distinct())
         baselines = (baseline_of(self.run, suite) for suite in sorted(suites - {self.run.suite}))
         return [baseline for baseline in baselines if baseline.side.runs]
@@ -83,7 +84,8 @@ def baseline_of(run: Run, suite: str = "") -> Baseline:
         if _any_tried_a_case(runs.before(run)):
             return Baseline(run, runs, runs.before(run), "start", branch)
         # Its host's clock may be slow, or it is a retry from after the branch's first results.
-        if _any_tried_a_case(arrived := _arrived_before(run, runs)):
+        arrived = _arrived_before(run, runs)
+        if _any_tried_a_case(arrived):
             return Baseline(run, runs, arrived, "arrival", branch)
     _, of_default_branch = branches[-1]
     return Baseline(run, of_default_branch, of_default_branch.before(run), "start", "")
@@ -104,7 +106,10 @@ def _results_newest_first(runs: RunQuerySet) -> Iterator[SuiteEvidence]:
 
 
 def _branches_to_try(run: Run, suite: str) -> list[tuple[str, RunQuerySet]]:
-    """The base branch's own builds, its builds as a pull request itself, and the default branch's."""
+    """Returns the branches that may give a baseline, each with its runs, the best first.
+
+    They are the base branch's own builds, its builds as a pull request itself, and the default branch's.
+    """
     runs = Run.objects.with_every_shard().filter(suite=suite).exclude(pk=run.pk)
     default = ("", runs.of_branch(run.backend))
     branch = _base_branch(run)
@@ -117,7 +122,10 @@ def _branches_to_try(run: Run, suite: str) -> list[tuple[str, RunQuerySet]]:
 
 
 def _up_to_revision(runs: RunQuerySet, revision: str) -> RunQuerySet:
-    """The runs that measured the revision, and all before the first of them. Empty if none measured it."""
+    """Returns the runs that measured the revision, and all before the first of them.
+
+    It is empty if none measured it.
+    """
     measured = _runs_that_measured(runs, revision)
     if not measured:
         return runs.none()
@@ -125,7 +133,7 @@ def _up_to_revision(runs: RunQuerySet, revision: str) -> RunQuerySet:
 
 
 def _runs_that_measured(runs: RunQuerySet, revision: str) -> list[Run]:
-    """Newest first."""
+    """Returns the runs of the revision that tried a case, newest first."""
     return list(filter(_tried_a_case, _runs_of_revision(runs, revision)))
 
 
@@ -139,13 +147,14 @@ def _any_tried_a_case(runs: RunQuerySet) -> bool:
 
 
 def _tried_a_case(run: Run) -> bool:
-    """True even if only a replaced attempt did, as when the retry had no GPU."""
+    """True if any attempt of the run tried a case, even a replaced one, as when the retry had no GPU."""
     if not run.is_all_skipped:
         return True
     return any(result.outcome != "skipped" for report in run.replaced_reports() for result in report.results)
 
 
 def _arrived_before(run: Run, runs: RunQuerySet) -> RunQuerySet:
+    """Returns those of `runs` that were uploaded before the run's last report."""
     earlier_uploads = Upload.objects.filter(pk__lt=run.uploads.order_by("-pk").values("pk")[:1])
     arrived = runs.filter(pk__in=earlier_uploads.values("run"))
     if run.on_default_branch:  # an old night that is sent late has not lost what later nights gained
@@ -154,9 +163,13 @@ def _arrived_before(run: Run, runs: RunQuerySet) -> RunQuerySet:
 
 
 def _base_branch(run: Run) -> str:
+    """Returns the run's base branch, or an empty name for the default one."""
     return "" if run.base_branch in default_branches(run.backend.default_branch) else run.base_branch
 
 
 def _base_revision(run: Run) -> str:
-    """The default branch holds its own commit, and must not be held against that."""
+    """Returns the run's base revision.
+
+    A run of the default branch has none, or it would be held against its own commit.
+    """
     return "" if run.on_default_branch else run.base_revision

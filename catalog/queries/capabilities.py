@@ -1,7 +1,7 @@
 """Which backend has which capability, and what each capability unlocks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -13,6 +13,8 @@ Possession = Literal["listed", "implied", "absent"]
 
 
 class PossessionLook(NamedTuple):
+    """How a page shows that a backend has or lacks a capability."""
+
     state: str  # whose colour and symbol it borrows
     meaning: str
 
@@ -27,6 +29,8 @@ REACHES = ("On some backends", "On every backend", "On no backend")
 
 @dataclass(frozen=True)
 class CapabilityRow:
+    """One capability: which backends have it, and what needs it."""
+
     name: str
     possessions: Sequence[Possession]  # in the order of the backends
     ops: Sequence[Op]  # that name it in a need
@@ -34,15 +38,20 @@ class CapabilityRow:
 
     @property
     def differs(self) -> bool:
-        return len({each == "absent" for each in self.possessions}) > 1
+        return len({possession == "absent" for possession in self.possessions}) > 1
 
     @property
     def reach(self) -> str:
+        """Which of `REACHES` describes it."""
         some, every, none = REACHES
-        return some if self.differs else none if set(self.possessions) <= {"absent"} else every
+        if self.differs:
+            return some
+        return none if set(self.possessions) <= {"absent"} else every
 
 
 class CapabilityTable:
+    """A domain's capabilities, against the backends whose declarations speak of the domain."""
+
     def __init__(self, domain: str) -> None:
         declaring = list(Backend.objects.with_versions().exclude(declaration=None))
         self._claims = Claims(declaring)
@@ -53,7 +62,10 @@ class CapabilityTable:
         self.rows = self._rows(domain)
 
     def other_needs(self, op: Op, capability: str) -> list[TargetNeed]:
-        """What the op needs besides. Any version has what the first one had."""
+        """Returns what the op needs besides the capability.
+
+        Version 1.0 is left out, since every target has it.
+        """
         brought = self.vocabulary.closure([capability])
         return [
             need
@@ -73,13 +85,10 @@ class CapabilityTable:
                 dtypes[name].append(dtype)
         had = [self._claims.offer(backend, domain).capabilities for backend in self.backends]
         declarations = filter(None, map(self._claims.declaration, self.backends))
-        listed = [set(map(named, each.target.capabilities)) for each in declarations]
+        listed = [set(map(named, declaration.target.capabilities)) for declaration in declarations]
 
         def possessions(name: str) -> list[Possession]:
-            return [
-                "absent" if name not in has else "listed" if name in lists else "implied"
-                for has, lists in zip(had, listed, strict=True)
-            ]
+            return [_possession(name, has, lists) for has, lists in zip(had, listed, strict=True)]
 
         names = self.vocabulary.closure(self.vocabulary.implies).union(ops, dtypes, *had)
         return {
@@ -88,8 +97,14 @@ class CapabilityTable:
         }
 
 
+def _possession(name: str, had: Collection[str], listed: Collection[str]) -> Possession:
+    if name not in had:
+        return "absent"
+    return "listed" if name in listed else "implied"
+
+
 def domains_with_capabilities() -> list[str]:
-    """Those with the most first. A domain has some if it defines, needs or is declared with any."""
+    """Returns the domains that define, need or are declared with capabilities, those with the most first."""
     defined = Counter(Capability.objects.values_list("domain__name", flat=True))
     needs = Op.objects.current().values_list(
         "domain__name", "capability_requirements", "availability__capabilities"
@@ -106,13 +121,12 @@ def domains_with_capabilities() -> list[str]:
 
 
 def capability_names() -> list[str]:
-    """Every one that a domain defines, a contract requires or a target lists."""
+    """Returns every capability that a domain defines, a contract requires or a target lists."""
     backends = list(Backend.objects.exclude(declaration=None))
     claims = Claims(backends)
     names = {name for vocabulary in claims.vocabularies.values() for name in vocabulary.implies}
-    for required in Op.objects.filter(capability_requirements__isnull=False).values_list(
-        "capability_requirements", flat=True
-    ):
+    requiring = Op.objects.filter(capability_requirements__isnull=False)
+    for required in requiring.values_list("capability_requirements", flat=True):
         names.update(required or ())
     for declaration in filter(None, map(claims.declaration, backends)):
         names.update(declaration.target.capabilities)

@@ -8,6 +8,8 @@ from catalog.models import KnownIssue
 
 
 class CasePlace(NamedTuple):
+    """All that a known issue's patterns are matched against, for one case."""
+
     slug: str
     suite: str
     domain: str
@@ -16,6 +18,8 @@ class CasePlace(NamedTuple):
 
 
 class CaseIndex:
+    """Cases indexed by name, op and backend."""
+
     def __init__(self, places: Iterable[CasePlace]) -> None:
         self._places = list(places)
         self._by_case: dict[str, list[CasePlace]] = defaultdict(list)
@@ -30,7 +34,7 @@ class CaseIndex:
         return [place for place in self._candidates(issue) if issue.covers(*place)]
 
     def first_issues(self, issues: Iterable[KnownIssue]) -> dict[CasePlace, KnownIssue]:
-        """For each case that any covers, the first that does."""
+        """Returns the first issue that covers each case, for the cases that have one."""
         found: dict[CasePlace, KnownIssue] = {}
         for issue in issues:
             for place in self._candidates(issue):

@@ -11,9 +11,10 @@ def case_key(suite: str, case: str) -> str:
 
 
 def cases_url(slug: str, keys: Iterable[str]) -> str:
+    """Returns the address of a page with only these cases."""
     return f"{reverse('backend-cases', args=[slug])}?only={'.'.join(keys)}"
 
 
 def keys_in(text: str) -> frozenset[str]:
-    """A damaged key stays, and matches no case."""
+    """Returns the keys in a link's `only`. A damaged key stays, and matches no case."""
     return frozenset(filter(None, text.split(".")))

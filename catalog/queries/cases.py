@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from django.db.models import Case, Q, Sum, When
+from django.db.models import Case, Q, QuerySet, Sum, When
 
 from catalog.models import Backend, CaseResult, KnownIssue, Op, Run, Tally
 from catalog.queries.case_index import CaseIndex, CasePlace
@@ -36,7 +36,7 @@ _SHOWN_FIELDS = (
 
 
 class CaseFilters(NamedTuple):
-    """Beside the matrix's own. What is empty or None keeps all."""
+    """Filters on cases, beside the matrix's own. What is empty or None keeps all."""
 
     outcome: str = ""
     case: str = ""
@@ -46,6 +46,8 @@ class CaseFilters(NamedTuple):
 
 @dataclass(frozen=True)
 class ShownCase:
+    """A case's result, with all that a page shows beside it."""
+
     result: CaseResult | Result
     domain: str
     op: str | None
@@ -70,7 +72,10 @@ class ShownCase:
 def case_ids(
     facts: Facts, backend: Backend, filters: Filters, wanted: CaseFilters, ops: Collection[Op] | None
 ) -> list[int]:
-    """Of the current cases, worst first. With `ops` None, those of no op are among them."""
+    """Returns the ids of the current cases that the filters keep, worst first.
+
+    With `ops` None, the cases of no op are among them.
+    """
     conditions = {"dtype": filters.dtype, "state__suite": filters.suite, **wanted._asdict()}
     del conditions["only"]
     cases = CaseResult.objects.filter(
@@ -88,16 +93,18 @@ def case_ids(
     cases = cases.order_by("lowered", group, severity, "case")
     if filters.opset is None:
         return list(cases.values_list("pk", flat=True))
-    versions = {
-        op.pk: tuple(form.since for form in forms) for op, forms in zip(facts.ops, facts.forms, strict=True)
-    }
-    return [
-        key
-        for key, op, version, opset, reason in cases.values_list("pk", "op", "version", "opset", "reason")
-        if Cases("", version=version, opset=opset, reason=reason, op_versions=versions.get(op, ())).speak_for(
-            filters.opset
-        )
-    ]
+    return _ids_under_opset(facts, cases, filters.opset)
+
+
+def _ids_under_opset(facts: Facts, cases: QuerySet[CaseResult], opset: int) -> list[int]:
+    """Returns the ids of the cases that speak for the opset."""
+    versions = {op.pk: facts.versions_of(op) for op in facts.ops}
+    ids = []
+    for pk, op_id, version, own_opset, reason in cases.values_list("pk", "op", "version", "opset", "reason"):
+        kind = Cases("", version=version, opset=own_opset, reason=reason, op_versions=versions.get(op_id, ()))
+        if kind.speak_for(opset):
+            ids.append(pk)
+    return ids
 
 
 def first_failure(facts: Facts, backend: Backend, filters: Filters, op: Op) -> ShownCase | None:
@@ -106,7 +113,7 @@ def first_failure(facts: Facts, backend: Backend, filters: Filters, op: Op) -> S
 
 
 def folded(cases: Iterable[ShownCase]) -> list[list[ShownCase]]:
-    """In groups that ended the same way, apart from the numbers and types in their messages."""
+    """Groups the cases that ended the same way, apart from the numbers and types in their messages."""
     groups: dict[Hashable, list[ShownCase]] = {}
     for case in cases:
         result = case.result
@@ -116,6 +123,7 @@ def folded(cases: Iterable[ShownCase]) -> list[list[ShownCase]]:
 
 
 def shown_cases(backend: Backend, ids: Sequence[int]) -> list[ShownCase]:
+    """Loads the cases with these ids, in that order."""
     related = ("op__domain", "state")
     by_id = CaseResult.objects.select_related(*related).only(*_SHOWN_FIELDS).in_bulk(ids)
     cases = [by_id[key] for key in ids if key in by_id]  # an upload may have replaced one meanwhile
@@ -151,6 +159,7 @@ def _with_issues(cases: Sequence[ShownCase]) -> list[ShownCase]:
 
 
 def cases_of_run(run: Run, outcome: str, *, unmapped: bool = False) -> Sequence[ShownCase]:
+    """Reads a run's cases from its reports, worst first. With `unmapped`, only those of no op."""
     flaky = set(run.flaky)
     cases = [
         ShownCase(result, report.domain_of(result), result.op, run, result.case in flaky)
@@ -158,12 +167,13 @@ def cases_of_run(run: Run, outcome: str, *, unmapped: bool = False) -> Sequence[
         for result in report.results
         if outcome in ("", result.outcome) and not (unmapped and result.op)
     ]
-    ranks: dict[str, int] = {each: rank for rank, each in enumerate(WORST_FIRST)}
+    ranks: dict[str, int] = {name: rank for rank, name in enumerate(WORST_FIRST)}
     cases.sort(key=lambda case: (case.result.lowered, ranks[case.result.outcome], case.result.case))
     return _with_issues(cases)
 
 
 def outcomes_by_suite(backend: Backend) -> dict[str, dict[str, int]]:
+    """Counts the backend's current cases, by suite and outcome."""
     counts: dict[str, dict[str, int]] = {}
     tallies = Tally.objects.filter(state__backend=backend).values_list("state__suite", "outcome")
     for suite, outcome, count in tallies.annotate(cases=Sum("count")):

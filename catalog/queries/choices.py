@@ -13,6 +13,8 @@ from runners.common.dtypes import COMMON_DTYPES, canonical_dtype, dtype_order, i
 
 @dataclass(frozen=True)
 class Choices:
+    """The values that a page's filters offer."""
+
     domains: list[str]
     categories: list[str]
     dtypes: list[str]
@@ -26,7 +28,10 @@ def choices_in(facts: Facts) -> Choices:
 
 
 def misspelt(filters: Filters, facts: Facts) -> list[str]:
-    """A filter that names nothing makes every cell untested, which must not pass for an answer."""
+    """Returns a warning for each filter that names nothing.
+
+    Such a filter makes every cell untested, which must not pass for an answer.
+    """
     slugs = [backend.slug for backend in facts.backends]
     warnings = [f"No backend is named {slug}." for slug in filters.backends if slug not in slugs]
     if filters.domain and filters.domain not in (domain.name for domain in facts.domains.values()):
@@ -44,6 +49,7 @@ def misspelt(filters: Filters, facts: Facts) -> list[str]:
 
 
 def misspelt_type(dtype: str, facts: Facts) -> str | None:
+    """Returns a warning if no type has this name."""
     if not dtype or _is_a_type(dtype, facts):
         return None
     meant = nearest(dtype, [*choices_in(facts).known_dtypes, *COMMON_DTYPES])

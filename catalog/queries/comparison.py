@@ -1,4 +1,4 @@
-"""A run against its base, or against another run; a backend against another."""
+"""Compares a run with its base or with another run, and a backend with another."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -77,7 +77,7 @@ class FindingLine:
 
 @dataclass(frozen=True)
 class SuiteComparison:
-    """Of one suite. It has a `baseline` if it is a gate's."""
+    """How the head differs from the base in one suite. It has a `baseline` if it is a gate's."""
 
     suite: str
     base: Side
@@ -114,7 +114,7 @@ class SuiteComparison:
 
     @cached_property
     def has_baseline(self) -> bool:
-        """Whether the head could have lost a pass, or been slower."""
+        """True if the head could have lost a pass, or been slower."""
         has_passes = self.has_shared_cases and bool(self._before.with_outcome("pass"))
         return has_passes or bool(self.strictness.timings and self.timing_changes.compared)
 
@@ -125,7 +125,7 @@ class SuiteComparison:
 
     @property
     def still_failing(self) -> int:
-        """The cases that failed in the base too, and so cannot fail the gate."""
+        """How many cases failed in the base too, and so cannot fail the gate."""
         return self._differences.still_failing
 
     @cached_property
@@ -137,7 +137,7 @@ class SuiteComparison:
 
     @cached_property
     def lines(self) -> dict[str, list[Line]]:
-        """By kind."""
+        """The cases that differ, by the kind of difference."""
         changes = {kind: getattr(self._differences, kind) for kind in rules.KINDS}
         not_passing = (change for kind in rules.KINDS if kind != "fixes" for change in changes[kind])
         issues = self._issues_by_case((change.latest.domain, change.latest.result) for change in not_passing)
@@ -168,7 +168,7 @@ class SuiteComparison:
 
     @cached_property
     def timing_lines(self) -> dict[str, list[TimingChangeLine]]:
-        """The slower and the faster, each with the largest change first."""
+        """The `slower` and the `faster` cases, each with the largest change first."""
         shifted = sorted(self.timing_changes.shifted, key=lambda pair: pair[0].ratio)
         issues = self._issues_by_case(
             (sound.domain, sound.timing) for shift, sound in shifted if shift.ratio > 1
@@ -196,20 +196,23 @@ class SuiteComparison:
 
     @cached_property
     def finding_lines(self) -> list[FindingLine]:
-        """None between two backends, and none where the base has no run in any suite."""
+        """The new findings.
+
+        There are none between two backends, or where the base has no run in any suite.
+        """
         backend = self.head.backend
         if self.base.backend != backend or not (self.base.runs or self._other_suites):
             return []
+        findings = new_findings(backend, self.suite, self._before, self._after, lambda: self._other_suites)
         lines = []
-        for finding in new_findings(
-            backend, self.suite, self._before, self._after, lambda: self._other_suites
-        ):
+        for finding in findings:
             issue = next((issue for issue in self._issues if finding.is_excused_by(issue)), None)
             lines.append(FindingLine(finding, issue, blocks=self.strictness.findings and issue is None))
         return lines
 
     @cached_property
     def faults(self) -> Sequence[FaultChange]:
+        """The faults that are new, larger or fixed."""
         before, after = self._before.cases, self._after.cases
         if not self.has_shared_cases or _failures(before) == _failures(after):
             return []
@@ -217,6 +220,7 @@ class SuiteComparison:
 
     @cached_property
     def _before(self) -> SuiteEvidence:
+        """The base, with earlier results standing in for its skips and its starved timings."""
         before = self.base.evidence.updated(self.skipped_by_base)
         return before.with_stand_ins(self.timing_changes.last_unstarved)
 
@@ -249,25 +253,38 @@ class SuiteComparison:
 
 
 def against_its_base(run: Run, strictness: Strictness) -> SuiteComparison:
+    """Compares the run with the baseline that a gate chooses for it."""
     baseline = baseline_of(run)
     return SuiteComparison(run.suite, baseline.side, side_of(run, run.suite), strictness, baseline)
 
 
 def comparisons(base: str, head: Run | Backend, suite: str, strictness: Strictness) -> list[SuiteComparison]:
-    """An empty `base` is a run's own. Two backends are compared in each suite that they share."""
+    """Compares `head` with the run or backend that `base` names, in each suite that they share.
+
+    An empty `base` is a run's own baseline.
+    """
     if isinstance(head, Run) and not base:
         return [against_its_base(head, strictness)]
     if not base:
         raise BadDocument("base", f"{head} is a backend, and has no baseline of its own. Name both sides.")
     old = run_or_backend("base", base)
-    suites = [chosen.suite for chosen in (head, old) if isinstance(chosen, Run)][:1]
-    if isinstance(old, Backend) and isinstance(head, Backend):
-        ours, theirs = (set(backend.states.values_list("suite", flat=True)) for backend in (old, head))
-        suites = sorted(name for name in ours & theirs if suite in ("", name))
-        if not suites:
-            lacking = "no such suite" if suite else "no suite"
-            raise BadDocument("suite", f"{old} and {head} have {lacking} in common.")
+    if isinstance(head, Run):
+        suites = [head.suite]
+    elif isinstance(old, Run):
+        suites = [old.suite]
+    else:
+        suites = _shared_suites(old, head, suite)
     return [SuiteComparison(name, side_of(old, name), side_of(head, name), strictness) for name in suites]
+
+
+def _shared_suites(base: Backend, head: Backend, wanted: str) -> list[str]:
+    """Returns the suites that both have run, or only the `wanted` one. Refuses if there is none."""
+    ours, theirs = (set(backend.states.values_list("suite", flat=True)) for backend in (base, head))
+    suites = sorted(name for name in ours & theirs if wanted in ("", name))
+    if not suites:
+        lacking = "no such suite" if wanted else "no suite"
+        raise BadDocument("suite", f"{base} and {head} have {lacking} in common.")
+    return suites
 
 
 def _tried(suite: str, state: BranchState) -> list[Tried]:

@@ -22,6 +22,8 @@ _TOO_QUICK_TO_MOVE_DATA = 4
 
 
 class Rate(NamedTuple):
+    """A timing's throughput, with the rate to hold it against."""
+
     billions: float  # a second
     unit: str
     yardstick: float | None  # the backend's rate to hold it against, in the same unit
@@ -33,6 +35,7 @@ class Rate(NamedTuple):
 
     @property
     def is_too_quick(self) -> bool:
+        """True if the op cannot have moved its data in that time."""
         return self.yardstick is not None and self.billions > _TOO_QUICK_TO_MOVE_DATA * self.yardstick
 
 
@@ -41,13 +44,16 @@ def current_timings(backends: Iterable[Backend]) -> QuerySet[TimingPoint]:
 
 
 def timed_backends(slugs: Sequence[str] = (), domain: str = "") -> list[Backend]:
-    points = TimingPoint.objects.filter(is_current=True, **({"op__domain__name": domain} if domain else {}))
+    """Returns the backends with current timings, among `slugs` and in `domain` if those are given."""
+    points = TimingPoint.objects.filter(is_current=True)
+    if domain:
+        points = points.filter(op__domain__name=domain)
     backends = Backend.objects.with_versions().filter(pk__in=points.values("state__backend"))
     return list(backends.filter(slug__in=slugs) if slugs else backends)
 
 
 def costs_of(backends: Iterable[Backend]) -> Costs:
-    """An op is held against the yardstick of its own suite and device."""
+    """Works out each op's cost classes. An op is held against the yardstick of its own suite and device."""
     points = current_timings(backends).exclude(size=None).exclude(bytes=None)
     points = points.filter(Q(op__isnull=False) | _COPIES)
     groups: dict[tuple[int, str, str, int, str], list[Timed]] = defaultdict(list)
@@ -78,11 +84,12 @@ def costs_of(backends: Iterable[Backend]) -> Costs:
 
 
 def measured_hints(ops: Iterable[Op], backends: Sequence[Backend]) -> dict[Op, str]:
-    """For those of the ops that one of the backends has a class for."""
+    """Returns the cost class that the backends agree on, for each op that one of them has a class for."""
     costs = costs_of(backends)
 
     def agreed(op: Op) -> str | None:
-        return consensus(cost.name for each in backends if (cost := typical(costs.get((each.pk, op.pk), ()))))
+        typical_costs = (typical(costs.get((backend.pk, op.pk), ())) for backend in backends)
+        return consensus(cost.name for cost in typical_costs if cost)
 
     return {op: hint for op in ops if (hint := agreed(op))}
 
@@ -97,10 +104,8 @@ class Rates:
     def __init__(self, backends: Iterable[Backend]) -> None:
         points = current_timings(backends).filter(median__gt=0, cpu_starved=False)
         self._flops = _best(points, "flops")
-        self._adds, self._copies = (
-            _best(points.filter(_ADDS), "bytes"),
-            _best(points.filter(_COPIES), "bytes"),
-        )
+        self._adds = _best(points.filter(_ADDS), "bytes")
+        self._copies = _best(points.filter(_COPIES), "bytes")
 
     def of(self, backend_id: int, point: TimingPoint) -> Rate | None:
         if point.cpu_starved:
@@ -117,13 +122,14 @@ class Rates:
 
 
 def backend_timings(points: Iterable[TimingPoint], costs: Costs) -> list[BackendTiming]:
-    """A timing is noisy if it is scattered or starved, and also wherever the Cost page calls it so."""
+    """Returns the points as timings to rank.
+
+    A timing is noisy if it is scattered or starved, and also wherever the Cost page calls it so.
+    """
 
     def timing(point: TimingPoint) -> BackendTiming:
-        spread, own = (
-            Spread(point.low, point.median, point.high),
-            costs.get((point.state.backend_id, point.op_id or 0), ()),
-        )
+        spread = Spread(point.low, point.median, point.high)
+        own = costs.get((point.state.backend_id, point.op_id or 0), ())
         is_doubted = any(cost.is_noisy and cost.timed.case == point.case for cost in own)
         is_noisy = spread.is_noisy or point.cpu_starved or is_doubted
         slug = point.state.backend.slug
@@ -134,6 +140,6 @@ def backend_timings(points: Iterable[TimingPoint], costs: Costs) -> list[Backend
 
 
 def _best(points: QuerySet[TimingPoint], work: str) -> dict[tuple[int, int | None], float]:
-    """Billions a second, by backend id and size."""
+    """Returns the best rate of `work`, in billions a second, by backend id and size."""
     rates = points.values_list("state__backend", "size").annotate(rate=Max(F(work) / F("median")))
     return {(backend_id, size): rate / 1e9 for backend_id, size, rate in rates if rate}

@@ -1,4 +1,4 @@
-"""A domain as its document."""
+"""Reads a stored domain back as the document that `opmatrix domain pull` writes."""
 
 from django.db.models import Prefetch
 
@@ -13,8 +13,8 @@ def domain_document(domain: Domain) -> DomainDocument:
     return DomainDocument(
         capabilities=[capability.as_entry() for capability in domain.capabilities.all()],
         floors=[
-            DomainFloor(name=each.name, version=each.version, ops=each.ops, backends=each.backends)
-            for each in domain.floors.filter(built_in=False)
+            DomainFloor(name=floor.name, version=floor.version, ops=floor.ops, backends=floor.backends)
+            for floor in domain.floors.filter(built_in=False)
         ],
         # Sorted, because PostgreSQL does not keep the order of an object's keys.
         type_capabilities=dict(sorted(domain.type_capabilities.items())),
@@ -32,7 +32,9 @@ def _order(op: Op) -> tuple[bool, int, str]:
 
 
 def _entry(op: Op) -> DomainOp:
-    versions = [DomainOpVersion(each.since, each.dtypes, each.deprecated) for each in op.versions.all()]
+    versions = [
+        DomainOpVersion(version.since, version.dtypes, version.deprecated) for version in op.versions.all()
+    ]
     return DomainOp(
         op.name,
         op.aliases,

@@ -24,13 +24,15 @@ _RESULTS_BY_UPLOADS: Remembered[dict[str, Result]] = Remembered(4)
 
 
 class Beginning(NamedTuple):
+    """The run since which a fault has been there, and the run before."""
+
     run: Run  # the first since which one of its cases has failed in this way
     run_before: Run | None  # the last to try that case before. None: there was none
     outcome_before: str
 
     @property
     def what_it_did(self) -> str:
-        """Before."""
+        """How the case ended in the run before, in words."""
         words = {
             "pass": "passed",
             "unsupported": "was refused",
@@ -57,7 +59,7 @@ class Elsewhere(NamedTuple):
 
 
 def shown(backend: Backend, cases: Sequence[Tried]) -> dict[tuple[str, str], ShownCase]:
-    """The cases as pages show them, by suite and name."""
+    """Returns the cases as pages show them, by suite and name."""
     rows = _rows(cases).filter(state__backend=backend).values_list("state__suite", "case", "pk")
     places = {tried.place for tried in cases}
     found = shown_cases(backend, [pk for suite, case, pk in rows if (suite, case) in places])
@@ -65,6 +67,7 @@ def shown(backend: Backend, cases: Sequence[Tried]) -> dict[tuple[str, str], Sho
 
 
 def nearest_pass(backend: Backend, fault: Fault) -> Tried | None:
+    """Returns the passing case that is most like the fault's example, from its own suite if possible."""
     example = fault.example
     passing = _of_ops([example]).filter(state__backend=backend, outcome="pass")
     in_its_suite = nearest_passing(example, tried_among(passing.filter(state__suite=example.suite)))
@@ -72,7 +75,10 @@ def nearest_pass(backend: Backend, fault: Fault) -> Tried | None:
 
 
 def beginning(backend: Backend, fault: Fault) -> Beginning | None:
-    """It goes by the case of each suite whose outcome has been the same for longest."""
+    """Finds when the fault began.
+
+    It goes by the case of each suite whose outcome has been the same for longest.
+    """
     changes = OutcomeChange.objects.filter(state__backend=backend).order_by("run__started_at", "run")
     last_changes = {
         (suite, case): (started_at, run)
@@ -85,21 +91,21 @@ def beginning(backend: Backend, fault: Fault) -> Beginning | None:
         runs = list(Run.objects.shaping_the_matrix_of(backend).filter(suite=suite))
         oldest = min(cases, key=lambda tried: last_changes.get(tried.place, ()))
         since = last_changes.get(oldest.place, ())
-        if first := _first_to_fail_so(
-            [run for run in runs if (run.started_at, run.pk) >= since], oldest.result
-        ):
+        since_then = [run for run in runs if (run.started_at, run.pk) >= since]
+        if first := _first_to_fail_so(since_then, oldest.result):
             found.append(_with_run_before(first, runs[: runs.index(first)], oldest.result.case))
     return min(found, key=lambda beginning: beginning.run.started_at, default=None)
 
 
 def elsewhere(backend: Backend, fault: Fault) -> list[Elsewhere]:
-    """The backends that have tried some of its cases. Those that share the fault come first."""
+    """Returns how the fault's cases end on the other backends. Those that share the fault come first."""
     ours = {tried.place: tried.result for tried in fault.cases[:MOST_COMPARED]}
     rows = _rows(fault.cases[:MOST_COMPARED]).exclude(state__backend=backend).exclude(outcome="skipped")
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     columns = ("state__backend__slug", "state__suite", "case", "outcome", "message")
     for slug, suite, case, outcome, message in rows.values_list(*columns):
-        if (own := ours.get((suite, case))) is None:
+        own = ours.get((suite, case))
+        if own is None:
             continue
         if outcome not in FAILURES:
             counts[slug]["passed" if outcome == "pass" else "refused"] += 1
@@ -115,12 +121,15 @@ def elsewhere(backend: Backend, fault: Fault) -> list[Elsewhere]:
 
 
 def _rows(cases: Sequence[Tried]) -> QuerySet[CaseResult]:
-    """Of any backend and suite."""
+    """Returns the stored results with these cases' names, of any backend and suite."""
     return _of_ops(cases).filter(case__in={tried.result.case for tried in cases})
 
 
 def _of_ops(cases: Sequence[Tried]) -> QuerySet[CaseResult]:
-    """At least all the rows of these cases' ops. By their ids, or SQLite would read all of a backend's."""
+    """Returns at least all the rows of these cases' ops.
+
+    It filters by their ids, or SQLite would read all of a backend's rows.
+    """
     names = {tried.result.op for tried in cases}
     if None in names:
         return CaseResult.objects.all()
@@ -130,14 +139,19 @@ def _of_ops(cases: Sequence[Tried]) -> QuerySet[CaseResult]:
 
 
 def _first_to_fail_so(runs: Sequence[Run], current: Result) -> Run | None:
-    """Reads few reports, by taking it that a symptom has stayed since it first showed."""
+    """Finds the first run in which the case fails as it does now.
+
+    It reads few reports, by taking it that a symptom has stayed since it first showed.
+    """
 
     def fails_so(run: Run) -> bool:
         result = _result_in(run, current.case)
         return result is not None and result.outcome in FAILURES and symptom_of(result) == symptom_of(current)
 
-    if not runs or fails_so(runs[0]):
-        return next(iter(runs), None)
+    if not runs:
+        return None
+    if fails_so(runs[0]):
+        return runs[0]
     complete = [run for run in runs if not run.partial]
     index = bisect_left(complete, True, key=fails_so)
     if index < len(complete):

@@ -21,7 +21,7 @@ from runners.faults.fault import Fault, Tried, largest_first, most_urgent_first
 from runners.faults.graphs import is_graph
 from runners.faults.grouping import faults_among
 
-_BY_STAMP: Remembered[list[Fault]] = Remembered(100)
+_FAULTS: Remembered[list[Fault]] = Remembered(100)
 _COLUMNS = (
     "state",
     "op",
@@ -39,7 +39,7 @@ _COLUMNS = (
 
 
 class FaultFilters(NamedTuple):
-    """What is empty keeps all. They choose among the faults, and never cut one down."""
+    """Filters that choose among faults, and never cut one down. What is empty keeps all."""
 
     backends: Sequence[str] = ()
     domain: str = ""
@@ -56,7 +56,10 @@ class FaultRow(NamedTuple):
 
 
 def read_fault_filters(query: QueryDict) -> FaultFilters:
-    """A name that is misspelt must not pass for a backend without faults."""
+    """Reads the filters from a query string.
+
+    It refuses a misspelt name, which must not pass for a backend without faults.
+    """
     asked = {name: query.get(name, "").strip() for name in ("domain", "op", "refusals")}
     slugs = [slug for slug in query.getlist("backend") if slug]
     if unknown := set(slugs) - set(Backend.objects.values_list("slug", flat=True)):
@@ -71,7 +74,7 @@ def read_fault_filters(query: QueryDict) -> FaultFilters:
 
 
 def faults_under(filters: FaultFilters) -> list[Fault]:
-    """The largest first."""
+    """Returns the faults that the filters keep, the largest first."""
     backends = (
         Backend.objects.filter(slug__in=filters.backends) if filters.backends else Backend.objects.all()
     )
@@ -89,7 +92,10 @@ def faults_under(filters: FaultFilters) -> list[Fault]:
 
 @cached_in_page_batch
 def faults_of(backend: Backend, *, refusals: bool = False) -> list[Fault]:
-    """Worked out once for each change of the backend's own results. Requests share the list."""
+    """Returns the backend's faults, or with `refusals` its groups of refused cases.
+
+    They are worked out once for each change of its results, and requests share the list.
+    """
     states = list(backend.states.order_by("pk").values_list("pk", "written_from"))
     ops = list(
         Op.objects.filter(mentions__state__backend=backend)
@@ -97,8 +103,8 @@ def faults_of(backend: Backend, *, refusals: bool = False) -> list[Fault]:
         .values_list("pk", "name", "domain__name")
     )
 
-    stamp = fingerprint([backend.slug, refusals, states, ops])
-    return _BY_STAMP.get(stamp, lambda: faults_among(backend.slug, cases_of(backend), refusals=refusals))
+    cache_key = fingerprint([backend.slug, refusals, states, ops])
+    return _FAULTS.get(cache_key, lambda: faults_among(backend.slug, cases_of(backend), refusals=refusals))
 
 
 @cached_in_page_batch
@@ -107,17 +113,19 @@ def cases_of(backend: Backend) -> list[Tried]:
 
 
 def fault_rows(faults: Iterable[Fault], is_counted: Callable[[Tried], bool] | None = None) -> list[FaultRow]:
-    """A fault is left out if none of its cases is counted."""
+    """Returns a row for each fault that has a case which `is_counted`."""
     issues = list(KnownIssue.objects.in_force())
-    counted = (
-        (fault, sum(map(is_counted, fault.cases)) if is_counted else len(fault.cases)) for fault in faults
-    )
-    return [FaultRow(fault, cases, issue_covering(fault, issues)) for fault, cases in counted if cases]
+    rows = []
+    for fault in faults:
+        cases = list(filter(is_counted, fault.cases)) if is_counted else fault.cases
+        if cases:
+            rows.append(FaultRow(fault, len(cases), issue_covering(fault, issues)))
+    return rows
 
 
 def faults_in_cell(facts: Facts, backend: Backend, op: Op, filters: Filters) -> list[FaultRow]:
-    """Under the filters' type, opset and suite."""
-    versions = tuple(form.since for form in facts.forms[facts.op_index[op.pk]])
+    """Returns the faults with a case in the cell, under the filters' type, opset and suite."""
+    versions = facts.versions_of(op)
 
     def is_of_cell(tried: Tried) -> bool:
         result = tried.result
@@ -135,7 +143,7 @@ def faults_in_cell(facts: Facts, backend: Backend, op: Op, filters: Filters) -> 
 
 
 def issue_covering(fault: Fault, issues: Sequence[KnownIssue]) -> KnownIssue | None:
-    """The first that covers every case of the fault."""
+    """Returns the first issue that covers every case of the fault."""
 
     def covers_all(issue: KnownIssue) -> bool:
         return all(
@@ -147,7 +155,7 @@ def issue_covering(fault: Fault, issues: Sequence[KnownIssue]) -> KnownIssue | N
 
 
 def tried_among(cases: QuerySet[CaseResult]) -> Iterator[Tried]:
-    """Stored cases as the rule of faults takes them, without the lowered ones."""
+    """Yields stored cases as the rule of faults takes them, without the lowered ones."""
     # Few of these texts differ, so each is decoded once.
     decoded = cache(msgspec.json.decode)
     names = cache(lambda joined: tuple(joined.split(", ")) if joined else ())
@@ -176,5 +184,6 @@ def tried_among(cases: QuerySet[CaseResult]) -> Iterator[Tried]:
 
 
 def _ops_called(name: str) -> set[str]:
+    """Returns the names of the ops that have this name or alias, in any letter case."""
     ops = Op.objects.values_list("name", "aliases") if name else ()
     return {op for op, aliases in ops if name.lower() in map(str.lower, (op, *aliases))}

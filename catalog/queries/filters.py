@@ -24,6 +24,8 @@ LAYERS = ("both", "measured", "declared")
 
 @dataclass(frozen=True)
 class Filters:
+    """What a request asks of the matrix. An empty value keeps all."""
+
     domain: str = ""  # empty: every domain
     backends: tuple[str, ...] = ()  # empty: those with evidence in the domain
     category: str = ""
@@ -41,7 +43,7 @@ class Filters:
 
     @property
     def of_cases(self) -> "Filters":
-        """The part that chooses cases."""
+        """Only those filters that choose cases."""
         return Filters(dtype=self.dtype, opset=self.opset, suite=self.suite)
 
     @cached_property
@@ -53,23 +55,25 @@ class Filters:
 
 
 class FindingFilters(NamedTuple):
-    """Beside the matrix's own."""
+    """Filters on findings, beside the matrix's own."""
 
     op: str
     kind: str
 
 
 class _SlugList(forms.Field):
+    """A field for a parameter that may be repeated."""
+
     widget = forms.MultipleHiddenInput
 
     def to_python(self, value: Any) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(forms.CharField().clean(each) for each in value or () if each.strip()))
+        return tuple(dict.fromkeys(forms.CharField().clean(slug) for slug in value or () if slug.strip()))
 
 
 def _one_of(choices: Iterable[str]) -> forms.ChoiceField:
     advice = {"invalid_choice": f"Use one of: {', '.join(choices)}."}
     return forms.ChoiceField(
-        required=False, choices=[(each, each) for each in choices], error_messages=advice
+        required=False, choices=[(choice, choice) for choice in choices], error_messages=advice
     )
 
 
@@ -105,7 +109,7 @@ def read_finding_filters(query: QueryDict) -> FindingFilters:
 
 
 def _type_meant(spelling: str) -> str:
-    """`fp16` is float16, unless some results spell a type so."""
+    """Returns the type's usual name: `fp16` is float16, unless some results spell a type so."""
     usual = numpy_spelling(spelling)
     return usual if usual == spelling or not Tally.objects.filter(dtype=spelling).exists() else spelling
 

@@ -1,4 +1,7 @@
-"""Findings follow from the facts, so they follow every edit and vanish with their cause."""
+"""Findings as pages list them.
+
+They follow from the facts, so they follow every edit and vanish with their cause.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +26,8 @@ from runners.documents import LAWS_SUITE
 
 @dataclass(frozen=True)
 class Finding:
+    """One disagreement between contract, declaration and measurement."""
+
     kind: str
     backend: Backend
     op: Op | None
@@ -31,7 +36,11 @@ class Finding:
     detail: str
 
     def is_excused_by(self, issue: KnownIssue) -> bool:
-        """An overclaim follows from failing cases. Any other finding takes an issue for the whole op."""
+        """True if the known issue covers this finding.
+
+        An overclaim follows from failing cases, so any issue of its cell will do. Any other finding takes an
+        issue for the whole op.
+        """
         domain, op = (self.op.domain.name, self.op.name) if self.op else ("", "")
         is_enough = self.kind == "overclaim" or (issue.case == "*" and not issue.exact_cases)
         return is_enough and issue.names_cell(self.backend.slug, domain, op)
@@ -69,7 +78,9 @@ class FindingGroup:
 
     @property
     def evidence_url(self) -> str:
-        return (self.first if len(self.dtypes) == 1 else replace(self.first, dtype="")).evidence_url
+        if len(self.dtypes) == 1:
+            return self.first.evidence_url
+        return replace(self.first, dtype="").evidence_url
 
 
 class Findings(Sequence[Finding]):
@@ -79,11 +90,14 @@ class Findings(Sequence[Finding]):
         self._facts, self.rows = facts, rows
 
     def of_kind(self, kind: str) -> "Findings":
-        """An empty `kind` is any."""
+        """Keeps the findings of one kind. An empty `kind` keeps all."""
         return Findings(self._facts, self.rows[self.rows["kind"] == KINDS.index(kind)]) if kind else self
 
     def of_op(self, name: str) -> "Findings":
-        """By its whole name or alias, in any letter case. An empty `name` is any."""
+        """Keeps the findings of the op with this name or alias, in any letter case.
+
+        An empty `name` keeps all.
+        """
         if not name:
             return self
         named = [
@@ -98,7 +112,7 @@ class Findings(Sequence[Finding]):
         return FindingGroups(self, [*np.flatnonzero(starts).tolist(), len(self)])
 
     def counts(self) -> dict[str, int]:
-        """By kind."""
+        """Counts the findings by kind."""
         return dict(zip(KINDS, np.bincount(self.rows["kind"], minlength=len(KINDS)).tolist(), strict=True))
 
     def __len__(self) -> int:
@@ -120,6 +134,7 @@ class Findings(Sequence[Finding]):
         return self._read(self.rows.iloc[[order[index]]])[0]
 
     def _order(self) -> np.ndarray:
+        """Returns the rows' positions, sorted by backend, kind, op, version and type."""
         ops = self._facts.ops
         by_name = sorted(range(len(ops)), key=lambda op: (ops[op].domain.name, ops[op].name))
         rows = self.rows
@@ -130,6 +145,7 @@ class Findings(Sequence[Finding]):
     def _read(self, rows: pd.DataFrame) -> list[Finding]:
         facts = self._facts
         places = rows[["kind", "backend", "op", "version", "dtype"]].itertuples(index=False, name=None)
+        sentences = finding_table(facts).sentences(rows)
         return [
             Finding(
                 KINDS[kind],
@@ -139,15 +155,13 @@ class Findings(Sequence[Finding]):
                 dtype,
                 sentence,
             )
-            for (kind, backend, op, version, dtype), sentence in zip(
-                places, finding_table(facts).sentences(rows), strict=True
-            )
+            for (kind, backend, op, version, dtype), sentence in zip(places, sentences, strict=True)
         ]
 
 
 @dataclass(frozen=True)
 class FindingGroups:
-    """Like the findings themselves, groups are made only when they are read."""
+    """A sliceable list of groups of findings, which are made only when they are read."""
 
     findings: Findings
     bounds: Sequence[int]  # where each begins among the findings, and where the last ends

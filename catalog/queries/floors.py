@@ -1,4 +1,4 @@
-"""How backends stand to floors."""
+"""Works out which of a floor's ops each backend has."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -16,6 +16,8 @@ from runners.documents import Opset
 
 @dataclass(frozen=True)
 class FloorReport:
+    """How one backend meets one floor."""
+
     floor: Floor
     held: bool  # whether what is missing is a finding
     atomic: Opset | None
@@ -31,42 +33,47 @@ class FloorReport:
 
 
 def floors_in_force() -> list[Floor]:
+    """Returns the newest version of each floor."""
     floors = Floor.objects.select_related("domain").order_by("version")
-    return sorted({(each.domain_id, each.name): each for each in floors}.values(), key=lambda each: each.pk)
+    newest = {(floor.domain_id, floor.name): floor for floor in floors}
+    return sorted(newest.values(), key=lambda floor: floor.pk)
 
 
 def floor_named(wanted: str) -> Floor:
-    """`[DOMAIN/]NAME[@VERSION]`, or nothing for the built-in one."""
+    """Finds the floor written as `[DOMAIN/]NAME[@VERSION]`. An empty name is the built-in one."""
 
     def spellings(floor: Floor, *names: str) -> set[str]:
         return {*names, *(f"{floor.domain}/{name}" for name in names)}
 
     in_force = floors_in_force()
     found = [
-        each for each in in_force if wanted in spellings(each, each.name) or (each.built_in and not wanted)
+        floor
+        for floor in in_force
+        if wanted in spellings(floor, floor.name) or (floor.built_in and not wanted)
     ]
-    found = found or [
-        each for each in Floor.objects.select_related("domain") if wanted in spellings(each, str(each))
-    ]
+    if not found:
+        every_version = Floor.objects.select_related("domain")
+        found = [floor for floor in every_version if wanted in spellings(floor, str(floor))]
     if len(found) != 1:
         problem = "names a floor in several domains" if found else "names no floor"
-        choices = ", ".join(f"{each.domain}/{each.name}" for each in found or in_force)
+        choices = ", ".join(f"{floor.domain}/{floor.name}" for floor in found or in_force)
         raise BadDocument("floor", f"{wanted[:100]!r} {problem}. Use one of: {choices}.")
     return found[0]
 
 
 def is_held(backend: Backend, floor: Floor, claims: Claims) -> bool:
+    """True if the backend must meet the floor."""
     if floor.backends:
         return backend.slug in floor.backends
     declaration = claims.declaration(backend)
     opsets = declaration.opsets if declaration else ()
-    return any(each.domain == floor.domain.name and (each.ops or each.all_available) for each in opsets)
+    return any(opset.domain == floor.domain.name and (opset.ops or opset.all_available) for opset in opsets)
 
 
 def floor_reports(
     backends: Sequence[Backend], floors: Sequence[Floor], claims: Claims
 ) -> dict[int, list[FloorReport]]:
-    """By backend id, one report for each floor."""
+    """Returns, by backend id, one report for each floor."""
     in_domains = Op.objects.filter(domain__in={floor.domain_id for floor in floors}).select_related("domain")
     named = {name for floor in floors for name in floor.ops}
     by_name = {(domain, name): op for (domain, name), op in ops_by_name(in_domains).items() if name in named}
@@ -98,6 +105,8 @@ def floor_reports(
 
 
 def _reason(backend: Backend, op: Op, forms: Sequence[CatalogVersion], claims: Claims) -> str:
+    """Returns why the op is missing from the backend's atomic opset."""
+
     def is_claimed(*, atomic_only: bool) -> bool:
         return claims.of(backend, op, forms, atomic_only=atomic_only).state().state in ("full", "partial")
 
@@ -110,8 +119,8 @@ def _reason(backend: Backend, op: Op, forms: Sequence[CatalogVersion], claims: C
 
 
 def extensions_of(backend: Backend, reports: Sequence[FloorReport], claims: Claims) -> dict[str, list[str]]:
-    """By domain, the ops that the backend declares beyond these floors."""
-    required = {(each.floor.domain_id, name) for each in reports for name in each.standing.required}
+    """Returns, by domain, the ops that the backend declares beyond these floors."""
+    required = {(report.floor.domain_id, name) for report in reports for name in report.standing.required}
     beyond: dict[str, list[str]] = defaultdict(list)
     ops = Op.objects.listed().filter(domain__declarers=backend, marker=False).select_related("domain")
     versions = versions_of(ops)

@@ -88,14 +88,11 @@ def catalog_fingerprint() -> str:
 def _rows_of(*tables: Any) -> list[list[Any]]:
     """Returns each table's rows, without the long texts."""
     prose = ("description", "documentation", "signature", "types")
-    return [
-        list(
-            table.objects.order_by("pk").values_list(
-                *(_as_stored(field) for field in table._meta.concrete_fields if field.name not in prose)
-            )
-        )
-        for table in tables
-    ]
+    rows = []
+    for table in tables:
+        columns = [_as_stored(field) for field in table._meta.concrete_fields if field.name not in prose]
+        rows.append(list(table.objects.order_by("pk").values_list(*columns)))
+    return rows
 
 
 def _as_stored(field: Any) -> Any:
@@ -120,7 +117,9 @@ class Remembered(Generic[T]):
     def get(self, key: Hashable, work_out: Callable[[], T]) -> T:
         """Returns the key's answer, and calls `work_out` only if there is none yet."""
         with self._choosing:
-            working, answer = self._slots[key] = self._slots.pop(key, (threading.Lock(), []))
+            # Putting the slot back makes it the newest. Its list holds the answer, once there is one.
+            working, answer = self._slots.pop(key, (threading.Lock(), []))
+            self._slots[key] = working, answer
             if len(self._slots) > self._most:
                 self._slots.popitem(last=False)
         with working:

@@ -12,7 +12,7 @@ from catalog.rules.differences import GateVerdict, overall
 
 
 class Awaited(NamedTuple):
-    """An empty slug or suite is any."""
+    """A suite on a backend that a gate expects. An empty slug or suite is any."""
 
     slug: str
     suite: str = ""
@@ -23,6 +23,8 @@ class Awaited(NamedTuple):
 
 @dataclass(frozen=True)
 class Gate:
+    """The comparisons of a pipeline's runs, and what the pipeline lacks."""
+
     comparisons: Sequence[SuiteComparison]
     # What has not come, and makes the gate incomplete:
     absent: Sequence[Awaited] = ()  # though it was asked for
@@ -44,16 +46,17 @@ class Gate:
 
 
 def gate_of(key: str, backends: Sequence[str], suites: Sequence[str], strictness: Strictness) -> Gate:
-    """Each of the `backends` must have sent each of the `suites`, or without any, its usual ones."""
+    """Returns the gate over the runs of a key.
+
+    Each of the `backends` must have sent each of the `suites`, or without any, its usual ones.
+    """
     runs = list(
         Run.objects.standing().filter(key=key).select_related("backend").order_by("backend__slug", "suite")
     )
     comparisons = [against_its_base(run, strictness) for run in runs]
     if not (backends or suites):
         return Gate(comparisons, only_in_last_pipeline=_lacking_since_last_pipeline(runs))
-    came = {
-        Awaited(slug, suite) for run in runs for slug in (run.backend.slug, "") for suite in (run.suite, "")
-    }
+    came = {awaited for run in runs for awaited in _satisfied_by(run)}
     asked = {Awaited(slug, suite) for slug in backends or [""] for suite in suites or [""]}
     usual: set[Awaited] = set()
     in_base: set[Awaited] = set()
@@ -72,8 +75,16 @@ def gate_of(key: str, backends: Sequence[str], suites: Sequence[str], strictness
     )
 
 
+def _satisfied_by(run: Run) -> list[Awaited]:
+    """Returns each way of asking for something that this run answers."""
+    return [Awaited(slug, suite) for slug in (run.backend.slug, "") for suite in (run.suite, "")]
+
+
 def _lacking_since_last_pipeline(runs: Sequence[Run]) -> list[Awaited]:
-    """Nothing says which backends a pipeline has, so the one before it is the best guide."""
+    """Returns what the last pipeline had and these runs lack.
+
+    Nothing says which backends a pipeline has, so the one before it is the best guide.
+    """
     if not runs:
         return []
     first = min(runs, key=lambda run: (run.started_at, run.pk))

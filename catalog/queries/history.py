@@ -39,24 +39,34 @@ class TrendPoint(NamedTuple):
 
 
 class Trend(NamedTuple):
+    """One backend's score over time."""
+
     backend: Backend
     points: Sequence[TrendPoint]  # oldest first
 
 
 class CellChange(NamedTuple):
+    """A run that changed a cell's support."""
+
     run: Run
     support: Support  # from then on
     is_first_of_suite: bool  # then the evidence changed, and perhaps not the backend
 
 
 def trends(matrix: Matrix) -> list[Trend]:
-    """Over the pairs that the matrix scores today. History keeps no opsets, so it must have none chosen."""
+    """Returns each column's trend, over the pairs that the matrix scores today.
+
+    History keeps no opsets, so the matrix must have none chosen.
+    """
     found = (Trend(column.backend, list(_points(matrix, column))) for column in matrix.columns)
     return [trend for trend in found if trend.points]
 
 
 def cell_history(facts: Facts, backend: Backend, op: Op, filters: Filters) -> list[CellChange]:
-    """Under the filters' type and suite, newest first. Empty under an opset, which history does not keep."""
+    """Returns the cell's changes under the filters' type and suite, newest first.
+
+    It is empty under an opset, which history does not keep.
+    """
     if filters.opset is not None:
         return []
     turns = _turns(backend, filters).filter(op=op)
@@ -73,18 +83,19 @@ def cell_history(facts: Facts, backend: Backend, op: Op, filters: Filters) -> li
 
 @cached_in_page_batch
 def flaky_cases(backend: Backend) -> set[tuple[str, str]]:
-    """Each with its suite."""
+    """Returns the suite and name of each case that a recent run found flaky."""
     recent = Run.objects.shaping_the_matrix_of(backend).reverse()[:_RUNS_THAT_MARK_FLAKY]
     return {(suite, case) for suite, cases in recent.values_list("suite", "flaky") for case in cases}
 
 
 def _points(matrix: Matrix, column: Column) -> Iterator[TrendPoint]:
+    """Replays the backend's history, and yields the score after each run that changed it."""
     facts, filters, grid = matrix.facts, matrix.filters, matrix.layers.support
-    scored_types = {
-        facts.ops[op].pk: () if column.index in grid.scored_by_ops else types
-        for op in np.flatnonzero(matrix.counted).tolist()
-        if (types := grid.scored_types[op]) is not None
-    }
+    scored_types: dict[int, tuple[str, ...]] = {}  # by op id
+    for index in np.flatnonzero(matrix.counted).tolist():
+        types = grid.scored_types[index]
+        if types is not None:
+            scored_types[facts.ops[index].pk] = () if column.index in grid.scored_by_ops else types
     ops = {op.pk: op for op in facts.ops if op.pk in scored_types}
     supports: Counter[Support] = Counter({"untested": column.score.total})
     states: Counter[State] = Counter({"untested": len(ops)})
@@ -123,7 +134,8 @@ def _turns(backend: Backend, filters: Filters) -> QuerySet[OpTurn]:
 
 
 def _with_runs(facts: Facts, turns: QuerySet[OpTurn], ops: Sequence[Op]) -> list[tuple[Run, HistoryStep]]:
-    versions = {op.pk: tuple(form.since for form in facts.forms[facts.op_index[op.pk]]) for op in ops}
+    """Folds the turns of these ops into steps, each with its run."""
+    versions = {op.pk: facts.versions_of(op) for op in ops}
     ordered = turns.order_by("run__started_at", "run").values_list("run", "state", "op", "outcomes", "signs")
     of_ops = (turn for turn in map(Turn._make, ordered.iterator()) if turn.op in versions)
     found = list(steps(of_ops, versions))

@@ -22,6 +22,8 @@ MOST_RUNS = 50
 
 @dataclass(frozen=True)
 class IssueCoverage:
+    """What one known issue covers now."""
+
     issue: KnownIssue
     failures: int  # in the matrix, that it matches
     cells: list[tuple[str, str, str]]  # the backend, domain and op of those
@@ -36,9 +38,9 @@ class _Losses:
     findings: Sequence[Finding]
 
     def are_excused_by(self, issue: KnownIssue) -> bool:
-        return bool(self.cases.covered_by(issue)) or any(
-            found.is_excused_by(issue) for found in self.findings
-        )
+        if self.cases.covered_by(issue):
+            return True
+        return any(finding.is_excused_by(issue) for finding in self.findings)
 
 
 _LOSSES: Remembered[_Losses] = Remembered(2 * MOST_RUNS)
@@ -65,8 +67,11 @@ def coverages_of(issues: Iterable[KnownIssue]) -> list[IssueCoverage]:
 
 
 def _excused_runs(issues: Sequence[KnownIssue]) -> dict[KnownIssue, list[Run]]:
+    """Returns, for each issue, the recent runs of other branches in which it excuses a loss."""
     found: dict[KnownIssue, list[Run]] = {}
-    for run in _latest_off_the_default_branch() if issues else ():
+    if not issues:
+        return found
+    for run in _latest_off_the_default_branch():
         if of_backend := [issue for issue in issues if matches(issue.backend, run.backend.slug)]:
             comparison = against_its_base(run, Strictness())
             losses = _LOSSES.get(_reports_of(comparison), partial(_losses, comparison))
@@ -76,7 +81,7 @@ def _excused_runs(issues: Sequence[KnownIssue]) -> dict[KnownIssue, list[Run]]:
 
 
 def _latest_off_the_default_branch() -> list[Run]:
-    """Each branch's or pipeline's last run of each suite, the latest to arrive first."""
+    """Returns each branch's or pipeline's last run of each suite, the latest to arrive first."""
     since = timezone.now() - timedelta(days=RECENT_DAYS)
     recent = Run.objects.standing().annotate(arrival=Max("uploads__received_at")).filter(arrival__gte=since)
     latest: dict[tuple[int, str, str | int, str], Run] = {}
@@ -88,6 +93,7 @@ def _latest_off_the_default_branch() -> list[Run]:
 
 
 def _reports_of(comparison: SuiteComparison) -> tuple[tuple[int, str], ...]:
+    """Returns the id and digest of each report that was compared, as a cache key."""
     uploads = Upload.objects.filter(run__in=[*comparison.base.runs, *comparison.head.runs])
     return tuple(uploads.order_by("pk").values_list("pk", "digest"))
 

@@ -43,7 +43,7 @@ class Lane:
 
 
 class Layers:
-    """Ops and backends are given by their indices in the facts."""
+    """The facts under one request's filters. Ops and backends are given by their indices in the facts."""
 
     def __init__(self, facts: Facts, filters: Filters, backends: Sequence[Backend]) -> None:
         self.facts, self.filters = facts, filters
@@ -81,7 +81,7 @@ class Layers:
 
     @cached_property
     def has_finding(self) -> Mask:
-        """By op, backend and kind."""
+        """By op, backend and kind, whether there is a finding."""
         found = np.zeros((*self.facts.shape, len(KINDS)), bool)
         op, backend, kind = (self.findings[column].to_numpy() for column in ("op", "backend", "kind"))
         of_ops = op != NO_OP
@@ -101,7 +101,7 @@ class Layers:
         return {cell: cost for cell in cells if (cost := typical(self.costs_by_type(*cell)))}
 
     def findings_of(self, op: int, filters: Filters) -> set[tuple[int, str]]:
-        """The backend and the kind of each, under other filters."""
+        """Returns the backend and kind of each of the op's findings, under other filters."""
         table = finding_table(self.facts)
         if op not in table.ops:
             return set()
@@ -117,6 +117,7 @@ class Layers:
         return dict(zip(DECLARED_STATES, counts.tolist(), strict=True))
 
     def observations(self, op: int, backend: int) -> list[Repeatability]:
+        """Returns what the cell's cases showed of its determinism, under the filters."""
         facts, filters = self.facts, self.filters
         numbers = [form.since for form in facts.forms[op]]
         in_force = None if filters.opset is None else version_in_force(numbers, filters.opset)
@@ -137,7 +138,7 @@ class Layers:
         ]
 
     def cells(self, op: int) -> list[Cell]:
-        """In the order of the columns."""
+        """Returns the op's cells, in the order of the columns."""
         support, declared = self.support, self.declared
         outcomes, claims = support.outcomes[op].tolist(), declared.of_cell[op].tolist()
         has_finding = self.has_finding[op].tolist()
@@ -160,7 +161,7 @@ class Layers:
         return cells
 
     def _lane(self, backend: Backend) -> Lane:
-        """Unless one layer is asked for, a backend has those that there are."""
+        """Chooses the backend's layers: the one that is asked for, or else those that it has."""
         show, domain = self.filters.show, self.facts.domain
         if show in ("measured", "declared"):
             return Lane(backend, show == "measured", show == "declared")
@@ -169,7 +170,7 @@ class Layers:
         return Lane(backend, backend.pk in self.facts.with_results or not declares, declares)
 
     def _cells_among(self, by_ids: Mapping[tuple[int, int], Any]) -> Iterator[tuple[int, int]]:
-        """The keys are the ids of a backend and an op."""
+        """Yields the shown cells among the keys, which are the ids of a backend and an op."""
         facts = self.facts
         for backend_id, op_id in by_ids:
             if op_id in facts.op_index and facts.backend_index[backend_id] in self.shown_backends:
@@ -183,7 +184,10 @@ class Layers:
         return any(issue.names_cell(*names) for issue in facts.known_issues)
 
     def _older_versions_untested(self, op: int, cell: Cell) -> bool:
-        """A refusal of the newest version says nothing about the older ones, which most models use."""
+        """True if the op was refused, and has older versions that were not tried.
+
+        A refusal of the newest version says nothing about the older ones, which most models use.
+        """
         if self.filters.opset is not None or cell.state != "none" or not cell.versions:
             return False
         if all(cases.reason == "op" for pair in cell.pairs.values() for cases in pair.tried):

@@ -9,12 +9,12 @@ from catalog.queries.freshness import cached_in_page_batch
 
 
 def search_terms(text: str) -> list[str]:
-    """`Conv, MatMul` asks for either."""
+    """Splits a search into lower-case alternatives: `Conv, MatMul` asks for either."""
     return [term for term in map(str.strip, text.lower().split(",")) if term]
 
 
 def ops_named_like(terms: list[str], outside: str = "") -> list[Op]:
-    """Those whose name or alias holds one of the lower-case terms, in any domain but `outside`."""
+    """Returns the ops whose name or alias holds one of the lower-case terms, in any domain but `outside`."""
     names = Op.objects.listed().exclude(domain__name=outside).values_list("pk", "name", "aliases")
     found = [
         pk
@@ -25,14 +25,17 @@ def ops_named_like(terms: list[str], outside: str = "") -> list[Op]:
 
 
 def op_named(domain: str, name: str) -> Op | None:
-    """By its name or an alias."""
+    """Finds an op by its name or an alias."""
     ops = Op.objects.listed().filter(domain__name=domain).select_related("domain")
     return ops_by_name(ops).get((domain, name))
 
 
 @cached_in_page_batch
 def shown_backends(filters: Filters, *, with_pending: bool = False) -> list[Backend]:
-    """`with_pending` adds those that have no results yet, but a job."""
+    """Returns the backends that get a column.
+
+    `with_pending` adds those that have no results yet, but a job.
+    """
     backends = Backend.objects.with_versions()
     if filters.backends:
         return list(backends.filter(slug__in=filters.backends))
@@ -53,6 +56,6 @@ def measured_domains() -> list[str]:
 
 
 def domains_of(backend: Backend) -> list[str]:
-    """Those that it has evidence or claims in."""
+    """Returns the domains in which the backend has evidence or claims."""
     measured = (name for names in backend.states.values_list("domains", flat=True) for name in names)
     return sorted({*measured, *backend.declared_domains.values_list("name", flat=True)})

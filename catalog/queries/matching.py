@@ -39,7 +39,7 @@ _CHOICES_NAMED = 10
 
 
 def with_settings(filters: Filters, query: Query, facts: Facts) -> Filters:
-    """The filters, with the query's `type:` and `opset:`."""
+    """Returns the filters, with the query's `type:` and `opset:` applied."""
     for setting in query.settings:
         if setting.name == "type":
             dtype = _dtype_named(setting.value, facts)
@@ -53,18 +53,20 @@ def with_settings(filters: Filters, query: Query, facts: Facts) -> Filters:
 
 
 def is_about_ops(condition: Condition) -> bool:
-    """True if it holds or fails whatever the backends do."""
+    """True if the condition holds or fails whatever the backends do."""
     return all(isinstance(leaf, Text) or leaf.name in _ABOUT_OPS for leaf in leaves(condition))
 
 
 def named_like(facts: Facts, text: str) -> Mask:
-    """The ops whose name or alias holds the text, in any letter case."""
+    """Marks the ops whose name or alias holds the text, in any letter case."""
     names = facts.remember("search names", lambda: ["\0".join(op.names).lower() for op in facts.ops])
     wanted = text.lower()
     return np.array([wanted in name for name in names], bool)
 
 
 class Matcher:
+    """Evaluates a query's conditions. Each prefix has a method that marks the ops which it keeps."""
+
     def __init__(self, layers: Layers) -> None:
         self._layers, self._facts = layers, layers.facts
         self._tests: Mapping[str, Callable[[Word], Mask]] = {
@@ -94,7 +96,7 @@ class Matcher:
         return np.asarray(operands.all(axis=0) if isinstance(condition, And) else operands.any(axis=0))
 
     def _backends_named(self, prefix: Word) -> list[int]:
-        """Those of the columns that match, or else any other."""
+        """Returns the shown backends that the prefix matches, or else any others that it does."""
         slugs = [backend.slug for backend in self._facts.backends]
         named = [index for index, slug in enumerate(slugs) if matches(prefix.text.lower(), slug)]
         if not named:
@@ -109,7 +111,7 @@ class Matcher:
         return np.asarray(self._supported(word, backends).any(axis=1))
 
     def _supported(self, word: Word, backends: Sequence[int]) -> Mask:
-        """By op and each of these backends."""
+        """Says, by op and each of these backends, whether some type has the named support."""
         name = _one_of(word, [*SUPPORTS, _RUNS], "support")
         supports = RUNNING if name == _RUNS else (name,)
         wanted = [index for index, support in enumerate(SUPPORTS) if support in supports]
@@ -118,15 +120,17 @@ class Matcher:
     def _is_different(self, word: Word) -> Mask:
         _one_of(word, ["different"], "word for is:")
         layers = self._layers
-        claims = layers.declared_states[:, layers.declaring_backends if layers.compares_claims else []]
+        claiming = layers.declaring_backends if layers.compares_claims else []
+        claims = layers.declared_states[:, claiming]
         claims_differ: Mask = (claims != claims[:, :1]).any(axis=1)
         return layers.support.differing(layers.measured_backends) | claims_differ
 
     def _category(self, word: Word) -> Mask:
-        """By its whole name, or else by a part of it."""
+        """Marks the ops of the category with this whole name, or else with this in its name."""
         categories, wanted = choices_in(self._facts).categories, word.text.lower()
         named = [name for name in categories if wanted == name.lower()]
-        named = named or [name for name in categories if wanted and wanted in name.lower()]
+        if wanted and not named:
+            named = [name for name in categories if wanted in name.lower()]
         if not named:
             raise _none_of(word, categories, "category")
         return np.array([op.category_name in named for op in self._facts.ops], bool)
@@ -163,7 +167,7 @@ class Matcher:
 
 
 def _one_of(word: Word, choices: Sequence[str], what: str) -> str:
-    """In any letter case, and with or without hyphens."""
+    """Returns the choice that the word names, in any letter case, and with or without hyphens."""
 
     def plain(text: str) -> str:
         return "".join(filter(str.isalnum, text.lower()))
@@ -175,6 +179,7 @@ def _one_of(word: Word, choices: Sequence[str], what: str) -> str:
 
 
 def _none_of(word: Word, choices: Sequence[str], what: str) -> QueryMistake:
+    """Returns the mistake to raise for a word that is none of the choices."""
     problem = f"“{word.text}” is no {what}." if word.text else f"A {what} must follow the colon."
     listed = ", ".join(choices[:_CHOICES_NAMED]) + ("…" if len(choices) > _CHOICES_NAMED else ".")
     return QueryMistake(word, f"{problem} Use one of: {listed}", nearest(word.text, choices))

@@ -25,7 +25,7 @@ from runners.documents import DEFAULT_DOMAIN
 
 
 class MatrixRow:
-    """Its cells are made when they are read, since a page shows only some of the rows."""
+    """One op's row. Its cells are made when they are read, since a page shows only some of the rows."""
 
     def __init__(self, layers: Layers, index: int) -> None:
         self._layers, self.index = layers, index
@@ -33,7 +33,7 @@ class MatrixRow:
 
     @cached_property
     def cells(self) -> list[Cell]:
-        """In the order of the columns."""
+        """The row's cells, in the order of the columns."""
         return self._layers.cells(self.index)
 
     @property
@@ -43,7 +43,10 @@ class MatrixRow:
 
 @dataclass(frozen=True)
 class Column:
-    """Its counts are of the ops in question, before rows are hidden for what the backends do."""
+    """One backend's column.
+
+    Its counts are of the ops in question, before rows are hidden for what the backends do.
+    """
 
     lane: Lane
     index: int  # of the backend, in the facts
@@ -62,7 +65,7 @@ class Column:
 
     @property
     def leads_with_score(self) -> bool:
-        """False where a card has claims to show and no evidence."""
+        """True if its card shows a score. One with claims and no evidence shows the claims."""
         return self.lane.measured and (bool(self.suites) or not self.lane.declared)
 
     @property
@@ -71,11 +74,13 @@ class Column:
 
     @property
     def declared_count(self) -> int:
-        """The ops that it declares, in full or in part."""
+        """How many ops it declares, in full or in part."""
         return self.declared_states["full"] + self.declared_states["partial"]
 
 
 class Matrix:
+    """The rows, columns and findings that one request gets."""
+
     def __init__(
         self,
         filters: Filters,
@@ -84,7 +89,10 @@ class Matrix:
         only: Op | None = None,
         facts: Facts | None = None,
     ) -> None:
-        """By default it has the `shown_backends`. A mistake in the query raises QueryMistake."""
+        """Applies the filters to `backends`, or else to the `shown_backends`.
+
+        A mistake in the query raises QueryMistake.
+        """
         self.query = parse_query(filters.query)
         backends = shown_backends(filters) if backends is None else backends
         self.facts = facts or facts_of(filters.domain)
@@ -115,7 +123,7 @@ class Matrix:
 
     @cached_property
     def findings(self) -> Findings:
-        """Of the ops in question. Those of no op are among them only if every op is."""
+        """The findings of the ops in question. Those of no op are among them only if every op is."""
         rows = self.layers.findings
         is_asked_for = per_finding(self.in_question, rows["op"], without_op=self.in_question.all())
         kept = is_asked_for & np.isin(rows["backend"].to_numpy(), self.layers.shown_backends)
@@ -147,7 +155,7 @@ class Matrix:
 
     @property
     def ruled_out(self) -> list[Op]:
-        """They are asked for, but the opset lacks them or they cannot take the type."""
+        """The ops that are asked for, but that the opset lacks or that cannot take the type."""
         ops = (self.facts.ops[op] for op in np.flatnonzero(self.in_question & ~self._possible))
         return [op for op in ops if not op.retired]
 
@@ -190,16 +198,15 @@ class Matrix:
         return asked
 
     def _is_wanted(self) -> Mask:
-        """By what the backends do."""
+        """Marks the ops that pass the filters on what the backends do."""
         layers, filters = self.layers, self.filters
         wanted = self._passes_query.copy()
         if filters.support:
             scored = layers.support.scored[:, layers.shown_backends, SUPPORTS.index(filters.support)]
             wanted &= scored.any(axis=1) & self.facts.counted
         if filters.state:
-            wanted &= (layers.measured_states[:, layers.shown_backends] == STATES.index(filters.state)).any(
-                axis=1
-            )
+            state = STATES.index(filters.state)
+            wanted &= (layers.measured_states[:, layers.shown_backends] == state).any(axis=1)
         if filters.declared:
             state = DECLARED_STATES.index(filters.declared)
             wanted &= (layers.declared_states[:, layers.shown_backends] == state).any(axis=1)
@@ -226,7 +233,10 @@ class Matrix:
 
 
 def _refused_opsets(facts: Facts) -> dict[int, int]:
-    """By the backend's index. Domains number their opsets apart, so of all it speaks of the default one."""
+    """Returns the oldest opset that each backend refused, by the backend's index.
+
+    Domains number their opsets apart, so for the facts of all domains it speaks of the default one.
+    """
     refusals = [index for index, cases in enumerate(facts.kinds) if cases.reason == "opset"]
     rows = facts.frame[np.isin(facts.frame["kind"].to_numpy(), refusals)]
     oldest: dict[int, int] = {}

@@ -26,7 +26,7 @@ Suites = Mapping[str, SuiteEvidence]  # by name
 
 @dataclass
 class _Measured:
-    """Of one op, or of the backend as a whole."""
+    """What was measured of one op, or of the backend as a whole."""
 
     kinds: Counter[Kind] = field(default_factory=Counter)
     repeatability: list[Repeatability] = field(default_factory=list)
@@ -42,17 +42,20 @@ def new_findings(
     after: SuiteEvidence,
     other_suites: Callable[[], Suites],
 ) -> list[Finding]:
-    """`other_suites` reads the rest of the base, which may have a finding already, or may refute it."""
+    """Returns the findings that `after` has and `before` lacks.
+
+    `other_suites` reads the rest of the base, which may have a finding already, or may refute it.
+    """
     names = {(now.domain, now.result.op) for _, now in changed_cases(before.cases, after.cases) if now}
     names |= {(seen.domain, seen.entry.op) for seen in after.observed}
     names |= {(sound.domain, sound.timing.op) for sound in after.timings.values()}
     if not names:
         return []
-    judge = _FindingRules(backend, names)
-    if not list(judge.new_findings({suite: before}, {suite: after})):
+    rules = _FindingRules(backend, names)
+    if not list(rules.new_findings({suite: before}, {suite: after})):
         return []
     others = other_suites()
-    return list(judge.new_findings({**others, suite: before}, {**others, suite: after}))
+    return list(rules.new_findings({**others, suite: before}, {**others, suite: after}))
 
 
 class _FindingRules:
@@ -124,7 +127,8 @@ class _FindingRules:
         yardsticks = []
         for timing, domain, _ in evidence.timings.values():
             op = self._ops.get((domain, timing.op or ""))
-            if not (timed := timed_of(timing)):
+            timed = timed_of(timing)
+            if not timed:
                 continue
             if op:
                 timed = timed._replace(op=op.name)  # the report may have an alias

@@ -30,13 +30,15 @@ ERROR_LOOKS = (*_BANDS.values(), _FAILING, _NO_ERROR)
 
 @dataclass(frozen=True)
 class FlagCell:
+    """One fast-math flag on one backend: whether it is allowed, and what the probes saw."""
+
     backend: Backend
     allowed: bool | None  # None: no declaration says
     probes: Sequence[FastMathObservation]
 
     @property
     def witnesses(self) -> list[FastMathObservation]:
-        return [each for each in self.probes if each.observed]
+        return [probe for probe in self.probes if probe.observed]
 
     @property
     def is_finding(self) -> bool:
@@ -44,7 +46,7 @@ class FlagCell:
 
 
 class LargestError(NamedTuple):
-    """The largest of an op's cases in one type."""
+    """The largest error among an op's cases in one type."""
 
     ulps: float | None  # None where no case recorded one, as when a result is NaN or has the wrong shape
     support: Support
@@ -72,10 +74,9 @@ class LargestError(NamedTuple):
 
 def flag_rows(backends: Sequence[Backend]) -> list[tuple[str, str, list[FlagCell]]]:
     probes: dict[tuple[int, str], list[FastMathObservation]] = defaultdict(list)
-    for each in FastMathObservation.objects.filter(state__backend__in=backends).select_related(
-        "state", "op__domain"
-    ):
-        probes[each.state.backend_id, each.flag].append(each)
+    observations = FastMathObservation.objects.filter(state__backend__in=backends)
+    for probe in observations.select_related("state", "op__domain"):
+        probes[probe.state.backend_id, probe.flag].append(probe)
     claims = Claims(backends)
 
     def cell(backend: Backend, flag: str) -> FlagCell:
@@ -90,11 +91,12 @@ def types_with_errors(facts: Facts) -> list[str]:
 
 
 def error_rows(matrix: Matrix) -> list[tuple[Op, list[LargestError]]]:
-    """In the matrix's type, the ops for which some backend has recorded an error, and those that fail."""
+    """Returns the ops that have a recorded error or fail in the matrix's type, with each backend's error."""
     largest, dtype = _largest_errors(matrix.facts), matrix.filters.dtype
-    rounding = {op_id for op_id, _, of_type in largest if of_type == dtype}
+    if not any(of_type == dtype for _, _, of_type in largest):
+        return []
     rows = []
-    for row in matrix.rows if rounding else ():
+    for row in matrix.rows:
         errors = [
             LargestError(largest.get((row.op.pk, backend.pk, dtype)), cell.support)
             for backend, cell in zip(matrix.backends, row.cells, strict=True)
@@ -105,7 +107,10 @@ def error_rows(matrix: Matrix) -> list[tuple[Op, list[LargestError]]]:
 
 
 def _largest_errors(facts: Facts) -> dict[tuple[int, int, str], float]:
-    """By op id, backend id and type. The frame holds counts, and so cannot hold these."""
+    """Returns the largest errors by op id, backend id and type.
+
+    The frame holds counts, and so cannot hold these.
+    """
 
     def read() -> dict[tuple[int, int, str], float]:
         cases = CaseResult.objects.filter(op__in=facts.listed_ops(), lowered=False).exclude(ulps=None)
@@ -120,6 +125,7 @@ def _largest_errors(facts: Facts) -> dict[tuple[int, int, str], float]:
 
 
 def law_rows(backends: Sequence[Backend]) -> list[tuple[str, list[tuple[Backend, str]]]]:
+    """Returns each tensor law with its outcome on each backend, which is empty if it was not tried."""
     laws = CaseResult.objects.filter(state__backend__in=backends, state__suite=LAWS_SUITE, op=None)
     outcomes = {
         (law, key): outcome for law, key, outcome in laws.values_list("case", "state__backend", "outcome")

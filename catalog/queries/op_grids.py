@@ -17,6 +17,8 @@ from runners.common.dtypes import dtype_order, is_container
 
 
 class GridRow(NamedTuple):
+    """One type or one version of the op, on every backend."""
+
     label: str
     filters: Filters  # that lead to the cases behind its cells
     scored_types: Sequence[str]
@@ -24,6 +26,8 @@ class GridRow(NamedTuple):
 
 
 class OpGrids:
+    """The two tables of an op's page."""
+
     def __init__(self, matrix: Matrix, op: int) -> None:
         """`op` is an index into the matrix's facts."""
         self._matrix, self._op = matrix, op
@@ -33,21 +37,20 @@ class OpGrids:
         ]
 
     def by_type(self) -> list[GridRow]:
-        """Under the opset."""
+        """Returns a row for each type, under the filters' opset."""
         facts, filters = self._matrix.facts, self._matrix.filters
         listed = listed_types(tuple(facts.forms[self._op]), filters.opset)
-        is_in_opset = listed is not None
-        known = (listed or self._declared_types()) if is_in_opset else ()
+        known = () if listed is None else listed or self._declared_types()  # None: the opset lacks the op
         under_opset = replace(filters, dtype="")
         tried = {
             cases.dtype for evidence in self._evidence for cases in evidence if _is_kept(cases, under_opset)
         }
         # Untested sequences and optionals would bury the tensor types under dozens of empty rows.
-        dtypes = {dtype for dtype in known if not is_container(dtype)} | tried - {NO_TYPE}
+        dtypes = {dtype for dtype in known if not is_container(dtype)} | (tried - {NO_TYPE})
         return [self._row(dtype, replace(filters, dtype=dtype)) for dtype in sorted(dtypes, key=dtype_order)]
 
     def by_version(self) -> list[GridRow]:
-        """In the type, without the versions that cannot take it."""
+        """Returns a row for each version, in the filters' type. Versions that cannot take it are left out."""
         filters, forms = self._matrix.filters, self._matrix.facts.forms[self._op]
         rows = (self._row(str(form.since), replace(filters, opset=form.since)) for form in reversed(forms))
         return [
@@ -59,7 +62,8 @@ class OpGrids:
     def _declared_types(self) -> set[str]:
         facts = self._matrix.facts
         claims = (facts.claims.of(backend, facts.ops[self._op], ()) for backend in self._matrix.backends)
-        return {dtype for own in claims for entry in own.entries for dtype in entry.dtypes or ()}
+        entries = (entry for own in claims for entry in own.entries)
+        return {dtype for entry in entries for dtype in entry.dtypes or ()}
 
     def _row(self, label: str, filters: Filters) -> GridRow:
         matrix, op = self._matrix, self._op

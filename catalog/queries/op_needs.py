@@ -13,13 +13,18 @@ from runners.common.dtypes import canonical_dtype
 
 
 class OpNeeds:
+    """The needs of some ops in some types."""
+
     def __init__(self, ops: Sequence[Op], dtypes: Sequence[str], vocabulary: Vocabulary) -> None:
         self._ops, self._dtypes, self._vocabulary = ops, dtypes, vocabulary
         self._versions = _typed_versions(ops)
         self._taken_by_any = {dtype for dtype in dtypes if any(self._takes(op, dtype) for op in ops)}
 
     def merged(self, *, with_bounds: bool) -> MergedNeeds:
-        """Without bounds, it leaves out the versions in which the ops came, changed and were deprecated."""
+        """Merges the needs of all the ops and types.
+
+        Without bounds, it leaves out the versions in which the ops came, changed and were deprecated.
+        """
         by_op, by_op_and_type = {}, {}
         for op in self._ops:
             of_op = self._version_needs(op, None, with_bounds=with_bounds)
@@ -38,7 +43,8 @@ class OpNeeds:
             yield f"Nobody has said what {op} needs: an upload added it."
         if op.retired:
             yield f"{op} is retired: {op.domain} no longer has it."
-        if (since := deprecated_since(versions)) is not None:
+        since = deprecated_since(versions)
+        if since is not None:
             yield f"{op} is deprecated from version {since} on."
         for dtype in self._dtypes:
             if self._is_for_other_ops(op, dtype):
@@ -53,7 +59,10 @@ class OpNeeds:
         return [need for need in needs if with_bounds or need.version is None]
 
     def _is_for_other_ops(self, op: Op, dtype: str) -> bool:
-        """A model of Conv and Reshape has int64, though Conv takes none."""
+        """True if the op does not take the type, and another of the ops does.
+
+        A model of Conv and Reshape has int64, though Conv takes none.
+        """
         return dtype in self._taken_by_any and not self._takes(op, dtype)
 
     def _takes(self, op: Op, dtype: str) -> bool:
@@ -62,7 +71,7 @@ class OpNeeds:
 
 
 def _typed_versions(ops: Sequence[Op]) -> dict[int, list[TypedVersion]]:
-    """By op id, oldest first."""
+    """Returns the ops' versions by op id, oldest first."""
     versions: dict[int, list[TypedVersion]] = defaultdict(list)
     for stored in OpVersion.objects.filter(op__in=ops).defer("documentation"):
         main_types = set(map(canonical_dtype, stored.dtypes))
@@ -73,7 +82,10 @@ def _typed_versions(ops: Sequence[Op]) -> dict[int, list[TypedVersion]]:
 
 
 def _signature_types(version: OpVersion) -> set[str]:
-    """From a signature such as `(x: T, axes?: int64) → y: T`. A sequence counts as its elements too."""
+    """Returns the types in a signature such as `(x: T, axes?: int64) → y: T`.
+
+    A sequence counts as its elements too.
+    """
     words = re.findall(r": (\w+)", version.signature)
     allowed = {name for word in words for name in version.types.get(word, [word])}
     elements = {word for name in allowed for word in re.findall(r"\w+", name)}

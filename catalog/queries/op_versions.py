@@ -12,6 +12,7 @@ Versions = Mapping[int, Sequence[CatalogVersion]]  # by op id, oldest first
 
 
 def catalogued_versions(ops: QuerySet[Op]) -> dict[int, list[CatalogVersion]]:
+    """Returns the versions that the catalog has, by op id."""
     versions: dict[int, list[CatalogVersion]] = defaultdict(list)
     stored = OpVersion.objects.filter(op__in=ops).values_list("op_id", "since", "dtypes", "deprecated")
     for op_id, since, dtypes, deprecated in stored:
@@ -20,7 +21,7 @@ def catalogued_versions(ops: QuerySet[Op]) -> dict[int, list[CatalogVersion]]:
 
 
 def versions_of(ops: QuerySet[Op]) -> Versions:
-    """An op that the catalog has no versions of has those that its cases name."""
+    """Returns the ops' versions. An op that the catalog has none of has those that its cases name."""
     versions = catalogued_versions(ops)
     named = Tally.objects.filter(op__in=ops.filter(versions=None), version__isnull=False)
     for op_id, since in named.values_list("op_id", "version").distinct().order_by("version"):

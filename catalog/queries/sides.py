@@ -18,14 +18,14 @@ _RUN_NAME = re.compile(r"(?:\S*/runs/|run\s*)?#?([0-9]{1,9})/?", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Side:
-    """Some runs of one suite, the complete one first."""
+    """One side of a comparison: some runs of one suite, the complete one first."""
 
     backend: Backend
     runs: Sequence[Run]
 
     @classmethod
     def state_after(cls, backend: Backend, history: RunQuerySet) -> Self:
-        """The newest complete run, and the partial ones after it."""
+        """Returns the side made of the newest complete run, and the partial ones after it."""
         runs = history.order_by("started_at", "pk")
         whole = runs.filter(partial=False).last()
         return cls(backend, [whole, *runs.after(whole)] if whole else list(runs))
@@ -35,6 +35,7 @@ class Side:
         return self.on_top_of(SuiteEvidence())
 
     def on_top_of(self, evidence: SuiteEvidence) -> SuiteEvidence:
+        """Returns the evidence as these runs would leave it."""
         for run, reports in zip(self.runs, self._reports, strict=True):
             evidence = evidence.after(reports, partial=run.partial or not run.complete)
         return evidence
@@ -45,7 +46,7 @@ class Side:
 
 
 def side_of(chosen: Run | Backend, suite: str) -> Side:
-    """A backend stands for what the matrix shows of it."""
+    """Returns the side of a run or a backend. A backend stands for what the matrix shows of it."""
     if isinstance(chosen, Run):
         return Side(chosen.backend, [chosen])
     return Side.state_after(chosen, Run.objects.shaping_the_matrix_of(chosen).filter(suite=suite))
@@ -57,7 +58,7 @@ def run_named(text: str) -> Run | None:
 
 
 def run_or_backend(field: str, text: str) -> Run | Backend:
-    """A slug outranks a number, since a run can also be called "Run 2"."""
+    """Finds what the text names. A slug outranks a number, since a run can also be called "Run 2"."""
     slug = text.replace("\0", "").strip().lower()
     if found := Backend.objects.filter(slug=slug).first() or run_named(text):
         return found

@@ -20,7 +20,7 @@ _MATCHES_ELSEWHERE = 20
 
 
 def examples(facts: Facts, slugs: Sequence[str] = ()) -> list[str]:
-    """Queries that make sense in this domain, with these backends or else all."""
+    """Returns queries that make sense in this domain, with these backends or else all."""
     if not facts.ops:
         return []
     name = as_value("conv" if named_like(facts, "conv").any() else facts.ops[0].name.lower())
@@ -37,17 +37,19 @@ def examples(facts: Facts, slugs: Sequence[str] = ()) -> list[str]:
 
 
 def query_meant(matrix: Matrix) -> str | None:
-    """The query with its first word that names no op replaced, if a near one does."""
+    """Returns the query with a correction of its first word that names no op, if there is a near one."""
     facts, source = matrix.facts, matrix.filters.query
     texts = (leaf for condition in matrix.query.conditions for leaf in leaves(condition))
     for word in (text.word for text in texts if isinstance(text, Text)):
-        if not named_like(facts, word.text).any() and (meant := _meant(word.text.lower(), facts)):
+        if named_like(facts, word.text).any():
+            continue
+        if meant := _meant(word.text.lower(), facts):
             return source[: word.start] + meant + source[word.end :]
     return None
 
 
 def found_elsewhere(matrix: Matrix) -> list[Op]:
-    """The ops of other domains that the search names."""
+    """Returns the ops of other domains that the search names."""
     terms = search_terms(matrix.filters.q)
     for condition in matrix.query.conditions:
         alternatives = condition.operands if isinstance(condition, Or) else [condition]
@@ -56,13 +58,14 @@ def found_elsewhere(matrix: Matrix) -> list[Op]:
 
 
 def _count_failures(facts: Facts) -> list[int]:
-    """By the backend's index, its rows in the frame that fail."""
+    """Counts each backend's failing rows in the frame, by its index."""
     fails = np.array([cases.is_evidence and cases.outcome in FAILURES for cases in facts.kinds], bool)
     backends = facts.frame["backend"].to_numpy()[fails[facts.frame["kind"].to_numpy()]]
     return list(np.bincount(backends, minlength=len(facts.backends)))
 
 
 def _meant(text: str, facts: Facts) -> str | None:
+    """Returns the query that a bare word may stand for: a support, a type, a backend or a near op."""
     if text in SUPPORTS:
         return f"any:{text}"
     if canonical_dtype(text) in choices_in(facts).dtypes:

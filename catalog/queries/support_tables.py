@@ -25,11 +25,13 @@ from runners.suites import DEFAULT_SUITE
 
 
 class NoSuchDomain(LookupError):
-    """The backend has neither results nor claims in it."""
+    """The backend has neither results nor claims in the domain."""
 
 
 @dataclass(frozen=True)
 class SupportRow:
+    """One op, over a range of opsets in which its support is the same."""
+
     span: Span
     pairs: dict[str, Pair]  # those of the span, and any scored type that it has no case of
     refused_forms: Sequence[str]
@@ -40,7 +42,7 @@ class SupportRow:
 
 @dataclass(frozen=True)
 class SupportTable:
-    """Of one domain."""
+    """A backend's support in one domain."""
 
     domain: str
     column: Column
@@ -55,7 +57,7 @@ class SupportTable:
 
 
 def support_tables(backend: Backend, domain: str = "") -> list[SupportTable]:
-    """Of that domain, or else of all its own."""
+    """Returns the backend's table of that domain, or else of each of its own."""
     own = domains_of(backend)
     if domain and domain not in own:
         raise NoSuchDomain(
@@ -101,7 +103,7 @@ def _rows(
     faults: Sequence[Fault],
 ) -> Iterator[SupportRow]:
     op, forms, backend = facts.ops[index], facts.forms[index], column.backend
-    versions = tuple(form.since for form in forms)
+    versions = facts.versions_of(op)
 
     def is_in(span: Span, result: Result) -> bool:
         return span.holds(
@@ -119,18 +121,20 @@ def _rows(
         expected = () if column.has_only_untyped_cases or not span.pairs else scored_types
         untested = {dtype: Pair() for dtype in expected if not span.allowed or dtype in span.allowed}
         own = [tried for tried in cases if is_in(span, tried.result)]
-        in_span = ((fault, [result for result in own if is_in(span, result)]) for fault, own in failing)
+        in_span = [
+            (fault, [result for result in results if is_in(span, result)]) for fault, results in failing
+        ]
         yield SupportRow(
             span,
             {**untested, **span.pairs},
             _refusals(span, [tried.result for tried in own], cases),
             _may_need_constants(span, own),
-            [(fault, own) for fault, own in in_span if own],
+            [(fault, results) for fault, results in in_span if results],
         )
 
 
 def _refusals(span: Span, results: Sequence[Result], of_whole_op: Sequence[Tried]) -> list[str]:
-    """The reasons for refusals of a form, as opposed to those of a whole op or type."""
+    """Returns the reasons for refusals of a form, as opposed to those of a whole op or type."""
     limited = {dtype for dtype, pair in span.pairs.items() if SOME_FORMS_REFUSED in pair.catches}
 
     def needs_a_reason(result: Result) -> bool:
@@ -142,11 +146,16 @@ def _refusals(span: Span, results: Sequence[Result], of_whole_op: Sequence[Tried
 
     refused = list(filter(needs_a_reason, results))
     running = [tried.result for tried in of_whole_op if tried.result.outcome in ("pass", "fail")]
-    return list(refused_forms(refused, running if _runs(span) else refused)) if refused else []
+    if not refused:
+        return []
+    return list(refused_forms(refused, running if _runs(span) else refused))
 
 
 def _may_need_constants(span: Span, cases: Sequence[Tried]) -> bool:
-    """ONNX's own cases feed every input at run time, where a model would hold some as constants."""
+    """True if the op does not run, and only ONNX's own cases have tried it.
+
+    Those feed every input at run time, where a model would hold some as constants.
+    """
     looked_at = [
         tried
         for tried in cases

@@ -12,6 +12,8 @@ ByCase = Mapping[str, SoundTiming]
 
 @dataclass(frozen=True)
 class TimingChanges:
+    """The cases whose time has shifted, and what could not be compared."""
+
     shifted: Sequence[tuple[Shift, SoundTiming]] = field(default_factory=list)
     compared: int = 0  # cases
     obstacle: str = ""  # why none was
@@ -21,7 +23,7 @@ class TimingChanges:
 
 
 def timing_changes(base: Sequence[Run], head: Sequence[Run], timings: ByCase) -> TimingChanges:
-    """`timings` are the head's."""
+    """Holds the head's `timings` against the base's earlier runs on the same device."""
     unstarved = _unstarved(timings)
     changes = _against_the_base(base, head, unstarved) if unstarved else TimingChanges()
     return replace(changes, starved=len(timings) - len(unstarved))
@@ -29,8 +31,10 @@ def timing_changes(base: Sequence[Run], head: Sequence[Run], timings: ByCase) ->
 
 def _against_the_base(base: Sequence[Run], head: Sequence[Run], timings: ByCase) -> TimingChanges:
     devices = {run.device for run in head}
-    if not base or len(devices) > 1:
-        return TimingChanges(obstacle="It ran on several devices." if base else "There is no earlier run.")
+    if not base:
+        return TimingChanges(obstacle="There is no earlier run.")
+    if len(devices) > 1:
+        return TimingChanges(obstacle="It ran on several devices.")
     newest, device = base[-1], devices.pop()
     earlier = Run.objects.of_the_same_branch(newest).with_every_shard().not_all_skipped()
     earlier = earlier.filter(suite=newest.suite, device=device).exclude(pk__in=[run.pk for run in head])
@@ -42,7 +46,7 @@ def _against_the_base(base: Sequence[Run], head: Sequence[Run], timings: ByCase)
     found, compared = shifts(list(map(_points, usable)), _points(timings))
     too_few = f"It takes {FEWEST_RUNS} earlier runs on this device to know a case's noise."
     return TimingChanges(
-        shifted=[(each, timings[each.case]) for each in found],
+        shifted=[(shift, timings[shift.case]) for shift in found],
         compared=compared,
         obstacle="" if compared else too_few,
         starved_in_base=[
@@ -53,8 +57,8 @@ def _against_the_base(base: Sequence[Run], head: Sequence[Run], timings: ByCase)
 
 
 def _unstarved(timings: ByCase) -> ByCase:
-    """A starved timing measures the scheduler."""
-    return {case: each for case, each in timings.items() if not each.timing.cpu_starved}
+    """Leaves out the starved timings, which measure the scheduler."""
+    return {case: sound for case, sound in timings.items() if not sound.timing.cpu_starved}
 
 
 def _points(timings: ByCase) -> dict[str, Point]:

@@ -13,7 +13,10 @@ _FEWEST_PULL_REQUESTS = 3  # fewer may all have lost a suite by accident
 
 
 def usual_suites(run: Run) -> set[str]:
-    """Those of other pull requests into the same branch or, while there are few, of that branch itself."""
+    """Returns the suites that other pull requests into the same branch have.
+
+    While those are few, it returns the suites of that branch itself.
+    """
     base = _runs_of_base(run)
     proposed = Run.objects.standing().filter(backend=run.backend, base_branch=run.base_branch)
     others = proposed.exclude(branch=run.branch).exclude(pk__in=base)
@@ -24,7 +27,7 @@ def usual_suites(run: Run) -> set[str]:
 
 
 def usual_suites_of_base(run: Run) -> set[str]:
-    """Those of the base branch's own pipelines that are like the run's."""
+    """Returns the suites of the base branch's own pipelines that are like the run's."""
     base = _runs_of_base(run)
     builds = _of_like_pipelines(base, run)
     if not (run.on_default_branch or builds.exists()):  # it has only new suites, and may have lost the rest
@@ -33,7 +36,10 @@ def usual_suites_of_base(run: Run) -> set[str]:
 
 
 def suites_of_base(run: Run) -> set[str]:
-    """All that CI has sent for the run's base branch. What only workers measure is no part of a pipeline."""
+    """Returns all the suites that CI has sent for the run's base branch.
+
+    What only workers measure is no part of a pipeline.
+    """
     return set(_runs_of_base(run).filter(jobs=None).values_list("suite", flat=True))
 
 
@@ -56,7 +62,10 @@ def _of_like_pipelines(runs: RunQuerySet, run: Run) -> RunQuerySet:
 
 
 def _suites_by_branch(runs: RunQuerySet) -> list[set[str]]:
-    """All the suites that each of the last branches has sent, so that rebuilds do not outvote the rest."""
+    """Returns the suites that each of the last branches has sent.
+
+    Counting by branch keeps rebuilds from outvoting the rest.
+    """
     suites: dict[str | int, set[str]] = {}
     for run in _last_to_arrive(runs):
         suites.setdefault(run.branch_or_pipeline, set()).add(run.suite)
@@ -64,7 +73,10 @@ def _suites_by_branch(runs: RunQuerySet) -> list[set[str]]:
 
 
 def _suites_by_commit(runs: RunQuerySet) -> list[set[str]]:
-    """The suites in the first pipeline of each of the last commits. A later one may be a nightly build."""
+    """Returns the suites in the first pipeline of each of the last commits.
+
+    A later one may be a nightly build.
+    """
     first_pipelines: dict[str | int, str] = {}
     suites: dict[str | int, set[str]] = {}
     for run in _last_to_arrive(runs):
@@ -75,13 +87,13 @@ def _suites_by_commit(runs: RunQuerySet) -> list[set[str]]:
 
 
 def _last_to_arrive(runs: RunQuerySet) -> list[Run]:
-    """Oldest first."""
+    """Returns the last runs to arrive, oldest first."""
     newest = runs.order_by("-pk").only("branch", "revision", "key", "suite")[:_RUNS_READ]
     return list(newest)[::-1]
 
 
 def _common(pipelines: list[set[str]]) -> set[str]:
-    """The suites that come at least half as often as the commonest."""
+    """Returns the suites that come at least half as often as the commonest."""
     counts = Counter(suite for suites in pipelines for suite in suites)
     highest = max(counts.values(), default=0)
     return {suite for suite, count in counts.items() if 2 * count >= highest}

@@ -12,11 +12,15 @@ from catalog.rules.declared import DECLARED_STATES, Declared
 
 
 class ClaimPatterns(NamedTuple):
+    """The cells, grouped so that those of one pattern have the same claims."""
+
     of_cell: Numbers  # by op and backend
     examples: list[tuple[int, int]]  # for each pattern, the op and the backend of one cell that has it
 
 
 class DeclaredGrid(NamedTuple):
+    """Every cell's declared state, under one type and opset."""
+
     of_cell: Numbers  # by op and backend, an index into `claims`
     claims: list[Declared]
 

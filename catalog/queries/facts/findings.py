@@ -24,6 +24,8 @@ _COLUMNS = {"kind": np.int8, "version": np.int32, "dtype": object, "nth": np.int
 
 
 class FindingTable:
+    """All findings of the facts. `rows` has the columns `op`, `backend` and those of `_COLUMNS`."""
+
     def __init__(self, facts: Facts) -> None:
         self._facts = facts
         self._subjects = Subjects(facts)
@@ -32,7 +34,7 @@ class FindingTable:
         self.ops = frozenset(pd.unique(self.rows["op"]).tolist())  # those that have a finding
 
     def under(self, filters: Filters, op: int | None = None) -> pd.DataFrame:
-        """Those that hold for the type and the opset, of this op or else of all."""
+        """Returns the rows that hold for the type and the opset, of this op or else of all."""
         rows = self.rows if op is None else self.rows[self.rows["op"] == op]
         if filters.dtype:
             rows = rows[rows["dtype"].isin([NO_TYPE, filters.dtype])]
@@ -48,6 +50,7 @@ class FindingTable:
         return rows
 
     def sentences(self, rows: pd.DataFrame) -> list[str]:
+        """Returns each row's sentence, by running the rules again on its cell."""
         by_cell: dict[tuple[int, int], dict[tuple[Any, ...], str]] = {}
         sentences = []
         for op, backend, *place in rows[["op", "backend", *_COLUMNS]].itertuples(index=False, name=None):
@@ -78,6 +81,7 @@ class FindingTable:
         return parts.merge(by_pattern, on="pattern").drop(columns="pattern")
 
     def _from_observations(self) -> pd.DataFrame:
+        """Runs the other rules on each cell that has something observed."""
         facts = self._facts
         changes_inputs = np.array([bool(cases.inputs_changed) for cases in facts.kinds], bool)
         changing = facts.frame[changes_inputs[facts.frame["kind"].to_numpy()]]
@@ -98,7 +102,7 @@ def finding_table(facts: Facts) -> FindingTable:
 def _disagreements(
     subject: FindingSubject, kinds: Sequence[str]
 ) -> Iterator[tuple[tuple[Any, ...], Disagreement]]:
-    """Each with its values for _COLUMNS."""
+    """Yields what the rules of these kinds find, each after its values for `_COLUMNS`."""
     earlier: dict[tuple[int, int, str], int] = {}
     for kind in kinds:
         for found in RULES[kind](subject):
@@ -118,11 +122,9 @@ def _independent_parts(frame: pd.DataFrame) -> Any:
     A case without a type, or with another spelling of one, bears on its whole cell. One without a version
     bears on its whole pair.
     """
-    cell, dtype, version = (
-        frame["cell"].to_numpy(),
-        frame["dtype"].cat.codes.to_numpy(),
-        frame["version"].to_numpy(),
-    )
+    cell = frame["cell"].to_numpy()
+    dtype = frame["dtype"].cat.codes.to_numpy()
+    version = frame["version"].to_numpy()
     names = list(frame["dtype"].cat.categories)
     spellings = Counter(map(canonical_dtype, names))
     is_vague = np.array([name == NO_TYPE or spellings[canonical_dtype(name)] > 1 for name in names], bool)

@@ -56,6 +56,7 @@ def read_frame(
     backends: Sequence[Backend],
     catalogued: Mapping[int, Sequence[CatalogVersion]],
 ) -> FactFrame:
+    """Builds the frame of these ops and backends. `catalogued` has the catalog's versions, by op id."""
     packed = _read_packed(domain, ops, backends)
     named = _named_versions(packed)
     forms = [catalogued.get(op.pk) or named.get(index, ()) for index, op in enumerate(ops)]
@@ -68,6 +69,7 @@ def read_frame(
     backend = np.array([index for index, _, _ in packed.sources], np.int32)
     cell = packed.op * len(backends) + backend[packed.source]
 
+    # One number orders the rows by cell, type and version, which is quicker than sorting by three columns.
     version_rank, distinct_versions = pd.factorize(version, sort=True)
     within_cell = dtype.codes.astype(np.int64) * len(distinct_versions) + version_rank
     order = np.argsort(cell * len(dtypes) * len(distinct_versions) + within_cell[kind], kind="stable")
@@ -93,6 +95,7 @@ def _categories(values: list[str], categories: Sequence[str] | None = None) -> A
 
 
 def _read_packed(domain: str, ops: Sequence[Op], backends: Sequence[Backend]) -> _Packed:
+    """Unpacks the cases of every suite in the domain, and joins them."""
     backend_index = {backend.pk: index for index, backend in enumerate(backends)}
     states = SuiteState.objects.filter(backend__in=backend_index).values_list("pk", "domains")
     stored = PackedCases.objects.filter(
@@ -120,7 +123,7 @@ def _read_packed(domain: str, ops: Sequence[Op], backends: Sequence[Backend]) ->
 
 
 def _named_versions(packed: _Packed) -> dict[int, list[CatalogVersion]]:
-    """By the op's index, oldest first."""
+    """Returns the versions that each op's cases name, by the op's index, oldest first."""
     versions = sorted({kind.version for kind in packed.kinds if kind.version is not None})
     ranks: dict[int | None, int] = {version: rank for rank, version in enumerate(versions)}
     rank = np.array([ranks.get(kind.version, -1) for kind in packed.kinds], np.int64)[packed.kind]

@@ -10,13 +10,18 @@ from catalog.queries.facts.frame import Numbers
 
 
 class Patterns(NamedTuple):
+    """Groups of rows, numbered so that groups which are alike have the same pattern."""
+
     starts: Numbers  # each group's first row
     of_group: Numbers  # each group's pattern
     examples: list[slice]  # for each pattern, the rows of one group that has it
 
 
 def find_patterns(is_start: NDArray[np.bool_], values: NDArray[Any]) -> Patterns:
-    """A group is a run of rows. Groups that hold the same `values`, in any order, have one pattern."""
+    """Gives one pattern to the groups that hold the same `values`, in any order.
+
+    A group is a stretch of rows, which begins where `is_start` is true.
+    """
     starts = np.flatnonzero(is_start)
     # A sum of 64-bit hashes, which two patterns share by chance far less often than memory fails.
     # The 1 is added because 0 hashes to 0.

@@ -10,13 +10,13 @@ from runners.documents import OUTCOMES
 
 
 def count_by_outcome(facts: Facts, rows: pd.DataFrame) -> Numbers:
-    """The number of cases, by op, backend, whether they are lowered, and outcome."""
+    """Counts the cases by op, backend, whether they are lowered, and outcome."""
     places = rows[["op", "backend", "lowered"]].assign(outcome=rows["outcome"].cat.codes)
     return count_places((*facts.shape, 2, len(OUTCOMES)), places, rows["count"].to_numpy())
 
 
 def older_evidence(facts: Facts, rows: pd.DataFrame) -> dict[tuple[int, int], list[str]]:
-    """By op and backend, the versions that cases ran on, other than the backend's current one."""
+    """Returns, by op and backend, the versions that cases ran on, other than the backend's current one."""
     current = np.array([backend.version for backend in facts.backends], object)
     versions = np.array(rows["measured_on"].cat.categories, object)[:, None]
     is_other = (versions != current) & (versions != "") & (current != "")

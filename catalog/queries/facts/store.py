@@ -28,11 +28,15 @@ _ANSWERS_KEPT = 32
 
 
 class Facts:
-    """Requests share it, so nothing may change it. Arrays by op and backend follow these two lists."""
+    """A domain's ops, backends, cases, claims and observations.
 
-    def __init__(self, domain: str, stamp: str) -> None:
+    Requests share it, so nothing may change it. An array by op and backend follows the lists `ops` and
+    `backends`.
+    """
+
+    def __init__(self, domain: str) -> None:
         """An empty `domain` is every domain."""
-        self.domain, self.stamp = domain, stamp
+        self.domain = domain
         self.domains = Domain.objects.in_bulk()
         self.backends = list(Backend.objects.with_versions())
         self.ops = self._ops_in_table_order()
@@ -56,20 +60,24 @@ class Facts:
         return ops.filter(domain__name=self.domain) if self.domain else ops
 
     def remember(self, key: Hashable, work_out: Callable[[], T]) -> T:
-        """For what follows from these facts, and is dropped with them."""
+        """Caches something that follows from these facts, and is dropped with them."""
         answer: T = self._answers.get(key, work_out)
         return answer
 
     def op_named(self, name: str) -> Op | None:
-        """By its name or an alias."""
+        """Finds an op by its name or an alias."""
         return self.remember("names", lambda: ops_by_name(self.ops)).get((self.domain, name))
 
+    def versions_of(self, op: Op) -> tuple[int, ...]:
+        """Returns the op's versions, oldest first."""
+        return tuple(form.since for form in self.forms[self.op_index[op.pk]])
+
     def backends_among(self, slugs: Sequence[str]) -> list[Backend]:
-        """All of them, if there are no slugs."""
+        """Returns the backends with these slugs, or all if there are none."""
         return [backend for backend in self.backends if backend.slug in slugs or not slugs]
 
     def rows_under(self, filters: Filters) -> pd.DataFrame:
-        """Those of the type, the opset and the suite."""
+        """Returns the frame's rows of the filters' type, opset and suite."""
         frame = self.frame
         kept = np.ones(len(frame), bool)
         if filters.dtype:
@@ -82,7 +90,7 @@ class Facts:
         return frame if kept.all() else frame[kept]
 
     def cases_in(self, op: int, backend: int, suite: str = "") -> list[Cases]:
-        """Of one cell, by the indices, with their numbers and the backend's versions."""
+        """Returns the cases of the cell with these indices, with their numbers and the backend's versions."""
         cell = op * len(self.backends) + backend
         first, end = self.frame["cell"].to_numpy().searchsorted([cell, cell + 1])
         rows = self.frame.iloc[first:end]
@@ -95,7 +103,7 @@ class Facts:
 
     @cached_property
     def floors(self) -> dict[int, Sequence[FloorReport]]:
-        """By backend id, those of the domain that the backend is held to."""
+        """By backend id, a report on each of the domain's floors that the backend is held to."""
         held: dict[int, list[FloorReport]] = {backend.pk: [] for backend in self.backends}
         for floor in floors_in_force():
             bound = [backend for backend in self.backends if is_held(backend, floor, self.claims)]
@@ -138,15 +146,17 @@ class Facts:
 
     @cached_property
     def _tried(self) -> Any:
+        """For each row, whether its cases count as evidence."""
         return np.array([cases.is_evidence for cases in self.kinds], bool)[self.frame["kind"].to_numpy()]
 
     @cached_property
     def _names_a_type(self) -> Any:
+        """For each row, whether it is evidence from a backend that is scored by pairs."""
         return self._tried & ~np.isin(self.frame["backend"].to_numpy(), list(self.scored_by_ops))
 
     @cached_property
     def _is_held_back(self) -> Any:
-        """For each row."""
+        """For each row, whether its type is held back from the totals."""
         places = [
             (self.backend_index[backend], self.op_index[op], dtype)
             for backend, op, dtype in self._held_back_types
@@ -163,25 +173,24 @@ class Facts:
         return types
 
     def _distinct(self, index: str, category: str, rows: Any) -> list[tuple[int, str]]:
-        """The values that a column of indices and one of categories have together, sorted."""
+        """Returns the distinct pairs of values in a column of indices and one of categories, sorted."""
         names = list(self.frame[category].cat.categories)
         both = self.frame[index].to_numpy(np.int64) * len(names) + self.frame[category].cat.codes.to_numpy()
         places = (divmod(number, len(names)) for number in sorted(pd.unique(both[rows]).tolist()))
         return [(value, names[code]) for value, code in places]
 
     def _ops_in_table_order(self) -> list[Op]:
-        # The stamp leaves descriptions out, so one that was loaded here could be out of date.
+        # The cache key leaves descriptions out, so one that was loaded here could be out of date.
         ops = list(self.listed_ops().filter(domain__in=self.domains).defer("description"))
         for op in ops:
             op.domain = self.domains[op.domain_id]
         return sorted(ops, key=lambda op: (op.domain.name, not op.category, op.category, op.name.lower()))
 
 
-_BY_STAMP: Remembered[Remembered[Facts]] = Remembered(1)
+_FACTS: Remembered[Remembered[Facts]] = Remembered(1)
 
 
-def facts_of(domain: str, stamp: str = "") -> Facts:
-    """`stamp` is the `matrix_fingerprint`, if the caller has it."""
-    stamp = stamp or matrix_fingerprint()
-    by_domain = _BY_STAMP.get(stamp, lambda: Remembered(_DOMAINS_KEPT))
-    return by_domain.get(domain, lambda: Facts(domain, stamp))
+def facts_of(domain: str, cache_key: str = "") -> Facts:
+    """Returns the domain's current facts. `cache_key` is the `matrix_fingerprint`, if the caller has it."""
+    by_domain = _FACTS.get(cache_key or matrix_fingerprint(), lambda: Remembered(_DOMAINS_KEPT))
+    return by_domain.get(domain, lambda: Facts(domain))

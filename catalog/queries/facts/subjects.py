@@ -25,15 +25,14 @@ def per_finding(by_op: ArrayLike, ops: ArrayLike, *, without_op: object) -> NDAr
 
 
 class Subjects:
-    """Ops and backends are given by their indices."""
+    """Makes the `FindingSubject` of any cell. Ops and backends are given by their indices."""
 
     def __init__(self, facts: Facts) -> None:
         self._facts = facts
         self._relaxations: dict[tuple[int, int | None], list[tuple[str, str]]] = defaultdict(list)
         observed = FastMathObservation.objects.filter(observed=True)
-        for backend_id, op_id, flag, witness in observed.values_list(
-            "state__backend", "op", "flag", "detail"
-        ):
+        rows = observed.values_list("state__backend", "op", "flag", "detail")
+        for backend_id, op_id, flag, witness in rows:
             self._relaxations[backend_id, op_id].append((flag, witness))
 
         self._missed: dict[tuple[int, int], list[tuple[str, str]]] = defaultdict(list)
@@ -51,7 +50,7 @@ class Subjects:
                 self._broken_laws[backend_id].append(law)
 
     def observed_cells(self) -> set[tuple[int, int]]:
-        """The op and backend of each cell where more than claims and outcomes could disagree."""
+        """Returns the op and backend of each cell where more than claims and outcomes could disagree."""
         facts = self._facts
         cells = {
             (facts.op_index[op_id], facts.backend_index[backend_id])
@@ -64,10 +63,11 @@ class Subjects:
         return cells
 
     def of_claims(self, op: int, backend: int, evidence: Sequence[Cases]) -> FindingSubject:
-        """Enough for the rules that hold claims against cases."""
+        """Returns a subject that has only what the rules about claims and cases need."""
         return FindingSubject(**self._claims(op, backend, evidence))
 
     def whole(self, op: int, backend: int, evidence: Sequence[Cases]) -> FindingSubject:
+        """Returns a subject that has what all the rules need."""
         facts = self._facts
         backend_id = facts.backends[backend].pk
         flags = allowed_flags(facts.claims.declaration(facts.backends[backend]))
@@ -98,7 +98,7 @@ class Subjects:
             "claims": facts.claims.of(backend, op, facts.forms[op_index]),
             "cases": tried,
             "references": {cases.dtype for cases in evidence if cases.is_reference},
-            "declared_for": (declaration and declaration.version) or "",
+            "declared_for": (declaration.version or "") if declaration else "",
             "unmet": {
                 dtype: facts.claims.unmet(backend, op, dtype) for dtype in {cases.dtype for cases in tried}
             },

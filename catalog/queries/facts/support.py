@@ -32,7 +32,7 @@ _COMBINED = np.array(
 
 
 class SupportGrid:
-    """Its arrays go by op and backend, and give a support as an index into SUPPORTS.
+    """The support of every cell, as arrays by op and backend. A support is an index into SUPPORTS.
 
     `whole_ops` is the support for all of an op's types together. For each support, `seen` says whether some
     type has it, and `scored` how many of the cell's pairs count as it in the score.
@@ -68,7 +68,7 @@ class SupportGrid:
         self.seen[..., UNTESTED] |= self.scored[..., UNTESTED] > 0
 
     def pairs_in(self, op: int, backend: int) -> dict[str, Pair]:
-        """By type: the scored ones, and then any other with cases."""
+        """Returns a cell's pairs by type: the scored ones, and then any other with cases."""
         scored = () if backend in self.scored_by_ops else self.scored_types[op] or ()
         pairs = dict.fromkeys(scored, _NO_CASES)
         cell = op * len(self._facts.backends) + backend
@@ -76,13 +76,14 @@ class SupportGrid:
         return pairs
 
     def score(self, ops: Mask, backend: int) -> Score:
+        """Returns the backend's score over these ops."""
         counts = self.scored[ops, backend].sum(axis=0).tolist()
         by_ops = backend in self.scored_by_ops or not self.has_types
         references = int(self._references[ops, backend].sum())
         return Score(dict(zip(SUPPORTS, counts, strict=True)), "ops" if by_ops else "pairs", references)
 
     def scores_by_type(self, ops: Mask) -> dict[str, list[Score]]:
-        """For each scored type, a score for each backend."""
+        """Returns, for each scored type, a score for each backend."""
         totals = self._domain_pairs[ops[self._domain_pairs["op"].to_numpy()]]["dtype"].value_counts()
         judged = self._judged[self._judged["is_scored"].to_numpy() & ops[self._judged["op"].to_numpy()]]
         shape = len(self._dtypes), len(self._facts.backends), len(SUPPORTS)
@@ -101,18 +102,18 @@ class SupportGrid:
         return scores
 
     def untyped_ops(self, ops: Mask, backend: int) -> int:
-        """How many ops run only in cases without a type, which a score of pairs leaves out."""
+        """Counts the ops that run only in cases without a type, which a score of pairs leaves out."""
         return int(self._runs_only_untyped[ops, backend].sum())
 
     def types_tried(self, ops: Mask, backends: Sequence[int]) -> list[str]:
-        """By those of the backends that are scored by pairs."""
+        """Returns the types in which the backends that are scored by pairs have cases of these ops."""
         op, backend, dtype = (self._judged[column].to_numpy() for column in ("op", "backend", "dtype"))
         is_wanted = np.zeros(len(self._facts.backends), bool)
         is_wanted[list(set(backends) - self.scored_by_ops)] = True
         return [self._dtypes[code] for code in pd.unique(dtype[ops[op] & is_wanted[backend]])]
 
     def differing(self, backends: Sequence[int]) -> Mask:
-        """The ops for which these backends do not all have the same support in every type."""
+        """Marks the ops for which these backends do not all have the same support in every type."""
         whole_ops = self.whole_ops[:, backends]
         found: Mask = (whole_ops != whole_ops[:, :1]).any(axis=1)
         typed = [backend for backend in backends if backend not in self.scored_by_ops]
@@ -142,7 +143,7 @@ class SupportGrid:
         return np.asarray(found & ~self.scored[..., : len(RUNNING)].any(axis=2))
 
     def _table_of(self, rows: pd.DataFrame, patterns: Patterns, pairs: Sequence[Pair]) -> pd.DataFrame:
-        """A row for each pair that has cases."""
+        """Returns a table with a row for each pair that has cases."""
         codes = pd.Index(self._dtypes).get_indexer(pd.Index(self._domain_pairs["dtype"]))
         scored_numbers = (self._domain_pairs["op"].to_numpy() * len(self._dtypes) + codes)[codes >= 0]
         op = rows["op"].to_numpy()[patterns.starts].astype(np.int64)
@@ -159,6 +160,7 @@ class SupportGrid:
         return pd.DataFrame(columns, copy=False)
 
     def _count_scored(self, places: pd.DataFrame) -> Numbers:
+        """Counts what each cell adds to the score: its pairs by support, or else its op once."""
         by_pairs = count_places(self.seen.shape, places, self._judged["is_scored"].to_numpy())
         sizes = np.array([len(types or ()) for types in self.scored_types], np.int64)
         by_pairs[..., UNTESTED] = sizes[:, None] - by_pairs[..., :UNTESTED].sum(axis=2)
@@ -185,7 +187,10 @@ def support_grid(facts: Facts, filters: Filters) -> SupportGrid:
 
 
 def scored_types_of(facts: Facts, op: int, filters: Filters) -> tuple[str, ...] | None:
-    """The types with which the op makes a pair. Empty if it counts once, and None if it does not count."""
+    """Returns the types with which the op makes a pair.
+
+    It is empty if the op counts once, and None if it does not count.
+    """
     if not exists(facts.forms[op], filters.dtype, filters.opset):
         return None
     listed = listed_types(tuple(facts.forms[op]), filters.opset) or frozenset()
@@ -197,7 +202,7 @@ def scored_types_of(facts: Facts, op: int, filters: Filters) -> tuple[str, ...] 
 
 
 def waiting_types(facts: Facts, op: int) -> list[str]:
-    """The types that would count if an editor adopted the op."""
+    """Returns the types that would count if an editor adopted the op."""
     if listed_types(tuple(facts.forms[op]), None):
         return []
     return facts.waiting_types.get(op, [])

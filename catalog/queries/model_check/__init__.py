@@ -46,7 +46,8 @@ def _answer(judge: ModelJudge, contracts: Contracts, backend: Backend) -> Backen
     )
     verdict = worst_of(problem.verdict for problem in problems)
     ways = []
-    if verdict != "runs" and (opsets := judge.opsets_for_the_model(backend)):
+    opsets = [] if verdict == "runs" else judge.opsets_for_the_model(backend)
+    if opsets:
         ways.append(f"Every need passes under {opsets_in_words(opsets)} of {DEFAULT_DOMAIN}.")
     unsettled = [need for need, judgement in judged if judgement.verdict in ("unknown", "declared")]
     if any(problem.verdict == "unknown" and not problem.op for problem in problems):
@@ -65,7 +66,10 @@ def _answer(judge: ModelJudge, contracts: Contracts, backend: Backend) -> Backen
 
 
 def _rows(judge: ModelJudge, backend: Backend, judged: Sequence[tuple[Need, Judgement]]) -> list[Blocker]:
-    """Needs that differ only in their constants share a row, if the same cases decide them."""
+    """Returns the rows of the answer.
+
+    Needs that differ only in their constants share a row, if the same cases decide them.
+    """
     alike: dict[object, list[tuple[Need, Judgement]]] = {}
     for need, judgement in judged:
         evidence = (judgement.verdict, judgement.reason, frozenset(judgement.cases))

@@ -10,7 +10,10 @@ from runners.model_check.documents import Structure
 
 
 def backends_for(structure: Structure) -> list[Backend]:
-    """Those that have results or claims in one of its domains: a Vulkan device is no answer for ONNX."""
+    """Returns the backends with results or claims in one of the model's domains.
+
+    A Vulkan device is no answer for ONNX.
+    """
     known = Domain.objects.filter(name__in=domains_of(structure)).values_list("name", flat=True)
     return merged(shown_backends(Filters(domain=domain)) for domain in known)
 
@@ -20,6 +23,6 @@ def domains_of(structure: Structure) -> set[str]:
 
 
 def merged(lists: Iterable[Sequence[Backend]]) -> list[Backend]:
-    """Each backend once, by slug."""
+    """Joins the lists, with each backend once, sorted by slug."""
     distinct = {backend for backends in lists for backend in backends}
     return sorted(distinct, key=lambda backend: backend.slug)

@@ -18,6 +18,8 @@ from runners.model_check.documents import ModelContract, Need
 
 
 class Contracts:
+    """Works out one model's contract on each backend."""
+
     def __init__(self, judge: ModelJudge) -> None:
         self._judge = judge
         self._observed = repeatability_of(judge.backends, judge.ops)
@@ -26,42 +28,58 @@ class Contracts:
             relaxed.filter(Q(op__in=judge.ops) | Q(op=None)).values_list("state__backend", "flag", "op__name")
         )
         needs = judge.structure.needs
-        floor = {(each.domain.name, op) for each in floors_in_force() if each.built_in for op in each.ops}
-        self._beyond_floor = sorted({need.op for need in needs if (need.domain, need.op) not in floor})
-        self._capabilities = sorted({each for need in needs for each in self._required_by(need)})
+        built_in = [floor for floor in floors_in_force() if floor.built_in]
+        in_floor = {(floor.domain.name, op) for floor in built_in for op in floor.ops}
+        self._beyond_floor = sorted({need.op for need in needs if (need.domain, need.op) not in in_floor})
+        self._capabilities = sorted({name for need in needs for name in self._required_by(need)})
 
     def of(self, backend: Backend, judged: Sequence[tuple[Need, Judgement]]) -> ModelContract:
-        classes: dict[str, set[str]] = defaultdict(set)
-        unmeasured = set()
-        for need in self._judge.structure.needs:
-            op = self._judge.op(need)
-            seen = self._observed_of(backend, need)
-            if observed := weakest([each for each in seen if each.dtype == need.dtype] or seen):
-                classes[observed.observed_class].add(need.op)
-            else:
-                unmeasured.add(need.op)
-                if op and op.determinism:
-                    classes[op.determinism].add(need.op)
-        determinism = max(classes, key=CLASSES.index, default=None)
-        fast_math: dict[str, set[str]] = defaultdict(set)
-        for key, flag, op_name in self._relaxed:
-            if key == backend.pk:
-                fast_math[flag] |= {op_name} if op_name else set()
+        """Returns the model's contract on the backend."""
+        ops_by_class, unmeasured = self._determinism_classes(backend)
+        determinism = max(ops_by_class, key=CLASSES.index, default=None)
+        to_blame = set() if determinism is None or determinism == CLASSES[0] else ops_by_class[determinism]
         return ModelContract(
             determinism=determinism,
-            determinism_ops=sorted(classes[determinism])
-            if determinism in CLASSES[1:] and determinism
-            else [],
+            determinism_ops=sorted(to_blame),
             determinism_unmeasured=sorted(unmeasured),
-            fast_math={flag: sorted(ops) for flag, ops in sorted(fast_math.items())},
+            fast_math=self._fast_math(backend),
             emulated=sorted({types for _, judgement in judged for types in judgement.emulated}),
             capabilities=self._capabilities,
             beyond_floor=self._beyond_floor,
             within_floor=not self._beyond_floor,
         )
 
+    def _determinism_classes(self, backend: Backend) -> tuple[dict[str, set[str]], set[str]]:
+        """Returns the model's ops by their class, and the unmeasured ones, whose contracts stand in."""
+        ops_by_class: dict[str, set[str]] = defaultdict(set)
+        unmeasured = set()
+        for need in self._judge.structure.needs:
+            op = self._judge.op(need)
+            in_any_type = self._observed_of(backend, need)
+            in_its_type = [seen for seen in in_any_type if seen.dtype == need.dtype]
+            if observed := weakest(in_its_type or in_any_type):
+                ops_by_class[observed.observed_class].add(need.op)
+            else:
+                unmeasured.add(need.op)
+                if op and op.determinism:
+                    ops_by_class[op.determinism].add(need.op)
+        return ops_by_class, unmeasured
+
+    def _fast_math(self, backend: Backend) -> dict[str, list[str]]:
+        """Returns each flag that was observed, with the model's ops in which it was."""
+        ops_by_flag: dict[str, set[str]] = {}
+        for backend_id, flag, op_name in self._relaxed:
+            if backend_id == backend.pk:
+                ops = ops_by_flag.setdefault(flag, set())
+                if op_name:
+                    ops.add(op_name)
+        return {flag: sorted(ops) for flag, ops in sorted(ops_by_flag.items())}
+
     def _observed_of(self, backend: Backend, need: Need) -> list[Repeatability]:
-        """Leaves out what was seen with an attribute that the need lacks, if anything else was seen."""
+        """Returns what was observed of the op's determinism.
+
+        It leaves out what was seen with an attribute that the need lacks, if anything else was seen.
+        """
         op = self._judge.op(need)
         observed = self._observed.get((backend.pk, op.pk), []) if op else []
         if len(observed) < 2:
@@ -73,14 +91,12 @@ class Contracts:
         return [seen for seen in observed if (seen.suite, seen.case) not in unlike] or observed
 
     def _required_by(self, need: Need) -> list[str]:
-        if not (op := self._judge.op(need)):
+        """Returns the capabilities and extensions that the need's op and types require."""
+        op = self._judge.op(need)
+        if op is None:
             return []
         vocabulary = self._judge.claims.vocabularies[need.domain]
-        by_types = (
-            each
-            for dtype in {need.dtype, *need.types.values()}
-            for each in type_needs(dtype or "", vocabulary)
-        )
-        return [
-            " or ".join(each.any_of) for each in (*needs_of(op, vocabulary), *by_types) if not each.version
-        ]
+        requirements = list(needs_of(op, vocabulary))
+        for dtype in {need.dtype, *need.types.values()}:
+            requirements += type_needs(dtype or "", vocabulary)
+        return [" or ".join(requirement.any_of) for requirement in requirements if not requirement.version]

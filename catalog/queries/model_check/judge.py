@@ -34,12 +34,15 @@ def _by_backend_and_op(cases: QuerySet[CaseResult]) -> dict[tuple[int, int], lis
 
 
 class ModelJudge:
+    """Judges a model's needs on some backends, by their cases and then by their declarations."""
+
     def __init__(self, structure: Structure, backends: Sequence[Backend]) -> None:
         self.structure, self.backends = structure, backends
         known = ops_by_name(
             Op.objects.listed().filter(domain__name__in=structure.opsets).select_related("domain")
         )
-        self._ops = {key: known[key] for need in structure.needs if (key := (need.domain, need.op)) in known}
+        names = ((need.domain, need.op) for need in structure.needs)
+        self._ops = {name: known[name] for name in names if name in known}
         self.ops = Op.objects.filter(pk__in=[op.pk for op in self._ops.values()])
         self.claims = Claims(backends)
         self._forms = versions_of(self.ops)
@@ -48,31 +51,37 @@ class ModelJudge:
         self._judgements: dict[tuple[int, bytes], list[Judgement]] = {}
         tallies = Tally.objects.filter(state__backend__in=backends)
         by_domain = tallies.values_list("state__backend", "op__domain__name")
-        self._refused = {
-            (key, name): n for key, name, n in by_domain.filter(reason="opset").annotate(Min("opset"))
-        }
-        self._loaded = {
-            (key, name): n for key, name, n in by_domain.filter(outcome="pass").annotate(Max("opset"))
-        }
+        refused = by_domain.filter(reason="opset").annotate(Min("opset"))
+        loaded = by_domain.filter(outcome="pass").annotate(Max("opset"))
+        self._oldest_refused = {(backend_id, domain): opset for backend_id, domain, opset in refused}
+        self._newest_loaded = {(backend_id, domain): opset for backend_id, domain, opset in loaded}
 
     def op(self, need: Need) -> Op | None:
         return self._ops.get((need.domain, need.op))
 
     def forms(self, need: Need) -> Sequence[CatalogVersion]:
-        return self._forms[op.pk] if (op := self.op(need)) else ()
+        op = self.op(need)
+        return self._forms[op.pk] if op else ()
 
     def versions(self, need: Need) -> list[int]:
         return [form.since for form in self.forms(need)]
 
     def cases(self, backend: Backend, need: Need) -> Sequence[StoredCase]:
-        return self._cases[backend.pk, op.pk] if (op := self.op(need)) else ()
+        op = self.op(need)
+        return self._cases[backend.pk, op.pk] if op else ()
 
     def cell_url(self, backend: Backend, need: Need) -> str | None:
-        op, filters = self.op(need), Filters(dtype=need.dtype or "", opset=need.opset)
-        return reverse("cell", args=[backend.slug, need.domain, op.name]) + filters.case_query if op else None
+        op = self.op(need)
+        if op is None:
+            return None
+        filters = Filters(dtype=need.dtype or "", opset=need.opset)
+        return reverse("cell", args=[backend.slug, need.domain, op.name]) + filters.case_query
 
     def need(self, backend: Backend, need: Need) -> list[Judgement]:
-        """One for each verdict that some of its nodes get. Measurement outranks declaration."""
+        """Returns a judgement for each verdict that some of the need's nodes get.
+
+        Measurement outranks declaration.
+        """
         return [
             self._by_declaration(backend, need, judgement) if judgement.verdict == "unknown" else judgement
             for judgement in self._measured(backend, need)
@@ -88,6 +97,7 @@ class ModelJudge:
         return self._judgements[key]
 
     def _by_declaration(self, backend: Backend, need: Need, unsettled: Judgement) -> Judgement:
+        """Settles by the backend's claims what its cases left unknown."""
         verdict, reason = self._declared(backend, need)
         if verdict == "blocked":
             others = (self._declared(backend, replace(need, dtype=dtype)) for dtype in need.other_dtypes)
@@ -97,6 +107,7 @@ class ModelJudge:
         return unsettled._replace(verdict=verdict, reason=reason, cases=())
 
     def _declared(self, backend: Backend, need: Need) -> tuple[ModelVerdict, str]:
+        """Returns the verdict that the declaration alone gives, with its reason."""
         op, declaration = self.op(need), self.claims.declaration(backend)
         if op is None:
             if declaration and declaration.complete:
@@ -123,7 +134,10 @@ class ModelJudge:
         return "declared", f"Declared{' in part' if state == 'partial' else ''}, and not measured."
 
     def _invalid(self, backend: Backend) -> Blocker:
-        """Runtimes take some nodes that ONNX does not, which only a model's own cases can show."""
+        """Returns the blocker of a model that ONNX holds invalid.
+
+        Runtimes take some nodes that ONNX does not, which only a model's own cases can show.
+        """
         reason = f"ONNX holds the model invalid: {self.structure.fault}"
         needs = [need for need in self.structure.needs if need.op in self.structure.faulty_ops]
         judgements = [judgement for need in needs for judgement in self._measured(backend, need)]
@@ -135,11 +149,13 @@ class ModelJudge:
         return Blocker(verdict="unknown", reason=reason)
 
     def whole_model(self, backend: Backend, opsets: Mapping[str, int]) -> Iterator[Blocker]:
+        """Yields what stands in the way of the whole model: its validity, its opsets and its IR version."""
         structure, url = self.structure, backend.get_absolute_url()
         if structure.fault:
             yield self._invalid(backend)
         for domain, opset in opsets.items():
-            if (newest := self._newest_opset(backend, domain)) is not None and opset > newest:
+            newest = self._newest_opset(backend, domain)
+            if newest is not None and opset > newest:
                 reason = f"The model imports opset {opset} of {domain}, and it loads none after {newest}."
                 yield Blocker(verdict="blocked", reason=reason, domain=domain, version=opset, url=url)
             elif opset > structure.newest_opsets.get(domain, opset):
@@ -153,7 +169,9 @@ class ModelJudge:
             )
 
     def _newest_opset(self, backend: Backend, domain: str) -> int | None:
-        loaded, refused = self._loaded.get((backend.pk, domain)) or 0, self._refused.get((backend.pk, domain))
+        """Returns the newest opset that the backend loads, or None if no limit is known."""
+        loaded = self._newest_loaded.get((backend.pk, domain)) or 0
+        refused = self._oldest_refused.get((backend.pk, domain))
         if refused and refused > loaded:
             return int(refused) - 1
         declaration = self.claims.declaration(backend)
@@ -162,7 +180,7 @@ class ModelJudge:
 
     def passes_under(self, backend: Backend, need: Need, opset: int) -> bool:
         since = version_in_force(self.versions(need), opset)
-        form = next((each for each in self.forms(need) if each.since == since), None)
+        form = next((form for form in self.forms(need) if form.since == since), None)
         if not form or form.deprecated or opset > (self._newest_opset(backend, need.domain) or opset):
             return False
         return self.runs(backend, replace(need, version=since, opset=opset))
@@ -173,6 +191,7 @@ class ModelJudge:
         return [opset for opset in known if opset != self.structure.opsets.get(domain)]
 
     def opsets_for_the_model(self, backend: Backend) -> list[int]:
+        """Returns the other opsets of the default domain under which every need would pass."""
         # Those that fail now come first, since they rule most opsets out.
         needs = sorted(self.structure.needs, key=lambda need: self.runs(backend, need))
         if not all(self.runs(backend, need) for need in needs if need.domain != DEFAULT_DOMAIN):
@@ -182,6 +201,6 @@ class ModelJudge:
             for opset in self.other_opsets(DEFAULT_DOMAIN)
             if not any(self.whole_model(backend, self.structure.opsets | {DEFAULT_DOMAIN: opset}))
             and all(
-                self.passes_under(backend, each, opset) for each in needs if each.domain == DEFAULT_DOMAIN
+                self.passes_under(backend, need, opset) for need in needs if need.domain == DEFAULT_DOMAIN
             )
         ]

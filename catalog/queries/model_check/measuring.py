@@ -14,7 +14,11 @@ SWEEP_SUITE = "sweep"
 
 
 def to_measure(judge: ModelJudge, backend: Backend, unsettled: Sequence[Need]) -> list[Measurement]:
-    """The suite `model`, and before it the sweep of any ops that it has not tried, which a worker can run."""
+    """Returns the runs that may settle these needs.
+
+    That is the suite `model`, and before it the sweep of any ops that the sweep has not tried, which a worker
+    can run.
+    """
     if not unsettled:
         return []
     info = _as_last_run(backend)
@@ -35,6 +39,7 @@ def _is_left_to_sweep(judge: ModelJudge, backend: Backend, need: Need) -> bool:
 
 
 def _as_last_run(backend: Backend) -> BackendInfo:
+    """Describes the backend as its last run did, for a command that runs it again."""
     if run := backend.runs.exclude(runner="").first():
         return run.backend_info
     return BackendInfo(slug=backend.slug, runner=runner_of(backend.slug))

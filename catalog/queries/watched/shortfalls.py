@@ -35,7 +35,7 @@ class Shortfalls:
         self._by_need: dict[bytes, Shortfall | None] = {}
 
     def standing(self, structure: Structure) -> ModelStanding:
-        """For one of the structures that it was given."""
+        """Judges one of the structures that it was given."""
         model_judge = copy(self._judge)  # shares the cases
         model_judge.structure = structure
         shortfalls = list(map(_of_whole_model, model_judge.whole_model(self._backend, structure.opsets)))
@@ -66,6 +66,7 @@ class Shortfalls:
             yield Obstacle(harm, cause, judgement.reason, url)
 
     def _harms_and_causes(self, need: Need, judgement: Judgement) -> list[tuple[Harm, ObstacleCause]]:
+        """Returns what keeps the need from running: each harm, with its cause."""
         if judgement.verdict in _UNMEASURED:
             if need.dtype is None or None in need.types.values():
                 return []  # no measurement settles a type that could not be inferred
@@ -101,7 +102,7 @@ class Shortfalls:
         return self._cause_of(case, need) == cause
 
     def _cause_of(self, case: StoredCase, need: Need) -> ObstacleCause:
-        """The fault of a failing case. What is refused is a gap in its op."""
+        """Returns the fault of a failing case. What is refused is a gap in its op."""
         fault = self._faults.get((case.suite, case.case)) if case.outcome in FAILURES else None
         return fault or self._op_cause(need)
 
@@ -111,7 +112,7 @@ class Shortfalls:
 
     @cached_property
     def _faults(self) -> dict[tuple[str, str], ObstacleCause]:
-        """By the suite and name of each failing case."""
+        """Each failing case's fault, by the case's suite and name."""
         found = {}
         for fault in faults_of(self._backend):
             cause = ObstacleCause("fault", fault.title, reverse("fault", args=[fault.backend, fault.id]))
@@ -133,7 +134,10 @@ def _harm_of(case: StoredCase, verdict: ModelVerdict) -> Harm:
 
 
 def _of_whole_model(blocker: Blocker) -> Shortfall:
-    """Only an opset that it does not load is the backend's to fix. An invalid model is ranked nowhere."""
+    """Turns a blocker of the whole model into a shortfall.
+
+    Only an opset that it does not load is the backend's to fix. An invalid model is ranked nowhere.
+    """
     if blocker.verdict != "blocked":
         return Shortfall(None, "the model", blocker.verdict, [], {})
     cause = ObstacleCause("opset", f"Opset {blocker.version} of {blocker.domain}", blocker.url)
@@ -142,5 +146,8 @@ def _of_whole_model(blocker: Blocker) -> Shortfall:
 
 
 def _without_counts(need: Need) -> Need:
-    """The number of nodes changes no verdict, and would keep models from sharing one."""
+    """Returns the need as that of one node.
+
+    The number of nodes changes no verdict, and would keep models from sharing one.
+    """
     return replace(need, nodes=1, variants=tuple(replace(variant, nodes=1) for variant in need.variants))

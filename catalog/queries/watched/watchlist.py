@@ -20,33 +20,35 @@ from runners.model_check.documents import Structure
 _BACKENDS_KEPT = 500
 
 
-class _Column:
-    """One backend's standings, by the stamp of its evidence and the digest of a model's needs."""
+class _BackendCache:
+    """One backend's standings, by the cache key of its evidence and the digest of a model's needs."""
 
     def __init__(self) -> None:
         self._working = threading.Lock()  # readers wait for the first, and share its answer
         self._known: dict[tuple[str, str], ModelStanding] = {}
 
-    def knows(self, stamp: str, digests: Iterable[str]) -> bool:
-        return all((stamp, digest) in self._known for digest in digests)
+    def knows(self, cache_key: str, digests: Iterable[str]) -> bool:
+        return all((cache_key, digest) in self._known for digest in digests)
 
     def standings(
-        self, backend: Backend, stamp: str, structures: Mapping[str, Structure]
+        self, backend: Backend, cache_key: str, structures: Mapping[str, Structure]
     ) -> dict[str, ModelStanding]:
-        """By digest, as the structures are. It forgets all others."""
+        """Returns the standing of each structure, by its digest, and forgets all others."""
         with self._working:
             found = {
-                digest: self._known[stamp, digest] for digest in structures if (stamp, digest) in self._known
+                digest: self._known[cache_key, digest]
+                for digest in structures
+                if (cache_key, digest) in self._known
             }
             missing = {digest: structure for digest, structure in structures.items() if digest not in found}
             if missing:
                 shortfalls = Shortfalls(backend, list(missing.values()))
                 found |= {digest: shortfalls.standing(structure) for digest, structure in missing.items()}
-            self._known = {(stamp, digest): standing for digest, standing in found.items()}
+            self._known = {(cache_key, digest): standing for digest, standing in found.items()}
             return found
 
 
-_COLUMNS: Remembered[_Column] = Remembered(_BACKENDS_KEPT)
+_CACHES: Remembered[_BackendCache] = Remembered(_BACKENDS_KEPT)
 
 
 class Watchlist:
@@ -60,14 +62,19 @@ class Watchlist:
         self.backends = merged(self._backends_by_domain.values())
 
     def on(self, backend: Backend) -> dict[str, ModelStanding]:
-        """By name. A model is left out if it cannot be read, or the backend knows none of its domains."""
-        column = _COLUMNS.get(backend.pk, _Column)
-        standings = column.standings(backend, self._stamp_of(backend), self._structures_for(backend))
+        """Returns each model's standing on the backend, by name.
+
+        A model is left out if it cannot be read, or the backend knows none of its domains.
+        """
+        cache = _CACHES.get(backend.pk, _BackendCache)
+        standings = cache.standings(backend, self._cache_key_of(backend), self._structures_for(backend))
         return {model.name: standings[model.digest] for model in self.models if model.digest in standings}
 
     def is_ready(self, backend: Backend) -> bool:
         """True if `on` has nothing to work out."""
-        return _COLUMNS.get(backend.pk, _Column).knows(self._stamp_of(backend), self._structures_for(backend))
+        return _CACHES.get(backend.pk, _BackendCache).knows(
+            self._cache_key_of(backend), self._structures_for(backend)
+        )
 
     def _structures_for(self, backend: Backend) -> dict[str, Structure]:
         known = {domain for domain, backends in self._backends_by_domain.items() if backend in backends}
@@ -77,13 +84,13 @@ class Watchlist:
             if known & domains_of(structure)
         }
 
-    def _stamp_of(self, backend: Backend) -> str:
-        """Changes with all that a verdict rests on, and not with another backend's runs."""
+    def _cache_key_of(self, backend: Backend) -> str:
+        """Returns a key that changes with all that a verdict rests on, and not with other backends' runs."""
         declaration = backend.declaration.digest if backend.declaration else None
-        return fingerprint([self._shared_stamp, backend.slug, declaration, self._states[backend.pk]])
+        return fingerprint([self._shared_cache_key, backend.slug, declaration, self._states[backend.pk]])
 
     @cached_property
-    def _shared_stamp(self) -> str:
+    def _shared_cache_key(self) -> str:
         # Any backend's upload can list an op that the catalog lacks, or name a new version of one.
         listed = Op.objects.listed()
         uncatalogued = listed.filter(domain__name__in=self._backends_by_domain, versions=None)
@@ -101,7 +108,10 @@ class Watchlist:
 
 
 def backends_named(slugs: Sequence[str]) -> list[Backend]:
-    """A name that is misspelt must not pass for a backend that lacks nothing."""
+    """Finds the backends with these slugs.
+
+    It refuses a misspelt one, which must not pass for a backend that lacks nothing.
+    """
     backends = shown_backends(Filters(backends=tuple(slugs))) if slugs else []
     if unknown := set(slugs) - {backend.slug for backend in backends}:
         raise BadDocument("backend", f"No backend is named {min(unknown)[:100]}.")
