@@ -1,3 +1,5 @@
+"""The app's configuration, and what it does after each migration."""
+
 from typing import Any
 
 from django.apps import AppConfig
@@ -7,9 +9,20 @@ from catalog.converters import register_converters
 
 EDITORS = "contract editor"
 _EDITORS_MAY = (
-    *("view_opcontract", "change_opcontract", "view_op", "change_op", "view_opversion"),
-    *("view_capability", "add_capability", "change_capability", "view_floor", "view_storeddeclaration"),
-    *("view_knownissue", "add_knownissue", "change_knownissue", "delete_knownissue"),
+    "view_opcontract",
+    "change_opcontract",
+    "view_op",
+    "change_op",
+    "view_opversion",
+    "view_capability",
+    "add_capability",
+    "change_capability",
+    "view_floor",
+    "view_storeddeclaration",
+    "view_knownissue",
+    "add_knownissue",
+    "change_knownissue",
+    "delete_knownissue",
 )
 
 
@@ -23,13 +36,12 @@ class CatalogConfig(AppConfig):
 
 
 def _make_editors_group(app_config: AppConfig, **details: Any) -> None:
-    """Once, so that a team's own changes to the group stay."""
+    """Makes the group of contract editors, only once, so that a team's own changes to it stay."""
     from django.contrib.auth.management import create_permissions
     from django.contrib.auth.models import Group, Permission
 
-    if ("auth", "group") not in {
-        (each._meta.app_label, each._meta.model_name) for each in details["apps"].get_models()
-    }:
+    labels = {model._meta.label_lower for model in details["apps"].get_models()}
+    if "auth.group" not in labels:
         return  # a partial migration
     create_permissions(app_config, **details)  # Django's own handler may not have run yet
     group, is_new = Group.objects.get_or_create(name=EDITORS)
@@ -40,7 +52,10 @@ def _make_editors_group(app_config: AppConfig, **details: Any) -> None:
 
 
 def _derive_what_an_upgrade_added(**details: Any) -> None:
-    """No migration can do this, because replaying the reports takes today's models."""
+    """Rebuilds each backend whose derived tables are from an earlier release.
+
+    No migration can do this, because replaying the reports takes today's models.
+    """
     from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
 

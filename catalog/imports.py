@@ -1,6 +1,6 @@
 """Reads the files of an import against the catalog, and stores them, whole or not at all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -24,6 +24,8 @@ from runners.common.dtypes import is_container
 
 @dataclass(frozen=True)
 class Stored:
+    """What an import stored."""
+
     backends: list[str]
     domains: list[str]
     receipts: list[ingest.UploadReceipt]
@@ -31,11 +33,14 @@ class Stored:
 
 
 def read(files: Sequence[tuple[str, bytes]], format_name: str | None, options: ImportOptions) -> Batch:
+    """Parses the files, and stores nothing."""
     return assemble(files, format_name, options, cache(_names_in), timezone.now())
 
 
 @transaction.atomic
 def store(batch: Batch, options: ImportOptions, sender: str, limited_to: Sequence[str] = ()) -> Stored:
+    """Stores the batch. Domains and declarations are stored only from the default branch."""
+
     def counts_for(slug: str) -> bool:
         return ingest.is_from_default_branch(slug, options.branch or "", options.base_branch or "")
 
@@ -50,17 +55,15 @@ def store(batch: Batch, options: ImportOptions, sender: str, limited_to: Sequenc
         warnings += ingest.declare(slug, batch.declarations[slug], sender, limited_to)
     receipts = [ingest.receive(report, sender, limited_to) for report in batch.reports]
     warnings += (warning for receipt in receipts for warning in receipt.warnings)
-    backends = dict.fromkeys([*declared, *(each.report.backend.slug for each in batch.reports)])
+    backends = dict.fromkeys([*declared, *(received.report.backend.slug for received in batch.reports)])
     return Stored(list(backends), domains, receipts, list(dict.fromkeys(warnings)))
 
 
 def _names_in(name: str) -> DomainNames:
+    """Returns the names of the domain's ops and types, by which a file's cases are mapped."""
     ops = Op.objects.current().filter(domain__name=name)
-    allowed = {
-        dtype
-        for each in OpVersion.objects.filter(op__in=ops).values_list("dtypes", flat=True)
-        for dtype in each
-    }
+    of_versions = OpVersion.objects.filter(op__in=ops).values_list("dtypes", flat=True)
+    allowed = {dtype for dtypes in of_versions for dtype in dtypes}
     dtypes = allowed or Claims(Backend.objects.filter(declared_domains__name=name)).dtypes_in(name)
     return DomainNames(
         {alias: op for op, aliases in ops.values_list("name", "aliases") for alias in (op, *aliases)},
@@ -69,8 +72,8 @@ def _names_in(name: str) -> DomainNames:
     )
 
 
-def _store_domain(name: str, document: DomainDocument, sender: str) -> Iterator[str]:
-    """Gives warnings."""
+def _store_domain(name: str, document: DomainDocument, sender: str) -> list[str]:
+    """Merges an imported document into the domain, and returns a warning for each thing overwritten."""
     domain = locked_domain(name)
     if domain.curated and domain.source != Domain.Source.IMPORT:
         # The scope `upload` must not be a way round the scope `edit`.
@@ -82,4 +85,5 @@ def _store_domain(name: str, document: DomainDocument, sender: str) -> Iterator[
     # Until a domain is curated, its ops are only names that uploads gave.
     changes = changes_between(stored if domain.curated else replace(stored, ops=[]), merged)
     write_domain(domain, merged, Author(sender, "import"))
-    return (f"Overwritten in {name}: {each}" for each in changes if not each.startswith(("add", "reorder")))
+    overwrites = [change for change in changes if not change.startswith(("add", "reorder"))]
+    return [f"Overwritten in {name}: {change}" for change in overwrites]

@@ -16,13 +16,16 @@ _NO_WAIT = 1  # milliseconds. To PostgreSQL, 0 means for ever
 
 
 def set_lock_wait(milliseconds: int) -> None:
-    """For this thread's connection, until it closes."""
+    """Sets the longest wait for this thread's connection, until it closes."""
     with connection.cursor() as cursor:
         cursor.execute(_SET_WAIT[connection.vendor].format(milliseconds))
 
 
 def write_if_free(write: Callable[[], None]) -> None:
-    """For a write that a read makes in passing: it is dropped if it would have to wait, or cannot be made."""
+    """Makes a write, or drops it if it would have to wait or cannot be made.
+
+    It is for a write that a read makes in passing.
+    """
     with connection.cursor() as cursor:
         cursor.execute(_READ_WAIT[connection.vendor])
         usual_wait = int(cursor.fetchone()[0])

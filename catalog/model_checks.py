@@ -28,7 +28,7 @@ class ModelTooLarge(TooLarge):
 
 
 def admit(request: HttpRequest, *, is_known: bool) -> None:
-    """Before the body is read."""
+    """Refuses a request that is over the rate or too large. Call it before the body is read."""
     if not is_known:
         ModelChecks().admit(request)
     if int(request.META.get("CONTENT_LENGTH") or 0) > MAX_BYTES:
@@ -36,6 +36,7 @@ def admit(request: HttpRequest, *, is_known: bool) -> None:
 
 
 def answer_for(model: bytes, slugs: Sequence[str] = ()) -> ModelAnswer:
+    """Checks a model on the backends with these slugs, or else on all that know its domains."""
     structure = read_uploaded_model(model)
     if not slugs:
         return check_model(structure, backends_for(structure))

@@ -18,6 +18,8 @@ _DISK_FAULT = "disk-fault"
 
 
 class Outage(Enum):
+    """A fault that passes. Its value is the sentence that a user reads."""
+
     BUSY = "The database is busy with another change."
     AWAY = "The database does not answer."
     DISK = "The server's disk is full, or cannot be written to."
@@ -45,7 +47,10 @@ _BY_SQLSTATE = {
 
 
 def outage_behind(error: BaseException | None) -> Outage | None:
-    """Looks at the earlier errors too, since Django wraps a driver's, and a rollback may fail in turn."""
+    """Returns the outage that caused the error, if one did.
+
+    It looks at the earlier errors too, since Django wraps a driver's, and a rollback may fail in turn.
+    """
     while error:
         if outage := _outage_of(error):
             if outage is Outage.DISK:
@@ -56,7 +61,10 @@ def outage_behind(error: BaseException | None) -> Outage | None:
 
 
 def disk_has_room() -> bool:
-    """A quota, or the disk of a PostgreSQL elsewhere, shows only when a write fails."""
+    """True if the disks have room, and no write has failed lately.
+
+    A quota, or the disk of a PostgreSQL elsewhere, shows only when a write fails.
+    """
     if cache.get(_DISK_FAULT):
         return False
     try:

@@ -9,6 +9,8 @@ from rest_framework.throttling import SimpleRateThrottle
 
 
 class _ByAddress(SimpleRateThrottle):
+    """A limit on how often one address may ask."""
+
     def get_cache_key(self, request: Any, view: Any) -> str:
         return f"{self.scope}:{request.META.get('REMOTE_ADDR')}".replace(" ", "-")
 

@@ -28,7 +28,7 @@ _FIRST_ANSWER_UNSEEN_FOR = timedelta(seconds=30)
 
 
 def page_token(request: HttpRequest) -> str:
-    """The random text that only the page with this form holds. A script may send none."""
+    """Returns the random text that only the page with this form holds. A script may send none."""
     return request.POST.get("csrfmiddlewaretoken", "")
 
 
@@ -53,7 +53,10 @@ def submission_of(request: HttpRequest) -> Iterator[Submission]:
 
 
 def once(view: View) -> View:
-    """For a view that redirects when it has written. A repeat gets the same redirect, and does nothing."""
+    """Decorates a view that redirects when it has written.
+
+    A repeat gets the same redirect, and does nothing.
+    """
 
     @wraps(view)
     def view_once(request: HttpRequest, *arguments: Any, **keywords: Any) -> HttpResponse:
@@ -74,7 +77,11 @@ def once(view: View) -> View:
 
 
 def _messages_for_repeat(submission: Submission) -> list[tuple[int, str]]:
-    """After a double click, the browser never saw the first answer. Later, that answer would mislead."""
+    """Returns what to tell the sender of a repeat.
+
+    After a double click that is the first answer, which the browser never saw. Later, that answer would
+    mislead.
+    """
     if timezone.now() - submission.sent_at < _FIRST_ANSWER_UNSEEN_FOR:
         return [
             *submission.answer["messages"],
@@ -99,6 +106,7 @@ def _queue(request: HttpRequest, said: list[tuple[int, str]]) -> None:
 
 
 def _digest(request: HttpRequest) -> str:
+    """Returns a digest of the form's user, address, values and files."""
     files = []
     for _, uploaded in request.FILES.lists():
         for file in uploaded:

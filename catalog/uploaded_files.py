@@ -8,14 +8,20 @@ from runners.common.json_bytes import MAX_BYTES, BadDocument, TooLarge, unzipped
 
 
 def named_contents(files: "MultiValueDict[str, Any]") -> list[tuple[str, bytes]]:
-    """The limit is on all of them together, and Django's own does not apply to files."""
-    found, size = [], 0
-    for file in (each for _, listed in files.lists() for each in listed):
+    """Returns each file's name and unzipped content.
+
+    The limit is on all of them together, and Django's own does not apply to files.
+    """
+    uploaded = [file for _, of_field in files.lists() for file in of_field]
+    found = []
+    size = 0
+    for file in uploaded:
         try:
             content = unzipped(file.read(MAX_BYTES + 1))
         except BadDocument as problem:
             raise problem.within(file.name) from None
-        if (size := size + len(content)) > MAX_BYTES:
+        size += len(content)
+        if size > MAX_BYTES:
             raise TooLarge
         found.append((file.name, content))
     if not found:

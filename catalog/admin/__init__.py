@@ -1,3 +1,5 @@
+"""The admin's pages. Importing a module registers its models."""
+
 from django.contrib import admin
 
 from catalog.admin import (

@@ -21,6 +21,8 @@ else:  # generic only in the type stubs
 
 
 class ModelAdmin(DjangoAdmin):
+    """The base of every admin page, which can also say why a row cannot be added or deleted."""
+
     never_added = ""  # why nobody can add a row here, whatever their permissions
     never_deleted = ""
     form_guards_itself = False
@@ -37,11 +39,11 @@ class ModelAdmin(DjangoAdmin):
         list(self.model._default_manager.filter(pk=obj.pk).select_for_update().values("pk"))
 
     def notice(self, obj: Any) -> str:
-        """What the row's page says above its fields."""
+        """Returns what the row's page says above its fields."""
         return ""
 
     def why_not_delete(self, obj: Any) -> str:
-        """Why nobody can delete this row. Empty if those with the permission can."""
+        """Returns why nobody can delete this row, or nothing if those with the permission can."""
         return self.never_deleted
 
     def has_add_permission(self, request: HttpRequest) -> bool:
@@ -68,18 +70,23 @@ class ModelAdmin(DjangoAdmin):
         obj = self.get_object(request, unquote(object_id))
         if obj and request.method == "POST":
             self.lock(obj)  # within the transaction of `once`; Django then reads the row again
-        context = {"notice": obj and self.notice(obj), **(extra_context or {})}
+        context = {"notice": self.notice(obj) if obj else "", **(extra_context or {})}
         return super().change_view(request, object_id, form_url, context)
 
     def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         obj = self.get_object(request, unquote(object_id))
-        if obj and self.has_view_permission(request, obj) and (reason := self.why_not_delete(obj)):
+        reason = self.why_not_delete(obj) if obj and self.has_view_permission(request, obj) else ""
+        if reason:
             return self._refusal(request, f"{obj} cannot be deleted", reason)
         return super().delete_view(request, object_id, extra_context)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Django would blame the user's permissions for a row that nobody can delete."""
-        if protected := [f"{obj}. {reason}" for obj in objs if (reason := self.why_not_delete(obj))]:
+        """Lists the rows that nobody can delete, with the reason.
+
+        Django would blame the user's permissions.
+        """
+        protected = [f"{obj}. {reason}" for obj in objs if (reason := self.why_not_delete(obj))]
+        if protected:
             return [], {}, set(), protected
         return super().get_deleted_objects(objs, request)
 
@@ -94,14 +101,14 @@ class ModelAdmin(DjangoAdmin):
 
 
 class PartOfDomainAdmin(ModelAdmin):
-    """For rows of a domain's document, whose writers all lock the domain."""
+    """The admin of rows in a domain's document, whose writers all lock the domain."""
 
     def lock(self, obj: Any) -> None:
         lock_domains([obj.domain_id])
 
 
 class RecordAdmin(ModelAdmin):
-    """Changed only through actions, which keep the derived tables and the workers in step."""
+    """The admin of rows that only actions change, which keep the derived tables and the workers in step."""
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return obj is None and super().has_change_permission(request)

@@ -1,3 +1,5 @@
+"""The admin of capabilities."""
+
 from typing import Any
 
 from django import forms
@@ -31,7 +33,7 @@ class CapabilityForm(PartOfDomainForm):
     def check_within(self, domain: Domain) -> None:
         if self.instance.pk:
             self._keep_former_name(domain)
-        others = [each.as_entry() for each in domain.capabilities.exclude(pk=self.instance.pk)]
+        others = [other.as_entry() for other in domain.capabilities.exclude(pk=self.instance.pk)]
         edited = DomainCapability(*(self.cleaned_data[name] for name in ("name", "implies", "aliases")))
         try:
             check_capabilities([*others, edited])
@@ -41,20 +43,25 @@ class CapabilityForm(PartOfDomainForm):
             self._check_lost_names([edited.name, *edited.aliases] if domain == self.instance.domain else [])
 
     def _keep_former_name(self, domain: Domain) -> None:
-        """As an alias, because stored declarations cannot be rewritten, and CI will send them again."""
+        """Keeps a renamed capability's old name as an alias, if it is in use.
+
+        Stored declarations cannot be rewritten, and CI will send them again.
+        """
         former, name = self.instance.name, self.cleaned_data["name"]
         if name == former or domain != self.instance.domain:
             return
         aliases = [alias for alias in self.cleaned_data["aliases"] if alias != name]
-        if former not in aliases and (users := uses_of(domain, [former])):
+        users = [] if former in aliases else uses_of(domain, [former])
+        if users:
             aliases.append(former)
             self.rename_note = f"The name {former} stays as an alias, for {'; '.join(users)}."
         self.cleaned_data["aliases"] = aliases
 
     def _check_lost_names(self, kept: list[str]) -> None:
-        """Dropping an alias that is in use, or moving to another domain, takes a second save."""
+        """Asks for a second save if a name that is in use is dropped, or moved to another domain."""
         lost = [name for name in self.instance.names if name not in kept]
-        if not lost or not (users := uses_of(self.instance.domain, lost)):
+        users = uses_of(self.instance.domain, lost) if lost else []
+        if not users:
             return
         loss = f"{self.instance.domain} would lose {', '.join(lost)}, named by {'; '.join(users)}."
         if self.cleaned_data["loss_seen"] != loss:
@@ -89,7 +96,7 @@ class CapabilityAdmin(PartOfDomainAdmin):
         return [names, *super().get_urls()]
 
     def names(self, request: HttpRequest) -> JsonResponse:
-        """For the autocomplete. The same names are on the public pages."""
+        """Answers the autocomplete. The same names are on the public pages."""
         term = request.GET.get("term", "").lower()
         found = sorted(
             (name for name in capability_names() if term in name.lower()),

@@ -13,7 +13,7 @@ from catalog.formats.checking import fingerprint
 
 
 def confirmation(request: HttpRequest, chosen: Collection[Model]) -> QueryDict | None:
-    """The form's data, if its user has confirmed the action for these very rows."""
+    """Returns the form's data, if its user has confirmed the action for these very rows."""
     if "confirmed" not in request.POST:
         return None
     # "Select all" means the rows that match the list's filters now.
@@ -31,7 +31,10 @@ def ask_first(
     title: str,
     **wording: object,
 ) -> TemplateResponse:
-    """It posts the same choice again, with `confirmed`. `wording` may hold `effect`, `lines` and `button`."""
+    """Returns the page that asks.
+
+    It posts the same choice again, with `confirmed`. `wording` may hold `effect`, `lines` and `button`.
+    """
     context = {
         **model_admin.admin_site.each_context(request),
         **wording,

@@ -18,12 +18,14 @@ _KEEP = "keep"
 
 
 def _choice(name: str) -> forms.ChoiceField:
-    choices = [("", "unset"), *((each, each) for each in CHOICES[name])]
+    choices = [("", "unset"), *((choice, choice) for choice in CHOICES[name])]
     # The hidden initial value is what the user saw. The stored one may have moved on since.
     return forms.ChoiceField(choices=choices, required=False, show_hidden_initial=True)
 
 
 class ContractRowForm(forms.ModelForm):  # type: ignore[type-arg]
+    """The contract fields that can be edited in the list."""
+
     determinism = _choice("determinism")
     side_effect = _choice("side_effect")
     cost_hint = _choice("cost_hint")
@@ -33,6 +35,7 @@ class ContractRowForm(forms.ModelForm):  # type: ignore[type-arg]
         fields = list(CHOICES)
 
     def edits(self) -> dict[str, Any]:
+        """Returns the fields that the user changed, with their new values."""
         return {
             name: self.cleaned_data[name] or None
             for name in CHOICES
@@ -40,12 +43,14 @@ class ContractRowForm(forms.ModelForm):  # type: ignore[type-arg]
         }
 
     def clean(self) -> dict[str, Any] | None:
-        if not (edits := self.edits()):
+        edits = self.edits()
+        if not edits:
             return self.cleaned_data
         lock_domains([self.instance.domain_id])  # until the admin has saved
         stored = OpContract.objects.get(pk=self.instance.pk)
         for name, wanted in edits.items():
-            if (present := getattr(stored.contract, name)) not in (self._seen(name), wanted):
+            present = getattr(stored.contract, name)
+            if present not in (self._seen(name), wanted):
                 happened = f"this became {in_words(present)}, by {stored.contract_edits.first()}"
                 self.add_error(name, f"While you were editing, {happened}. Save again to replace that.")
                 self.data = self.data.copy()  # type: ignore[attr-defined]
@@ -53,13 +58,17 @@ class ContractRowForm(forms.ModelForm):  # type: ignore[type-arg]
         return self.cleaned_data
 
     def _seen(self, name: str) -> Any:
+        """Returns the value that the page showed for a field."""
         return self.data.get(self.add_initial_prefix(name), self.initial.get(name)) or None
 
     def _now_seen(self, name: str, present: Any) -> None:
+        """Records that the user has been told the present value, so that the next save goes through."""
         self.data[self.add_initial_prefix(name)] = present or ""  # type: ignore[index]
 
 
 class ContractForm(ContractRowForm):
+    """A whole contract, with its required capabilities."""
+
     capability_requirements = CapabilityNames(
         required=False, help_text="All are required. Type to search, or to add one."
     )
@@ -74,10 +83,15 @@ class ContractForm(ContractRowForm):
         self.initial.update(requires_none=stored == [], requirements_seen={"value": stored})
 
     def edits(self) -> dict[str, Any]:
+        edits = super().edits()
         if _REQUIREMENTS not in self.cleaned_data:
-            return super().edits()
-        wanted = self.cleaned_data[_REQUIREMENTS] or ([] if self.cleaned_data["requires_none"] else None)
-        return super().edits() | ({} if wanted == self._seen(_REQUIREMENTS) else {_REQUIREMENTS: wanted})
+            return edits
+        wanted = self.cleaned_data[_REQUIREMENTS]
+        if not wanted:
+            wanted = [] if self.cleaned_data["requires_none"] else None
+        if wanted != self._seen(_REQUIREMENTS):
+            edits[_REQUIREMENTS] = wanted
+        return edits
 
     def _seen(self, name: str) -> Any:
         if name != _REQUIREMENTS:
@@ -93,6 +107,8 @@ class ContractForm(ContractRowForm):
 
 
 class BulkContractForm(forms.Form):
+    """Sets some fields of many contracts at once."""
+
     requirements = forms.ChoiceField(
         label="Capability requirements",
         choices=[(_KEEP, "keep as they are"), ("", "unset"), ("set", "set to those below, or to none")],
@@ -107,7 +123,11 @@ class BulkContractForm(forms.Form):
         self._ops = ops
         self.initial["last_edit_seen"] = self._last_edit()
         for name in CHOICES:
-            choices = [(_KEEP, "keep as it is"), ("", "unset"), *((each, each) for each in CHOICES[name])]
+            choices = [
+                (_KEEP, "keep as it is"),
+                ("", "unset"),
+                *((choice, choice) for choice in CHOICES[name]),
+            ]
             self.fields[name] = forms.ChoiceField(choices=choices, initial=_KEEP, required=False)
         self.order_fields(list(CHOICES))
 
@@ -116,7 +136,8 @@ class BulkContractForm(forms.Form):
             self.add_error(
                 "requirements", 'Choose "set to those below" to use the capabilities that you named.'
             )
-        if not self.errors and (seen := self.cleaned_data["last_edit_seen"]) is not None:
+        seen = self.cleaned_data.get("last_edit_seen")
+        if not self.errors and seen is not None:
             lock_domains({op.domain_id for op in self._ops})  # until the admin has saved
             if clashes := list(self._clashes(seen)):
                 self.data = self.data.copy()  # type: ignore[attr-defined]
@@ -128,11 +149,13 @@ class BulkContractForm(forms.Form):
         return int(ContractEdit.objects.filter(op__in=self._ops).aggregate(last=Max("pk", default=0))["last"])
 
     def _clashes(self, seen: int) -> Iterator[str]:
+        """Yields a sentence for each field to set that someone else has changed since the edit `seen`."""
         for op in self._ops.filter(contract_edits__pk__gt=seen).distinct():
             earlier = op.contract_edits.filter(pk__lte=seen).first()
             shown = earlier.contract if earlier else Contract()
             for name, wanted in self.edits().items():
-                if (present := getattr(op.contract, name)) not in (getattr(shown, name), wanted):
+                present = getattr(op.contract, name)
+                if present not in (getattr(shown, name), wanted):
                     happened = f"{name} of {op} became {in_words(present)}, by {op.contract_edits.first()}"
                     yield f"While you were editing, {happened}."
 
@@ -147,6 +170,8 @@ class BulkContractForm(forms.Form):
 
 
 class CostSourcesForm(forms.Form):
+    """Asks whose timings the cost hints should come from."""
+
     backends = forms.ModelMultipleChoiceField(
         Backend.objects.filter(states__timings__is_current=True).distinct(),
         widget=forms.CheckboxSelectMultiple,

@@ -1,3 +1,5 @@
+"""The admin of contracts: editing them singly and in bulk, and their history."""
+
 from typing import Any
 
 from django.contrib import admin, messages
@@ -60,12 +62,10 @@ class ContractAdmin(PartOfDomainAdmin):
         return ops.order_by(*self.ordering)  # type: ignore[return-value]
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
-        editing = ["capability_requirements", "requires_none", "requirements_seen"]
-        return [
-            *self.readonly_fields,
-            *CHOICES,
-            *(editing if self.has_change_permission(request) else editing[:1]),
-        ]
+        fields = [*self.readonly_fields, *CHOICES, "capability_requirements"]
+        if self.has_change_permission(request):
+            fields += ["requires_none", "requirements_seen"]
+        return fields
 
     def get_changelist_form(self, request: HttpRequest, **keywords: Any) -> Any:
         return super().get_changelist_form(request, form=ContractRowForm, **keywords)
@@ -89,7 +89,9 @@ class ContractAdmin(PartOfDomainAdmin):
 
     @admin.display(description="Origin", ordering="contract_is_default")
     def origin(self, op: OpContract) -> str:
-        return "default" if op.contract_is_default else "edited" if op.contract.is_annotated else "–"
+        if op.contract_is_default:
+            return "default"
+        return "edited" if op.contract.is_annotated else "–"
 
     @admin.display(description="Last change")
     def last_change(self, op: OpContract) -> str:
@@ -126,28 +128,32 @@ class ContractAdmin(PartOfDomainAdmin):
         if op is None:
             raise Http404
         may_revert = self.has_change_permission(request, op)
-        if not (may_revert if request.method == "POST" else self.has_view_permission(request, op)):
+        is_allowed = may_revert if request.method == "POST" else self.has_view_permission(request, op)
+        if not is_allowed:
             raise PermissionDenied
         edits: list[ContractEdit] = list(op.contract_edits.all())
         if request.method == "POST":
-            self._revert(
-                request, op, next((each for each in edits if str(each.pk) == request.POST.get("edit")), None)
-            )
+            by_id = {str(edit.pk): edit for edit in edits}
+            self._revert(request, op, by_id.get(request.POST.get("edit", "")))
             return redirect(request.get_full_path())
-        earlier = [each.content for each in edits[1:]] + [dict.fromkeys(FIELDS)]
+        earlier = [edit.content for edit in edits[1:]] + [dict.fromkeys(FIELDS)]
         rows = [
             (edit, [(in_words(edit.content[name]), edit.content[name] != before[name]) for name in FIELDS])
             for edit, before in zip(edits, earlier, strict=False)
         ]
         context = {
             **self.admin_site.each_context(request),
-            **{"title": f"History of the contract of {op}", "opts": self.opts, "op": op, "rows": rows},
-            **{"may_revert": may_revert, "seen": fingerprint(op.contract)},
+            "title": f"History of the contract of {op}",
+            "opts": self.opts,
+            "op": op,
+            "rows": rows,
+            "may_revert": may_revert,
+            "seen": fingerprint(op.contract),
         }
         return TemplateResponse(request, "opmatrix/admin/contract_history.html", context)
 
     def _revert(self, request: HttpRequest, op: OpContract, edit: ContractEdit | None) -> None:
-        """With no edit, to how it was before the first."""
+        """Restores the contract of an edit, or with no edit the unset one from before the first."""
         if edit is None and request.POST.get("edit") != "none":
             raise Http404
         contract = edit.contract if edit else Contract()

@@ -1,3 +1,5 @@
+"""The admin of declarations, where a new one can be pasted or made from a copy."""
+
 import json
 from typing import Any
 
@@ -39,10 +41,12 @@ class DeclarationForm(forms.Form):
 
     def clean(self) -> dict[str, Any] | None:
         """Refuses once to replace a declaration that is newer than the form, or than what it copies."""
-        if self.errors or (seen := self.cleaned_data["newest_seen"]) is None:
+        seen = self.cleaned_data.get("newest_seen")
+        if self.errors or seen is None:
             return self.cleaned_data
         backend = Backend.objects.select_for_update().filter(slug=self.cleaned_data["backend"]).first()
-        if backend and (present := backend.declaration) and present.pk > seen:
+        present = backend.declaration if backend else None
+        if present and present.pk > seen:
             self.data = self.data.copy()  # type: ignore[attr-defined]
             self.data["newest_seen"] = present.pk
             newer = f"{present} of {backend}, from {present.sender or 'someone'},"

@@ -1,3 +1,5 @@
+"""The base of the forms for a domain's ops, capabilities and floors."""
+
 from typing import Any
 
 from django import forms
@@ -8,11 +10,12 @@ from catalog.models import Domain
 
 
 class PartOfDomainForm(forms.ModelForm):  # type: ignore[type-arg]
-    """Whatever is saved must be fit for the domain's document."""
+    """A form that locks its domain, and saves only what is fit for the domain's document."""
 
     def clean_name(self) -> str:
-        check_printable(name := self.cleaned_data["name"])
-        return str(name)
+        name: str = self.cleaned_data["name"]
+        check_printable(name)
+        return name
 
     def clean(self) -> dict[str, Any] | None:
         super().clean()
@@ -22,4 +25,5 @@ class PartOfDomainForm(forms.ModelForm):  # type: ignore[type-arg]
         return self.cleaned_data
 
     def check_within(self, domain: Domain) -> None:
+        """Checks the cleaned values against the rest of the domain."""
         raise NotImplementedError

@@ -1,3 +1,5 @@
+"""The admin of domains and floors."""
+
 import re
 from typing import Any
 
@@ -17,11 +19,12 @@ from runners.common.json_bytes import BadDocument
 
 class DomainForm(forms.ModelForm):  # type: ignore[type-arg]
     def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
         try:
-            check_domain("name", name := self.cleaned_data["name"])
+            check_domain("name", name)
         except BadDocument as problem:
             raise forms.ValidationError(capfirst(problem.problem)) from problem
-        return str(name)
+        return name
 
 
 @admin.register(Domain)
@@ -54,7 +57,8 @@ class FloorForm(PartOfDomainForm):
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
-        if isinstance(field := self.fields.get("backends"), forms.MultipleChoiceField):
+        field = self.fields.get("backends")
+        if isinstance(field, forms.MultipleChoiceField):
             slugs = sorted({*Backend.objects.values_list("slug", flat=True), *self.instance.backends})
             field.choices = [(slug, slug) for slug in slugs]
 
@@ -62,12 +66,12 @@ class FloorForm(PartOfDomainForm):
         if domain.floors.filter(built_in=True, name=self.cleaned_data["name"]).exists():
             self.add_error("name", "That is the built-in floor's name.")
         known = {name for op in Op.objects.current().filter(domain=domain) for name in op.names}
-        lines = self.cleaned_data["ops"]
-        ops = [
-            op
-            for line in lines
-            for op in ([line] if line in known else filter(None, re.split(r"\s*[,;]\s*", line)))
-        ]
+        ops = []
+        for line in self.cleaned_data["ops"]:
+            if line in known:  # an op's own name may hold a comma
+                ops.append(line)
+            else:
+                ops += filter(None, re.split(r"\s*[,;]\s*", line))
         self.cleaned_data["ops"] = ops
         if unknown := [op for op in ops if op not in known]:
             self.add_error("ops", f"Not in the catalog of {domain}: {', '.join(unknown)}.")

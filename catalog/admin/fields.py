@@ -27,14 +27,18 @@ def check_printable(text: str) -> None:
 
 
 class ProseField(forms.CharField):
+    """A text area whose line breaks are stored as LF."""
+
     widget = AdminTextareaWidget
 
     def to_python(self, value: Any) -> str:
-        """A browser sends every line break as CR LF."""
+        """Turns CR LF, which a browser sends for every line break, into LF."""
         return normalize_newlines(value or "")
 
 
 class NameLines(forms.Field):
+    """A list of names, typed one a line."""
+
     widget = forms.Textarea(attrs={"rows": 4, "cols": 40})
     default_validators = [_check_names]
 
@@ -53,7 +57,7 @@ class _CapabilityWidget(forms.SelectMultiple):
         return AutocompleteSelectMultiple(None, admin.site).media
 
     def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
-        self.choices = [(each, each) for each in value or ()]
+        self.choices = [(chosen, chosen) for chosen in value or ()]
         select2 = {
             "class": "admin-autocomplete",
             "data-ajax--url": reverse("admin:catalog_capability_names"),
@@ -66,6 +70,8 @@ class _CapabilityWidget(forms.SelectMultiple):
 
 
 class CapabilityNames(forms.Field):
+    """A list of capabilities, chosen with the autocomplete."""
+
     widget = _CapabilityWidget
     hidden_widget = forms.MultipleHiddenInput
     default_validators = [_check_names]

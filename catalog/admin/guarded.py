@@ -49,7 +49,7 @@ class GuardedForm(forms.ModelForm):  # type: ignore[type-arg]
         self.cleaned_data[name] = self.initial[name] if is_many else getattr(self.instance, name)
 
     def _comparable(self, name: str, value: Any) -> Any:
-        """A stored or a cleaned value as JSON, without what a trip through the browser changes."""
+        """Returns a stored or a cleaned value as JSON, without what a trip through the browser changes."""
         is_set = isinstance(self.fields[name], forms.MultipleChoiceField | forms.ModelMultipleChoiceField)
         return sorted(_plain(value)) if is_set else _plain(value)
 
@@ -70,7 +70,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Model):
         return value.pk
     if isinstance(value, list | QuerySet):
-        return [_plain(item) for item in value]
+        return [_plain(element) for element in value]
     if isinstance(value, datetime | time):
         return str(value.replace(microsecond=0))
     if isinstance(value, date):

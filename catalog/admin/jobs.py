@@ -1,3 +1,5 @@
+"""The admin of jobs, schedules and workers."""
+
 import calendar
 from typing import Any
 
@@ -33,7 +35,9 @@ class WhatToMeasure(forms.Form):
         for name, offered in (("backends", fleet.slugs), ("suites", fleet.suites)):
             field: Any = self.fields[name]
             # What was chosen stays, even while no worker offers it.
-            field.choices = [(each, each) for each in dict.fromkeys([*offered, *self.initial.get(name, ())])]
+            field.choices = [
+                (choice, choice) for choice in dict.fromkeys([*offered, *self.initial.get(name, ())])
+            ]
 
 
 @admin.register(Job)
@@ -91,12 +95,14 @@ class ScheduleAdmin(ModelAdmin):
 
     @admin.action(description="Queue its jobs now", permissions=["change"])
     def run_now(self, request: HttpRequest, chosen: QuerySet[Schedule]) -> None:
-        self.message_user(request, queueing.in_words([job for each in chosen for job in run_schedule(each)]))
+        self.message_user(
+            request, queueing.in_words([job for schedule in chosen for job in run_schedule(schedule)])
+        )
 
 
 @admin.register(Worker)
 class WorkerAdmin(ModelAdmin):
-    """Here to forget a host that is gone."""
+    """Lists the workers, so that a host that is gone can be deleted."""
 
     never_added = "A worker appears when it starts. Run opmatrix worker on its host."
     list_display = fields = readonly_fields = ("name", "host", "status", "seen_at")

@@ -1,3 +1,5 @@
+"""The admin of known issues."""
+
 from typing import Any
 
 from django import forms
@@ -12,11 +14,9 @@ from catalog.models import KnownIssue
 class _AdminIssueForm(forms.ModelForm):  # type: ignore[type-arg]
     def clean(self) -> None:
         super().clean()
-        if (
-            self.instance.pk is None
-            and not self.errors
-            and (twins := KnownIssue(**self.cleaned_data).twins())
-        ):
+        if self.instance.pk is not None or self.errors:
+            return
+        if twins := KnownIssue(**self.cleaned_data).twins():
             raise forms.ValidationError(f"{twins[0]} names the same cases already. Change that one.")
 
 

@@ -1,4 +1,4 @@
-"""The autocomplete takes any name, so a half-typed one must not be stored unnoticed."""
+"""Warns of capability names that may be slips. The autocomplete takes any name, even a half-typed one."""
 
 from collections.abc import Collection
 
@@ -11,7 +11,10 @@ from catalog.queries.claims import vocabularies
 
 
 def warn_of_new_capabilities(request: HttpRequest, names: Collection[str] | None) -> None:
-    """Call it before saving, which makes the names known."""
+    """Queues a warning for each name that is new or looks misspelt.
+
+    Call it before saving, which makes the names known.
+    """
     if not names:
         return
     known = set(capability_names())

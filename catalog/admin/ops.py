@@ -1,3 +1,5 @@
+"""The admin of ops: adding, adopting, merging and retiring them."""
+
 from typing import Any
 
 from django import forms
@@ -34,8 +36,9 @@ class OpForm(PartOfDomainForm):
     description = ProseField(required=False, max_length=MAX_DESCRIPTION, help_text="Markdown.")
 
     def clean_category(self) -> str:
-        check_printable(category := self.cleaned_data["category"])
-        return str(category)
+        category: str = self.cleaned_data["category"]
+        check_printable(category)
+        return category
 
     def clean(self) -> dict[str, Any] | None:
         super().clean()
@@ -47,7 +50,7 @@ class OpForm(PartOfDomainForm):
         return self.cleaned_data
 
     def check_within(self, domain: Domain) -> None:
-        """Only the form for a new op asks for a domain."""
+        """Checks a new op's name. Only the form for a new op asks for a domain."""
         name = self.cleaned_data["name"]
         try:
             check_new_name(domain, name)
@@ -139,9 +142,8 @@ class OpAdmin(PartOfDomainAdmin):
     @admin.action(description="Merge into another op, as its aliases", permissions=["change"])
     def merge(self, request: HttpRequest, chosen: QuerySet[Op]) -> HttpResponse | None:
         strays = list(chosen)
-        if len({op.domain_id for op in strays}) != 1 or not all(
-            op.added_by_upload or op.retired for op in strays
-        ):
+        is_one_domain = len({op.domain_id for op in strays}) == 1
+        if not (is_one_domain and all(op.added_by_upload or op.retired for op in strays)):
             problem = "Choose ops of one domain that uploads added, or that are retired."
             self.message_user(request, problem, messages.ERROR)
             return None

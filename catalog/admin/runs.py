@@ -1,3 +1,5 @@
+"""The admin of backends and runs."""
+
 from typing import Any
 
 from django import forms
@@ -34,7 +36,7 @@ class BackendAdmin(ModelAdmin):
 
     @admin.action(description="Measure with every suite", permissions=["queue"])
     def measure(self, request: HttpRequest, chosen: QuerySet[Backend], failing: bool = False) -> None:
-        job_requests = queueing.requests_for([each.slug for each in chosen], [], failing=failing)
+        job_requests = queueing.requests_for([backend.slug for backend in chosen], [], failing=failing)
         self.message_user(
             request, queueing.in_words(queueing.queue(job_requests, request.user.get_username()))
         )

@@ -1,3 +1,5 @@
+"""The admin of tokens, which shows a new token's secret once."""
+
 import hashlib
 from datetime import timedelta
 from typing import Any
@@ -19,6 +21,8 @@ _SHOWN_FOR = timedelta(minutes=10)
 
 
 class BackendPatterns(forms.Field):
+    """A list of slugs with wildcards, typed with commas between."""
+
     def prepare_value(self, value: Any) -> Any:
         return ", ".join(value) if isinstance(value, list) else value
 
@@ -90,6 +94,7 @@ class TokenAdmin(ModelAdmin):
         return self._secret_page(request, obj, obj.secret)
 
     def _answer_repeat(self, request: HttpRequest, submission: Submission) -> HttpResponse:
+        """Answers a form that was sent twice: with the secret again, if the token is new and unused."""
         unused = Token.objects.filter(pk=submission.answer["token"], last_used_at=None, revoked_at=None)
         if token := unused.filter(created_at__gt=timezone.now() - _SHOWN_FOR).first():
             secret = _masked(request, token, bytes.fromhex(submission.answer["sealed"]))
@@ -98,7 +103,7 @@ class TokenAdmin(ModelAdmin):
         return redirect("admin:catalog_token_changelist")
 
     def _secret_page(self, request: HttpRequest, token: Token, secret: str) -> HttpResponse:
-        """A page of its own: as a message, the secret would be stored in a cookie."""
+        """Shows the secret on a page of its own. As a message, it would be stored in a cookie."""
         context = {**self.admin_site.each_context(request), "title": f"Token for {token}", "secret": secret}
         return TemplateResponse(request, "opmatrix/admin/new_token.html", context)
 

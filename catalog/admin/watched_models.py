@@ -1,3 +1,5 @@
+"""The admin of watched models."""
+
 from typing import Any
 
 from django.contrib import admin

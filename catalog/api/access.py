@@ -45,14 +45,19 @@ class BearerAuthentication(BaseAuthentication):
 
 
 class ReadingSession(SessionAuthentication):
-    """A login only ever lets its holder read, so a forged request can do no harm."""
+    """Accepts a login without a CSRF check.
+
+    A login only ever lets its holder read, so a forged request can do no harm.
+    """
 
     def enforce_csrf(self, request: Request) -> None:
         return None
 
 
 class ScopeToWrite(BasePermission):
-    """A view lists the scope of each unsafe method in `scopes`, with None for one that only reads.
+    """Requires a token with the right scope of any request that writes.
+
+    A view lists the scope of each unsafe method in `scopes`, with None for one that only reads.
 
     A token that is limited to some backends needs a view that says `checks_backends`, and does so.
     """
@@ -78,7 +83,7 @@ class ScopeToWrite(BasePermission):
 
 
 def token_of(request: Request) -> Token:
-    """For a route that needs a scope."""
+    """Returns the request's token, in a route that needs a scope and so has one."""
     return cast(Token, request.auth)
 
 

@@ -1,3 +1,5 @@
+"""The route that holds what some ops need against a target."""
+
 import msgspec
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request

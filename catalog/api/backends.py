@@ -1,3 +1,5 @@
+"""A backend's routes: its declaration, its floor and its support page."""
+
 import msgspec
 from django.http import HttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -46,7 +48,7 @@ class DeclarationView(APIView):
             if wanted in (None, str(key))
         ]
         if not keys:
-            raise NotFound(f"{slug} has no {'such ' * bool(wanted)}declaration.")
+            raise NotFound(f"{slug} has no such declaration." if wanted else f"{slug} has no declaration.")
         return Response(stored_document(bytes(_backend(slug).declarations.get(pk=keys[0]).document)))
 
     @extend_schema(

@@ -1,3 +1,5 @@
+"""The routes that compare runs, and the gate."""
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from catalog.api.parsing import is_on
 from catalog.api.schema import (
     DiffAnswer,
     DiffLine,
@@ -55,7 +58,8 @@ class RunDiff(APIView):
 class CompareView(APIView):
     @extend_schema(
         parameters=[
-            *(OpenApiParameter(each, description=_SIDE) for each in ("base", "head")),
+            OpenApiParameter("base", description=_SIDE),
+            OpenApiParameter("head", description=_SIDE),
             OpenApiParameter("suite"),
             *_STRICTNESS,
         ],
@@ -94,14 +98,16 @@ class GateView(APIView):
         answer = GateAnswer(
             gate=gate.verdict,
             lost=sum(comparison.lost for comparison in gate.comparisons),
-            runs=[
-                GatedRun(each.head.runs[0].pk, each.head.backend.slug, each.suite, each.gate)
-                for each in gate.comparisons
-            ],
+            runs=list(map(_gated_run, gate.comparisons)),
             awaited=gate.awaited,
             markdown=gate_summary(gate, request.build_absolute_uri),
         )
         return Response(msgspec.to_builtins(answer))
+
+
+def _gated_run(comparison: SuiteComparison) -> GatedRun:
+    head = comparison.head
+    return GatedRun(head.runs[0].pk, head.backend.slug, comparison.suite, comparison.gate)
 
 
 def _run(number: str) -> Run:
@@ -111,26 +117,26 @@ def _run(number: str) -> Run:
 
 
 def _strictness(request: Request) -> Strictness:
-    def is_on(name: str) -> bool:
-        asked = request.query_params.get(name, "0").lower()
-        if asked not in ("0", "1", "false", "true"):
-            raise BadDocument(name, "use 1 or 0.")
-        return asked in ("1", "true")
-
-    return Strictness(timings=is_on("timings"), findings=is_on("findings"))
+    return Strictness(timings=is_on(request, "timings"), findings=is_on(request, "findings"))
 
 
 def _diff(found: Sequence[SuiteComparison]) -> Response:
-    lines = {kind: [_as(DiffLine, line) for each in found for line in each.lines[kind]] for kind in KINDS}
+    """Answers with the differences of all these suites together."""
+    lines = {
+        kind: [_as(DiffLine, line) for comparison in found for line in comparison.lines[kind]]
+        for kind in KINDS
+    }
     for kind in TIMING_KINDS:
-        lines[kind] = [_as(TimingLine, line) for each in found for line in each.timing_lines[kind]]
+        lines[kind] = [
+            _as(TimingLine, line) for comparison in found for line in comparison.timing_lines[kind]
+        ]
     changes = [change for comparison in found for change in comparison.faults]
     for name in CHANGES:
         lines[f"{name}_faults"] = [fault_answer(change.fault) for change in changes if change.change == name]
     answer = DiffAnswer(
-        gate=overall(each.gate for each in found),
-        base=[run.pk for each in found for run in each.base.runs],
-        timings_compared=sum(each.timing_changes.compared for each in found),
+        gate=overall(comparison.gate for comparison in found),
+        base=[run.pk for comparison in found for run in comparison.base.runs],
+        timings_compared=sum(comparison.timing_changes.compared for comparison in found),
         new_findings=[_new_finding(line) for comparison in found for line in comparison.finding_lines],
         notices=[notice for comparison in found for notice in notices_of(comparison)],
         **lines,
@@ -154,5 +160,6 @@ def _new_finding(line: FindingLine) -> NewFinding:
 
 
 def _as(struct: type[msgspec.Struct], line: Any) -> Any:
+    """Copies a comparison's line into the API's struct, with its known issue as an id."""
     facts = {name: getattr(line, name) for name in struct.__struct_fields__}
-    return struct(**facts | {"known_issue": line.known_issue and line.known_issue.pk})
+    return struct(**facts | {"known_issue": line.known_issue.pk if line.known_issue else None})

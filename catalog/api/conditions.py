@@ -11,11 +11,14 @@ def tagged(body: object, etag: str) -> Response:
 
 
 def etags_seen(request: Request) -> list[str] | None:
-    """Weak ones count, because compressing an answer weakens its tag."""
+    """Returns the ETags in If-Match, or None if any will do.
+
+    Weak ones count, because compressing an answer weakens its tag.
+    """
     header = request.headers.get("If-Match", "*").strip()
-    return (
-        None if header == "*" else [each.strip().removeprefix("W/").strip('"') for each in header.split(",")]
-    )
+    if header == "*":
+        return None
+    return [etag.strip().removeprefix("W/").strip('"') for etag in header.split(",")]
 
 
 def author_of(request: Request) -> Author:

@@ -1,3 +1,5 @@
+"""The routes that read and replace a domain's document, or one op's contract."""
+
 import msgspec
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.exceptions import NotFound
@@ -6,7 +8,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from catalog.api.conditions import author_of, etags_seen, tagged
-from catalog.api.parsing import body_of
+from catalog.api.parsing import body_of, is_on
 from catalog.api.schema import Error, PushPlan, reference
 from catalog.editing.contracts import replace_contract
 from catalog.editing.domains import push_domain
@@ -45,10 +47,13 @@ class DomainView(APIView):
     def put(self, request: Request, domain: str) -> Response:
         """Makes the domain match the document, and retires the ops that it lacks. Needs the scope `edit`."""
         check_domain("domain", domain)
-        body, dry_run = body_of(request), _is_dry_run(request)
+        body = body_of(request)
+        dry_run = _is_dry_run(request)
         pulled_at = str(body.pop("etag", None) or "")  # `opmatrix domain pull` keeps it in the file
         # A dry run lists what a stale file would undo, so it is not refused.
-        seen = etags_seen(request) or ([pulled_at] if pulled_at and not dry_run else None)
+        seen = etags_seen(request)
+        if not seen and pulled_at and not dry_run:
+            seen = [pulled_at]
         author = author_of(request)._replace(route="domain push")
         push = push_domain(domain, read_domain(body), author, seen=seen, pulled_at=pulled_at, dry_run=dry_run)
         if dry_run:
@@ -59,13 +64,10 @@ class DomainView(APIView):
 
 
 def _is_dry_run(request: Request) -> bool:
-    """A slip here must not become a real push."""
+    """True if the request asks for a dry run. It refuses other parameters, so that a slip is no real push."""
     if stray := set(request.query_params) - {"dry_run"}:
         raise BadDocument(min(stray), "not a parameter here. The only one is dry_run.")
-    asked = request.query_params.get("dry_run", "0").lower()
-    if asked not in ("0", "1", "false", "true"):
-        raise BadDocument("dry_run", "use 1 or 0.")
-    return asked in ("1", "true")
+    return is_on(request, "dry_run")
 
 
 class ContractView(APIView):
@@ -83,7 +85,8 @@ class ContractView(APIView):
     )
     def put(self, request: Request, domain: str, op: str) -> Response:
         """Replaces the contract: a field that is left out becomes unset. Needs the scope `edit`."""
-        found, contract = _op_named(domain, op), typed_and_printable(body_of(request), Contract)
+        found = _op_named(domain, op)
+        contract = typed_and_printable(body_of(request), Contract)
         replace_contract(found, contract, author_of(request), etags_seen(request))
         return _answer(contract)
 

@@ -35,9 +35,9 @@ def answer_error(error: Exception, context: dict[str, Any]) -> Response | None:
 
 
 def _first_fault(place: str, detail: Any) -> BadDocument:
+    """Returns the first problem in a serializer's nested errors, with its place."""
     if isinstance(detail, dict):
         key, inner = next(iter(detail.items()))
-        return _first_fault(
-            f"{place}[{key}]" if isinstance(key, int) else f"{place}.{key}".lstrip("."), inner
-        )
+        inner_place = f"{place}[{key}]" if isinstance(key, int) else f"{place}.{key}".lstrip(".")
+        return _first_fault(inner_place, inner)
     return BadDocument(place or "body", " ".join(map(str, detail)))

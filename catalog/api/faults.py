@@ -1,3 +1,5 @@
+"""The route that lists faults."""
+
 import msgspec
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request

@@ -1,3 +1,5 @@
+"""The route that lists findings."""
+
 from typing import Any
 
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -47,10 +49,8 @@ class FindingList(generics.ListAPIView[Any]):
     filter_backends = ()
 
     def get_queryset(self) -> Any:
-        filters, asked = (
-            read_filters(self.request.query_params),
-            read_finding_filters(self.request.query_params),
-        )
+        filters = read_filters(self.request.query_params)
+        asked = read_finding_filters(self.request.query_params)
         facts = facts_of(filters.domain)
         if warning := misspelt_type(filters.dtype, facts):
             raise BadDocument("dtype", warning)

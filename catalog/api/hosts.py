@@ -1,3 +1,5 @@
+"""The route that lists workers."""
+
 from django.db.models import Prefetch
 from rest_framework import generics, serializers
 

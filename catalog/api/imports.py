@@ -1,3 +1,5 @@
+"""The route that imports other tools' files."""
+
 import msgspec
 from django.core.exceptions import SuspiciousOperation
 from django.http.multipartparser import MultiPartParserError
@@ -41,23 +43,24 @@ class ImportView(APIView):
     def post(self, request: Request, format_name: str) -> Response:
         """Stores a file of another tool's format, or a form of several. Needs the scope `upload`."""
         batch, options = read_import(request, format_name)
-        require_backend(request, *batch.declarations, *(each.report.backend.slug for each in batch.reports))
+        measured = [received.report.backend.slug for received in batch.reports]
+        require_backend(request, *batch.declarations, *measured)
         if batch.domains:
             require_every_backend(request)
         stored = imports.store(batch, options, f"token {request.auth}", token_of(request).backends)
-        receipt = ImportReceipt(
+        answer = ImportReceipt(
             formats=list(dict.fromkeys(batch.formats)),
             backends=stored.backends,
             domains=stored.domains,
-            runs=[each.run.pk for each in stored.receipts],
+            runs=[receipt.run.pk for receipt in stored.receipts],
             counts=dict(batch.counts),
             unmapped=len(batch.unmapped),
             warnings=stored.warnings,
-            overtaken=any(each.overtaken for each in stored.receipts),
+            overtaken=any(receipt.overtaken for receipt in stored.receipts),
         )
-        is_repeat = bool(stored.receipts) and not any(each.changed for each in stored.receipts)
+        is_repeat = bool(stored.receipts) and not any(receipt.changed for receipt in stored.receipts)
         return Response(
-            msgspec.to_builtins(receipt), status.HTTP_200_OK if is_repeat else status.HTTP_201_CREATED
+            msgspec.to_builtins(answer), status.HTTP_200_OK if is_repeat else status.HTTP_201_CREATED
         )
 
 
@@ -69,6 +72,7 @@ def read_import(request: Request, format_name: str) -> tuple[Batch, ImportOption
 
 
 def _files(request: Request) -> list[tuple[str, bytes]]:
+    """Returns the name and content of each file: those of a form, or else the body itself."""
     if not request.content_type.startswith("multipart/form-data"):
         return [("", bytes_of(request))]
     try:

@@ -1,3 +1,5 @@
+"""The routes that list, queue, cancel and retry jobs."""
+
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -58,8 +60,23 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     class Meta:
         model = Job
         fields = [
-            *("id", "state", "run", "backend", "suite", "ops", "version", "error", "worker", "obstacle"),
-            *("attempt", "origin", "cases_done", "cases_total", "created_at", "finished_at", "log"),
+            "id",
+            "state",
+            "run",
+            "backend",
+            "suite",
+            "ops",
+            "version",
+            "error",
+            "worker",
+            "obstacle",
+            "attempt",
+            "origin",
+            "cases_done",
+            "cases_total",
+            "created_at",
+            "finished_at",
+            "log",
             "retried_as",
             "out_of_time",
         ]
@@ -101,14 +118,14 @@ def _suites_of(slug: str, fleet: Fleet, place: str) -> list[str]:
 
 
 def job_for(request: Request, key: int) -> Job:
-    """If the request's token is for its backend."""
+    """Returns the job, if the request's token is for its backend."""
     job = get_object_or_404(Job.objects.select_related("backend").defer("log"), pk=key)
     require_backend(request, job.backend.slug)
     return job
 
 
 def _status(queued: Sequence[queueing.Queued]) -> int:
-    return status.HTTP_201_CREATED if any(each.is_new for each in queued) else status.HTTP_200_OK
+    return status.HTTP_201_CREATED if any(entry.is_new for entry in queued) else status.HTTP_200_OK
 
 
 def _shown(request: Request, job: Job, code: int = status.HTTP_200_OK) -> Response:
@@ -164,7 +181,7 @@ class JobBatch(EditsJobs):
             (job_request for job_request in job_requests if is_allowed(request, job_request.slug)),
             f"the token {request.auth}",
         )
-        answer = BatchSerializer({"jobs": [each.job for each in queued]}, context={"request": request})
+        answer = BatchSerializer({"jobs": [entry.job for entry in queued]}, context={"request": request})
         return Response(answer.data, _status(queued))
 
 
@@ -186,6 +203,7 @@ class RetryJob(EditsJobs):
     def post(self, request: Request, pk: int) -> Response:
         """Queues a job like this one, which must have ended. Needs the scope `edit`."""
         job = job_for(request, pk)
-        if not (queued := queueing.retry([job], f"the token {request.auth}")):
+        queued = queueing.retry([job], f"the token {request.auth}")
+        if not queued:
             raise Conflict("state", f"the job is still {job.state}.")
         return _shown(request, queued[0].job, _status(queued))

@@ -1,3 +1,5 @@
+"""The routes that list and edit known issues."""
+
 from copy import copy
 from functools import cached_property
 from typing import Any
@@ -50,7 +52,7 @@ class KnownIssueSerializer(serializers.ModelSerializer[KnownIssue]):
 
     @cached_property
     def _coverages(self) -> dict[KnownIssue, IssueCoverage]:
-        """Once for a whole page."""
+        """What each issue covers, worked out once for a whole page."""
         shown: Any = self.parent.instance if self.parent else [self.instance]
         return {coverage.issue: coverage for coverage in coverages_of(shown)}
 
@@ -64,7 +66,10 @@ class KnownIssueSerializer(serializers.ModelSerializer[KnownIssue]):
         return add_unless_repeated(KnownIssue(**validated_data))
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        """A pattern that is left out matches everything, so a slip would excuse far too much."""
+        """Refuses stray fields, and an issue that names nothing.
+
+        A pattern that is left out matches everything, so a slip would excuse far too much.
+        """
         if stray := set(self.initial_data) - set(self.fields):
             writable = [name for name, field in self.fields.items() if not field.read_only]
             raise serializers.ValidationError({min(stray): f"not a field. Use: {', '.join(writable)}."})

@@ -1,3 +1,5 @@
+"""The matrix as JSON, CSV and Markdown."""
+
 import msgspec
 from django.http import HttpResponse
 from django.utils.cache import get_conditional_response
@@ -46,18 +48,20 @@ class MatrixView(APIView):
     )
     def get(self, request: Request) -> HttpResponse:
         """The default branch's coverage matrix. Never paged. It honours `If-None-Match`."""
-        filters, stamp = read_filters(request.query_params), matrix_fingerprint()
-        etag = f'W/"{stamp}"'
-        response = get_conditional_response(request._request, etag=etag) or HttpResponse(
-            _RECENT.get((stamp, filters), lambda: msgspec.json.encode(_answer(filters, stamp))),
-            "application/json",
-        )
-        response["ETag"], response["Cache-Control"] = etag, "no-cache, private"
+        filters = read_filters(request.query_params)
+        cache_key = matrix_fingerprint()
+        etag = f'W/"{cache_key}"'
+        response = get_conditional_response(request._request, etag=etag)
+        if response is None:
+            body = _RECENT.get((cache_key, filters), lambda: msgspec.json.encode(_answer(filters, cache_key)))
+            response = HttpResponse(body, "application/json")
+        response["ETag"] = etag
+        response["Cache-Control"] = "no-cache, private"
         return response
 
 
-def _answer(filters: Filters, stamp: str) -> MatrixAnswer:
-    matrix = Matrix(filters, facts=facts_of(filters.domain, stamp))
+def _answer(filters: Filters, cache_key: str) -> MatrixAnswer:
+    matrix = Matrix(filters, facts=facts_of(filters.domain, cache_key))
     slugs = [backend.slug for backend in matrix.backends]
     warnings = [
         *matrix.warnings,
@@ -92,7 +96,10 @@ class MatrixAsMarkdown(APIView):
 
 
 def _exported(request: Request) -> Matrix:
-    """A table has no place for a warning, and one of untested ops must not replace a good one."""
+    """Returns the matrix for an export, and refuses a filter that names nothing.
+
+    A table has no place for a warning, and one of untested ops must not replace a good one.
+    """
     matrix = Matrix(read_filters(request.query_params))
     if matrix.warnings:
         raise BadDocument("filters", " ".join(matrix.warnings))

@@ -1,3 +1,5 @@
+"""The route that says where a model will run."""
+
 import msgspec
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema

@@ -1,3 +1,5 @@
+"""How the API's lists are paged."""
+
 from rest_framework.pagination import PageNumberPagination
 
 

@@ -10,6 +10,7 @@ from runners.common.json_bytes import MAX_BYTES, BadDocument, TooLarge, parse_js
 
 
 def bytes_of(request: Request) -> bytes:
+    """Returns the request's body, unzipped."""
     if request.content_type.startswith("multipart/"):
         raise BadDocument("body", "a form, where the file itself was expected. With curl, use --data-binary.")
     if request.stream is None:
@@ -23,11 +24,20 @@ def bytes_of(request: Request) -> bytes:
 
 
 def body_of(request: Request) -> dict[str, Any]:
+    """Returns the request's body, parsed as JSON."""
     return parse_json(bytes_of(request))
 
 
+def is_on(request: Request, name: str) -> bool:
+    """Reads a query parameter that is a switch, and off unless it is given."""
+    asked = request.query_params.get(name, "0").lower()
+    if asked not in ("0", "1", "false", "true"):
+        raise BadDocument(name, "use 1 or 0.")
+    return asked in ("1", "true")
+
+
 class AnyBodyAsJson(BaseParser):
-    """For DRF's generic views."""
+    """Parses a body of any content type as JSON, for DRF's generic views."""
 
     media_type = "*/*"
 
@@ -36,7 +46,7 @@ class AnyBodyAsJson(BaseParser):
 
 
 class WhateverIsAccepted(DefaultContentNegotiation):
-    """For a view whose answer is a file, and whose errors are JSON."""
+    """Ignores the Accept header, for a view whose answer is a file, and whose errors are JSON."""
 
     def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
         return renderers[0], renderers[0].media_type

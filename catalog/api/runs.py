@@ -1,3 +1,5 @@
+"""The routes that upload, list, read and withdraw runs."""
+
 from typing import Any
 
 import django_filters
@@ -51,9 +53,30 @@ class RunSerializer(serializers.ModelSerializer[Run]):
     class Meta:
         model = Run
         fields = [
-            *("id", "url", "backend", "backend_version", "device", "options", "libraries", "suite", "key"),
-            *("revision", "branch", "base_branch", "base_revision", "started_at", "withdrawn_at", "partial"),
-            *("shards", "shards_in", "complete", "counts", "driver", "capabilities", "software", "mapped"),
+            "id",
+            "url",
+            "backend",
+            "backend_version",
+            "device",
+            "options",
+            "libraries",
+            "suite",
+            "key",
+            "revision",
+            "branch",
+            "base_branch",
+            "base_revision",
+            "started_at",
+            "withdrawn_at",
+            "partial",
+            "shards",
+            "shards_in",
+            "complete",
+            "counts",
+            "driver",
+            "capabilities",
+            "software",
+            "mapped",
         ]
 
 

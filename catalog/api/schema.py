@@ -250,10 +250,12 @@ class WatchReceipt(msgspec.Struct):
 
 
 def reference(struct: type[msgspec.Struct]) -> dict[str, Any]:
+    """Returns the OpenAPI reference to a struct's schema."""
     return {"$ref": _REFERENCE.format(name=struct.__name__)}
 
 
 def add_documents(result: dict[str, Any], **context: Any) -> dict[str, Any]:
+    """Adds the schemas of the structs to the OpenAPI document."""
     documents = (Report, Declaration, DomainDocument, AvailabilityQuestion)
     fleet = (messages.Heartbeat, messages.Welcome, messages.JobClaim, messages.JobOrder)
     steps = (messages.JobProgress, messages.JobFailure)

@@ -1,3 +1,5 @@
+"""The route that lists the current timings."""
+
 import django_filters
 from rest_framework import generics, serializers
 
@@ -13,8 +15,22 @@ class TimingSerializer(serializers.ModelSerializer[TimingPoint]):
     class Meta:
         model = TimingPoint
         fields = [
-            *("backend", "suite", "run", "case", "domain", "op", "dtype", "size", "bytes", "flops"),
-            *("low", "median", "high", "samples", "cpu_starved", "computed_as"),
+            "backend",
+            "suite",
+            "run",
+            "case",
+            "domain",
+            "op",
+            "dtype",
+            "size",
+            "bytes",
+            "flops",
+            "low",
+            "median",
+            "high",
+            "samples",
+            "cpu_starved",
+            "computed_as",
         ]
 
 

@@ -1,3 +1,5 @@
+"""The API's addresses."""
+
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, JsonResponse
 from django.urls import path, re_path
@@ -27,7 +29,10 @@ from catalog.api import (
 @csrf_exempt
 @login_not_required
 def no_such_route(request: HttpRequest) -> JsonResponse:
-    """Also keeps Django from redirecting a POST that lacks its slash, which curl takes for success."""
+    """Answers 404 as JSON.
+
+    It also keeps Django from redirecting a POST that lacks its slash, which curl takes for success.
+    """
     hint = "" if request.path.endswith("/") else " Routes end with a slash."
     return JsonResponse({"detail": f"No such route. They are listed at /api/v1/docs/.{hint}"}, status=404)
 

@@ -1,3 +1,5 @@
+"""The routes of watched models, and of what they most want."""
+
 import msgspec
 from django.conf import settings
 from django.shortcuts import get_object_or_404

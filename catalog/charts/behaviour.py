@@ -14,7 +14,7 @@ Link = Callable[[Backend, Op], str]
 
 
 def determinism_heatmap(rows: Sequence[MatrixRow], backends: Sequence[Backend], link: Link) -> dict[str, Any]:
-    def item(row: MatrixRow) -> TileColumn:
+    def column(row: MatrixRow) -> TileColumn:
         op, promised = row.op, row.op.contract.determinism
         tiles = [
             _tile(promise_look(promised), f"{op}, by contract", [promised or "unset"], op.get_absolute_url())
@@ -27,13 +27,13 @@ def determinism_heatmap(rows: Sequence[MatrixRow], backends: Sequence[Backend], 
             tiles.append(_tile(look_of(seen, promised), f"{op} on {backend}", lines, link(backend, op)))
         return TileColumn(op.name, op.category_name, tiles)
 
-    return tile_heatmap(list(map(item, rows)), ["contract", *(backend.slug for backend in backends)])
+    return tile_heatmap(list(map(column, rows)), ["contract", *(backend.slug for backend in backends)])
 
 
 def cost_heatmap(
     rows: Sequence[tuple[Op, Sequence[Cost | None]]], backends: Sequence[Backend], link: Link
 ) -> dict[str, Any]:
-    def item(op: Op, costs: Sequence[Cost | None]) -> TileColumn:
+    def column(op: Op, costs: Sequence[Cost | None]) -> TileColumn:
         hint = op.contract.cost_hint
         tiles = [_tile(COST_LOOKS[hint], f"{op}, by contract", [hint or "unset"], op.get_absolute_url())]
         for backend, cost in zip(backends, costs, strict=True):
@@ -41,20 +41,20 @@ def cost_heatmap(
             tiles.append(_tile(look, f"{op} on {backend}", [line], link(backend, op)))
         return TileColumn(op.name, op.category_name, tiles)
 
-    return tile_heatmap([item(*row) for row in rows], ["contract", *(backend.slug for backend in backends)])
+    return tile_heatmap([column(*row) for row in rows], ["contract", *(backend.slug for backend in backends)])
 
 
 def error_heatmap(
     rows: Sequence[tuple[Op, Sequence[LargestError]]], backends: Sequence[Backend], link: Link
 ) -> dict[str, Any]:
-    def item(op: Op, errors: Sequence[LargestError]) -> TileColumn:
+    def column(op: Op, errors: Sequence[LargestError]) -> TileColumn:
         tiles = [
             _tile(error.look, f"{op} on {backend}", [error.words], link(backend, op))
             for backend, error in zip(backends, errors, strict=True)
         ]
         return TileColumn(op.name, op.category_name, tiles)
 
-    return tile_heatmap([item(*row) for row in rows], [backend.slug for backend in backends])
+    return tile_heatmap([column(*row) for row in rows], [backend.slug for backend in backends])
 
 
 def _tile(look: ClassLook, title: str, lines: Sequence[str], address: str) -> Tile:

@@ -11,17 +11,17 @@ from catalog.queries.capabilities import POSSESSIONS, CapabilityRow
 def capability_heatmap(
     rows: Sequence[CapabilityRow], backends: Sequence[Backend], link: Callable[[str], str]
 ) -> dict[str, Any]:
-    def item(row: CapabilityRow) -> TileColumn:
+    def column(row: CapabilityRow) -> TileColumn:
         unlocks = f"Named in the needs of {len(row.ops)} op(s)."
         tiles = [
             Tile(
-                POSSESSIONS[each].state,
+                POSSESSIONS[possession].state,
                 f"{row.name} on {backend}",
-                [POSSESSIONS[each].meaning, unlocks],
+                [POSSESSIONS[possession].meaning, unlocks],
                 link(row.name),
             )
-            for backend, each in zip(backends, row.possessions, strict=True)
+            for backend, possession in zip(backends, row.possessions, strict=True)
         ]
         return TileColumn(row.name, row.reach, tiles)
 
-    return tile_heatmap(list(map(item, rows)), [backend.slug for backend in backends])
+    return tile_heatmap(list(map(column, rows)), [backend.slug for backend in backends])

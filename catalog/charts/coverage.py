@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from catalog.charts.lines import HOVER, plain
+from catalog.charts.lines import HEATMAP_AXIS, HOVER, plain
 from catalog.queries.matrix import Column, Matrix
 from catalog.rules.score import NO_TYPE, Score
 from runners.common.dtypes import dtype_order
@@ -25,6 +25,8 @@ Link = Callable[[Column, Mapping[str, str]], str]  # to the matrix, under these 
 
 
 class _Share(NamedTuple):
+    """One square: how much runs, or is declared, out of how much."""
+
     part: int
     whole: int
     words: str
@@ -38,7 +40,10 @@ class _ChartRow(NamedTuple):
 
 
 def coverage_chart(matrix: Matrix, link: Link) -> dict[str, Any] | None:
-    """A plain dictionary, because Plotly's classes would take as long as the rest of the page."""
+    """Returns the heatmap, or None if nothing is known.
+
+    It is a plain dictionary, because Plotly's classes would take as long as the rest of the page.
+    """
     columns = matrix.columns
     types, categories = _type_rows(matrix), _category_rows(matrix)
     gap = [_ChartRow("", {}, [None] * len(columns))] if types and categories else []
@@ -146,10 +151,12 @@ def _column_name(column: Column) -> str:
 def _layout(rows: Sequence[_ChartRow], columns: Sequence[Column]) -> dict[str, Any]:
     names = list(map(_column_name, columns))
     is_slanted = len(columns) > _LEVEL_COLUMNS or max(map(len, names)) * _LETTER_PIXELS > _COLUMN_PIXELS
-    headroom = 30 + (_LETTER_PIXELS * max(map(len, names)) * 3 // 4 if is_slanted else 0)
+    headroom = 30
+    if is_slanted:
+        headroom += _LETTER_PIXELS * max(map(len, names)) * 3 // 4
     narrowest = _ROOMY_PIXELS if len(columns) <= _ROOMY_COLUMNS else _NARROWEST_PIXELS
     widths = [_LABEL_PIXELS + pixels * len(columns) for pixels in (narrowest, 2 * _COLUMN_PIXELS)]
-    axis = {"fixedrange": True, "showgrid": False, "zeroline": False, "automargin": True, "ticks": ""}
+
     return {
         "meta": {"ramp": ["page", "share"], "widths": widths},
         "height": headroom + _ROW_PIXELS * len(rows),
@@ -157,14 +164,14 @@ def _layout(rows: Sequence[_ChartRow], columns: Sequence[Column]) -> dict[str, A
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
         "xaxis": {
-            **axis,
+            **HEATMAP_AXIS,
             "side": "top",
             "tickangle": -45 if is_slanted else 0,
             "tickvals": list(range(len(columns))),
             "ticktext": names,
         },
         "yaxis": {
-            **axis,
+            **HEATMAP_AXIS,
             "autorange": "reversed",
             "tickvals": list(range(len(rows))),
             "ticktext": [f"{plain(row.label[:_LONGEST_LABEL])}  " for row in rows],

@@ -1,7 +1,7 @@
 """Time against size, two backends op by op, and one case over time."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import cycle, groupby
 from typing import Any
 
 import plotly.graph_objects as go
@@ -15,25 +15,29 @@ _ROW_PIXELS = 17
 
 
 def size_chart(points: Sequence[TimingPoint]) -> dict[str, Any]:
-    """The points have sizes, and come in the order of backend, type and size."""
-    looks = dict(zip(dict.fromkeys(each.state.backend for each in points), styles(), strict=False))
+    """Draws time against size.
+
+    The points must have sizes, and come in the order of backend, type and size.
+    """
+    looks = dict(zip(dict.fromkeys(point.state.backend for point in points), styles(), strict=False))
     lines = []
-    for (backend, dtype), group in groupby(points, lambda each: (each.state.backend, each.dtype)):
-        own, (colour, marker) = list(group), looks[backend]
+    for (backend, dtype), group in groupby(points, lambda point: (point.state.backend, point.dtype)):
+        own = list(group)
+        colour, marker = looks[backend]
         lines.append(
             go.Scatter(
                 name=plain(f"{backend} {dtype}".strip()),
-                x=[each.size for each in own],
-                y=[each.median for each in own],
+                x=[point.size for point in own],
+                y=[point.median for point in own],
                 mode="lines+markers",
                 line={"color": colour, "dash": "solid" if dtype in ("", "float32") else "dot"},
                 marker={"symbol": _symbols(marker, own), "size": 8},
-                hovertext=[plain(f"{each.case} on {backend}: {_time(each)}") for each in own],
+                hovertext=[plain(f"{point.case} on {backend}: {_time(point)}") for point in own],
                 hovertemplate=HOVER,
-                customdata=[each.get_absolute_url() for each in own],
+                customdata=[point.get_absolute_url() for point in own],
             )
         )
-    sizes = sorted({each.size or 0 for each in points})
+    sizes = sorted({point.size or 0 for point in points})
     ticks = {"tickvals": sizes, "ticktext": [f"{size:,}" for size in sizes]} if len(sizes) < 8 else {}
     return figure_of(
         lines,
@@ -45,7 +49,7 @@ def size_chart(points: Sequence[TimingPoint]) -> dict[str, Any]:
 def two_backends_chart(
     pairs: Sequence[tuple[TimingPoint, TimingPoint]], labels: Sequence[str]
 ) -> dict[str, Any]:
-    """A row for each pair, on which the two dots are as far apart as their ratio."""
+    """Draws a row for each pair of timings, on which the two dots are as far apart as their ratio."""
     rows = list(range(len(pairs)))
     links = go.Scatter(
         x=[value for base, head in pairs for value in (base.median, head.median, None)],
@@ -58,17 +62,17 @@ def two_backends_chart(
     dots = [
         go.Scatter(
             name=side[0].state.backend.slug,
-            x=[each.median for each in side],
+            x=[point.median for point in side],
             y=rows,
             mode="markers",
             marker={"color": colour, "symbol": _symbols(marker, side), "size": 9},
-            hovertext=[plain(f"{each.case} on {each.state.backend}: {_time(each)}") for each in side],
+            hovertext=[plain(f"{point.case} on {point.state.backend}: {_time(point)}") for point in side],
             hovertemplate=HOVER,
-            customdata=[each.get_absolute_url() for each in side],
+            customdata=[point.get_absolute_url() for point in side],
         )
         for side, (colour, marker) in zip(zip(*pairs, strict=True), styles(), strict=False)
     ]
-    names = {"tickvals": rows, "ticktext": [f"{plain(each[:40])}  " for each in labels]}
+    names = {"tickvals": rows, "ticktext": [f"{plain(label[:40])}  " for label in labels]}
     return figure_of(
         [links, *dots],
         {"type": "log", "dtick": 1, **titled("median time"), **_SECONDS, "side": "top"},
@@ -79,31 +83,32 @@ def two_backends_chart(
 
 
 def series_chart(points: Sequence[TimingPoint]) -> dict[str, Any]:
-    """A line for each device, since times on one say nothing of another."""
+    """Draws one case over time, with a line for each device, since times on one say nothing of another."""
     lines = []
-    for device, colour in zip(dict.fromkeys(each.run.device for each in points), COLOURS * 100, strict=False):
-        own = [each for each in points if each.run.device == device]
+    devices = dict.fromkeys(point.run.device for point in points)
+    for device, colour in zip(devices, cycle(COLOURS)):
+        own = [point for point in points if point.run.device == device]
         lines.append(
             go.Scatter(
                 name=plain(device or "unnamed device"),
-                x=[each.run.started_at.isoformat() for each in own],
-                y=[each.median for each in own],
+                x=[point.run.started_at.isoformat() for point in own],
+                y=[point.median for point in own],
                 error_y={
-                    "array": [each.high - each.median for each in own],
-                    "arrayminus": [each.median - each.low for each in own],
+                    "array": [point.high - point.median for point in own],
+                    "arrayminus": [point.median - point.low for point in own],
                     "thickness": 1,
                 },
                 mode="lines+markers",
                 line={"color": colour},
                 marker={"symbol": _symbols("circle", own)},
-                hovertext=[plain(f"{each.run.label}: {_time(each)}") for each in own],
+                hovertext=[plain(f"{point.run.label}: {_time(point)}") for point in own],
                 hovertemplate=HOVER,
-                customdata=[each.run.get_absolute_url() for each in own],
+                customdata=[point.run.get_absolute_url() for point in own],
             )
         )
     return figure_of(
         lines,
-        date_axis([each.run.started_at for each in points]),
+        date_axis([point.run.started_at for point in points]),
         {"rangemode": "tozero", **titled("median and quartiles"), **_SECONDS},
     )
 

@@ -20,7 +20,8 @@ class Series(NamedTuple):
 def trend_chart(trends: Sequence[Trend], series: Series) -> dict[str, Any]:
     def line(trend: Trend, colour: str, marker: str) -> go.Scatter:
         points = list(trend.points)
-        if (latest := trend.backend.latest_run) and latest != points[-1].run:  # nothing has changed since
+        latest = trend.backend.latest_run
+        if latest and latest != points[-1].run:  # nothing has changed since
             points.append(points[-1]._replace(run=latest))
         return go.Scatter(
             name=trend.backend.slug,

@@ -1,0 +1,1 @@
+"""The app's additions to `opmatrix manage`."""

@@ -28,13 +28,22 @@ class Badge(NamedTuple):
 
     @property
     def layout(self) -> dict[str, object]:
-        left, right = (round(len(each) * _LETTER_PIXELS) + _PADDING for each in (self.label, self.value))
+        """The sizes, positions and colours that the SVG's template needs."""
+        left, right = (round(len(text) * _LETTER_PIXELS) + _PADDING for text in (self.label, self.value))
         fill, ink = _COLOURS[self.colour]
-        places = {"left": left, "right": right, "width": left + right}
-        return {**places, "label_at": left // 2, "value_at": left + right // 2, "fill": fill, "ink": ink}
+        return {
+            "left": left,
+            "right": right,
+            "width": left + right,
+            "label_at": left // 2,
+            "value_at": left + right // 2,
+            "fill": fill,
+            "ink": ink,
+        }
 
 
 def coverage_badge(label: str, column: Column) -> Badge:
+    """Returns the badge of a backend's score, or of its claims where nothing is measured."""
     if column.lane.measured:
         return _score_badge(label, column.score, column.score.unit)
     states = column.declared_states
@@ -47,7 +56,7 @@ def coverage_badge(label: str, column: Column) -> Badge:
 
 
 def op_badge(label: str, column: Column, cell: Cell) -> Badge:
-    """The column is of this op alone."""
+    """Returns the badge of one op's support. The column must be of this op alone."""
     if not column.lane.measured:
         return Badge(label, f"declared {cell.declared.state}", _DECLARED_COLOURS[cell.declared.state])
     if column.score.total > 1 and column.score.counts["untested"] < column.score.total:
@@ -66,7 +75,8 @@ def _score_badge(label: str, score: Score, unit: str) -> Badge:
         return Badge(label, "the reference" if score.references else "untested", "untested")
     value = f"{score.runs:,} / {score.total:,} {unit} run"
     if score.caveats:
-        value += f" ({', '.join(f'{count:,} {support}' for support, count in score.caveats.items())})"
+        caveats = ", ".join(f"{count:,} {support}" for support, count in score.caveats.items())
+        value += f" ({caveats})"
     if score.references:
         value += f", {score.references:,} more as the reference"
     if counts["broken"]:
@@ -77,7 +87,7 @@ def _score_badge(label: str, score: Score, unit: str) -> Badge:
 
 
 def _colour(score: Score) -> str:
-    """That of the commonest support among what was tried, but `works` only for a flawless score."""
+    """Returns the commonest support among what was tried, but `works` only for a flawless score."""
     tried = {support: count for support, count in score.counts.items() if support != "untested"}
     commonest = max(tried, key=lambda support: tried[support])
     return "limited" if commonest == "works" and tried["works"] < score.total else commonest

@@ -17,13 +17,19 @@ _EXPECTED_AND_ACTUAL = re.compile(r"(.{0,200}?): expected (.{1,200}?), got (.{1,
 
 
 def bug_report(fault: Fault, backend: BackendInfo, nearest: Tried | None, since: str = "") -> str:
-    """`backend` is as the smallest case's run describes it. `nearest` is the nearest passing case."""
+    """Returns the report.
+
+    `backend` is as the smallest case's run describes it. `nearest` is the nearest passing case.
+    """
     parts = [
         f"# {prose(fault.title)}",
         "\n".join(_scope(fault, since)),
         "## Smallest case",
         *_example(fault.example),
-        *([f"The nearest case that passes is {text(nearest.result.case)}."] if nearest else []),
+    ]
+    if nearest:
+        parts.append(f"The nearest case that passes is {text(nearest.result.case)}.")
+    parts += [
         "## To reproduce",
         *_commands(backend, fault.example),
         "## Versions",
@@ -63,7 +69,8 @@ def _example(example: Tried) -> Iterator[str]:
 
 def _expected_and_actual(result: Result) -> tuple[str, str]:
     message = result.message or ""
-    if result.outcome == "fail" and (found := _EXPECTED_AND_ACTUAL.match(message)):
+    found = _EXPECTED_AND_ACTUAL.match(message)
+    if result.outcome == "fail" and found:
         place, expected, actual = found.groups()
         return f"{text(expected)} ({text(place)})", text(actual)
     cause = cause_line(result)

@@ -21,10 +21,11 @@ from runners.common.dtypes import short_dtype
 _CATCHES_SHOWN = 2
 _DECLARED_TYPES_NAMED = 4
 _NO_SUCH_TYPE = "<i></i>"
+_CLAIM_WORDS = {"full": "declared", "partial": "partly declared", "none": "not declared"}
 
 
 class CellWriter:
-    """All text that comes from a user is escaped here."""
+    """Writes the cells of one table. All text that comes from a user is escaped here."""
 
     def __init__(self, slots: TypeSlots, *, with_claims: bool = False, with_counts: bool = False) -> None:
         """Without `with_claims`, a claim shows only where nothing is measured. Disagreements are findings."""
@@ -50,13 +51,15 @@ class CellWriter:
         return SafeString(f'<td><a href="{escape(address)}">{" ".join(parts)}</a></td>')
 
     def _support(self, pairs: Mapping[str, Pair], scored_types: Sequence[str]) -> str:
+        """Returns the marks of a cell's measured support, with its first catches."""
         is_whole = not scored_types or len(self._slots.slots) < 2 or list(pairs) in ([], [NO_TYPE])
         marks = self._one_mark(pairs) if is_whole else self._marks(pairs, scored_types)
         if self._is_dense:
             return marks + self._hidden_catches(pairs)
         if is_whole and scored_types:
             marks += _share_that_runs([pair.shown for pair in pairs.values()])
-        if not (catches := catches_of(pairs, scored_types)):
+        catches = catches_of(pairs, scored_types)
+        if not catches:
             return marks
         words = catches_in_words(catches[:_CATCHES_SHOWN])
         more = "; …" if len(catches) > _CATCHES_SHOWN else ""
@@ -64,7 +67,10 @@ class CellWriter:
         return f"{marks} {_small(words + more, sentences)}"
 
     def _hidden_catches(self, pairs: Mapping[str, Pair]) -> str:
-        """An asterisk for what no mark shows: a limit of a type that works, or a rare type that fails."""
+        """Returns an asterisk if there is a catch that no mark shows.
+
+        That is a limit of a type that works, or a rare type that fails.
+        """
         if not any(self._hides_a_catch(dtype, pair) for dtype, pair in pairs.items()):
             return ""
         sentences = "\n".join(catch.sentence for catch in catches_of(pairs))
@@ -76,6 +82,7 @@ class CellWriter:
         return pair.support in FAILING and not self._slots.slot_of(dtype)
 
     def _one_mark(self, pairs: Mapping[str, Pair]) -> str:
+        """Returns one mark for all the types together."""
         supports = [pair.shown for pair in pairs.values()]
         support = combined_as_shown(supports)
         title = escape(types_in_words(pairs) or support)
@@ -84,6 +91,7 @@ class CellWriter:
         return f'<span class="marks whole" title="{title}">{mark} {word}</span>'
 
     def _marks(self, pairs: Mapping[str, Pair], scored_types: Sequence[str]) -> str:
+        """Returns a mark for each slot, or a blank where the op has none of its types."""
         members: dict[Slot | None, list[tuple[str, ShownSupport]]] = {}
         with_scored = set(map(self._slots.slot_of, scored_types))
         for dtype, pair in pairs.items():
@@ -107,16 +115,16 @@ def _mark(*types: tuple[str, ShownSupport]) -> str:
 
 
 def _classes(supports: Sequence[ShownSupport]) -> str:
-    """Of a mark that stands for these."""
+    """Returns the CSS classes of a mark that stands for these supports."""
     support = combined_as_shown(supports)
     return f"{support} gaps" if support != "untested" and "untested" in supports else support
 
 
 def _share_that_runs(supports: Sequence[ShownSupport]) -> str:
     running = sum(support in (*RUNNING, "reference") for support in supports)
-    return (
-        f" <small>runs in {running} of {len(supports)} types</small>" if 0 < running < len(supports) else ""
-    )
+    if 0 < running < len(supports):
+        return f" <small>runs in {running} of {len(supports)} types</small>"
+    return ""
 
 
 def _small(words: str, sentence: str) -> str:
@@ -130,21 +138,21 @@ def _has_only_a_claim(cell: Cell) -> bool:
 
 @lru_cache(maxsize=4096)
 def _claim(claim: Declared, dtypes: tuple[str, ...], is_beside_cases: bool, is_dense: bool) -> str:
+    """Returns the HTML of a declared state."""
     if claim.unavailable:
         words = "unavailable" if is_beside_cases else f"unavailable: needs {'; '.join(claim.unavailable)}"
     elif claim.state == "partial" and claim.types:
         words = f"declared in {claim.types[0]} of {claim.types[1]} types"
     else:
-        words = {"full": "declared", "partial": "partly declared", "none": "not declared"}.get(
-            claim.state, "no declaration says"
-        )
+        words = _CLAIM_WORDS.get(claim.state, "no declaration says")
     title = claim.sentence
     if dtypes:
         title += f" Types: {', '.join(dtypes)}."
         more = len(dtypes) - _DECLARED_TYPES_NAMED
         if not is_beside_cases:
             words += f": {' '.join(map(short_dtype, dtypes[:_DECLARED_TYPES_NAMED]))}"
-            words += f" +{more}" if more > 0 else ""
+            if more > 0:
+                words += f" +{more}"
     ring = f'<span class="ring {claim.state}" aria-hidden="true">{SYMBOLS[claim.state]}</span>'
     text = f'<span class="unseen">{escape(words)}</span>' if is_dense else escape(words)
     return f'<span class="claim" title="{escape(title)}">{ring} {text}</span>'
@@ -152,6 +160,7 @@ def _claim(claim: Declared, dtypes: tuple[str, ...], is_beside_cases: bool, is_d
 
 @lru_cache(maxsize=256)
 def _flags(kinds: tuple[str, ...], is_dense: bool) -> str:
+    """Returns the HTML of the flag that marks findings of these kinds."""
     title = escape("\n".join(f"Finding, {kind}: {RULES[kind].__doc__}" for kind in kinds))
     words = "" if is_dense else f" {', '.join(kinds)}"
     return f'<b class="flag" title="{title}">⚑{words}</b>'

@@ -15,6 +15,8 @@ _TYPES_NAMED = 3
 
 
 class TypedCatch(NamedTuple):
+    """A catch, with the types in which it holds."""
+
     catch: Catch
     dtypes: Sequence[str]  # empty: it holds wherever the op runs
 
@@ -29,14 +31,14 @@ def type_name(dtype: str) -> str:
 
 
 def few_types(dtypes: Sequence[str]) -> str:
-    """Their short names, or else their number."""
+    """Returns the types' short names, or their number if there are many."""
     if len(dtypes) > _TYPES_NAMED:
         return f"{len(dtypes)} types"
     return " ".join(short_dtype(type_name(dtype)) for dtype in dtypes)
 
 
 def types_by_support(pairs: Mapping[str, Pair]) -> list[tuple[ShownSupport, list[str]]]:
-    """The best support first."""
+    """Groups the types by their support, the best first."""
     found: dict[ShownSupport, list[str]] = {support: [] for support in SHOWN_SUPPORTS}
     for dtype in sorted(pairs, key=dtype_order):
         found[pairs[dtype].shown].append(type_name(dtype))
@@ -44,12 +46,15 @@ def types_by_support(pairs: Mapping[str, Pair]) -> list[tuple[ShownSupport, list
 
 
 def types_in_words(pairs: Mapping[str, Pair]) -> str:
-    """Such as "works: float32 float16; narrowed: int64"."""
+    """Returns a phrase such as "works: float32 float16; narrowed: int64"."""
     return "; ".join(f"{support}: {' '.join(names)}" for support, names in types_by_support(pairs))
 
 
 def catches_of(pairs: Mapping[str, Pair], scored: Collection[str] = ()) -> list[TypedCatch]:
-    """Each once, with its types. The most important come first, and those of `scored` types before others."""
+    """Returns each catch once, with its types.
+
+    The most important come first, and those of `scored` types before others.
+    """
     types: dict[Catch, list[str]] = {}
     for dtype, pair in pairs.items():
         for catch in pair.catches:
@@ -69,7 +74,7 @@ def catches_of(pairs: Mapping[str, Pair], scored: Collection[str] = ()) -> list[
 
 
 def catches_in_words(catches: Sequence[TypedCatch]) -> str:
-    """Such as "f64: wrong results, from version 16; f16 as float32"."""
+    """Returns a phrase such as "f64: wrong results, from version 16; f16 as float32"."""
     phrases = []
     for dtypes, group in groupby(catches, lambda catch: catch.dtypes):
         words = ", ".join(catch.catch.words for catch in group)

@@ -10,13 +10,15 @@ from catalog.queries.findings import Finding
 
 
 class FindingRow(NamedTuple):
+    """The new findings of one kind about one op."""
+
     first: Finding
     others: int  # how many more there are like it
     known_issue: KnownIssue | None
 
 
 def finding_rows(comparisons: Iterable[SuiteComparison]) -> list[FindingRow]:
-    """Those that an issue excuses come last."""
+    """Groups the new findings into rows. Those that an issue excuses come last."""
     groups: dict[tuple[bool, str, str, str], list[FindingLine]] = defaultdict(list)
     for comparison in comparisons:
         for line in comparison.finding_lines:

@@ -11,6 +11,7 @@ Quote = Callable[[str], str]  # keeps a user's text from becoming markup
 
 
 def notices_of(comparison: SuiteComparison, quote: Quote = str) -> Iterator[str]:
+    """Yields a sentence for each thing that was unusual about the comparison."""
     for run in (*comparison.base.runs, *comparison.head.runs):
         if run.withdrawn_at:
             yield f"{run} was withdrawn on {run.withdrawn_at:%Y-%m-%d}. Its results count nowhere else."
@@ -87,7 +88,8 @@ def _about_the_revision(comparison: SuiteComparison, baseline: Baseline, quote: 
             f"The run of {name} names no base revision, {stands_in} "
             "What that branch gained meanwhile shows here too. Give the base revision to rule that out."
         )
-    if run.base_branch and comparison.gate != "fail" and (newer := baseline.left_out_by_the_clock):
+    newer = baseline.left_out_by_the_clock if run.base_branch and comparison.gate != "fail" else None
+    if newer:
         yield (
             f"In {name}, {newer} of {branch} came first, but started later, so it is left out. If the clock "
             "of the pull request's host is slow, a lost pass may go unseen. A measured base revision rules "

@@ -11,7 +11,7 @@ from catalog.publishing.finding_rows import FindingRow, finding_rows
 from catalog.publishing.gate_notices import notices_of
 from catalog.publishing.markdown import prose, table, text
 from catalog.publishing.units import duration
-from catalog.queries.comparison import Line, SuiteComparison
+from catalog.queries.comparison import Line, SuiteComparison, TimingChangeLine
 from catalog.queries.gates import Awaited, Gate
 from catalog.rules.fault_changes import CHANGES
 
@@ -27,20 +27,12 @@ _HEADINGS = {
 
 
 def gate_summary(gate: Gate, absolute: Callable[[str], str]) -> str:
-    runs = table(
-        ["Backend", "Suite", "Gate", *_COUNTED],
-        (_run_row(each, absolute) for each in gate.comparisons),
-    )
-    blocking = [(each, line) for each in gate.comparisons for line in each.blocking]
-    parts = [
-        f"## {_heading(gate)}",
-        *_notices(gate),
-        *([runs] if gate.comparisons else []),
-        *_faults(gate),
-        *_losses(blocking),
-        *_slowdowns(gate),
-        *_new_findings(gate),
-    ]
+    """Returns the summary. `absolute` turns a path on this server into a whole address."""
+    parts = [f"## {_heading(gate)}", *_notices(gate)]
+    if gate.comparisons:
+        rows = (_run_row(comparison, absolute) for comparison in gate.comparisons)
+        parts.append(table(["Backend", "Suite", "Gate", *_COUNTED], rows))
+    parts += [*_faults(gate), *_losses(gate), *_slowdowns(gate), *_new_findings(gate)]
     return "\n\n".join(parts) + "\n"
 
 
@@ -65,7 +57,7 @@ def _heading(gate: Gate) -> str:
 
 
 def _leaves_timings_out(comparison: SuiteComparison) -> bool:
-    """Whether timings that could have failed the gate were not compared. A cost finding rests on them too."""
+    """True if timings that could have failed the gate were not compared. A cost finding rests on them too."""
     asked, changes = comparison.strictness, comparison.timing_changes
     if changes.starved or changes.starved_in_base:
         return asked.timings or asked.findings
@@ -74,15 +66,17 @@ def _leaves_timings_out(comparison: SuiteComparison) -> bool:
 
 def _run_row(comparison: SuiteComparison, absolute: Callable[[str], str]) -> list[str]:
     run, lines = comparison.head.runs[0], comparison.lines
-    excused = sum(line.loses_a_pass and not line.blocks for each in lines.values() for line in each)
+    losses = [line for of_kind in lines.values() for line in of_kind if line.loses_a_pass]
     numbers = (
-        *(len(comparison.blocking), excused, len(lines["fixes"])),
+        len(comparison.blocking),
+        sum(not line.blocks for line in losses),
+        len(lines["fixes"]),
         sum(line.after not in ("pass", "skipped") for line in lines["added"]),
         comparison.still_failing,
     )
     options = "".join(f"&{name}=1" for name, is_on in asdict(comparison.strictness).items() if is_on)
     link = f"[{comparison.gate}]({absolute(run.gate_url)}{options})"
-    return [text(run.backend.slug), text(run.suite), link, *(f"{each:,}" for each in numbers)]
+    return [text(run.backend.slug), text(run.suite), link, *(f"{number:,}" for number in numbers)]
 
 
 def _notices(gate: Gate) -> Iterator[str]:
@@ -97,7 +91,8 @@ def _notices(gate: Gate) -> Iterator[str]:
         )
     for comparison in gate.comparisons:
         yield from notices_of(comparison, text)
-        if comparison.strictness.timings and (obstacle := comparison.timing_changes.obstacle):
+        obstacle = comparison.timing_changes.obstacle
+        if comparison.strictness.timings and obstacle:
             name = _named([Awaited(comparison.head.backend.slug, comparison.suite)])
             yield f"The timings of {name} were not compared. {text(obstacle)}"
     if gate.only_in_last_pipeline:
@@ -131,47 +126,45 @@ def _faults(gate: Gate) -> Iterator[str]:
         yield f"And {len(changes) - _FAULTS_SHOWN:,} more faults, behind the links above."
 
 
-def _losses(blocking: Sequence[tuple[SuiteComparison, Line]]) -> Iterator[str]:
+def _losses(gate: Gate) -> Iterator[str]:
+    blocking = [(comparison, line) for comparison in gate.comparisons for line in comparison.blocking]
     if not blocking:
         return
     ops = Counter(text(line.op or "no op") for _, line in blocking)
-    yield f"Lost in {some([f'**{op}** ({count:,})' for op, count in ops.most_common()], _LINES_SHOWN)}."
-    yield table(
-        ["Backend", "Op", "Case", "Now", "Message"],
-        (
-            [
-                *(text(each.head.backend.slug), text(line.op or ""), text(line.case, 200)),
-                *((line.after or "missing") + ", flaky" * line.flaky, text(line.message, 200)),
-            ]
-            for each, line in blocking[:_LINES_SHOWN]
-        ),
-    )
+    counts = [f"**{op}** ({count:,})" for op, count in ops.most_common()]
+    yield f"Lost in {some(counts, _LINES_SHOWN)}."
+    rows = (_loss_cells(comparison, line) for comparison, line in blocking[:_LINES_SHOWN])
+    yield table(["Backend", "Op", "Case", "Now", "Message"], rows)
     if len(blocking) > _LINES_SHOWN:
         yield f"And {len(blocking) - _LINES_SHOWN:,} more, behind the links above."
 
 
+def _loss_cells(comparison: SuiteComparison, line: Line) -> list[str]:
+    now = line.after or "missing"
+    if line.flaky:
+        now += ", flaky"
+    return [*_case_cells(comparison, line), now, text(line.message, 200)]
+
+
 def _slowdowns(gate: Gate) -> Iterator[str]:
-    asked = [each for each in gate.comparisons if each.strictness.timings]
-    slower = [(each, line) for each in asked for line in each.too_slow]
+    asked = [comparison for comparison in gate.comparisons if comparison.strictness.timings]
+    slower = [(comparison, line) for comparison in asked for line in comparison.too_slow]
     if asked:
-        compared = sum(each.timing_changes.compared for each in asked)
+        compared = sum(comparison.timing_changes.compared for comparison in asked)
         yield f"Timings: {len(slower):,} slower, of {compared:,} compared."
     if slower:
-        yield table(
-            ["Backend", "Op", "Case", "Before", "Now", "Ratio", "Noise allows"],
-            (
-                [
-                    *(text(each.head.backend.slug), text(line.op or ""), text(line.case, 200)),
-                    *(
-                        duration(line.before),
-                        duration(line.after),
-                        f"{line.ratio:.2f}×",
-                        f"{line.threshold:.2f}×",
-                    ),
-                ]
-                for each, line in slower[:_LINES_SHOWN]
-            ),
-        )
+        rows = (_slowdown_cells(comparison, line) for comparison, line in slower[:_LINES_SHOWN])
+        yield table(["Backend", "Op", "Case", "Before", "Now", "Ratio", "Noise allows"], rows)
+
+
+def _slowdown_cells(comparison: SuiteComparison, line: TimingChangeLine) -> list[str]:
+    times = [duration(line.before), duration(line.after)]
+    return [*_case_cells(comparison, line), *times, f"{line.ratio:.2f}×", f"{line.threshold:.2f}×"]
+
+
+def _case_cells(comparison: SuiteComparison, line: Line | TimingChangeLine) -> list[str]:
+    """Returns the cells Backend, Op and Case."""
+    return [text(comparison.head.backend.slug), text(line.op or ""), text(line.case, 200)]
 
 
 def _new_findings(gate: Gate) -> Iterator[str]:

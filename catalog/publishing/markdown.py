@@ -1,3 +1,5 @@
+"""Writes Markdown in which a user's text stays text."""
+
 import re
 from collections.abc import Iterable, Sequence
 
@@ -9,18 +11,22 @@ _UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 
 
 def text(value: str, longest: int = 1000) -> str:
-    """As code unless it is plain, so that it makes no link, mention or image."""
+    """Returns the value on one line.
+
+    It becomes code unless it is plain, so that it makes no link, mention or image.
+    """
     line = _UNSEEN.sub(" ", value).strip()
-    line = line if len(line) <= longest else f"{line[:longest]}…"
+    if len(line) > longest:
+        line = f"{line[:longest]}…"
     if not line or _PLAIN.fullmatch(line):
         return line
     fence = "`" * (_longest_ticks(line) + 1)
-    padding = " " * ("`" in line)
+    padding = " " if "`" in line else ""
     return f"{fence}{padding}{line}{padding}{fence}"
 
 
 def prose(sentence: str) -> str:
-    """Like `text`, but only the stretch from the first odd word to the last is code."""
+    """Escapes like `text`, but only the stretch from the first odd word to the last becomes code."""
     words = _UNSEEN.sub(" ", sentence).split()
     odd = [index for index, word in enumerate(words) if not _PLAIN_WORD.fullmatch(word)]
     if not odd:
@@ -30,6 +36,7 @@ def prose(sentence: str) -> str:
 
 
 def block(content: str, language: str = "") -> str:
+    """Returns a fenced block that its content cannot close."""
     fence = "`" * max(3, _longest_ticks(content) + 1)
     return f"{fence}{language}\n{content}\n{fence}"
 

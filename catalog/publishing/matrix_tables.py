@@ -19,7 +19,7 @@ _LEGEND = (
 
 
 def as_csv(matrix: Matrix) -> str:
-    """With a byte order mark, without which spreadsheets misread UTF-8."""
+    """Returns the matrix as CSV, with a byte order mark, without which spreadsheets misread UTF-8."""
     fields = ("measured", "passed", "total", "skipped", "declared")
     out = io.StringIO()
     writer = csv.writer(out)
@@ -28,7 +28,7 @@ def as_csv(matrix: Matrix) -> str:
             "domain",
             "op",
             "category",
-            *(f"{each.backend} {name}" for each in matrix.columns for name in fields),
+            *(f"{column.backend} {name}" for column in matrix.columns for name in fields),
             # Last, so that the other columns keep their places.
             *(f"{column.backend} types" for column in matrix.columns),
         ]
@@ -39,12 +39,12 @@ def as_csv(matrix: Matrix) -> str:
             (cell.state, cell.passed, cell.total, cell.skipped, cell.declared.state) for cell in row.cells
         )
         types = (_not_a_formula(types_in_words(cell.pairs)) for cell in row.cells)
-        writer.writerow([*names, *(fact for each in facts for fact in each), *types])
+        writer.writerow([*names, *(fact for of_cell in facts for fact in of_cell), *types])
     return f"\ufeff{out.getvalue()}"
 
 
 def as_markdown(matrix: Matrix) -> str:
-    lanes, filters = matrix.layers.lanes, matrix.filters
+    lanes = matrix.layers.lanes
     header = ["Op"]
     for lane in lanes:
         header.append(text(lane.backend.slug))
@@ -61,17 +61,24 @@ def as_markdown(matrix: Matrix) -> str:
                 yield _MARKS[cell.declared.state]
         yield from (_types(cell) for lane, cell in zip(lanes, row.cells, strict=True) if lane.measured)
 
-    chosen = {"type": filters.dtype, "opset": filters.opset, "suite": filters.suite}
-    limits = ", ".join(
-        f"{name} {text(str(value))}" for name, value in chosen.items() if value not in ("", None)
-    )
-    versions = ", ".join(
-        f"{text(each.backend.slug)} {text(each.backend.version)}" for each in lanes if each.backend.version
-    )
-    parts = [_LEGEND, limits and f"Only for {limits}.", versions and f"Versions: {versions}."]
+    parts = [_LEGEND, *_scope(matrix)]
     for domain, rows in groupby(matrix.rows, lambda row: row.op.domain.name):
         parts += [f"## {text(domain)}", table(header, (list(cells(row)) for row in rows))]
-    return "\n\n".join(filter(None, parts)) + "\n"
+    return "\n\n".join(parts) + "\n"
+
+
+def _scope(matrix: Matrix) -> Iterator[str]:
+    """Yields sentences that name the filters on cases, and the backends' versions."""
+    filters = matrix.filters
+    chosen = {"type": filters.dtype, "opset": filters.opset, "suite": filters.suite}
+    limits = [f"{name} {text(str(value))}" for name, value in chosen.items() if value not in ("", None)]
+    if limits:
+        yield f"Only for {', '.join(limits)}."
+    versions = [
+        f"{text(backend.slug)} {text(backend.version)}" for backend in matrix.backends if backend.version
+    ]
+    if versions:
+        yield f"Versions: {', '.join(versions)}."
 
 
 def _types(cell: Cell) -> str:
@@ -83,7 +90,10 @@ def _types(cell: Cell) -> str:
 
 
 def _not_a_formula(value: str) -> str:
-    """A spreadsheet that parts cells by semicolons finds a cell after each, so those are guarded too."""
+    """Puts a quote before what a spreadsheet would take for a formula.
+
+    One that parts cells by semicolons finds a cell after each, so those are guarded too.
+    """
     return ";".join(
         f"'{part}" if part.lstrip(' "').startswith(("=", "+", "-", "@")) else part
         for part in value.split(";")

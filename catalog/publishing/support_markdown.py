@@ -21,33 +21,37 @@ def support_as_markdown(backend: Backend, tables: Sequence[SupportTable]) -> str
     if backend.device:
         parts.append(f"On {text(backend.device)}.")
     parts.append(explanation_of(tables) if tables else "It has no results, and has declared nothing.")
-    if any(own.column.suites for own in tables):
-        has_references = any(own.column.score.references for own in tables)
+    if any(support_table.column.suites for support_table in tables):
+        has_references = any(support_table.column.score.references for support_table in tables)
         meanings = (
             f"{SUPPORT_SYMBOLS[support]} **{support}**: {meaning}."
             for support, meaning in meanings_for_a_legend(with_reference=has_references).items()
         )
         parts.append(" ".join(meanings))
-    for own in tables:
-        parts += [f"## {text(own.domain)}", prose(evidence_of(own)), *_table(own)]
+    for support_table in tables:
+        parts += [
+            f"## {text(support_table.domain)}",
+            prose(evidence_of(support_table)),
+            *_table(support_table),
+        ]
     return "\n\n".join(parts) + "\n"
 
 
-def _table(own: SupportTable) -> Iterator[str]:
-    is_measured = bool(own.column.suites)
+def _table(support_table: SupportTable) -> Iterator[str]:
+    is_measured = bool(support_table.column.suites)
     is_shown = {
         "Op": True,
-        "Opsets": own.has_opsets,
+        "Opsets": support_table.has_opsets,
         "Measured": is_measured,
         "Limits and faults": is_measured,
-        "Declared": own.column.lane.declared,
+        "Declared": support_table.column.lane.declared,
     }
     header = [name for name, shown in is_shown.items() if shown]
-    rows = ({"Op": text(op.name), **_cells(row)} for op, own_rows in own.ops for row in own_rows)
-    if own.ops:
+    rows = ({"Op": text(op.name), **_cells(row)} for op, own_rows in support_table.ops for row in own_rows)
+    if support_table.ops:
         yield table(header, ([cells[name] for name in header] for cells in rows))
-    if own.unknown:
-        names = ", ".join(text(op.name) for op in own.unknown)
+    if support_table.unknown:
+        names = ", ".join(text(op.name) for op in support_table.unknown)
         yield f"Nothing is known of: {names}."
 
 

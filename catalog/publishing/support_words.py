@@ -15,7 +15,7 @@ from runners.faults.wording import listed, quote_of, shortened
 
 
 def explanation_of(tables: Sequence[SupportTable]) -> str:
-    """How to read the page."""
+    """Returns the sentences that say how to read the page."""
     sentences = []
     if any(table.column.suites for table in tables):
         latest = tables[0].column.backend.latest_run
@@ -29,7 +29,10 @@ def explanation_of(tables: Sequence[SupportTable]) -> str:
 
 
 def limits_of(row: SupportRow) -> list[str]:
-    """Such as "shape must be constant". Failures are left to the faults, which say more."""
+    """Returns the row's limits, such as "shape must be constant".
+
+    Failures are left to the faults, which say more.
+    """
     dtypes_by_words: dict[str, list[str]] = {}
     for dtype, pair in row.pairs.items():
         for catch in pair.catches:
@@ -43,13 +46,14 @@ def limits_of(row: SupportRow) -> list[str]:
 
 
 def _is_said_better(catch: Catch, row: SupportRow) -> bool:
+    """True if the row's faults or refused forms already tell of the catch."""
     if catch.rank == FAILURE:
         return bool(row.faults)
     return catch == SOME_FORMS_REFUSED and bool(row.refused_forms)
 
 
 def measured_in(row: SupportRow) -> list[tuple[ShownSupport, str]]:
-    """Each support, with its types."""
+    """Returns each support of the row, with its types."""
     return [
         (support, ", ".join(row.span.with_starts(dtypes))) for support, dtypes in types_by_support(row.pairs)
     ]
@@ -57,13 +61,16 @@ def measured_in(row: SupportRow) -> list[tuple[ShownSupport, str]]:
 
 def declared_in(row: SupportRow) -> str:
     claim = row.span.claim
-    return (
-        f"{claim.verdict}: {', '.join(row.span.with_starts(claim.dtypes))}" if claim.dtypes else claim.verdict
-    )
+    if not claim.dtypes:
+        return claim.verdict
+    return f"{claim.verdict}: {', '.join(row.span.with_starts(claim.dtypes))}"
 
 
 def faults_in(row: SupportRow) -> list[tuple[Fault, str]]:
-    """Each with its words. The title of a fault in many ops would say little of this one."""
+    """Returns the row's faults, each with its words.
+
+    The title of a fault in many ops would say little of this one.
+    """
 
     def words(fault: Fault, results: Sequence[Result]) -> str:
         if len(fault.ops) == 1 or not symptom_of(results[0]).template:
@@ -75,7 +82,7 @@ def faults_in(row: SupportRow) -> list[tuple[Fault, str]]:
 
 
 def _in_types(words: str, dtypes: Collection[str], row: SupportRow) -> str:
-    """The types are named unless it holds in all, or in all that run."""
+    """Puts the types before the words, unless those hold in all types, or in all that run."""
     running = {dtype for dtype, pair in row.pairs.items() if pair.support in RUNNING}
     if set(dtypes) == row.span.pairs.keys() or (len(running) > 1 and set(dtypes) == running):
         return words
@@ -83,7 +90,7 @@ def _in_types(words: str, dtypes: Collection[str], row: SupportRow) -> str:
 
 
 def evidence_of(table: SupportTable) -> str:
-    """A sentence or two on what the table rests on."""
+    """Returns a sentence or two on what the table rests on."""
     column = table.column
     if column.suites:
         suites = (f"part of {suite}" if suite in table.partial_suites else suite for suite in column.suites)

@@ -17,6 +17,8 @@ _LONGEST_LEVEL_LABEL = 5
 
 
 class Slot(NamedTuple):
+    """The place of one mark in a cell: a type, or a group of types."""
+
     label: str
     meaning: str
 
@@ -46,8 +48,10 @@ def _coarsely(dtype: str) -> Slot:
 
 
 class TypeSlots:
+    """The slots of a table's cells, grouped as finely as its number of columns allows."""
+
     def __init__(self, scored: Collection[str], unscored: Collection[str], columns: int) -> None:
-        """`unscored` are the other types that cases have."""
+        """Chooses the slots for the `scored` types, and for the `unscored` ones that cases have."""
         room = _TABLE_PIXELS / max(columns, 1)
         for grouping in (_by_type, _by_family, _coarsely):
             self._slots = _assigned(grouping, scored, unscored)
@@ -56,9 +60,12 @@ class TypeSlots:
             if width <= room:
                 break
         self.are_groups = grouping is not _by_type
-        self.density = "roomy" if room >= width + _CATCH_PIXELS else "snug"
         if room < max(width, _NARROWEST_CATCH_PIXELS):
             self.density = "dense"
+        elif room < width + _CATCH_PIXELS:
+            self.density = "snug"
+        else:
+            self.density = "roomy"
         self.has_upright_names = room < _LEVEL_NAME_PIXELS
         longest = max((len(slot.label) for slot in self.slots), default=0)
         self.has_upright_labels = self.density == "dense" or longest > _LONGEST_LEVEL_LABEL
@@ -75,6 +82,7 @@ class TypeSlots:
 def _assigned(
     grouping: Callable[[str], Slot], scored: Collection[str], unscored: Collection[str]
 ) -> dict[str, Slot]:
+    """Returns each type's slot under one grouping."""
     slots = {dtype: grouping(dtype) for dtype in sorted(set(scored) - {NO_TYPE}, key=dtype_order)}
     if grouping is not _coarsely:  # which has no room for what is not scored
         slots |= dict.fromkeys(set(unscored) - {NO_TYPE, *scored}, _OTHER_TYPES)

@@ -26,11 +26,16 @@ _Key = tuple[str, frozenset[tuple[str, str]]]
 
 
 class Links:
+    """The site's files, by the server's addresses that lead to them."""
+
     def __init__(self, pages: Iterable[Page]) -> None:
         self._files = {_key(address): page.file for page in pages for address in (page.address, *page.also)}
 
     def rewritten(self, content: str, page: Page) -> str:
-        """A link to something that the site lacks becomes plain text."""
+        """Returns the page with its links pointed at files.
+
+        A link to something that the site lacks becomes plain text.
+        """
 
         @cache
         def relative(address: str) -> str | None:
@@ -47,7 +52,9 @@ class Links:
             return f'{found[1]}="{html.escape(relative(html.unescape(found[2])) or "")}"'
 
         def targets(value: Any) -> Any:
-            return [targets(item) for item in value] if isinstance(value, list) else value and relative(value)
+            if isinstance(value, list):
+                return list(map(targets, value))
+            return relative(value) if value else value
 
         def figure(found: re.Match[str]) -> str:
             drawn = json.loads(found[1])
@@ -60,6 +67,7 @@ class Links:
         return _FIGURE.sub(figure, _LINK.sub(link, content))
 
     def _relative(self, address: str, page: Page) -> str | None:
+        """Returns the address as seen from the page's file, or None if the site lacks it."""
         if _ELSEWHERE.match(address):
             return address
         whole = address if address.startswith("/") else urljoin(page.address, address)
@@ -69,6 +77,7 @@ class Links:
 
 @lru_cache(maxsize=2**14)
 def _key(address: str) -> _Key:
+    """Returns the path and parameters by which an address finds its file."""
     parts = urlsplit(address)
     query = [] if _PATHS_OF_OPS.match(parts.path) else parse_qsl(parts.query)
     if parts.path == "/":  # the matrix has every backend's column

@@ -20,13 +20,15 @@ _PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 
 
 class Page(NamedTuple):
+    """One file of the site."""
+
     file: str
     address: str  # on a server
     also: Sequence[str] = ()  # other addresses that lead to it
 
 
 def site_domains(backends: Iterable[Backend]) -> list[str]:
-    """The first is that of the front page."""
+    """Returns the site's domains. The first is that of the front page."""
     names = {name for backend in backends for name in domains_of(backend)}
     return sorted(names, key=lambda name: (name != DEFAULT_DOMAIN, name))
 
@@ -36,9 +38,8 @@ def site_pages(backends: Sequence[Backend]) -> list[Page]:
     folders = file_names(domains)
     pages = [_fault_list("faults/index.html"), _fault_list("faults/refusals.html", refusals=1)]
     # With no op in any result there is no domain, and the front page says so.
-    for domain in domains or [DEFAULT_DOMAIN]:
-        is_first = domains[:1] in ([], [domain])
-        pages += _of_domain(facts_of(domain), folders.get(domain, domain), backends, is_first=is_first)
+    for index, domain in enumerate(domains or [DEFAULT_DOMAIN]):
+        pages += _of_domain(facts_of(domain), folders.get(domain, domain), backends, is_first=index == 0)
     folders = file_names(backend.slug for backend in backends)
     for backend in backends:
         pages += _of_backend(backend, f"backends/{folders[backend.slug]}")
@@ -46,7 +47,10 @@ def site_pages(backends: Sequence[Backend]) -> list[Page]:
 
 
 def file_names(names: Iterable[str]) -> dict[str, str]:
-    """A name itself if it is safe on every file system, some of which ignore letter case."""
+    """Returns a file name for each name.
+
+    It is the name itself if that is safe on every file system, some of which ignore letter case.
+    """
     distinct = set(names)
     spellings = Counter(name.lower() for name in distinct)
 

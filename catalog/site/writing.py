@@ -35,6 +35,8 @@ _IMPORT = re.compile(r'^import .* from "\./(.*)";\n', re.MULTILINE)
 
 
 class _Site:
+    """A site's pages and assets, with the links between them."""
+
     def __init__(self, backends: Sequence[Backend]) -> None:
         self._domains = tuple(site_domains(backends))
         self.pages = site_pages(backends)
@@ -44,14 +46,16 @@ class _Site:
 
     def content_of(self, page: Page) -> bytes:
         content = _rendered(page, self._domains)
-        return (self._links.rewritten(content, page) if page.file.endswith(".html") else content).encode()
+        if page.file.endswith(".html"):
+            content = self._links.rewritten(content, page)
+        return content.encode()
 
 
 _site: _Site  # set before the processes are forked, so that they share it and all that it has read
 
 
 def site_files(progress: Callable[[int, int], None]) -> Iterator[tuple[str, bytes]]:
-    """Each file's path within the site, and its content."""
+    """Yields each file's path within the site, and its content."""
     global _site
     with page_batch():
         backends = shown_backends(Filters())
@@ -77,9 +81,12 @@ def _content_of(page: Page) -> bytes:
 
 
 def _rendered(page: Page, domains: tuple[str, ...]) -> str:
+    """Calls the page's view, and returns what it answers."""
     address = urlsplit(page.address)
     request = StaticRequest()
-    request.method, request.user, request.domains = "GET", AnonymousUser(), domains
+    request.method = "GET"
+    request.user = AnonymousUser()
+    request.domains = domains
     request.path = request.path_info = unquote(address.path)
     request.GET = QueryDict(address.query)
     request.resolver_match = match = resolve(request.path)
@@ -93,6 +100,7 @@ def _rendered(page: Page, domains: tuple[str, ...]) -> str:
 
 
 def _asset(name: str) -> bytes:
+    """Reads a static file. The script is joined with its imports, since file:// loads no modules."""
     source = Path(str(find(name)))
     if name != _SCRIPT:
         return source.read_bytes()

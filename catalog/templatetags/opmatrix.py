@@ -1,3 +1,5 @@
+"""The tags and filters of the pages' templates."""
+
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -110,7 +112,7 @@ def takes_jobs(backend: Backend, fleet: Fleet) -> bool:
 
 @register.filter
 def symbol(state: str) -> str:
-    """For a support, or a measured or declared state."""
+    """Returns the symbol of a support, or of a measured or declared state."""
     return SUPPORT_SYMBOLS.get(state) or SYMBOLS[state]
 
 
@@ -121,19 +123,22 @@ def meaning(support: ShownSupport) -> str:
 
 @register.filter
 def fault_look(kind: Kind) -> Support:
-    """The support whose colour a fault of this kind borrows."""
+    """Returns the support whose colour a fault of this kind borrows."""
     return _FAULT_LOOKS.get(kind, "broken")
 
 
 @register.filter
 def verdict_look(verdict: ModelVerdict) -> Support:
-    """The support whose colour and symbol a model's verdict borrows."""
+    """Returns the support whose colour and symbol a model's verdict borrows."""
     return _VERDICT_LOOKS[verdict]
 
 
 @register.filter
 def verdict_mark(verdict: ModelVerdict) -> SafeString:
-    """It needs the verdict's word beside it."""
+    """Returns a verdict's coloured symbol.
+
+    Screen readers skip it, so it needs the verdict's word beside it.
+    """
     look = verdict_look(verdict)
     return format_html('<span class="dot {}" aria-hidden="true">{}</span>', look, symbol(look))
 
@@ -151,7 +156,7 @@ def possession_state(possession: Possession) -> str:
 
 @register.filter
 def outcome_state(outcome: str) -> State:
-    """The state of a cell with only this outcome, whose colour and symbol the outcome borrows."""
+    """Returns the state of a cell with only this outcome, whose colour and symbol the outcome borrows."""
     return measured_state({outcome: 1})
 
 
@@ -162,13 +167,16 @@ def in_outcome_order(counts: Mapping[str, int]) -> list[tuple[str, int]]:
 
 @register.filter
 def pairs(mapping: Mapping[str, Any]) -> list[tuple[str, Any]]:
-    """`mapping.items` in a template would find a user's key named "items" first."""
+    """Returns the sorted items. `mapping.items` in a template would find a user's key named "items" first."""
     return sorted(mapping.items())
 
 
 @register.filter
 def significant(number: float) -> str:
-    return f"{number:,.0f}" if number >= 100 else f"{number:.2g}" if number < 10 else f"{number:.1f}"
+    """Rounds a number to two or three digits, and keeps all that come before the point."""
+    if number >= 100:
+        return f"{number:,.0f}"
+    return f"{number:.2g}" if number < 10 else f"{number:.1f}"
 
 
 @register.filter
@@ -225,20 +233,26 @@ def plotly_bundle() -> str:
 
 @register.inclusion_tag("opmatrix/parts/page_links.html", takes_context=True)
 def page_links(context: template.Context, level: str) -> dict[str, Any]:
-    """The first page of each section, or all the pages of the one that is open."""
+    """Lists the first page of each section, or all the pages of the one that is open."""
     match = getattr(context.get("request"), "resolver_match", None)
     here = match.url_name if match and not match.namespace else None
     sections = _STATIC_SECTIONS if getattr(context.get("request"), "is_static", False) else _SECTIONS
-    if level == "main":
-        links = [(*next(iter(pages.items())), here in pages) for pages in sections]
-    else:
-        links = [(*page, page[0] == here) for pages in sections if here in pages for page in pages.items()]
+    links = []
+    for pages in sections:
+        if level == "main":
+            name, label = next(iter(pages.items()))
+            links.append((name, label, here in pages))
+        elif here in pages:
+            links += [(name, label, name == here) for name, label in pages.items()]
     return {"links": links, "is_section": level != "main"}
 
 
 @register.simple_tag(takes_context=True)
 def is_through_our_mapping(context: template.Context, backend: Backend) -> bool:
-    """PyTorch's backends reach ONNX's ops through it, and their own directly."""
+    """True if the backend reaches the page's ops through Opmatrix's table of equivalents.
+
+    PyTorch's backends reach ONNX's ops through it, and their own directly.
+    """
     run = backend.latest_run
     if run is None:
         return False

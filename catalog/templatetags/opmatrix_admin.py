@@ -1,3 +1,5 @@
+"""The filters of the admin's templates."""
+
 from django import template
 from django.utils.safestring import SafeString
 
@@ -19,4 +21,5 @@ def never_restored(html: SafeString) -> SafeString:
 
 @register.filter
 def dependants(capability: Capability) -> list[str]:
+    """Returns phrases that say what uses the capability."""
     return uses_of(capability.domain, capability.names)

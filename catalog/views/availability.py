@@ -1,3 +1,5 @@
+"""The page Availability: what some ops need, and which targets have it."""
+
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +14,8 @@ from catalog.queries.capabilities import domains_with_capabilities
 from catalog.rules.availability import TargetNeed
 from runners.common.json_bytes import BadDocument
 from runners.documents import DEFAULT_DOMAIN
+
+_BETWEEN_OPS = r"[,;\n]"
 
 
 def availability_page(request: HttpRequest) -> HttpResponse:
@@ -35,7 +39,7 @@ def availability_page(request: HttpRequest) -> HttpResponse:
 
 
 def _rows(answer: Answer) -> list[tuple[TargetNeed, Sequence[str], list[bool | None]]]:
-    """Each need, who has it, and whether each target meets it, or None if it is not held to it."""
+    """Returns each need, what has it, and whether each target meets it: None if it is not held to it."""
     askers = dict(answer.needs.askers)
     for verdict in answer.verdicts:
         askers |= verdict.needs.askers
@@ -50,6 +54,8 @@ def _rows(answer: Answer) -> list[tuple[TargetNeed, Sequence[str], list[bool | N
 
 
 def _as_question(domain: str, query: QueryDict) -> dict[str, Any]:
+    """Turns the form's fields into those of an `AvailabilityQuestion`."""
+
     def names(field: str, between: str = r"[\s,;]+") -> list[str]:
         return [name for name in map(str.strip, re.split(between, query.get(field, ""))) if name]
 
@@ -61,7 +67,7 @@ def _as_question(domain: str, query: QueryDict) -> dict[str, Any]:
     return {
         "domain": domain,
         # An op's name may hold a space, so spaces part names only where nothing else does.
-        "ops": names("ops", r"[,;\n]") if re.search(r"[,;\n]", query.get("ops", "")) else names("ops"),
+        "ops": names("ops", _BETWEEN_OPS) if re.search(_BETWEEN_OPS, query.get("ops", "")) else names("ops"),
         "dtypes": names("dtypes"),
         "backend": query.get("backend") or None,
         "target": target if any(target.values()) else None,

@@ -1,3 +1,5 @@
+"""A backend's page."""
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -59,13 +61,16 @@ def backend_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _leading(faults: Sequence[Fault]) -> list[Fault]:
-    """The most urgent and the largest, in their order. Small wrong results must not hide a vast fault."""
+    """Returns the most urgent and the largest faults, in their order.
+
+    Small wrong results must not hide a vast fault.
+    """
     leading = {fault.id for fault in (*faults[:_URGENT_FAULTS], *largest_first(faults)[:_LARGE_FAULTS])}
     return [fault for fault in faults if fault.id in leading]
 
 
 def _coverage(backend: Backend, domain: str) -> dict[str, Any]:
-    """Its column, and for each support that needs work, the ops that have it and in which types."""
+    """Returns the backend's column in a domain, and the ops and types of each support that needs work."""
     matrix = Matrix(Filters(domain=domain), [backend])
     listed: dict[Support, list[tuple[Op, list[str]]]] = {support: [] for support in _LISTED}
     for row in sorted((row for row in matrix.rows if row.op.counted), key=lambda row: row.op.name):

@@ -1,3 +1,5 @@
+"""The SVG badge of a backend, or of one op on it."""
+
 from dataclasses import replace
 
 from django.http import Http404, HttpRequest, HttpResponse
@@ -21,13 +23,13 @@ _LONGEST_TEXT = 120
 @with_filters
 def badge(request: HttpRequest, filters: Filters, slug: str) -> HttpResponse:
     backend = get_object_or_404(Backend, slug=slug)
-    own = domains_of(backend)
-    facts = facts_of(filters.domain or (DEFAULT_DOMAIN if DEFAULT_DOMAIN in own or not own else own[0]))
+
+    facts = facts_of(filters.domain or _main_domain(backend))
     op = op_or_404(facts, request.GET["op"]) if request.GET.get("op") else None
     matrix = Matrix(replace(filters, domain=facts.domain), [backend], only=op, facts=facts)
     dtype, opset = matrix.filters.dtype, matrix.filters.opset
-    words = (slug, op and op.name, dtype, opset is not None and f"opset {opset}")
-    label = _fitted(" ".join(word for word in words if word))
+    words = [slug, op.name if op else "", dtype, "" if opset is None else f"opset {opset}"]
+    label = _fitted(" ".join(filter(None, words)))
     if matrix.warnings:
         shown = Badge(label, _fitted(matrix.warnings[0]), "untested")
     elif op is None:
@@ -39,5 +41,12 @@ def badge(request: HttpRequest, filters: Filters, slug: str) -> HttpResponse:
     return render(request, "opmatrix/badge.svg", {"badge": shown}, "image/svg+xml; charset=utf-8")
 
 
+def _main_domain(backend: Backend) -> str:
+    """Returns the default domain, unless the backend has only others."""
+    domains = domains_of(backend)
+    return domains[0] if domains and DEFAULT_DOMAIN not in domains else DEFAULT_DOMAIN
+
+
 def _fitted(text: str) -> str:
+    """Returns the text without unprintable characters, and cut to a badge's length."""
     return "".join(filter(str.isprintable, text))[:_LONGEST_TEXT]

@@ -1,3 +1,5 @@
+"""The table of a domain's capabilities, and one capability's page."""
+
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -5,6 +7,7 @@ from django.urls import reverse
 from catalog.charts.capabilities import capability_heatmap
 from catalog.queries.capabilities import POSSESSIONS, REACHES, CapabilityTable, domains_with_capabilities
 from catalog.queries.filters import Filters
+from catalog.queries.listing import search_terms
 from catalog.views.filtered import with_filters
 
 
@@ -20,7 +23,7 @@ def capability_matrix(request: HttpRequest, filters: Filters) -> HttpResponse:
     }
     if domain in domains:
         table = CapabilityTable(domain)
-        terms = [term.strip() for term in filters.q.lower().split(",") if term.strip()] or [""]
+        terms = search_terms(filters.q) or [""]
         rows = [
             row
             for row in sorted(table.rows.values(), key=lambda row: REACHES.index(row.reach))
@@ -48,9 +51,9 @@ def capability_page(request: HttpRequest, domain: str, name: str) -> HttpRespons
         "row": row,
         "holders": list(zip(table.backends, row.possessions, strict=True)),
         "aliases": [alias for alias, meant in vocabulary.aliases.items() if meant == name],
-        "implied": [table.rows[each] for each in sorted(vocabulary.closure([name]) - {name})],
+        "implied": [table.rows[other] for other in sorted(vocabulary.closure([name]) - {name})],
         "implying": [
-            each for each, implied in vocabulary.implies.items() if name in map(vocabulary.named, implied)
+            other for other, implied in vocabulary.implies.items() if name in map(vocabulary.named, implied)
         ],
         "unlocked": [(op, table.other_needs(op, name)) for op in row.ops],
     }

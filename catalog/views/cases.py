@@ -90,6 +90,7 @@ def _case_filters(request: HttpRequest) -> CaseFilters:
 def _case_list(
     request: HttpRequest, matrix: Matrix, backend: Backend, wanted: CaseFilters, op: Op | None
 ) -> dict[str, Any]:
+    """Returns the context of one page of cases: those of the op, or else of the matrix's ops."""
     ops = [op] if op else matrix.chosen_ops
     page = page_of(request, case_ids(matrix.facts, backend, matrix.filters, wanted, ops))
     return {
@@ -104,6 +105,7 @@ def _case_list(
 
 
 def _latest_changes(matrix: Matrix, backend: Backend, op: Op) -> Any:
+    """Returns the last changes of outcome among the cell's cases that the filters keep."""
     changes = op.changes.filter(state__backend=backend).select_related("run")
     if matrix.filters.case_query:
         ids = case_ids(matrix.facts, backend, matrix.filters, CaseFilters(), [op])

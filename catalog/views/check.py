@@ -1,3 +1,5 @@
+"""The page that says where an uploaded model will run."""
+
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse

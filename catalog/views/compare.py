@@ -1,3 +1,5 @@
+"""The page Compare: two runs, two backends, or a run and its base."""
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,11 +28,7 @@ def compare_page(request: HttpRequest) -> HttpResponse:
         found = comparisons(base, run_or_backend("head", head), suite, strictness) if head else []
     except BadDocument as problem:
         return render(request, "opmatrix/compare.html", context | {"problem": problem}, status=400)
-    lines: dict[str, list[tuple[Backend, Any]]] = {
-        name: [(each.head.backend, line) for each in found for line in each.lines[name]] for name in KINDS
-    }
-    for name in TIMING_KINDS if any(each.timing_changes.compared for each in found) else ():
-        lines[name] = [(each.head.backend, line) for each in found for line in each.timing_lines[name]]
+    lines = _lines_by_kind(found)
     if kind not in lines:
         kind = next((name for name in ("regressions", "missing", *lines) if lines[name]), KINDS[0])
     context |= {
@@ -40,16 +38,31 @@ def compare_page(request: HttpRequest) -> HttpResponse:
         "finding_rows": finding_rows(found),
         "fault_changes": _fault_changes(found),
         "are_two_backends": any(comparison.base.backend != comparison.head.backend for comparison in found),
-        "kinds": [(name, len(each)) for name, each in lines.items()],
+        "kinds": [(name, len(of_kind)) for name, of_kind in lines.items()],
         "kind": kind,
         "shows_timings": kind in TIMING_KINDS,
-        "page": page_of(request, sorted(lines[kind], key=lambda each: not each[1].blocks)),
+        "page": page_of(request, sorted(lines[kind], key=lambda row: not row[1].blocks)),
     }
     return render(request, "opmatrix/compare.html", context)
 
 
+def _lines_by_kind(found: Sequence[SuiteComparison]) -> dict[str, list[tuple[Backend, Any]]]:
+    """Returns the lines of all suites, each with its backend.
+
+    Timings are there only if some were compared.
+    """
+    has_timings = any(comparison.timing_changes.compared for comparison in found)
+    kinds = [*KINDS, *TIMING_KINDS] if has_timings else KINDS
+    rows: dict[str, list[tuple[Backend, Any]]] = {kind: [] for kind in kinds}
+    for comparison in found:
+        for kind in kinds:
+            lines = comparison.timing_lines[kind] if kind in TIMING_KINDS else comparison.lines[kind]
+            rows[kind] += [(comparison.head.backend, line) for line in lines]
+    return rows
+
+
 def _fault_changes(found: Sequence[SuiteComparison]) -> list[tuple[FaultChange, bool]]:
-    """Each with whether it has a page, which only a fault of the default branch has."""
+    """Returns each changed fault with whether it has a page, which only a fault of the default branch has."""
     changes = [change for comparison in found for change in comparison.faults]
     current = {fault.id for fault in faults_of(found[0].head.backend)} if changes else set()
     changes.sort(key=lambda change: CHANGES.index(change.change))

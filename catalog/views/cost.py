@@ -1,3 +1,5 @@
+"""The page Cost: each op's cost class on each backend, beside its contract's hint."""
+
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +18,7 @@ from catalog.queries.matrix import Matrix
 from catalog.rules.timings import against_hint
 from catalog.templatetags.opmatrix import cost_url
 from catalog.views.filtered import with_filters
-from catalog.wording.looks import COST_LOOKS
+from catalog.wording.looks import COST_LOOKS, ClassLook
 from runners.contracts.costs import Cost, is_two_classes_away
 from runners.documents import DEFAULT_DOMAIN
 
@@ -24,13 +26,15 @@ _DIRECTIONS = {"dearer": "Dearer than the hint", "cheaper": "Cheaper than the hi
 
 
 class CostCell(NamedTuple):
+    """One op's cost on one backend."""
+
     cost: Cost | None  # None for a timing without bytes, as most imported ones are
     point: TimingPoint | None
     rate: Rate | None
     off_hint: Sequence[tuple[str, Cost]]  # "dearer" or "cheaper", with that type's cost
 
 
-_Row = tuple[Op, list[CostCell]]
+_CostRow = tuple[Op, list[CostCell]]
 
 
 @with_filters
@@ -46,10 +50,7 @@ def cost_page(request: HttpRequest, filters: Filters) -> HttpResponse:
         groups = [(name, [row for row in timed if row[0].category_name == name]) for name in names]
     shown = {op: cells for _, rows in groups for op, cells in rows}
     costs = [(op, [cell.cost for cell in cells]) for op, cells in shown.items()]
-    classes = (
-        Counter(cost.name if (cost := cells[column].cost) else None for _, cells in timed)
-        for column in range(len(matrix.backends))
-    )
+
     context = {
         "stamp": stamp,
         "asked": asked,
@@ -59,19 +60,25 @@ def cost_page(request: HttpRequest, filters: Filters) -> HttpResponse:
         "dtypes": sorted(set(current_timings(matrix.backends).values_list("dtype", flat=True)) - {""}),
         "backends": matrix.backends,
         "looks": COST_LOOKS.values(),
-        "cards": [
-            (backend, [(look, counts[name]) for name, look in COST_LOOKS.items()])
-            for backend, counts in zip(matrix.backends, classes, strict=True)
-        ],
+        "cards": [(backend, _count_classes(timed, column)) for column, backend in enumerate(matrix.backends)],
         "timed_count": len(timed),
         "shown_count": len(shown),
         "groups": [(title, rows) for title, rows in groups if rows],
-        "figure": costs and cost_heatmap(costs, matrix.backends, lambda _, op: cost_url(op, matrix.filters)),
     }
+    if costs:
+        context["figure"] = cost_heatmap(costs, matrix.backends, lambda _, op: cost_url(op, matrix.filters))
     return render(request, "opmatrix/cost.html", context)
 
 
-def _timed_rows(matrix: Matrix) -> list[_Row]:
+def _count_classes(rows: Sequence[_CostRow], column: int) -> list[tuple[ClassLook, int]]:
+    """Counts the ops of each cost class in one backend's column."""
+    costs = (cells[column].cost for _, cells in rows)
+    counts = Counter(cost.name if cost else None for cost in costs)
+    return [(look, counts[name]) for name, look in COST_LOOKS.items()]
+
+
+def _timed_rows(matrix: Matrix) -> list[_CostRow]:
+    """Returns a row for each of the matrix's ops that has a timing."""
     layers, filters = matrix.layers, matrix.filters
     points = current_timings(matrix.backends).filter(op__domain__name=filters.domain).select_related("state")
     if filters.dtype:
@@ -82,7 +89,8 @@ def _timed_rows(matrix: Matrix) -> list[_Row]:
     rates = Rates(matrix.backends)
 
     def cell(op: Op, index: int, column: int) -> CostCell:
-        backend_id, cost = matrix.facts.backends[column].pk, layers.costs.get((index, column))
+        backend_id = matrix.facts.backends[column].pk
+        cost = layers.costs.get((index, column))
         point = largest.get((backend_id, op.pk))
         if cost:
             point = by_case.get((backend_id, cost.timed.suite, cost.timed.case))
@@ -105,7 +113,8 @@ def _timed_rows(matrix: Matrix) -> list[_Row]:
     ]
 
 
-def _off_hint(rows: Sequence[_Row], direction: str) -> list[_Row]:
+def _off_hint(rows: Sequence[_CostRow], direction: str) -> list[_CostRow]:
+    """Keeps the rows in which some cost is off the hint in this direction."""
     return [
         (op, cells)
         for op, cells in rows

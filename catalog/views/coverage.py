@@ -1,3 +1,5 @@
+"""The front page: the matrix, with its search box, scores and chart."""
+
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -44,7 +46,8 @@ def coverage(request: HttpRequest, filters: Filters) -> HttpResponse:
     stamp, data = change_stamp(pending), matrix_fingerprint()
     reader = (request.user.pk, sorted(request.user.get_all_permissions()), request.META.get("CSRF_COOKIE"))
     etag = f'W/"{fingerprint([stamp, data, reader])}"'
-    if not get_messages(request) and (unchanged := get_conditional_response(request, etag=etag)):
+    unchanged = None if get_messages(request) else get_conditional_response(request, etag=etag)
+    if unchanged:
         unchanged["ETag"] = etag
         return unchanged
     filters = replace(filters, domain=filters.domain or DEFAULT_DOMAIN)
@@ -72,12 +75,14 @@ def coverage(request: HttpRequest, filters: Filters) -> HttpResponse:
 
 
 def _headline(column: Column) -> tuple[bool, bool, int]:
+    """Returns the key that ranks a card: scores of pairs, then scores of ops, then claims."""
     if column.leads_with_score:
         return True, not column.has_only_untyped_cases, column.score.runs
     return False, False, column.declared_count
 
 
 def _form(request: HttpRequest, filters: Filters, facts: Facts) -> dict[str, Any]:
+    """Returns the context of the search box and the filters."""
     return {
         "asked": filters,
         "active": active_filters(request),
@@ -92,17 +97,19 @@ def _form(request: HttpRequest, filters: Filters, facts: Facts) -> dict[str, Any
 
 
 def _table(request: HttpRequest, matrix: Matrix) -> dict[str, Any]:
+    """Returns the context of the table and the chart."""
     filters, lanes = matrix.filters, matrix.layers.lanes
     page = page_of(request, matrix.rows, size=max(_CELLS_A_PAGE // max(len(lanes), 1), 1))
     slots = type_slots(matrix, matrix.rows)
-
-    def narrowed(column: Column, more: Mapping[str, str]) -> str:
-        return f"{home}?{urlencode({**scored, 'backend': column.backend.slug, **more})}"
 
     home = reverse("coverage")
     scored = {name: request.GET[name] for name in _FILTERS_OF_SCORES if name in request.GET}
     if matrix.scored_query:
         scored["query"] = matrix.scored_query
+
+    def link(column: Column, more: Mapping[str, str]) -> str:
+        return f"{home}?{urlencode({**scored, 'backend': column.backend.slug, **more})}"
+
     return {
         "filters": filters,
         "matrix": matrix,
@@ -115,7 +122,7 @@ def _table(request: HttpRequest, matrix: Matrix) -> dict[str, Any]:
         "shows_declared": any(
             lane.declared and (matrix.asks_for_claims or not lane.measured) for lane in lanes
         ),
-        "figure": coverage_chart(matrix, narrowed) if lanes and matrix.rows else None,
+        "figure": coverage_chart(matrix, link) if lanes and matrix.rows else None,
         "elsewhere": found_elsewhere(matrix),
         "query_meant": None if matrix.rows else query_meant(matrix),
     }

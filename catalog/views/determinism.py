@@ -1,3 +1,5 @@
+"""The page Determinism: whether each op's results repeat on each backend."""
+
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,10 +29,12 @@ def determinism_page(request: HttpRequest, filters: Filters) -> HttpResponse:
     observers = {backend_id for backend_id, _ in facts.repeatability}
     backends = [backend for backend in facts.backends_among(asked.backends) if backend.pk in observers]
     matrix = Matrix(replace(asked, differences=False), backends, facts=facts)
-    every = matrix.rows if backends else []
-    looks = {row.op: [look_of(cell.determinism, row.op.determinism) for cell in row.cells] for row in every}
+    all_rows = matrix.rows if backends else []
+    looks = {
+        row.op: [look_of(cell.determinism, row.op.determinism) for cell in row.cells] for row in all_rows
+    }
     steady = {LOOKS[None], LOOKS["Deterministic"]}
-    rows = [row for row in every if not asked.differences or set(looks[row.op]) - steady]
+    rows = [row for row in all_rows if not asked.differences or set(looks[row.op]) - steady]
     by_backend = zip(*(own for op, own in looks.items() if op.counted), strict=True)
     context = {
         "stamp": stamp,
@@ -43,18 +47,18 @@ def determinism_page(request: HttpRequest, filters: Filters) -> HttpResponse:
         "looks": LOOKS.values(),
         "cards": list(map(_card, backends, by_backend)),
         "rows": [(row.op, list(zip(backends, row.cells, looks[row.op], strict=True))) for row in rows],
-        "figure": rows
-        and determinism_heatmap(rows, backends, lambda backend, op: cell_url(backend, op, matrix.filters)),
     }
+    if rows:
+        context["figure"] = determinism_heatmap(
+            rows, backends, lambda backend, op: cell_url(backend, op, matrix.filters)
+        )
     return render(request, "opmatrix/determinism.html", context)
 
 
 def _card(backend: Backend, looks: Sequence[ClassLook]) -> tuple[object, ...]:
+    """Returns the backend, its counts by look and by state, and how many ops it has repeated."""
     counts = Counter(looks)
     by_look = [(look, counts[look]) for look in LOOKS.values()]
-    return (
-        backend,
-        by_look,
-        {look.state: count for look, count in by_look},
-        counts.total() - counts[LOOKS[None]],
-    )
+    by_state = {look.state: count for look, count in by_look}
+    repeated = counts.total() - counts[LOOKS[None]]
+    return backend, by_look, by_state, repeated

@@ -1,3 +1,5 @@
+"""The answers to requests that fail, as a page or as JSON."""
+
 import sys
 from typing import Any
 
@@ -13,6 +15,7 @@ _RELOAD_SECONDS = 5
 
 
 def refusal(request: HttpRequest, title: str, detail: str, status: int) -> HttpResponse:
+    """Returns an error as JSON under /api/, and as a page elsewhere."""
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": detail}, status=status)
     # Without the request: finding its user needs the database, which may be what broke.
@@ -46,7 +49,10 @@ def locked_out(request: HttpRequest, *details: Any) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """Django calls it while it handles the error, be that a view's, a template's or a middleware's."""
+    """Answers 503 for an outage, and else 500.
+
+    Django calls it while it handles the error, be that a view's, a template's or a middleware's.
+    """
     error = sys.exception()
     if outage := outage_behind(error):
         return _unavailable(request, outage, error)
@@ -54,6 +60,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def _unavailable(request: HttpRequest, outage: Outage, error: BaseException | None) -> HttpResponse:
+    """Answers 503, with advice that fits the kind of request."""
     is_page = not request.path.startswith("/api/")
     reloads = is_page and request.method == "GET"
     if reloads:

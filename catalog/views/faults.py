@@ -43,6 +43,8 @@ class OpShare(NamedTuple):
 
 
 class KindTotal(NamedTuple):
+    """How many faults and cases the list has of one kind."""
+
     name: str
     heading: str
     faults: int
@@ -164,7 +166,7 @@ def _gone(request: HttpRequest, backend: Backend) -> HttpResponse:
 
 
 def _digest(fault: Fault) -> str:
-    """Tells whether the fault still holds the cases that a reader saw."""
+    """Returns a digest of the fault's cases, which tells whether it still holds those that a reader saw."""
     return fingerprint([tried.place for tried in fault.cases])
 
 
@@ -187,7 +189,7 @@ def _shares(fault: Fault) -> list[OpShare]:
 
 
 def _causes(fault: Fault) -> list[tuple[str, int]]:
-    """The most frequent messages, where they differ in more than the numbers of a comparison."""
+    """Returns the most frequent messages, where they differ in more than the numbers of a comparison."""
     counts = Counter(cause_line(tried.result) for tried in fault.cases if tried.result.outcome != "fail")
     del counts[""]
     return counts.most_common(_MESSAGES_SHOWN) if len(counts) > 1 else []

@@ -41,12 +41,12 @@ class MarkedMistake(NamedTuple):
 
 def explained_mistake(mistake: QueryMistake, query: str) -> MarkedMistake:
     start, end = mistake.word.start, mistake.word.end
-    corrected = mistake.meant and query[:start] + as_value(mistake.meant) + query[end:]
+    corrected = query[:start] + as_value(mistake.meant) + query[end:] if mistake.meant else None
     return MarkedMistake(query[:start], query[start:end] or " ", query[end:], mistake.explanation, corrected)
 
 
 def active_filters(request: HttpRequest) -> list[tuple[str, str]]:
-    """Each as a label, and the query string without it."""
+    """Returns each folded filter that is in force, as a label and the query string without it."""
     active = []
     for name, label in _FILTER_LABELS.items():
         if values := [value for value in request.GET.getlist(name) if value]:

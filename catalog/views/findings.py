@@ -1,3 +1,5 @@
+"""The page Findings."""
+
 from dataclasses import replace
 
 from django.http import HttpRequest, HttpResponse

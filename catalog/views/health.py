@@ -1,3 +1,5 @@
+"""The routes that tell a load balancer or a monitor whether the server is well."""
+
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
@@ -12,6 +14,7 @@ from catalog.queries.fleet import Fleet
 
 @login_not_required
 def healthz(request: HttpRequest) -> JsonResponse:
+    """Says whether the database answers."""
     try:
         Domain.objects.exists()
     except DatabaseError:
@@ -21,7 +24,10 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 @login_not_required
 def readyz(request: HttpRequest) -> JsonResponse:
-    """Whether jobs can run too. The broker's state is the scheduler's word, so that this never blocks."""
+    """Says whether jobs can run too.
+
+    The broker's state is the scheduler's word, so that this never blocks.
+    """
     parts = dict.fromkeys(("database", "migrations", "scheduler", "broker"), False)
     parts["disk"] = disk_has_room()
     try:
@@ -30,7 +36,8 @@ def readyz(request: HttpRequest) -> JsonResponse:
             "database": True,
             "migrations": not executor.migration_plan(executor.loader.graph.leaf_nodes()),
         }
-        if parts["migrations"] and (last := Fleet().last_round):
+        last = Fleet().last_round if parts["migrations"] else None
+        if last:
             parts |= {"scheduler": True, "broker": last.broker_answered}
     except DatabaseError:
         parts["database"] = False

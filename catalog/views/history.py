@@ -1,3 +1,5 @@
+"""The page History: the scores over time, and the runs that changed them."""
+
 from dataclasses import replace
 
 from django.http import HttpRequest, HttpResponse
@@ -35,15 +37,17 @@ def history_page(request: HttpRequest, filters: Filters) -> HttpResponse:
         "choices": choices_in(matrix.facts),
         "slugs": [backend.slug for backend in shown_backends(Filters(domain=filters.domain))],
         "supports": SUPPORTS,
-        "figure": found
-        and trend_chart(found, _series(filters, {trend.points[0].score.unit for trend in found})),
         "page": page_of(request, changes),
         "ops_named": _OPS_NAMED,
     }
+    if found:
+        units = {trend.points[0].score.unit for trend in found}
+        context["figure"] = trend_chart(found, _series(filters, units))
     return render(request, "opmatrix/history.html", context)
 
 
 def _series(filters: Filters, units: set[str]) -> Series:
+    """Chooses what the chart counts: ops in a state, pairs of a support, or all that run."""
     state, support = filters.state, filters.support
 
     def count(point: TrendPoint) -> int:

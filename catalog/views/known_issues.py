@@ -1,3 +1,5 @@
+"""The list of known issues, and the form that adds one."""
+
 from django import forms
 from django.contrib.auth.decorators import login_required, permission_required
 from django.http import HttpRequest, HttpResponse
@@ -20,7 +22,10 @@ class _IssueForm(forms.ModelForm):  # type: ignore[type-arg]
         fields = ["backend", "domain", "op", "case", "link", "note", "expires"]
 
     def issue(self) -> KnownIssue:
-        """A * is a wildcard only if the user typed it. In the name of a case or an op it is itself."""
+        """Returns the issue, unsaved.
+
+        A * is a wildcard only if the user typed it. In the name of a case or an op it is itself.
+        """
         issue: KnownIssue = self.instance
         is_typed = self.cleaned_data["offered"] not in ("", issue.case)
         issue.literal = not is_typed and any("*" in name and name != "*" for name in (issue.op, issue.case))

@@ -62,7 +62,7 @@ def _to_login(request: HttpRequest) -> HttpResponse:
 
 
 def _page_of_form(request: HttpRequest) -> str:
-    """The page that the browser names, if it is one of ours, or else the form's own address."""
+    """Returns the page that the browser names, if it is one of ours, or else the form's own address."""
     referrer = request.headers.get("Referer", "")
     our_hosts = {request.get_host(), *(urlsplit(origin).netloc for origin in settings.CSRF_TRUSTED_ORIGINS)}
     if not url_has_allowed_host_and_scheme(referrer, our_hosts):
@@ -72,5 +72,5 @@ def _page_of_form(request: HttpRequest) -> str:
 
 
 def _page_above(path: str) -> str:
-    """A button's address lies under its page's: `/jobs/7/cancel/` is on `/jobs/7/`."""
+    """Returns the address of a button's page: `/jobs/7/cancel/` is on `/jobs/7/`."""
     return escape_uri_path(path.rstrip("/").rpartition("/")[0]) + "/"

@@ -14,6 +14,8 @@ from catalog.templatetags.opmatrix import cell_url, op_url
 
 
 class DrawnRow(NamedTuple):
+    """An op's row, with its cells as HTML."""
+
     op: Op
     address: str
     cells: SafeString
@@ -30,7 +32,7 @@ def type_slots(matrix: Matrix, rows: Iterable[MatrixRow]) -> TypeSlots:
 def drawn_rows(
     matrix: Matrix, rows: Sequence[MatrixRow], slots: TypeSlots
 ) -> list[tuple[str, list[DrawnRow]]]:
-    """By category."""
+    """Draws the rows, and groups them by category."""
     writer, filters = CellWriter(slots, with_claims=matrix.asks_for_claims), matrix.filters
 
     def drawn(row: MatrixRow) -> DrawnRow:

@@ -1,3 +1,5 @@
+"""The page Numerics: fast-math flags, errors in ULPs and tensor laws."""
+
 from dataclasses import replace
 
 from django.http import HttpRequest, HttpResponse
@@ -20,18 +22,22 @@ def numerics_page(request: HttpRequest, filters: Filters) -> HttpResponse:
     measured = [backend for backend in facts.backends if backend.latest_run]
     backends = [backend for backend in facts.backends_among(filters.backends) if backend.latest_run]
     matrix = Matrix(replace(filters, dtype=filters.dtype or "float32"), backends, facts=facts)
-    filters, flags, errors = matrix.filters, flag_rows(backends), error_rows(matrix)
+    flags = flag_rows(backends)
+    errors = error_rows(matrix)
     context = {
         "stamp": stamp,
-        "filters": filters,
-        "slugs": [each.slug for each in measured],
+        "filters": matrix.filters,
+        "slugs": [backend.slug for backend in measured],
         "dtypes": types_with_errors(facts),
         "warnings": matrix.warnings,
         "backends": backends,
         "flags": flags if any(cell.probes for *_, cells in flags for cell in cells) else [],
         "looks": ERROR_LOOKS,
         "errors": [(op, list(zip(backends, cells, strict=True))) for op, cells in errors],
-        "figure": errors and error_heatmap(errors, backends, lambda each, op: cell_url(each, op, filters)),
         "laws": law_rows(backends),
     }
+    if errors:
+        context["figure"] = error_heatmap(
+            errors, backends, lambda backend, op: cell_url(backend, op, matrix.filters)
+        )
     return render(request, "opmatrix/numerics.html", context)

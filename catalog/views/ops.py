@@ -1,3 +1,5 @@
+"""An op's page."""
+
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -43,7 +45,9 @@ def op_page(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
     grids = OpGrids(matrix, index)
     failing = [lane.backend for lane, cell in zip(lanes, cells, strict=True) if cell.state == "failing"]
     # A static site has no pages for cells, so there this page lists their faults, in place of one case.
-    with_faults, with_case = (failing, []) if isinstance(request, StaticRequest) else ([], failing)
+    is_static = isinstance(request, StaticRequest)
+    with_faults = failing if is_static else []
+    with_case = [] if is_static else failing
     versions = {version.since: version for version in op.versions.all()}
     chosen = (
         max(versions, default=None) if filters.opset is None else version_in_force(versions, filters.opset)
@@ -76,10 +80,17 @@ def op_page(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
 
 
 def _grid(matrix: Matrix, op: Op, rows: Sequence[GridRow], *, has_marks: bool) -> dict[str, Any]:
-    """Without `has_marks`, each row is of one type, and its cells have one mark."""
+    """Returns the context of one table.
+
+    Without `has_marks`, each row is of one type, and its cells have one mark.
+    """
     lanes = matrix.layers.lanes
-    scored = {dtype for row in rows for dtype in row.scored_types if has_marks}
-    tried = {dtype for row in rows for cell in row.cells for dtype in cell.pairs if has_marks}
+    scored: set[str] = set()
+    tried: set[str] = set()
+    if has_marks:
+        for row in rows:
+            scored.update(row.scored_types)
+            tried.update(dtype for cell in row.cells for dtype in cell.pairs)
     slots = TypeSlots(scored, tried, len(lanes))
     writer = CellWriter(slots, with_claims=matrix.asks_for_claims, with_counts=not has_marks)
 

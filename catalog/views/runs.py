@@ -1,3 +1,5 @@
+"""The list of runs, a run's page, and withdrawing a run."""
+
 from statistics import median
 
 from django.contrib import messages
@@ -49,9 +51,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "outcome": outcome,
         "page": page,
         "groups": folded(page),
-    }
-    context |= {
-        "unmapped": sum(not each.op for report in reports for each in report.results),
+        "unmapped": sum(not result.op for report in reports for result in report.results),
         "timings": timings[:_TIMINGS_SHOWN],
         "timing_count": len(timings),
     }

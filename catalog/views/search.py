@@ -1,3 +1,5 @@
+"""The search for an op in any domain."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -10,7 +12,7 @@ from catalog.views.paging import page_of
 
 @with_filters
 def search(request: HttpRequest, filters: Filters) -> HttpResponse:
-    """An op in any domain, by its name or an alias. A name that only one op has leads straight to it."""
+    """Lists the ops with such a name or alias. A name that only one op has leads straight to it."""
     wanted = filters.q.lower()
     ops = sorted(ops_named_like(search_terms(wanted)), key=lambda op: (len(op.name), op.name))
     exact = [op for op in ops if wanted in map(str.lower, op.names)]

@@ -1,3 +1,5 @@
+"""How a view can tell that it is making a page of a static site."""
+
 from django.http import HttpRequest
 
 

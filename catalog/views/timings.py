@@ -40,7 +40,7 @@ def _with_rates(
     points: Iterable[TimingPoint], backends: list[Backend]
 ) -> list[tuple[TimingPoint, Rate | None]]:
     rates = Rates(backends)
-    return [(each, rates.of(each.state.backend_id, each)) for each in points]
+    return [(point, rates.of(point.state.backend_id, point)) for point in points]
 
 
 @with_filters
@@ -53,7 +53,7 @@ def timing_list(request: HttpRequest, filters: Filters) -> HttpResponse:
     page = page_of(request, points.order_by("state__backend__slug", "op__name", "dtype", "size", "case"))
     context = {
         "filters": filters,
-        "slugs": [each.slug for each in timed_backends()],
+        "slugs": [backend.slug for backend in timed_backends()],
         "page": page,
         "points": _with_rates(page, backends),
     }
@@ -67,7 +67,8 @@ def op_cost(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
         raise Http404
     backends = timed_backends(filters.backends, domain)
     points = list(_points(backends, filters).filter(op=op).order_by("state__backend__slug", "dtype", "size"))
-    sized, costs = [each for each in points if each.size], costs_of(backends)
+    sized = [point for point in points if point.size]
+    costs = costs_of(backends)
     rated = _with_rates(points, backends)
     context = {
         "op": op,
@@ -80,13 +81,13 @@ def op_cost(request: HttpRequest, filters: Filters, domain: str, name: str) -> H
             if filters.dtype in ("", cost.timed.dtype)
         ],
         "points": rated,
-        "figure": sized and size_chart(sized),
+        "figure": size_chart(sized) if sized else None,
     }
     return render(request, "opmatrix/op_cost.html", context)
 
 
 def _rankings(points: Iterable[TimingPoint], costs: Costs) -> list[tuple[TimingPoint, str]]:
-    """For each type, which backend is faster at the largest case that most of them have timed."""
+    """Says, for each type, which backend is faster at the largest case that most of them have timed."""
     by_case: dict[tuple[str, str, str], list[TimingPoint]] = defaultdict(list)
     for point in points:
         by_case[point.dtype, point.state.suite, point.case].append(point)
@@ -102,21 +103,20 @@ def _rankings(points: Iterable[TimingPoint], costs: Costs) -> list[tuple[TimingP
 
 @with_filters
 def compare_timings_page(request: HttpRequest, filters: Filters) -> HttpResponse:
-    backends = {each.slug: each for each in timed_backends()}
-    defaults = [*backends, "", ""]
-    base, head = (request.GET.get(name) or defaults[index] for index, name in enumerate(("base", "head")))
-    ours, theirs = (
-        {(each.state.suite, each.case): each for each in _points([backends[slug]], Filters()) if each.median}
-        if slug in backends
-        else {}
-        for slug in (base, head)
-    )
+    """Shows two backends' times for the cases that both have, in one type and size."""
+    backends = {backend.slug: backend for backend in timed_backends()}
+    first, second, *_ = [*backends, "", ""]
+    base = request.GET.get("base") or first
+    head = request.GET.get("head") or second
+    ours, theirs = _points_by_case(backends.get(base)), _points_by_case(backends.get(head))
     shared = [(ours[key], theirs[key]) for key in ours if key in theirs]
-    dtypes = sorted({each.dtype for each, _ in shared} - {""}, key=lambda each: (each != "float32", each))
+
+    dtypes = sorted({point.dtype for point, _ in shared} - {""}, key=lambda name: (name != "float32", name))
     dtype = filters.dtype or next(iter(dtypes), "")
     shared = [pair for pair in shared if pair[0].dtype in ("", dtype)]
-    sizes = sorted({each.size for each, _ in shared if each.size}, reverse=True)
-    size = next((each for each in sizes if str(each) == request.GET.get("size")), max(sizes, default=None))
+    sizes = sorted({point.size for point, _ in shared if point.size}, reverse=True)
+    size = {str(size): size for size in sizes}.get(request.GET.get("size", ""), max(sizes, default=None))
+
     costs = costs_of(backend for slug, backend in backends.items() if slug in (base, head))
     ratios = {
         pair: ratio_of(*backend_timings(reversed(pair), costs))
@@ -136,12 +136,19 @@ def compare_timings_page(request: HttpRequest, filters: Filters) -> HttpResponse
         "sizes": sizes,
         "size": size,
         "rows": [(label, pair, ratios[pair]) for label, pair in zip(labels, pairs, strict=True)],
-        "mean": sound and statistics.geometric_mean(sound),
+        "mean": statistics.geometric_mean(sound) if sound else None,
         "compared": len(sound),
         "noisy": len(pairs) - len(sound),
-        "figure": 0 < len(pairs) <= _POINTS_DRAWN and two_backends_chart(pairs, labels),
+        "figure": two_backends_chart(pairs, labels) if 0 < len(pairs) <= _POINTS_DRAWN else None,
     }
     return render(request, "opmatrix/compare_timings.html", context)
+
+
+def _points_by_case(backend: Backend | None) -> dict[tuple[str, str], TimingPoint]:
+    """Returns the backend's current timings that took any time, by suite and case."""
+    if backend is None:
+        return {}
+    return {(point.state.suite, point.case): point for point in _points([backend], Filters()) if point.median}
 
 
 @with_filters

@@ -17,6 +17,7 @@ from catalog.queries.comparison import Strictness, against_its_base
 from catalog.submissions import submission_of
 from catalog.uploaded_files import named_contents
 from runners.common.json_bytes import BadDocument
+from runners.documents import Result, Timing
 
 _PREVIEWED = 12
 
@@ -34,6 +35,7 @@ def upload_page(request: HttpRequest) -> HttpResponse:
 
 
 def _imported(request: HttpRequest) -> dict[str, Any]:
+    """Previews or imports the form's files, and returns the context that tells of it."""
     given = {name: request.POST.get(name, "").splitlines() for name in ImportOptions.__struct_fields__}
     options = read_options({name: [line.strip() for line in lines] for name, lines in given.items()})
     is_preview = "store" not in request.POST
@@ -63,14 +65,14 @@ def _store(request: HttpRequest, batch: Batch, options: ImportOptions, *, is_pre
 
 
 def _samples(batch: Batch) -> dict[str, Any]:
-    """Some of what was read, with the cases that found no op among them."""
-    reports = [each.report for each in batch.reports]
-    cases = [entry for report in reports for entries in (report.results, report.timings) for entry in entries]
-    mapped, unmapped = ([each for each in cases if bool(each.op) == has_op] for has_op in (True, False))
-    claims = [
-        (slug, opset.domain, entry)
-        for slug, each in batch.declarations.items()
-        for opset in each.declaration.opsets
-        for entry in opset.entries()[:_PREVIEWED]
-    ]
+    """Returns some of the cases and claims that were read, with cases that found no op among them."""
+    cases: list[Result | Timing] = []
+    for received in batch.reports:
+        cases += [*received.report.results, *received.report.timings]
+    mapped = [case for case in cases if case.op]
+    unmapped = [case for case in cases if not case.op]
+    claims = []
+    for slug, declared in batch.declarations.items():
+        for opset in declared.declaration.opsets:
+            claims += [(slug, opset.domain, entry) for entry in opset.entries()[:_PREVIEWED]]
     return {"cases": [*mapped[:_PREVIEWED], *unmapped[:_PREVIEWED]], "claims": claims[:_PREVIEWED]}

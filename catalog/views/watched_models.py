@@ -30,6 +30,8 @@ _PATIENCE_SECONDS = 1.5  # then the page shows the backends that are done, and r
 
 
 class _Ranking(NamedTuple):
+    """One backend's most wanted fixes, for one kind of harm."""
+
     harm: Harm
     heading: str
     shown: list[WantedWork]
@@ -37,7 +39,7 @@ class _Ranking(NamedTuple):
 
 
 class _Summary(NamedTuple):
-    """Of all the models on one backend."""
+    """How all the models stand on one backend."""
 
     backend: Backend
     counts: list[tuple[ModelVerdict, int]]
@@ -46,7 +48,10 @@ class _Summary(NamedTuple):
 
 @with_filters
 def models_page(request: HttpRequest, filters: Filters) -> HttpResponse:
-    """With `backend`, only those columns, and their whole rankings."""
+    """Shows each model's verdict on each backend.
+
+    With `backend`, it shows only those columns, and their whole rankings.
+    """
     stamp = change_stamp(pending_jobs())
     watchlist = Watchlist()
     backends = backends_named(filters.backends) or watchlist.backends
@@ -79,7 +84,7 @@ def models_page(request: HttpRequest, filters: Filters) -> HttpResponse:
 def _standings_in_time(
     watchlist: Watchlist, backends: Sequence[Backend]
 ) -> dict[Backend, dict[str, ModelStanding]]:
-    """Of the backends that are ready, and of as many others as the time allows, one at the least."""
+    """Judges the backends that are ready, and as many others as the time allows, one at the least."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     standings = {}
     is_late = False

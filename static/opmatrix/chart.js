@@ -14,7 +14,11 @@ export async function drawChart() {
   if (!chart) return;
   const { data, layout } = JSON.parse(document.getElementById("chart-figure").textContent);
   chart.style.height = `${layout.height}px`;
-  if (layout.meta?.widths) [chart.style.minWidth, chart.style.maxWidth] = layout.meta.widths.map((width) => `${width}px`);
+  if (layout.meta?.widths) {
+    const [narrowest, widest] = layout.meta.widths;
+    chart.style.minWidth = `${narrowest}px`;
+    chart.style.maxWidth = `${widest}px`;
+  }
   await loadPlotly(chart.dataset.bundle);
   if (!chart.isConnected) return;
 
@@ -36,7 +40,10 @@ export async function drawChart() {
   layout.hoverlabel = { bgcolor: colour("panel"), bordercolor: colour("quiet"), font: layout.font, align: "left" };
   await Plotly.newPlot(chart, data, layout, { displayModeBar: false, showSendToCloud: false, responsive: true });
   if (!chart.isConnected) return; // newer content has taken its place
-  chart.on("plotly_click", ({ points: [{ customdata }] }) => customdata && location.assign(customdata));
+  chart.on("plotly_click", (event) => {
+    const address = event.points[0].customdata;
+    if (address) location.assign(address);
+  });
 }
 
 export function dropChart() {

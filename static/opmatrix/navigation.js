@@ -8,13 +8,15 @@ let latest; // the request whose answer is still wanted
 let shown = location.search;
 
 function describe(element) {
-  // What finds the same control in fresh content.
-  const attributes = ["id", "name", "href", "aria-label", ...(element.type === "checkbox" ? ["value"] : [])];
+  // Returns a selector that finds the same control in fresh content.
+  const attributes = ["id", "name", "href", "aria-label"];
+  if (element.type === "checkbox") attributes.push("value");
   const tests = attributes.filter((name) => element.hasAttribute(name));
   return element.localName + tests.map((name) => `[${name}="${CSS.escape(element.getAttribute(name))}"]`).join("");
 }
 
 function locate(element, root) {
+  // Returns a function that finds the element's counterpart in fresh content.
   const selector = describe(element);
   const index = [...root.querySelectorAll(selector)].indexOf(element);
   return (fresh) => fresh.querySelectorAll(selector)[index];
@@ -22,7 +24,7 @@ function locate(element, root) {
 
 function replaceKeepingPlace(old, fresh) {
   const active = document.activeElement;
-  const findFocus = old.contains(active) && locate(active, old);
+  const findFocus = old.contains(active) ? locate(active, old) : undefined;
   const opened = [...old.querySelectorAll("details[open]")].map((details) => locate(details, old));
   const scrolled = [...old.querySelectorAll(".wide, .scrolls, .scores")].map((box) => [locate(box, old), box.scrollLeft, box.scrollTop]);
   dropChart();
@@ -30,15 +32,16 @@ function replaceKeepingPlace(old, fresh) {
   for (const find of opened) find(fresh)?.setAttribute("open", "");
   enhance(fresh);
   for (const [find, left, top] of scrolled) find(fresh)?.scrollTo(left, top);
-  const focus = findFocus && findFocus(fresh);
-  focus && focus.focus({ preventScroll: true });
+  const focus = findFocus?.(fresh);
+  focus?.focus({ preventScroll: true });
   drawChart();
   return focus;
 }
 
 async function fetchPage(address, ...deadlines) {
   latest?.abort();
-  const request = (latest = new AbortController());
+  const request = new AbortController();
+  latest = request;
   try {
     const response = await fetch(address, { signal: AbortSignal.any([request.signal, ...deadlines]) });
     return new DOMParser().parseFromString(await response.text(), "text/html");
@@ -116,7 +119,9 @@ export function applyFiltersAsTheyChange() {
 
 export function closeFiltersOnLeaving() {
   const opened = () => document.querySelector("details.more[open]");
-  document.addEventListener("click", ({ target }) => target.closest("details.more") || opened()?.removeAttribute("open"));
+  document.addEventListener("click", ({ target }) => {
+    if (!target.closest("details.more")) opened()?.removeAttribute("open");
+  });
   document.addEventListener("keydown", ({ key }) => {
     if (key !== "Escape" || !opened()) return;
     opened().querySelector("summary").focus();

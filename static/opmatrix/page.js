@@ -1,4 +1,4 @@
-// Every page works without this: it applies filters as they change, and keeps progress current.
+// What a server's page runs: it applies filters as they change, and keeps progress current. Every page works without it.
 import { drawChart } from "./chart.js";
 import { followJobs } from "./following.js";
 import { applyFiltersAsTheyChange, closeFiltersOnLeaving } from "./navigation.js";

@@ -25,7 +25,9 @@ function pointToHiddenColumns(box) {
     const scrolls = getComputedStyle(box).overflowX !== "visible" && box.scrollWidth - box.clientWidth > 8;
     const isAtEnd = box.scrollLeft + box.clientWidth >= box.scrollWidth - 8;
     hint.hidden = !scrolls;
-    hint.textContent = isAtEnd ? "← Back to the start" : isChart ? "More to the right →" : `${hidden.length} more column${hidden.length > 1 ? "s" : ""} →`;
+    if (isAtEnd) hint.textContent = "← Back to the start";
+    else if (isChart) hint.textContent = "More to the right →";
+    else hint.textContent = `${hidden.length} more column${hidden.length > 1 ? "s" : ""} →`;
     hint.onclick = () => box.scrollTo({ left: isAtEnd ? 0 : box.scrollLeft + 0.7 * box.clientWidth, behavior: "smooth" });
   };
   box.before(hint);
@@ -36,7 +38,8 @@ function pointToHiddenColumns(box) {
 
 async function copyCommand(button) {
   const command = button.parentElement.querySelector(".command");
-  const label = (button.dataset.label ??= button.textContent);
+  button.dataset.label ??= button.textContent; // a second click must not keep "Copied" as the label
+  const label = button.dataset.label;
   try {
     await navigator.clipboard.writeText(command.textContent);
     button.textContent = "Copied";
@@ -55,4 +58,6 @@ export function enhance(root) {
   root.querySelectorAll(".wide, .scrolls").forEach(pointToHiddenColumns);
 }
 
-document.addEventListener("click", ({ target }) => target.matches("button.copy") && copyCommand(target));
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("button.copy")) copyCommand(target);
+});

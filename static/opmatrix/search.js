@@ -29,7 +29,8 @@ export function findAsTheyType() {
   box.addEventListener("input", () => {
     showMatches(box);
     const url = new URL(location.href);
-    box.value ? url.searchParams.set("query", box.value) : url.searchParams.delete("query");
+    if (box.value) url.searchParams.set("query", box.value);
+    else url.searchParams.delete("query");
     history.replaceState(null, "", url);
   });
   const type = document.getElementById("type");

@@ -82,7 +82,8 @@ export function sendInPlace(form) {
       isEditedSinceSending = false;
     }
     latest?.abort();
-    const { signal } = (latest = new AbortController());
+    latest = new AbortController();
+    const { signal } = latest;
     setImporting(form, body.has("store") ? body : undefined);
     show(importing ? "Importing…" : "Reading…");
     let outcome;

@@ -1,3 +1,5 @@
+"""The command `opmatrix manage load_onnx`."""
+
 from typing import Any
 
 from django.core.management.base import BaseCommand

@@ -1,3 +1,5 @@
+"""The command `opmatrix manage prune`."""
+
 from datetime import timedelta
 from typing import Any
 
