@@ -2,11 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Many container images forbid bytecode, and each process that a test starts would compile its imports again.
 PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --numprocesses 2 --dist loadfile
+RUNNABLE := .venv/runnable
 READY := .venv/ready
 
 .PHONY: run test test-thorough test-postgresql lint benchmark
 
-run: $(READY)
+run: $(RUNNABLE)
 	@exec $(BIN)/opmatrix up $(ARGS)
 
 test: $(READY)
@@ -40,8 +41,12 @@ benchmark: $(READY)
 	$(BIN)/python -m benchmarks.model_scale
 	$(BIN)/python -m benchmarks.scale
 
-$(READY): requirements.txt pyproject.toml
+$(RUNNABLE): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --requirement requirements.txt
 	$(BIN)/pip install --no-deps --editable .
+	touch $@
+
+$(READY): $(RUNNABLE) requirements-dev.txt
+	$(BIN)/pip install --constraint requirements.txt --requirement requirements-dev.txt
 	touch $@

@@ -1,3 +1,5 @@
+"""`python -m runners`: the runner's commands, which work in a bare checkout too."""
+
 import sys
 
 from runners.commands import RUNNER_COMMANDS, dispatch

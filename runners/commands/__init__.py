@@ -27,6 +27,8 @@ INTERRUPTED = 130
 
 
 class Command(Protocol):
+    """What the module of a command defines."""
+
     def add_arguments(self, parser: argparse.ArgumentParser) -> None: ...
 
     def execute(self, arguments: argparse.Namespace) -> None: ...
@@ -48,6 +50,7 @@ RUNNER_COMMANDS: Mapping[str, Command] = {
 
 
 def dispatch(program: str, commands: Mapping[str, Command], words: Sequence[str] | None = None) -> int:
+    """Parses the words, runs the command that they name, and returns the exit status."""
     parser = argparse.ArgumentParser(program, description="Which ops work on which backend, with evidence.")
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, command in commands.items():
@@ -55,9 +58,7 @@ def dispatch(program: str, commands: Mapping[str, Command], words: Sequence[str]
         summary = command.__doc__
         command.add_arguments(choices.add_parser(name, help=summary, description=summary, allow_abbrev=False))
     arguments = parser.parse_args(words)
-    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-    for ending in (signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])):
-        signal.signal(ending, signal.default_int_handler)  # so that child processes are cleaned up
+    _treat_signals_as_ctrl_c()
     try:
         commands[arguments.command].execute(arguments)
     except SaidNo:
@@ -69,3 +70,12 @@ def dispatch(program: str, commands: Mapping[str, Command], words: Sequence[str]
         warn("\nInterrupted.")
         return INTERRUPTED
     return 0
+
+
+def _treat_signals_as_ctrl_c() -> None:
+    """Makes the signals that end a process raise KeyboardInterrupt, so that its children are cleaned up."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    is_under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    if not is_under_nohup:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
