@@ -27,6 +27,8 @@ _EDITORS_MAY = (
 
 
 class CatalogConfig(AppConfig):
+    """Registers the address converters, and the steps that follow a migration."""
+
     name = "catalog"
 
     def ready(self) -> None:

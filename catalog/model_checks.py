@@ -23,6 +23,8 @@ _WAIT_SECONDS = 20
 
 
 class ModelTooLarge(TooLarge):
+    """The uploaded model is over the limit on a request's size."""
+
     def __init__(self) -> None:
         super().__init__("Use `opmatrix check MODEL`, which sends only its structure.")
 

@@ -20,6 +20,8 @@ class _ByAddress(SimpleRateThrottle):
 
 
 class Requests(_ByAddress):
+    """The limit on anonymous requests of any kind."""
+
     scope = "anonymous requests"
 
     def get_rate(self) -> str:
@@ -27,5 +29,7 @@ class Requests(_ByAddress):
 
 
 class ModelChecks(_ByAddress):
+    """The limit on anonymous model checks, each of which is costly."""
+
     scope = "anonymous model checks"
     rate = "60/min"

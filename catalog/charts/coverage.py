@@ -34,6 +34,8 @@ class _Share(NamedTuple):
 
 
 class _ChartRow(NamedTuple):
+    """One type or category, with the filters that its squares link to."""
+
     label: str
     filters: Mapping[str, str]
     shares: Sequence[_Share | None]  # for each column; None where nothing is known

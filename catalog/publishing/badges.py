@@ -22,6 +22,8 @@ _DECLARED_COLOURS = {"full": "works", "partial": "limited", "none": "unsupported
 
 
 class Badge(NamedTuple):
+    """A badge's two texts, and the colour behind the second."""
+
     label: str
     value: str
     colour: str  # a support

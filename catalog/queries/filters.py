@@ -78,11 +78,15 @@ def _one_of(choices: Iterable[str]) -> forms.ChoiceField:
 
 
 class _FindingsForm(forms.Form):
+    """Validates the parameters of `FindingFilters`."""
+
     op = forms.CharField(required=False, max_length=1000)
     kind = _one_of(KINDS)
 
 
 class _FilterForm(forms.Form):
+    """Validates the parameters of `Filters`."""
+
     domain = forms.CharField(required=False)
     backend = _SlugList(required=False)
     category = forms.CharField(required=False)

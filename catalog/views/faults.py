@@ -53,6 +53,8 @@ class KindTotal(NamedTuple):
 
 
 class _KnownFaultForm(forms.ModelForm):  # type: ignore[type-arg]
+    """The link, note and end of a known issue whose cases are a fault's."""
+
     link = forms.URLField(max_length=500, required=False, assume_scheme="https")
 
     class Meta:

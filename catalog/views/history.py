@@ -1,5 +1,6 @@
 """The page History: the scores over time, and the runs that changed them."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from django.http import HttpRequest, HttpResponse
@@ -46,7 +47,7 @@ def history_page(request: HttpRequest, filters: Filters) -> HttpResponse:
     return render(request, "opmatrix/history.html", context)
 
 
-def _series(filters: Filters, units: set[str]) -> Series:
+def _series(filters: Filters, units: Collection[str]) -> Series:
     """Chooses what the chart counts: ops in a state, pairs of a support, or all that run."""
     state, support = filters.state, filters.support
 

@@ -14,6 +14,8 @@ from catalog.views.paging import page_of
 
 
 class _IssueForm(forms.ModelForm):  # type: ignore[type-arg]
+    """A known issue, as the buttons on the pages of cells and gates send it."""
+
     link = forms.URLField(max_length=500, required=False, assume_scheme="https")
     offered = forms.CharField(required=False, widget=forms.HiddenInput)  # what an editable `case` began as
 

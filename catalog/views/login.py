@@ -17,6 +17,8 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 
 
 class LoginPage(LoginView):
+    """The login form, which afterwards says if a button's press was lost to an expired login."""
+
     template_name = "opmatrix/login.html"
 
     def form_valid(self, form: Any) -> HttpResponse:
