@@ -25,7 +25,10 @@ def _broker() -> Celery:
 
 
 def announce(jobs: Sequence[Job]) -> bool:
-    """Whether the broker answered. It gives up at the first failure, and the jobs wait for a reminder."""
+    """Sends a message for each job, and returns whether the broker answered.
+
+    It gives up at the first failure, and the jobs then wait for a reminder.
+    """
     try:
         with _broker().connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
@@ -43,7 +46,7 @@ def announce(jobs: Sequence[Job]) -> bool:
 
 
 def remind() -> bool:
-    """A job that waits beside an idle worker has lost its message. No other job floods the broker."""
+    """Announces again the oldest jobs that wait beside an idle worker, since their messages must be lost."""
     fleet = Fleet()
     oldest: dict[tuple[int, str], Job] = {}
     for job in Job.objects.filter(state=Job.State.QUEUED).select_related("backend").order_by("pk"):

@@ -9,13 +9,14 @@ from msgspec.structs import asdict
 
 from catalog.ingest import Conflict
 from catalog.jobs.leases import take_back_from
-from catalog.jobs.queueing import JobRequest, cancel, queue
+from catalog.jobs.queueing import JobRequest, cancel, is_usual, most_telling_first, queue
 from catalog.models import Job, Offer, Token, Worker
 from runners.fleet.messages import Heartbeat, Offered
 
 
 @transaction.atomic
 def hear(beat: Heartbeat, token: Token) -> None:
+    """Notes a worker's heartbeat and offers, and queues jobs for a backend whose version is new."""
     facts = {
         "host": beat.host,
         "identity": beat.identity,
@@ -32,26 +33,32 @@ def hear(beat: Heartbeat, token: Token) -> None:
     upgraded = _store_offers(worker, beat.offers)
     if beat.measure_new_versions:
         for offer in upgraded:
-            job_requests = [JobRequest(offer.slug, suite, version=offer.version) for suite in offer.suites]
-            queue(job_requests, f"version {offer.version} on {worker}"[:300])
+            _measure_new_version(worker, offer)
     if upgraded:
         _cancel_jobs_for_vanished_versions()
     if beat.starting:
         take_back_from(worker.name, lost=True)
 
 
+def _measure_new_version(worker: Worker, offer: Offered) -> None:
+    suites = [suite for suite in offer.suites if is_usual(offer.slug, suite)]
+    requests = [JobRequest(offer.slug, suite, version=offer.version) for suite in suites]
+    queue(most_telling_first(requests), f"version {offer.version} on {worker}"[:300])
+
+
 def _store_offers(worker: Worker, offers: Sequence[Offered]) -> list[Offered]:
-    """Gives those whose version is not the one that this worker had."""
-    stored = {each.slug: each for each in worker.offers.all()}
-    worker.offers.filter(available=True).exclude(slug__in=[each.slug for each in offers]).update(
-        available=False
-    )
+    """Stores what the worker offers, and returns the offers whose version has changed."""
+    stored = {offer.slug: offer for offer in worker.offers.all()}
+    withdrawn = worker.offers.filter(available=True).exclude(slug__in=[offer.slug for offer in offers])
+    withdrawn.update(available=False)
     for offer in offers:
         facts = asdict(offer) | {"available": True}
         if any(getattr(stored.get(offer.slug), name, None) != value for name, value in facts.items()):
             worker.offers.update_or_create(slug=offer.slug, defaults=facts)
     by_slug = sorted(offers, key=lambda offer: offer.slug)  # the order in which backends are locked
-    return [each for each in by_slug if each.slug in stored and stored[each.slug].version != each.version]
+    return [
+        offer for offer in by_slug if offer.slug in stored and stored[offer.slug].version != offer.version
+    ]
 
 
 def _cancel_jobs_for_vanished_versions() -> None:

@@ -34,6 +34,7 @@ class Attempt(NamedTuple):
 
 
 def claim(job: Job, worker: str, token: Token) -> Job:
+    """Starts this job for the worker. Raises NotYours if it is taken, or its device is busy."""
     return _claim_first([job], worker, token)
 
 
@@ -51,12 +52,13 @@ def claim_oldest(announced: Job, worker: str, token: Token) -> Job:
 
 
 def first_case_of(job: Job) -> str:
-    """Where the last job like it ran out of time, so that a slow suite is covered in turns."""
+    """Returns the case where the last such job ran out of time, so a slow suite is covered in turns."""
     alike = Job.objects.filter(backend=job.backend_id, suite=job.suite, ops=job.ops, state=Job.State.DONE)
     return alike.order_by("finished_at").values_list("next_case", flat=True).last() or ""
 
 
 def renew(attempt: Attempt, progress: JobProgress) -> None:
+    """Stores the job's progress, and starts its lease anew."""
     with _unless_the_device_is_busy():
         renewed = _held(attempt).update(
             state=Job.State.RUNNING,
@@ -103,10 +105,12 @@ def fail(attempt: Attempt, error: str) -> None:
 
 
 def release(attempt: Attempt) -> None:
+    """Puts the job back in the queue, because its worker is stopping."""
     _require(_requeue(_held(attempt), lost=False))
 
 
 def take_back_from(worker: str, *, lost: bool) -> None:
+    """Puts the worker's job back in the queue. `lost` counts against the job, which may be the cause."""
     _requeue(Job.objects.filter(state=Job.State.RUNNING, worker=worker), lost=lost)
 
 
@@ -137,6 +141,7 @@ def _start(job: Job, offer: Offer, token: Token) -> Job:
         taken = Job.objects.filter(pk=job.pk, state=Job.State.QUEUED).update(
             state=Job.State.RUNNING,
             attempt=F("attempt") + 1,
+            started_at=timezone.now(),
             heard_at=timezone.now(),
             worker=offer.worker.name,
             token=token,
@@ -149,7 +154,7 @@ def _start(job: Job, offer: Offer, token: Token) -> Job:
 
 
 def _open_to(token: Token) -> Q:
-    """The jobs or workers that no other token holds. One that was revoked or has expired holds none."""
+    """Selects the jobs or workers that no other token holds. A revoked or expired one holds none."""
     return Q(token=None) | ~Q(token__in=Token.objects.valid().exclude(pk=token.pk))
 
 
@@ -160,7 +165,10 @@ def _claimed_as(attempt: Attempt) -> QuerySet[Job]:
 
 
 def _held(attempt: Attempt) -> QuerySet[Job]:
-    """A job whose lease ran out is its worker's until another claims it: the server may have been away."""
+    """Selects the job, if this attempt still holds it.
+
+    A job whose lease ran out is its worker's until another claims it, since the server may have been away.
+    """
     return _claimed_as(attempt).filter(state__in=Job.PENDING)
 
 
@@ -189,7 +197,7 @@ def _requeue(running: QuerySet[Job], *, lost: bool) -> int:
         )
     return running.update(
         state=Job.State.QUEUED,
-        workers_lost=F("workers_lost") + int(lost),
+        workers_lost=F("workers_lost") + (1 if lost else 0),
         announced_at=None,
         cases_done=0,
         cases_total=0,

@@ -1,20 +1,26 @@
 """Asks for jobs, and calls them off."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from catalog.ingest.derive import lock_backend
 from catalog.jobs.announcing import announce
 from catalog.models import Backend, Job, Tally
 from catalog.queries.fleet import Fleet
+from catalog.queries.job_costs import JobCosts
+from runners.backends import REFERENCE
 from runners.documents import FAILURES
+from runners.suites import TIMING_SUITE
 
 
 class JobRequest(NamedTuple):
+    """What a job is to measure. Without ops it is the whole suite, and without a version any will do."""
+
     slug: str
     suite: str
     ops: Sequence[str] = ()
@@ -22,41 +28,62 @@ class JobRequest(NamedTuple):
 
 
 class Queued(NamedTuple):
+    """The job that serves a request."""
+
     job: Job
     is_new: bool  # else an identical job was waiting, and serves both
 
 
+@transaction.atomic
 def queue(job_requests: Iterable[JobRequest], origin: str) -> list[Queued]:
-    queued = [_queue_one(job_request, origin) for job_request in job_requests]
-    if new := [each.job for each in queued if each.is_new]:
-        transaction.on_commit(lambda: announce(new), robust=True)  # the jobs are stored whatever it does
+    """Adds the jobs in this order, and tells the workers. `origin` says who asked."""
+    requests = list(job_requests)
+    backends = {}
+    for slug in sorted({request.slug for request in requests}):  # all lock in this order, so none deadlock
+        backends[slug] = lock_backend(Backend.objects.get_or_create(slug=slug)[0])
+    queued = [_queue_one(backends[request.slug], request, origin) for request in requests]
+    if new_jobs := [job for job, is_new in queued if is_new]:
+        transaction.on_commit(lambda: announce(new_jobs), robust=True)  # the jobs are stored whatever it does
     return queued
 
 
-@transaction.atomic
-def _queue_one(job_request: JobRequest, origin: str) -> Queued:
-    backend = lock_backend(Backend.objects.get_or_create(slug=job_request.slug)[0])
-    ops = sorted(set(job_request.ops))
-    for waiting in backend.jobs.filter(
-        suite=job_request.suite, version=job_request.version, state=Job.State.QUEUED
-    ):
+def _queue_one(backend: Backend, request: JobRequest, origin: str) -> Queued:
+    ops = sorted(set(request.ops))
+    for waiting in backend.jobs.filter(suite=request.suite, version=request.version, state=Job.State.QUEUED):
         if waiting.ops == ops:
             return Queued(waiting, is_new=False)
-    job = backend.jobs.create(suite=job_request.suite, ops=ops, version=job_request.version, origin=origin)
+    job = backend.jobs.create(suite=request.suite, ops=ops, version=request.version, origin=origin)
     return Queued(job, is_new=True)
 
 
-def requests_for(
-    slugs: Sequence[str], suites: Sequence[str], *, failing: bool = False
-) -> Iterator[JobRequest]:
-    """No slugs means all that the hosts offer, and no suites all that each has. Quick suites come first."""
+def requests_for(slugs: Sequence[str], suites: Sequence[str], *, failing: bool = False) -> list[JobRequest]:
+    """Returns a request for each suite on each backend, or with `failing` for the ops that fail there.
+
+    No slugs means all that the hosts offer, and no suites means the usual ones of each.
+    """
     fleet = Fleet()
-    for suite in (each for each in fleet.suites if each in suites or not suites):
-        for slug in (each for each in slugs or fleet.slugs if suite in fleet.suites_of(each)):
+    requests = []
+    for slug in slugs or fleet.slugs:
+        for suite in fleet.suites_of(slug):
+            is_asked_for = suite in suites if suites else is_usual(slug, suite)
+            if not is_asked_for:
+                continue
             if not failing:
-                yield JobRequest(slug, suite)
+                requests.append(JobRequest(slug, suite))
             elif ops := _failing_ops(slug, suite):
-                yield JobRequest(slug, suite, () if fleet.is_command(slug, suite) else ops)
+                requests.append(JobRequest(slug, suite, () if fleet.is_command(slug, suite) else ops))
+    return most_telling_first(requests)
+
+
+def is_usual(slug: str, suite: str) -> bool:
+    """True if the suite runs without being named. The evaluator's times take long, and are no runtime's."""
+    return (slug, suite) != (REFERENCE, TIMING_SUITE)
+
+
+def most_telling_first(requests: Iterable[JobRequest]) -> list[JobRequest]:
+    """Orders the requests by what they tell for their time, so that no slow one holds up the quick ones."""
+    costs = JobCosts()
+    return sorted(requests, key=lambda request: -costs.value_a_second(request.slug, request.suite))
 
 
 def _failing_ops(slug: str, suite: str) -> list[str]:
@@ -76,17 +103,22 @@ def retry(jobs: Iterable[Job], origin: str) -> list[Queued]:
 
 
 def cancel(jobs: QuerySet[Job]) -> int:
-    """A worker learns of it when it next renews its lease, and ends the job's processes."""
+    """Cancels the pending ones, and returns how many.
+
+    A worker learns of it when it next renews its lease, and ends the job's processes.
+    """
     return jobs.filter(state__in=Job.PENDING).update(state=Job.State.CANCELLED, finished_at=timezone.now())
 
 
 def is_pending(slug: str, suite: str) -> bool:
+    """True if a job for the whole suite is queued or running."""
     return Job.objects.filter(backend__slug=slug, suite=suite, ops=[], state__in=Job.PENDING).exists()
 
 
 def in_words(queued: Sequence[Queued]) -> str:
+    """Returns the message for the person who asked for the jobs."""
     if not queued:
         return "Nothing was queued: no host offers that, or no op of it is failing."
-    new = sum(each.is_new for each in queued)
+    new = sum(is_new for _, is_new in queued)
     waiting = f" {len(queued) - new} more were already waiting." if new < len(queued) else ""
-    return f"Queued {new} job{'s' * (new != 1)}.{waiting}"
+    return f"Queued {new} job{pluralize(new)}.{waiting}"

@@ -15,6 +15,7 @@ _NOTE_EVERY = timedelta(seconds=20)
 
 
 def make_round() -> None:
+    """Takes back the jobs of silent workers, queues what is due, and repeats lost messages."""
     last = SchedulerRound.objects.first()
     if last and timezone.now() - last.at > min(_NOTE_EVERY, lease() / 6):
         _note_round(last)
@@ -30,7 +31,7 @@ def make_round() -> None:
 
 @transaction.atomic
 def _note_round(last: SchedulerRound) -> None:
-    """After a long gap the database may have been locked or away, which is no worker's fault."""
+    """Notes the round's time. After a long gap it extends all leases, since the database was away."""
     now = timezone.now()  # with SQLite's lock in hand
     if now - last.at > lease() / 2:
         extend_all()
@@ -43,7 +44,7 @@ def run_schedule(schedule: Schedule) -> list[Queued]:
 
 
 def _queue_what_is_due() -> None:
-    """Times that passed while no scheduler ran are made up for once."""
+    """Runs the schedules that are due. One that was missed several times runs once."""
     now = timezone.now()
     for schedule in Schedule.objects.all():
         if schedule.due_at and schedule.due_at <= now:

@@ -1,3 +1,5 @@
+"""The table of jobs."""
+
 from collections.abc import Sequence
 
 from django.db import models
@@ -9,7 +11,7 @@ from catalog.models.tokens import Token
 
 
 class Job(models.Model):
-    """The truth about a job. A broker's message only says "look at job N"."""
+    """A request that a worker make a run. This row is the truth: a message only says "look at job N"."""
 
     class State(models.TextChoices):
         QUEUED = "queued"
@@ -44,10 +46,12 @@ class Job(models.Model):
     next_case = models.CharField(max_length=1000, blank=True)  # where it stood, if it ran out of time
     created_at = models.DateTimeField(auto_now_add=True)
     announced_at = models.DateTimeField(null=True, blank=True)
+    started_at = models.DateTimeField(null=True, blank=True, editable=False)  # of its last attempt
     heard_at = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)
 
     obstacle = ""  # why it cannot start, where `queries.fleet` has looked
+    starts_in = ""  # such as "about 3 minutes", where `queries.forecast` has looked
 
     class Meta:
         ordering = ["-pk"]
@@ -64,7 +68,7 @@ class Job(models.Model):
         return reverse("job", args=[self.pk])
 
     def log_for(self, *, is_known: bool) -> str:
-        """A command may print anything, while our own lines say no more than the report does."""
+        """Returns the log. A command may print anything, so only a known reader gets a command's."""
         return self.log if is_known or not self.is_command else ""
 
     @property
@@ -85,6 +89,8 @@ class Job(models.Model):
 
     @property
     def progress_text(self) -> str:
+        if self.starts_in:
+            return f"{self.suite}: queued. It should start in {self.starts_in}."
         if self.state == self.State.QUEUED:
             return f"{self.suite}: queued. {self.obstacle or 'It waits for a free worker.'}"
         if self.is_command:

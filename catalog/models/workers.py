@@ -1,3 +1,5 @@
+"""The workers, the backends that they offer, and the scheduler's sign of life."""
+
 from datetime import datetime, timedelta
 from typing import Self
 
@@ -9,6 +11,7 @@ from catalog.models.tokens import Token
 
 
 def lease() -> timedelta:
+    """Returns how long a job's worker may be silent before it loses the job."""
     return timedelta(seconds=settings.LEASE_SECONDS)
 
 
@@ -22,6 +25,8 @@ class WorkerQuerySet(models.QuerySet["Worker"]):
 
 
 class Worker(models.Model):
+    """A process on some host that takes jobs."""
+
     name = models.CharField(max_length=200, unique=True)
     host = models.CharField(max_length=200)
     identity = models.CharField(max_length=200, editable=False)
@@ -39,7 +44,9 @@ class Worker(models.Model):
 
     @property
     def status(self) -> str:
-        return "stopped" if self.stopped else "live" if self.seen_at >= _live_since() else "silent"
+        if self.stopped:
+            return "stopped"
+        return "live" if self.seen_at >= _live_since() else "silent"
 
 
 class Offer(models.Model):

@@ -10,12 +10,13 @@ from catalog.queries.fleet import Fleet
 
 
 def pending_jobs() -> list[Job]:
+    """Returns the queued and running jobs, oldest first."""
     pending = Job.objects.filter(state__in=Job.PENDING).select_related("backend").defer("log")
     return Fleet().explained(pending.order_by("pk"))
 
 
 def last_jobs(backends: Sequence[Backend], pending: Sequence[Job]) -> dict[int, Job]:
-    """By backend id, the job to tell of: the one in progress, or else the last, if it has an error."""
+    """Returns the job to show for each backend id: the one in progress, or else the last, if it failed."""
     last = Job.objects.filter(backend__in=backends).values("backend").annotate(last=Max("pk")).values("last")
     errored = Job.objects.filter(pk__in=last).exclude(error="")
     foremost_last = sorted(pending, key=lambda job: (job.state == Job.State.RUNNING, -job.pk))

@@ -19,6 +19,7 @@ from catalog.queries.choices import choices_in
 from catalog.queries.facts.store import Facts, facts_of
 from catalog.queries.filters import LAYERS, Filters
 from catalog.queries.fleet import Fleet
+from catalog.queries.forecast import Forecast
 from catalog.queries.freshness import matrix_fingerprint
 from catalog.queries.language import QueryMistake
 from catalog.queries.listing import shown_backends
@@ -63,9 +64,11 @@ def coverage(request: HttpRequest, filters: Filters) -> HttpResponse:
     has_small_cards = len(matrix.columns) > _FULL_CARDS
     # Among many, the order must say which runs more. A few stand above their columns.
     cards = sorted(matrix.columns, key=_headline, reverse=True) if has_small_cards else matrix.columns
+    fleet = Fleet()
     context |= {
         **_table(request, matrix),
-        "fleet": Fleet(),
+        "fleet": fleet,
+        "forecast": Forecast(pending, fleet) if has_jobs else None,
         "cards": [(column, jobs.get(column.backend.pk)) for column in cards],
         "has_small_cards": has_small_cards,
     }

@@ -1,3 +1,5 @@
+"""The pages of jobs and workers, and the buttons that start, cancel and retry jobs."""
+
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required, permission_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -11,13 +13,19 @@ from catalog.jobs import queueing
 from catalog.models import Backend, Job, Op, Schedule
 from catalog.queries.activity import change_stamp, pending_jobs
 from catalog.queries.fleet import Fleet
+from catalog.queries.forecast import Forecast
 from catalog.views.paging import page_of
 
 
 def job_list(request: HttpRequest) -> HttpResponse:
-    stamp, fleet = change_stamp(pending_jobs()), Fleet()
+    pending = pending_jobs()
+    stamp = change_stamp(pending)
+    fleet = Fleet()
+    forecast = Forecast(pending, fleet)
     page = page_of(request, Job.objects.select_related("backend", "run").defer("log"))
-    context = {"stamp": stamp, "page": page, "jobs": fleet.explained(page), "fleet": fleet}
+    jobs = fleet.explained(page)
+    forecast.note_starts(jobs)
+    context = {"stamp": stamp, "page": page, "jobs": jobs, "fleet": fleet, "forecast": forecast}
     return render(request, "opmatrix/jobs.html", context)
 
 
@@ -36,14 +44,17 @@ def worker_list(request: HttpRequest) -> HttpResponse:
 
 @never_cache
 def pulse(request: HttpRequest, pk: int | None = None) -> JsonResponse:
-    """Polled by the pages that fill in as jobs run."""
+    """Answers with the jobs' progress. The pages that fill in as jobs run poll it."""
     pending = pending_jobs()
+    forecast = Forecast(pending, Fleet())
     jobs = [
         {"id": job.pk, "done": job.cases_done, "total": job.cases_total, "text": job.progress_text}
         for job in pending
     ]
     log = get_object_or_404(Job, pk=pk).log_for(is_known=request.user.is_authenticated) if pk else ""
-    return JsonResponse({"stamp": change_stamp(pending), "jobs": jobs, "log": log})
+    return JsonResponse(
+        {"stamp": change_stamp(pending), "jobs": jobs, "forecast": forecast.summary, "log": log}
+    )
 
 
 @require_POST
@@ -51,19 +62,18 @@ def pulse(request: HttpRequest, pk: int | None = None) -> JsonResponse:
 @permission_required("catalog.add_job", raise_exception=True)
 def start_jobs(request: HttpRequest) -> HttpResponse:
     fleet = Fleet()
-    slugs, suites = ([each for each in request.POST.getlist(name) if each] for name in ("backend", "suite"))
+    slugs = [slug for slug in request.POST.getlist("backend") if slug]
+    suites = [suite for suite in request.POST.getlist("suite") if suite]
     job_requests = queueing.requests_for(slugs, suites, failing="failing" in request.POST)
     if asked := [name for name in request.POST.getlist("op") if "\0" not in name]:
         ops = list(Op.objects.filter(name__in=asked).values_list("name", flat=True))
-        job_requests = (
+        job_requests = [
             job_request._replace(ops=ops)
             for job_request in job_requests
             if ops and not fleet.is_command(job_request.slug, job_request.suite)
-        )
-    queued = queueing.queue(
-        (job_request for job_request in job_requests if job_request.slug in fleet.slugs),
-        request.user.get_username(),
-    )
+        ]
+    offered = [job_request for job_request in job_requests if job_request.slug in fleet.slugs]
+    queued = queueing.queue(offered, request.user.get_username())
     messages.info(request, queueing.in_words(queued))
     return redirect("jobs")
 

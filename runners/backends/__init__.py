@@ -17,6 +17,7 @@ MODULE_PREFIX = "module:"
 KERNELS_PREFIX = "kernels:"
 ONNX_MODEL, KERNEL_CALL, TORCH_CALL = "ONNX model", "kernel call", "PyTorch call"  # the kinds of program
 SAMPLES_OPTION = "samples"  # the most that a case of `opinfo` tries. It is no part of a slug
+REFERENCE = "reference"  # the backend that is ONNX's own evaluator
 BY_ENVIRONMENT = "environment"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POCL_MAX_PTHREAD_COUNT")
 

@@ -15,7 +15,7 @@ EXPLORE_SUITE = "explore"
 FUSION_SUITE = "fusion"
 MODEL_SUITE = "model"  # it needs a model's file, so no job runs it
 OPINFO_SUITE = "opinfo"  # only PyTorch's backends have it
-SUITES = {  # in the order in which `up` queues them: the quick ones first
+SUITES = {
     "conformance": "runners.suites.conformance",
     "fast-math": "runners.suites.fast_math",
     LAWS_SUITE: "runners.suites.laws",

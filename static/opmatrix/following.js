@@ -48,6 +48,8 @@ async function catchUp() {
   // Content that came meanwhile, or comes next, is newer than this answer.
   if (asked.isConnected && pulse.stamp === asked.dataset.stamp) {
     pulse.jobs.forEach(showProgress);
+    const forecast = document.getElementById("forecast");
+    if (forecast) forecast.textContent = pulse.forecast;
     if (pulse.log) document.getElementById("log").textContent = pulse.log;
   } else if (asked.isConnected) {
     await refreshContent();
