@@ -7,7 +7,7 @@ from django.db.models import Max
 
 from catalog.models import Job
 from runners.backends import REFERENCE, runner_of
-from runners.suites import DEFAULT_SUITE
+from runners.suites import DEFAULT_SUITE, SWEEP_SUITE
 
 # Seconds on two cores, by suite and runtime. The first runtime to run a suite also makes its cases.
 _USUAL_SECONDS = {
@@ -24,7 +24,7 @@ _USUAL_SECONDS = {
 _UNKNOWN_SECONDS = 120
 
 # How much a suite adds to the pages. The first two fill the matrix; the others add details and faults.
-_VALUE_OF_SUITE = {DEFAULT_SUITE: 100, "sweep": 100, "opinfo": 50, "determinism": 8, "timing": 8}
+_VALUE_OF_SUITE = {DEFAULT_SUITE: 100, SWEEP_SUITE: 100, "opinfo": 50, "determinism": 8, "timing": 8}
 _VALUE_OF_OTHER_SUITES = 1
 _VALUE_OF_THE_EVALUATOR = 0.05  # beside a runtime, since nobody deploys a model on it
 

@@ -21,6 +21,7 @@ from runners.backends.base import (
     smoke_test,
 )
 from runners.backends.devices import Device, processor, take_index
+from runners.backends.openvino_reuse import CompiledGraphs
 from runners.backends.packing import element_type_of, pack, unpack
 from runners.backends.resident.openvino import keep_on_device
 from runners.backends.tensors import openvino as tensors
@@ -60,6 +61,8 @@ _CALL_CHAIN = re.compile(r"^(Exception from \S+|Check 'false' failed at \S+)\n",
 
 
 class OpenVino:
+    """OpenVINO on the device that the backend's name asks for."""
+
     reads_weight_files = True  # so it can load a model of over 2 GiB
 
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
@@ -77,10 +80,11 @@ class OpenVino:
         precision = self._settings.get("INFERENCE_PRECISION_HINT", "f16")  # only the NPU has none
         self.narrow_floats = _NARROW_FLOATS.get(precision, ())
         smoke_test(self)
+        self.reusing_loader = _ReusingLoader(self) if kind == "CPU" else None
 
     def _place_of(self, kind: str, index: int) -> str:
-        """Only a real device: AUTO and HETERO would choose another."""
-        places: list[str] = [each for each in self.core.available_devices if each.partition(".")[0] == kind]
+        """Returns the name of a real device, since AUTO and HETERO would choose another."""
+        places: list[str] = [name for name in self.core.available_devices if name.partition(".")[0] == kind]
         if index >= len(places):
             present = ", ".join(self.core.available_devices)
             raise CannotDo(f"OpenVINO has no {kind} with the index {index}, only: {present}.")
@@ -89,25 +93,54 @@ class OpenVino:
     def _described(self) -> Device:
         known = self.core.get_property(self.place, "SUPPORTED_PROPERTIES")
         drivers = (
-            str(self.core.get_property(self.place, each)) for each in known if each.endswith("DRIVER_VERSION")
+            str(self.core.get_property(self.place, key)) for key in known if key.endswith("DRIVER_VERSION")
         )
-        name, capabilities = (
-            self.core.get_property(self.place, each)
-            for each in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
-        )
+        name = self.core.get_property(self.place, "FULL_DEVICE_NAME")
+        capabilities = self.core.get_property(self.place, "OPTIMIZATION_CAPABILITIES")
         return Device(name, next(drivers, None), list(capabilities))
 
     def load(self, model: ModelProto) -> "_Compiled":
         with _refusals():
-            converted = self.core.read_model(model.SerializeToString())
+            converted = self.convert(model)
             if self.place != "CPU" and _is_folded_away(model, converted):
                 raise CannotTry(
                     "OpenVINO computes this on the CPU while it compiles, so the device is not tried."
                 )
-            return _Compiled(self, model, self.core.compile_model(converted, self.place, self._settings))
+            return _Compiled(self, model, self.compile(converted))
+
+    def convert(self, model: ModelProto) -> Any:
+        """Returns OpenVINO's own graph for the model."""
+        return self.core.read_model(model.SerializeToString())
+
+    def compile(self, converted: Any) -> Any:
+        return self.core.compile_model(converted, self.place, self._settings)
+
+
+class _ReusingLoader:
+    """Loads like the backend, but compiles each of OpenVINO's graphs only once."""
+
+    def __init__(self, backend: OpenVino) -> None:
+        self._backend = backend
+        self._graphs = CompiledGraphs(backend.compile)
+        self._first_model: ModelProto | None = None
+        self.narrow_floats = backend.narrow_floats
+        self.has_reused = False
+
+    def load(self, model: ModelProto) -> "_Compiled":
+        self.has_reused = False
+        if self._first_model is None:
+            self._first_model = model
+        # A crash is tried again as a new process's first case, and must not be the serialiser's then.
+        if model == self._first_model:
+            return self._backend.load(model)
+        with _refusals():
+            compiled, self.has_reused = self._graphs.get(self._backend.convert(model))
+        return _Compiled(self._backend, model, compiled)
 
 
 class _Compiled:
+    """A model that is ready to run."""
+
     def __init__(self, backend: OpenVino, model: ModelProto, compiled: Any) -> None:
         self._backend = backend
         self._model = model
@@ -133,7 +166,10 @@ class _Compiled:
         return Resident(run, wait, lambda: list(map(_from_tensor, outputs())))
 
     def computed_as(self, dtype: str) -> str | None:
-        """No layer that does work takes the type. A fused layer hides its casts, so this finds only some."""
+        """Returns the 32-bit type that stands in for `dtype`, if no layer that does work takes `dtype`.
+
+        A fused layer hides its casts, so this finds only some.
+        """
         kind = re.fullmatch(r"(b?f|u|i)(?:loat|int|nt)(16|32|64)", dtype)
         if not kind:
             return None
@@ -151,7 +187,10 @@ class _Compiled:
         return [_to_tensor(value, port.get_element_type()) for port, value in zip(ports, values, strict=True)]
 
     def _in_port_order(self, inputs: Sequence[Value]) -> Sequence[Value]:
-        """OpenVINO renames an input that it passes straight through, and drops one that it never reads."""
+        """Returns the input for each port of the compiled model.
+
+        OpenVINO renames an input that it passes straight through, and drops one that it never reads.
+        """
         if len(self._compiled.inputs) == len(inputs):
             return inputs
         feeds = named_inputs(self._model, inputs)
@@ -206,6 +245,7 @@ def _from_tensor(tensor: Any) -> Array:
 
 @contextmanager
 def _refusals() -> Iterator[None]:
+    """Turns the errors by which OpenVINO refuses a model into Unsupported."""
     try:
         yield
     except RuntimeError as error:

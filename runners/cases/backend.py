@@ -35,6 +35,12 @@ class Loader(Protocol):
     def load(self, program: Any, /) -> Loaded: ...
 
 
+class ReusingLoader(Loader, Protocol):
+    """A backend's `reusing_loader`, if it has one: it may reuse what it compiled for another program."""
+
+    has_reused: bool  # for the last program
+
+
 def narrow_floats_of(backend: Loader) -> tuple[str, ...]:
     """Returns the narrower types in which the backend's device or settings may compute float32."""
     return tuple(getattr(backend, "narrow_floats", ()))

@@ -18,10 +18,11 @@ from runners.measuring.probing import slug_of
 from runners.sandbox.device_lock import holding
 from runners.sandbox.places import CPU
 from runners.sandbox.process import Stopped
-from runners.suites import HUNTING_SUITES, OPINFO_SUITE, TIMING_SUITE
+from runners.suites import HUNTING_SUITES, OPINFO_SUITE, SWEEP_SUITE, TIMING_SUITE
 from runners.suites.base import Hunter
 
-_BY_FAMILY = (*HUNTING_SUITES, OPINFO_SUITE)  # in `opinfo`, the forms of an op share their samples
+# One child gets all cases of an op. In `opinfo` they share samples, and in the sweep compilations.
+_BY_FAMILY = (*HUNTING_SUITES, OPINFO_SUITE, SWEEP_SUITE)
 
 
 class CutShort(Stopped):

@@ -11,6 +11,7 @@ from runners.suites.base import Case, Judge, Suite, Verdict
 DEFAULT_SUITE = "conformance"
 DETERMINISM_SUITE = "determinism"
 TIMING_SUITE = "timing"
+SWEEP_SUITE = "sweep"
 EXPLORE_SUITE = "explore"
 FUSION_SUITE = "fusion"
 MODEL_SUITE = "model"  # it needs a model's file, so no job runs it
@@ -21,7 +22,7 @@ SUITES = {
     LAWS_SUITE: "runners.suites.laws",
     DETERMINISM_SUITE: "runners.suites.determinism",
     TIMING_SUITE: "runners.suites.timing",
-    "sweep": "runners.suites.sweep",
+    SWEEP_SUITE: "runners.suites.sweep",
     EXPLORE_SUITE: "runners.suites.explore",
     FUSION_SUITE: "runners.suites.fusion",
 }

@@ -10,6 +10,7 @@ from msgspec import structs
 from onnx import ModelProto, defs
 
 from runners.backends.base import Backend, identity_model, with_opset
+from runners.cases.backend import ReusingLoader
 from runners.cases.case import Case, CaseEnded, Verdict
 from runners.cases.trial import trial_of
 from runners.checks import correctness
@@ -20,17 +21,30 @@ from runners.sources.onnx.trials import FIRST_OPSET, RecipeTrial
 def judge_case(backend: Backend, case: Case) -> Verdict:
     trial = cast(RecipeTrial, trial_of(case))
     if trial.last_opset is None:
-        return correctness.check(backend, trial, case.dtype)
+        return _check(backend, trial, case.dtype)
     model = trial.program
     newest = _newest_opset(backend)  # type: ignore[arg-type]
     opset = max(int(model.opset_import[0].version), min(trial.last_opset, newest))
-    verdict = correctness.check(backend, replace(trial, program=with_opset(model, opset)), case.dtype)
+    verdict = _check(backend, replace(trial, program=with_opset(model, opset)), case.dtype)
     if verdict.outcome == "unsupported" and (refused := _first_refused_opset(backend, model, opset)):
         opset = refused
         message = f"The same model loads under opset {opset - 1}, and not under {opset}. {verdict.message}"
         verdict = structs.replace(verdict, message=message, reason="stamp")
     payload = pickle.dumps(replace(trial, program=with_opset(model, opset)))
     return structs.replace(verdict, as_tried=structs.replace(case, opset=opset, payload=payload))
+
+
+def _check(backend: Backend, trial: RecipeTrial, dtype: str | None) -> Verdict:
+    """Checks the trial, with an earlier case's compilation if the backend can reuse one.
+
+    Only a pass may rest on that. Anything else is tried again as its reproduction would be.
+    """
+    loader: ReusingLoader | None = getattr(backend, "reusing_loader", None)
+    if loader:
+        verdict = correctness.check(loader, trial, dtype)
+        if verdict.outcome == "pass" or not loader.has_reused:
+            return verdict
+    return correctness.check(backend, trial, dtype)
 
 
 def _first_refused_opset(backend: Backend, model: ModelProto, last_opset: int) -> int | None:
