@@ -7,7 +7,6 @@ from django.db.models import Max
 
 from catalog.models import Job
 from runners.backends import REFERENCE, runner_of
-from runners.suites import DEFAULT_SUITE, SWEEP_SUITE
 
 # Seconds on two cores, by suite and runtime. The first runtime to run a suite also makes its cases.
 _USUAL_SECONDS = {
@@ -23,10 +22,16 @@ _USUAL_SECONDS = {
 }
 _UNKNOWN_SECONDS = 120
 
-# How much a suite adds to the pages. The first two fill the matrix; the others add details and faults.
-_VALUE_OF_SUITE = {DEFAULT_SUITE: 100, SWEEP_SUITE: 100, "opinfo": 50, "determinism": 8, "timing": 8}
-_VALUE_OF_OTHER_SUITES = 1
-_VALUE_OF_THE_EVALUATOR = 0.05  # beside a runtime, since nobody deploys a model on it
+# How much a run adds to the pages, where one that fills a column of the matrix adds 1.
+_VALUE_OF_SUITE = {
+    "determinism": 0.08,
+    "timing": 0.08,
+    "fast-math": 0.01,
+    "laws": 0.01,
+    "explore": 0.01,
+    "fusion": 0.01,
+}
+_VALUE_OF_THE_EVALUATOR = 0.02  # beside a runtime, since nobody deploys a model on it
 
 
 class JobCosts:
@@ -40,7 +45,7 @@ class JobCosts:
 
     def value_a_second(self, slug: str, suite: str) -> float:
         """Returns what the run tells for its time. Jobs are queued by this, highest first."""
-        value: float = _VALUE_OF_SUITE.get(suite, _VALUE_OF_OTHER_SUITES)
+        value = _VALUE_OF_SUITE.get(suite, 1)
         if slug == REFERENCE:
             value *= _VALUE_OF_THE_EVALUATOR
         return value / self.seconds(slug, suite)

@@ -180,7 +180,7 @@ def test_a_new_version_queues_its_suites_for_the_hosts_that_have_it(api):
     assert queued() == []
     for version in ("2", "3", "3"):
         beat(api, offer(version=version))
-    assert queued() == sorted(("reference", suite, []) for suite in SUITES)
+    assert queued() == sorted(("reference", suite, []) for suite in SUITES if suite != "timing")
     newest = Job.objects.first().pk
     assert [claim(api, newest, worker).status_code for worker in ("old", "gpu-1")] == [409, 200]
 
@@ -191,7 +191,9 @@ def test_all_backends_all_suites_or_the_failing_ops(api):
     api.upload(report(result("m", "crash", "Mul")))
     assert api.post("jobs/batch/", {"backends": [], "failing": True}).status_code == 201
     assert queued() == [("acme", "nightly", []), ("reference", "sweep", ["Mul"])]
-    assert len(api.post("jobs/batch/", {"backends": []}).json()["jobs"]) == len(SUITES) + 1
+    assert len(api.post("jobs/batch/", {"backends": []}).json()["jobs"]) == len(
+        SUITES
+    )  # acme's one, less timing
     assert len(queued()) == len(SUITES) + 2
     assert api.post("jobs/", {"backend": "acme", "ops": ["Add"]}).json()["field"] == "ops"
 
