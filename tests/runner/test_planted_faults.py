@@ -109,6 +109,19 @@ def test_an_interrupted_run_leaves_no_process_and_no_report(tmp_path, ending):
     eventually(lambda: not alive(family), seconds=5)
 
 
+@pytest.mark.thorough
+def test_a_run_under_nohup_outlives_a_hangup(tmp_path):
+    pids = tmp_path / "pids"
+    command = ["nohup", *OPMATRIX, "run", PLANTED, "--case=test_ceil"]
+    variables = environment(PLANTED_PID_FILE=pids)
+    with subprocess.Popen(command, cwd=ROOT, env=variables, stdout=subprocess.DEVNULL) as run:
+        eventually(pids.exists)
+        run.send_signal(signal.SIGHUP)
+        with pytest.raises(subprocess.TimeoutExpired):
+            run.wait(1)
+        run.terminate()
+
+
 @pytest.mark.parametrize("kill", [os.kill, pytest.param(os.killpg, marks=pytest.mark.thorough)])
 def test_a_hung_child_and_what_it_started_end_with_a_killed_run(tmp_path, kill):
     pids = tmp_path / "pids"
