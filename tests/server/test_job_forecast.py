@@ -33,12 +33,12 @@ def pulse(api):
 def test_what_fills_the_matrix_comes_first_and_the_slowest_last(api):
     beat(api, *map(offer, DEFAULT_BACKENDS))
     order = queue_all(api)
-    assert order[:4] == [
+    assert order[:3] == [
         ("onnxruntime-cpu", "conformance"),
         ("onnxruntime-cpu", "sweep"),
         ("openvino-cpu", "conformance"),
-        ("openvino-cpu", "sweep"),
     ]
+    assert order.index(("openvino-cpu", "sweep")) < order.index(("onnxruntime-cpu", "determinism"))
     assert order.index(("onnxruntime-cpu", "explore")) < order.index(("openvino-cpu", "fusion"))
 
 

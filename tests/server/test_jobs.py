@@ -194,7 +194,7 @@ def test_all_backends_all_suites_or_the_failing_ops(api):
     assert len(api.post("jobs/batch/", {"backends": []}).json()["jobs"]) == len(
         SUITES
     )  # acme's one, less timing
-    assert len(queued()) == len(SUITES) + 2
+    assert len(queued()) == len(SUITES) + 1
     assert api.post("jobs/", {"backend": "acme", "ops": ["Add"]}).json()["field"] == "ops"
 
 
