@@ -7,7 +7,7 @@ _SHORTEST_WITH_A_TYPO = 8  # in shorter names one letter is the meaning, as in f
 
 
 def lookalikes(names: Collection[str], known: Collection[str]) -> dict[str, str]:
-    """From each unknown name to a known one that is not among `names`, where there is one like it."""
+    """Maps each unknown name to a known one that is like it, and is not among `names` itself."""
     missing = sorted(set(known) - set(names))
     by_letters = {_folded(name): name for name in missing}
     by_typo = {typo: name for name in missing for typo in _with_a_letter_less(name)}
@@ -26,7 +26,10 @@ def _folded(name: str) -> str:
 
 
 def _with_a_letter_less(name: str) -> list[str]:
-    """Two names share one of these if a letter was added, dropped, changed or swapped with the next."""
+    """Returns the folded name, and its spellings that lack one letter.
+
+    Two names share one of these if a letter was added, dropped, changed or swapped with the next.
+    """
     folded = _folded(name)
     if len(folded) < _SHORTEST_WITH_A_TYPO:
         return []

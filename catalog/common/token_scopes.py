@@ -1,3 +1,5 @@
+"""What an API token may be allowed to do, and how its backends are written."""
+
 import re
 
 SCOPES = {

@@ -11,11 +11,18 @@ from runners.common.json_bytes import BadDocument
 
 
 def check_aliases(op: Op, aliases: Sequence[str]) -> None:
-    """An alias may be the name of an op that an upload added, or of a retired one, and of no other."""
+    """Refuses an alias that names another op, and the removal of one that a floor lists.
+
+    An alias may be the name of an op that an upload added, or of a retired one, and of no other.
+    """
     others = Op.objects.filter(domain=op.domain_id, retired=False).exclude(pk=op.pk)
-    taken = {name: each for each in others for name in (each.aliases if each.added_by_upload else each.names)}
+    owners = {}
+    for other in others:
+        for name in other.aliases if other.added_by_upload else other.names:
+            owners[name] = other
+    owners[op.name] = op
     for alias in aliases:
-        if owner := op if alias == op.name else taken.get(alias):
+        if owner := owners.get(alias):
             raise BadDocument("aliases", f"{alias!r} already names {owner}.")
     stored = Op.objects.get(pk=op.pk).aliases if op.pk else []
     removed = set(stored) - set(aliases)
@@ -26,19 +33,24 @@ def check_aliases(op: Op, aliases: Sequence[str]) -> None:
 
 @transaction.atomic
 def set_aliases(op: Op, aliases: Sequence[str]) -> None:
+    """Replaces the op's aliases, and moves the evidence of each name that now means another op."""
     lock_domains([op.domain_id])
     check_aliases(op, aliases)
     before = Op.objects.get(pk=op.pk).aliases
     if before == list(aliases):
         return
-    op.aliases, op.added_by_upload = list(dict.fromkeys(aliases)), False
+    op.aliases = list(dict.fromkeys(aliases))
+    op.added_by_upload = False
     op.save(update_fields=["aliases", "added_by_upload"])
-    shadowed = Op.objects.filter(domain=op.domain_id, name__in=set(aliases) - set(before))
-    move_evidence([*shadowed, *([op] if set(before) - set(aliases) else [])])
+    losing_a_name = list(Op.objects.filter(domain=op.domain_id, name__in=set(aliases) - set(before)))
+    if set(before) - set(aliases):
+        losing_a_name.append(op)
+    move_evidence(losing_a_name)
 
 
 @transaction.atomic
 def merge_into(target: Op, strays: Collection[Op]) -> None:
+    """Makes the strays' names aliases of the target."""
     lock_domains([target.domain_id])
     target.refresh_from_db()
     set_aliases(target, [*target.aliases, *(stray.name for stray in strays)])

@@ -12,6 +12,7 @@ from catalog.queries.capability_uses import targets_in, uses_in_words
 
 
 def capability_warnings(domain: Domain, before: DomainDocument, after: DomainDocument) -> Iterator[str]:
+    """Yields a warning for each capability that is lost while in use, or that looks misspelt."""
     targets = targets_in(domain)
     defined = defined_names(after)
     if lost := (defined_names(before) - defined) & used_names(after, targets):

@@ -15,6 +15,8 @@ from runners.contracts.contract import CHOICES, Contract
 
 
 class Author(NamedTuple):
+    """Who changed a contract, and by what way, such as the admin or a push."""
+
     name: str
     route: str
 
@@ -23,7 +25,10 @@ DEFAULTS = Author("Opmatrix", "model-labelled default")
 
 
 def write_contracts(changes: Iterable[tuple[Op, Contract]], author: Author) -> int:
-    """The caller holds the lock on the ops' domains, and has read the ops under it."""
+    """Saves the contracts that differ, with their history, and counts them.
+
+    The caller holds the lock on the ops' domains, and has read the ops under it.
+    """
     changed = [(op, contract) for op, contract in changes if op.contract != contract]
     for op, contract in changed:
         op.capability_requirements = contract.capability_requirements
@@ -43,7 +48,10 @@ def write_contracts(changes: Iterable[tuple[Op, Contract]], author: Author) -> i
 
 @transaction.atomic
 def change_fields(ops: Collection[Op], fields: Mapping[str, Any], author: Author) -> int:
-    """Leaves the other fields as they are now, whatever the caller saw of them."""
+    """Sets some fields of the ops' contracts, and counts the changed ones.
+
+    The other fields stay as they are now, whatever the caller saw of them.
+    """
     lock_domains({op.domain_id for op in ops})
     fresh = Op.objects.filter(pk__in=[op.pk for op in ops])
     return write_contracts(((op, msgspec.structs.replace(op.contract, **fields)) for op in fresh), author)
@@ -51,7 +59,7 @@ def change_fields(ops: Collection[Op], fields: Mapping[str, Any], author: Author
 
 @transaction.atomic
 def replace_contract(op: Op, contract: Contract, author: Author, seen: Collection[str] | None = None) -> None:
-    """`seen` are fingerprints, one of which the present contract must have."""
+    """Replaces one op's contract. `seen` are fingerprints, one of which the present contract must have."""
     lock_domains([op.domain_id])
     op.refresh_from_db()
     if op.retired:

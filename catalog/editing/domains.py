@@ -1,6 +1,6 @@
 """Makes a domain match a document, whole or not at all."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import msgspec
@@ -26,6 +26,8 @@ _NEVER_EDITED = "never edited"  # among a domain's pushed etags, until its first
 
 @dataclass(frozen=True)
 class Push:
+    """What a push of a domain document did, or in a dry run would do."""
+
     changes: list[str]
     warnings: list[str]
     etag: str  # of the domain before the push
@@ -43,15 +45,20 @@ def push_domain(
     pulled_at: str | None = None,
     dry_run: bool = False,
 ) -> Push:
-    """`seen` are etags, one of which the domain must have. `pulled_at` is the document's own."""
+    """Makes the domain match the document.
+
+    `seen` are etags, one of which the domain must have. `pulled_at` is the document's own.
+    """
     domain = locked_domain(name)
     before = domain_document(domain)
     etag = etag_of(before)
     if seen is not None and etag not in seen:
         raise Stale("If-Match", f"{name} has changed since it was read. Read it again, and merge.")
-    unedited = (
-        [_NEVER_EDITED] if _undoes_no_edit(domain, before, sent) else _etags_since_last_edit(domain, etag)
-    )
+    if _undoes_no_edit(domain, before, sent):
+        unedited = [_NEVER_EDITED]
+    else:
+        unedited = _etags_since_last_edit(domain, etag)
+    edited = _NEVER_EDITED not in unedited and pulled_at not in unedited
     _check_floors(domain, sent)
     sent, renamed = with_numpy_names(sent)
     document, overruled = _with_loaded_versions(domain, sent, before)
@@ -64,13 +71,16 @@ def push_domain(
         document = domain_document(domain)
         now = etag_of(document)
         Domain.objects.filter(pk=domain.pk).update(
-            pushed_etags=[*(each for each in unedited if each != now), now]
+            pushed_etags=[*(earlier for earlier in unedited if earlier != now), now]
         )
-    return Push(changes, warnings, etag, {_NEVER_EDITED, pulled_at}.isdisjoint(unedited), document)
+    return Push(changes, warnings, etag, edited, document)
 
 
 def _etags_since_last_edit(domain: Domain, etag: str) -> list[str]:
-    """A file that was pulled at one of these has every edit that was not a push."""
+    """Returns the etags that only pushes have led on from.
+
+    A file that was pulled at one of these has every edit that was not a push.
+    """
     return list(domain.pushed_etags) if domain.pushed_etags[-1:] == [etag] else [etag]
 
 
@@ -83,6 +93,7 @@ def _undoes_no_edit(domain: Domain, present: DomainDocument, sent: DomainDocumen
 
 
 def locked_domain(name: str) -> Domain:
+    """Returns the domain under its lock, and adds it if it is new."""
     domain = Domain.objects.get_or_create(name=name)[0]
     lock_domains([domain.pk])
     domain.refresh_from_db()
@@ -90,23 +101,21 @@ def locked_domain(name: str) -> Domain:
 
 
 def write_domain(domain: Domain, document: DomainDocument, author: Author) -> None:
-    """The caller holds the domain's lock."""
+    """Writes the document to the domain's tables. The caller holds the domain's lock."""
     _write_ops(domain, document, author)
     domain.curated = True
-    domain.type_capabilities, domain.version_extensions = (
-        document.type_capabilities,
-        document.version_extensions,
-    )
+    domain.type_capabilities = document.type_capabilities
+    domain.version_extensions = document.version_extensions
     domain.save()
-    if [each.as_entry() for each in domain.capabilities.all()] != document.capabilities:
+    if [capability.as_entry() for capability in domain.capabilities.all()] != document.capabilities:
         domain.capabilities.all().delete()
         Capability.objects.bulk_create(
-            Capability(domain=domain, **msgspec.structs.asdict(each)) for each in document.capabilities
+            Capability(domain=domain, **msgspec.structs.asdict(entry)) for entry in document.capabilities
         )
     if domain_document(domain).floors != document.floors:
         domain.floors.filter(built_in=False).delete()
         Floor.objects.bulk_create(
-            Floor(domain=domain, **msgspec.structs.asdict(each)) for each in document.floors
+            Floor(domain=domain, **msgspec.structs.asdict(floor)) for floor in document.floors
         )
 
 
@@ -122,7 +131,10 @@ def _check_floors(domain: Domain, document: DomainDocument) -> None:
 def _with_loaded_versions(
     domain: Domain, sent: DomainDocument, before: DomainDocument
 ) -> tuple[DomainDocument, list[str]]:
-    """The onnx package's versions are loaded again at every start, so a document cannot change them."""
+    """Returns the document with the onnx package's versions put back, and a warning if it had others.
+
+    Those are loaded again at every start, so a document cannot change them.
+    """
     names = set(
         OpVersion.objects.filter(op__domain=domain).exclude(signature="").values_list("op__name", flat=True)
     )
@@ -138,26 +150,33 @@ def _with_loaded_versions(
 def _write_ops(domain: Domain, document: DomainDocument, author: Author) -> None:
     current = set(Op.objects.current().filter(domain=domain).values_list("name", flat=True))
     Op.objects.bulk_create(
-        (Op(domain=domain, name=each.name) for each in document.ops), 2000, ignore_conflicts=True
+        (Op(domain=domain, name=entry.name) for entry in document.ops), 2000, ignore_conflicts=True
     )
     stored = {op.name: op for op in domain.ops.all()}
     meant_before = ops_by_name(stored.values())
     for position, entry in enumerate(document.ops):
         _write_op(stored[entry.name], entry, position)
-    for op in (stored[name] for name in current - {entry.name for entry in document.ops}):
-        op.retired, op.added_by_upload = True, False
+    for name in current - {entry.name for entry in document.ops}:
+        op = stored[name]
+        op.retired = True
+        op.added_by_upload = False
         op.save(update_fields=["retired", "added_by_upload"])
     _write_versions(domain, document, stored)
-    write_contracts(((stored[each.name], each.contract or Contract()) for each in document.ops), author)
+    write_contracts(((stored[entry.name], entry.contract or Contract()) for entry in document.ops), author)
     meant_now = ops_by_name(stored.values())
     move_evidence({op for name, op in meant_before.items() if meant_now.get(name) != op})
 
 
 def _write_op(op: Op, entry: DomainOp, position: int) -> None:
     wanted = {
-        **{name: getattr(entry, name) for name in ("aliases", "category", "description", "marker")},
-        **{"availability": msgspec.to_builtins(entry.availability), "position": position},
-        **{"retired": False, "added_by_upload": False},
+        "aliases": entry.aliases,
+        "category": entry.category,
+        "description": entry.description,
+        "marker": entry.marker,
+        "availability": msgspec.to_builtins(entry.availability),
+        "position": position,
+        "retired": False,
+        "added_by_upload": False,
     }
     if changed := [name for name, value in wanted.items() if getattr(op, name) != value]:
         for name in changed:
@@ -166,13 +185,15 @@ def _write_op(op: Op, entry: DomainOp, position: int) -> None:
 
 
 def _write_versions(domain: Domain, document: DomainDocument, ops: dict[str, Op]) -> None:
+    """Replaces the versions that came from a document, and leaves those of the onnx package."""
     versions = OpVersion.objects.filter(op__domain=domain)
     loaded = set(versions.exclude(signature="").values_list("op_id", flat=True))
     versions.filter(signature="", op__retired=False).delete()
-
-    def own_versions() -> Iterator[OpVersion]:
-        for entry in document.ops:
-            if (op := ops[entry.name]).pk not in loaded:
-                yield from (OpVersion(op=op, **msgspec.structs.asdict(each)) for each in entry.versions)
-
-    OpVersion.objects.bulk_create(own_versions(), 2000)
+    own_versions = []
+    for entry in document.ops:
+        op = ops[entry.name]
+        if op.pk not in loaded:
+            own_versions += [
+                OpVersion(op=op, **msgspec.structs.asdict(version)) for version in entry.versions
+            ]
+    OpVersion.objects.bulk_create(own_versions, 2000)

@@ -8,7 +8,10 @@ from catalog.models import Domain, KnownIssue
 
 @transaction.atomic
 def mark_known(issue: KnownIssue) -> KnownIssue:
-    """An issue in force for the same cases takes its note, link and last day, and stands in for it."""
+    """Saves the issue, unless one in force names the same cases.
+
+    Then that one takes its note, link and last day, and is returned in its place.
+    """
     _take_turns()
     twin = next(iter(issue.twins()), None)
     if twin is None:
@@ -25,7 +28,10 @@ def mark_known(issue: KnownIssue) -> KnownIssue:
 
 @transaction.atomic
 def add_unless_repeated(issue: KnownIssue) -> KnownIssue:
-    """For programs, whose issues may differ on purpose: only one that is the same in all is a repeat."""
+    """Saves the issue, or returns one that is the same in every field.
+
+    It is for programs, whose issues may differ on purpose.
+    """
     _take_turns()
     for twin in issue.twins():
         if (twin.note, twin.link, twin.expires) == (issue.note, issue.link, issue.expires):
@@ -35,5 +41,8 @@ def add_unless_repeated(issue: KnownIssue) -> KnownIssue:
 
 
 def _take_turns() -> None:
-    """A new issue has no row to lock, and may be of any domain, so the first domain's stands for all."""
+    """Makes writers of known issues take turns.
+
+    A new issue has no row to lock, and may be of any domain, so the first domain's stands for all.
+    """
     lock_domains(Domain.objects.order_by("pk").values_list("pk", flat=True)[:1])

@@ -1,3 +1,5 @@
+"""Keeps two editors of one domain from undoing each other's work."""
+
 from collections.abc import Collection
 
 from catalog.models import Domain

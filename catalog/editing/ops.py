@@ -14,7 +14,10 @@ from runners.common.json_bytes import BadDocument
 
 
 def check_new_name(domain: Domain, name: str) -> None:
-    """A name is free if only uploads have used it, or if its op is retired."""
+    """Refuses a name that is taken, or an op too many.
+
+    A name is free if only uploads have used it, or if its op is retired.
+    """
     ops = list(domain.ops.filter(retired=False, added_by_upload=False).only("name", "aliases", "domain_id"))
     for op in ops:
         if name in op.names:
@@ -34,6 +37,7 @@ def add_op(op: Op) -> None:
 
 @transaction.atomic
 def retire(ops: Collection[Op]) -> None:
+    """Retires the ops, unless a floor lists one."""
     lock_domains({op.domain_id for op in ops})
     for domain in sorted({op.domain for op in ops}, key=str):
         own = [op for op in ops if op.domain == domain]

@@ -15,7 +15,7 @@ MAX_WATCHED_NEEDS = 1000  # a page judges every model, so this is below the limi
 
 
 def check_name_and_room(name: str) -> None:
-    """Cheap enough to call before the model is read."""
+    """Refuses a bad name, or a model too many. It is cheap enough to call before the model is read."""
     if problem := watched_name_problem(name):
         raise BadDocument("name", problem)
     if WatchedModel.objects.exclude(name=name).count() >= MAX_WATCHED_MODELS:
@@ -25,7 +25,7 @@ def check_name_and_room(name: str) -> None:
 
 
 def watch(name: str, structure: Structure, author: str) -> tuple[WatchedModel, bool]:
-    """Replaces any model of that name. Also returns whether the name is new."""
+    """Stores the model's needs in place of any of that name, and also returns whether the name is new."""
     check_name_and_room(name)
     if len(structure.needs) > MAX_WATCHED_NEEDS:
         raise BadDocument(

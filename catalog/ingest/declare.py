@@ -20,7 +20,10 @@ from runners.documents import Declaration
 def declare(
     slug: str, received: ReceivedDeclaration, sender: str, limited_to: Sequence[str] = ()
 ) -> list[str]:
-    """Returns warnings. The declaration in force, sent again, changes nothing."""
+    """Stores the backend's declaration, and returns warnings.
+
+    The one in force, sent again, changes nothing.
+    """
     backend = lock_backend(Backend.objects.get_or_create(slug=slug)[0])
     declaration = received.declaration
     warnings = [
@@ -47,7 +50,10 @@ def declare(
 def is_from_default_branch(
     slug: str, branch: str, base_branch: str, *, is_repository_default: bool = False
 ) -> bool:
-    """Only runs have branches. Anything else from another branch would change the matrix for everyone."""
+    """True if what is sent from this branch may change the matrix.
+
+    Only runs have branches. Anything else from another branch would change the matrix for everyone.
+    """
     configured = Backend.objects.filter(slug=slug).values_list("default_branch", flat=True).first()
     if is_repository_default and not configured:  # a new backend has no setting yet
         configured = branch
@@ -69,6 +75,7 @@ def _named_ops(declaration: Declaration) -> set[OpName]:
 
 
 def _doubts(declaration: Declaration) -> Iterator[str]:
+    """Yields a warning for each part of the declaration that may not mean what its sender thinks."""
     for opset in declaration.opsets:
         if opset.all_available and not Op.objects.current().filter(domain__name=opset.domain).exists():
             yield f"{opset.domain} has no ops yet. They follow once its grammar is imported, or it is pushed."
@@ -77,7 +84,8 @@ def _doubts(declaration: Declaration) -> Iterator[str]:
         claimed = {
             dtype for entry in opset.entries() for dtype in entry.dtypes or () if not is_container(dtype)
         }
-        if allowed and (odd := sorted(dtype for dtype in claimed if canonical_dtype(dtype) not in allowed)):
+        odd = sorted(dtype for dtype in claimed if canonical_dtype(dtype) not in allowed)
+        if allowed and odd:
             yield f"Types that no op of {opset.domain} allows: {some(odd)}."
         has_versions = bool(allowed) and versions.filter(since__gt=1).exists()
         if has_versions and opset.role == "atomic" and opset.domain not in declaration.target.versions:

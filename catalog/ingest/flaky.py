@@ -8,13 +8,15 @@ from catalog.models.runs import RunQuerySet
 from catalog.rules.differences import flips
 from runners.documents import Report
 
-_MOST = 1000  # more is a broken host, not flakiness
+_MOST_FLAKY_CASES = 1000  # more is a broken host, not flakiness
 
 
 def mark_flaky_around(run: Run, reader: ReportReader) -> None:
-    """After the run came, changed or was withdrawn."""
-    for each in filter(None, (run, _of_its_revision(run).after(run).first())):
-        _mark_flaky(each, reader)
+    """Marks a run that came, changed or was withdrawn, and the next run of its revision."""
+    following = _of_its_revision(run).after(run).first()
+    _mark_flaky(run, reader)
+    if following:
+        _mark_flaky(following, reader)
 
 
 def _mark_flaky(run: Run, reader: ReportReader) -> None:
@@ -23,17 +25,22 @@ def _mark_flaky(run: Run, reader: ReportReader) -> None:
     if len(attempts) > run.shards_in:
         seen: dict[str, str] = {}
         for report in attempts:
-            flaky |= flips(outcomes := _outcomes([report]), seen)
+            outcomes = _outcomes([report])
+            flaky |= flips(outcomes, seen)
             seen |= outcomes
     if previous := _of_its_revision(run).before(run).last():
         flaky |= flips(_outcomes(reader.current(run)), _outcomes(reader.current(previous)))
-    if (names := sorted(flaky)[:_MOST]) != run.flaky:
+    names = sorted(flaky)[:_MOST_FLAKY_CASES]
+    if names != run.flaky:
         run.flaky = names
         run.save(update_fields=["flaky"])
 
 
 def _of_its_revision(run: Run) -> RunQuerySet:
-    """On another version or device, the same revision may rightly behave otherwise."""
+    """Returns the runs of the same revision, suite, version and device, oldest first.
+
+    On another version or device, the same revision may rightly behave otherwise.
+    """
     same = {
         name: getattr(run, name) for name in ("backend", "suite", "revision", "backend_version", "device")
     }

@@ -14,13 +14,17 @@ _NAMES_IN_A_WARNING = 200
 
 
 def named_ops(report: Report, results: Iterable[tuple[str | None, str | None]]) -> set[OpName]:
-    """`results` are the domains and ops of its results, which a caller has from its own pass over them."""
+    """Returns the ops that a report names in any section.
+
+    `results` are the domains and ops of its results, which a caller has from its own pass over them.
+    """
     others = (report.determinism, report.fast_math, report.timings)
     named = {*results, *((entry.domain, entry.op) for entries in others for entry in entries)}
     return {(domain or report.domain or DEFAULT_DOMAIN, op) for domain, op in named if op}
 
 
 def ensure_ops(names: Collection[OpName]) -> dict[OpName, Op]:
+    """Returns the op of each name, adding those that the catalog lacks."""
     if not names:
         return {}
     domain_names = sorted({domain for domain, _ in names})
@@ -40,7 +44,10 @@ def ensure_ops(names: Collection[OpName]) -> dict[OpName, Op]:
 
 
 def warnings_about_ops(names: Collection[OpName], fate: str) -> Iterator[str]:
-    """Call it before the ops are added. In a curated domain it warns until an editor adopts the op."""
+    """Yields warnings about unknown and retired ops. `fate` says what becomes of an unknown one.
+
+    Call it before the ops are added. In a curated domain it warns until an editor adopts the op.
+    """
     named: dict[str, set[str]] = defaultdict(set)
     for domain, op in names:
         named[domain].add(op)
@@ -54,11 +61,11 @@ def warnings_about_ops(names: Collection[OpName], fate: str) -> Iterator[str]:
         if not (known[domain] or retired[domain]):
             yield f"The domain {domain} is not in the catalog ({fate})."
         spelling = {name.lower(): name for name in known[domain]}
-        strangers = [
+        unknown = [
             f"{op} (did you mean {spelling[op.lower()]}?)" if op.lower() in spelling else op
             for op in sorted(asked - known[domain] - retired[domain])
         ]
-        if strangers:
-            yield f"Not in the catalog of {domain} ({fate}): {some(strangers, _NAMES_IN_A_WARNING)}."
+        if unknown:
+            yield f"Not in the catalog of {domain} ({fate}): {some(unknown, _NAMES_IN_A_WARNING)}."
         if gone := sorted((asked & retired[domain]) - known[domain]):
             yield f"Retired from {domain}, and so not counted: {some(gone, _NAMES_IN_A_WARNING)}."

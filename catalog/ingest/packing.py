@@ -15,7 +15,10 @@ def pack_state(state: SuiteState, current: BranchState, ops: Mapping[OpName, Op]
 
 
 def pack_changes(state: SuiteState, changes: Changes, ops: Mapping[OpName, Op]) -> None:
-    """What is stored must reflect the state before these changes. A new state has nothing stored."""
+    """Applies the changes to what is stored, which must reflect the state before them.
+
+    A new state has nothing stored.
+    """
     stored = PackedCases.objects.filter(state=state).first()
     counts = Counter(unpack(bytes(stored.content)).counts() if stored else {})
     counts.subtract(_groups((before for before, _ in changes if before), ops))

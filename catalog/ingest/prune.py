@@ -9,13 +9,14 @@ from catalog.ingest.derive import lock_backend
 from catalog.ingest.reports import ReportReader
 from catalog.models import Backend, Job, Run, SuiteState
 from catalog.models.runs import RunQuerySet
-from catalog.rules.branch_state import after_run, evidence_in
+from catalog.rules.branch_state import BranchState, after_run, evidence_in
 
 _BATCH = 500
 
 
 @transaction.atomic
 def prune(backend: Backend, before: datetime, *, dry_run: bool = False) -> int:
+    """Deletes the backend's needless runs and finished jobs from before a date, and counts those runs."""
     backend = lock_backend(backend)
     shaping = Run.objects.shaping_the_matrix_of(backend)
     aside = backend.runs.filter(started_at__lt=before).exclude(pk__in=shaping.values("pk"))
@@ -29,7 +30,10 @@ def prune(backend: Backend, before: datetime, *, dry_run: bool = False) -> int:
 
 
 def _states_of_base_branches(backend: Backend) -> Iterator[int]:
-    """Back to a run that skipped nothing, since a gate holds a skipped case to its last result."""
+    """Yields the ids of the runs that a gate may need as a base.
+
+    They go back to a run that skipped nothing, since a gate holds a skipped case to its last result.
+    """
     bases = backend.runs.exclude(base_branch="").values("base_branch")
     settled: set[tuple[str, str, str]] = set()
     seen_skips: set[tuple[tuple[str, str, str], str]] = set()
@@ -52,12 +56,15 @@ def _states_of_base_branches(backend: Backend) -> Iterator[int]:
 
 
 def _retried_with_skips(runs: RunQuerySet) -> set[int]:
-    """A replaced attempt of these may have the last result of a case that is now skipped."""
+    """Returns the ids of the runs that were retried and skip some case.
+
+    A replaced attempt of these may have the last result of a case that is now skipped.
+    """
     return set(runs.filter(counts__has_key="skipped").retried().values_list("pk", flat=True))
 
 
 def _quiet_runs(state: SuiteState, before: datetime) -> Iterator[int]:
-    """Those that left every case as it was, so that a replay without them gives the same history."""
+    """Yields the ids of the runs that changed no case, so that a replay without them gives the same history."""
     if state.base_run is None:
         return
     in_history = {
@@ -67,15 +74,15 @@ def _quiet_runs(state: SuiteState, before: datetime) -> Iterator[int]:
     }
     runs = Run.objects.shaping_the_matrix_of(state.backend).filter(suite=state.suite, started_at__lt=before)
     needed = in_history | _retried_with_skips(runs)
-    reader, current, outcomes = ReportReader(), evidence_in([]), None
+    reader = ReportReader()
+    current: BranchState = {}
+    earlier_outcomes = None
     for run in runs.before(state.base_run):
         current = after_run(current, evidence_in(reader.current(run)), partial=run.partial)
-        earlier, outcomes = (
-            outcomes,
-            {
-                case: (each.domain, each.result.op, each.result.lowered, each.result.outcome)
-                for case, each in current.items()
-            },
-        )
-        if outcomes == earlier and run.pk not in needed:
+        outcomes = {
+            case: (evidence.domain, evidence.result.op, evidence.result.lowered, evidence.result.outcome)
+            for case, evidence in current.items()
+        }
+        if outcomes == earlier_outcomes and run.pk not in needed:
             yield run.pk
+        earlier_outcomes = outcomes

@@ -35,6 +35,8 @@ class Conflict(BadDocument):
 
 @dataclass(frozen=True)
 class UploadReceipt:
+    """What became of an upload."""
+
     run: Run
     changed: bool  # false for a repeat, and for an attempt that a higher one has overtaken
     warnings: list[str]
@@ -44,13 +46,17 @@ class UploadReceipt:
 
 @transaction.atomic
 def receive(received: ReceivedReport, sender: str = "", limited_to: Sequence[str] = ()) -> UploadReceipt:
-    """`limited_to` are the patterns of the backends that the sender's token is for, if it has a limit."""
+    """Stores a report in its run, and lets the matrix follow if that run shapes it.
+
+    `limited_to` are the patterns of the backends that the sender's token is for, if it has a limit.
+    """
     report = received.report
     backend = lock_backend(Backend.objects.get_or_create(slug=report.backend.slug)[0])
     run = _existing_run(backend, received) or _new_run(backend, report)
     earlier = dict(run.uploads.filter(shard=report.shard).values_list("attempt", "digest"))
+    overtaken = report.attempt < max(earlier, default=0)
     if earlier.get(report.attempt) == received.digest:
-        return UploadReceipt(run, changed=False, warnings=[], overtaken=report.attempt < max(earlier))
+        return UploadReceipt(run, changed=False, warnings=[], overtaken=overtaken)
     if report.attempt in earlier:
         raise Conflict(
             "attempt",
@@ -59,19 +65,11 @@ def receive(received: ReceivedReport, sender: str = "", limited_to: Sequence[str
         )
     _check_belongs(run, report)
 
-    overtaken = report.attempt < max(earlier, default=0)
     reader = ReportReader(received)
-    replaced = (
-        next((each for each in reader.current(run) if each.shard == report.shard), None) if earlier else None
-    )
-    Upload.objects.create(
-        run=run,
-        shard=report.shard,
-        attempt=report.attempt,
-        digest=received.digest,
-        sender=sender,
-        report=received.compressed,
-    )
+    replaced = None
+    if earlier:
+        replaced = next((stored for stored in reader.current(run) if stored.shard == report.shard), None)
+    _store_upload(run, received, sender)
     shards = reader.current(run)
     if not overtaken:
         _check_shards_are_disjoint(report, shards, is_retry=bool(earlier))
@@ -88,13 +86,31 @@ def receive(received: ReceivedReport, sender: str = "", limited_to: Sequence[str
     if overtaken:
         warnings = [f"Kept, but attempt {max(earlier)} of this shard has already replaced it."]
     if run.complete and run.on_default_branch:
-        ops = _ops_in(shards)
-        warnings += admit_ops(ops, limited_to)
-        guard = TypeGuard(backend, {domain for domain, _ in ops}, limited_to)
-        derive_from(run, reader)
-        warnings += guard.settle()
+        warnings += _update_matrix(backend, run, shards, reader, limited_to)
     mark_flaky_around(run, reader)
     return UploadReceipt(run, changed=not overtaken, warnings=warnings, overtaken=overtaken, leaving=leaving)
+
+
+def _store_upload(run: Run, received: ReceivedReport, sender: str) -> None:
+    Upload.objects.create(
+        run=run,
+        shard=received.report.shard,
+        attempt=received.report.attempt,
+        digest=received.digest,
+        sender=sender,
+        report=received.compressed,
+    )
+
+
+def _update_matrix(
+    backend: Backend, run: Run, shards: list[Report], reader: ReportReader, limited_to: Sequence[str]
+) -> list[str]:
+    """Derives the tables again, and returns warnings about the ops and types that are held back."""
+    ops = _ops_in(shards)
+    warnings = admit_ops(ops, limited_to)
+    guard = TypeGuard(backend, {domain for domain, _ in ops}, limited_to)
+    derive_from(run, reader)
+    return warnings + guard.settle()
 
 
 def _ops_in(shards: list[Report]) -> set[OpName]:
@@ -112,7 +128,7 @@ def _existing_run(backend: Backend, received: ReceivedReport) -> Run | None:
 
 
 def _shared_fields(report: Report) -> dict[str, Any]:
-    """What all the shards and attempts of a run must agree on."""
+    """Returns what all the shards and attempts of a run must agree on."""
     return {
         "shards": report.shards,
         "partial": report.partial,
@@ -141,17 +157,20 @@ def _check_belongs(run: Run, report: Report) -> None:
 
 
 def _check_shards_are_disjoint(report: Report, shards: list[Report], *, is_retry: bool) -> None:
-    """A retry may divide the cases anew, and then takes them over from shards of an earlier attempt.
+    """Refuses a report with a case that another shard has too, but for two exceptions.
 
-    A test module that skips itself, or cannot be imported, is in every shard with the same outcome.
+    A retry may divide the cases anew, and then takes them over from shards of an earlier attempt. And a test
+    module that skips itself, or cannot be imported, is in every shard with the same outcome.
     """
     others = [
-        each
-        for each in shards
-        if each.shard != report.shard and not (is_retry and each.attempt < report.attempt)
+        other
+        for other in shards
+        if other.shard != report.shard and not (is_retry and other.attempt < report.attempt)
     ]
-    seen = {result.case: (each.shard, result.outcome) for each in others for result in each.results}
-    for index, result in enumerate(report.results if seen else ()):
+    seen = {result.case: (other.shard, result.outcome) for other in others for result in other.results}
+    if not seen:
+        return
+    for index, result in enumerate(report.results):
         shard, outcome = seen.get(result.case, (None, None))
         if shard and (outcome != result.outcome or outcome == "pass"):
             problem = f"{result.case!r} is named twice; shard {shard} has it too."
@@ -159,6 +178,7 @@ def _check_shards_are_disjoint(report: Report, shards: list[Report], *, is_retry
 
 
 def _summarise(run: Run, report: Report, shards: list[Report]) -> None:
+    """Brings the run's own fields up to date with its shards, of which `report` has just come."""
     described = max(shards, key=lambda shard: shard.attempt).backend
     run.started_at = min(run.started_at, report.started_at or timezone.now())
     run.shards_in = len(shards)

@@ -12,10 +12,14 @@ from catalog.models import Backend, Run
 
 @transaction.atomic
 def withdraw(run: Run) -> None:
-    """The reports stay, as the record of what was withdrawn, and the key is free again."""
+    """Takes a run out of the matrix and its history.
+
+    The reports stay, as the record of what was withdrawn, and the key is free again.
+    """
     backend = lock_backend(run.backend)
     if backend.runs.standing().filter(pk=run.pk).update(withdrawn_at=timezone.now()):
-        run, reader = backend.runs.get(pk=run.pk), ReportReader()
+        run = backend.runs.get(pk=run.pk)
+        reader = ReportReader()
         if run.complete and run.on_default_branch:
             derive_from(run, reader)
         mark_flaky_around(run, reader)
@@ -23,6 +27,7 @@ def withdraw(run: Run) -> None:
 
 @transaction.atomic
 def rebuild(backend: Backend) -> None:
+    """Derives all of a backend's tables again, from its stored reports and its declaration."""
     backend = lock_backend(backend)
     backend.states.all().delete()
     for suite in sorted(set(backend.runs.values_list("suite", flat=True))):

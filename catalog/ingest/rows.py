@@ -20,7 +20,7 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 
 
 class _Facets(NamedTuple):
-    """As the database takes them."""
+    """The columns that `CaseResult` and `Tally` share, as the database takes them."""
 
     op_id: int | None
     version: int | None
@@ -41,7 +41,10 @@ _Row = tuple[_Facets, str, str, float | None, tuple[str, ...]]  # with its case,
 
 
 def storable(text: str) -> str:
-    """PostgreSQL refuses NUL, which native error messages may hold. The report keeps the original."""
+    """Returns the text without NUL, and not too long.
+
+    PostgreSQL refuses NUL, which native error messages may hold. The report keeps the original.
+    """
     shown = text.replace("\0", "␀")
     return shown if len(shown) <= MAX_TEXT else f"{shown[:MAX_TEXT]} […]"
 
@@ -51,7 +54,7 @@ def op_id_of(evidence: CaseEvidence, ops: Mapping[OpName, Op]) -> int | None:
 
 
 def write_state(state: SuiteState, current: BranchState, ops: Mapping[OpName, Op]) -> None:
-    """Whatever the rows are now."""
+    """Makes the rows match the state, whatever they are now."""
     wanted = _rows(current.values(), ops)
     stored = set(CaseResult.objects.filter(state=state).values_list("digest", flat=True))
     _replace_cases(
@@ -65,8 +68,9 @@ def write_state(state: SuiteState, current: BranchState, ops: Mapping[OpName, Op
 
 
 def write_changes(state: SuiteState, changes: Changes, ops: Mapping[OpName, Op]) -> None:
-    """The rows must reflect the state before these changes."""
-    gone, new = (_rows(filter(None, (change[side] for change in changes)), ops) for side in (0, 1))
+    """Applies the changes to the rows, which must reflect the state before them."""
+    gone = _rows((before for before, _ in changes if before), ops)
+    new = _rows((after for _, after in changes if after), ops)
     _replace_cases(state, gone.keys(), new)
     counts = Counter(facets for facets, *_ in new.values())
     counts.subtract(facets for facets, *_ in gone.values())
@@ -79,6 +83,7 @@ def write_changes(state: SuiteState, changes: Changes, ops: Mapping[OpName, Op])
 
 
 def write_observations(state: SuiteState, observed: Iterable[Observed], ops: Mapping[OpName, Op]) -> None:
+    """Replaces the state's observations of determinism and fast math."""
     classes, probes = [], []
     for entry, domain in observed:
         place = {"state": state, "op": ops[domain, entry.op] if entry.op else None, "case": entry.case or ""}
@@ -97,19 +102,14 @@ def write_observations(state: SuiteState, observed: Iterable[Observed], ops: Map
     FastMathObservation.objects.bulk_create(probes, _BATCH)
 
 
-def _rows(evidence: Iterable[CaseEvidence], ops: Mapping[OpName, Op]) -> dict[int, _Row]:
-    """By their digests."""
-    rows = (
-        (
-            _facets(each, ops),
-            each.result.case,
-            each.result.message or "",
-            each.result.ulps,
-            each.result.features,
-        )
-        for each in evidence
-    )
-    return {_hash(row): row for row in rows}
+def _rows(cases: Iterable[CaseEvidence], ops: Mapping[OpName, Op]) -> dict[int, _Row]:
+    """Returns each case's row, by the row's digest."""
+    rows = {}
+    for evidence in cases:
+        result = evidence.result
+        row = (_facets(evidence, ops), result.case, result.message or "", result.ulps, result.features)
+        rows[_hash(row)] = row
+    return rows
 
 
 def _facets(evidence: CaseEvidence, ops: Mapping[OpName, Op]) -> _Facets:
@@ -149,7 +149,7 @@ def _replace_tallies(
     _insert(
         Tally,
         ("count",),
-        [(key, digest, *each, counts[each]) for digest, each in new.items() if counts[each]],
+        [(key, digest, *facets, counts[facets]) for digest, facets in new.items() if counts[facets]],
     )
 
 
@@ -161,15 +161,16 @@ def _hash(content: object) -> int:
 def _batches(
     model: type[CaseResult | Tally], state: SuiteState, digests: Collection[int]
 ) -> Iterator[QuerySet[Any]]:
+    """Yields the state's rows that have these digests, in batches that fit a query."""
     rows = model.objects.filter(state=state)
     if len(digests) <= _BATCH:
-        yield from [rows.filter(digest__in=list(digests))] * bool(digests)
+        if digests:
+            yield rows.filter(digest__in=list(digests))
         return
     # No index has the digest, so one pass finds the rows for all the batches.
     keys = [key for key, digest in rows.values_list("pk", "digest") if digest in digests]
-    yield from (
-        model.objects.filter(pk__in=keys[start : start + _BATCH]) for start in range(0, len(keys), _BATCH)
-    )
+    for start in range(0, len(keys), _BATCH):
+        yield model.objects.filter(pk__in=keys[start : start + _BATCH])
 
 
 def _delete(model: type[CaseResult | Tally], state: SuiteState, digests: Collection[int]) -> None:
@@ -180,7 +181,10 @@ def _delete(model: type[CaseResult | Tally], state: SuiteState, digests: Collect
 def _insert(
     model: type[CaseResult | Tally], own_columns: Sequence[str], rows: Sequence[tuple[Any, ...]]
 ) -> None:
-    """Several times as fast as `bulk_create`, which makes and prepares an object for each row."""
+    """Inserts the rows with plain SQL.
+
+    That is several times as fast as `bulk_create`, which makes and prepares an object for each row.
+    """
     quote = connection.ops.quote_name
     columns = list(map(quote, ("state_id", "digest", *_Facets._fields, *own_columns)))
     target = f"{quote(model._meta.db_table)} ({', '.join(columns)})"

@@ -37,7 +37,7 @@ def admit_ops(names: Collection[OpName], limited_to: Sequence[str]) -> list[str]
 
 
 def domains_of_others(limited_to: Sequence[str]) -> set[str]:
-    """Those in which a backend outside the limit has results or claims."""
+    """Returns the domains in which a backend outside the limit has results or claims."""
     others = [
         backend
         for backend in Backend.objects.all()

@@ -21,7 +21,10 @@ class OpType(NamedTuple):
 
 
 class TypeGuard:
-    """Make it before a backend's new results are derived, and call `settle` after."""
+    """Holds back the types that one upload adds.
+
+    Make it before a backend's new results are derived, and call `settle` after.
+    """
 
     def __init__(self, backend: Backend, domains: Collection[str], limited_to: Sequence[str]) -> None:
         self._backend, self._limited_to = backend, limited_to
@@ -35,13 +38,13 @@ class TypeGuard:
         HeldBackType.objects.filter(backend=self._backend, op__domain__name__in=self._free).delete()
         new = self._own_types() - self._not_new
         HeldBackType.objects.bulk_create(
-            (HeldBackType(backend=self._backend, op_id=each.op_id, dtype=each.dtype) for each in new),
+            (HeldBackType(backend=self._backend, op_id=pair.op_id, dtype=pair.dtype) for pair in new),
             ignore_conflicts=True,
         )
         waiting = self._own_types(tried_only=True) - self._counted_types()
         if not waiting:
             return []
-        names = sorted(f"{each.op_name} in {each.dtype or 'no type'}" for each in waiting)
+        names = sorted(f"{pair.op_name} in {pair.dtype or 'no type'}" for pair in waiting)
         return [
             f"This token is only for {', '.join(self._limited_to)}, and other backends share the domain, so "
             f"these types count in no score until an editor adopts their ops: {some(names)}."
@@ -58,7 +61,10 @@ class TypeGuard:
         return self._named_by(Tally.objects.exclude(outcome="skipped").exclude(Exists(held_back)))
 
     def _named_by(self, tallies: QuerySet[Tally]) -> set[OpType]:
-        """In the shared domains, for ops that list no types. A backend without a typed case names none."""
+        """Returns the types that the tallies name in the shared domains, for ops that list none.
+
+        A backend without a typed case names none.
+        """
         named: set[OpType] = set()
         for domain in self._shared:
             in_domain = tallies.filter(op__domain__name=domain, lowered=False)

@@ -23,7 +23,7 @@ def did_you_mean(misspelt: dict[str, str]) -> str:
 
 
 def _needs_of(domain: Domain) -> DomainDocument:
-    """The parts of the domain's document that name capabilities and extensions."""
+    """Returns the parts of the domain's document that name capabilities and extensions."""
     ops = Op.objects.current().filter(domain=domain).defer("description")
     return DomainDocument(
         capabilities=[capability.as_entry() for capability in domain.capabilities.all()],

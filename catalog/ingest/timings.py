@@ -33,6 +33,7 @@ def record_timings(state: SuiteState, run: Run, reports: Sequence[Report], ops: 
 
 
 def mark_current(state: SuiteState, run_by_case: Mapping[str, int]) -> None:
+    """Marks, for each case, the point of the given run as the current one."""
     state.timings.filter(is_current=True).update(is_current=False)
     points = state.timings.filter(run__in=set(run_by_case.values())).values_list("pk", "case", "run")
     keys = [key for key, case, run in points if run_by_case.get(case) == run]

@@ -22,7 +22,7 @@ def record_turns(
     outcomes: Mapping[int, int],
     signs: Mapping[int, list[SignChange]],
 ) -> None:
-    """The mappings go by the op's id."""
+    """Adds a turn for each op whose outcomes or signs the run changed. The mappings go by the op's id."""
     OpTurn.objects.bulk_create(
         OpTurn(state=state, run=run, op_id=op, outcomes=outcomes.get(op, 0), signs=signs.get(op, []))
         for op in sorted({*outcomes_before, *outcomes})
@@ -33,7 +33,7 @@ def record_turns(
 def sign_changes(
     current: BranchState, changes: Changes, ops: Mapping[OpName, Op]
 ) -> dict[int, list[SignChange]]:
-    """By the op's id. `changes` led to `current`."""
+    """Returns, by an op's id, the types and versions whose signs have changed. `changes` led to `current`."""
     op_ids = {name: op.pk for name, op in ops.items()}
     gone = _count_signs((before for before, _ in changes if before), op_ids)
     new = _count_signs((after for _, after in changes if after), op_ids)
@@ -52,6 +52,7 @@ def sign_changes(
 def _cases_of(
     pairs: set[tuple[int, str]], current: BranchState, op_ids: Mapping[OpName, int]
 ) -> list[CaseEvidence]:
+    """Returns the cases of these pairs, each of which is an op's id and a type."""
     names = defaultdict(list)  # an op may have several
     for (_, name), op in op_ids.items():
         names[op].append(name)

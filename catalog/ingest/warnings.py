@@ -17,7 +17,7 @@ from runners.documents import DEFAULT_DOMAIN, FAILURES, Report
 
 
 def leaving_cases(run: Run, shards: list[Report]) -> list[str]:
-    """Those that the matrix has now and will lose to this run. Call it before the matrix follows the run."""
+    """Returns the cases that the matrix will lose to this run. Call it before the matrix follows the run."""
     if run.partial or not run.complete or not run.on_default_branch or _newer_complete_run(run):
         return []
     replaced = _shown_cases(run).filter(Q(partial_run=None) | Q(partial_run__started_at__lte=run.started_at))
@@ -26,11 +26,15 @@ def leaving_cases(run: Run, shards: list[Report]) -> list[str]:
 
 
 def warnings_about_run(run: Run, shards: list[Report], leaving: list[str]) -> Iterator[str]:
-    """Call it before the matrix follows the run."""
+    """Yields warnings about the run's shards, branch and effect.
+
+    Call it before the matrix follows the run.
+    """
     if not run.complete:
         absent = sorted(set(range(1, run.shards + 1)) - {shard.shard for shard in shards})
         yield f"{run.shards_in} of {run.shards} shards are in. The run counts after shard {some(absent)}."
-    if len(versions := {shard.backend.version or "none" for shard in shards}) > 1:
+    versions = {shard.backend.version or "none" for shard in shards}
+    if len(versions) > 1:
         yield f"Its shards ran on different versions of the backend: {', '.join(sorted(versions))}."
     if not run.on_default_branch:
         yield from _warnings_about_branch(run)
@@ -80,6 +84,7 @@ def _warnings_about_skips(run: Run, shards: list[Report]) -> Iterator[str]:
 
 
 def warnings_about_retry(replaced: Report, report: Report) -> Iterator[str]:
+    """Yields warnings if a higher attempt looks like another job of the pipeline, and not a retry."""
     advice = "If that was another job of this pipeline, give each a shard, a suite or a key of its own."
     lost = {result.case for result in replaced.results} - {result.case for result in report.results}
     if report.shards == 1 and lost:
@@ -97,19 +102,27 @@ def warnings_about_retry(replaced: Report, report: Report) -> Iterator[str]:
 
 
 def warnings_about_names(run: Run, report: Report) -> Iterator[str]:
-    """Call it before the ops are added."""
+    """Yields warnings about ops, types and versions that the catalog lacks.
+
+    Call it before the ops are added.
+    """
     if not run.on_default_branch:
         fate = "not added, because this run is not on the default branch"
+    elif run.complete:
+        fate = "added and marked as such"
     else:
-        fate = "added and marked as such" + ("" if run.complete else " once the run is complete")
+        fate = "added and marked as such once the run is complete"
     distinct = set(map(attrgetter("domain", "op", "version", "dtype"), report.results))
-    yield from warnings_about_ops(named_ops(report, (each[:2] for each in distinct)), fate)
+    yield from warnings_about_ops(named_ops(report, ((domain, op) for domain, op, *_ in distinct)), fate)
     usual = report.domain or DEFAULT_DOMAIN
     yield from _warnings_about_facets({(domain or usual, *rest) for domain, *rest in distinct})
 
 
 def _warnings_about_facets(tried: set[tuple[Any, ...]]) -> Iterator[str]:
-    """A type or a version that the catalog lacks makes evidence that the filters miss."""
+    """Warns of each type or version that the catalog lacks, whose evidence the filters would miss.
+
+    `tried` has the domain, op, version and type of each case.
+    """
     ops = Op.objects.filter(domain__name__in={domain for domain, *_ in tried})
     versions: dict[tuple[str, str | None], set[int]] = defaultdict(set)
     allowed: dict[str, set[str]] = defaultdict(set)
@@ -119,7 +132,7 @@ def _warnings_about_facets(tried: set[tuple[Any, ...]]) -> Iterator[str]:
         versions[domain, op].add(since)
         allowed[domain].update(dtypes)
     odd_types = {
-        f"{dtype} (did you mean {meant}?)" if (meant := canonical_dtype(dtype)) in allowed[domain] else dtype
+        _with_type_meant(dtype, allowed[domain])
         for domain, _, _, dtype in tried
         if dtype and allowed[domain] and dtype not in allowed[domain]
     }
@@ -135,3 +148,8 @@ def _warnings_about_facets(tried: set[tuple[Any, ...]]) -> Iterator[str]:
             f"Op versions that the catalog lacks: {some(sorted(odd_versions))}. `version` is the opset that "
             "introduced that form of the op; the model's own goes in `opset`."
         )
+
+
+def _with_type_meant(dtype: str, allowed: set[str]) -> str:
+    meant = canonical_dtype(dtype)
+    return f"{dtype} (did you mean {meant}?)" if meant in allowed else dtype

@@ -1,3 +1,5 @@
+"""The tables, one file a subject."""
+
 from catalog.models.backends import Backend
 from catalog.models.contracts import ContractEdit, OpContract
 from catalog.models.declarations import StoredDeclaration

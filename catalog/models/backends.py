@@ -1,3 +1,5 @@
+"""The table of backends."""
+
 from typing import Self
 
 from django.db import models
@@ -14,6 +16,8 @@ class BackendQuerySet(models.QuerySet["Backend"]):
 
 
 class Backend(models.Model):
+    """One column of the matrix: a runtime on a kind of device."""
+
     slug = models.CharField(max_length=MAX_SLUG, unique=True)
     default_branch = models.CharField(
         max_length=200, blank=True, help_text="The branch that the matrix shows. Empty means main or master."

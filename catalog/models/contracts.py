@@ -1,3 +1,5 @@
+"""The history of contracts, and the admin's view of an op as its contract."""
+
 import msgspec
 from django.db import models
 

@@ -1,3 +1,5 @@
+"""The table of backends' declarations."""
+
 from django.db import models
 
 from catalog.models.backends import Backend

@@ -9,6 +9,8 @@ from catalog.models.runs import Run
 
 
 class SuiteState(models.Model):
+    """One suite on one backend. Every other derived row belongs to one of these."""
+
     backend = models.ForeignKey(Backend, models.CASCADE, related_name="states")
     suite = models.CharField(max_length=200)
     base_run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="+")  # None: partial runs only
@@ -41,15 +43,16 @@ class Facets(models.Model):
     reason = models.CharField(max_length=20, blank=True)
     # None means the state's base run, so that a new base run rewrites only what changed.
     partial_run = models.ForeignKey(Run, models.DO_NOTHING, null=True, db_index=False, related_name="+")
-    digest = (
-        models.BigIntegerField()
-    )  # of the rest but a count, to find the changed rows without reading them
+    # Of the other fields but a count, to find the changed rows without reading them.
+    digest = models.BigIntegerField()
 
     class Meta:
         abstract = True
 
 
 class CaseResult(Facets):
+    """The current result of one case."""
+
     case = models.CharField(max_length=1000)
     message = models.TextField(blank=True)
     ulps = models.FloatField(null=True)
@@ -60,6 +63,8 @@ class CaseResult(Facets):
 
 
 class Tally(Facets):
+    """How many current cases have the same facets."""
+
     count = models.PositiveIntegerField()
 
     def __str__(self) -> str:
@@ -77,6 +82,8 @@ class PackedCases(models.Model):
 
 
 class Observation(models.Model):
+    """A current entry of a report's determinism or fast-math section."""
+
     state = models.ForeignKey(SuiteState, models.CASCADE, related_name="+")
     op = models.ForeignKey(Op, models.PROTECT, null=True, related_name="+")
     case = models.CharField(max_length=1000, blank=True)
@@ -91,6 +98,8 @@ class Observation(models.Model):
 
 
 class DeterminismObservation(Observation):
+    """How well an op's results repeated."""
+
     observed_class = models.CharField(max_length=40)
     version = models.PositiveIntegerField(null=True)
     dtype = models.CharField(max_length=200, blank=True)
@@ -98,12 +107,14 @@ class DeterminismObservation(Observation):
 
 
 class FastMathObservation(Observation):
+    """Whether one relaxation of floating-point arithmetic was seen."""
+
     flag = models.CharField(max_length=40)
     observed = models.BooleanField()
 
 
 class TimingPoint(models.Model):
-    """One case in one run. Times are seconds."""
+    """The time of one case in one run, in seconds."""
 
     state = models.ForeignKey(SuiteState, models.CASCADE, related_name="timings", db_index=False)
     run = models.ForeignKey(Run, models.PROTECT, related_name="+")
@@ -133,6 +144,8 @@ class TimingPoint(models.Model):
 
 
 class OutcomeChange(models.Model):
+    """A case whose outcome a run changed."""
+
     state = models.ForeignKey(SuiteState, models.CASCADE, related_name="changes")
     run = models.ForeignKey(Run, models.PROTECT, related_name="changes")
     op = models.ForeignKey(Op, models.PROTECT, null=True, related_name="changes")

@@ -1,3 +1,5 @@
+"""The tables of domains, with their capabilities and floors."""
+
 from django.core.validators import MaxValueValidator
 from django.db import models
 from django.urls import reverse
@@ -6,6 +8,8 @@ from catalog.formats.domain import DomainCapability
 
 
 class Domain(models.Model):
+    """A set of ops, such as `ai.onnx` or a team's own."""
+
     class Source(models.TextChoices):
         ONNX = "onnx", "The onnx package"
         IMPORT = "import", "An imported grammar"
@@ -29,6 +33,8 @@ class Domain(models.Model):
 
 
 class Capability(models.Model):
+    """A feature that a target may have, and that an op or a type may need."""
+
     domain = models.ForeignKey(Domain, models.CASCADE, related_name="capabilities")
     name = models.CharField(max_length=200)
     implies = models.JSONField(default=list, blank=True)
@@ -54,6 +60,8 @@ class Capability(models.Model):
 
 
 class Floor(models.Model):
+    """A list of primitive ops that backends must have."""
+
     domain = models.ForeignKey(Domain, models.CASCADE, related_name="floors")
     name = models.CharField(max_length=200)
     version = models.PositiveIntegerField(

@@ -1,3 +1,5 @@
+"""The table of known issues, and which cases each covers."""
+
 from functools import cached_property
 from typing import Self
 
@@ -55,7 +57,10 @@ class KnownIssue(models.Model):
 
     @property
     def covers_everything(self) -> bool:
-        """Most servers have results in one domain only, so naming ONNX's narrows nothing."""
+        """True if it names no case in particular.
+
+        Most servers have results in one domain only, so naming ONNX's narrows nothing.
+        """
         domain = "*" if matches(self.domain, DEFAULT_DOMAIN) else self.domain
         patterns = (self.backend, domain, self.op, self.case)
         return not self.exact_cases and all(set(pattern) == {"*"} for pattern in patterns)
@@ -66,7 +71,7 @@ class KnownIssue(models.Model):
             raise ValidationError({"case": problem})
 
     def twins(self) -> list["KnownIssue"]:
-        """The other issues in force that name the same cases."""
+        """Returns the other issues in force that name the same cases."""
         patterns = {name: getattr(self, name) for name in ("backend", "domain", "op", "case", "literal")}
         alike = KnownIssue.objects.in_force().filter(**patterns).exclude(pk=self.pk)
         return [other for other in alike if other._exact_places == self._exact_places]
@@ -77,8 +82,15 @@ class KnownIssue(models.Model):
         return self._matches(slug, domain, op or "", case)
 
     def names_cell(self, slug: str, domain: str, op: str) -> bool:
-        """One that goes by cases' names alone shows on those cases, and not on every cell."""
-        names_op = op in self.exact_ops if self.exact_cases else self.op != "*" or self.case == "*"
+        """True if this cell should show the issue.
+
+        One that goes by cases' names alone shows on those cases, and not on every cell.
+        """
+        if self.exact_cases:
+            names_op = op in self.exact_ops
+        else:
+            goes_by_case_alone = self.op == "*" and self.case != "*"
+            names_op = not goes_by_case_alone
         return names_op and self._matches(slug, domain, op, self.case)
 
     @cached_property

@@ -1,3 +1,5 @@
+"""The tables of ops and their versions."""
+
 from collections.abc import Collection
 from typing import Self
 
@@ -13,25 +15,31 @@ UNCATEGORISED = "Uncategorised"
 
 
 def _one_of(field: str) -> "models.CharField[str, str]":
-    return models.CharField(max_length=40, blank=True, choices=[(each, each) for each in CHOICES[field]])
+    return models.CharField(
+        max_length=40, blank=True, choices=[(choice, choice) for choice in CHOICES[field]]
+    )
 
 
 class OpQuerySet(models.QuerySet["Op"]):
     def listed(self) -> Self:
-        """An op that an upload added, or a retired one, is listed while a run or a declaration names it."""
-        named = (
-            Op.objects.filter(**{f"{link}__isnull": False}).values("pk") for link in ("mentions", "declarers")
-        )
+        """Returns the ops that pages list.
+
+        An op that an upload added, or a retired one, is listed while a run or a declaration names it.
+        """
         settled = models.Q(added_by_upload=False, retired=False)
-        return self.filter(models.Q(settled, *(models.Q(pk__in=each) for each in named), _connector="OR"))
+        mentioned = models.Q(pk__in=Op.objects.filter(mentions__isnull=False).values("pk"))
+        declared = models.Q(pk__in=Op.objects.filter(declarers__isnull=False).values("pk"))
+        return self.filter(settled | mentioned | declared)
 
     def current(self) -> Self:
-        """The ops of their domains' documents."""
+        """Returns the ops of their domains' documents: listed, not retired, and not awaiting adoption."""
         is_guarded = models.Q(domain__curated=True) | models.Q(held_back=True)
         return self.listed().filter(retired=False).exclude(is_guarded, added_by_upload=True)
 
 
 class Op(models.Model):
+    """One op of a domain, with its contract."""
+
     domain = models.ForeignKey(Domain, models.PROTECT, related_name="ops")
     name = models.CharField(max_length=200)
     aliases = models.JSONField(default=list, blank=True)
@@ -69,7 +77,7 @@ class Op(models.Model):
 
     @property
     def counted(self) -> bool:
-        """Whether it is in the denominator of a backend's coverage."""
+        """True if it is in the denominator of a backend's coverage."""
         return not (self.awaits_adoption or self.marker or self.retired)
 
     @property
@@ -91,6 +99,8 @@ class Op(models.Model):
 
 
 class OpVersion(models.Model):
+    """An op as one opset introduced it, with the types that it takes."""
+
     op = models.ForeignKey(Op, models.CASCADE, related_name="versions")
     since = models.PositiveIntegerField(help_text="The opset that introduced this form of the op.")
     deprecated = models.BooleanField(default=False)
@@ -122,7 +132,10 @@ class HeldBackType(models.Model):
 
 
 def ops_by_name(ops: Collection[Op]) -> dict[tuple[str, str], Op]:
-    """By domain and name. An alias outranks an op of that name, which was merged into another, or renamed."""
+    """Returns the op that each domain and name means.
+
+    An alias outranks an op of that name, which was merged into another, or renamed.
+    """
     former = {(op.domain.name, alias): op for op in ops if op.retired for alias in op.aliases}
     aliases = {(op.domain.name, alias): op for op in ops if not op.retired for alias in op.aliases}
     return former | {(op.domain.name, op.name): op for op in ops} | aliases

@@ -1,4 +1,4 @@
-"""The record. Every other table about results is derived from these two."""
+"""Runs and their uploads. They are the record, and every other table about results is derived from them."""
 
 from collections.abc import Iterator
 from typing import Self
@@ -18,23 +18,27 @@ WITHOUT_PIPELINE = models.Q(key="") | models.Q(key__regex=LONE_UPLOAD_KEY.patter
 
 class RunQuerySet(models.QuerySet["Run"]):
     def standing(self) -> Self:
+        """Returns the runs that are not withdrawn."""
         return self.filter(withdrawn_at=None)
 
     def shaping_the_matrix_of(self, backend: Backend) -> Self:
-        """Oldest first. Of two runs that started at the same instant, the later upload is the newer."""
+        """Returns the default branch's runs that have every shard, oldest first.
+
+        Of two runs that started at the same instant, the later upload is the newer.
+        """
         return self.with_every_shard().of_branch(backend).order_by("started_at", "pk")
 
     def with_every_shard(self) -> Self:
         return self.filter(shards_in=models.F("shards"))
 
     def of_branch(self, backend: Backend, branch: str = "") -> Self:
-        """The standing runs of the branch itself, by default the default one. A pull request's is none."""
+        """Returns the standing runs of a branch, by default the default one, without pull requests."""
         usual = default_branches(backend.default_branch)
         names = usual if branch in usual else [branch]
         return self.standing().filter(backend=backend, branch__in=names, base_branch="")
 
     def of_the_same_branch(self, run: "Run") -> Self:
-        """For a pull request's run, those of that pull request."""
+        """Returns the standing runs of the run's branch, or of its pull request if it is one."""
         if not run.base_branch:
             return self.of_branch(run.backend, run.branch)
         return self.standing().filter(backend=run.backend, branch=run.branch, base_branch=run.base_branch)
@@ -59,6 +63,8 @@ class RunQuerySet(models.QuerySet["Run"]):
 
 
 class Run(models.Model):
+    """One suite on one backend at one revision."""
+
     backend = models.ForeignKey(Backend, models.PROTECT, related_name="runs")
     suite = models.CharField(max_length=200)
     key = models.CharField(max_length=200, blank=True)
@@ -126,6 +132,7 @@ class Run(models.Model):
 
     @property
     def complete(self) -> bool:
+        """True once every shard is in. A partial run can be complete in this sense."""
         return self.shards_in == self.shards
 
     @property
@@ -148,21 +155,27 @@ class Run(models.Model):
 
     @property
     def gate_url(self) -> str:
-        """Its comparison with its base. There, a number alone would mean a backend with that slug."""
+        """The address of its comparison with its base.
+
+        There, a number alone would mean a backend with that slug.
+        """
         is_taken = Backend.objects.filter(slug=str(self.pk)).exists()
         return reverse("compare", query={"head": str(self) if is_taken else self.pk})
 
     def compressed_reports(self) -> list[bytes]:
-        """Each shard's highest attempt, in the shards' order."""
+        """Returns each shard's highest attempt, in the shards' order."""
         highest = dict(self.uploads.order_by("shard", "attempt").values_list("shard", "report"))
         return [bytes(report) for report in highest.values()]
 
     def reports(self) -> list[Report]:
-        """The lowest attempt first, so that where a retry divided the cases anew, the later result wins."""
+        """Returns each shard's highest attempt, decoded.
+
+        The lowest attempt is first, so that where a retry divided the cases anew, the later result wins.
+        """
         return sorted(map(stored_report, self.compressed_reports()), key=lambda report: report.attempt)
 
     def replaced_reports(self) -> Iterator[Report]:
-        """Yields those that a higher attempt of their shard has replaced, the latest first."""
+        """Yields the reports that a higher attempt of their shard has replaced, the latest first."""
         seen_shards = set()
         for upload in self.uploads.defer("report").order_by("-attempt", "shard"):
             if upload.shard in seen_shards:

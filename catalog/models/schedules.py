@@ -1,3 +1,5 @@
+"""The table of schedules."""
+
 from datetime import datetime, time
 
 from django.db import models
@@ -11,6 +13,8 @@ def _every_day() -> list[int]:
 
 
 class Schedule(models.Model):
+    """Queues jobs at a time of day, on some days of the week."""
+
     name = models.CharField(max_length=200, unique=True)
     enabled = models.BooleanField(default=True)
     at = models.TimeField("time of day", default=time(2), help_text="In UTC.")

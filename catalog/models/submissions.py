@@ -1,3 +1,5 @@
+"""The table by which a form that is sent twice is carried out once."""
+
 from django.db import models
 
 

@@ -1,3 +1,5 @@
+"""The table of API tokens."""
+
 import hashlib
 import secrets
 from datetime import timedelta
@@ -13,13 +15,13 @@ _USE_PRECISION = timedelta(minutes=1)  # so that not every request is a write
 
 
 def _digest(secret: str) -> str:
-    """A fast hash is enough: unlike a password, 256 random bits cannot be guessed."""
+    """Hashes a secret. A fast hash is enough: unlike a password, 256 random bits cannot be guessed."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
 class TokenQuerySet(models.QuerySet["Token"]):
     def valid(self) -> Self:
-        """Neither revoked nor expired."""
+        """Returns the tokens that are neither revoked nor expired."""
         return self.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
 
     def with_secret(self, secret: str) -> "Token | None":
@@ -30,6 +32,8 @@ class TokenQuerySet(models.QuerySet["Token"]):
 
 
 class Token(models.Model):
+    """An API token, with its scopes and the backends that it is for. Only its secret's hash is stored."""
+
     name = models.CharField(max_length=200)
     scopes = models.JSONField(default=list)
     backends = models.JSONField(default=list, blank=True)
@@ -53,6 +57,7 @@ class Token(models.Model):
 
     @property
     def is_use_noted(self) -> bool:
+        """True if `last_used_at` is recent enough to leave as it is."""
         return self.last_used_at is not None and timezone.now() - self.last_used_at <= _USE_PRECISION
 
     def note_use(self) -> None:

@@ -1,3 +1,5 @@
+"""The table of watched models."""
+
 from functools import cached_property
 
 from django.db import models
@@ -32,5 +34,5 @@ class WatchedModel(models.Model):
 
     @cached_property
     def structure(self) -> Structure | None:
-        """None if this release cannot read it."""
+        """Its needs, or None if this release cannot read them."""
         return read_stored_needs(self.document)

@@ -1,4 +1,4 @@
-"""ONNX's schemas have no category, and its source folders put 70 ops under "math"."""
+"""Gives each ONNX op a category. Its schemas have none, and its source folders put 70 ops under "math"."""
 
 from pathlib import PureWindowsPath
 

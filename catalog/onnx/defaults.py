@@ -28,7 +28,10 @@ def default_contracts() -> dict[tuple[str, str], Contract]:
 
 
 def load_default_contracts() -> None:
-    """An edited contract is never overwritten, even if the edit unset every field."""
+    """Gives ONNX's ops their default contracts.
+
+    An edited contract is never overwritten, even if the edit unset every field.
+    """
     lock_domains(Domain.objects.filter(source=Domain.Source.ONNX).values_list("pk", flat=True))
     defaults = default_contracts()
     ops = Op.objects.filter(domain__source=Domain.Source.ONNX, added_by_upload=False).select_related("domain")

@@ -22,7 +22,7 @@ _SUFFIXES = {
 
 @transaction.atomic
 def load_onnx_catalog(schemas: Iterable[defs.OpSchema] | None = None) -> int:
-    """Returns how many op versions are new."""
+    """Adds or refreshes every schema's op and version, and returns how many versions are new."""
     ordered = sorted(schemas or defs.get_all_schemas_with_history(), key=lambda schema: schema.since_version)
     newest = {(schema.domain, schema.name): schema for schema in ordered}
     domains = {
@@ -62,8 +62,8 @@ def _version(op: Op, schema: defs.OpSchema) -> OpVersion:
         deprecated=schema.deprecated,
         dtypes=sorted(map(type_name, leading_parameters(schema)[0].types)),
         types={
-            each.type_param_str: sorted(map(type_name, each.allowed_type_strs))
-            for each in schema.type_constraints
+            constraint.type_param_str: sorted(map(type_name, constraint.allowed_type_strs))
+            for constraint in schema.type_constraints
         },
         signature=f"({_parameters(schema.inputs)}) → {_parameters(schema.outputs)}",
         documentation=_RELATIVE_LINK.sub(f"]({_DOCS}", textwrap.dedent(schema.doc or "").strip()),

@@ -49,11 +49,15 @@ class Word:
 
 @dataclass(frozen=True)
 class Text:
+    """A condition without a prefix, such as `conv`."""
+
     word: Word
 
 
 @dataclass(frozen=True)
 class Field:
+    """A condition with a prefix, such as `type:float16`."""
+
     prefix: Word
     value: Word
 
@@ -82,6 +86,8 @@ Condition: TypeAlias = Text | Field | Not | And | Or
 
 @dataclass(frozen=True)
 class Query:
+    """A parsed query, with the terms that choose cases set apart from those that test an op."""
+
     conditions: Sequence[Condition] = ()  # all must hold
     settings: Sequence[Field] = ()
 
@@ -96,6 +102,7 @@ class QueryMistake(BadDocument):
 
 
 def parse_query(source: str) -> Query:
+    """Returns the query that the text spells, or raises QueryMistake."""
     if not source.replace(",", "").strip():
         return Query()
     try:
@@ -117,6 +124,7 @@ def parse_query(source: str) -> Query:
 
 
 def leaves(condition: Condition) -> Iterator[Text | Field]:
+    """Yields the texts and fields in a condition, from left to right."""
     if isinstance(condition, Text | Field):
         yield condition
     for operand in _operands(condition):
@@ -124,12 +132,12 @@ def leaves(condition: Condition) -> Iterator[Text | Field]:
 
 
 def as_value(text: str) -> str:
-    """Quoted if it must be, to stand after a prefix or as text."""
+    """Returns the text, quoted if it must be to stand in a query."""
     return text if re.fullmatch(r'[^\s(),":]+', text) and text.lower() not in _KEYWORDS else f'"{text}"'
 
 
 def as_source(condition: Condition) -> str:
-    """Text that parses to the condition."""
+    """Returns text that parses to the condition."""
     if isinstance(condition, Text):
         return as_value(condition.word.text)
     if isinstance(condition, Field):
@@ -147,6 +155,7 @@ def _operands(condition: Condition) -> Sequence[Condition]:
 
 
 def _conjuncts(condition: Condition) -> Iterator[Condition]:
+    """Yields the parts that must all hold, with nested `and`s flattened."""
     if isinstance(condition, And):
         for operand in condition.operands:
             yield from _conjuncts(operand)
@@ -173,7 +182,10 @@ def _refuse_settings_within(condition: Condition) -> None:
 
 
 def _misplaced(token: Token, expected: set[str]) -> QueryMistake:
-    """At the end of the query, the token has the place of the last one."""
+    """Explains a token that the grammar does not allow.
+
+    At the end of the query, the token has the place of the last one.
+    """
     word = _word(token)
     if token.type != "$END":
         hint = " To search for it, put it in quotes." if token.lower() in _KEYWORDS else ""
@@ -206,6 +218,8 @@ class _Keywords(PostLex):
 
 
 class _Conditions(Transformer[Token, Condition]):
+    """Builds the conditions. Each method is named after a rule of the grammar."""
+
     def either(self, operands: list[Condition]) -> Condition:
         return Or(operands)
 
@@ -219,7 +233,7 @@ class _Conditions(Transformer[Token, Condition]):
         return Text(_word(tokens[0]))
 
     def field(self, tokens: list[Token]) -> Condition:
-        """`any:buggy,broken` is `any:buggy or any:broken`."""
+        """Reads a prefix with its values. `any:buggy,broken` is `any:buggy or any:broken`."""
         (token,) = tokens
         name, _, listed = token.partition(":")
         start = token.start_pos or 0

@@ -29,6 +29,8 @@ class Availability(Struct, frozen=True, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class TargetNeed:
+    """One thing that an op or a type needs of a target, such as a version or a capability."""
+
     kind: Literal[
         "min_version", "max_version", "capability", "extension", "reserved", "type", "deprecated", "gap"
     ]
@@ -38,12 +40,12 @@ class TargetNeed:
 
     def __str__(self) -> str:
         members = " or ".join(self.any_of)
+        or_in_core = f", or version {self.version}" if self.version else ""
         return {
             "min_version": f"version {self.version} or later",
             "max_version": f"version {self.version} or earlier",
             "capability": f"the capability {members}",
-            "extension": f"the extension {members}"
-            + (f", or version {self.version}" if self.version else ""),
+            "extension": f"the extension {members}{or_in_core}",
             "reserved": "a version or an extension that provides it, and none does",
             "type": f"a type that the op takes: {', '.join(self.any_of)}",
             "deprecated": "a version that does not deprecate it, and each does",
@@ -68,30 +70,33 @@ class TargetNeed:
 
 
 def op_needs(availability: Availability, required: Iterable[str], vocabulary: Vocabulary) -> list[TargetNeed]:
-    """`required` are the capabilities of the op's contract."""
+    """Returns what an op needs in any type. `required` are the capabilities of the op's contract."""
     core = None if availability.core_since is None else str(availability.core_since)
     needs = [TargetNeed("reserved")] if availability.reserved else []
     if availability.min_version is not None:
         needs.append(TargetNeed("min_version", version=str(availability.min_version)))
     if availability.max_version is not None:
         needs.append(TargetNeed("max_version", version=str(availability.max_version)))
-    needs += _capability_needs([*availability.capabilities, *([each] for each in required)], vocabulary)
+    needs += _capability_needs([*availability.capabilities, *([name] for name in required)], vocabulary)
     needs += (TargetNeed("extension", tuple(group), core) for group in availability.extensions)
     return list(dict.fromkeys(needs))
 
 
 def type_needs(dtype: str, vocabulary: Vocabulary) -> list[TargetNeed]:
+    """Returns what a type needs in any op of the domain."""
     return _capability_needs(vocabulary.type_capabilities.get(canonical_dtype(dtype), ()), vocabulary)
 
 
 def op_type_needs(availability: Availability, vocabulary: Vocabulary) -> dict[str, list[TargetNeed]]:
+    """Returns, by type, what one op needs besides."""
     by_type = groups_by_type(availability.type_capabilities)
     return {dtype: _capability_needs(groups, vocabulary) for dtype, groups in by_type.items()}
 
 
 def groups_by_type(type_capabilities: Mapping[str, Sequence[str | list[str]]]) -> dict[str, list[Group]]:
+    """Gives each type its canonical name, and makes each lone capability a group of one."""
     return {
-        canonical_dtype(dtype): [(each,) if isinstance(each, str) else tuple(each) for each in groups]
+        canonical_dtype(dtype): [(group,) if isinstance(group, str) else tuple(group) for group in groups]
         for dtype, groups in type_capabilities.items()
     }
 
@@ -102,6 +107,8 @@ def _capability_needs(groups: Iterable[Sequence[str]], vocabulary: Vocabulary) -
 
 @dataclass(frozen=True)
 class MergedNeeds:
+    """What several ops and types need together."""
+
     askers: Mapping[TargetNeed, Sequence[str]]  # the ops and types that have each need
 
     @property
@@ -114,6 +121,7 @@ class MergedNeeds:
 
     @property
     def clash(self) -> str | None:
+        """A sentence that says so, if no version is within both bounds."""
         lowest, highest = self.min_version, self.max_version
         if lowest is None or highest is None or version_key(lowest) <= version_key(highest):
             return None
@@ -123,22 +131,29 @@ class MergedNeeds:
 
     def sentence(self, need: TargetNeed) -> str:
         askers = self.askers[need]
-        return f"{', '.join(askers)} need{'s' * (len(askers) == 1)} {need}."
+        verb = "needs" if len(askers) == 1 else "need"
+        return f"{', '.join(askers)} {verb} {need}."
 
     def unmet(self, offer: TargetOffer) -> list[str]:
+        """Returns a sentence for each need that the target does not meet."""
         refusals = [self.sentence(need) for need in self.askers if not need.is_met_by(offer)]
         return [self.clash, *refusals] if self.clash else refusals
 
 
 def merge(needs_by_asker: Mapping[str, Iterable[TargetNeed]]) -> MergedNeeds:
-    """The greatest minimum, the least maximum, and every group."""
+    """Joins the needs, keeping the greatest minimum, the least maximum, and every group."""
     askers: dict[TargetNeed, list[str]] = {}
     for asker, needs in needs_by_asker.items():
         for need in needs:
             askers.setdefault(need, []).append(asker)
-    bounds = [
-        tightest(of_kind, key=lambda need: version_key(need.version or "0"))
-        for kind, tightest in (("min_version", max), ("max_version", min))
-        if (of_kind := [need for need in askers if need.kind == kind])
-    ]
-    return MergedNeeds({need: askers[need] for need in (*bounds, *(n for n in askers if not n.is_bound))})
+    kept = []
+    if minimums := [need for need in askers if need.kind == "min_version"]:
+        kept.append(max(minimums, key=_bound))
+    if maximums := [need for need in askers if need.kind == "max_version"]:
+        kept.append(min(maximums, key=_bound))
+    kept += [need for need in askers if not need.is_bound]
+    return MergedNeeds({need: askers[need] for need in kept})
+
+
+def _bound(need: TargetNeed) -> tuple[int, ...]:
+    return version_key(need.version or "0")

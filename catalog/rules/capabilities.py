@@ -11,6 +11,8 @@ Group = tuple[str, ...]  # met by any one member
 
 @dataclass(frozen=True)
 class TargetOffer:
+    """All that a target has, with what is implied."""
+
     version: str | None
     capabilities: frozenset[str]
     extensions: frozenset[str]
@@ -26,19 +28,25 @@ class Vocabulary:
     type_capabilities: Mapping[str, Sequence[Group]] = field(default_factory=dict)
 
     def named(self, capability: str) -> str:
+        """Returns the capability's own name, if this is an alias."""
         return self.aliases.get(capability, capability)
 
     def closure(self, capabilities: Iterable[str]) -> frozenset[str]:
+        """Returns the capabilities with all that they imply."""
         reached: set[str] = set()
         waiting = list(capabilities)
         while waiting:
-            if (capability := self.named(waiting.pop())) not in reached:
+            capability = self.named(waiting.pop())
+            if capability not in reached:
                 reached.add(capability)
                 waiting += self.implies.get(capability, ())
         return frozenset(reached)
 
     def cycle(self) -> list[str] | None:
-        """Each implies the next, and the last is the first again."""
+        """Returns a circle of implications, if there is one.
+
+        Each implies the next, and the last is the first again.
+        """
         graph = {name: list(map(self.named, implied)) for name, implied in self.implies.items()}
         try:
             TopologicalSorter(graph).prepare()
@@ -53,14 +61,15 @@ class Vocabulary:
         extensions: Iterable[str],
         lacks: Iterable[str] = (),
     ) -> TargetOffer:
-        """A capability that implies one which the target `lacks` cannot be used, and brings nothing."""
+        """Returns all that a target has, from what it lists.
+
+        A capability that implies one which the target `lacks` cannot be used, and brings nothing.
+        """
         listed = set(map(self.named, capabilities))
         absent = set(map(self.named, lacks)) - listed
-        usable = (each for each in listed if absent.isdisjoint(self.closure([each]))) if absent else listed
-        absorbed = (
-            extension
-            for since, brought in self.version_extensions.items()
-            if version and version_key(since) <= version_key(version)
-            for extension in brought
-        )
+        usable = (name for name in listed if absent.isdisjoint(self.closure([name]))) if absent else listed
+        absorbed: list[str] = []
+        for since, brought in self.version_extensions.items():
+            if version and version_key(since) <= version_key(version):
+                absorbed += brought
         return TargetOffer(version, self.closure(usable), frozenset((*extensions, *absorbed)))

@@ -41,10 +41,11 @@ class Cases(NamedTuple):
         return tried_version(self.version, self.opset, self.op_versions)
 
     def speak_for(self, opset: int) -> bool:
+        """True if they are evidence about this opset."""
         return speaks_for_opset(
             opset,
             self.op_versions,
             version=self.version,
-            stamp=self.opset,
-            stamp_refused=self.reason in OPSET_REASONS,
+            declared_opset=self.opset,
+            opset_refused=self.reason in OPSET_REASONS,
         )

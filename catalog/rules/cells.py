@@ -21,7 +21,7 @@ def cases_tried(outcomes: Mapping[str, int]) -> int:
 
 
 def measured_state(outcomes: Mapping[str, int]) -> State:
-    """The worst outcome of all of an op's cases, as the API's `measured` gives it."""
+    """Returns the worst outcome of all of an op's cases, as the API's `measured` gives it."""
     tried, passed = cases_tried(outcomes), outcomes.get("pass", 0)
     if not tried:
         return "untested"
@@ -33,7 +33,7 @@ def measured_state(outcomes: Mapping[str, int]) -> State:
 
 
 class Note(NamedTuple):
-    """Keeps a cell from being misread."""
+    """A remark that keeps a cell from being misread."""
 
     words: str  # empty if the cell's marks say it already
     sentence: str
@@ -64,7 +64,7 @@ class Counted:
 
 @dataclass(slots=True)
 class Cell(Counted):
-    """Its own outcomes are those of the cases that are not lowered."""
+    """One op on one backend. Its own outcomes are those of the cases that are not lowered."""
 
     pairs: Mapping[str, Pair] = field(default_factory=dict)  # by type: the scored ones, and any with cases
     lowering: Counted = field(default_factory=Counted)  # the cases that run the op's decomposition
@@ -82,22 +82,22 @@ class Cell(Counted):
 
     @property
     def support(self) -> Support:
-        """For all its types together."""
+        """The support for all its types together."""
         return combined(pair.support for pair in self.pairs.values())
 
     @property
     def is_reference(self) -> bool:
-        """In some type."""
+        """True if, in some type, it is what other backends are held against."""
         return any(pair.shown == "reference" for pair in self.pairs.values())
 
     @property
     def versions(self) -> tuple[int, ...]:
-        """Of the op, as far as the tried cases say."""
+        """The versions of the op that were tried, as far as the cases say."""
         return tuple(sorted({cases.version for cases in self._tried() if cases.version is not None}))
 
     @property
     def emulated(self) -> tuple[str, ...]:
-        """Such as "float16 as float32"."""
+        """The types that are computed as others, such as "float16 as float32"."""
         emulations = (cases for cases in self._tried() if cases.computed_as)
         return tuple(sorted({f"{cases.dtype} as {cases.computed_as}" for cases in emulations}))
 
@@ -107,6 +107,7 @@ class Cell(Counted):
 
     @property
     def lacks_op(self) -> bool:
+        """True if the op is refused, or is untested and not declared."""
         state = self.state
         return state == "none" or (state == "untested" and self.declared.state in ("none", "unknown"))
 

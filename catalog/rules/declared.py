@@ -25,6 +25,8 @@ class CatalogVersion(NamedTuple):
 
 @dataclass(frozen=True)
 class Declared:
+    """What is declared for one cell."""
+
     state: DeclaredState = "unknown"
     types: tuple[int, int] | None = None  # how many are claimed, of how many, where that makes it partial
     unavailable: tuple[str, ...] = ()  # the needs that the target leaves unmet
@@ -46,6 +48,8 @@ class Declared:
 
 @dataclass(frozen=True)
 class OpClaims:
+    """All that one declaration says of one op."""
+
     entries: Sequence[DeclaredOp] = ()  # with their types under NumPy's names
     forms: Sequence[CatalogVersion] = ()  # oldest first
     complete: bool = False
@@ -53,7 +57,10 @@ class OpClaims:
     probed: bool = False  # a type that no entry lists was not asked about
 
     def state(self, dtype: str | None = None, opset: int | None = None) -> Declared:
-        """Without an opset it speaks of the newest version within the target, as most cases do."""
+        """Returns what is declared for a type and an opset.
+
+        Without an opset it speaks of the newest version within the target, as most cases do.
+        """
         if not self.entries:
             return Declared("none" if self.complete else "unknown")
         if self._was_not_asked(dtype):
@@ -63,52 +70,57 @@ class OpClaims:
         living = [form.since for form in self.forms if not form.deprecated]
         within = [since for since in living if self.last_opset is None or since <= self.last_opset]
         newest = self.of_version(max(within or living, default=None), dtype)
-        if newest.state == "none" and any(self._at(each, dtype).state != "none" for each in self._turns()):
+        if newest.state == "none" and any(self._at(turn, dtype).state != "none" for turn in self._turns()):
             return Declared("partial")
         return newest
 
     def of_version(self, since: int | None, dtype: str | None) -> Declared:
-        """The most that is claimed under any opset that selects this version."""
+        """Returns the most that is claimed under any opset that selects this version."""
         if self._was_not_asked(dtype):
             return Declared("unknown")
         found = (self._at(opset, dtype) for opset in reversed(self._selecting(since)))
-        return min(found, key=lambda each: DECLARED_STATES.index(each.state))
+        return min(found, key=lambda declared: DECLARED_STATES.index(declared.state))
 
     def may_deny(self, dtype: str, version: int | None, opset: int | None) -> bool:
-        """Whether an unsupported entry matches a case. What the case leaves unstated may be anything."""
+        """True if an unsupported entry matches a case. What the case leaves unstated may be anything."""
         opsets = self._selecting(version) if opset is None else [opset]
         return any(
-            not entry.supported and (not dtype or _takes(entry, dtype)) and self._covers(entry, each)
+            not entry.supported and (not dtype or _takes(entry, dtype)) and self._covers(entry, candidate)
             for entry in self.entries
-            for each in opsets
+            for candidate in opsets
         )
 
     def holding(self, opset: int) -> list[DeclaredOp]:
-        """The entries that speak of this opset."""
+        """Returns the entries that speak of this opset."""
         return [entry for entry in self.entries if self._covers(entry, opset)]
 
     def form_at(self, opset: int) -> CatalogVersion:
-        return next((each for each in reversed(self.forms) if each.since <= opset), CatalogVersion(0))
+        """Returns the version of the op that this opset selects, or an empty one."""
+        return next((form for form in reversed(self.forms) if form.since <= opset), CatalogVersion(0))
 
     def _was_not_asked(self, dtype: str | None) -> bool:
-        return bool(
-            self.probed and dtype and not any(each.dtypes and _takes(each, dtype) for each in self.entries)
-        )
+        """True if the declaration comes from probing, and no probe had this type."""
+        if not (self.probed and dtype):
+            return False
+        return not any(entry.dtypes and _takes(entry, dtype) for entry in self.entries)
 
     def _selecting(self, since: int | None) -> list[int]:
+        """Returns the opsets worth asking about that select this version. None stands for any version."""
         numbers = [form.since for form in self.forms]
-        opsets = [each for each in self._turns() if since is None or version_in_force(numbers, each) == since]
+        opsets = [
+            opset for opset in self._turns() if since is None or version_in_force(numbers, opset) == since
+        ]
         return opsets or [since or 0]
 
     def _turns(self) -> list[int]:
-        """The opsets at which a claim may begin to hold."""
+        """Returns the opsets at which a claim may begin to hold."""
         spans = [(entry.supported, *(entry.versions or (None, None))) for entry in self.entries]
         starts = (first or 0 for _, first, _ in spans)
         after_denials = (last + 1 for supported, _, last in spans if not supported and last is not None)
         # Versions without types may be only those that cases name, and then the op may be older.
         introduced = self.forms[0].since if self.forms and self.forms[0].dtypes else 0
         turns = {*starts, *after_denials, *(form.since for form in self.forms)}
-        return sorted(each for each in turns if each >= introduced)
+        return sorted(opset for opset in turns if opset >= introduced)
 
     def _at(self, opset: int, dtype: str | None) -> Declared:
         holding = self.holding(opset)
@@ -134,6 +146,7 @@ class OpClaims:
         return opset <= last or (last == in_force and opset <= ceiling)
 
     def _types_in_question(self, holding: Sequence[DeclaredOp], opset: int) -> set[str]:
+        """Returns the types that the op takes, or else those that the entries name."""
         form = self.form_at(opset)
         if allowed := [dtype for dtype in form.dtypes if not is_container(dtype)] or form.dtypes:
             return set(map(canonical_dtype, allowed))
@@ -151,7 +164,10 @@ def _takes(entry: DeclaredOp, dtype: str) -> bool:
 
 
 def _overrules(entry: DeclaredOp, other: DeclaredOp) -> bool:
-    """A denial beats any claim but a narrower one. A claim beats only what is wider."""
+    """True if the entry beats the other.
+
+    A denial beats any claim but a narrower one. A claim beats only what is wider.
+    """
     # No filter chooses among the other types, so an entry for only some of them leaves the rest standing.
     if entry.supported == other.supported or not _other_types_within(other, entry):
         return False
@@ -178,10 +194,11 @@ def _other_types_within(inner: DeclaredOp, outer: DeclaredOp) -> bool:
 
 
 def _is_among(inner: Sequence[str] | None, outer: Sequence[str] | None) -> bool:
-    """None stands for every type."""
+    """True if every type of `inner` is in `outer`. None stands for every type."""
     return outer is None or (inner is not None and set(inner) <= set(outer))
 
 
 def _together(states: Iterable[DeclaredState]) -> DeclaredState:
+    """Returns the state that all share, "partial" if they differ, and "none" if there is none."""
     distinct = set(states)
     return "partial" if len(distinct) > 1 else next(iter(distinct), "none")

@@ -9,6 +9,8 @@ CLASSES: tuple[str, ...] = get_args(DeterminismClass)  # strongest first
 
 
 class Repeatability(NamedTuple):
+    """One observation of how well an op's results repeat."""
+
     observed_class: str
     dtype: str = ""
     version: int | None = None
@@ -27,6 +29,7 @@ class Repeatability(NamedTuple):
 
 
 def weakest(observed: Iterable[Repeatability]) -> Repeatability | None:
+    """Returns the observation of the weakest class, and of those the one with the fewest repeats."""
     return max(
-        observed, key=lambda each: (CLASSES.index(each.observed_class), -(each.repeats or 0)), default=None
+        observed, key=lambda seen: (CLASSES.index(seen.observed_class), -(seen.repeats or 0)), default=None
     )

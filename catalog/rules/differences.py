@@ -13,6 +13,8 @@ TIMING_KINDS = ("slower", "faster")
 
 
 class Change(NamedTuple):
+    """One case in the base and in the head. One side may lack it."""
+
     before: CaseEvidence | None
     after: CaseEvidence | None
 
@@ -22,15 +24,20 @@ class Change(NamedTuple):
 
     @property
     def loses_a_pass(self) -> bool:
-        """Skipping a case loses its pass as surely as deleting it does."""
+        """True if it passed and no longer does. Skipping a case loses its pass as surely as deleting it."""
         if self.before is None and OUTSIDE_TESTS in self.latest.result.case:
             return self.latest.result.outcome in FAILURES  # the base lacks it because that group was sound
-        was, now = (each is not None and each.result.outcome == "pass" for each in self)
-        return was and not now
+        return _passes(self.before) and not _passes(self.after)
+
+
+def _passes(evidence: CaseEvidence | None) -> bool:
+    return evidence is not None and evidence.result.outcome == "pass"
 
 
 @dataclass
 class Differences:
+    """The cases that differ between a base and a head, by kind."""
+
     regressions: list[Change] = field(default_factory=list)
     fixes: list[Change] = field(default_factory=list)
     added: list[Change] = field(default_factory=list)
@@ -41,15 +48,21 @@ class Differences:
 def differences(
     base: Mapping[str, CaseEvidence], head: Mapping[str, CaseEvidence], *, is_whole: bool
 ) -> Differences:
-    """Only a head that `is_whole`, and so neither partial nor short of a shard, can miss a case."""
+    """Compares the head with the base, case by case.
+
+    Only a head that `is_whole`, and so neither partial nor short of a shard, can miss a case.
+    """
     found = Differences()
     for case in sorted(base.keys() | head.keys() if is_whole else head):
-        change = Change(before := base.get(case), after := head.get(case))
-        if before is None or after is None:
-            (found.added if before is None else found.missing).append(change)
+        before, after = base.get(case), head.get(case)
+        change = Change(before, after)
+        if before is None:
+            found.added.append(change)
+        elif after is None:
+            found.missing.append(change)
         elif change.loses_a_pass:
             found.regressions.append(change)
-        elif after.result.outcome == "pass" != before.result.outcome:
+        elif _passes(after) and not _passes(before):
             found.fixes.append(change)
         elif after.result.outcome in FAILURES:
             found.still_failing += 1
@@ -57,19 +70,29 @@ def differences(
 
 
 def verdict(*, is_complete: bool, has_baseline: bool, unexcused: int) -> GateVerdict:
+    """Returns the gate's verdict on one run. `unexcused` counts what counts against it."""
     if not is_complete:
         return "incomplete"
-    return "fail" if unexcused else "pass" if has_baseline else "no-baseline"
+    if unexcused:
+        return "fail"
+    return "pass" if has_baseline else "no-baseline"
 
 
 def overall(verdicts: Iterable[GateVerdict]) -> GateVerdict:
-    """Of the runs of one key. With none, it is still waiting."""
+    """Returns the worst verdict among the runs of one key. With none, the gate is still waiting."""
     found = set(verdicts)
     worst_first: tuple[GateVerdict, ...] = ("incomplete", "fail", "no-baseline", "pass")
-    return next((each for each in worst_first if each in found), "incomplete")
+    return next((candidate for candidate in worst_first if candidate in found), "incomplete")
 
 
-def flips(one: Mapping[str, str], other: Mapping[str, str]) -> set[str]:
-    """Takes outcomes by case. A refusal or a skip is no flip: it comes from the host or the settings."""
-    changed = (case for case, outcome in one.items() if other.get(case, outcome) != outcome)
-    return {case for case in changed if "pass" in (pair := {one[case], other[case]}) and pair & set(FAILURES)}
+def flips(first: Mapping[str, str], second: Mapping[str, str]) -> set[str]:
+    """Returns the cases that pass on one side and fail on the other, from their outcomes by case.
+
+    A refusal or a skip is no flip: it comes from the host or the settings.
+    """
+    changed = (case for case, outcome in first.items() if second.get(case, outcome) != outcome)
+    return {case for case in changed if _is_flip({first[case], second[case]})}
+
+
+def _is_flip(outcomes: set[str]) -> bool:
+    return "pass" in outcomes and not outcomes.isdisjoint(FAILURES)

@@ -1,4 +1,4 @@
-"""The relaxations of floating-point arithmetic, and which of them a declaration allows."""
+"""Which relaxations of floating-point arithmetic a declaration allows."""
 
 from runners.documents import Declaration
 
@@ -9,9 +9,12 @@ _INCLUDES = {
 
 
 def allowed_flags(declaration: Declaration | None) -> frozenset[str] | None:
-    """None where nothing says. Only a complete declaration forbids what it does not mention."""
+    """Returns the flags that it allows, with those that they include, or None where nothing says.
+
+    Only a complete declaration forbids what it does not mention.
+    """
     if declaration is None or (declaration.fast_math is None and not declaration.complete):
         return None
     return frozenset(
-        each for flag in declaration.fast_math or () for each in (flag, *_INCLUDES.get(flag, ()))
+        allowed for flag in declaration.fast_math or () for allowed in (flag, *_INCLUDES.get(flag, ()))
     )

@@ -7,12 +7,14 @@ from runners.faults.fault import Fault, Tried, most_urgent_first, smallest
 from runners.faults.grouping import faults_among
 from runners.faults.symptoms import symptom_of
 
-Change = Literal["new", "larger", "fixed"]
-CHANGES: tuple[Change, ...] = get_args(Change)
+ChangeKind = Literal["new", "larger", "fixed"]
+CHANGES: tuple[ChangeKind, ...] = get_args(ChangeKind)
 
 
 class FaultChange(NamedTuple):
-    change: Change
+    """A fault that is new, larger or fixed."""
+
+    change: ChangeKind
     fault: Fault
     cases: Sequence[Tried]  # those that have begun to fail so, or that now pass
 
@@ -23,13 +25,15 @@ class FaultChange(NamedTuple):
     @property
     def cases_in_words(self) -> str:
         number, total = f"{len(self.cases):,}", f"{len(self.fault.cases):,}"
-        return {"new": number, "larger": f"{number} more, now {total}", "fixed": f"{number} now passing"}[
-            self.change
-        ]
+        words = {"new": number, "larger": f"{number} more, now {total}", "fixed": f"{number} now passing"}
+        return words[self.change]
 
 
 def fault_changes(backend: str, before: Sequence[Tried], after: Sequence[Tried]) -> list[FaultChange]:
-    """It goes by the cases, so that a fault whose cases are merely grouped anew is neither new nor fixed."""
+    """Returns the new, the larger and the fixed faults, in that order.
+
+    It goes by the cases, so that a fault whose cases are merely grouped anew is neither new nor fixed.
+    """
     old, new = (most_urgent_first(faults_among(backend, cases)) for cases in (before, after))
     continuing = _continuing(old, new)
     changes = [*_worse(old, new, continuing), *_fixed(old, new, continuing, after)]
@@ -37,7 +41,10 @@ def fault_changes(backend: str, before: Sequence[Tried], after: Sequence[Tried])
 
 
 def _continuing(old: Sequence[Fault], new: Sequence[Fault]) -> set[str]:
-    """The ids that stand for one fault on both sides. Unless a message says so, they must share a case."""
+    """Returns the ids that stand for one fault on both sides.
+
+    Unless a message says so, they must share a case.
+    """
     places = {fault.id: {tried.place for tried in fault.cases} for fault in old}
 
     def continues(fault: Fault) -> bool:
@@ -48,6 +55,7 @@ def _continuing(old: Sequence[Fault], new: Sequence[Fault]) -> set[str]:
 
 
 def _worse(old: Sequence[Fault], new: Sequence[Fault], continuing: set[str]) -> Iterator[FaultChange]:
+    """Yields the faults with cases that have begun to fail, or that fail in another way."""
     symptoms = {tried.place: symptom_of(tried.result) for fault in old for tried in fault.cases}
     for fault in new:
         begun = [tried for tried in fault.cases if symptoms.get(tried.place) != symptom_of(tried.result)]
@@ -59,7 +67,10 @@ def _worse(old: Sequence[Fault], new: Sequence[Fault], continuing: set[str]) -> 
 def _fixed(
     old: Sequence[Fault], new: Sequence[Fault], continuing: set[str], after: Sequence[Tried]
 ) -> Iterator[FaultChange]:
-    """A case that is now refused, skipped or missing is not fixed. A few may be left to an older fault."""
+    """Yields the faults that are gone, and most of whose cases pass.
+
+    A case that is now refused, skipped or missing is not fixed. A few may be left to an older fault.
+    """
     outcomes = {tried.place: tried.result.outcome for tried in after}
     in_older_fault = {tried.place for fault in new if fault.id in continuing for tried in fault.cases}
     for fault in old:

@@ -9,7 +9,10 @@ from runners.contracts.costs import Cost, class_of, is_two_classes_away
 
 
 def new_disagreements(before: FindingSubject, after: FindingSubject) -> Iterator[tuple[str, Disagreement]]:
-    """Each with its kind. One that holds on both sides is not new, though its cases may have changed."""
+    """Yields each new finding with its kind.
+
+    One that holds on both sides is not new, though its cases may have changed.
+    """
     # A flag or a law is a finding of its own, so only those that were not seen before are judged.
     old_flags = dict(before.relaxations)
     after = replace(
@@ -35,7 +38,7 @@ def new_disagreements(before: FindingSubject, after: FindingSubject) -> Iterator
 
 
 def _may_contradict(cost: Cost, hint: str | None) -> bool:
-    """Whether a cost that is too noisy for a class may hide the same finding."""
+    """True if a cost that is too noisy for a class may hide the same finding."""
     if cost.ratio is None:
         return cost.cpu_starved
     return cost.is_noisy and is_two_classes_away(class_of(cost.ratio), hint)

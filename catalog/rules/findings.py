@@ -34,18 +34,23 @@ class FindingSubject:
 
 
 class Disagreement(NamedTuple):
+    """What one rule has found, and for which version and type."""
+
     detail: str
     version: int | None = None
     dtype: str = ""
+
+
+# Pages show the docstring of each rule, as the meaning of its kind.
 
 
 def overclaim(subject: FindingSubject) -> Iterator[Disagreement]:
     """Declared for this version and type; cases were tried, and none passes."""
     groups = _by_version_and_type(subject)
     passing = {
-        key
-        for key, group in groups.items()
-        if key[1] in subject.references
+        (version, dtype)
+        for (version, dtype), group in groups.items()
+        if dtype in subject.references
         or any(cases.outcome == "pass" or cases.passes_in_part for cases in group)
     }
     for (version, dtype), group in groups.items():
@@ -66,9 +71,10 @@ def undeclared(subject: FindingSubject) -> Iterator[Disagreement]:
         if not native:
             continue
         known = claims.entries and claims.forms and version is not None
+        declared = claims.of_version(version, dtype) if known else claims.state(dtype, version)
         if unmet := subject.unmet.get(dtype):
             cause = f"Unavailable on the declared target, because it needs {'; '.join(unmet)}"
-        elif (claims.of_version(version, dtype) if known else claims.state(dtype, version)).state == "none":
+        elif declared.state == "none":
             cause = f"Not declared{_scope(version, dtype)}"
         else:
             continue
@@ -87,10 +93,12 @@ def floor(subject: FindingSubject) -> Iterator[Disagreement]:
 
 def determinism(subject: FindingSubject) -> Iterator[Disagreement]:
     """Measured weaker than the declaration, or else the contract, promises."""
-    for dtype in dict.fromkeys(each.dtype for each in subject.repeatability):
+    for dtype in dict.fromkeys(seen.dtype for seen in subject.repeatability):
         broken = {}
-        for seen in (each for each in subject.repeatability if each.dtype == dtype):
-            declared = [each.determinism for each in subject.claims.entries if _promises(each, seen)]
+        for seen in subject.repeatability:
+            if seen.dtype != dtype:
+                continue
+            declared = [entry.determinism for entry in subject.claims.entries if _promises(entry, seen)]
             # Of two promises that both apply, the weaker is taken as an exception to the stronger.
             promise = max(filter(None, declared), key=CLASSES.index, default=subject.contract.determinism)
             if promise and CLASSES.index(seen.observed_class) > CLASSES.index(promise):
@@ -124,10 +132,10 @@ def fast_math(subject: FindingSubject) -> Iterator[Disagreement]:
 def cost(subject: FindingSubject) -> Iterator[Disagreement]:
     """Measured two classes away from the contract's hint."""
     hint = subject.contract.cost_hint
-    for each in subject.costs:
-        if is_two_classes_away(each.name, hint):
-            dtype = each.timed.dtype
-            detail = f"The contract's hint is {hint}, and{_scope(None, dtype)} it is {each.sentence}"
+    for measured in subject.costs:
+        if is_two_classes_away(measured.name, hint):
+            dtype = measured.timed.dtype
+            detail = f"The contract's hint is {hint}, and{_scope(None, dtype)} it is {measured.sentence}"
             yield Disagreement(detail, dtype=dtype)
 
 
@@ -155,16 +163,15 @@ def _by_version_and_type(subject: FindingSubject) -> dict[_Key, list[Cases]]:
     return groups
 
 
-def _may_be_alike(one: _Key, other: _Key) -> bool:
-    """A case that does not state its version or its type may have had any."""
-    versions, dtypes = (
-        {one[0], other[0]} - {None},
-        {canonical_dtype(one[1]), canonical_dtype(other[1])} - {""},
-    )
+def _may_be_alike(first: _Key, second: _Key) -> bool:
+    """True if the two may have one version and one type. A case that does not state one may have had any."""
+    versions = {version for version, _ in (first, second)} - {None}
+    dtypes = {canonical_dtype(dtype) for _, dtype in (first, second)} - {""}
     return len(versions) <= 1 and len(dtypes) <= 1
 
 
 def _contradict_a_claim(claims: OpClaims, cases: Cases) -> bool:
+    """True if the declaration claims just what these cases, which do not pass, have tried."""
     if cases.reason == "opset" and claims.last_opset is None:
         return False  # the backend never looked at the op, and claimed no such opset
     fitting = replace(claims, entries=[entry for entry in claims.entries if _fits(entry, cases.types or {})])
@@ -189,13 +196,14 @@ def _allows(form: CatalogVersion, dtype: str) -> bool:
 
 
 def _fits(entry: DeclaredOp, types: Mapping[str, str]) -> bool:
-    """Whether the case's other types, such as Cast's target, are among those that the entry lists."""
+    """True if the case's other types, such as Cast's target, are among those that the entry lists."""
     return all(
         canonical_dtype(types[name]) in listed for name, listed in entry.types.items() if name in types
     )
 
 
 def _promises(entry: DeclaredOp, seen: Repeatability) -> bool:
+    """True if the entry promises a determinism class for the observation's version and type."""
     first, last = entry.versions or (None, None)
     in_range = seen.version is None or (first or 0) <= seen.version <= (last or seen.version)
     return (
@@ -222,6 +230,7 @@ def _passes(group: Iterable[Cases]) -> str:
 
 
 def _other_version(subject: FindingSubject, group: Iterable[Cases]) -> str:
+    """Returns a sentence if the cases ran on another version of the backend than the declared one."""
     others = sorted({cases.measured_on for cases in group} - {"", subject.declared_for})
     if not (others and subject.declared_for):
         return ""

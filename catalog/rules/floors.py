@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class FloorStanding:
+    """Which of a floor's ops one backend lacks, or has only declared."""
+
     required: Sequence[str]
     missing: Sequence[str]
     unverified: Sequence[str]  # declared, with no passing case
@@ -22,7 +24,10 @@ def standing(
     passing: Collection[str],
     markers: Collection[str] = (),
 ) -> FloorStanding:
-    """`declared` are the ops of the atomic opset, and none if that is in another domain than the floor."""
+    """Holds a backend against a floor.
+
+    `declared` are the ops of the atomic opset, and none if that is in another domain than the floor.
+    """
     required = [op for op in dict.fromkeys(floor) if op not in markers]
     return FloorStanding(
         required,
@@ -32,7 +37,7 @@ def standing(
 
 
 def why_missing(*, has_declaration: bool, is_atomic: bool, is_declared: bool, unmet: Sequence[str]) -> str:
-    """Why a backend lacks a floor's op, as a clause. `unmet` are the op's needs that its target lacks."""
+    """Says in a clause why a backend lacks a floor's op. `unmet` are the op's needs that its target lacks."""
     if not has_declaration:
         return "the backend has sent no declaration"
     unavailable = f"it is unavailable on the declared target, because it needs {'; and '.join(unmet)}"

@@ -19,7 +19,10 @@ SignChange = tuple[str, int | None, int | None, Sequence[Sign]]
 
 
 class Turn(NamedTuple):
-    """From this run on, the op's cases in this suite have these outcomes, and these signs have changed."""
+    """A change in one op's cases in one suite.
+
+    From this run on they have these outcomes, and these signs have changed.
+    """
 
     run: int
     suite: Hashable
@@ -29,6 +32,8 @@ class Turn(NamedTuple):
 
 
 class OpState(NamedTuple):
+    """What an op's cases say at one time."""
+
     measured: State
     supports: Mapping[str, Support]  # by type, without the untested ones
 
@@ -37,12 +42,15 @@ _NO_EVIDENCE = OpState("untested", {})
 
 
 class HistoryStep(NamedTuple):
+    """A run at which some ops changed their state."""
+
     run: int
     changed: Mapping[int, tuple[OpState, OpState]]  # by op: before and after
 
 
 @cache
 def state_of(outcomes: int) -> State:
+    """Returns the measured state for a set of outcomes, given as `BITS`."""
     return measured_state({outcome: 1 for outcome, bit in BITS.items() if outcomes & bit})
 
 
@@ -80,8 +88,9 @@ class _OpEvidence:
             outcomes |= of_suite
         for dtype, version, opset, signs in turn.signs:
             self._signs.setdefault(dtype, {})[turn.suite, version, opset] = signs
-        changed_types = {dtype for dtype, *_ in turn.signs}
-        supports = {**self.state.supports, **{dtype: self._support(dtype) for dtype in changed_types}}
+        supports = dict(self.state.supports)
+        for dtype in {dtype for dtype, *_ in turn.signs}:
+            supports[dtype] = self._support(dtype)
         tested = {dtype: support for dtype, support in supports.items() if support != "untested"}
         self.state = OpState(state_of(outcomes), tested)
 

@@ -75,6 +75,8 @@ class ModelStanding:
 
 
 class AffectedModel(NamedTuple):
+    """A watched model that one cause harms."""
+
     name: str
     verdict: ModelVerdict
     verdict_after: ModelVerdict  # once this cause alone is gone
@@ -85,12 +87,16 @@ class AffectedModel(NamedTuple):
 
 
 class AffectedNeed(NamedTuple):
+    """A need of a watched model that one cause harms."""
+
     label: str
     reason: str
     evidence_url: str | None
 
 
 class WantedWork(NamedTuple):
+    """One line of the ranking: a cause, with the models and needs that it harms in one way."""
+
     harm: Harm
     cause: ObstacleCause
     models: Sequence[AffectedModel]
@@ -103,7 +109,7 @@ class WantedWork(NamedTuple):
 
     @property
     def names_by_new_verdict(self) -> list[tuple[ModelVerdict, list[str]]]:
-        """Of the models that it helps, the best verdict first."""
+        """The models that it helps, by the verdict that they would get, the best first."""
         names: dict[ModelVerdict, list[str]] = defaultdict(list)
         for model in self.helped:
             names[model.verdict_after].append(model.name)
@@ -119,7 +125,10 @@ class WantedWork(NamedTuple):
 
 
 def most_wanted(standings: Mapping[str, ModelStanding]) -> list[WantedWork]:
-    """From one backend's standings, by the models' names. In the order of `HARMS`, then by most models."""
+    """Ranks the causes in one backend's standings, which go by the models' names.
+
+    The order is that of `HARMS`, and then the most models first.
+    """
     names: dict[tuple[Harm, ObstacleCause], set[str]] = defaultdict(set)
     needs: dict[tuple[Harm, ObstacleCause], set[AffectedNeed]] = defaultdict(set)
     for name, standing in standings.items():

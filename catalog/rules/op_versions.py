@@ -9,6 +9,8 @@ from runners.common.dtypes import dtype_order
 
 @dataclass(frozen=True)
 class TypedVersion:
+    """A version of an op, with its main types apart from the others."""
+
     since: int
     deprecated: bool = False
     main_types: Collection[str] = ()  # none: the catalog does not say
@@ -19,7 +21,10 @@ class TypedVersion:
 
 
 def version_needs(versions: Sequence[TypedVersion], dtype: str | None = None) -> list[TargetNeed]:
-    """`versions` are oldest first. Each is in force until the next."""
+    """Returns the bounds and gaps of the versions in which the op is usable, in a type if one is given.
+
+    `versions` are oldest first. Each is in force until the next.
+    """
     living = [version for version in versions if not version.deprecated]
     if not living:
         return [TargetNeed("deprecated")] if versions else []
@@ -42,7 +47,7 @@ def version_needs(versions: Sequence[TypedVersion], dtype: str | None = None) ->
 
 
 def deprecated_since(versions: Sequence[TypedVersion]) -> int | None:
-    """The version from which the op is deprecated for good."""
+    """Returns the version from which the op is deprecated for good."""
     since = None
     for version in reversed(versions):
         if not version.deprecated:

@@ -28,6 +28,8 @@ _FAILURE_WORDS = {
 
 
 class Catch(NamedTuple):
+    """Something that a user should know before relying on a pair."""
+
     rank: int
     words: str  # few enough for a cell
     sentence: str
@@ -37,7 +39,10 @@ SOME_FORMS_REFUSED = Catch(LIMIT, "some forms refused", "It refuses some attribu
 
 
 class Pair:
-    """Pairs with the same kinds of cases share one of these, so it does not know how many cases there are."""
+    """What the cases of one op and type say.
+
+    Pairs with the same kinds of cases share one of these, so it does not know how many cases there are.
+    """
 
     def __init__(self, evidence: Sequence[Cases] = (), *, opset_is_chosen: bool = False) -> None:
         self.evidence = evidence
@@ -71,6 +76,7 @@ class Pair:
                 yield Catch(FAILURE, words, sentence)
 
     def _other_types(self) -> Iterator[Catch]:
+        """Yields the catches of being computed in another type."""
         if self.support not in RUNNING:
             return
         narrowings = {cases.narrowing for cases in self.tried} - {""}
@@ -88,6 +94,7 @@ class Pair:
             yield Catch(NARROWING, "large values wrong", "Values that a narrower type cannot hold go wrong.")
 
     def _form_limits(self) -> Iterator[Catch]:
+        """Yields a catch if the newest running version takes only some forms of the op."""
         running = running_versions(self._signs)
         newest = [cases for cases in self.tried if not running or cases.op_version in (running[-1], None)]
         held = [cases.constants for cases in newest if self._sign(cases) in ("pass", "accuracy")]
@@ -107,6 +114,7 @@ class Pair:
             yield SOME_FORMS_REFUSED
 
     def _version_limits(self) -> Iterator[Catch]:
+        """Yields a catch if some versions of the op run and others are refused."""
         running = running_versions(self._signs)
         if not running:
             return
@@ -126,6 +134,8 @@ class Pair:
             yield Catch(LIMIT, f"not version {_listed(refused)}", sentence)
 
     def _opset_limits(self) -> Iterator[Catch]:
+        """Yields the catches of models that are refused for their declared opset."""
+
         def refused_opsets(reason: str) -> list[int]:
             return [cases.opset for cases in self.tried if cases.reason == reason and cases.opset is not None]
 
@@ -134,7 +144,8 @@ class Pair:
             yield Catch(LIMIT, f"not under opset {opset}", sentence)
         # Every op would have this one, so it is said only where it explains the support.
         explains = self._opset_is_chosen or self.support == "untested"
-        if explains and (opset := min(refused_opsets("opset"), default=None)):
+        opset = min(refused_opsets("opset"), default=None)
+        if explains and opset:
             sentence = f"The backend loads no model of opset {opset}, whatever its ops."
             yield Catch(LIMIT, f"opset {opset} refused", sentence)
 

@@ -16,6 +16,8 @@ NO_TYPE = ""  # of a case that names none
 
 @dataclass(frozen=True)
 class Score:
+    """How many of a domain's pairs have each support on one backend."""
+
     counts: Mapping[Support, int]  # for each of SUPPORTS, in that order
     unit: Literal["pairs", "ops"] = "pairs"
     references: int = 0  # of the untested ones: they run, and are what other backends are held against
@@ -30,7 +32,7 @@ class Score:
 
     @property
     def runs(self) -> int:
-        """The headline."""
+        """How many run, which is the headline figure."""
         return sum(self.counts[support] for support in RUNNING)
 
     @property
@@ -51,7 +53,10 @@ class Score:
 
 @lru_cache(maxsize=4096)
 def listed_types(forms: tuple[CatalogVersion, ...], opset: int | None) -> frozenset[str] | None:
-    """Those of the version that the opset selects, or else of all. None if it lacks or deprecates the op."""
+    """Returns the types of the version that the opset selects, or without an opset those of all versions.
+
+    None means that the opset lacks or deprecates the op.
+    """
     if forms and opset is not None:
         in_force = version_in_force((form.since for form in forms), opset)
         forms = tuple(form for form in forms if form.since == in_force and not form.deprecated)
@@ -67,7 +72,7 @@ def exists(forms: Sequence[CatalogVersion], dtype: str, opset: int | None) -> bo
 
 
 def scored_types(listed: Collection[str], named: Collection[str], *, is_onnx: bool) -> tuple[str, ...]:
-    """The types with which an op makes a pair. With none, the op counts once, for all its cases.
+    """Returns the types with which an op makes a pair. With none, the op counts once, for all its cases.
 
     `listed` are the catalog's types for the op. Where it has none, they are those that results have `named`.
     """
@@ -81,7 +86,7 @@ def scored_types(listed: Collection[str], named: Collection[str], *, is_onnx: bo
 
 
 def scored_supports(types: Sequence[str], supports: Mapping[str, Support]) -> list[Support]:
-    """What one op adds to a score. `types` are its scored types, and `supports` go by type."""
+    """Returns what one op adds to a score. `types` are its scored types, and `supports` go by type."""
     if not types:
         return [combined(supports.values())]
     return [supports.get(dtype, "untested") for dtype in types]

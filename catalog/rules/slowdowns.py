@@ -33,6 +33,8 @@ Timings = Mapping[str, Point]  # one run's, by case
 
 
 class Shift(NamedTuple):
+    """A case whose time has changed."""
+
     case: str
     before: float
     after: float
@@ -44,11 +46,15 @@ class Shift(NamedTuple):
 
 
 def shifts(series: Sequence[Timings], head: Timings) -> tuple[list[Shift], int]:
-    """`series` are the earlier runs, oldest first. Also says how many cases had enough of them."""
+    """Returns the cases that are slower or faster in `head`, and how many had enough earlier runs to tell.
+
+    `series` are the earlier runs, oldest first.
+    """
     probes = [point.host_probe for run in series for point in run.values() if point.host_probe]
     usual_probe = _quantile(probes, 0.1)
 
     def slowing(point: Point) -> float:
+        """Returns how many times slower than usual the host was, or 1 if it was about as fast."""
         ratio = point.host_probe / usual_probe if point.host_probe and usual_probe else 1
         return ratio if ratio > _SLOWED_HOST else 1
 
@@ -57,9 +63,11 @@ def shifts(series: Sequence[Timings], head: Timings) -> tuple[list[Shift], int]:
     for case in head:
         earlier = [run[case] for run in series if case in run and run[case].spread.median]
         if len(earlier) >= FEWEST_RUNS and head[case].spread.median:
-            undisturbed = [each for each in earlier if slowing(each) == 1]
-            group, points = (calm, undisturbed) if len(undisturbed) > 1 else (disturbed, earlier)
-            group[case] = [each.spread.median for each in points]
+            undisturbed = [point for point in earlier if slowing(point) == 1]
+            if len(undisturbed) > 1:
+                calm[case] = [point.spread.median for point in undisturbed]
+            else:
+                disturbed[case] = [point.spread.median for point in earlier]
     # Apart, or a few cases that were never timed in peace would set the bar for all.
     quiet = _thresholds(calm, LEAST_EFFECT)
     thresholds = quiet | _thresholds(disturbed, min(quiet.values(), default=LEAST_EFFECT))
@@ -71,9 +79,10 @@ def shifts(series: Sequence[Timings], head: Timings) -> tuple[list[Shift], int]:
 
 
 def _thresholds(medians: Mapping[str, Sequence[float]], least: float) -> dict[str, float]:
-    steps = {case: _steps(each) for case, each in medians.items()}
+    """Returns, by case, the ratio by which a time must change to be more than noise."""
+    steps = {case: _steps(own) for case, own in medians.items()}
     # A few runs may miss a case's rare bad one. The other cases show how bad those get on this host.
-    pooled = _POOLED_WIDTHS * _quantile([step for each in steps.values() for step in each], _POOLED_RANK)
+    pooled = _POOLED_WIDTHS * _quantile([step for own in steps.values() for step in own], _POOLED_RANK)
     return {
         case: max(math.exp(max(pooled, _OWN_WIDTHS * statistics.median(own))), least)
         for case, own in steps.items()
@@ -83,7 +92,10 @@ def _thresholds(medians: Mapping[str, Sequence[float]], least: float) -> dict[st
 def _shift(
     case: str, medians: Sequence[float], now: Spread, threshold: float, slowing: float
 ) -> Shift | None:
-    """Both the last run and the recent ones must be left behind, so that an accepted change counts once."""
+    """Returns the case's shift, if it has one.
+
+    Both the last run and the recent ones must be left behind, so that an accepted change counts once.
+    """
     best, worst = sorted((medians[-1], statistics.median(medians[-_RECENT_RUNS:])))
     if now.low > worst * threshold * slowing:
         return Shift(case, worst, now.median, threshold * slowing)
@@ -93,7 +105,10 @@ def _shift(
 
 
 def _steps(medians: Sequence[float]) -> list[float]:
-    """From each run to the next, so that a real change is one large step, and not lasting noise."""
+    """Returns the size of the change from each run to the next, as a logarithm.
+
+    So a real change is one large step, and not lasting noise.
+    """
     return [abs(math.log(after / before)) for before, after in pairwise(medians)]
 
 

@@ -25,14 +25,14 @@ class SpanClaim:
 
 @dataclass(frozen=True)
 class Span:
+    """A range of opsets in which the results and the claim stay the same."""
+
     first: int | None  # None: the cases or claims name no opset
     last: int | None  # None: there is no end
     pairs: Mapping[str, Pair]  # by type, those that have cases
     claim: SpanClaim
     allowed: frozenset[str]  # the types that the op takes. Empty: they are not listed
-    late_types: Mapping[str, int] = field(
-        default_factory=dict
-    )  # those that it takes only from a later opset on
+    late_types: Mapping[str, int] = field(default_factory=dict)  # taken only from a later opset on
 
     @property
     def label(self) -> str:
@@ -43,13 +43,13 @@ class Span:
         return str(self.first) if self.first == self.last else f"{self.first}–{self.last}"
 
     def with_starts(self, dtypes: Iterable[str]) -> list[str]:
-        """Such as "float32" and "int8 (14+)"."""
+        """Returns the types, each with its first opset if that is a later one, as in "int8 (14+)"."""
         return [
             f"{dtype} ({self.late_types[dtype]}+)" if dtype in self.late_types else dtype for dtype in dtypes
         ]
 
     def holds(self, cases: Cases) -> bool:
-        """Whether these cases are among its evidence."""
+        """True if these cases are among its evidence."""
         if self.first is None or cases.op_version is None:
             return self.first == cases.op_version
         is_within = self.first <= cases.op_version and (self.last is None or cases.op_version <= self.last)
@@ -62,7 +62,10 @@ def spans_of(
     declared_under: Callable[[int | None], Declared],
     refused_opset: int | None,
 ) -> list[Span]:
-    """The newest first. Of an op without cases, only the ranges that are claimed."""
+    """Returns an op's spans, the newest first.
+
+    Of an op without cases, it gives only the ranges that are claimed.
+    """
     tried = [cases for cases in evidence if cases.is_evidence or cases.is_reference]
     spans = _versioned_spans(tried, claims, declared_under, refused_opset)[::-1]
     unversioned = _pairs([cases for cases in tried if cases.op_version is None], opset_is_chosen=False)
@@ -78,7 +81,7 @@ def _versioned_spans(
     declared_under: Callable[[int], Declared],
     refused_opset: int | None,
 ) -> list[Span]:
-    """The oldest first."""
+    """Returns the spans that have opsets, the oldest first."""
     spans: list[Span] = []
     starts = _starts(tried, claims, refused_opset)
     for first, following in zip_longest(starts, starts[1:]):
@@ -106,7 +109,7 @@ def _allowed(claims: OpClaims, opset: int | None) -> frozenset[str]:
 
 
 def _starts(tried: Sequence[Cases], claims: OpClaims, refused_opset: int | None) -> list[int]:
-    """The opsets at which a result or a claim may change."""
+    """Returns the opsets at which a result or a claim may change."""
     starts = {form.since for form in claims.forms}
     starts |= {cases.op_version for cases in tried if cases.op_version is not None}
     for entry in claims.entries:
@@ -121,12 +124,18 @@ def _starts(tried: Sequence[Cases], claims: OpClaims, refused_opset: int | None)
 
 
 def _introduced(forms: Sequence[CatalogVersion]) -> int | None:
-    """Versions without types may be only those that cases name, and then the op may be older."""
+    """Returns the op's first opset, if the catalog knows it.
+
+    Versions without types may be only those that cases name, and then the op may be older.
+    """
     return forms[0].since if forms and forms[0].dtypes else None
 
 
 def _under(opset: int, tried: Sequence[Cases]) -> list[Cases]:
-    """Once a type's model stops loading, what it did under older opsets no longer holds."""
+    """Returns the cases that speak for the opset.
+
+    Once a type's model stops loading, what it did under older opsets no longer holds.
+    """
     speaking = [cases for cases in tried if cases.speak_for(opset)]
     stops = {cases.dtype: cases.opset or 0 for cases in speaking if cases.reason == "stamp"}
     return [cases for cases in speaking if (cases.opset or opset) >= stops.get(cases.dtype, 0)]
@@ -163,7 +172,10 @@ def _remarks(entries: Sequence[DeclaredOp]) -> Iterator[str]:
 
 
 def _agree(earlier: Span, later: Span) -> bool:
-    """In every type that the op takes in both. A version that only adds a type needs no row of its own."""
+    """True if the spans say the same in every type that the op takes in both.
+
+    A version that only adds a type needs no row of its own.
+    """
     both = earlier.allowed & later.allowed
 
     def summary(span: Span) -> tuple[object, ...]:

@@ -18,13 +18,15 @@ from runners.documents import FAILURES, Report
 
 @dataclass(frozen=True)
 class SuiteEvidence:
+    """The results, observations and timings of one suite."""
+
     cases: BranchState = field(default_factory=dict)
     observed: Sequence[Observed] = ()
     timings: Mapping[str, SoundTiming] = field(default_factory=dict)  # by case
     is_whole: bool = False  # whether a case that it lacks is no case of the suite
 
     def after(self, reports: Sequence[Report], *, partial: bool) -> "SuiteEvidence":
-        """With one more run."""
+        """Returns the evidence after one more run."""
         return SuiteEvidence(
             after_run(self.cases, evidence_in(reports), partial=partial),
             observed_after(self.observed, reports, partial=partial),
@@ -33,6 +35,7 @@ class SuiteEvidence:
         )
 
     def updated(self, other: "SuiteEvidence") -> "SuiteEvidence":
+        """Returns this evidence with the other's added, which wins where both have a case."""
         return SuiteEvidence(
             {**self.cases, **other.cases},
             [*self.observed, *other.observed],
@@ -41,13 +44,16 @@ class SuiteEvidence:
         )
 
     def with_stand_ins(self, unstarved: Mapping[str, SoundTiming]) -> "SuiteEvidence":
-        """With these earlier timings in place of its starved ones."""
+        """Returns the evidence with these earlier timings in place of its starved ones."""
         starved = (case for case, sound in self.timings.items() if sound.timing.cpu_starved)
         stand_ins = {case: unstarved[case] for case in starved if case in unstarved}
         return replace(self, timings={**self.timings, **stand_ins})
 
     def only(self, cases: Collection[str]) -> "SuiteEvidence":
-        """An observation that names no case goes with its op's cases."""
+        """Returns the evidence of just these cases.
+
+        An observation that names no case goes with its op's cases.
+        """
         kept = {case: self.cases[case] for case in cases}
         ops = {evidence.result.op for evidence in kept.values()}
         observed = [
@@ -77,7 +83,10 @@ def last_results(base: SuiteEvidence, head: SuiteEvidence, history: Iterable[Sui
     wanted = _skipped_among(tried, base, head)
     found = SuiteEvidence()
     runs = iter(history)
-    while wanted and (run := next(runs, None)):
+    while wanted:
+        run = next(runs, None)
+        if run is None:
+            break
         # Where the base skips such a module too, only an earlier run names its tests.
         wanted |= _tests_in(wanted & failed, run) - {*base.cases, *head.cases, *found.cases}
         measured = (wanted & run.cases.keys()) - run.with_outcome("skipped")
@@ -89,7 +98,10 @@ def last_results(base: SuiteEvidence, head: SuiteEvidence, history: Iterable[Sui
 
 
 def _skipped_among(cases: set[str], run: SuiteEvidence, head: SuiteEvidence) -> set[str]:
-    """Those that the run skips, by name or with their module, which is then one case in place of them all."""
+    """Returns those of the cases that the run skips, by name or with their module.
+
+    A skipped module is one case in place of all its tests.
+    """
     skipped = run.with_outcome("skipped")
     absent = cases - run.cases.keys()
     # Not every tool names a test after its module. A skipped case that the head lacks may be any module.

@@ -26,18 +26,20 @@ _RUNS: frozenset[Sign] = frozenset({"pass", "accuracy", "reference"})
 
 
 def sign_of(cases: Cases, *, opset_is_chosen: bool = False) -> Sign | None:
-    """None for cases that do not count."""
-    if not cases.is_evidence or (
-        cases.reason in OPSET_REASONS and _is_refusal(cases) and not opset_is_chosen
-    ):
+    """Returns what the cases' outcome says about support, or None if they do not count."""
+    if not cases.is_evidence:
         return None
     if cases.outcome == "pass":
         return "pass"
-    return "refusal" if _is_refusal(cases) else cases.narrowing or "failure"
+    if cases.outcome in FAILURES:
+        return cases.narrowing or "failure"
+    if cases.reason in OPSET_REASONS and not opset_is_chosen:
+        return None  # it is the opset that was refused, and nobody asked about that one
+    return "refusal"
 
 
 def signs_of(cases: Cases, *, opset_is_chosen: bool = False) -> tuple[Sign, ...]:
-    """With what cases of several samples say beside their outcome."""
+    """Returns the sign of the cases' outcome, and what cases of several samples say besides."""
     if cases.is_reference:
         return ("reference",)
     sign = sign_of(cases, opset_is_chosen=opset_is_chosen)
@@ -55,14 +57,17 @@ def signs_by_version(evidence: Iterable[Cases], *, opset_is_chosen: bool = False
 
 
 def running_versions(signs: SignsByVersion) -> list[int]:
-    """Oldest first."""
+    """Returns the versions of the op in which some case runs, oldest first."""
     return sorted(
         version for version, seen in signs.items() if version is not None and not _RUNS.isdisjoint(seen)
     )
 
 
 def support_of(signs: SignsByVersion) -> Support:
-    """A failure counts in any version, and a refusal only in the newest version that runs."""
+    """Returns the support that a pair's signs amount to.
+
+    A failure counts in any version, and a refusal only in the newest version that runs.
+    """
     seen = {sign for of_version in signs.values() for sign in of_version}
     if seen <= {"reference"}:
         return "untested"
@@ -81,7 +86,10 @@ def support_of(signs: SignsByVersion) -> Support:
 
 
 def combined(supports: Iterable[Support]) -> Support:
-    """The support for several pairs as one, such as all the integer types. Untested ones are left out."""
+    """Returns the support for several pairs as one, such as all the integer types.
+
+    Untested ones are left out.
+    """
     seen = set(supports) - {"untested"}
     if not seen:
         return "untested"
@@ -101,7 +109,3 @@ def combined_as_shown(shown: Iterable[ShownSupport]) -> ShownSupport:
     if "reference" not in seen:
         return combined(supports)
     return "reference" if combined(supports) == "untested" else combined([*supports, "works"])
-
-
-def _is_refusal(cases: Cases) -> bool:
-    return cases.outcome != "pass" and cases.outcome not in FAILURES

@@ -8,8 +8,8 @@ from runners.contracts.costs import CLASSES, YARDSTICK_DTYPE, Cost
 
 
 def typical(costs: Iterable[Cost]) -> Cost | None:
-    """What stands for an op when no type is chosen: float32's, the yardstick's own type."""
-    return min(costs, key=lambda each: (each.timed.dtype != YARDSTICK_DTYPE, each.timed.dtype), default=None)
+    """Returns the cost that stands for an op when no type is chosen: that of the yardstick's own type."""
+    return min(costs, key=lambda cost: (cost.timed.dtype != YARDSTICK_DTYPE, cost.timed.dtype), default=None)
 
 
 def against_hint(measured: str, hint: str | None) -> Literal["dearer", "cheaper", ""]:
@@ -19,6 +19,6 @@ def against_hint(measured: str, hint: str | None) -> Literal["dearer", "cheaper"
 
 
 def consensus(names: Iterable[str]) -> str | None:
-    """The median of several backends' classes. Of two middle ones, the dearer."""
+    """Returns the median of several backends' classes. Of two middle ones, it takes the dearer."""
     ranks = [CLASSES.index(name) for name in names if name in CLASSES]
     return CLASSES[statistics.median_high(ranks)] if ranks else None

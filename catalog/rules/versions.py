@@ -6,7 +6,7 @@ from functools import lru_cache
 
 @lru_cache(maxsize=1024)
 def version_key(version: str | int) -> tuple[int, ...]:
-    """1.10 is after 1.9, and 1.0 is 1."""
+    """Returns a key by which versions sort: 1.10 is after 1.9, and 1.0 is 1."""
     numbers = [int(part) for part in str(version).split(".")]
     while len(numbers) > 1 and not numbers[-1]:
         numbers.pop()
@@ -14,13 +14,14 @@ def version_key(version: str | int) -> tuple[int, ...]:
 
 
 def version_in_force(versions: Iterable[int], opset: int) -> int | None:
+    """Returns the version of an op that the opset selects, or None if the op is newer."""
     return max((version for version in versions if version <= opset), default=None)
 
 
 @lru_cache(maxsize=2**14)
-def tried_version(version: int | None, stamp: int | None, versions: tuple[int, ...]) -> int | None:
-    """Which of an op's `versions` a case tried, by its own `version` or else its model's `stamp`."""
-    stated = stamp if version is None else version
+def tried_version(version: int | None, declared_opset: int | None, versions: tuple[int, ...]) -> int | None:
+    """Returns which of an op's `versions` a case tried, by its own `version` or else its model's opset."""
+    stated = declared_opset if version is None else version
     if stated is None:
         return None
     in_force = version_in_force(versions, stated)
@@ -30,13 +31,21 @@ def tried_version(version: int | None, stamp: int | None, versions: tuple[int, .
 
 
 def speaks_for_opset(
-    opset: int, versions: Sequence[int], *, version: int | None, stamp: int | None, stamp_refused: bool
+    opset: int,
+    versions: Sequence[int],
+    *,
+    version: int | None,
+    declared_opset: int | None,
+    opset_refused: bool,
 ) -> bool:
-    """Whether a case of this op `version`, in a model stamped `stamp`, is evidence about `opset`."""
-    stated = stamp if version is None else version
+    """True if a case is evidence about `opset`.
+
+    The case has this `version` of the op, and its model declares `declared_opset`.
+    """
+    stated = declared_opset if version is None else version
     if stated is None or (version is not None and version > opset):
         return False
-    if stamp_refused and stamp is not None and stamp > opset:
+    if opset_refused and declared_opset is not None and declared_opset > opset:
         return False  # the backend never looked at the op
     in_force = version_in_force(versions, opset)
     # With no version of the op to go by, a case says nothing of opsets before its own.

@@ -8,6 +8,8 @@ from runners.contracts.costs import LIMITS, UNKNOWN
 
 
 class ClassLook(NamedTuple):
+    """How pages show one class."""
+
     state: str  # whose colour it borrows
     symbol: str
     label: str
@@ -29,13 +31,17 @@ LOOKS: Mapping[str | None, ClassLook] = {
 
 
 def look_of(seen: Repeatability | None, contract: str | None) -> ClassLook:
-    """Results that differ are no fault in an op whose contract allows it."""
+    """Returns the look of an observed class.
+
+    Results that differ are no fault in an op whose contract allows it.
+    """
     if seen is None:
         return LOOKS[None]
     return promise_look(contract) if seen.observed_class == contract else LOOKS[seen.observed_class]
 
 
 def promise_look(contract: str | None) -> ClassLook:
+    """Returns the look of the class that a contract promises."""
     return LOOKS[_RANDOM if contract == "NonDeterministic" else contract or None]
 
 

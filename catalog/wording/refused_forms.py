@@ -40,5 +40,5 @@ def refused_forms(refused: Sequence[Result], running: Sequence[Result]) -> Itera
 
 
 def _forms(result: Result) -> set[tuple[str, str]]:
-    """Each type variable with its type, and each attribute or optional input with none."""
+    """Returns each type variable with its type, and each attribute or optional input with no type."""
     return {*result.types.items(), *((feature, "") for feature in result.features)}

@@ -4,7 +4,7 @@ from catalog.rules.speed import BackendTiming, are_alike
 
 
 def ratio_in_words(ratio: float) -> str:
-    """Never a fraction, whose digits would run out: 0.002 is 500 times faster."""
+    """Words a ratio of times without a fraction, whose digits would run out: 0.002 is 500 times faster."""
     factor = max(ratio, 1 / ratio)
     if round(factor, 1) == 1:
         return "the same"

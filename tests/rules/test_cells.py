@@ -46,7 +46,7 @@ def test_exactly_the_version_in_force_speaks_for_an_opset(versions, opset):
     speaking = [
         v
         for v in versions
-        if speaks_for_opset(opset, list(versions), version=v, stamp=v, stamp_refused=False)
+        if speaks_for_opset(opset, list(versions), version=v, declared_opset=v, opset_refused=False)
     ]
     in_force = version_in_force(versions, opset)
     assert speaking == ([] if in_force is None else [in_force])

@@ -12,7 +12,10 @@ __all__ = ["Judgement", "StoredCase", "lowering", "measured"]
 
 
 def measured(need: Need, versions: Sequence[int], cases: Sequence[StoredCase]) -> list[Judgement]:
-    """One judgement for each verdict that some of the need's nodes get. `unknown` is for want of cases."""
+    """Returns a judgement for each verdict that some of the need's nodes get.
+
+    `unknown` means that no case tells.
+    """
     chosen = cases_for(need, versions, cases)
     node_verdicts = [judge_node(node, chosen) for node in nodes_of(need)]
     verdicts = dict.fromkeys(node_verdict.verdict for node_verdict in node_verdicts)
@@ -27,7 +30,7 @@ def measured(need: Need, versions: Sequence[int], cases: Sequence[StoredCase]) -
 
 
 def lowering(need: Need, versions: Sequence[int], cases: Sequence[StoredCase]) -> list[str] | None:
-    """The ops that its decomposition runs, if every such case passes."""
+    """Returns the ops that the need's decomposition runs, if every such case passes."""
     lowered = lowered_cases(need, versions, cases)
     if not lowered or any(case.outcome != "pass" for case in lowered):
         return None

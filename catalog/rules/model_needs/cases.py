@@ -12,6 +12,8 @@ from runners.model_check.documents import ModelVerdict, Need, Variant
 
 @dataclass(frozen=True, eq=False)
 class StoredCase:
+    """A row of `CaseResult`, free of Django."""
+
     suite: str
     case: str
     version: int | None
@@ -33,12 +35,16 @@ class StoredCase:
 
     @cached_property
     def words(self) -> frozenset[str]:
+        """Its features, as they are compared with a node's."""
         features = [feature for feature in self.features.split(", ") if not feature.startswith(OF_RANK)]
         return comparable(features, self.held) - {ONLY_IN_ITS_MODEL}
 
     @cached_property
     def rank(self) -> str:
-        """Of its first input, in a node's words. Only the suite `model` tells it, as no cause."""
+        """The rank of its first input, in a node's words.
+
+        Only the suite `model` tells it, and not as a cause.
+        """
         for feature in self.features.split(", "):
             if feature.startswith(OF_RANK):
                 rank = feature.removeprefix(OF_RANK)
@@ -70,7 +76,7 @@ class ModelNode(NamedTuple):
 
 
 class Judgement(NamedTuple):
-    """On some nodes of a need."""
+    """The verdict on some nodes of a need, with its reason and its cases."""
 
     verdict: ModelVerdict
     reason: str
@@ -82,6 +88,7 @@ class Judgement(NamedTuple):
 
 
 def nodes_of(need: Need) -> list[ModelNode]:
+    """Returns a node for each variant of the need."""
     whole = Variant(features=need.features, on_host=need.on_host, nodes=need.nodes)
     constants = frozenset((*need.constants, *need.from_sizes))
     nodes = []

@@ -9,12 +9,15 @@ from runners.model_check.documents import Need
 
 
 class Chosen(NamedTuple):
+    """The cases that bear on one need."""
+
     own: list[StoredCase]  # of the need's version and types
     elsewhere: list[StoredCase]  # of its types, at other versions
     skipped: list[StoredCase]
 
 
 def cases_for(need: Need, versions: Sequence[int], cases: Sequence[StoredCase]) -> Chosen:
+    """Sorts an op's cases by how they bear on the need. `versions` are all that the op has."""
     tried = [case for case in cases if not case.lowered and case.reason != "opset"]
     own: list[StoredCase] = []
     elsewhere: list[StoredCase] = []
@@ -22,7 +25,8 @@ def cases_for(need: Need, versions: Sequence[int], cases: Sequence[StoredCase]) 
     for case in _of_types(need, tried):
         is_own = _is_of_version(need, versions, case)
         if case.outcome != "skipped" or case.runs_only_in_its_model:
-            (own if is_own else elsewhere).append(case)
+            group = own if is_own else elsewhere
+            group.append(case)
         elif is_own:
             skipped.append(case)
     return Chosen(
@@ -31,6 +35,7 @@ def cases_for(need: Need, versions: Sequence[int], cases: Sequence[StoredCase]) 
 
 
 def lowered_cases(need: Need, versions: Sequence[int], cases: Sequence[StoredCase]) -> list[StoredCase]:
+    """Returns the cases that run the op's decomposition, in the need's version and types."""
     lowered = [
         case for case in cases if case.lowered and case.outcome != "skipped" and case.reason != "opset"
     ]
@@ -42,7 +47,11 @@ def _is_of_version(need: Need, versions: Sequence[int], case: StoredCase) -> boo
     if case.version is None and case.opset is None:
         return len(versions) < 2
     return speaks_for_opset(
-        need.opset, versions, version=case.version, stamp=case.opset, stamp_refused=case.reason == "stamp"
+        need.opset,
+        versions,
+        version=case.version,
+        declared_opset=case.opset,
+        opset_refused=case.reason == "stamp",
     )
 
 
@@ -58,12 +67,12 @@ def _of_types(need: Need, cases: Sequence[StoredCase]) -> list[StoredCase]:
 
 
 def _naming_every_type(need: Need, cases: list[StoredCase]) -> list[StoredCase]:
-    """A case that names the other types outranks one that leaves them unsaid."""
+    """Returns the cases that name the other types too, or all if none does."""
     return [case for case in cases if case.types and len(need.types) > 1] or cases
 
 
 def _refusals_of_the_op(need: Need, versions: Sequence[int], cases: Sequence[StoredCase]) -> list[StoredCase]:
-    """Those that hold for every type.
+    """Returns the refusals that hold for every type.
 
     A runtime also says that it lacks an op when it lacks sequences, or something in a subgraph. So only a
     case of plain tensors counts, and "no such op" is not believed of an op that runs at another version.

@@ -95,7 +95,7 @@ _TOLD_BY_THE_TYPES = re.compile(r"a (target|scale) of .*|.* of (another type|dif
 
 
 def comparable(features: Iterable[str], constants: Iterable[str]) -> frozenset[str]:
-    """The features of a case or a node, with the phrases that are too vague made exact."""
+    """Returns the features of a case or a node, with the phrases that are too vague made exact."""
     words = {word for word in features if word and not _TOLD_BY_THE_TYPES.fullmatch(word)}
     if "a constant input" in words:
         words.remove("a constant input")

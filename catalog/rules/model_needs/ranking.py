@@ -17,6 +17,8 @@ _FARTHEST = 2**31
 
 
 class NodeVerdict(NamedTuple):
+    """The verdict on one node, with the cases that it rests on."""
+
     verdict: ModelVerdict
     node: ModelNode
     against: list[StoredCase]  # the nearest first
@@ -27,28 +29,33 @@ class NodeVerdict(NamedTuple):
 
 
 def judge_node(node: ModelNode, chosen: Chosen) -> NodeVerdict:
+    """Judges a node by the numbered rules of the model check's page in the manual."""
     # Rule 1. A case is easier than the node if it holds more inputs constant, or has no values to get wrong.
     passing = [case for case in chosen.own if _passes(node, case) and case.held <= node.constants]
     empty_passes = [case for case in passing if _only_the_case_is_empty(node, case)]
     passes = [case for case in passing if not _only_the_case_is_empty(node, case)]
-    # Rule 2.
+    # Rule 2. A failure is set aside if it lies in something that the node does not have.
     against: list[StoredCase] = []
     set_aside: list[StoredCase] = []
     for case in chosen.own:
-        if not _passes(node, case):
-            (set_aside if _is_explained(node, case, passes, chosen.own) else against).append(case)
-    # Rules 3 and 4.
+        if _passes(node, case):
+            continue
+        if _is_explained(node, case, passes, chosen.own):
+            set_aside.append(case)
+        else:
+            against.append(case)
+    # Rules 3 and 4. What is left decides.
     verdict = _verdict(node, against, passes, chosen.own)
-    # Rule 5.
+    # Rule 5. A failure in another version of the op may make a node that runs risky.
     elsewhere = _from_other_versions(node, chosen.elsewhere, passes) if verdict == "runs" else []
     if elsewhere:
-        verdict, against = "risky", elsewhere
-    nearest_against, nearest_passes = _nearest_first(node, against), _nearest_first(node, passes)
+        verdict = "risky"
+        against = elsewhere
     return NodeVerdict(
         verdict,
         node,
-        nearest_against,
-        nearest_passes,
+        _nearest_first(node, against),
+        _nearest_first(node, passes),
         set_aside,
         empty_passes,
         is_by_other_versions=bool(elsewhere),
@@ -86,7 +93,7 @@ def _is_explained(
 
 
 def _other_constants(node: ModelNode, case: StoredCase) -> frozenset[str]:
-    """The inputs that only one of the two holds constant."""
+    """Returns the inputs that only one of the two holds constant."""
     return case.held ^ node.constants
 
 
@@ -111,7 +118,10 @@ def _lies_in_a_feature_that_the_node_lacks(
 
 
 def _runs_with_the_nodes_values(node: ModelNode, refusal: StoredCase, passes: Sequence[StoredCase]) -> bool:
-    """A refused case with `mode` and no word of its value spares `mode=linear`, once that has passed."""
+    """True if a case passes with the node's value for an attribute whose value the refusal does not give.
+
+    A refused case with `mode` and no word of its value spares `mode=linear`, once that has passed.
+    """
     values = {word for word in node.has - refusal.words if "=" in word and _name(word) in refusal.words}
     return bool(values) and any(values <= case.words for case in passes)
 
@@ -119,6 +129,7 @@ def _runs_with_the_nodes_values(node: ModelNode, refusal: StoredCase, passes: Se
 def _from_other_versions(
     node: ModelNode, cases: Sequence[StoredCase], own_passes: Sequence[StoredCase]
 ) -> list[StoredCase]:
+    """Returns the failures in other versions of the op that may hit this node too."""
     failures = [case for case in cases if case.outcome in (*FAILURES, "unsupported")]
     return [
         failure
@@ -156,7 +167,7 @@ def _carries_over(
 
 
 def _lies_in_the_nodes_attributes(node: ModelNode, failure: StoredCase, cases: Sequence[StoredCase]) -> bool:
-    """False where another cause is as likely: a further feature, or the case's shapes and values."""
+    """True unless another cause is as likely: a further feature, or the case's shapes and values."""
     if failure.suite == EXPLORE_SUITE:
         return failure.words <= node.may_have  # shrinking has shown what it needs
     passing = {word for case in cases if case.outcome == "pass" for word in case.words}
@@ -169,7 +180,7 @@ def _lies_in_the_nodes_attributes(node: ModelNode, failure: StoredCase, cases: S
 def _verdict(
     node: ModelNode, against: Sequence[StoredCase], passes: Sequence[StoredCase], cases: Sequence[StoredCase]
 ) -> ModelVerdict:
-    """From the cases of the node's own version."""
+    """Returns the verdict from the cases of the node's own version."""
     if not against:
         return "runs" if passes else "unknown"
     outcomes = {case.outcome for case in against}
@@ -187,7 +198,7 @@ def _verdict(
 def _stops(
     node: ModelNode, failure: StoredCase, ran: Sequence[StoredCase], cases: Sequence[StoredCase]
 ) -> bool:
-    """True if it shows that the node cannot run."""
+    """True if the failure shows that the node cannot run."""
     if failure.outcome in ("fail", "timeout") or failure.runs_only_in_its_model:
         return False
     if failure.reason == "stamp":
@@ -231,6 +242,7 @@ def _name(word: str) -> str:
 
 
 def _distance(node: ModelNode, case: StoredCase) -> int:
+    """Returns how many opsets lie between the case and the node."""
     return _FARTHEST if case.opset is None else abs(case.opset - node.opset)
 
 

@@ -36,12 +36,11 @@ _REFUSALS = {
 def judgement_of(
     need: Need, node_verdicts: Sequence[NodeVerdict], skipped: Sequence[StoredCase]
 ) -> Judgement:
-    """For the need's nodes that have one verdict."""
+    """Sums up the need's nodes that have one and the same verdict."""
     verdict = node_verdicts[0].verdict
     against = _in_turn(node_verdict.against for node_verdict in node_verdicts)[:_MOST_FAILURES]
-    passes = _in_turn(node_verdict.passes for node_verdict in node_verdicts)[
-        : max(_MOST_PASSES, min(len(node_verdicts), _MOST_VARIANTS))
-    ]
+    most_passes = max(_MOST_PASSES, min(len(node_verdicts), _MOST_VARIANTS))
+    passes = _in_turn(node_verdict.passes for node_verdict in node_verdicts)[:most_passes]
     narrower = {
         case.computed_as
         for node_verdict in node_verdicts
@@ -49,14 +48,16 @@ def judgement_of(
     }
     emulated = tuple(sorted(f"{need.dtype} as {dtype}" for dtype in narrower if dtype))
     if verdict == "runs":
-        cases, sentences = passes, _why_it_runs(need, node_verdicts, passes)
+        cases = passes
+        sentences = _why_it_runs(need, node_verdicts, passes)
     elif verdict == "unknown":
         empty_passes = _in_turn(node_verdict.empty_passes for node_verdict in node_verdicts)[:_MOST_PASSES]
         cases = against or empty_passes or list(skipped[:_MOST_FAILURES])
         sentences = _why_it_is_unknown(against, empty_passes, cases)
     else:
         passes = passes if verdict == "risky" else []  # else they lack what stops the node
-        cases, sentences = against + passes, _why_not(node_verdicts, against, passes, emulated)
+        cases = against + passes
+        sentences = _why_not(node_verdicts, against, passes, emulated)
     return Judgement(
         verdict,
         " ".join(sentences),
@@ -69,7 +70,7 @@ def judgement_of(
 
 
 def _in_turn(lists: Iterable[Sequence[StoredCase]]) -> list[StoredCase]:
-    """The first of each list, then the second of each, and so on, without repeats."""
+    """Returns the first of each list, then the second of each, and so on, without repeats."""
     return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*lists)))))
 
 
