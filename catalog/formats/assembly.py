@@ -28,6 +28,8 @@ _EXAMPLES = 5
 
 @dataclass
 class Batch:
+    """The documents that one import gives, with what its answer reports."""
+
     formats: list[str] = field(default_factory=list)
     domains: dict[str, DomainDocument] = field(default_factory=dict)
     declarations: dict[str, ReceivedDeclaration] = field(default_factory=dict)
@@ -38,8 +40,11 @@ class Batch:
 
 
 def read_options(query: Mapping[str, Sequence[str]]) -> ImportOptions:
-    """Takes every value of each parameter. An empty one is a shell variable that was not set."""
-    given: dict[str, Any] = {name: [each for each in values if each] for name, values in query.items()}
+    """Reads an import's parameters, given every value of each.
+
+    An empty one is a shell variable that was not set.
+    """
+    given: dict[str, Any] = {name: [value for value in values if value] for name, values in query.items()}
     given = {name: values if name == "pattern" else values[-1] for name, values in given.items() if values}
     if "/" in given.get("shard", ""):
         given["shard"], _, given["shards"] = given["shard"].partition("/")
@@ -60,7 +65,10 @@ def assemble(
     catalog: Catalog,
     now: datetime,
 ) -> Batch:
-    """Takes each file's name and content. Files with results for one backend and suite make one run."""
+    """Reads each file, given as its name and content.
+
+    Files with results for one backend and suite make one run.
+    """
     batch = Batch()
     parts: dict[tuple[str, str], list[Measured]] = defaultdict(list)
     for name, data in files:
@@ -79,35 +87,41 @@ def assemble(
         batch.counts.update(imported.counts or _declared_counts(imported.declarations, options))
         batch.warnings += imported.warnings
     for (slug, suite), runs in parts.items():
-        report = _report(slug, suite, runs, options)
-        document = msgspec.json.decode(msgspec.json.encode(report))
-        if report.base_revision is None:  # the same file must keep the digest that earlier releases gave it
-            del document["base_revision"]
-        batch.reports.append(read_report(document, now))
-        batch.counts.update(
-            count_outcomes(report.results) | ({"timings": len(report.timings)} if report.timings else {})
-        )
-        batch.unmapped += [
-            each.case for entries in (report.results, report.timings) for each in entries if not each.op
-        ]
+        _add_report(batch, _report(slug, suite, runs, options), now)
     if batch.unmapped:
+        more = ", …" if len(batch.unmapped) > _EXAMPLES else ""
         batch.warnings.append(
             f"{len(batch.unmapped):,} case(s) belong to no op. They are kept, and count in no cell: "
-            f"{', '.join(batch.unmapped[:_EXAMPLES])}{', …' * (len(batch.unmapped) > _EXAMPLES)}"
+            f"{', '.join(batch.unmapped[:_EXAMPLES])}{more}"
         )
     return batch
 
 
+def _add_report(batch: Batch, report: Report, now: datetime) -> None:
+    """Checks the report as if a client had sent it, and adds it with its counts."""
+    document = msgspec.json.decode(msgspec.json.encode(report))
+    if report.base_revision is None:  # the same file must keep the digest that earlier releases gave it
+        del document["base_revision"]
+    batch.reports.append(read_report(document, now))
+    batch.counts.update(count_outcomes(report.results))
+    if report.timings:
+        batch.counts["timings"] += len(report.timings)
+    batch.unmapped += [result.case for result in report.results if not result.op]
+    batch.unmapped += [timing.case for timing in report.timings if not timing.op]
+
+
 def _by_slug(found: Mapping[str, T], options: ImportOptions) -> Mapping[str, T]:
+    """Keeps what the options choose among a file's backends, under the slug that it is stored as."""
     is_choice = len(found) > 1 or (bool(found) and UNNAMED not in found and bool(options.column))
-    if is_choice and (wanted := options.column or options.backend):
+    wanted = options.column or options.backend
+    if is_choice and wanted:
         chosen = slugs_meant(found, wanted)
         if len(chosen) != 1:
             raise BadDocument("column", f"choose one of the file's backends: {', '.join(found)}.")
         found = {chosen[0]: found[chosen[0]]}
     if UNNAMED in found and not options.backend:
         raise BadDocument("backend", "required, because the file does not name its own.")
-    return {options.backend or slug: each for slug, each in found.items()}
+    return {options.backend or slug: document for slug, document in found.items()}
 
 
 def _checked(declaration: Declaration, options: ImportOptions) -> ReceivedDeclaration:
@@ -121,18 +135,23 @@ def _checked(declaration: Declaration, options: ImportOptions) -> ReceivedDeclar
 
 
 def _declared_counts(declarations: Mapping[str, Declaration], options: ImportOptions) -> Counter[str]:
-    """Ops, by whether all their entries, some or none are supported."""
+    """Counts the ops by whether all their entries, some or none are supported."""
     said: dict[tuple[str, str, str], set[bool | str]] = defaultdict(set)
     for slug, declaration in _by_slug(declarations, options).items():
         for opset in declaration.opsets:
             for entry in opset.entries():
                 said[slug, opset.domain, entry.name].add(entry.supported)
-    return Counter(
-        "full" if each == {True} else "none" if each == {False} else "partial" for each in said.values()
-    )
+    return Counter(map(_declared_state, said.values()))
+
+
+def _declared_state(supports: set[bool | str]) -> str:
+    if supports == {True}:
+        return "full"
+    return "none" if supports == {False} else "partial"
 
 
 def _report(slug: str, suite: str, runs: Sequence[Measured], options: ImportOptions) -> Report:
+    """Joins several files' parts of one run into a report, in which no case's name repeats."""
     first = runs[0]
 
     def joined(entries: Sequence[tuple[Measured, Named]]) -> list[Named]:
@@ -151,7 +170,7 @@ def _report(slug: str, suite: str, runs: Sequence[Measured], options: ImportOpti
         domain=first.domain,
         revision=options.revision or first.revision,
         started_at=options.started_at or first.started_at,
-        results=joined([(run, each) for run in runs for each in run.results]),
-        timings=joined([(run, each) for run in runs for each in run.timings]),
+        results=joined([(run, result) for run in runs for result in run.results]),
+        timings=joined([(run, timing) for run in runs for timing in run.timings]),
         **{name: getattr(options, name) for name in _OWN_FIELDS},
     )

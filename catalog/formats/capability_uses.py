@@ -13,7 +13,7 @@ Uses = Mapping[str, Collection[str]]  # from a kind of user, such as "the contra
 
 
 def uses(document: DomainDocument, targets: Mapping[str, Target], names: Collection[str]) -> Uses:
-    """Whatever names one of these capabilities. `targets` are by their backends' slugs."""
+    """Returns whatever names one of these capabilities. `targets` are by their backends' slugs."""
     found: dict[str, dict[str, None]] = defaultdict(dict)
     for kind, user, name in _mentions(document, targets):
         if name in names:
@@ -30,7 +30,7 @@ def used_names(document: DomainDocument, targets: Mapping[str, Target]) -> set[s
 
 
 def misspelt_in_target(target: Target, documents: Collection[DomainDocument]) -> dict[str, str]:
-    """From each name of the target that its domains lack, to the one of theirs that it looks like."""
+    """Maps each name of the target that its domains lack to the one of theirs that it looks like."""
     capabilities: set[str] = set()
     extensions: set[str] = set()
     for document in documents:
@@ -43,7 +43,7 @@ def misspelt_in_target(target: Target, documents: Collection[DomainDocument]) ->
 
 
 def _mentions(document: DomainDocument, targets: Mapping[str, Target]) -> Iterator[tuple[str, str, str]]:
-    """The kind of user, its name, and the capability that it names."""
+    """Yields each use of a capability: the kind of user, its name, and the capability."""
     for op in document.ops:
         required = op.contract.capability_requirements if op.contract else None
         yield from (("the contract of", op.name, name) for name in required or ())

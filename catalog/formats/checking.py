@@ -42,14 +42,16 @@ def slug_from(*names: str) -> str:
 
 
 def check_unique(names: Iterable[tuple[str, str]]) -> None:
-    """Takes places, each with the name that stands there."""
+    """Refuses a name that stands in two places. It takes places, each with the name that stands there."""
     first_seen: dict[str, str] = {}
     for place, name in names:
-        if (first := first_seen.setdefault(name, place)) != place:
+        first = first_seen.setdefault(name, place)
+        if first != place:
             raise BadDocument(place, f"{name!r} is named twice; {first} has it too.")
 
 
 def typed(document: Any, kind: type[T], *, from_text: bool = False) -> T:
+    """Converts plain JSON to the type, or raises BadDocument. With `from_text`, a number may be a string."""
     try:
         return msgspec.convert(document, kind, strict=not from_text)
     except msgspec.ValidationError as error:
@@ -57,33 +59,39 @@ def typed(document: Any, kind: type[T], *, from_text: bool = False) -> T:
 
 
 def typed_and_printable(document: Any, kind: type[T], *, from_text: bool = False) -> T:
-    """Names end up in addresses, commands and PostgreSQL, none of which takes control characters."""
+    """Like `typed`, and also refuses control characters.
+
+    Prose may have all but NUL. Names end up in addresses, commands and PostgreSQL, none of which takes
+    control characters.
+    """
     found = typed(document, kind, from_text=from_text)
     for place, text in _texts("", msgspec.to_builtins(found)):
-        if "\0" in text if place.endswith(_PROSE_FIELDS) else CONTROL.search(text):
+        is_prose = place.endswith(_PROSE_FIELDS)
+        if "\0" in text or (not is_prose and CONTROL.search(text)):
             raise BadDocument(place, "holds a control character, such as a line break.")
     return found
 
 
 def fingerprint(document: Any) -> str:
-    """The same for the same content, whatever the order of its keys."""
+    """Returns a hash that is the same for the same content, whatever the order of its keys."""
     return hashlib.sha256(msgspec.json.encode(document, order="sorted")).hexdigest()[:32]
 
 
 def _texts(place: str, value: Any) -> Iterator[tuple[str, str]]:
+    """Yields every string in plain JSON, keys too, each with its place."""
     if isinstance(value, str):
         yield place, value
     elif isinstance(value, list | tuple):
-        for index, item in enumerate(value):
-            yield from _texts(f"{place}[{index}]", item)
+        for index, member in enumerate(value):
+            yield from _texts(f"{place}[{index}]", member)
     elif isinstance(value, dict):
-        for key, item in value.items():
+        for key, member in value.items():
             yield place, key
-            yield from _texts(f"{place}.{key}".lstrip("."), item)
+            yield from _texts(f"{place}.{key}".lstrip("."), member)
 
 
 def _misfit(message: str, kind: type) -> BadDocument:
-    """From msgspec's "Invalid enum value 'ok' - at `$.results[3].outcome`"."""
+    """Rewords one of msgspec's messages, such as "Invalid enum value 'ok' - at `$.results[3].outcome`"."""
     placed = re.fullmatch(r"(.*) - at (?:`key` in )?`\$\.?(.*)`", message, re.DOTALL)
     problem, place = placed.groups() if placed else (message, "")
     wanted = _types_at(place, kind)
@@ -91,11 +99,12 @@ def _misfit(message: str, kind: type) -> BadDocument:
         place = f"{place}.{named[2][:100]}".lstrip(".")
         if named[1] == "missing required":
             return BadDocument(place, "required, but missing.")
-        fields = (field.encode_name for each in wanted for field in getattr(each, "fields", ()))
+        fields = (field.encode_name for info in wanted for field in getattr(info, "fields", ()))
         return BadDocument(place, f"not a field here. Use one of: {', '.join(fields)}.")
-    if any(getattr(each, "pattern", None) == VERSION_PATTERN for each in wanted):
+    if any(getattr(info, "pattern", None) == VERSION_PATTERN for info in wanted):
         return BadDocument(place, 'not a version. Write numbers with dots between, in quotes, as in "1.10".')
-    choices = [value for each in wanted if isinstance(each, inspect.LiteralType) for value in each.values]
+    literals = [info for info in wanted if isinstance(info, inspect.LiteralType)]
+    choices = [value for literal in literals for value in literal.values]
     if choices and inspect.BoolType() in wanted:
         choices = ["true", "false", *(f'"{choice}"' for choice in choices)]
     advice = f" Use one of: {', '.join(map(str, choices))}." if choices else ""
@@ -103,6 +112,8 @@ def _misfit(message: str, kind: type) -> BadDocument:
 
 
 def _types_at(place: str, kind: type) -> list[inspect.Type]:
+    """Returns the types that are allowed at a place such as `results[3].outcome`."""
+
     def members(info: inspect.Type) -> list[inspect.Type]:
         return list(info.types) if isinstance(info, inspect.UnionType) else [info]
 
@@ -113,11 +124,12 @@ def _types_at(place: str, kind: type) -> list[inspect.Type]:
 
     found = members(inspect.type_info(kind))
     for step in re.findall(r"\w+|\[.*?\]", place):
-        found = [member for info in found for inner in inside(info, step) for member in members(inner)]
+        inner_types = [inner for info in found for inner in inside(info, step)]
+        found = [member for inner in inner_types for member in members(inner)]
     return found
 
 
 def some(items: Collection[object], shown: int = 10) -> str:
-    """The first few, as in "a, b and 3 more"."""
+    """Lists the first few, as in "a, b and 3 more"."""
     texts = list(map(str, items))
     return ", ".join(texts[:shown]) + (f" and {len(texts) - shown:,} more" if len(texts) > shown else "")

@@ -13,11 +13,14 @@ from runners.documents import Declaration
 
 @dataclass(frozen=True)
 class ReceivedDeclaration:
+    """A declaration that has been checked."""
+
     declaration: Declaration
     compressed: bytes  # as it was sent
 
 
 def read_declaration(sent: dict[str, Any]) -> ReceivedDeclaration:
+    """Checks a declaration that was sent, or raises BadDocument."""
     check_format(sent.get("format"))
     of_an_answer = ("warnings", "stored")  # a PUT's own answer may be sent again
     document = {key: value for key, value in sent.items() if key not in of_an_answer}
@@ -45,5 +48,8 @@ def stored_document(compressed: bytes) -> dict[str, Any]:
 
 
 def stored_declaration(compressed: bytes) -> Declaration:
-    """Every declaration ever accepted must pass here, so its type may be loosened and never tightened."""
+    """Decodes a stored declaration.
+
+    Every declaration ever accepted must pass here, so its type may be loosened and never tightened.
+    """
     return msgspec.json.decode(gzip.decompress(compressed), type=Declaration)

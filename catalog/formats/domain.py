@@ -21,15 +21,13 @@ MAX_DESCRIPTION = 100_000
 
 # Left out while they are empty, so that a plain document comes back as it was written.
 _RARE_FIELDS = {
-    *(
-        "version_extensions",
-        "backends",
-        "description",
-        "deprecated",
-        "core_since",
-        "reserved",
-        "availability",
-    ),
+    "version_extensions",
+    "backends",
+    "description",
+    "deprecated",
+    "core_since",
+    "reserved",
+    "availability",
 }
 
 
@@ -40,7 +38,10 @@ class DomainCapability(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class DomainFloor(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Without `backends`, it holds every backend that declares ops in the domain."""
+    """Ops that backends must have.
+
+    Without `backends`, it holds every backend that declares ops in the domain.
+    """
 
     name: Name
     version: Number = 1
@@ -66,7 +67,7 @@ class DomainOp(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class DomainDocument(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A type needs all of its capabilities; an inner list is met by any one member."""
+    """A whole domain. A type needs all of its capabilities; an inner list is met by any one member."""
 
     format: int = FORMAT
     capabilities: Annotated[list[DomainCapability], Meta(max_length=MAX_CAPABILITIES)] = []
@@ -77,19 +78,20 @@ class DomainDocument(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
 
 def read_domain(sent: dict[str, Any]) -> DomainDocument:
+    """Checks a domain document that was sent, and returns it in its normal form."""
     check_format(sent.get("format"))
     document = typed_and_printable(sent, DomainDocument)
     check_unique(_names("ops", document.ops))
     check_capabilities(document.capabilities)
     _check_types("type_capabilities", document.type_capabilities)
-    check_unique((f"floors[{i}]", f"{each.name} {each.version}") for i, each in enumerate(document.floors))
+    check_unique((f"floors[{i}]", f"{floor.name} {floor.version}") for i, floor in enumerate(document.floors))
     known = {name for _, name in _names("ops", document.ops)}
     for index, floor in enumerate(document.floors):
         for position, op in enumerate(floor.ops):
             if op not in known:
                 raise BadDocument(f"floors[{index}].ops[{position}]", f"{op!r} is not among the ops.")
-    for index, each in enumerate(document.ops):
-        _check_op(f"ops[{index}]", each)
+    for index, entry in enumerate(document.ops):
+        _check_op(f"ops[{index}]", entry)
     return msgspec.structs.replace(document, ops=list(map(_in_normal_form, document.ops)))
 
 
@@ -105,20 +107,22 @@ def vocabulary_of(
     version_extensions: Mapping[str, Sequence[str]] = {},
 ) -> Vocabulary:
     return Vocabulary(
-        implies={each.name: each.implies for each in capabilities},
-        aliases={alias: each.name for each in capabilities for alias in each.aliases},
+        implies={capability.name: capability.implies for capability in capabilities},
+        aliases={alias: capability.name for capability in capabilities for alias in capability.aliases},
         version_extensions=version_extensions,
         type_capabilities=groups_by_type(type_capabilities),
     )
 
 
 def as_json(document: DomainDocument) -> dict[str, Any]:
+    """Returns the document as plain JSON, without the rare fields that are empty."""
+
     def trimmed(fields: dict[str, Any], *also: str) -> dict[str, Any]:
         rare = _RARE_FIELDS.union(also)
         return {name: value for name, value in fields.items() if value or name not in rare}
 
     plain = trimmed(msgspec.to_builtins(document))
-    plain["capabilities"] = [trimmed(each, "aliases") for each in plain["capabilities"]]
+    plain["capabilities"] = [trimmed(capability, "aliases") for capability in plain["capabilities"]]
     plain["floors"] = list(map(trimmed, plain["floors"]))
     plain["ops"] = list(map(trimmed, plain["ops"]))
     for op in plain["ops"]:
@@ -129,10 +133,11 @@ def as_json(document: DomainDocument) -> dict[str, Any]:
     return plain
 
 
-def _names(section: str, items: Sequence[DomainOp | DomainCapability]) -> Iterator[tuple[str, str]]:
-    for index, item in enumerate(items):
-        yield f"{section}[{index}].name", item.name
-        for position, alias in enumerate(item.aliases):
+def _names(section: str, entries: Sequence[DomainOp | DomainCapability]) -> Iterator[tuple[str, str]]:
+    """Yields each name and alias, after its place."""
+    for index, entry in enumerate(entries):
+        yield f"{section}[{index}].name", entry.name
+        for position, alias in enumerate(entry.aliases):
             yield f"{section}[{index}].aliases[{position}]", alias
 
 
@@ -141,7 +146,9 @@ def _check_types(place: str, needs: TypeCapabilities) -> None:
 
 
 def _check_op(place: str, op: DomainOp) -> None:
-    check_unique((f"{place}.versions[{i}].since", str(each.since)) for i, each in enumerate(op.versions))
+    check_unique(
+        (f"{place}.versions[{i}].since", str(version.since)) for i, version in enumerate(op.versions)
+    )
     needs = op.availability or Availability()
     _check_types(f"{place}.availability.type_capabilities", needs.type_capabilities)
     lowest, highest = needs.min_version, needs.max_version

@@ -11,11 +11,13 @@ Named = TypeVar("Named", bound=DomainOp | DomainCapability)
 
 
 def refreshed(stored: DomainDocument, imported: DomainDocument, retired: Set[str]) -> DomainDocument:
+    """Returns the stored document with the imported one brought in. Retired ops stay out."""
     current = {op.name for op in stored.ops}
-    # A renamed op has a retired name too.
-    wanted = [
-        op for op in imported.ops if retired.isdisjoint(names := {op.name, *op.aliases}) or names & current
-    ]
+    wanted = []
+    for op in imported.ops:
+        names = {op.name, *op.aliases}
+        if retired.isdisjoint(names) or names & current:  # a renamed op has a retired name too
+            wanted.append(op)
     return replace(
         stored,
         capabilities=_merged(stored.capabilities, imported.capabilities, lambda old, new: new),
@@ -36,9 +38,12 @@ def _refreshed_op(old: DomainOp, new: DomainOp) -> DomainOp:
 def _merged(
     stored: Sequence[Named], imported: Sequence[Named], refresh: Callable[[Named, Named], Named]
 ) -> list[Named]:
-    """Two entries are the same if they share a name, since a later grammar renames and keeps an alias."""
-    owners = {name: each for each in stored for name in (each.name, *each.aliases)}
-    claimed = {name for each in imported for name in (each.name, *each.aliases)}
+    """Returns the imported entries, each joined with its stored one, and then the other stored ones.
+
+    Two entries are the same if they share a name, since a later grammar renames and keeps an alias.
+    """
+    owners = {name: entry for entry in stored for name in (entry.name, *entry.aliases)}
+    claimed = {name for entry in imported for name in (entry.name, *entry.aliases)}
     merged: list[Named] = []
     absorbed: set[str] = set()
     for new in imported:
@@ -50,7 +55,7 @@ def _merged(
         former = [name for old in olds for name in (old.name, *old.aliases) if name not in claimed]
         # An older grammar does not take a name back to the one that a newer grammar made an alias.
         name = olds[0].name if olds[0].name in former else new.name
-        aliases = [each for each in dict.fromkeys([new.name, *new.aliases, *former]) if each != name]
+        aliases = [alias for alias in dict.fromkeys([new.name, *new.aliases, *former]) if alias != name]
         merged.append(replace(refresh(olds[0], new), name=name, aliases=aliases))
         claimed.update(former)
-    return [*merged, *(each for each in stored if each.name not in absorbed)]
+    return [*merged, *(entry for entry in stored if entry.name not in absorbed)]

@@ -7,8 +7,9 @@ from runners.common.dtypes import numpy_spelling
 
 
 def with_numpy_names(document: DomainDocument) -> tuple[DomainDocument, list[str]]:
-    """Also returns a warning for each type that it renames."""
-    allowed = (dtype for op in document.ops for version in op.versions for dtype in version.dtypes)
+    """Returns the document with NumPy's names for its types, and a warning for each that it renames."""
+    op_versions = (version for op in document.ops for version in op.versions)
+    allowed = (dtype for version in op_versions for dtype in version.dtypes)
     names = {dtype: numpy_spelling(dtype) for dtype in (*allowed, *document.type_capabilities)}
 
     def renamed(op: DomainOp) -> DomainOp:

@@ -24,9 +24,9 @@ _Fields = Mapping[str, str]
 
 
 def recognises(start: str) -> bool:
-    return all(name in _column_name(start) for name in ("op_params", "test_mode")) and not start.startswith(
-        ("{", "<")
-    )
+    if start.startswith(("{", "<")):
+        return False
+    return all(name in _column_name(start) for name in ("op_params", "test_mode"))
 
 
 def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
@@ -58,7 +58,10 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
 
 
 def _slug_of(device: str, fields: _Fields) -> str:
-    """Only `support` mode names the backend. A device's name begins with it."""
+    """Returns the slug of a row's backend.
+
+    Only `support` mode names it, but a device's name begins with it.
+    """
     return slug_from("ggml", fields.get("backend_reg_name") or _BEYOND_THE_BACKEND.sub("", device))
 
 
@@ -68,7 +71,10 @@ def _dtype(fields: _Fields) -> str:
 
 
 def _first_device(fields: _Fields) -> str:
-    """A refusal names a device for each refused tensor: the tested one, and then the CPU that checks it."""
+    """Returns the first device that a row names.
+
+    A refusal names a device for each refused tensor: the tested one, and then the CPU that checks it.
+    """
     return _without_other_text(fields["backend_name"]).partition(",")[0].strip()
 
 
@@ -77,7 +83,10 @@ def _only_the_cpu_refuses(fields: _Fields) -> bool:
 
 
 def _by_device(tests: Sequence[_Fields]) -> dict[str, list[_Fields]]:
-    """Devices are tested in turn, so a row that only the CPU refuses belongs with the rows around it."""
+    """Groups the tests by device.
+
+    Devices are tested in turn, so a row that only the CPU refuses belongs with the rows around it.
+    """
     naming = [fields for fields in tests if not _only_the_cpu_refuses(fields)]
     if tests and not naming:
         raise BadDocument("body", "the CPU refuses each of its tests, so no row names the tested device.")
@@ -93,10 +102,11 @@ def _by_device(tests: Sequence[_Fields]) -> dict[str, list[_Fields]]:
 def _runs(
     by_device: Mapping[str, Sequence[_Fields]], domain: str, column: str | None, warnings: list[str]
 ) -> dict[str, Measured]:
-    """One for each backend, or for the one device that `column` names."""
+    """Returns a run for each backend, or for the one device that `column` names, and adds to `warnings`."""
     runs: dict[str, Measured] = {}
     for device, tests in by_device.items():
-        slug, suffix = _slug_of(device, tests[0]), ""
+        slug = _slug_of(device, tests[0])
+        suffix = ""
         if column and slug_from(column) in (slug_from(device), slug_from("ggml", device)):
             slug = slug_from("ggml", device)
         elif slug in runs:
@@ -115,7 +125,8 @@ def _result(fields: _Fields, device: str, suffix: str) -> Result:
     op = fields["op_name"].upper()
     outcome, message = _outcome(fields), fields["error_message"]
     if _only_the_cpu_refuses(fields) and device.lower() != _CPU:
-        outcome, message = "skipped", "Not tried: the CPU, which checks the result, does not support it."
+        outcome = "skipped"
+        message = "Not tried: the CPU, which checks the result, does not support it."
     case = case_name(f"{op}({fields['op_params']}){suffix}")
     return Result(case=case, op=op, dtype=_dtype(fields) or None, outcome=outcome, message=message)
 
@@ -129,6 +140,7 @@ def _is_header(cells: Sequence[str]) -> bool:
 
 
 def _records(text: str, others: Counter[str]) -> Iterator[tuple[TableRow, _Fields]]:
+    """Yields each row with its fields by name, and counts the lines of other text in `others`."""
     header: list[str] = []
     beginnings = set()
     for row in csv_rows(text, _is_header):
@@ -157,12 +169,15 @@ def _records(text: str, others: Counter[str]) -> Iterator[tuple[TableRow, _Field
 
 
 def _without_other_text(cell: str) -> str:
-    """`[ADD] ERR = 0.1 "CUDA0"` is CUDA0."""
+    """Drops what a test printed in front of a cell: `[ADD] ERR = 0.1 "CUDA0"` is CUDA0."""
     return cell.removesuffix('"').rpartition('"')[2]
 
 
 def _is_supported(row: TableRow, fields: _Fields) -> bool:
-    """llama.cpp's own table goes by this column, with which `supported` can disagree."""
+    """Reads the answer in error_message.
+
+    The table of llama.cpp itself goes by that column, with which `supported` can disagree.
+    """
     answer = fields["error_message"].lower()
     if answer not in ("yes", "no"):
         raise row.fault(f"in support mode error_message is yes or no, and here it is {answer[:50]!r}.")

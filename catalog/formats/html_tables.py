@@ -29,7 +29,8 @@ class _TableParser(HTMLParser):
         self._is_in_head = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._depth += tag == "table"
+        if tag == "table":
+            self._depth += 1
         if self._depth > 1 or tag not in ("caption", "thead", "tbody", "tr", "td", "th"):
             self._markup.append(self.get_starttag_text() or "")
         elif tag == "caption":
@@ -47,7 +48,8 @@ class _TableParser(HTMLParser):
             self._markup = cell.markup
 
     def handle_endtag(self, tag: str) -> None:
-        self._depth -= tag == "table"
+        if tag == "table":
+            self._depth -= 1
         if tag == "thead" and self._depth == 1:
             self._is_in_head = False
         if self._depth == 0 or (self._depth == 1 and tag in ("caption", "td", "th")):
@@ -60,14 +62,15 @@ class _TableParser(HTMLParser):
 
 
 def html_rows(lines: Sequence[tuple[int, str]]) -> list[TableRow]:
-    """Takes the number and the text of each of the table's lines."""
+    """Returns a table's rows, given the number and the text of each of its lines."""
     parser = _TableParser()
     parser.feed("\n".join(text for _, text in lines).replace("<![", "&lt;!["))
     filled = [(lines[line - 1][0], cells) for line, cells in parser.rows if cells]
     is_heading = [all(cell.is_heading for cell in cells) for _, cells in filled]
     header_rows = is_heading.index(False) if False in is_heading else 1
     rows = unmerged([(line, [_merged(cell) for cell in cells]) for line, cells in filled], header_rows)
-    if rows and (caption := plain("".join(parser.caption))):
+    caption = plain("".join(parser.caption))
+    if rows and caption:
         rows[0] = rows[0]._replace(titles=[caption, *rows[0].titles])
     return rows
 

@@ -41,7 +41,10 @@ class ImportOptions(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def slugs_meant(slugs: Iterable[str], wanted: str | None) -> list[str]:
-    """`cuda` means ggml-cuda, unless there is one of just that name."""
+    """Returns the slugs that a name may mean.
+
+    `cuda` means ggml-cuda, unless there is one of just that name.
+    """
     name = slug_from(wanted or "")
     alike = [slug for slug in slugs if name and f"-{slug}".endswith(f"-{name}")]
     return [name] if name in alike else alike
@@ -53,6 +56,8 @@ def folded(name: str) -> str:
 
 @dataclass(frozen=True)
 class DomainNames:
+    """What a reader needs to know of a domain: the names of its ops and types."""
+
     ops: Mapping[str, str] = field(default_factory=dict)  # from each name and alias
     dtypes: Collection[str] = ()
     curated: bool = False
@@ -65,7 +70,7 @@ class DomainNames:
         return found
 
     def op_spelt(self, spelling: str) -> str | None:
-        """`reduce_sum` is ReduceSum, unless two ops could be meant."""
+        """Returns the op that a spelling means. `reduce_sum` is ReduceSum, unless two ops could be meant."""
         alike = self._by_folded.get(folded(spelling), ())
         return self.ops.get(spelling) or (next(iter(alike)) if len(alike) == 1 else None)
 
@@ -88,6 +93,8 @@ class Measured:
 
 @dataclass(frozen=True)
 class Imported:
+    """All that one file gives."""
+
     domains: dict[str, DomainDocument] = field(default_factory=dict)
     declarations: dict[str, Declaration] = field(default_factory=dict)  # by slug
     runs: dict[str, Measured] = field(default_factory=dict)  # by slug

@@ -21,12 +21,13 @@ _STATUSES: dict[str, Outcome] = {
     **dict.fromkeys(("", "run", "completed", "pass", "passed", "success", "ok"), "pass"),
     **dict.fromkeys(("fail", "failed", "failure"), "fail"),
     **dict.fromkeys(("notrun", "disabled", "skip", "skipped", "suppressed", "ignored", "pending"), "skipped"),
-    **{"error": "error", "timeout": "timeout"},
+    "error": "error",
+    "timeout": "timeout",
 }
 
 
 def has_tests(data: bytes) -> bool:
-    """Whether it is XML, in any encoding, with a suite or a test. It reads only as far as the first."""
+    """True if it is XML, in any encoding, with a suite or a test. It reads only as far as the first."""
     events = ElementTree.iterparse(io.BytesIO(data.lstrip()), events=["start"])
     try:
         return any(element.tag in (*_SUITE_TAGS, "testcase") for _, element in events)
@@ -35,7 +36,7 @@ def has_tests(data: bytes) -> bool:
 
 
 def recognises(start: str) -> bool:
-    """True also of a file that the parser rejects, so that `read` can say why."""
+    """True if it begins like JUnit XML, even if the parser rejects it, so that `read` can say why."""
     return start.startswith("<") and "<testsuite" in start
 
 
@@ -62,7 +63,7 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
 
 
 def _failures_outside_tests(root: Element) -> Iterator[Result]:
-    """A case for each error or failure of a suite itself, as in its set-up. It belongs to no op."""
+    """Yields a case for each error or failure of a suite itself, as in its set-up. It belongs to no op."""
     for suite in (element for element in root.iter() if element.tag in _SUITE_TAGS):
         name = suite.get("name", "").strip()[:_LONGEST_SUITE_NAME]
         case = case_name(f"{name} {OUTSIDE_TESTS}")
@@ -72,34 +73,49 @@ def _failures_outside_tests(root: Element) -> Iterator[Result]:
 
 
 def _finished_tests(root: Element, *, partial: bool) -> list[Element]:
-    """A run that pytest gave up would stand for the whole suite, and leave later gates nothing to lose."""
-
-    def cause(test: Element, tag: str) -> str:
-        return "" if (found := test.find(tag)) is None else found.get("message", "")
-
-    def is_cut_off(test: Element) -> bool:
-        return not test.attrib.keys() & {"name", "classname"} and _outcome(test, "")[0] == "pass"
-
+    """Returns the tests that ran to their end. Only a partial run may have others."""
     tests = list(root.iter("testcase"))
-    for number, test in enumerate(() if partial else tests, 1):
-        if is_cut_off(test):
+    if not partial:
+        _refuse_an_abandoned_run(tests)
+    return [test for test in tests if not _is_cut_off(test)]
+
+
+def _refuse_an_abandoned_run(tests: list[Element]) -> None:
+    """Refuses a run that pytest gave up.
+
+    It would stand for the whole suite, and leave later gates nothing to lose.
+    """
+    for number, test in enumerate(tests, 1):
+        if _is_cut_off(test):
             raise BadDocument(
                 f"testcase {number}", f"it has no name, as when pytest is interrupted. {_ADVICE}"
             )
-        if cause(test, "error") == "internal error":
+        if _summary_of(test, "error") == "internal error":
             raise BadDocument(f"testcase {number}", f"pytest stopped with an internal error. {_ADVICE}")
-    broken = [test for test in tests if cause(test, "error") == "collection failure"]
-    skipped = [test for test in tests if cause(test, "skipped") == "collection skipped"]
-    if broken and len(broken) + len(skipped) == len(tests) and not partial:
+    broken = [test for test in tests if _summary_of(test, "error") == "collection failure"]
+    skipped = [test for test in tests if _summary_of(test, "skipped") == "collection skipped"]
+    if broken and len(broken) + len(skipped) == len(tests):
         place = f"testcase {case_name(broken[0].get('name', ''))[:200]}"
         raise BadDocument(place, f"pytest could not collect it, and ran no test. {_ADVICE}")
-    return [test for test in tests if not is_cut_off(test)]
+
+
+def _is_cut_off(test: Element) -> bool:
+    """True of the nameless test without an outcome that an interrupted pytest leaves."""
+    has_name = "name" in test.attrib or "classname" in test.attrib
+    return not has_name and _outcome(test, "")[0] == "pass"
+
+
+def _summary_of(test: Element, tag: str) -> str:
+    """Returns the message of the test's child with this tag, if it has one."""
+    cause = test.find(tag)
+    return "" if cause is None else cause.get("message", "")
 
 
 def _one_for_each_test(results: list[Result]) -> list[Result]:
-    """pytest's names are unique. It repeats one for a failed teardown, and for each try before the last.
+    """Keeps one result of each of pytest's tests: its first failure, or else its last.
 
-    Such a try looks like a pass.
+    pytest's names are unique. It repeats one for a failed teardown, and for each try before the last. Such a
+    try looks like a pass.
     """
     kept: dict[str, Result] = {}
     for result in results:
@@ -110,8 +126,8 @@ def _one_for_each_test(results: list[Result]) -> list[Result]:
 
 def _properties(test: Element) -> dict[str, set[str]]:
     found = defaultdict(set)
-    for each in (*test.findall("properties/property"), *test.findall("property")):
-        found[each.get("name", "").lower()].add(each.get("value", "").strip())
+    for element in (*test.findall("properties/property"), *test.findall("property")):
+        found[element.get("name", "").lower()].add(element.get("value", "").strip())
     # GoogleTest used to write a recorded property as an attribute.
     return {name.lower(): {value} for name, value in test.attrib.items()} | found
 
@@ -123,18 +139,23 @@ def _result(test: Element, finder: OpFinder, options: ImportOptions) -> Result:
     facts = finder.facts(name, owner, {key: min(values) for key, values in properties.items()})
     # Of a test that names two ops, or two types, nothing tells which one failed.
     several = {key for key, values in properties.items() if len(values) > 1}
-    facts = {"op": None} if several & {"op", "domain"} else facts | dict.fromkeys(several & facts.keys())
+    if several & {"op", "domain"}:
+        facts = {"op": None}
+    else:
+        facts |= dict.fromkeys(several & facts.keys())
     outcome, cause = _outcome(test, case)
     if outcome == "skipped" and options.skips == "unsupported" and facts["op"] and _chose_to_skip(test):
         outcome = "unsupported"
-    flaky = any(each.tag.startswith("flaky") for each in test)
+    flaky = any(child.tag.startswith("flaky") for child in test)
     return Result(case=case, outcome=outcome, message=_message(test, cause), flaky=flaky, **facts)
 
 
 def _outcome(test: Element, case: str) -> tuple[Outcome, Element | None]:
+    """Returns the test's outcome, and the child that tells it, if one does."""
     by_tag: dict[str, Outcome] = {**_FAILURE_TAGS, "skipped": "skipped"}
     for tag, outcome in by_tag.items():
-        if (cause := test.find(tag)) is not None:
+        cause = test.find(tag)
+        if cause is not None:
             return outcome, cause
     words = [test.get(name, "").strip().lower() for name in ("status", "result")]
     if unknown := [word for word in words if word not in _STATUSES]:
@@ -143,7 +164,11 @@ def _outcome(test: Element, case: str) -> tuple[Outcome, Element | None]:
 
 
 def _chose_to_skip(test: Element) -> bool:
-    """Not a disabled test, an expected failure, or one that CTest could not start or pytest not import."""
+    """True if the test skipped itself.
+
+    That is not so of a disabled test, an expected failure, or one that CTest could not start or pytest not
+    import.
+    """
     skip = test.find("skipped")
     if skip is None:
         return "skipped" in (test.get("result"), test.get("status"))
@@ -157,6 +182,7 @@ def _message(test: Element, cause: Element | None) -> str:
         return ""
     summary, body = cause.get("message", "").strip(), (cause.text or "").strip()
     parts = [body] if summary in body else [summary, body]
-    expected = "An expected failure." * ("xfail" in cause.get("type", ""))
-    text = "\n".join(filter(None, (expected, *parts))) or test.findtext("system-out", "").strip()
+    if "xfail" in cause.get("type", ""):
+        parts.insert(0, "An expected failure.")
+    text = "\n".join(filter(None, parts)) or test.findtext("system-out", "").strip()
     return text[:_LONGEST_MESSAGE]

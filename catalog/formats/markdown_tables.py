@@ -19,7 +19,10 @@ Line = tuple[int, str]
 
 
 def markdown_blocks(text: str) -> list[Block]:
-    """Goes line by line, because to a Markdown parser an empty line would end the table and lose the rest."""
+    """Returns the document's rows, headings and paragraphs, in order.
+
+    It goes line by line, because to a Markdown parser an empty line would end the table and lose the rest.
+    """
     blocks: list[Block] = []
     is_edged = True  # whether the table's rows begin with a bar, which tells them from prose that has one
     last_row_line = -1
@@ -31,7 +34,8 @@ def markdown_blocks(text: str) -> list[Block]:
         is_header = "|" in line and "|" in next_line and bool(_RULE.fullmatch(next_line))
         position += 1
         if is_header:
-            is_edged, last_row_line = line.startswith("|"), next_number
+            is_edged = line.startswith("|")
+            last_row_line = next_number
             blocks.append(TableRow(number, _cells(line), is_header=True))
             position += 1
         elif level := _heading_level(line):
@@ -84,7 +88,7 @@ def _end_of_html_table(lines: list[Line], start: int) -> int:
 
 
 def _shown_lines(text: str) -> Iterator[Line]:
-    """Leaves out empty lines, comments, and blocks of code, where a table is only an example."""
+    """Yields the numbered lines, without empty ones, comments, and code, where a table is only an example."""
     closer = ""
     for number, written in enumerate(io.StringIO(text, newline=None), 1):
         line = _QUOTE_MARKS.sub("", written.strip())

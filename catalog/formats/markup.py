@@ -26,7 +26,10 @@ def plain(markup: str) -> str:
 
 
 def small_print(text: str, *, is_raised: bool) -> str:
-    """Labels such as `1, 2` refer to footnotes. Other raised words are a remark."""
+    """Rewrites raised or lowered text.
+
+    Labels such as `1, 2` refer to footnotes. Other raised words are a remark.
+    """
     labels = [label.strip(" []()") for label in text.split(",")]
     if all(map(_FOOTNOTE_LABEL.fullmatch, labels)):
         return "".join(f"[^{label}]" for label in labels)

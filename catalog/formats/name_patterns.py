@@ -12,7 +12,7 @@ from catalog.formats.type_words import TYPE_WORD, type_spelt
 from runners.common.dtypes import canonical_dtype
 from runners.common.json_bytes import BadDocument
 
-_Span = tuple[int, int]
+_Extent = tuple[int, int]
 
 _FIELDS = ("{op}", "{dtype}", "{version}", "{opset}")
 _LONGEST_OP = 200
@@ -24,6 +24,8 @@ _WORD = re.compile(r"[^\W_]+")
 
 
 class NamePattern:
+    """One value of the parameter `pattern`, ready to be matched."""
+
     def __init__(self, pattern: str, names: DomainNames) -> None:
         self._parts = [part for part in re.split(r"(\{\w*\}|\*)", pattern) if part]
         fields = [part for part in self._parts if re.fullmatch(r"\{\w*\}", part)]
@@ -42,8 +44,12 @@ class NamePattern:
         }
 
     def facts(self, text: str) -> dict[str, str | int | None] | None:
-        """None if it does not match. A field that could be read in two ways is None."""
-        if not (spans := self._fitting(text)):
+        """Returns the op, version, opset and type that the text gives, or None if it does not match.
+
+        A field that could be read in two ways is None.
+        """
+        spans = self._fitting(text)
+        if not spans:
             return None
         found: dict[str, str | int | None] = {"op": self._op(text, spans["{op}"])}
         for field in ("version", "opset"):
@@ -54,42 +60,45 @@ class NamePattern:
             types += (
                 word for word in _WORD.findall(text) if TYPE_WORD.fullmatch(word) and word not in types[0]
             )
-        found["dtype"] = _only(canonical_dtype(type_spelt(each)) for each in types)
+        found["dtype"] = _only(canonical_dtype(type_spelt(spelling)) for spelling in types)
         return found
 
-    def _fitting(self, text: str) -> dict[str, list[_Span]]:
-        """Where each field lies in every reading of the whole text."""
-        steps: list[tuple[str, list[_Span], set[int]]] = []
+    def _fitting(self, text: str) -> dict[str, list[_Extent]]:
+        """Returns where each field lies in every reading of the whole text."""
+        # Forward: where each part can begin and end, given those before it.
+        steps: list[tuple[str, list[_Extent], set[int]]] = []
         reached = {0}
         for part in self._parts:
             starts = reached
             if part == "*":
-                first = min((each for each in starts if _is_edge(text, each)), default=len(text) + 1)
-                spans, reached = [], {each for each in range(first, len(text) + 1) if _is_edge(text, each)}
+                spans = []
+                first = min((start for start in starts if _is_edge(text, start)), default=len(text) + 1)
+                reached = {end for end in range(first, len(text) + 1) if _is_edge(text, end)}
             else:
                 spans = [(start, end) for start in starts for end in self._ends(part, text, start)]
                 reached = {end for _, end in spans}
             if not reached:
                 return {}
             steps.append((part, spans, starts))
-        reached = {each for each in reached if each == len(text) or text[each] in _ARGUMENTS}
+        reached = {end for end in reached if end == len(text) or text[end] in _ARGUMENTS}
         if not reached:
             return {}
+        # Backward: which of those places lead on to the end of the name.
         fitting = {}
         for part, spans, starts in reversed(steps):
             if part == "*":
                 last = max(reached)
-                reached = {each for each in starts if each <= last and _is_edge(text, each)}
+                reached = {start for start in starts if start <= last and _is_edge(text, start)}
             else:
-                fitting[part] = [span for span in spans if span[1] in reached]
+                fitting[part] = [(start, end) for start, end in spans if end in reached]
                 reached = {start for start, _ in fitting[part]}
         return fitting
 
     def _ends(self, part: str, text: str, start: int) -> Iterable[int]:
+        """Returns the positions at which a part that begins at `start` can end."""
         if part != "{op}":
-            return sorted(found.end() for each in self._readers[part] if (found := each.match(text, start)))[
-                -1:
-            ]
+            ends = [found.end() for reader in self._readers[part] if (found := reader.match(text, start))]
+            return [max(ends)] if ends else []
         if self._names.curated:
             return self._ends_of_known_ops(text, start)
         longest = _ANY_OP.match(text, start)
@@ -106,13 +115,14 @@ class NamePattern:
             if spelt in self._ops:
                 yield position + 1
 
-    def _op(self, text: str, spans: list[_Span]) -> str | None:
+    def _op(self, text: str, spans: list[_Extent]) -> str | None:
+        """Returns the one op that these places can mean, or None."""
         if not self._names.curated:
             # Any text could be an op here, so punctuation is left to the rest of the pattern if it can be.
             spellings = {text[start:end] for start, end in spans}
-            counts = {each: len(_PUNCTUATION.findall(each)) for each in spellings}
+            counts = {spelling: len(_PUNCTUATION.findall(spelling)) for spelling in spellings}
             fewest = min(counts.values())
-            if only := _only(each for each in spellings if counts[each] == fewest):
+            if only := _only(spelling for spelling in spellings if counts[spelling] == fewest):
                 return self._names.op_spelt(only) or only
             spans = [span for span in spans if span[1] in self._ends_of_known_ops(text, span[0])]
         starts = {start for start, _ in spans} | {word.start() for word in _WORD.finditer(text)}
@@ -122,12 +132,18 @@ class NamePattern:
 
 
 def _is_edge(text: str, position: int) -> bool:
-    """A wildcard takes whole words, or Add would be found in addmm and Sin in asin."""
+    """True unless the position is inside a word.
+
+    A wildcard takes whole words, or Add would be found in addmm and Sin in asin.
+    """
     return not (0 < position < len(text) and text[position - 1 : position + 1].isalnum())
 
 
-def _is_part_of(text: str, span: _Span, other: _Span) -> bool:
-    """Max is part of max_pool2d and Sum of reduce_sum, but sin_half only happens to spell Sinh."""
+def _is_part_of(text: str, span: _Extent, other: _Extent) -> bool:
+    """True if one op's name is only a part of the other's.
+
+    Max is part of max_pool2d and Sum of reduce_sum, but sin_half only happens to spell Sinh.
+    """
     if span == other or other[0] > span[0] or other[1] < span[1]:
         return False
     return not text[other[1] : other[1] + 1].isalpha() or not 0 < other[1] - span[1] <= len("_ab")

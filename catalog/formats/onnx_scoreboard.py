@@ -50,7 +50,10 @@ def _result(test: str, outcome: Outcome) -> Result:
 
 
 def _date(text: str | None) -> datetime | None:
-    """Month first, and without a zone. The scoreboard's own runners keep UTC."""
+    """Reads the report's date, which has the month first and no zone.
+
+    The scoreboard's own runners keep UTC.
+    """
     if text is None:
         return None
     try:

@@ -31,26 +31,32 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
     slug = domain = op = parameters = ""
     for row in markdown_rows(text_of(data)):
         if provider := _PROVIDER.match(row.cell(0)):
-            slug, domain, op = slug_from("onnxruntime", provider[1]), "", ""
+            slug = slug_from("onnxruntime", provider[1])
+            domain = op = ""
         elif named := _DOMAIN.match(row.cell(0)):
-            domain, op = named[1], ""
+            domain = named[1]
+            op = ""
         elif len(row.cells) > 1 and not row.is_header:
-            op, parameters = (row.cell(0), row.cell(1)) if row.cell(0) else (op, parameters)
+            if row.cell(0):  # else it is a further kernel of the op above
+                op, parameters = row.cell(0), row.cell(1)
             if not (slug and domain and op):
                 raise row.fault("no provider, domain or op is named above this row.")
             kernels[slug][domain].append(_kernel(row, domain, op, parameters))
     if not kernels:
         raise BadDocument("body", 'it has no table under "Operators implemented by …ExecutionProvider".')
-    return Imported(declarations={slug: _declaration(each, options.opset) for slug, each in kernels.items()})
+    return Imported(
+        declarations={slug: _declaration(by_domain, options.opset) for slug, by_domain in kernels.items()}
+    )
 
 
 def _kernel(row: TableRow, domain: str, op: str, parameters: str) -> DeclaredOp:
-    if not (versions := _VERSIONS.fullmatch(row.cell(2))):
+    versions = _VERSIONS.fullmatch(row.cell(2))
+    if not versions:
         raise row.fault(f"{row.cell(2)[:50]!r} is not a version: N, [N, M] or N+.")
     first = int(versions[1] or versions[3])
     last = None if versions[2] else int(versions[4] or first)
     types = {
-        variable.strip(): [_type_name(each) for each in re.split(r"(?<=\)),\s*", listed.strip())]
+        variable.strip(): [_type_name(name) for name in re.split(r"(?<=\)),\s*", listed.strip())]
         for variable, _, listed in (line.partition("=") for line in row.cell(3).splitlines())
         if listed
     }
@@ -63,7 +69,10 @@ def _type_name(text: str) -> str:
 
 
 def _leading_variable(domain: str, op: str, version: int, parameters: str) -> str:
-    """The one that a case's `dtype` goes by. Without a schema, that of the first parameter."""
+    """Returns the type variable that a case's `dtype` goes by.
+
+    Without a schema, it is that of the first parameter.
+    """
     with suppress(defs.SchemaError):
         schema = defs.get_schema(op, version, "" if domain == DEFAULT_DOMAIN else domain)
         return str(leading_parameters(schema)[0].type_str)
@@ -71,8 +80,11 @@ def _leading_variable(domain: str, op: str, version: int, parameters: str) -> st
 
 
 def _declaration(by_domain: dict[str, list[DeclaredOp]], opset: int | None) -> Declaration:
-    """The file cannot speak of an opset after the newest that it names."""
-    named = [number or 0 for each in by_domain.get(DEFAULT_DOMAIN, ()) for number in each.versions or ()]
+    """Returns one provider's declaration.
+
+    The file cannot speak of an opset after the newest that it names.
+    """
+    named = [number or 0 for entry in by_domain.get(DEFAULT_DOMAIN, ()) for number in entry.versions or ()]
     newest = opset or max(named, default=None)
     opsets = [
         Opset(domain=domain, version=newest, ops=_superseded(entries))
@@ -86,14 +98,14 @@ def _declaration(by_domain: dict[str, list[DeclaredOp]], opset: int | None) -> D
 
 
 def _superseded(entries: Sequence[DeclaredOp]) -> list[str | DeclaredOp]:
-    """An open range ends where a newer kernel of the op begins."""
+    """Ends each open range where a newer kernel of the op begins."""
     starts = defaultdict(set)
     for entry in entries:
         starts[entry.name].add((entry.versions or (0, 0))[0] or 0)
 
     def closed(entry: DeclaredOp) -> DeclaredOp:
         first, last = entry.versions or (0, 0)
-        before_next = min((each - 1 for each in starts[entry.name] if each > (first or 0)), default=None)
+        before_next = min((start - 1 for start in starts[entry.name] if start > (first or 0)), default=None)
         return replace(entry, versions=(first, before_next if last is None else last))
 
     return list(map(closed, entries))

@@ -38,6 +38,8 @@ Group = tuple[int, int, Kind]
 
 
 class Unpacked(NamedTuple):
+    """A suite's counts, as they are read back."""
+
     kinds: list[Kind]
     rows: NDArray[np.int64]  # each is an op's id, a partial run's id, an index into `kinds`, and a count
 

@@ -8,6 +8,7 @@ from catalog.formats.checking import typed
 from catalog.formats.imported import UNNAMED, Catalog, Imported, ImportOptions, Measured
 from catalog.formats.naming import OpFinder, timing_of
 from runners.common.json_bytes import parse_json
+from runners.documents import Timing
 
 _Seconds = Annotated[float, Meta(ge=0)]
 _MOST_SAMPLES = 1000  # it takes tens of thousands of a quick test
@@ -20,8 +21,8 @@ class _Statistics(Struct, frozen=True):
 
     @property
     def samples(self) -> list[float]:
-        """None of a list that someone has cut short, whose median would be another."""
-        numbers = [each for each in self.data if not isinstance(each, str)]
+        """Its times, or none if someone has cut the list short, since its median would be another."""
+        numbers = [sample for sample in self.data if not isinstance(sample, str)]
         return numbers if len(numbers) == (self.rounds or len(self.data)) else []
 
 
@@ -33,13 +34,13 @@ class _Benchmark(Struct, frozen=True):
     extra_info: dict[str, Any] = {}
 
 
-class _Commit(Struct, frozen=True):
+class _CommitInfo(Struct, frozen=True):
     id: str | None = None
 
 
-class _File(Struct, frozen=True):
+class _PytestBenchmarkFile(Struct, frozen=True):
     benchmarks: list[_Benchmark]
-    commit_info: _Commit = field(default_factory=_Commit)
+    commit_info: _CommitInfo = field(default_factory=_CommitInfo)
 
 
 def recognises(start: str) -> bool:
@@ -49,23 +50,28 @@ def recognises(start: str) -> bool:
 
 
 def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
-    file, finder = typed(parse_json(data), _File), OpFinder(options, catalog)
-    timings = [
-        timing_of(
-            each.fullname or each.name,
-            finder.facts(each.name, each.fullname.rpartition("::")[0], (each.params or {}) | each.extra_info),
-            _thinned(each.stats.samples) or [each.stats.median],
-            each.extra_info,
-            summarised=not each.stats.samples,
-        )
-        for each in file.benchmarks
-    ]
+    file = typed(parse_json(data), _PytestBenchmarkFile)
+    finder = OpFinder(options, catalog)
+    timings = [_timing(benchmark, finder) for benchmark in file.benchmarks]
     revision = None if file.commit_info.id in ("unversioned", "unknown") else file.commit_info.id
     return Imported(runs={UNNAMED: Measured("benchmark", finder.domain, timings=timings, revision=revision)})
 
 
+def _timing(benchmark: _Benchmark, finder: OpFinder) -> Timing:
+    owner = benchmark.fullname.rpartition("::")[0]
+    properties = (benchmark.params or {}) | benchmark.extra_info
+    samples = benchmark.stats.samples
+    return timing_of(
+        benchmark.fullname or benchmark.name,
+        finder.facts(benchmark.name, owner, properties),
+        _thinned(samples) or [benchmark.stats.median],
+        benchmark.extra_info,
+        summarised=not samples,
+    )
+
+
 def _thinned(samples: list[float]) -> list[float]:
-    """Evenly spaced ranks, which keep the median and the spread."""
+    """Keeps a limited number of samples, at evenly spaced ranks, which keeps the median and the spread."""
     if len(samples) <= _MOST_SAMPLES:
         return samples
     ranked = sorted(samples)

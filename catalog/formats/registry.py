@@ -22,8 +22,10 @@ _BYTES_ABOVE_A_TABLE = 2**20  # an op table may stand far down a manual
 
 
 class Format(Protocol):
+    """What the module of an import format has."""
+
     def recognises(self, start: str) -> bool:
-        """From the file's beginning, which may end anywhere."""
+        """True if a file with this beginning, which may end anywhere, is of the format."""
 
     def read(self, data: bytes, options: ImportOptions, catalog: Catalog) -> Imported: ...
 
@@ -43,10 +45,11 @@ _LAST_RESORT = "op-table"  # the other tables are op tables too
 
 
 def recognised(data: bytes) -> str:
+    """Returns the name of the file's format, or raises BadDocument if it fits none or several."""
     if junit.has_tests(data):  # XML names its own encoding, and the other formats are UTF-8
         return "junit"
     start = _start(data, _TELLING_BYTES)
-    found = [name for name, each in FORMATS.items() if name != _LAST_RESORT and each.recognises(start)]
+    found = [name for name, reader in FORMATS.items() if name != _LAST_RESORT and reader.recognises(start)]
     if not found and FORMATS[_LAST_RESORT].recognises(_start(data, _BYTES_ABOVE_A_TABLE)):
         return _LAST_RESORT
     if len(found) != 1:

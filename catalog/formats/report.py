@@ -23,6 +23,8 @@ _SHORTEST_SAMPLE, _LONGEST_SAMPLE = 1e-30, 1e9  # seconds. Ratios and rates of o
 
 @dataclass(frozen=True)
 class ReceivedReport:
+    """A report that has been checked."""
+
     report: Report
     compressed: bytes  # every field that was sent, known to us or not
     digest: str  # of the content, whatever its spacing or order of keys
@@ -34,13 +36,14 @@ class _StoredTiming(Timing, frozen=True, kw_only=True):
 
 
 class _StoredReport(Report, frozen=True, kw_only=True):
-    """A field that an earlier release did not know was stored with any value."""
+    """A report as it may be stored: a field that an earlier release did not know may have any value."""
 
     base_revision: Any = None
     timings: list[_StoredTiming] = msgspec.field(default_factory=list)  # type: ignore[assignment]
 
 
 def read_report(document: dict[str, Any], now: datetime) -> ReceivedReport:
+    """Checks a report that was sent, or raises BadDocument."""
     check_format(document.get("format"))
     report = typed(document, Report)
     _check_heading(report, now)
@@ -55,12 +58,15 @@ def read_report(document: dict[str, Any], now: datetime) -> ReceivedReport:
 
 
 def stored_report(compressed: bytes) -> Report:
-    """Every report ever accepted must pass here, so `Report` may be loosened and never tightened."""
+    """Decodes a stored report.
+
+    Every report ever accepted must pass here, so `Report` may be loosened and never tightened.
+    """
     return msgspec.json.decode(gzip.decompress(compressed), type=_StoredReport)
 
 
 def merged_document(shards: Sequence[bytes]) -> dict[str, Any]:
-    """A run's stored shards as one report."""
+    """Returns a run's stored shards as one report."""
     parts: list[dict[str, Any]] = [msgspec.json.decode(gzip.decompress(shard)) for shard in shards]
     attempt_of = [part.get("attempt", 1) for part in parts for _ in part.get("results", ())]
     merged, *others = parts
@@ -73,7 +79,7 @@ def merged_document(shards: Sequence[bytes]) -> dict[str, Any]:
                 for entry in other[section]
             )
     if others and "results" in merged:  # of a case in two shards, the higher attempt's stands
-        ranked = sorted(zip(attempt_of, merged["results"], strict=True), key=lambda each: each[0])
+        ranked = sorted(zip(attempt_of, merged["results"], strict=True), key=lambda pair: pair[0])
         merged["results"] = list({result["case"]: result for _, result in ranked}.values())
     if others and len(shards) == merged["shards"]:
         merged |= {"shard": 1, "shards": 1}
@@ -95,7 +101,10 @@ def _check_heading(report: Report, now: datetime) -> None:
 
 
 def _check_names(report: Report) -> None:
-    """Names end up in addresses, commands and PostgreSQL, none of which takes control characters."""
+    """Refuses control characters in names, and malformed domains.
+
+    Names end up in addresses, commands and PostgreSQL, none of which takes control characters.
+    """
     for place, texts in _names(report):
         if CONTROL.search("".join(filter(None, texts))):
             index = next(index for index, text in enumerate(texts) if CONTROL.search(text or ""))
@@ -107,6 +116,7 @@ def _check_names(report: Report) -> None:
 
 
 def _names(report: Report) -> Iterator[tuple[str, list[str | None]]]:
+    """Yields each place that holds names, with `{}` for an index, and the texts that stand there."""
     for name in ("key", "suite", "domain", "revision", "branch", "base_branch", "base_revision"):
         yield name, [getattr(report, name)]
     for name in ("version", "device", "runner"):
@@ -116,13 +126,8 @@ def _names(report: Report) -> Iterator[tuple[str, list[str | None]]]:
         for name in ("case", "op", "domain", "dtype", "computed_as"):
             if entries and hasattr(entries[0], name):
                 yield f"{section}[{{}}].{name}", list(map(attrgetter(name), entries))
-    yield (
-        "results[{}].types",
-        [
-            "".join([*each, *each.values()]) if each else ""
-            for each in map(attrgetter("types"), report.results)
-        ],
-    )
+    all_types = map(attrgetter("types"), report.results)
+    yield "results[{}].types", ["".join([*types, *types.values()]) if types else "" for types in all_types]
     for name in ("needs", "constants", "features"):
         yield f"results[{{}}].{name}", list(map("".join, map(attrgetter(name), report.results)))
 
@@ -134,7 +139,8 @@ def _check_cases_are_unique(report: Report) -> None:
         if len({entry.case for entry in entries}) == len(entries):
             continue
         for index, entry in enumerate(entries):
-            if (first := first_seen.setdefault(entry.case, index)) != index:
+            first = first_seen.setdefault(entry.case, index)
+            if first != index:
                 problem = f"{entry.case!r} is named twice; {section}[{first}] has it too."
                 raise BadDocument(f"{section}[{index}].case", problem)
 
@@ -147,7 +153,10 @@ def _check_samples(report: Report) -> None:
 
 
 def _unknown_fields(document: dict[str, Any]) -> list[str]:
-    """Kept, for a newer client's sake, but named: a misspelt `partial` or `lowered` changes the matrix."""
+    """Returns a warning that names the unknown fields, if there are any.
+
+    They are kept, for a newer client's sake, but a misspelt `partial` or `lowered` changes the matrix.
+    """
     levels: Iterable[tuple[str, Iterable[str], type[msgspec.Struct]]] = (
         ("", document, Report),
         ("backend.", document["backend"], BackendInfo),

@@ -27,7 +27,10 @@ def has_rst_table(text: str) -> bool:
 
 
 def rst_blocks(text: str) -> list[Block]:
-    """Reads no other file and no URL. A directive that asks for one becomes an `Unreadable`."""
+    """Returns the document's rows, headings and paragraphs, in order.
+
+    It reads no other file and no URL. A directive that asks for one becomes an `UnreadablePart`.
+    """
     try:
         return list(_Walker(RstParser(text), text).blocks())
     except (RecursionError, LookupError, ValueError, AssertionError, AttributeError, TypeError) as error:
@@ -64,14 +67,17 @@ class _Walker:
                 texts = map(self._text, node.findall(nodes.paragraph))
                 yield Prose(line, f"[^{label}]: {' '.join(texts)}")
             elif isinstance(node, nodes.enumerated_list):
-                for number, item in enumerate(node.children, node.get("start", 1)):
-                    yield Prose(self._line(item), f"{number}. {self._text(item)}")
-                    for table in item.findall(nodes.table):
-                        yield from self._table(table)
+                yield from self._numbered_list(node)
             elif isinstance(node, nodes.paragraph | nodes.line | nodes.term | nodes.rubric):
                 yield Prose(line, self._text(node))
             elif isinstance(node, nodes.Element) and not isinstance(node, nodes.TextElement):
                 yield from self._blocks_in(node, level)
+
+    def _numbered_list(self, numbered: nodes.enumerated_list) -> Iterator[Block]:
+        for number, entry in enumerate(numbered.children, numbered.get("start", 1)):
+            yield Prose(self._line(entry), f"{number}. {self._text(entry)}")
+            for table in entry.findall(nodes.table):
+                yield from self._table(table)
 
     def _table(self, table: nodes.table) -> Iterator[Block]:
         group = next(table.findall(nodes.tgroup))
@@ -88,7 +94,10 @@ class _Walker:
         yield from unmerged(rows, header_rows)
 
     def _line_of_row(self, row: nodes.Node, previous: int) -> int:
-        """Docutils gives the rows of a csv-table no lines, so there the row's first words are looked up."""
+        """Returns the row's line.
+
+        Docutils gives the rows of a csv-table no lines, so there the row's first words are looked up.
+        """
         paragraph = next(row.findall(nodes.paragraph), None)
         if paragraph is None:
             return previous + 1
@@ -104,7 +113,7 @@ class _Walker:
         )
 
     def _rejected(self, message: nodes.system_message) -> Iterator[Block]:
-        """What docutils did not parse is quoted in its message."""
+        """Yields what can be made of a part that docutils did not parse, and quotes in its message."""
         line = self._lines_above + (message.get("line") or 0)
         problem = " ".join(message[0].astext().split())
         first, *rest = "".join(node.astext() for node in message.findall(nodes.literal_block)).split("\n")

@@ -35,7 +35,9 @@ _TYPE_CAPABILITIES: TypeCapabilities = {
 _FLOAT_ATOMICS = {"OpAtomicFAddEXT": "Add", "OpAtomicFMinEXT": "MinMax", "OpAtomicFMaxEXT": "MinMax"}
 
 
-class _Entry(Struct, frozen=True, kw_only=True):
+class _GrammarEntry(Struct, frozen=True, kw_only=True):
+    """What an instruction and an enumerant both state of their availability."""
+
     aliases: list[Name] = []
     capabilities: list[Name] = []
     extensions: list[Name] = []
@@ -48,14 +50,14 @@ class _Entry(Struct, frozen=True, kw_only=True):
         return None if self.version == _NEVER_IN_CORE else self.version
 
 
-class _Instruction(_Entry, frozen=True, kw_only=True):
+class _Instruction(_GrammarEntry, frozen=True, kw_only=True):
     name: Name = field(name="opname")
     opcode: int
     category: str = field(name="class", default="")
     last_version: VersionText | None = field(name="lastVersion", default=None)
 
 
-class _Enumerant(_Entry, frozen=True, kw_only=True):
+class _Enumerant(_GrammarEntry, frozen=True, kw_only=True):
     name: Name = field(name="enumerant")
     value: int | str
 
@@ -82,15 +84,18 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
     if "magic_number" not in document:
         raise BadDocument("magic_number", "missing, so this is not spirv.core.grammar.json.")
     grammar = typed_and_printable(document, _Grammar)
-    listed = (each for kind in grammar.operand_kinds if kind.kind == "Capability" for each in kind.enumerants)
-    capabilities = _without_repeats(listed, lambda each: each.value)
-    by_name = {name: each for each in capabilities for name in (each.name, *each.aliases)}
-    instructions = _without_repeats(grammar.instructions, lambda each: each.opcode)
+    capability_kinds = [kind for kind in grammar.operand_kinds if kind.kind == "Capability"]
+    listed = [enumerant for kind in capability_kinds for enumerant in kind.enumerants]
+    capabilities = _without_repeats(listed, lambda enumerant: enumerant.value)
+    by_name = {name: entry for entry in capabilities for name in (entry.name, *entry.aliases)}
+    instructions = _without_repeats(grammar.instructions, lambda instruction: instruction.opcode)
     domain = DomainDocument(
-        capabilities=[DomainCapability(each.name, each.capabilities, each.aliases) for each in capabilities],
+        capabilities=[
+            DomainCapability(entry.name, entry.capabilities, entry.aliases) for entry in capabilities
+        ],
         type_capabilities=_TYPE_CAPABILITIES,
         version_extensions=_absorbed_extensions(grammar, instructions),
-        ops=[_op(each, by_name) for each in instructions],
+        ops=[_op(instruction, by_name) for instruction in instructions],
     )
     counts = {"ops": len(instructions), "capabilities": len(capabilities)}
     return Imported(domains={options.domain or DOMAIN: read_domain(as_json(domain))}, counts=counts)
@@ -103,12 +108,12 @@ def _without_repeats(entries: Iterable[E], number: Callable[[E], Hashable]) -> l
         by_number[number(entry)].append(entry)
     merged = []
     for same in by_number.values():
-        main = min(same, key=lambda each: (each.core_version is None, _distance_from_core(each.name)))
-        names = _union([each.name, *each.aliases] for each in same)
+        main = min(same, key=lambda twin: (twin.core_version is None, _distance_from_core(twin.name)))
+        names = _union([twin.name, *twin.aliases] for twin in same)
         fields: dict[str, Any] = {
             "aliases": [name for name in names if name != main.name],
-            "capabilities": _union(each.capabilities for each in same),
-            "extensions": _union(each.extensions for each in same),
+            "capabilities": _union(twin.capabilities for twin in same),
+            "extensions": _union(twin.extensions for twin in same),
             "version": main.core_version or _NEVER_IN_CORE,
         }
         merged.append(msgspec.structs.replace(main, **fields))
@@ -116,12 +121,17 @@ def _without_repeats(entries: Iterable[E], number: Callable[[E], Hashable]) -> l
 
 
 def _distance_from_core(name: str) -> int:
+    """Ranks a name by its suffix: none, then KHR, then EXT, then a vendor's."""
+    if name.endswith("KHR"):
+        return 1
+    if name.endswith("EXT"):
+        return 2
     is_vendors = name[-2:].isupper() and name[-2:].isalpha()
-    return 1 if name.endswith("KHR") else 2 if name.endswith("EXT") else 3 if is_vendors else 0
+    return 3 if is_vendors else 0
 
 
 def _union(lists: Iterable[Sequence[str]]) -> list[str]:
-    return list(dict.fromkeys(item for each in lists for item in each))
+    return list(dict.fromkeys(name for names in lists for name in names))
 
 
 def _op(instruction: _Instruction, capabilities: Mapping[str, _Enumerant]) -> DomainOp:
@@ -129,8 +139,10 @@ def _op(instruction: _Instruction, capabilities: Mapping[str, _Enumerant]) -> Do
     enabling = [capabilities[name] for name in instruction.capabilities if name in capabilities]
     # Most instructions name their extension only through their capability. One that is in the core
     # has that second road only if the capability entered the core along with it.
-    by_capability = all(each.extensions and core in (None, each.core_version) for each in enabling)
-    inherited = _union(each.extensions for each in enabling) if by_capability else []
+    by_capability = all(
+        capability.extensions and core in (None, capability.core_version) for capability in enabling
+    )
+    inherited = _union(capability.extensions for capability in enabling) if by_capability else []
     extensions = [] if core == _FIRST else instruction.extensions or inherited
     if core is None and instruction.extensions:
         extensions = _union([extensions, inherited])
@@ -149,25 +161,31 @@ def _op(instruction: _Instruction, capabilities: Mapping[str, _Enumerant]) -> Do
 
 
 def _atomic_needs(name: str) -> TypeCapabilities:
-    """The grammar does not say which width needs which capability. SPIRV-Tools' validator does."""
+    """Returns the capabilities that an atomic instruction needs for each type.
+
+    The grammar does not say which width needs which capability. SPIRV-Tools' validator does.
+    """
     if kind := _FLOAT_ATOMICS.get(name):
         return {f"float{bits}": [f"AtomicFloat{bits}{kind}EXT"] for bits in (16, 32, 64)}
     return {"int64": ["Int64Atomics"], "uint64": ["Int64Atomics"]} if name.startswith("OpAtomic") else {}
 
 
 def _absorbed_extensions(grammar: _Grammar, instructions: Sequence[_Instruction]) -> dict[str, list[str]]:
-    """A version brings an extension once all that the extension adds is in the core."""
+    """Returns the extensions that each version brings: those whose additions are all in its core."""
     enumerants = (
-        each
+        enumerant
         for kind in grammar.operand_kinds
-        for each in _without_repeats(kind.enumerants, lambda e: e.value)
+        for enumerant in _without_repeats(kind.enumerants, lambda listed: listed.value)
     )
     versions: dict[str, list[str | None]] = defaultdict(list)
     for entry in (*instructions, *enumerants):
         for extension in entry.extensions:
             versions[extension].append(entry.core_version)
     absorbed: dict[str, list[str]] = defaultdict(list)
-    for extension, each in sorted(versions.items()):
-        if None not in each and (last := max(filter(None, each), key=version_key)) != _FIRST:
+    for extension, core_versions in sorted(versions.items()):
+        if None in core_versions:
+            continue
+        last = max(filter(None, core_versions), key=version_key)
+        if last != _FIRST:
             absorbed[last].append(extension)
     return dict(sorted(absorbed.items()))

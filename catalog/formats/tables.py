@@ -14,6 +14,8 @@ _LINES_ABOVE_A_HEADER = 50
 
 
 class TableRow(NamedTuple):
+    """A row of a table in any markup, with its line in the file."""
+
     line: int
     cells: Sequence[str]
     is_header: bool = False
@@ -45,13 +47,18 @@ Block = TableRow | Prose | UnreadablePart
 
 
 class MergedCell(NamedTuple):
+    """A cell that may cover several rows and columns."""
+
     text: str
     rows: int = 1
     columns: int = 1
 
 
 def unmerged(rows: Iterable[tuple[int, Sequence[MergedCell]]], header_rows: int) -> list[TableRow]:
-    """Takes each row's line and cells. Repeats merged cells in their places, and joins the header's rows."""
+    """Repeats merged cells in their places, and joins the header's rows.
+
+    It takes each row's line and cells.
+    """
     found: list[TableRow] = []
     reaching: dict[int, tuple[int, str]] = {}  # by column: the last row that a cell covers, and its text
     for number, (line, cells) in enumerate(rows):
@@ -76,14 +83,17 @@ def unmerged(rows: Iterable[tuple[int, Sequence[MergedCell]]], header_rows: int)
 
 
 def csv_rows(text: str, likeness: Callable[[Sequence[str]], int]) -> Iterator[TableRow]:
-    """From the line most like a header on, under the separator that makes it so. Empty rows are left out."""
+    """Returns the rows from the line most like a header on, under the separator that makes it so.
+
+    Empty rows are left out.
+    """
     lines = io.StringIO(text, newline=None).readlines()
     splits = [
         (skipped, separator, next(_rows([line], separator, skipped), TableRow(0, [])).cells)
         for skipped, line in enumerate(lines[:_LINES_ABOVE_A_HEADER])
         for separator in _SEPARATORS
     ]
-    skipped, separator, header = max(splits, key=lambda each: likeness(each[2]), default=(0, "", []))
+    skipped, separator, header = max(splits, key=lambda split: likeness(split[2]), default=(0, "", []))
     if not likeness(header):
         return iter(())
     titles = [title for line in lines[:skipped] if (title := line.strip(f'{_SEPARATORS}" \n'))]
@@ -100,7 +110,8 @@ def _rows(lines: Sequence[str], separator: str, skipped: int) -> Iterator[TableR
         for cells in reader:
             if reader.line_num == len(lines) > 1 and "".join(lines[start - 1 :]).count('"') % 2:
                 raise BadDocument(f"line {skipped + start}", "a quotation mark is opened, and never closed.")
-            if any(stripped := [cell.strip() for cell in cells]):
+            stripped = [cell.strip() for cell in cells]
+            if any(stripped):
                 yield TableRow(skipped + start, stripped)
             start = reader.line_num + 1
     except csv.Error as error:

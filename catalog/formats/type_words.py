@@ -14,7 +14,10 @@ TYPE_WORD = re.compile(
 
 
 def type_spelt(word: str) -> str:
-    """`torch.float16` and `FP16` are float16. A domain's own type stays as it was written."""
+    """Returns the type that a word means.
+
+    `torch.float16` and `FP16` are float16. A domain's own type stays as it was written.
+    """
     if TYPE_WORD.fullmatch(word):
         word = re.sub(_LIBRARY, "", word.lower())
     return numpy_spelling(word)

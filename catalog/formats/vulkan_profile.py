@@ -27,7 +27,7 @@ class _Profile(Struct, frozen=True, kw_only=True):
     capabilities: list[str | list[str]]
 
 
-class _File(Struct, frozen=True):
+class _ProfileFile(Struct, frozen=True):
     profiles: dict[str, _Profile]
     capabilities: dict[str, _Block]
 
@@ -44,10 +44,10 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
     document = parse_json(data)
     if "profiles" not in document:
         raise BadDocument("profiles", "missing. Use `vulkaninfo --json`, or gpuinfo's export as a profile.")
-    file = typed(document, _File)
+    file = typed(document, _ProfileFile)
     # vulkaninfo describes a portability device, such as MoltenVK's, twice. The second profile has all of it.
     profiles = [
-        each for key, each in file.profiles.items() if f"{key}_portability_subset" not in file.profiles
+        profile for key, profile in file.profiles.items() if f"{key}_portability_subset" not in file.profiles
     ]
     if len(profiles) != 1:
         raise BadDocument("profiles", f"{len(profiles)} of them, where one device's was expected.")
@@ -56,7 +56,8 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
     # gpuinfo names the device only in a label: "Apple M1 driver 0.2.2209 on Macos 26.5.1".
     labelled, _, driver = profile.label.partition(" driver ")
     name = str(device.structs.get("VkPhysicalDeviceProperties", {}).get("deviceName") or labelled)
-    domain, known = options.domain or DOMAIN, registry()
+    domain = options.domain or DOMAIN
+    known = registry()
     capabilities = known.enabled(known.capabilities, device)
     extensions = known.enabled(known.extensions, device)
     declaration = {
@@ -68,19 +69,18 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
             "capabilities": capabilities,
             "extensions": extensions,
             # A feature may enable a capability that implies another, whose own feature is off.
-            "lacks": [each for each in known.capabilities if each not in capabilities],
+            "lacks": [capability for capability in known.capabilities if capability not in capabilities],
         },
         "opsets": [{"domain": domain, "role": "atomic", "all_available": True}],
     }
+    slug = slug_from("vulkan", name) if slug_from(name) else UNNAMED
     return Imported(
-        declarations={
-            slug_from("vulkan", name) if slug_from(name) else UNNAMED: typed(declaration, Declaration)
-        },
+        declarations={slug: typed(declaration, Declaration)},
         counts={"capabilities": len(capabilities), "extensions": len(extensions)},
     )
 
 
-def _device(profile: _Profile, file: _File) -> VulkanDevice:
+def _device(profile: _Profile, file: _ProfileFile) -> VulkanDevice:
     extensions: set[str] = set()
     structs: dict[str, dict[str, Any]] = {}
     for name in profile.capabilities:

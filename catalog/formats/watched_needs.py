@@ -20,7 +20,10 @@ class _Document(msgspec.Struct):
 
 
 def stored_needs(structure: Structure) -> str:
-    """Leaves out the nodes' names, and ONNX's complaint, which quotes those of nodes and tensors."""
+    """Returns the JSON to store.
+
+    It leaves out the nodes' names, and ONNX's complaint, which quotes those of nodes and tensors.
+    """
     nameless = replace(
         structure,
         needs=[replace(need, example="") for need in structure.needs],
@@ -30,7 +33,7 @@ def stored_needs(structure: Structure) -> str:
 
 
 def read_stored_needs(text: str) -> Structure | None:
-    """None if it is damaged, or in the format of a later release."""
+    """Returns the structure, or None if it is damaged or in the format of a later release."""
     try:
         return msgspec.json.decode(text, type=_Document).structure
     except msgspec.DecodeError:

@@ -64,7 +64,7 @@ def _retried_with_skips(runs: RunQuerySet) -> set[int]:
 
 
 def _quiet_runs(state: SuiteState, before: datetime) -> Iterator[int]:
-    """Yields the ids of the runs that changed no case, so that a replay without them gives the same history."""
+    """Yields the ids of the runs that changed no case. A replay without them gives the same history."""
     if state.base_run is None:
         return
     in_history = {

@@ -30,10 +30,11 @@ def admit_ops(names: Collection[OpName], limited_to: Sequence[str]) -> list[str]
     held_back = ops.filter(domain__name__in=shared)
     if not held_back.update(held_back=True):
         return []
-    return [
+    warning = (
         f"This token is only for {', '.join(limited_to)}, and other backends share the domain, so these ops "
         f"count in no score until an editor adopts them: {some(sorted(op.name for op in held_back))}."
-    ]
+    )
+    return [warning]
 
 
 def domains_of_others(limited_to: Sequence[str]) -> set[str]:

@@ -27,7 +27,8 @@ class TypeGuard:
     """
 
     def __init__(self, backend: Backend, domains: Collection[str], limited_to: Sequence[str]) -> None:
-        self._backend, self._limited_to = backend, limited_to
+        self._backend = backend
+        self._limited_to = limited_to
         self._shared = domains_of_others(limited_to).intersection(domains) if limited_to else set()
         self._free = set(domains) - self._shared
         # Its own skipped cases are in it, so that a type is not new after a night without a GPU.
@@ -45,10 +46,11 @@ class TypeGuard:
         if not waiting:
             return []
         names = sorted(f"{pair.op_name} in {pair.dtype or 'no type'}" for pair in waiting)
-        return [
+        warning = (
             f"This token is only for {', '.join(self._limited_to)}, and other backends share the domain, so "
             f"these types count in no score until an editor adopts their ops: {some(names)}."
-        ]
+        )
+        return [warning]
 
     def _own_types(self, *, tried_only: bool = False) -> set[OpType]:
         own = Tally.objects.filter(state__backend=self._backend)

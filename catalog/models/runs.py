@@ -114,7 +114,7 @@ class Run(models.Model):
     @property
     def label(self) -> str:
         """What it measured, as in "2.3.0, revision 9f2c1ab"."""
-        revision = self.revision and f"revision {short_revision(self.revision)}"
+        revision = f"revision {short_revision(self.revision)}" if self.revision else ""
         return ", ".join(filter(None, (self.backend_version, revision))) or f"{self.started_at:%Y-%m-%d}"
 
     @property

@@ -27,10 +27,10 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
     for part in contents.unreadable:
         problems.doubt(part.line, part.reason, [])
     plans = plans_for(contents, options, catalog, problems)
-    harvest = read_plans(plans, contents, catalog, problems)
-    claims = settled(harvest.claims_by_form(), harvest.in_doubt, problems)
+    gathered = read_plans(plans, contents, catalog, problems)
+    claims = settled(gathered.claims_by_form(), gathered.in_doubt, problems)
 
-    omissions = list(harvest.warnings())
+    omissions = list(gathered.warnings())
     if refusal := problems.refusal({claim.line for claim in claims}, is_complete=options.complete):
         if not options.backend and any(UNNAMED in plan.backends for plan in plans):
             also = "backend: required, because the file does not name its own."
@@ -51,7 +51,7 @@ def read(data: bytes, options: ImportOptions, catalog: Catalog) -> Imported:
 def _declaration(
     claims: Sequence[RowClaim], options: ImportOptions, newest_column: int | None
 ) -> Declaration:
-    """A table with a column for each opset cannot speak of a later one."""
+    """Returns one backend's declaration. A table with a column for each opset cannot speak of a later one."""
     by_domain: dict[str, list[str | DeclaredOp]] = defaultdict(list)
     for claim in claims:
         by_domain[claim.domain].append(claim.entry)

@@ -17,7 +17,7 @@ _SCOPE_WORDS = re.compile(r"\b(?:(?:data )?d?types?|opsets?|versions?)\b(?: with
 
 
 def choices(columns: Columns) -> dict[int, str]:
-    """The columns that the parameter `column` can choose, with their slugs."""
+    """Returns the columns that the parameter `column` can choose, with their slugs."""
     slugs = {}
     for index in columns.having("support", "side", *OF_A_BACKEND):
         subject = subject_of(columns.header.cell(index))
@@ -27,7 +27,7 @@ def choices(columns: Columns) -> dict[int, str]:
 
 
 def chosen_columns(columns: Columns, options: ImportOptions) -> list[int]:
-    """Those that the parameter `column` names, or without it the parameter `backend`."""
+    """Returns the columns that the parameter `column` names, or without it the parameter `backend`."""
     slugs = choices(columns)
     meant = slugs_meant(slugs.values(), options.column or options.backend)
     if not options.column:
@@ -37,7 +37,10 @@ def chosen_columns(columns: Columns, options: ImportOptions) -> list[int]:
 
 
 def backends_of(columns: Columns, table: Table, options: ImportOptions, problems: Problems) -> Backends:
-    """A column of marks may be a backend's, or about something else, such as being tested or in place."""
+    """Decides which backends the table speaks of, and in which columns.
+
+    A column of marks may be a backend's, or about something else, such as being tested or in place.
+    """
     header, slugs = columns.header, choices(columns)
     steps, others = columns.having("support"), columns.having(*OF_A_BACKEND)
     chosen = chosen_columns(columns, options)

@@ -14,6 +14,8 @@ BackendOp = tuple[str, str, str]  # backend, domain, op
 
 
 class RowClaim(NamedTuple):
+    """What one row declares of one op for one backend."""
+
     backend: str
     domain: str
     entry: DeclaredOp
@@ -38,7 +40,8 @@ def settled(claims: Sequence[RowClaim], in_doubt: set[BackendOp], problems: Prob
         if _contradict(rivals, problems):
             contradicted.add(rivals[0].backend_op)
         kept += _joined(rivals, problems)
-    problems.warnings += list(_overlaps(list(by_scope.values())))[:1]
+    if overlap := next(_overlaps(list(by_scope.values())), None):
+        problems.warnings.append(overlap)
     dropped = in_doubt | contradicted
     if also := sorted({claim.entry.name for claim in kept if claim.backend_op in in_doubt}):
         problems.warnings.append(f"Left out, since another of their rows is in doubt: {examples(also)}.")
@@ -46,6 +49,7 @@ def settled(claims: Sequence[RowClaim], in_doubt: set[BackendOp], problems: Prob
 
 
 def _contradict(rivals: Sequence[RowClaim], problems: Problems) -> bool:
+    """True if two rows about the whole op disagree, which it records."""
     whole = [claim for claim in rivals if not claim.is_one_form]
     found = False
     for claim in whole[1:]:
@@ -63,6 +67,7 @@ def _contradict(rivals: Sequence[RowClaim], problems: Problems) -> bool:
 
 
 def _joined(rivals: Sequence[RowClaim], problems: Problems) -> Sequence[RowClaim]:
+    """Returns what stands of the claims about one op, version and type. Differing ones make it partial."""
     first = rivals[0]
     supports = {claim.entry.supported for claim in rivals}
     has_whole = not all(claim.is_one_form for claim in rivals)

@@ -35,6 +35,8 @@ _EXPORTED_TYPES = re.compile(rf"(?:{'|'.join(SUPPORTS)}): ")  # as in the matrix
 
 @dataclass
 class Columns:
+    """The role of each column of one table, by its index."""
+
     header: TableRow
     roles: dict[int, str] = field(default_factory=dict)
     opsets: dict[int, int] = field(default_factory=dict)  # of the columns that stand for one each
@@ -51,6 +53,7 @@ class Columns:
 
 
 def columns_of(op_table: OpTable) -> Columns:
+    """Gives each column but that of the ops a role, and notes what is in doubt."""
     table = op_table.table
     columns = Columns(table.header, opsets=opsets_of([words_of(heading) for heading in table.header.cells]))
     for index, heading in enumerate(table.header.cells):
@@ -77,8 +80,26 @@ def columns_of(op_table: OpTable) -> Columns:
 
 
 def _role(heading: str, cells: Sequence[str]) -> str:
+    """Returns what a column is for. The first test that fits decides."""
     words = re.sub(r"(?i) or not\b", "", words_of(heading).replace("_", " "))
     topic = topic_of(heading)
+    if role := _role_beside_support(heading, words, topic, cells):
+        return role
+    if DOUBT.search(words):
+        return _role_under_a_denial(words, topic, cells)
+    if TYPE_WORD.fullmatch(canonical_dtype(subject_of(heading))):
+        return "type mark"
+    if _QUANTISATION.fullmatch(subject_of(heading)) and (are_marks(cells) or not any(cells)):
+        return "quantised"
+    if DEVICE.search(words):
+        return _role_under_a_device(topic, cells)
+    if topic == "support":
+        return _role_under_support(words, cells)
+    return topic or ("backend" if are_marks(cells) else "unread")
+
+
+def _role_beside_support(heading: str, words: str, topic: str | None, cells: Sequence[str]) -> str | None:
+    """Returns the role of a column that plainly has no marks, versions or types, and None of any other."""
     if _SERIAL_NUMBER.fullmatch(words):
         return "number"
     if names_ops(heading) and not are_mostly_marks(cells) and topic not in ("note", "limit"):
@@ -89,23 +110,23 @@ def _role(heading: str, cells: Sequence[str]) -> str:
         return "unread"
     if _BESIDE_THE_POINT.search(words) and "input" not in words.lower():
         return "unread"
-    if DOUBT.search(words):
-        if topic == "types" and DENIAL.match(words):
-            return "denied types"
-        return "lacking forms" if FORMS.search(words) and not are_marks(cells) else "doubtful"
-    if TYPE_WORD.fullmatch(canonical_dtype(subject_of(heading))):
-        return "type mark"
-    if _QUANTISATION.fullmatch(subject_of(heading)) and (are_marks(cells) or not any(cells)):
-        return "quantised"
-    if DEVICE.search(words):
-        return _role_under_a_device(topic, cells)
-    if topic == "support" and FORMS.search(words) and not are_marks(cells):
+    return None
+
+
+def _role_under_a_denial(words: str, topic: str | None, cells: Sequence[str]) -> str:
+    if topic == "types" and DENIAL.match(words):
+        return "denied types"
+    return "lacking forms" if FORMS.search(words) and not are_marks(cells) else "doubtful"
+
+
+def _role_under_support(words: str, cells: Sequence[str]) -> str:
+    if are_marks(cells):
+        return "support"
+    if FORMS.search(words):
         return "unread"
-    if topic == "support" and are_versions(cells) and not are_marks(cells):
+    if are_versions(cells):
         return "versions"
-    if topic == "support" and name_types(cells) and not are_marks(cells):
-        return "types"
-    return topic or ("backend" if are_marks(cells) else "unread")
+    return "types" if name_types(cells) else "support"
 
 
 def _role_under_a_device(topic: str | None, cells: Sequence[str]) -> str:

@@ -13,7 +13,7 @@ _REFERENCE = re.compile(
     rf"\[\^[^\[\]]{{1,40}}\]|\[\d{{1,2}}\]|\((?:\d{{1,2}}|\*{{1,3}})\)|\*{{1,3}}|[†‡]|[{_RAISED_DIGITS}]{{1,2}}"
 )
 _FOOTNOTE = re.compile(
-    rf"(?:[-*+] )?(?:note )?({_REFERENCE.pattern}|\d{{1,2}}(?=[.):] ))([.):]?) *(\S.*)", re.I
+    rf"(?:[-*+] )?(?:note )?({_REFERENCE.pattern}|\d{{1,2}}(?=[.):] ))([.):]?) *(\S.*)", re.IGNORECASE
 )
 # As in `- Conv: 2-D only` and `Sin and Cos are only supported in fp32`
 _ABOUT_OPS = re.compile(
@@ -38,7 +38,7 @@ def _label(reference: str) -> str:
 
 
 class Footnotes:
-    """Each is kept under its sign as written, such as `(1)`, and under the bare label."""
+    """A file's footnotes. Each is kept under its sign as written, such as `(1)`, and under the bare label."""
 
     def __init__(self, prose: Iterable[Prose], header_lines: Iterable[int]) -> None:
         self._header_lines = sorted(header_lines)
@@ -58,12 +58,12 @@ class Footnotes:
                         self._anywhere[key] = text
 
     def of(self, cell: str, line: int) -> list[str]:
-        """The text of each footnote that the cell refers to: the first with its sign below the line."""
+        """Returns the footnote for each sign in the cell: the first with that sign below the line."""
         signs = dict.fromkeys(_REFERENCE.findall(unemphasised(cell)))
         return [self._text(sign, line) for sign in signs]
 
     def about(self, op: str, line: int) -> str:
-        """The notes such as `- Conv: 2-D only` between the line's table and the next."""
+        """Returns the notes such as `- Conv: 2-D only` between the line's table and the next."""
         return "\n".join(self._by_op.get((self._tables_above(line), op), [])[:_MOST_NOTES_ON_AN_OP])
 
     def _tables_above(self, line: int) -> int:

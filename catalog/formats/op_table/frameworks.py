@@ -30,7 +30,10 @@ def frameworks_in(text: str) -> list[str]:
 
 
 def frameworks_above(titles: Sequence[str]) -> list[str]:
-    """Those of the nearest title that names any. A sentence counts only where it speaks of their ops."""
+    """Returns the frameworks of the nearest title that names any.
+
+    A sentence counts only where it speaks of their ops.
+    """
     for title in reversed(titles):
         is_short = title.startswith("#") or len(title.split()) <= _WORDS_OF_A_TITLE
         words = title if is_short else " ".join(_BEFORE_OPS.findall(title))

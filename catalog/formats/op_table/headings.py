@@ -60,12 +60,15 @@ def topic_of(heading: str) -> str | None:
 
 
 def subject_of(heading: str) -> str:
-    """`FP16` of `FP16 support`."""
+    """Returns what the heading is about: `FP16` of `FP16 support`."""
     return _FILLER.sub("", words_of(heading)).strip(" ()")
 
 
 def opsets_of(headings: Sequence[str]) -> dict[int, int]:
-    """The columns that each stand for one opset, with its number: `Opset 13`, or a run such as `1 2 3`."""
+    """Returns the columns that stand for one opset each, with its number.
+
+    They are headed like `Opset 13`, or as a run such as `1 2 3`.
+    """
     named = {index: int(found[1]) for index, text in enumerate(headings) if (found := _OPSET.fullmatch(text))}
     bare = {index: int(text) for index, text in enumerate(headings) if re.fullmatch(r"[12]?[0-9]", text)}
     is_run = len(bare) >= 3 and list(bare.values()) == sorted(bare.values())
@@ -77,8 +80,12 @@ def is_header(cells: Sequence[str]) -> bool:
 
 
 def likeness(cells: Sequence[str]) -> int:
-    """How like a header a line is. A title may speak of ops too, but has fewer cells and no other heading."""
+    """Scores how like a header a line is.
+
+    A title may speak of ops too, but has fewer cells and no other heading.
+    """
     if not is_header(cells):
         return 0
     has_topic = any(topic_of(cell) for cell in cells if not names_ops(cell))
-    return 2 * sum(map(bool, cells)) + has_topic
+    filled = [cell for cell in cells if cell]
+    return 2 * len(filled) + (1 if has_topic else 0)

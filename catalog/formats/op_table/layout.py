@@ -21,6 +21,8 @@ _WORDS_OF_A_TITLE = 5
 
 @dataclass
 class Table:
+    """A header, with the rows under it."""
+
     header: TableRow
     rows: list[TableRow] = field(default_factory=list)
 
@@ -34,6 +36,8 @@ class Table:
 
 @dataclass
 class Contents:
+    """All that was found in one file."""
+
     tables: list[Table] = field(default_factory=list)
     prose: list[Prose] = field(default_factory=list)
     unreadable: list[UnreadablePart] = field(default_factory=list)
@@ -48,18 +52,31 @@ def has_table(text: str) -> bool:
 
 
 def contents_of(text: str) -> Contents:
+    """Returns the file's tables, each straightened out to one header and one op a row, and its prose."""
+    contents = _as_written(_blocks(_with_newlines(text)))
+    for table in contents.tables:
+        if len(table.header.cells) > MAX_COLUMNS:
+            raise table.header.fault(f"more than the limit of {MAX_COLUMNS} columns. Remove some.")
+    tables = (part for table in contents.tables for part in _lists(_unfolded(_with_real_header(table))))
+    contents.tables = [section for table in tables for section in _sections(table) if section.rows]
+    return contents
+
+
+def _as_written(blocks: Sequence[Block]) -> Contents:
+    """Gathers the rows into tables. Rows under a new heading, with no header, take the one before."""
     contents = Contents()
     headings: dict[int, str] = {}  # by level
     paragraphs: list[Prose] = []  # since the last row or heading
     is_new_section = False
-    for block in _blocks(_with_newlines(text)):
+    for block in blocks:
         if isinstance(block, UnreadablePart):
             contents.unreadable.append(block)
         elif isinstance(block, Prose) and block.level:
             headings = {level: title for level, title in headings.items() if level < block.level}
             headings[block.level] = f"# {block.text}" if block.text else ""
             contents.heading_lines.append(block.line)
-            paragraphs, is_new_section = [], True
+            paragraphs = []
+            is_new_section = True
         elif isinstance(block, Prose):
             contents.prose.append(block)
             paragraphs.append(block)
@@ -73,12 +90,8 @@ def contents_of(text: str) -> Contents:
                 contents.tables.append(Table(header._replace(titles=titles)))
             if contents.tables and not block.is_header:
                 contents.tables[-1].rows.append(row)
-            paragraphs, is_new_section = [], False
-    for table in contents.tables:
-        if len(table.header.cells) > MAX_COLUMNS:
-            raise table.header.fault(f"more than the limit of {MAX_COLUMNS} columns. Remove some.")
-    tables = (part for table in contents.tables for part in _lists(_unfolded(_with_real_header(table))))
-    contents.tables = [section for table in tables for section in _sections(table) if section.rows]
+            paragraphs = []
+            is_new_section = False
     return contents
 
 
@@ -87,6 +100,7 @@ def _with_newlines(text: str) -> str:
 
 
 def _blocks(text: str) -> Sequence[Block]:
+    """Reads the text as reStructuredText, as Markdown, or else as CSV."""
     if has_rst_table(text) and not _MARKDOWN_RULE.search(text):
         return rst_blocks(text)
     blocks = markdown_blocks(text)
@@ -99,7 +113,7 @@ def _blocks(text: str) -> Sequence[Block]:
 
 
 def _lead_in(lines: Sequence[Prose]) -> list[str]:
-    """The last paragraph, and any before it that is as short as a heading."""
+    """Returns the last paragraph, and any before it that is as short as a heading."""
     paragraphs: list[list[str]] = []
     previous = None
     for line in lines:
@@ -112,7 +126,10 @@ def _lead_in(lines: Sequence[Prose]) -> list[str]:
 
 
 def _with_real_header(table: Table) -> Table:
-    """Markdown needs a header, so an empty one or a title may stand above the real one."""
+    """Takes the first row as the header, if that is the real one.
+
+    Markdown needs a header, so an empty one or a title may stand above the real one.
+    """
     filled = [cell for cell in table.header.cells if cell]
     if len(filled) > 1 or not table.rows:
         return table

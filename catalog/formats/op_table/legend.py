@@ -43,7 +43,10 @@ class Legend:
                     self._by_section[self._section(paragraph.line)].setdefault(sign, meant)
 
     def at(self, line: int) -> Meanings:
-        """A section's own legend comes first, and then no other section's explains its empty cells."""
+        """Returns the meanings that hold at a line.
+
+        A section's own legend comes first, and then no other section's explains its empty cells.
+        """
         own = self._by_section.get(self._section(line))
         if own:
             return ChainMap(own, {"": None}, self._of_file, dict(MARKS))
@@ -54,7 +57,10 @@ class Legend:
 
 
 def with_crosses(meanings: Meanings, rows: Iterable[TableRow]) -> Meanings:
-    """An `x` may be a yes or a no. It is a no in a table that has ticks, and no other way to say no."""
+    """Adds the meaning of `x`, which may be a yes or a no.
+
+    It is a no in a table that has ticks, and no other way to say no.
+    """
     cells = {with_symbols(cell).lower() for row in rows for cell in row.cells}
     has_ticks = not cells.isdisjoint(TICKS)
     has_denials = any(meanings.get(cell) is False for cell in cells - {"0", "none"})
@@ -62,7 +68,10 @@ def with_crosses(meanings: Meanings, rows: Iterable[TableRow]) -> Meanings:
 
 
 def with_rings(meanings: Meanings, rows: Iterable[TableRow]) -> Meanings:
-    """A ring may be a yes or a no too. It is a yes in a table whose only other mark is a cross."""
+    """Adds the meaning of a ring, which may be a yes or a no.
+
+    It is a yes in a table whose only other mark is a cross.
+    """
     cells = {with_symbols(cell) for row in rows for cell in row.cells if not cell.isdecimal()}
     signs = {cell for cell in cells if len(cell) == 1 and not is_blank(cell)}
     unexplained_rings = {sign for sign in signs & _RINGS if sign.lower() not in meanings}

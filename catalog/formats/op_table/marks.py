@@ -53,6 +53,8 @@ _LIKE_A_MARK = re.compile(r"(?:x|o|\+|yes|no|wip|tbd|soon|in progress|not yet)(?
 
 
 class Mark(NamedTuple):
+    """What a cell says of support, with any remark after it."""
+
     support: Support
     remark: str = ""
 
@@ -63,30 +65,42 @@ def with_symbols(text: str) -> str:
 
 
 def mark_in(cell: str, meanings: Meanings = MARKS) -> Mark:
-    """A remark after a yes, as in `yes (2-D only)`, makes it partial."""
+    """Reads a cell's mark. A remark after a yes, as in `yes (2-D only)`, makes it partial."""
     text = with_symbols(without_footnotes(cell)).strip()
-    if text or not cell:
-        if _is_known(text, meanings):
-            return Mark(_meaning(text, meanings))
-        symbol = SYMBOL.match(text)
-        start = _REMARK_START.search(text)
-        end = symbol.end() if symbol else start.start() if start else 0
-        remark = " ".join(text[end:].split()).lstrip(",;:.-–— ")
-        if remark.startswith("(") and remark.endswith(")"):
-            remark = remark[1:-1]
-        if end and (mark := _with_remark(_meaning(text[:end], meanings), remark, meanings)):
-            return mark
-    raise ValueError(
-        "could mean either. Write yes, no or partial, "
-        "or explain it above the table, as in `WIP: not supported`."
-    )
+    is_only_a_footnote = bool(cell) and not text
+    mark = None if is_only_a_footnote else _mark_or_none(text, meanings)
+    if mark is None:
+        raise ValueError(
+            "could mean either. Write yes, no or partial, "
+            "or explain it above the table, as in `WIP: not supported`."
+        )
+    return mark
+
+
+def _mark_or_none(text: str, meanings: Meanings) -> Mark | None:
+    if _is_known(text, meanings):
+        return Mark(_meaning(text, meanings))
+    end = _end_of_mark(text)
+    if not end:
+        return None
+    remark = " ".join(text[end:].split()).lstrip(",;:.-–— ")
+    if remark.startswith("(") and remark.endswith(")"):
+        remark = remark[1:-1]
+    return _with_remark(_meaning(text[:end], meanings), remark, meanings)
+
+
+def _end_of_mark(text: str) -> int:
+    """Returns where a mark ends and its remark begins, or 0 if nothing tells."""
+    if symbol := SYMBOL.match(text):
+        return symbol.end()
+    remark = _REMARK_START.search(text)
+    return remark.start() if remark else 0
 
 
 def _with_remark(support: Support, remark: str, meanings: Meanings) -> Mark | None:
-    """None if the two do not go together."""
+    """Returns what a mark and its remark say together, or None if they do not go together."""
     if score := _SCORE.fullmatch(remark):
-        scored: Support = False if score[1] == "0" else True if score[1] == score[2] else "partial"
-        return Mark(support) if support in (scored, "partial") else None
+        return Mark(support) if support in (_scored(score[1], score[2]), "partial") else None
     if remark and _is_known(remark, meanings):
         in_words = _meaning(remark, meanings)
         if support == in_words or (support in (None, "partial") and in_words is False):
@@ -103,6 +117,12 @@ def _with_remark(support: Support, remark: str, meanings: Meanings) -> Mark | No
     return Mark(True if not remark or is_harmless(remark) else "partial", remark)
 
 
+def _scored(passed: str, total: str) -> Support:
+    if passed == "0":
+        return False
+    return True if passed == total else "partial"
+
+
 def _key(text: str) -> str:
     return " ".join(text.lower().split())
 
@@ -117,7 +137,7 @@ def _meaning(text: str, meanings: Meanings) -> Support:
 
 
 def least(supports: Sequence[Support]) -> Support:
-    """The support of steps that must all work."""
+    """Returns the support of steps that must all work."""
     return next((worst for worst in (False, None, "partial") if worst in supports), True)
 
 

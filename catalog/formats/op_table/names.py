@@ -26,6 +26,8 @@ _SEPARATOR = re.compile(r"(?:[,/\n;、，&]| and | or )(?![^()]{0,200}\))")
 
 
 class NamedOp(NamedTuple):
+    """An op as a cell names it, with any versions or remark beside the name."""
+
     domain: str
     name: str
     is_known: bool
@@ -40,7 +42,10 @@ class NamedOp(NamedTuple):
 
 
 def ops_in(cell: str, domain: str, catalog: Catalog) -> list[NamedOp]:
-    """In a curated domain, an unknown name is given only if it stands in the cell as a plain word."""
+    """Returns the ops that a cell names.
+
+    In a curated domain, an unknown name is given only if it stands in the cell as a plain word.
+    """
     names = catalog(domain)
     if name := names.op_spelt(cell):
         return [NamedOp(domain, name, True)]
@@ -51,9 +56,9 @@ def ops_in(cell: str, domain: str, catalog: Catalog) -> list[NamedOp]:
         parts = [" ".join(parts)]
     ops = [op for part in parts if (op := _op_in(part, domain, catalog))]
     is_clear = bool(ops) and len(ops) == len(parts)
-    strangers = [op for op in ops if not op.is_known and op.domain == domain]
-    if is_clear and names.curated and strangers:
-        is_clear = _are_plain(strangers, cell) and (len(ops) == 1 or len(strangers) < len(ops))
+    unknown_ops = [op for op in ops if not op.is_known and op.domain == domain]
+    if is_clear and names.curated and unknown_ops:
+        is_clear = _are_plain(unknown_ops, cell) and (len(ops) == 1 or len(unknown_ops) < len(ops))
     if is_clear and "/" in cell and _share_a_word(parts, names):
         raise ValueError("could be several ops, with a word in common. Write each name in full.")
     if is_clear:
@@ -74,7 +79,10 @@ def is_known_op(cell: str, domain: str, catalog: Catalog) -> bool:
 
 
 def is_fit_to_add(name: str, names: DomainNames) -> bool:
-    """False of `Others`, of a misspelt op, and of `max_pool` where the domain's ops have capitals."""
+    """True if an unknown name is likely a real op.
+
+    It is false of `Others`, of a misspelt op, and of `max_pool` where the domain's ops have capitals.
+    """
     if _NO_NAME.fullmatch(name):
         return False
     if name[0].islower() and not any(op[0].islower() for op in names.ops.values()):
@@ -83,13 +91,17 @@ def is_fit_to_add(name: str, names: DomainNames) -> bool:
     return not get_close_matches(name, of_its_length, n=1, cutoff=0.9)
 
 
-def _are_plain(strangers: Sequence[NamedOp], cell: str) -> bool:
-    """False of `Reduce*`, and of `Max/AvgPool`, whose unknown part may end the other name too."""
-    has_compound = any(not _ONE_WORD.fullmatch(op.name) for op in strangers)
-    return not (cell.endswith("*") or any(op.remark for op in strangers) or ("/" in cell and has_compound))
+def _are_plain(unknown_ops: Sequence[NamedOp], cell: str) -> bool:
+    """True if the unknown names stand in the cell as plain words.
+
+    It is false of `Reduce*`, and of `Max/AvgPool`, whose unknown part may end the other name too.
+    """
+    has_compound = any(not _ONE_WORD.fullmatch(op.name) for op in unknown_ops)
+    return not (cell.endswith("*") or any(op.remark for op in unknown_ops) or ("/" in cell and has_compound))
 
 
 def _op_in(text: str, domain: str, catalog: Catalog) -> NamedOp | None:
+    """Reads one name, with any domain, version or remark. Returns None if it is no name."""
     remark = ""
     span: Span | None = None
     if _POINTER.search(text):
@@ -97,14 +109,21 @@ def _op_in(text: str, domain: str, catalog: Catalog) -> NamedOp | None:
     if remarked := _REMARKED.fullmatch(text):
         text, remark = remarked[1].strip(), remarked[2].strip()
     if qualified := _QUALIFIED.fullmatch(text):
-        domain, text = domain if qualified[1] == "onnx" else qualified[1], qualified[2]
+        prefix, text = qualified.groups()
+        if prefix != "onnx":
+            domain = prefix
     if DOMAIN_NAME.fullmatch(remark):
-        domain, remark = remark, ""
+        domain = remark
+        remark = ""
     names = catalog(domain)
-    if (numbered := _NUMBERED.fullmatch(text)) and not names.op_spelt(text) and names.op_spelt(numbered[1]):
-        text, span = numbered[1], (int(numbered[2]), int(numbered[2]))
-    if remark.lower().startswith("opset") and len(spans := _spans_or_none(remark)) == 1:
-        remark, span = "", spans[0]
+    numbered = _NUMBERED.fullmatch(text)
+    if numbered and not names.op_spelt(text) and names.op_spelt(numbered[1]):
+        text = numbered[1]
+        span = (int(numbered[2]), int(numbered[2]))
+    spans = _spans_or_none(remark) if remark.lower().startswith("opset") else []
+    if len(spans) == 1:
+        span = spans[0]
+        remark = ""
     if op := names.op_spelt(text) or names.op_spelt(text.replace(" ", "")):
         return NamedOp(domain, op, True, span, remark)
     unknown = NamedOp(domain, text, False, span, remark)

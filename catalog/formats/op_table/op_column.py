@@ -21,6 +21,8 @@ TOO_FEW_TO_TELL = 2
 
 @dataclass(frozen=True)
 class OpTable:
+    """A table with a column of ops."""
+
     table: Table
     domain: str
     is_curated: bool
@@ -28,7 +30,7 @@ class OpTable:
     own_framework: int | None  # the domain's column, where several frameworks stand side by side
     other_frameworks: list[int]
     known: int  # how many of its names the domain has
-    strangers: list[str]  # the other names
+    unknown_names: list[str]  # the other names
 
     @property
     def home(self) -> list[str]:
@@ -44,13 +46,13 @@ class OpTable:
     def may_add_ops(self) -> bool:
         """True if the few names that the domain lacks are likely to be the backend's own ops."""
         is_mixed = any(set(frameworks_in(heading)) - set(self.home) for heading in self.table.header.cells)
-        total = self.known + len(self.strangers)
-        are_few = len(self.strangers) <= TOO_FEW_TO_TELL or self.known >= _KNOWN_TO_ADD_THE_REST * total
+        total = self.known + len(self.unknown_names)
+        are_few = len(self.unknown_names) <= TOO_FEW_TO_TELL or self.known >= _KNOWN_TO_ADD_THE_REST * total
         return are_few and not is_mixed
 
 
 def op_table_of(table: Table, default_domain: str, catalog: Catalog) -> OpTable | None:
-    """None if no column of the table names ops."""
+    """Returns the table with its column of ops found, or None if no column names ops."""
     domain = domain_above(table.header) or default_domain
     home = frameworks_in(domain)
     own, others = _framework_columns(table, home)
@@ -58,14 +60,21 @@ def op_table_of(table: Table, default_domain: str, catalog: Catalog) -> OpTable 
     if op is None:
         return None
     names = _names_in(table, op, home)
-    strangers = [name for name in names if not is_known_op(name, domain, catalog)]
+    unknown_names = [name for name in names if not is_known_op(name, domain, catalog)]
     return OpTable(
-        table, domain, catalog(domain).curated, op, own, others, len(names) - len(strangers), strangers
+        table,
+        domain,
+        catalog(domain).curated,
+        op,
+        own,
+        others,
+        len(names) - len(unknown_names),
+        unknown_names,
     )
 
 
 def row_frameworks(table: Table) -> list[list[str]]:
-    """What a column Framework says of each row. An empty cell continues the one above."""
+    """Returns what a column Framework says of each row. An empty cell continues the one above."""
     index = next(
         (n for n, heading in enumerate(table.header.cells) if topic_of(heading) == "framework"), None
     )
@@ -79,7 +88,7 @@ def row_frameworks(table: Table) -> list[list[str]]:
 
 
 def _names_in(table: Table, op: int, home: list[str]) -> list[str]:
-    """The distinct names, without those of rows that say which other domain or framework they are in."""
+    """Returns the distinct names, but for rows that say that they are of another domain or framework."""
     domains = [n for n, heading in enumerate(table.header.cells) if topic_of(heading) == "domain"]
     names = [
         row.cell(op)
@@ -90,7 +99,7 @@ def _names_in(table: Table, op: int, home: list[str]) -> list[str]:
 
 
 def _framework_columns(table: Table, home: list[str]) -> tuple[int | None, list[int]]:
-    """The column of the domain's framework and those of others, if the table has both."""
+    """Returns the column of the domain's framework and those of others, if the table has both."""
     headings = table.header.cells
     named = {index: frameworks_in(heading) for index, heading in enumerate(headings)}
     own = next((n for n in named if home and named[n] == home and _is_one_name(headings[n])), None)
@@ -110,7 +119,7 @@ def _is_one_name(heading: str) -> bool:
 
 
 def _op_column(table: Table, own: int | None, others: list[int], domain: str, catalog: Catalog) -> int | None:
-    """The column headed as ops that has most of the domain's, or else any that is full of them."""
+    """Returns the column headed as ops that has most of the domain's, or else any that is full of them."""
     headings = table.header.cells
 
     def known_in(index: int) -> int:

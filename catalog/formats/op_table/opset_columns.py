@@ -13,13 +13,18 @@ _VERSION_AND_MARK = re.compile(r"(\d{1,2})(?!\d)(.*)", re.DOTALL)
 
 
 class AtOpset(NamedTuple):
+    """What one cell says under one opset's column."""
+
     opset: int
     since: int  # where the version of the op that it speaks of began
     support: Support
 
 
 def at_opset(cell: str, opset: int, meanings: Meanings) -> AtOpset:
-    """A cell has a mark, or the op's version at that opset, which is a yes unless a mark follows it."""
+    """Reads a cell.
+
+    It has a mark, or the op's version at that opset, which is a yes unless a mark follows it.
+    """
     versioned = _VERSION_AND_MARK.fullmatch(without_footnotes(cell))
     if not versioned or not 0 < int(versioned[1]) <= opset:
         return AtOpset(opset, opset, mark_in(cell, meanings).support)

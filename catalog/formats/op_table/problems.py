@@ -12,6 +12,8 @@ _MOST_LISTED = 30
 
 @dataclass
 class Problems:
+    """The doubts, skips and warnings of one file."""
+
     warnings: list[str] = field(default_factory=list)
     _doubts: dict[str, list[int]] = field(default_factory=dict)  # each with its lines
     _skips: dict[str, list[int]] = field(default_factory=dict)
@@ -28,6 +30,7 @@ class Problems:
         self._skips.setdefault(problem, []).append(line)
 
     def refuse(self, line: int, problem: str) -> None:
+        """Records a problem that refuses the whole file."""
         self.doubt(line, problem)
         self._is_fatal = True
 
@@ -67,8 +70,8 @@ def quoted(text: str) -> str:
     return repr(text[:50].replace("\n", " "))
 
 
-def examples(items: Sequence[object]) -> str:
-    return some([str(item)[:60] for item in items])
+def examples(values: Sequence[object]) -> str:
+    return some([str(value)[:60] for value in values])
 
 
 def _capped(texts: list[str], noun: str) -> list[str]:

@@ -13,7 +13,7 @@ from catalog.formats.op_table.legend import Legend, with_crosses, with_rings
 from catalog.formats.op_table.marks import Support
 from catalog.formats.op_table.op_column import TOO_FEW_TO_TELL, OpTable
 from catalog.formats.op_table.problems import Problems, examples, quoted
-from catalog.formats.op_table.rows import Harvest, TableReader
+from catalog.formats.op_table.rows import Gathered, TableReader
 from catalog.formats.op_table.sections import listed_support, speaks_of_support
 from catalog.formats.op_table.selection import op_tables_in
 from catalog.formats.tables import Prose
@@ -24,6 +24,8 @@ _IGNORED = ("unread", "side", "other names", "other framework")
 
 
 class TablePlan(NamedTuple):
+    """One table that will be read: its ops, the roles of its columns, and its backends."""
+
     source: OpTable
     columns: Columns
     backends: Backends
@@ -50,8 +52,9 @@ def plans_for(
 
 def read_plans(
     plans: Sequence[TablePlan], contents: Contents, catalog: Catalog, problems: Problems
-) -> Harvest:
-    harvest = Harvest(problems)
+) -> Gathered:
+    """Reads the rows of every planned table, with the file's legend and footnotes."""
+    gathered = Gathered(problems)
     prose = [*contents.prose, *_prose_in_tables(contents, plans)]
     footnotes = Footnotes(prose, (table.header.line for table in contents.tables))
     legend = Legend(prose, contents.heading_lines)
@@ -61,27 +64,27 @@ def read_plans(
         for doubt in columns.doubts:
             problems.doubt(table.header.line, doubt, table.lines)
         # A table that is in doubt is read too, so that the problems of its rows are listed with its own.
-        kept = Harvest(problems) if columns.doubts or listed is None else harvest
+        kept = Gathered(problems) if columns.doubts or listed is None else gathered
         meanings = with_crosses(with_rings(legend.at(table.header.line), table.rows), table.rows)
         TableReader(source, columns, backends, listed, meanings, footnotes, catalog, kept).read()
         used = {index for indexes in backends.values() for index in indexes}
         if unread := [index for index in columns.having(*_IGNORED) if index not in used]:
             problems.warnings.append(f"Line {table.header.line}: not read: {columns.headings(unread)}.")
-    return harvest
+    return gathered
 
 
 def _warn_of_lists(prose: Sequence[Prose], names: DomainNames, problems: Problems) -> None:
-    items = [item for item in prose if item.text.lstrip("-*+ ") in names.ops]
-    if len(items) > TOO_FEW_TO_TELL:
+    listed = [line for line in prose if line.text.lstrip("-*+ ") in names.ops]
+    if len(listed) > TOO_FEW_TO_TELL:
         problems.warnings.append(
-            f"Line {items[0].line}: {len(items):,} ops in a list were not read. Put them in a table."
+            f"Line {listed[0].line}: {len(listed):,} ops in a list were not read. Put them in a table."
         )
 
 
 def _chosen(
     tables: list[tuple[OpTable, Columns]], options: ImportOptions, problems: Problems
 ) -> list[tuple[OpTable, Columns]]:
-    """The parameter `column` chooses the tables that have that column, or else those under that heading."""
+    """Keeps the tables that have the column which the parameter `column` names, or else that heading."""
     if not options.column or not tables:
         return tables
     wanted = f"-{slug_from(options.column)}-"
@@ -124,7 +127,7 @@ def _without_side_tables(plans: Sequence[TablePlan], problems: Problems) -> Iter
 
 
 def _listed(source: OpTable, columns: Columns, problems: Problems) -> Support:
-    """What a row says if it has no marks. None if that is in doubt, which is recorded."""
+    """Returns what a row says if it has no marks, or None if that is in doubt, which is recorded."""
     header = columns.header
     if columns.having(*_MARKS, "doubtful"):
         return True
@@ -145,7 +148,7 @@ def _listed(source: OpTable, columns: Columns, problems: Problems) -> Support:
 
 
 def _prose_in_tables(contents: Contents, plans: Sequence[TablePlan]) -> Iterator[Prose]:
-    """A legend may be a table, and a footnote a row of one cell."""
+    """Yields the rows that may be prose: a legend may be a table, and a footnote a row of one cell."""
     read = {id(plan.source.table) for plan in plans}
     for table in contents.tables:
         for row in table.rows:

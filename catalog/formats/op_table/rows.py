@@ -25,7 +25,7 @@ _LIKE_OPS = re.compile(r"\w\*$|\w ?[/+] ?\w|~~|\w ?\(")
 
 
 @dataclass
-class Harvest:
+class Gathered:
     """What the tables of a file have given so far."""
 
     problems: Problems
@@ -35,18 +35,23 @@ class Harvest:
     unstated_forms: set[BackendOp] = field(default_factory=set)  # ops with such a row for one of their forms
     unclear_notes: list[str] = field(default_factory=list)  # ops that are full despite a note
     capped: list[str] = field(default_factory=list)  # ops whose newest version is a lone number
-    strangers: list[str] = field(default_factory=list)  # names that were kept out of a curated domain
+    unknown_names: list[str] = field(default_factory=list)  # names that were kept out of a curated domain
 
     def claims_by_form(self) -> list[RowClaim]:
-        """Where `Relu6 | Clip` has a yes and `Clip | Clip` has nothing, the yes is for one form of Clip."""
+        """Returns the claims, marking those that are about one form of their op. Where `Relu6
+
+        Clip` has a yes and `Clip
+
+        Clip` has nothing, the yes is for one form of Clip.
+        """
         return [
             claim._replace(is_one_form=True) if claim.backend_op in self.unstated_forms else claim
             for claim in self.claims
         ]
 
     def warnings(self) -> Iterator[str]:
-        if strangers := list(dict.fromkeys(self.strangers)):
-            yield f"Left out, since the domain has no such op: {examples(strangers)}."
+        if unknown_names := list(dict.fromkeys(self.unknown_names)):
+            yield f"Left out, since the domain has no such op: {examples(unknown_names)}."
         if self.unstated:
             yield f"{len(self.unstated):,} row(s) say neither yes nor no, such as {self.unstated[0][:50]}."
         if capped := list(dict.fromkeys(self.capped)):
@@ -63,6 +68,8 @@ class Harvest:
 
 @dataclass
 class TableReader:
+    """Reads the rows of one table into `gathered`."""
+
     source: OpTable
     columns: Columns
     backends: Backends
@@ -70,7 +77,7 @@ class TableReader:
     meanings: Meanings
     footnotes: Footnotes
     catalog: Catalog
-    harvest: Harvest
+    gathered: Gathered
 
     def read(self) -> None:
         home = self.source.home
@@ -78,7 +85,7 @@ class TableReader:
         rows = []
         for row, frameworks in zip(table.rows, row_frameworks(table), strict=True):
             if home and frameworks and home[0] not in frameworks:
-                self.harvest.problems.skip(row.line, f"it is about {frameworks[0][:50]}, and not {home[0]}.")
+                self.gathered.problems.skip(row.line, f"it is about {frameworks[0][:50]}, and not {home[0]}.")
             else:
                 rows.append(self._with_own_name(row))
         above: list[NamedOp] = []
@@ -91,7 +98,7 @@ class TableReader:
                 self._doubt(row, "it names no op. Write the op's name in each of its rows.", above)
 
     def _with_own_name(self, row: TableRow) -> TableRow:
-        """Where frameworks stand side by side, the domain's column may give its name for the op."""
+        """Returns the row under the domain's name for its op, where frameworks stand side by side."""
         own = self.source.own_framework
         name = row.cell(own)
         if own in (None, self.source.op) or name.lower() in MARKS or not self._is_known(name):
@@ -100,7 +107,7 @@ class TableReader:
         return row._replace(cells=[replaced.get(index, cell) for index, cell in enumerate(row.cells)])
 
     def _with_notes_joined(self, rows: list[TableRow]) -> list[TableRow]:
-        """A row that has only notes continues those of the row above."""
+        """Joins each row that has only notes to the row above."""
         notes = set(self.columns.having("note", "limit", "lacking forms"))
         joined: list[TableRow] = []
         for row in rows:
@@ -108,11 +115,13 @@ class TableReader:
                 above = joined.pop()
                 width = max(len(above.cells), len(row.cells))
                 cells = [f"{above.cell(n)}\n{row.cell(n)}".strip()[:LONGEST_TEXT] for n in range(width)]
-                row = above._replace(cells=cells)
-            joined.append(row)
+                joined.append(above._replace(cells=cells))
+            else:
+                joined.append(row)
         return joined
 
     def _read_row(self, row: TableRow) -> list[NamedOp]:
+        """Reads a row for every backend, and returns the ops that it names."""
         cell, domain = row.cell(self.source.op), self._domain_of(row)
         if self._is_caption(row, domain):
             return []
@@ -132,44 +141,42 @@ class TableReader:
             for op in ops or [NamedOp(domain, "", False)]:  # an unreadable name must not hide other problems
                 has_said |= self._read_op(row, backend, op)
         if ops and not has_said:
-            self.harvest.unstated.append(cell)
+            self.gathered.unstated.append(cell)
         return ops
 
     def _read_op(self, row: TableRow, backend: str, op: NamedOp) -> bool:
-        """Returns whether the row says anything of the op."""
-        harvest, columns = self.harvest, self.columns
+        """Gathers the row's claims about one op and backend, and returns whether it says anything."""
+        gathered, columns = self.gathered, self.columns
         names = self.catalog(op.domain)
         reader = RowReader(row, columns, self.backends[backend], names, self.meanings, self.footnotes)
         reader.remarks.append(op.remark)
         verdicts = reader.verdicts(self.listed, row.cell(self.source.op))
         for doubt in reader.doubts:
-            harvest.problems.doubt(row.line, doubt)
-            harvest.in_doubt.add((backend, op.domain, op.name))
+            gathered.problems.doubt(row.line, doubt)
+            gathered.in_doubt.add((backend, op.domain, op.name))
         if reader.doubts or not op.name:
             return True
         variant = tuple(row.cell(index) for index in self._variant_columns())
         if any(variant) and not verdicts:
-            harvest.unstated_forms.add((backend, op.domain, op.name))
+            gathered.unstated_forms.add((backend, op.domain, op.name))
         if reader.has_unclear_note and any(verdict.support is True for verdict in verdicts):
-            harvest.unclear_notes.append(op.name)
-        spans = [verdict.span for verdict in verdicts if verdict.span and verdict.support]
-        newest = max(spans, key=lambda span: span[0] or 0, default=None)
-        if newest and newest[0] == newest[1] and columns.having("versions", "backend versions"):
-            harvest.capped.append(op.name)
+            gathered.unclear_notes.append(op.name)
+        if _ends_in_one_version(verdicts) and columns.having("versions", "backend versions"):
+            gathered.capped.append(op.name)
         note = reader.note()[:LONGEST_TEXT] or None
         for own_domain, span, dtypes, support in verdicts:
             domain = own_domain or op.domain
             name = self._name_in(domain, op)
             if name is None:
-                harvest.strangers.append(op.name)
+                gathered.unknown_names.append(op.name)
                 continue
             entry = DeclaredOp(name, op.span or span, dtypes, supported=support or False, note=note)
             table = columns.header.line
-            harvest.claims.append(RowClaim(backend, domain, entry, row.line, table, op.is_one_form, variant))
+            gathered.claims.append(RowClaim(backend, domain, entry, row.line, table, op.is_one_form, variant))
         return bool(verdicts)
 
     def _name_in(self, domain: str, op: NamedOp) -> str | None:
-        """None if the domain is curated, lacks the op and must not gain it."""
+        """Returns the op's name in the domain, or None if that is curated, lacks it and must not gain it."""
         names = self.catalog(domain)
         if name := names.op_spelt(op.name):
             return name
@@ -190,7 +197,7 @@ class TableReader:
             return self.source.domain
         if not DOMAIN.fullmatch(named):
             self._doubt(row, f"{quoted(named)} is no domain: {DOMAIN_RULE}", [])
-            self.harvest.in_doubt.update(
+            self.gathered.in_doubt.update(
                 (backend, named, row.cell(self.source.op)) for backend in self.backends
             )
         return named
@@ -205,18 +212,27 @@ class TableReader:
         has_marks = any(self.backends.values()) or self.columns.having("type mark", "opset")
         is_verdict = DENIAL.search(cell) or DOUBT.fullmatch(without_footnotes(cell).rstrip(":"))
         if is_verdict and not has_marks and row is not self.source.table.rows[-1]:
-            self.harvest.problems.refuse(
+            self.gathered.problems.refuse(
                 row.line, f"{quoted(cell)} is no op. Add a column Supported, with yes or no for each op."
             )
             return True
         is_a_name = not self.catalog(domain).curated and not is_verdict
         if not is_a_name:
-            self.harvest.strangers.append(cell)
+            self.gathered.unknown_names.append(cell)
         return not is_a_name
 
     def _is_known(self, cell: str) -> bool:
         return is_known_op(cell, self.source.domain, self.catalog)
 
     def _doubt(self, row: TableRow, problem: str, ops: list[NamedOp]) -> None:
-        self.harvest.problems.doubt(row.line, problem)
-        self.harvest.in_doubt.update((backend, op.domain, op.name) for backend in self.backends for op in ops)
+        self.gathered.problems.doubt(row.line, problem)
+        self.gathered.in_doubt.update(
+            (backend, op.domain, op.name) for backend in self.backends for op in ops
+        )
+
+
+def _ends_in_one_version(verdicts: list[RowVerdict]) -> bool:
+    """True if the newest supported range is a single version."""
+    spans = [verdict.span for verdict in verdicts if verdict.span and verdict.support]
+    newest = max(spans, key=lambda span: span[0] or 0, default=None)
+    return newest is not None and newest[0] == newest[1]

@@ -39,18 +39,26 @@ _ALL_BUT = re.compile(r"(?:all|any)(?: types?)?(?:,? (?:except(?: for)?|but) (.+
 
 
 class Types(NamedTuple):
+    """The types that a cell gives: only some, or all but some."""
+
     only: list[str] | None = None  # None: every type
     but: list[str] | None = None
     remark: str = ""
 
 
 class UnclearType(ValueError):
-    """Its message names the word and not the cell, so that a refusal lists each word once."""
+    """A word that could be several types.
+
+    Its message names the word and not the cell, so that a refusal lists each word once.
+    """
 
 
 def bound_of(heading: str) -> Bound:
+    """Returns which end of a range a lone number is, under a heading such as Since or Max opset."""
     words = heading.lower().replace("_", " ")
-    return "first" if _FIRST.search(words) else "last" if _LAST.search(words) else None
+    if _FIRST.search(words):
+        return "first"
+    return "last" if _LAST.search(words) else None
 
 
 def spans_in(cell: str, bound: Bound = None) -> list[tuple[str | None, Span | None]]:
@@ -70,7 +78,8 @@ def _ranges(text: str, bound: Bound) -> Iterator[Span]:
     for pattern, replacement in _RESPELLINGS:
         text = pattern.sub(replacement, text)
     for written in filter(None, map(str.strip, re.split(r"[,;]", text))):
-        if not (found := _RANGE.fullmatch(written)):
+        found = _RANGE.fullmatch(written)
+        if not found:
             raise ValueError(
                 "is not a version or a range. Write 13, 7-12 or 13+, and any remark under Notes."
             )
@@ -81,10 +90,15 @@ def _ranges(text: str, bound: Bound) -> Iterator[Span]:
         last = int(found[2]) if (found[2] or "").isdecimal() else None
         if last is not None and last < first:
             raise ValueError("ends before it begins. Write the lower version first.")
-        if written.isdecimal():
-            yield None if bound == "last" else first, None if bound == "first" else first
-        else:
-            yield first, last
+        yield _lone_number(first, bound) if written.isdecimal() else (first, last)
+
+
+def _lone_number(number: int, bound: Bound) -> Span:
+    if bound == "first":
+        return number, None
+    if bound == "last":
+        return None, number
+    return number, number
 
 
 def are_versions(cells: Sequence[str]) -> bool:

@@ -17,7 +17,7 @@ _WORDS_OF_A_TITLE = 8
 
 
 def domain_above(header: TableRow) -> str | None:
-    """From a heading such as `## com.microsoft`."""
+    """Returns the domain that the nearest heading names, as in `## com.microsoft`."""
     named = (set(DOMAIN_NAME.findall(title)) for title in reversed(header.titles) if title.startswith("#"))
     return next((domains.pop() for domains in named if len(domains) == 1), None)
 
@@ -27,7 +27,10 @@ def speaks_of_support(header: TableRow) -> bool:
 
 
 def listed_support(header: TableRow, op_heading: str) -> Support:
-    """What being listed means in a table without marks. Raises ValueError if a title leaves that in doubt."""
+    """Returns what being listed means in a table without marks.
+
+    Raises ValueError if a title leaves that in doubt.
+    """
     doubt = ""
     for title in (op_heading.replace("_", " "), *reversed(header.titles)):
         words = title.strip("#*_ ")
@@ -47,7 +50,10 @@ def listed_support(header: TableRow, op_heading: str) -> Support:
 
 
 def _doubt_in(title: str, *, is_heading: bool) -> str:
-    """In a paragraph, only the sentences that may be about the table count."""
+    """Returns a sentence of the title that casts doubt on the table, if one does.
+
+    In a paragraph, only the sentences that may be about the table count.
+    """
     for sentence in sentences(title):
         is_short = len(sentence.split()) <= _WORDS_OF_A_TITLE
         is_about_it = is_heading or is_short or _OF_THE_TABLE.search(sentence)

@@ -16,7 +16,7 @@ _LABEL = re.compile(rf"[#*\- ]*([a-z][\w-]*)(?: {OPS})?:?", re.IGNORECASE)
 
 
 def op_tables_in(tables: Sequence[Table], domain: str, catalog: Catalog, problems: Problems) -> list[OpTable]:
-    """The tables that list the ops of `domain`, or of one that their heading names."""
+    """Returns the tables that list the ops of `domain`, or of one that their heading names."""
     found = [op_table for table in tables if (op_table := op_table_of(table, domain, catalog))]
     read = {id(op_table.table) for op_table in found}
     if passed_over := [table.header.line for table in tables if id(table) not in read]:
@@ -53,7 +53,7 @@ def _is_about_export(op_table: OpTable) -> bool:
 
 
 def _other_framework(op_table: OpTable, domain: str) -> str | None:
-    """Why the table is another framework's, going by its headings. `domain` is the file's main one."""
+    """Says why the table is another framework's, going by its headings. `domain` is the file's main one."""
     home = op_table.home or frameworks_in(domain)
     named = op_table.column_frameworks or frameworks_above(op_table.table.header.titles)
     if not home or not named or home[0] in named:
@@ -66,14 +66,17 @@ def _other_framework(op_table: OpTable, domain: str) -> str | None:
 
 
 def _label(op_table: OpTable) -> str:
-    """The nearest title, if it is one word such as `MMCV` or `MMCV operators`."""
+    """Returns the nearest title, if it is one word such as `MMCV` or `MMCV operators`."""
     titles = op_table.table.header.titles
     labelled = _LABEL.fullmatch(titles[-1]) if titles else None
     return labelled[1] if labelled else ""
 
 
 def _other_label(op_table: OpTable, labels: set[str]) -> str | None:
-    """Beside a table labelled `ONNX`, one labelled `MMCV` is a framework's too, though we do not know it."""
+    """Says why the table is another framework's, going by its label.
+
+    Beside a table labelled `ONNX`, one labelled `MMCV` is a framework's too, though we do not know it.
+    """
     label, home = _label(op_table), op_table.home
     if not (label and home) or home[0].upper() not in labels or op_table.column_frameworks:
         return None
@@ -91,15 +94,18 @@ def _other_label(op_table: OpTable, labels: set[str]) -> str | None:
 
 
 def _other_names(op_table: OpTable, has_known_ops: bool) -> str | None:
-    """Why the table is not a curated domain's, going by its names. `has_known_ops` is said of the file."""
-    known, strangers = op_table.known, op_table.strangers
-    total = known + len(strangers)
+    """Says why the table is not a curated domain's, going by its names.
+
+    `has_known_ops` is said of the file.
+    """
+    known, unknown_names = op_table.known, op_table.unknown_names
+    total = known + len(unknown_names)
     is_headed_as_ours = bool(op_table.home) and op_table.column_frameworks == op_table.home
-    has_few = len(strangers) > TOO_FEW_TO_TELL and known < KNOWN_TO_READ * total and not is_headed_as_ours
-    has_none = bool(strangers) and not known and has_known_ops
+    has_few = len(unknown_names) > TOO_FEW_TO_TELL and known < KNOWN_TO_READ * total and not is_headed_as_ours
+    has_none = bool(unknown_names) and not known and has_known_ops
     if not op_table.is_curated or not (has_few or has_none):
         return None
     return (
         f"{known} of the table's {total} names are ops of {op_table.domain}. "
-        f"Others: {examples(strangers[:3])}. To read it, set the parameter domain to one of your own."
+        f"Others: {examples(unknown_names[:3])}. To read it, set the parameter domain to one of your own."
     )

@@ -36,6 +36,8 @@ _PLAIN_LIMIT = re.compile(rf"\b(?:only|must|cannot|except)\b|{DENIAL.pattern}", 
 
 
 class RowVerdict(NamedTuple):
+    """A row's support for some versions and types. None stands for all."""
+
     domain: str | None
     span: Span | None
     dtypes: list[str] | None
@@ -44,7 +46,10 @@ class RowVerdict(NamedTuple):
 
 @dataclass
 class RowReader:
-    """Goes on after a cell that it cannot read, so that `doubts` has all of the row's."""
+    """Reads one row for one backend.
+
+    It goes on after a cell that it cannot read, so that `doubts` has all of the row's.
+    """
 
     row: TableRow
     columns: Columns
@@ -57,7 +62,10 @@ class RowReader:
     has_unclear_note: bool = False  # one that neither states a limit nor rules one out
 
     def verdicts(self, listed: Support, name_cell: str) -> list[RowVerdict]:
-        """`listed` is what the row says if it has no marks."""
+        """Returns a verdict for each range of versions and set of types.
+
+        `listed` is what the row says if it has no marks.
+        """
         overall = self._qualified(self._overall(listed), name_cell)
         note_below = self.footnotes.about(name_cell, self.row.line)
         self.remarks.append(note_below)
@@ -83,6 +91,7 @@ class RowReader:
         return " ".join(filter(None, dict.fromkeys([*notes, *lacking, *self.remarks])))
 
     def _parsed(self, index: int, parse: Callable[[str], T], fallback: T) -> T:
+        """Parses a cell, or records the doubt and returns the fallback."""
         cell = self.row.cell(index)
         try:
             return parse(cell)
@@ -102,7 +111,10 @@ class RowReader:
         return self._qualified(mark.support, self.row.cell(index))
 
     def _qualified(self, support: Support, cell: str) -> Support:
-        """A footnote makes a yes partial, unless it is harmless."""
+        """Returns the support as the cell's footnotes leave it.
+
+        A footnote makes a yes partial, unless it is harmless.
+        """
         for text in self.footnotes.of(cell, self.row.line):
             self.remarks.append(text)
             if support and DENIAL.fullmatch(text.rstrip(".")):
@@ -114,6 +126,7 @@ class RowReader:
         return support
 
     def _overall(self, listed: Support) -> Support:
+        """Returns the row's support, apart from its versions and types."""
         row, columns = self.row, self.columns
         marked = [index for index in self.own if columns.roles[index] in ("support", "side", "backend")]
         scope = [row.cell(index) for role in ("versions", "types") for index in self._scope_columns(role)]
@@ -129,7 +142,7 @@ class RowReader:
         return "partial" if support and self._is_limited() else support
 
     def _as_listed(self, listed: Support, scope: Sequence[str], notes: Sequence[str]) -> Support:
-        """Without marks, a listed op is supported unless another of its cells speaks against that."""
+        """Returns the support of a row without marks: as listed, unless a cell speaks against that."""
         row, columns = self.row, self.columns
         if any(says_no(row.cell(index)) for index in columns.having("other names")):
             return False
@@ -144,14 +157,20 @@ class RowReader:
         return "partial" if limits else listed
 
     def _counterparts(self) -> list[str]:
-        """What the op maps to, in a table such as `ONNX op | Acme op`."""
+        """Returns what the op maps to, in a table such as `ONNX op
+
+        Acme op`.
+        """
         columns = self.columns
         has_notes = bool(columns.having("note", "limit", "lacking forms"))
         indexes = columns.having("other names") or ([] if has_notes else columns.having("unread"))
         return [self.row.cell(index) for index in indexes]
 
     def _is_limited(self) -> bool:
-        """Under Limitations, all but `none` and the like is a limit. Under Notes, the words must say so."""
+        """True if a note states a limit.
+
+        Under Limitations, all but `none` and the like is a limit. Under Notes, the words must say so.
+        """
         columns = self.columns
         for index in columns.having("note", "limit", "lacking forms"):
             is_description = columns.header.cell(index).lower() == "description"
@@ -176,36 +195,50 @@ class RowReader:
         return bool(named) and named.isdisjoint(self.own)
 
     def _by_type(self, overall: Support) -> Iterator[tuple[list[str] | None, Support]]:
+        """Gives each set of types with its support. None stands for all types."""
+        if self.columns.having("type mark") and overall:
+            return self._by_type_marks(overall)
+        return self._by_type_lists(overall)
+
+    def _by_type_marks(self, overall: Support) -> Iterator[tuple[list[str] | None, Support]]:
+        """Reads a table that has a column of marks for each type."""
         columns = self.columns
-        if columns.having("type mark") and overall:
-            for index in columns.having("type mark"):
-                dtype = type_spelt(subject_of(columns.header.cell(index)))
-                yield [dtype], least([overall, self._mark(index)])
-            # In a model, a quantised op is a float32 one between quantisers.
-            if schemes := [index for index in columns.having("quantised") if self._mark(index)]:
-                self.remarks.append(f"As float32 only if quantised: {columns.headings(schemes)}.")
-                yield ["float32"], "partial"
-            return
+        for index in columns.having("type mark"):
+            dtype = type_spelt(subject_of(columns.header.cell(index)))
+            yield [dtype], least([overall, self._mark(index)])
+        # In a model, a quantised op is a float32 one between quantisers.
+        if schemes := [index for index in columns.having("quantised") if self._mark(index)]:
+            self.remarks.append(f"As float32 only if quantised: {columns.headings(schemes)}.")
+            yield ["float32"], "partial"
+
+    def _by_type_lists(self, overall: Support) -> Iterator[tuple[list[str] | None, Support]]:
+        """Reads the cells that list the supported types, and the denied ones."""
         parse = partial(types_in, names=self.names)
-        listed = next(
-            (self._parsed(index, parse, Types()) for index in self._scope_columns("types")), Types()
-        )
+        type_columns = self._scope_columns("types")
+        listed = self._parsed(type_columns[0], parse, Types()) if type_columns else Types()
         denied = list(listed.but or ())
-        if denied and not overall:
+        if overall:
+            denied += self._denied_types()
+        elif denied:
             self.doubts.append("it denies all types but some. Give those a row of their own, marked yes.")
-        for index in columns.having("denied types") if overall else ():
-            cell = self.row.cell(index)
-            lacking = self._parsed(index, parse, Types(only=[]))
-            if lacking.only is None and not (is_blank(cell) or says_no(cell)):
-                self.doubts.append(f"under {columns.headings([index])}, name each type.")
-            denied += lacking.only or ()
         self.remarks.append(listed.remark)
         is_limited = bool(listed.remark) and not is_harmless(listed.remark)
         yield listed.only, "partial" if overall and is_limited else overall
         if denied:
             yield denied, False
 
+    def _denied_types(self) -> list[str]:
+        denied: list[str] = []
+        for index in self.columns.having("denied types"):
+            cell = self.row.cell(index)
+            lacking = self._parsed(index, partial(types_in, names=self.names), Types(only=[]))
+            if lacking.only is None and not (is_blank(cell) or says_no(cell)):
+                self.doubts.append(f"under {self.columns.headings([index])}, name each type.")
+            denied += lacking.only or ()
+        return denied
+
     def _by_version(self) -> list[tuple[str | None, Span | None, Support]]:
+        """Returns each range of versions, with any domain that its cell names and with its support."""
         if self.columns.opsets:
             cells = [self._at_opset(index, opset) for index, opset in self.columns.opsets.items()]
             return [(None, span, support) for span, support in spans_of(cells)]
