@@ -150,7 +150,8 @@ def _new_run(backend: Backend, report: Report) -> Run:
 
 def _check_belongs(run: Run, report: Report) -> None:
     for name, sent in _shared_fields(report).items():
-        if (stored := getattr(run, name)) != sent:
+        stored = getattr(run, name)
+        if stored != sent:
             raise Conflict(
                 name, f"{sent!r}, but the run with key {run.key!r} has {stored!r}. Use another key."
             )

@@ -36,10 +36,8 @@ def load_default_contracts() -> None:
     defaults = default_contracts()
     ops = Op.objects.filter(domain__source=Domain.Source.ONNX, added_by_upload=False).select_related("domain")
     unedited = ops.filter(contract_is_default=True) | ops.filter(contract_edits=None)
-    write_contracts(
-        ((op, defaults[key]) for op in unedited.distinct() if (key := (op.domain.name, op.name)) in defaults),
-        DEFAULTS,
-    )
+    by_name = {(op.domain.name, op.name): op for op in unedited.distinct()}
+    write_contracts(((op, defaults[name]) for name, op in by_name.items() if name in defaults), DEFAULTS)
 
 
 def load_built_in_floor() -> None:

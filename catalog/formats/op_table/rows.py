@@ -14,7 +14,7 @@ from catalog.formats.op_table.marks import MARKS, Meanings, Support, is_blank
 from catalog.formats.op_table.names import NamedOp, is_fit_to_add, is_known_op, ops_in
 from catalog.formats.op_table.op_column import OpTable, row_frameworks
 from catalog.formats.op_table.problems import Problems, examples, quoted
-from catalog.formats.op_table.verdicts import RowReader
+from catalog.formats.op_table.verdicts import RowReader, RowVerdict
 from catalog.formats.op_table.words import DENIAL, DOUBT, LONGEST_TEXT
 from catalog.formats.tables import TableRow
 from runners.documents import DeclaredOp

@@ -47,7 +47,8 @@ def op_tables_in(tables: Sequence[Table], domain: str, catalog: Catalog, problem
 def _is_about_export(op_table: OpTable) -> bool:
     """True if the nearest heading that speaks of import or export speaks only of export."""
     for title in reversed(op_table.table.header.titles):
-        if title.startswith("#") and (directions := _DIRECTION.findall(title.lower())):
+        directions = _DIRECTION.findall(title.lower())
+        if title.startswith("#") and directions:
             return "import" not in directions
     return False
 
