@@ -23,22 +23,25 @@ _NOISE = 3e-5  # unless that is below this share of the largest.
 
 
 class Difference(NamedTuple):
+    """How far apart two values are."""
+
     share: float  # of the largest value, masks aside. Infinite for another shape or type
     largest: float  # the difference that makes this share
     elements: int  # that differ at all
 
 
 def usual_size(array: Array) -> float:
-    """The mean size of its elements, without those that stand for infinity, as in a mask."""
-    sizes, is_ordinary = sizes_of(array), ordinary_elements(array)
+    """Returns the mean size of the elements, without those that stand for infinity, as in a mask."""
+    sizes = sizes_of(array)
+    is_ordinary = ordinary_elements(array)
     mean = float(sizes.sum(where=is_ordinary, dtype=np.float64) / max(np.count_nonzero(is_ordinary), 1))
     return max(mean, least_scale(array, is_ordinary))
 
 
 def nearly(value: Value, times: float = 1) -> Expected:
-    """Lets a float be off by what is negligible, or so many times that."""
+    """Returns an expectation that lets a float be off by what is negligible, or `times` that."""
     if isinstance(value, list):
-        return [nearly(item, times) for item in value]
+        return [nearly(element, times) for element in value]
     if value is None or value.dtype.name not in _NEGLIGIBLE:
         return value
     share = times * _NEGLIGIBLE[value.dtype.name]
@@ -46,7 +49,7 @@ def nearly(value: Value, times: float = 1) -> Expected:
 
 
 def as_another_backend(value: Value, *, is_random: bool = False) -> Expected:
-    """What a right backend gives for one node, if another right one gives this."""
+    """Returns what a right backend must give for one node, if another right one gives this value."""
     if is_random:
         return within(value, ANY_VALUES)
     if isinstance(value, np.ndarray) and value.dtype.name in ("int8", "uint8"):
@@ -55,7 +58,7 @@ def as_another_backend(value: Value, *, is_random: bool = False) -> Expected:
 
 
 def problem_with(names: Sequence[str], expected: Sequence[Expected], actual: Sequence[Value]) -> str | None:
-    """What is wrong with the first of the named outputs that is wrong."""
+    """Returns what is wrong with the first of the named outputs that is wrong, or None."""
     if len(actual) != len(expected):
         return f"Expected {len(expected)} output(s), got {len(actual)}"
     for name, wanted, got in zip(names, expected, actual, strict=True):
@@ -65,6 +68,7 @@ def problem_with(names: Sequence[str], expected: Sequence[Expected], actual: Seq
 
 
 def difference(trusted: Value, actual: Value) -> Difference:
+    """Measures how far the actual value is from the trusted one."""
     if wrong_form([trusted], [actual]):
         return Difference(math.inf, math.inf, 0)
     if isinstance(trusted, list) and isinstance(actual, list):
@@ -73,7 +77,8 @@ def difference(trusted: Value, actual: Value) -> Difference:
         return Difference(0, 0, 0)
     trusted, actual = np.asarray(trusted), np.asarray(actual)
     apart = distance(trusted, actual)
-    largest, elements = float(apart.max(initial=0)), int(np.count_nonzero(apart))
+    largest = float(apart.max(initial=0))
+    elements = int(np.count_nonzero(apart))
     if not elements or trusted.dtype == object or math.isinf(largest):
         return Difference(min(largest, 1), largest, elements)
     scale = np.maximum(_scale(trusted), _scale(actual))  # which is zero at the zeros beside a mask
@@ -91,7 +96,7 @@ def share_text(share: float) -> str:
 
 
 def agree_as_outputs(left: Value, right: Value) -> bool:
-    """Whether two runs of a whole model gave the same, for all that its user can tell."""
+    """True if two runs of a whole model gave the same, for all that its user can tell."""
     if isinstance(left, list) and isinstance(right, list) and len(left) == len(right):
         return all(map(agree_as_outputs, left, right))
     share = difference(left, right).share
@@ -106,8 +111,12 @@ def agree_as_outputs(left: Value, right: Value) -> bool:
 
 
 def _scale(array: Array) -> Array | float:
-    """What a difference is a share of: the largest ordinary element, but in a mask the element itself."""
-    sizes, is_ordinary = sizes_of(array), ordinary_elements(array)
+    """Returns what a difference is a share of.
+
+    That is the largest ordinary element, but in a mask the element itself.
+    """
+    sizes = sizes_of(array)
+    is_ordinary = ordinary_elements(array)
     largest = float(sizes.max(initial=least_scale(array, is_ordinary), where=is_ordinary))
     is_mask = np.isfinite(sizes) & ~is_ordinary
     return np.where(is_mask, sizes, largest) if is_mask.any() else largest

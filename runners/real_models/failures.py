@@ -8,11 +8,12 @@ _LONGEST_CAUSE = 400
 
 
 def is_refusal(failure: Verdict) -> bool:
+    """True if the backend has declined the model, and has not failed at it."""
     return failure.outcome in ("unsupported", "fallback")
 
 
 def cause_of(failure: Verdict) -> str:
-    """Its message in one line: all of a short one, or else the line that says most."""
+    """Returns the failure's message in one line: all of a short one, or else the line that says most."""
     line = " ".join(failure.message.split())
     is_ours = failure.outcome in ("crash", "timeout", "skipped")  # our own words come first in those
     if len(line) > _SHORT_MESSAGE and not is_ours:
@@ -21,7 +22,7 @@ def cause_of(failure: Verdict) -> str:
 
 
 def is_same_failure(left: Verdict | None, right: Verdict | None) -> bool:
-    """But for the names and the numbers in their messages."""
+    """True if both have failed in the same way, but for the names and the numbers in their messages."""
     if left is None or right is None or left.outcome != right.outcome:
         return False
     if left.outcome in ("crash", "timeout"):

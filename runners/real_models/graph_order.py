@@ -8,7 +8,7 @@ from runners.common.onnx_types import subgraphs
 
 
 def reads_of(node: NodeProto) -> list[str]:
-    """Its inputs, and the values around it that its subgraphs read."""
+    """Returns the names of the node's inputs, and of the values around it that its subgraphs read."""
     names = list(node.input)
     for body in subgraphs(node):
         own = {value.name for value in (*body.input, *body.initializer)}
@@ -21,7 +21,7 @@ def reads_of(node: NodeProto) -> list[str]:
 
 
 def needed_values(graph: GraphProto) -> set[str]:
-    """The names of its outputs, and of all that they follow from."""
+    """Returns the names of the graph's outputs, and of all that they follow from."""
     needed = {output.name for output in graph.output}
     for node in reversed(list(in_order(graph))):
         if not needed.isdisjoint(node.output):
@@ -30,7 +30,7 @@ def needed_values(graph: GraphProto) -> set[str]:
 
 
 def in_order(graph: GraphProto) -> Iterator[NodeProto]:
-    """Each node as soon after those that it reads as can be, so that nodes which may fuse are neighbours."""
+    """Yields each node as soon as can be after those that it reads, so nodes that may fuse are neighbours."""
     nodes = list(graph.node)
     makers = {name: index for index, node in enumerate(nodes) for name in node.output}
     sources = [[makers[name] for name in reads_of(node) if name in makers] for node in nodes]

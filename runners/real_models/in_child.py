@@ -22,6 +22,8 @@ _PROTOBUF_BYTES = 2**31 - 2**20  # the most that one message holds, with room fo
 
 @dataclass(frozen=True)
 class RunRequest:
+    """Asks a child to load a model and run it once."""
+
     model: ModelProto | Path
     folder: Path  # of the weights that it does not hold
     inputs: Sequence[Value]
@@ -32,6 +34,7 @@ class RunRequest:
 
 
 def load_with_weights(backend: Backend, model: ModelProto | Path, folder: Path) -> Loaded:
+    """Loads a model whose weights may be in other files, in `folder`."""
     if isinstance(model, Path):
         model = onnx.load(model, format="protobuf", load_external_data=False)
     if fits_one_file(model):
@@ -51,13 +54,13 @@ def load_with_weights(backend: Backend, model: ModelProto | Path, folder: Path) 
 
 
 def fits_one_file(model: ModelProto) -> bool:
-    """With the weights that it keeps in other files."""
+    """True if the model fits one protobuf message, with the weights that it keeps in other files."""
     external = external_tensors(model)
     return not external or model.ByteSize() + sum(map(bytes_of, external)) <= _PROTOBUF_BYTES
 
 
 def take_in_weights(model: ModelProto, folder: Path) -> None:
-    """Moves those that are in other files into the model."""
+    """Moves the weights that are in other files into the model."""
     for tensor in external_tensors(model):
         load_external_data_for_tensor(tensor, str(folder))
         tensor.ClearField("data_location")
@@ -65,7 +68,10 @@ def take_in_weights(model: ModelProto, folder: Path) -> None:
 
 
 def plain_value(value: Any) -> Value:
-    """A copy, since the backend may use its buffers again. A map becomes the sequence of its values."""
+    """Copies a backend's output, since it may use its buffers again.
+
+    A map becomes the sequence of its values.
+    """
     if isinstance(value, Mapping):
         value = [value[key] for key in sorted(value)]
     if isinstance(value, list | tuple):

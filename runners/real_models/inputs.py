@@ -27,12 +27,14 @@ class InputChoice:
 
 
 class Inputs(NamedTuple):
+    """The value of each input, and the names of those that were made up."""
+
     values: dict[str, Array]  # in the model's order
     made_up: list[str]
 
     @property
     def hint(self) -> str:
-        """To say beside an error. Empty if the user gave every input."""
+        """A remark about the made-up inputs, to show beside an error. Empty if the user gave every input."""
         if not self.made_up:
             return ""
         shapes = ", ".join(f"{name} {list(self.values[name].shape)}" for name in self.made_up)
@@ -44,6 +46,7 @@ class CannotMakeUp(CannotDo):
 
 
 def inputs_of(model: ModelProto, choice: InputChoice) -> Inputs:
+    """Returns a value for each of the model's inputs. Raises CannotDo if the user's do not fit."""
     infos = {info.name: info for info in fed_inputs(model)}
     stored = _stored(choice.file, list(infos)) if choice.file else {}
     if unknown := (stored.keys() | choice.shapes.keys()) - infos.keys():
@@ -52,7 +55,8 @@ def inputs_of(model: ModelProto, choice: InputChoice) -> Inputs:
         raise CannotDo(f"{choice.file} has {min(twice)}, so --shape cannot set its shape.")
     shapes = {**choice.shapes, **{name: array.shape for name, array in stored.items()}}
     sizes = _named_sizes(infos, shapes, choice.sizes)
-    rng, values = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
+    values = {}
     for name, info in infos.items():
         if name in stored:
             values[name] = _in_its_type(info, stored[name])
@@ -62,7 +66,10 @@ def inputs_of(model: ModelProto, choice: InputChoice) -> Inputs:
 
 
 def _stored(file: Path, names: Sequence[str]) -> dict[str, Array]:
-    """Arrays that were saved without names are taken in the model's order."""
+    """Reads the arrays in a NumPy file.
+
+    Arrays that were saved without names are taken in the model's order.
+    """
     try:
         loaded = np.load(file)
         arrays = {"arr_0": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
@@ -78,7 +85,7 @@ def _stored(file: Path, names: Sequence[str]) -> dict[str, Array]:
 def _named_sizes(
     infos: Mapping[str, ValueInfoProto], shapes: Mapping[str, Sequence[int]], asked: Mapping[str, int]
 ) -> dict[str, int]:
-    """A size that one input's shape settles holds for the other inputs too."""
+    """Returns the value of each named size. One that an input's shape settles holds for the others too."""
     named = {dim.dim_param for info in infos.values() for dim in info.type.tensor_type.shape.dim} - {""}
     if unknown := asked.keys() - named:
         known = ", ".join(sorted(named)) or "none"
@@ -103,7 +110,10 @@ def _usual_shape(info: ValueInfoProto, sizes: Mapping[str, int]) -> list[int]:
 
 
 def _in_its_type(info: ValueInfoProto, array: Array) -> Array:
-    """NumPy saves float64 and int64 unless it is told otherwise."""
+    """Converts the array to the input's type. Raises CannotDo if that cannot hold its values.
+
+    NumPy saves float64 and int64 unless it is told otherwise.
+    """
     if not info.type.tensor_type.elem_type:
         raise CannotDo(f"The input {info.name} is no tensor, so an array cannot stand for it.")
     dtype = _dtype(info)
@@ -122,12 +132,16 @@ def _in_its_type(info: ValueInfoProto, array: Array) -> Array:
 
 
 def _made_up(info: ValueInfoProto, shape: Sequence[int], rng: np.random.Generator) -> Array:
-    """Whole numbers are 0 or 1, which are valid as indices, tokens and flags alike. A mask is all ones."""
+    """Draws values for an input.
+
+    Whole numbers are 0 or 1, which are valid as indices, tokens and flags alike. A mask is all ones.
+    """
     if info.type.tensor_type.elem_type in (TensorProto.UNDEFINED, TensorProto.STRING):
         raise CannotMakeUp(f"The input {info.name} is no tensor of numbers, so Opmatrix cannot make one up.")
     if math.prod(shape) > _MOST_ELEMENTS:
         raise CannotDo(f"The input {info.name} would be past the limit of {_MOST_ELEMENTS:,} elements.")
-    dtype, low = _dtype(info), 1 if "mask" in info.name else 0
+    dtype = _dtype(info)
+    low = 1 if "mask" in info.name else 0
     drawn = rng.random(shape) if is_float(dtype) else rng.integers(low, 2, shape)
     return np.asarray(drawn).astype(dtype)
 

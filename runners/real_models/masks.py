@@ -12,12 +12,12 @@ _LEAST_SCALE_BESIDE_A_PEAK = 1.0  # as of probabilities
 
 
 def sizes_of(array: Array) -> Array:
-    """The absolute values, in at least 32 bits."""
+    """Returns the absolute values, in at least 32 bits."""
     return np.asarray(np.abs(_widened(array)))
 
 
 def ordinary_elements(array: Array) -> Array:
-    """For each element, false if it is not finite or belongs to a mask."""
+    """Returns true for each element that is finite, and belongs to no mask."""
     sizes = sizes_of(array)
     is_small = sizes < _LEAST_NEGATIVE_MASK
     if is_small.all():
@@ -31,7 +31,7 @@ def ordinary_elements(array: Array) -> Array:
 
 
 def least_scale(array: Array, is_ordinary: Array) -> float:
-    """The least size to assume for the ordinary elements.
+    """Returns the least size to assume for the ordinary elements.
 
     What looks like a mask may be a real peak, and the noise around that must not be judged by its own size.
     """
@@ -46,7 +46,7 @@ def _least_sure_mask(array: Array) -> float:
 
 
 def _least_above_a_gap(candidates: Array, others: Array) -> float:
-    """The smallest candidate that is far larger than everything below it, or else infinity."""
+    """Returns the smallest candidate that is far larger than everything below it, or else infinity."""
     levels = np.unique(candidates)
     if others.size:
         levels = np.append(others.max(), levels[levels > others.max()])

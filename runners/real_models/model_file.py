@@ -19,10 +19,11 @@ class MissingWeights(CannotDo):
 
 
 class ModelFile:
-    """The weights that it does not hold are in `folder`."""
+    """A model, with the `folder` that has the weights which it does not hold."""
 
     def __init__(self, proto: ModelProto, folder: Path) -> None:
-        self.proto, self.folder = proto, folder
+        self.proto = proto
+        self.folder = folder
         self.opsets = {
             domain_name(imported.domain): imported.version
             for owner in (*proto.functions, proto)
@@ -33,12 +34,12 @@ class ModelFile:
         }
 
     def function_of(self, node: NodeProto) -> FunctionProto | None:
-        """The model's own function that the node calls."""
+        """Returns the model's own function that the node calls."""
         return self._functions.get((node.domain, node.op_type, node.overload))
 
     @cached_property
     def types(self) -> dict[str, TypeProto]:
-        """Of the values, as far as the model states them or ONNX can infer them."""
+        """The type of each value, as far as the model states it or ONNX can infer it."""
         try:
             graph = onnx.shape_inference.infer_shapes(self.proto).graph
         except Exception:  # of several kinds, from native code
@@ -52,6 +53,7 @@ class ModelFile:
 
 
 def open_model(path: Path) -> ModelFile:
+    """Reads a model without its external weights. Raises CannotDo if it is none, or if those are missing."""
     try:
         proto = onnx.load(path, format="protobuf", load_external_data=False)
     except DecodeError:
@@ -68,7 +70,7 @@ def open_model(path: Path) -> ModelFile:
 
 
 def external_tensors(model: ModelProto) -> list[TensorProto]:
-    """Those whose values are in another file."""
+    """Returns the tensors whose values are in another file."""
     graphs = list(_graphs(model.graph))
     nodes = [*all_nodes(model.graph), *(node for function in model.functions for node in function.node)]
     tensors = [tensor for graph in graphs for tensor in graph.initializer]
@@ -77,11 +79,12 @@ def external_tensors(model: ModelProto) -> list[TensorProto]:
 
 
 def bytes_of(tensor: TensorProto) -> int:
-    """As an array."""
+    """Returns the bytes that the tensor takes as an array."""
     return math.prod(tensor.dims) * helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
 
 
 def _graphs(graph: GraphProto) -> Iterator[GraphProto]:
+    """Yields the graph, and its subgraphs at any depth."""
     yield graph
     for node in all_nodes(graph):
         yield from subgraphs(node)

@@ -31,6 +31,8 @@ _WIDE_BITS = 31  # beyond int32, as a check has it
 
 
 class NodeCase(NamedTuple):
+    """A case, with the first node of the model that has its name."""
+
     case: Case
     trace: Trace
     step: TraceStep
@@ -38,7 +40,7 @@ class NodeCase(NamedTuple):
 
 
 def node_cases(traces: list[Trace]) -> dict[str, NodeCase]:
-    """By name. A function's nodes stand for its calls."""
+    """Returns the cases of the traces' nodes, by name. A function's nodes stand for its calls."""
     found: dict[str, NodeCase] = {}
     for trace in traces:
         constants = [TraceStep(node, [], ValueOrigin.CONSTANT) for node in trace.constants]
@@ -76,7 +78,10 @@ def _case(name: str, trace: Trace, step: TraceStep, schema: defs.OpSchema | None
 
 
 def _types(trace: Trace, step: TraceStep, schema: defs.OpSchema | None) -> tuple[str | None, dict[str, str]]:
-    """Without a schema, or the types of its outputs, it goes by its first input."""
+    """Returns the case's type, and the type of each type variable.
+
+    Without a schema, or the types of its outputs, the node goes by its first input.
+    """
     graph = GraphProto(node=[NodeProto(input=step.node.input, output=step.node.output)])
     for name in filter(None, (*step.node.input, *step.node.output)):
         graph.input.add(name=name, type=type_of_value(trace, name))
@@ -86,11 +91,12 @@ def _types(trace: Trace, step: TraceStep, schema: defs.OpSchema | None) -> tuple
     except (KeyError, StopIteration):
         pass
     first = trace.values.get(graph.input[0].name)
-    return dtype_name(first.dtype) if isinstance(first, np.ndarray) else None, {}
+    dtype = dtype_name(first.dtype) if isinstance(first, np.ndarray) else None
+    return dtype, {}
 
 
 def _phrases(trace: Trace, node: NodeProto, schema: defs.OpSchema | None) -> Iterator[str]:
-    """What is special about its inputs, in the words of the suite `explore`."""
+    """Yields what is special about the node's inputs, in the words of the suite `explore`."""
     first = trace.values.get(node.input[0] if node.input else node.output[0])
     if isinstance(first, np.ndarray):
         yield f"{OF_RANK}{first.ndim}"
@@ -124,7 +130,7 @@ def _has_an_empty_tensor(trace: Trace, node: NodeProto, schema: defs.OpSchema | 
 
 
 def _name(trace: Trace, step: TraceStep, schema: defs.OpSchema | None, opset: int) -> str:
-    """Such as `Conv@13(float32[1,3,48,320]; const float32[16,3,3,3]) strides=[2,2]`."""
+    """Returns a name such as `Conv@13(float32[1,3,48,320]; const float32[16,3,3,3]) strides=[2,2]`."""
     node = step.node
     arguments = [_argument(trace, node, schema, position) for position in range(len(node.input))]
     attributes = sorted(
@@ -144,10 +150,12 @@ def _name(trace: Trace, step: TraceStep, schema: defs.OpSchema | None, opset: in
 
 
 def _argument(trace: Trace, node: NodeProto, schema: defs.OpSchema | None, position: int) -> str:
+    """Returns the text for one input in a case's name."""
     name = node.input[position]
     if not name:
         return "none"
-    value, is_held = trace.values[name], trace.values.origin(name) is not ValueOrigin.DATA
+    value = trace.values[name]
+    is_held = trace.values.origin(name) is not ValueOrigin.DATA
     text = f"const {_form(value)}" if is_held else _form(value)
     if not isinstance(value, np.ndarray):
         return text
@@ -163,7 +171,10 @@ def _argument(trace: Trace, node: NodeProto, schema: defs.OpSchema | None, posit
 
 
 def _settings(value: Array, *, is_held: bool) -> str:
-    """What tells such inputs apart in a name. Of those that follow from the user's data, only their kind."""
+    """Returns the text for the values of an input such as axes.
+
+    Of those that follow from the user's data, it tells only their kind.
+    """
     if is_held and value.size <= MOST_SETTINGS:
         return f"={','.join(map(str, value.flat))}"
     if is_held:
@@ -173,13 +184,17 @@ def _settings(value: Array, *, is_held: bool) -> str:
 
 
 def _form(value: Value) -> str:
+    """Returns a value's type and shape as text."""
     if isinstance(value, list):
         return f"seq({' '.join(map(_form, value))})"
     return "none" if value is None else f"{dtype_name(value.dtype)}[{','.join(map(str, value.shape))}]"
 
 
 def _attribute(node: NodeProto, schema: defs.OpSchema | None, attribute: AttributeProto) -> str:
-    """A table, which may be what the model has learnt, stands only as a digest."""
+    """Returns an attribute's value as text.
+
+    A table, which may be what the model has learnt, stands only as a digest.
+    """
     value = helper.get_attribute_value(attribute)
     is_learnt = node.domain == ML_DOMAIN and attribute.type != AttributeProto.STRING
     if is_learnt or is_free_text(schema, attribute):
@@ -200,7 +215,7 @@ def _attribute(node: NodeProto, schema: defs.OpSchema | None, attribute: Attribu
 
 
 def _outline(node: NodeProto) -> str:
-    """A node in a body as text, without its weights."""
+    """Returns a node in a body as text, without its weights."""
     numbers = [(attribute.name, attribute.i, *attribute.ints, attribute.s) for attribute in node.attribute]
     return f"{node.domain}.{node.op_type}{numbers}"
 

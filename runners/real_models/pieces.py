@@ -18,6 +18,8 @@ _IR_WITH_CONSTANTS = 4  # before it, an initializer had to be an input too
 
 
 class Piece(NamedTuple):
+    """A model cut out of a larger one, with the values of its inputs."""
+
     model: ModelProto
     inputs: dict[str, Value]
 
@@ -27,16 +29,20 @@ class Piece(NamedTuple):
 
 
 def node_alone(trace: Trace, step: TraceStep) -> Piece:
-    """The step as a model of one node, with all of its outputs."""
+    """Returns the step as a model of one node, with all of its outputs."""
     return piece_of(trace, [step], step.outputs)
 
 
 def piece_of(
     trace: Trace, steps: Sequence[TraceStep], outputs: Sequence[str], *, is_dynamic: bool = False
 ) -> Piece:
-    """The steps as a model. Unless `is_dynamic`, its shapes and all that follows from them are fixed."""
+    """Returns the steps as a model.
+
+    Unless `is_dynamic`, its shapes and all that follows from them are fixed.
+    """
     model = _empty_model(trace.model)
-    graph, inputs = model.graph, {}
+    graph = model.graph
+    inputs = {}
     graph.node.extend(step.node for step in steps)
     made = {name for step in steps for name in step.outputs}
     held = (ValueOrigin.CONSTANT,) if is_dynamic else (ValueOrigin.CONSTANT, ValueOrigin.SIZE)
@@ -58,17 +64,18 @@ def piece_of(
 
 
 def side_by_side(pieces: Sequence[Piece], source: ModelFile) -> Piece:
-    """One model of them all, in which they share nothing. None of them may have a subgraph."""
+    """Joins the pieces into one model, in which they share nothing. None of them may have a subgraph."""
     model = _empty_model(source)
     inputs: dict[str, Value] = {}
     for number, piece in enumerate(pieces):
-        graph, prefix = GraphProto(), f"n{number}_"
+        prefix = f"n{number}_"
+        graph = GraphProto()
         graph.CopyFrom(piece.model.graph)
         for named in (*graph.input, *graph.output, *graph.initializer, *graph.node):
             named.name = prefix + named.name
         for node in graph.node:
-            node.input[:] = [name and prefix + name for name in node.input]
-            node.output[:] = [name and prefix + name for name in node.output]
+            node.input[:] = [prefix + name if name else "" for name in node.input]
+            node.output[:] = [prefix + name if name else "" for name in node.output]
         model.graph.MergeFrom(graph)
         inputs |= {prefix + name: value for name, value in piece.inputs.items()}
     _import_what_it_uses(model, source)
@@ -77,7 +84,8 @@ def side_by_side(pieces: Sequence[Piece], source: ModelFile) -> Piece:
 
 def beside_an_identity(piece: Piece) -> Piece:
     """Adds an Identity to a piece of dead nodes, because a model needs an output."""
-    model, ones = ModelProto(), np.ones(2, np.float32)
+    ones = np.ones(2, np.float32)
+    model = ModelProto()
     model.CopyFrom(piece.model)
     model.graph.node.append(helper.make_node("Identity", ["opmatrix_input"], ["opmatrix_output"]))
     model.graph.input.add(name="opmatrix_input", type=_tensor_type(ones.dtype, ones.shape))
@@ -86,14 +94,16 @@ def beside_an_identity(piece: Piece) -> Piece:
 
 
 def objection_to(piece: Piece) -> str:
-    """Why ONNX holds its types or shapes invalid. Empty if it does not."""
+    """Returns why ONNX holds the piece's types or shapes invalid, or "" if it does not."""
     _, fault = inferred_by_onnx(piece.model)
     return " ".join(fault.split()).rstrip(".")
 
 
 def outputs_leaving(trace: Trace, steps: Collection[TraceStep]) -> list[str]:
-    """The outputs of these steps that the rest of the graph needs, or that no node reads."""
-    chosen, needed, read = set(steps), set(trace.outputs), set[str]()
+    """Returns the outputs of these steps that the rest of the graph needs, or that no node reads."""
+    chosen = set(steps)
+    needed = set(trace.outputs)
+    read: set[str] = set()
     for step in (*trace.steps, *trace.stuck):
         if step in chosen:
             read.update(step.reads)
@@ -113,6 +123,7 @@ def _empty_model(source: ModelFile) -> ModelProto:
 
 
 def _import_what_it_uses(model: ModelProto, source: ModelFile) -> None:
+    """Gives the model those of the source's opsets and functions that its nodes need."""
     nodes = list(all_nodes(model.graph))
     domains = {DEFAULT_DOMAIN, *(domain_name(node.domain) for node in nodes)}
     if any(map(source.function_of, nodes)):
@@ -138,7 +149,10 @@ def _input_type(trace: Trace, name: str, *, is_dynamic: bool) -> TypeProto:
 
 
 def type_of_value(trace: Trace, name: str) -> TypeProto:
-    """Without its sizes, which a backend must find for itself. Empty if nothing tells the type."""
+    """Returns the value's type without its sizes, which a backend must find for itself.
+
+    It is empty if nothing tells the type.
+    """
     value = trace.values.get(name)
     if isinstance(value, np.ndarray):
         return _tensor_type(value.dtype, (None,) * value.ndim)

@@ -24,7 +24,10 @@ _RANDOM_OPS = (
 
 
 def draws_at_random(node: NodeProto, *, is_training: bool) -> bool:
-    """Itself or in a subgraph. `is_training` is what to assume of a Dropout that has a `training_mode`."""
+    """True if the node draws random numbers, itself or in a subgraph.
+
+    `is_training` is what to assume of a Dropout that has a `training_mode`.
+    """
     if node.op_type == "Dropout":
         return is_training and any(node.input[2:])
     within = (inner for body in subgraphs(node) for inner in body.node)
@@ -32,8 +35,10 @@ def draws_at_random(node: NodeProto, *, is_training: bool) -> bool:
 
 
 def random_outputs(model: ModelProto) -> list[str]:
-    """The names of the outputs that follow from random numbers."""
-    graph = (inliner.inline_local_functions(model, convert_version=False) if model.functions else model).graph
+    """Returns the names of the outputs that follow from random numbers."""
+    if model.functions:
+        model = inliner.inline_local_functions(model, convert_version=False)
+    graph = model.graph
     constants = {tensor.name: tensor for tensor in graph.initializer}
     constants |= {node.output[0]: node.attribute[0].t for node in graph.node if node.op_type == "Constant"}
     random: set[str] = set()
@@ -46,7 +51,7 @@ def random_outputs(model: ModelProto) -> list[str]:
 
 
 def drawn(expected: Draws, rng: np.random.Generator) -> Array:
-    """Values of about that distribution."""
+    """Draws values of about that distribution."""
     uniform = rng.random(expected.shape)
     if expected.only_points:
         values = np.asarray(expected.points)[np.searchsorted(expected.shares, uniform)]

@@ -20,6 +20,8 @@ from runners.sources.onnx.references.call import NoReference, Unspecified
 
 
 class Accusation(NamedTuple):
+    """What a backend has done wrong in one node, and which other backend says so."""
+
     detail: str
     expected: Sequence[Expected] = ()
     expected_from: str = ""
@@ -28,6 +30,8 @@ class Accusation(NamedTuple):
 
 
 class Opinion(NamedTuple):
+    """What the other backends make of one node: it is right, wrong, or in doubt."""
+
     values: Sequence[Value] | None  # with which the trace goes on
     judge: str = ""  # the backend that has decided
     accusation: Accusation | None = None
@@ -38,7 +42,11 @@ class Opinion(NamedTuple):
 def judge_by_witnesses(
     backend: Sandbox, witnesses: Witnesses, trace: Trace, step: TraceStep, why: Unspecified
 ) -> Opinion:
-    """One witness acquits. It takes the named one, or two that agree, to convict."""
+    """Runs a node alone, and holds the backend's outputs against other backends'.
+
+    One witness that agrees clears it. It takes the named one, or two that agree with each other, to accuse
+    it.
+    """
     piece = node_alone(trace, step)
     ran = run_piece(backend, piece, trace.model.folder)
     if not isinstance(ran, Verdict) and len(ran) != len(step.outputs):
@@ -71,10 +79,13 @@ def judge_by_witnesses(
 def _after_a_failure(
     witnesses: Witnesses, trace: Trace, step: TraceStep, piece: Piece, failure: Verdict, why: Unspecified
 ) -> Opinion:
-    cause, others_fail = cause_of(failure), False
+    """Judges a node that the backend has failed to run, by whether another can run it."""
+    cause = cause_of(failure)
+    others_fail = False
     for witness, ran in witnesses.attempts(piece, trace.model.folder):
         if isinstance(ran, Verdict):
-            others_fail |= ran.outcome == "error"
+            if ran.outcome == "error":
+                others_fail = True
         elif failure.outcome == "skipped":
             return Opinion(ran, doubt=f"It cannot be tried alone. {cause}")
         elif _has_an_answer(trace, step, why, ran) or is_refusal(failure):
@@ -91,11 +102,10 @@ def _after_a_failure(
 
 
 def _has_an_answer(trace: Trace, step: TraceStep, why: Unspecified, outputs: Sequence[Value]) -> bool:
-    """False where the specification leaves the result open. An infinity, as in a mask, does not."""
+    """True unless the specification leaves the result undefined. An infinity, as in a mask, does not."""
     if isinstance(why, NoReference):
         return True
     values = chain((trace.values[name] for name in step.reads), outputs)
     floats = [value for value in values if isinstance(value, np.ndarray) and is_float(value.dtype)]
-    return any(np.isinf(value).any() for value in floats) and not any(
-        np.isnan(value).any() for value in floats
-    )
+    has_infinity = any(np.isinf(value).any() for value in floats)
+    return has_infinity and not any(np.isnan(value).any() for value in floats)

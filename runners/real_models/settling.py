@@ -17,12 +17,17 @@ from runners.sources.onnx.references.call import NoReference, Unspecified
 
 
 class PlainSettler:
+    """A `Settler` that judges nothing, and takes the first answer that it can get."""
+
     def __init__(self, backend: Sandbox, witnesses: Witnesses) -> None:
-        self.backend, self.witnesses = backend, witnesses
+        self.backend = backend
+        self.witnesses = witnesses
         self._rng = np.random.default_rng(0)
 
     def with_reference(self, trace: Trace, step: TraceStep, expected: Sequence[Expected]) -> Sequence[Value]:
-        return [drawn(one, self._rng) if isinstance(one, Draws) else specimen(one) for one in expected]
+        return [
+            drawn(output, self._rng) if isinstance(output, Draws) else specimen(output) for output in expected
+        ]
 
     def without_reference(self, trace: Trace, step: TraceStep, why: Unspecified) -> Sequence[Value] | None:
         if is_for_other_inputs(trace, why):
@@ -41,7 +46,10 @@ def is_for_other_inputs(trace: Trace, why: Unspecified) -> bool:
 
 
 def declared_ones(trace: Trace, step: TraceStep) -> list[Value] | None:
-    """Ones for the outputs of a node that nothing can run, if the model gives their types and shapes."""
+    """Returns ones for the outputs of a node that nothing can run.
+
+    None unless the model gives their types and shapes.
+    """
     values: list[Value] = []
     for name in step.outputs:
         declared = trace.model.types.get(name, TypeProto()).tensor_type

@@ -37,7 +37,7 @@ _INDEX_TYPES = ({"tensor(int64)"}, {"tensor(int32)", "tensor(int64)"})
 
 
 def formal_input(schema: defs.OpSchema, position: int) -> defs.OpSchema.FormalParameter:
-    """What the schema says of the input at this position. Its last one may stand for many."""
+    """Returns what the schema says of the input at this position. Its last one may stand for many."""
     return schema.inputs[min(position, len(schema.inputs) - 1)]
 
 
@@ -80,7 +80,7 @@ def has_reduced_range(trace: Trace, node: NodeProto, schema: defs.OpSchema | Non
 
 
 def bits_of(array: Array) -> int:
-    """How many the largest of its whole numbers takes, rounded up to a multiple of 8, less one for a sign."""
+    """Returns the bits that the largest integer takes, rounded up to whole bytes, less one for a sign."""
     largest = max(int(array.max(initial=0)), -int(array.min(initial=0)) - 1)
     return min(8 * (largest.bit_length() // 8 + 1), 8 * array.itemsize) - 1
 
@@ -88,61 +88,83 @@ def bits_of(array: Array) -> int:
 def leaf_with_stand_ins(
     trace: Trace, node: NodeProto, schema: defs.OpSchema | None, floats: tuple[float, float]
 ) -> tuple[Trace, TraceStep]:
-    """The node in a trace of its own, without the model's names. `floats` is their range."""
-    own, values = NodeProto(), Values(trace.model.folder)
+    """Returns the node in a trace of its own, with generated inputs and without the model's names.
+
+    `floats` is the range of the generated floats.
+    """
+    values = Values(trace.model.folder)
+    own = NodeProto()
     own.CopyFrom(node)
     own.name = node.op_type  # as exporters do, on which tract relies
-    own.input[:] = [name and f"x{position}" for position, name in enumerate(node.input)]
-    own.output[:] = [name and f"y{position}" for position, name in enumerate(node.output)]
+    own.input[:] = [f"x{position}" if name else "" for position, name in enumerate(node.input)]
+    own.output[:] = [f"y{position}" if name else "" for position, name in enumerate(node.output)]
     rng = np.random.default_rng(0)
     for position, name in enumerate(node.input):
-        if not name:
-            continue
-        value, origin = trace.values[name], trace.values.origin(name)
-        role = _role_in_quantisation(schema, position)
-        if keeps_its_zeros(trace, node, schema, position):
-            value = np.zeros_like(value)
-        elif "zero_point" in role:
-            value = _zero_points(np.asarray(value), rng)
-        elif "scale" in role:
-            value = _generated(value, _scales(trace, node, role), origin, rng)
-        elif has_reduced_range(trace, node, schema, position):
-            value = np.asarray(_generated(value, floats, origin, rng)) // 2
-        elif (node.op_type, position) == ("GridSample", 1):
-            value = _generated(value, (-_GRID_REACH, _GRID_REACH), ValueOrigin.DATA, rng)
-        elif not keeps_its_values(trace, node, schema, position):
-            value = _generated(value, _range_of(trace, node, position, floats), origin, rng)
-        values.add(own.input[position], value, origin)
+        if name:
+            value = _stand_in(trace, node, schema, position, floats, rng)
+            values.add(own.input[position], value, trace.values.origin(name))
     if node.op_type == "Constant":
         _replace_the_value(own, trace, node.output[0], rng)
     # The outputs' types, which a backend may need to be told.
-    known = {
-        new: trace.values[old]
-        for old, new in zip(node.output, own.output, strict=True)
-        if old in trace.values
-    }
-    for name, output in known.items():
-        values.add(name, output, ValueOrigin.DATA)
+    for old, new in zip(node.output, own.output, strict=True):
+        if old in trace.values:
+            values.add(new, trace.values[old], ValueOrigin.DATA)
     return Trace(trace.model, values, []), TraceStep(own, list(filter(None, own.input)), ValueOrigin.DATA)
 
 
 def control_with_stand_ins(trace: Trace, step: TraceStep) -> tuple[Trace, TraceStep]:
-    """An If, a Loop or a Scan with other weights, in its bodies too. Its data decide its course, and stay."""
-    own, values, rng = NodeProto(), Values(trace.model.folder, trace.values), np.random.default_rng(0)
+    """Returns an If, a Loop or a Scan with other weights, in its bodies too.
+
+    Its data decide its course, and stay.
+    """
+    values = Values(trace.model.folder, trace.values)
+    rng = np.random.default_rng(0)
+    own = NodeProto()
     own.CopyFrom(step.node)
     for name in step.reads:
-        if (weight := trace.values.weight(name)) and _is_large(weight):
+        weight = trace.values.weight(name)
+        if weight and _is_large(weight):
             values.add(name, _other_weight(weight, trace, rng), ValueOrigin.CONSTANT)
     for tensor in filter(_is_large, _tensors_within(own)):
         tensor.CopyFrom(numpy_helper.from_array(_other_weight(tensor, trace, rng), tensor.name))
     return Trace(trace.model, values, []), TraceStep(own, step.reads, ValueOrigin.DATA)
 
 
+def _stand_in(
+    trace: Trace,
+    node: NodeProto,
+    schema: defs.OpSchema | None,
+    position: int,
+    floats: tuple[float, float],
+    rng: np.random.Generator,
+) -> Value:
+    """Returns the value that takes the place of one input. A setting, such as axes, stays as it is."""
+    name = node.input[position]
+    real = trace.values[name]
+    origin = trace.values.origin(name)
+    role = _role_in_quantisation(schema, position)
+    if keeps_its_zeros(trace, node, schema, position):
+        return np.zeros_like(real)
+    if "zero_point" in role:
+        return _zero_points(np.asarray(real), rng)
+    if "scale" in role:
+        return _generated(real, _scales(trace, node, role), origin, rng)
+    if has_reduced_range(trace, node, schema, position):
+        full_range = np.asarray(_generated(real, floats, origin, rng))
+        return np.asarray(full_range // 2)
+    if (node.op_type, position) == ("GridSample", 1):
+        return _generated(real, (-_GRID_REACH, _GRID_REACH), ValueOrigin.DATA, rng)
+    if keeps_its_values(trace, node, schema, position):
+        return real
+    return _generated(real, _range_of(trace, node, position, floats), origin, rng)
+
+
 def _generated(
     real: Value, floats: tuple[float, float], origin: ValueOrigin, rng: np.random.Generator
 ) -> Value:
+    """Draws a value of the real one's type and shape. `floats` is the range of floats."""
     if isinstance(real, list):
-        return [_generated(item, floats, origin, rng) for item in real]
+        return [_generated(element, floats, origin, rng) for element in real]
     if real is None:
         return None
     if real.dtype.kind == "O":
@@ -168,7 +190,7 @@ def _generated(
 def _range_of(
     trace: Trace, node: NodeProto, position: int, floats: tuple[float, float]
 ) -> tuple[float, float]:
-    """For an input's floats: wider for data than for weights, and past the limits of a Clip."""
+    """Returns the range of an input's floats: wider for data than for weights, and past a Clip's limits."""
     if trace.values.origin(node.input[position]) is not ValueOrigin.DATA or floats != RANGES[0]:
         return floats
     reach = float(_DATA_REACH)
@@ -180,14 +202,14 @@ def _range_of(
 
 
 def _role_in_quantisation(schema: defs.OpSchema | None, position: int) -> str:
-    """The input's name, such as y_scale, if its op is a quantised one."""
+    """Returns the input's name, such as y_scale, if its op is a quantised one."""
     if schema is None or not schema.name.startswith(("Q", "Dequantize", "ConvInteger", "MatMulInteger")):
         return ""
     return str(formal_input(schema, position).name)
 
 
 def _scales(trace: Trace, node: NodeProto, role: str) -> tuple[float, float]:
-    """A range under which the node's outputs do not saturate."""
+    """Returns a range of quantisation scales under which the node's outputs do not saturate."""
     low, high = _QUANTISATION_SCALES
     if role != "y_scale" or node.op_type not in ("QLinearConv", "QLinearMatMul"):
         return low, high
@@ -198,7 +220,7 @@ def _scales(trace: Trace, node: NodeProto, role: str) -> tuple[float, float]:
 
 
 def _zero_points(real: Array, rng: np.random.Generator) -> Array:
-    """Near the middle of the type, and with the highest bit set, so that a mistaken sign shows.
+    """Draws zero points near the middle of the type, with the highest bit set, so that a mistaken sign shows.
 
     They are zero for floats and int32, where ONNX allows nothing else.
     """
@@ -211,6 +233,7 @@ def _zero_points(real: Array, rng: np.random.Generator) -> Array:
 
 
 def _replace_the_value(constant: NodeProto, trace: Trace, output: str, rng: np.random.Generator) -> None:
+    """Gives a Constant node a generated value, in place."""
     (attribute,) = constant.attribute
     value = np.asarray(_generated(trace.values.get(output), RANGES[0], ValueOrigin.DATA, rng))
     if attribute.name == "value":
@@ -222,6 +245,7 @@ def _replace_the_value(constant: NodeProto, trace: Trace, output: str, rng: np.r
 
 
 def _tensors_within(node: NodeProto) -> Iterator[TensorProto]:
+    """Yields the weights and the tensor attributes in the node's subgraphs, at any depth."""
     for body in subgraphs(node):
         inner = list(all_nodes(body))
         for graph in (body, *(graph for owner in inner for graph in subgraphs(owner))):
@@ -232,6 +256,7 @@ def _tensors_within(node: NodeProto) -> Iterator[TensorProto]:
 
 
 def _is_large(tensor: TensorProto) -> bool:
+    """True for a tensor that has more elements than a setting, and holds no indices."""
     is_index = tensor.data_type in (TensorProto.INT32, TensorProto.INT64)
     return math.prod(tensor.dims) > MOST_SETTINGS and not is_index
 

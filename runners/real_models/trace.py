@@ -27,7 +27,10 @@ class ValueOrigin(Enum):
 
 
 class Values(Mapping[str, Value]):
-    """By name, with those of the graphs around. A weight becomes an array each time that it is read."""
+    """A graph's values by name, with those of the graphs around it.
+
+    A weight becomes an array each time that it is read.
+    """
 
     def __init__(self, folder: Path, outer: "Values | None" = None) -> None:
         self._folder = folder
@@ -61,13 +64,14 @@ class Values(Mapping[str, Value]):
             self._bytes += value.nbytes
             if self._bytes > _BYTES_IN_MEMORY and value.nbytes >= _LEAST_SPILLED and value.dtype != object:
                 value = _on_disk(value)
-        self._stored[name], self._origins[name] = value, origin
+        self._stored[name] = value
+        self._origins[name] = origin
 
     def origin(self, name: str) -> ValueOrigin:
         return self._origins[name]
 
     def weight(self, name: str) -> TensorProto | None:
-        """The tensor, if the file holds this value."""
+        """Returns the tensor, if the file holds this value."""
         stored = self._stored[name]
         return stored if isinstance(stored, TensorProto) else None
 
@@ -88,7 +92,7 @@ class TraceStep:
 
     @property
     def name(self) -> str:
-        """A node without one goes by its first output."""
+        """The node's name, or else that of its first output."""
         return str(self.node.name or next(iter(self.outputs), self.node.op_type))
 
     @property
@@ -102,6 +106,8 @@ class TraceStep:
 
 @dataclass(eq=False)
 class Trace:
+    """One run of a graph or of a body: its steps, and the value of every tensor."""
+
     model: ModelFile
     values: Values
     outputs: list[str]
@@ -115,27 +121,29 @@ class Trace:
 
     @property
     def compared_steps(self) -> list[TraceStep]:
-        """Those whose values can be compared between runs, and matter."""
+        """The steps whose values can be compared between runs, and matter."""
         return [step for step in self.steps if self.needs(step) and not step.draws]
 
     def needs(self, step: TraceStep) -> bool:
+        """True if the model's outputs follow from the step."""
         return not self.needed.isdisjoint(step.outputs)
 
     def key_of(self, step: TraceStep) -> tuple[str, ...]:
-        """The same for a node in each trip of a loop."""
+        """Returns a key that is the same for a node in each trip of a loop."""
         return (self.place, *step.outputs)
 
     def has_only_tensors(self, step: TraceStep) -> bool:
-        """False if it reads or makes a sequence or an empty optional."""
+        """True unless the step reads or makes a sequence or an empty optional."""
         names = [name for name in (*step.reads, *step.outputs) if name in self.values]
         return all(self.values.weight(name) or isinstance(self.values[name], np.ndarray) for name in names)
 
     def with_bodies(self) -> "list[Trace]":
-        """Itself, and the traces within it at any depth."""
+        """Returns this trace, and those within it at any depth."""
         return [self, *(body for step in (*self.steps, *self.stuck) for body in step.traces_within)]
 
 
 def _on_disk(array: Array) -> Array:
+    """Returns a copy of the array that is kept in a temporary file."""
     with tempfile.TemporaryFile() as file:
         mapped = np.memmap(file, array.dtype, "w+", shape=array.shape)
     mapped[...] = array

@@ -36,17 +36,22 @@ class Settler(Protocol):
     """Chooses the values with which a trace goes on."""
 
     def with_reference(self, trace: Trace, step: TraceStep, expected: Sequence[Expected]) -> Sequence[Value]:
-        """One for each of the step's outputs."""
+        """Returns a value for each of the step's outputs, given what the references expect."""
 
     def without_reference(self, trace: Trace, step: TraceStep, why: Unspecified) -> Sequence[Value] | None:
-        """None if there are none to be had."""
+        """Returns the step's outputs although the references say nothing, or None if there are none."""
 
 
 class Tracer:
-    """With `both_branches`, it also goes as far as it can into the branch that an If does not take."""
+    """Traces a model.
+
+    With `both_branches`, it also goes as far as it can into the branch that an If does not take.
+    """
 
     def __init__(self, model: ModelFile, settler: Settler, *, both_branches: bool = False) -> None:
-        self._model, self._settler, self._both_branches = model, settler, both_branches
+        self._model = model
+        self._settler = settler
+        self._both_branches = both_branches
 
     def trace(
         self, inputs: Mapping[str, Value], on_progress: Callable[[int, int], None] | None = None
@@ -64,6 +69,7 @@ class Tracer:
         return trace
 
     def _begin(self, trace: Trace, graph: GraphProto, arguments: Mapping[str, Value]) -> None:
+        """Gives the trace the graph's weights and arguments."""
         for tensor in graph.initializer:
             trace.values.add(tensor.name, tensor, ValueOrigin.CONSTANT)
         for sparse in graph.sparse_initializer:
@@ -72,6 +78,7 @@ class Tracer:
             trace.values.add(name, value, ValueOrigin.DATA)
 
     def _add(self, trace: Trace, node: NodeProto) -> None:
+        """Computes the node's outputs, and adds it to the trace as a step, a stuck step or a constant."""
         if _is_plain_constant(node):
             trace.values.add(node.output[0], node.attribute[0].t, ValueOrigin.CONSTANT)
             trace.constants.append(node)
@@ -106,6 +113,7 @@ class Tracer:
         return self._settler.with_reference(trace, step, expected)
 
     def _through_bodies(self, trace: Trace, step: TraceStep) -> Sequence[Value]:
+        """Returns the outputs of a call of a function or of a node with subgraphs, by tracing its bodies."""
         run_body = partial(self._run_body, trace, step)
         try:
             if self._model.function_of(step.node):
@@ -148,7 +156,7 @@ class Tracer:
         return [values[name] for name in outputs]
 
     def _inlined(self, call: NodeProto) -> GraphProto:
-        """The function's nodes, which read and make the values that the call names."""
+        """Returns the function's nodes as a graph. They read and make the values that the call names."""
         proto = self._model.proto
         caller = ModelProto(
             ir_version=proto.ir_version, opset_import=proto.opset_import, functions=proto.functions
@@ -175,7 +183,7 @@ def expected_of(
     values: Mapping[str, Value],
     run_body: RunSubgraph | None = None,
 ) -> list[Expected]:
-    """What the references say of the node's outputs. Raises Unspecified if they say nothing."""
+    """Returns what the references say of the node's outputs. Raises Unspecified if they say nothing."""
     require_reference(domain_name(node.domain) == DEFAULT_DOMAIN and node.op_type in REFERENCES, node.op_type)
     try:
         return list(node_outputs(node_of(node), model.opsets[DEFAULT_DOMAIN], values, run_body).values())
@@ -185,7 +193,7 @@ def expected_of(
 
 
 def _missing(trace: Trace, names: Sequence[str]) -> str | None:
-    """The first that has no value, although every node so far has had an answer."""
+    """Returns the first name that has no value, although every node so far has had an answer."""
     if trace.stuck:
         return None
     return next((name for name in names if name not in trace.values), None)
@@ -196,6 +204,7 @@ def _is_plain_constant(node: NodeProto) -> bool:
 
 
 def _origin(node: NodeProto, of_reads: set[ValueOrigin]) -> ValueOrigin:
+    """Returns what the node's outputs follow from, given what its inputs do."""
     if node.op_type in ("Shape", "Size") and domain_name(node.domain) == DEFAULT_DOMAIN:
         return ValueOrigin.SIZE
     if ValueOrigin.DATA in of_reads or any(subgraphs(node)):
@@ -204,6 +213,7 @@ def _origin(node: NodeProto, of_reads: set[ValueOrigin]) -> ValueOrigin:
 
 
 def _place(step: TraceStep, body: GraphProto) -> str:
+    """Returns words that say where a body is in the model."""
     for attribute in step.node.attribute:
         if attribute.g == body:
             return f"{attribute.name} of {step.node.op_type} {step.name}"

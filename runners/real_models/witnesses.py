@@ -23,6 +23,8 @@ _USUAL_WITNESSES = ("onnxruntime-cpu", "openvino-cpu", "reference")  # the evalu
 
 
 class WitnessRun(NamedTuple):
+    """The outputs that one witness has given."""
+
     witness: str
     outputs: list[Value]
 
@@ -40,7 +42,10 @@ class Witnesses(ExitStack):
     def __init__(
         self, examined: str, limits: Limits, stop: threading.Event, named: str | None = None
     ) -> None:
-        """The user trusts the one that is `named`, which is asked first, and must start."""
+        """Prepares a sandbox for each.
+
+        The user trusts the `named` one, which is asked first and must start.
+        """
         super().__init__()
         self.named = named
         names = [name for name in _USUAL_WITNESSES if name != examined]
@@ -56,12 +61,16 @@ class Witnesses(ExitStack):
         return self._sandboxes[self.named]
 
     def answers(self, piece: Piece, folder: Path) -> Iterator[WitnessRun]:
-        """Of those that run the piece. Each is asked only when its answer is wanted."""
+        """Yields the outputs of the witnesses that can run the piece.
+
+        Each is asked only when its answer is wanted.
+        """
         for witness, ran in self.attempts(piece, folder):
             if not isinstance(ran, Verdict) and len(ran) == len(piece.outputs):
                 yield WitnessRun(witness, ran)
 
     def attempts(self, piece: Piece, folder: Path) -> Iterator[tuple[str, Ran]]:
+        """Yields each witness's name with its outputs or its failure. One that cannot start is dropped."""
         for name, sandbox in list(self._sandboxes.items()):
             if _can_start(sandbox):
                 yield name, run_piece(sandbox, piece, folder)
@@ -71,7 +80,7 @@ class Witnesses(ExitStack):
     def sides(
         self, piece: Piece, folder: Path, expected: Sequence[Expected], actual: Sequence[Value]
     ) -> Sides:
-        """Asks them about a piece whose outputs are not as expected."""
+        """Asks the witnesses about a piece whose outputs are not as expected."""
         with_backend = None
         for witness, outputs in self.answers(piece, folder):
             if not problem_with(piece.outputs, expected, outputs):
@@ -93,5 +102,5 @@ def run_piece(sandbox: Sandbox, piece: Piece, folder: Path) -> Ran:
 
 
 def agree(left: Sequence[Value], right: Sequence[Value]) -> bool:
-    """Whether two backends gave the same outputs for one node."""
+    """True if two backends gave the same outputs for one node."""
     return not problem_with([""] * len(left), list(map(as_another_backend, left)), right)

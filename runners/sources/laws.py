@@ -1,4 +1,7 @@
-"""The 20 tensor laws. Each returns what it found beside what it must be."""
+"""The 20 tensor laws: what must hold when a backend's tensor is cloned, written to or asked its size.
+
+Each law returns what it found, and what it should have found.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -13,33 +16,40 @@ TYPES = ("f4", "f2", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?")
 
 @dataclass(frozen=True)
 class LawSubject:
+    """One tensor to try the laws on, with the backend's functions for tensors."""
+
     api: Any
-    filled: Any  # an array
-    index: tuple[int, ...] | None  # none is in range of an empty shape
-    written: Any
+    filled: Any  # an array with one value throughout
+    index: tuple[int, ...] | None  # the element to write to. None if the shape is empty
+    written: Any  # the value to write there
 
     def __str__(self) -> str:
         fill = f" filled with {self.filled.flat[0]}" if self.filled.size else ""
         return f"{self.filled.dtype}{list(self.filled.shape)}{fill}"
 
     def ask(self, question: str, tensor: Any) -> tuple[Any, Any]:
+        """Returns the backend's answer to a question about the tensor, and the right answer."""
         shape = self.filled.shape
         if question == "values":
             return self.read(tensor, list(np.ndindex(shape))), self.filled.ravel().tolist()
         answer = getattr(self.api, question)(tensor)
-        return (tuple(answer), shape) if question == "dimensions" else (answer, math.prod(shape))
+        if question == "dimensions":
+            return tuple(answer), shape
+        return answer, math.prod(shape)
 
     def read(self, tensor: Any, indices: list[tuple[int, ...]]) -> list[Any]:
         return [np.asarray(self.api.read(tensor, index)).item() for index in indices]
 
 
 def _clone_keeps(which: int, question: str, subject: LawSubject) -> tuple[Any, Any]:
+    """The law that the first or the second clone of a tensor answers as the original does."""
     original = subject.api.make(subject.filled)
     clones = [subject.api.clone(original), subject.api.clone(original)]
     return subject.ask(question, clones[which])
 
 
 def _after_write(part: str, subject: LawSubject) -> tuple[Any, Any]:
+    """The laws that a write reads back, and changes no other element and no other clone."""
     if subject.index is None:
         return None, None
     original = subject.api.make(subject.filled)
@@ -54,6 +64,7 @@ def _after_write(part: str, subject: LawSubject) -> tuple[Any, Any]:
 
 
 def _after_asking(first: str | None, question: str, subject: LawSubject) -> tuple[Any, Any]:
+    """The law that a question gets the right answer, also after the question `first` was asked."""
     tensor = subject.api.make(subject.filled)
     if first:
         subject.ask(first, tensor)
@@ -71,13 +82,20 @@ LAWS: dict[str, Callable[[LawSubject], tuple[Any, Any]]] = {
         f"write.{part}": partial(_after_write, part)
         for part in ("reads-back", "keeps-the-other-elements", "keeps-the-other-clone")
     },
-    **{f"metadata.right-{each}": partial(_after_asking, None, each) for each in _METADATA},
-    **{f"metadata.asking-length-keeps-{each}": partial(_after_asking, "length", each) for each in _METADATA},
-    **{f"metadata.asking-{each}-keeps-values": partial(_after_asking, each, "values") for each in _METADATA},
+    **{f"metadata.right-{question}": partial(_after_asking, None, question) for question in _METADATA},
+    **{
+        f"metadata.asking-length-keeps-{question}": partial(_after_asking, "length", question)
+        for question in _METADATA
+    },
+    **{
+        f"metadata.asking-{question}-keeps-values": partial(_after_asking, question, "values")
+        for question in _METADATA
+    },
 }
 
 
 def subjects(api: Any) -> Iterator[LawSubject]:
+    """Yields tensors of every type in several shapes, the same ones in every run."""
     rng = np.random.default_rng(20)
     for dtype in map(np.dtype, TYPES):
         drawn = (tuple(map(int, rng.integers(1, 5, rank))) for rank in (1, 2, 3, 4))
@@ -87,11 +105,14 @@ def subjects(api: Any) -> Iterator[LawSubject]:
             else:
                 fill = dtype.type(rng.normal() if dtype.kind == "f" else rng.integers(2))
             index = tuple(int(rng.integers(size)) for size in shape) if math.prod(shape) else None
-            yield LawSubject(api, np.full(shape, fill), index, -fill if dtype.kind == "f" else ~fill)
+            other_value = -fill if dtype.kind == "f" else ~fill
+            yield LawSubject(api, np.full(shape, fill), index, other_value)
 
 
 def breach(law: str, subject: LawSubject) -> str | None:
+    """Returns a message that says how the subject breaks the law, or None if the law holds."""
     found, wanted = LAWS[law](subject)
     if isinstance(found, list):
-        found, wanted = next(((a, b) for a, b in zip(found, wanted, strict=True) if a != b), (None, None))
+        differences = (pair for pair in zip(found, wanted, strict=True) if pair[0] != pair[1])
+        found, wanted = next(differences, (None, None))
     return None if found == wanted else f"A tensor of {subject}: expected {wanted}, got {found}"

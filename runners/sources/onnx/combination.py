@@ -36,22 +36,10 @@ class Combination:
         opsets = [opset for opset in first.opsets if all(opset in part.opsets for part in parts)]
         require(opsets, "Its parts have no opset in common.")
         # Most rewrites are only for the usual type, so it gets more than half of the random picks.
-        dtype = picker.choice("type", [*[first.dtypes[0]] * len(first.dtypes), *first.dtypes])
+        usual_dtypes = [first.dtypes[0]] * len(first.dtypes)
+        dtype = picker.choice("type", [*usual_dtypes, *first.dtypes])
         builder = GraphBuilder(picker, dtype_named(dtype), picker.choice("opset", opsets))
-        outputs = [_first_input(builder, parts)]
-        # Some rewrites leave alone what reads an input of the graph, or gives an output.
-        is_inside = self.family in PATTERNS and builder.flag("inside")
-        if is_inside:
-            outputs = [
-                builder.node("Abs", *outputs) if first.bounds else _undroppable_node(builder, *outputs)
-            ]
-        for number, part in enumerate(parts):
-            if self.family == CHAIN and not part.takes(outputs[0]):
-                continue
-            outputs[:1] = _add_part(builder, part, outputs[0], f"part {number}" if number else "")
-        if is_inside:
-            outputs = [_undroppable_node(builder, output) for output in outputs]
-        graph = builder.graph(outputs)
+        graph = builder.graph(self._add_parts(builder, parts))
         if picker.choice(DYNAMIC, [False, False, False, True], "free"):
             graph = replace(graph, dynamic=graph.data.intersection(graph.fed))
         if self.may_miss and picker.choice("misses", [False, True], "free"):
@@ -61,26 +49,57 @@ class Combination:
         return graph
 
     def _parts(self, picker: Picker) -> list[Pattern]:
+        """Picks the patterns and links of the graph, in their order."""
         if self.family in PATTERNS:
             return [PATTERNS[self.family]]
         if self.family == PAIR:
             return [LINKS[picker.choice(place, LINKS, "paired")] for place in ("first link", "second link")]
         if self.family == NEIGHBOURS:
-            every = LINKS | PATTERNS
-            middle = picker.choice("pattern", PATTERNS)
-            # Two long patterns seldom fit into one graph.
-            neighbours = [*[_NO_LINK] * len(PATTERNS), *LINKS, *LINKS, *every]
-            before, after = (picker.choice(side, neighbours) for side in ("before", "after"))
-            return [every[name] for name in (before, middle, after) if name != _NO_LINK]
-        names = [
-            picker.choice(f"link {number}", [_NO_LINK] * 20 + list(LINKS)) for number in range(_LONGEST_CHAIN)
-        ]
-        require(set(names) != {_NO_LINK}, "It has no link.")
-        return [LINKS[name] for name in names if name != _NO_LINK]
+            return _pattern_with_neighbours(picker)
+        return _chain(picker)
+
+    def _add_parts(self, builder: GraphBuilder, parts: Sequence[Pattern]) -> list[Tensor]:
+        """Adds an input and each part on top of it, and returns the graph's outputs."""
+        x = _first_input(builder, parts)
+        # Some rewrites leave alone what reads an input of the graph, or gives an output.
+        is_inside = self.family in PATTERNS and builder.flag("inside")
+        if is_inside:
+            x = builder.node("Abs", x) if parts[0].bounds else _undroppable_node(builder, x)
+        outputs = [x]
+        for number, part in enumerate(parts):
+            if self.family == CHAIN and not part.takes(outputs[0]):
+                continue
+            scope = f"part {number}" if number else ""
+            outputs = [*_add_part(builder, part, outputs[0], scope), *outputs[1:]]
+        if is_inside:
+            return [_undroppable_node(builder, output) for output in outputs]
+        return outputs
+
+
+def _pattern_with_neighbours(picker: Picker) -> list[Pattern]:
+    """Picks a pattern, and perhaps a link or another pattern before it and after it."""
+    by_name = LINKS | PATTERNS
+    middle = picker.choice("pattern", PATTERNS)
+    # Two long patterns seldom fit into one graph, so links and no neighbour are listed more often.
+    neighbours = [_NO_LINK] * len(PATTERNS) + [*LINKS, *LINKS, *by_name]
+    before = picker.choice("before", neighbours)
+    after = picker.choice("after", neighbours)
+    return [by_name[name] for name in (before, middle, after) if name != _NO_LINK]
+
+
+def _chain(picker: Picker) -> list[Pattern]:
+    """Picks from one to `_LONGEST_CHAIN` links."""
+    options = [_NO_LINK] * 20 + list(LINKS)
+    names = [picker.choice(f"link {number}", options) for number in range(_LONGEST_CHAIN)]
+    require(set(names) != {_NO_LINK}, "It has no link.")
+    return [LINKS[name] for name in names if name != _NO_LINK]
 
 
 def _first_input(builder: GraphBuilder, parts: Sequence[Pattern]) -> Tensor:
-    """It suits the later parts too, as far as it can, since most parts keep the shape."""
+    """Adds the graph's input.
+
+    It suits the later parts too, as far as it can, since most parts keep the shape.
+    """
     ranks = [rank for rank in parts[0].ranks if all(rank in part.ranks for part in parts)] or parts[0].ranks
     # With equal sides, a wrong axis or broadcast still fits, and only the values show it.
     if builder.flag("equal sides"):
@@ -101,7 +120,7 @@ def _image_shape(builder: GraphBuilder, rank: int) -> Shape:
 
 
 def _undroppable_node(builder: GraphBuilder, x: Tensor) -> Tensor:
-    """An op that loses nothing, and that no optimiser drops."""
+    """Adds an op that loses no information, and that no optimiser drops."""
     return builder.node({"b": "Not", "u": "Abs"}.get(x.dtype.kind, "Neg"), x)
 
 

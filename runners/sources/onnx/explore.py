@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from runners.sources.onnx.graphs.planning import (
     stem_of_hunted,
 )
 from runners.sources.onnx.recipes.registry import NEWEST_OPSET_READ
-from runners.sources.onnx.spaces.registry import SPACES, OpPicker
+from runners.sources.onnx.spaces.registry import SPACES, Arguments, OpPicker
 from runners.sources.onnx.tensor_picker import VALUES
 from runners.sources.onnx.trials import SchemaVersion, versions_by_op
 
@@ -41,20 +42,17 @@ class OneNode:
 
     @property
     def stem(self) -> str:
+        """The beginning of its cases' names, such as `Conv-11.float32`."""
         return f"{self.op}-{signature_under(self.op, self.opset).version}.{self.dtype}"
 
     def __call__(self, picker: Picker) -> Graph:
-        signature, space = signature_under(self.op, self.opset), SPACES[self.op]
+        signature = signature_under(self.op, self.opset)
+        space = SPACES[self.op]
         pick = OpPicker(picker, dtype_named(self.dtype), space.specials, signature)
         arguments = space.arguments(pick)
         values, attributes = signature.bind(arguments.inputs, arguments.named)
         names = _numbered(signature.inputs, len(values))
-        fed: dict[str, Array] = {}
-        constants: dict[str, Array] = {}
-        for name, value in (*zip(names, values, strict=True), *arguments.captured.items()):
-            if value is not None:
-                is_constant = _is_constant(pick, name, usually=arguments.named.get(name) is not None)
-                (constants if is_constant else fed)[name] = np.asarray(value)
+        fed, constants = _fed_and_constant(pick, arguments, dict(zip(names, values, strict=True)))
         with_sizes = {name for name, value in fed.items() if value.ndim and name not in arguments.named}
         is_dynamic = bool(with_sizes) and pick.flag("dynamic dimensions", "rare")
         inputs = tuple(name if name in fed or name in constants else "" for name in names)
@@ -77,7 +75,10 @@ def explored_ops() -> list[str]:
 
 
 def cases_of(op: str) -> Iterator[Case]:
-    """Every pair of options in the usual version and type, and every option in each of the others."""
+    """Yields an op's planned cases.
+
+    They have every pair of options in the usual version and type, and every option in each of the others.
+    """
     versions = _versions(op)
     usual = next((version for version in versions if version.last_opset >= _USUAL_OPSET), versions[-1])
     build = _builds(usual)[0]
@@ -94,7 +95,7 @@ def cases_of(op: str) -> Iterator[Case]:
 
 
 def cases_for(ops: Sequence[str], names: Sequence[str]) -> Iterator[Case]:
-    """Those of the ops, and those that may have one of the names."""
+    """Yields the cases of the ops, and those that may have one of the names."""
     known = explored_ops()
     require_known("explore", "for op", ops, known)
     hunted = {name: stem for name in names if (stem := stem_of_hunted(name))}
@@ -108,7 +109,10 @@ def cases_for(ops: Sequence[str], names: Sequence[str]) -> Iterator[Case]:
 
 
 def hunt(ops: Sequence[str], seed: int) -> Iterator[Case | None]:
-    """Endless, with None for a try that gave no case. Half of them are in their op's usual type."""
+    """Yields random cases without end, and None for a try that gave no case.
+
+    Half of them are in their op's usual type.
+    """
     builds = {op: list(map(_builds, _versions(op))) for op in sorted(ops) or explored_ops()}
     rng = random.Random(seed)
     for number in count():
@@ -118,17 +122,18 @@ def hunt(ops: Sequence[str], seed: int) -> Iterator[Case | None]:
 
 
 def _versions(op: str) -> list[SchemaVersion]:
+    """Returns the versions of the op that can be explored, oldest first."""
     versions = versions_by_op().get(op, []) if op in SPACES else []
     return [version for version in versions if version.dtypes and version.first_opset <= NEWEST_OPSET_READ]
 
 
 def _builds(version: SchemaVersion) -> list[OneNode]:
-    """One for each type, float32 first."""
+    """Returns a builder for each of the version's types, float32 first."""
     return [OneNode(version.schema.name, version.first_opset, dtype.name) for dtype in version.dtypes]
 
 
 def _in_other_types(usual: SchemaVersion, versions: Sequence[SchemaVersion]) -> Iterator[OneNode]:
-    """Each type once, in the usual version or else in the first that has it."""
+    """Yields a builder for each type left over, in the usual version or else in the first that has it."""
     seen = {_builds(version)[0].dtype for version in versions}
     for version in (usual, *versions):
         for build in _builds(version):
@@ -138,6 +143,7 @@ def _in_other_types(usual: SchemaVersion, versions: Sequence[SchemaVersion]) -> 
 
 
 def _again(pairs: Coverage, build: OneNode, also: Sequence[str], most: int) -> Iterator[Draft]:
+    """Yields drafts that try each option once more, in another version or type."""
     return covering_drafts(pairs.again(build.stem, also), build, least=2, most=most)
 
 
@@ -145,7 +151,24 @@ def _op_in(name: str) -> str:
     return name.partition("-")[0]
 
 
+def _fed_and_constant(
+    pick: OpPicker, arguments: Arguments, inputs: dict[str, Any]
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """Divides the inputs and the captured values into those fed at run time and those the model holds."""
+    fed: dict[str, Array] = {}
+    constants: dict[str, Array] = {}
+    for name, value in (*inputs.items(), *arguments.captured.items()):
+        if value is None:
+            continue
+        if _is_constant(pick, name, usually=arguments.named.get(name) is not None):
+            constants[name] = np.asarray(value)
+        else:
+            fed[name] = np.asarray(value)
+    return fed, constants
+
+
 def _is_constant(pick: OpPicker, name: str, *, usually: bool) -> bool:
+    """Picks whether the model holds this input. Rarely, that is the opposite of the usual."""
     change = "fed" if usually else "constant"
     if pick.flag(f"{name} {change}", "rare"):
         # Which input is constant seldom matters: mostly it is that the node can be folded.
@@ -155,13 +178,14 @@ def _is_constant(pick: OpPicker, name: str, *, usually: bool) -> bool:
 
 
 def _numbered(formal: Sequence[str], total: int) -> list[str]:
-    """The last parameter may be variadic."""
+    """Returns names for `total` inputs or outputs. Those of a variadic last parameter are numbered."""
     if total <= len(formal):
         return list(formal[:total])
     return [*formal[:-1], *(f"{formal[-1]}{number}" for number in range(total - len(formal) + 1))]
 
 
 def _output_names(formal: Sequence[str], present: Sequence[bool], taken: Sequence[str]) -> tuple[str, ...]:
+    """Returns names that differ from those `taken`, with "" for an output that is left out."""
     names = [f"{name}_out" if name in taken else name for name in _numbered(formal, len(present))]
     names = [name if is_present else "" for name, is_present in zip(names, present, strict=True)]
     while not names[-1]:

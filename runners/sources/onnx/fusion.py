@@ -30,6 +30,7 @@ _NEIGHBOUR_TRIES, _CHAIN_TRIES = 2000, 1500
 
 
 def families() -> list[str]:
+    """Returns the first words of the cases' names: each pattern's name, and the three ways to combine."""
     return [*sorted(PATTERNS), PAIR, NEIGHBOURS, CHAIN]
 
 
@@ -43,7 +44,7 @@ def cases_of(family: str) -> Iterator[Case]:
 
 
 def cases_named(names: Sequence[str]) -> Iterator[Case]:
-    """Those that may have one of the names."""
+    """Yields the cases that may have one of the names."""
     hunted = {name: stem for name in names if (stem := stem_of_hunted(name))}
     planned = {name.partition(".")[0] for name in names if name not in hunted}
     for family in families():
@@ -54,7 +55,7 @@ def cases_named(names: Sequence[str]) -> Iterator[Case]:
 
 
 def hunt(ops: Sequence[str], seed: int) -> Iterator[Case | None]:
-    """Endless, with None for a try that gave no case, or none with one of the ops."""
+    """Yields random cases without end, and None for a try that gave no case with one of the ops."""
     rng = random.Random(seed)
     for number in count():
         family = rng.choice([rng.choice(sorted(PATTERNS)), PAIR, NEIGHBOURS, CHAIN])
@@ -63,7 +64,11 @@ def hunt(ops: Sequence[str], seed: int) -> Iterator[Case | None]:
 
 
 def _of_pattern(name: str) -> Iterator[Draft]:
-    """Its usual form, with each other option and each near miss; and variants, some with a near miss."""
+    """Yields the drafts of one pattern.
+
+    Those are its variants, some with a near miss, and its usual form, with each other option and each near
+    miss.
+    """
     build = Combination(name)
     exact = replace(build, may_miss=False)
     variants = list(
@@ -84,7 +89,10 @@ def _of_pattern(name: str) -> Iterator[Draft]:
 
 
 def _usual_forms(build: Combination) -> list[Draft]:
-    """With every first option, but for sizes above one and fractions, which show more."""
+    """Returns the pattern's usual form, without and with equal sides.
+
+    It has every first option, but for sizes above one and fractions, which show more.
+    """
     forms = []
     for equal_sides in ("False", "True"):
         point = {"equal sides": equal_sides, "side": "3", "fractions": "True", "x long size": "8"}
@@ -96,7 +104,10 @@ def _usual_forms(build: Combination) -> list[Draft]:
 
 
 def _other_options(choices: Sequence[Choice]) -> Iterator[Point]:
-    """One thing at a time, since a rewrite seldom applies to a graph that is unusual in several ways."""
+    """Yields each change of one choice.
+
+    A rewrite seldom applies to a graph that is unusual in several ways.
+    """
     for choice in choices:
         if choice.role != "free" or choice.name == DYNAMIC:
             others = [option for option in dict.fromkeys(choice.options) if option != choice.picked]
@@ -104,7 +115,7 @@ def _other_options(choices: Sequence[Choice]) -> Iterator[Point]:
 
 
 def _newer_options(build: Combination, usual: Draft) -> Iterator[Point]:
-    """Those of the choices that only the newest opset brings."""
+    """Yields the changes to the choices that only the newest opset brings."""
     newest = {"opset": str(max(PATTERNS[build.family].opsets))}
     if draft := _changed(build, usual, newest):
         known = point_of(usual.choices)
@@ -117,13 +128,15 @@ def _with_miss(miss: NearMiss) -> Point:
 
 
 def _changed(build: Combination, base: Draft, change: Point) -> Draft | None:
+    """Returns the draft with some choices changed. None if that is illegal, or does not take effect."""
     picker = Picker(base.origin.seed if base.origin else "", {**point_of(base.choices), **change})
     draft = try_draft(build, picker)
-    return draft if change.items() <= point_of(picker.choices.values()).items() else None
+    took_effect = change.items() <= point_of(picker.choices.values()).items()
+    return draft if took_effect else None
 
 
 def _pairs() -> Iterator[Draft]:
-    """Each link after each other, where they fit."""
+    """Yields a draft for each link after each other link, where they fit."""
     build = Combination(PAIR, may_miss=False)
     for first, second in product(LINKS, repeat=2):
         point = {"first link": first, "second link": second}
@@ -138,7 +151,10 @@ def _first_legal(drafts: Iterable[Draft | None]) -> Iterator[Draft]:
 
 
 def _leaning_picker(seed: str, point: Point) -> Picker:
-    """It leans toward the usual options, which optimisers know. Sizes are picked evenly."""
+    """Returns a random picker that leans toward the usual options, which optimisers know.
+
+    Sizes are picked evenly.
+    """
     rng = random.Random(seed)
 
     def decide(choice: Choice, earlier: Sequence[Choice]) -> str:

@@ -23,6 +23,8 @@ _NOT_WORTH_EVALUATING = re.compile("Pool|Conv|Scatter|Gather")
 
 @dataclass(frozen=True)
 class ModelTrial(Trial):
+    """An ONNX model with its inputs and expected outputs."""
+
     program: ModelProto
 
     @property
@@ -31,7 +33,7 @@ class ModelTrial(Trial):
 
     @property
     def bytes_moved(self) -> int:
-        """Constants too."""
+        """The bytes of its inputs, its outputs and its constants."""
         return super().bytes_moved + sum(len(tensor.raw_data) for tensor in self.program.graph.initializer)
 
     @property
@@ -54,7 +56,10 @@ class ModelTrial(Trial):
         return any(pattern.search(node.op_type) for node in self.program.graph.node)
 
     def evaluate(self, change: InputChange) -> list[Any] | None:
-        """By ONNX's evaluator. An input's position is the one that it has in the first node."""
+        """Returns what ONNX's evaluator gives for changed inputs, or None if it fails.
+
+        An input's position is the one that it has in the first node.
+        """
         from onnx.reference import ReferenceEvaluator  # late: it takes long to load, and few runs need it
 
         graph = self.program.graph

@@ -19,17 +19,23 @@ COMMON_TYPES: tuple[DType, ...] = tuple(
 
 
 def common_types(parameter: defs.OpSchema.FormalParameter) -> list[DType]:
+    """Returns those of `COMMON_TYPES` that the input or output may have."""
     allowed = set(map(type_name, parameter.types))
     return [dtype for dtype in COMMON_TYPES if dtype.name in allowed]
 
 
-class Bound(NamedTuple):
+class BoundArguments(NamedTuple):
+    """A node's inputs in their formal order, and its attributes."""
+
     inputs: list[Any]  # None for one that is left out
     attributes: dict[str, Any]
 
 
 class Signature:
-    """A schema copies its lists on each access, which is too slow for tens of thousands of nodes."""
+    """The inputs, outputs and attributes of one version of an op.
+
+    A schema copies its lists on each access, which is too slow for tens of thousands of nodes.
+    """
 
     def __init__(self, schema: defs.OpSchema) -> None:
         self.schema = schema
@@ -53,21 +59,24 @@ class Signature:
         return name in self.attribute_types or name in self.inputs
 
     def types_of(self, name: str) -> list[DType]:
-        """The common types that an input or an output may have."""
+        """Returns the common types that an input or an output may have."""
         return self._types[name]
 
     def takes(self, index: int, dtype: DType) -> bool:
-        """False only for a common type that the input may not have. The checker finds the rest."""
+        """True unless `dtype` is a common type that the input may not have. The checker finds the rest."""
         allowed = self._types[self.inputs[min(index, len(self.inputs) - 1)]]
         return dtype in allowed or not allowed or dtype not in COMMON_TYPES
 
     def may_vary(self, index: int) -> bool:
-        """Whether that input may have several types. The last one may be variadic."""
+        """True if that input may have several types. The last one may be variadic."""
         return self._varies[min(index, len(self._varies) - 1)]
 
-    def bind(self, inputs: Sequence[Any], named: Mapping[str, Any]) -> Bound:
-        """Each of `named` is an input or an attribute, whichever this version has. None leaves it out."""
-        values = [*inputs, *[None] * (len(self.inputs) - len(inputs))]
+    def bind(self, inputs: Sequence[Any], named: Mapping[str, Any]) -> BoundArguments:
+        """Sorts the arguments into this version's inputs and attributes.
+
+        Each of `named` is an input or an attribute, whichever this version has. None leaves it out.
+        """
+        values = list(inputs) + [None] * (len(self.inputs) - len(inputs))
         attributes = {}
         for name, value in named.items():
             if value is None:
@@ -78,12 +87,12 @@ class Signature:
                 attributes[name] = _as_attribute(value, self.attribute_types[name])
         while values and values[-1] is None:
             values.pop()
-        return Bound(values, attributes)
+        return BoundArguments(values, attributes)
 
 
 @cache
 def schemas_by_op() -> dict[str, list[defs.OpSchema]]:
-    """Of ONNX's main domain, oldest first."""
+    """Returns the schemas of each op in ONNX's main domain, oldest first."""
     schemas: dict[str, list[defs.OpSchema]] = {}
     for schema in sorted(defs.get_all_schemas_with_history(), key=attrgetter("name", "since_version")):
         if not schema.domain:
@@ -93,14 +102,14 @@ def schemas_by_op() -> dict[str, list[defs.OpSchema]]:
 
 @cache
 def signature_of(op: str, opset: int) -> Signature | None:
-    """Of the version in force under that opset, if there is one."""
+    """Returns the signature of the op's version in force under that opset, if there is one."""
     history = schemas_by_op().get(op, [])
     in_force = history[: bisect_right(history, opset, key=attrgetter("since_version"))]
     return Signature(in_force[-1]) if in_force and not in_force[-1].deprecated else None
 
 
 def attribute_value(attribute: AttributeProto) -> Any:
-    """With text as str, and a tensor as an array."""
+    """Returns the attribute's value, with text as str and a tensor as an array."""
     return _as_attribute(helper.get_attribute_value(attribute), attribute.type)
 
 
@@ -110,7 +119,7 @@ def _as_input(value: Any) -> Any:
 
 
 def _as_attribute(value: Any, attribute_type: int) -> Any:
-    """As the model will hold it, so floats are rounded to float32."""
+    """Returns the value as the model will hold it, so floats are rounded to float32."""
     match attribute_type:
         case AttributeProto.INT:
             return helper.np_dtype_to_tensor_dtype(value) if isinstance(value, np.dtype) else int(value)
@@ -119,11 +128,11 @@ def _as_attribute(value: Any, attribute_type: int) -> Any:
         case AttributeProto.STRING:
             return value.decode() if isinstance(value, bytes) else value
         case AttributeProto.INTS:
-            return [int(item) for item in value]
+            return [int(number) for number in value]
         case AttributeProto.FLOATS:
-            return [float(np.float32(item)) for item in value]
+            return [float(np.float32(number)) for number in value]
         case AttributeProto.STRINGS:
-            return [_as_attribute(item, AttributeProto.STRING) for item in value]
+            return [_as_attribute(text, AttributeProto.STRING) for text in value]
         case AttributeProto.TENSOR:
             return numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value)
     return value

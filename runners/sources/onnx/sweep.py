@@ -26,6 +26,8 @@ _NO_RECIPE = "Opmatrix has no recipe for this op."
 
 
 class Triple(NamedTuple):
+    """An op, one of its versions and one of its types."""
+
     version: SchemaVersion
     dtype: DType
 
@@ -37,11 +39,13 @@ def triples(op: str) -> Iterator[Triple]:
 def sweep_cases(wanted: Wanted) -> Iterator[Case]:
     for op in wanted_ops("sweep", wanted):
         for triple in triples(op):
-            if not isinstance(made := cases_or_reason(triple), str):
+            made = cases_or_reason(triple)
+            if not isinstance(made, str):
                 yield from made
 
 
 def cases_or_reason(triple: Triple) -> list[Case] | str:
+    """Returns the cases of the triple, or a sentence that says why it has none."""
     if triple.version.schema.name not in RECIPES:
         return _NO_RECIPE
     try:
@@ -55,10 +59,13 @@ def cases_or_reason(triple: Triple) -> list[Case] | str:
 
 
 def _cases(version: SchemaVersion, dtype: DType) -> Iterator[Case]:
+    """Yields a case for each sample. The first is also tried under the newest opset, fed, and wide."""
     schema = version.schema
-    recipe, stem = RECIPES[schema.name], f"{schema.name}-{schema.since_version}.{dtype}"
+    recipe = RECIPES[schema.name]
+    stem = f"{schema.name}-{schema.since_version}.{dtype}"
     for index, sample in enumerate(nontrivial_samples(recipe, schema, dtype)):
-        name, trial = f"{stem}.{sample.form}", make_trial(version, sample)
+        name = f"{stem}.{sample.form}"
+        trial = make_trial(version, sample)
         yield make_case(name, version, trial, wide=sample.form.startswith(LARGE_PREFIX))
         if index == 0 and version.last_opset > version.first_opset:
             yield make_case(f"{name}.newest-opset", version, replace(trial, last_opset=version.last_opset))

@@ -32,7 +32,10 @@ _LOW, _HIGH = -4, 4
 
 
 class TensorPicker:
-    """Choices have names, and list their simplest option first. A name asked twice gives the same option."""
+    """Picks the options, shapes and tensors of one case.
+
+    Choices have names, and list their simplest option first. A name asked twice gives the same option.
+    """
 
     def __init__(self, picker: Picker, dtype: DType, specials: Sequence[Special] = ()) -> None:
         self.take_type(dtype)
@@ -42,11 +45,13 @@ class TensorPicker:
         self._data: list[Array] = []
 
     def take_type(self, dtype: DType) -> None:
-        """Makes it the case's type from here on."""
+        """Makes `dtype` the case's type from here on."""
         self.dtype = dtype
-        self.is_float, self.is_unsigned = is_float(dtype), dtype.kind == "u"
+        self.is_float = is_float(dtype)
+        self.is_unsigned = dtype.kind == "u"
 
     def choice(self, name: str, options: Iterable[Option], role: Role = "paired") -> Option:
+        """Picks one of the options. Raises Unspecified if there is none."""
         listed = list(options)
         require(listed, f"There is no {name} to choose.")
         return self._picker.choice(name, listed, role)
@@ -60,20 +65,22 @@ class TensorPicker:
             self.notes.append(feature)
 
     def rng(self, name: str) -> np.random.Generator:
+        """Returns a generator whose numbers follow from the case's seed and this name alone."""
         return np.random.default_rng(zlib.crc32(f"{self._picker.seed} {name}".encode()))
 
     def size(self, name: str, least: int = 1, most: int = 5) -> int:
-        """Any `most` above 5 brings the sizes around vector widths, up to it."""
+        """Picks the size of an axis. Any `most` above 5 brings the sizes around vector widths, up to it."""
         return self.choice(name, [size for size in LONG_SIZES if least <= size <= most] or [least], "free")
 
     def shape(self, name: str, ranks: Iterable[int] = RANKS, *, empty: bool = True) -> Shape:
-        """One axis may be long. With `empty`, one may have the size 0."""
+        """Picks a shape of one of the ranks. One axis may be long. With `empty`, one may have the size 0."""
         rank = self.choice(f"{name} rank", ranks)
         if not rank:
             return ()
         long_axis = self.choice(f"{name} long axis", [-1, -1, 0, 1], "free") % rank
+        most = 5 if rank < 4 else 3
         sizes = [
-            1 if axis == long_axis else self.size(f"{name} size {axis - rank}", most=5 if rank < 4 else 3)
+            1 if axis == long_axis else self.size(f"{name} size {axis - rank}", most=most)
             for axis in range(rank)
         ]
         sizes[long_axis] = self.size(f"{name} long size", most=_MOST_ELEMENTS // math.prod(sizes))
@@ -83,7 +90,7 @@ class TensorPicker:
         return tuple(sizes)
 
     def broadcast(self, name: str, shape: Sequence[int]) -> Shape:
-        """A shape that broadcasts to the given one."""
+        """Picks a shape that broadcasts to the given one."""
         shape = tuple(shape)
         shapes = {
             "same": shape,
@@ -109,16 +116,20 @@ class TensorPicker:
         *,
         plain: bool = False,
     ) -> Array:
-        """Data, of the case's type unless `dtype` gives another. Unless `plain`, it may get special values.
+        """Draws data of the case's type, unless `dtype` gives another.
 
-        Those stay from `low` to `high`, where either is given. Otherwise plain values are from -4 to 4.
+        Unless `plain`, it may get special values. Those stay from `low` to `high`, where either is given.
+        Otherwise plain values are from -4 to 4.
         """
         is_bounded = low is not None or high is not None
-        low, high = _LOW if low is None else low, _HIGH if high is None else high
-        dtype, rng = np.dtype(dtype or self.dtype), self.rng(name)
+        low = _LOW if low is None else low
+        high = _HIGH if high is None else high
+        dtype = np.dtype(dtype or self.dtype)
+        rng = self.rng(name)
         whole = is_float(dtype) and not self.choice("fractions", [False, True, True, True], "free")
         values = plain_values(rng, tuple(shape), low, high, dtype, whole=whole)
-        if not plain and (special := self.special) != "plain":
+        special: Special = "plain" if plain else self.special
+        if special != "plain":
             values = np.asarray(special_values(rng, values, special, low, high, is_bounded=is_bounded))
             self.note(WIDE if self._is_wide(special) else _AS_PHRASES.get(special, special))
         if low <= 1 <= high:
@@ -131,14 +142,15 @@ class TensorPicker:
         return self._picker.choice(VALUES, self._specials, "rare")
 
     def array(self, values: ArrayLike) -> Array:
+        """Converts the values to the case's type."""
         return np.asarray(values).astype(self.dtype)
 
     def is_data(self, array: Array) -> bool:
-        """Whether `tensor` gave this very array, and any of its elements may be one."""
+        """True if `tensor` gave this very array, and any of its elements may be one."""
         return any(array is data for data in self._data)
 
     def _is_wide(self, special: Special) -> bool:
-        """Whether a backend that computes in a narrower or a floating type must lose such values."""
+        """True if a backend that computes in a narrower or a floating type must lose such values."""
         if self.is_float:
             return special == "the type's limits" and self.dtype == np.float64
         return special in ("the type's limits", "large values") and self.dtype.itemsize >= 4

@@ -28,6 +28,7 @@ _PLANTED_SHARE = 0.3
 
 
 def applies_to(special: Special, dtype: DType) -> bool:
+    """True if the type can hold that kind of values."""
     if dtype.kind == "b":
         return special in ("plain", "constant rows")
     if special == "negative values":
@@ -38,7 +39,10 @@ def applies_to(special: Special, dtype: DType) -> bool:
 def plain_values(
     rng: np.random.Generator, shape: tuple[int, ...], low: float, high: float, dtype: DType, *, whole: bool
 ) -> Array:
-    """With `whole`, floats are numbers that a reader can compute with: whole ones, or else quarters."""
+    """Draws values from `low` to `high`.
+
+    With `whole`, floats are numbers that a reader can compute with: whole ones, or else quarters.
+    """
     if dtype.kind == "b":
         return np.asarray(rng.random(shape) < 0.5)
     if not is_float(dtype):
@@ -57,10 +61,12 @@ def plain_values(
 def special_values(
     rng: np.random.Generator, plain: Array, special: Special, low: float, high: float, *, is_bounded: bool
 ) -> Array:
-    """The plain values, changed to be of that kind. Those of a bounded tensor stay from `low` to `high`."""
+    """Changes the plain values to be of that kind. Those of a bounded tensor stay from `low` to `high`."""
     dtype = plain.dtype
-    if not plain.size or not applies_to(special, dtype) or (is_bounded and special in _NEED_ROOM):
+    if not plain.size or not applies_to(special, dtype):
         return plain
+    if special in _NEED_ROOM:
+        return plain if is_bounded else _extreme_values(rng, plain, special)
     wide = plain.astype(np.float64)
     match special:
         case "ties":  # halves too, which are ties to whatever rounds
@@ -74,6 +80,14 @@ def special_values(
             return np.where(wide == 0, -1, -np.abs(wide)).astype(dtype)
         case "tiny values" if low <= 0:
             return (wide * (2**-7 if dtype.itemsize == 2 else 2**-14)).astype(dtype)
+    return plain
+
+
+def _extreme_values(rng: np.random.Generator, plain: Array, special: Special) -> Array:
+    """Changes the plain values to one of the kinds in `_NEED_ROOM`."""
+    dtype = plain.dtype
+    wide = plain.astype(np.float64)
+    match special:
         case "large values" if is_float(dtype):
             return (wide * 32).astype(dtype)
         case "large values":  # a product of two fits, and in 32 or 64 bits no float of that size holds it
@@ -89,15 +103,13 @@ def special_values(
             return _planted(rng, plain, [limits.max, limits.min, limits.max - 1, limits.min + 1])
         case "NaN":
             return _planted(rng, plain, [np.nan])
-        case "infinities":
-            return _planted(rng, plain, [np.inf, -np.inf])
-    return plain
+    return _planted(rng, plain, [np.inf, -np.inf])
 
 
 def _planted(
     rng: np.random.Generator, plain: Array, values: list[float], share: float = _PLANTED_SHARE
 ) -> Array:
-    """At least one element is replaced."""
+    """Replaces that share of the elements, and at least one, with some of the values."""
     is_planted = np.asarray(rng.random(plain.shape) < share)
     is_planted.flat[int(rng.integers(plain.size))] = True
     planted = np.array(values, plain.dtype)[rng.integers(len(values), size=plain.shape)]

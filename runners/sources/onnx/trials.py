@@ -30,10 +30,13 @@ _LONGEST_SHAPE = 4  # a first input that small may be a shape, which must stay a
 
 @dataclass(frozen=True)
 class RecipeTrial(ModelTrial):
-    last_opset: int | None = None  # to be stamped with the newest that the backend loads, up to this
+    """The trial of one of a recipe's samples."""
+
+    last_opset: int | None = None  # if set, it declares the newest opset that the backend loads, up to this
 
     @property
     def decoy(self) -> list[Value] | None:
+        """Other inputs of the same shapes: the first is rotated by one element. None if it is too small."""
         first = self.inputs[0] if self.inputs else None
         if not isinstance(first, np.ndarray) or first.size <= _LONGEST_SHAPE:
             return None
@@ -42,18 +45,21 @@ class RecipeTrial(ModelTrial):
 
 @dataclass(frozen=True)
 class SchemaVersion:
+    """One version of an op, with the opsets under which it is in force."""
+
     schema: defs.OpSchema
     first_opset: int
     last_opset: int
 
     @property
     def dtypes(self) -> list[DType]:
+        """The common types that it takes, float32 first."""
         return common_types(leading_parameters(self.schema)[0])
 
 
 @cache
 def versions_by_op() -> dict[str, list[SchemaVersion]]:
-    """Every version in force at some opset from 7 on, oldest first."""
+    """Returns each op's versions that are in force at some opset from 7 on, oldest first."""
     return {op: _versions_in_force(history) for op, history in schemas_by_op().items()}
 
 
@@ -67,7 +73,7 @@ def _versions_in_force(history: Sequence[defs.OpSchema]) -> list[SchemaVersion]:
 
 
 def wanted_ops(suite: str, wanted: Wanted) -> list[str]:
-    """A case's name begins with its op's."""
+    """Returns the ops that have a recipe and are asked for. A case's name begins with its op's."""
     known = sorted(RECIPES.keys() & versions_by_op().keys())
     require_known(suite, "for op", wanted.ops, known)
     named = {re.split(r"[-.]", case)[0].lower() for case in wanted.cases}
@@ -83,7 +89,10 @@ def nontrivial_samples(
     wide: bool = False,
     most: int | None = None,
 ) -> list[Sample]:
-    """Draws again until an output of all zeros would fail. In `wide` mode, none if that changes nothing."""
+    """Returns the recipe's samples, each drawn again until an output of all zeros would fail.
+
+    In `wide` mode, it returns none if that mode changes no value.
+    """
     found: dict[str, Sample | None] = {}
     for attempt in range(_ATTEMPTS):
         draw = RecipeDraw(schema, dtype, attempt=attempt, batch=batch, wide=wide)
@@ -98,15 +107,14 @@ def nontrivial_samples(
 
 
 def constant_inputs(schema: defs.OpSchema, sample: Sample) -> list[str]:
+    """Returns the names of the inputs that the sample's model holds as constants."""
     return [parameter.name for parameter in schema.inputs if parameter.name in sample.named]
 
 
 def make_trial(version: SchemaVersion, sample: Sample, *, feed_all: bool = False) -> RecipeTrial:
+    """Builds and checks the sample's model of one node. With `feed_all`, its constants are fed too."""
     schema = version.schema
-    formal = [parameter.name for parameter in schema.inputs]
-    names = formal
-    if len(sample.inputs) > len(formal):  # the last parameter is variadic
-        names = [*formal[:-1], *(f"input{n}" for n in range(len(formal) - 1, len(sample.inputs)))]
+    names = _input_names(schema, len(sample.inputs))
     given = {name: value for name, value in zip(names, sample.inputs, strict=False) if value is not None}
     constants = {name: np.asarray(sample.named[name]) for name in constant_inputs(schema, sample)}
     attributes = {name: _attribute(value) for name, value in sample.named.items() if name not in constants}
@@ -146,6 +154,14 @@ def make_case(name: str, version: SchemaVersion, trial: RecipeTrial, *, wide: bo
     )
 
 
+def _input_names(schema: defs.OpSchema, count: int) -> list[str]:
+    """Returns the formal names, or numbered ones where a variadic last parameter gets several inputs."""
+    formal = [parameter.name for parameter in schema.inputs]
+    if count <= len(formal):
+        return formal
+    return [*formal[:-1], *(f"input{number}" for number in range(len(formal) - 1, count))]
+
+
 def _attribute(value: Any) -> Any:
     if isinstance(value, np.dtype):
         return helper.np_dtype_to_tensor_dtype(value)
@@ -156,15 +172,18 @@ def _attribute(value: Any) -> Any:
 
 def _type_of(value: Value) -> TypeProto:
     if isinstance(value, list):
-        item = _type_of(value[0])
-        item.tensor_type.ClearField("shape")
-        return helper.make_sequence_type_proto(item)
+        element = _type_of(value[0])
+        element.tensor_type.ClearField("shape")
+        return helper.make_sequence_type_proto(element)
     array = np.asarray(value)
     return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
 
 
 def _optional_ends(schema: defs.OpSchema, graph: GraphProto) -> Iterator[ValueInfoProto]:
-    """An optional that holds a value travels as that value, so only the schema tells them apart."""
+    """Yields the graph's inputs and outputs that must be declared as optionals.
+
+    An optional that holds a value travels as that value, so only the schema tells them apart.
+    """
     for parameters, ends in ((schema.inputs, graph.input), (schema.outputs, graph.output)):
         for parameter, info in zip(parameters, ends, strict=False):
             if all(kind.startswith("optional") for kind in parameter.types):

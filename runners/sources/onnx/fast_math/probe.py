@@ -24,6 +24,8 @@ _OPERATORS: Mapping[type[ast.operator], str] = {
 
 @dataclass(frozen=True)
 class Probe:
+    """A formula with operands, its strict result, and a test for what one fast-math flag makes of it."""
+
     flag: FastMathFlag
     formula: str  # in Python's syntax, with ONNX's ops as functions. Names in capitals are constants
     operands: Mapping[str, Array]
@@ -34,6 +36,7 @@ class Probe:
 
     @property
     def op(self) -> str:
+        """The op that gives the formula's result."""
         return str(self._nodes()[-1].op_type)
 
     @property
@@ -55,7 +58,7 @@ class Probe:
         return with_opset(helper.make_model(graph), _OPSET)
 
     def departures(self, actual: Array) -> Array:
-        """How far each element is from strict. Only UnsignedZero asks about the sign of a zero."""
+        """Returns how far each element is from strict. Only UnsignedZero asks about the sign of a zero."""
         apart = distance(self.strict, actual)
         departs = apart > self.slack
         if self.flag == "UnsignedZero":
@@ -63,35 +66,35 @@ class Probe:
         return np.where(departs, apart + np.finfo(float).tiny, 0)
 
     def is_explained(self, actual: Array) -> bool:
+        """True if the probe's flag accounts for this result."""
         with np.errstate(all="ignore"):
             return bool(np.all(self.explains(actual)))
 
     def witness(self, actual: Array, index: int) -> str:
-        def shown(value: Array) -> str:
-            if value.ndim < 2 and value.size in (1, self.strict.size):
-                return str(value.flat[index % value.size])
-            listed = value.size <= 4
-            return (
-                f"({', '.join(map(str, value.flat))})"
-                if listed
-                else "×".join(map(str, value.shape)) + " values"
-            )
+        """Returns a sentence with the operands, the strict result and the actual one, for one element."""
+        operands = []
+        for name, value in self.operands.items():
+            remark = " (a constant)" if name.isupper() else ""
+            operands.append(f"{name} = {self._operand_text(value, index)}{remark}")
+        results = f"strict {self.strict.flat[index]!s}, actual {actual.flat[index]!s}"
+        return f"{self.formula} with {', '.join(operands)}: {results}."
 
-        given = ", ".join(
-            f"{name} = {shown(value)}{' (a constant)' if name.isupper() else ''}"
-            for name, value in self.operands.items()
-        )
-        return (
-            f"{self.formula} with {given}: strict {self.strict.flat[index]!s}, actual {actual.flat[index]!s}."
-        )
+    def _operand_text(self, value: Array, index: int) -> str:
+        if value.ndim < 2 and value.size in (1, self.strict.size):
+            return str(value.flat[index % value.size])
+        if value.size <= 4:
+            return f"({', '.join(map(str, value.flat))})"
+        return "×".join(map(str, value.shape)) + " values"
 
     def _nodes(self) -> list[NodeProto]:
+        """Returns the formula as ONNX nodes, the result's last."""
         nodes: list[NodeProto] = []
 
         def emit(tree: ast.expr) -> str:
             match tree:
                 case ast.BinOp(left, operator, right):
-                    op, arguments = _OPERATORS[type(operator)], [left, right]
+                    op = _OPERATORS[type(operator)]
+                    arguments = [left, right]
                 case ast.Call(ast.Name(op), arguments):
                     pass
                 case _:

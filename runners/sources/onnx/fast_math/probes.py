@@ -20,6 +20,7 @@ _SUBNORMAL = 1e-40
 
 @cache
 def probes() -> dict[str, Probe]:
+    """Returns every probe, by the name of its case."""
     families = (
         _nans,
         _infinities,
@@ -36,6 +37,7 @@ def probes() -> dict[str, Probe]:
 
 
 def _name(probe: Probe) -> str:
+    """Returns a name such as `NotNaN.x-plus-y`."""
     words = probe.formula.translate(str.maketrans({"+": "plus", "-": "minus", "*": "times", "/": "over"}))
     return f"{probe.flag}.{'-'.join(re.findall(r'[A-Za-z]+', words))}"
 
@@ -44,7 +46,7 @@ def _floats(values: Any) -> Array:
     return np.asarray(values, np.float32)
 
 
-def _each(
+def _elementwise(
     flag: FastMathFlag,
     formula: str,
     strict: Any,
@@ -52,7 +54,10 @@ def _each(
     slack: float = 0,
     **operands: Any,
 ) -> Probe:
-    """Elementwise. A constant that is one number stays a scalar, as it is in real models."""
+    """Returns a probe whose operands are repeated to fill a vector.
+
+    A constant that is one number stays a scalar, as it is in real models.
+    """
 
     def spread(values: Any) -> Array:
         return np.resize(values if isinstance(values, bool) else _floats(values), _LANES)
@@ -65,29 +70,20 @@ def _each(
 
 
 def _anything(actual: Array) -> bool:
+    """Explains any result, for a flag under which the result is undefined."""
     return True
 
 
 def _nans() -> Iterator[Probe]:
-    for op in (
-        "Relu",
-        "LeakyRelu",
-        "Elu",
-        "Sigmoid",
-        "HardSigmoid",
-        "Softplus",
-        "Tanh",
-        "Exp",
-        "Sqrt",
-        "Abs",
-    ):
-        yield _each("NotNaN", f"{op}(x)", nan, _anything, x=nan)
+    ops = ("Relu", "LeakyRelu", "Elu", "Sigmoid", "HardSigmoid", "Softplus", "Tanh", "Exp", "Sqrt", "Abs")
+    for op in ops:
+        yield _elementwise("NotNaN", f"{op}(x)", nan, _anything, x=nan)
     for formula in ("Max(x, y)", "Max(y, x)", "Min(x, y)", "Min(y, x)", "x + y"):
-        yield _each("NotNaN", formula, nan, _anything, x=nan, y=1)
-    yield _each("NotNaN", "x * Z", nan, _anything, x=nan, Z=0)
-    yield _each("NotNaN", "Clip(x, L, H)", nan, _anything, x=nan, L=-1, H=1)
-    yield _each("NotNaN", "IsNaN(x)", True, _anything, x=nan)
-    yield _each("NotNaN", "Equal(x, x)", False, _anything, x=nan)
+        yield _elementwise("NotNaN", formula, nan, _anything, x=nan, y=1)
+    yield _elementwise("NotNaN", "x * Z", nan, _anything, x=nan, Z=0)
+    yield _elementwise("NotNaN", "Clip(x, L, H)", nan, _anything, x=nan, L=-1, H=1)
+    yield _elementwise("NotNaN", "IsNaN(x)", True, _anything, x=nan)
+    yield _elementwise("NotNaN", "Equal(x, x)", False, _anything, x=nan)
     row = _floats([1, nan, 3, 2])
     for op in ("ReduceMax", "ReduceMin"):
         yield Probe("NotNaN", f"{op}(x)", {"x": row}, _floats([nan]), _anything)
@@ -107,18 +103,18 @@ def _infinities() -> Iterator[Probe]:
         "Sigmoid": (1, 0),
     }
     for op, strict in limits.items():
-        yield _each("NotInf", f"{op}(x)", strict, _anything, 1e-3, x=(inf, -inf))
+        yield _elementwise("NotInf", f"{op}(x)", strict, _anything, 1e-3, x=(inf, -inf))
     for formula in ("x + y", "x * y"):
-        yield _each("NotInf", formula, (inf, -inf), _anything, x=(inf, -inf), y=2)
-    yield _each("NotInf", "Max(x, y)", (inf, -inf), _anything, x=(inf, -inf), y=-inf)
-    yield _each("NotInf", "IsInf(x)", True, _anything, x=(inf, -inf))
+        yield _elementwise("NotInf", formula, (inf, -inf), _anything, x=(inf, -inf), y=2)
+    yield _elementwise("NotInf", "Max(x, y)", (inf, -inf), _anything, x=(inf, -inf), y=-inf)
+    yield _elementwise("NotInf", "IsInf(x)", True, _anything, x=(inf, -inf))
     for op, limit in (("ReduceMax", -inf), ("ReduceMin", inf)):
         yield Probe("NotInf", f"{op}(x)", {"x": _floats([limit] * 4)}, _floats([limit]), _anything)
 
 
 def _zeros() -> Iterator[Probe]:
     def probe(formula: str, strict: float, **operands: float) -> Probe:
-        return _each("UnsignedZero", formula, strict, lambda actual: actual == 0, 0, **operands)
+        return _elementwise("UnsignedZero", formula, strict, lambda actual: actual == 0, 0, **operands)
 
     yield probe("Neg(x)", -0.0, x=0.0)
     yield probe("Abs(x)", 0.0, x=-0.0)
@@ -130,34 +126,40 @@ def _zeros() -> Iterator[Probe]:
 
 
 def _reciprocals() -> Iterator[Probe]:
-    """Numbers that float32 multiplies by their own reciprocals to get less than one."""
+    """Yields divisions of numbers that float32 multiplies by their own reciprocals to get less than one."""
 
     def nearly_one(actual: Array) -> Array:
         return np.asarray(np.abs(actual - 1) <= 2 * _EPSILON)
 
-    yield _each("AllowReciprocal", "x / D", 1, nearly_one, x=41, D=41)
-    yield _each("AllowReciprocal", "x / y", 1, nearly_one, x=(41, 47, 55, 61), y=(41, 47, 55, 61))
+    yield _elementwise("AllowReciprocal", "x / D", 1, nearly_one, x=41, D=41)
+    yield _elementwise("AllowReciprocal", "x / y", 1, nearly_one, x=(41, 47, 55, 61), y=(41, 47, 55, 61))
 
 
 def _contractions() -> Iterator[Probe]:
-    """The square of `a` is 2^-24 more than its rounded value, which only a fused product keeps."""
+    """Yields probes for a fused multiply-add.
+
+    The square of `a` is 2^-24 more than its rounded value, which only a fused product keeps.
+    """
     a, square = 1 + 2**-12, 1 + 2**-11
     for formula, operands in (
         ("a * a - c", {"a": a, "c": square}),
         ("a * b + c", {"a": a, "b": a, "c": -square}),
         ("a * B + C", {"a": a, "B": a, "C": -square}),
     ):
-        yield _each(
+        yield _elementwise(
             "AllowContraction", formula, 0, lambda actual: np.isin(actual, (0, 2**-24)), 0, **operands
         )
 
 
 def _regroupings() -> Iterator[Probe]:
+    """Yields sums and products whose result depends on the order of their steps."""
     for formula, large in (("(x + L) - L", {"L": 1e8}), ("(x + a) + b", {"a": 1e8, "b": -1e8})):
-        yield _each("AllowReassociation", formula, 0, lambda actual: np.isin(actual, (0, 1)), 0, x=1, **large)
+        yield _elementwise(
+            "AllowReassociation", formula, 0, lambda actual: np.isin(actual, (0, 1)), 0, x=1, **large
+        )
     x, first, second = _floats(np.linspace(1, 2, _LANES)), _floats(1.1), _floats(1.3)
     regrouped = x * (first * second)
-    yield _each(
+    yield _elementwise(
         "AllowReassociation",
         "(x * A) * B",
         x * first * second,
@@ -169,7 +171,7 @@ def _regroupings() -> Iterator[Probe]:
 
 
 def _rewrites() -> Iterator[Probe]:
-    """Formulas that equal x in algebra, and for none of these x in float32."""
+    """Yields formulas that equal x in algebra, and for none of these x in float32."""
     candidates = _floats(np.linspace(1, 4, 1001))
     for formula, strict in (
         ("Reciprocal(Reciprocal(x))", 1 / (1 / candidates)),
@@ -181,10 +183,12 @@ def _rewrites() -> Iterator[Probe]:
 
 
 def _rewrite(formula: str, strict: Array, x: Array) -> Probe:
-    return _each("AllowTransform", formula, strict, lambda actual: actual == x, x=x)
+    return _elementwise("AllowTransform", formula, strict, lambda actual: actual == x, x=x)
 
 
 def _precisions() -> Iterator[Probe]:
+    """Yields probes that show a float32 op computed with fewer digits."""
+
     def probe(formula: str, exact: Array, size: Array, **operands: Array) -> Probe:
         def is_close(actual: Array) -> Array:
             return np.asarray(np.abs(actual - exact) < size / 16)  # beyond that it is simply wrong
@@ -212,8 +216,10 @@ def _precisions() -> Iterator[Probe]:
 
 
 def _flushes() -> Iterator[Probe]:
+    """Yields probes with a subnormal operand or result."""
+
     def probe(formula: str, strict: float, **operands: float) -> Probe:
-        return _each(
+        return _elementwise(
             "FlushSubnormals", formula, strict, lambda actual: actual < strict / 2, strict / 2, **operands
         )
 

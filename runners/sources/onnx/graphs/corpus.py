@@ -27,6 +27,7 @@ _UNCONFIRMED = "opmatrix.unconfirmed"
 
 
 def kept_bytes(case: Case) -> bytes:
+    """Returns the case as the contents of an ONNX file."""
     draft = draft_in(case)
     graph, model = draft.graph, draft.trial.program
     model.graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in graph.fed.items())
@@ -38,7 +39,7 @@ def kept_bytes(case: Case) -> bytes:
 
 
 def kept_case(path: Path) -> Case:
-    """Named after the file."""
+    """Reads a case from an ONNX file, and names it after the file."""
     try:
         model = ModelProto.FromString(path.read_bytes())
         lists = {prop.key: prop.value.splitlines() for prop in model.metadata_props}
@@ -51,6 +52,7 @@ def kept_case(path: Path) -> Case:
 
 
 def _graph_in(model: ModelProto) -> Graph:
+    """Returns the graph of a kept model, whose inputs have their values as initializers."""
     proto = model.graph
     require(not any(tensor.external_data for tensor in proto.initializer), "Its data is in other files.")
     checker.check_model(model)

@@ -24,6 +24,8 @@ Build: TypeAlias = Callable[[Picker], Graph]  # it must be picklable, and may ra
 
 
 class DraftOrigin(NamedTuple):
+    """All that it takes to build a draft again."""
+
     build: Build
     seed: str
     point: Point
@@ -31,6 +33,8 @@ class DraftOrigin(NamedTuple):
 
 @dataclass(frozen=True)
 class Draft:
+    """A legal graph with its trial, and with the choices that made it."""
+
     graph: Graph
     trial: GraphTrial
     origin: DraftOrigin | None = None  # None once the graph itself has been changed
@@ -38,6 +42,7 @@ class Draft:
     is_final: bool = False  # it was shrunk before, in another run
 
     def case(self, name: str) -> Case:
+        """Returns the draft as a case. One of a single node counts toward that node's op."""
         graph, model = self.graph, self.trial.program
         payload = pickle.dumps(replace(self.trial, origin=pickle.dumps(self.origin or graph)))
         case = Case(name=name, op=None, opset=graph.opset, payload=payload)
@@ -57,13 +62,17 @@ class Draft:
         )
 
     def as_case(self, original: Case) -> Case:
+        """Returns the draft as a case that takes the original's place."""
         return structs.replace(self.case(original.name), needs=original.needs)
 
     def describe(self) -> str:
         return graph_text(self.graph)
 
     def steps(self) -> list[Step]:
-        """Choices come first, since a changed graph no longer follows from them."""
+        """Returns the ways to shrink it.
+
+        Choices come first, since a changed graph no longer follows from them.
+        """
         if self.is_final:
             return []
         graph = self.graph
@@ -74,11 +83,13 @@ class Draft:
         ]
 
     def _to_simpler_points(self) -> Iterator[Step]:
-        if origin := self.origin:
+        origin = self.origin
+        if origin:
             for name, point in simpler_points(self.choices):
                 yield Step(name, partial(try_draft, origin.build, Picker(origin.seed, point)))
 
     def _changed(self, make: Callable[[], Graph]) -> "Draft | None":
+        """Returns a draft of the changed graph. None if that is illegal, or has shrunk to a single node."""
         try:
             graph = make()
             is_still_a_graph = len(graph.nodes) >= min(len(self.graph.nodes), 2)
@@ -88,12 +99,16 @@ class Draft:
 
 
 def draft_of(graph: Graph, build: Build, picker: Picker) -> Draft:
-    """Of the graph that `build` has made. Raises Unspecified if it is illegal, or has no answer."""
+    """Returns a draft of the graph that `build` has made.
+
+    Raises Unspecified if it is illegal, or has no answer.
+    """
     choices = list(picker.choices.values())
     return Draft(graph, graph_trial(graph), DraftOrigin(build, picker.seed, point_of(choices)), choices)
 
 
 def try_draft(build: Build, picker: Picker) -> Draft | None:
+    """Builds a graph and returns its draft, or None if it is illegal or has no answer."""
     try:
         return draft_of(build(picker), build, picker)
     except Unspecified:
@@ -101,6 +116,7 @@ def try_draft(build: Build, picker: Picker) -> Draft | None:
 
 
 def draft_in(case: Case) -> Draft:
+    """Returns the draft from which a case was made."""
     trial = cast(GraphTrial, trial_of(case))
     origin: DraftOrigin | Graph = pickle.loads(trial.origin)
     if isinstance(origin, Graph):

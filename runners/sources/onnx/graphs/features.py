@@ -25,7 +25,7 @@ _VALUES_OF_A_NOTE: Mapping[str, Callable[[Array], Array]] = {
 
 
 def node_features(graph: Graph, model: ModelProto) -> list[str]:
-    """Of a graph of one node: its attributes and optional inputs by name, and then phrases."""
+    """Returns the features of a graph of one node: attributes and optional inputs by name, then phrases."""
     (node,) = graph.nodes
     signature = signature_under(node.op, graph.opset)
     features = features_of(signature.schema, model.graph.node[0])
@@ -42,20 +42,22 @@ def node_features(graph: Graph, model: ModelProto) -> list[str]:
 
 
 def graph_features(graph: Graph) -> list[str]:
-    """Of a graph of several nodes: which op feeds which, and then phrases."""
+    """Returns the features of a graph of several nodes: which op feeds which, and then phrases."""
     makers = {name: node.op for node in graph.nodes for name in node.outputs if name}
     links = [
         f"{makers[name]}{LINK}{node.op}" for node in graph.nodes for name in node.reads if name in makers
     ]
     read = {name for node in graph.nodes for name in node.inputs}
-    for node in graph.nodes:
-        if read.isdisjoint(node.outputs) and makers.keys().isdisjoint(node.inputs):
-            links.append(f"{GRAPH_INPUT}{LINK}{node.op}")
+    links += [
+        f"{GRAPH_INPUT}{LINK}{node.op}"
+        for node in graph.nodes
+        if read.isdisjoint(node.outputs) and makers.keys().isdisjoint(node.inputs)
+    ]
     return list(dict.fromkeys(chain(links, _of_tensors(graph), _notes_that_hold(graph))))
 
 
 def _of_parameters(graph: Graph) -> Iterator[str]:
-    """Of the attributes, and of the integer inputs that are no data, such as axes and indices."""
+    """Yields phrases for the attributes, and for integer inputs that are no data, such as axes."""
     (node,) = graph.nodes
     defaults = signature_under(node.op, graph.opset).defaults
     parameters: dict[str, ArrayLike] = {
@@ -71,6 +73,7 @@ def _of_parameters(graph: Graph) -> Iterator[str]:
 
 
 def _of_tensors(graph: Graph) -> Iterator[str]:
+    """Yields phrases for the sizes and ranks of the data."""
     data = [value for name, value in graph.given.items() if name in graph.data]
     if any(not value.size for value in data):
         yield "an empty tensor"
@@ -85,7 +88,7 @@ def _of_tensors(graph: Graph) -> Iterator[str]:
 
 
 def _notes_that_hold(graph: Graph) -> Iterator[str]:
-    """Shrinking may have taken away the values that a note tells of."""
+    """Yields the graph's notes, but for those whose values shrinking has taken away."""
     tensors = list(graph.given.values())
     for node in graph.nodes:
         if node.op.startswith("Constant"):  # its data are attributes

@@ -12,6 +12,8 @@ from runners.sources.onnx.signatures import Signature, signature_of
 
 
 class Node(NamedTuple):
+    """One op applied to named values."""
+
     op: str
     inputs: tuple[str, ...]  # "" for one that is left out, as for the outputs
     outputs: tuple[str, ...]
@@ -31,6 +33,8 @@ class Node(NamedTuple):
 
 @dataclass(frozen=True)
 class Graph:
+    """Nodes under one opset, with the values of their inputs and constants."""
+
     opset: int
     nodes: Sequence[Node]  # each after those that it reads
     outputs: Sequence[str]
@@ -43,6 +47,7 @@ class Graph:
 
     @property
     def given(self) -> dict[str, Array]:
+        """The values of the fed inputs and of the constants."""
         return {**self.fed, **self.constants}
 
     @property
@@ -50,7 +55,7 @@ class Graph:
         return sorted({node.op for node in self.nodes})
 
     def with_value(self, name: str, value: Array) -> "Graph":
-        """With another value for an input or a constant. A new name becomes a constant."""
+        """Returns the graph with another value for an input or a constant. A new name becomes a constant."""
         if name in self.fed:
             return replace(self, fed={**self.fed, name: value})
         return replace(self, constants={**self.constants, name: value})
@@ -59,7 +64,7 @@ class Graph:
         return replace(self, nodes=[*self.nodes[:index], node, *self.nodes[index + 1 :]])
 
     def pruned(self) -> "Graph":
-        """Without what no output needs."""
+        """Returns the graph without what no output needs."""
         needed = set(self.outputs)
         nodes = []
         for node in reversed(self.nodes):
@@ -76,6 +81,7 @@ class Graph:
 
 
 def signature_under(op: str, opset: int) -> Signature:
+    """Returns the op's signature under that opset. Raises Unspecified if the opset lacks the op."""
     signature = signature_of(op, opset)
     if signature is None:
         raise Unspecified(f"Opset {opset} has no {op}.")

@@ -1,4 +1,4 @@
-"""A graph as a trial."""
+"""A graph as a trial, which is judged with room for the roundings of all its nodes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,10 @@ from runners.sources.onnx.references.call import Unspecified, require
 
 @dataclass(frozen=True)
 class GraphTrial(ModelTrial):
-    """`expected` has only the last nodes' tolerances. The others' are slow to carry, and seldom needed."""
+    """The trial of a graph.
+
+    `expected` has only the last nodes' tolerances. The others' are slow to carry, and seldom needed.
+    """
 
     origin: bytes = b""  # the choices that made it, or else its graph, pickled
 
@@ -35,7 +38,10 @@ class GraphTrial(ModelTrial):
         return replace(self, expected=carried_tolerances(self.graph))
 
     def expected_if_narrowed(self) -> Sequence[Expected]:
-        """A reference may give room by a scale far above any value, which in 16 bits excuses anything."""
+        """Returns the expected outputs with their scales capped.
+
+        A reference may give room by a scale far above any value, which in 16 bits excuses anything.
+        """
         given = [
             np.abs(value.astype(np.float64)) for value in self.graph.given.values() if is_float(value.dtype)
         ]
@@ -54,6 +60,7 @@ class GraphTrial(ModelTrial):
             return reproduction_of(self)
 
     def verdict(self, outputs: Sequence[Any], change: str | None) -> Verdict:
+        """Judges the outputs by the last nodes' tolerances, and only if they fail by the carried ones."""
         if len(self.program.graph.node) == 1:
             return super().verdict(outputs, change)
         problem = compare(self.expected, outputs).problem
@@ -74,7 +81,7 @@ class GraphTrial(ModelTrial):
 
 
 def graph_trial(graph: Graph) -> GraphTrial:
-    """Raises Unspecified if the graph is illegal, or has no answer."""
+    """Returns the graph's trial. Raises Unspecified if the graph is illegal, or has no answer."""
     answers = evaluate(graph)
     require(graph.outputs and answers.keys() >= set(graph.outputs), "An output comes from no node.")
     expected = [answers[name] for name in graph.outputs]
@@ -94,7 +101,7 @@ def _is_too_wide(expected: Sequence[Expected]) -> bool:
 
 
 def _may_be_rounding(trial: GraphTrial, outputs: Sequence[Any]) -> bool:
-    """A wrong type or shape is no rounding, unless the values decide the shape."""
+    """True unless an output has a wrong type, or a wrong shape that the values do not decide."""
     if {"NonZero", "Compress", "Unique", "Range"}.intersection(trial.graph.ops):
         return True
     return not wrong_form(list(map(specimen, trial.expected)), outputs)

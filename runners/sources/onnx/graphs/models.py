@@ -18,7 +18,10 @@ from runners.sources.onnx.signatures import attribute_value
 
 
 def model_of(graph: Graph, outputs: Sequence[Value]) -> ModelProto:
-    """`outputs` give their types and shapes. Raises Unspecified if the checker rejects the model."""
+    """Returns the graph as a model. Raises Unspecified if the checker rejects it.
+
+    `outputs` give their types and shapes.
+    """
     model = ModelProto(ir_version=_ir_version(graph.opset))
     model.opset_import.add(domain="", version=graph.opset)
     model.graph.name = "case"
@@ -77,7 +80,7 @@ def _node_proto(node: Node, opset: int) -> NodeProto:
 
 
 def _set_type(proto: TypeProto, value: Value, symbol: str | None) -> None:
-    """With a `symbol`, the sizes are left open, under names that begin with it."""
+    """Sets the type of the value. With a `symbol`, its sizes are dynamic, under names that begin with it."""
     if isinstance(value, list):
         element_type = helper.np_dtype_to_tensor_dtype(np.asarray(value[0]).dtype)
         proto.sequence_type.elem_type.tensor_type.elem_type = element_type

@@ -11,6 +11,8 @@ ELEMENTWISE = ("Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Sum", "Where", 
 
 
 class NearMiss(NamedTuple):
+    """A small change to a graph, which is made only when `graph` is called."""
+
     name: str  # says where, and what
     feature: str  # says only what
     make: Callable[[], Graph]  # it may give an illegal graph, or raise Unspecified

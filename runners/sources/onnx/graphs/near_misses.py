@@ -16,7 +16,7 @@ from runners.sources.onnx.graphs.near_sources import of_source
 from runners.sources.onnx.graphs.near_values import of_constant, of_input
 from runners.sources.onnx.graphs.oracle import all_values
 
-_KIN = (
+_SIMILAR_OPS = (
     ("Add", "Sub"),
     ("Mul", "Div"),
     ("Max", "Min"),
@@ -45,6 +45,7 @@ _NOT_SWITCHES = (
 
 
 def near_misses(graph: Graph) -> list[NearMiss]:
+    """Returns every near miss of the graph, always in the same order."""
     values = all_values(graph)
     misses = [*_of_attributes(graph)]
     for index in range(len(graph.nodes)):
@@ -60,6 +61,7 @@ def near_misses(graph: Graph) -> list[NearMiss]:
 
 
 def _of_node(graph: Graph, index: int) -> Iterator[NearMiss]:
+    """Yields the changes to a node's operands, and to its op."""
     node = graph.nodes[index]
     place = node.outputs[0]
     first = 1 if node.op == "Where" else 0
@@ -71,10 +73,11 @@ def _of_node(graph: Graph, index: int) -> Iterator[NearMiss]:
 
     if node.op in _SWAPPABLE and len(set(operands)) == 2:
         yield NearMiss(f"{place} swapped", "swapped operands", partial(with_operands, *operands[::-1]))
-        if len(variables := _variables(graph, operands)) == 1:
+        variables = _variables(graph, operands)
+        if len(variables) == 1:
             doubled = partial(with_operands, *variables, *variables)
             yield NearMiss(f"{place} of one value", "one value as both operands", doubled)
-    for other in next((kin for kin in _KIN if node.op in kin), ()):
+    for other in next((ops for ops in _SIMILAR_OPS if node.op in ops), ()):
         if other != node.op:
             change = partial(graph.with_node, index, node._replace(op=other))
             yield NearMiss(f"{place} as {other}", "another op", change)
@@ -85,7 +88,7 @@ def _variables(graph: Graph, names: Sequence[str]) -> list[str]:
 
 
 def _of_attributes(graph: Graph) -> Iterator[NearMiss]:
-    """Each change is made to one node, and to all the nodes of its op at once."""
+    """Yields each change of an attribute, made to one node and to all the nodes of its op at once."""
     counts = Counter(node.op for node in graph.nodes)
     for index, node in enumerate(graph.nodes):
         alike = [number for number, other in enumerate(graph.nodes) if other.op == node.op]
@@ -98,6 +101,7 @@ def _of_attributes(graph: Graph) -> Iterator[NearMiss]:
 
 
 def _other_settings(graph: Graph, node: Node) -> Iterator[tuple[str, Any]]:
+    """Yields other values for a node's attributes and its axes, each with the name."""
     signature = signature_under(node.op, graph.opset)
     own = {**signature.defaults, **node.attributes}
     if signature.has("axes") and node.op != "Slice":
@@ -119,6 +123,7 @@ def _other_settings(graph: Graph, node: Node) -> Iterator[tuple[str, Any]]:
 
 
 def _with_setting(graph: Graph, name: str, value: Any, indices: Sequence[int]) -> Graph:
+    """Returns the graph with an attribute, or the input of that name, set in the nodes at `indices`."""
     for index in indices:
         node = graph.nodes[index]
         formal = signature_under(node.op, graph.opset).inputs
@@ -135,6 +140,7 @@ def _with_setting(graph: Graph, name: str, value: Any, indices: Sequence[int]) -
 
 
 def _of_links(graph: Graph, index: int, values: Mapping[str, Any]) -> Iterator[NearMiss]:
+    """Yields the changes to who reads a node's output, and to what it shares with other nodes."""
     node = graph.nodes[index]
     name = node.outputs[0]
     if name not in graph.outputs:
@@ -149,24 +155,20 @@ def _of_links(graph: Graph, index: int, values: Mapping[str, Any]) -> Iterator[N
         yield NearMiss(f"{name} has a twin", "a constant that is shared", change)
     readers = Counter(source for other in graph.nodes for source in other.inputs)
     for position, source in enumerate(node.inputs):
-        if (
-            source
-            and readers[source] > 1
-            and source not in graph.constants
-            and is_float(values[source].dtype)
-        ):
+        is_shared = source and readers[source] > 1 and source not in graph.constants
+        if is_shared and is_float(values[source].dtype):
             change = partial(_with_new_operand, graph, index, position, values[source])
             yield NearMiss(f"{name} input {position} differs", "another operand", change)
 
 
 def _read_again(graph: Graph, name: str, values: Mapping[str, Any]) -> Graph:
-    """By an op that no optimiser drops."""
+    """Returns the graph with one more reader of the value, an op that no optimiser drops."""
     reader = Node("Not" if values[name].dtype == bool else "Abs", (name,), (f"{name}_again",))
     return replace(graph, nodes=[*graph.nodes, reader], outputs=[*graph.outputs, *reader.outputs])
 
 
 def _with_twin(graph: Graph, node: Node, source: str, like: Array) -> Graph:
-    """A copy of the node reads a new input, so its constants must stay as they are."""
+    """Returns the graph with a copy of the node that reads a new input, so its constants must stay."""
     name = f"other{len(graph.fed)}"
     inputs = tuple(name if own == source else own for own in node.inputs)
     twin = node._replace(inputs=inputs, outputs=tuple(f"{output}_twin" for output in node.outputs))
@@ -175,8 +177,9 @@ def _with_twin(graph: Graph, node: Node, source: str, like: Array) -> Graph:
 
 
 def _with_new_operand(graph: Graph, index: int, position: int, like: Array) -> Graph:
-    """Where the node read a value that others read too, it reads a new input."""
-    node, name = graph.nodes[index], f"other{len(graph.fed)}"
+    """Returns the graph with a new input in place of a value that the node shared with others."""
+    node = graph.nodes[index]
+    name = f"other{len(graph.fed)}"
     inputs = (*node.inputs[:position], name, *node.inputs[position + 1 :])
     values = np.asarray(like.astype(np.float64) / 2 + 1).astype(like.dtype)
     return replace(graph, fed={**graph.fed, name: values}).with_node(index, node._replace(inputs=inputs))

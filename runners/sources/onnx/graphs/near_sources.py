@@ -14,7 +14,7 @@ from runners.sources.onnx.graphs.near_miss import NearMiss
 
 
 def of_source(graph: Graph, name: str, values: Mapping[str, Any]) -> Iterator[NearMiss]:
-    """`name` is a value that some node reads."""
+    """Yields the near misses of `name`, a value that some node reads."""
     value = values[name]
     if name not in graph.constants:  # a rewrite may lose the link, once the no-op has been dropped
         cast = Node("Cast", (name,), (f"{name}_cast",), {"to": helper.np_dtype_to_tensor_dtype(value.dtype)})
@@ -26,7 +26,7 @@ def of_source(graph: Graph, name: str, values: Mapping[str, Any]) -> Iterator[Ne
 
 
 def _by_way_of(graph: Graph, between: Node) -> Graph:
-    """The readers of its first input read its output instead. It comes as early as it can."""
+    """Inserts the node as early as it can come. The readers of its first input read its output instead."""
     source, result = between.inputs[0], between.outputs[0]
     first = next((index + 1 for index, node in enumerate(graph.nodes) if source in node.outputs), 0)
     later = [
@@ -37,7 +37,7 @@ def _by_way_of(graph: Graph, between: Node) -> Graph:
 
 
 def _computed(graph: Graph, name: str, value: Array) -> Graph:
-    """It is fed as a matrix of one row, and then reshaped."""
+    """Replaces a constant vector with an input of one row, which is then reshaped."""
     length = f"{name}_length"
     constants = {other: held for other, held in graph.constants.items() if other != name}
     graph = replace(

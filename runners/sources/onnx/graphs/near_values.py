@@ -21,6 +21,7 @@ _OTHER_NUMBERS: Mapping[str, Callable[[Array], Array]] = {
 
 
 def of_constant(graph: Graph, name: str, values: Mapping[str, Any], rank: int) -> Iterator[NearMiss]:
+    """Yields the changes to a constant: fed instead, with another value, or with another shape."""
     constant = graph.constants[name]
     yield NearMiss(f"{name} is fed", "an input in place of a constant", partial(_as_input, graph, name))
     reader = next(node for node in graph.nodes if name in node.reads)
@@ -40,6 +41,8 @@ def of_constant(graph: Graph, name: str, values: Mapping[str, Any], rank: int) -
 
 
 def _other_shapes(own: Sequence[int], result: tuple[int, ...], rank: int) -> dict[str, tuple[int, ...]]:
+    """Returns other shapes for an operand that broadcasts, by their descriptions."""
+
     def along(axis: int) -> tuple[int, ...]:
         return tuple(size if number == axis else 1 for number, size in enumerate(result))
 
@@ -57,7 +60,10 @@ def _other_shapes(own: Sequence[int], result: tuple[int, ...], rank: int) -> dic
 
 
 def _varied(constant: Array, shape: tuple[int, ...]) -> Array:
-    """It begins as the constant does, since an optimiser may read only the first element."""
+    """Returns the constant in another shape.
+
+    It begins as before, since an optimiser may read only the first element.
+    """
     values = np.resize(constant, shape)
     if values.size > constant.size and constant.dtype != bool:
         values.flat[constant.size :: 2] += np.ones((), constant.dtype)
@@ -70,6 +76,7 @@ def _as_input(graph: Graph, name: str) -> Graph:
 
 
 def of_input(graph: Graph, name: str) -> Iterator[NearMiss]:
+    """Yields the changes to a fed input: constant instead, or with another shape."""
     value = graph.fed[name]
     fed = {other: values for other, values in graph.fed.items() if other != name}
     held = partial(replace, graph, fed=fed, constants={**graph.constants, name: value})

@@ -38,6 +38,7 @@ _ADDITIONS = ("Add", "Sub")
 def node_outputs(
     node: Node, opset: int, values: Mapping[str, Value], run_subgraph: RunSubgraph | None = None
 ) -> dict[str, Expected]:
+    """Returns what the node's outputs must be, by name. Raises Unspecified if it has no answer."""
     require(all(name in values for name in node.inputs if name), "A node reads a value that nothing gives.")
     inputs = [values[name] if name else None for name in node.inputs]
     signature = signature_under(node.op, opset)
@@ -48,17 +49,20 @@ def node_outputs(
 
 
 def evaluate(graph: Graph) -> dict[str, Expected]:
-    """What each node's outputs must be, if those before it gave the nearest values. May raise Unspecified."""
+    """Returns what each node's outputs must be, if those before it gave the nearest values.
+
+    May raise Unspecified.
+    """
     return _evaluate(graph, _nearest, is_for_rewrites=False)
 
 
 def all_values(graph: Graph) -> dict[str, Any]:
-    """The inputs, the constants, and the nearest value of each node's outputs."""
+    """Returns the inputs, the constants, and the nearest value of each node's outputs."""
     return graph.given | {name: specimen(output) for name, output in evaluate(graph).items()}
 
 
 def carried_tolerances(graph: Graph, *, quick: bool = False) -> list[Expected]:
-    """The graph's outputs, with room for each node to be off by all that its own tolerance allows.
+    """Returns the graph's outputs, with room for each node to be off by all that its own tolerance allows.
 
     Raises Unspecified if that could take a later node out of its domain, or change a shape.
     `quick` tries only one way for them to be off, and so gives less room.
@@ -71,15 +75,15 @@ def carried_tolerances(graph: Graph, *, quick: bool = False) -> list[Expected]:
 
 
 def _evaluate(graph: Graph, settle: Settle, *, is_for_rewrites: bool) -> dict[str, Expected]:
+    """Runs the references node by node. `settle` chooses the value that later nodes read."""
     read = {name for node in graph.nodes for name in node.reads}
     values: dict[str, Value] = {**graph.given}
     expected: dict[str, Expected] = {}
     for node in graph.nodes:
-        for name, output in node_outputs(node, graph.opset, values).items():
-            if is_for_rewrites and node.op in _ADDITIONS and isinstance(output, Near):
-                # Terms may be added in another order, so the largest sets the last place.
-                left, right = (np.abs(np.asarray(values[term], np.float64)) for term in node.inputs)
-                output = replace(output, scale=np.maximum(left, right))
+        outputs = node_outputs(node, graph.opset, values)
+        if is_for_rewrites and node.op in _ADDITIONS:
+            outputs = {name: _in_any_order(output, node, values) for name, output in outputs.items()}
+        for name, output in outputs.items():
             expected[name] = output
             if name in read:
                 is_undefined = isinstance(output, Draws) or np.any(undefined_elements(output))
@@ -88,8 +92,19 @@ def _evaluate(graph: Graph, settle: Settle, *, is_for_rewrites: bool) -> dict[st
     return expected
 
 
+def _in_any_order(output: Expected, addition: Node, values: Mapping[str, Value]) -> Expected:
+    """Widens a sum's tolerance. Terms may be added in another order, so the largest sets the last place."""
+    if not isinstance(output, Near):
+        return output
+    left, right = (np.abs(np.asarray(values[term], np.float64)) for term in addition.inputs)
+    return replace(output, scale=np.maximum(left, right))
+
+
 def _require_no_rounded_ties(graph: Graph, exact: Mapping[str, Expected]) -> None:
-    """A rounding may break a tie in any way, which a few runs cannot show."""
+    """Raises Unspecified if a node ranks rounded values that tie.
+
+    A rounding may break a tie in any way, which a few runs cannot show.
+    """
     rounded = {name for name, output in exact.items() if isinstance(output, Near)}
     for node in graph.nodes:
         if rounded.isdisjoint(node.reads):
@@ -102,7 +117,10 @@ def _require_no_rounded_ties(graph: Graph, exact: Mapping[str, Expected]) -> Non
 
 
 def _ways_to_be_off(graph: Graph) -> Iterator[Shares]:
-    """All values one way, each alone, and at random. Near a pole, less of an error may do more."""
+    """Yields ways to share out the errors: all values one way, each alone, and at random.
+
+    Near a pole, less of an error may do more, so a small share is tried too.
+    """
     read = {name for node in graph.nodes for name in node.reads} - graph.given.keys()
     for direction in (1, -1):
         yield partial(_even_shares, direction, None)
@@ -110,7 +128,7 @@ def _ways_to_be_off(graph: Graph) -> Iterator[Shares]:
         for name in sorted(filter(None, read)):
             yield partial(_even_shares, direction, name)
         for seed in range(_RANDOM_WAYS):
-            yield partial(_random_shares, direction, np.random.default_rng(seed), bool(seed % 2))
+            yield partial(_random_shares, direction, np.random.default_rng(seed), seed % 2 == 1)
 
 
 def _even_shares(share: float, only: str | None, name: str, shape: tuple[int, ...]) -> Array:
@@ -124,11 +142,13 @@ def _random_shares(
 
 
 def _nudged(shares: Shares, name: str, output: Expected) -> Value:
+    """Returns the output moved by its share of the error that it is allowed."""
     if isinstance(output, Near):
         moved = output.values + shares(name, output.values.shape) * allowed_error(output)
         return np.asarray(moved).astype(output.dtype)
     if isinstance(output, Within) and output.tolerance.bounds:
-        share, (low, high) = shares(name, output.values.shape), output.tolerance.bounds
+        share = shares(name, output.values.shape)
+        low, high = output.tolerance.bounds
         moved = np.where(share < 0, low, high).astype(output.values.dtype)
         return np.where(share == 0, output.values, moved)
     return specimen(output)
@@ -139,7 +159,7 @@ def _nearest(name: str, output: Expected) -> Value:
 
 
 def _spanning(exact: Expected, others: Sequence[Expected]) -> Expected:
-    """An expectation that holds all of them."""
+    """Returns an expectation that holds the exact output and all the others."""
     nearest = specimen(exact)
     if not isinstance(nearest, np.ndarray) or isinstance(exact, Draws):
         return exact
@@ -165,6 +185,7 @@ def _spanning(exact: Expected, others: Sequence[Expected]) -> Expected:
 
 
 def _ends(output: Expected) -> Sequence[Array]:
+    """Returns the lowest and the highest values that an integer output may have."""
     if isinstance(output, Within) and output.tolerance.bounds:
         return [np.asarray(end).astype(output.values.dtype) for end in output.tolerance.bounds]
     return [np.asarray(specimen(output))]

@@ -19,7 +19,10 @@ _HUNTED = re.compile(r"(.+)\.(\d+-\d+)")
 
 
 def nontrivial_draft(build: Build, picker: Picker) -> Draft | None:
-    """None if it is illegal, or if zeros would pass although no special value or size makes it so."""
+    """Returns the draft, or None if it is illegal or tests nothing.
+
+    It tests nothing if zeros would pass although no special value or size makes it so.
+    """
     finish = _with_graph_built(build, picker)
     return finish() if finish else None
 
@@ -35,7 +38,10 @@ def random_drafts(build: Build, seed: str, tries: int) -> Iterator[Draft]:
 
 
 def named_cases(stem: str, drafts: Iterable[Draft]) -> Iterator[Case]:
-    """Named after their models and inputs, so that a name never comes to mean another case."""
+    """Yields the drafts as cases, without repeats.
+
+    They are named after their models and inputs, so that a name never comes to mean another case.
+    """
     seen = set()
     for draft in drafts:
         digest = hashlib.sha256(draft.trial.program.SerializeToString())
@@ -49,7 +55,7 @@ def named_cases(stem: str, drafts: Iterable[Draft]) -> Iterator[Case]:
 
 
 def hunted_case(build: Build, name: str) -> Case | None:
-    """The name is the seed, so that it is all that another host needs."""
+    """Makes a hunt's case. Its name is its seed, so that is all that another host needs."""
     try:
         draft = nontrivial_draft(build, random_picker(name))
     except Exception as error:  # a point that no test has met must not cost the whole hunt
@@ -59,12 +65,13 @@ def hunted_case(build: Build, name: str) -> Case | None:
 
 
 def stem_of_hunted(name: str) -> str | None:
-    """None unless it is the name of a hunt's case."""
+    """Returns a hunted case's name without its seed, or None for any other name."""
     parts = _HUNTED.fullmatch(name)
     return parts[1] if parts else None
 
 
 def _with_graph_built(build: Build, picker: Picker) -> Callable[[], Draft | None] | None:
+    """Makes the choices and the graph, and returns a function that does the slower rest. None if illegal."""
     try:
         return partial(_nontrivial_draft_of, build(picker), build, picker)
     except Unspecified:

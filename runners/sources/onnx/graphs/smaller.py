@@ -18,6 +18,7 @@ _FEW_ELEMENTS = 6  # which a reader can take in as they are
 
 
 def with_fewer_nodes(graph: Graph) -> Iterator[Change]:
+    """Yields the changes that drop an output, an end of the graph, or one node."""
     if len(graph.nodes) < 2:
         return
     if len(graph.outputs) > 1:
@@ -34,7 +35,10 @@ def with_fewer_nodes(graph: Graph) -> Iterator[Change]:
 
 
 def with_smaller_tensors(graph: Graph) -> Iterator[Change]:
-    """Half of an axis is cut off, in all data that has it. Smaller choices would draw other values."""
+    """Yields the changes that cut off half of an axis, in all data that has it.
+
+    Smaller choices would draw other values.
+    """
     data = [value for name, value in graph.given.items() if name in graph.data]
     axes = {(axis - value.ndim, size) for value in data for axis, size in enumerate(value.shape) if size > 1}
     for axis, size in sorted(axes):
@@ -43,7 +47,7 @@ def with_smaller_tensors(graph: Graph) -> Iterator[Change]:
 
 
 def with_plainer_values(graph: Graph) -> Iterator[Change]:
-    """Ones take the place of all of a tensor's elements, or of half of those that are not ones yet."""
+    """Yields the changes that put ones in all of a tensor, or in half of what is not ones yet."""
     for name, value in graph.given.items():
         left = np.flatnonzero(value != 1)
         if name not in graph.data or not len(left) or _is_readable(value):
@@ -55,23 +59,27 @@ def with_plainer_values(graph: Graph) -> Iterator[Change]:
 
 
 def node_alone(graph: Graph, node: Node, values: dict[str, Any]) -> Graph:
-    """With the values that it has in the graph. Those that follow from constants are constants."""
+    """Returns a graph of one node, with the values that it has here.
+
+    Those that follow from constants are constants.
+    """
     constant = _constant_names(graph)
     given = {name: values[name] for name in node.reads}
     fed = {name: value for name, value in given.items() if name not in constant}
+    static_inputs = graph.fed.keys() - graph.dynamic
+    dynamic = fed.keys() - static_inputs if graph.dynamic else set()
     return Graph(
         graph.opset,
         [node],
         [name for name in node.outputs if name],
         fed,
         {name: value for name, value in given.items() if name in constant},
-        dynamic=frozenset(
-            name for name in fed if graph.dynamic and name not in graph.fed.keys() - graph.dynamic
-        ),
+        dynamic=frozenset(dynamic),
     )
 
 
 def _constant_names(graph: Graph) -> set[str]:
+    """Returns the names of the constants, and of all values that follow from them alone."""
     names = {"", *graph.constants}
     for node in graph.nodes:
         if names.issuperset(node.reads):
@@ -88,7 +96,7 @@ def _ending_at(graph: Graph, name: str) -> Graph:
 
 
 def _beginning_at(graph: Graph, name: str) -> Graph:
-    """The node that gives `name` makes way for its values."""
+    """Returns the graph with the node that gives `name` replaced by its values."""
     values = all_values(graph)
     (gone,) = (node for node in graph.nodes if name in node.outputs)
     given = {output: values[output] for output in gone.outputs if output}
@@ -105,6 +113,8 @@ def _beginning_at(graph: Graph, name: str) -> Graph:
 
 
 def _bypassing(graph: Graph, gone: Node, source: str) -> Graph:
+    """Returns the graph without the node `gone`, whose readers read `source` instead."""
+
     def renamed(names: Any) -> tuple[str, ...]:
         return tuple(source if name == gone.outputs[0] else name for name in names)
 
@@ -113,7 +123,10 @@ def _bypassing(graph: Graph, gone: Node, source: str) -> Graph:
 
 
 def _cropped(graph: Graph, axis: int, size: int, part: slice) -> Graph:
-    """The axis is counted from the end, as in broadcasting."""
+    """Cuts all data with that axis and size to `part`.
+
+    The axis is counted from the end, as in broadcasting.
+    """
     for name, value in graph.given.items():
         if name in graph.data and value.ndim >= -axis and value.shape[axis] == size:
             graph = graph.with_value(name, np.take(value, np.arange(size)[part], axis))
@@ -121,6 +134,7 @@ def _cropped(graph: Graph, axis: int, size: int, part: slice) -> Graph:
 
 
 def _is_readable(tensor: Array) -> bool:
+    """True for a few small multiples of a quarter, which a reader can compute with."""
     if tensor.size > _FEW_ELEMENTS:
         return False
     values = tensor.astype(np.float64)

@@ -15,7 +15,10 @@ def tensor_info(name: str, like: Array, *, dynamic: bool = False) -> ValueInfoPr
 
 
 class Subgraph:
-    """Its methods take and give the names of values. Those that it makes up begin with its own."""
+    """Builds a subgraph node by node.
+
+    Its methods take and give the names of values. Those that it makes up begin with its own.
+    """
 
     def __init__(self, name: str) -> None:
         self.proto = GraphProto(name=name)
@@ -37,7 +40,7 @@ class Subgraph:
         return name
 
     def output(self, name: str, like: Array, *, dynamic: bool = False) -> None:
-        """Each output gets a node of its own, since not every backend lets a subgraph pass a value on."""
+        """Declares an output, with a node of its own: not every backend lets a subgraph pass a value on."""
         is_made_here = any(name in node.output for node in self.proto.node)
         if not is_made_here or any(info.name == name for info in self.proto.output):
             name = self.node("Identity", [name])

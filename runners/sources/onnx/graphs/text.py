@@ -36,7 +36,7 @@ def attribute_text(name: str, value: Any) -> str:
     if isinstance(value, np.ndarray):
         return _tensor_text(value)
     if isinstance(value, list):
-        return f"[{', '.join(attribute_text(name, item) for item in value)}]"
+        return f"[{', '.join(attribute_text(name, element) for element in value)}]"
     if name in TYPE_ATTRIBUTES and value:
         return element_name(value)
     return str(np.float32(value) if isinstance(value, float) else value)

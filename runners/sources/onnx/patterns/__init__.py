@@ -1,4 +1,7 @@
-"""What optimisers look for, one file a family. Importing it enters its patterns in the registry."""
+"""The subgraphs that optimisers look for, from which `fusion` builds its cases.
+
+There is one file for each family. Importing this package registers all their patterns and links.
+"""
 
 import importlib
 import pkgutil

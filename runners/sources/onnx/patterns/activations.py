@@ -36,6 +36,7 @@ def gelu_by_tanh(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 
 def _half_product(graph: GraphBuilder, x: Tensor, gate: Tensor) -> Tensor:
+    """Adds x * gate / 2, with the halving in one of three places."""
     match graph.choice("halved", ["input", "product", "gate"]):
         case "input":
             return graph.node("Mul", graph.node("Mul", x, 0.5), gate)
@@ -61,7 +62,7 @@ def swish(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @pattern("swish-by-exp")
 def swish_by_exp(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """With one as the dividend, it is Sigmoid."""
+    """Adds x / (1 + exp(-x)). With one as the dividend, that is Sigmoid."""
     scaled = graph.node("Mul", x, 1.5) if graph.flag("scaled") else x
     divisor = graph.node("Add", graph.node("Exp", graph.node("Neg", scaled)), 1)
     return graph.node("Div", 1 if graph.flag("of one") else x, divisor)
@@ -83,6 +84,7 @@ def hard_swish(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 
 def _ramp(graph: GraphBuilder, x: Tensor) -> Tensor:
+    """Adds x + 3, clipped to the range from 0 to 6."""
     shifted = graph.node("Add", x, 3)
     match graph.choice("ramp", ["Clip", "Relu", "Max"]):
         case "Clip":
@@ -109,7 +111,7 @@ def mish(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @pattern("leaky-relu-by-max")
 def leaky_relu_by_max(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """It is LeakyRelu only for a slope of at most one."""
+    """Adds max(x, slope * x), which is LeakyRelu only for a slope of at most one."""
     return graph.node("Max", x, graph.node("Mul", x, graph.choice("slope", [0.25, 2, -0.5, 1])))
 
 
@@ -133,17 +135,19 @@ def prelu_by_parts(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @pattern("clamp", dtypes=NUMBERS, variants=14)
 def clamp(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Where the bounds cross, the order of Max and Min matters."""
+    """Adds a Max and a Min. Where the bounds cross, their order matters."""
     low, high = graph.choice("bounds", [(0, 2), (-1, 1), (2, 1), (0.5, 2.5)])
     steps = [("Max", low), ("Min", high)]
-    for op, bound in steps[::-1] if graph.flag("Min first") else steps:
+    if graph.flag("Min first"):
+        steps.reverse()
+    for op, bound in steps:
         x = on_either_side(graph, op, x, bound)
     return x
 
 
 @pattern("gated-unit")
 def gated_unit(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """One half of the tensor gates the other."""
+    """Splits the tensor, and lets one half gate the other."""
     axis = graph.axis(x.rank)
     halves = graph.node_with_outputs(2, "Split", x, axis=axis, split=[x.shape[axis] // 2] * 2)
     gate, value = halves[::-1] if graph.flag("second half gates") else halves

@@ -36,7 +36,7 @@ pattern("power-of-power")(in_turn(power, power))
 
 @pattern("neutral-operand", dtypes=NUMBERS, ranks=(3, 2, 1, 0), variants=24)
 def neutral_operand(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Adding zero, multiplying by one, and the like. It stands between nodes, where it can be dropped."""
+    """Adds zero, multiplies by one, or the like. That stands between nodes, where it can be dropped."""
     forms = (("Add", 0), ("Mul", 1), ("Sub", 0), ("Div", 1), ("Pow", 1), ("Mul", 0), ("Pow", 0), ("Mul", -1))
     op, number = graph.choice("form", forms)
     neutral = graph.constant("c", np.full(operand_shape(graph, x, "scalar"), number), x.dtype)
@@ -45,14 +45,14 @@ def neutral_operand(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @pattern("reciprocal-product", dtypes=NUMBERS, bounds=(1, 4))
 def reciprocal_product(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Which is a division."""
+    """Multiplies by a reciprocal, which is a division."""
     reciprocal = graph.node("Div", 1, x)
     return on_either_side(graph, "Mul", reciprocal, operand(graph, x, "input", "same"))
 
 
 @pattern("undone-arithmetic", dtypes=NUMBERS, variants=14)
 def undone_arithmetic(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Two steps with one operand. For integers, a division does not undo a product."""
+    """Adds two steps with one operand. For integers, a division does not undo a product."""
     forms = (("Mul", "Div"), ("Div", "Mul"), ("Add", "Sub"), ("Sub", "Sub"), ("Div", "Div"), ("Max", "Min"))
     first, second = graph.choice("ops", forms)
     other = operand(graph, x, along="scalar", low=0.5)
@@ -77,7 +77,7 @@ def undone_function(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @pattern("root-of-square")
 def root_of_square(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Which is the absolute value, and not the value."""
+    """Adds the root of the square, which is the absolute value, and not the value."""
     squares = square(graph, x)
     return graph.node("Pow", squares, 0.5) if graph.flag("by Pow") else graph.node("Sqrt", squares)
 
@@ -90,8 +90,10 @@ def square(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @pattern("repeated-function", dtypes=SIGNED)
 def repeated_function(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Of two such ops, one is often of no effect."""
-    ops = ["Relu", "Abs", "Neg", "Sign", *(["Floor", "Ceil", "Round", "LeakyRelu"] if graph.is_float else [])]
+    """Adds two elementwise ops, of which one is often of no effect."""
+    ops = ["Relu", "Abs", "Neg", "Sign"]
+    if graph.is_float:
+        ops += ["Floor", "Ceil", "Round", "LeakyRelu"]
     return graph.node(graph.choice("second", ops), graph.node(graph.choice("first", ops), x))
 
 
@@ -122,7 +124,7 @@ def squared_difference(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @pattern("remainder", dtypes=("float32", "int32", "int64", "float16"))
 def remainder(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """As exporters write it for an op that they lack."""
+    """Adds Mod, spelt out as exporters do for an op that they lack."""
     divisor = graph.constant("divisor", graph.choice("divisor", [3, 4, -3, 1]))
     quotient = graph.node("Div", x, divisor)
     if graph.is_float:
@@ -132,7 +134,7 @@ def remainder(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @pattern("broadcast-operand", dtypes=NUMBERS)
 def broadcast_operand(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """An operand is expanded, although the op may broadcast it anyway."""
+    """Expands an operand, although the op that reads it may broadcast it anyway."""
     small = graph.part("small", partial(operand, source="input"), x)
     shapes = {"same": x.shape, "larger": (2, *x.shape), "last axis": x.shape[-1:], "read off": None}
     shape = shapes[graph.choice("shape", shapes)]

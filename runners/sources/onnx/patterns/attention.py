@@ -6,7 +6,7 @@ import numpy as np
 
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.operands import mask
-from runners.sources.onnx.patterns.registry import OPSETS, pattern
+from runners.sources.onnx.patterns.registry import LAYER_NORM_OPSETS, pattern
 from runners.sources.onnx.patterns.summing_links import layer_norm
 
 _HIDDEN = -10_000  # a score after which a key gets no weight
@@ -14,7 +14,7 @@ _HIDDEN = -10_000  # a score after which a key gets no weight
 
 @pattern("attention", ranks=(4, 3), variants=16)
 def attention(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """The value is the query."""
+    """Adds scaled dot-product attention, with `x` as the query."""
     *batch, length, width = x.shape
     keys = graph.choice("keys", [length, 1, 5], "free")
     if graph.flag("one head of keys"):
@@ -51,7 +51,7 @@ def _masked(graph: GraphBuilder, scores: Tensor) -> Tensor:
 
 @pattern("attention-heads", ranks=(3,))
 def attention_heads(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Self-attention, with the heads split off and merged again."""
+    """Adds self-attention, with the heads split off and merged again."""
     heads = graph.choice("heads", [count for count in (2, 1, 3) if x.shape[-1] % count == 0])
     split = graph.node("Reshape", x, shape=[0, 0, heads, -1])
     query = graph.node("Transpose", split, perm=[0, 2, 1, 3])
@@ -78,7 +78,7 @@ def rotary_positions(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @pattern("repeated-heads", ranks=(4, 3))
 def repeated_heads(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Each head of keys serves two heads of queries."""
+    """Repeats each head of keys, so that it serves two heads of queries."""
     axis = graph.choice("axis", [2, 1])
     apart = graph.node("Unsqueeze", x, axes=[axis])
     wide = graph.node("Expand", apart, shape=[*x.shape[:axis], 2, *x.shape[axis:]])
@@ -86,11 +86,9 @@ def repeated_heads(graph: GraphBuilder, x: Tensor) -> Tensor:
     return graph.node("MatMul", graph.data("query", (*keys.shape[:-2], 2, keys.shape[-2])), keys)
 
 
-@pattern(
-    "embeddings", ranks=(2,), dtypes=("int64", "int32"), bounds=(0, 4), opsets=[o for o in OPSETS if o >= 17]
-)
+@pattern("embeddings", ranks=(2,), dtypes=("int64", "int32"), bounds=(0, 4), opsets=LAYER_NORM_OPSETS)
 def embeddings(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """The value holds the numbers of words. Their rows are added to those of their positions."""
+    """Looks up the words that `x` numbers, and adds the rows of their positions."""
     batch, length = x.shape
     words = graph.node("Sub", x, 2) if graph.flag("negative numbers") else x
     graph.take_type(np.dtype("float32"))

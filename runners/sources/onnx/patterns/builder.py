@@ -45,6 +45,8 @@ class Tensor:
 
 
 class GraphBuilder(TensorPicker):
+    """Picks a graph's options and adds its nodes. The references give each new value at once."""
+
     def __init__(self, picker: Picker, dtype: DType, opset: int) -> None:
         super().__init__(picker, dtype, _SPECIALS)
         self.opset = opset
@@ -65,8 +67,10 @@ class GraphBuilder(TensorPicker):
     def part(self, name: str, add_nodes: Callable[["GraphBuilder", Tensor], Made], x: Tensor) -> Made:
         """Adds nodes to `x`, with choices of their own, and with its type as the case's."""
         require(x.values.size, "Nothing is built on an empty tensor.")
-        scope, dtype = self._scope, self.dtype
-        self._scope += f"{name} " if name else ""
+        scope = self._scope
+        dtype = self.dtype
+        if name:
+            self._scope += f"{name} "
         self.take_type(x.dtype)
         made = add_nodes(self, x)
         self._scope = scope
@@ -74,33 +78,34 @@ class GraphBuilder(TensorPicker):
         return made
 
     def axis(self, rank: int, usual: int = -1) -> int:
-        """Any axis of a tensor of that rank, counted from either end."""
+        """Picks any axis of a tensor of that rank, counted from either end."""
         lowest = -rank if self.opset >= 11 else 0
         axes = [axis for axis in (usual, *range(rank), -1, -2) if lowest <= axis < rank]
         return self.choice("axis", dict.fromkeys(axes))
 
     def axes(self, rank: int) -> list[int]:
-        """One axis or several, of a tensor of that rank."""
+        """Picks one axis or several, of a tensor of that rank."""
         listed = ([-1], [1], [0], [-2], [-2, -1], [2, 3], [1, 2], [0, 2], [-1, 0], [*range(rank)])
         fitting = [axes for axes in listed if axes and all(-rank <= axis < rank for axis in axes)]
-        return self.choice("axes", [axes for axes in fitting if len({a % rank for a in axes}) == len(axes)])
+        without_repeats = [axes for axes in fitting if len({axis % rank for axis in axes}) == len(axes)]
+        return self.choice("axes", without_repeats)
 
     def has_op(self, op: str) -> bool:
         return signature_of(op, self.opset) is not None
 
     def has(self, op: str, name: str) -> bool:
-        """Whether the op has such an attribute or input under this opset."""
+        """True if the op has such an attribute or input under this opset."""
         return signature_under(op, self.opset).has(name)
 
     def fed(self, name: str, values: Array) -> Tensor:
-        """An input of the graph."""
+        """Adds an input of the graph."""
         tensor = self._named(name, values)
         self._fed[tensor.name] = values
         self.variables.append(tensor)
         return tensor
 
     def constant(self, name: str, values: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
-        """An array keeps its type. Plain numbers get `dtype`, or else the case's."""
+        """Adds a constant. An array keeps its type. Plain numbers get `dtype`, or else the case's."""
         is_typed = isinstance(values, np.ndarray | np.generic) and dtype is None
         array = np.asarray(values) if is_typed else np.asarray(values).astype(dtype or self.dtype)
         tensor = self._named(name, array)
@@ -108,23 +113,25 @@ class GraphBuilder(TensorPicker):
         return tensor
 
     def weights(self, name: str, shape: Sequence[int], low: float = -2, high: float = 2) -> Tensor:
-        """A constant with plain values."""
+        """Adds a constant with plain values."""
         return self.constant(name, self.tensor(name, shape, low, high, plain=True))
 
     def data(self, name: str, shape: Sequence[int], low: float = -2, high: float = 2) -> Tensor:
-        """An input of the graph with plain values."""
+        """Adds an input of the graph with plain values."""
         return self.fed(name, self.tensor(name, shape, low, high, plain=True))
 
     def node(self, op: str, *inputs: Tensor | float | None, **named: Any) -> Tensor:
-        """A number becomes a scalar constant, of the type of the node's last Tensor.
+        """Adds a node of one output, and returns that.
 
-        `named` are attributes, or inputs by their formal names, whichever the op has under this opset.
+        A number becomes a scalar constant, of the type of the node's last Tensor. `named` are attributes, or
+        inputs by their formal names, whichever the op has under this opset.
         """
         return self.node_with_outputs(1, op, *inputs, **named)[0]
 
     def node_with_outputs(
         self, count: int, op: str, *inputs: Tensor | float | None, **named: Any
     ) -> list[Tensor]:
+        """Adds a node as `node` does, and returns its `count` outputs."""
         signature = signature_under(op, self.opset)
         given = {name: value for name, value in named.items() if value is not None}
         require(all(map(signature.has, given)), f"{op} lacks an attribute under this opset.")
@@ -137,18 +144,18 @@ class GraphBuilder(TensorPicker):
         # A Tensor must pass through `bind` as it is, so only its place is bound.
         arguments, attributes = signature.bind(operands, given | dict.fromkeys(tensors, 0))
         names = []
-        for index, value in enumerate(arguments):
+        for index, argument in enumerate(arguments):
             formal = signature.inputs[min(index, len(signature.inputs) - 1)]
-            value = tensors.get(formal, value)
-            if isinstance(value, np.ndarray):
-                value = self.constant(formal, value)
-            names.append(value.name if value else "")
+            operand = tensors.get(formal, argument)
+            if isinstance(operand, np.ndarray):
+                operand = self.constant(formal, operand)
+            names.append(operand.name if operand else "")
         stem = f"{op.lower()}{len(self._nodes) + 1}"
         outputs = (stem,) if count == 1 else tuple(f"{stem}_{number}" for number in range(count))
         return self.add(Node(op, tuple(names), outputs, attributes))
 
     def add(self, node: Node) -> list[Tensor]:
-        """A node whose inputs are named already."""
+        """Adds a node whose inputs are named already, and returns its outputs."""
         outputs = node_outputs(node, self.opset, self._values)
         results = [Tensor(name, np.asarray(specimen(output))) for name, output in outputs.items()]
         require(all(result.values.size <= _MOST_ELEMENTS for result in results), "A tensor is too large.")
@@ -158,6 +165,7 @@ class GraphBuilder(TensorPicker):
         return results
 
     def graph(self, outputs: Sequence[Tensor]) -> Graph:
+        """Returns the graph that gives these outputs."""
         data = frozenset(name for name, value in (self._fed | self._constants).items() if self.is_data(value))
         names = list(dict.fromkeys(output.name for output in outputs))
         return Graph(
@@ -165,6 +173,7 @@ class GraphBuilder(TensorPicker):
         ).pruned()
 
     def _named(self, name: str, values: Array) -> Tensor:
+        """Records the values under that name, or under a numbered one if it is taken."""
         name = name.replace(" ", "_")
         if name in self._values:
             name = f"{name}_{len(self._values)}"

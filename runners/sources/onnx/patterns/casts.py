@@ -30,6 +30,6 @@ def cast_and_back(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @_casting("cast-around-any", ranks=(4, 2, 3), dtypes=("float16", "float32", "int64", "uint8"), variants=50)
 def cast_around_any(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """One op is computed in another type, as in models of mixed precision."""
+    """Computes one op in another type, as models of mixed precision do."""
     through = np.dtype(graph.choice("through", ["float32", "float32", "float16", "float64", "int32"]))
     return graph.node("Cast", graph.part("op", any_link, graph.node("Cast", x, to=through)), to=x.dtype)

@@ -22,18 +22,20 @@ pattern("arithmetic-compare", dtypes=SIGNED)(in_turn(one_of(multiply, add, chang
 
 @pattern("where-twice", dtypes=NUMBERS)
 def where_twice(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Both have one condition, or its negation."""
+    """Adds two Wheres on one condition, or on its negation."""
     condition = mask(graph, operand_shape(graph, x, "same"))
     negation = graph.node("Not", condition)
     first = graph.node("Where", negation, x, graph.data("y", x.shape))
     branches = [first, graph.weights("w", x.shape[-1:])]
     second = condition if graph.flag("second is not negated") else negation
-    return graph.node("Where", second, *(branches[::-1] if graph.flag("comes second") else branches))
+    if graph.flag("comes second"):
+        branches.reverse()
+    return graph.node("Where", second, *branches)
 
 
 @pattern("where-as-function", dtypes=SIGNED, variants=14)
 def where_as_function(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Relu, LeakyRelu, Abs, Max and Min, spelt with Where."""
+    """Adds Relu, LeakyRelu, Abs, Max or Min, spelt with Where."""
     form = graph.choice("form", ["LeakyRelu", "Relu", "Abs", "Max"])
     limit = graph.data("y", x.shape) if form == "Max" else graph.constant("zero", 0)
     op = graph.choice("op", filter(graph.has_op, ["Greater", "Less", "GreaterOrEqual"]))
@@ -54,7 +56,7 @@ def mask_by_product(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @pattern("guard-against-nan")
 def guard_against_nan(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Tests that would be of no effect if every value were finite."""
+    """Adds a test that would be of no effect if every value were finite."""
     values = graph.tensor("y", x.shape, plain=True).copy()
     values.flat[::2] = graph.choice("planted", [np.nan, np.inf, -np.inf])
     y = graph.fed("y", values)

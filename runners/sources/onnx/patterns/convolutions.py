@@ -77,7 +77,7 @@ def conv_concat(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @image_pattern("squeeze-and-excite")
 def squeeze_and_excite(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """A blocked tensor is broadcast against another."""
+    """Gates a Conv's output by its own average, so that a blocked tensor is broadcast against another."""
     features = graph.part("conv", conv, x)
     gate = graph.node("Sigmoid", graph.node("GlobalAveragePool", features))
     return graph.node(graph.choice("op", ["Mul", "Add"]), features, gate)
@@ -85,12 +85,18 @@ def squeeze_and_excite(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @image_pattern("pool-with-indices", opsets=(17, 13, 21, 11))
 def pool_with_indices(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
-    """The indices count the places of a padded tensor, and tell which of two zeros a Relu made."""
+    """Adds a MaxPool with both outputs.
+
+    The indices count the places of a padded tensor, and tell which of two zeros a Relu made.
+    """
     before = graph.part("before", one_of(pad, relu, transpose), x)
     return graph.node_with_outputs(2, "MaxPool", before, **pool_window(graph, before))
 
 
 @image_pattern("scale-through-pool")
 def scale_through_pool(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """A negative scale turns a maximum into a minimum, and a shift must not reach the padding."""
+    """Adds a scale, a shift or a Relu before a pool.
+
+    A negative scale turns a maximum into a minimum, and a shift must not reach the padding.
+    """
     return in_turn(one_of(multiply, add, relu), one_of(max_pool, average_pool, global_pool))(graph, x)

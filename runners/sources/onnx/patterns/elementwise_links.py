@@ -47,13 +47,15 @@ def divide(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @link("pow")
 def power(graph: GraphBuilder, x: Tensor) -> Tensor:
-    exponents = [2, 1, 3, -1, 0, -2, *([0.5, -0.5, 1.5] if np.all(x.values > 0) else [])]
+    exponents: list[float] = [2, 1, 3, -1, 0, -2]
+    if np.all(x.values > 0):
+        exponents += [0.5, -0.5, 1.5]
     return graph.node("Pow", x, graph.choice("exponent", exponents))
 
 
 @link("variadic", dtypes=NUMBERS)
 def variadic(graph: GraphBuilder, x: Tensor) -> Tensor:
-    op = graph.choice("op", ["Max", "Min", *(["Sum", "Mean"] if graph.is_float else [])])
+    op = graph.choice("op", ["Max", "Min", "Sum", "Mean"] if graph.is_float else ["Max", "Min"])
     count = graph.choice("other inputs", [1, 1, 2, 0])
     inputs = [graph.part(f"input {number}", operand, x) for number in range(count)]
     inputs.insert(graph.choice("place", range(count + 1)), x)
@@ -138,7 +140,9 @@ def as_clip_bound(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @link("compare", dtypes=NUMBERS)
 def compare(graph: GraphBuilder, x: Tensor) -> Tensor:
-    ops = ["Less", "Greater", "LessOrEqual", "GreaterOrEqual", *([] if graph.is_float else ["Equal"])]
+    ops = ["Less", "Greater", "LessOrEqual", "GreaterOrEqual"]
+    if not graph.is_float:
+        ops.append("Equal")
     op = graph.choice("op", filter(graph.has_op, ops))
     return on_either_side(graph, op, x, operand(graph, x))
 
@@ -161,7 +165,9 @@ def as_condition(graph: GraphBuilder, x: Tensor) -> Tensor:
 def where(graph: GraphBuilder, x: Tensor) -> Tensor:
     condition = mask(graph, graph.part("condition", partial(operand_shape, usual="same"), x))
     other = operand(graph, x, along="scalar")
-    return graph.node("Where", condition, *((other, x) if graph.flag("comes second") else (x, other)))
+    if graph.flag("comes second"):
+        return graph.node("Where", condition, other, x)
+    return graph.node("Where", condition, x, other)
 
 
 @link("cast", dtypes=ALL_TYPES)

@@ -18,7 +18,10 @@ _LEFT_OUT = ("Bernoulli", "CenterCropPad", "Gemm", "NegativeLogLikelihoodLoss", 
 
 
 def _inlined(schemas: Sequence[defs.OpSchema], graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Inputs after the first are weights, or axes. Attributes have their defaults."""
+    """Adds the nodes of a function body.
+
+    Inputs after the first are weights or axes, and attributes have their defaults.
+    """
     bodies = dict(_short_bodies(schemas, helper.np_dtype_to_tensor_dtype(x.dtype)))
     schema, body = bodies[graph.choice("definition", bodies)]
     defaults = {name: formal.default_value for name, formal in schema.attributes.items()}
@@ -40,6 +43,7 @@ def _inlined(schemas: Sequence[defs.OpSchema], graph: GraphBuilder, x: Tensor) -
 
 
 def _attributes(node: NodeProto, defaults: Mapping[str, AttributeProto]) -> dict[str, Any]:
+    """Returns a body's node's attributes, with the op's defaults where it refers to the caller's."""
     sources = {own.name: defaults[own.ref_attr_name] if own.ref_attr_name else own for own in node.attribute}
     return {name: attribute_value(source) for name, source in sources.items() if source.name}
 
@@ -47,7 +51,7 @@ def _attributes(node: NodeProto, defaults: Mapping[str, AttributeProto]) -> dict
 def _short_bodies(
     schemas: Sequence[defs.OpSchema], element_type: int
 ) -> Iterator[tuple[str, tuple[defs.OpSchema, FunctionProto]]]:
-    """Each with a name: the op's version, and the opset that the body is written in."""
+    """Yields the bodies that fit into a case, each with a name: the op's version, and the body's opset."""
     for schema in schemas:
         for opset, body in _bodies(schema, element_type):
             nodes = [node for node in body.node if node.op_type != "Constant"]
@@ -57,6 +61,7 @@ def _short_bodies(
 
 
 def _bodies(schema: Any, element_type: int) -> Iterator[tuple[int, FunctionProto]]:
+    """Yields each function body of the schema, with the opset that it is written in."""
     for opset in schema.function_opset_versions:
         yield opset, FunctionProto.FromString(schema.get_function_with_opset_version(opset))
     node = helper.make_node(schema.name, [formal.name for formal in schema.inputs], [schema.outputs[0].name])
@@ -69,6 +74,7 @@ def _bodies(schema: Any, element_type: int) -> Iterator[tuple[int, FunctionProto
 
 
 def _register() -> None:
+    """Registers a pattern for each op that has a short function body."""
     for op, history in schemas_by_op().items():
         schemas = [schema for schema in history if _needs_only_tensors(schema)]
         if op not in _LEFT_OUT and any(_short_bodies(schemas, TensorProto.FLOAT)):

@@ -27,7 +27,7 @@ def conv(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 
 def conv_form(graph: GraphBuilder, x: Tensor) -> tuple[tuple[int, ...], dict[str, Any]]:
-    """The shape of a Conv's weights, and its attributes."""
+    """Picks the shape of a Conv's weights, and its attributes."""
     channels = x.shape[1]
     groups = {"one": 1, "depthwise": channels, "two": 2 - channels % 2}
     group = groups[graph.choice("groups", ["one", *groups])]
@@ -40,7 +40,7 @@ def conv_form(graph: GraphBuilder, x: Tensor) -> tuple[tuple[int, ...], dict[str
 
 @link("conv-operand", ranks=(4, 1, 3), takes_image=False)
 def as_conv_operand(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """A vector is the bias, and anything else the weights."""
+    """Adds a Conv with `x` as its bias if it is a vector, and otherwise as its weights."""
     if x.rank == 1:
         filters = graph.weights("filters", (x.shape[0], 2, 1, 1))
         return graph.node("Conv", graph.data("image", (1, 2, 2, 3)), filters, x)
@@ -49,10 +49,12 @@ def as_conv_operand(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @link("conv-transpose")
 def conv_transpose(graph: GraphBuilder, x: Tensor) -> Tensor:
-    channels, sides = x.shape[1], x.rank - 2
+    channels = x.shape[1]
+    sides = x.rank - 2
     group = graph.choice("groups", [1, 1, 2]) if channels % 2 == 0 else 1
     filters = graph.choice("filters", [channels // group, 1, 3], "free")
-    weights = graph.weights("filters", (channels, filters, *[graph.choice("kernel", [2, 1])] * sides), -1, 1)
+    kernel = [graph.choice("kernel", [2, 1])] * sides
+    weights = graph.weights("filters", (channels, filters, *kernel), -1, 1)
     bias = graph.weights("bias", (filters * group,)) if graph.choice("bias", [True, False]) else None
     strides = graph.choice("strides", [None, [2] * sides])
     pads = graph.choice("pads", [None, [0] * sides + [1] * sides])
@@ -83,7 +85,8 @@ def global_pool(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @link("resize", ranks=(4, 3), dtypes=(*FLOATS, "uint8"), opsets=OPSETS)
 def resize(graph: GraphBuilder, x: Tensor) -> Tensor:
-    scales = np.array([1, 1, *[graph.choice("scale", [2, 1, 3, 0.5, 1.25])] * (x.rank - 2)], np.float32)
+    scale = graph.choice("scale", [2, 1, 3, 0.5, 1.25])
+    scales = np.array([1, 1] + [scale] * (x.rank - 2), np.float32)
     mode = graph.choice("mode", ["nearest", "linear"])
     coordinates = graph.choice("coordinates", ["asymmetric", None, "align_corners"])
     attributes = {"mode": mode, "coordinate_transformation_mode": coordinates}
@@ -124,7 +127,7 @@ def _kernel(graph: GraphBuilder, x: Tensor, lengths: list[int]) -> list[int]:
 
 
 def _window(graph: GraphBuilder, kernel: list[int], usual_padding: str) -> dict[str, Any]:
-    """The attributes that say how a kernel slides."""
+    """Picks the attributes that say how a kernel slides."""
     before, after = [(length - 1) // 2 for length in kernel], [length // 2 for length in kernel]
     paddings: dict[str, dict[str, Any]] = {
         "none": {},

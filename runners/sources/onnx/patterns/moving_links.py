@@ -170,7 +170,7 @@ def gather(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @link("scatter", dtypes=NUMBERS)
 def scatter(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """The value is written over the rows of other data, or is itself written over."""
+    """Writes `x` over the rows of other data, or writes other data over it."""
     rows = np.arange(x.shape[0])[:, None]
     if graph.flag("is written over"):
         return graph.node("ScatterND", x, indices=rows[:1], updates=graph.data("y", (1, *x.shape[1:])))

@@ -8,7 +8,7 @@ from runners.sources.onnx.patterns.arithmetic import square
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
 from runners.sources.onnx.patterns.elementwise_links import add, clipped, multiply, relu
 from runners.sources.onnx.patterns.image_links import batch_norm, instance_norm
-from runners.sources.onnx.patterns.registry import IMAGES, OPSETS, in_turn, one_of, pattern
+from runners.sources.onnx.patterns.registry import IMAGES, LAYER_NORM_OPSETS, in_turn, one_of, pattern
 from runners.sources.onnx.patterns.summing_links import layer_norm, softmax
 
 _EPSILONS = (0.125, 1e-5, 1e-12)  # the first is large, so that it shows where it went
@@ -29,7 +29,7 @@ def layer_norm_spelt_out(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @pattern("layer-norm-by-moments")
 def layer_norm_by_moments(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """The statistics become a scale and a shift, as in models from TensorFlow."""
+    """Turns the statistics into a scale and a shift, as models from TensorFlow do."""
     axes = graph.axes(x.rank)
     mean = graph.node("ReduceMean", x, axes=axes)
     centred = graph.node("Sub", x, mean)
@@ -47,7 +47,7 @@ def rms_norm(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @pattern("norm-in-float32", dtypes=("float16", "float32", "float64"))
 def norm_in_float32(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Only the statistics are taken in float32."""
+    """Adds a normalisation of which only the statistics are taken in float32."""
     wide = graph.node("Cast", x, to=np.dtype("float32"))
     is_centred = graph.flag("centred")
     normal = graph.node("Cast", graph.part("", standardize if is_centred else _unit_rms, wide), to=x.dtype)
@@ -99,6 +99,7 @@ def _unit_rms(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 
 def _divided_by_root(graph: GraphBuilder, x: Tensor, squares: Tensor) -> Tensor:
+    """Divides `x` by the root of `squares` and an epsilon, in one of the ways that exporters write."""
     epsilon = graph.choice("epsilon", _EPSILONS)
     form = graph.choice("division", ["Div", "Div", "Reciprocal", "one over", "Pow", "epsilon outside", "Max"])
     if form == "epsilon outside":
@@ -118,7 +119,7 @@ def _scaled_and_shifted(graph: GraphBuilder, x: Tensor, along: str = "last axis"
     return in_turn(partial(multiply, along=along), partial(add, along=along))(graph, x)
 
 
-_with_layer_norm = partial(pattern, opsets=[opset for opset in OPSETS if opset >= 17], variants=14)
+_with_layer_norm = partial(pattern, opsets=LAYER_NORM_OPSETS, variants=14)
 _with_layer_norm("skip-layer-norm")(in_turn(_add_input, layer_norm))
 _with_layer_norm("bias-skip-layer-norm")(in_turn(add, _add_input, layer_norm))
 pattern("skip-norm-spelt-out")(in_turn(_add_input, one_of(layer_norm_spelt_out, rms_norm)))

@@ -26,7 +26,10 @@ def operand_shape(graph: GraphBuilder, x: Tensor, usual: str = "last axis") -> S
 def operand(
     graph: GraphBuilder, x: Tensor, source: str = "weights", along: str = "last axis", low: float = -2
 ) -> Tensor:
-    """`source` and `along` name the usual options. Drawn values are at least `low`."""
+    """Adds another operand for `x`.
+
+    `source` and `along` name the usual options. Drawn values are at least `low`.
+    """
     sources = [source, source, "weights", "weights", "input", "input", "itself", "earlier value", *_NUMBERS]
     source = graph.choice("operand", sources)
     if source == "itself":
@@ -40,16 +43,17 @@ def operand(
 
 
 def earlier_value(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """The first value of the graph that is like `x`, as a residual connection takes it."""
+    """Returns the first value of the graph that is like `x`, as a residual connection takes it."""
     return next(value for value in graph.variables if (value.shape, value.dtype) == (x.shape, x.dtype))
 
 
 def on_either_side(graph: GraphBuilder, op: str, x: Tensor, other: Tensor | float) -> Tensor:
+    """Adds a node of two operands, with `x` as the first or as the second."""
     return graph.node(op, other, x) if graph.flag("comes second") else graph.node(op, x, other)
 
 
 def mask(graph: GraphBuilder, shape: Shape) -> Tensor:
-    """A condition, fed or constant."""
+    """Adds a condition, fed or constant."""
     source = graph.choice("mask", ["input", "input", "constant", "all true", "all false"])
     values = graph.tensor("mask", shape, dtype=bool, plain=True)
     if source.startswith("all"):

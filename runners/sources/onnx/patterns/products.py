@@ -37,7 +37,10 @@ _of_matrices("gemm-transpose")(in_turn(partial(gemm, usual_bias="none"), transpo
 
 @_of_batches("matmul-reshape-batch-norm", ranks=(2, 3), dtypes=FLOATS, variants=8)
 def matmul_reshape_batch_norm(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """The channels are the product's columns only if the move between leaves them second."""
+    """Adds a move between a product and a BatchNormalization.
+
+    The channels are the product's columns only if the move between leaves them second.
+    """
     return in_turn(matmul, one_of(reshape, transpose), batch_norm)(graph, x)
 
 
@@ -58,7 +61,10 @@ def both_transposed(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @_of_batches("parallel-matmuls", ranks=MATRICES, variants=8)
 def parallel_matmuls(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
-    """As for queries, keys and values. They may become one product and a Split."""
+    """Adds three products of `x`, as for queries, keys and values.
+
+    They may become one product and a Split.
+    """
     outputs = []
     for name in ("query", "key", "value"):
         width = graph.part(name, lambda graph, x: columns(graph, x.shape[-1]), x)
@@ -71,7 +77,7 @@ def parallel_matmuls(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
 
 @_of_batches("product-and-sum", ranks=MATRICES, variants=8)
 def product_and_sum(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """A dot product, spelt out."""
+    """Adds a dot product, spelt out."""
     product = graph.node("Mul", x, operand(graph, x))
     keepdims = graph.choice("keepdims", [0, 1])
     return graph.node("ReduceSum", product, axes=graph.axes(x.rank), keepdims=keepdims)
@@ -79,7 +85,7 @@ def product_and_sum(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @_of_batches("special-matrix", ranks=MATRICES, variants=8)
 def special_matrix(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """A product that is no more than a copy, a scale or a sum."""
+    """Adds a product that is no more than a copy, a scale or a sum."""
     depth = x.shape[-1]
     matrices = {
         "identity": np.eye(depth),

@@ -1,5 +1,6 @@
 """Quantised models: ops between a DequantizeLinear and a QuantizeLinear, and products of integers."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -36,12 +37,12 @@ _moving = one_of(transpose, reshape, gather, unsqueeze, sliced, pad)
 
 
 def _quantize_from_zero(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Usually to the range from 0 to 6, which makes a Relu or a Clip before it needless."""
+    """Quantises, usually to the range from 0 to 6, which makes a Relu or a Clip before it needless."""
     return grid(graph, x, "lowest", 0.0235).quantize(graph, x)
 
 
 def _between_grids(step: AddNodes) -> AddNodes:
-    """The output's grid is the input's, or its own."""
+    """Returns a function that adds the step between two quantisations, on the same grid or on two."""
 
     def add_nodes(graph: GraphBuilder, x: Tensor) -> Tensor:
         first = graph.part("input", grid, x)
@@ -70,7 +71,7 @@ _quantized("quantized-any", ranks=(4, 2, 3), variants=70)(_between_grids(any_lin
 
 @_quantized("quantized-pair", variants=24)
 def quantized_pair(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """An op with two quantised inputs."""
+    """Adds an op with two quantised inputs."""
     op = graph.choice("op", ["Add", "Mul", "Concat", "Where", "Sub"])
     first = graph.part("input", grid, x)
     other = graph.data("y", x.shape if op == "Concat" else operand_shape(graph, x, "same"))
@@ -95,7 +96,8 @@ def quantized_conv(graph: GraphBuilder, x: Tensor) -> Tensor:
 @_quantized("quantized-gemm", ranks=(2,))
 def quantized_gemm(graph: GraphBuilder, x: Tensor) -> Tensor:
     first = graph.part("input", grid, x)
-    depth, width = x.shape[1], columns(graph, x.shape[1])
+    depth = x.shape[1]
+    width = columns(graph, x.shape[1])
     flips = graph.flag("transB")
     shape = (width, depth) if flips else (depth, width)
     weights, weights_grid = quantized_weights(graph, shape, 0 if flips else 1)
@@ -123,12 +125,13 @@ _quantized("quantized-weights", ranks=MATRICES, variants=8)(quantized_weights_al
 
 @_quantized("weights-in-blocks", ranks=MATRICES, opsets=(21, 23), variants=8)
 def weights_in_blocks(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """As in language models, with a scale for each block of a column."""
-    depth, width = x.shape[-1], columns(graph, x.shape[-1])
+    """Adds a product whose weights have a scale for each block of a column, as in language models."""
+    depth = x.shape[-1]
+    width = columns(graph, x.shape[-1])
     dtype = dtype_named(graph.choice("weights' type", ["int4", "uint4", "int8", "uint8"]))
     low, high = (0, 15) if dtype.name.startswith("u") else (-8, 7)
     block = graph.choice("block", [16, 32, 2])
-    blocks = (-(-depth // block), width)
+    blocks = (math.ceil(depth / block), width)
     weights = graph.constant("w", graph.tensor("w", (depth, width), low, high, np.int8, plain=True), dtype)
     zeros = graph.tensor("zero", blocks, low, high, np.int8, plain=True)
     zero_point = graph.constant("zero", zeros, dtype) if graph.flag("zero point") else None
@@ -168,7 +171,10 @@ def _scaled_integer_product(graph: GraphBuilder, x: Tensor, scale: Tensor, zero_
 
 
 def _bias(graph: GraphBuilder, length: int, data: Grid, weights: Grid) -> Tensor | None:
-    """Integer kernels add it to their sums as it is, so they need its scale to be that of the products."""
+    """Adds a quantised op's bias, or none.
+
+    Integer kernels add it to their sums as it is, so they need its scale to be that of the products.
+    """
     kind = graph.choice("bias", ["of the products' scale", "none", "of another scale", "floats"])
     if kind in ("none", "floats"):
         return graph.weights("bias", (length,)) if kind == "floats" else None

@@ -42,9 +42,11 @@ class Grid(NamedTuple):
 
 
 def grid(graph: GraphBuilder, x: Tensor, usual_zero: str = "middle", usual_scale: float = 0.07) -> Grid:
-    """For a tensor of floats, or for one that is quantised already."""
+    """Picks a grid for a tensor of floats, or for one that is quantised already."""
     require(graph.is_float or x.dtype.kind in "iu", "Only numbers are quantised.")
-    types = ["uint8", "uint8", "int8", "int8", *(["uint16", "int16"] if graph.opset >= 21 else [])]
+    types = ["uint8", "uint8", "int8", "int8"]
+    if graph.opset >= 21:
+        types += ["uint16", "int16"]
     dtype = np.dtype(graph.choice("quantised type", types)) if graph.is_float else x.dtype
     limits = np.iinfo(dtype)
     middle = (limits.min + limits.max + 1) // 2
@@ -62,7 +64,7 @@ def grid(graph: GraphBuilder, x: Tensor, usual_zero: str = "middle", usual_scale
 
 
 def quantized_weights(graph: GraphBuilder, shape: tuple[int, ...], axis: int) -> tuple[Tensor, Grid]:
-    """They may have a scale for each place along the axis."""
+    """Adds quantised weights and their grid, which may have a scale for each place along the axis."""
     dtype = np.dtype(graph.choice("weights' type", ["int8", "uint8"]))
     middle = 128 if dtype.kind == "u" else 0
     values = graph.tensor("w", shape, middle - LARGEST_WEIGHT, middle + LARGEST_WEIGHT, dtype, plain=True)
@@ -75,7 +77,7 @@ def quantized_weights(graph: GraphBuilder, shape: tuple[int, ...], axis: int) ->
 
 
 def may_saturate(graph: Graph) -> bool:
-    """Whether a product's second operand follows from signed weights beyond the safe range."""
+    """True if a product's second operand follows from signed weights beyond the safe range."""
     if "DequantizeLinear" not in graph.ops and not _INTEGER_PRODUCTS.intersection(graph.ops):
         return False
     operands = [node.inputs[1] for node in graph.nodes if node.op in _PRODUCTS]

@@ -40,7 +40,7 @@ _reducing("monotonic-then-arg")(in_turn(one_of(multiply, change_sign, relu, s_cu
 
 @_reducing("reduce-twice")
 def reduce_twice(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """The second one's axes count those that the first has left."""
+    """Adds one reduction twice. The second one's axes count those that the first has left."""
     op = graph.choice("op", [*REDUCTIONS, "ReduceProd", "ReduceL1", "ReduceL2", "ReduceSumSquare"])
 
     def reduce_once(graph: GraphBuilder, x: Tensor) -> Tensor:

@@ -32,7 +32,10 @@ _NO_OPS: dict[str, AddNodes] = {
 
 @pattern("no-op", dtypes=NUMBERS, variants=50)
 def no_op(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
-    """At the graph's ends it cannot simply go, since the names of inputs and outputs must stay."""
+    """Adds a node that changes nothing.
+
+    At the graph's ends it cannot simply go, since the names of inputs and outputs must stay.
+    """
     add_no_op = _NO_OPS[graph.choice("op", _NO_OPS)]
     place = graph.choice("place", ["between", "first", "last", "twice", "both outputs", "two outputs"])
     source = x if place in ("first", "twice") else graph.node("Abs", x)
@@ -51,7 +54,10 @@ def no_op(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
 
 @pattern("branch", dtypes=("float32", "int32", "float16"), variants=30)
 def branch(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """A constant condition lets a branch take the If's place. What a branch reads must not be dropped."""
+    """Adds an If.
+
+    A constant condition lets a branch take the If's place. What a branch reads must not be dropped.
+    """
     source = graph.node("Abs", x)
     op = graph.choice("op", _NO_OPS)
     branches = {
@@ -65,7 +71,7 @@ def branch(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 
 def _reading(op: str, x: Tensor) -> GraphProto:
-    """A subgraph of one node, which reads a value of the graph around it."""
+    """Returns a subgraph of one node, which reads a value of the graph around it."""
     name = f"{op.lower()}_of_{x.name}"
     output = helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), None)
     return helper.make_graph([helper.make_node(op, [x.name], [name])], name, [], [output])
@@ -73,7 +79,7 @@ def _reading(op: str, x: Tensor) -> GraphProto:
 
 @pattern("dropout", opsets=(17, 13, 21, 23), variants=8)
 def dropout(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
-    """It drops nothing, but its mask may be wanted."""
+    """Adds a Dropout that drops nothing, but whose mask may be wanted."""
     ratio, is_training = graph.choice("ratio and training", [(0.5, False), (0, True), (0, False)])
     inputs = graph.constant("ratio", ratio), graph.constant("training", is_training, bool)
     count = graph.choice("outputs", [2, 1])
@@ -86,7 +92,7 @@ def dropout(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
 
 @pattern("twins", ranks=(3, 4, 2), dtypes=("float32", "int32", "float16"), variants=70)
 def twins(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
-    """One link twice on one value: alike, or with other choices and constants."""
+    """Adds one link twice to one value: alike, or with other choices and constants."""
     name = graph.choice("link", [name for name, link in LINKS.items() if link.takes(x)])
     scopes = (name, name) if graph.choice("alike", [True, False, False]) else (name, f"second {name}")
     first, second = (graph.part(scope, LINKS[name].first_output, x) for scope in scopes)
@@ -96,7 +102,7 @@ def twins(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
 
 @pattern("common-subexpression", dtypes=NUMBERS)
 def common_subexpression(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Two nodes that are equal, or that differ only in the order of their operands."""
+    """Adds two nodes that are equal, or that differ only in the order of their operands."""
     op = graph.choice("op", ["Sub", "Add", "Mul", "Max", "MatMul"])
     y = graph.data("y", x.shape)
     return graph.node("Concat", graph.node(op, x, y), on_either_side(graph, op, x, y), axis=0)
@@ -104,7 +110,7 @@ def common_subexpression(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @pattern("like-constants", dtypes=NUMBERS)
 def like_constants(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
-    """Constants that may be shared, unless they differ in shape, type or a late element."""
+    """Adds constants that may be shared, unless they differ in shape, type or a late element."""
     values = graph.tensor("c", x.shape[-1:] if graph.flag("vectors") else (), 1, 3, plain=True)
     changed = values.copy()
     changed.flat[-1] += 1
@@ -117,7 +123,10 @@ def like_constants(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
 
 @pattern("constant-folding", ranks=(3, 4, 2), dtypes=("float32", "int32", "float16", "int64"), variants=70)
 def constant_folding(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """A link is computed while the model loads, often by other code than the kernel's."""
+    """Adds a link to a constant.
+
+    It is computed while the model loads, often by other code than the kernel's.
+    """
     folded = graph.part("op", any_link, graph.constant("held", graph.tensor("held", x.shape)))
     flat = [graph.node("Reshape", value, shape=[-1]) for value in (folded, x)]
     if folded.dtype != x.dtype:

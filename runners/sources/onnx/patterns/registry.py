@@ -1,4 +1,7 @@
-"""A pattern adds nodes to a value. With every first option, it is just what an optimiser hopes to find."""
+"""The tables of patterns and links, and the ways to combine them.
+
+A pattern adds nodes to a value. With every first option, it is just what an optimiser hopes to find.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
@@ -15,6 +18,7 @@ SIGNED = (*FLOATS, "int32", "int64", "int8")
 NUMBERS = (*SIGNED, "uint8")
 ALL_TYPES = (*NUMBERS, "bool")
 OPSETS = (17, 13, 21, 11, 19, 23)
+LAYER_NORM_OPSETS = tuple(opset for opset in OPSETS if opset >= 17)
 WITH_OLD_OPSETS = (*OPSETS, 10)  # in which Clip and Pad take attributes
 RANKS = (3, 2, 4, 1)
 ANY_RANK = (*RANKS, 0, 5)
@@ -25,7 +29,7 @@ FEWEST_NODES, MOST_NODES = 2, 12
 
 
 class Pattern(NamedTuple):
-    """What adds its nodes, and the input that it takes. The first rank, type and opset are usual."""
+    """A function that adds nodes, with the inputs that it takes. The first rank, type and opset are usual."""
 
     add_nodes: PatternFunction
     ranks: Sequence[int]
@@ -60,7 +64,7 @@ def pattern(
     is_usually_inside: bool = False,
     registry: dict[str, Pattern] = PATTERNS,
 ) -> Callable[[Registered], Registered]:
-    """`name` has only lower-case letters, digits and hyphens."""
+    """Registers the decorated function. `name` has only lower-case letters, digits and hyphens."""
 
     def register(function: Registered) -> Registered:
         registry[name] = Pattern(
@@ -72,7 +76,7 @@ def pattern(
 
 
 def in_turn(*steps: AddNodes) -> AddNodes:
-    """Each step on the output of the one before, with choices of its own."""
+    """Returns a function that adds each step to the output of the one before, with choices of its own."""
 
     def add_nodes(graph: GraphBuilder, x: Tensor) -> Tensor:
         for number, step in enumerate(steps, 1):
@@ -83,7 +87,7 @@ def in_turn(*steps: AddNodes) -> AddNodes:
 
 
 def one_of(*steps: AddNodes) -> AddNodes:
-    """One of the steps, which are told apart by their functions' names."""
+    """Returns a function that adds one of the steps. The options are the names of their functions."""
     by_name = {step.__name__: step for step in steps}
 
     def add_nodes(graph: GraphBuilder, x: Tensor) -> Tensor:
@@ -94,6 +98,6 @@ def one_of(*steps: AddNodes) -> AddNodes:
 
 
 def any_link(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Any link that takes the value."""
+    """Adds any link that takes the value."""
     name = graph.choice("link", [name for name, link in LINKS.items() if link.takes(x)])
     return graph.part(name, LINKS[name].first_output, x)

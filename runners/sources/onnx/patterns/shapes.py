@@ -57,7 +57,7 @@ def concat_split(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
 
 @_moving("concat-slices", ranks=(1, 2), dtypes=NUMBERS, variants=8)
 def concat_slices(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
-    """Three biases are joined, and cut apart again: where they were joined, or elsewhere."""
+    """Joins three biases, and cuts them apart again: where they were joined, or elsewhere."""
     size = x.shape[0]
     first = x if graph.flag("first is fed") else graph.weights("first", x.shape)
     others = graph.weights("second", x.shape), graph.weights("third", x.shape)
@@ -72,7 +72,7 @@ def concat_slices(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
 
 @_moving("unbind", ranks=MATRICES)
 def unbind(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
-    """A Gather for each place along an axis, which may become one Split."""
+    """Adds a Gather for each place along an axis. They may become one Split."""
     axis = graph.axis(x.rank, usual=1)
     every = list(range(min(x.shape[axis], 4)))
     places = {
@@ -92,7 +92,7 @@ def unbind(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
 
 @_moving("slices-side-by-side")
 def slices_side_by_side(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
-    """They may become one Split, if they divide the axis among them."""
+    """Adds two Slices, which may become one Split if they divide the axis among them."""
     axis = graph.axis(x.rank)
     size = x.shape[axis]
     half = size // 2
@@ -114,7 +114,7 @@ def slices_side_by_side(graph: GraphBuilder, x: Tensor) -> list[Tensor]:
 
 @_moving("reshape-by-shape", ranks=MATRICES)
 def reshape_by_shape(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """As exporters write a view that keeps some of the sizes."""
+    """Adds a Reshape that keeps some of the sizes, as exporters write a view."""
     source = graph.data("y", x.shape[::-1]) if graph.flag("of another tensor") else x
     sizes = []
     for axis in graph.choice("kept axes", [(0, 1), (0,), (1, 0), (-1,), (1,)]):
@@ -128,7 +128,10 @@ def reshape_by_shape(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @_moving("shape-of-a-result", ranks=MATRICES, variants=50)
 def shape_of_a_result(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """It is folded from what shape inference says, and the op never runs."""
+    """Adds the shape of a link's result.
+
+    It is folded from what shape inference says, and the op never runs.
+    """
     result = graph.part("op", any_link, x)
     if graph.choice("measure", ["Shape", "Shape", "Size"]) == "Size":
         return graph.node("Size", result)
@@ -139,7 +142,7 @@ def shape_of_a_result(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @_moving("shape-arithmetic", ranks=MATRICES, dtypes=("float32", "int64", "float16"))
 def shape_arithmetic(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """Sizes, changed as optimisers follow them without running anything, give a new tensor its shape."""
+    """Makes a tensor whose shape is computed from sizes, as optimisers can do without running anything."""
     sizes = graph.part("part", one_of(sliced, gather), graph.node("Shape", x))
     op, number = graph.choice("arithmetic", [("Mul", 2), ("Add", 1), ("Div", 2), ("Sub", 1), ("Mod", 3)])
     sizes = graph.node("Reshape", graph.node(op, sizes, number), shape=[-1])
@@ -148,7 +151,7 @@ def shape_arithmetic(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @_moving("positions", ranks=MATRICES, dtypes=("float32", "int64", "float16"))
 def positions(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """A Range as long as an axis, which may become a Slice where it serves as indices."""
+    """Gathers by a Range as long as an axis, which may become a Slice."""
     axis = graph.axis(x.rank)
     size = graph.node("Gather", graph.node("Shape", x), indices=axis)
     start, step = graph.choice("start and step", [(0, 1), (1, 1), (0, 2), (-1, 1), (-2, 2)])
@@ -157,7 +160,7 @@ def positions(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @_moving("expand-like", ranks=MATRICES, dtypes=NUMBERS, variants=8)
 def expand_like(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """As exporters write an expansion in which -1 keeps a size."""
+    """Adds an expansion in which -1 keeps a size, as exporters write it."""
     wanted = graph.constant("wanted", [graph.choice("front", [2, 1]), *[-1] * x.rank], np.int64)
     ones = graph.node("ConstantOfShape", graph.node("Shape", wanted), value=np.ones(1, np.int64))
     is_kept = graph.node("Equal", wanted, graph.node("Mul", ones, -1))
@@ -166,7 +169,7 @@ def expand_like(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @_moving("computed-sizes", variants=20)
 def computed_sizes(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """The link leads into the sizes, where a rule for chains of such ops may take it for the data."""
+    """Computes an op's sizes with a like op, which a rule for chains of such ops may take for the data's."""
     targets = {"Reshape": x.shape[::-1], "Expand": (2, *x.shape), "Tile": (2,) * x.rank}
     op = graph.choice("op", targets)
     sizes = np.array(targets[op], np.int64)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from runners.sources.onnx.patterns.builder import GraphBuilder, Tensor
-from runners.sources.onnx.patterns.registry import FLOATS, LINKS, NUMBERS, OPSETS, pattern
+from runners.sources.onnx.patterns.registry import FLOATS, LAYER_NORM_OPSETS, LINKS, NUMBERS, pattern
 from runners.sources.onnx.references.call import require
 
 link = partial(pattern, registry=LINKS)
@@ -15,7 +15,10 @@ _RARER_REDUCTIONS = ("ReduceProd", "ReduceL1", "ReduceL2", "ReduceSumSquare", "R
 
 
 def columns(graph: GraphBuilder, depth: int) -> int:
-    """The length of a product's new axis. Where it equals the depth, a wrong transposition still fits."""
+    """Picks the length of a product's new axis.
+
+    Where it equals the depth, a wrong transposition still fits.
+    """
     counts = {"as many": min(depth, 17), "one": 1, "three": 3, "sixteen": 16}
     return counts[graph.choice("columns", ["as many", *counts], "free")]
 
@@ -50,12 +53,19 @@ def gemm(graph: GraphBuilder, x: Tensor, usual_bias: str = "row") -> Tensor:
         depth, width = x.shape[::-1] if flips_b else x.shape
         rows = columns(graph, depth)
     else:
-        (rows, width), depth = x.shape, 3
-    left = x if place == "A" else graph.data("y", (depth, rows) if flips_a else (rows, depth))
-    right = x if place == "B" else graph.weights("w", (width, depth) if flips_b else (depth, width))
+        rows, width = x.shape
+        depth = 3
+    left_shape = (depth, rows) if flips_a else (rows, depth)
+    right_shape = (width, depth) if flips_b else (depth, width)
+    left = x if place == "A" else graph.data("y", left_shape)
+    right = x if place == "B" else graph.weights("w", right_shape)
     biases = {"row": (width,), "none": None, "scalar": (), "column": (rows, 1), "matrix": (rows, width)}
     shape = biases[graph.choice("bias", [usual_bias, *biases])]
-    bias = x if place == "C" else None if shape is None else graph.weights("bias", shape)
+    bias = None
+    if place == "C":
+        bias = x
+    elif shape is not None:
+        bias = graph.weights("bias", shape)
     alpha, beta = graph.choice("alpha", [None, 0.5]), graph.choice("beta", [None, None, 2, 0])
     flips = {"transA": flips_a or None, "transB": flips_b or None}
     return graph.node("Gemm", left, right, bias, alpha=alpha, beta=beta, **flips)
@@ -91,7 +101,7 @@ def running_sum(graph: GraphBuilder, x: Tensor) -> Tensor:
     return graph.node("CumSum", x, axis=graph.axis(x.rank), reverse=graph.choice("reverse", [None, 1]))
 
 
-@link("layer-norm", opsets=[opset for opset in OPSETS if opset >= 17])
+@link("layer-norm", opsets=LAYER_NORM_OPSETS)
 def layer_norm(graph: GraphBuilder, x: Tensor) -> Tensor:
     axis = graph.axis(x.rank)
     scale = graph.weights("scale", x.shape[axis:])

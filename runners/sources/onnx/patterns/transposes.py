@@ -39,7 +39,10 @@ _transposing = partial(
 
 
 def _between_transposes(step: AddNodes) -> AddNodes:
-    """Where the rank stays, the second usually undoes the first."""
+    """Returns a function that adds the step between two Transposes.
+
+    Where the rank stays, the second usually undoes the first.
+    """
 
     def add_nodes(graph: GraphBuilder, x: Tensor) -> Tensor:
         perm = permutation(graph, x.rank, "channels first")
@@ -99,7 +102,7 @@ def channel_shuffle(graph: GraphBuilder, x: Tensor) -> Tensor:
 
 @_transposing("pixel-shuffle", ranks=(4,), takes_image=True, variants=8)
 def pixel_shuffle(graph: GraphBuilder, x: Tensor) -> Tensor:
-    """DepthToSpace in its two modes, SpaceToDepth, and mixtures that are none of them."""
+    """Spells out DepthToSpace in its two modes, SpaceToDepth, and mixtures that are none of them."""
     batch, channels, height, width = x.shape
     wider, deeper = [batch, -1, 2 * height, 2 * width], [batch, 4 * channels, height // 2, width // 2]
     forms = {

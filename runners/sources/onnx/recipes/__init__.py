@@ -1,4 +1,7 @@
-"""One file a family of ops. Importing it enters its recipes in the registry."""
+"""The named samples of each op, from which the sweep makes its cases.
+
+There is one file for each family of ops. Importing this package registers all their recipes.
+"""
 
 from runners.sources.onnx.recipes import (
     binary,

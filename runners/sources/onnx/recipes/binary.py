@@ -10,6 +10,7 @@ from runners.sources.onnx.recipes.registry import Samples, recipe
 
 
 def _shape_pairs(draw: RecipeDraw, *, both_ways: bool = True) -> Iterator[tuple[str, Shape, Shape]]:
+    """Yields the name and the two shapes of each sample. Without `both_ways`, only the second broadcasts."""
     yield "vector", (draw.batch, ROW), (draw.batch, ROW)
     yield "broadcast", (2, 1 if both_ways else 3, 19), (3, 1)
     yield "scalar", (ROW,), ()
@@ -41,19 +42,16 @@ def divide(draw: RecipeDraw) -> Samples:
 def modulo(draw: RecipeDraw) -> Samples:
     def sample(form: str, left: Shape, right: Shape, fmod: int) -> Sample:
         a, b = draw.values(left), _divisors(draw, right)
-        if (
-            draw.is_float
-        ):  # eighths, so that no quotient is within rounding of a whole number without being one
-            a, b = (
-                draw.array(np.rint(a.astype(np.float64) * 8) / 8),
-                draw.array(draw.rng.choice([-2, -0.5, 1, 2], right)),
-            )
+        # Eighths, so that no quotient is within rounding of a whole number without being one.
+        if draw.is_float:
+            a = draw.array(np.rint(a.astype(np.float64) * 8) / 8)
+            b = draw.array(draw.rng.choice([-2, -0.5, 1, 2], right))
         return Sample(form, [a, b], fmod=fmod)
 
     for form, left, right in _shape_pairs(draw):
-        yield sample(form, left, right, int(draw.is_float))
+        yield sample(form, left, right, fmod=1 if draw.is_float else 0)
     if draw.version >= 28:
-        yield sample("other-sign", (ROW,), (ROW,), int(not draw.is_float))
+        yield sample("other-sign", (ROW,), (ROW,), fmod=0 if draw.is_float else 1)
 
 
 @recipe("Pow")
@@ -75,7 +73,8 @@ def power(draw: RecipeDraw) -> Samples:
     usual = draw.dtype if draw.dtype in draw.types_of("Y") else np.dtype(np.float32)
     for form, left, right in _shape_pairs(draw):
         yield sample(form, left, exponents(right, usual))
-    for dtype in draw.types_of("Y") if draw.version >= 12 else ():
+    other_types = draw.types_of("Y") if draw.version >= 12 else []
+    for dtype in other_types:
         if dtype != usual:
             yield sample(f"{dtype}-exponent", (19,), exponents((19,), dtype))
 
@@ -85,13 +84,15 @@ def power(draw: RecipeDraw) -> Samples:
 def logic(draw: RecipeDraw) -> Samples:
     for form, left, right in _shape_pairs(draw):
         a, b = draw.values(left, terms=2), draw.values(right)
-        if (
-            form == "vector" and draw.wide and not draw.op.startswith("Bitwise")
-        ):  # neighbours, which rounding joins
+        if form == "vector" and draw.wide and not draw.op.startswith("Bitwise"):
+            # Neighbours, which rounding joins.
             steps = draw.between(left, -1, 1, np.int8)
             b = a + steps * np.spacing(a) if draw.is_float else np.maximum(a, 1) + steps.astype(draw.dtype)
+        elif form == "vector":  # every third pair is equal
+            a.flat[::3] = b.flat[::3]
         elif a.size:
-            a.flat[:: 3 if b.size > 1 else 9] = b.flat[::3] if form == "vector" else b.flat[0]
+            stride = 3 if b.size > 1 else 9
+            a.flat[::stride] = b.flat[0]
         yield Sample(form, [a, b])
 
 
@@ -117,7 +118,9 @@ def variadic(draw: RecipeDraw) -> Samples:
         (form, [left, right, left]) for form, left, right in _shape_pairs(draw)
     ]
     forms.insert(1, ("alone", [(5,)]))
-    for form, shapes in forms if draw.version >= 8 else forms[:2]:  # 8 brought broadcasting
+    if draw.version < 8:  # which brought broadcasting
+        forms = forms[:2]
+    for form, shapes in forms:
         yield Sample(form, [draw.values(shape) for shape in shapes])
 
 

@@ -18,7 +18,10 @@ def _largest(dtype: DType) -> float:
 
 
 def _castable(draw: RecipeDraw, target: DType, limit: float) -> Array:
-    """Of every size that both types hold, up to `limit`. Truncating and rounding agree on its fractions."""
+    """Draws values of every size that both types hold, up to `limit`.
+
+    Truncating and rounding agree on their fractions.
+    """
     shape = (draw.batch, 19)
     if "b" in (draw.dtype.kind, target.kind):
         return draw.array(draw.values(shape) * draw.between(shape, 0, 1, bool))
@@ -29,30 +32,30 @@ def _castable(draw: RecipeDraw, target: DType, limit: float) -> Array:
     sizes[0, :2] = top
     signs = 1 if "u" in (draw.dtype.kind, target.kind) else np.resize([1, -1], shape)
     if draw.is_float:
-        return draw.array(signs * (np.floor(sizes) + 0.25 * (sizes < 32)))
-    return draw.array(
-        (sizes.astype(np.uint64) | 1).astype(draw.dtype) * draw.array(signs)
-    )  # odd, so no float holds a large one
+        fractions = np.where(sizes < 32, 0.25, 0)
+        return draw.array(signs * (np.floor(sizes) + fractions))
+    odd_sizes = sizes.astype(np.uint64) | 1  # so that no float holds a large one
+    return draw.array(odd_sizes.astype(draw.dtype) * draw.array(signs))
 
 
 @recipe("Cast", "CastLike")
 def cast(draw: RecipeDraw) -> Samples:
     def sample(form: str, target: DType, limit: float) -> Sample:
         x = _castable(draw, target, limit)
-        inputs, to = ([x], target) if draw.op == "Cast" else ([x, np.zeros(1, target)], None)
-        return Sample(form, inputs, to=to)
+        if draw.op == "Cast":
+            return Sample(form, [x], to=target)
+        return Sample(form, [x, np.zeros(1, target)])
 
     targets = draw.types_of("output")
     if draw.op == "CastLike":  # a function over Cast, so a few are enough
-        targets = [each for each in targets if each.name in ("float32", "float16", "int64", "bool")]
+        targets = [dtype for dtype in targets if dtype.name in ("float32", "float16", "int64", "bool")]
     # To itself first, so that float64's wide sample has something to lose.
     for target in dict.fromkeys([draw.dtype, *targets]):
         yield sample(f"to-{target}", target, WHOLE_IN_FLOAT32)
     for target in targets:
         pair = (draw.dtype, target)
-        if not all(map(is_float, pair)) and all(
-            each.kind != "b" and _largest(each) > WHOLE_IN_FLOAT32 for each in pair
-        ):
+        hold_large = all(dtype.kind != "b" and _largest(dtype) > WHOLE_IN_FLOAT32 for dtype in pair)
+        if hold_large and not all(map(is_float, pair)):
             yield sample(f"{LARGE_PREFIX}to-{target}", target, np.inf)
 
 
@@ -64,7 +67,7 @@ def bit_cast(draw: RecipeDraw) -> Samples:
 
 
 def _scales(draw: RecipeDraw, count: int, dtype: DType) -> Array:
-    """Powers of two, by which dividing and multiplying are exact in any precision."""
+    """Draws `count` scales, or a scalar for 0. They are powers of two, which divide and multiply exactly."""
     return draw.rng.choice([0.25, 0.5, 2], (count,) if count else ()).astype(dtype)
 
 
@@ -78,18 +81,18 @@ def quantise(draw: RecipeDraw) -> Samples:
         scale = (
             _scales(draw, count, scale_type) if draw.is_float else np.full(count or (), 2).astype(scale_type)
         )
-        zero, shape = np.full(count or (), 5, target), (draw.batch, 19)
-        steps = draw.between(shape, -40, 40, np.int32) + draw.is_float * draw.rng.choice(
-            [-fraction, fraction], shape
-        )
+        zero = np.full(count or (), 5, target)
+        shape = (draw.batch, 19)
+        steps = draw.between(shape, -40, 40, np.int32).astype(np.float64)
+        fractions = draw.rng.choice([-fraction, fraction], shape)
+        if draw.is_float:
+            steps += fractions
         steps[0, 0] = 512 if target.itemsize == 1 else 1  # to saturate
         x = draw.array(steps * scale.astype(np.float64))
         return Sample(form, [x], y_scale=scale, y_zero_point=zero)
 
-    yield from (
-        sample(f"to-{target}", target)
-        for target in sorted(draw.types_of("y"), key=lambda each: each.itemsize)
-    )
+    for target in sorted(draw.types_of("y"), key=lambda dtype: dtype.itemsize):
+        yield sample(f"to-{target}", target)
     if draw.has("axis"):
         yield sample("per-axis", np.dtype(np.int8), count=19)
     if draw.is_float:
@@ -98,9 +101,11 @@ def quantise(draw: RecipeDraw) -> Samples:
 
 @recipe("DequantizeLinear")
 def dequantise(draw: RecipeDraw) -> Samples:
-    scale_types = [each for each in draw.types_of("x_scale") if is_float(each)]
+    scale_types = [dtype for dtype in draw.types_of("x_scale") if is_float(dtype)]
     forms = [(f"to-{target}", target, 0) for target in scale_types]
-    for form, target, count in forms + [("per-axis", _FLOAT32, 19)] * draw.has("axis"):
+    if draw.has("axis"):
+        forms.append(("per-axis", _FLOAT32, 19))
+    for form, target, count in forms:
         x, scale = draw.values((draw.batch, 19)), _scales(draw, count, target)
         # An int32 has no zero point.
         zero = None if draw.dtype == np.int32 else draw.between(scale.shape, 0, 9)
@@ -116,9 +121,9 @@ def quantise_dynamically(draw: RecipeDraw) -> Samples:
 
 @recipe("MatMulInteger", "ConvInteger", "QLinearMatMul", "QLinearConv")
 def integer_product(draw: RecipeDraw) -> Samples:
-    """One operand is small: x86 kernels add pairs of products in 16 bits, which their makers document."""
+    """Keeps one operand small: x86 kernels add pairs of products in 16 bits, as their makers document."""
     is_conv = "Conv" in draw.op
-    names = [each.name for each in draw.schema.inputs]
+    names = [formal.name for formal in draw.schema.inputs]
     for other in (draw.dtype, np.dtype(np.int8 if draw.is_unsigned else np.uint8)):
         full, small = (np.iinfo(other).min, np.iinfo(other).max), (-1, 3)
         x_range, w_range = (full, small) if other == draw.dtype else (small, full)
@@ -147,9 +152,7 @@ def packing(draw: RecipeDraw) -> Samples:
 
 @recipe("DequantizePacked")
 def dequantise_blocks(draw: RecipeDraw) -> Samples:
-    scales, codes = (
-        _scales(draw, draw.batch, np.dtype(np.float16)),
-        draw.between((draw.batch, 32), -99, 99, np.int8),
-    )
+    scales = _scales(draw, draw.batch, np.dtype(np.float16))
+    codes = draw.between((draw.batch, 32), -99, 99, np.int8)
     blocks = np.hstack([scales[:, None].view(np.uint8), codes.view(np.uint8)]).ravel()
     yield Sample("q8_0", [blocks], format="gguf:q8_0", shape=[draw.batch, 32], output_dtype=draw.dtype)

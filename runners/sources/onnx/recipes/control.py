@@ -10,6 +10,7 @@ from runners.sources.onnx.recipes.registry import Samples, recipe
 
 
 def _passing_on(inputs: dict[str, Array], sources: list[str]) -> GraphProto:
+    """Returns a subgraph with these inputs, whose outputs are copies of the inputs named in `sources`."""
     nodes = [helper.make_node("Identity", [source], [f"out{index}"]) for index, source in enumerate(sources)]
     outputs = [tensor_info(f"out{index}", inputs[source]) for index, source in enumerate(sources)]
     return helper.make_graph(
@@ -18,6 +19,7 @@ def _passing_on(inputs: dict[str, Array], sources: list[str]) -> GraphProto:
 
 
 def _giving(name: str, value: Array) -> GraphProto:
+    """Returns a subgraph without inputs that gives this value."""
     node = helper.make_node("Identity", [f"{name}_value"], [name])
     return helper.make_graph(
         [node], name, [], [tensor_info(name, value)], [numpy_helper.from_array(value, node.input[0])]

@@ -21,9 +21,8 @@ def resize(draw: RecipeDraw) -> Samples:
 @recipe("GridSample")
 def grid_sample(draw: RecipeDraw) -> Samples:
     x, pixels = draw.values((draw.batch, 2, 4, 4)), draw.between((draw.batch, 3, 5, 2), 0, 2, np.int64)
-    grid = ((2 * (pixels + 0.25) + 1) / 4 - 1).astype(
-        draw.dtype if draw.is_float and draw.dtype in draw.types_of("grid") else np.float32
-    )
+    takes_own_type = draw.is_float and draw.dtype in draw.types_of("grid")
+    grid = ((2 * (pixels + 0.25) + 1) / 4 - 1).astype(draw.dtype if takes_own_type else np.float32)
     yield Sample("nearest", [x, grid], mode="nearest")
     if draw.is_float:
         yield Sample("linear", [x, grid])

@@ -14,7 +14,8 @@ _SLOTS = 16
 @recipe("Gather")
 def gather(draw: RecipeDraw) -> Samples:
     x = draw.values((draw.batch, 5, 7))
-    indices = draw.between((2, 3), -5 * (draw.version >= 11), 4, np.int64)
+    lowest = -5 if draw.version >= 11 else 0  # which brought negative indices
+    indices = draw.between((2, 3), lowest, 4, np.int64)
     yield Sample("matrix", [x], indices=indices, axis=1)
     yield Sample("scalar", [x, np.asarray(1, np.int32)])
     yield Sample("empty", [x, np.zeros(0, np.int64)])
@@ -38,6 +39,7 @@ def gather_nd(draw: RecipeDraw) -> Samples:
 
 
 def _reductions(draw: RecipeDraw) -> list[str]:
+    """Returns the reductions that this version of a scatter has for the type, other than "none"."""
     if draw.dtype.kind == "b":  # the specification does not say what adding booleans is
         return []
     return [name for name, since in REDUCTIONS_SINCE.items() if draw.version >= since and name != "none"]
@@ -46,7 +48,10 @@ def _reductions(draw: RecipeDraw) -> list[str]:
 def _scattered(
     draw: RecipeDraw, form: str, x: Array, slots: Array, updates: Array, reduction: str | None
 ) -> Sample:
-    """Updates are rows. ScatterND names a row, and the others name it again in each column."""
+    """Returns a sample that writes the rows `updates` at `slots`.
+
+    ScatterND names a row once, and the others name it again in each column.
+    """
     in_each_column = np.broadcast_to(slots.reshape(-1, *[1] * (x.ndim - 1)), updates.shape).copy()
     indices = slots[:, None] if draw.op == "ScatterND" else in_each_column
     return Sample(form, [x, indices, updates], reduction=reduction)
@@ -55,7 +60,9 @@ def _scattered(
 @recipe("Scatter", "ScatterElements", "ScatterND")
 def scatter(draw: RecipeDraw) -> Samples:
     rows = 2 * draw.batch
-    slots = draw.rng.permutation(rows)[: draw.batch] - rows * (draw.version >= 11)
+    slots = draw.rng.permutation(rows)[: draw.batch]
+    if draw.version >= 11:  # which brought negative indices
+        slots -= rows
     yield _scattered(draw, "apart", draw.values((rows, 7)), slots, draw.values((draw.batch, 7)), None)
     if draw.has("axis"):
         x, updates, columns = draw.values((2, 5)), draw.values((2, 2)), np.array([[3, 0], [1, 4]], np.int32)
@@ -67,6 +74,7 @@ def scatter(draw: RecipeDraw) -> Samples:
 
 @recipe("ScatterElements", "ScatterND", registry=STRESSES)
 def collide(draw: RecipeDraw) -> Samples:
+    """Yields samples in which many updates write to the same few elements."""
     for reduction in _reductions(draw):
         count = _SLOTS * draw.batch
         if reduction == "mul":  # signs and a few near one, so that the product stays finite and counts each

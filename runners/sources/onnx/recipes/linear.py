@@ -8,6 +8,7 @@ from runners.sources.onnx.recipes.registry import STRESSES, Samples, recipe
 
 
 def factors(draw: RecipeDraw, terms: int, *shapes: Shape) -> list[Array]:
+    """Draws a tensor of each shape, so that a sum of `terms` products of two elements cannot overflow."""
     return [draw.values(shape, terms=terms, factors=2) for shape in shapes]
 
 
@@ -76,7 +77,8 @@ def rotate(draw: RecipeDraw) -> Samples:
 
 @recipe("RNN", "GRU", "LSTM")
 def recurrent(draw: RecipeDraw) -> Samples:
-    hidden, gates = 5, {"RNN": 1, "GRU": 3, "LSTM": 4}[draw.op]
+    hidden = 5
+    gates = {"RNN": 1, "GRU": 3, "LSTM": 4}[draw.op]
     x = draw.between((3, draw.batch, 4), -1, 1)
     weights, recurrence = (draw.between((1, gates * hidden, width), -0.5, 0.5) for width in (4, hidden))
     bias = draw.between((1, 2 * gates * hidden), -0.5, 0.5)

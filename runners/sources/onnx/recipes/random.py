@@ -10,7 +10,8 @@ _DRAWS = 1024  # for each of a batch
 
 @recipe("RandomUniform", "RandomUniformLike", "RandomNormal", "RandomNormalLike")
 def continuous(draw: RecipeDraw) -> Samples:
-    shape, is_like = (draw.batch, _DRAWS), draw.op.endswith("Like")
+    shape = (draw.batch, _DRAWS)
+    is_like = draw.op.endswith("Like")
     dtype = draw.dtype if draw.is_float else np.dtype(np.float32)
     named = {"low": 1.0, "high": 3.0} if "Uniform" in draw.op else {"mean": 1.0, "scale": 2.0}
     inputs = [np.zeros(shape, draw.dtype)] if is_like else []

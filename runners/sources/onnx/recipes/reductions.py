@@ -23,6 +23,7 @@ _SUMS = (
 
 
 def _forms(draw: RecipeDraw) -> Iterator[tuple[str, Shape, int | None]]:
+    """Yields each sample's name, its shape and the axis that it reduces, or None for all."""
     yield "rows", (draw.batch, ROW), 1
     yield "columns", (2, 5, 19), 1
     yield "all", (3, 7), None
@@ -30,7 +31,10 @@ def _forms(draw: RecipeDraw) -> Iterator[tuple[str, Shape, int | None]]:
 
 
 def _terms(draw: RecipeDraw, shape: Shape, axis: int | None, count: int) -> Array:
-    """A lane's last term weighs most, so that a dropped remainder shows. An integer mean or root is whole."""
+    """Draws the input of a sum or a product.
+
+    A lane's last term weighs most, so that a dropped remainder shows. An integer mean or root is whole.
+    """
 
     def lanes(x: Array) -> Array:
         return np.moveaxis(x, axis, 0) if axis else x.reshape(-1)
@@ -43,12 +47,11 @@ def _terms(draw: RecipeDraw, shape: Shape, axis: int | None, count: int) -> Arra
         x = draw.array(np.zeros(shape))
         lanes(x)[0], lanes(x)[-1] = 5, 12
         return x
-    squared = draw.op in ("ReduceSumSquare", "ReduceL2")
-    x = (
-        np.abs(draw.values(shape))
-        if "LogSum" in draw.op
-        else draw.values(shape, terms=2 * count, factors=1 + squared)
-    )
+    if "LogSum" in draw.op:
+        x = np.abs(draw.values(shape))
+    else:
+        factors = 2 if draw.op in ("ReduceSumSquare", "ReduceL2") else 1
+        x = draw.values(shape, terms=2 * count, factors=factors)
     if draw.is_float:
         lanes(x)[-1] = 8 if draw.op == "ReduceLogSumExp" else 96
     elif draw.op == "ReduceMean":
@@ -58,27 +61,29 @@ def _terms(draw: RecipeDraw, shape: Shape, axis: int | None, count: int) -> Arra
 
 
 def _with_extremes_at_the_ends(draw: RecipeDraw, rows: int) -> Array:
-    """Rows whose extreme is their last element, and then their first."""
-    x = draw.distinct((rows, ROW)) if draw.dtype.kind != "b" else np.full((rows, ROW), "Min" in draw.op)
+    """Draws rows, of which the first has its extreme last, and the second has it first."""
     if draw.dtype.kind == "b":
+        x = np.full((rows, ROW), "Min" in draw.op)
         x[0, -1] = not x[0, -1]
         return x
-    x = x + draw.array(draw.is_unsigned and not draw.wide)  # or every minimum would be zero
+    x = draw.distinct((rows, ROW))
+    if draw.is_unsigned and not draw.wide:  # or every minimum would be zero
+        x = x + draw.array(1)
     for row, end in zip(x, (-1, 0), strict=False):
-        found = np.argmax(precise(row)) if "Max" in draw.op else np.argmin(precise(row))
+        found = int(np.argmax(precise(row)) if "Max" in draw.op else np.argmin(precise(row)))
         row[[found, end]] = row[[end, found]]
     return x
 
 
 def _reduction(draw: RecipeDraw, form: str, shape: Shape, axis: int | None) -> Sample:
-    count, keep = shape[axis] if axis else int(np.prod(shape)), form != "columns"
+    count = shape[axis] if axis else int(np.prod(shape))
     x = draw.values(shape) if draw.op in ("ReduceMax", "ReduceMin") else _terms(draw, shape, axis, count)
     if draw.dtype.kind == "b":  # mostly one value, so that the answers differ
         x = (draw.rng.random(shape) < 1 / count) == (draw.op == "ReduceMax")
     if form == "rows" and draw.op in ("ReduceMax", "ReduceMin"):
         x = _with_extremes_at_the_ends(draw, draw.batch)
     axes = None if axis is None else [from_end(draw, axis, len(shape))]
-    return Sample(form, [x], axes=axes, keepdims=int(keep))
+    return Sample(form, [x], axes=axes, keepdims=0 if form == "columns" else 1)
 
 
 @recipe(*_SUMS, "ReduceProd", "ReduceMax", "ReduceMin")

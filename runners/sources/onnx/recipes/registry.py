@@ -1,5 +1,8 @@
-"""A recipe yields an op's named samples for one version and type. The first is also tried wide, under the
-newest opset, with its constants fed at run time, and scaled up by `batch`."""
+"""The table of recipes, and the decorator that adds one.
+
+A recipe yields an op's named samples for one version and type. The first is also tried wide, under the newest
+opset, with its constants fed at run time, and scaled up by `batch`.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -24,7 +27,7 @@ TIMED: dict[str, Recipe] = {}  # for `timing`: in place of an op's recipe
 
 
 def is_confirmed(schema: defs.OpSchema, sample: Sample) -> bool:
-    """Whether ONNX Runtime or the reference evaluator gives the recipe's answer. A test checks it."""
+    """True if ONNX Runtime or the reference evaluator gives the recipe's answer. A test checks it."""
     if schema.name in ("Resize", "Upsample") and np.asarray(sample.inputs[0]).dtype == bool:
         return False
     is_run_by_neither = (schema.name, schema.since_version) in (("MaxRoiPool", 22), ("Multinomial", 22))
@@ -32,15 +35,17 @@ def is_confirmed(schema: defs.OpSchema, sample: Sample) -> bool:
 
 
 def recipe(*ops: str, registry: dict[str, Recipe] = RECIPES) -> Callable[[Recipe], Recipe]:
+    """Registers the decorated function as the recipe of these ops."""
+
     def register(function: Recipe) -> Recipe:
-        registry.update(dict.fromkeys(ops, partial(_answered, function)))
+        registry.update(dict.fromkeys(ops, partial(_with_outputs, function)))
         return function
 
     return register
 
 
-def _answered(recipe: Recipe, draw: RecipeDraw) -> Samples:
-    """The recipe's samples, with the outputs that the op's reference gives."""
+def _with_outputs(recipe: Recipe, draw: RecipeDraw) -> Samples:
+    """Returns the recipe's samples, with the outputs that the op's reference gives."""
     signature = Signature(draw.schema)
     for sample in recipe(draw):
         inputs, attributes = signature.bind(sample.inputs, sample.named)

@@ -9,7 +9,7 @@ from runners.sources.onnx.recipes.unary import shapes
 
 
 def from_end(draw: RecipeDraw, axis: int, rank: int) -> int:
-    """Opset 11 brought negative axes."""
+    """Returns the axis counted from the end, if the version allows that. Opset 11 brought negative axes."""
     return axis - rank if draw.version >= 11 else axis
 
 
@@ -105,7 +105,8 @@ def tile(draw: RecipeDraw) -> Samples:
 
 @recipe("Pad")
 def pad(draw: RecipeDraw) -> Samples:
-    x, pads = draw.values((draw.batch, 4, 7)), [0, 1, 3, 0, 2, 0]
+    x = draw.values((draw.batch, 4, 7))
+    pads = [0, 1, 3, 0, 2, 0]
     fill = {"constant_value": draw.values(())} if draw.has("constant_value") else {"value": draw.array(1.5)}
     yield Sample("constant", [x], pads=pads, **fill)
     yield Sample("reflect", [x], pads=pads, mode="reflect")
@@ -120,7 +121,8 @@ def crop_and_pad(draw: RecipeDraw) -> Samples:
 @recipe("DepthToSpace", "SpaceToDepth")
 def blocks(draw: RecipeDraw) -> Samples:
     deep = draw.values((draw.batch, 8, 2, 3))
-    for mode in ("DCR", "CRD")[: 1 + draw.has("mode")]:
+    modes = ["DCR", "CRD"] if draw.has("mode") else ["DCR"]
+    for mode in modes:
         order = (0, 3, 4, 1, 5, 2) if mode == "DCR" else (0, 1, 4, 2, 5, 3)
         flat = deep.reshape(draw.batch, 2, 2, 2, 2, 3).transpose(order).reshape(draw.batch, 2, 4, 6)
         x = deep if draw.op == "DepthToSpace" else flat

@@ -9,6 +9,7 @@ from runners.sources.onnx.recipes.registry import Samples, recipe
 
 
 def shapes(draw: RecipeDraw) -> list[tuple[str, Shape]]:
+    """Returns the name and the shape of each sample of an elementwise op."""
     return [("vector", (draw.batch, ROW)), ("scalar", ()), ("empty", (0, 3))]
 
 

@@ -18,7 +18,7 @@ _HEADROOM = 0.95  # of a type's largest value, beyond which a rounding may overf
 
 
 def precise(array: ArrayLike) -> Array:
-    """Floats in a type with more digits, and integers as Python's own, which never overflow."""
+    """Returns floats in a type with more digits, and integers as Python's own, which never overflow."""
     array = np.asarray(array)
     if is_float(array.dtype):
         return array.astype(np.longdouble if array.dtype.itemsize >= 8 else np.float64)
@@ -34,10 +34,11 @@ class Accuracy:
 
     def __init__(self, dtype: DTypeLike) -> None:
         self.dtype: DType = np.dtype(dtype)
-        self.is_float, self.is_unsigned = is_float(self.dtype), self.dtype.kind == "u"
+        self.is_float = is_float(self.dtype)
+        self.is_unsigned = self.dtype.kind == "u"
 
     def exact(self, values: ArrayLike, *, undefined: Array | bool = False) -> Expected:
-        """A result that is chosen or counted, and never rounded."""
+        """Expects these very values, for a result that is chosen or counted, and never rounded."""
         values = np.asarray(values)
         if self.dtype.kind in "iu" and values.dtype != self.dtype:
             undefined = undefined | self._is_beyond_integers(values)
@@ -55,7 +56,9 @@ class Accuracy:
         single: bool = False,
         undefined: Array | bool = False,
     ) -> Expected:
-        """The result of a few basic operations. `scale` is their operands' size, where they may cancel.
+        """Expects the result of a few basic operations.
+
+        `scale` is their operands' size, where they may cancel.
 
         `single`: the op's definition has a float32 constant or step, which bounds float64's accuracy.
         """
@@ -70,7 +73,7 @@ class Accuracy:
         single: bool = False,
         undefined: Array | bool = False,
     ) -> Expected:
-        """A sum in any order. `magnitudes` is the same sum of the terms' absolute values."""
+        """Expects a sum, added in any order. `magnitudes` is the same sum of the terms' absolute values."""
         return self._near(values, _SUM_ULPS + _growth(terms), magnitudes, single, undefined)
 
     def approximate(
@@ -83,7 +86,7 @@ class Accuracy:
         angle: bool = False,
         undefined: Array | bool = False,
     ) -> Expected:
-        """A function that backends approximate, with an error that does not shrink near its zeros."""
+        """Expects a function that backends approximate, with an error that does not shrink near its zeros."""
         unit = "float32" if single and self.dtype == np.float64 else self.dtype.name
         ulps = _ANGLE_ULPS if angle and unit == "float32" else _APPROXIMATION_ULPS.get(unit, 0)
         return self._near(values, ulps + _growth(terms), scale, single, undefined)
@@ -91,6 +94,7 @@ class Accuracy:
     def _near(
         self, values: ArrayLike, ulps: float, scale: Array | float, single: bool, undefined: Array | bool
     ) -> Expected:
+        """Expects the values to within `ulps` last places of their own size, or of a larger `scale`."""
         if not self.is_float:
             return self.exact(values, undefined=undefined | self._is_beyond_integers(np.asarray(scale)))
         unit = np.dtype(np.float32) if single and self.dtype == np.float64 else None
@@ -107,6 +111,7 @@ class Accuracy:
         return Near(np.where(undefined, 0, values), self.dtype, ulps, scale, unit, undefined=undefined)
 
     def _is_beyond_integers(self, values: Array) -> Array:
+        """True for each value that the integer type cannot hold."""
         if self.dtype.kind == "b":
             return np.zeros(values.shape, bool)
         limits = np.iinfo(self.dtype)
@@ -115,5 +120,8 @@ class Accuracy:
 
 
 def _growth(terms: int) -> float:
-    """Roundings mostly cancel, but in a very long sum they lean one way."""
+    """Returns the last places that a sum of so many terms may lose.
+
+    Roundings mostly cancel, but in a very long sum they lean one way.
+    """
     return 2 * math.sqrt(terms) + terms / 64

@@ -35,17 +35,22 @@ def parametric_relu(call: Call) -> Outputs:
 
 
 def _leaked(call: Call, slope: Array, *, steps: int, single: bool) -> Expected:
+    """Expects the input with its negative elements multiplied by `slope`."""
     given = call.inputs[0]
     x = precise(given)
     y = np.where(x < 0, np.asarray(x * slope, x.dtype), x)
     has_body = call.version >= 16
-    is_undefined = (np.isnan(given) & (not has_body)) | (np.isinf(given) & (slope == 0))
+    is_undefined = np.isinf(given) & (slope == 0)
+    if not has_body:
+        is_undefined = is_undefined | np.isnan(given)
     return call.rounded(y, steps, single=single, undefined=is_undefined)
 
 
 @reference("Elu", "Selu", non_finite=True)
 def exponential_unit(call: Call) -> Outputs:
-    x, alpha, gamma = precise(call.inputs[0]), call["alpha"], call.get("gamma", 1)
+    x = precise(call.inputs[0])
+    alpha = call["alpha"]
+    gamma = call.get("gamma", 1)
     y = gamma * np.where(x < 0, alpha * np.expm1(x), x)
     is_undefined = np.isinf(x) & (alpha * gamma == 0)
     return [call.approximate(y, max(abs(alpha * gamma), 1), single=call.op == "Selu", undefined=is_undefined)]
@@ -53,10 +58,12 @@ def exponential_unit(call: Call) -> Outputs:
 
 @reference("Celu")
 def continuous_unit(call: Call) -> Outputs:
-    x, alpha = precise(call.inputs[0]), call["alpha"]
+    x = precise(call.inputs[0])
+    alpha = call["alpha"]
     require(alpha > 0, "The text and the function body disagree unless alpha is positive.")
     y = np.where(x < 0, alpha * np.expm1(x / alpha), x)
-    scale = np.maximum(np.abs(x), 1) / min(alpha, 1) * (x > 0)  # the body divides first, which may overflow
+    # The function body divides by alpha first, which may overflow.
+    scale = np.where(x > 0, np.maximum(x, 1) / min(alpha, 1), 0)
     return [call.approximate(y, np.maximum(scale, max(alpha, 1)))]
 
 
@@ -108,19 +115,22 @@ def _self_gated(call: Call, x: Array) -> Array:
 
 
 def _gate_error(x: Array) -> Array:
-    """The error of a gate does not shrink near zero, and is multiplied by x."""
+    """Returns the scale of a gate's error, which does not shrink near zero, and is multiplied by x."""
     return np.asarray(np.maximum(np.abs(x) / 4, 1))
 
 
 @reference("ThresholdedRelu", non_finite=True)
 def thresholded_relu(call: Call) -> Outputs:
-    x, alpha = precise(call.inputs[0]), call["alpha"]
-    return [call.exact(np.where(x > alpha, x, 0), undefined=_tips(call, x, alpha))]
+    x = precise(call.inputs[0])
+    alpha = call["alpha"]
+    return [call.exact(np.where(x > alpha, x, 0), undefined=_depends_on_rounding(call, x, alpha))]
 
 
 @reference("Shrink", non_finite=True)
 def shrink(call: Call) -> Outputs:
-    x, threshold, bias = precise(call.inputs[0]), call["lambd"], call["bias"]
+    x = precise(call.inputs[0])
+    threshold = call["lambd"]
+    bias = call["bias"]
     require(threshold >= 0, "Two of its rules apply where lambd is negative.")
     if not call.is_float:
         require(bias.is_integer(), NO_INTEGER_RESULT)
@@ -128,19 +138,20 @@ def shrink(call: Call) -> Outputs:
         bias = int(bias)
     raised, lowered = np.asarray(x + bias, x.dtype), np.asarray(x - bias, x.dtype)
     y = np.where(x < -threshold, raised, np.where(x > threshold, lowered, 0))
-    is_undefined = call.is_float and _tips(call, np.abs(x), threshold)
+    is_undefined = call.is_float and _depends_on_rounding(call, np.abs(x), threshold)
     return [call.rounded(y, scale=abs(bias), undefined=is_undefined)]
 
 
-def _tips(call: Call, x: Array, threshold: float) -> Array:
-    """Where it matters whether the threshold is first rounded to the input's type, as in the body."""
+def _depends_on_rounding(call: Call, x: Array, threshold: float) -> Array:
+    """True where it matters whether the threshold is first rounded to the input's type, as in the body."""
     rounded = float(np.asarray(threshold).astype(call.dtype))
     return np.asarray((x > threshold) != (x > rounded))
 
 
 @reference("Clip", non_finite=True)
 def clip(call: Call) -> Outputs:
-    (x, *_), low, high = call.inputs, _limit(call, "min"), _limit(call, "max")
+    x = call.inputs[0]
+    low, high = _limit(call, "min"), _limit(call, "max")
     if low is not None and high is not None:
         require(low <= high or call.version >= 13, "It is not said what a min above the max does.")
     y = x if low is None else np.where(x < low, low, x)
@@ -154,6 +165,7 @@ def clip(call: Call) -> Outputs:
 
 
 def _limit(call: Call, name: str) -> Array | None:
+    """Returns Clip's `min` or `max` in the input's type, or None if it has none."""
     given = call.get(name)
     if given is None or (call.version == 6 and abs(given) == _LARGEST_FLOAT32):
         return None

@@ -11,18 +11,19 @@ from runners.sources.onnx.references.softmax import log_shares
 
 
 def split_heads(packed: Array, heads: int) -> Array:
-    """From (batch, sequence, heads * size) to (batch, heads, sequence, size)."""
+    """Reshapes from (batch, sequence, heads * size) to (batch, heads, sequence, size)."""
     require(packed.ndim == 3 and heads > 0 and packed.shape[2] % heads == 0, "The heads do not fit.")
     return packed.reshape(*packed.shape[:2], heads, packed.shape[2] // heads).swapaxes(1, 2)
 
 
 def join_heads(split: Array) -> Array:
+    """Undoes `split_heads`."""
     batch, heads, length, size = split.shape
     return split.swapaxes(1, 2).reshape(batch, length, heads * size)
 
 
 def _operands(call: Call) -> tuple[Array, Array, Array]:
-    """With an axis for the heads, and with the past before the keys and the values."""
+    """Returns the queries, keys and values, with an axis for the heads and with the past put in front."""
     queries, keys, values = call.inputs[:3]
     if queries.ndim == 3:
         queries = split_heads(queries, call["q_num_heads"])
@@ -43,6 +44,7 @@ def _operands(call: Call) -> tuple[Array, Array, Array]:
 
 
 def _mask_bias(call: Call, shape: tuple[int, ...]) -> Array:
+    """Returns what the mask adds to the scores, which is minus infinity for a hidden key."""
     mask = call.get("attn_mask")
     if mask is None:
         return np.zeros(())
@@ -58,10 +60,11 @@ def _mask_bias(call: Call, shape: tuple[int, ...]) -> Array:
 
 
 def _visible(call: Call, shape: tuple[int, ...]) -> Array:
-    """Which keys each query may attend to, by their positions."""
+    """Returns which keys each query may attend to, by their positions."""
     batch, _, query_count, key_count = shape
     past, lengths = call.get("past_key"), call.get("nonpad_kv_seqlen")
-    keys, queries = np.arange(key_count), np.arange(query_count)[:, None]
+    keys = np.arange(key_count)
+    queries = np.arange(query_count)[:, None]
     visible = np.ones((query_count, key_count), bool)
     if past is not None:
         queries = queries + past.shape[2]
@@ -69,7 +72,8 @@ def _visible(call: Call, shape: tuple[int, ...]) -> Array:
         require(lengths.shape == (batch,), "There must be one length for each sample.")
         require(((lengths >= 0) & (lengths <= key_count)).all(), "A length is out of range.")
         lengths = lengths.reshape(batch, 1, 1, 1)
-        queries, visible = queries + lengths - query_count, visible & (keys < lengths)
+        queries = queries + lengths - query_count
+        visible = visible & (keys < lengths)
     left, right = call.get("left_window_size", -1), call.get("right_window_size", -1)
     require(min(left, right) >= -1, "A window is negative.")
     if call["is_causal"]:
@@ -81,13 +85,22 @@ def _visible(call: Call, shape: tuple[int, ...]) -> Array:
     return visible
 
 
+def _share_error(shares: Array, scores: Array, score_error: Array, epsilon: float) -> Array:
+    """Returns how far each share of the softmax may be off, by its own error and by that of its row's sum."""
+    exponent_error = score_error + epsilon * np.abs(np.nan_to_num(scores, neginf=0))
+    own_error = np.where(shares > 0, shares * np.expm1(exponent_error), 0)
+    return np.asarray(own_error + shares * (own_error.sum(3, keepdims=True) + 4 * epsilon))
+
+
 @reference("Attention", non_finite=True)  # for masks
 def attention(call: Call) -> Outputs:
     given_queries, all_keys, all_values = _operands(call)
-    queries, head_size = precise(given_queries), given_queries.shape[3]
+    queries = precise(given_queries)
+    head_size = given_queries.shape[3]
     sharing = queries.shape[1] // all_keys.shape[1]
     keys, values = (np.repeat(precise(operand), sharing, 1) for operand in (all_keys, all_values))
-    scale, softcap = call.get("scale", head_size**-0.5), call["softcap"]
+    scale = call.get("scale", head_size**-0.5)
+    softcap = call["softcap"]
     require(scale > 0 and softcap >= 0, "The scale and the cap must be positive.")
     working = coarsest(
         call.dtype, call.type_named("softmax_precision", call.dtype), all_values.dtype, np.float32
@@ -101,10 +114,9 @@ def attention(call: Call) -> Outputs:
     result = shares @ values
 
     score_error = sum_error(coarsest(call.dtype, np.float32), magnitudes, head_size)
-    exponent_error = score_error + epsilon_of(working) * np.abs(np.nan_to_num(biased, neginf=0))
-    own_error = np.where(shares > 0, shares * np.expm1(exponent_error), 0)
-    share_error = own_error + shares * (own_error.sum(3, keepdims=True) + 4 * epsilon_of(working))
-    error, size = share_error @ np.abs(values), np.abs(values).max((2, 3), keepdims=True, initial=0)
+    share_error = _share_error(shares, biased, score_error, epsilon_of(working))
+    error = share_error @ np.abs(values)
+    size = np.abs(values).max((2, 3), keepdims=True, initial=0)
     if call["Q"].ndim == 3:
         result, error, size = (
             join_heads(np.broadcast_to(part, result.shape)) for part in (result, error, size)
@@ -112,9 +124,8 @@ def attention(call: Call) -> Outputs:
 
     mode = call["qk_matmul_output_mode"]
     require(mode in range(4), "There is no such mode.")
-    stage = call.approximate(
-        (raw, capped, biased, shares)[mode], max(softcap, 1) if mode in (1, 2) else 1, single=True
-    )
+    stages = [raw, capped, biased, shares]
+    stage = call.approximate(stages[mode], max(softcap, 1) if mode in (1, 2) else 1, single=True)
     return [
         with_room(call.approximate(result, size, max(head_size, keys.shape[2]), single=True), error),
         call.exact(all_keys),

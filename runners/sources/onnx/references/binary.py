@@ -19,7 +19,7 @@ _DIVIDES_BY_ZERO = "It divides by zero."
 
 
 def is_power_of_two(values: Array) -> Array:
-    """Dividing by such a number, or multiplying by its reciprocal, rounds nothing."""
+    """True for each power of two. Dividing by one, or multiplying by its reciprocal, rounds nothing."""
     return np.asarray(np.abs(np.frexp(values)[0]) == 0.5)
 
 
@@ -63,7 +63,7 @@ def modulo(call: Call) -> Outputs:
 
 
 def _float_remainder(call: Call, remainder: Array) -> Expected:
-    """With room for subtracting a rounded product, unless nothing is rounded on the way."""
+    """Expects the remainder, with room for subtracting a rounded product, unless nothing is rounded."""
     dividend, divisor = (np.abs(precise(operand)) for operand in call.inputs)
     if np.all(is_power_of_two(divisor) & (precise(remainder.astype(call.dtype)) == remainder)):
         return call.exact(remainder)
@@ -89,7 +89,7 @@ def power(call: Call) -> Outputs:
 
 
 def _integer_power(call: Call, base: Array, exponent: Array) -> Expected:
-    """Zero to the power of zero is one here, as an empty product."""
+    """Expects an integer's power. Zero to the power of zero is one here, as an empty product."""
     is_fraction = (exponent % 1 != 0) | ((exponent < 0) & (np.abs(base) != 1))
     is_too_high = np.abs(exponent) > 64
     is_undefined = is_fraction | is_too_high
@@ -125,8 +125,9 @@ def shift(call: Call) -> Outputs:
         y = np.where(is_beyond, 0, x << amount)
         is_undefined = is_beyond | (y >> amount != x)
     else:
-        sign_bits = -(x < 0).astype(call.dtype)
-        y, is_undefined = np.where(is_beyond, sign_bits, x >> amount), is_beyond
+        sign_bits = np.where(x < 0, -1, 0).astype(call.dtype)
+        y = np.where(is_beyond, sign_bits, x >> amount)
+        is_undefined = is_beyond
     return [call.exact(y, undefined=is_undefined & (call.version < 28))]
 
 
@@ -141,7 +142,7 @@ _COMPARISONS: Mapping[str, Binary] = {
 
 @reference(*_COMPARISONS, non_finite=True)
 def comparison(call: Call) -> Outputs:
-    """Infinities have their place in the order. The text gives NaN none."""
+    """Compares any numbers but NaN, which the text gives no place in the order. Infinities have theirs."""
     require(not any(np.isnan(operand).any() for operand in call.inputs), "It compares NaN.")
     return [np.asarray(_COMPARISONS[call.op](*call.inputs))]
 

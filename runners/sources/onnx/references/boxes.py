@@ -1,4 +1,4 @@
-"""NonMaxSuppression."""
+"""NonMaxSuppression, which drops boxes that overlap one with a higher score."""
 
 import numpy as np
 
@@ -12,8 +12,9 @@ _GRID, _GRID_END = 0.25, 256  # float32 computes the areas of boxes with such co
 
 @reference("NonMaxSuppression")
 def suppress_boxes(call: Call) -> Outputs:
-    """The rows are ordered by batch, by class and by falling score, as in all of ONNX's own tests."""
-    boxes, scores = call["boxes"].astype(np.float64), call["scores"]
+    """Gives the kept boxes by batch, by class and by falling score, as all of ONNX's own tests do."""
+    boxes = call["boxes"].astype(np.float64)
+    scores = call["scores"]
     batches, _, box_count = scores.shape
     require(boxes.shape == (batches, box_count, 4), "Its boxes do not fit its scores.")
     most = _number(call, "max_output_boxes_per_class", 0)
@@ -39,13 +40,17 @@ def suppress_boxes(call: Call) -> Outputs:
 
 
 def _number(call: Call, name: str, default: float) -> float:
-    """The text asks for a scalar, and ONNX's own tests give a vector of one element."""
+    """Returns an input that is one number.
+
+    The text asks for a scalar, and ONNX's own tests give a vector of one element.
+    """
     value = np.asarray(call.get(name, default))
     require(value.shape in ((), (1,)), f"Its {name} must be one number.")
     return float(value.item())
 
 
 def _corners(boxes: Array, *, is_centred: bool) -> tuple[Array, Array]:
+    """Returns the low and the high corner of each box."""
     first, second = boxes[..., :2], boxes[..., 2:]
     if not is_centred:
         return np.minimum(first, second), np.maximum(first, second)
@@ -54,7 +59,7 @@ def _corners(boxes: Array, *, is_centred: bool) -> tuple[Array, Array]:
 
 
 def _overlap_with_first(low: Array, high: Array) -> Array:
-    """Intersection over union, of the first box with each of the others."""
+    """Returns the intersection over union of the first box with each of the others."""
     areas = np.prod(high - low, axis=-1)
     sides = np.minimum(high[..., :1, :], high[..., 1:, :]) - np.maximum(low[..., :1, :], low[..., 1:, :])
     shared = np.prod(np.maximum(sides, 0), axis=-1)

@@ -37,7 +37,10 @@ def require_reference(condition: object, what: str) -> None:
 
 
 class Call(Accuracy):
-    """Its `dtype`, and so its tolerances, are those of the first input whose type can vary."""
+    """One node with the values of its inputs.
+
+    Its `dtype`, and so its tolerances, are those of the first input whose type can vary.
+    """
 
     def __init__(
         self,
@@ -51,20 +54,23 @@ class Call(Accuracy):
     ) -> None:
         typed = [value for index, value in enumerate(inputs) if signature.may_vary(index)]
         super().__init__(next((value.dtype for value in typed if isinstance(value, np.ndarray)), np.float32))
-        self.op, self.version = signature.op, signature.version
+        self.op = signature.op
+        self.version = signature.version
         self.inputs = inputs  # None for one that is left out
         self.output_count = output_count
         # For a subgraph: the opset of its nodes, and the values around it that they may read by name.
-        self.opset, self.scope = opset or signature.version, scope or {}
+        self.opset = opset or signature.version
+        self.scope = scope or {}
         self.run_subgraph = run_subgraph  # in place of `subgraphs`, which goes on only with exact values
-        self._signature, self._attributes = signature, attributes
+        self._signature = signature
+        self._attributes = attributes
 
     def has(self, name: str) -> bool:
-        """Whether this version of the op has such an attribute or input."""
+        """True if this version of the op has such an attribute or input."""
         return self._signature.has(name)
 
     def get(self, name: str, default: Any = None) -> Any:
-        """The attribute or the input, whichever this version has; or the schema's default; or this one."""
+        """Returns the attribute or the input of that name, or the schema's default, or else `default`."""
         if name in self._signature.inputs:
             index = self._signature.inputs.index(name)
             value = self.inputs[index] if index < len(self.inputs) else None
@@ -78,24 +84,26 @@ class Call(Accuracy):
         return value
 
     def padded_inputs(self, count: int) -> list[Any]:
-        """With None for the optional ones at the end that are left out."""
-        return [*self.inputs, *[None] * count][:count]
+        """Returns `count` inputs, with None for the optional ones at the end that are left out."""
+        return (list(self.inputs) + [None] * count)[:count]
 
     def integers(self, name: str, default: Sequence[int] = ()) -> list[int]:
+        """Returns an attribute or an input as a flat list of integers."""
         return [int(value) for value in np.asarray(self.get(name, default)).flat]
 
     def type_named(self, name: str, default: DType) -> DType:
-        """The type that an attribute such as `to` gives. Zero stands for none."""
+        """Returns the type that an attribute such as `to` gives. Zero stands for none."""
         element_type = self.get(name)
         return helper.tensor_dtype_to_np_dtype(element_type) if element_type else default
 
     def axis(self, axis: int | Array, rank: int) -> int:
-        """Counted from the front."""
+        """Checks an axis, and returns it counted from the front."""
         require(-rank <= axis < rank, "An axis is out of range.")
         require(axis >= 0 or self.version >= 11, "Negative axes came with opset 11.")
         return int(axis) % rank
 
     def axes(self, axes: Sequence[int], rank: int) -> tuple[int, ...]:
+        """Checks some axes, and returns them counted from the front."""
         found = tuple(self.axis(axis, rank) for axis in axes)
         require(len(set(found)) == len(found), "An axis is repeated.")
         return found

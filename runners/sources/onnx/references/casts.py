@@ -9,16 +9,11 @@ from runners.sources.onnx.references.accuracy import Accuracy
 from runners.sources.onnx.references.call import Call, require, require_reference
 from runners.sources.onnx.references.registry import Outputs, reference
 
-FLOAT8_TYPES: tuple[DType, ...] = tuple(
-    map(
-        np.dtype,
-        (
-            ml_dtypes.float8_e4m3fn,
-            ml_dtypes.float8_e5m2,
-            ml_dtypes.float8_e4m3fnuz,
-            ml_dtypes.float8_e5m2fnuz,
-        ),
-    )
+FLOAT8_TYPES: tuple[DType, ...] = (
+    np.dtype(ml_dtypes.float8_e4m3fn),
+    np.dtype(ml_dtypes.float8_e5m2),
+    np.dtype(ml_dtypes.float8_e4m3fnuz),
+    np.dtype(ml_dtypes.float8_e5m2fnuz),
 )
 
 _RULES_SINCE = 13  # the version that says what becomes of values out of range
@@ -27,7 +22,7 @@ _RULES_SINCE = 13  # the version that says what becomes of values out of range
 def integers_between(
     values: Array, low: Array, high: Array, dtype: DType, undefined: Array | bool = False
 ) -> Expected:
-    """Any integer from `low` to `high` is right, and `values` is the likeliest. All must fit the type."""
+    """Expects any integer from `low` to `high`, of which `values` is the likeliest. All must fit the type."""
     values, low, high = (np.asarray(numbers).astype(dtype) for numbers in (values, low, high))
     if np.any(undefined):
         undefined = np.broadcast_to(undefined, values.shape)
@@ -37,7 +32,7 @@ def integers_between(
 
 
 def to_float8(x: Array, target: DType, *, saturate: bool) -> Array:
-    """By the tables in the text of Cast. Without saturation, ml_dtypes has the same rules."""
+    """Converts by the tables in the text of Cast. Without saturation, ml_dtypes has the same rules."""
     require_reference(target in FLOAT8_TYPES, f"a conversion to {target}")
     largest = float(float_info(target).max)
     return np.asarray(np.clip(x, -largest, largest) if saturate else x).astype(target)
@@ -71,7 +66,7 @@ def _cast_to_float8(call: Call, x: Array, target: DType) -> Expected:
 
 
 def _cast_to_float(x: Array, target: DType, *, is_silent: bool) -> Expected:
-    """Either neighbour will do: the specification names no rounding for these types."""
+    """Expects either neighbour of each value: the specification names no rounding for these types."""
     is_long = x.dtype.kind in "iu" and x.dtype.itemsize == 8
     exact = x.astype(np.longdouble if is_long else np.float64)
     info = float_info(target)
@@ -88,7 +83,7 @@ def _cast_to_float(x: Array, target: DType, *, is_silent: bool) -> Expected:
 
 
 def _float_to_integer(x: Array, target: DType) -> Expected:
-    """The text does not say whether a fraction is dropped or rounded."""
+    """Expects each value truncated or rounded, since the text does not say which."""
     limits = ml_dtypes.iinfo(target)
     truncated = np.trunc(x)
     rounded = truncated + np.trunc(2 * (x - truncated))

@@ -53,7 +53,7 @@ def scan(call: Call) -> Outputs:
 
 
 def _scan_batches(call: Call) -> Outputs:
-    """In version 8, each tensor begins with a batch axis, and each sequence may have its own length."""
+    """Runs version 8, in which each tensor begins with a batch axis, and each sequence has its own length."""
     states, sequences = _states_and_sequences(call, call.inputs[1:])
     count, longest = sequences[0].shape[:2]
     require(count and all(len(state) == count for state in states), "Its batches are empty, or differ.")
@@ -82,13 +82,13 @@ def _states_and_sequences(call: Call, inputs: Sequence[Array]) -> tuple[list[Arr
 
 
 def _directed(call: Call, attribute: str, sequences: Sequence[Array]) -> list[Array]:
-    """Each reversed along its first axis, if its flag in that attribute is set."""
+    """Reverses each sequence along its first axis, if its flag in that attribute is set."""
     flags = call.integers(attribute, [0] * len(sequences))
     return [sequence[::-1] if flag else sequence for sequence, flag in zip(sequences, flags, strict=True)]
 
 
 def _scanned(call: Call, states: list[Array], sequences: Sequence[Array]) -> tuple[list[Array], list[Array]]:
-    """The final states and the scan outputs, with all sequences along their first axis."""
+    """Returns the final states and the scan outputs, with all sequences along their first axis."""
     shapes = [state.shape for state in states]
     trips = []
     for elements in zip(*sequences, strict=True):
@@ -104,7 +104,7 @@ def _iteration(call: Call, arguments: Sequence[Array]) -> list[Array]:
 
 
 def _stacked(trips: Sequence[Sequence[Array]], declared: Sequence[ValueInfoProto]) -> list[Array]:
-    """The scan outputs, from the elements that each trip gave."""
+    """Returns the scan outputs, from the elements that each trip gave."""
     if not trips:
         return [declared_zeros(info)[None][:0] for info in declared]
     return [np.stack(elements) for elements in zip(*trips, strict=True)]

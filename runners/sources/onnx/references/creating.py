@@ -72,14 +72,20 @@ def arange(call: Call) -> Outputs:
 
 
 def _range_length(call: Call, working_type: DType) -> int:
-    """The text's formula and the function body, which divides in float32, must agree on it."""
+    """Returns the length of a Range.
+
+    The text's formula and the function body, which divides in float32, must agree on it.
+    """
     start, limit, delta = (value.astype(working_type) for value in call.inputs)
     require(delta != 0, "Its delta is zero.")
     exact_start, exact_limit, exact_delta = (Fraction(value.item()) for value in (start, limit, delta))
     count = max(math.ceil((exact_limit - exact_start) / exact_delta), 0)
     require_shape([count])
     distance = np.subtract(limit, start)
-    for dtype in (np.float32, np.float64, *([working_type] if call.is_float else [])):
+    dtypes = [np.dtype(np.float32), np.dtype(np.float64)]
+    if call.is_float:
+        dtypes.append(working_type)
+    for dtype in dtypes:
         quotient = float(distance.astype(dtype) / delta.astype(dtype))
         require(max(np.ceil(quotient), 0) == count, "A rounding or an overflow decides its length.")
     return count
@@ -90,7 +96,8 @@ def one_hot(call: Call) -> Outputs:
     indices, depth, values = call["indices"], call["depth"], call["values"]
     require(depth.shape in ((), (1,)) and values.shape == (2,), "Its depth or its values have a wrong shape.")
     # Float64 rounds only indices that are far out of range anyway.
-    places, classes = np.trunc(indices.astype(np.float64)), float(depth.item())
+    places = np.trunc(indices.astype(np.float64))
+    classes = float(depth.item())
     require(1 <= classes < math.inf, "Its depth must be positive.")
     require(not call.is_float or np.all(np.abs(places) < 2**63), "An index cannot be cast to int64.")
     require(call.version >= 11 or np.all(places >= 0), "Its text both allows and forbids negative indices.")

@@ -14,7 +14,7 @@ _TERM = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
 
 
 def _letter_sizes(terms: list[str], shapes: list[tuple[int, ...]]) -> tuple[dict[str, int], int]:
-    """Each letter's size, and the number of axes that an ellipsis stands for."""
+    """Returns each letter's size, and the number of axes that an ellipsis stands for."""
     sizes: dict[str, int] = {}
     spans = set()
     for term, shape in zip(terms, shapes, strict=True):

@@ -1,4 +1,4 @@
-"""For an op of several steps, in which a later step may magnify the rounding errors of an earlier one."""
+"""Error bounds for an op of several steps, in which a later step may magnify an earlier one's rounding."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,17 +16,20 @@ _MARGIN = 4  # since one nudge only samples the ways in which errors may add up
 
 
 def epsilon_of(*dtypes: DType) -> float:
-    """That of the coarsest type. Integers are computed in float32."""
+    """Returns the epsilon of the coarsest type. Integers are computed in float32."""
     return max(float(float_info(dtype).eps) if is_float(dtype) else SINGLE_EPSILON for dtype in dtypes)
 
 
 def coarsest(*dtypes: DTypeLike) -> DType:
-    """The floating type with the fewest digits."""
+    """Returns the floating type with the fewest digits."""
     return max((np.dtype(dtype) for dtype in dtypes), key=epsilon_of)
 
 
 def sum_error(dtype: DType, magnitudes: Array, terms: int) -> Array:
-    """How far a sum in that type may be off, given the sum of its terms' sizes. Infinite on overflow."""
+    """Returns how far a sum in that type may be off, given the sum of its terms' sizes.
+
+    It is infinite on overflow.
+    """
     return np.asarray(allowed_error(Accuracy(dtype).summed(magnitudes, 0, terms)))
 
 
@@ -47,7 +50,7 @@ def with_room(expected: Expected, error: Array | float) -> Expected:
 def sensitivity(
     compute: Callable[..., Sequence[Array]], operands: Sequence[Array], results: Sequence[Array], dtype: DType
 ) -> list[float]:
-    """For a recurrence: how far each result may be off, from how far it moves if the operands are rounded."""
+    """Returns how far each result of a recurrence may be off, from how far rounded operands move it."""
     rng = np.random.default_rng(0)
     nudged = [operand * (1 + epsilon_of(dtype) * rng.choice([-1, 1], operand.shape)) for operand in operands]
     pairs = zip(results, compute(*nudged), strict=True)

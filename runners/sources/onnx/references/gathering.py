@@ -10,7 +10,10 @@ from runners.sources.onnx.references.sizes import integer_list
 
 
 def checked_indices(call: Call, indices: Array, size: int) -> Array:
-    """Indices into an axis of that size, counted from the front. Negative ones came with opset 11."""
+    """Checks indices into an axis of that size, and returns them counted from the front.
+
+    Negative ones came with opset 11.
+    """
     require(indices.dtype.kind == "i", "Indices must be integers.")
     lowest = -size if call.version >= 11 else 0
     require(np.all((lowest <= indices) & (indices < size)), "An index is out of range.")
@@ -18,7 +21,7 @@ def checked_indices(call: Call, indices: Array, size: int) -> Array:
 
 
 def element_coordinates(call: Call) -> tuple[Array, ...]:
-    """For each axis of the data, where the entries of `indices` point along it."""
+    """Returns, for each axis of the data, where the entries of `indices` point along it."""
     data, indices = call["data"], call["indices"]
     axis = normalize_axis_index(call["axis"], data.ndim)  # these ops had negative axes from the start
     require(indices.ndim == data.ndim, "Its indices must have the rank of its data.")
@@ -30,7 +33,10 @@ def element_coordinates(call: Call) -> tuple[Array, ...]:
 
 
 def tuple_coordinates(call: Call, batch_rank: int = 0) -> tuple[Array, ...]:
-    """The same for indices whose last axis holds tuples, which address the axes after the batch's."""
+    """Returns, for each axis of the data, where the tuples in the last axis of `indices` point.
+
+    They address the axes after the batch's.
+    """
     data, indices = call["data"], call["indices"]
     require(0 <= batch_rank < min(data.ndim, indices.ndim), "A rank is too low.")
     require(data.shape[:batch_rank] == indices.shape[:batch_rank], "The batches differ.")

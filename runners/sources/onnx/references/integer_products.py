@@ -14,7 +14,7 @@ _ROWS, _COLUMNS = -2, -1
 
 
 def _whole_tensor(parameter: Array | None) -> Array:
-    """A scale or a zero point as float64, which holds every sum here exactly and multiplies fast."""
+    """Returns a scalar scale or zero point as float64, which holds every sum here and multiplies fast."""
     if parameter is None:
         return np.zeros(())
     require(not parameter.ndim, "A scale or a zero point must be a scalar here.")
@@ -22,7 +22,7 @@ def _whole_tensor(parameter: Array | None) -> Array:
 
 
 def _per_line(parameter: Array | None, matrix: Array, lines: int) -> Array:
-    """One that may have a value for each of the matrix's rows or columns, shaped to broadcast to it."""
+    """Shapes a scale or a zero point, which may have a value for each row or column, to fit the matrix."""
     if parameter is None or not parameter.ndim:
         return _whole_tensor(parameter)
     require(matrix.ndim >= 2, "A vector has one scale and one zero point.")
@@ -34,7 +34,7 @@ def _per_line(parameter: Array | None, matrix: Array, lines: int) -> Array:
 
 
 def _per_feature_map(parameter: Array | None, w: Array) -> Array:
-    """One that may have a value for each feature map, shaped to broadcast to one image of the output."""
+    """Shapes a parameter, which may have a value for each feature map, to fit one image of the output."""
     if parameter is None or not parameter.ndim:
         return _whole_tensor(parameter)
     require(parameter.shape == w.shape[:1], "There must be one value for each feature map.")
@@ -49,7 +49,7 @@ def _matrix_totals(call: Call, a: Array, b: Array) -> Array:
 
 
 def _convolution_totals(call: Call) -> Array:
-    """The padding is of real zeros, so the zero point is subtracted first."""
+    """Returns the convolution's sums. The padding is of real zeros, so the zero point is subtracted first."""
     x, w = call["x"], call["w"]
     w_zero = _per_feature_map(call.get("w_zero_point"), w)[..., None]
     return convolve(call, x - _whole_tensor(call.get("x_zero_point")), w - w_zero)
@@ -61,6 +61,7 @@ def _as_int32(totals: Array) -> Array:
 
 
 def _requantised(call: Call, totals: Array, left_scale: Array, right_scale: Array) -> Expected:
+    """Expects the sums, scaled and quantised to the output's type."""
     y_scale, y_zero = _whole_tensor(call["y_scale"]), _whole_tensor(call["y_zero_point"])
     target, precision = call["y_zero_point"].dtype, call["y_scale"].dtype
     require_reference(target.kind in "iu", "8-bit floats here")
@@ -74,6 +75,7 @@ def _requantised(call: Call, totals: Array, left_scale: Array, right_scale: Arra
 
 
 def _require_pairs(call: Call, *operands: str) -> None:
+    """Requires each operand's scale and zero point to have the same shape."""
     for name in operands:
         is_alike = call[f"{name}_scale"].shape == call[f"{name}_zero_point"].shape
         require(is_alike, "A scale and its zero point differ in shape.")
@@ -101,7 +103,8 @@ def integer_convolution(call: Call) -> Outputs:
 
 @reference("QLinearConv")
 def quantised_convolution(call: Call) -> Outputs:
-    w, bias = call["w"], call.get("B")
+    w = call["w"]
+    bias = call.get("B")
     _require_pairs(call, "x", "w")
     require(bias is None or bias.ndim == 1, "The bias must be a vector.")
     totals = _convolution_totals(call) + _per_feature_map(bias, w)

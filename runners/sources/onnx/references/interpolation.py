@@ -27,12 +27,15 @@ class Taps(NamedTuple):
 
 
 def scaling_epsilon(call: Call) -> float:
-    """The epsilon of an op whose scales are float32, which bounds the accuracy of float64 too."""
+    """Returns the epsilon of an op whose scales are float32, which bounds the accuracy of float64 too."""
     return max(epsilon_of(call.dtype), SINGLE_EPSILON)
 
 
 def coordinate_error(size: Array, epsilon: float, *operands: Array | float) -> Array:
-    """Of a coordinate whose terms are up to that size. It is 0 if sums of its operands need no rounding."""
+    """Returns how far a coordinate may be off whose terms are up to that size.
+
+    It is 0 if sums of its operands need no rounding.
+    """
     unit = np.ldexp(epsilon, np.frexp(size)[1])
     is_exact = np.full(np.shape(size), bool(operands))
     for operand in operands:
@@ -43,7 +46,9 @@ def coordinate_error(size: Array, epsilon: float, *operands: Array | float) -> A
 def taps_at(
     coordinates: Array, error: Array, epsilon: float, cubic: float | None = None, stretch: float = 1
 ) -> Taps:
-    """Linear, unless `cubic` gives the coefficient. `epsilon` is that of the result's type.
+    """Returns the taps of a linear filter, or of a cubic one if `cubic` gives its coefficient.
+
+    `epsilon` is that of the result's type.
 
     The pixels may lie outside the image. A `stretch` widens the filter, so its weights need normalising.
     """
@@ -54,7 +59,8 @@ def taps_at(
     distances = np.abs(pixels - coordinates[..., None])
     is_reached = distances < reach[..., None]
     if cubic is None:
-        weights, weight_error = np.maximum(1 - distances / stretch, 0), error
+        weights = np.maximum(1 - distances / stretch, 0)
+        weight_error = error
     else:
         weights = _cubic_weights(distances / stretch, cubic)
         weight_error = 2 * error + _CUBIC_ROUNDINGS * min(epsilon, SINGLE_EPSILON)
@@ -64,28 +70,34 @@ def taps_at(
 
 
 def _cubic_weights(distances: Array, a: float) -> Array:
-    """Keys's kernel."""
+    """Returns the weights of Keys's cubic kernel at these distances."""
     near = (a + 2) * distances**3 - (a + 3) * distances**2 + 1
     far = a * (distances - 1) * (distances - 2) ** 2
     return np.where(distances <= 1, near, np.where(distances < 2, far, 0))
 
 
 def repeating_edges(taps: Taps, size: int) -> Taps:
+    """Returns the taps with each pixel outside the image replaced by the nearest one inside."""
     return taps._replace(pixels=np.clip(taps.pixels, 0, size - 1))
 
 
 def without_outside(taps: Taps, size: int) -> Taps:
-    """Pixels outside the image get no weight."""
+    """Returns the taps with no weight for the pixels outside the image."""
     is_inside = (taps.pixels >= 0) & (taps.pixels < size)
     return Taps(np.clip(taps.pixels, 0, size - 1), taps.weights * is_inside, taps.magnitudes * is_inside)
 
 
 def blend_points(x: Array, images: Array, axes: Sequence[Taps]) -> tuple[Array, Array]:
-    """Values and magnitudes as [*point, channel]. `images` has each point's index in the batch."""
+    """Blends the taps of all axes, and returns the values and magnitudes as [*point, channel].
+
+    `images` has each point's index in the batch.
+    """
     channels_last = np.moveaxis(x, 1, -1)
     values = magnitudes = np.zeros((), x.dtype)
     for corner in itertools.product(*(range(taps.pixels.shape[-1]) for taps in axes)):
-        pixels, weight, magnitude = [], np.ones(()), np.ones(())
+        pixels = []
+        weight = np.ones(())
+        magnitude = np.ones(())
         for taps, index in zip(axes, corner, strict=True):
             pixels.append(taps.pixels[..., index])
             weight, magnitude = weight * taps.weights[..., index], magnitude * taps.magnitudes[..., index]
@@ -96,7 +108,10 @@ def blend_points(x: Array, images: Array, axes: Sequence[Taps]) -> tuple[Array, 
 
 
 def whole_between(call: Call, values: Array, margin: Array, undefined: Array | bool) -> Expected:
-    """Any integer within the margin of a blend. One that leaves the type's range may have any value."""
+    """Expects any integer within the margin of a blend.
+
+    One that leaves the type's range may have any value.
+    """
     limits = np.iinfo(call.dtype)
     lowest, highest = max(limits.min, -(2**53)), min(limits.max, 2**53)
     undefined = undefined | (values < lowest) | (values > highest)

@@ -1,5 +1,6 @@
 """Ops that join tensors, cut them into parts, or repeat them."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,7 +24,8 @@ def construct_sequence(call: Call) -> Outputs:
 
 @reference("Split", non_finite=True)
 def split(call: Call) -> Outputs:
-    data, count = call["input"], call.output_count
+    data = call["input"]
+    count = call.output_count
     axis = call.axis(call["axis"], data.ndim)
     size = data.shape[axis]
     if call.get("split") is not None:
@@ -31,7 +33,7 @@ def split(call: Call) -> Outputs:
         lengths = integer_list(call, "split")
     elif call.has("num_outputs"):
         require(call["num_outputs"] == count, "Its num_outputs must be the number of its outputs.")
-        longest = -(-size // count)
+        longest = math.ceil(size / count)
         lengths = [longest] * (count - 1) + [size - longest * (count - 1)]
     else:
         lengths = [size // count] * count
@@ -41,7 +43,8 @@ def split(call: Call) -> Outputs:
 
 @reference("SplitToSequence", non_finite=True)
 def split_to_sequence(call: Call) -> Outputs:
-    data, split = call["input"], call.get("split", 1)
+    data = call["input"]
+    split = call.get("split", 1)
     axis = call.axis(call["axis"], data.ndim)
     size = data.shape[axis]
     require(np.all(split > 0), "Its text both allows and forbids a part of length 0.")
@@ -71,7 +74,8 @@ def expand(call: Call) -> Outputs:
 
 @reference("Tile", non_finite=True)
 def tile(call: Call) -> Outputs:
-    data, repeats = call["input"], integer_list(call, "repeats")
+    data = call["input"]
+    repeats = integer_list(call, "repeats")
     require(len(repeats) == data.ndim, "It must have one repeat for each axis.")
     require_shape([size * repeat for size, repeat in zip(data.shape, repeats, strict=True)])
     return [np.tile(data, repeats)]

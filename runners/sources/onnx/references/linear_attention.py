@@ -1,5 +1,7 @@
 """Attention that keeps a matrix as its state, in place of all keys and values."""
 
+from functools import partial
+
 import numpy as np
 
 from runners.cases.expected import Expected
@@ -14,7 +16,7 @@ _RULES = ("linear", "gated", "delta", "gated_delta")
 
 
 def _gate(call: Call, name: str, is_used: bool, shapes: list[tuple[int, ...]]) -> Array:
-    """Zeros for one that the rule does not use."""
+    """Returns the input `decay` or `beta`, or zeros if the rule does not use it."""
     require((call.get(name) is not None) == is_used, f"Whether there is a {name} depends on the rule.")
     gate = precise(call.get(name, np.zeros(shapes[0])))
     require(gate.shape in shapes, f"The {name} has the wrong shape.")
@@ -22,7 +24,7 @@ def _gate(call: Call, name: str, is_used: bool, shapes: list[tuple[int, ...]]) -
 
 
 def _operands(call: Call) -> list[Array]:
-    """Queries, keys, values, the first state, decays and rates, each with its heads on the second axis."""
+    """Returns the queries, keys, values, first state, decays and rates, with heads on the second axis."""
     rule, query_heads, key_heads = call["update_rule"], call["q_num_heads"], call["kv_num_heads"]
     require(rule in _RULES, "There is no such rule.")
     heads = call.get("v_num_heads") or key_heads
@@ -45,35 +47,38 @@ def _operands(call: Call) -> list[Array]:
     return [queries, keys, values, state, split_heads(decays, heads), split_heads(rates, rates.shape[2])]
 
 
+def _recur(rule: str, scale: float, *operands: Array) -> list[Array]:
+    """Updates the state token by token. Returns the output, the last state, and the state after each step."""
+    queries, keys, values, state, decays, rates = operands
+    length = keys.shape[2]
+    states = np.zeros((*state.shape[:2], length, *state.shape[2:]))
+    for step in range(length):
+        key = keys[:, :, step, :, None]
+        update = values[:, :, step]
+        state = np.exp(decays[:, :, step, :, None]) * state
+        if "delta" in rule:
+            update = rates[:, :, step] * (update - (key * state).sum(2))
+        state = state + key * update[:, :, None]
+        states[:, :, step] = state
+    read = np.repeat(states, queries.shape[1] // states.shape[1], 1)
+    output = join_heads(scale * np.einsum("bhtk,bhtkv->bhtv", queries, read))
+    return [output, state, states.swapaxes(1, 2)]
+
+
 @reference("LinearAttention")
 def linear_attention(call: Call) -> Outputs:
-    operands, rule = _operands(call), call["update_rule"]
-    _, _, length, key_size = operands[1].shape
+    operands = _operands(call)
+    rule = call["update_rule"]
+    all_queries, all_keys, _, first_state, _, _ = operands
+    _, _, length, key_size = all_keys.shape
     scale = call["scale"] or key_size**-0.5
 
-    def recur(
-        queries: Array, keys: Array, values: Array, state: Array, decays: Array, rates: Array
-    ) -> list[Array]:
-        states = np.zeros((*state.shape[:2], length, *state.shape[2:]))
-        for step in range(length):
-            key, update = keys[:, :, step, :, None], values[:, :, step]
-            state = np.exp(decays[:, :, step, :, None]) * state
-            if "delta" in rule:
-                update = rates[:, :, step] * (update - (key * state).sum(2))
-            state = state + key * update[:, :, None]
-            states[:, :, step] = state
-        read = np.repeat(states, queries.shape[1] // states.shape[1], 1)
-        return [
-            join_heads(scale * np.einsum("bhtk,bhtkv->bhtv", queries, read)),
-            state,
-            states.swapaxes(1, 2),
-        ]
-
+    recur = partial(_recur, rule, scale)
     results = recur(*operands)
     errors = [0.0] * 3 if rule == "linear" else sensitivity(recur, operands, results, call.dtype)
     # Terms cancel in the state, so its error is that of its largest element at any step, with a margin.
-    state_size = 2 * max(float(np.abs(states).max(initial=1)) for states in (operands[3], results[2]))
-    output_size = state_size * max(abs(scale) * float(np.abs(operands[0]).sum(3).max(initial=0)), 1)
+    state_size = 2 * max(float(np.abs(states).max(initial=1)) for states in (first_state, results[2]))
+    output_size = state_size * max(abs(scale) * float(np.abs(all_queries).sum(3).max(initial=0)), 1)
 
     def expected(index: int, dtype: DType, size: float) -> Expected:
         accuracy = Accuracy(dtype)
@@ -84,5 +89,6 @@ def linear_attention(call: Call) -> Outputs:
     state_type = call.get("past_state", call["query"]).dtype
     return [
         expected(0, call.dtype, output_size),
-        *(expected(index, state_type, state_size) for index in (1, 2)),
+        expected(1, state_type, state_size),
+        expected(2, state_type, state_size),
     ]

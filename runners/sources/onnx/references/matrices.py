@@ -11,7 +11,7 @@ from runners.sources.onnx.references.sizes import require_broadcast
 
 
 def _product(left: Array, right: Array) -> tuple[Array, Array]:
-    """The matrix product, and the same of the absolute values."""
+    """Returns the matrix product, and the product of the absolute values."""
     left, right = precise(left), precise(right)
     return np.asarray(left @ right, left.dtype), np.asarray(np.abs(left) @ np.abs(right), left.dtype)
 

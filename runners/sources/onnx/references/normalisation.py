@@ -30,6 +30,7 @@ def _per_channel(parameter: Array, shape: tuple[int, ...], rank: int) -> Array:
 
 
 def _stash_type(call: Call) -> DType:
+    """Returns the type in which the op computes its statistics."""
     stash = call.type_named("stash_type", _FLOAT32)
     require(is_float(stash), "The statistics need a floating type.")
     return stash
@@ -56,11 +57,11 @@ def batch(call: Call) -> Outputs:
         return [scaled(call, standard, scale, bias, 0)]
     require(call.output_count == 3, "Training has three outputs.")
     axes = (0, *range(2, data.ndim))
-    current = moments(data, axes, working, one_pass=True)
-    standard = standardised(data, current[0], inverse_deviation(current[1], call["epsilon"]), working)
+    mean, variance = moments(data, axes, working, one_pass=True)
+    standard = standardised(data, mean, inverse_deviation(variance, call["epsilon"]), working)
     outputs = [scaled(call, standard, scale, bias, data.size // max(scale.size, 1))]
     momentum = call["momentum"]
-    for old, new in zip(stored, current, strict=True):
+    for old, new in zip(stored, (mean, variance), strict=True):
         running = old.ravel() * momentum + new.values.ravel() * (1 - momentum)
         rounding = 4 * epsilon_of(working) * (np.abs(old.ravel()) + np.abs(new.values.ravel()))
         error = rounding + abs(1 - momentum) * new.error.ravel()
@@ -88,11 +89,15 @@ def by_group(call: Call) -> Outputs:
 
 @reference("LayerNormalization")
 def layer(call: Call) -> Outputs:
-    data, scale, bias = precise(call["X"]), call["Scale"], call.get("B")
-    axis, stash = call.axis(call["axis"], data.ndim), _stash_type(call)
+    data = precise(call["X"])
+    scale = call["Scale"]
+    bias = call.get("B")
+    axis = call.axis(call["axis"], data.ndim)
+    stash = _stash_type(call)
     require(stash.name in ("float32", "bfloat16"), "The statistics cannot have that type.")
-    for parameter in filter(lambda given: given is not None, (scale, bias)):
-        require_broadcast(parameter, data.shape)
+    require_broadcast(scale, data.shape)
+    if bias is not None:
+        require_broadcast(bias, data.shape)
     mean, variance = moments(data, tuple(range(axis, data.ndim)), stash, one_pass=True)  # as its body is
     inverse = inverse_deviation(variance, call["epsilon"])
     output = scaled(call, standardised(data, mean, inverse, stash), scale, bias, math.prod(data.shape[axis:]))
@@ -101,8 +106,10 @@ def layer(call: Call) -> Outputs:
 
 @reference("RMSNormalization")
 def root_mean_square(call: Call) -> Outputs:
-    data, scale = precise(call["X"]), call["scale"]
-    axis, stash = call.axis(call["axis"], data.ndim), _stash_type(call)
+    data = precise(call["X"])
+    scale = call["scale"]
+    axis = call.axis(call["axis"], data.ndim)
+    stash = _stash_type(call)
     require_broadcast(scale, data.shape[axis:])
     inverse = inverse_deviation(mean_of(data**2, tuple(range(axis, data.ndim)), stash), call["epsilon"])
     zero = Estimate(np.zeros(()), np.zeros(()))
@@ -112,7 +119,9 @@ def root_mean_square(call: Call) -> Outputs:
 
 @reference("MeanVarianceNormalization")
 def mean_and_variance(call: Call) -> Outputs:
-    data, listed, is_old = precise(call["X"]), call["axes"], call.version < 29
+    data = precise(call["X"])
+    listed = call["axes"]
+    is_old = call.version < 29
     require(listed or not is_old, "This version does not say what an empty list of axes means.")
     axes = call.axes(listed, data.ndim) or tuple(range(data.ndim))
     working = call.dtype if is_old or call.dtype.itemsize > 2 else _FLOAT32
@@ -125,7 +134,8 @@ def mean_and_variance(call: Call) -> Outputs:
 
 @reference("LpNormalization")
 def by_norm(call: Call) -> Outputs:
-    data, order = precise(call["input"]), call["p"]
+    data = precise(call["input"])
+    order = call["p"]
     require(order in (1, 2), "Only the norms 1 and 2 are supported.")
     axis = call["axis"]
     axis = data.ndim - 1 if axis == -1 and data.ndim else call.axis(axis, data.ndim)
@@ -140,10 +150,14 @@ def by_norm(call: Call) -> Outputs:
 
 @reference("LRN")
 def local_response(call: Call) -> Outputs:
-    data, size, alpha, beta = precise(call["X"]), call["size"], call["alpha"], call["beta"]
+    data = precise(call["X"])
+    size = call["size"]
+    alpha = call["alpha"]
+    beta = call["beta"]
     require(data.ndim >= 3 and size > 0, "It needs channels, a further axis and a positive size.")
     require(alpha >= 0 and call["bias"] >= 0, "The base of the power may be negative.")
-    margins = [(0, 0), ((size - 1) // 2, size // 2), *[(0, 0)] * (data.ndim - 2)]
+    margins = [(0, 0)] * data.ndim
+    margins[1] = ((size - 1) // 2, size // 2)
     squares = np.pad(data**2, margins)
     sums = sum((squares[:, start : start + data.shape[1]] for start in range(size)), np.zeros_like(data))
     base = call["bias"] + alpha / size * sums

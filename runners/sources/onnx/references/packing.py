@@ -16,7 +16,10 @@ BLOCK_BYTES = {"gguf:q8_0": 34, "gguf:q4_0": 18}
 
 
 class Grouping(NamedTuple):
-    """Each `size` codes are the digits of one number in base `radix`, the least significant first."""
+    """How codes are packed.
+
+    Each `size` codes are the digits of one number in base `radix`, the least significant first.
+    """
 
     radix: int
     size: int
@@ -31,14 +34,16 @@ class Grouping(NamedTuple):
         return np.array([self.radix**place for place in range(self.size)], np.int64)
 
     def groups(self, count: int) -> int:
+        """Returns the number of groups that `count` codes fill."""
         return math.ceil(count / self.size)
 
     def words(self, count: int, storage: DType) -> int:
+        """Returns the number of words that `count` codes take."""
         return math.ceil(self.groups(count) * self.width / (8 * storage.itemsize))
 
 
 def packed(codes: Array, grouping: Grouping, storage: DType) -> Array:
-    """Packs along the last axis."""
+    """Packs the codes along their last axis into words of the type `storage`."""
     *rows, count = codes.shape
     groups = grouping.groups(count)
     digits = _padded(codes, groups * grouping.size).reshape(*rows, groups, grouping.size)
@@ -65,7 +70,8 @@ def _grouping(call: Call) -> Grouping:
 
 @reference("Pack")
 def pack(call: Call) -> Outputs:
-    (codes,), grouping = call.inputs, _grouping(call)
+    (codes,) = call.inputs
+    grouping = _grouping(call)
     axis = call.axis(call["axis"], codes.ndim)
     require(int(codes.max(initial=0)) < grouping.radix, "A code is out of range.")
     words = packed(np.moveaxis(codes, axis, -1), grouping, call.type_named("output_type", codes.dtype))
@@ -74,11 +80,13 @@ def pack(call: Call) -> Outputs:
 
 @reference("Unpack")
 def unpack(call: Call) -> Outputs:
-    (given, given_count), grouping = call.inputs, _grouping(call)
+    given, given_count = call.inputs
+    grouping = _grouping(call)
     require(not given_count.ndim and given_count >= 0, "The count must be a scalar, and not negative.")
     axis, count = call.axis(call["axis"], given.ndim), int(given_count)
     require(given.shape[axis] == grouping.words(count, given.dtype), "The words do not fit the count.")
-    words, groups = np.ascontiguousarray(np.moveaxis(given, axis, -1)), grouping.groups(count)
+    words = np.ascontiguousarray(np.moveaxis(given, axis, -1))
+    groups = grouping.groups(count)
     rows = words.shape[:-1]
     stream = np.unpackbits(words.view(np.uint8), axis=-1, bitorder="little")
     bits = stream[..., : groups * grouping.width].reshape(*rows, groups, grouping.width)
@@ -91,13 +99,16 @@ def unpack(call: Call) -> Outputs:
 
 @reference("DequantizePacked")
 def dequantise_blocks(call: Call) -> Outputs:
-    (payload,), layout, shape = call.inputs, call["format"], call.integers("shape")
+    (payload,) = call.inputs
+    layout = call["format"]
+    shape = call.integers("shape")
     require_reference(layout in BLOCK_BYTES, layout)
     require(shape and min(shape) >= 0 and shape[-1] % BLOCK_ELEMENTS == 0, "A row must be whole blocks.")
     count = math.prod(shape) // BLOCK_ELEMENTS
     require(payload.shape == (count * BLOCK_BYTES[layout],), "The payload does not fit the shape.")
     blocks = payload.reshape(count, BLOCK_BYTES[layout])
-    scales, stored = blocks[:, :2].copy().view(np.float16), blocks[:, 2:]
+    scales = blocks[:, :2].copy().view(np.float16)
+    stored = blocks[:, 2:]
     if layout == "gguf:q8_0":
         codes = stored.view(np.int8)
     else:

@@ -23,7 +23,10 @@ from runners.sources.onnx.references.window_axes import (
 
 
 def pool_axes(call: Call) -> list[WindowAxis]:
-    """A global pool has one window, as large as the image."""
+    """Returns where the pool's windows lie along each axis.
+
+    A global pool has one window, as large as the image.
+    """
     sizes = call["X"].shape[2:]
     axes = padded_axes(call, sizes, call.integers("kernel_shape", sizes))
     for axis in axes:
@@ -36,6 +39,7 @@ def pool_axes(call: Call) -> list[WindowAxis]:
 
 
 def _require_one_reading(call: Call, axis: WindowAxis) -> None:
+    """Raises Unspecified where the specification can be read to give different shapes or padding."""
     auto_pad, ceil_mode = call.get("auto_pad"), call.get("ceil_mode")
     if auto_pad in SAME:
         require(axis.same_padding >= 0, "The specification does not say how to split a negative padding.")
@@ -47,6 +51,7 @@ def _require_one_reading(call: Call, axis: WindowAxis) -> None:
 
 
 def _rounded_up(call: Call, axis: WindowAxis) -> WindowAxis:
+    """Returns the axis as ceil_mode has it, with one more window if the stride leaves a remainder."""
     longer = replace(axis, overhangs=axis.room % axis.stride != 0)
     last_start = (longer.window_count - 1) * axis.stride - axis.before
     drops_late_window = call.version >= 22 and call.op != "LpPool"
@@ -54,7 +59,7 @@ def _rounded_up(call: Call, axis: WindowAxis) -> WindowAxis:
 
 
 def _element_counts(axis: WindowAxis, *, with_padding: bool = False) -> Array:
-    """For each window, without what ceil_mode adds beyond the padding."""
+    """Returns the number of elements in each window, without what ceil_mode adds beyond the padding."""
     positions = axis.positions()
     if with_padding:
         return np.asarray((positions < axis.size + axis.after).sum(1))
@@ -75,8 +80,9 @@ def max_pool(call: Call) -> Outputs:
 
 
 def _max_indices(call: Call, axes: Sequence[WindowAxis], windows: Array, largest: Array) -> Expected:
-    """Which of several equal elements is taken is open."""
-    x, by_column = call["X"], call["storage_order"] == 1
+    """Expects the index of each window's largest element. It is undefined where several are equal."""
+    x = call["X"]
+    by_column = call["storage_order"] == 1
     require(call["storage_order"] in (0, 1), "There is no such storage_order.")
     places = windows_of(np.arange(x.size).reshape(x.shape, order="F" if by_column else "C"), axes, fill=-1)
     is_largest = (windows == np.expand_dims(largest, _kernel_axes(axes))) & (places >= 0)
@@ -102,7 +108,9 @@ def average_pool(call: Call) -> Outputs:
 
 @reference("LpPool", "GlobalLpPool")
 def lp_pool(call: Call) -> Outputs:
-    axes, power, limits = pool_axes(call), call["p"], float_info(call.dtype)
+    axes = pool_axes(call)
+    power = call["p"]
+    limits = float_info(call.dtype)
     require(power >= 1, "There is no Lp norm for a p below 1.")
     total = windows_of(np.abs(precise(call["X"])) ** power, axes).sum(_kernel_axes(axes))
     terms = math.prod(axis.kernel for axis in axes)
@@ -111,7 +119,7 @@ def lp_pool(call: Call) -> Outputs:
 
 
 def unpooled_size(axis: WindowAxis) -> int:
-    """The least size that pools to this axis's."""
+    """Returns the least size that pools to this axis's."""
     return (axis.size - 1) * axis.stride + axis.kernel - axis.before - axis.after
 
 

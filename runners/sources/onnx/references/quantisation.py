@@ -1,5 +1,7 @@
 """Linear quantisation, and its inverse."""
 
+import math
+
 import ml_dtypes
 import numpy as np
 
@@ -17,7 +19,10 @@ _SLACK_ULPS = 4  # for a quotient that is computed with a reciprocal, or with se
 
 
 def quotient_slack(quotient: Array, zero: Array, precision: DType, is_exact: Array) -> Array:
-    """How far a quotient may be off before it is rounded. Where `is_exact`, no step on the way rounds."""
+    """Returns how far a quotient may be off before it is rounded.
+
+    Where `is_exact`, no step on the way rounds.
+    """
     size = np.minimum(np.abs(quotient), 2**32)  # beyond which it saturates anyway
     own = np.where(is_exact, 0, epsilon_of(precision) * size)
     # The zero point may be added before the rounding, as long as ties still go the right way.
@@ -36,16 +41,17 @@ def quantised(quotient: Array, slack: Array, zero: Array, target: DType) -> Expe
 
 
 def is_held_by(values: Array, dtype: DType) -> Array:
+    """True for each value that the type holds exactly."""
     return np.asarray(np.asarray(values).astype(dtype).astype(np.float64) == values)
 
 
 def excludes_vectors(op: str, version: int) -> bool:
-    """Whether the text says that an input of rank 1 always has one scale."""
+    """True if the text says that an input of rank 1 always has one scale."""
     return version >= 21 if op == "QuantizeLinear" else version == 19
 
 
 def _spread_parameters(call: Call) -> tuple[Array, Array]:
-    """The scale and the zero point, as float64 in a shape that broadcasts to the input's."""
+    """Returns the scale and the zero point, as float64 in a shape that broadcasts to the input's."""
     x, scale, zero = call.padded_inputs(3)
     require(zero is None or zero.shape == scale.shape, "The scale and the zero point differ in shape.")
     scale = scale.astype(np.float64)
@@ -55,6 +61,7 @@ def _spread_parameters(call: Call) -> tuple[Array, Array]:
 
 
 def _spread(call: Call, parameter: Array, shape: tuple[int, ...]) -> Array:
+    """Shapes a scale or a zero point to fit the input: for the whole tensor, an axis or blocks."""
     block = call.get("block_size", 0)
     if not parameter.ndim:
         require(not block, "One scale has no blocks.")
@@ -65,7 +72,7 @@ def _spread(call: Call, parameter: Array, shape: tuple[int, ...]) -> Array:
     if not block:
         require(parameter.shape == (shape[axis],), "There must be a scale for each index of the axis.")
         return parameter.reshape(shape[axis], *[1] * (len(shape) - axis - 1))
-    blocked = (*shape[:axis], -(-shape[axis] // block), *shape[axis + 1 :])
+    blocked = (*shape[:axis], math.ceil(shape[axis] / block), *shape[axis + 1 :])
     require(block > 0 and parameter.shape == blocked, "There must be a scale for each block.")
     return np.asarray(np.take(parameter, np.arange(shape[axis]) // block, axis))
 
@@ -75,9 +82,11 @@ def quantise(call: Call) -> Outputs:
     given, given_scale, given_zero = call.padded_inputs(3)
     target = call.type_named("output_dtype", _UINT8 if given_zero is None else given_zero.dtype)
     require(given_zero is None or given_zero.dtype == target, "The zero point is not of the output's type.")
-    x, (scale, zero) = given.astype(np.float64), _spread_parameters(call)
+    x = given.astype(np.float64)
+    scale, zero = _spread_parameters(call)
     require(np.all(scale != 0), "It divides by zero.")
-    quotient, precision = x / scale, call.type_named("precision", given_scale.dtype)
+    quotient = x / scale
+    precision = call.type_named("precision", given_scale.dtype)
     if not is_float(precision):
         require(np.all(quotient % 1 == 0), "It is not said how a division in an integer type rounds.")
         precision = _FLOAT32
@@ -101,7 +110,8 @@ def quantise(call: Call) -> Outputs:
 @reference("DequantizeLinear")
 def dequantise(call: Call) -> Outputs:
     given, given_scale, _ = call.padded_inputs(3)
-    x, (scale, zero) = given.astype(np.float64), _spread_parameters(call)
+    x = given.astype(np.float64)
+    scale, zero = _spread_parameters(call)
     require(given.dtype != np.int32 or not zero.any(), "An int32 has no zero point.")
     target = call.type_named("output_dtype", given_scale.dtype)
     overflows = np.abs(x - zero) > float(float_info(target).max)
@@ -119,11 +129,14 @@ def quantise_dynamically(call: Call) -> Outputs:
     require(width < float(np.finfo(np.float32).max), "Its range overflows.")
     scale = np.asarray(width / 255 if width else 1.0)
     require(scale > float(np.finfo(np.float32).tiny), "Its scale is subnormal.")
-    is_exact, none = is_power_of_two(scale), np.zeros(())
+    is_exact = is_power_of_two(scale)
+    no_zero_point = np.zeros(())
     shift = np.asarray(-least / scale)
-    shift_slack = quotient_slack(shift, none, _FLOAT32, is_exact)
+    shift_slack = quotient_slack(shift, no_zero_point, _FLOAT32, is_exact)
     zero = np.rint(shift)
     slack = quotient_slack(x / scale, zero, _FLOAT32, is_exact)
     zero_may_tip = np.rint(shift - shift_slack) != np.rint(shift + shift_slack)
-    y = quantised(x / scale, slack + zero_may_tip, zero, _UINT8)
-    return [y, call.rounded(scale), quantised(shift, shift_slack, none, _UINT8)]
+    if zero_may_tip:
+        slack = slack + 1
+    y = quantised(x / scale, slack, zero, _UINT8)
+    return [y, call.rounded(scale), quantised(shift, shift_slack, no_zero_point, _UINT8)]

@@ -1,4 +1,4 @@
-"""Ops that draw. Only the distribution is specified, whatever the seed."""
+"""Ops that draw random numbers. Only the distribution is specified, whatever the seed."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,10 @@ _DEVIATIONS = (-2, -1, -0.5, 0, 0.5, 1, 2)
 def _draws(
     shape: tuple[int, ...], dtype: DType, points: Sequence[float], shares: Sequence[float]
 ) -> Expected:
-    """An integer or a boolean can only be one of the points."""
+    """Expects draws of which `shares` lie at or below `points`.
+
+    An integer or a boolean can only be one of the points.
+    """
     if not math.prod(shape):
         return np.zeros(shape, dtype)
     return Draws(shape, dtype, points, shares, only_points=not is_float(dtype))
@@ -32,11 +35,13 @@ def _shape_and_type(call: Call) -> tuple[tuple[int, ...], DType]:
 
 @reference("RandomUniform", "RandomUniformLike", non_finite=True)
 def uniform(call: Call) -> Outputs:
-    (shape, dtype), low, high = _shape_and_type(call), call["low"], call["high"]
+    shape, dtype = _shape_and_type(call)
+    low, high = call["low"], call["high"]
     require(low < high, "Its range is empty.")
     rounded_low, rounded_high = np.array([low, high]).astype(dtype).tolist()
     width = high - low
-    below, top = min(low, rounded_low) - width / 2000, max(high, rounded_high)
+    below = min(low, rounded_low) - width / 2000
+    top = max(high, rounded_high)
     quartiles = [low + width * share for share in (0.25, 0.5, 0.75)]
     return [_draws(shape, dtype, [below, *quartiles, top], [0, 0.25, 0.5, 0.75, 1])]
 
@@ -63,7 +68,7 @@ def bernoulli(call: Call) -> Outputs:
 
 @reference("Multinomial", non_finite=True)
 def multinomial(call: Call) -> Outputs:
-    """A log-probability of minus infinity is a probability of zero."""
+    """Expects draws of the classes. A log-probability of minus infinity is a probability of zero."""
     logits = call.inputs[0].astype(np.float64)
     require(logits.ndim == 2 and logits.size and call["sample_size"] > 0, "There is nothing to draw.")
     weights = np.exp(logits - logits.max(axis=1, keepdims=True))
@@ -71,5 +76,6 @@ def multinomial(call: Call) -> Outputs:
     chances = (weights / weights.sum(axis=1, keepdims=True)).mean(axis=0)
     classes = np.flatnonzero(chances)
     shares = np.minimum(np.cumsum(chances)[classes], 1 - 1e-9)  # only the last is certain
-    shape, dtype = (len(logits), call["sample_size"]), call.type_named("dtype", np.dtype(np.int32))
+    shape = (len(logits), call["sample_size"])
+    dtype = call.type_named("dtype", np.dtype(np.int32))
     return [_draws(shape, dtype, classes.tolist(), [*shares[:-1].tolist(), 1])]

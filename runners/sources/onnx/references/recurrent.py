@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from runners.cases.expected import Expected
 from runners.cases.values import Array
 from runners.sources.onnx.references.accuracy import precise
 from runners.sources.onnx.references.call import Call, require
@@ -15,7 +16,10 @@ _IS_BACKWARD = {"forward": [False], "reverse": [True], "bidirectional": [False, 
 
 
 def _operands(call: Call) -> list[Array]:
-    """X, W, R, B, the first states and the peepholes: in the usual layout, with zeros for those left out."""
+    """Returns X, W, R, B, the first states and the peepholes.
+
+    They are in the usual layout, with zeros for those left out.
+    """
 
     def operand(name: str, shape: tuple[int, ...]) -> Array:
         given = call.get(name)
@@ -29,7 +33,8 @@ def _operands(call: Call) -> list[Array]:
     inputs = precise(call["X"].swapaxes(0, 1) if call.get("layout") else call["X"])
     length, batch, width = inputs.shape
     require(length, "An empty sequence has no last output.")
-    directions, size = len(_IS_BACKWARD[call["direction"]]), call.get("hidden_size", call["R"].shape[-1])
+    directions = len(_IS_BACKWARD[call["direction"]])
+    size = call.get("hidden_size", call["R"].shape[-1])
     rows = GATES[call.op] * size
     return [
         inputs,
@@ -43,10 +48,11 @@ def _operands(call: Call) -> list[Array]:
 
 
 def _walk(call: Call, is_inside: Array, *operands: Array) -> list[Array]:
-    """All hidden states, the last of them, and the last cell. `is_inside` is by step and sequence."""
+    """Returns all hidden states, the last of them, and the last cell. `is_inside` is by step and sequence."""
     inputs, weights, recurrence, bias, first_hidden, first_cell, peepholes = operands
     directions, batch, size = first_hidden.shape
-    gates, functions = GATES[call.op], list(activations(call, directions))
+    gates = GATES[call.op]
+    functions = list(activations(call, directions))
     per_direction = len(functions) // directions
     history = np.zeros((len(inputs), directions, batch, size), inputs.dtype)
     hidden, cell = first_hidden.copy(), first_cell.copy()
@@ -59,7 +65,8 @@ def _walk(call: Call, is_inside: Array, *operands: Array) -> list[Array]:
             functions[way * per_direction : (way + 1) * per_direction],
         )
         by_gate = weights[way].reshape(gates, size, inputs.shape[2]).swapaxes(1, 2)
-        for time in range(len(inputs))[:: -1 if is_backward else 1]:
+        times = range(len(inputs))
+        for time in reversed(times) if is_backward else times:
             rows = slice(None) if is_inside[time].all() else is_inside[time]
             fed = inputs[time, rows] @ by_gate + input_bias
             hidden[way, rows], cell[way, rows] = step(call, layer, fed, hidden[way, rows], cell[way, rows])
@@ -69,7 +76,7 @@ def _walk(call: Call, is_inside: Array, *operands: Array) -> list[Array]:
 
 @reference(*GATES)
 def recurrent(call: Call) -> Outputs:
-    """The specification does not say what Y holds beyond a sequence's end."""
+    """Expects Y, Y_h and Y_c. The specification does not say what Y holds beyond a sequence's end."""
     operands = _operands(call)
     length, batch, width = operands[0].shape
     lengths = call.get("sequence_lens", np.full(batch, length))
@@ -80,14 +87,15 @@ def recurrent(call: Call) -> Outputs:
     results = walk(*operands)
     errors = sensitivity(walk, operands, results, call.dtype)
     is_empty = (lengths == 0)[:, None]
-    outputs = []
-    for values, error, is_undefined in zip(
-        results, errors, (~is_inside[:, None, :, None], is_empty, is_empty), strict=True
-    ):
-        undefined = np.broadcast_to(is_undefined, values.shape)
-        if call.get("layout"):
-            values, undefined = np.moveaxis(values, -2, 0), np.moveaxis(undefined, -2, 0)
-        size = float(np.abs(values).max(initial=0.5))
-        expected = call.approximate(values, size, width + values.shape[-1], undefined=undefined)
-        outputs.append(with_room(expected, error))
-    return outputs
+    undefined = [~is_inside[:, None, :, None], is_empty, is_empty]
+    return [_expected(call, width, *output) for output in zip(results, errors, undefined, strict=True)]
+
+
+def _expected(call: Call, input_size: int, values: Array, error: float, undefined: Array) -> Expected:
+    """Expects one output, in the node's layout."""
+    undefined = np.broadcast_to(undefined, values.shape)
+    if call.get("layout"):
+        values, undefined = np.moveaxis(values, -2, 0), np.moveaxis(undefined, -2, 0)
+    size = float(np.abs(values).max(initial=0.5))
+    expected = call.approximate(values, size, input_size + values.shape[-1], undefined=undefined)
+    return with_room(expected, error)

@@ -40,7 +40,10 @@ GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 
 
 def activations(call: Call, directions: int) -> Iterator[Activation]:
-    """Those of the forward direction first. Each clips its input, if the node says so."""
+    """Yields the activations, those of the forward direction first.
+
+    Each clips its input, if the node says so.
+    """
     usual = USUAL_ACTIVATIONS[call.op] * directions
     names = call.get("activations", usual)
     if call.op == "RNN" and names == ["Tanh", "Tanh"]:  # the schema's default, whatever the direction
@@ -58,7 +61,8 @@ def activations(call: Call, directions: int) -> Iterator[Activation]:
 
 
 def _activate(call: Call, name: str, parameters: dict[str, float | None], inputs: Array) -> Array:
-    if (clip := call.get("clip")) is not None:
+    clip = call.get("clip")
+    if clip is not None:
         require(clip > 0, "The threshold must be positive.")
         inputs = np.clip(inputs, -clip, clip)
     if name == "ThresholdedRelu":
@@ -78,23 +82,26 @@ class Layer(NamedTuple):
     activations: Sequence[Activation]
 
     def recalled(self, gate: int, hidden: Array) -> Array:
+        """Returns what the hidden state and its bias give the gate."""
         return np.asarray(hidden @ self.recurrence[gate].T + self.recurrence_bias[gate])
 
 
 def step(call: Call, layer: Layer, fed: Array, hidden: Array, cell: Array) -> tuple[Array, Array]:
-    """The next hidden state and cell. `fed` is what the input and its bias give each gate."""
+    """Returns the next hidden state and cell. `fed` is what the input and its bias give each gate."""
     if call.op == "RNN":
         return layer.activations[0](fed[0] + layer.recalled(0, hidden)), cell
     if call.op == "GRU":
         return _gru_step(layer, fed, hidden, linear_before_reset=bool(call["linear_before_reset"])), cell
     require(not call["input_forget"], "The specification does not say how the gates are coupled.")
     gate, candidate, squash = layer.activations
-    entering, leaving, keeping, proposed = (fed[index] + layer.recalled(index, hidden) for index in range(4))
-    kept = gate(keeping + layer.peepholes[2] * cell) * cell
-    cell = kept + gate(entering + layer.peepholes[0] * cell) * candidate(proposed)
+    input_gate, output_gate, forget_gate, cell_gate = (
+        fed[index] + layer.recalled(index, hidden) for index in range(4)
+    )
+    kept = gate(forget_gate + layer.peepholes[2] * cell) * cell
+    cell = kept + gate(input_gate + layer.peepholes[0] * cell) * candidate(cell_gate)
     is_unclipped = (np.abs(cell) <= call.get("clip", np.inf)).all()
     require(is_unclipped, "It is unclear whether the threshold applies to the cell, or only to the gates.")
-    return gate(leaving + layer.peepholes[1] * cell) * squash(cell), cell
+    return gate(output_gate + layer.peepholes[1] * cell) * squash(cell), cell
 
 
 def _gru_step(layer: Layer, fed: Array, hidden: Array, *, linear_before_reset: bool) -> Array:

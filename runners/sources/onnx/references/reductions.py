@@ -34,7 +34,8 @@ class _Lanes:
 
 
 def _lanes(call: Call) -> _Lanes:
-    data, listed = call["data"], call.get("axes")
+    data = call["data"]
+    listed = call.get("axes")
     require(listed is None or np.ndim(listed) == 1, "The axes must be a list.")
     is_empty_attribute = isinstance(listed, list) and not listed
     require(not is_empty_attribute, "This version does not say what an empty list of axes means.")
@@ -51,7 +52,10 @@ def _require_no_nan(call: Call) -> None:
 
 
 def _rounded_either_way(call: Call, low: Array, high: Array, magnitudes: Array) -> Expected:
-    """For a result that the specification does not round. `magnitudes` are the sums on the way to it."""
+    """Expects an integer result that the specification does not round.
+
+    `magnitudes` are the sums on the way to it.
+    """
     require(np.all(magnitudes <= np.iinfo(call.dtype).max), "An integer sum may overflow.")
     low, high = np.asarray(low, call.dtype), np.asarray(high, call.dtype)
     return integers_between(low, low, high, call.dtype)
@@ -71,7 +75,9 @@ def mean(call: Call) -> Outputs:
     require(lanes.count, "The mean of an empty set is undefined.")
     total, magnitudes = lanes.sum(terms), lanes.sum(np.asarray(np.abs(terms), terms.dtype))
     if not call.is_float:
-        return [_rounded_either_way(call, total // lanes.count, -(-total // lanes.count), magnitudes)]
+        rounded_down = total // lanes.count
+        rounded_up = (total + lanes.count - 1) // lanes.count
+        return [_rounded_either_way(call, rounded_down, rounded_up, magnitudes)]
     overflows = np.isinf(sum_error(call.dtype, magnitudes, 1))
     return [call.summed(total / lanes.count, magnitudes / lanes.count, lanes.count, undefined=overflows)]
 
@@ -84,14 +90,15 @@ def euclidean_norm(call: Call) -> Outputs:
         root = np.sqrt(squares.astype(np.float64))
         slack = np.where(root < 2**12, 0, root * 2**-22)  # the function body takes the root in float32
         return [_rounded_either_way(call, np.floor(root - slack), np.ceil(root + slack), squares)]
-    root, overflows = np.sqrt(squares), np.isinf(sum_error(call.dtype, squares, 1))
+    root = np.sqrt(squares)
+    overflows = np.isinf(sum_error(call.dtype, squares, 1))
     flushed = lanes.sum(np.where(data * data < float(float_info(call.dtype).tiny), data * data, 0))
     lost = root - np.sqrt(np.maximum(squares - flushed, 0))
     return [with_room(call.summed(root, 0, lanes.count, undefined=overflows), lost)]
 
 
 def leaves_range(dtype: DType, largest: Array, smallest: Array) -> Array:
-    """Whether a product may overflow or underflow on the way, given how large and how small it can get."""
+    """True where a product may overflow or underflow on the way, given how large and small it can get."""
     if dtype.kind in "iu":
         return np.asarray(largest > np.iinfo(dtype).max, bool)
     limits = float_info(dtype)
@@ -99,7 +106,10 @@ def leaves_range(dtype: DType, largest: Array, smallest: Array) -> Array:
 
 
 def growing_and_shrinking(factors: Array) -> tuple[Array, Array]:
-    """The sizes of the factors that make a product larger, and of those that make it smaller but not zero."""
+    """Returns the sizes of the factors that make a product larger, and of those that make it smaller.
+
+    A zero counts as neither.
+    """
     sizes = np.abs(factors.astype(np.float64))
     return np.maximum(sizes, 1), np.where(sizes == 0, 1, np.minimum(sizes, 1))
 
@@ -119,13 +129,15 @@ def extreme(call: Call) -> Outputs:
     lowest: float
     highest: float
     if call.is_float:
-        data, lowest, highest = precise(data), -np.inf, np.inf
+        data = precise(data)
+        lowest, highest = -np.inf, np.inf
     elif call.dtype.kind == "b":
         lowest, highest = False, True
     else:
         lowest, highest = np.iinfo(call.dtype).min, np.iinfo(call.dtype).max
-    function, initial = (np.maximum, lowest) if call.op == "ReduceMax" else (np.minimum, highest)
-    return [call.exact(_lanes(call).reduce(function, data, initial))]
+    if call.op == "ReduceMax":
+        return [call.exact(_lanes(call).reduce(np.maximum, data, lowest))]
+    return [call.exact(_lanes(call).reduce(np.minimum, data, highest))]
 
 
 @reference("ReduceLogSum", non_finite=True)  # for the logarithm of an empty sum

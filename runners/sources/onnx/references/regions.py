@@ -19,7 +19,7 @@ _MOST_SAMPLES = 64  # along one axis of a bin
 
 
 def _scaled_boxes(call: Call, corners: Array, owners: Array) -> tuple[Array, Array]:
-    """The first and the last corners in the input's pixels, each as [region, (row, column)]."""
+    """Returns the first and the last corners in the input's pixels, each as [region, (row, column)]."""
     require(call["X"].ndim == 4 and min(call["X"].shape[2:]), "The input is no batch of images.")
     require(corners.shape == (len(owners), 4), "Each region needs two corners and an image.")
     require(np.isin(owners, np.arange(len(call["X"]))).all(), "A region's image is not in the batch.")
@@ -30,11 +30,14 @@ def _scaled_boxes(call: Call, corners: Array, owners: Array) -> tuple[Array, Arr
 
 @reference("RoiAlign")
 def roi_align(call: Call) -> Outputs:
-    x, owners, bins = precise(call["X"]), call["batch_indices"], (call["output_height"], call["output_width"])
+    x = precise(call["X"])
+    owners = call["batch_indices"]
+    bins = (call["output_height"], call["output_width"])
     require(owners.ndim == 1 and min(bins) >= 1, "batch_indices or the output has no such shape.")
     require(call["mode"] in ("avg", "max"), "There is no such mode.")
     firsts, lasts = _scaled_boxes(call, call["rois"], owners)
-    extents, transformation = lasts - firsts, call.get("coordinate_transformation_mode", "output_half_pixel")
+    extents = lasts - firsts
+    transformation = call.get("coordinate_transformation_mode", "output_half_pixel")
     require(transformation in ("half_pixel", "output_half_pixel"), "There is no such transformation.")
     if transformation == "half_pixel":
         firsts = firsts - 0.5
@@ -46,7 +49,7 @@ def roi_align(call: Call) -> Outputs:
     magnitudes, undefined = np.zeros_like(y), np.zeros(y.shape, bool)
     for count in np.unique(counts, axis=0):
         alike = (counts == count).all(1)
-        (rows, open_rows), (columns, open_columns) = (
+        (rows, undefined_rows), (columns, undefined_columns) = (
             _sample_taps(call, firsts[alike, axis], extents[alike, axis], bins[axis], count[axis], size)
             for axis, size in enumerate(x.shape[2:])
         )
@@ -56,7 +59,7 @@ def roi_align(call: Call) -> Outputs:
         samples, sizes = blend_points(x, owners[alike].reshape(-1, 1, 1, 1, 1), [rows, columns])
         pool = np.mean if call["mode"] == "avg" else np.max
         y[alike], magnitudes[alike] = pool(samples, axis=(3, 4)), pool(sizes, axis=(3, 4))
-        undefined[alike] = open_rows[:, :, None, None] | open_columns[:, None, :, None]
+        undefined[alike] = undefined_rows[:, :, None, None] | undefined_columns[:, None, :, None]
     if call["mode"] == "max":  # ONNX's example also counts the pixels without weight, as zeros
         undefined |= y < 0
     y, magnitudes, undefined = (np.moveaxis(array, -1, 1) for array in (y, magnitudes, undefined))
@@ -65,7 +68,7 @@ def roi_align(call: Call) -> Outputs:
 
 
 def _sample_counts(call: Call, firsts: Array, extents: Array, bins: Array) -> Array:
-    """In a bin of each region, along each axis."""
+    """Returns the number of samples in a bin of each region, along each axis."""
     require(0 <= call["sampling_ratio"] <= _MOST_SAMPLES, "sampling_ratio is out of range.")
     if call["sampling_ratio"]:
         return np.full(extents.shape, call["sampling_ratio"])
@@ -79,8 +82,9 @@ def _sample_counts(call: Call, firsts: Array, extents: Array, bins: Array) -> Ar
 def _sample_taps(
     call: Call, firsts: Array, extents: Array, bins: int, count: int, size: int
 ) -> tuple[Taps, Array]:
-    """Along one axis, as [region, bin, sample]; and true for each [region, bin] that is left open."""
-    firsts, steps = firsts[:, None, None], extents[:, None, None] / (bins * count)
+    """Returns one axis's taps as [region, bin, sample], and which [region, bin] are undefined."""
+    firsts = firsts[:, None, None]
+    steps = extents[:, None, None] / (bins * count)
     distances = (np.arange(bins * count).reshape(bins, count) + 0.5) * steps
     coordinates = firsts + distances
     reach = np.abs(firsts) + extents[:, None, None] + 0.5
@@ -96,8 +100,10 @@ def _sample_taps(
 
 @reference("MaxRoiPool")
 def max_roi_pool(call: Call) -> Outputs:
-    """The specification has no rule for rounding, so regions and their bins must be whole pixels."""
-    x, rois, bins = call["X"], call["rois"], call.integers("pooled_shape")
+    """Takes only regions and bins of whole pixels, since the specification has no rule for rounding."""
+    x = call["X"]
+    rois = call["rois"]
+    bins = call.integers("pooled_shape")
     require(rois.ndim == 2 and len(bins) == 2 and min(bins) >= 1, "rois or pooled_shape has no such shape.")
     owners = rois[:, 0].astype(np.float64)
     firsts, lasts = _scaled_boxes(call, rois[:, 1:], owners)

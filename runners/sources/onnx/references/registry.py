@@ -1,4 +1,7 @@
-"""A reference gives a node's outputs, each with its tolerance, for the op's whole definition."""
+"""The table of references, and how one is called.
+
+A reference gives a node's outputs, each with its tolerance, for the op's whole definition.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -17,7 +20,10 @@ _TAKE_NON_FINITE: set[str] = set()
 
 
 def reference(*ops: str, non_finite: bool = False) -> Callable[[Reference], Reference]:
-    """With `non_finite` it gets NaN and infinities too, and itself decides which of them have an answer."""
+    """Registers the decorated function as the reference of these ops.
+
+    With `non_finite` it gets NaN and infinities too, and itself decides which of them have an answer.
+    """
 
     def register(function: Reference) -> Reference:
         REFERENCES.update(dict.fromkeys(ops, function))
@@ -29,7 +35,7 @@ def reference(*ops: str, non_finite: bool = False) -> Callable[[Reference], Refe
 
 
 def outputs_of(call: Call) -> Outputs:
-    """Raises Unspecified if there are none to hold a backend to."""
+    """Returns what the node's outputs must be. Raises Unspecified if there are none to hold a backend to."""
     require_reference(call.op in REFERENCES, call.op)
     must_be_finite = call.op not in _TAKE_NON_FINITE
     if must_be_finite:

@@ -40,7 +40,10 @@ def dropout(call: Call) -> Outputs:
 
 
 def _dropped_at_random(data: Array, ratio: float) -> Outputs:
-    """Only the outputs for a tensor of ones have one distribution for all their elements."""
+    """Expects the outputs of a Dropout in training, for a tensor of ones.
+
+    Only those have one distribution for all their elements.
+    """
     scale = 1 / (1 - ratio)
     require(data.size and np.all(data == 1), "Its output is random.")
     require(math.log2(scale).is_integer(), "Its output is random, and rounded too.")
@@ -50,7 +53,8 @@ def _dropped_at_random(data: Array, ratio: float) -> Outputs:
 
 @reference("Reshape", non_finite=True)
 def reshape(call: Call) -> Outputs:
-    data, shape = call["data"], integer_list(call, "shape")
+    data = call["data"]
+    shape = integer_list(call, "shape")
     require(all(size >= -1 for size in shape), "A size is below -1.")
     if not call.get("allowzero"):
         shape = [size or data.shape[axis] for axis, size in enumerate(shape)]
@@ -78,7 +82,8 @@ def squeeze(call: Call) -> Outputs:
 
 @reference("Unsqueeze", non_finite=True)
 def unsqueeze(call: Call) -> Outputs:
-    data, axes = call["data"], integer_list(call, "axes")
+    data = call["data"]
+    axes = integer_list(call, "axes")
     return [np.expand_dims(data, call.axes(axes, data.ndim + len(axes)))]
 
 
@@ -92,11 +97,14 @@ def transpose(call: Call) -> Outputs:
 
 @reference("DepthToSpace", "SpaceToDepth", non_finite=True)
 def move_blocks(call: Call) -> Outputs:
-    data, block, mode = call["input"], call["blocksize"], call.get("mode", "DCR")
+    data = call["input"]
+    block = call["blocksize"]
+    mode = call.get("mode", "DCR")
     require(block > 0 and mode in ("DCR", "CRD"), "Its blocksize or its mode is illegal.")
     count, channels, height, width = data.shape
     # The letters i and j stand for the row and the column within a block.
-    deep_axes, flat_axes = "nijchw" if mode == "DCR" else "ncijhw", "nchiwj"
+    deep_axes = "nijchw" if mode == "DCR" else "ncijhw"
+    flat_axes = "nchiwj"
     if call.op == "DepthToSpace":
         channels //= block**2
         before, after = deep_axes, flat_axes

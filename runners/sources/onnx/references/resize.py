@@ -36,7 +36,9 @@ _CUBIC_GAIN = 1.5  # about the most that the sizes of its weights add up to
 
 @reference("Resize", "Upsample", non_finite=True)
 def resize(call: Call) -> Outputs:
-    x, axes, mode = call["X"], resized_axes(call), call["mode"]
+    x = call["X"]
+    axes = resized_axes(call)
+    mode = call["mode"]
     require(mode in ("nearest", "linear") or (mode == "cubic" and call.version >= 11), "It has no such mode.")
     require(mode == "nearest" or np.isfinite(x).all(), "The specification is silent on NaN and infinities.")
     require(mode == "nearest" or x.dtype.kind != "b", "The specification does not say how booleans blend.")
@@ -48,8 +50,12 @@ def resize(call: Call) -> Outputs:
 
 
 def _without_coordinates(call: Call, axes: Sequence[ResizedAxis]) -> Expected:
-    """The old versions do not say where pixels lie. That matters neither to repeats nor to equal pixels."""
-    y, is_nearest = call["X"], call["mode"] == "nearest"
+    """Expects the output of a version before 11, which does not say where pixels lie.
+
+    That matters neither to repeats nor to equal pixels.
+    """
+    y = call["X"]
+    is_nearest = call["mode"] == "nearest"
     require(is_nearest or call.is_float, NO_INTEGER_RESULT)
     for axis in axes:
         require(call.op == "Resize" or axis.scale >= 1, "Upsample has no scale below 1.")
@@ -70,18 +76,19 @@ def _is_unchanged(axis: ResizedAxis, found: Sequence[Placement]) -> bool:
 
 
 def _along(values: ArrayLike, axis: ResizedAxis, rank: int) -> Array:
+    """Shapes a vector to broadcast along that axis of a tensor."""
     return np.reshape(values, [-1, *[1] * (rank - axis.index - 1)])
 
 
 def _extremes(found: Sequence[Placement]) -> Array:
-    """The lowest and the highest that each coordinate may be, in each reading."""
+    """Returns the lowest and the highest that each coordinate may be, in each reading."""
     return np.array(
         [placement.coordinates + sign * placement.error for placement in found for sign in (-1, 1)]
     )
 
 
 def _extrapolated(call: Call, y: Array, readings: Readings) -> tuple[Array, Array]:
-    """With extrapolation_value outside a crop, and true where an element may lie on either side."""
+    """Returns `y` with extrapolation_value outside a crop, and true where an element may lie either side."""
     is_outside = may_be_outside = np.zeros(y.shape, bool)
     if call["coordinate_transformation_mode"] != CROP:
         return y, may_be_outside
@@ -97,26 +104,27 @@ def _extrapolated(call: Call, y: Array, readings: Readings) -> tuple[Array, Arra
 
 def _nearest(call: Call, readings: Readings) -> Expected:
     require(call["nearest_mode"] in NEAREST_MODES, "There is no such nearest_mode.")
-    y, undefined = call["X"], np.zeros((), bool)
+    y = call["X"]
+    undefined = np.zeros((), bool)
     for axis, found in readings.items():
         rounded = NEAREST_MODES[call["nearest_mode"]](_extremes(found)).astype(np.int64)
         pixels = np.clip(rounded, 0, axis.size - 1)
         is_undefined = (pixels != pixels[0]).any(0)
         if call["exclude_outside"]:  # which would leave a pixel outside with no weight at all
             is_undefined |= (pixels != rounded).any(0)
-        y, undefined = y.take(pixels[0], axis.index), undefined | _along(is_undefined, axis, y.ndim)
+        y = y.take(pixels[0], axis.index)
+        undefined = undefined | _along(is_undefined, axis, y.ndim)
     y, on_border = _extrapolated(call, y, readings)
     return call.exact(y, undefined=undefined | on_border)
 
 
 def _blended(call: Call, readings: Readings) -> Expected:
+    """Expects a linear or cubic Resize, with room for every reading of the specification."""
     x = precise(call["X"]) if call.is_float else call["X"].astype(np.float64)
     taps = [[_taps(call, axis, placement) for placement in found] for axis, found in readings.items()]
     results = [_blend(x, list(readings), reading) for reading in itertools.product(*taps)]
-    values, magnitudes = (
-        np.array([result[0] for result in results]),
-        np.max([result[1] for result in results], 0),
-    )
+    values = np.array([blended for blended, _ in results])
+    magnitudes = np.max([sizes for _, sizes in results], 0)
     # The first reading is expected, with room for the others.
     spread = np.abs(values - values[0]).max(0)
     y, on_border = _extrapolated(call, values[0], readings)
@@ -130,7 +138,9 @@ def _blended(call: Call, readings: Readings) -> Expected:
 
 
 def _taps(call: Call, axis: ResizedAxis, placement: Placement) -> Taps:
-    coordinates, epsilon = placement.coordinates, scaling_epsilon(call)
+    """Returns the taps along one axis, with weights that add up to one."""
+    coordinates = placement.coordinates
+    epsilon = scaling_epsilon(call)
     if call["coordinate_transformation_mode"] == CROP:  # those outside are replaced later
         coordinates = np.clip(coordinates, 0, axis.size - 1)
     cubic = call["cubic_coeff_a"] if call["mode"] == "cubic" else None
@@ -143,7 +153,7 @@ def _taps(call: Call, axis: ResizedAxis, placement: Placement) -> Taps:
 
 
 def _blend(x: Array, axes: Sequence[ResizedAxis], reading: Sequence[Taps]) -> tuple[Array, Array]:
-    """The values and their magnitudes."""
+    """Returns the values and their magnitudes."""
     magnitudes = np.abs(x)
     for axis, taps in zip(axes, reading, strict=True):
         x = _weigh(x, axis, taps.pixels, taps.weights)
@@ -152,6 +162,7 @@ def _blend(x: Array, axes: Sequence[ResizedAxis], reading: Sequence[Taps]) -> tu
 
 
 def _weigh(x: Array, axis: ResizedAxis, pixels: Array, weights: Array) -> Array:
+    """Returns the weighted sums of those pixels along the axis."""
     pairs = zip(pixels.T, weights.T, strict=True)
     return np.asarray(
         sum(x.take(pixel, axis.index) * _along(weight, axis, x.ndim) for pixel, weight in pairs)

@@ -16,6 +16,8 @@ CROP = "tf_crop_and_resize"
 
 @dataclass(frozen=True)
 class ResizedAxis:
+    """One axis of the input, with its length in the output and the part of it that a crop takes."""
+
     index: int
     size: int
     resized: int
@@ -34,6 +36,7 @@ class Placement:
 
 
 def transformations_in(version: int) -> list[str]:
+    """Returns the coordinate transformations that this version of Resize has."""
     names = ["half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel", CROP]
     if version == 11:
         names.append("tf_half_pixel_for_nn")
@@ -43,7 +46,7 @@ def transformations_in(version: int) -> list[str]:
 
 
 def resized_axes(call: Call) -> list[ResizedAxis]:
-    """Those that `scales` or `sizes` refer to."""
+    """Returns the axes that `scales` or `sizes` refer to."""
     shape = call["X"].shape
     indices = call.axes(call.integers("axes", range(len(shape))), len(shape))
     scales, sizes = np.asarray(call.get("scales", [])), np.asarray(call.get("sizes", []))
@@ -76,7 +79,8 @@ def _by_scale(index: int, size: int, scale: float) -> ResizedAxis:
 
 
 def _by_sizes(call: Call, indices: tuple[int, ...], targets: list[int]) -> list[ResizedAxis]:
-    sizes, policy = [call["X"].shape[index] for index in indices], call.get("keep_aspect_ratio_policy")
+    sizes = [call["X"].shape[index] for index in indices]
+    policy = call.get("keep_aspect_ratio_policy")
     require(min(targets) >= 0, "A size is negative.")
     pairs = zip(targets, sizes, strict=True)
     scales = [Fraction(target, size) if size else Fraction(1) for target, size in pairs]
@@ -85,16 +89,18 @@ def _by_sizes(call: Call, indices: tuple[int, ...], targets: list[int]) -> list[
         scale = min(scales) if policy == "not_larger" else max(scales)
         is_tie = any((scale * size).denominator == 2 for size in sizes)
         require(not is_tie or _is_power_of_two(scale.denominator), "The output's size hangs on a rounding.")
-        scales, targets = [scale] * len(sizes), [math.floor(scale * size + Fraction(1, 2)) for size in sizes]
+        scales = [scale] * len(sizes)
+        targets = [math.floor(scale * size + Fraction(1, 2)) for size in sizes]
     return [ResizedAxis(*column) for column in zip(indices, sizes, targets, scales, strict=True)]
 
 
 def placements(call: Call, axis: ResizedAxis) -> list[Placement]:
-    """Each reading that the specification allows.
+    """Returns each reading that the specification allows.
 
     Where size * scale is not whole, its text takes the ratio of the two lengths, and its examples the scale.
     """
-    name, ratio = call["coordinate_transformation_mode"], Fraction(axis.resized, axis.size)
+    name = call["coordinate_transformation_mode"]
+    ratio = Fraction(axis.resized, axis.size)
     require(name in transformations_in(call.version), "There is no such coordinate transformation.")
     has_own_rule = name == "half_pixel_symmetric" and call.get("sizes") is None
     scales = [axis.scale] if has_own_rule or ratio == axis.scale else [axis.scale, ratio]
@@ -119,8 +125,10 @@ def _placement(name: str, axis: ResizedAxis) -> Placement:
 
 
 def _line(name: str, axis: ResizedAxis) -> tuple[Fraction, list[float]]:
-    """The step between coordinates, and the terms that add up to the first."""
-    step, last, width = 1 / axis.scale, axis.size - 1, axis.size * axis.scale
+    """Returns the step between coordinates, and the terms that add up to the first."""
+    step = 1 / axis.scale
+    last = axis.size - 1
+    width = axis.size * axis.scale
     if axis.resized == 1:
         if name == "pytorch_half_pixel" or (name == "align_corners" and axis.size == 1):
             return Fraction(0), []

@@ -10,7 +10,7 @@ from runners.sources.onnx.references.registry import Outputs, reference
 
 
 def _by_token(call: Call, name: str, shape: tuple[int, int, int]) -> Array:
-    """The cache's rows for each token, with an axis for the heads."""
+    """Returns the cache's rows for each token, with an axis for the heads."""
     cache, positions = precise(call[name]), call.get("position_ids")
     if positions is not None:
         require(cache.ndim == 2, "With positions, a cache is a matrix.")

@@ -46,7 +46,7 @@ def grid_sample(call: Call) -> Outputs:
 
 
 def _in_pixels(call: Call, normalised: Array, size: int) -> tuple[Array, Array]:
-    """The coordinates, and by how much rounding may move each."""
+    """Returns the coordinates, and by how much rounding may move each."""
     extent = size - 1 if call["align_corners"] else size
     coordinates = (normalised * extent + size - 1) / 2
     epsilon = epsilon_of(call.dtype, call["grid"].dtype)
@@ -69,7 +69,8 @@ def _padded(call: Call, taps: Taps, size: int) -> Taps:
 
 
 def _nearest_samples(call: Call, images: Array, places: list[tuple[Array, Array]]) -> Expected:
-    x, pixels = call["X"], []
+    x = call["X"]
+    pixels = []
     is_inside, undefined = np.ones((), bool), np.zeros((), bool)
     for (coordinates, error), size in zip(places, x.shape[2:], strict=True):
         is_tie = np.abs(coordinates % 1 - 0.5) <= error
@@ -87,10 +88,12 @@ def _nearest_samples(call: Call, images: Array, places: list[tuple[Array, Array]
 
 
 def _blended_samples(call: Call, images: Array, places: list[tuple[Array, Array]]) -> Expected:
-    x, epsilon = call["X"], epsilon_of(call.dtype, call["grid"].dtype)
+    x = call["X"]
+    epsilon = epsilon_of(call.dtype, call["grid"].dtype)
     require(x.dtype.kind != "b", "The specification does not say how booleans blend.")
     cubic = CUBIC_COEFFICIENT if "cubic" in call["mode"] else None
-    axes, undefined = [], np.zeros(places[0][0].shape, bool)
+    axes = []
+    undefined = np.zeros(places[0][0].shape, bool)
     for (coordinates, error), size in zip(places, x.shape[2:], strict=True):
         axes.append(_padded(call, taps_at(coordinates, error, epsilon, cubic), size))
         if cubic and call["padding_mode"] == "border":  # either the coordinate or each pixel may be clamped
@@ -127,13 +130,17 @@ def affine_grid(call: Call) -> Outputs:
 
 @reference("DeformConv")
 def deformable_conv(call: Call) -> Outputs:
-    x, w, offset_group = precise(call["X"]), precise(call["W"]), call["offset_group"]
+    x = precise(call["X"])
+    w = precise(call["W"])
+    offset_group = call["offset_group"]
     require(x.ndim == w.ndim >= 3, "The input and the weights need the same spatial axes.")
     require(
         offset_group >= 1 and x.shape[1] % offset_group == 0, "offset_group does not divide the channels."
     )
     axes = stated_axes(call, x.shape[2:], w.shape[2:])
-    batch, counts, elements = len(x), window_counts(axes), math.prod(w.shape[2:])
+    batch = len(x)
+    counts = window_counts(axes)
+    elements = math.prod(w.shape[2:])
     mask_shape = (batch, offset_group * elements, *counts)
     mask = precise(call.get("mask", np.ones(mask_shape)))
     require(mask.shape == mask_shape, "The mask has the wrong shape.")
@@ -155,10 +162,11 @@ def deformable_conv(call: Call) -> Outputs:
 
 
 def _displaced(call: Call, axes: list[WindowAxis], index: int, offsets: Array) -> Taps:
-    """Along one axis, for offsets of the shape [image, kernel element, window]."""
+    """Returns the taps along one axis, for offsets of the shape [image, kernel element, window]."""
     elements = np.indices([axis.kernel for axis in axes])[index].reshape(-1, 1)
     windows = np.indices(window_counts(axes))[index].ravel()
-    positions, epsilon = axes[index].positions()[windows, elements], epsilon_of(call.dtype)
+    positions = axes[index].positions()[windows, elements]
+    epsilon = epsilon_of(call.dtype)
     size = np.abs(offsets) + np.abs(positions) + axes[index].before + 1
     error = coordinate_error(size, epsilon, offsets, 1)
     require(np.all(error < _LARGEST_ERROR), "The type is too coarse for these coordinates.")

@@ -35,8 +35,9 @@ def scatter_nd(call: Call) -> Outputs:
 
 
 def _scattered(call: Call, targets: Array, updates: Array) -> Expected:
-    """`targets` are the updates' places in the flattened data."""
-    data, reduction = call["data"], call.get("reduction", "none")
+    """Expects the data with the updates applied. `targets` are their places in the flattened data."""
+    data = call["data"]
+    reduction = call.get("reduction", "none")
     require(call.version >= REDUCTIONS_SINCE.get(reduction, math.inf), "This version has no such reduction.")
     counts = np.bincount(targets, minlength=data.size).reshape(data.shape) + 1  # the data counts too
     terms = int(counts.max(initial=1))
@@ -48,9 +49,9 @@ def _scattered(call: Call, targets: Array, updates: Array) -> Expected:
     require(data.dtype.kind != "b", "The specification does not say how to reduce booleans.")
     data, updates = precise(data), precise(updates)
 
-    def reduced(operation: np.ufunc, start: Array, items: Array) -> Array:
+    def reduced(operation: np.ufunc, start: Array, operands: Array) -> Array:
         flat = start.flatten()
-        operation.at(flat, targets, items)
+        operation.at(flat, targets, operands)
         return flat.reshape(start.shape)
 
     if reduction in ("max", "min"):
@@ -73,7 +74,8 @@ def update_cache(call: Call) -> Outputs:
     axis = call.axis(call["axis"], cache.ndim)
     require(axis, "Its axis is the batch's.")
     slots, update = np.moveaxis(cache, axis, 1), np.moveaxis(call["update"], axis, 1)
-    (count, room), length = slots.shape[:2], update.shape[1]
+    count, room = slots.shape[:2]
+    length = update.shape[1]
     require(update.shape == (count, length, *slots.shape[2:]) and length <= room, "Its update does not fit.")
     starts = np.array(integer_list(call, "write_indices", [0] * count), np.int64)
     require(len(starts) == count and np.all(starts >= 0), "Each sample needs an index that is not negative.")

@@ -20,7 +20,8 @@ def compress(call: Call) -> Outputs:
 
 @reference("Trilu", non_finite=True)
 def triangle(call: Call) -> Outputs:
-    data, diagonal = call["input"], call.get("k", 0)
+    data = call["input"]
+    diagonal = call.get("k", 0)
     require(np.ndim(diagonal) == 0, "Its k must be a scalar.")
     rows, columns = data.shape[-2:]
     diagonals = np.arange(columns) - np.arange(rows)[:, None]
@@ -64,13 +65,14 @@ def top_k(call: Call) -> Outputs:
 
 
 def _along_axis_or_flat(call: Call, data: Array) -> tuple[Array, int]:
+    """Returns the data and the node's axis, or the flattened data and 0 if it has none."""
     if call.get("axis") is None:
         return data.ravel(), 0
     return data, call.axis(call["axis"], data.ndim)
 
 
 def _sort_keys(data: Array) -> Array:
-    """The same values, in a type that NumPy sorts well."""
+    """Returns the same values, in a type that NumPy sorts well."""
     if not is_float(data.dtype):
         return data
     keys = data.astype(np.float64)

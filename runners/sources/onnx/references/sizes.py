@@ -12,18 +12,18 @@ _MOST_ELEMENTS = 2**28
 
 
 def integer_list(call: Call, name: str, default: Sequence[int] | None = None) -> list[int]:
-    """An attribute or a 1-D input. Without a default, the node must have it."""
+    """Returns an attribute or a 1-D input as integers. Without a default, the node must have it."""
     values = call[name] if default is None else call.get(name, default)
     require(np.ndim(values) == 1, f"Its {name} must be a vector.")
     return [int(value) for value in values]
 
 
 def require_shape(shape: Sequence[int]) -> None:
-    """For an output whose shape comes from values, which a changed graph may have made anything."""
+    """Checks an output's shape that comes from values, which a changed graph may have made anything."""
     require(all(size >= 0 for size in shape), "A size is negative.")
     require(math.prod(shape) <= _MOST_ELEMENTS, "Its output is too large.")
 
 
 def require_broadcast(operand: Array, shape: Sequence[int]) -> None:
-    """Unidirectional broadcasting: the operand may grow to that shape, but not beyond it."""
+    """Checks unidirectional broadcasting: the operand may grow to that shape, but not beyond it."""
     require(np.broadcast_shapes(operand.shape, tuple(shape)) == tuple(shape), "An operand is too large.")

@@ -15,24 +15,29 @@ _INT32_MAX = 2**31 - 1
 
 @reference("Slice", non_finite=True)
 def slices(call: Call) -> Outputs:
-    data, starts, ends = call["data"], integer_list(call, "starts"), integer_list(call, "ends")
+    data = call["data"]
+    starts = integer_list(call, "starts")
+    ends = integer_list(call, "ends")
     axes = call.axes(integer_list(call, "axes", range(len(starts))), data.ndim)
     steps = integer_list(call, "steps", [1] * len(starts))
     require(data.ndim, "A scalar has no axis to slice.")
     index = [slice(None)] * data.ndim
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
+        first = start
         if step < 0:
             require(call.version > 10 or end < _INT32_MAX, "INT_MAX may stand for either end of the axis.")
             if start < -data.shape[axis]:  # the one case in which ONNX clamps otherwise than Python
                 require(call.version >= 13, "Only version 13 says how to clamp such a start.")
-                start = 0
-        index[axis] = slice(start, end, step)
+                first = 0
+        index[axis] = slice(first, end, step)
     return [data[tuple(index)]]
 
 
 @reference("Pad", non_finite=True)
 def pad(call: Call) -> Outputs:
-    data, pads, mode = call["data"], integer_list(call, "pads"), call["mode"]
+    data = call["data"]
+    pads = integer_list(call, "pads")
+    mode = call["mode"]
     axes = call.axes(integer_list(call, "axes", range(data.ndim)), data.ndim)
     require(data.ndim, "A scalar has no axis to pad.")
     require(len(pads) == 2 * len(axes), "It must have two pads for each axis.")
@@ -55,15 +60,16 @@ def pad(call: Call) -> Outputs:
         return [padded]
     # The specification does not say whether elements that are removed can still be copied into a border.
     places = np.arange(data.size).reshape(data.shape)
-    is_undefined = _padded(_cropped(places, widths), widths, mode) != _cropped(
-        _padded(places, widths, mode), widths
-    )
+    cropped_first = _padded(_cropped(places, widths), widths, mode)
+    padded_first = _cropped(_padded(places, widths, mode), widths)
+    is_undefined = cropped_first != padded_first
     return [Within(padded, Tolerance(undefined=is_undefined)) if is_undefined.any() else padded]
 
 
 @reference("CenterCropPad", non_finite=True)
 def crop_and_pad(call: Call) -> Outputs:
-    data, shape = call["input_data"], integer_list(call, "shape")
+    data = call["input_data"]
+    shape = integer_list(call, "shape")
     axes = call.axes(call.integers("axes", range(data.ndim)), data.ndim)
     require_shape(shape)
     widths = np.zeros((data.ndim, 2), np.int64)

@@ -13,7 +13,7 @@ from runners.sources.onnx.references.registry import Outputs, reference
 
 
 def log_shares(scores: Array, axes: tuple[int, ...]) -> tuple[Array, Array]:
-    """The logarithms of the shares, and each lane's top score."""
+    """Returns the logarithms of the shares, and each lane's top score."""
     top = scores.max(axes, keepdims=True, initial=-np.inf)
     shifted = scores - top
     return shifted - np.log(np.exp(shifted).sum(axes, keepdims=True)), top
@@ -25,7 +25,7 @@ def _expected_logarithms(call: Call, logarithms: Array, top: Array, count: int) 
 
 
 def _axes(call: Call) -> tuple[int, ...]:
-    """Before version 13, all axes from `axis` on count as one."""
+    """Returns the axes to normalise. Before version 13, all axes from `axis` on count as one."""
     scores = call["input"]
     require(not np.isnan(scores).any(), "The specification is silent on NaN.")
     axis = call.axis(call["axis"], scores.ndim)
@@ -34,7 +34,7 @@ def _axes(call: Call) -> tuple[int, ...]:
 
 @reference("Softmax", "LogSoftmax", non_finite=True)
 def softmax(call: Call) -> Outputs:
-    """A score of minus infinity, as a mask leaves it, has no share. A lane needs a finite top score."""
+    """Gives no share to a score of minus infinity, as a mask leaves it. A lane needs a finite top score."""
     scores, axes = precise(call["input"]), _axes(call)
     count = math.prod(scores.shape[axis] for axis in axes)
     logarithms, top = log_shares(scores, axes)
@@ -73,15 +73,18 @@ def cross_entropy(call: Call) -> Outputs:
 
 
 def _loss(call: Call, logarithms: Array, errors: Array) -> Expected:
-    """As in the function body and ONNX's own tests, a mean leaves the ignored labels out of its count."""
+    """Expects the loss, from the log-probabilities and how far each may be off.
+
+    As in the function body and ONNX's own tests, a mean leaves the ignored labels out of its count.
+    """
     _, labels, weights = call.padded_inputs(3)
     batch, classes, *sizes = logarithms.shape
     require(labels.shape == (batch, *sizes), "The labels do not fit the scores.")
     require(weights is None or weights.shape == (classes,), "There must be one weight for each class.")
-    counts = labels != call.get("ignore_index", np.nan)
-    labels = np.where(counts, labels, 0)
+    is_counted = labels != call.get("ignore_index", np.nan)
+    labels = np.where(is_counted, labels, 0)
     require(((labels >= 0) & (labels < classes)).all(), "A label is out of range.")
-    applied = counts * (1.0 if weights is None else precise(weights)[labels])
+    applied = is_counted * (1.0 if weights is None else precise(weights)[labels])
     losses = -applied * np.take_along_axis(logarithms, labels[:, None], 1)[:, 0]
     errors = np.abs(applied) * np.take_along_axis(errors, labels[:, None], 1)[:, 0]
     sizes_of_losses = np.maximum(np.abs(losses), np.abs(applied))

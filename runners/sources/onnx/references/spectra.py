@@ -23,13 +23,14 @@ def _positive_scalar(call: Call, name: str, default: int | None = None) -> int:
 
 
 def _signal(parts: Array) -> Array:
-    """The last axis has the real part, and may have the imaginary one."""
+    """Returns a real or complex signal, from a last axis with the real part and perhaps the imaginary one."""
     require(parts.shape[-1] in (1, 2), "A signal is real or complex.")
     parts = precise(parts)
     return parts[..., 0] if parts.shape[-1] == 1 else np.asarray(parts[..., 0] + 1j * parts[..., 1])
 
 
 def _in_parts(call: Call, values: Array, magnitudes: Array) -> Expected:
+    """Expects the values with their real and imaginary parts along a last axis."""
     parts = [values.real, values.imag] if np.iscomplexobj(values) else [values]
     return call.approximate(np.stack(parts, -1), magnitudes[..., None])
 
@@ -42,7 +43,8 @@ def _forward(call: Call, signal: Array, length: int, axis: int) -> Expected:
 
 @reference("DFT")
 def fourier(call: Call) -> Outputs:
-    rank, given_axis = call["input"].ndim, call.get("axis", -2)
+    rank = call["input"].ndim
+    given_axis = call.get("axis", -2)
     require(rank >= (2 if call.version >= 20 else 3) and np.ndim(given_axis) == 0, "A rank is wrong.")
     signal, axis = _signal(call["input"]), call.axis(given_axis, rank)
     require(axis < rank - 1 and signal.shape[axis], "That axis holds no signal.")

@@ -20,7 +20,7 @@ class Estimate(NamedTuple):
 
 
 def mean_of(terms: Array, axes: tuple[int, ...], working: DType) -> Estimate:
-    """`working` is the type in which it may be computed."""
+    """Returns the mean along the axes. `working` is the type in which it may be computed."""
     count = math.prod(terms.shape[axis] for axis in axes)
     require(count, "The mean of an empty set is undefined.")
     error = sum_error(working, np.abs(terms).sum(axes, keepdims=True), count) / count
@@ -30,7 +30,10 @@ def mean_of(terms: Array, axes: tuple[int, ...], working: DType) -> Estimate:
 def moments(
     data: Array, axes: tuple[int, ...], working: DType, *, one_pass: bool
 ) -> tuple[Estimate, Estimate]:
-    """The mean and the variance. With `one_pass`, that may be the mean square less the mean's square."""
+    """Returns the mean and the variance.
+
+    With `one_pass`, that may be the mean square less the mean's square.
+    """
     mean = mean_of(data, axes, working)
     variance = mean_of((data - mean.values) ** 2, axes, working)
     error = variance.error + mean.error**2
@@ -40,7 +43,10 @@ def moments(
 
 
 def inverse_deviation(variance: Estimate, inside: float, outside: float = 0) -> Estimate:
-    """One over the root, with an epsilon inside it or outside. It is open if the root may be near zero."""
+    """Returns one over the root of the variance, with an epsilon inside the root or outside it.
+
+    Its error is infinite if the root may be near zero.
+    """
     squared = variance.values + inside
     require((squared >= 0).all(), "A negative variance has no root.")
     values = 1 / (np.sqrt(squared) + outside)
@@ -49,6 +55,7 @@ def inverse_deviation(variance: Estimate, inside: float, outside: float = 0) -> 
 
 
 def standardised(data: Array, mean: Estimate, inverse: Estimate, working: DType) -> Estimate:
+    """Returns the data less the mean, times the inverse deviation."""
     deviations = data - mean.values
     # The data and the mean may each be scaled before one is taken from the other.
     shift = mean.error + 2 * epsilon_of(working) * (np.abs(data) + np.abs(mean.values))
@@ -57,8 +64,12 @@ def standardised(data: Array, mean: Estimate, inverse: Estimate, working: DType)
 
 
 def scaled(output: Accuracy, standard: Estimate, scale: Array, bias: Array | None, terms: int) -> Expected:
-    """The last step. Every normalisation has a float32 epsilon, which bounds float64's accuracy."""
-    scale, offset = precise(scale), 0 if bias is None else precise(bias)
+    """Expects the standardised data, scaled and shifted.
+
+    Every normalisation has a float32 epsilon, which bounds float64's accuracy.
+    """
+    scale = precise(scale)
+    offset = 0 if bias is None else precise(bias)
     size = np.abs(scale) * np.maximum(np.abs(standard.values), 2) + np.abs(offset)
     expected = output.approximate(standard.values * scale + offset, size, terms, single=True)
     return with_room(expected, standard.error * np.abs(scale))

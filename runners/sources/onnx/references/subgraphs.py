@@ -15,7 +15,10 @@ _EXACT_WHERE_POSSIBLE = ("Add", "Sub", "Mul", "Neg", "Abs", "Relu", "Cast")
 
 
 def subgraph_outputs(call: Call, graph: GraphProto, arguments: Sequence[Array]) -> list[Expected]:
-    """Tolerances are not carried along, so every value that a node reads must be exact."""
+    """Returns the subgraph's outputs for these arguments.
+
+    Tolerances are not carried along, so every value that a node reads must be exact.
+    """
     if call.run_subgraph:
         return list(call.run_subgraph(graph, arguments))
     values: dict[str, Expected] = {**call.scope}
@@ -40,13 +43,14 @@ def subgraph_outputs(call: Call, graph: GraphProto, arguments: Sequence[Array]) 
 
 
 def exact_tensor(value: Expected) -> Array:
+    """Returns the value as an array. Raises Unspecified if it has a tolerance."""
     if not isinstance(value, np.ndarray | np.generic):
         raise Unspecified("A subgraph goes on with a value that is not exact.")
     return np.asarray(value)
 
 
 def declared_zeros(info: ValueInfoProto) -> Array:
-    """A tensor of the type and the shape that the subgraph declares."""
+    """Returns a tensor of the type and the shape that the subgraph declares."""
     declared = info.type.tensor_type
     is_static = declared.HasField("shape") and all(size.HasField("dim_value") for size in declared.shape.dim)
     require(is_static, "Without an iteration, nothing gives the shape of a scan output.")
@@ -55,7 +59,9 @@ def declared_zeros(info: ValueInfoProto) -> Array:
 
 
 def _as_declared(info: ValueInfoProto, argument: Array) -> Array:
-    argument, declared = np.asarray(argument), info.type.tensor_type
+    """Checks the argument against the shape that the subgraph declares, and returns it as an array."""
+    argument = np.asarray(argument)
+    declared = info.type.tensor_type
     if declared.HasField("shape"):
         sizes = zip(declared.shape.dim, argument.shape, strict=True)
         fits = all(size.dim_value == actual for size, actual in sizes if size.HasField("dim_value"))
@@ -64,7 +70,7 @@ def _as_declared(info: ValueInfoProto, argument: Array) -> Array:
 
 
 def _without_needless_tolerance(output: Expected) -> Expected:
-    """A basic operation is exact if its result needs no rounding."""
+    """Returns the result of a basic operation as exact, if it needs no rounding."""
     if not isinstance(output, Near) or np.any(output.undefined):
         return output
     nearest = output.values.astype(output.dtype)

@@ -29,7 +29,7 @@ def gelu(x: Array, approximate: str = "none") -> Array:
 
 
 def amplification(call: Call, argument: Array) -> Array:
-    """The factor by which the tolerance of exp or sin grows, to allow a few last places of their argument."""
+    """Returns how much the tolerance of exp or sin grows, to allow a few last places of their argument."""
     free_up_to = 4 if call.dtype.itemsize == 2 else 256  # the 16-bit types have less tolerance to spare
     return np.asarray(np.maximum(np.abs(argument) / free_up_to, 1))
 
@@ -44,7 +44,7 @@ _SIGNS: Mapping[str, Function] = {"Abs": np.abs, "Neg": np.negative, "Sign": np.
 
 @reference(*_SIGNS, non_finite=True)
 def signs(call: Call) -> Outputs:
-    """An infinity has a sign, and NaN has none."""
+    """Leaves only NaN undefined among floats, since an infinity has a sign."""
     (x,) = call.inputs
     if call.is_float:
         return [call.exact(_SIGNS[call.op](x), undefined=np.isnan(x))]
@@ -56,13 +56,13 @@ _ROUNDINGS: Mapping[str, Function] = {"Ceil": np.ceil, "Floor": np.floor, "Round
 
 
 @reference(*_ROUNDINGS, non_finite=True)
-def whole(call: Call) -> Outputs:
+def rounding(call: Call) -> Outputs:
     x = precise(call.inputs[0])
     is_silent = call.version == 6
     return [call.exact(_ROUNDINGS[call.op](x), undefined=is_silent & ~np.isfinite(x))]
 
 
-_LEVEL: Mapping[str, Function] = {
+_WELL_CONDITIONED: Mapping[str, Function] = {
     "Acos": np.arccos,
     "Acosh": np.arccosh,
     "Asin": np.arcsin,
@@ -76,11 +76,11 @@ _LEVEL: Mapping[str, Function] = {
 }
 
 
-@reference(*_LEVEL)
-def level(call: Call) -> Outputs:
-    """Those that do not amplify the error of a large argument."""
+@reference(*_WELL_CONDITIONED)
+def well_conditioned(call: Call) -> Outputs:
+    """Gives the functions that do not amplify the error of a large argument."""
     require(call.is_float, NO_INTEGER_RESULT)
-    y = _LEVEL[call.op](precise(call.inputs[0]))
+    y = _WELL_CONDITIONED[call.op](precise(call.inputs[0]))
     return [call.approximate(y, angle=call.op in ("Acos", "Asin", "Atan"))]
 
 
@@ -99,7 +99,7 @@ def exponential(call: Call) -> Outputs:
 
 
 @reference("Sin", "Cos")
-def wave(call: Call) -> Outputs:
+def sine_or_cosine(call: Call) -> Outputs:
     x = precise(call.inputs[0])
     y = np.sin(x) if call.op == "Sin" else np.cos(x)
     return [call.approximate(y, amplification(call, x), angle=True)]
@@ -118,7 +118,7 @@ def tangent(call: Call) -> Outputs:
 
 @reference("Expm1", "Log1p", non_finite=True)
 def accurate_near_zero(call: Call) -> Outputs:
-    """Their text demands that small results be kept, so the tolerance shrinks with the argument."""
+    """Shrinks the tolerance with the argument, since the text demands that small results be kept."""
     x = precise(call.inputs[0])
     scale = np.minimum(32 * np.abs(x), 1)
     if call.op == "Log1p":
@@ -135,7 +135,7 @@ def reciprocal(call: Call) -> Outputs:
 
 @reference("Sqrt", non_finite=True)
 def square_root(call: Call) -> Outputs:
-    """The text gives NaN for a negative number, and is silent on NaN and infinities."""
+    """Gives NaN for a negative number, as the text does. That is silent on NaN and infinities."""
     x = precise(call.inputs[0])
     return [call.rounded(np.sqrt(x), steps=2, undefined=~np.isfinite(x))]
 

@@ -29,6 +29,7 @@ class WindowAxis:
 
     @property
     def span(self) -> int:
+        """The distance that one window covers, with its dilation."""
         return (self.kernel - 1) * self.dilation + 1
 
     @property
@@ -38,7 +39,8 @@ class WindowAxis:
 
     @property
     def window_count(self) -> int:
-        return self.room // self.stride + 1 + self.overhangs
+        fitting = self.room // self.stride + 1
+        return fitting + 1 if self.overhangs else fitting
 
     @property
     def same_padding(self) -> int:
@@ -46,7 +48,10 @@ class WindowAxis:
         return (self.size - 1) // self.stride * self.stride + self.span - self.size
 
     def positions(self) -> Array:
-        """[window, kernel element]. Those in the padding are negative, or `size` and above."""
+        """Returns the positions that the windows read, as [window, kernel element].
+
+        Those in the padding are negative, or `size` and above.
+        """
         starts = np.arange(self.window_count) * self.stride - self.before
         return np.asarray(starts[:, None] + np.arange(self.kernel) * self.dilation)
 
@@ -57,7 +62,7 @@ class WindowAxis:
 
 
 def stated_axes(call: Call, sizes: Sequence[int], kernel: Sequence[int]) -> list[WindowAxis]:
-    """As `strides`, `dilations` and `pads` have them, before `auto_pad` is applied."""
+    """Returns the axes as `strides`, `dilations` and `pads` have them, before `auto_pad` is applied."""
     rank = len(sizes)
     strides, dilations = call.integers("strides", [1] * rank), call.integers("dilations", [1] * rank)
     pads, auto_pad = call.integers("pads", [0] * 2 * rank), call.get("auto_pad", "NOTSET")
@@ -73,7 +78,7 @@ def stated_axes(call: Call, sizes: Sequence[int], kernel: Sequence[int]) -> list
 
 
 def padded_axes(call: Call, sizes: Sequence[int], kernel: Sequence[int]) -> list[WindowAxis]:
-    """With the padding that `auto_pad` asks for."""
+    """Returns the axes with the padding that `auto_pad` asks for."""
     axes, auto_pad = stated_axes(call, sizes, kernel), call.get("auto_pad")
     if auto_pad not in SAME:
         return axes
@@ -89,8 +94,8 @@ def window_counts(axes: Sequence[WindowAxis]) -> tuple[int, ...]:
 
 
 def windows_of(x: Array, axes: Sequence[WindowAxis], fill: Any = 0) -> Array:
-    """A view as [batch, channel, *window, *kernel element], in which padding has the value `fill`."""
-    ends = [(axis.before, axis.after + axis.overhangs * axis.stride) for axis in axes]
+    """Returns a view as [batch, channel, *window, *kernel element], in which padding has the value `fill`."""
+    ends = [(axis.before, axis.after + axis.stride if axis.overhangs else axis.after) for axis in axes]
     if np.any(ends):
         padded_sizes = [axis.size + sum(pads) for axis, pads in zip(axes, ends, strict=True)]
         padded = np.full((*x.shape[:2], *padded_sizes), fill, x.dtype)
@@ -116,4 +121,5 @@ def overlay(windows: Array, axes: Sequence[WindowAxis]) -> Array:
 
 
 def _inside(axes: Sequence[WindowAxis]) -> tuple[slice, ...]:
+    """Returns the index that leaves out a padded image's padding."""
     return _WHOLE, _WHOLE, *(slice(axis.before, axis.before + axis.size) for axis in axes)

@@ -24,7 +24,7 @@ _ELEMENTS_AT_ONCE = 2**22  # of windows, which take many times their image's mem
 
 
 def convolve(call: Call, x: Array, w: Array) -> Array:
-    """Conv without its bias, by the call's attributes and in the arrays' own type."""
+    """Computes Conv without its bias, by the call's attributes and in the arrays' own type."""
     require(x.ndim == w.ndim >= 3, "The input and the weights need the same spatial axes.")
     axes = padded_axes(call, x.shape[2:], w.shape[2:])
     y = np.empty((len(x), len(w), *window_counts(axes)), np.result_type(x, w))
@@ -38,7 +38,10 @@ def convolve(call: Call, x: Array, w: Array) -> Array:
 
 
 def weigh_windows(call: Call, windows: Array, w: Array) -> Array:
-    """From [batch, channel, *kernel element, *window] to [batch, feature map, *window], group by group."""
+    """Multiplies the windows by the weights, group by group.
+
+    That turns [batch, channel, *kernel element, *window] into [batch, feature map, *window].
+    """
     group, counts = call["group"], windows.shape[w.ndim :]
     require(w.size and group >= 1 and len(w) % group == 0, "The groups do not divide the feature maps.")
     require(windows.shape[1] == w.shape[1] * group, "The weights do not fit the channels.")
@@ -48,7 +51,7 @@ def weigh_windows(call: Call, windows: Array, w: Array) -> Array:
 
 
 def add_bias(y: Array, magnitudes: Array, bias: Array | None) -> None:
-    """Adds it to each channel of both arrays, in place."""
+    """Adds the bias to each channel of both arrays, in place."""
     if bias is not None:
         require(bias.shape == y.shape[1:2], "The bias needs one value for each feature map.")
         by_channel = precise(bias).reshape(-1, *[1] * (y.ndim - 2))
@@ -61,7 +64,7 @@ def conv(call: Call) -> Outputs:
     x, w = precise(call["X"]), precise(call["W"])
     y, magnitudes = convolve(call, x, w), convolve(call, np.abs(x), np.abs(w))
     add_bias(y, magnitudes, call.get("B"))
-    terms = w[0].size + (call.get("B") is not None)
+    terms = w[0].size if call.get("B") is None else w[0].size + 1
     if math.prod(w.shape[2:]) > 1 and math.prod(call.integers("strides")) == 1:
         # Winograd's method spreads each output's rounding over its neighbours.
         terms *= 4
@@ -71,7 +74,9 @@ def conv(call: Call) -> Outputs:
 
 @reference("ConvTranspose")
 def conv_transpose(call: Call) -> Outputs:
-    x, w, group = precise(call["X"]), precise(call["W"]), call["group"]
+    x = precise(call["X"])
+    w = precise(call["W"])
+    group = call["group"]
     require(x.ndim == w.ndim >= 3, "The input and the weights need the same spatial axes.")
     require(w.size and x.shape[1] == len(w), "The weights do not fit the channels.")
     require(group >= 1 and len(w) % group == 0, "The groups do not divide the channels.")
@@ -85,7 +90,7 @@ def conv_transpose(call: Call) -> Outputs:
 
 
 def _output_axis(call: Call, axis: WindowAxis, extra: int, target: int | None) -> WindowAxis:
-    """The output's axis, over which each element of the input's `axis` lays one window."""
+    """Returns the output's axis, over which each element of the input's `axis` lays one window."""
     auto_pad = call["auto_pad"]
     require(0 <= extra < axis.stride, "output_padding is not plainly below the stride.")
     full = axis.stride * (axis.size - 1) + axis.span + extra
@@ -105,6 +110,7 @@ def _output_axis(call: Call, axis: WindowAxis, extra: int, target: int | None) -
 
 
 def _spread(x: Array, w: Array, group: int, axes: Sequence[WindowAxis]) -> Array:
+    """Computes ConvTranspose without its bias: each element of the input lays one weighted window."""
     batch, channels, *sizes = x.shape
     by_group = x.reshape(batch, group, channels // group, math.prod(sizes))
     windows = w.reshape(group, channels // group, -1).swapaxes(1, 2) @ by_group
@@ -112,7 +118,7 @@ def _spread(x: Array, w: Array, group: int, axes: Sequence[WindowAxis]) -> Array
 
 
 def _most_overlaps(axes: Sequence[WindowAxis]) -> int:
-    """How many windows can share one element."""
+    """Returns how many windows can share one element."""
     return math.prod(
         math.ceil(axis.kernel * math.gcd(axis.stride, axis.dilation) / axis.stride) for axis in axes
     )
@@ -120,7 +126,8 @@ def _most_overlaps(axes: Sequence[WindowAxis]) -> int:
 
 @reference("Col2Im")
 def columns_to_image(call: Call) -> Outputs:
-    x, block = call["input"], call.integers("block_shape")
+    x = call["input"]
+    block = call.integers("block_shape")
     require(call["image_shape"].ndim == call["block_shape"].ndim == 1, "A shape must be a vector.")
     require(x.ndim == 3 and len(block) >= 2, "It needs an input of rank 3, and two spatial axes or more.")
     axes = stated_axes(call, call.integers("image_shape"), block)
@@ -138,7 +145,9 @@ def columns_to_image(call: Call) -> Outputs:
 
 @reference("CausalConvWithState")
 def causal_conv(call: Call) -> Outputs:
-    x, w, dilation = call["input"], precise(call["weight"]), call.get("dilation", 1)
+    x = call["input"]
+    w = precise(call["weight"])
+    dilation = call.get("dilation", 1)
     require(x.ndim == w.ndim == 3 and w.shape[:2] == (x.shape[1], 1), "The weights do not fit the input.")
     require(w.shape[2] >= 1 and dilation >= 1, "The kernel's size or the dilation is below 1.")
     require(call["activation"] in ("none", "silu", "swish"), "There is no such activation.")
@@ -154,5 +163,6 @@ def causal_conv(call: Call) -> Outputs:
     add_bias(y, magnitudes, call.get("bias"))
     state = joined[..., length:]
     if call["activation"] == "none":
-        return [call.summed(y, magnitudes, kernel + (call.get("bias") is not None)), state]
+        terms = kernel if call.get("bias") is None else kernel + 1
+        return [call.summed(y, magnitudes, terms), state]
     return [call.approximate(y / (1 + np.exp(-y)), np.maximum(magnitudes, 1), kernel), state]

@@ -1,4 +1,7 @@
-"""The parameters of each op. One file a family; importing it enters its ops in the registry."""
+"""The parameters of each op, among which `explore` picks.
+
+There is one file for each family of ops. Importing this package registers all their spaces.
+"""
 
 import importlib
 import pkgutil

@@ -69,7 +69,11 @@ def parametric_relu(pick: OpPicker) -> Arguments:
 @space("Shrink", specials=MOVED)
 def shrink(pick: OpPicker) -> Arguments:
     x = operand(pick, "X", elementwise_shape(pick), landmarks=_CORNERS)
-    biases = [1, 3, 0.25, -1] if pick.is_float else [1, 3] if pick.is_unsigned else [1, 3, -1]
+    biases: list[float] = [1, 3]
+    if pick.is_float:
+        biases.append(0.25)
+    if not pick.is_unsigned:
+        biases.append(-1)
     return Arguments(x, lambd=pick.optional("lambd", [1, 1.5, 0]), bias=pick.optional("bias", biases))
 
 
@@ -84,11 +88,15 @@ def clip(pick: OpPicker) -> Arguments:
 
 
 def _limit(pick: OpPicker, name: str, numbers: Sequence[float]) -> Array | None:
-    """Left out, or one of the numbers that the type has, or as far out as the type allows."""
+    """Picks Clip's `min` or `max`.
+
+    It is left out, one of the numbers that the type has, or as far out as the type allows.
+    """
     if not pick.is_float:
         numbers = [number for number in numbers if number % 1 == 0 and (number >= 0 or not pick.is_unsigned)]
-    far = ["the type's limit", *(["infinite"] if pick.is_float else [])]
-    options: list[float | str] = [*numbers, *far]
+    options: list[float | str] = [*numbers, "the type's limit"]
+    if pick.is_float:
+        options.append("infinite")
     picked = pick.optional(name, options)
     if not isinstance(picked, str):
         return None if picked is None else pick.array(picked)

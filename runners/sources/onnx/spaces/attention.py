@@ -10,6 +10,7 @@ _HEADS = ((1, 1), (2, 2), (2, 1), (4, 2), (6, 2))  # of the queries, and of the 
 
 
 def _heads(pick: OpPicker) -> tuple[int, int]:
+    """Picks the number of heads of the queries, and of the keys."""
     query_heads, key_heads = pick.choice("heads", _HEADS)
     if query_heads > key_heads:
         pick.note("grouped heads")
@@ -17,6 +18,7 @@ def _heads(pick: OpPicker) -> tuple[int, int]:
 
 
 def _mask(pick: OpPicker, scores: Shape) -> Array | None:
+    """Picks a mask for scores of that shape, or None."""
     kind = pick.choice("mask", [None, "boolean", "float", "float with infinities"])
     if kind is None:
         return None
@@ -53,12 +55,11 @@ def _mask(pick: OpPicker, scores: Shape) -> Array | None:
 
 @space("Attention")
 def attention(pick: OpPicker) -> Arguments:
-    batch, (query_heads, key_heads) = pick.size("batch", most=2), _heads(pick)
-    queries, keys, head_size = (
-        pick.size("queries"),
-        pick.size("keys", most=17),
-        pick.size("head size", most=17),
-    )
+    batch = pick.size("batch", most=2)
+    query_heads, key_heads = _heads(pick)
+    queries = pick.size("queries")
+    keys = pick.size("keys", most=17)
+    head_size = pick.size("head size", most=17)
     if pick.flag("as many queries as keys"):
         keys = queries
     if keys < queries:
@@ -73,12 +74,15 @@ def attention(pick: OpPicker) -> Arguments:
         return pick.tensor(name, shape, -1.5, 1.5)
 
     cache = pick.choice("cache", [None, "past", "lengths"] if pick.version >= 24 else [None, "past"])
-    past = pick.choice("past length", [1, 3, 0, 8], "free") if cache == "past" else 0
-    past_key, past_value = (
-        pick.tensor(name, (batch, key_heads, past, size), -1.5, 1.5) if cache == "past" else None
-        for name, size in (("past_key", head_size), ("past_value", value_size))
-    )
-    lengths = pick.rng("lengths").integers(1, keys, batch, endpoint=True) if cache == "lengths" else None
+    past = 0
+    past_key = past_value = None
+    further_inputs = []
+    if cache == "past":
+        past = pick.choice("past length", [1, 3, 0, 8], "free")
+        past_key = pick.tensor("past_key", (batch, key_heads, past, head_size), -1.5, 1.5)
+        past_value = pick.tensor("past_value", (batch, key_heads, past, value_size), -1.5, 1.5)
+    elif cache == "lengths":
+        further_inputs.append(pick.rng("lengths").integers(1, keys, batch, endpoint=True))
     mode = pick.choice("scores", [None, 0, 1, 2, 3])
     if mode:
         pick.note(f"mode {mode}")
@@ -90,7 +94,7 @@ def attention(pick: OpPicker) -> Arguments:
         _mask(pick, (batch, query_heads, queries, past + keys)),
         past_key,
         past_value,
-        *([] if lengths is None else [lengths]),
+        *further_inputs,
         outputs=[True, cache == "past", cache == "past", mode is not None],
         q_num_heads=query_heads if is_packed else None,
         kv_num_heads=key_heads if is_packed else None,

@@ -15,7 +15,10 @@ _WITH_SHORTCUTS = ("Div", "Pow", "Sub")  # for a constant or a scalar operand, o
 
 
 def _shape_pair(pick: OpPicker) -> tuple[Shape, Shape]:
-    """Broadcasting is shared code in a backend, so few ops need every pair of ways, and the others these."""
+    """Picks the shapes of two operands that broadcast.
+
+    Broadcasting is shared code in a backend, so few ops need every pair of ways, and the others get these.
+    """
     shape = elementwise_shape(pick, "result")
     columns, rows = (*shape[:-1], 1)[: len(shape)], shape[-1:]
     pairs = {
@@ -63,7 +66,10 @@ def comparison(pick: OpPicker) -> Arguments:
 
 
 def _same_or_neighbours(pick: OpPicker, values: Array) -> Array:
-    """Half of them differ in their last bit, unless only a wide type could tell."""
+    """Returns the values, perhaps with the last bit of half of them flipped.
+
+    Not where only a wide type could tell.
+    """
     if pick.special != "plain" or pick.dtype == np.float64 or not pick.flag("neighbours", "free"):
         return values
     pick.note("neighbouring values")
@@ -73,7 +79,7 @@ def _same_or_neighbours(pick: OpPicker, values: Array) -> Array:
 
 
 def _division(pick: OpPicker) -> list[Array]:
-    """With no divisor of zero, unless the op defines that."""
+    """Draws a dividend and a divisor. The divisor has no zero, unless the op defines that."""
     first, second = _shape_pair(pick)
     dividend, divisor = operand(pick, "A", first), operand(pick, "B", second)
     defines_zero = pick.op == "Mod" and pick.is_float and pick.version >= 13
@@ -115,12 +121,20 @@ def power(pick: OpPicker) -> Arguments:
 
 
 def _exponents(pick: OpPicker, shape: Shape, dtype: DType) -> Array:
-    """An integer base gets no fractions and nothing negative, which leave its power open."""
-    is_real, is_signed = pick.is_float and is_float(dtype), pick.is_float and dtype.kind != "u"
+    """Draws exponents.
+
+    An integer base gets no fractions and nothing negative, which leave its power undefined.
+    """
+    is_real = pick.is_float and is_float(dtype)
+    is_signed = pick.is_float and dtype.kind != "u"
     singles = [value for value in _SINGLE_EXPONENTS if is_real or value % 1 == 0]
     singles = [value for value in singles if is_signed or value >= 0]
-    picked = pick.choice("exponents", ["whole", *singles, "high", *(["fractions"] if is_real else [])])
-    rng, bits = pick.rng("Y"), 8 * pick.dtype.itemsize
+    options: list[float | str] = ["whole", *singles, "high"]
+    if is_real:
+        options.append("fractions")
+    picked = pick.choice("exponents", options)
+    rng = pick.rng("Y")
+    bits = 8 * pick.dtype.itemsize
     match picked:
         case "whole":
             return np.asarray(rng.integers(-3 if is_signed else 0, 5, shape))
@@ -133,6 +147,7 @@ def _exponents(pick: OpPicker, shape: Shape, dtype: DType) -> Array:
 
 
 def _bases(pick: OpPicker, shape: Shape, exponents: Array) -> Array:
+    """Draws bases for which these exponents are defined."""
     bases = pick.tensor("X", shape)
     if np.any(exponents % 1):
         bases[...] = np.abs(bases)
@@ -168,7 +183,9 @@ def variadic(pick: OpPicker) -> Arguments:
     first, second = _shape_pair(pick) if pick.version >= 8 else [elementwise_shape(pick)] * 2
     # Either the last input or all but the first have the second shape.
     others = second if count > 2 and pick.flag("second shape early", "free") else first
-    shapes = [first, *[others] * (count - 2), second][:count]
+    shapes = [first]
+    if count > 1:
+        shapes += [others] * (count - 2) + [second]
     return Arguments(*(operand(pick, f"input {index}", shape) for index, shape in enumerate(shapes)))
 
 

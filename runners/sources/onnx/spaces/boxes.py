@@ -1,4 +1,4 @@
-"""NonMaxSuppression."""
+"""NonMaxSuppression, which drops boxes that overlap one with a higher score."""
 
 import numpy as np
 
@@ -47,7 +47,7 @@ def suppress_boxes(pick: OpPicker) -> Arguments:
 
 
 def _boxes(pick: OpPicker, shape: tuple[int, int, int], *, is_centred: bool) -> Array:
-    """On a small grid, so that many touch or overlap, and every area is exact."""
+    """Draws boxes on a small grid, so that many touch or overlap, and every area is exact."""
     rng = pick.rng("boxes")
     low, sides = rng.integers(0, 4, shape).astype(np.float64), rng.integers(1, 5, shape).astype(np.float64)
     oddities = [
@@ -77,4 +77,5 @@ def _boxes(pick: OpPicker, shape: tuple[int, int, int], *, is_centred: bool) -> 
     if pick.flag("flipped corners"):
         is_flipped = rng.random(shape) < 0.5
         pick.note("flipped corners")
-    return np.concatenate([low + sides * is_flipped, low + sides * ~is_flipped], axis=-1)
+    high = low + sides
+    return np.concatenate([np.where(is_flipped, high, low), np.where(is_flipped, low, high)], axis=-1)

@@ -15,13 +15,19 @@ INT4_TYPES: tuple[DType, ...] = (np.dtype(ml_dtypes.int4), np.dtype(ml_dtypes.ui
 
 
 def small_types(pick: OpPicker) -> list[DType]:
-    """The 8-bit floats and the 4-bit integers that this version of a cast or a quantisation has."""
-    return [*(FLOAT8_TYPES if pick.version >= 19 else ()), *(INT4_TYPES if pick.version >= 21 else ())]
+    """Returns the 8-bit floats and the 4-bit integers that this version of a cast or a quantisation has."""
+    types: list[DType] = []
+    if pick.version >= 19:
+        types += FLOAT8_TYPES
+    if pick.version >= 21:
+        types += INT4_TYPES
+    return types
 
 
 @space("Cast", "CastLike")
 def cast(pick: OpPicker) -> Arguments:
-    shape, targets = elementwise_shape(pick), pick.types_of("output")
+    shape = elementwise_shape(pick)
+    targets = pick.types_of("output")
     if pick.op == "CastLike":  # a function over Cast, so a few are enough
         targets = [dtype for dtype in targets if dtype.name in ("float32", "float16", "int64", "bool")]
     has_small = pick.dtype == np.float32 and small_types(pick)
@@ -43,6 +49,7 @@ def cast(pick: OpPicker) -> Arguments:
 
 
 def _every_code(pick: OpPicker, shape: Shape, dtype: DType, target: DType) -> Array:
+    """Draws any bit patterns of a small type."""
     codes = pick.rng("codes").integers(0, 16 if dtype in INT4_TYPES else 256, shape, np.uint8)
     if target.kind == "b" and dtype in FLOAT8_TYPES:
         codes.reshape(-1)[:1] = 0x80  # minus zero, or NaN in the types that have no such zero
@@ -50,12 +57,17 @@ def _every_code(pick: OpPicker, shape: Shape, dtype: DType, target: DType) -> Ar
 
 
 def _values_for(pick: OpPicker, shape: Shape, target: DType, *, saturates: bool) -> Array:
-    """Each target meets each kind of value, with and without saturation, and in every type of the source."""
+    """Draws the values to cast to `target`.
+
+    Each target meets each kind of value, with and without saturation, and in every type of the source.
+    """
     kinds = ["usual"] if pick.dtype.kind == "b" else ["usual", "many magnitudes", "limits"]
-    kinds += ["non-finite"] if pick.is_float and (is_float(target) or target.kind == "b") else []
+    if pick.is_float and (is_float(target) or target.kind == "b"):
+        kinds.append("non-finite")
     conversion = f"{pick.dtype} to {target}" + ("" if saturates else " unsaturated")
     kind = pick.choice(f"values from {conversion}", kinds, "free")
-    x, rng = pick.tensor("input", shape), pick.rng("kind")
+    x = pick.tensor("input", shape)
+    rng = pick.rng("kind")
     if kind == "usual":
         if target.kind == "b":
             x[rng.random(shape) < 0.3] = -0.0
@@ -74,7 +86,7 @@ def _values_for(pick: OpPicker, shape: Shape, target: DType, *, saturates: bool)
 
 
 def _is_wide(x: Array, target: DType) -> bool:
-    """Whether a backend that has only float32 and int32 must lose some of the values."""
+    """True if a backend that has only float32 and int32 must lose some of the values."""
     size = np.abs(x.astype(np.float64)).max(initial=0)
     if not is_float(x.dtype):
         return bool(size > WHOLE_IN_FLOAT32)
@@ -84,7 +96,7 @@ def _is_wide(x: Array, target: DType) -> bool:
 
 
 def _limits(source: DType, target: DType) -> Array:
-    """The source's values at and around the ends of both types."""
+    """Returns the source's values at and around the ends of both types."""
     low, high = _ends(source)
     ends = [*_ends(target), low, high]
     if is_float(source):
@@ -99,6 +111,7 @@ def _limits(source: DType, target: DType) -> Array:
 
 
 def _ends(dtype: DType) -> tuple[int, int]:
+    """Returns the least and the greatest value of the type."""
     if dtype.kind == "b":
         return 0, 1
     if is_float(dtype):

@@ -21,12 +21,13 @@ def small_shape(pick: OpPicker) -> Shape:
 
 
 def whole_numbers(pick: OpPicker, name: str, shape: Shape) -> Array:
-    """A subgraph can add them without rounding."""
+    """Draws small whole numbers, which a subgraph can add without rounding."""
     numbers = pick.rng(name).integers(1, 10, shape)
     return pick.array(numbers % 2 if pick.dtype.kind == "b" else numbers)
 
 
 def adds(pick: OpPicker) -> bool:
+    """Picks whether the subgraph has an Add, which it may have only in float32."""
     return pick.dtype == np.float32 and noted_flag(pick, "a body that adds")
 
 
@@ -35,7 +36,8 @@ def branch(pick: OpPicker) -> Arguments:
     rank = 2 if noted_flag(pick, "a cond of rank 2", "rare") else pick.choice("rank of cond", [0, 1], "free")
     condition = np.full((1,) * rank, not noted_flag(pick, "a false cond"))
     outer = whole_numbers(pick, OUTER, small_shape(pick))
-    is_captured, count = noted_flag(pick, "a value from outside"), pick.choice("outputs", [1, 2, 3], "free")
+    is_captured = noted_flag(pick, "a value from outside")
+    count = pick.choice("outputs", [1, 2, 3], "free")
     # The model may leave its outputs' shapes open only if it has an input whose shape is open.
     is_dynamic = is_captured and bool(outer.ndim) and pick.flag("dynamic dimensions", "rare")
     differs = is_dynamic and pick.version >= 11 and not pick.flag(f"{OUTER} constant", "rare")
@@ -53,6 +55,7 @@ def branch(pick: OpPicker) -> Arguments:
 def _branch(
     pick: OpPicker, name: str, values: list[Array], *, reads_outer: bool, dynamic: bool
 ) -> GraphProto:
+    """Builds a branch with an output for each value. With `reads_outer`, the first may read `OUTER`."""
     body = Subgraph(name)
     for index, value in enumerate(values):
         if index or not reads_outer:
@@ -104,10 +107,14 @@ def loop(pick: OpPicker) -> Arguments:
 
 
 def _loop_ending(pick: OpPicker) -> tuple[int | None, Array | None, Array | None]:
-    """M, cond, and the condition that the body gives in each trip, unless it passes on the one it gets."""
+    """Picks M, cond, and the condition that the body gives in each trip.
+
+    The last is None if the body passes on the one it gets.
+    """
     trips = pick.choice("trips", [2, 1, 3, 7], "free")
     true, false = np.asarray(True), np.asarray(False)
-    ending, never_ending = np.arange(trips + 2) < trips - 1, np.ones(trips + 2, bool)
+    ending = np.arange(trips + 2) < trips - 1
+    never_ending = np.ones(trips + 2, bool)
     usual = {
         "": (trips, true, None),
         "no cond": (trips, None, never_ending),

@@ -22,7 +22,7 @@ def measure(pick: OpPicker) -> Arguments:
 
 @space("Constant", specials=MOVED)
 def constant(pick: OpPicker) -> Arguments:
-    """Never sparse, since a runtime may hand that back in a sparse form of its own."""
+    """Picks a dense value. A runtime may hand a sparse one back in a sparse form of its own."""
     word = {"float32": "float", "int64": "int"}.get(pick.dtype.name)
     ranks = {"value": RANKS, f"value_{word}": (0,), f"value_{word}s": (1,)}
     name = pick.choice("attribute", filter(pick.has, ranks))
@@ -57,9 +57,14 @@ def eye_like(pick: OpPicker) -> Arguments:
 
 @space("Range")
 def arange(pick: OpPicker) -> Arguments:
-    delta = pick.choice("delta", [1, -1, 3, -2, *([0.25, -0.5, 0.1, -0.7] if pick.is_float else [])])
+    deltas: list[float] = [1, -1, 3, -2]
+    starts: list[float] = [1, 0, -7]
+    if pick.is_float:
+        deltas += [0.25, -0.5, 0.1, -0.7]
+        starts.append(0.3)
+    delta = pick.choice("delta", deltas)
     count = pick.size("count", most=129)
-    start = pick.choice("start", [1, 0, -7, *([0.3] if pick.is_float else [])], "free")
+    start = pick.choice("start", starts, "free")
     # The limit is either one step after the last element, or nearer.
     limit = start + delta * count
     if pick.flag("limit between steps"):
@@ -76,6 +81,7 @@ def arange(pick: OpPicker) -> Arguments:
 
 
 def _range_extremes(pick: OpPicker) -> dict[str, tuple[float, float, float]]:
+    """Returns unusual triples of a start, a limit and a delta, by their descriptions."""
     extremes: dict[str, tuple[float, float, float]] = {
         "a limit equal to the start": (3, 3, 1),
         "a delta that points away from the limit": (1, 9, -2),
@@ -98,7 +104,8 @@ def one_hot(pick: OpPicker) -> Arguments:
     low = -depth if pick.version >= 11 and not pick.is_unsigned and pick.flag("negative indices") else 0
     indices = pick.rng("indices").integers(low, depth, shape).astype(np.float64)
     if indices.size and pick.flag("out of range"):
-        indices.flat[0], indices.flat[-1] = depth + 3, low - 1 if low else depth
+        indices.flat[0] = depth + 3
+        indices.flat[-1] = low - 1 if low else depth
         pick.note("an index out of range")
     if np.any(indices < 0):
         pick.note("negative indices")
@@ -113,7 +120,8 @@ def one_hot(pick: OpPicker) -> Arguments:
         others = pick.types_of("values")
         value_type = (pick.dtype if value_type == "own" else pick.choice("another type", others, "free")).name
     values = pick.choice("off and on", [(2, 5), (0, 1), (1, 0)], "free")
-    depths = np.full(pick.choice("depth shape", [(), (1,)], "free"), depth + 0.5 * has_fractions)
+    depth_shape = pick.choice("depth shape", [(), (1,)], "free")
+    depths = np.full(depth_shape, depth + 0.5 if has_fractions else depth)
     return Arguments(
         pick.array(indices), depth=depths.astype(depth_type), values=np.array(values, value_type), axis=axis
     )

@@ -65,7 +65,7 @@ def _note_traits(pick: OpPicker, terms: list[str]) -> None:
 
 
 def _add_ellipses(pick: OpPicker, terms: list[str], shapes: list[Shape], place: str) -> None:
-    """Changes the terms and their shapes."""
+    """Adds an ellipsis to the terms and its axes to their shapes, in place."""
     pick.note("an ellipsis")
     batch: Shape = (2, 3)[: pick.choice("ellipsis axes", [1, 2, 0], "free")]
     others = pick.choice("other operands", ["same", "broadcast", "first broadcast", "no ellipsis"], "free")
@@ -77,11 +77,8 @@ def _add_ellipses(pick: OpPicker, terms: list[str], shapes: list[Shape], place: 
         is_broadcast = len(terms) > 1 and others == ("broadcast" if index else "first broadcast")
         terms[index] = _with_ellipsis(term, place)
         position = terms[index].index(_ELLIPSIS)
-        shapes[index] = (
-            *shape[:position],
-            *((1,) * len(batch) if is_broadcast else batch),
-            *shape[position:],
-        )
+        added = (1,) * len(batch) if is_broadcast else batch
+        shapes[index] = (*shape[:position], *added, *shape[position:])
 
 
 @space("Einsum", specials=("large values",))
@@ -92,7 +89,8 @@ def einsum(pick: OpPicker) -> Arguments:
     sizes = {letter: pick.size(f"size {letter}", most=4) for letter in sorted(set(left) - {","})}
     if "j" in sizes and pick.flag("long j", "free") and left.count("j") <= len(terms):
         sizes["j"] = pick.size("long size", 7, 33)
-    if (empty := pick.choice("empty", [None, "i", "j"], "rare")) in sizes:
+    empty = pick.choice("empty", [None, "i", "j"], "rare")
+    if empty in sizes:
         sizes[empty] = 0
     shapes = [tuple(sizes[letter] for letter in term) for term in terms]
     if place := pick.choice("ellipsis", [None, None, "first", "last", "inside"]):

@@ -17,22 +17,25 @@ from runners.sources.onnx.tensor_picker import Shape
 
 
 def written_indices(pick: OpPicker, places: Array, sizes: int | Shape) -> Array:
-    """The places in one of the types of `indices`, with some perhaps counted from the end of their axes."""
+    """Returns the places in one of the types of `indices`, with some perhaps counted from the end."""
     if pick.version >= 11 and pick.flag("negative indices"):
         is_negative = np.asarray(pick.rng("signs").random(places.shape) < 0.5)
         is_negative.flat[:1] = True
-        places = places - np.asarray(sizes, np.int64) * is_negative
+        places = np.where(is_negative, places - np.asarray(sizes, np.int64), places)
     return np.asarray(places, index_type(pick, "indices"))
 
 
 def list_shape(pick: OpPicker) -> Shape:
-    """Of a tensor of indices, or of tuples of them."""
+    """Picks the shape of a tensor of indices, or of tuples of them."""
     shapes = [(2,), (), (1,), (5,), (17,), (2, 3), (1, 4), (3, 1, 2)]
     return (0,) if noted_flag(pick, "no indices", "rare") else pick.choice("list", shapes, "free")
 
 
 def element_shape(pick: OpPicker, shape: Shape, axis: int, length: int) -> Shape:
-    """Of indices with the data's rank and that length along the axis. Other axes may be shorter."""
+    """Picks the shape of indices with the data's rank and that length along the axis.
+
+    Other axes may be shorter.
+    """
     if pick.flag("smaller indices", "rare"):
         smaller = with_size(tuple((size + 1) // 2 for size in shape), axis, shape[axis])
         if smaller != shape:
@@ -66,7 +69,8 @@ def gather_elements(pick: OpPicker) -> Arguments:
 @space("GatherND", specials=LIMITS)
 def gather_nd(pick: OpPicker) -> Arguments:
     batch_dims = pick.optional("batch_dims", [1, 2, 0])
-    batch_rank, depth = batch_dims or 0, pick.choice("tuple length", [1, 2, 3])
+    batch_rank = batch_dims or 0
+    depth = pick.choice("tuple length", [1, 2, 3])
     shape = pick.shape("data", [batch_rank + depth + pick.choice("slice rank", [0, 1, 2])])
     sizes = shape[batch_rank : batch_rank + depth]
     places = pick.rng("places").integers(

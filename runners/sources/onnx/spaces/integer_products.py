@@ -23,6 +23,8 @@ _BATCHES = {
 
 
 class Factor(NamedTuple):
+    """One quantised operand of a product, with its zero point."""
+
     codes: Array
     zero: Array | None
 
@@ -34,8 +36,9 @@ class Factor(NamedTuple):
 
 
 def _code_range(first: DType, second: DType, *, is_first: bool) -> tuple[int, int]:
-    """One operand is small: x86 kernels add pairs of products in 16 bits, which their makers document.
+    """Returns the least and the greatest code of the first or the second operand.
 
+    One operand is small: x86 kernels add pairs of products in 16 bits, which their makers document.
     It stays small enough if a kernel first moves an operand to the other type, by adding or subtracting 128.
     """
     if first.kind == "i" and second.kind == "u":
@@ -59,11 +62,16 @@ def _factor(pick: OpPicker, name: str, shape: Shape, zero_shape: Shape, *, is_fi
     if kind == "zero":
         return Factor(codes, np.zeros(zero_shape, dtype))
     pick.note(f"a zero point of {name} other than zero")
-    return Factor(codes, np.asarray(pick.rng(f"{name} zero").integers(low, high, zero_shape, dtype, True)))
+    return Factor(
+        codes, np.asarray(pick.rng(f"{name} zero").integers(low, high, zero_shape, dtype, endpoint=True))
+    )
 
 
 def _output_parameters(pick: OpPicker, typical: float, scale_type: DType) -> dict[str, Array]:
-    """With a scale that spreads sums of the typical size over the range, or beyond it."""
+    """Picks the output's scale and zero point.
+
+    The scale spreads sums of the typical size over the range, or beyond it.
+    """
     dtype = pick.choice("output type", same_type_first(pick, _BYTES), "rare")
     if dtype != pick.dtype:
         pick.note("an output of another type")
@@ -71,7 +79,7 @@ def _output_parameters(pick: OpPicker, typical: float, scale_type: DType) -> dic
     if saturates:
         pick.note("values out of range")
     scale = 2.0 ** round(math.log2(max(typical, 2**-12) / (256 if saturates else 32)))
-    middle = 128 * (dtype.kind == "u")
+    middle = 128 if dtype.kind == "u" else 0
     zero = pick.choice("output zero point", [middle, middle + 5, np.iinfo(dtype).min], "free")
     y_scale = scale * pick.choice("output scale factor", [1, 1.37], "free")
     return {"y_scale": np.asarray(y_scale).astype(scale_type), "y_zero_point": np.asarray(zero, dtype)}
@@ -82,19 +90,16 @@ def _typical_scale(*scales: Array) -> float:
 
 
 def _matrix_shapes(pick: OpPicker) -> tuple[Shape, Shape]:
-    rows, inner, columns = (
-        pick.size("rows", most=17),
-        pick.size("inner", most=129),
-        pick.size("columns", most=33),
-    )
-    empty = pick.choice("empty", [None, "rows", "inner", "columns"], "rare")
-    rows, inner, columns = (
-        rows * (empty != "rows"),
-        inner * (empty != "inner"),
-        columns * (empty != "columns"),
-    )
+    sizes = {
+        "rows": pick.size("rows", most=17),
+        "inner": pick.size("inner", most=129),
+        "columns": pick.size("columns", most=33),
+    }
+    if empty := pick.choice("empty", [None, *sizes], "rare"):
+        sizes[empty] = 0
     if empty == "inner":
         pick.note("an empty sum")
+    rows, inner, columns = sizes.values()
     vector = pick.choice("vector", [None, "first", "second", "both"], "rare")
     if vector:
         pick.note("a vector")
@@ -103,11 +108,12 @@ def _matrix_shapes(pick: OpPicker) -> tuple[Shape, Shape]:
         pick.note("a batch")
     first_batch, second_batch = _BATCHES[batches]
     first = (inner,) if vector in ("first", "both") else (*first_batch, rows, inner)
-    return first, (inner,) if vector in ("second", "both") else (*second_batch, inner, columns)
+    second = (inner,) if vector in ("second", "both") else (*second_batch, inner, columns)
+    return first, second
 
 
 def _line_shape(pick: OpPicker, shape: Shape, line: str) -> Shape:
-    """Of a scale or a zero point: a scalar, or with a value for each "row" or "column"."""
+    """Picks the shape of a scale or a zero point: a scalar, or with a value for each "row" or "column"."""
     # Many backends have only one value for all rows.
     if not pick.flag(f"by {line}", "rare" if line == "row" else "paired"):
         return ()

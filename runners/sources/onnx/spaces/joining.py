@@ -14,7 +14,7 @@ from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 
 
 def _lengths(pick: OpPicker, *, empty: bool = True) -> list[int]:
-    """Of the parts along the axis. With `empty`, some may be 0."""
+    """Picks the lengths of the parts along the axis. With `empty`, some may be 0."""
     count = pick.choice("parts", [2, 1, 3, 5, 9], "free")
     lengths = [pick.size("first length", most=17)] * count
     if count > 1 and pick.flag("unequal parts"):
@@ -29,7 +29,7 @@ def _lengths(pick: OpPicker, *, empty: bool = True) -> list[int]:
 
 
 def _narrow_shape(pick: OpPicker) -> tuple[int, ...]:
-    """Small, since one of its axes will be replaced by many parts."""
+    """Picks a small shape, since one of its axes will be replaced by many parts."""
     return tuple(min(size, 9) for size in free_shape(pick, RANKS_WITH_AN_AXIS))
 
 
@@ -50,7 +50,8 @@ def split(pick: OpPicker) -> Arguments:
         lengths = _lengths(pick)
         data = pick.tensor("data", with_size(shape, place, sum(lengths)))
         return Arguments(data, outputs=len(lengths), axis=axis, split=lengths)
-    count, length = pick.choice("count", [2, 1, 3, 4, 7], "free"), pick.size("length", most=9)
+    count = pick.choice("count", [2, 1, 3, 4, 7], "free")
+    length = pick.size("length", most=9)
     missing = 0
     if pick.has("num_outputs") and pick.flag("uneven"):
         missing = min(pick.choice("missing", [1, 2, 3], "free"), count - 1, length)

@@ -26,7 +26,7 @@ _VERY_LONG = 521  # beyond the blocks in which kernels split a sum
 
 
 def _matrix_sizes(pick: OpPicker) -> tuple[int, int, int]:
-    """The rows, the terms of each sum, and the columns. One of them may be long, and one zero."""
+    """Picks the rows, the terms of each sum, and the columns. One of them may be long, and one zero."""
     sizes = {name: pick.size(name) for name in ("rows", "terms", "columns")}
     long = pick.choice("long side", [None, *sizes, "all", "very many terms"], "free")
     if long in sizes:
@@ -42,6 +42,7 @@ def _matrix_sizes(pick: OpPicker) -> tuple[int, int, int]:
 
 
 def _batch(pick: OpPicker, letters: str) -> Shape:
+    """Picks the sizes of batch axes, one for each letter. The same letter gives the same size."""
     return tuple(1 if letter == "1" else pick.size(f"batch {letter}", 2, 3) for letter in letters)
 
 

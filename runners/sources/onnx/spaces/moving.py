@@ -15,28 +15,33 @@ from runners.sources.onnx.tensor_values import Special
 
 LIMITS: tuple[Special, ...] = ("the type's limits",)  # enough for an op that copies whole blocks
 RANKS_WITH_AN_AXIS = (1, 2, 3, 4, 5)
-INT64_MAX, INT64_MIN = 2**63 - 1, -(2**63)
+INT64_MAX = 2**63 - 1
+INT64_MIN = -(2**63)
 
 
 def free_shape(pick: OpPicker, ranks: Iterable[int] = RANKS, *, empty: bool = True) -> Shape:
-    """The data's shape, with a rank that is not paired with the other choices."""
+    """Picks the data's shape, with a rank that is not paired with the other choices."""
     return pick.shape("data", [pick.choice("rank", ranks, "free")], empty=empty)
 
 
 def placed_axis(
     pick: OpPicker, rank: int, *, default: int | None, negative_since: int = 11
 ) -> tuple[int | None, int]:
-    """An axis as the node has it, and counted from the front. With a default, it may be left out."""
+    """Picks an axis, and returns it as the node has it and counted from the front.
+
+    With a default, it may be left out.
+    """
     places = {"first": 0, "last": rank - 1, "middle": rank // 2}
     place = pick.choice("axis", places if default is None else ["left out", *places])
     if default is not None and place == "left out":
         return None, default % rank
-    is_negative = pick.version >= negative_since and pick.flag("negative axis")
-    return places[place] - rank * is_negative, places[place]
+    if pick.version >= negative_since and pick.flag("negative axis"):
+        return places[place] - rank, places[place]
+    return places[place], places[place]
 
 
 def noted_flag(pick: OpPicker, phrase: str, role: Role = "paired") -> bool:
-    """A flag that is a feature too."""
+    """Picks a flag, and notes its name as a feature if it is set."""
     if is_set := pick.flag(phrase, role):
         pick.note(phrase)
     return is_set
@@ -47,7 +52,7 @@ def with_size(shape: Shape, axis: int, size: int) -> Shape:
 
 
 def index_type(pick: OpPicker, name: str, role: Role = "paired") -> DType:
-    """One of the types of that input."""
+    """Picks one of the types of that input."""
     dtype = pick.choice(f"{name} type", pick.types_of(name)[::-1], role)  # int64 first
     if dtype == np.int32:
         pick.note(f"int32 {name}")

@@ -25,7 +25,7 @@ def _parameter(pick: OpPicker, name: str, shape: Shape, dtype: DType | None = No
 
 
 def _type_of(pick: OpPicker, name: str) -> DType:
-    """For an input with a type variable of its own."""
+    """Picks the type of an input that has a type variable of its own."""
     others = [dtype for dtype in pick.types_of(name) if dtype != pick.dtype]
     dtype = pick.choice(f"{name} type", [None, *others], "rare")
     if dtype is None:
@@ -35,6 +35,7 @@ def _type_of(pick: OpPicker, name: str) -> DType:
 
 
 def _image(pick: OpPicker, channels: int, further_axes: int) -> Shape:
+    """Picks the shape of a batch with these channels and so many further axes."""
     is_empty = pick.op != "GroupNormalization" and pick.flag("empty batch", "rare")
     batch = 0 if is_empty else pick.size("batch", most=3)
     sizes = [pick.size(f"size {axis}", most=3) for axis in range(further_axes - 1)]
@@ -51,7 +52,8 @@ def batch(pick: OpPicker) -> Arguments:
     spatial = pick.optional("spatial", [0, 1])
     per_channel = shape[1:] if spatial == 0 else shape[1:2]
     if pick.version >= 9 and pick.flag("no channels", "rare"):
-        shape, per_channel = (pick.size("length", most=17),), (1,)
+        shape = (pick.size("length", most=17),)
+        per_channel = (1,)
         pick.note("rank 1")
     scale_type = _type_of(pick, "scale") if pick.version >= 15 else None
     stored_type = _type_of(pick, "input_mean") if pick.version >= 14 else None
@@ -97,7 +99,7 @@ def _stash_types(pick: OpPicker) -> list[DType]:
 
 
 def _rows(pick: OpPicker) -> tuple[Shape, int | None, Shape]:
-    """The data's shape, the first axis that is normalised, and the sizes from that axis on."""
+    """Picks the data's shape, the first axis that is normalised, and the sizes from that axis on."""
     shape = pick.shape("X", (2, 1, 3, 4, 5), empty=False)
     axis = pick.axis(len(shape))
     first = (-1 if axis is None else axis) % len(shape)

@@ -14,7 +14,7 @@ _RANKS_APART = (*RANKS, 6, 7)  # backends cap the rank at several places
 
 
 def elementwise_shape(pick: OpPicker, name: str = "X") -> Shape:
-    """Each rank comes once, since it has no bearing on the op's other choices."""
+    """Picks a shape. Each rank comes once, since it has no bearing on the op's other choices."""
     rank = pick.choice(f"{name} rank", _RANKS_APART, "free")
     if rank not in RANKS:
         pick.note("rank 6 or more")
@@ -29,7 +29,7 @@ def operand(
     high: float = math.inf,
     landmarks: Sequence[float] = (),
 ) -> Array:
-    """Usual values, or those of every magnitude, or `landmarks`, where the op changes its behaviour.
+    """Draws usual values, or those of every magnitude, or `landmarks`, where the op changes its behaviour.
 
     All are from `low` to `high`. Only an operand that is unbounded near zero gets every special value.
     """
@@ -37,8 +37,11 @@ def operand(
     x = pick.tensor(name, shape, max(low, -4), min(high, 4)) if is_bounded else pick.tensor(name, shape)
     if pick.special != "plain" or pick.dtype.kind == "b":
         return x
-    kinds = ["usual", "of many magnitudes", *(["at landmarks"] if landmarks and pick.is_float else [])]
-    kind, rng = pick.choice("spread", kinds), pick.rng(f"{name} spread")
+    kinds = ["usual", "of many magnitudes"]
+    if landmarks and pick.is_float:
+        kinds.append("at landmarks")
+    kind = pick.choice("spread", kinds)
+    rng = pick.rng(f"{name} spread")
     if kind == "usual":
         return x
     if kind == "at landmarks":
@@ -54,7 +57,7 @@ def operand(
 
 
 def many_magnitudes(rng: np.random.Generator, shape: Shape, dtype: DType) -> Array:
-    """Each power of two is equally likely. Floats are normal numbers that float32 holds."""
+    """Draws values with each power of two equally likely. Floats are normal numbers that float32 holds."""
     if not is_float(dtype):
         limits = np.iinfo(dtype)
         anywhere = rng.integers(limits.min, limits.max, shape, dtype, endpoint=True)

@@ -19,7 +19,8 @@ def packing(pick: OpPicker) -> Arguments:
         named = {"radix": grouping.radix, "group_size": grouping.size, "axis": axis}
     else:
         bits = pick.choice("bits", range(1, 9), "free")
-        grouping, named = Grouping(2**bits, 1), {"bits": bits, "axis": axis}
+        grouping = Grouping(2**bits, 1)
+        named = {"bits": bits, "axis": axis}
     codes = pick.tensor("X", shape, 0, grouping.radix - 1, np.uint8)
     if pick.op == "Pack":
         is_default = pick.dtype == np.uint8 and not pick.flag("output_type", "free")
@@ -34,11 +35,11 @@ def dequantise_blocks(pick: OpPicker) -> Arguments:
     layout = pick.choice("format", BLOCK_BYTES)
     rows = pick.choice("rows", [(), (2,), (3, 1, 2)])
     blocks_in_a_row = 0 if pick.flag("empty", "rare") else pick.size("blocks", most=3)
-    rng, count = pick.rng("x"), math.prod(rows) * blocks_in_a_row
+    rng = pick.rng("x")
+    count = math.prod(rows) * blocks_in_a_row
     blocks = rng.integers(0, 256, (count, BLOCK_BYTES[layout]), np.uint8)
-    blocks[:, :2] = (
-        (rng.uniform(0.1, 2, (count, 1)) * rng.choice([-1, 1], (count, 1))).astype("f2").view("u1")
-    )
+    scales = rng.uniform(0.1, 2, (count, 1)) * rng.choice([-1, 1], (count, 1))
+    blocks[:, :2] = scales.astype(np.float16).view(np.uint8)
     is_default = pick.dtype == np.float32 and not pick.flag("output_dtype", "free")
     return Arguments(
         blocks.ravel(),

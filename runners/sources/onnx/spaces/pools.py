@@ -13,20 +13,20 @@ from runners.sources.onnx.spaces.window_axes import pick_batch, pick_sizes, pick
 from runners.sources.onnx.tensor_picker import Shape
 from runners.sources.onnx.tensor_values import Special
 
-_CHOSEN: tuple[Special, ...] = ("negative values", "ties", "the type's limits", "infinities")
-_SUMMED: tuple[Special, ...] = ("negative values", "zeros", "large values")
+_MAXIMUM_SPECIALS: tuple[Special, ...] = ("negative values", "ties", "the type's limits", "infinities")
+_SUM_SPECIALS: tuple[Special, ...] = ("negative values", "zeros", "large values")
 _POWERS = (2, 1, 3, 4)
 
 
 def _pick_planes(pick: OpPicker) -> Shape:
-    """The batch and the channels. Runtimes block the channels where they fill whole vectors."""
+    """Picks the batch and the channels. Runtimes block the channels where they fill whole vectors."""
     if pick.flag("many channels"):
         return pick_batch(pick), pick.choice("channels", [8, 16, 17, 32, 35], "free")
     return pick_batch(pick), pick.size("few channels", most=4)
 
 
 def _pick_pool(pick: OpPicker, planes: Shape) -> tuple[Shape, dict[str, Any]]:
-    """The input's shape, and the attributes that all pools have."""
+    """Picks the input's shape, and the attributes that all pools have."""
     below_kernel = not pick.flag("pads as large as the kernel", "rare")
     windows = pick_windows(pick, pick_spatial_rank(pick, rarely=[4]), pads_below_kernel=below_kernel)
     # An input shorter than the dilation could fall between a window's elements.
@@ -39,7 +39,7 @@ def _pick_pool(pick: OpPicker, planes: Shape) -> tuple[Shape, dict[str, Any]]:
 
 
 def _pick_last_window(pick: OpPicker, axes: list[WindowAxis]) -> Shape:
-    """Sizes for ceil_mode, which only matters where a stride leaves a remainder."""
+    """Picks sizes for ceil_mode, which only matters where a stride leaves a remainder."""
     *outer, last = axes
     remainder = min(pick.choice("remainder", [0, 1, 2]), last.stride - 1)
     size = last.size + (remainder - last.room) % last.stride
@@ -52,7 +52,7 @@ def _pick_last_window(pick: OpPicker, axes: list[WindowAxis]) -> Shape:
     return (*(axis.size for axis in outer), size)
 
 
-@space("MaxPool", specials=_CHOSEN)
+@space("MaxPool", specials=_MAXIMUM_SPECIALS)
 def max_pool(pick: OpPicker) -> Arguments:
     has_indices = pick.version >= 8 and pick.flag("Indices")
     storage_order = pick.optional("storage_order", [0, 1])
@@ -62,29 +62,29 @@ def max_pool(pick: OpPicker) -> Arguments:
     if len(shape) > 5:
         pick.unconfirmed()
     x = pick.tensor("X", shape) if pick.is_float else pick.tensor("X", shape, *_integer_range(pick))
-    return Arguments(x, outputs=1 + has_indices, storage_order=storage_order, **attributes)
+    return Arguments(x, outputs=2 if has_indices else 1, storage_order=storage_order, **attributes)
 
 
 def _integer_range(pick: OpPicker) -> tuple[int | None, int | None]:
-    """Wide, so that ties are few. Special values need it unbounded."""
+    """Returns a wide range, so that ties are few. Special values need it unbounded."""
     return (-100, 100) if pick.special == "plain" else (None, None)
 
 
-@space("AveragePool", specials=_SUMMED)
+@space("AveragePool", specials=_SUM_SPECIALS)
 def average_pool(pick: OpPicker) -> Arguments:
     shape, attributes = _pick_pool(pick, _pick_planes(pick))
     count_include_pad = pick.optional("count_include_pad", [0, 1])
     return Arguments(pick.tensor("X", shape), count_include_pad=count_include_pad, **attributes)
 
 
-@space("LpPool", specials=_SUMMED)
+@space("LpPool", specials=_SUM_SPECIALS)
 def lp_pool(pick: OpPicker) -> Arguments:
     shape, attributes = _pick_pool(pick, _pick_planes(pick))
     return Arguments(pick.tensor("X", shape), p=pick.optional("p", _POWERS), **attributes)
 
 
-@space("GlobalMaxPool", specials=_CHOSEN)
-@space("GlobalAveragePool", "GlobalLpPool", specials=(*_SUMMED, "values far from zero"))
+@space("GlobalMaxPool", specials=_MAXIMUM_SPECIALS)
+@space("GlobalAveragePool", "GlobalLpPool", specials=(*_SUM_SPECIALS, "values far from zero"))
 def global_pool(pick: OpPicker) -> Arguments:
     planes = _pick_planes(pick)
     sizes = pick_sizes(pick, [1] * pick_spatial_rank(pick, rarely=[4]), math.prod(planes))
@@ -102,9 +102,8 @@ def max_unpool(pick: OpPicker) -> Arguments:
     shape = [*planes, *lengths]
     # The indices are those that MaxPool gives for an image of random ranks.
     ranks = pick.rng("I").permutation(math.prod(shape))
-    pooled = windows_of(ranks.reshape(shape), windows.over(lengths), fill=-1).max(
-        tuple(range(-len(sizes), 0))
-    )
+    kernel_axes = tuple(range(-len(sizes), 0))
+    pooled = windows_of(ranks.reshape(shape), windows.over(lengths), fill=-1).max(kernel_axes)
     indices = np.argsort(ranks)[pooled]
     x = pick.tensor("X", indices.shape)
     _, firsts, repeats = np.unique(indices, return_index=True, return_inverse=True)

@@ -25,12 +25,14 @@ _STEP_NOTES = {
 
 
 class Granularity(NamedTuple):
+    """Whether there is a scale for the whole tensor, for each index of an axis or for each block."""
+
     x_shape: Shape
     scale_shape: Shape
     attributes: dict[str, Any]
 
     def spread(self, parameter: Array) -> Array:
-        """A scale or a zero point, as float64 for each element of the input."""
+        """Returns a scale or a zero point, as float64 for each element of the input."""
         values = parameter.astype(np.float64)
         if not values.ndim:
             return values
@@ -42,7 +44,7 @@ class Granularity(NamedTuple):
 
 
 def pick_scales(pick: OpPicker, name: str, shape: Shape, dtype: DType) -> Array:
-    """Powers of two make exact ties, and other scales are like real models'."""
+    """Draws scales: powers of two, which make exact ties, or others like real models'."""
     rng = pick.rng(name)
     if not is_float(dtype):
         return np.asarray(rng.choice([1, 2, 3], shape), dtype)
@@ -53,11 +55,11 @@ def pick_scales(pick: OpPicker, name: str, shape: Shape, dtype: DType) -> Array:
 
 
 def _granularity(pick: OpPicker) -> Granularity:
-    kinds = [
-        "tensor",
-        *(["axis"] if pick.has("axis") else []),
-        *(["block"] if pick.has("block_size") else []),
-    ]
+    kinds = ["tensor"]
+    if pick.has("axis"):
+        kinds.append("axis")
+    if pick.has("block_size"):
+        kinds.append("block")
     kind = pick.choice("a scale for each", kinds)
     if kind == "tensor":
         shape = elementwise_shape(pick)
@@ -68,11 +70,17 @@ def _granularity(pick: OpPicker) -> Granularity:
     ranks = [2, 3, 4, 5] if excludes_vectors(pick.op, pick.version) else [2, 3, 4, 5, 1]
     pick.choice("x rank", ranks, "free")
     shape = pick.shape("x", ranks)
-    axes = [*([None, 1] if len(shape) > 1 else []), 0, -1, len(shape) - 1, -len(shape)]
+    axes: list[int | None] = [None, 1] if len(shape) > 1 else []
+    axes += [0, -1, len(shape) - 1, -len(shape)]
     axis = pick.choice("axis", dict.fromkeys(axes))
     index = (1 if axis is None else axis) % len(shape)
     if kind == "axis":
         return Granularity(shape, (shape[index],), {"axis": axis, "block_size": None})
+    return _in_blocks(pick, shape, axis, index)
+
+
+def _in_blocks(pick: OpPicker, shape: Shape, axis: int | None, index: int) -> Granularity:
+    """Picks blocks along `axis`, which is `index` counted from the front."""
     block = pick.choice("block_size", [2, 1, 3, 16, 32], "free")
     blocks = pick.choice("blocks", [1, 2, 3], "free") if shape[index] else 0
     is_short = blocks and block > 1 and pick.flag("short last block")
@@ -105,7 +113,7 @@ def _zero_point(pick: OpPicker, shape: Shape, dtype: DType, *, optional: bool = 
 
 
 def _other_float(pick: OpPicker, name: str) -> DType | None:
-    """For an attribute that names a floating type."""
+    """Picks an optional attribute that names a floating type."""
     return pick.optional(name, map(np.dtype, (np.float32, np.float16, ml_dtypes.bfloat16)), "rare")
 
 
@@ -143,11 +151,16 @@ def quantise(pick: OpPicker) -> Arguments:
 
 
 def _steps(pick: OpPicker, shape: Shape, target: DType, zero: Array | int) -> Array:
-    """The input, in units of its scale."""
+    """Draws the input, in units of its scale."""
     limits = float_info(target) if is_float(target) else ml_dtypes.iinfo(target)
-    low, high, rng = float(limits.min), float(limits.max), pick.rng("steps")
-    far = ["far out of range", *(["infinite"] if not is_float(target) else [])] if pick.is_float else []
-    kind = pick.choice("steps", ["near zero", "in range", "ties", "out of range", *far])
+    low, high = float(limits.min), float(limits.max)
+    rng = pick.rng("steps")
+    kinds = ["near zero", "in range", "ties", "out of range"]
+    if pick.is_float:
+        kinds.append("far out of range")
+        if not is_float(target):
+            kinds.append("infinite")
+    kind = pick.choice("steps", kinds)
     if kind in _STEP_NOTES:
         pick.note(_STEP_NOTES[kind])
     if kind in ("near zero", "ties"):
@@ -163,7 +176,8 @@ def _steps(pick: OpPicker, shape: Shape, target: DType, zero: Array | int) -> Ar
 @space("DequantizeLinear")
 def dequantise(pick: OpPicker) -> Arguments:
     layout = _granularity(pick)
-    dtype = pick.choice("x type", [pick.dtype, *(small_types(pick) if pick.dtype == np.int8 else [])])
+    other_types = small_types(pick) if pick.dtype == np.int8 else []
+    dtype = pick.choice("x type", [pick.dtype, *other_types])
     scale = _scale(pick, layout.scale_shape, pick.choice("scale type", pick.types_of("x_scale")))
     if scale.dtype != _FLOAT32:
         pick.note(f"a scale of {scale.dtype}")
@@ -192,9 +206,8 @@ def quantise_dynamically(pick: OpPicker) -> Arguments:
         np.put(x, [0, x.size - 1], [-10.5, 244.5])
     elif kind != "mixed":
         size = np.abs(x)
-        x[...] = {"positive": size, "negative": -size, "constant": x.flat[0], "zero": 0, "tiny": x / 2**30}[
-            kind
-        ]
+        by_kind = {"positive": size, "negative": -size, "constant": x.flat[0], "zero": 0, "tiny": x / 2**30}
+        x[...] = by_kind[kind]
     if kind != "mixed":
         pick.note(f"only {kind} values")
     return Arguments(x, outputs=3)

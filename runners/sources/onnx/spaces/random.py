@@ -1,4 +1,4 @@
-"""Ops that draw. Their tensors are large, since a distribution shows only in many draws."""
+"""Ops that draw random numbers. Their tensors are large, since a distribution shows only in many draws."""
 
 import numpy as np
 
@@ -63,9 +63,9 @@ def multinomial(pick: OpPicker) -> Arguments:
     kind = pick.choice("logits", ["usual", "far above zero", "far below zero", "minus infinity"])
     if kind == "minus infinity":
         logits[:-1:2] = -np.inf
+        pick.note("logits of minus infinity")
     elif kind != "usual":
         logits += 120 if kind == "far above zero" else -120  # where exp overflows or underflows float32
-    if kind != "usual":
-        pick.note(f"logits {'of ' if kind == 'minus infinity' else ''}{kind}")
+        pick.note(f"logits {kind}")
     x = pick.array(np.tile(logits, (rows, 1)))
     return Arguments(x, sample_size=samples, dtype=_output_type(pick), seed=_seed(pick))

@@ -14,7 +14,7 @@ _OPTIONAL = ("Softsign", "Softplus", *PARAMETERS)
 
 
 def _activations(pick: OpPicker, directions: int) -> dict[str, Any]:
-    """The attributes for the usual activations with one replaced, or for several that take parameters."""
+    """Picks the usual activations with one replaced, or several that take parameters, as attributes."""
     if not pick.flag("other activations"):
         return {}
     name = pick.choice("activation", [*_REQUIRED, *_OPTIONAL, "several"])
@@ -56,18 +56,21 @@ def recurrent(pick: OpPicker) -> Arguments:
     width, size = pick.size("input size", most=17), pick.size("hidden size", most=17)
     direction = pick.optional("direction", ["reverse", "bidirectional"])
     directions = 2 if direction == "bidirectional" else 1
-    layout, rows = pick.optional("layout", [1], "rare"), GATES[pick.op] * size
+    layout = pick.optional("layout", [1], "rare")
+    rows = GATES[pick.op] * size
     state = (batch, directions, size) if layout else (directions, batch, size)
 
     def weights(name: str, terms: int) -> Array:
-        """So small that the gates do not saturate, and errors do not grow from step to step."""
+        """Draws weights so small that the gates do not saturate, and errors do not grow with each step."""
         reach = max(terms**-0.5, 0.25)
         return pick.tensor(name, (directions, rows, terms), -reach, reach, plain=True)
 
     def optional(name: str, shape: Shape) -> Array | None:
         return pick.tensor(name, shape, -1, 1, plain=True) if pick.has(name) and pick.flag(name) else None
 
-    outputs = ["Y", "Y_h", "Y and Y_h"] + (["Y_c", "Y and Y_h and Y_c"] if pick.op == "LSTM" else [])
+    outputs = ["Y", "Y_h", "Y and Y_h"]
+    if pick.op == "LSTM":
+        outputs += ["Y_c", "Y and Y_h and Y_c"]
     wanted = pick.choice("outputs", outputs).split(" and ")
     return Arguments(
         pick.tensor("X", (batch, length, width) if layout else (length, batch, width)),

@@ -16,7 +16,8 @@ _VERY_LONG = 2053  # beyond the blocks in which kernels split a lane
 
 def lane_shape(pick: OpPicker, shape: Shape, axes: Sequence[int]) -> Shape:
     """Perhaps changes the sizes of those axes, so that the op works on one element or on very many."""
-    sizes, length = list(shape), pick.choice("lanes", ["usual", "one", "very long"], "free")
+    sizes = list(shape)
+    length = pick.choice("lanes", ["usual", "one", "very long"], "free")
     if length == "one" and all(shape):
         for axis in axes:
             sizes[axis] = 1
@@ -39,7 +40,7 @@ def _fill_first_lane(data: Array, axes: Sequence[int], value: float) -> None:
 
 
 def _factors(pick: OpPicker, name: str, shape: Shape, count: int) -> Array:
-    """So near to one that a product of `count` of them stays in range."""
+    """Draws values so near to one that a product of `count` of them stays in range."""
     if count <= 5:
         return pick.tensor(name, shape)
     spread = min(2 / count**0.5, 20 / count, 0.5)
@@ -54,6 +55,7 @@ def _factors(pick: OpPicker, name: str, shape: Shape, count: int) -> Array:
 
 
 def _data(pick: OpPicker, shape: Shape, axes: Sequence[int]) -> Array:
+    """Draws the input of a reduction along these axes."""
     count = math.prod(shape[axis] for axis in axes)
     if pick.op == "ReduceProd":
         return _factors(pick, "data", shape, count)
@@ -79,8 +81,11 @@ def reduction(pick: OpPicker) -> Arguments:
     if pick.has("noop_with_empty_axes"):
         forms.append("empty")
     form = pick.choice("axes are", forms)
-    axes = pick.axes(len(shape)) if form == "listed" else [] if form == "empty" else None
-    if form == "empty":
+    axes = None
+    if form == "listed":
+        axes = pick.axes(len(shape))
+    elif form == "empty":
+        axes = []
         pick.note("empty axes")
     noop = pick.optional("noop_with_empty_axes", [1, 0])
     reduced = axes or ([] if noop else list(range(len(shape))))

@@ -14,7 +14,7 @@ def _pick_image(pick: OpPicker, least: Array) -> Array:
 
 
 def _pick_owners(pick: OpPicker, x: Array) -> Array:
-    """Each region's image."""
+    """Picks the regions, as the index of each one's image in the batch."""
     count = pick.size("regions")
     if pick.flag("no regions", "rare"):
         pick.note("no regions")
@@ -23,27 +23,47 @@ def _pick_owners(pick: OpPicker, x: Array) -> Array:
 
 
 def _boxes(firsts: Array, lasts: Array, spatial_scale: float | None) -> Array:
-    """From [region, (row, column)] in pixels, to the op's order and scale."""
+    """Converts corners from [region, (row, column)] in pixels to the op's order and scale."""
     return np.asarray(np.hstack([firsts[:, ::-1], lasts[:, ::-1]]) / (spatial_scale or 1))
 
 
 @space("RoiAlign", specials=("negative values", "large values"))
 def roi_align(pick: OpPicker) -> Arguments:
     height, width = pick.optional("output_height", [2, 3]), pick.optional("output_width", [2, 7])
-    bins, mode = np.array([height or 1, width or 1]), pick.optional("mode", ["avg", "max"])
+    bins = np.array([height or 1, width or 1])
+    mode = pick.optional("mode", ["avg", "max"])
     ratio = pick.optional("sampling_ratio", [0, 1, 2, 3])
     transformation = pick.optional("coordinate_transformation_mode", ["half_pixel", "output_half_pixel"])
     is_shifted = pick.version >= 16 and transformation != "output_half_pixel"
     # The largest of the samples is only settled where they lie on pixels.
-    kinds = (
-        ["on pixels"]
-        if mode == "max"
-        else ["on pixels", "whole", "quarters", "any", "past the border", "tiny"]
-    )
-    kind, samples = pick.choice("boxes", kinds), bins * (ratio or 2)
+    kinds = ["on pixels"]
+    if mode != "max":
+        kinds += ["whole", "quarters", "any", "past the border", "tiny"]
+    kind = pick.choice("boxes", kinds)
+    samples = bins * (ratio or 2)
     x = _pick_image(pick, samples if kind == "on pixels" else np.array([2, 2]))
-    owners, rng, sizes = _pick_owners(pick, x), pick.rng("rois"), np.array(x.shape[2:])
-    shape = (len(owners), 2)
+    owners = _pick_owners(pick, x)
+    firsts, lasts = _corners(pick, kind, len(owners), np.array(x.shape[2:]), samples, is_shifted=is_shifted)
+    spatial_scale = pick.optional("spatial_scale", [*_SPATIAL_SCALES, 0.3])
+    return Arguments(
+        x,
+        pick.array(_boxes(firsts, lasts, spatial_scale).astype(np.float32)),
+        owners,
+        mode=mode,
+        output_height=height,
+        output_width=width,
+        sampling_ratio=ratio,
+        spatial_scale=spatial_scale,
+        coordinate_transformation_mode=transformation,
+    )
+
+
+def _corners(
+    pick: OpPicker, kind: str, count: int, sizes: Array, samples: Array, *, is_shifted: bool
+) -> tuple[Array, Array]:
+    """Draws the first and the last corners of `count` regions of that kind, in an image of these sizes."""
+    rng = pick.rng("rois")
+    shape = (count, 2)
     if kind == "on pixels":
         firsts = rng.integers(sizes - samples + 1, size=shape) - (0 if is_shifted else 0.5)
         lasts = firsts + samples
@@ -59,18 +79,7 @@ def roi_align(pick: OpPicker) -> Arguments:
     if kind == "tiny":
         lasts = firsts + 0.25
         pick.note("a region smaller than a pixel")
-    spatial_scale = pick.optional("spatial_scale", [*_SPATIAL_SCALES, 0.3])
-    return Arguments(
-        x,
-        pick.array(_boxes(firsts, lasts, spatial_scale).astype(np.float32)),
-        owners,
-        mode=mode,
-        output_height=height,
-        output_width=width,
-        sampling_ratio=ratio,
-        spatial_scale=spatial_scale,
-        coordinate_transformation_mode=transformation,
-    )
+    return firsts, lasts
 
 
 @space("MaxRoiPool", specials=("negative values",))
@@ -79,7 +88,9 @@ def max_roi_pool(pick: OpPicker) -> Arguments:
         pick.unconfirmed()
     bins = np.array(pick.choice("pooled_shape", [(1, 1), (2, 2), (1, 3), (3, 2), (7, 7)]))
     x = _pick_image(pick, bins)
-    owners, rng, sizes = _pick_owners(pick, x), pick.rng("rois"), np.array(x.shape[2:])
+    owners = _pick_owners(pick, x)
+    rng = pick.rng("rois")
+    sizes = np.array(x.shape[2:])
     extents = bins * rng.integers(1, sizes // bins, (len(owners), 2), endpoint=True)
     firsts = rng.integers(sizes - extents + 1)
     spatial_scale = pick.optional("spatial_scale", _SPATIAL_SCALES)

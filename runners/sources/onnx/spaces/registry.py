@@ -1,4 +1,7 @@
-"""A space picks an op's shapes and attributes, and makes its arguments from them."""
+"""The table of spaces, and the picker that they get.
+
+A space picks an op's shapes and attributes, and makes its arguments from them.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -12,46 +15,59 @@ from runners.sources.onnx.tensor_picker import TensorPicker
 from runners.sources.onnx.tensor_values import Special
 
 MOVED: tuple[Special, ...] = ("the type's limits", "NaN", "infinities")  # for an op that only moves elements
-COMPUTED: tuple[Special, ...] = ("zeros", "negative values", "large values", "constant rows")
 
 
 class Arguments:
-    """Inputs are usually fed. `named` are attributes, and inputs that real models hold as constants.
+    """The arguments of one node, as a space gives them.
 
-    None leaves one out. `outputs` is their number, or for each of them whether the node has it.
-    `captured` are further inputs of the model, which only a subgraph reads.
+    Inputs are usually fed. `named` are attributes, and inputs that real models hold as constants. None leaves
+    one out. `outputs` is their number, or for each of them whether the node has it. `captured` are further
+    inputs of the model, which only a subgraph reads.
     """
 
     def __init__(self, *inputs: Array | None, outputs: Any = 1, captured: Any = (), **named: Any) -> None:
-        self.inputs, self.named = inputs, named
+        self.inputs = inputs
+        self.named = named
         self.captured: dict[str, Array] = dict(captured)
         self.outputs = [True] * outputs if isinstance(outputs, int) else list(outputs)
 
 
 class OpPicker(TensorPicker):
+    """Picks the arguments of one version of an op."""
+
     def __init__(
         self, picker: Picker, dtype: DType, specials: Sequence[Special], signature: Signature
     ) -> None:
         super().__init__(picker, dtype, specials)
-        self.op, self.version = signature.op, signature.version
-        self.has, self.types_of = signature.has, signature.types_of
+        self.op = signature.op
+        self.version = signature.version
+        self.has = signature.has
+        self.types_of = signature.types_of
         self.is_confirmed = True
 
     def unconfirmed(self) -> None:
-        """No second implementation gives the reference's answer here, so a wrong result must not count."""
+        """Marks the case so that a wrong result does not count: no second implementation gives its answer."""
         self.is_confirmed = False
 
     def optional(self, name: str, options: Iterable[Option], role: Role = "paired") -> Option | None:
-        """An attribute or an input: left out, or one of the options. None if this version lacks it."""
+        """Picks one of the options for an attribute or an input, or None.
+
+        Always None if this version lacks it.
+        """
         return self.choice(name, [None, *options], role) if self.has(name) else None
 
     def axis(self, rank: int, name: str = "axis", *, optional: bool = True) -> int | None:
-        """Counted from the end too, where the version allows it. With `optional`, it may be left out."""
-        axes = [*range(rank), *(range(-1, -rank - 1, -1) if self.version >= 11 else ())]
+        """Picks an axis, counted from the end too where the version allows it.
+
+        With `optional`, it may be left out.
+        """
+        axes = list(range(rank))
+        if self.version >= 11:
+            axes += range(-1, -rank - 1, -1)
         return self.choice(name, [None, *axes] if optional else axes)
 
     def axes(self, rank: int, name: str = "axes") -> list[int]:
-        """Some different axes, at least one, in any order and counted from either end."""
+        """Picks some different axes, at least one, in any order and counted from either end."""
         every = list(range(rank))
         sets = {
             "last": every[-1:],
@@ -72,7 +88,10 @@ class OpPicker(TensorPicker):
         return [axis - rank if index < negative else axis for index, axis in enumerate(axes)]
 
     def indices(self, name: str, shape: Sequence[int], size: int, *, negative: bool = True) -> Array:
-        """Into an axis of that size, in one of the types of the input `name`. Both ends are likely."""
+        """Draws indices into an axis of that size, in one of the types of the input `name`.
+
+        Both ends are likely.
+        """
         low = -size if negative and self.flag(f"negative {name}") else 0
         types = sorted(self.types_of(name), key=lambda dtype: dtype != np.int64)
         drawn = self.rng(name).integers(low - 1, size + 1, tuple(shape))
@@ -83,6 +102,8 @@ SpaceFunction: TypeAlias = Callable[[OpPicker], Arguments]
 
 
 class Space(NamedTuple):
+    """An op's space, with the kinds of special values to try in it."""
+
     arguments: SpaceFunction  # it may raise Unspecified, for a point that has no legal node
     specials: Sequence[Special]
 
@@ -91,7 +112,10 @@ SPACES: dict[str, Space] = {}
 
 
 def space(*ops: str, specials: Sequence[Special] = ()) -> Callable[[SpaceFunction], SpaceFunction]:
-    """`specials` are the kinds of values to try beyond plain ones."""
+    """Registers the decorated function as the space of these ops.
+
+    `specials` are the kinds of values to try beyond plain ones.
+    """
 
     def register(function: SpaceFunction) -> SpaceFunction:
         SPACES.update(dict.fromkeys(ops, Space(function, specials)))

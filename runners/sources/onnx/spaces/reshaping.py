@@ -39,9 +39,9 @@ def dropout(pick: OpPicker) -> Arguments:
         pick.note("training mode")
     is_random = is_training and ratio != 0
     data = pick.array(np.ones(_DRAWS)) if is_random else pick.tensor("data", free_shape(pick))
-    typed_ratio = (
-        None if ratio is None else np.asarray(ratio, pick.choice("type", pick.types_of("ratio"), "rare"))
-    )
+    typed_ratio = None
+    if ratio is not None:
+        typed_ratio = np.asarray(ratio, pick.choice("type", pick.types_of("ratio"), "rare"))
     seed = pick.optional("seed", [0, 7], "free")
     return Arguments(data, outputs=outputs, ratio=typed_ratio, training_mode=is_training, seed=seed)
 
@@ -89,9 +89,8 @@ def ones_in_shape(pick: OpPicker) -> Arguments:
     short = free_shape(pick, (1, 2, 0, 3, 4))
     rank = len(short) + pick.choice("count", [1, 2, 3], "free")
     axes = sorted(pick.rng("axes").permutation(rank)[len(short) :].tolist())
-    data = pick.tensor(
-        "data", short if pick.op == "Unsqueeze" else np.expand_dims(np.empty(short), axes).shape
-    )
+    shape = short if pick.op == "Unsqueeze" else np.expand_dims(np.empty(short), axes).shape
+    data = pick.tensor("data", shape)
     if pick.op == "Squeeze" and pick.flag("axes left out"):
         return Arguments(data)
     if pick.version >= 13 and pick.flag("no axes", "rare"):
@@ -101,7 +100,9 @@ def ones_in_shape(pick: OpPicker) -> Arguments:
         axes.reverse()
         pick.note("axes out of order")
     negative = pick.choice("negative axes", [0, 1, 3] if pick.version >= 11 else [0])
-    return Arguments(data, axes=[axis - rank * (index < negative) for index, axis in enumerate(axes)])
+    return Arguments(
+        data, axes=[axis - rank if index < negative else axis for index, axis in enumerate(axes)]
+    )
 
 
 @space("Transpose", specials=LIMITS)
@@ -111,7 +112,8 @@ def transpose(pick: OpPicker) -> Arguments:
         perm = pick.choice("perm", [*orders, *_HIGH_RANK_ORDERS], "free")
         shape = pick.shape("data", [len(perm)])
     else:
-        perm, shape = None, free_shape(pick, (2, 1, 3, 0, 4, 5))
+        perm = None
+        shape = free_shape(pick, (2, 1, 3, 0, 4, 5))
     if len(shape) > 1 and pick.flag("tiles"):  # kernels move square tiles, of a size that follows the type
         sides = [pick.choice(name, [4, 8, 9, 16, 17, 33], "free") for name in ("rows", "columns")]
         shape = (*(min(size, 2) for size in shape[:-2]), *sides)
@@ -126,5 +128,6 @@ def move_blocks(pick: OpPicker) -> Arguments:
     if pick.flag("empty batch", "rare"):
         count = 0
     deep, flat = (channels * block**2, height, width), (channels, height * block, width * block)
-    data = pick.tensor("data", (count, *(deep if pick.op == "DepthToSpace" else flat)))
+    image = deep if pick.op == "DepthToSpace" else flat
+    data = pick.tensor("data", (count, *image))
     return Arguments(data, blocksize=block, mode=pick.optional("mode", ["CRD", "DCR"]))

@@ -1,6 +1,7 @@
 """Resize and Upsample."""
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -81,6 +82,7 @@ def _scales_of(pick: OpPicker) -> list[str]:
 
 
 def _pick_layout(pick: OpPicker) -> tuple[int, list[int]]:
+    """Picks the rank, and the axes that change."""
     rare = pick.choice("rare layout", [None, *_RARE_LAYOUTS], "rare")
     rank, changed = _RARE_LAYOUTS[rare] if rare else _LAYOUTS[pick.choice("layout", _LAYOUTS)]
     if rank < 4:
@@ -91,6 +93,7 @@ def _pick_layout(pick: OpPicker) -> tuple[int, list[int]]:
 
 
 def _pick_shape(pick: OpPicker, rank: int, scales: dict[int, Fraction]) -> Shape:
+    """Picks an input's shape that suits these scales, which are by axis."""
     shape = [1 if axis in scales else pick.size(f"size {axis}", most=3) for axis in range(rank)]
     for axis, scale in scales.items():
         count = pick.size(f"resized {axis - rank}", most=17 if axis == max(scales) and rank < 5 else 4)
@@ -100,7 +103,9 @@ def _pick_shape(pick: OpPicker, rank: int, scales: dict[int, Fraction]) -> Shape
             shape[axis] = count + 1
         else:
             count = count if scale.denominator <= 2 else min(count, 3)
-            shape[axis] = (count + (scale < 1)) * scale.denominator
+            if scale < 1:
+                count += 1
+            shape[axis] = count * scale.denominator
     if 0 not in scales and pick.flag("empty batch", "rare"):
         shape[0] = 0
     return tuple(shape)
@@ -113,7 +118,7 @@ def _pick_image(pick: OpPicker, shape: Shape, *, is_blended: bool) -> Array:
 
 
 def _pick_filter(pick: OpPicker) -> dict[str, Any]:
-    """The mode, and the attributes that apply to it."""
+    """Picks the mode, and the attributes that apply to it."""
     modes = ["nearest", "linear", "cubic"] if pick.version >= 11 else ["nearest", "linear"]
     can_blend = pick.is_float or (pick.version >= 11 and pick.dtype.kind != "b")
     mode = pick.optional("mode", modes if can_blend and pick.special == "plain" else ["nearest"])
@@ -132,7 +137,7 @@ def _pick_filter(pick: OpPicker) -> dict[str, Any]:
 def _pick_geometry(
     pick: OpPicker, shape: Shape, scales: list[Fraction], changed: list[int]
 ) -> dict[str, Any]:
-    """`scales` or `sizes`, and what says how to read them."""
+    """Picks `scales` or `sizes`, and the arguments that say how to read them."""
     transformation = pick.optional("coordinate_transformation_mode", transformations_in(pick.version))
     axes = _pick_axes(pick, len(shape), changed)
     listed = [axis % len(shape) for axis in axes] if axes else range(len(shape))
@@ -149,22 +154,32 @@ def _pick_geometry(
         named["sizes"] = [math.floor(shape[axis] * scales[axis]) for axis in listed]
         # Without `axes`, a policy resizes the batch and the channels too.
         policies = ["stretch", "not_larger", "not_smaller"] if len(listed) == len(changed) else ["stretch"]
-        named["keep_aspect_ratio_policy"] = policy = pick.optional("keep_aspect_ratio_policy", policies)
-        scales = [
-            Fraction(math.floor(size * scale), size or 1) or scale
-            for size, scale in zip(shape, scales, strict=True)
-        ]
-        if policy in policies[1:]:
-            scale = (min if policy == "not_larger" else max)(scales[axis] for axis in listed)
-            scales = [scale if axis in listed else Fraction(1) for axis in range(len(shape))]
+        policy = pick.optional("keep_aspect_ratio_policy", policies)
+        named["keep_aspect_ratio_policy"] = policy
+        scales = _scales_from_sizes(shape, scales, listed, policy)
     else:
         named["scales"] = np.array([_as_single(scales[axis]) for axis in listed])
     _note_scales(pick, shape, scales)
     return named
 
 
+def _scales_from_sizes(
+    shape: Shape, asked: list[Fraction], listed: Sequence[int], policy: str | None
+) -> list[Fraction]:
+    """Returns the scales that take effect once the lengths are rounded down, and the policy is applied."""
+    scales = [
+        Fraction(math.floor(size * scale), size or 1) or scale
+        for size, scale in zip(shape, asked, strict=True)
+    ]
+    if policy in (None, "stretch"):
+        return scales
+    listed_scales = [scales[axis] for axis in listed]
+    common = min(listed_scales) if policy == "not_larger" else max(listed_scales)
+    return [common if axis in listed else Fraction(1) for axis in range(len(shape))]
+
+
 def _as_single(scale: Fraction) -> np.float32:
-    """Rounded up, so that a whole length does not fall short."""
+    """Rounds the scale up to a float32, so that a whole length does not fall short."""
     nearest = np.float32(scale)
     return nearest if Fraction(float(nearest)) >= scale else np.nextafter(nearest, np.float32(np.inf))
 

@@ -1,4 +1,4 @@
-"""Scan."""
+"""Scan, whose subgraph computes as little as those of If and Loop."""
 
 from typing import Any
 
@@ -26,11 +26,9 @@ def scan(pick: OpPicker) -> Arguments:
     sequences = [
         whole_numbers(pick, f"sequence {index}", (*batch, length, *shape)) for index in range(sequence_count)
     ]
-    captured = (
-        {OUTER: whole_numbers(pick, OUTER, shape)}
-        if stack_count and noted_flag(pick, "a value from outside", "rare")
-        else {}
-    )
+    captured = {}
+    if stack_count and noted_flag(pick, "a value from outside", "rare"):
+        captured[OUTER] = whole_numbers(pick, OUTER, shape)
     body = _body(pick, pick.array(np.zeros(shape)), state_count, sequence_count, stack_count)
     named: dict[str, Any] = {
         "body": body,
@@ -38,9 +36,9 @@ def scan(pick: OpPicker) -> Arguments:
         "outputs": state_count + stack_count,
     }
     if batch:
-        lengths = (
-            pick.rng("lengths").integers(min(length, 1), length + 1, batch) if pick.flag("lengths") else None
-        )
+        lengths = None
+        if pick.flag("lengths"):
+            lengths = pick.rng("lengths").integers(min(length, 1), length + 1, batch)
         directions = _directions(pick, "directions", sequence_count)
         return Arguments(lengths, *states, *sequences, captured=captured, directions=directions, **named)
     for side, count in (("input", sequence_count), ("output", stack_count)):

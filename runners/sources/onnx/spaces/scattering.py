@@ -20,7 +20,8 @@ _MOST_FACTORS = 5  # so that no partial product leaves the range of float16
 def scatter_elements(pick: OpPicker) -> Arguments:
     shape = free_shape(pick, RANKS_WITH_AN_AXIS)
     axis, place = placed_axis(pick, len(shape), default=0, negative_since=9)
-    size, length = shape[place], pick.size("length", most=9)
+    size = shape[place]
+    length = pick.size("length", most=9)
     reduction, may_repeat = _reduction(pick)
     updated = element_shape(pick, shape, place, min(length, _MOST_FACTORS if may_repeat else size))
     rng = pick.rng("places")
@@ -39,7 +40,8 @@ def scatter_nd(pick: OpPicker) -> Arguments:
     if not depth:
         pick.note("empty tuples")
     shape = pick.shape("data", [max(depth + pick.choice("slice rank", [0, 1, 2]), 1)])
-    sizes, listed = shape[:depth], list_shape(pick)
+    sizes = shape[:depth]
+    listed = list_shape(pick)
     reduction, may_repeat = _reduction(pick)
     slots = pick.rng("places").permutation(math.prod(sizes))
     if may_repeat:
@@ -53,7 +55,7 @@ def scatter_nd(pick: OpPicker) -> Arguments:
 
 
 def _reduction(pick: OpPicker) -> tuple[str | None, bool]:
-    """With whether several updates may have the same target."""
+    """Picks the reduction, and whether several updates may have the same target."""
     names = [name for name, since in REDUCTIONS_SINCE.items() if pick.version >= since]
     reduction = pick.optional("reduction", ["none"] if pick.dtype.kind == "b" else names)
     may_repeat = reduction not in (None, "none") and pick.flag("repeated indices")

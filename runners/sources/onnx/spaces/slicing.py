@@ -23,37 +23,40 @@ def _some_axes(pick: OpPicker, rank: int) -> list[int]:
 
 
 def _as_written(pick: OpPicker, axes: Sequence[int], rank: int) -> list[int]:
-    """The same axes, perhaps in another order, or counted from the end."""
+    """Returns the same axes, perhaps in another order, or counted from the end."""
     if len(axes) > 1 and pick.flag("axes reversed"):
         axes = axes[::-1]
         pick.note("axes out of order")
-    is_negative = pick.version >= 11 and pick.flag("negative axes")
-    return [axis - rank * is_negative for axis in axes]
+    if pick.version >= 11 and pick.flag("negative axes"):
+        return [axis - rank for axis in axes]
+    return list(axes)
 
 
 @space("Slice", specials=LIMITS)
 def slices(pick: OpPicker) -> Arguments:
     shape = free_shape(pick, RANKS_WITH_AN_AXIS)
-    rank, has_axes = len(shape), pick.flag("axes given")
+    rank = len(shape)
+    has_axes = pick.flag("axes given")
     axes = _as_written(pick, _some_axes(pick, rank), rank) if has_axes else list(range(rank))
     dtype = index_type(pick, "starts") if pick.has("steps") else np.dtype(np.int64)
     direction = pick.choice("direction", ["forward", "backward"] if pick.has("steps") else ["forward"])
     huge = _HUGE["int32" if dtype == np.int32 else pick.choice("huge", _HUGE)]
-    stride = (
-        min(pick.choice("stride", [1, 1, 2, 3, 100, INT64_MAX], "free"), huge) if pick.has("steps") else 1
-    )
+    stride = 1
+    if pick.has("steps"):
+        stride = min(pick.choice("stride", [1, 1, 2, 3, 100, INT64_MAX], "free"), huge)
     step = stride if direction == "forward" else -stride
     if stride > 1:
         pick.note("a stride")
     # The longest axis gets the chosen bounds. The others lose at most one element, so that some are left.
     chosen = max(axes, key=lambda axis: shape[axis])
     rng = pick.rng("other axes")
-    bounds = [
-        (*_bounds(pick, shape[axis], direction, huge), step)
-        if axis == chosen
-        else (int(rng.integers(2)) * (shape[axis] > 1), shape[axis], 1)
-        for axis in axes
-    ]
+    bounds = []
+    for axis in axes:
+        if axis == chosen:
+            bounds.append((*_bounds(pick, shape[axis], direction, huge), step))
+        else:
+            start = int(rng.integers(2))
+            bounds.append((start if shape[axis] > 1 else 0, shape[axis], 1))
     starts, ends, steps = np.array(bounds, dtype).T
     has_steps = step != 1 or (pick.has("steps") and pick.flag("steps given", "free"))
     return Arguments(
@@ -66,7 +69,7 @@ def slices(pick: OpPicker) -> Arguments:
 
 
 def _bounds(pick: OpPicker, size: int, direction: str, huge: int) -> tuple[int, int]:
-    """Each direction has choices of its own, so that it gets every pair of a start and an end."""
+    """Picks a start and an end. Each direction has choices of its own, so that it gets every pair of them."""
     low = {"first": 0, "second": 1, "first from the end": -size, "before": -size - 1, "far before": -huge - 1}
     high = {"size": size, "last": size - 1, "last from the end": -1, "far beyond": huge}
     starts, ends = (low | high, high | low) if direction == "forward" else (high | low, low | high)
@@ -80,14 +83,19 @@ def _bounds(pick: OpPicker, size: int, direction: str, huge: int) -> tuple[int, 
 def pad(pick: OpPicker) -> Arguments:
     shape = free_shape(pick, RANKS_WITH_AN_AXIS)
     rank = len(shape)
-    mode = pick.optional("mode", ["reflect", "edge", *(["wrap"] if pick.version >= 19 else []), "constant"])
+    modes = ["reflect", "edge", "wrap", "constant"]
+    if pick.version < 19:
+        modes.remove("wrap")
+    mode = pick.optional("mode", modes)
     padded = _some_axes(pick, rank)
     has_axes = pick.has("axes") and pick.flag("axes given")
     axes = _as_written(pick, padded, rank) if has_axes else list(range(rank))
     widths = [_widths(pick, shape[axis], mode) if axis % rank in padded else (0, 0) for axis in axes]
     fill = pick.tensor("fill", ()) if pick.flag("value given") else None
-    data, pads = pick.tensor("data", shape), [before for before, _ in widths] + [after for _, after in widths]
-    named = {"pads": pads, "mode": mode, "constant_value" if pick.has("constant_value") else "value": fill}
+    data = pick.tensor("data", shape)
+    pads = [before for before, _ in widths] + [after for _, after in widths]
+    fill_name = "constant_value" if pick.has("constant_value") else "value"
+    named = {"pads": pads, "mode": mode, fill_name: fill}
     if has_axes and pick.flag("int32 axes", "rare"):  # fed, since ONNX's checker rejects them as a constant
         pick.note("int32 axes")
         return Arguments(data, None, None, np.array(axes, np.int32), **named)
@@ -95,6 +103,7 @@ def pad(pick: OpPicker) -> Arguments:
 
 
 def _widths(pick: OpPicker, size: int, mode: str | None) -> tuple[int, int]:
+    """Picks the pads before and after one axis. A negative one removes elements."""
     signs = {
         "end": (0, 1),
         "begin": (1, 0),
@@ -127,7 +136,8 @@ def _widths(pick: OpPicker, size: int, mode: str | None) -> tuple[int, int]:
 @space("CenterCropPad", specials=LIMITS)
 def crop_and_pad(pick: OpPicker) -> Arguments:
     shape = free_shape(pick, RANKS_WITH_AN_AXIS)
-    rank, has_axes = len(shape), pick.flag("axes given")
+    rank = len(shape)
+    has_axes = pick.flag("axes given")
     axes = _as_written(pick, _some_axes(pick, rank), rank) if has_axes else list(range(rank))
     change = pick.choice("change", [2, -2, 1, -1, 3, -3, 0])
     # Neighbouring axes change in opposite ways.

@@ -8,7 +8,7 @@ from runners.sources.onnx.spaces.registry import Arguments, OpPicker, space
 def _note_length(pick: OpPicker, length: int) -> None:
     if length == 1:
         pick.note("a length of one")
-    elif length & (length - 1):
+    elif length and length.bit_count() != 1:
         pick.note("an odd length" if length % 2 else "a length that is no power of two")
 
 
@@ -44,7 +44,8 @@ def fourier(pick: OpPicker) -> Arguments:
 
 @space("STFT")
 def short_fourier(pick: OpPicker) -> Arguments:
-    frame, integer = pick.choice("frame", [2, 4, 1, 3, 5, 8, 12, 16]), pick.choice("type", ["int64", "int32"])
+    frame = pick.choice("frame", [2, 4, 1, 3, 5, 8, 12, 16])
+    integer = pick.choice("type", ["int64", "int32"])
     given = pick.choice("given", ["frame_length", "window", "window and frame_length", "neither"])
     length = frame if given == "neither" else frame + pick.choice("further samples", [0, 1, 4, 9, 40], "free")
     onesided = pick.optional("onesided", [0])

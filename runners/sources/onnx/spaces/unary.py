@@ -29,8 +29,8 @@ def exact(pick: OpPicker) -> Arguments:
 
 
 @space("Ceil", "Floor", "Round", specials=("ties", *MOVED))
-def whole(pick: OpPicker) -> Arguments:
-    """Adding a half, or passing through an integer type, goes wrong at these landmarks."""
+def rounding(pick: OpPicker) -> Arguments:
+    """Tries the landmarks at which adding a half, or passing through an integer type, goes wrong."""
     epsilon = max(float(float_info(pick.dtype).eps), 2**-23)
     landmarks = (0, 0.5 - epsilon / 4, 0.5 + epsilon / 2, 1 - epsilon / 2, 1 + epsilon)
     large = (1 / epsilon - 0.5, 1 / epsilon + 1, 2**31, 2**32, 2**63)
@@ -63,7 +63,7 @@ def trigonometric(pick: OpPicker) -> Arguments:
 @space("Log1p", specials=MOVED)
 @space("Sqrt", specials=("zeros", "negative values", "the type's limits"))
 def with_defined_nan(pick: OpPicker) -> Arguments:
-    """These say what happens outside their domain, so special values may leave it."""
+    """Lets special values leave the domain, since these ops say what happens outside it."""
     low = -math.inf if pick.special != "plain" else {"Log1p": -1, "Sqrt": 0}[pick.op]
     return Arguments(operand(pick, "X", elementwise_shape(pick), low, landmarks=_SEAMS))
 

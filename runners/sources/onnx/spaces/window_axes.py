@@ -32,6 +32,8 @@ _STEPS = {
 
 
 class Windows(NamedTuple):
+    """The windows of a convolution or a pool, with the attributes that describe them."""
+
     axes: list[WindowAxis]  # each with the least size that a window fits
     attributes: dict[str, Any]
 
@@ -40,11 +42,12 @@ class Windows(NamedTuple):
         return tuple(axis.kernel for axis in self.axes)
 
     def over(self, sizes: Sequence[int]) -> list[WindowAxis]:
+        """Returns the axes for an image of these sizes."""
         return [replace(axis, size=size) for axis, size in zip(self.axes, sizes, strict=True)]
 
 
 def pick_spatial_rank(pick: OpPicker, ranks: Sequence[int] = (2, 1, 3), *, rarely: Sequence[int] = ()) -> int:
-    """Two comes first, since every backend has that."""
+    """Picks the number of spatial axes. Two comes first, since every backend has that."""
     rank = pick.choice("rare spatial axes", [None, *rarely], "rare") or pick.choice("spatial axes", ranks)
     if rank in _SPATIAL_NOTES:
         pick.note(_SPATIAL_NOTES[rank])
@@ -56,7 +59,7 @@ def pick_batch(pick: OpPicker) -> int:
 
 
 def pick_sizes(pick: OpPicker, least: Sequence[int], planes: int, name: str = "image") -> Shape:
-    """Of the spatial axes, for that many batches times channels. The last one may be long."""
+    """Picks the sizes of the spatial axes, for that many batches times channels. The last one may be long."""
     *outer, last = least
     most = 5 if len(least) < 3 else 3
     sizes = [size - 1 + pick.size(f"{name} size {axis}", most=most) for axis, size in enumerate(outer)]
@@ -65,7 +68,10 @@ def pick_sizes(pick: OpPicker, least: Sequence[int], planes: int, name: str = "i
 
 
 def pick_windows(pick: OpPicker, rank: int, *, pads_below_kernel: bool = False) -> Windows:
-    """With those of `strides`, `dilations`, `pads` and `auto_pad` that the op has, but no `kernel_shape`."""
+    """Picks the kernel, and those of `strides`, `dilations`, `pads` and `auto_pad` that the op has.
+
+    The attributes do not include `kernel_shape`.
+    """
     kernel = _KERNELS[pick.choice("kernel", _KERNELS)][-rank:]
     if len(set(kernel)) > 1:
         pick.note("an oblong kernel")

@@ -22,25 +22,28 @@ _MOST_WEIGHTS = 5000
 
 
 class Convolution(NamedTuple):
+    """The shapes of a convolution's input and weights, and its attributes."""
+
     x_shape: Shape
     w_shape: Shape
     attributes: dict[str, Any]
 
 
 class Channels(NamedTuple):
+    """How a convolution's channels are divided into groups."""
+
     inputs: int  # in each group
     outputs: int
     groups: int
 
 
 def pick_convolution(pick: OpPicker) -> Convolution:
-    """The shapes and attributes of Conv, or of an op that has the same."""
+    """Picks the shapes and attributes of Conv, or of an op that has the same."""
     windows = pick_windows(pick, pick_spatial_rank(pick, rarely=[4]))
     batch, channels = pick_batch(pick), _pick_channels(pick, windows)
     sizes = pick_sizes(pick, [axis.size for axis in windows.axes], batch * channels.groups * channels.inputs)
-    if windows.attributes.get("auto_pad") in SAME and any(
-        axis.same_padding < 0 for axis in windows.over(sizes)
-    ):
+    is_same = windows.attributes.get("auto_pad") in SAME
+    if is_same and any(axis.same_padding < 0 for axis in windows.over(sizes)):
         pick.note("a stride beyond the kernel")
     return Convolution(
         (batch, channels.groups * channels.inputs, *sizes),
@@ -74,7 +77,7 @@ def _attributes(pick: OpPicker, windows: Windows, channels: Channels) -> dict[st
 
 
 def _factor(pick: OpPicker, name: str, shape: Shape) -> Array:
-    """Mostly positive, or a long sum would be smaller than its own tolerance."""
+    """Draws weights that are mostly positive, or a long sum would be smaller than its own tolerance."""
     return pick.tensor(name, shape, -1, 2, plain=True)
 
 
@@ -125,8 +128,9 @@ def _pick_output_shape(
     pick: OpPicker, windows: Windows, axes: list[WindowAxis], extras: list[int]
 ) -> list[int] | None:
     paddings = [0, 2, 1, 3] if pick.version >= 11 else [0, 2]
-    is_valid = windows.attributes.get("auto_pad") == "VALID"
-    cropped = pick.choice("output_shape smaller by", [None, *([0] if is_valid else paddings)])
+    if windows.attributes.get("auto_pad") == "VALID":
+        paddings = [0]
+    cropped = pick.choice("output_shape smaller by", [None, *paddings])
     if cropped is None:
         return None
     if cropped % 2:
@@ -171,7 +175,8 @@ def deformable_conv(pick: OpPicker) -> Arguments:
 @space("Col2Im")
 def columns_to_image(pick: OpPicker) -> Arguments:
     windows = pick_windows(pick, pick_spatial_rank(pick, [2, 3], rarely=[4]))
-    batch, rows = pick_batch(pick), pick.size("channels", most=3) * math.prod(windows.kernel)
+    batch = pick_batch(pick)
+    rows = pick.size("channels", most=3) * math.prod(windows.kernel)
     sizes = pick_sizes(pick, [axis.size for axis in windows.axes], batch * rows)
     x = pick.tensor("input", (batch, rows, math.prod(window_counts(windows.over(sizes)))))
     return Arguments(x, image_shape=sizes, block_shape=windows.kernel, **windows.attributes)
