@@ -1,3 +1,5 @@
+"""The manual names only settings, flags and headings that exist."""
+
 import argparse
 import re
 
@@ -50,7 +52,7 @@ def test_every_flag_that_the_manual_names_exists(page):
 
 def anchors_of(page):
     """Returns the anchors that GitHub gives to the page's headings."""
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 

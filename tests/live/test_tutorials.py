@@ -18,7 +18,7 @@ pytestmark = pytest.mark.thorough
 
 ADDRESS_IN_THE_MANUAL = "http://127.0.0.1:8000"
 END_OF_OUTPUT = "The command ended with"
-PROGRESS = re.compile(r"^(.*\[[#-]{30}\].*|Making the cases…|Running stretches of nodes.*)\n", re.M)
+PROGRESS = re.compile(r"^(.*\[[#-]{30}\].*|Making the cases…|Running stretches of nodes.*)\n", re.MULTILINE)
 CI_VARIABLE = re.compile(r"CI$|CI_|GITHUB_|GITLAB_|JENKINS_|BUILD|CIRCLE|SYSTEM_|CHANGE_")
 
 
@@ -78,7 +78,7 @@ def follow_block(terminal, language, block, text_above):
             output = terminal.run(command)
             assert terminal.status == 0, f"$ {command}\n{output}"
     elif language == "console":
-        for step in re.split(r"^\$ ", block, flags=re.M)[1:]:
+        for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
             command, _, shown = step.partition("\n")
             output = terminal.run(command)
             assert is_shown_by(shown, output), f"$ {command}\n{output}\nThe page shows:\n{shown}"
@@ -97,7 +97,7 @@ def follow(name, server, checkout):
     (checkout / "examples").symlink_to(ROOT / "examples")
     (checkout / ".venv").symlink_to(sys.prefix)
     page = (ROOT / "docs/tutorials" / name).read_text().replace(ADDRESS_IN_THE_MANUAL, server.url)
-    blocks = re.findall(r"(.*?)^```(\w*)\n(.*?)^```$", page, re.S | re.M)
+    blocks = re.findall(r"(.*?)^```(\w*)\n(.*?)^```$", page, re.DOTALL | re.MULTILINE)
     assert blocks
     terminal = Terminal(checkout, no_proxy="127.0.0.1", **server.variables)
     with terminal.bash:
