@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Many container images forbid bytecode, and each process that a test starts would compile its imports again.
-PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --numprocesses 2 --dist loadfile
+PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --dist loadfile
 RUNNABLE := .venv/runnable
 READY := .venv/ready
 
@@ -11,14 +11,15 @@ run: $(RUNNABLE)
 	@exec $(BIN)/opmatrix up $(ARGS)
 
 test: $(READY)
-	$(PYTEST) -m "not thorough" $(ARGS)
+	$(PYTEST) --numprocesses 2 -m "not thorough" $(ARGS)
 
-# In the files' own order: by number of tests, the longest would start last.
+# In the files' own order: by number of tests, the longest would start last. A third process uses
+# the cores while the others wait for a browser, a lease or a deadline.
 test-thorough: $(READY)
-	$(PYTEST) --no-loadscope-reorder -m thorough $(ARGS)
+	$(PYTEST) --numprocesses 3 --no-loadscope-reorder -m thorough $(ARGS)
 
 test-postgresql: $(READY)
-	$(BIN)/python -m tests.services $(PYTEST) tests/server $(ARGS)
+	$(BIN)/python -m tests.services $(PYTEST) --numprocesses 2 tests/server $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

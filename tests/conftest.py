@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -29,3 +30,23 @@ def children_hear_signals():
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+def pytest_configure():
+    gc.set_threshold(200_000)  # as in the server. Django, pandas and onnx make each collection slow
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what the tests have imported stays, so the collector need not walk it again
+
+
+def pytest_collection_modifyitems(config, items):
+    """On PostgreSQL, leaves out the tests that would only repeat what they showed on SQLite."""
+    if os.environ.get("TESTS_DATABASE_URL"):
+        config.hook.pytest_deselected(items=[test for test in items if not depends_on_the_database(test)])
+        items[:] = filter(depends_on_the_database, items)
+
+
+def depends_on_the_database(test):
+    has_one = "db" in test.fixturenames or test.get_closest_marker("django_db")
+    return has_one and not test.get_closest_marker("one_database_is_enough")

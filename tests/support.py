@@ -94,13 +94,13 @@ def declaration(*ops, domain="ai.onnx", target="21", capabilities=(), **fields):
     }
 
 
-def eventually(check, seconds=60):
+def eventually(check, seconds=60, pause=0.1):
     deadline = time.monotonic() + seconds
     while True:
         if found := check():
             return found
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.1)
+        time.sleep(pause)
 
 
 def alive(processes):

@@ -67,7 +67,10 @@ class Server:
         return self.get("jobs/")["results"]
 
     def wait_for_jobs(self):
-        eventually(lambda: all(job["state"] not in ("queued", "running") for job in self.jobs()), seconds=280)
+        def have_ended():
+            return all(job["state"] not in ("queued", "running") for job in self.jobs())
+
+        eventually(have_ended, seconds=280, pause=0.5)  # asking often would take a core from the jobs
         assert {job["state"] for job in self.jobs()} <= {"done", "cancelled"}, self.jobs()
 
     def cell(self, op, slug, **filters):

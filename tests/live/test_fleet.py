@@ -65,7 +65,7 @@ def test_redis_is_killed_and_restarted_empty(fleet):
         fleet.busy_with(jobs[-1])
     jobs.append(fleet.queue())  # its message is in Redis, or in a busy worker's socket
     fleet.redis.__exit__()
-    jobs.append(fleet.queue("reference"))
+    jobs.append(fleet.queue("reference", ops=["Abs"]))
     eventually(lambda: "broker does not answer" in fleet.job(jobs[-1])["obstacle"])
     fleet.redis.__enter__()
     assert redis.Redis(port=fleet.redis.port, host="127.0.0.1").llen(queue_for("acme-npu")) == 0

@@ -180,7 +180,9 @@ def is_let_in(client, method, address):
     return answer.status_code not in (401, 403) and "login/?next" not in answer.get("Location", "")
 
 
-@pytest.mark.parametrize("require_login", [False, True])
+@pytest.mark.parametrize(
+    "require_login", [False, pytest.param(True, marks=pytest.mark.one_database_is_enough)]
+)
 @pytest.mark.thorough
 def test_each_route_lets_in_exactly_those_it_should(clients, settings, require_login):
     settings.REQUIRE_LOGIN = require_login

@@ -44,6 +44,7 @@ def words(page):
 
 
 @pytest.mark.thorough
+@pytest.mark.one_database_is_enough
 def test_openvinos_sweep_is_a_short_list_and_the_command_agrees(api):
     path = sample("reports/openvino-cpu-sweep.json.gz")
     api.upload(gzip.decompress(path.read_bytes()))

@@ -21,6 +21,7 @@ def entries(api, slug):
 
 
 @pytest.mark.thorough
+@pytest.mark.one_database_is_enough
 def test_llama_cpps_files_reproduce_its_published_table(api):
     folder = sample("ggml/2026-06-01")
     for file in folder.glob("*.csv.gz"):

@@ -16,6 +16,8 @@ from runners.suites import UNSWEPT_OPS
 from tests.models import model, saved
 from tests.support import measured, report, require_backend, sample
 
+pytestmark = pytest.mark.one_database_is_enough
+
 PLANTED = "module:tests.doubles.rewriting"
 RESIZE = """g (float[1, 1, 1, 12] x) => (float[1, 1, 1, 6] y) <float[4] s = {{1, 1, 1, 0.5}}> {{
     y = Resize<mode = "linear", antialias = {antialias}>(x, "", s) }}"""

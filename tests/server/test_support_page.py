@@ -93,6 +93,7 @@ def test_it_has_only_the_backends_own_domains(api, client):
 
 
 @pytest.mark.thorough
+@pytest.mark.one_database_is_enough
 def test_onnx_runtimes_page_has_what_its_own_table_lacks(api):
     api.upload(gzip.decompress(sample("reports/onnxruntime-cpu-sweep.json.gz").read_bytes()))
     api.send(

@@ -293,6 +293,7 @@ def test_the_admin_stops_watching(api, admin_client, client):
 
 
 @pytest.mark.thorough
+@pytest.mark.one_database_is_enough
 def test_the_table_agrees_with_a_check_of_each_model_on_real_evidence(api):
     protos = [
         chain("Relu", op, dtype=dtype, opset=opset)
