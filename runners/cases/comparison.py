@@ -18,7 +18,7 @@ from runners.cases.expected import (
     specimen,
     within,
 )
-from runners.cases.values import Array, Value, dtype_name, is_float
+from runners.cases.values import Array, Value, dtype_name, has_same_bits, is_float
 from runners.documents import ONLY_AS_ACCURATE
 
 
@@ -136,7 +136,7 @@ def _out_of_bounds(place: str, expected: Within, actual: Array) -> str | None:
     """Describes the worst element that is past its tolerance, if there is one."""
     values = expected.values
     is_text = dtype_name(values.dtype) == "string"
-    if expected.tolerance.undefined is True or (not is_text and actual.tobytes() == values.tobytes()):
+    if expected.tolerance.undefined is True or (not is_text and has_same_bits(actual, values)):
         return None
     apart = distance(values, actual)
     allowed = allowed_error(expected)

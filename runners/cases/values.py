@@ -18,6 +18,13 @@ def dtype_name(dtype: DType) -> str:
     return "string" if dtype.kind in "OSUT" else dtype.name
 
 
+def has_same_bits(one: Array, other: Array) -> bool:
+    """True if two arrays of numbers have the same type, shape and bytes. It copies no contiguous array."""
+    if one.dtype != other.dtype or one.shape != other.shape:
+        return False
+    return bool(np.array_equal(one.ravel().view(np.uint8), other.ravel().view(np.uint8)))
+
+
 def is_float(dtype: DType) -> bool:
     """True for bfloat16 and the 8-bit floats too, which are of no kind that NumPy knows."""
     return "float" in dtype_name(dtype)

@@ -1,6 +1,7 @@
 """One of a recipe's samples, at a given size."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -13,9 +14,13 @@ from runners.sources.onnx.draw import RecipeDraw, Sample
 from runners.sources.onnx.recipes.registry import TIMED, Recipe
 from runners.sources.onnx.trials import RecipeTrial, SchemaVersion, make_case, make_trial, versions_by_op
 
+_BATCH_STEP = 64
+
 
 @dataclass(frozen=True)
 class ScalableRecipe:
+    """One form of an op's recipe, in one version and type, which can be drawn at any size."""
+
     version: SchemaVersion
     dtype: DType
     recipe: Recipe
@@ -35,9 +40,16 @@ class ScalableRecipe:
         """With about `size` elements in its largest tensor. None if no such sample grows."""
         if self.recipe in TIMED.values():
             return self.sample(size)
-        small, large = self.sample(64), self.sample(128)
-        growth = _largest(large) - _largest(small) if small and large else 0
-        return self.sample(max(size * 64 // growth, 2)) if growth else None
+        if not self._growth:
+            return None
+        return self.sample(max(size * _BATCH_STEP // self._growth, 2))
+
+    @cached_property
+    def _growth(self) -> int:
+        """The elements that the largest tensor gains when the batch grows by one step."""
+        small = self.sample(_BATCH_STEP)
+        large = self.sample(2 * _BATCH_STEP)
+        return _largest(large) - _largest(small) if small and large else 0
 
     def as_tried(self, case: Case, trial: Trial) -> Case:
         return make_case(case.name, self.version, cast(RecipeTrial, trial))
