@@ -23,8 +23,8 @@ def last_jobs(backends: Sequence[Backend], pending: Sequence[Job]) -> dict[int, 
     return {job.backend_id: job for job in (*errored, *foremost_last)}
 
 
-def change_stamp(pending: list[Job]) -> str:
-    """Differs whenever a page that shows runs, jobs or watched models is out of date, progress aside."""
+def activity_fingerprint(pending: list[Job]) -> str:
+    """Returns a text that changes whenever runs, jobs or watched models do, a job's progress aside."""
     marks = (
         Upload.objects.aggregate(last=Max("pk"))["last"],
         Run.objects.exclude(withdrawn_at=None).count(),

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from catalog.models import Backend, Op
-from catalog.queries.activity import change_stamp, last_jobs, pending_jobs
+from catalog.queries.activity import activity_fingerprint, last_jobs, pending_jobs
 from catalog.queries.cases import outcomes_by_suite
 from catalog.queries.claims import Claims
 from catalog.queries.faults import fault_rows, faults_of
@@ -29,7 +29,7 @@ _LISTED: tuple[Support, ...] = ("broken", "buggy", "narrowed", "limited")
 
 def backend_page(request: HttpRequest, slug: str) -> HttpResponse:
     pending = pending_jobs()
-    stamp = change_stamp(pending)
+    activity = activity_fingerprint(pending)
     backend = get_object_or_404(Backend.objects.with_versions(), slug=slug)
     outcomes = outcomes_by_suite(backend)
     states = backend.states.select_related("base_run").order_by("suite")
@@ -47,7 +47,7 @@ def backend_page(request: HttpRequest, slug: str) -> HttpResponse:
         "declarations": backend.declarations.defer("document")[:_RECENT_RUNS],
         "floors": held,
         "extensions": list(extensions_of(backend, held, claims).items()),
-        "stamp": stamp,
+        "activity": activity,
         "fleet": Fleet(),
         "backend": backend,
         "run": backend.latest_run,

@@ -10,7 +10,7 @@ from django.shortcuts import render
 
 from catalog.charts.behaviour import cost_heatmap
 from catalog.models import Op, TimingPoint
-from catalog.queries.activity import change_stamp, pending_jobs
+from catalog.queries.activity import activity_fingerprint, pending_jobs
 from catalog.queries.choices import choices_in
 from catalog.queries.costs import Rate, Rates, current_timings, timed_backends
 from catalog.queries.filters import Filters
@@ -39,7 +39,7 @@ _CostRow = tuple[Op, list[CostCell]]
 
 @with_filters
 def cost_page(request: HttpRequest, filters: Filters) -> HttpResponse:
-    stamp = change_stamp(pending_jobs())
+    activity = activity_fingerprint(pending_jobs())
     asked = replace(filters, domain=filters.domain or DEFAULT_DOMAIN)
     matrix = Matrix(replace(asked, differences=False), timed_backends(asked.backends, asked.domain))
     timed = _timed_rows(matrix)
@@ -52,7 +52,7 @@ def cost_page(request: HttpRequest, filters: Filters) -> HttpResponse:
     costs = [(op, [cell.cost for cell in cells]) for op, cells in shown.items()]
 
     context = {
-        "stamp": stamp,
+        "activity": activity,
         "asked": asked,
         "filters": matrix.filters,
         "warnings": matrix.warnings,

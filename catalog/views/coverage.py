@@ -14,7 +14,7 @@ from django.views.decorators.cache import cache_control
 
 from catalog.charts.coverage import coverage_chart
 from catalog.formats.checking import fingerprint
-from catalog.queries.activity import change_stamp, last_jobs, pending_jobs
+from catalog.queries.activity import activity_fingerprint, last_jobs, pending_jobs
 from catalog.queries.choices import choices_in
 from catalog.queries.facts.store import Facts, facts_of
 from catalog.queries.filters import LAYERS, Filters
@@ -42,18 +42,19 @@ _FILTERS_OF_SCORES = ("domain", "category", "side_effect", "q", "dtype", "opset"
 @cache_control(no_cache=True, private=True)
 @with_filters
 def coverage(request: HttpRequest, filters: Filters) -> HttpResponse:
-    # The stamps come first, so that a change while the page is made is noticed.
+    # The fingerprints come first, so that a change while the page is made is noticed.
     pending = pending_jobs()
-    stamp, data = change_stamp(pending), matrix_fingerprint()
+    activity = activity_fingerprint(pending)
+    data = matrix_fingerprint()
     reader = (request.user.pk, sorted(request.user.get_all_permissions()), request.META.get("CSRF_COOKIE"))
-    etag = f'W/"{fingerprint([stamp, data, reader])}"'
+    etag = f'W/"{fingerprint([activity, data, reader])}"'
     unchanged = None if get_messages(request) else get_conditional_response(request, etag=etag)
     if unchanged:
         unchanged["ETag"] = etag
         return unchanged
     filters = replace(filters, domain=filters.domain or DEFAULT_DOMAIN)
     facts = facts_of(filters.domain, data)
-    context = {"stamp": stamp, **_form(request, filters, facts)}
+    context = {"activity": activity, **_form(request, filters, facts)}
     has_jobs = not isinstance(request, StaticRequest)
     try:
         matrix = Matrix(filters, shown_backends(filters, with_pending=has_jobs), facts=facts)

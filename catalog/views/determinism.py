@@ -9,7 +9,7 @@ from django.shortcuts import render
 
 from catalog.charts.behaviour import determinism_heatmap
 from catalog.models import Backend
-from catalog.queries.activity import change_stamp, pending_jobs
+from catalog.queries.activity import activity_fingerprint, pending_jobs
 from catalog.queries.choices import choices_in
 from catalog.queries.facts.store import facts_of
 from catalog.queries.filters import Filters
@@ -23,7 +23,7 @@ from runners.documents import DEFAULT_DOMAIN
 
 @with_filters
 def determinism_page(request: HttpRequest, filters: Filters) -> HttpResponse:
-    stamp = change_stamp(pending_jobs())
+    activity = activity_fingerprint(pending_jobs())
     asked = replace(filters, domain=filters.domain or DEFAULT_DOMAIN)
     facts = facts_of(asked.domain)
     observers = {backend_id for backend_id, _ in facts.repeatability}
@@ -37,7 +37,7 @@ def determinism_page(request: HttpRequest, filters: Filters) -> HttpResponse:
     rows = [row for row in all_rows if not asked.differences or set(looks[row.op]) - steady]
     by_backend = zip(*(own for op, own in looks.items() if op.counted), strict=True)
     context = {
-        "stamp": stamp,
+        "activity": activity,
         "asked": asked,
         "filters": matrix.filters,
         "warnings": matrix.warnings,

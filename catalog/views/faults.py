@@ -16,7 +16,7 @@ from catalog.editing.known_issues import mark_known
 from catalog.formats.checking import fingerprint
 from catalog.models import Backend, KnownIssue
 from catalog.publishing.bug_report import bug_report
-from catalog.queries.activity import change_stamp, pending_jobs
+from catalog.queries.activity import activity_fingerprint, pending_jobs
 from catalog.queries.fault_context import MOST_COMPARED, beginning, elsewhere, nearest_pass, shown
 from catalog.queries.faults import fault_rows, faults_of, faults_under, issue_covering, read_fault_filters
 from catalog.queries.listing import measured_domains
@@ -63,7 +63,7 @@ class _KnownFaultForm(forms.ModelForm):  # type: ignore[type-arg]
 
 
 def fault_list(request: HttpRequest) -> HttpResponse:
-    stamp = change_stamp(pending_jobs())
+    activity = activity_fingerprint(pending_jobs())
     try:
         asked = read_fault_filters(request.GET)
     except BadDocument as problem:
@@ -75,7 +75,7 @@ def fault_list(request: HttpRequest) -> HttpResponse:
         request,
         "opmatrix/faults.html",
         {
-            "stamp": stamp,
+            "activity": activity,
             "asked": asked,
             "backends": list(Backend.objects.exclude(latest_run=None).values_list("slug", flat=True)),
             "domains": measured_domains(),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from catalog.queries.activity import change_stamp, pending_jobs
+from catalog.queries.activity import activity_fingerprint, pending_jobs
 from catalog.queries.choices import choices_in
 from catalog.queries.facts.store import facts_of
 from catalog.queries.filters import Filters, read_finding_filters
@@ -17,7 +17,7 @@ from catalog.views.paging import page_of
 
 @with_filters
 def finding_list(request: HttpRequest, filters: Filters) -> HttpResponse:
-    stamp = change_stamp(pending_jobs())
+    activity = activity_fingerprint(pending_jobs())
     asked = read_finding_filters(request.GET)
     facts = facts_of(filters.domain)
     matrix = Matrix(
@@ -26,7 +26,7 @@ def finding_list(request: HttpRequest, filters: Filters) -> HttpResponse:
     counts = matrix.findings.counts()
     findings = matrix.findings.of_kind(asked.kind)
     context = {
-        "stamp": stamp,
+        "activity": activity,
         "asked": asked,
         "filters": matrix.filters,
         "warnings": matrix.warnings,

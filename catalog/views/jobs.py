@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from catalog.jobs import queueing
 from catalog.models import Backend, Job, Op, Schedule
-from catalog.queries.activity import change_stamp, pending_jobs
+from catalog.queries.activity import activity_fingerprint, pending_jobs
 from catalog.queries.fleet import Fleet
 from catalog.queries.forecast import Forecast
 from catalog.views.paging import page_of
@@ -19,26 +19,30 @@ from catalog.views.paging import page_of
 
 def job_list(request: HttpRequest) -> HttpResponse:
     pending = pending_jobs()
-    stamp = change_stamp(pending)
+    activity = activity_fingerprint(pending)
     fleet = Fleet()
     forecast = Forecast(pending, fleet)
     page = page_of(request, Job.objects.select_related("backend", "run").defer("log"))
     jobs = fleet.explained(page)
     forecast.note_starts(jobs)
-    context = {"stamp": stamp, "page": page, "jobs": jobs, "fleet": fleet, "forecast": forecast}
+    context = {"activity": activity, "page": page, "jobs": jobs, "fleet": fleet, "forecast": forecast}
     return render(request, "opmatrix/jobs.html", context)
 
 
 def job_page(request: HttpRequest, pk: int) -> HttpResponse:
-    stamp = change_stamp(pending_jobs())
+    activity = activity_fingerprint(pending_jobs())
     (job,) = Fleet().explained([get_object_or_404(Job, pk=pk)])
     log = job.log_for(is_known=request.user.is_authenticated)
-    context = {"stamp": stamp, "job": job, "log": log, "pulse": reverse("job-pulse", args=[pk])}
+    context = {"activity": activity, "job": job, "log": log, "pulse": reverse("job-pulse", args=[pk])}
     return render(request, "opmatrix/job.html", context)
 
 
 def worker_list(request: HttpRequest) -> HttpResponse:
-    context = {"stamp": change_stamp(pending_jobs()), "fleet": Fleet(), "schedules": Schedule.objects.all()}
+    context = {
+        "activity": activity_fingerprint(pending_jobs()),
+        "fleet": Fleet(),
+        "schedules": Schedule.objects.all(),
+    }
     return render(request, "opmatrix/workers.html", context)
 
 
@@ -52,9 +56,9 @@ def pulse(request: HttpRequest, pk: int | None = None) -> JsonResponse:
         for job in pending
     ]
     log = get_object_or_404(Job, pk=pk).log_for(is_known=request.user.is_authenticated) if pk else ""
-    return JsonResponse(
-        {"stamp": change_stamp(pending), "jobs": jobs, "forecast": forecast.summary, "log": log}
-    )
+    activity = activity_fingerprint(pending)
+    # "stamp" is its released name, which pages that are still open ask for.
+    return JsonResponse({"stamp": activity, "jobs": jobs, "forecast": forecast.summary, "log": log})
 
 
 @require_POST

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from catalog.charts.behaviour import error_heatmap
-from catalog.queries.activity import change_stamp, pending_jobs
+from catalog.queries.activity import activity_fingerprint, pending_jobs
 from catalog.queries.facts.store import facts_of
 from catalog.queries.filters import Filters
 from catalog.queries.matrix import Matrix
@@ -17,7 +17,7 @@ from catalog.views.filtered import with_filters
 
 @with_filters
 def numerics_page(request: HttpRequest, filters: Filters) -> HttpResponse:
-    stamp = change_stamp(pending_jobs())
+    activity = activity_fingerprint(pending_jobs())
     facts = facts_of(filters.domain)
     measured = [backend for backend in facts.backends if backend.latest_run]
     backends = [backend for backend in facts.backends_among(filters.backends) if backend.latest_run]
@@ -25,7 +25,7 @@ def numerics_page(request: HttpRequest, filters: Filters) -> HttpResponse:
     flags = flag_rows(backends)
     errors = error_rows(matrix)
     context = {
-        "stamp": stamp,
+        "activity": activity,
         "filters": matrix.filters,
         "slugs": [backend.slug for backend in measured],
         "dtypes": types_with_errors(facts),

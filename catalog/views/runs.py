@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from catalog import ingest
 from catalog.models import Job, Run
-from catalog.queries.activity import change_stamp, pending_jobs
+from catalog.queries.activity import activity_fingerprint, pending_jobs
 from catalog.queries.cases import cases_of_run, folded
 from catalog.queries.filters import Filters
 from catalog.rules.branch_state import sound_timings
@@ -22,12 +22,14 @@ _TIMINGS_SHOWN = 500
 
 @with_filters
 def run_list(request: HttpRequest, filters: Filters) -> HttpResponse:
-    stamp = change_stamp(pending_jobs())
+    activity = activity_fingerprint(pending_jobs())
     runs = Run.objects.select_related("backend")
     if filters.backends:
         runs = runs.filter(backend__slug__in=filters.backends)
     return render(
-        request, "opmatrix/runs.html", {"stamp": stamp, "page": page_of(request, runs), "filters": filters}
+        request,
+        "opmatrix/runs.html",
+        {"activity": activity, "page": page_of(request, runs), "filters": filters},
     )
 
 

@@ -14,7 +14,7 @@ from rest_framework.exceptions import Throttled
 from catalog.editing.watched_models import MAX_WATCHED_MODELS, RELEASE
 from catalog.model_checks import admit
 from catalog.models import Backend, WatchedModel
-from catalog.queries.activity import change_stamp, pending_jobs
+from catalog.queries.activity import activity_fingerprint, pending_jobs
 from catalog.queries.filters import Filters
 from catalog.queries.model_check import check_model
 from catalog.queries.model_check.backends import backends_for
@@ -52,14 +52,14 @@ def models_page(request: HttpRequest, filters: Filters) -> HttpResponse:
 
     With `backend`, it shows only those columns, and their whole rankings.
     """
-    stamp = change_stamp(pending_jobs())
+    activity = activity_fingerprint(pending_jobs())
     watchlist = Watchlist()
     backends = backends_named(filters.backends) or watchlist.backends
     standings = _standings_in_time(watchlist, backends)
     awaited = [backend for backend in backends if backend not in standings]
     most = None if filters.backends else _TOP
     context = {
-        "stamp": "unfinished" if awaited else stamp,  # so that a page that updates itself asks again
+        "activity": "unfinished" if awaited else activity,  # so that a page that updates itself asks again
         "backends": backends,
         "awaited": awaited,
         "all_backends": watchlist.backends,
