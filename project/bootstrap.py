@@ -12,6 +12,7 @@ _MIGRATION_LOCK = int.from_bytes(b"opmatrix")
 
 
 def manage(words: Sequence[str]) -> None:
+    """Runs a Django management command. The first word is the program's name."""
     from django.core.management import execute_from_command_line
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", SETTINGS)
@@ -28,15 +29,15 @@ def open_database(*, migrate: bool = True) -> None:
     try:
         django.setup()
         if migrate:
-            _migrate_in_turn()
+            _migrate_under_lock()
         else:
             connection.ensure_connection()
     except (OperationalError, ImproperlyConfigured) as error:
         raise CannotDo(f"Cannot open the database: {error}") from error
 
 
-def _migrate_in_turn() -> None:
-    """The web server and the scheduler may start at the same moment."""
+def _migrate_under_lock() -> None:
+    """Migrates under a lock, because the web server and the scheduler may start at the same moment."""
     from django.core.management import call_command
     from django.db import connection
 

@@ -14,11 +14,12 @@ log = logging.getLogger(__name__)
 _ROUND_SECONDS = 1
 
 
-def keep_making_rounds(before_each: Callable[[], None] = lambda: None) -> None:
+def keep_making_rounds(before_round: Callable[[], None] = lambda: None) -> None:
+    """Runs a round of the scheduler every second, for ever. A database error that lasts is logged once."""
     last_message = ""
     while True:
         try:
-            before_each()
+            before_round()
             make_round()
             last_message = ""
         except Error as error:

@@ -32,6 +32,7 @@ _BEHIND_A_PROXY: dict[str, Any] = {
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Opens the server's socket. Port 0 takes any free one."""
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
@@ -39,6 +40,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def address_of(listener: socket.socket) -> str:
+    """Returns the URL at which this host reaches the socket."""
     host, port = listener.getsockname()[:2]
     bound = ipaddress.ip_address(host)
     if bound.version == 6:
@@ -47,6 +49,7 @@ def address_of(listener: socket.socket) -> str:
 
 
 def prepare_data() -> None:
+    """Loads ONNX's ops, and on a first start makes the user admin."""
     load_onnx_catalog()
     if not User.objects.exists():
         password = secrets.token_urlsafe(15)
@@ -55,6 +58,7 @@ def prepare_data() -> None:
 
 
 def start_serving(listener: socket.socket) -> None:
+    """Starts waitress in a thread of its own, and prints the address."""
     proxy = _BEHIND_A_PROXY if settings.BEHIND_TLS_PROXY else {}
     server = waitress.create_server(
         application,
@@ -70,20 +74,23 @@ def start_serving(listener: socket.socket) -> None:
     RequestEntityTooLarge.to_response = _too_large
     connection_created.connect(_limit_lock_wait)
     threading.Thread(target=server.run, daemon=True).start()
-    say(f"Opmatrix is at {address_of(listener)}/ (data in {_whereabouts()}; Ctrl-C stops it)")
+    say(f"Opmatrix is at {address_of(listener)}/ (data in {_data_location()}; Ctrl-C stops it)")
 
 
 def _limit_lock_wait(**details: object) -> None:
-    """A request is told to come back later, where a command would go on waiting."""
+    """Limits a new connection's wait for a lock. A command would wait on, but a request is told to retry."""
     set_lock_wait(math.ceil(settings.DATABASE_WAIT_SECONDS * 1000))
 
 
 def _too_large(*details: object) -> tuple[str, list[tuple[str, str]], bytes]:
-    """waitress refuses by the header, before Django is asked, and would do so in plain text."""
+    """Returns the status, headers and JSON body that refuse a request which is too large.
+
+    waitress refuses by the header, before Django is asked, and would do so in plain text.
+    """
     problem = TooLarge("Send results in shards, and a model with `opmatrix check MODEL`.")
     body = json.dumps({"detail": str(problem), "field": problem.place}).encode()
     return "413 Content Too Large", [("Content-Type", "application/json")], body
 
 
-def _whereabouts() -> str:
+def _data_location() -> str:
     return str(settings.HOME) if "sqlite" in settings.DATABASES["default"]["ENGINE"] else "PostgreSQL"

@@ -1,4 +1,4 @@
-"""Every setting that a user may change is an OPMATRIX_ variable, listed in docs/server.md."""
+"""Django's settings. Each that a user may change is an OPMATRIX_ variable, listed in docs/server.md."""
 
 from datetime import timedelta
 from importlib.metadata import version
@@ -77,7 +77,7 @@ MIDDLEWARE = [
     "project.middleware.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.middleware.gzip.GZipMiddleware",
-    "project.middleware.SessionsThatReadsDoNotWaitFor",
+    "project.middleware.NonBlockingSessions",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

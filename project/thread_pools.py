@@ -9,7 +9,10 @@ _POSTS_THAT_ONLY_READ = ("/check/", "/api/v1/model-checks/", "/api/v1/availabili
 
 
 class ReadersAndWriters:
-    """Stands in for waitress's one pool of threads. The server's own pool becomes the readers'."""
+    """Gives each request to a pool of threads for readers, or to another for writers.
+
+    It stands in for waitress's one pool, which becomes the readers'.
+    """
 
     def __init__(self, readers: Any, writing_threads: int) -> None:
         self._readers = readers

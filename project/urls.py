@@ -1,3 +1,5 @@
+"""The top-level routes: the pages, the API, the admin and the login."""
+
 from django.contrib import admin
 from django.contrib.auth.views import LogoutView
 from django.templatetags.static import static

@@ -1,3 +1,5 @@
+"""The WSGI application, for waitress or any other server."""
+
 import gc
 import os
 

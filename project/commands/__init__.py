@@ -1,1 +1,1 @@
-"""The commands that need the database. Those that do not are in `runners.commands`."""
+"""The server's commands, and `faults`, which reads files as the server does. See also `runners.commands`."""

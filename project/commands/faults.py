@@ -10,7 +10,7 @@ import msgspec
 from catalog.publishing.bug_report import bug_report
 from catalog.publishing.fault_answers import fault_answer
 from project.commands.importing import add_import_flags
-from project.current_cases import Cases, current_cases
+from project.current_cases import CurrentCases, current_cases
 from runners.common.terminal import say, warn
 from runners.errors import CannotDo
 from runners.faults.fault import Fault, largest_first
@@ -47,19 +47,20 @@ def execute(arguments: argparse.Namespace) -> None:
         answers = [fault_answer(fault) for fault in largest_first(chain(*faults.values()))]
         print(json.dumps(msgspec.to_builtins(answers), indent=2))
         return
-    for slug, own in faults.items():
+    for slug, backend_faults in faults.items():
         ending = "is refused" if arguments.refusals else "fails"
         nothing = f"None of its {len(backends[slug]):,} cases {ending}, lowered ones aside."
-        say(f"{slug}: {faults_as_text(own) if own else nothing}\n")
+        say(f"{slug}: {faults_as_text(backend_faults) if backend_faults else nothing}\n")
     if any(faults.values()):
         say("Add --show ID for a fault's bug report.")
 
 
-def _faults(slug: str, cases: Cases, *, refusals: bool) -> list[Fault]:
+def _faults(slug: str, cases: CurrentCases, *, refusals: bool) -> list[Fault]:
     return faults_among(slug, (tried for tried, _ in cases.values()), refusals=refusals)
 
 
-def _bug_report(backends: dict[str, Cases], fault_id: str) -> str:
+def _bug_report(backends: dict[str, CurrentCases], fault_id: str) -> str:
+    """Returns the bug report of the fault with this id, be it of failures or of refusals."""
     for slug, cases in backends.items():
         for fault in (*_faults(slug, cases, refusals=False), *_faults(slug, cases, refusals=True)):
             if fault.id == fault_id:

@@ -1,3 +1,5 @@
+"""The flags that `faults` and `site` share, for files of other formats."""
+
 import argparse
 
 from runners.commands import flags

@@ -8,7 +8,7 @@ from runners.common.terminal import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """It has none."""
+    """Adds nothing: this command has no flags."""
 
 
 def execute(arguments: argparse.Namespace) -> None:

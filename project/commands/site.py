@@ -52,6 +52,7 @@ def execute(arguments: argparse.Namespace) -> None:
 
 
 def _store(batch: "Batch") -> None:
+    """Stores the files' contents as an import would. Raises CannotDo if a run lacks a shard."""
     from catalog import imports
     from catalog.formats.imported import ImportOptions
     from catalog.models import Run
@@ -72,6 +73,7 @@ def _store(batch: "Batch") -> None:
 
 
 def _write(folder: Path) -> None:
+    """Writes the site of the open database."""
     from catalog.site.writing import site_files
 
     count = write_folder(folder, site_files(ProgressBar("Pages").show))

@@ -9,7 +9,7 @@ from runners.commands import flags
 from runners.common.terminal import warn
 from runners.errors import CannotDo
 
-_A_CENTURY = 36_500
+_MOST_DAYS = 36_500
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,13 +24,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def pattern(text: str) -> str:
+    """Parses --backend: a slug, in which * stands for anything."""
     if not BACKEND_PATTERN.fullmatch(text):
         raise argparse.ArgumentTypeError(f"no slug looks like {text!r}")
     return text
 
 
 def days(text: str) -> timedelta:
-    return timedelta(days=min(flags.amount(text), _A_CENTURY))
+    """Parses --expires-in. Anything longer than a century counts as a century."""
+    return timedelta(days=min(flags.amount(text), _MOST_DAYS))
 
 
 def execute(arguments: argparse.Namespace) -> None:

@@ -4,7 +4,7 @@ import argparse
 import os
 
 from project.bootstrap import open_database
-from project.commands.listening import add_address_flags, answer_to
+from project.commands.listening import add_address_flags, allow_host
 from runners.backends import adapter_for
 from runners.common.home import home_folder, only_process_with
 from runners.errors import CannotDo
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     for name in arguments.backend:
         adapter_for(name)
-    answer_to(arguments.host)
+    allow_host(arguments.host)
     home = home_folder()
     with only_process_with(
         home / "up.lock", f"Opmatrix is already up on {home}. Set OPMATRIX_HOME to run a second."

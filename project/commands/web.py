@@ -5,7 +5,7 @@ import signal
 from contextlib import suppress
 
 from project.bootstrap import open_database
-from project.commands.listening import add_address_flags, answer_to
+from project.commands.listening import add_address_flags, allow_host
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    answer_to(arguments.host)
+    allow_host(arguments.host)
     open_database()
     from project.serving import listen, prepare_data, start_serving
 
