@@ -81,6 +81,8 @@ compiled = {kernel.function_name: kernel for kernel in program.all_kernels()}
 
 
 class OpenClArrays:
+    """Moves tensors between NumPy and the OpenCL device."""
+
     def to_device(self, array):
         return cl.array.to_device(queue, array)
 
@@ -95,8 +97,9 @@ device = "cpu" if queue.device.type & cl.device_type.CPU else queue.device.name
 opencl = acme.backend("acme-opencl", version="1.0", arrays=OpenClArrays(), device=device)
 
 
-def launch(name, items, *arguments):
-    groups = -(-items // GROUP)
+def launch(name, work_items, *arguments):
+    """Queues a kernel over at least so many work items, in whole groups."""
+    groups = (work_items + GROUP - 1) // GROUP
     compiled[name](queue, (groups * GROUP,), (GROUP,), *arguments)
 
 

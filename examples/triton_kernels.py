@@ -50,14 +50,16 @@ def add_kernel(x, y, out, size, BLOCK: tl.constexpr):
 
 @triton.jit
 def row_sum_kernel(x, out, columns, row_stride, column_stride, BLOCK: tl.constexpr):
-    row, places = tl.program_id(0), tl.arange(0, BLOCK)
+    row = tl.program_id(0)
+    places = tl.arange(0, BLOCK)
     values = tl.load(x + row * row_stride + places * column_stride, places < columns, other=0)
     tl.store(out + row, tl.sum(values.to(tl.float32)))
 
 
 @triton.jit
 def softmax_kernel(x, out, columns, row_stride, column_stride, BLOCK: tl.constexpr):
-    row, places = tl.program_id(0), tl.arange(0, BLOCK)
+    row = tl.program_id(0)
+    places = tl.arange(0, BLOCK)
     inside = places < columns
     values = tl.load(x + row * row_stride + places * column_stride, inside, other=-float("inf"))
     powers = tl.exp(values.to(tl.float32) - tl.max(values))
@@ -69,6 +71,7 @@ fused = acme.backend("acme-triton", version="1.0", arrays="torch", device=device
 
 
 def launch_by_row(kernel, x, out):
+    """Launches one program for each row of x, and returns out."""
     rows, columns = x.shape
     kernel[(rows,)](x, out, columns, *x.stride(), BLOCK=triton.next_power_of_2(columns))
     return out

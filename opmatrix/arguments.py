@@ -1,4 +1,4 @@
-"""Checks of what users pass, which raise where the user's line is still on the stack."""
+"""Checks the arguments of the public API at once, so that a traceback shows the user's own line."""
 
 import difflib
 import math
@@ -13,23 +13,31 @@ _LONGEST_NAME = 200
 
 
 def callers_line() -> str:
-    """The line that called the function which calls this."""
+    """Returns the file and line that called the function which calls this."""
     return line_of_frame(sys._getframe(2))
 
 
 def check_name(what: str, name: object) -> str:
-    is_text = isinstance(name, str) and name.isprintable() and name == name.strip()
-    if not (isinstance(name, str) and is_text and 0 < len(name) <= _LONGEST_NAME):
+    """Returns the name as a plain string. Raises ValueError if it is unfit to name `what`."""
+    if not (isinstance(name, str) and _is_fit_name(name)):
         raise ValueError(f"{name!r} is no name for {what}.")
-    return plain(name)
+    return plain_str(name)
 
 
-def plain(text: str) -> str:
-    """Without its class, such as an enum, which only a process that imports the user's file would know."""
+def _is_fit_name(name: str) -> bool:
+    return name.isprintable() and name == name.strip() and 0 < len(name) <= _LONGEST_NAME
+
+
+def plain_str(text: str) -> str:
+    """Returns the text as a `str`, and not as a subclass such as an enum.
+
+    Only a process that imports the user's file would know the subclass.
+    """
     return "".join(text)
 
 
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:
+    """Raises ValueError, with the closest choice as a hint, unless the value is one of the choices."""
     if value not in choices:
         close = difflib.get_close_matches(str(value), choices, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices) or 'none yet'}."
@@ -37,6 +45,7 @@ def check_choice(what: str, value: object, choices: Collection[str]) -> None:
 
 
 def ulps_by_dtype(ulps: float | Mapping[Any, float] | None, dtypes: Collection[str]) -> dict[str, float]:
+    """Returns the tolerance of each type that has one. A single number holds for all types."""
     if ulps is None:
         return {}
     given = ulps if isinstance(ulps, Mapping) else dict.fromkeys(dtypes, ulps)
@@ -49,11 +58,12 @@ def ulps_by_dtype(ulps: float | Mapping[Any, float] | None, dtypes: Collection[s
 
 
 def as_tuple(given: Any) -> tuple[Any, ...]:
-    """One value stands for a list of it."""
+    """Returns the given values as a tuple. A single value, or a string, becomes a tuple of one."""
     return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
 
 
 def dtype_names(dtypes: Any) -> tuple[str, ...]:
+    """Returns Opmatrix's names for these types, each once. Raises ValueError if there are none."""
     names = tuple(dict.fromkeys(map(kernel_dtype, as_tuple(dtypes))))
     if not names:
         raise ValueError("dtypes is empty.")

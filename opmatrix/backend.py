@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from opmatrix.arguments import callers_line, check_choice, dtype_names, plain
+from opmatrix.arguments import callers_line, check_choice, dtype_names, plain_str
 from runners.backends.kernels.library import Kernel, KernelSet
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Backend(KernelSet):
-    """`Domain.backend` makes one. An op or a type that it has no kernel for is unsupported."""
+    """A set of kernels for a domain's ops, made by `Domain.backend`.
+
+    An op or a type that it has no kernel for is unsupported.
+    """
 
     def kernel(self, op: str, *, dtypes: Iterable[Any] | None = None) -> Callable[[Function], Function]:
         """Decorates the op's kernel for these types; by default, for all of the op's.
@@ -36,16 +39,16 @@ class Backend(KernelSet):
                     raise ValueError(
                         f"{self.name} has a kernel for {op} in {dtype} already, at {other.line}."
                     )
-                self.kernels[plain(op), dtype] = Kernel(function, line)
+                self.kernels[plain_str(op), dtype] = Kernel(function, line)
             return function
 
         return register
 
     def pytest(self, *, determinism: bool = True) -> Callable[..., None]:
-        """A pytest test for each op and type that is defined so far. Assign it to a name like `test_ops`.
+        """Returns a pytest test with a parameter for each op and type that is defined so far.
 
-        Each runs `conformance`, and `determinism` unless that is turned off, in a sandbox. It fails on a
-        failing case or a broken contract.
+        Assign it to a name like `test_ops`. It runs `conformance`, and `determinism` unless that is turned
+        off, in a sandbox. It fails on a failing case or a broken contract.
         """
         from opmatrix.pytest_tests import parametrised_test  # late: only test runs have pytest
 

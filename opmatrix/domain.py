@@ -9,7 +9,7 @@ from opmatrix.arguments import (
     check_choice,
     check_name,
     dtype_names,
-    plain,
+    plain_str,
     ulps_by_dtype,
 )
 from opmatrix.backend import Backend
@@ -43,7 +43,7 @@ class Domain(OpSet):
     def __init__(self, name: str) -> None:
         if check_name("a domain", name) == DEFAULT_DOMAIN or "/" in name:
             raise ValueError(f"Give the domain a name of your own, such as com.acme, and not {name!r}.")
-        super().__init__(plain(name))
+        super().__init__(plain_str(name))
 
     def op(
         self,
@@ -63,38 +63,43 @@ class Domain(OpSet):
 
         `inputs` draws the arguments. `writes` are those that a kernel may change, by position or by the
         name of the reference's parameter. `empty` adds cases with empty tensors. `ulps` replaces the
-        tolerance that Opmatrix derives, in all types or by type. The op has
-        the reference's name, unless `name` gives another.
+        tolerance that Opmatrix derives, in all types or by type. The op has the reference's name, unless
+        `name` gives another.
         """
         line = callers_line()
         if not callable(inputs):
             raise TypeError("inputs must be a function, which gets a Draw and returns the arguments.")
         promises = {"determinism": determinism, "side_effect": side_effect, "cost_hint": cost_hint}
-        given: dict[str, Any] = {field: plain(word) for field, word in promises.items() if word is not None}
+        given: dict[str, Any] = {
+            field: plain_str(word) for field, word in promises.items() if word is not None
+        }
         for field, promise in given.items():
             check_choice(f"a {field}", promise, CHOICES[field])
-        written, names = as_tuple(writes), dtype_names(dtypes)
+        written = as_tuple(writes)
+        op_dtypes = dtype_names(dtypes)
         if written and side_effect in READ_ONLY:
             raise ValueError(
                 f'An op that is {side_effect} writes no argument. Say side_effect="WritesMemory".'
             )
-        own_ulps = ulps_by_dtype(ulps, names)
+        op_ulps = ulps_by_dtype(ulps, op_dtypes)
 
         def register(reference: Reference) -> Reference:
-            own = check_name("an op", name or getattr(reference, "__name__", None))
-            if own in ("<lambda>", COPY_CASE):
-                raise ValueError(f"Give this op a name with name=, in place of {own}.")
-            if own in self.ops:
-                raise ValueError(f"{self.name} has an op named {own} already, at {self.ops[own].line}.")
-            self.ops[own] = KernelOp(
-                name=own,
+            op_name = check_name("an op", name or getattr(reference, "__name__", None))
+            if op_name in ("<lambda>", COPY_CASE):
+                raise ValueError(f"Give this op a name with name=, in place of {op_name}.")
+            if op_name in self.ops:
+                raise ValueError(
+                    f"{self.name} has an op named {op_name} already, at {self.ops[op_name].line}."
+                )
+            self.ops[op_name] = KernelOp(
+                name=op_name,
                 reference=reference,
                 inputs=inputs,
-                dtypes=names,
+                dtypes=op_dtypes,
                 contract=Contract(**given),
                 writes=written,
                 empty=empty,
-                ulps=own_ulps,
+                ulps=op_ulps,
                 category=category,
                 line=line,
             )
@@ -111,7 +116,7 @@ class Domain(OpSet):
         device: str = "cpu",
         narrow_floats: Iterable[str] = (),
     ) -> Backend:
-        """A set of kernels for these ops. `name` is its column.
+        """Returns a new, empty set of kernels for these ops. `name` is its column.
 
         `arrays` says what its kernels get and return, and `device` where those live. `narrow_floats` are the
         types in which it may compute float32, such as "tfloat32".
@@ -125,18 +130,19 @@ class Domain(OpSet):
         elif not has_hooks(arrays):
             raise TypeError(f'arrays must be "numpy", "torch", or an object with {", ".join(HOOKS)}.')
         device = check_name("a device", str(device))
-        device = "cpu" if device.lower() == "cpu" else device
+        if device.lower() == "cpu":
+            device = "cpu"
         if arrays == "numpy" and device != "cpu":
             raise ValueError(f"NumPy's arrays are on the cpu. For {device}, give arrays= too.")
         narrow = as_tuple(narrow_floats)
         for dtype in narrow:
             check_choice("a narrower float", dtype, NARROW_FLOATS)
         return Backend(
-            name=plain(name),
+            name=plain_str(name),
             domain=self,
             version=str(version or ""),
             arrays=arrays,
             device=device,
-            narrow_floats=tuple(map(plain, narrow)),
+            narrow_floats=tuple(map(plain_str, narrow)),
             line=callers_line(),
         )

@@ -28,7 +28,8 @@ _FAILURES_SHOWN = 5
 
 
 def parametrised_test(backend: KernelSet, *, determinism: bool) -> Callable[..., None]:
-    runner = _Runner(backend, [DEFAULT_SUITE, DETERMINISM_SUITE] if determinism else [DEFAULT_SUITE])
+    """Returns the test that `Backend.pytest` describes."""
+    runner = _CaseRunner(backend, [DEFAULT_SUITE, DETERMINISM_SUITE] if determinism else [DEFAULT_SUITE])
     pairs = [(op.name, dtype) for op in backend.domain.ops.values() for dtype in op.dtypes]
 
     @pytest.mark.parametrize(("op", "dtype"), pairs)
@@ -49,15 +50,17 @@ def parametrised_test(backend: KernelSet, *, determinism: bool) -> Callable[...,
     return test_op
 
 
-class _Runner:
-    """The tests of one backend share its child processes, which may take seconds to start."""
+class _CaseRunner:
+    """Runs the cases of one backend's tests. They share its child processes, which are slow to start."""
 
     def __init__(self, backend: KernelSet, suites: Sequence[str]) -> None:
-        self._backend, self._suites = backend, suites
+        self._backend = backend
+        self._suites = suites
 
     def judge(self, op: str, dtype: str) -> Iterator[tuple[str, Case, Verdict]]:
-        """Each case with its suite and its verdict."""
-        pool, wanted = self._pool, Wanted([op])
+        """Runs the op's cases in this type, and yields each with its suite and its verdict."""
+        pool = self._pool
+        wanted = Wanted([op])
         with holding(*self._places, alone=False, keep_waiting=lambda: None):
             for name in self._suites:
                 suite = open_suite(name, pool.main, wanted)
@@ -66,7 +69,7 @@ class _Runner:
                         yield name, case, structs.replace(suite.examine(pool, case), as_tried=None)
 
     def failures(self, judged: Sequence[tuple[str, Case, Verdict]]) -> list[str]:
-        """Lines about the first failing cases, and the command that reproduces one."""
+        """Returns lines about the first failing cases, and the command that reproduces one."""
         failed = [(suite, case, verdict) for suite, case, verdict in judged if verdict.outcome in FAILURES]
         if not failed:
             return []
@@ -94,7 +97,7 @@ class _Runner:
 
 
 def _setup_for(backend: KernelSet) -> Setup:
-    """How a child imports it: from the first module to have finished loading that holds it."""
+    """Tells a child to import the backend from the first module to have finished loading that holds it."""
     for module in list(sys.modules.values()):
         members = getattr(module, "__dict__", {})
         name = next((name for name, value in list(members.items()) if value is backend), None)
