@@ -1,4 +1,4 @@
-"""Whether an adapter's wait lasts until its device has finished. If not, every timing is too short.
+"""Checks that an adapter's wait lasts until its device has finished. If not, every timing is too short.
 
 Run it as `python -m benchmarks.device_wait BACKEND [CASE]`. On a fast GPU, choose a case whose kernel takes
 longer than its launch, such as MatMul.float32.2^24.
@@ -14,11 +14,15 @@ from runners.cases.case import Wanted
 from runners.sources.onnx.timed_ops import size_of, versions_of
 from runners.suites.timing import cases
 
-_RUNS, _TURNS = 20, 7
+_RUNS = 20
+_TURNS = 7
 
 
 def share_waited_for(resident: Resident) -> float:
-    """Work that the wait missed shows in the first reading of the outputs, and not in the second."""
+    """Returns the share of the device's work that was done when the wait ended.
+
+    Work that the wait missed shows in the first reading of the outputs, and not in the second.
+    """
     started = time.perf_counter()
     for _ in range(_RUNS):
         resident.run()

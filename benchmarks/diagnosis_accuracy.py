@@ -29,38 +29,34 @@ from runners.suites import suite_named
 
 
 def main(backend: str, suite_name: str, every: int) -> None:
-    order, suite, stop = Order(backend, suite_name), suite_named(suite_name), threading.Event()
+    order = Order(backend, suite_name)
+    suite = suite_named(suite_name)
+    stop = threading.Event()
     counts: Counter[tuple[str, str]] = Counter()
     with (
         open_pool(order, stop) as pool,
         Witnesses(backend, order.limits, stop) as witnesses,
         tempfile.TemporaryDirectory() as folder,
     ):
-        judge, file = judge_in(pool, suite), Path(folder, "model.onnx")
+        judge = judge_in(pool, suite)
+        file = Path(folder, "model.onnx")
         for number, case in enumerate(suite.cases(Wanted())):
             verdict = judge(case)
-            if verdict.outcome == "skipped" or (
-                verdict.outcome in ("pass", "unsupported") and number % every
-            ):
+            is_left_out = verdict.outcome in ("pass", "unsupported") and number % every != 0
+            if verdict.outcome == "skipped" or is_left_out:
                 continue
-            shown = suite.exhibit(verdict.as_tried or case)
-            assert isinstance(shown, Reproduction)
-            onnx.save(shown.program, file)
-            inputs = Inputs(named_inputs(shown.program, shown.inputs), [])  # type: ignore[arg-type]
+            reproduction = suite.exhibit(verdict.as_tried or case)
+            assert isinstance(reproduction, Reproduction)
+            onnx.save(reproduction.program, file)
+            inputs = Inputs(named_inputs(reproduction.program, reproduction.inputs), [])  # type: ignore[arg-type]
             whole = WholeModel(file, open_model(file), inputs)
             found = diagnose_in(pool, witnesses, whole, DiagnosisProgress()).diagnosis
             counts[verdict.outcome, found.verdict] += 1
             if (verdict.outcome == "pass") != (found.verdict in HARMLESS):
                 details = [culprit.detail for culprit in found.culprits]
                 details += [*(doubt.detail for doubt in found.undecided), found.summary]
-                print(
-                    case.name,
-                    verdict.outcome,
-                    found.verdict,
-                    verdict.message.partition("\n")[0],
-                    details[0],
-                    sep=" | ",
-                )
+                message = verdict.message.partition("\n")[0]
+                print(case.name, verdict.outcome, found.verdict, message, details[0], sep=" | ")
     for (outcome, found_verdict), count in sorted(counts.items()):
         print(f"{count:6,} {outcome}, diagnosed as {found_verdict}")
 

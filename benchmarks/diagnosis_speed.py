@@ -1,4 +1,4 @@
-"""What a diagnosis costs: against one load and run of the whole model, and with ten times the nodes.
+"""Times a diagnosis: against one load and run of the whole model, and with ten times the nodes.
 
 Usage: python -m benchmarks.diagnosis_speed FOLDER_FOR_MODELS [BACKEND …]
 """
@@ -39,7 +39,7 @@ def median_seconds(work: Callable[[], object]) -> float:
 
 
 def load_and_run_seconds(model: PublicModel, backend: str) -> float:
-    """In a process that has already started the backend, and loaded the model once."""
+    """Times one load and run, in a process that has started the backend and loaded the model before."""
     inputs = inputs_of(onnx.load(model.file), InputChoice(model.inputs)).values
     request = RunRequest(model.file.absolute(), model.file.parent, list(inputs.values()))
     with Sandbox(Setup(backend), Limits(), threading.Event()) as sandbox:
@@ -48,17 +48,23 @@ def load_and_run_seconds(model: PublicModel, backend: str) -> float:
 
 
 def diagnosis_seconds(file: Path, backend: str, inputs: Path | None = None) -> tuple[float, str]:
-    """With the start of its processes. Also gives the verdict."""
-    question, verdicts = Question(file, backend, inputs=InputChoice(inputs)), []
+    """Returns the time of a diagnosis, with the start of its processes, and its verdict."""
+    question = Question(file, backend, inputs=InputChoice(inputs))
+    verdicts = []
     seconds = median_seconds(
         lambda: verdicts.append(diagnose(question, DiagnosisProgress()).diagnosis.verdict)
     )
     return seconds, verdicts[-1]
 
 
-def layers(count: int, *, faulty: bool) -> onnx.ModelProto:
-    """Of three nodes each. The fault is ONNX Runtime's, which cannot load a Relu and a Clip in float64."""
-    rng, nodes, weights = np.random.default_rng(0), [], []
+def layered_model(count: int, *, faulty: bool) -> onnx.ModelProto:
+    """Returns a model of `count` layers, with three nodes in each.
+
+    The fault is ONNX Runtime's, which cannot load a Relu and a Clip in float64.
+    """
+    rng = np.random.default_rng(0)
+    nodes = []
+    weights = []
     for index in range(count):
         weights.append(numpy_helper.from_array(rng.normal(0, 0.05, (_WIDTH, _WIDTH)), f"w{index}"))
         nodes.append(helper.make_node("MatMul", [f"v{index}", f"w{index}"], [f"m{index}"]))
@@ -86,7 +92,7 @@ def main(folder: Path, backends: list[str]) -> None:
         for faulty in (False, True):
             timed = []
             for count in (200, 2000):
-                onnx.save(layers(count, faulty=faulty), file)
+                onnx.save(layered_model(count, faulty=faulty), file)
                 timed.append(diagnosis_seconds(file, "onnxruntime-cpu"))
             (few, _), (many, verdict) = timed
             print(f"600 and 6,000 nodes, {verdict}: {few:.1f} s and {many:.1f} s, {many / few:.1f} times")

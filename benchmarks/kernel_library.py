@@ -32,6 +32,8 @@ def softmax(x: Any) -> Any:
 
 
 def in_float32(formula: Callable[..., Any]) -> Callable[..., Any]:
+    """Returns a kernel that computes the formula in float32 or wider, and rounds to its inputs' type."""
+
     def kernel(*tensors: Any) -> Any:
         wide = [tensor.astype(np.promote_types(tensor.dtype, np.float32), copy=False) for tensor in tensors]
         return formula(*wide).astype(tensors[0].dtype, copy=False)

@@ -2,14 +2,14 @@
 
 import os
 import pickle
-import statistics
 import sys
 import tempfile
 import threading
 from pathlib import Path
 from typing import Any
 
-from benchmarks.conformance_speed import QUIET_PYTEST, ROUNDS, cases_in, timed
+from benchmarks.conformance_speed import QUIET_PYTEST, ROUNDS, cases_in
+from benchmarks.rounds import median_seconds_in_turns
 from runners.cases.case import Wanted
 from runners.measuring.judging import open_pool
 from runners.measuring.planning import Order, plan_run
@@ -17,11 +17,14 @@ from runners.sources.kernels.source import KernelCase, request_of
 
 BACKEND = "kernels:benchmarks.kernel_library:fast"
 TARGET = 2
-IN_LOOPS, PAIRS = "pytest, in loops", 60  # a test for each op and type, and not for each case
+IN_LOOPS = "pytest, in loops"  # a test for each op and type, and not for each case
+PAIRS = 60  # of an op and a type
 
 
 def inputs_by_case() -> dict[str, list[Any]]:
-    order, stop = Order(BACKEND), threading.Event()
+    """Returns the inputs that Opmatrix draws for each case, by the case's name."""
+    order = Order(BACKEND)
+    stop = threading.Event()
     cases = plan_run(order, stop).suite.cases(Wanted())
     with open_pool(order, stop) as pool:
         return {case.name: KernelCase(pool.main, request_of(case)).trial().inputs for case in cases}
@@ -35,17 +38,15 @@ def main() -> int:
         "Opmatrix": ["runners", "run", BACKEND],
         "Opmatrix, one child": ["runners", "run", BACKEND, "--processes=1"],
     }
-    seconds: dict[str, list[float]] = {name: [] for name in commands}
+
+    def has_passed(name: str, output: str) -> bool:
+        expected = PAIRS if name == IN_LOOPS else len(inputs)
+        return cases_in(output) == expected and "fail" not in output
+
     with tempfile.TemporaryDirectory() as folder:
         os.environ["KERNEL_INPUTS"] = f"{folder}/inputs"
         Path(folder, "inputs").write_bytes(pickle.dumps(inputs))
-        for _ in range(ROUNDS):
-            for name, arguments in commands.items():
-                elapsed, output = timed(arguments)
-                if cases_in(output) != (PAIRS if name == IN_LOOPS else len(inputs)) or "fail" in output:
-                    sys.exit(f"{name} did not pass all {len(inputs)} cases:\n{output[-2000:]}")
-                seconds[name].append(elapsed)
-    medians = {name: statistics.median(samples) for name, samples in seconds.items()}
+        medians = median_seconds_in_turns(commands, ROUNDS, has_passed, goal=f"pass all {len(inputs)} cases")
     print(f"{len(inputs):,} cases, median of {ROUNDS} alternating rounds; the target is under {TARGET} times")
     for name, median in medians.items():
         print(f"{name:<20} {median:5.2f} s  {median / medians['plain pytest']:.2f} times")

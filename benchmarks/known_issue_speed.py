@@ -10,25 +10,27 @@ import httpx
 from benchmarks.fault_speed import results
 from benchmarks.live_server import live_server
 
-FAILURES, ISSUES = 6000, 200
+FAILURES = 6000
+ISSUES = 200
 ROUNDS = 5
 MOST_GROWTH = 3
 
 
 def issue(number: int) -> dict[str, str]:
-    """By turns of an op, of one case, of a pattern within an op, and of a pattern alone."""
+    """Returns a known issue: by turns of an op, of one case, of a pattern in an op, and of a pattern."""
     op = f"Op{number}"
     kinds = ({"op": op}, {"case": f"{op}.int8.plain.0"}, {"op": op, "case": "*.odd.*"}, {"case": f"*{op}.*"})
     return kinds[number % len(kinds)]
 
 
 def upload(http: httpx.Client, failures: int, **fields: str) -> int:
+    """Uploads a run with so many failures, and returns its id."""
     heading = {"format": 1, "backend": {"slug": "acme"}, "suite": "nightly", "domain": "com.acme"}
     answer = http.post("runs/", json={**heading, **fields, "results": results(failures, 0)})
     return int(answer.raise_for_status().json()["id"])
 
 
-def seconds(http: httpx.Client, route: str) -> float:
+def least_seconds(http: httpx.Client, route: str) -> float:
     def once() -> float:
         started = time.perf_counter()
         http.get(route).raise_for_status()
@@ -45,14 +47,14 @@ def main() -> int:
             "The list": "known-issues/?page_size=1000",
         }
         http.post("known-issues/", json=issue(0)).raise_for_status()
-        with_one = {name: seconds(http, route) for name, route in routes.items()}
+        with_one = {name: least_seconds(http, route) for name, route in routes.items()}
         for number in range(1, ISSUES):
             http.post("known-issues/", json=issue(number)).raise_for_status()
-        with_all = {name: seconds(http, route) for name, route in routes.items()}
+        with_all = {name: least_seconds(http, route) for name, route in routes.items()}
     print(f"{FAILURES:,} failures and {ISSUES} issues, against one issue; the least of {ROUNDS}")
     for name, taken in with_all.items():
         print(f"{name} takes {taken:.3f} s: {taken / with_one[name]:.2f} times, of at most {MOST_GROWTH}")
-    return int(any(with_all[name] / with_one[name] > MOST_GROWTH for name in routes))
+    return 0 if all(with_all[name] / with_one[name] <= MOST_GROWTH for name in routes) else 1
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ _OPMATRIX = [sys.executable, "-m", "project.cli"]
 def live_server(
     home: Path, database_url: str = "", checkout: Path = ROOT
 ) -> Iterator[tuple[httpx.Client, int]]:
-    """Gives a client of its API, and its process id."""
+    """Starts the checkout's `opmatrix web`, and yields a client of its API and its process id."""
     variables = python_environment(without=SECRETS)
     variables |= {
         "OPMATRIX_HOME": str(home),
@@ -45,5 +45,5 @@ def live_server(
 
 
 def peak_mebibytes(process: int) -> int:
-    """The most memory that it has held, which Linux keeps."""
+    """Returns the most memory that the process has held, which Linux keeps."""
     return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) // 1024

@@ -15,13 +15,17 @@ OPSETS = (13, 17, 21, 25)
 
 
 def light_models() -> dict[str, Path]:
+    """Returns the files of the models that come with the onnx package, by name."""
     return {file.stem.removeprefix("light_"): file for file in sorted(LIGHT.glob("*.onnx"))}
 
 
 def copies(model: ModelProto) -> Iterator[tuple[str, ModelProto]]:
-    own = next(each.version for each in model.opset_import if not each.domain)
+    """Yields the model, and its copies under later opsets and in other float types, each with a label."""
+    own_opset = next(imported.version for imported in model.opset_import if not imported.domain)
     yield "as it is", model
-    for opset in (each for each in OPSETS if each > own):
+    for opset in OPSETS:
+        if opset <= own_opset:
+            continue
         with suppress(RuntimeError, onnx.checker.ValidationError):  # ONNX's converter lacks some steps
             yield f"opset {opset}", version_converter.convert_version(model, opset)
     for dtype in ("float16", "float64"):
@@ -31,20 +35,20 @@ def copies(model: ModelProto) -> Iterator[tuple[str, ModelProto]]:
 
 
 def retyped(model: ModelProto, dtype: str) -> ModelProto:
-    copy, element = (
-        ModelProto(),
-        helper.np_dtype_to_tensor_dtype(np.dtype(dtype)),
-    )
+    """Returns a copy with `dtype` in place of float32."""
+    element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    copy = ModelProto()
     copy.CopyFrom(model)
-    graph, attributes = copy.graph, [each for node in copy.graph.node for each in node.attribute]
+    graph = copy.graph
+    attributes = [attribute for node in graph.node for attribute in node.attribute]
     largest = np.finfo(np.float16 if dtype == "float16" else np.float32).max
-    for tensor in (*graph.initializer, *(each.t for each in attributes)):
+    for tensor in (*graph.initializer, *(attribute.t for attribute in attributes)):
         if tensor.data_type == TensorProto.FLOAT:
             values = np.clip(numpy_helper.to_array(tensor), -largest, largest).astype(dtype)
             tensor.CopyFrom(numpy_helper.from_array(np.asarray(values), tensor.name))
-    for each in attributes:
-        if each.name == "to" and each.i == TensorProto.FLOAT:
-            each.i = element
+    for attribute in attributes:
+        if attribute.name == "to" and attribute.i == TensorProto.FLOAT:
+            attribute.i = element
     for info in (*graph.input, *graph.output, *graph.value_info):
         if info.type.tensor_type.elem_type == TensorProto.FLOAT:
             info.type.tensor_type.elem_type = element
@@ -52,7 +56,7 @@ def retyped(model: ModelProto, dtype: str) -> ModelProto:
 
 
 def fuse(source: Path, target: Path) -> None:
-    """Into com.microsoft ops, by ONNX Runtime's own optimiser."""
+    """Writes a copy whose nodes ONNX Runtime's own optimiser has fused into com.microsoft ops."""
     silence_telemetry()
     import onnxruntime as ort
 

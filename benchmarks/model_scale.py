@@ -1,4 +1,4 @@
-"""How the time of a model check grows. The target is at most 12 times for 10 times the nodes."""
+"""Times a model check as the model grows. The target is at most 12 times for 10 times the nodes."""
 
 import tempfile
 import time
@@ -12,6 +12,7 @@ OPS = ("Relu", "Neg", "Exp", "Abs", "Sigmoid")
 
 
 def seconds_for(nodes: int, file: Path) -> float:
+    """Returns the time that reading a chain of so many nodes takes. It saves that model in the file."""
     chain = [helper.make_node(OPS[n % len(OPS)], [f"v{n}"], [f"v{n + 1}"], f"node{n}") for n in range(nodes)]
     ends = ([helper.make_tensor_value_info(f"v{n}", TensorProto.FLOAT, [1, 8])] for n in (0, nodes))
     save(helper.make_model(helper.make_graph(chain, "chain", *ends)), file)  # type: ignore[arg-type]

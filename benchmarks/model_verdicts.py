@@ -39,7 +39,9 @@ _OPMATRIX = (sys.executable, "-m", "runners")
 Json = dict[str, Any]
 
 
-class Row(NamedTuple):
+class VerdictRow(NamedTuple):
+    """One model on one backend: the check's verdict, and what really happened."""
+
     model: str
     slug: str
     before: str  # the verdict without the suite `model`
@@ -50,6 +52,7 @@ class Row(NamedTuple):
 
 
 def real_models(folder: Path) -> dict[str, PublicModel]:
+    """Returns the public models, and fused copies of two of them, by name."""
     models = {name: public_model(name, folder) for name in SOURCES}
     for name in ("minilm", "minilm-quantized"):
         fused = folder / f"{name}-fused.onnx"
@@ -59,19 +62,20 @@ def real_models(folder: Path) -> dict[str, PublicModel]:
 
 
 def ops_of(models: dict[str, PublicModel]) -> list[str]:
-    """Those of ONNX's own."""
+    """Returns the ops of ONNX's own domain that the models use."""
     graphs = (onnx.load(model.file).graph for model in models.values())
     return sorted({node.op_type for graph in graphs for node in all_nodes(graph) if not node.domain})
 
 
 def measure(report: Path, slug: str, *flags: object) -> None:
+    """Runs `opmatrix run` with these flags, unless its report is there already."""
     if not report.exists():
         command = [*_OPMATRIX, "run", BACKENDS[slug], f"--name={slug}", *map(str, flags), f"--out={report}"]
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
 
 
 def upload(http: httpx.Client, reports: Sequence[Path], stored: dict[str, list[Json]]) -> None:
-    """Also adds their cases that do not pass to `stored`, by slug."""
+    """Uploads the reports, and adds their failing and refused cases to `stored`, by slug."""
     for file in reports:
         content = gzip.decompress(file.read_bytes())
         http.post("runs/", content=content, headers={"Content-Type": "application/json"}).raise_for_status()
@@ -81,26 +85,22 @@ def upload(http: httpx.Client, reports: Sequence[Path], stored: dict[str, list[J
 
 
 def check(http: httpx.Client, file: Path) -> Json:
+    """Returns the server's answer to a check of the model."""
     answer: Json = http.post("model-checks/", content=without_weights(file)).raise_for_status().json()
     return answer
 
 
 def real_outcome(file: Path, slug: str, *flags: object) -> str:
-    command = [
-        *_OPMATRIX,
-        "check",
-        "--run",
-        "--json",
-        f"--backend={BACKENDS[slug]}",
-        *map(str, (file, *flags)),
-    ]
+    """Runs the whole model on the backend, and returns how that ended."""
+    command = [*_OPMATRIX, "check", "--run", "--json", f"--backend={BACKENDS[slug]}", str(file)]
+    command += map(str, flags)
     finished = subprocess.run(command, env=python_environment(without=("OPMATRIX_URL",)), capture_output=True)
     (trial,) = json.loads(finished.stdout)["trials"].values()
     return str(trial["outcome"])
 
 
 def contradicting(needs: Sequence[Json], failures: Sequence[Json]) -> Iterator[str]:
-    """The failing cases with a node's op, version, types and constants, and no feature that it lacks.
+    """Yields the failing cases with a node's op, version, types and constants, and no feature that it lacks.
 
     This is worked out from the reports, apart from the server's ranking.
     """
@@ -115,16 +115,26 @@ def contradicting(needs: Sequence[Json], failures: Sequence[Json]) -> Iterator[s
                     yield case["case"]
 
 
-def row_of(name: str, slug: str, before: Json, after: Json, outcome: str, failures: Sequence[Json]) -> Row:
+def row_of(
+    name: str, slug: str, before: Json, after: Json, outcome: str, failures: Sequence[Json]
+) -> VerdictRow:
+    """Returns the row of a model whose checks answered `before` and `after` the suite `model` was run."""
     found = after["backends"][slug]
     because = sorted({blocker["op"] or "the model" for blocker in found["blockers"]})
     contradictions = list(contradicting(after["needs"], failures)) if found["verdict"] == "runs" else []
-    verdicts = before["backends"][slug]["verdict"], found["verdict"]
-    return Row(name, slug, *verdicts, outcome, " ".join(because), contradictions)
+    verdict_before = before["backends"][slug]["verdict"]
+    return VerdictRow(
+        name, slug, verdict_before, found["verdict"], outcome, " ".join(because), contradictions
+    )
 
 
-def rows_of_real_models(http: httpx.Client, folder: Path, stored: dict[str, list[Json]]) -> Iterator[Row]:
-    """Every model is checked with the cases of all, as on a server that a team shares."""
+def rows_of_real_models(
+    http: httpx.Client, folder: Path, stored: dict[str, list[Json]]
+) -> Iterator[VerdictRow]:
+    """Yields a row for each real model on each backend.
+
+    Every model is checked with the cases of all, as on a server that a team shares.
+    """
     models = real_models(folder)
     before = {name: check(http, model.file) for name, model in models.items()}
     own_failures: dict[tuple[str, str], list[str]] = {}
@@ -146,7 +156,7 @@ def rows_of_real_models(http: httpx.Client, folder: Path, stored: dict[str, list
             yield row
 
 
-def rows_of_copies(http: httpx.Client, folder: Path, stored: dict[str, list[Json]]) -> Iterator[Row]:
+def rows_of_copies(http: httpx.Client, folder: Path, stored: dict[str, list[Json]]) -> Iterator[VerdictRow]:
     file = folder / "copy.onnx"
     for name, source in (light_models() | {"minilm": public_model("minilm", folder).file}).items():
         for form, model in copies(onnx.load(source)):
@@ -156,7 +166,8 @@ def rows_of_copies(http: httpx.Client, folder: Path, stored: dict[str, list[Json
                 yield row_of(f"{name}, {form}", slug, answer, answer, real_outcome(file, slug), stored[slug])
 
 
-def report_on(title: str, rows: Iterator[Row]) -> None:
+def print_table(title: str, rows: Iterator[VerdictRow]) -> None:
+    """Prints each row as it comes, and then the counts beside their targets."""
     print(f"\n{title}\nModel | Backend | Before the suite model | Verdict | Real run | Because of")
     seen = []
     for row in rows:
@@ -187,8 +198,8 @@ def main(folder: Path, *, with_copies: bool) -> None:
     with tempfile.TemporaryDirectory() as home, live_server(Path(home)) as (http, _):
         upload(http, sorted(reports.glob("*.json.gz")), stored)  # with any others that are put there
         if with_copies:
-            report_on("Copies", rows_of_copies(http, folder, stored))
-        report_on("Real models", rows_of_real_models(http, folder, stored))
+            print_table("Copies", rows_of_copies(http, folder, stored))
+        print_table("Real models", rows_of_real_models(http, folder, stored))
 
 
 if __name__ == "__main__":

@@ -25,6 +25,14 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+def _transposed_copy(x: Tensor) -> Tensor:
+    return x.T.contiguous()
+
+
+def _sliced_copy(x: Tensor) -> Tensor:
+    return x[:, 1:-1].contiguous()
+
+
 def _scatter_nd(x: Tensor, indices: Tensor, updates: Tensor) -> Call:
     return partial(x.index_put, (indices[:, 0],), updates)
 
@@ -62,9 +70,9 @@ _CALLS: dict[str, Callable[..., Call]] = {
     "Min": lambda a, b, c: lambda: torch.minimum(torch.minimum(a, b), c),
     "Sum": lambda a, b, c: lambda: a + b + c,
     "Cast": lambda x: partial(x.to, torch.float16),
-    "Transpose": lambda x: lambda: x.T.contiguous(),
+    "Transpose": lambda x: partial(_transposed_copy, x),
     "Concat": lambda *parts: partial(torch.cat, parts, -1),
-    "Slice": lambda x, *limits: lambda: x[:, 1:-1].contiguous(),
+    "Slice": lambda x, *limits: partial(_sliced_copy, x),
     "Split": _split,
     "Pad": _pad,
     "Tile": lambda x, repeats: partial(x.repeat, repeats.tolist()),
@@ -86,9 +94,11 @@ _CALLS: dict[str, Callable[..., Call]] = {
 
 
 def native_call(op: str, trial: Trial, device: torch.device) -> Call:
-    """For the op's float32 case of the timing suite."""
+    """Returns PyTorch's own call for the op's float32 case of the timing suite, with its inputs bound."""
     graph = trial.program.graph
     arrays = {info.name: np.asarray(value) for info, value in zip(graph.input, trial.inputs, strict=True)}
     arrays |= {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     tensors = [torch.from_numpy(arrays[name].copy()).to(device) for name in graph.node[0].input]
-    return _CALLS[op](*tensors) if op in _CALLS else partial(_FUNCTIONS[op], *tensors)
+    if op in _CALLS:
+        return _CALLS[op](*tensors)
+    return partial(_FUNCTIONS[op], *tensors)

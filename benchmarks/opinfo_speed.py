@@ -1,9 +1,8 @@
 """Times `opinfo` in float32 on torch-cpu against a bare loop that makes the same calls, as whole commands."""
 
-import statistics
 import sys
 
-from benchmarks.conformance_speed import timed
+from benchmarks.rounds import median_seconds_in_turns
 
 TARGET = 4
 ROUNDS = 3
@@ -16,15 +15,14 @@ COMMANDS = {
 }
 
 
+def has_finished(name: str, output: str) -> bool:
+    if "Traceback" in output:
+        return False
+    return "opinfo cases" in output or not name.startswith("Opmatrix")
+
+
 def main() -> int:
-    seconds: dict[str, list[float]] = {name: [] for name in COMMANDS}
-    for _ in range(ROUNDS):
-        for name, arguments in COMMANDS.items():
-            elapsed, output = timed(arguments)
-            if "Traceback" in output or (name.startswith("Opmatrix") and "opinfo cases" not in output):
-                sys.exit(f"{name} did not finish:\n{output[-2000:]}")
-            seconds[name].append(elapsed)
-    medians = {name: statistics.median(samples) for name, samples in seconds.items()}
+    medians = median_seconds_in_turns(COMMANDS, ROUNDS, has_finished, goal="finish")
     print(f"Median of {ROUNDS} alternating rounds; the target is at most {TARGET} times")
     for name, median in medians.items():
         print(f"{name:<20} {median:5.1f} s  {median / medians['a bare loop']:.2f} times")

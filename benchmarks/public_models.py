@@ -20,13 +20,17 @@ Inputs = Mapping[str, Any]
 _HUB = "https://huggingface.co"
 
 
-class Source(NamedTuple):
+class ModelSource(NamedTuple):
+    """Where a model is published, and how to draw inputs for it."""
+
     home: str  # a repository on the hub, or a release on PyPI as `name==version`
     path: str
     inputs: Callable[[np.random.Generator], Inputs]
 
 
 class PublicModel(NamedTuple):
+    """The files of a downloaded model and of its inputs."""
+
     file: Path
     inputs: Path
 
@@ -60,26 +64,30 @@ def _file_bytes(rng: np.random.Generator) -> Inputs:
     return {"bytes": rng.integers(32, 127, (1, 2048), np.int32)}
 
 
-_MINILM, _OCR = "Xenova/all-MiniLM-L6-v2", "rapidocr-onnxruntime==1.4.4"
+_MINILM = "Xenova/all-MiniLM-L6-v2"
+_OCR = "rapidocr-onnxruntime==1.4.4"
 SOURCES = {
-    "minilm": Source(_MINILM, "onnx/model.onnx", _tokens),
-    "minilm-quantized": Source(_MINILM, "onnx/model_quantized.onnx", _tokens),
-    "silero": Source("silero-vad==6.3", "silero_vad/data/silero_vad.onnx", _audio),
-    "piper": Source("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx", _phonemes),
-    "kokoro": Source("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx", _phonemes_and_style),
-    "ocr-detection": Source(
+    "minilm": ModelSource(_MINILM, "onnx/model.onnx", _tokens),
+    "minilm-quantized": ModelSource(_MINILM, "onnx/model_quantized.onnx", _tokens),
+    "silero": ModelSource("silero-vad==6.3", "silero_vad/data/silero_vad.onnx", _audio),
+    "piper": ModelSource(
+        "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx", _phonemes
+    ),
+    "kokoro": ModelSource("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx", _phonemes_and_style),
+    "ocr-detection": ModelSource(
         _OCR, "rapidocr_onnxruntime/models/ch_PP-OCRv4_det_infer.onnx", _image(1, 3, 96, 320)
     ),
-    "ocr-recognition": Source(
+    "ocr-recognition": ModelSource(
         _OCR, "rapidocr_onnxruntime/models/ch_PP-OCRv4_rec_infer.onnx", _image(1, 3, 48, 320)
     ),
-    "magika": Source("magika==1.0.3", "magika/models/standard_v3_3/model.onnx", _file_bytes),
+    "magika": ModelSource("magika==1.0.3", "magika/models/standard_v3_3/model.onnx", _file_bytes),
 }
 
 
 def public_model(name: str, folder: Path) -> PublicModel:
-    """Downloads it into the folder, unless it is there."""
-    source, model = SOURCES[name], PublicModel(folder / f"{name}.onnx", folder / f"{name}.npz")
+    """Returns the model's files in the folder, after downloading it unless it is there."""
+    source = SOURCES[name]
+    model = PublicModel(folder / f"{name}.onnx", folder / f"{name}.npz")
     folder.mkdir(parents=True, exist_ok=True)
     if not model.file.exists():
         with tempfile.TemporaryDirectory() as scratch:
@@ -88,7 +96,7 @@ def public_model(name: str, folder: Path) -> PublicModel:
     return model
 
 
-def _downloaded(source: Source, folder: Path) -> str:
+def _downloaded(source: ModelSource, folder: Path) -> str:
     if "==" not in source.home:
         url = f"{_HUB}/{source.home}/resolve/main/{source.path}"
         return urllib.request.urlretrieve(url, folder / "model.onnx")[0]

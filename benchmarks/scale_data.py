@@ -1,6 +1,7 @@
 """Made-up reports and declarations, at any size."""
 
 import random
+from itertools import product
 
 import msgspec
 
@@ -10,10 +11,13 @@ _TYPE_SETS = (TYPES[:1], TYPES[:2], TYPES[:3], TYPES[:4], TYPES[:6], TYPES[4:], 
 
 
 def report(backend: int, domain: str, ops: int, results: int, night: int = 0) -> bytes:
-    """Two versions of each op in 8 types. 5% fail, 10% are refused, and each night 1% change."""
+    """Returns a report with two versions of each op in 8 types.
+
+    5% fail, 10% are refused, and each night 1% change.
+    """
 
     def result(index: int) -> dict[str, object]:
-        op, turn = index % ops, index // ops
+        turn, op = divmod(index, ops)
         outcome = "unsupported" if (op + backend + turn % 8) % 10 == 0 else "pass"
         if ((op + backend) % 5 == 0 and turn % 4 == 0) or index % 100 == night % 100:
             outcome = "fail"
@@ -23,16 +27,21 @@ def report(backend: int, domain: str, ops: int, results: int, night: int = 0) ->
 
 
 def irregular_report(backend: int, domain: str, ops: int) -> bytes:
-    """A case for each of an op's two versions in 8 types. Outcomes are drawn, so few cells are alike."""
+    """Returns a report with a case for each of an op's two versions in 8 types.
+
+    Outcomes are drawn, so few cells are alike.
+    """
     draw = random.Random(backend)
-    places = [(op, dtype, version) for op in range(ops) for dtype in TYPES for version in _VERSIONS[op % 4]]
+    places = [
+        (op, dtype, version) for op in range(ops) for dtype, version in product(TYPES, _VERSIONS[op % 4])
+    ]
     outcomes = draw.choices(("pass", "unsupported", "fail", "error"), (84, 10, 5, 1), k=len(places))
     results = [_result(index, *place, outcomes[index]) for index, place in enumerate(places)]
     return _report(backend, domain, results)
 
 
 def declaration(backend: int, domain: str, ops: int) -> bytes:
-    """Its types are drawn without regard to the results, which makes many findings."""
+    """Returns a declaration whose types are drawn without regard to the results, for many findings."""
     draw = random.Random(-backend - 1)
     entries = [
         {"name": f"Op{op}", "dtypes": draw.choice(_TYPE_SETS)} for op in range(ops) if draw.random() < 0.9
@@ -43,7 +52,8 @@ def declaration(backend: int, domain: str, ops: int) -> bytes:
 
 def _result(index: int, op: int, dtype: str, version: int, outcome: str) -> dict[str, object]:
     facts = {"op": f"Op{op}", "version": version, "opset": version, "dtype": dtype, "types": {"T": dtype}}
-    return {"case": f"case_{index}", **facts, "outcome": outcome, "message": "wrong" * (outcome == "fail")}
+    message = "wrong" if outcome == "fail" else ""
+    return {"case": f"case_{index}", **facts, "outcome": outcome, "message": message}
 
 
 def _report(backend: int, domain: str, results: list[dict[str, object]]) -> bytes:

@@ -11,6 +11,7 @@ TARGET = 1.5
 
 
 def seconds_a_case(*flags: str) -> float:
+    """Returns the time of a whole run with these flags, divided by the number of its cases."""
     elapsed, output = timed(["runners", "run", "onnxruntime-cpu", *flags])
     summary = re.search(r"([\d,]+) \S+ cases in", output)
     if not summary:
@@ -20,8 +21,9 @@ def seconds_a_case(*flags: str) -> float:
 
 def main() -> int:
     suites = ("conformance", "sweep")
-    _, *rounds = ([seconds_a_case(f"--suite={suite}") for suite in suites] for _ in range(1 + ROUNDS))
-    conformance, sweep = map(statistics.median, zip(*rounds, strict=True))
+    rounds = [[seconds_a_case(f"--suite={suite}") for suite in suites] for _ in range(1 + ROUNDS)]
+    # The first round fills the cache.
+    conformance, sweep = map(statistics.median, zip(*rounds[1:], strict=True))
     print(f"A case takes {1000 * conformance:.2f} ms in conformance, and {1000 * sweep:.2f} ms in sweep")
     print(f"That is {sweep / conformance:.2f} times, over {ROUNDS} alternating rounds; the most is {TARGET}")
     one_op, _ = timed(["runners", "run", "onnxruntime-cpu", "--suite=sweep", "--op=Cast"])

@@ -1,4 +1,4 @@
-"""Our timing of each op beside torch.utils.benchmark's timing of PyTorch's native call, in turns.
+"""Holds our timing of each op against torch.utils.benchmark's timing of PyTorch's native call.
 
 Run it as `python -m benchmarks.timing_accuracy [BACKEND [POWER]]`. The default is torch-cpu at 2^20.
 """
@@ -19,12 +19,14 @@ from runners.checks.timing.sampling import sample
 from runners.sources.onnx.timed_ops import size_of, versions_of
 from runners.suites.timing import cases
 
-_TOLERANCE, _TARGET, _TURNS = 0.1, 0.95, 15
+_TOLERANCE = 0.1
+_TARGET = 0.95  # the share of ops within the tolerance
+_TURNS = 15
 _SECONDS_A_TURN = 0.1
 
 
 def ratio(backend: PyTorch, case: Case) -> float:
-    """Ours over theirs, as the median of several turns. Each turn has tensors of its own."""
+    """Returns our time over theirs, as the median of several turns. Each turn has tensors of its own."""
     trial = versions_of(case)[0].trial(size_of(case))
     ratios = []
     for _ in range(_TURNS):

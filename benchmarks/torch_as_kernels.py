@@ -25,6 +25,8 @@ _erf = np.vectorize(math.erf, otypes=[float])
 
 
 def matrix(low: float = -1, high: float = 1, count: int = 1) -> Function:
+    """Returns an input function that draws `count` matrices of one shape, between these bounds."""
+
     def inputs(draw: Draw) -> list[Any]:
         shape = draw.shape(2)
         return [draw.tensor(shape, low, high) for _ in range(count)]
@@ -75,6 +77,7 @@ def tanh_gelu(x: Any, tanh: Function) -> Any:
 
 
 def one_pass_norm(x: Any, weight: Any, bias: Any) -> Any:
+    """Computes a layer norm whose variance is the mean of the squares less the square of the mean."""
     wide = x.double() if x.dtype == torch.float64 else x.float()
     mean = wide.mean(-1, keepdim=True)
     variance = (wide * wide).mean(-1, keepdim=True) - mean * mean
@@ -84,6 +87,7 @@ def one_pass_norm(x: Any, weight: Any, bias: Any) -> Any:
 def define(
     name: str, inputs: Function, reference: Function, kernel: Function, steps: Function | None = None
 ) -> None:
+    """Defines an op, with `kernel` for the backend `native`, and `steps`, if given, for `stepwise`."""
     domain.op(name=name, inputs=inputs, dtypes=["float32", "float16", "bfloat16", "float64"])(reference)
     native.kernel(name)(kernel)
     if steps:

@@ -15,8 +15,8 @@ os.environ["RUST_BACKTRACE"] = "0"  # else each error is slow, and its message l
 __version__ = tract.version()
 
 
-class Prepared:
-    """Compiles the model for the shapes of its inputs, as tract's users do."""
+class TractModel:
+    """A prepared model. It is compiled for the shapes of its inputs, as tract's users do."""
 
     def __init__(self, model: onnx.ModelProto) -> None:
         self._model = model
@@ -54,7 +54,7 @@ def _as_array(tensor: Any) -> Any:
 
 
 def _with_shapes(model: onnx.ModelProto, arrays: Sequence[Any]) -> onnx.ModelProto:
-    """A copy that states only its inputs' shapes, since tract cannot unify a size with a name."""
+    """Returns a copy that states only its inputs' shapes, since tract cannot unify a size with a name."""
     copy = onnx.ModelProto()
     copy.CopyFrom(model)
     graph = copy.graph
@@ -68,8 +68,8 @@ def _with_shapes(model: onnx.ModelProto, arrays: Sequence[Any]) -> onnx.ModelPro
     return copy
 
 
-def prepare(model: onnx.ModelProto, device: str = "CPU") -> Prepared:
-    return Prepared(model)
+def prepare(model: onnx.ModelProto, device: str = "CPU") -> TractModel:
+    return TractModel(model)
 
 
 def supports_device(device: str) -> bool:

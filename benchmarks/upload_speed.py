@@ -16,20 +16,26 @@ from django.conf import settings
 from django.db import connection, models, transaction
 
 from benchmarks.live_server import live_server
+from benchmarks.scale_data import TYPES
 
 RESULTS = 20_000
 ROUNDS = 7
-MOST_FIRST, MOST_LATER, MOST_BYTES = 2, 0.5, 100_000
-TYPES = ("float32", "float16", "bfloat16", "float64", "int8", "int32", "int64", "uint8")
+MOST_FIRST, MOST_LATER = 2, 0.5  # times the baseline
+MOST_BYTES = 100_000
 
 
 def results(night: int) -> list[dict[str, Any]]:
-    """250 ops in 8 types, of which 5% fail. Each night another 1% of the cases have changed."""
+    """Returns results for 250 ops in 8 types, of which 5% fail. Each night another 1% have changed."""
 
     def result(index: int) -> dict[str, Any]:
-        op, dtype = f"Op{index // 80}", TYPES[index // 10 % 8]
-        fails = (index % 20 == 7) != (index % 100 < night)
-        message = f"Output 0 at [{index % 97}]: expected {index / 7:.6f}, got {index / 3:.6f}" * fails
+        op = f"Op{index // 80}"
+        dtype = TYPES[index // 10 % 8]
+        fails = index % 20 == 7
+        if index % 100 < night:
+            fails = not fails
+        message = ""
+        if fails:
+            message = f"Output 0 at [{index % 97}]: expected {index / 7:.6f}, got {index / 3:.6f}"
         facts = {"op": op, "version": 13, "dtype": dtype, "outcome": "fail" if fails else "pass"}
         return {"case": f"test_{op.lower()}_{dtype}_{index}", **facts, "message": message}
 
@@ -37,7 +43,7 @@ def results(night: int) -> list[dict[str, Any]]:
 
 
 def baseline_table(folder: Path) -> Any:
-    """One row a result, seven columns and one index."""
+    """Makes a table with one row a result, seven columns and one index, and returns its model."""
     database = {"ENGINE": "django.db.backends.sqlite3", "NAME": folder / "baseline.sqlite3"}
     settings.configure(
         DATABASES={"default": database | {"OPTIONS": {"init_command": "PRAGMA journal_mode=WAL"}}}
@@ -58,15 +64,16 @@ def baseline_table(folder: Path) -> Any:
 
 
 def bytes_beyond_reports(home: Path) -> int:
+    """Returns the size of the server's database, less that of the compressed reports in it."""
     with closing(sqlite3.connect(home / "opmatrix.sqlite3")) as database:
-        pages, size = (
-            database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "page_size")
-        )
+        pages = database.execute("PRAGMA page_count").fetchone()[0]
+        size = database.execute("PRAGMA page_size").fetchone()[0]
         reports = database.execute("SELECT total(length(report)) FROM catalog_upload").fetchone()[0]
     return int(pages * size - reports)
 
 
 def rounds(home: Path, http: httpx.Client) -> list[tuple[float, ...]]:
+    """Returns for each round the seconds of the baseline and of two uploads, and the bytes added."""
     row = baseline_table(home)
 
     def upload(slug: str, night: int) -> float:
@@ -80,10 +87,12 @@ def rounds(home: Path, http: httpx.Client) -> list[tuple[float, ...]]:
         same = results(0)
         started = time.perf_counter()
         with transaction.atomic():
-            row.objects.bulk_create(row(run=number, **each) for each in same)
-        baseline, first = time.perf_counter() - started, upload(f"b{number}", 0)
+            row.objects.bulk_create(row(run=number, **result) for result in same)
+        baseline = time.perf_counter() - started
+        first = upload(f"b{number}", 0)
         size = bytes_beyond_reports(home)
-        return baseline, first, upload(f"b{number}", 1), bytes_beyond_reports(home) - size
+        later = upload(f"b{number}", 1)
+        return baseline, first, later, bytes_beyond_reports(home) - size
 
     return list(map(one_round, range(1 + ROUNDS)))[1:]  # the first warms both sides up
 
@@ -98,7 +107,8 @@ def main() -> int:
         f"A later one, 1% changed, takes {later:.3f} s: {later / baseline:.2f} times, of at most {MOST_LATER}"
     )
     print(f"It adds {grown / 1000:.0f} KB beyond its compressed report, of at most {MOST_BYTES // 1000}")
-    return int(first / baseline > MOST_FIRST or later / baseline > MOST_LATER or grown > MOST_BYTES)
+    is_met = first / baseline <= MOST_FIRST and later / baseline <= MOST_LATER and grown <= MOST_BYTES
+    return 0 if is_met else 1
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ RUNTIMES = ("onnxruntime-cpu", "openvino-cpu")
 
 
 def upload(http: httpx.Client, number: int, suite: str, key: str = "first") -> None:
+    """Uploads a sample report as a run of the backend with this number."""
     runtime = RUNTIMES[number % len(RUNTIMES)]
     report = json.loads(gzip.decompress((SAMPLES / f"{runtime}-{suite}.json.gz").read_bytes()))
     report["backend"]["slug"] = f"{runtime}-{number}"
@@ -34,6 +35,7 @@ def upload(http: httpx.Client, number: int, suite: str, key: str = "first") -> N
 
 
 def watch(http: httpx.Client, files: list[Path], number: int) -> None:
+    """Adds one of the models to the watched ones, under an opset that no other copy of it has."""
     round_number, position = divmod(number, len(files))
     model = ModelProto.FromString(without_weights(files[position]))
     for imported in model.opset_import:
@@ -44,13 +46,13 @@ def watch(http: httpx.Client, files: list[Path], number: int) -> None:
 
 
 def processor_seconds(process: int) -> float:
-    """Its user and system time, which Linux keeps."""
+    """Returns the process's user and system time, which Linux keeps."""
     fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def show_time(label: str, http: httpx.Client, process: int, page: str = "/models/") -> None:
-    """Loads the page as a browser would, until it no longer asks to be reloaded."""
+    """Loads the page as a browser would, until it no longer asks to be reloaded, and prints the times."""
     processor_before = processor_seconds(process)
     loads: list[float] = []
     is_whole = False
