@@ -38,9 +38,8 @@ def with_dependencies(requirements):
             if (name, extra) in seen:
                 continue
             seen.add((name, extra))
-            for needed in map(Requirement, requires(name) or ()):
-                if needed.marker is None or needed.marker.evaluate({"extra": extra}):
-                    waiting.append(needed)
+            needs = map(Requirement, requires(name) or ())
+            waiting += [need for need in needs if not need.marker or need.marker.evaluate({"extra": extra})]
     return {name for name, _ in seen}
 
 

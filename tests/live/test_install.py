@@ -152,6 +152,7 @@ def test_the_runner_measures_kernels_and_lists_faults(runner, tmp_path):
     assert fault["example"]["case"] == "test_add"
 
 
+@pytest.mark.parametrize("sources", ["wheel"], indirect=True)  # it is slow, and git gives the same files
 def test_the_runner_uploads_and_works_for_a_server(runner, server, tmp_path):
     report = tmp_path / "report.json"
     runner.opmatrix("run", "onnxruntime-cpu", "--op", "Abs", "--out", report)
