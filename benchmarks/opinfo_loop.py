@@ -1,6 +1,7 @@
 """A bare loop that makes the calls of `opinfo` in float32, in all five forms, and checks nothing."""
 
 import warnings
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -38,7 +39,7 @@ def call_in_forms(entry: Entry) -> None:
                 call_backward(info, sample)
 
 
-def call_forward(info: Any, sample: Any, forms: set[str]) -> None:
+def call_forward(info: Any, sample: Any, forms: Collection[str]) -> None:
     returned = info.op(sample.input, *sample.args, **sample.kwargs)
     if "noncontiguous" in forms:
         spread = sample.noncontiguous()
