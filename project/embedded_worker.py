@@ -18,6 +18,8 @@ _GRACE_SECONDS = 5
 
 
 class EmbeddedWorker:
+    """A worker in a child process, with a token that lasts as long as that process."""
+
     def __init__(self, server_address: str, flags: Sequence[str]) -> None:
         self._address = server_address
         self._flags = [*flags, "--end-with-parent"]
@@ -26,6 +28,7 @@ class EmbeddedWorker:
         self._earliest_restart = 0.0
 
     def keep_running(self) -> None:
+        """Starts the worker, or starts it again if it has ended. The caller repeats this."""
         if self._process:
             if self._process.poll() is None or time.monotonic() < self._earliest_restart:
                 return
@@ -40,10 +43,11 @@ class EmbeddedWorker:
         )
 
     def stop(self) -> None:
+        """Ends the worker, and takes back its job. Further signals are ignored, so that this finishes."""
         if not self._process:
             return
-        for impatience in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(impatience, signal.SIG_IGN)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, signal.SIG_IGN)
         self._process.terminate()
         try:
             self._process.wait(_GRACE_SECONDS)
@@ -57,6 +61,7 @@ class EmbeddedWorker:
         Token.objects.filter(name=self._name).delete()
 
     def _environment(self) -> dict[str, str]:
+        """Returns the worker's variables, with a new token and without the server's secrets."""
         server_only = ("OPMATRIX_DATABASE_URL", "OPMATRIX_SECRET_KEY", "DJANGO_SETTINGS_MODULE")
         return python_environment(without=server_only) | {
             "OPMATRIX_URL": self._address,

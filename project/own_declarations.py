@@ -21,11 +21,15 @@ SENDER = "opmatrix up"
 
 
 def declare_installed_backends(measured: Sequence[str] = ()) -> None:
-    """PyTorch takes a while to read, so of its backends only the `measured` ones are asked."""
+    """Stores the declaration of each installed backend that has one.
+
+    PyTorch takes a while to read, so of its backends only the `measured` ones are asked.
+    """
     of_torch = [name for name in measured if TORCH_CALL in adapter_for(name).programs]
     try:
-        for name in (name for name, adapter in BACKENDS.items() if adapter.declarer):
-            _declare(name)
+        for name, adapter in BACKENDS.items():
+            if adapter.declarer:
+                _declare(name)
         if of_torch:
             _add_torch_domain()
         for name in of_torch:
@@ -35,7 +39,7 @@ def declare_installed_backends(measured: Sequence[str] = ()) -> None:
 
 
 def _declare(name: str) -> None:
-    """A declaration that someone else sent stays in force."""
+    """Stores what the backend claims, unless a declaration that someone else sent is in force."""
     try:
         slug, declaration = read_own_declaration(name)
     except CannotDo:  # it is not installed here
@@ -47,10 +51,11 @@ def _declare(name: str) -> None:
 
 
 def _add_torch_domain() -> None:
-    """Only once, and never over anyone's push or edit."""
+    """Adds the installed PyTorch's ops as a domain: only once, and never over anyone's push or edit."""
     if Domain.objects.filter(name=TORCH_DOMAIN, curated=True).exists():
         return
     with suppress(CannotDo):  # it is not installed here
-        document, author = read_domain(read_torch_domain()), Author(SENDER, "domain push")
+        document = read_domain(read_torch_domain())
+        author = Author(SENDER, "domain push")
         if not push_domain(TORCH_DOMAIN, document, author, dry_run=True).edited:
             push_domain(TORCH_DOMAIN, document, author)

@@ -31,19 +31,19 @@ T = TypeVar("T")
 
 _LOOK_AGAIN_SECONDS = 1800
 _RETRY_SECONDS = 2
-_OTHER_BROKER = {
-    True: "Set OPMATRIX_BROKER_URL to the Redis that the server uses.",
-    False: "The server uses its embedded broker. Share its OPMATRIX_HOME, or give both a Redis.",
-}
 # Solo: one job at a time has the device, and the cases have processes of their own anyway.
 _CELERY_FLAGS = ("--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat")
 
 
 class Worker:
+    """The process that runs jobs, one at a time. The server's record of it is `catalog.models.Worker`."""
+
     def __init__(
         self, client: Client, name: str, folder: Path, abilities: list[Ability], deadline_seconds: float
     ) -> None:
-        self._client, self._name, self._folder = client, name, folder
+        self._client = client
+        self._name = name
+        self._folder = folder
         self._abilities = abilities
         self._deadline_seconds = deadline_seconds
         self._outbox = Outbox(folder, client)
@@ -52,18 +52,15 @@ class Worker:
         self._lease: Lease | None = None
 
     def work_forever(self, config: Config, *, measure_new_versions: bool) -> None:
-        logging.basicConfig(format="%(message)s", level=logging.WARNING)
-        log.setLevel(logging.INFO)
-        signals.setup_logging.connect(_keep_our_logging)
+        """Delivers any reports of an earlier start, registers, and takes jobs until it is shut down."""
+        _set_up_logging()
         signals.worker_shutting_down.connect(self._shut_down)
-        # Celery's warning about running as root is for workers that unpickle messages.
-        warnings.filterwarnings("ignore", category=SecurityWarning)
         make_app()  # a bad address ends it before it registers
         presence = Presence(
             self._client,
             self._name,
             self._folder,
-            lambda: [each.offered for each in self._abilities],
+            lambda: [ability.offered for ability in self._abilities],
             measure=measure_new_versions,
         )
         if not self._outbox.is_empty():
@@ -71,18 +68,20 @@ class Worker:
             self._outbox.deliver(self._shutting_down)
         welcome = presence.arrive()
         try:
-            if welcome.broker != kind():  # it would look alive, and never hear of a job
-                raise CannotDo(_OTHER_BROKER[welcome.broker == REDIS])
+            _require_same_broker(welcome.broker)
             if welcome.refused:
                 log.warning("The token is not for %s.", ", ".join(welcome.refused))
-            self._abilities = [each for each in self._abilities if each.offered.slug not in welcome.refused]
-            say(f"Worker ready for {', '.join(each.offered.slug for each in self._abilities)}.")
+            self._abilities = [
+                ability for ability in self._abilities if ability.offered.slug not in welcome.refused
+            ]
+            say(f"Worker ready for {', '.join(ability.offered.slug for ability in self._abilities)}.")
             threading.Thread(target=self._notice_new_versions, args=(config,), daemon=True).start()
             self._consume(welcome.lease_seconds)
         finally:
             presence.leave()
 
     def _consume(self, visibility_seconds: float) -> None:
+        """Runs Celery on the queues of our backends, until it shuts down."""
         app = make_app(visibility_seconds)
 
         @app.task(name=RUN_JOB)
@@ -90,11 +89,15 @@ class Worker:
             with self._busy:
                 self._take_oldest(int(announced))
 
-        names = {name for each in self._abilities for name in (each.offered.slug, each.offered.alias) if name}
+        offers = [ability.offered for ability in self._abilities]
+        names = {offer.slug for offer in offers} | {offer.alias for offer in offers if offer.alias}
         app.start(["--quiet", "worker", f"--queues={','.join(map(queue_for, names))}", *_CELERY_FLAGS])
 
     def _take_oldest(self, announced: int) -> None:
-        """The backends' queues take turns, so the server says which job is next, and not the message."""
+        """Claims the oldest job that this worker can run, and runs it.
+
+        The backends' queues take turns, so the server says which job is next, and not the message.
+        """
         if self._shutting_down.is_set():
             return
         try:
@@ -104,7 +107,8 @@ class Worker:
             if not is_conflict(problem):
                 log.warning("Job %s was not claimed. %s", announced, problem)
             return
-        self._lease = lease = Lease(self._client, job, order.attempt, self._deadline_seconds)
+        lease = Lease(self._client, job, order.attempt, self._deadline_seconds)
+        self._lease = lease
         try:
             with lease:
                 self._run(job, order, lease)
@@ -113,7 +117,8 @@ class Worker:
                 self._give_up(job, order.attempt, lease, problem)
 
     def _run(self, job: int, order: JobOrder, lease: Lease) -> None:
-        ability = next((each for each in self._abilities if each.serves(order)), None)
+        """Measures a claimed job, and delivers its report through the outbox."""
+        ability = next((ability for ability in self._abilities if ability.serves(order)), None)
         if ability is None:
             raise CannotDo(f"The worker {self._name} does not offer {order.suite} on {order.backend}.")
         if self._shutting_down.is_set():
@@ -125,6 +130,7 @@ class Worker:
         self._outbox.deliver(self._shutting_down)
 
     def _give_up(self, job: int, attempt: int, lease: Lease, problem: Exception) -> None:
+        """Puts a job that was only stopped back in the queue, and reports any other as failed."""
         if isinstance(problem, Stopped) and not lease.is_overdue:
             self._client.release_job(job, attempt)
             log.info("Job %s is back in the queue.", job)
@@ -138,7 +144,7 @@ class Worker:
         )
 
     def _until_heard(self, tell: Callable[[], T]) -> T:
-        """Waits out a server that is busy or away, unless the worker is stopping."""
+        """Calls `tell` until the server answers, or the worker is stopping."""
         while True:
             try:
                 return tell()
@@ -147,12 +153,16 @@ class Worker:
                     raise
 
     def _notice_new_versions(self, config: Config) -> None:
-        """A runtime may be upgraded under a running worker. Looking disturbs neither a job nor a timing."""
+        """Probes the backends now and then, since a runtime may be upgraded under a running worker.
+
+        It holds the locks meanwhile, so that it disturbs neither a job nor a timing.
+        """
         while not self._shutting_down.wait(_LOOK_AGAIN_SECONDS):
             places = [place for ability in self._abilities for place in ability.places]
             with self._busy, holding(*places, alone=False, keep_waiting=lambda: None):
-                now = {each.offered.slug: each for each in find_abilities(config)[0]}
-                self._abilities = [now.get(each.offered.slug, each) for each in self._abilities]
+                found, _ = find_abilities(config)
+                by_slug = {ability.offered.slug: ability for ability in found}
+                self._abilities = [by_slug.get(ability.offered.slug, ability) for ability in self._abilities]
 
     def _shut_down(self, **details: object) -> None:
         self._shutting_down.set()
@@ -160,5 +170,22 @@ class Worker:
             self._lease.stop.set()
 
 
+def _require_same_broker(servers_kind: str) -> None:
+    """Raises CannotDo if the server uses another broker: the worker would look alive, and hear of no job."""
+    if servers_kind == kind():
+        return
+    if servers_kind == REDIS:
+        raise CannotDo("Set OPMATRIX_BROKER_URL to the Redis that the server uses.")
+    raise CannotDo("The server uses its embedded broker. Share its OPMATRIX_HOME, or give both a Redis.")
+
+
+def _set_up_logging() -> None:
+    logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    log.setLevel(logging.INFO)
+    signals.setup_logging.connect(_keep_our_logging)
+    # Celery's warning about running as root is for workers that unpickle messages.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
+
+
 def _keep_our_logging(**details: object) -> None:
-    """With a listener to this signal, Celery sets up none of its own."""
+    """Does nothing. While its signal has a listener, Celery sets up no logging of its own."""

@@ -105,16 +105,17 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
         fields = ["backend", "suite", "state"]
 
 
-def _asked(serializer: type[serializers.Serializer[None]], request: Request) -> Any:
+def _validated_body(serializer: type[serializers.Serializer[None]], request: Request) -> Any:
     sent = serializer(data=body_of(request))
     sent.is_valid(raise_exception=True)
     return sent.validated_data
 
 
-def _suites_of(slug: str, fleet: Fleet, place: str) -> list[str]:
+def _suites_of(slug: str, fleet: Fleet, field: str) -> list[str]:
+    """Returns the backend's suites. If it has none, refuses the request's `field`."""
     if suites := fleet.suites_of(slug):
         return suites
-    raise BadDocument(place, f"use one of: {', '.join(dict.fromkeys([*fleet.slugs, *BACKENDS]))}.")
+    raise BadDocument(field, f"use one of: {', '.join(dict.fromkeys([*fleet.slugs, *BACKENDS]))}.")
 
 
 def job_for(request: Request, key: int) -> Job:
@@ -125,6 +126,7 @@ def job_for(request: Request, key: int) -> Job:
 
 
 def _status(queued: Sequence[queueing.Queued]) -> int:
+    """Returns 201 if any of the jobs is new, and else 200."""
     return status.HTTP_201_CREATED if any(entry.is_new for entry in queued) else status.HTTP_200_OK
 
 
@@ -150,7 +152,8 @@ class JobList(EditsJobs, generics.ListAPIView[Job]):
     )
     def post(self, request: Request) -> Response:
         """Queues a job. Needs the scope `edit`. If the same job is already waiting, answers 200 with it."""
-        asked, fleet = _asked(JobRequestSerializer, request), Fleet()
+        asked = _validated_body(JobRequestSerializer, request)
+        fleet = Fleet()
         slug, ops = asked["backend"], asked["ops"]
         require_backend(request, slug)
         suites = _suites_of(slug, fleet, "backend")
@@ -170,7 +173,8 @@ class JobBatch(EditsJobs):
     )
     def post(self, request: Request) -> Response:
         """Queues each of these suites on each of these backends that has it. Needs the scope `edit`."""
-        asked, fleet = _asked(BatchRequestSerializer, request), Fleet()
+        asked = _validated_body(BatchRequestSerializer, request)
+        fleet = Fleet()
         require_backend(request, *asked["backends"])
         for slug in asked["backends"]:
             _suites_of(slug, fleet, "backends")

@@ -32,13 +32,14 @@ _View = TypeVar("_View", bound=Callable[..., Response])
 def _takes(
     body: type[msgspec.Struct] | None, answer: type[msgspec.Struct] | None = None
 ) -> Callable[[_View], _View]:
-    return extend_schema(
-        request=body and {"application/json": reference(body)},
-        responses={**({200: reference(answer)} if answer else {204: None}), 409: reference(Error)},
-    )
+    """Describes a route for OpenAPI: its body, and its answer or else 204."""
+    request = {"application/json": reference(body)} if body else None
+    success = {200: reference(answer)} if answer else {204: None}
+    return extend_schema(request=request, responses={**success, 409: reference(Error)})
 
 
 def _attempt(request: Request, job: int, attempt: int) -> leases.Attempt:
+    """Returns the attempt that the request says it holds."""
     return leases.Attempt(job_for(request, job), attempt, token_of(request))
 
 
@@ -74,7 +75,8 @@ class Claim(WorkerView):
 
         With `oldest_first`, it takes the oldest such job, and names it in the answer's `job`.
         """
-        named, asked = job_for(request, job), typed_and_printable(body_of(request), JobClaim)
+        named = job_for(request, job)
+        asked = typed_and_printable(body_of(request), JobClaim)
         claim = leases.claim_oldest if asked.oldest_first else leases.claim
         claimed = claim(named, asked.worker, token_of(request))
         which = claimed.pk if asked.oldest_first else None
@@ -101,7 +103,8 @@ class Finish(WorkerView):
         should have had, and the first that it did not finish.
         """
         held = _attempt(request, job, attempt)
-        parameters, out_of_time = request.query_params.dict(), None
+        parameters = request.query_params.dict()
+        out_of_time = None
         if parameters.keys() & OutOfTime.__struct_fields__:
             out_of_time = typed_and_printable(parameters, OutOfTime, from_text=True)
         received = read_report(body_of(request), timezone.now())

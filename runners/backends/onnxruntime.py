@@ -47,6 +47,8 @@ _SESSION_SETTINGS: Mapping[str, Mapping[str, Any] | None] = {  # None: any whole
 
 
 class OnnxRuntime:
+    """The backend for one of ONNX Runtime's execution providers."""
+
     reads_weight_files = True  # so it can load a model of over 2 GiB
 
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
@@ -55,7 +57,8 @@ class OnnxRuntime:
         self._settings = dict(self.options)
         self.provider = open_provider(name, self._settings)
         self.libraries = {"onnxruntime": self.version, **self.provider.libraries}
-        self.device, self.tensors = self.provider.device, tensors
+        self.device = self.provider.device
+        self.tensors = tensors
         self.narrow_floats = self.provider.narrow_floats
         if self.provider.name != CPU:  # which is built in
             self._require_provider()
@@ -67,6 +70,7 @@ class OnnxRuntime:
         return _Session(self, model)
 
     def session_options(self, *, cpu_allowed: bool = False) -> Any:
+        """Returns a session's settings. Unless `cpu_allowed`, no node may fall back to the CPU."""
         settings = ort.SessionOptions()
         for key, value in self._settings.items():
             _apply_option(settings, key, value)
@@ -78,6 +82,7 @@ class OnnxRuntime:
         return settings
 
     def open_session(self, model: ModelProto, settings: Any, *, fold_constants: bool = True) -> Any:
+        """Loads the model. Raises CannotTry if ONNX Runtime has dropped our provider."""
         provider = self.provider
         session = ort.InferenceSession(
             model.SerializeToString(),
@@ -91,7 +96,9 @@ class OnnxRuntime:
         return session
 
     def _require_provider(self) -> None:
-        """A provider whose libraries are missing is dropped, and only the log says why.
+        """Raises CannotDo, with the log's reason, unless the provider loads.
+
+        A provider whose libraries are missing is dropped, and only the log says why.
 
         The CPU must be allowed here. Otherwise a dropped provider looks like one that lacks the op.
         """
@@ -105,6 +112,7 @@ class OnnxRuntime:
             raise CannotDo("\n".join(lines)) from error
 
     def _require_any_kernel(self) -> None:
+        """Raises CannotDo unless the provider runs at least one of the simplest ops itself."""
         for op in _SIMPLEST_OPS:
             with suppress(Fallback):
                 return smoke_test(self, op)
@@ -115,6 +123,8 @@ class OnnxRuntime:
 
 
 class _Session:
+    """A model that ONNX Runtime has loaded."""
+
     def __init__(self, runtime: OnnxRuntime, model: ModelProto) -> None:
         self._runtime = runtime
         self._model = model
@@ -123,7 +133,13 @@ class _Session:
             self._session = self._opened()
 
     def _opened(self) -> Any:
-        runtime, model = self._runtime, self._model
+        """Opens the session so that a fallback to the CPU cannot pass for the device's work.
+
+        Arithmetic on shapes may run on the CPU, so for a model that has some, each node's place is checked
+        after the run.
+        """
+        runtime = self._runtime
+        model = self._model
         if runtime.provider.name == CPU:
             return runtime.open_session(model, runtime.session_options())
         if model.functions:
@@ -146,18 +162,18 @@ class _Session:
         return outputs
 
     def _run(self, feeds: dict[str, Value]) -> list[Value]:
-        boundary = [
-            info.type.tensor_type.elem_type for info in (*self._model.graph.input, *self._model.graph.output)
-        ]
-        if not any(map(beyond_numpy, boundary)):
+        """Runs the session. Types that NumPy lacks go in and out as raw bytes."""
+        graph = self._model.graph
+        element_types = [info.type.tensor_type.elem_type for info in (*graph.input, *graph.output)]
+        if not any(map(beyond_numpy, element_types)):
             with refusals():
                 return list(self._session.run(None, feeds))
-        if {TensorProto.UNDEFINED, TensorProto.STRING} & set(boundary):
+        if {TensorProto.UNDEFINED, TensorProto.STRING} & set(element_types):
             raise CannotTry("ONNX Runtime's Python API cannot bind this type beside strings or sequences.")
         bound = {name: _to_ort_value(np.asarray(value)) for name, value in feeds.items()}
         with refusals():
             outputs = self._session.run_with_ort_values(None, bound)
-        for name, value in bound.items():
+        for name, value in bound.items():  # copied back, so that a check sees whether an input was changed
             np.asarray(feeds[name])[...] = _from_ort_value(value)
         return list(map(_from_ort_value, outputs))
 
@@ -169,7 +185,10 @@ class _Session:
             raise CannotTry(str(gap)) from gap
 
     def computed_as(self, dtype: str) -> str | None:
-        """For want of a kernel it wraps a node in casts of its own, which its optimised graph shows."""
+        """Returns the type in which a 16-bit float was really computed, if that is another.
+
+        For want of a kernel, ONNX Runtime wraps a node in casts of its own, which its optimised graph shows.
+        """
         if dtype not in ("float16", "bfloat16") or self._runtime.provider.name != CPU:  # only the CPU does so
             return None
         settings = self._runtime.session_options()
@@ -186,6 +205,7 @@ class _Session:
 
 
 def _apply_option(settings: Any, key: str, value: str) -> None:
+    """Sets one of the user's options. A key with a dot is a session configuration entry."""
     if "." in key:
         settings.add_session_config_entry(key, value)
     elif key not in _SESSION_SETTINGS:
@@ -212,6 +232,5 @@ def _to_ort_value(array: Array) -> Any:
 
 def _from_ort_value(value: Any) -> Array:
     size = value.tensor_size_in_bytes()
-    return unpack(
-        ctypes.string_at(value.data_ptr(), size) if size else b"", value.element_type(), value.shape()
-    )
+    packed = ctypes.string_at(value.data_ptr(), size) if size else b""
+    return unpack(packed, value.element_type(), value.shape())

@@ -16,6 +16,8 @@ from runners.errors import CannotDo
 
 
 class Reference:
+    """The backend that runs models with `onnx.reference`."""
+
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
         if options:
             raise CannotDo("The reference evaluator takes no options.")
@@ -30,6 +32,8 @@ class Reference:
 
 
 class _Evaluator:
+    """A model that the evaluator has loaded."""
+
     def __init__(self, model: ModelProto) -> None:
         self._model = model
         with _refusals():
@@ -49,15 +53,21 @@ class _Evaluator:
 
 
 def _unboxed(output: Any, declared: TypeProto) -> Any:
-    """The evaluator's Optional op boxes its value in a list, while its other ops pass optionals bare."""
+    """Takes an optional output out of its list, if it came in one.
+
+    The evaluator's Optional op boxes its value in a list, while its other ops pass optionals bare.
+    """
     if not (declared.HasField("optional_type") and isinstance(output, list) and len(output) == 1):
         return output
     holds_sequence = declared.optional_type.elem_type.HasField("sequence_type")
-    return output[0] if not holds_sequence or isinstance(output[0], list | None) else output
+    # A list of one tensor may be a bare sequence, and no box.
+    is_box = not holds_sequence or isinstance(output[0], list | None)
+    return output[0] if is_box else output
 
 
 @contextmanager
 def _refusals() -> Iterator[None]:
+    """Turns the evaluator's ways of saying "not implemented" into Unsupported or CannotTry."""
     try:
         yield
     except RuntimeImplementationError as error:

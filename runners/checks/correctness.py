@@ -1,4 +1,4 @@
-"""Is the result right? All of this runs in the child."""
+"""Checks that a backend's result is right. All of this runs in the child."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,6 +16,8 @@ from runners.checks.running import emulation, load, run, watched_run
 
 @dataclass(frozen=True)
 class CheckRequest:
+    """Asks a child to make a trial, run it, and give its verdict."""
+
     make_trial: Callable[[Any], Trial]  # gets the started backend
     dtype: str | None
 
@@ -24,7 +26,7 @@ class CheckRequest:
 
 
 def check(backend: Loader, trial: Trial, dtype: str | None) -> Verdict:
-    """Runs the trial once. `dtype` is its case's."""
+    """Runs the trial on the backend, and returns its verdict. `dtype` is its case's."""
     try:
         loaded = load(backend, trial.program)
         if decoy := trial.decoy:

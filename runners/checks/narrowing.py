@@ -22,6 +22,8 @@ TF32 = "tfloat32"
 
 
 class NarrowFloat(NamedTuple):
+    """How accurate a result is expected to be when it is computed in a narrow type."""
+
     like: str  # a type with as many digits
     ulps: float  # the most that it may be off, in its own last place
 
@@ -44,7 +46,10 @@ class _Computation(NamedTuple):
 
 
 def narrower_type(trial: Trial, outputs: Sequence[Any], permitted: Sequence[str]) -> str | None:
-    """The type that explains the outputs. `permitted` are those that the backend says it may use."""
+    """Returns the narrower type that explains the outputs, or None.
+
+    `permitted` are those that the backend says it may use.
+    """
     computation = _Computation(trial, trial.expected_if_narrowed(), outputs)
     if len(computation.outputs) != len(computation.expected):
         return None
@@ -68,7 +73,7 @@ def is_wrong_result(verdict: Verdict) -> bool:
 
 
 def narrowed(verdict: Verdict, dtype: str | None, narrower: str | None) -> Verdict:
-    """The failure of a case in `dtype`, with the narrower type that explains it, if one does."""
+    """Returns the failure of a case in `dtype`, with the narrower type that explains it, if one does."""
     if narrower is None:
         return verdict
     return structs.replace(
@@ -79,6 +84,7 @@ def narrowed(verdict: Verdict, dtype: str | None, narrower: str | None) -> Verdi
 
 
 def _is_as_accurate(computation: _Computation, dtype: str) -> bool:
+    """True if the outputs are as near to the right ones as computing in `dtype` would bring them."""
     if dtype == TF32:
         gives_float64 = any(getattr(output, "dtype", None) == np.float64 for output in computation.outputs)
         applies = computation.trial.may_multiply_matrices and not gives_float64
@@ -95,13 +101,14 @@ def _is_as_accurate(computation: _Computation, dtype: str) -> bool:
 
 
 def _is_evaluator_right(computation: _Computation) -> bool:
-    """If it is not, it may share the backend's fault."""
+    """True if the evaluator passes the unchanged trial. If not, it may share the backend's fault."""
     return _passes(computation.expected, computation.trial.evaluate(lambda index, array: array))
 
 
 def _types_that_hold(computation: _Computation) -> list[str]:
-    """The 16-bit types that hold every float that came out, where that can hardly be chance."""
-    actual, expected = _floats_in(computation.outputs), _floats_in(list(map(specimen, computation.expected)))
+    """Returns the 16-bit types that hold every float that came out, where that can hardly be chance."""
+    actual = _floats_in(computation.outputs)
+    expected = _floats_in(list(map(specimen, computation.expected)))
     if actual.shape != expected.shape:
         return []
     # Any fault may give a round number, such as 0 or 1, which every type holds.
@@ -128,6 +135,9 @@ def _has_tf32_factors(computation: _Computation) -> bool:
     def to_even(bits: Array) -> Array:
         return np.asarray(bits + (half - 1) + ((bits >> _TF32_DROPPED_BITS) & 1))
 
+    def cut_off(bits: Array) -> Array:
+        return bits
+
     def is_right_with(carry: Callable[[Array], Array]) -> bool:
         def shortened(index: int, array: Array) -> Array:
             if index > 1 or array.dtype != np.float32:  # a third input is a bias
@@ -138,12 +148,12 @@ def _has_tf32_factors(computation: _Computation) -> bool:
         moved = _expected_with(computation, shortened)
         return moved is not None and _passes(moved, computation.outputs)
 
-    is_explained = any(map(is_right_with, (to_nearest, to_even, lambda bits: bits)))
+    is_explained = any(map(is_right_with, (to_nearest, to_even, cut_off)))
     return is_explained and _is_evaluator_right(computation)
 
 
 def _expected_with(computation: _Computation, change: InputChange) -> list[Expected] | None:
-    """What to expect, within the same tolerances, once the inputs are changed."""
+    """Returns what to expect, within the same tolerances, once the inputs are changed; None if unknown."""
     outputs = computation.trial.evaluate(change)
     if outputs is None or len(outputs) != len(computation.expected):
         return None
@@ -167,7 +177,7 @@ def _all_close(expected: Sequence[Expected], outputs: Sequence[Any], dtype: str)
 
 
 def _is_close(expected: Expected, output: Any, dtype: str) -> bool:
-    """Like `compare`, in the last place of `dtype`."""
+    """True if the output is right to within a few units in the last place of `dtype`."""
     shaped = specimen(expected)
     if wrong_form([shaped], [output]):
         return False
@@ -185,11 +195,17 @@ def _is_close(expected: Expected, output: Any, dtype: str) -> bool:
 
 
 def _rounded(array: Array, dtype: str) -> Array:
+    """Rounds the array to as many digits as `dtype` has, and keeps its own type."""
     with np.errstate(all="ignore"):
         return array.astype(dtype_named(NARROW_FLOATS[dtype].like)).astype(array.dtype)
 
 
 def _floats_in(values: Sequence[Any]) -> Array:
-    """All the elements of their float32 and float64 tensors, in one row."""
-    tensors = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    """Returns all the elements of the values' float32 and float64 tensors, in one row."""
+    tensors = []
+    for value in values:
+        if isinstance(value, list):
+            tensors.extend(value)
+        else:
+            tensors.append(value)
     return np.concatenate([np.zeros(0), *(tensor.ravel() for tensor in tensors if is_wide_float(tensor))])

@@ -26,7 +26,7 @@ def run(loaded: Loaded, inputs: Sequence[Value]) -> list[Value]:
 
 
 def watched_run(loaded: Loaded, work: Work) -> tuple[list[Value], str | None]:
-    """The outputs, and how the backend changed an input, if it did."""
+    """Like `run`, and also returns how the backend changed an input, if it did."""
     given = _copies(work.inputs)
     with backend_at_work():
         outputs = loaded.run(given)
@@ -39,12 +39,15 @@ def watched_run(loaded: Loaded, work: Work) -> tuple[list[Value], str | None]:
 
 
 def _copies(inputs: Sequence[Value]) -> list[Value]:
-    """A backend gets these, because an expected output may be the very array that goes in."""
+    """Copies the inputs for a backend, because an expected output may be the very array that goes in."""
     return [value.copy(order="K") if isinstance(value, np.ndarray) else deepcopy(value) for value in inputs]
 
 
 def plain_copy(value: Any) -> Value:
-    """The backend may use its buffers again, and the parent must not meet its classes."""
+    """Copies an output into plain NumPy arrays. Anything but numbers ends the case as a failure.
+
+    The backend may use its buffers again, and the parent must not meet its classes.
+    """
     if isinstance(value, list | tuple):
         return list(map(plain_copy, value))
     if not isinstance(value, np.ndarray | np.generic) or value.dtype == object:
@@ -53,6 +56,7 @@ def plain_copy(value: Any) -> Value:
 
 
 def emulation(loaded: Loaded, dtype: str | None) -> str | None:
+    """Returns the type in which the backend says it computed a case of `dtype`, if that is another."""
     with suppress(Exception):  # a look inside the runtime that fails must not undo the verdict
         return loaded.computed_as(dtype or "")
     return None

@@ -19,24 +19,30 @@ _COSTLY = ("crash", "timeout")
 
 
 @dataclass
-class _Earlier:
+class _History:
     """What one thread's cases have shown so far."""
 
     passed: set[tuple[object, ...]] = field(default_factory=set)  # ops, each with a version and a type
+    # The features of each shrunk failure, by its family, type and symptom.
     conditions: dict[tuple[object, ...], list[set[str]]] = field(default_factory=lambda: defaultdict(list))
 
 
 def judge_and_shrink(
     pool: SandboxPool, case: Case, start: Callable[[], Shrinkable], judge: Callable[[Case], Verdict]
 ) -> Verdict:
-    """A narrowed type, or the refusal of a whole op or type, is explained already, and is not shrunk."""
+    """Judges the case, and shrinks it if it fails or is refused for its form.
+
+    A narrowed type, or the refusal of a whole op or type, is explained already, and is not shrunk.
+    """
     verdict = judge(case)
-    passed, place = _earlier_in(pool).passed, (case.op, case.version, case.dtype)
+    passed = _history_of(pool).passed
+    op_in_type = (case.op, case.version, case.dtype)
     if verdict.outcome == "pass":
-        passed.add(place)
+        passed.add(op_in_type)
     if verdict.outcome in ("unsupported", "fallback"):
         # A `module:` says "op" for whatever it does not implement.
-        is_worth_it = verdict.reason == "form" or (verdict.reason in ("op", None) and place in passed)
+        has_passed_before = verdict.reason in ("op", None) and op_in_type in passed
+        is_worth_it = verdict.reason == "form" or has_passed_before
     else:
         is_worth_it = verdict.outcome in FAILURES and ONLY_AS_ACCURATE not in verdict.message
     return shrunk_verdict(pool, case, verdict, start, judge) if is_worth_it else verdict
@@ -49,11 +55,12 @@ def shrunk_verdict(
     start: Callable[[], Shrinkable],
     judge: Callable[[Case], Verdict],
 ) -> Verdict:
-    """The verdict of the smallest case that fails as this one did, or else `verdict` itself."""
+    """Returns the verdict of the smallest case that fails as this one did, or else `verdict` itself."""
     symptom = _symptom(case, verdict)
     has_named_cause = verdict.outcome in _COSTLY or bool(symptom.template)
     # A wrong value may have another cause in each type. A message or a crash seldom has.
-    earlier = _earlier_in(pool).conditions[case.family, None if has_named_cause else case.dtype, symptom]
+    dtype = None if has_named_cause else case.dtype
+    earlier = _history_of(pool).conditions[case.family, dtype, symptom]
     if _is_explained(case, verdict, earlier, has_named_cause=has_named_cause):
         return verdict
 
@@ -76,6 +83,7 @@ def shrunk_verdict(
 
 
 def _is_explained(case: Case, verdict: Verdict, earlier: list[set[str]], *, has_named_cause: bool) -> bool:
+    """True if enough failures that were shrunk `earlier` have only features that this case has too."""
     own = set(case.features)
     # Large values count as narrowing, so a case must lose them unless its fault needs them.
     if WIDE in own and not has_named_cause:
@@ -83,13 +91,13 @@ def _is_explained(case: Case, verdict: Verdict, earlier: list[set[str]], *, has_
     met = [conditions for conditions in earlier if conditions <= own]
     if verdict.outcome in _COSTLY:
         return bool(met)
-    telling = met if has_named_cause else list(filter(None, met))
+    telling = met if has_named_cause else [conditions for conditions in met if conditions]
     return len(telling) >= _ENOUGH_ALIKE or len(met) >= _ENOUGH_WITHOUT_CONDITIONS
 
 
-def _earlier_in(pool: SandboxPool) -> _Earlier:
-    earlier: _Earlier = pool.notes.setdefault(_Earlier, _Earlier())
-    return earlier
+def _history_of(pool: SandboxPool) -> _History:
+    history: _History = pool.notes.setdefault(_History, _History())
+    return history
 
 
 def _symptom(case: Case, verdict: Verdict) -> Symptom:

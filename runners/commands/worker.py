@@ -43,39 +43,59 @@ def execute(arguments: argparse.Namespace) -> None:
     from runners.fleet.presence import own_folder
     from runners.tasks import Worker
 
-    name = arguments.name or socket.gethostname() + (f"-gpu-{arguments.device}" if arguments.device else "")
-    usual = home_folder() / "worker.toml"
-    file = arguments.config or (usual if usual.exists() else None)
-    named = _narrowed(read_config(file) if file else Config(), arguments.backend)
-    backends = (
-        named.backend if named.backend or arguments.backend else [BackendEntry(each) for each in BACKENDS]
-    )
-    config = Config(_on_device(backends, arguments.device), named.command)
+    name = arguments.name or _default_name(arguments.device)
+    asked = _narrowed(_config_in(arguments.config), arguments.backend)
+    backends = asked.backend
+    if not backends and not arguments.backend:
+        backends = [BackendEntry(backend) for backend in BACKENDS]
+    config = Config(_on_device(backends, arguments.device), asked.command)
     with own_folder(name) as folder:
         abilities, problems = find_abilities(config)
-        # A backend that nobody asked for is simply not installed.
-        asked = {*(each.name for each in named.backend), *(each.backend for each in named.command)}
-        if faults := [str(problem) for each, problem in problems.items() if each in asked]:
-            raise CannotDo("\n".join(faults))
+        _require_started(asked, problems)
         if not abilities:
             raise CannotDo("No backend can start here. The backends command says why.")
         worker = Worker(client, name, folder, abilities, arguments.deadline)
         worker.work_forever(config, measure_new_versions=not arguments.no_measure)
 
 
+def _default_name(device: str | None) -> str:
+    host = socket.gethostname()
+    return f"{host}-gpu-{device}" if device else host
+
+
+def _config_in(file: Path | None) -> Config:
+    """Reads the given file, or else the usual one if it is there."""
+    if file:
+        return read_config(file)
+    usual = home_folder() / "worker.toml"
+    return read_config(usual) if usual.exists() else Config()
+
+
 def _narrowed(config: Config, names: list[str]) -> Config:
+    """Keeps the entries that `--backend` names, and adds one for each name that the file lacks."""
     if not names:
         return config
-    commands = [each for each in config.command if each.backend in names]
-    backends = [each for each in config.backend if (each.slug or each.name) in names]
-    known = {*(each.backend for each in commands), *(each.slug or each.name for each in backends)}
-    return Config([*backends, *(BackendEntry(name) for name in names if name not in known)], commands)
+    commands = [entry for entry in config.command if entry.backend in names]
+    backends = [entry for entry in config.backend if (entry.slug or entry.name) in names]
+    known = {entry.backend for entry in commands} | {entry.slug or entry.name for entry in backends}
+    added = [BackendEntry(name) for name in names if name not in known]
+    return Config(backends + added, commands)
 
 
 def _on_device(backends: list[BackendEntry], index: str | None) -> list[BackendEntry]:
+    """With an index, keeps the backends that may use a GPU, and puts them on that one."""
     if index is None:
         return backends
-    on_gpus = [
-        each for each in backends if adapter_for(each.name).gpu or each.name.startswith(KERNELS_PREFIX)
+    return [
+        BackendEntry(entry.name, {DEVICE_INDEX: index, **entry.options}, entry.slug)
+        for entry in backends
+        if adapter_for(entry.name).gpu or entry.name.startswith(KERNELS_PREFIX)
     ]
-    return [BackendEntry(each.name, {DEVICE_INDEX: index, **each.options}, each.slug) for each in on_gpus]
+
+
+def _require_started(asked: Config, problems: dict[str, CannotDo]) -> None:
+    """Raises CannotDo if a backend that was asked for cannot start. Any other is simply not installed."""
+    names = {entry.name for entry in asked.backend} | {entry.backend for entry in asked.command}
+    messages = [str(problem) for name, problem in problems.items() if name in names]
+    if messages:
+        raise CannotDo("\n".join(messages))

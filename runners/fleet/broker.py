@@ -15,8 +15,11 @@ RUN_JOB = "opmatrix.run_job"
 REDIS = "redis"
 _SOCKET_SECONDS = 3
 _OTHER_PROJECTS_SETTINGS = (
-    *("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL"),
-    *("CELERY_RESULT_BACKEND", "CELERY_CONFIG_MODULE"),
+    "CELERY_BROKER_URL",
+    "CELERY_BROKER_READ_URL",
+    "CELERY_BROKER_WRITE_URL",
+    "CELERY_RESULT_BACKEND",
+    "CELERY_CONFIG_MODULE",
 )
 _TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 
@@ -26,13 +29,14 @@ def queue_for(backend: str) -> str:
 
 
 def kind() -> str:
-    """The same for two processes that can share a broker, and it gives no address away."""
+    """Identifies the broker without giving its address away. Processes that can share one get the same."""
     if os.environ.get("OPMATRIX_BROKER_URL"):
         return REDIS
     return hashlib.sha256(bytes(home_folder().resolve())).hexdigest()
 
 
 def make_app(visibility_seconds: float = 3600) -> Celery:
+    """Returns a Celery app. Redis redelivers an unacknowledged message after `visibility_seconds`."""
     for name in _OTHER_PROJECTS_SETTINGS:  # Celery would prefer these to ours
         os.environ.pop(name, None)
     app = Celery("opmatrix", fixups=[], set_as_current=False)  # no Django fix-up: a worker has no database
@@ -50,11 +54,12 @@ def make_app(visibility_seconds: float = 3600) -> Celery:
 
 
 def _broker_settings(visibility_seconds: float) -> dict[str, Any]:
+    """Returns Celery's settings for the Redis in OPMATRIX_BROKER_URL, or else for folders in our home."""
     if url := os.environ.get("OPMATRIX_BROKER_URL"):
         # Without timeouts a frozen Redis blocks the request that queues a job.
         timeouts = {"socket_timeout": _SOCKET_SECONDS, "socket_connect_timeout": _SOCKET_SECONDS}
         options: dict[str, Any] = {**timeouts, "visibility_timeout": visibility_seconds}
-        return {"broker_url": url, "broker_transport_options": options, **_verified(url)}
+        return {"broker_url": url, "broker_transport_options": options, **_tls_settings(url)}
     messages, control = (home_folder() / "broker" / name for name in ("messages", "control"))
     for folder in (messages, control):
         folder.mkdir(parents=True, exist_ok=True)
@@ -67,8 +72,11 @@ def _broker_settings(visibility_seconds: float) -> dict[str, Any]:
     return {"broker_url": "filesystem://localhost", "broker_transport_options": options}
 
 
-def _verified(url: str) -> dict[str, Any]:
-    """Left to itself, Celery checks no certificate, and lets the address's query replace our settings."""
+def _tls_settings(url: str) -> dict[str, Any]:
+    """Returns the settings that make Celery verify a rediss:// server, and none for another address.
+
+    Left to itself, Celery checks no certificate, and lets the address's query replace our settings.
+    """
     if not url.lower().startswith("rediss:"):
         return {}
     address, _, query = url.partition("?")

@@ -54,6 +54,7 @@ class Patience:
         self._seconds_left = seconds
 
     def keep_trying(self, send: Callable[[], httpx.Response]) -> httpx.Response:
+        """Returns the answer to `send`, which it repeats after a transient problem while time is left."""
         own_pauses = iter(_PAUSES)
         last_message = ""
         while True:
@@ -79,13 +80,17 @@ class Patience:
 
 @dataclass(frozen=True)
 class Client:
+    """A server's address and a token, with a method for each route that the runner uses."""
+
     url: str
     token: str
     patience: Patience = field(default_factory=Patience)
 
     @classmethod
     def from_environment(cls, *, to_write: bool) -> Self:
-        url, token = (os.environ.get(name, "").strip() for name in ("OPMATRIX_URL", "OPMATRIX_TOKEN"))
+        """Reads the address and the token from the environment. The token is optional unless `to_write`."""
+        url = os.environ.get("OPMATRIX_URL", "").strip()
+        token = os.environ.get("OPMATRIX_TOKEN", "").strip()
         if not url.startswith(("http://", "https://")):
             raise CannotDo("Set OPMATRIX_URL to the server's address, with http:// or https:// in front.")
         if (to_write and not token) or not (token.isascii() and token.isprintable()):
@@ -124,7 +129,7 @@ class Client:
         return self._send_patiently("PUT", route, declaration).json()
 
     def declaration(self, slug: str) -> Any:
-        """The one in force, or None."""
+        """Returns the backend's declaration that is in force, or None."""
         try:
             return self._send_patiently("GET", f"backends/{slug}/declaration/", None).json()
         except Refused as refusal:
@@ -133,14 +138,17 @@ class Client:
             return None
 
     def pull_domain(self, domain: str) -> tuple[dict[str, Any], str]:
+        """Returns the domain's document and its ETag."""
         answer = self._send_patiently("GET", _domain_route(domain), None)
         return answer.json(), _etag(answer)
 
     def plan_domain(self, domain: str, document: Mapping[str, Any]) -> Any:
+        """Returns what a push of the document would change."""
         route = f"{_domain_route(domain)}?dry_run=1"
         return self._send_patiently("PUT", route, msgspec.json.encode(document)).json()
 
     def push_domain(self, domain: str, document: Mapping[str, Any], unless_changed_from: str) -> str:
+        """Replaces the domain if its ETag is still `unless_changed_from`, and returns the new ETag."""
         condition = {"If-Match": f'"{unless_changed_from}"'}
         try:
             answer = self._send_patiently(
@@ -181,12 +189,16 @@ class Client:
         self._tell(f"jobs/{job}/attempts/{attempt}/release/", {})
 
     def _tell(self, route: str, message: object) -> httpx.Response:
+        """Posts one of a worker's messages, without trying again."""
         return self._send("POST", route, msgspec.json.encode(message), timeout=_MESSAGE_SECONDS)
 
     def _send_patiently(
         self, method: str, route: str, body: _Body, conditions: Mapping[str, str] = {}
     ) -> httpx.Response:
-        """Tries again after a hiccup, which is safe: the server knows a document that it already has."""
+        """Like `_send`, but tries again after a transient problem.
+
+        That is safe, since the server recognises a document that it already has.
+        """
         return self.patience.keep_trying(lambda: self._send(method, route, body, conditions))
 
     def _send(
@@ -197,10 +209,13 @@ class Client:
         conditions: Mapping[str, str] = {},
         timeout: float = 300,
     ) -> httpx.Response:
-        headers = {**conditions, **({"Authorization": f"Bearer {self.token}"} if self.token else {})}
+        """Makes one request. Raises Refused if the server says no, and CannotDo if it is out of reach."""
+        headers = dict(conditions)
+        if self.token:
+            headers["Authorization"] = f"Bearer {self.token}"
         sent: dict[str, Any] = {}
         if isinstance(body, list):
-            sent["files"] = [("file", (name, gzip.compress(each, compresslevel=6))) for name, each in body]
+            sent["files"] = [("file", (name, gzip.compress(data, compresslevel=6))) for name, data in body]
         elif body is not None:
             headers |= {"Content-Type": "application/json", "Content-Encoding": "gzip"}
             sent["content"] = gzip.compress(body, compresslevel=6)
@@ -223,7 +238,10 @@ class Client:
 
 @cache
 def _http() -> httpx.Client:
-    """One for the process: making it reads every trusted certificate, which would disturb timings."""
+    """Returns the process's one HTTP client.
+
+    Making one reads every trusted certificate, which would disturb timings.
+    """
     return httpx.Client(limits=httpx.Limits(max_keepalive_connections=0))
 
 
@@ -236,7 +254,7 @@ def _domain_route(domain: str) -> str:
 
 
 def _retry_after(response: httpx.Response) -> int | None:
-    """A date in that header, which only a proxy would send, counts as no advice."""
+    """Returns the seconds that Retry-After asks for. A date, which only a proxy sends, gives None."""
     seconds = response.headers.get("Retry-After", "")
     return max(int(seconds), 1) if re.fullmatch(r"[0-9]{1,9}", seconds) else None
 

@@ -1,4 +1,4 @@
-"""A backend that is a command line. Nothing that the server says becomes part of it."""
+"""Runs a backend that is a command line. Nothing that the server says becomes part of that line."""
 
 import os
 import signal
@@ -29,9 +29,11 @@ _VERSION_SECONDS = 60
 
 
 def version_of(entry: CommandEntry) -> str:
+    """Returns the first line that the entry's version command prints, or else its fixed version."""
     if not entry.version_command:
         return entry.version
-    too_long, lines = threading.Event(), list[str]()
+    too_long = threading.Event()
+    lines: list[str] = []
     timer = threading.Timer(_VERSION_SECONDS, too_long.set)
     timer.start()
     try:
@@ -47,11 +49,13 @@ def version_of(entry: CommandEntry) -> str:
 
 
 def run_command(entry: CommandEntry, write_log: Callable[[str], None], stop: threading.Event) -> Output:
-    version, started_at = version_of(entry), datetime.now(UTC).isoformat()
+    """Runs the entry's command, and returns its results with the route that takes their format."""
+    version = version_of(entry)
+    started_at = datetime.now(UTC).isoformat()
     with tempfile.TemporaryDirectory(prefix="opmatrix-") as folder:
         out = Path(folder, "output")
         words = [word.replace(OUT, str(out)) for word in entry.run]
-        if words == entry.run:
+        if words == entry.run:  # it names no file, so it prints its results
             with out.open("wb") as printed:
                 status = _run(words, entry.folder, printed, write_log, stop)
         else:
@@ -62,24 +66,26 @@ def run_command(entry: CommandEntry, write_log: Callable[[str], None], stop: thr
             raise CannotDo(f"The command wrote no results, or more than {MAX_BYTES // 2**20} MiB.")
         content = out.read_bytes()
     if entry.format == REPORT:
-        return Output(REPORT_ROUTE, _as_ours(content, entry, version, started_at))
+        return Output(REPORT_ROUTE, _labelled_report(content, entry, version, started_at))
     ours = {"backend": entry.backend, "suite": entry.suite, "started_at": started_at}
-    return Output(
-        import_route(entry.format, {"version": version, **entry.parameters, **ours}), _plain(content)
-    )
+    route = import_route(entry.format, {"version": version, **entry.parameters, **ours})
+    return Output(route, _decompressed(content))
 
 
-def _plain(content: bytes) -> bytes:
+def _decompressed(content: bytes) -> bytes:
     try:
         return unzipped(content)
     except BadDocument as problem:
         raise CannotDo(f"The command's output will not do. {problem}") from problem
 
 
-def _as_ours(content: bytes, entry: CommandEntry, version: str, started_at: str) -> bytes:
-    """With a start time, the server knows the report if it has to be sent again."""
+def _labelled_report(content: bytes, entry: CommandEntry, version: str, started_at: str) -> bytes:
+    """Returns the command's report under the entry's slug and suite, and with a start time.
+
+    By that time the server recognises the report if it has to be sent again.
+    """
     try:
-        report = parse_json(_plain(content))
+        report = parse_json(_decompressed(content))
         backend = {"version": version or None, **report.get("backend", {}), "slug": entry.backend}
     except (BadDocument, TypeError) as problem:
         raise CannotDo(f"The command's output is no report. {problem}") from problem
@@ -94,7 +100,10 @@ def _run(
     write_log: Callable[[str], None],
     stop: threading.Event,
 ) -> int:
-    """`results` takes its standard output, which otherwise goes to the log."""
+    """Runs a command under the guard, and returns its exit status. Setting `stop` kills it, and raises.
+
+    `results` takes its standard output, which otherwise goes to the log.
+    """
     ours, theirs = os.pipe()
     reader = threading.Thread(target=_copy_lines, args=(ours, write_log), daemon=True)
     reader.start()

@@ -11,7 +11,10 @@ _Cases = Annotated[int, Meta(ge=0, le=MAX_RESULTS)]
 
 
 class Offered(Struct, frozen=True, kw_only=True):
-    """`place` is the device's name on its host, such as cpu. A job may name the `alias` for the slug."""
+    """A backend that a worker can run, as it tells the server in its heartbeat.
+
+    `place` is the device's name on its host, such as cpu. A job may name the `alias` for the slug.
+    """
 
     slug: Name
     suites: Annotated[list[Name], Meta(min_length=1, max_length=100)]
@@ -24,7 +27,10 @@ class Offered(Struct, frozen=True, kw_only=True):
 
 
 class Heartbeat(Struct, frozen=True, kw_only=True):
-    """`identity` outlives the process, and tells a restart from another worker of the same name."""
+    """A worker's regular message that it is still there, with what it offers.
+
+    `identity` outlives the process, and tells a restart from another worker of the same name.
+    """
 
     name: Name
     host: Name
@@ -36,7 +42,11 @@ class Heartbeat(Struct, frozen=True, kw_only=True):
 
 
 class Welcome(Struct, frozen=True):
-    """`refused` are the offers that the token is not for. `broker` is `broker.kind()` there."""
+    """The server's answer to a heartbeat.
+
+    `refused` are the offers that the token is not for. `broker` identifies the server's broker, as
+    `broker.kind()` gives it there.
+    """
 
     lease_seconds: float
     broker: str
@@ -44,14 +54,19 @@ class Welcome(Struct, frozen=True):
 
 
 class JobClaim(Struct, frozen=True):
-    """With `oldest_first`, it asks for the oldest job that the worker can run, whichever the route names."""
+    """A worker's request to take a job.
+
+    With `oldest_first`, it asks for the oldest job that the worker can run, whichever the route names.
+    """
 
     worker: Name
     oldest_first: bool = False
 
 
 class JobOrder(Struct, frozen=True, omit_defaults=True):
-    """`job` is there if the claim was for the oldest job.
+    """The server's answer to a claim: what the worker is to measure.
+
+    `job` is there if the claim was for the oldest job.
 
     `first_case` is there if the last job like it ran out of time, and is the case that it had come to.
     """
@@ -65,6 +80,8 @@ class JobOrder(Struct, frozen=True, omit_defaults=True):
 
 
 class JobProgress(Struct, frozen=True):
+    """How many of a job's cases are done, and the end of its log."""
+
     done: _Cases
     total: _Cases
     log: Annotated[str, Meta(max_length=MAX_LOG)] = ""
@@ -78,4 +95,6 @@ class OutOfTime(Struct, frozen=True):
 
 
 class JobFailure(Struct, frozen=True):
+    """Why a job could not be done."""
+
     error: Annotated[str, Meta(min_length=1)]

@@ -29,11 +29,16 @@ from runners.suites import suites_of
 
 log = logging.getLogger("opmatrix.worker")
 
-_LOGGED_MESSAGE = 200
+_LOGGED_MESSAGE = 200  # characters
 
 
 @dataclass(frozen=True)
 class Ability:
+    """A backend that this worker can run, with the function that runs its jobs.
+
+    It stays in the worker. The server is only told its `offered`.
+    """
+
     offered: Offered
     places: Sequence[str]  # all that a job locks, of which the offer names the first
     run: Callable[[JobOrder, Lease], Output]
@@ -43,20 +48,28 @@ class Ability:
 
 
 def find_abilities(config: Config) -> tuple[list[Ability], dict[str, CannotDo]]:
-    """Gives also, by name, why the others cannot start."""
-    slugs = list(dict.fromkeys(each.backend for each in config.command))
-    commands = [[each for each in config.command if each.backend == slug] for slug in slugs]
+    """Probes the configured backends. Returns those that start, and by name why the others do not."""
+    slugs = list(dict.fromkeys(entry.backend for entry in config.command))
+    commands = [[entry for entry in config.command if entry.backend == slug] for slug in slugs]
     with ThreadPoolExecutor(AT_ONCE) as pool:
         found = [*pool.map(_of_backend, config.backend), *pool.map(_of_commands, commands)]
-    by_slug = {each.offered.slug: each for each in found if isinstance(each, Ability)}
-    named = zip([*(each.name for each in config.backend), *slugs], found, strict=True)
-    return list(by_slug.values()), {name: each for name, each in named if isinstance(each, CannotDo)}
+    names = [entry.name for entry in config.backend] + slugs
+    by_slug: dict[str, Ability] = {}
+    problems: dict[str, CannotDo] = {}
+    for name, ability_or_problem in zip(names, found, strict=True):
+        if isinstance(ability_or_problem, Ability):
+            by_slug[ability_or_problem.offered.slug] = ability_or_problem
+        else:
+            problems[name] = ability_or_problem
+    return list(by_slug.values()), problems
 
 
 def _of_backend(entry: BackendEntry) -> Ability | CannotDo:
+    """Starts a backend that the runner measures itself. Returns its ability, or why it has none."""
     ready = probe(entry.name, entry.options)
     if isinstance(ready, CannotDo):
         return ready
+    # A job may ask for a built-in backend by its name, although its slug also holds the GPU's model.
     is_plain = (
         entry.name in BACKENDS and not entry.slug and default_slug(entry.name, entry.options) == entry.name
     )
@@ -74,6 +87,8 @@ def _of_backend(entry: BackendEntry) -> Ability | CannotDo:
 
 
 def _measure(entry: BackendEntry, order: JobOrder, lease: Lease) -> Output:
+    """Runs a job, and returns its report. The report is partial if the deadline came first."""
+
     def log_failure(result: Result) -> None:
         if result.outcome in FAILURES:
             first_line = (result.message or "").partition("\n")[0][:_LOGGED_MESSAGE]
@@ -100,7 +115,10 @@ def _measure(entry: BackendEntry, order: JobOrder, lease: Lease) -> Output:
 
 
 def _out_of_time(cut: CutShort, lease: Lease) -> Output:
-    """The partial report. Its route says what is left, so that this waits in the outbox with it."""
+    """Returns the partial report of a job that passed its deadline.
+
+    What is left to do goes into the route's query, so that it waits in the outbox with the report.
+    """
     results = cut.report.results
     message = (
         f"{lease.overdue_message} Its run is partial, with {len(results):,} of {cut.cases_total:,} cases: "
@@ -113,13 +131,13 @@ def _out_of_time(cut: CutShort, lease: Lease) -> Output:
 
 
 def _of_commands(entries: Sequence[CommandEntry]) -> Ability | CannotDo:
-    """They are the suites of one backend."""
+    """Returns the ability of one backend whose suites are these commands, or why it has none."""
     first = entries[0]
     try:
         version = version_of(first)
     except (CannotDo, OSError) as problem:
         return CannotDo(f"{first.backend} cannot start. {problem}")
-    by_suite = {each.suite: each for each in entries}
+    by_suite = {entry.suite: entry for entry in entries}
     places = places_of_command(first.device)
 
     def run(order: JobOrder, lease: Lease) -> Output:

@@ -16,12 +16,13 @@ from runners.fleet.messages import Heartbeat, Offered, Welcome
 
 log = logging.getLogger("opmatrix.worker")
 
-_BEATS_A_LEASE = 8
+_BEATS_PER_LEASE = 8
 _RETRY_SECONDS = 2
 
 
 @contextmanager
 def own_folder(name: str) -> Iterator[Path]:
+    """Yields the folder of the worker with this name, and keeps any second one out of it meanwhile."""
     folder = home_folder() / "workers" / f"{quote(name, safe='@')}.d"
     folder.mkdir(parents=True, exist_ok=True)
     with only_process_with(
@@ -31,18 +32,26 @@ def own_folder(name: str) -> Iterator[Path]:
 
 
 class Presence:
+    """Tells the server that this worker is there, and what it offers."""
+
     def __init__(
         self, client: Client, name: str, folder: Path, offers: Callable[[], list[Offered]], *, measure: bool
     ) -> None:
         identity = folder / "identity"
         if not identity.exists():
             identity.write_text(secrets.token_hex())
-        self._client, self._name, self._offers, self._measure = client, name, offers, measure
+        self._client = client
+        self._name = name
+        self._offers = offers
+        self._measure = measure
         self._identity = identity.read_text()
         self._leaving = threading.Event()
 
     def greet(self, *, starting: bool = False) -> Welcome:
-        """Waits for a server that is away, and for an earlier worker of this name to fall silent."""
+        """Sends one heartbeat, and returns the answer.
+
+        It waits for a server that is away, and for an earlier worker of this name to fall silent.
+        """
         last_message = ""
         while True:
             try:
@@ -58,11 +67,12 @@ class Presence:
     def arrive(self) -> Welcome:
         """Gives back any job of an earlier start, and begins the heartbeat."""
         welcome = self.greet(starting=True)
-        pause = welcome.lease_seconds / _BEATS_A_LEASE
+        pause = welcome.lease_seconds / _BEATS_PER_LEASE
         threading.Thread(target=self._keep_beating, args=(pause,), daemon=True).start()
         return welcome
 
     def leave(self) -> None:
+        """Ends the heartbeat, and tells the server so if it can be reached."""
         self._leaving.set()
         with suppress(CannotDo):
             self._beat(stopping=True)

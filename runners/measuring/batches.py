@@ -12,16 +12,20 @@ from runners.documents import MAX_RESULTS
 
 
 class Batches(Protocol):
+    """A supply of cases, from which several threads take at once."""
+
     size: int  # in cases, as far as that is known
 
     def take(self) -> Sequence[Case]:
-        """The next cases for one thread. Empty when there are no more."""
+        """Returns the next cases for one thread, and none when there are no more."""
 
     def progress(self, judged: int, is_over: bool) -> tuple[int, int]:
-        """How much is done, of how much."""
+        """Returns how much is done, and of how much."""
 
 
 class ListedBatches:
+    """A fixed list of cases, handed out one case or one family at a time."""
+
     def __init__(self, cases: Sequence[Case], *, by_family: bool) -> None:
         """With `by_family`, one thread sees all that fails in a family, and so each run shrinks the same."""
         self.size = len(cases)
@@ -39,11 +43,13 @@ class ListedBatches:
 
 
 class HuntedBatches:
-    """One case at a time, until the seconds are over or a report would be too long."""
+    """A hunt's cases, one at a time, until the seconds are over or a report would be too long."""
 
     def __init__(self, tries: Iterator[Case | None], seconds: float, tried_already: Collection[str]) -> None:
         self.size = MAX_RESULTS - len(tried_already)
-        self._tries, self._seconds, self._tried_already = tries, seconds, tried_already
+        self._tries = tries
+        self._seconds = seconds
+        self._tried_already = tried_already
         self._lock = threading.Lock()
         self._taken = 0
         self._started: float | None = None
@@ -61,9 +67,12 @@ class HuntedBatches:
             return []
 
     def progress(self, judged: int, is_over: bool) -> tuple[int, int]:
-        """In seconds. The last of them lasts until the last case is judged and shrunk."""
+        """Counts in seconds, the last of which lasts until the last case is judged and shrunk."""
         total = max(round(self._seconds), 1)
-        return total if is_over else min(int(total * self._elapsed() / self._seconds), total - 1), total
+        if is_over:
+            return total, total
+        done = int(total * self._elapsed() / self._seconds)
+        return min(done, total - 1), total
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._started if self._started else 0

@@ -18,8 +18,9 @@ _LARGEST_FILE = 2**22
 
 
 def kept_cases(plan: RunPlan) -> list[Case]:
-    """Those that the order asks for."""
-    order, suite = plan.order, cast(Hunter, plan.suite)
+    """Returns the cases in the order's corpus that the order asks for."""
+    order = plan.order
+    suite = cast(Hunter, plan.suite)
     if order.corpus is None:
         return []
     paths = sorted(order.corpus.glob(f"[!.]*{suite.corpus_suffix}"))
@@ -31,7 +32,7 @@ def kept_cases(plan: RunPlan) -> list[Case]:
 
 
 def make_corpus(folder: Path) -> None:
-    """Before the work, so that nothing which it finds is lost."""
+    """Makes the folder, and checks that it can be written. That comes first, so that no find is lost."""
     if folder.is_file():
         raise CannotDo(f"The corpus {folder} is a file, and must be a folder.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -51,7 +52,8 @@ def keep_new_failures(
     `kept` says of each kept case whether it still fails.
     """
     suite = cast(Hunter, plan.suite)
-    for fault in faults_among("", [Tried.of(plan.order.suite, plan.domain, result) for result in results]):
+    all_tried = [Tried.of(plan.order.suite, plan.domain, result) for result in results]
+    for fault in faults_among("", all_tried):
         for op in {tried.result.op for tried in fault.cases}:
             own = [tried for tried in fault.cases if tried.result.op == op]
             if not any(kept.get(tried.result.case) for tried in own):
@@ -63,7 +65,7 @@ def keep_new_failures(
 
 
 def _write_whole(path: Path, content: bytes) -> None:
-    """Another run may be reading the folder."""
+    """Writes the file in one step, since another run may be reading the folder."""
     temporary = path.with_name(f".{path.name}.{os.getpid()}")
     temporary.write_bytes(content)
     temporary.replace(path)

@@ -27,6 +27,8 @@ _PROGRESS_SECONDS = 0.2
 
 
 class Judged(NamedTuple):
+    """What a report keeps of one case's verdict: its result, and what else was measured."""
+
     result: Result
     determinism: Determinism | None
     fast_math: FastMath | None
@@ -34,7 +36,11 @@ class Judged(NamedTuple):
 
 
 class Judging:
-    """The verdicts of one run so far. A case that `stop` interrupts gets none."""
+    """A run in progress: it has cases judged on several threads, and keeps a `Judged` for each.
+
+    The verdicts themselves come from the suite, which is a `Judge` or an `Examiner`. A case that `stop`
+    interrupts gets none.
+    """
 
     def __init__(
         self,
@@ -46,9 +52,13 @@ class Judging:
         self.by_name: dict[str, Judged] = {}
         self.failing: dict[str, Case] = {}  # as they were tried, if there is a corpus to keep them
         self.ready: Ready | None = None
-        self._plan, self._on_progress, self._stop, self._on_result = plan, on_progress, stop, on_result
+        self._plan = plan
+        self._on_progress = on_progress
+        self._stop = stop
+        self._on_result = on_result
 
     def judge_all(self, batches: Batches, *, shows_progress: bool = True) -> None:
+        """Judges the batches' cases. Returns when all are done, or `stop` is set."""
         processes = _process_count(self._plan, batches.size)
         if not processes:
             return
@@ -60,13 +70,16 @@ class Judging:
                     finished, running = wait(running, _PROGRESS_SECONDS, FIRST_EXCEPTION)
                     for future in finished:
                         future.result()
-                    done, total = batches.progress(len(judged), not running) if shows_progress else (0, 0)
-                    self._on_progress(done, total)
+                    if shows_progress:
+                        self._on_progress(*batches.progress(len(judged), is_over=not running))
+                    else:
+                        self._on_progress(0, 0)
             except BaseException:
                 self._stop.set()  # the other threads end their children
                 raise
 
     def _work(self, batches: Batches, judged: list[str]) -> None:
+        """One thread's loop: starts a backend of its own, and judges batches until there are no more."""
         with suppress(Stopped), open_pool(self._plan.order, self._stop) as pool:
             self.ready = pool.main.start()
             judge = judge_in(pool, self._plan.suite)
@@ -88,11 +101,12 @@ def open_pool(order: Order, stop: threading.Event) -> SandboxPool:
 
 
 def judge_in(pool: SandboxPool, suite: Suite) -> Callable[[Case], Verdict]:
-    """The function that gives the suite's cases their verdicts."""
+    """Returns the function that gives the suite's cases their verdicts in this pool."""
     return partial(suite.examine, pool) if isinstance(suite, Examiner) else pool.main.judge
 
 
 def _process_count(plan: RunPlan, case_count: int) -> int:
+    """Returns how many children judge cases side by side."""
     order = plan.order
     if isinstance(plan.suite, Examiner) and not getattr(plan.suite, "is_parallel", False):
         return min(case_count, 1)
@@ -104,6 +118,7 @@ def _process_count(plan: RunPlan, case_count: int) -> int:
 
 
 def _result(case: Case, verdict: Verdict) -> Result:
+    """Returns the report's line for a case, with the facts of the case as it was tried."""
     case = verdict.as_tried or case
     return Result(
         case=case.name,

@@ -51,7 +51,9 @@ def carry_out(
     stop: threading.Event,
     on_result: Callable[[Result], None] = lambda result: None,
 ) -> Report:
-    """`on_progress` hears how many cases are done, of how many; in a hunt, seconds. A total of 0 is unknown.
+    """Locks the devices, has the plan's cases judged, and returns the report.
+
+    `on_progress` hears how many cases are done, of how many; in a hunt, seconds. A total of 0 is unknown.
 
     Setting `stop` raises Stopped, which is a CutShort if any case was finished.
     """
@@ -94,6 +96,7 @@ def carry_out(
 
 
 def _hunt(plan: RunPlan, hunt: Hunt, judging: Judging) -> None:
+    """Judges new cases until the hunt's time is over. Raises CannotDo if it met none."""
     tries = cast(Hunter, plan.suite).hunt(Wanted(plan.order.ops), hunt.seed)
     try:
         judging.judge_all(HuntedBatches(tries, hunt.seconds, set(judging.by_name)))
@@ -106,7 +109,9 @@ def _hunt(plan: RunPlan, hunt: Hunt, judging: Judging) -> None:
 
 
 def _report(plan: RunPlan, judging: Judging, started_at: datetime, *, is_partial: bool) -> Report:
-    order, ready = plan.order, judging.ready
+    """Returns the report of the cases judged so far. Raises Stopped if there are none."""
+    order = plan.order
+    ready = judging.ready
     if not (ready and judging.by_name):
         raise Stopped
     judged = [judging.by_name[name] for name in sorted(judging.by_name)]
@@ -139,7 +144,7 @@ def _report(plan: RunPlan, judging: Judging, started_at: datetime, *, is_partial
 
 
 def _in_running_order(order: Order, cases: list[Case]) -> list[Case]:
-    """Takes the cases by name, and begins with the order's first."""
+    """Rotates the cases, which are sorted by name, so that the order's `first_case` leads."""
     start = bisect_left([case.name for case in cases], order.first_case)
     if order.suite == TIMING_SUITE and start < len(cases):
         # Only an op's smaller sizes show that a larger one would take too long.

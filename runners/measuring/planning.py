@@ -36,7 +36,7 @@ _CASES_BETWEEN_SIGNS_OF_LIFE = 500  # while they are generated, so that a cancel
 
 @dataclass(frozen=True)
 class Hunt:
-    """Other cases than the suite's usual ones, for a while."""
+    """A search for failures among new random cases, for a time, in place of the suite's usual cases."""
 
     seed: int
     seconds: float
@@ -52,6 +52,11 @@ class ModelOrder:
 
 @dataclass(frozen=True)
 class Order:
+    """All that is asked of one run: the backend, the suite, which of its cases, and under what limits.
+
+    A command makes one from its flags, and a worker from the `JobOrder` that the server sent.
+    """
+
     backend: str
     suite: str = DEFAULT_SUITE
     ops: Sequence[str] = ()
@@ -70,6 +75,7 @@ class Order:
 
     @property
     def setup(self) -> Setup:
+        """How a child starts the backend for this suite."""
         usual = adapter_for(self.backend).when_timed if self.suite == TIMING_SUITE else {}
         if self.suite != OPINFO_SUITE:
             return Setup(self.backend, {**usual, **self.options})
@@ -80,6 +86,8 @@ class Order:
 
 @dataclass(frozen=True)
 class RunPlan:
+    """An order, with its suite opened and the devices that it will keep busy."""
+
     order: Order
     suite: Suite
     places: Sequence[str]
@@ -88,7 +96,7 @@ class RunPlan:
 
 
 def plan_run(order: Order, stop: threading.Event) -> RunPlan:
-    """Starts the backend only if it must ask it for its device or its ops."""
+    """Checks the order, and opens its suite. Starts the backend only to ask for its device or its ops."""
     _check_suite(order)
     if order.hunt or order.corpus:
         _check_hunting(order)
@@ -114,6 +122,7 @@ def plan_run(order: Order, stop: threading.Event) -> RunPlan:
 
 
 def _plan_for_torch(order: Order, sandbox: Sandbox, places: Sequence[str]) -> RunPlan:
+    """Plans `opinfo`, `determinism` or `timing` on one of PyTorch's backends."""
     # Late: they load NumPy.
     from runners.suites.opinfo import OpInfoSuite
     from runners.suites.torch_large import LargeTorchSuite
@@ -127,6 +136,7 @@ def _plan_for_torch(order: Order, sandbox: Sandbox, places: Sequence[str]) -> Ru
 
 
 def _check_suite(order: Order) -> None:
+    """Raises CannotDo unless the backend has the order's suite."""
     suites = suites_of(order.backend)
     if ONNX_MODEL in adapter_for(order.backend).programs:
         suites.append(MODEL_SUITE)
@@ -137,6 +147,7 @@ def _check_suite(order: Order) -> None:
 
 
 def _check_hunting(order: Order) -> None:
+    """Raises CannotDo if the order has a flag that does not go with a hunt or a corpus."""
     if order.suite not in HUNTING_SUITES:
         raise CannotDo(f"Only {' and '.join(HUNTING_SUITES)} take --seed, --budget and --corpus.")
     if order.shards > 1:
@@ -155,8 +166,12 @@ def select_cases(
     on_gpu: bool,
     kept: Sequence[Case] = (),
 ) -> list[Case]:
-    """A `kept` case may be asked for by name, although the suite no longer has it."""
-    order, cases = plan.order, []
+    """Returns the suite's cases that the order asks for, sorted by name.
+
+    A `kept` case may be asked for by name, although the suite no longer has it.
+    """
+    order = plan.order
+    cases = []
     for case in plan.suite.cases(Wanted(order.ops, order.cases, on_gpu)):
         cases.append(case)
         if len(cases) % _CASES_BETWEEN_SIGNS_OF_LIFE == 0:
@@ -177,6 +192,7 @@ def select_cases(
 
 
 def is_wanted(case: Case, order: Order) -> bool:
+    """True if the order's ops or case names pick this case."""
     if order.ops and case.accompanies_any_op:
         return True
     return any(op in order.ops for op in case.ops) or case.name in order.cases

@@ -26,11 +26,13 @@ from runners.sandbox.protocol import Ready, Setup
 from runners.sandbox.sandbox import Sandbox
 from runners.sources.torch.requests import ClaimsRequest, TorchDomainRequest, ask_once
 
-AT_ONCE = 4
+AT_ONCE = 4  # how many backends are probed together
 
 
 @dataclass(frozen=True)
 class DeclarationRequest:
+    """Asks a child what its backend claims."""
+
     name: str
 
     def execute(self, backend: Any) -> Declaration:
@@ -38,7 +40,10 @@ class DeclarationRequest:
 
 
 def probe(name: str, options: Mapping[str, str] = {}) -> Ready | CannotDo:
-    """Really starts the backend, since an installed one may still lack a driver or a device."""
+    """Returns what the backend says of itself, or why it cannot start.
+
+    It really starts it, since an installed backend may still lack a driver or a device.
+    """
     with Sandbox(Setup(name, dict(options)), Limits(), threading.Event()) as sandbox:
         try:
             return sandbox.start()
@@ -52,13 +57,13 @@ def probe_backends(names: Sequence[str] = tuple(BACKENDS)) -> dict[str, Ready | 
 
 
 def default_slugs(names: Sequence[str]) -> dict[str, str]:
-    """Of those backends that can start here."""
+    """Returns the slug of each of these backends that can start here, by its name."""
     started = probe_backends(names).items()
     return {name: default_slug(name, {}, state.device) for name, state in started if isinstance(state, Ready)}
 
 
 def read_own_declaration(backend: str, options: Mapping[str, str] = {}) -> tuple[str, Declaration]:
-    """The backend's slug, and what it claims."""
+    """Starts the backend, and returns its slug and what it claims."""
     if TORCH_CALL in adapter_for(backend).programs:
         declaration = ask_once(Setup(backend, dict(options)), ClaimsRequest())
         return default_slug(backend, options, Device(declaration.device or "")), declaration
@@ -77,28 +82,27 @@ def read_own_declaration(backend: str, options: Mapping[str, str] = {}) -> tuple
 
 
 def read_torch_domain() -> dict[str, Any]:
-    """The installed PyTorch's ops, as a domain's document."""
+    """Returns the installed PyTorch's ops, as a domain's document."""
     return ask_once(Setup("torch-cpu"), TorchDomainRequest())
 
 
 def slug_of(backend: str, options: Mapping[str, str], ready: Ready) -> str:
-    """The column of a started backend."""
+    """Returns the slug of a started backend: its own if it names one, and else the default."""
     return ready.slug or default_slug(backend, options, ready.device)
 
 
 def default_slug(backend: str, options: Mapping[str, str], device: Device | None = None) -> str:
-    """Another model of GPU, or other options, make another column, so they are part of the slug."""
+    """Makes a slug from the backend's name, its GPU's model and its options.
+
+    Another model of GPU, or other options, make another column.
+    """
+    words = [backend.removeprefix(MODULE_PREFIX)]
     # A device that has no name of its own goes by its type, which the backend's name holds already.
-    has_model = device and adapter_for(backend).gpu and device.name != backend.rpartition("-")[2]
-    words = [
-        backend.removeprefix(MODULE_PREFIX),
-        device.model if device and has_model else "",
-        *(
-            f"{key}-{value}"
-            for key, value in sorted(options.items())
-            if key not in (DEVICE_INDEX, SAMPLES_OPTION)
-        ),
-    ]
+    if device and adapter_for(backend).gpu and device.name != backend.rpartition("-")[2]:
+        words.append(device.model)
+    for key, value in sorted(options.items()):
+        if key not in (DEVICE_INDEX, SAMPLES_OPTION):
+            words.append(f"{key}-{value}")
     slug = re.sub(r"[^a-z0-9]+", "-", " ".join(words).lower()).strip("-")
     # A user's module called `reference` must not take the built-in backend's column.
     if backend.startswith(MODULE_PREFIX) and (slug in BACKENDS or not slug):

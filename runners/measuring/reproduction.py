@@ -19,25 +19,33 @@ _SCRIPT_NEEDS = {  # by runtime: the files that its script imports
     "torch": [
         "backends/kernels/importing.py",
         "backends/torch_calls/starting.py",
-        *(
-            f"backends/torch_ops/{name}.py"
-            for name in ("program", "settings", "elementwise", "reductions", "layout", "layers")
-        ),
+        "backends/torch_ops/program.py",
+        "backends/torch_ops/settings.py",
+        "backends/torch_ops/elementwise.py",
+        "backends/torch_ops/reductions.py",
+        "backends/torch_ops/layout.py",
+        "backends/torch_ops/layers.py",
     ],
     "reference": ["cases/values.py", "backends/arrays.py", "backends/module_hooks.py"],
     "kernels": [
         "cases/values.py",
         "backends/arrays.py",
-        *(f"backends/kernels/{name}.py" for name in ("guards", "calls", "importing")),
+        "backends/kernels/guards.py",
+        "backends/kernels/calls.py",
+        "backends/kernels/importing.py",
     ],
 }
 _TORCH_CALL_SCRIPT = [
     "backends/kernels/importing.py",
     "backends/torch_ops/settings.py",
-    *(
-        f"backends/torch_calls/{name}.py"
-        for name in ("starting", "forms", "calls", "running", "compiling", "dispatch", "unique", "comparing")
-    ),
+    "backends/torch_calls/starting.py",
+    "backends/torch_calls/forms.py",
+    "backends/torch_calls/calls.py",
+    "backends/torch_calls/running.py",
+    "backends/torch_calls/compiling.py",
+    "backends/torch_calls/dispatch.py",
+    "backends/torch_calls/unique.py",
+    "backends/torch_calls/comparing.py",
     "backends/scripts/torch_calls.py",
 ]
 
@@ -49,7 +57,7 @@ def write_reproduction(
     options: Mapping[str, str],
     story: str,
 ) -> None:
-    """`story` says what was seen, and heads the script as a comment."""
+    """Writes the script and its data into the folder. `story` says what was seen, and heads the script."""
     adapter = adapter_for(backend)
     variables: dict[str, str] = {}
     folder.mkdir(parents=True, exist_ok=True)
@@ -58,10 +66,8 @@ def write_reproduction(
     elif isinstance(case, CallReproduction):
         options, _ = with_threads(backend, options, case.threads)
         (folder / "case.pt").write_bytes(case.data)
-        parts, ending = (
-            _TORCH_CALL_SCRIPT,
-            f"\n{case.source}\n\nsys.exit(main(function, {backend!r}, {options!r}))",
-        )
+        parts = _TORCH_CALL_SCRIPT
+        ending = f"\n{case.source}\n\nsys.exit(main(function, {backend!r}, {options!r}))"
     else:
         options, variables = with_threads(backend, options, case.threads)
         write = write_call if KERNEL_CALL in adapter.programs else write_model
@@ -74,7 +80,7 @@ def write_reproduction(
 
 
 def _program_script(case: Reproduction, runtime: str) -> tuple[list[str], str]:
-    """The files to join, and the script's last line."""
+    """Returns the files to join for a model or a kernel's call, and the script's last line."""
     parts = [*_SCRIPT_NEEDS.get(runtime, ()), f"backends/scripts/{runtime}.py", "backends/scripts/check.py"]
     resident = f"backends/resident/{runtime}.py"
     if case.timed and (_HERE / resident).exists():
@@ -85,19 +91,19 @@ def _program_script(case: Reproduction, runtime: str) -> tuple[list[str], str]:
 
 
 def _law_script(case: LawReproduction, backend: str, runtime: str) -> tuple[list[str], str]:
-    parts, api = ["sources/laws.py"], "sys.modules[__name__]"
+    """Returns the files to join for a tensor law, and the script's last line."""
     if backend.startswith(MODULE_PREFIX):
+        parts = ["sources/laws.py"]
         api = f"__import__('pkgutil').resolve_name({backend.removeprefix(MODULE_PREFIX)!r}).tensors"
     else:
-        parts.insert(0, f"backends/tensors/{runtime}.py")
-    return (
-        parts,
-        f"sys.exit(next(filter(None, (breach({case.law!r}, each) for each in subjects({api}))), 0))",
-    )
+        parts = [f"backends/tensors/{runtime}.py", "sources/laws.py"]
+        api = "sys.modules[__name__]"
+    breaches = f"(breach({case.law!r}, subject) for subject in subjects({api}))"
+    return parts, f"sys.exit(next(filter(None, {breaches}), 0))"
 
 
 def _joined(parts: list[str]) -> str:
-    """The files' imports, but for those of each other, and then the rest of each."""
+    """Joins source files into one: their imports, except those of each other, and then the rest of each."""
     imports: list[str] = []
     bodies = []
     for part in parts:

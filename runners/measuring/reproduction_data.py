@@ -18,7 +18,7 @@ from runners.common.onnx_types import element_name
 
 
 def write_model(folder: Path, case: Reproduction, facts: dict[str, Any]) -> None:
-    """`facts` go into case.json as they are."""
+    """Writes model.onnx, data.npz and case.json. `facts` go into the last as they are."""
     names = [info.name for info in fed_inputs(case.program)]
     element_types = [info.type.tensor_type.elem_type for info in case.program.graph.output]
     (folder / "model.onnx").write_bytes(case.program.SerializeToString())
@@ -26,6 +26,7 @@ def write_model(folder: Path, case: Reproduction, facts: dict[str, Any]) -> None
 
 
 def write_call(folder: Path, case: Reproduction, facts: dict[str, Any]) -> None:
+    """Like `write_model`, for a kernel's call, which goes into call.pickle."""
     call = case.program
     element_types = [helper.np_dtype_to_tensor_dtype(dtype) for dtype in case.dtypes]
     (folder / "call.pickle").write_bytes(pickle.dumps(call._asdict()))
@@ -43,10 +44,11 @@ class _Archive:
         return {"$": name}
 
     def add_value(self, name: str, value: Value, element_type: int = 0) -> Any:
+        """Adds a tensor, a sequence or None. A type that NumPy lacks goes in as bytes and as float64."""
         if value is None:
             return None
         if isinstance(value, list):
-            return [self.add_value(f"{name}_{index}", item) for index, item in enumerate(value)]
+            return [self.add_value(f"{name}_{index}", element) for index, element in enumerate(value)]
         if not beyond_numpy(element_type):
             return self.add_array(name, value)
         dtype = helper.tensor_dtype_to_np_dtype(element_type)
@@ -73,7 +75,10 @@ def _write_data(
     names: Sequence[str],
     element_types: Sequence[int],
 ) -> None:
-    """`names` are those of the inputs, and `element_types` those of the outputs."""
+    """Writes case.json and data.npz.
+
+    `names` are those of the inputs, and `element_types` those of the outputs.
+    """
     archive = _Archive()
     outputs = enumerate(zip(case.expected, element_types, strict=True))
     facts |= {
@@ -94,7 +99,7 @@ def _write_data(
 
 
 def _values_of(dtype: DType) -> Array:
-    """By their bits."""
-    width = (ml_dtypes.iinfo if "int" in dtype.name else ml_dtypes.finfo)(dtype).bits
+    """Returns every value of a narrow type as float64, indexed by its bits."""
+    width = ml_dtypes.iinfo(dtype).bits if "int" in dtype.name else ml_dtypes.finfo(dtype).bits
     with np.errstate(invalid="ignore"):
         return np.arange(2**width, dtype=f"u{dtype.itemsize}").view(dtype).astype(np.float64)

@@ -24,6 +24,7 @@ _OUR_LIBRARIES = ("onnx", "numpy", "ml_dtypes")
 
 
 def serve(connection: Connection) -> None:
+    """Starts the backend, says that it is ready, and answers requests until the parent ends this process."""
     setup: Setup = connection.recv()
     sys.path[:0] = setup.python_path
     try:
@@ -41,6 +42,7 @@ def serve(connection: Connection) -> None:
 
 
 def _describe(backend: Any) -> Ready:
+    """Returns what the started backend says of itself, in plain types."""
     ours = {name: sys.modules[name].__version__ for name in _OUR_LIBRARIES if name in sys.modules}
     libraries = {**backend.libraries, **ours, "python": platform.python_version()}
     # A runtime's own class of string would make the parent import that runtime.
@@ -49,6 +51,7 @@ def _describe(backend: Any) -> Ready:
 
 
 def _reply_to(message: bytes, backend: Any) -> bytes:
+    """Executes a pickled request, and returns the pickled reply, verdict or CannotDo."""
     try:
         request: Request[object] = pickle.loads(message)
         reply = request.execute(backend)
@@ -64,13 +67,19 @@ def _reply_to(message: bytes, backend: Any) -> bytes:
 
 
 def _sendable(message: str) -> str:
-    """Keeps both ends of a long message, since runtimes put the cause first or last."""
+    """Returns the message as valid UTF-8, cut to length.
+
+    It keeps both ends of a long one, since runtimes put the cause first or last.
+    """
     text = message.strip().encode(errors="replace").decode()
+    if len(text) <= MAX_MESSAGE:
+        return text
     half = MAX_MESSAGE // 2
-    return text if len(text) <= MAX_MESSAGE else f"{text[:half]} […] {text[-half:]}"
+    return f"{text[:half]} […] {text[-half:]}"
 
 
 def main(descriptor: int) -> None:
+    """Serves on the socket with this file descriptor."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # crashes are routine here
     warnings.simplefilter("ignore")
     os.set_inheritable(descriptor, False)

@@ -12,11 +12,15 @@ from runners.common.home import cache_folder
 from runners.common.terminal import warn
 
 _POLL_SECONDS = 0.1
+_POLLS_BEFORE_WARNING = 10
 
 
 @contextmanager
 def holding(*places: str, alone: bool, keep_waiting: Callable[[], None]) -> Iterator[None]:
-    """Runs that time nothing share a device with each other. `keep_waiting` raises to give up."""
+    """Locks the devices: `alone` for a run that times them, and else shared with the other runs.
+
+    `keep_waiting` is called during the wait, and raises to give up.
+    """
     with ExitStack() as files:
         with suppress(OSError):  # a read-only home costs the guard, not the run
             folder = Path(os.environ.get("OPMATRIX_LOCK_FOLDER") or cache_folder())
@@ -32,11 +36,13 @@ def holding(*places: str, alone: bool, keep_waiting: Callable[[], None]) -> Iter
 
 
 def _wait_for(file: IO[str], kind: int, place: str, keep_waiting: Callable[[], None]) -> None:
-    waits = 0
+    """Takes a lock of this `kind` on the file, and tells the user if that takes more than a second."""
+    polls = 0
     while True:
         with suppress(BlockingIOError):
             return fcntl.flock(file, kind | fcntl.LOCK_NB)
-        if (waits := waits + 1) == 1 / _POLL_SECONDS:
+        polls += 1
+        if polls == _POLLS_BEFORE_WARNING:
             warn(f"Waiting for another run on the {place}: timings need it to themselves.")
         keep_waiting()
         time.sleep(_POLL_SECONDS)

@@ -16,7 +16,10 @@ from runners.sandbox import child
 
 
 class Forker:
-    """It has one child at a time, and ends once that has ended and this process has hung up."""
+    """The parent's handle on the process from which children are forked.
+
+    It has one child at a time, and ends once that has ended and this process has hung up.
+    """
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         ours, theirs = socket.socketpair()
@@ -33,7 +36,7 @@ class Forker:
         self._connection = Connection(ours.detach())
 
     def fork(self, channel: int, output: int) -> "Fork":
-        """The child serves on the first descriptor, and prints to the second."""
+        """Starts a child that serves on the descriptor `channel`, and prints to `output`."""
         for descriptor in (channel, output):
             send_handle(self._connection, descriptor, self._process.pid)
         return Fork(self._connection)
@@ -45,7 +48,7 @@ class Forker:
 
 
 class Fork:
-    """As much of Popen as a ChildProcess uses."""
+    """A forked child, with as much of Popen's interface as a ChildProcess uses."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -71,11 +74,12 @@ class Fork:
 
 
 def _fork_on_request(connection: Connection) -> None:
+    """The forker's loop: forks a child for each pair of descriptors, and reports how it ended."""
     importlib.import_module("runners.backends.base")
     while True:
         channel, output = recv_handle(connection), recv_handle(connection)
         pid = os.fork()
-        if not pid:
+        if pid == 0:  # in the child
             os.setsid()  # so that whatever the backend starts ends with it
             connection.send(os.getpid())
             connection.close()
@@ -85,7 +89,8 @@ def _fork_on_request(connection: Connection) -> None:
             return
         os.close(channel)
         os.close(output)
-        connection.send(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+        _, status = os.waitpid(pid, 0)
+        connection.send(os.waitstatus_to_exitcode(status))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,8 @@
-"""What a backend keeps busy on its host, under a name on which all of the host's processes agree."""
+"""Names the devices that a backend keeps busy.
+
+Such a name is a *place*, as in `cpu` or `gpu-0`. All of a host's processes agree on it, so that they can lock
+it.
+"""
 
 import re
 import subprocess
@@ -17,7 +21,7 @@ _IGNORE_CUDAS_VARIABLES = ("onnxruntime-webgpu", "openvino-")
 
 
 def places_of(backend: str, options: Mapping[str, str], device: Device) -> list[str]:
-    """The devices that it may keep busy, the likeliest first. The server is told that one."""
+    """Returns the devices that the backend may keep busy. The likeliest is first, and goes to the server."""
     if device.software or not (adapter_for(backend).gpu or device.is_gpu):
         return [CPU]
     if device.uuid:
@@ -27,17 +31,19 @@ def places_of(backend: str, options: Mapping[str, str], device: Device) -> list[
 
 
 def places_of_command(device: str) -> list[str]:
-    """The same for the `device` of a command, which inherits the worker's environment."""
-    if uuid := re.fullmatch(
-        r"(?:gpu-|mig-)+([0-9a-f-]{36})", device.lower()
-    ):  # nvidia-smi prints GPU- or MIG-
+    """Like `places_of`, for the `device` of a command, which inherits the worker's environment."""
+    # nvidia-smi prints a UUID with GPU- or MIG- in front.
+    if uuid := re.fullmatch(r"(?:gpu-|mig-)+([0-9a-f-]{36})", device.lower()):
         return [f"gpu-{uuid[1]}"]
     numbered = re.fullmatch(r"gpu-(\d+)", device)
     return _gpus_numbered(int(numbered[1]), counts_as_cuda=True) if numbered else [device]
 
 
 def _gpus_numbered(index: int, *, counts_as_cuda: bool) -> list[str]:
-    """An index may mean two cards: OpenCL counts those that CUDA shows, and Vulkan all of the host's."""
+    """Returns the places that a GPU's index may mean, the likeliest first.
+
+    An index may mean two cards: OpenCL counts those that CUDA shows, and Vulkan all of the host's.
+    """
     ours = python_environment(without=SECRETS)
     unmasked = python_environment(without=(*SECRETS, "CUDA_VISIBLE_DEVICES"))
     unmasked["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"
@@ -48,7 +54,10 @@ def _gpus_numbered(index: int, *, counts_as_cuda: bool) -> list[str]:
 
 
 def _cuda_uuid(index: int, environment: Mapping[str, str]) -> str:
-    """Asks in a new process, since the driver reads its variables once. Empty if it has no such card."""
+    """Returns the UUID of CUDA's card with this index, or "" if there is none.
+
+    It asks in a new process, since the driver reads its variables only once.
+    """
     command = [sys.executable, "-P", "-m", __name__, str(index)]
     try:
         asked = subprocess.run(

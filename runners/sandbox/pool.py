@@ -18,18 +18,26 @@ _MOST_THREADS = 8
 
 
 class SandboxPool(ExitStack):
+    """One thread's `main` sandbox, and any others that its checks ask for. Leaving it ends them all."""
+
     def __init__(
         self, setup: Setup, limits: Limits, stop: threading.Event, judge: JudgeFunction | None = None
     ) -> None:
         super().__init__()
-        self._setup, self._limits, self._stop, self._judge = setup, limits, stop, judge
+        self._setup = setup
+        self._limits = limits
+        self._stop = stop
+        self._judge = judge
         self.notes: dict[object, Any] = {}  # what a check has learnt from earlier cases
         self._others: dict[tuple[int | None, int], Sandbox] = {}
         self.main = self.enter_context(Sandbox(setup, limits, stop, judge))
 
     @property
     def thread_counts(self) -> Sequence[int | None]:
-        """Only None where the backend has no such setting, the user has fixed it, or a GPU does the work."""
+        """The numbers of threads with which to repeat a case.
+
+        It is `[None]` where the backend has no such setting, the user has fixed it, or a GPU does the work.
+        """
         setting = adapter_for(self._setup.backend).threads
         if setting is None or setting in self._setup.options or self.main.ready.device.is_gpu:
             return [None]
@@ -37,11 +45,12 @@ class SandboxPool(ExitStack):
 
     @property
     def threads_are_only_asked(self) -> bool:
+        """True if the number of threads goes into environment variables, which the backend may ignore."""
         return adapter_for(self._setup.backend).threads == BY_ENVIRONMENT
 
     @cached_property
     def unoptimised(self) -> Sandbox | None:
-        """With the runtime's graph optimiser turned off, if it has a switch for that."""
+        """A sandbox with the runtime's graph optimiser turned off, or None if it has no switch for that."""
         switches = adapter_for(self._setup.backend).unoptimised
         if not switches:
             return None
@@ -49,6 +58,7 @@ class SandboxPool(ExitStack):
         return self.enter_context(Sandbox(setup, self._limits, self._stop, self._judge))
 
     def sandbox(self, threads: int | None, number: int) -> Sandbox:
+        """Returns a further sandbox with this many threads. Each `number` gives a separate process."""
         if (threads, number) not in self._others:
             setup = structs.replace(self._setup, threads=threads)
             sandbox = Sandbox(setup, self._limits, self._stop, self._judge)

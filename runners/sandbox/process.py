@@ -36,6 +36,8 @@ def _default_memory() -> int:
 
 @dataclass(frozen=True)
 class Limits:
+    """The time and the memory that one request may take."""
+
     seconds: float = 60
     memory: int = field(default_factory=_default_memory)  # bytes, beyond what the started backend holds
 
@@ -49,10 +51,13 @@ class Lost(CaseEnded):
 
 
 def child_environment(variables: Mapping[str, str]) -> dict[str, str]:
+    """Returns this process's environment, without its secrets and with `variables`."""
     return python_environment(without=SECRETS) | dict(variables)
 
 
 class ChildProcess:
+    """One child and the socket to it. Its `Sandbox` decides when to replace it, and whom to blame."""
+
     def __init__(
         self, stop: threading.Event, variables: Mapping[str, str], forker: Forker | None = None
     ) -> None:
@@ -70,6 +75,7 @@ class ChildProcess:
     def _started(
         self, channel: int, variables: Mapping[str, str], forker: Forker | None
     ) -> subprocess.Popen[bytes] | Fork:
+        """Forks the child if there is a forker, and else starts a new Python."""
         if forker:
             with suppress(OSError, EOFError):  # if it has been killed, the slow way still works
                 return forker.fork(channel, self._output.fileno())
@@ -84,6 +90,7 @@ class ChildProcess:
         )
 
     def open_backend(self, setup: Setup) -> Ready:
+        """Has the child start the backend. Raises CannotDo if it cannot."""
         try:
             ready: Ready = self._exchange(setup, Limits(START_SECONDS, memory=sys.maxsize))
         except Lost as loss:
@@ -92,10 +99,12 @@ class ChildProcess:
         return ready
 
     def ask(self, request: Request[Reply], limits: Limits, grace: float = 0) -> Reply | Verdict:
+        """Returns the reply, or raises Lost. `grace` is seconds beyond the limit."""
         reply: Reply | Verdict = self._exchange(request, limits, grace)
         return reply
 
     def end(self) -> None:
+        """Kills the child and all that it started."""
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         with self._watchdog:
@@ -105,6 +114,7 @@ class ChildProcess:
         self._output.close()
 
     def _exchange(self, message: object, limits: Limits, grace: float = 0) -> Any:
+        """Sends a message, and watches the child until it answers. Raises Lost or Stopped instead."""
         self._output.truncate(0)  # so that a crash quotes only its own output
         deadline = time.monotonic() + limits.seconds + grace
         try:
@@ -124,6 +134,7 @@ class ChildProcess:
         return reply
 
     def _watch(self, deadline: float, limits: Limits) -> None:
+        """Raises Lost if the child has died, or has passed its deadline or its memory limit."""
         # A process that the backend forked may hold the socket open after the child is gone.
         if self._process.poll() is not None and not self._answers.poll(0):
             raise self._death()
@@ -136,12 +147,17 @@ class ChildProcess:
             raise Lost(Verdict("crash", message))
 
     def _resident_bytes(self) -> int:
-        """Watched, not capped with an rlimit: GPU drivers reserve far more than they ever touch."""
+        """Returns the memory that the child holds.
+
+        That is watched, and not capped with an rlimit, because GPU drivers reserve far more than they ever
+        touch.
+        """
         with suppress(OSError):  # only Linux has this file
             return int(Path(f"/proc/{self._process.pid}/statm").read_text().split()[1]) * _PAGE_BYTES
         return 0
 
     def _death(self) -> Lost:
+        """Returns the crash of a child that has gone, with how it ended and what it last printed."""
         try:
             status = self._process.wait(timeout=5)
         except subprocess.TimeoutExpired:
@@ -151,11 +167,13 @@ class ChildProcess:
         return Lost(Verdict("crash", f"The process {how}.{self._last_output()}"))
 
     def _last_output(self) -> str:
-        self._output.seek(max(self._output.seek(0, os.SEEK_END) - _OUTPUT_BYTES_READ, 0))
+        size = self._output.seek(0, os.SEEK_END)
+        self._output.seek(max(size - _OUTPUT_BYTES_READ, 0))
         text = abridged(self._output.read(_OUTPUT_BYTES_READ).decode(errors="replace"))
         return f" {LAST_OUTPUT}\n{text}" if text else ""
 
 
 def _signal_name(number: int) -> str:
     names = {known.value: known.name for known in signal.Signals}
-    return f"{names.get(number, f'signal {number}')} ({signal.strsignal(number)})"
+    name = names.get(number, f"signal {number}")
+    return f"{name} ({signal.strsignal(number)})"

@@ -15,6 +15,8 @@ JudgeFunction = Callable[[Any, Case], Verdict]  # gets the started backend
 
 
 class Setup(Struct, frozen=True):
+    """The first message to a child: which backend to start, and how."""
+
     backend: str
     options: dict[str, str] = {}
     threads: int | None = None
@@ -23,6 +25,8 @@ class Setup(Struct, frozen=True):
 
 
 class Ready(Struct, frozen=True):
+    """The child's answer to a Setup: what the started backend says of itself."""
+
     version: str
     device: Device
     options: dict[str, str]
@@ -34,7 +38,10 @@ class Request(Protocol[_Reply_co]):
     """Work for the child. It is pickled, so the child imports only the code that its requests need."""
 
     def execute(self, backend: Any) -> _Reply_co:
-        """Raises CaseEnded to give a verdict in place of the reply, and CannotDo to end the run."""
+        """Does the work in the child, and returns the reply.
+
+        Raises CaseEnded to give a verdict in place of the reply, and CannotDo to end the run.
+        """
 
 
 class JudgeRequest(NamedTuple):

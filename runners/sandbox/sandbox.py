@@ -1,4 +1,13 @@
-"""Runs requests in a child process, so that a crash, a hang or a runaway allocation costs one case."""
+"""Runs requests in a child process, so that a crash, a hang or a runaway allocation costs one case.
+
+A child serves many cases, so one case can harm the next. Two rules keep the blame where it belongs.
+
+A crash counts only in a child that has run no other case, since an earlier one may have damaged the heap or
+leaked. After a crash in a used child, the request is made again in a fresh one.
+
+An error may spoil the child, as a device fault does, so that every later call fails. After an error, the last
+request that succeeded is made again, and the child is replaced if that fails now.
+"""
 
 import sys
 import threading
@@ -15,9 +24,9 @@ from runners.sandbox.forks import Forker
 from runners.sandbox.process import ChildProcess, Limits, Lost, child_environment
 from runners.sandbox.protocol import JudgeFunction, JudgeRequest, Ready, Reply, Request, Setup
 
-_REPEATS_TO_ACQUIT = 5
+_REPEATS_TO_ACQUIT = 5  # how often a case must survive alone after a crash in a used child
 _WARM_UP_SECONDS = 5
-_RESTART_PAUSES = (0, 1, 3)
+_RESTART_PAUSES = (0, 1, 3)  # seconds before each try to start a child
 
 
 class _CannotRestart(CaseEnded):
@@ -41,8 +50,8 @@ class Sandbox:
         self._forker: Forker | None = None  # from the second child on
         self._ready: Ready | None = None
         self._last_success: Request[object] | None = None
-        self._blind_restarts = 0
-        self._failed_restarts = 0
+        self._blind_restarts = 0  # those made with no earlier success by which to test the child
+        self._failed_restarts = 0  # in a row
         self._restart_problem = ""
 
     def __enter__(self) -> Self:
@@ -60,6 +69,7 @@ class Sandbox:
         return self._ready or self.start()
 
     def start(self) -> Ready:
+        """Starts a child with the backend in it. Raises CannotDo if the backend cannot start."""
         setup = self.setup
         if cause := absence(setup.backend):
             raise CannotDo(f"{setup.backend} cannot start. {cause}")
@@ -77,7 +87,7 @@ class Sandbox:
         return self.answer(JudgeRequest(self._judge, case))
 
     def ask(self, request: Request[Reply]) -> Reply:
-        """Raises CaseEnded if the child gives a verdict in place of a reply, or is lost."""
+        """Returns the reply. Raises CaseEnded if the child gives a verdict in its place, or is lost."""
         answer = self.answer(request)
         if isinstance(answer, Verdict):
             raise CaseEnded(answer)
@@ -99,7 +109,11 @@ class Sandbox:
             return answer
 
     def answer(self, request: Request[Reply]) -> Reply | Verdict:
-        """The reply, or a verdict in its place."""
+        """Returns the reply, or a verdict in its place, by the rules at the top of this file.
+
+        A failed transfer in a used child may be an earlier case's doing too. It is tried again if that child
+        proves spoiled.
+        """
         try:
             ran_others = self._running_child().has_run_the_backend
             answer = self._ask_fairly(request)
@@ -114,6 +128,7 @@ class Sandbox:
         return answer
 
     def _ask_fairly(self, request: Request[Reply]) -> Reply | Verdict:
+        """Makes the request. If a used child crashes, repeats it in a fresh one, whose answer counts."""
         ran_others = self._running_child().has_run_the_backend
         answer = self._try(request)
         if _outcome_of(answer) != "crash" or not ran_others:
@@ -132,7 +147,12 @@ class Sandbox:
         return structs.replace(alone, message=f"{alone.message} {doubt}".strip())
 
     def _try(self, request: Request[Reply]) -> Reply | Verdict:
-        child, limits = self._running_child(), self._limits
+        """Makes the request, and turns the loss of the child into a verdict.
+
+        A child's first request gets extra time. If it needs that, it is made again within the usual limit.
+        """
+        child = self._running_child()
+        limits = self._limits
         try:
             if not child.has_run_the_backend:
                 child.has_run_the_backend = True
@@ -147,7 +167,11 @@ class Sandbox:
             return loss.verdict
 
     def _replace_child_if_spoiled(self) -> bool:
-        """One device fault can make every later call fail, so a request that succeeded is made again."""
+        """Discards the child if it can no longer do what it did before. True if it was discarded.
+
+        One device fault can make every later call fail, so a request that succeeded is made again. While none
+        has succeeded, the child is taken for spoiled, as many times as its adapter allows.
+        """
         if self._last_success is None:
             self._blind_restarts += 1
             is_spoiled = self._blind_restarts <= adapter_for(self.setup.backend).blind_restarts
@@ -158,7 +182,11 @@ class Sandbox:
         return is_spoiled
 
     def _running_child(self) -> ChildProcess:
-        """A crash may leave the device busy for a moment. If it stays so, the finished cases are kept."""
+        """Returns the child, and starts one if there is none.
+
+        A crash may leave the device busy for a moment, so it tries a few times. Then it raises
+        _CannotRestart, which skips the remaining cases and keeps the finished ones.
+        """
         while self._child is None:
             if self._failed_restarts == len(_RESTART_PAUSES):
                 raise _CannotRestart(self._restart_problem)
@@ -179,12 +207,15 @@ class Sandbox:
 
 
 def _may_fork(backend: str) -> bool:
-    """Kernels need no ONNX, and macOS's libraries do not survive a fork."""
+    """True if this backend's children may be forked from a process that has imported ONNX.
+
+    Kernels need no ONNX, and macOS's libraries do not survive a fork.
+    """
     return sys.platform == "linux" and ONNX_MODEL in adapter_for(backend).programs
 
 
 def _outcome_of(answer: object) -> Outcome | None:
-    """None for a reply that is no verdict."""
+    """Returns a verdict's outcome, and None for any other reply."""
     return answer.outcome if isinstance(answer, Verdict) else None
 
 

@@ -48,7 +48,7 @@ HUNTING_SUITES = (EXPLORE_SUITE, FUSION_SUITE)  # which follow `base.Hunter`
 
 
 def suites_of(backend: str) -> list[str]:
-    """The names of the suites that this backend can run."""
+    """Returns the names of the suites that this backend can run."""
     programs = adapter_for(backend).programs
     if KERNEL_CALL in programs:
         return list(KERNEL_SUITES)
@@ -57,11 +57,12 @@ def suites_of(backend: str) -> list[str]:
 
 
 def suite_named(name: str) -> Suite:
+    """Imports one of `SUITES`. The module itself is the suite."""
     if name not in SUITES:
         raise CannotDo(f"No suite is named {name!r}. Choose {', '.join(SUITES)}.")
     return cast(Suite, importlib.import_module(SUITES[name]))
 
 
 def judge_case(suite: str, backend: Any, case: Case) -> Verdict:
-    """Runs in the child."""
+    """Has the named suite judge a case. This runs in the child."""
     return cast(Judge, suite_named(suite)).judge(backend, case)

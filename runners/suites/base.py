@@ -15,13 +15,13 @@ __all__ = ["Case", "Examiner", "Hunter", "Judge", "Suite", "Verdict", "Wanted", 
 
 
 class Suite(Protocol):
-    """It is also a `Judge`, or an `Examiner`, or both."""
+    """A source of cases with a check. It is also a `Judge`, or an `Examiner`, or both."""
 
     def cases(self, wanted: Wanted) -> Iterable[Case]:
-        """Runs in the parent process. It may give more than is wanted."""
+        """Returns the wanted cases, and perhaps more. This runs in the parent process."""
 
     def exhibit(self, case: Case) -> "Reproduction | LawReproduction | CallReproduction":
-        """What `opmatrix reproduce` writes."""
+        """Returns what `opmatrix reproduce` writes for the case."""
 
 
 class Hunter(Protocol):
@@ -30,23 +30,28 @@ class Hunter(Protocol):
     corpus_suffix: str  # of its files in a corpus
 
     def hunt(self, wanted: Wanted, seed: int) -> Iterator[Case | None]:
-        """Endless, and the same for the same seed. None stands for a try that gave no case."""
+        """Yields new cases for ever, the same for the same seed. None stands for a try that gave none."""
 
     def kept_bytes(self, case: Case) -> bytes:
-        """The file for a case as it was tried."""
+        """Returns the corpus file for a case as it was tried."""
 
     def kept_case(self, path: Path) -> Case | None:
-        """None if the file is another suite's."""
+        """Reads a corpus file. Returns None if it is another suite's."""
 
 
 class Judge(Protocol):
+    """A suite that gives a case its verdict inside the child, with the backend at hand."""
+
     def judge(self, backend: "Backend", case: Case) -> Verdict:
-        """Runs in a child process."""
+        """Runs the case on the backend, and returns its verdict."""
 
 
 @runtime_checkable
 class Examiner(Protocol):
-    """It takes one case at a time, unless it has `is_parallel = True`."""
+    """A suite that gives a case its verdict from the parent, by sending requests to children.
+
+    It takes one case at a time, unless it has `is_parallel = True`.
+    """
 
     def examine(self, pool: "SandboxPool", case: Case) -> Verdict:
-        """Runs in the parent, and may ask several children for work."""
+        """Returns the case's verdict. It may ask several of the pool's children for work."""

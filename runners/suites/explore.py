@@ -1,4 +1,7 @@
-"""Generated attributes, shapes and values. The imports are late, since a cached run may need none."""
+"""The suite `explore`: ONNX's ops with generated attributes, shapes and values.
+
+The imports are late, since a cached run may need none.
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import partial

@@ -38,11 +38,12 @@ def exhibit(case: Case) -> Reproduction:
 
 
 def _verdict(name: str, probe: Probe, actual: Array) -> Verdict:
+    """Says whether the output is strict or relaxed. Both pass, and one that is neither is skipped."""
     departures = probe.departures(actual)
     witness = probe.witness(actual, int(np.argmax(departures)))
     if departures.any() and not probe.is_explained(actual):
         return Verdict("skipped", f"Neither strict nor what {probe.flag} would give. {witness}")
-    observed = FastMath(
+    measured = FastMath(
         flag=probe.flag, observed=bool(departures.any()), op=probe.op, witness=witness, case=name
     )
-    return Verdict("pass", f"{probe.flag}: {witness}" if observed.observed else "", fast_math=observed)
+    return Verdict("pass", f"{probe.flag}: {witness}" if measured.observed else "", fast_math=measured)

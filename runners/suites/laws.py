@@ -10,7 +10,7 @@ from runners.cases.reproduction import LawReproduction
 from runners.sources.laws import LAWS, LawSubject, breach, subjects
 
 
-class _Offered:
+class _TensorsOrSkip:
     """The backend's tensor functions. Asking for one that it lacks skips the law."""
 
     def __init__(self, tensors: Any) -> None:
@@ -31,7 +31,7 @@ def judge(backend: Backend, case: Case) -> Verdict:
         return Verdict("skipped", "The backend offers no tensor objects of its own.")
     try:
         with backend_at_work():
-            possible = list(filter(_can_be_made, subjects(_Offered(backend.tensors))))
+            possible = list(filter(_can_be_made, subjects(_TensorsOrSkip(backend.tensors))))
             problem = next(filter(None, (breach(case.name, subject) for subject in possible)), None)
     except CaseEnded as ending:
         return ending.verdict
@@ -45,7 +45,7 @@ def exhibit(case: Case) -> LawReproduction:
 
 
 def _can_be_made(subject: LawSubject) -> bool:
-    """A backend need not have every type, or empty tensors."""
+    """True if the backend can make this tensor. It need not have every type, or empty tensors."""
     try:
         subject.api.make(subject.filled)
     except NotImplementedError:

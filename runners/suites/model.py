@@ -49,27 +49,36 @@ _WITHHELD = "It fails with values that are not shown, since they follow from the
 
 
 class ModelSuite:
+    """The suite `model`, whose cases are the nodes of one model's file."""
+
     is_parallel = True
 
     def __init__(
         self, file: Path, choice: InputChoice, setup: Setup, limits: Limits, stop: threading.Event
     ) -> None:
-        self._file, self._model = file.absolute(), open_model(file)
+        self._file = file.absolute()
+        self._model = open_model(file)
         self._inputs = inputs_of(self._model.proto, choice)
-        self._setup, self._limits, self._stop = setup, limits, stop
+        self._setup = setup
+        self._limits = limits
+        self._stop = stop
         self._nodes: dict[str, NodeCase] = {}
         self._runs_whole = False
 
     def cases(self, wanted: Wanted) -> Iterable[Case]:
-        """Runs the model through the references once, for the shapes that its nodes really get."""
+        """Returns the cases for the model's nodes.
+
+        Runs the model through the references once, for the shapes that its nodes really get.
+        """
         with Sandbox(self._setup, self._limits, self._stop) as backend, self._witnesses() as witnesses:
             backend.start()
             whole = RunRequest(self._file, self._model.folder, list(self._inputs.values.values()))
             self._runs_whole = not isinstance(backend.answer(whole), Verdict)
             tracer = Tracer(self._model, PlainSettler(backend, witnesses), both_branches=True)
             traces = tracer.trace(self._inputs.values).with_bodies()
-        if unreached := sum(trace.unreached for trace in traces if trace.is_taken):
-            first = next(step for trace in traces for step in trace.stuck if trace.is_taken)
+        taken = [trace for trace in traces if trace.is_taken]
+        if unreached := sum(trace.unreached for trace in taken):
+            first = next(step for trace in taken for step in trace.stuck)
             cause = f"Nothing here runs {first.node.op_type} {first.name} with these inputs"
             warn(f"{cause}, so the run leaves out {counted(unreached, 'node')}. {self._inputs.hint}".strip())
         self._nodes = node_cases(traces)
@@ -101,9 +110,13 @@ class ModelSuite:
         return Witnesses(self._setup.backend, self._limits, self._stop)
 
     def _examine_control(self, pool: SandboxPool, node: NodeCase) -> Verdict:
-        """An If, a Loop or a Scan is blamed only if it does not run, although each node in it passes."""
+        """Judges an If, a Loop or a Scan.
+
+        It is blamed only if it does not run, although each node in it passes.
+        """
         trace, step = control_with_stand_ins(node.trace, node.step)
-        piece, folder = node_alone(trace, step), trace.model.folder
+        piece = node_alone(trace, step)
+        folder = trace.model.folder
         ran = run_piece(pool.main, piece, folder)
         if isinstance(ran, Verdict):
             for inner in node_cases(list(node.step.traces_within)).values():
@@ -125,7 +138,10 @@ class ModelSuite:
 
 
 def _would_stop_the_model(node: NodeCase, verdict: Verdict) -> bool:
-    """In a branch that is not taken, only a refusal would."""
+    """True if the whole model could not run with this verdict for its node.
+
+    In a branch that is not taken, only a refusal would stop it.
+    """
     if node.trace.is_taken:
         return verdict.outcome in ("unsupported", "error", "crash", "timeout")
     return verdict.outcome == "unsupported"
@@ -133,7 +149,8 @@ def _would_stop_the_model(node: NodeCase, verdict: Verdict) -> bool:
 
 def _has_the_users_values(node: NodeCase) -> bool:
     """True if its outputs follow from learnt attributes, or from indices that the inputs have made."""
-    trace, proto = node.trace, node.step.node
+    trace = node.trace
+    proto = node.step.node
     from_data = [
         position
         for position, name in enumerate(proto.input)
@@ -144,6 +161,11 @@ def _has_the_users_values(node: NodeCase) -> bool:
 
 
 def _examine_leaf(backend: Sandbox, witnesses: Witnesses, node: NodeCase) -> Verdict:
+    """Judges a node that has no subgraph.
+
+    It takes the first range of stand-in values for which our references define a result. Without one, it asks
+    other backends, the witnesses.
+    """
     reasons: list[Unspecified] = []
     for floats in RANGES:
         trace, step = leaf_with_stand_ins(node.trace, node.step.node, node.schema, floats)
@@ -154,12 +176,17 @@ def _examine_leaf(backend: Sandbox, witnesses: Witnesses, node: NodeCase) -> Ver
         except Unspecified as why:
             reasons.append(why)
             continue
-        if expected and np.size(undefined_elements(expected[0])) and np.all(undefined_elements(expected[0])):
+        if expected and _is_wholly_undefined(expected[0]):
             reasons.append(Unspecified("No element of its output is defined."))
             continue
         return _by_references(backend, witnesses, node.case, trace, step, expected)
     trace, step = leaf_with_stand_ins(node.trace, node.step.node, node.schema, RANGES[0])
     return _by_witnesses(backend, witnesses, node.case, trace, step, reasons[0])
+
+
+def _is_wholly_undefined(expected: Expected) -> bool:
+    undefined = undefined_elements(expected)
+    return bool(np.size(undefined) and np.all(undefined))
 
 
 def _by_references(
@@ -170,6 +197,7 @@ def _by_references(
     step: TraceStep,
     expected: Sequence[Expected],
 ) -> Verdict:
+    """Judges a node by our references. A wrong result is not counted if the witnesses side with it."""
     piece = node_alone(trace, step)
     verdict = backend.answer(CheckRequest(partial(_as_it_is, _trial(piece, expected)), case.dtype))
     if verdict.outcome == "fail" and not verdict.inputs_changed:
@@ -184,8 +212,10 @@ def _by_references(
 def _by_witnesses(
     backend: Sandbox, witnesses: Witnesses, case: Case, trace: Trace, step: TraceStep, why: Unspecified
 ) -> Verdict:
+    """Judges a node by what other backends give. `why` says why our references cannot."""
     step.draws = draws_at_random(step.node, is_training=True)
-    opinion, piece = judge_by_witnesses(backend, witnesses, trace, step, why), node_alone(trace, step)
+    opinion = judge_by_witnesses(backend, witnesses, trace, step, why)
+    piece = node_alone(trace, step)
     if accusation := opinion.accusation:
         wrong = Verdict("fail", f"{accusation.detail} Expected values: {accusation.expected_from}.")
         return _with_trial(accusation.failure or wrong, case, piece, accusation.expected)
@@ -195,7 +225,7 @@ def _by_witnesses(
 
 
 def _with_trial(verdict: Verdict, case: Case, piece: Piece, expected: Sequence[Expected]) -> Verdict:
-    """The verdict with the model and the values that were tried, from which a reproduction is written."""
+    """Adds to the verdict the model and the values that were tried, from which a reproduction is written."""
     trial = _trial(piece, expected or [None] * len(piece.outputs))
     return structs.replace(verdict, as_tried=structs.replace(case, payload=pickle.dumps(trial)))
 
@@ -205,4 +235,5 @@ def _trial(piece: Piece, expected: Sequence[Expected]) -> ModelTrial:
 
 
 def _as_it_is(trial: Trial, backend: object) -> Trial:
+    """Returns the trial. It stands for a CheckRequest's `make_trial`, since a lambda cannot be pickled."""
     return trial

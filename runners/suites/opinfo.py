@@ -25,6 +25,8 @@ from runners.sources.torch.summary import CaseFacts, deciding_place, verdict_of_
 
 @dataclass(frozen=True)
 class OpInfoSuite:
+    """The suite `opinfo`. A case has many samples, and the worst of their verdicts decides it."""
+
     keys: Sequence[CaseKey]
     setup: Setup
     is_parallel: ClassVar[bool] = True
@@ -33,7 +35,8 @@ class OpInfoSuite:
         return map(case_of, self.keys)
 
     def examine(self, pool: SandboxPool, case: Case) -> Verdict:
-        sandbox, key = pool.main, key_of(case)
+        sandbox = pool.main
+        key = key_of(case)
         try:
             facts = sandbox.prepare(FactsRequest(key))
         except Lost as loss:
@@ -53,7 +56,10 @@ class OpInfoSuite:
 
 
 def _verdicts(sandbox: Sandbox, key: CaseKey, facts: CaseFacts) -> list[Verdict]:
-    """Each sample is a request with its own deadline. The CPU is so quick that it first tries all in one."""
+    """Returns a verdict for each of the case's samples, up to the first crash or timeout.
+
+    Each sample is a request with its own deadline. The CPU is so quick that it first tries all in one.
+    """
     if facts.is_eager_cpu:
         together = sandbox.answer(AllSamplesRequest(key, len(facts.samples)))
         if not isinstance(together, Verdict):

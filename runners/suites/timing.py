@@ -16,7 +16,8 @@ def cases(wanted: Wanted) -> Iterator[Case]:
 
 
 def examine(pool: SandboxPool, case: Case) -> Verdict:
-    versions, size = timed_ops.versions_of(case), timed_ops.size_of(case)
+    versions = timed_ops.versions_of(case)
+    size = timed_ops.size_of(case)
     return examining.check(pool, case, versions, size, may_be_product=case.op in PRODUCTS)
 
 

@@ -20,6 +20,8 @@ from runners.suites.base import Examiner
 
 @dataclass(frozen=True)
 class LargeTorchSuite:
+    """The suite `name` on PyTorch's own ops. It hands any of ONNX's cases to the usual suite."""
+
     name: str
     setup: Setup
     with_onnx: bool
@@ -27,7 +29,8 @@ class LargeTorchSuite:
     def cases(self, wanted: Wanted) -> Iterator[Case]:
         is_timed = self.name == TIMING_SUITE
         own = list(timing_cases(timing.powers(on_gpu=wanted.on_gpu)) if is_timed else determinism_cases())
-        ops, names = {case.op for case in own}, {case.name for case in own}
+        ops = {case.op for case in own}
+        names = {case.name for case in own}
         others = wanted._replace(
             ops=[op for op in wanted.ops if op not in ops],
             cases=[name for name in wanted.cases if name not in names],

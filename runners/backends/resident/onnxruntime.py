@@ -1,4 +1,4 @@
-"""ONNX Runtime's I/O binding."""
+"""Keeps tensors on ONNX Runtime's device, by I/O binding, so that a timing leaves out the copies."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,8 +8,9 @@ import onnxruntime as ort
 
 
 def keep_on_device(session: Any, feeds: Mapping[str, Any], index: int) -> tuple[Callable[[], Any], ...]:
-    """Gives `run`, `wait` and `outputs`."""
-    provider, binding = session.get_providers()[0], session.io_binding()
+    """Binds the inputs and outputs on the device `index`. Returns the functions `run`, `wait`, `outputs`."""
+    provider = session.get_providers()[0]
+    binding = session.io_binding()
 
     def on_device(array: Any) -> Any:
         if provider == "WebGpuExecutionProvider":
@@ -31,7 +32,8 @@ def keep_on_device(session: Any, feeds: Mapping[str, Any], index: int) -> tuple[
         binding.bind_ortvalue_output(info.name, value)
     binding.values_in_use = (inputs, outputs)  # a binding does not keep its values alive
 
-    options, wait = ort.RunOptions(), binding.synchronize_outputs
+    options = ort.RunOptions()
+    wait = binding.synchronize_outputs
     if provider == "CUDAExecutionProvider":
         # Or every run would wait for the device. TensorRT's must, as its synchronize_outputs does nothing.
         options.add_run_config_entry("disable_synchronize_execution_providers", "1")

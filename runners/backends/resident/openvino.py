@@ -1,4 +1,4 @@
-"""OpenVINO's remote tensors."""
+"""Keeps tensors on OpenVINO's device, as remote tensors, so that a timing leaves out the copies."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,7 +9,10 @@ import openvino as ov
 def keep_on_device(
     core: Any, place: str, compiled: Any, inputs: Sequence[Any]
 ) -> tuple[Callable[[], Any], ...]:
-    """Gives `run`, `wait` and `outputs`. `inputs` are host tensors, in the order of the model's ports."""
+    """Binds the inputs and outputs on the device. Returns the functions `run`, `wait` and `outputs`.
+
+    `inputs` are host tensors, in the order of the model's ports.
+    """
     request = compiled.create_infer_request()
     on_gpu = place.startswith("GPU")  # the others share the host's memory
 

@@ -16,8 +16,8 @@ from runners.sources.onnx.trials import SchemaVersion, versions_by_op, wanted_op
 _SMALLEST_SIZE = 2**12
 
 
-class Plan(msgspec.Struct, frozen=True):
-    """A case's payload until a version and a size are chosen for it."""
+class RepeatPlan(msgspec.Struct, frozen=True):
+    """Which of an op's samples a case repeats. It is the payload until a version and a size are chosen."""
 
     form: str
     is_stress: bool
@@ -38,24 +38,25 @@ def cases(wanted: Wanted) -> Iterator[Case]:
                 yield Case(name=f"{op}.{dtype}.{plan.form}", op=op, dtype=dtype.name, payload=payload)
 
 
-def plan_of(case: Case) -> Plan:
-    return msgspec.msgpack.decode(case.payload, type=Plan)
+def plan_of(case: Case) -> RepeatPlan:
+    return msgspec.msgpack.decode(case.payload, type=RepeatPlan)
 
 
 def versions_of(case: Case) -> list[ScalableRecipe]:
+    """Returns the case's recipe for each version of its op."""
     plan = plan_of(case)
     return scalable_versions(case, plan.recipe(case.op or ""), plan.form)
 
 
-def _plans(op: str, version: SchemaVersion) -> Iterator[tuple[DType, Plan]]:
-    """The op's first form, and its stresses in int32 too."""
+def _plans(op: str, version: SchemaVersion) -> Iterator[tuple[DType, RepeatPlan]]:
+    """Yields the op's first form in its usual type, and its stresses in that type and in int32."""
     usual = version.dtypes[0]  # float32, if it takes that
     for sample in islice(RECIPES[op](_small(version, usual)), 1):
-        yield usual, Plan(sample.form, is_stress=False)
+        yield usual, RepeatPlan(sample.form, is_stress=False)
     for dtype in (usual, np.dtype(np.int32)):
         if op in STRESSES and dtype in version.dtypes:
             for sample in STRESSES[op](_small(version, dtype)):
-                yield dtype, Plan(sample.form, is_stress=True)
+                yield dtype, RepeatPlan(sample.form, is_stress=True)
 
 
 def _small(version: SchemaVersion, dtype: DType) -> RecipeDraw:

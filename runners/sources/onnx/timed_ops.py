@@ -24,6 +24,7 @@ OPS = [op for names in _OPS_BY_KIND.values() for op in names.split()]
 
 
 def cases(powers: Sequence[int]) -> Iterator[Case]:
+    """Yields a case for each op, each of the two floats, and each size, given as a power of two."""
     for op in OPS:
         for dtype in ("float32", "float16"):
             for power in powers:
@@ -36,5 +37,6 @@ def size_of(case: Case) -> int:
 
 
 def versions_of(case: Case) -> list[ScalableRecipe]:
+    """Returns the case's recipe for each version of its op. A recipe made for timing is preferred."""
     op = case.op or ""
     return scalable_versions(case, TIMED.get(op) or RECIPES[op])

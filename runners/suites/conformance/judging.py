@@ -25,7 +25,9 @@ def judge_case(backend: Backend, case: Case) -> Verdict:
 
 
 def reproduction_of_case(case: Case) -> Reproduction:
+    """Returns the case's reproduction, which allows all that its verdict would have allowed."""
     trial = cast(NodeTrial, trial_of(case))
     if is_random(trial):
         return reproduction_of(form_trial(trial))
-    return reproduction_of(replace(trial, expected=trial.with_allowances()[0]))
+    expected, _ = trial.with_allowances()
+    return reproduction_of(replace(trial, expected=expected))

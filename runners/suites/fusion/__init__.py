@@ -29,9 +29,9 @@ def cases(wanted: Wanted) -> Iterable[Case]:
     from runners.sources.onnx.graphs.draft import draft_in
 
     planned = cached_cases("fusion", generate) if wanted.ops else []
-    return {
-        case.name: case for case in (*planned, *with_shrunk_cases(wanted.cases, cases_named, draft_in))
-    }.values()
+    named = with_shrunk_cases(wanted.cases, cases_named, draft_in)
+    by_name = {case.name: case for case in (*planned, *named)}
+    return by_name.values()
 
 
 def judge(backend: "Backend", case: Case) -> Verdict:

@@ -21,7 +21,7 @@ _NO_SWITCH = "Opmatrix has no switch for this backend's optimisation."
 
 
 def final_verdict(pool: SandboxPool, case: Case, verdict: Verdict) -> Verdict:
-    """Of a graph that was refused or failed: skipped for a node's own fault, and else shrunk."""
+    """Settles a graph that was refused or failed: skipped for a node's own fault, and else shrunk."""
     verdict = _as_a_graph(pool, case, verdict)
     if verdict.outcome not in FAILURES:
         return verdict
@@ -32,14 +32,16 @@ def final_verdict(pool: SandboxPool, case: Case, verdict: Verdict) -> Verdict:
     verdict = shrunk_verdict(pool, case, verdict, partial(draft_in, case), judge)
     if pool.unoptimised is None:
         cure = _NO_SWITCH
+    elif _is_cured(pool, verdict.as_tried or case):
+        cure = _CURED
     else:
-        cure = _CURED if _is_cured(pool, verdict.as_tried or case) else _NOT_CURED
+        cure = _NOT_CURED
     problem, mark, model = verdict.message.partition(SHRUNK_TO)
     return structs.replace(verdict, message=f"{problem}{RIGHT_ALONE} {cure}{mark}{model}")
 
 
 def _as_a_graph(pool: SandboxPool, case: Case, verdict: Verdict) -> Verdict:
-    """It stays a failure only if each node is right alone."""
+    """Returns the verdict of the graph itself. A failure stays one only if each node is right alone."""
     if verdict.outcome in ("pass", "skipped", "fallback"):
         return verdict
     if verdict.outcome == "unsupported":
@@ -56,10 +58,12 @@ def _as_a_graph(pool: SandboxPool, case: Case, verdict: Verdict) -> Verdict:
 
 
 def _is_cured(pool: SandboxPool, case: Case) -> bool:
+    """True if the case passes with the runtime's optimiser turned off."""
     return pool.unoptimised is not None and pool.unoptimised.judge(case).outcome == "pass"
 
 
 def _fault_of_a_node(pool: SandboxPool, case: Case) -> str | None:
+    """Tries each node alone. Describes the first that does not pass, or returns None if all do."""
     graph = draft_in(case).graph
     values = all_values(graph)
     for node in graph.nodes:

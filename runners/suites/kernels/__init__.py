@@ -21,7 +21,7 @@ _BY_NAME: dict[str, type[AnyKernelSuite]] = {
     TIMING_SUITE: KernelTiming,
     EXPLORE_SUITE: KernelExplore,
 }
-_CASES_OF = {
+_CASE_NAME_PATTERNS = {
     DETERMINISM_SUITE: r"\d\.large(\.choice=|$)",
     TIMING_SUITE: r"\.2\^\d+$",
     EXPLORE_SUITE: r"\.\d+-\d+(\+\d+)*$",
@@ -31,10 +31,8 @@ _CASES_OF = {
 def open_suite(name: str, sandbox: Sandbox, wanted: Wanted) -> AnyKernelSuite:
     """Asks the sandbox's backend for its ops, and surveys those that are wanted."""
     domain = sandbox.prepare(KernelDomainRequest())
-    for case in wanted.cases:
-        for suite, pattern in _CASES_OF.items():
-            if name == DEFAULT_SUITE and re.search(pattern, case):
-                raise CannotDo(f"{case} is a case of another suite. Add --suite {suite}.")
+    if name == DEFAULT_SUITE:
+        _refuse_cases_of_other_suites(wanted.cases)
     require_known(name, "for op", wanted.ops, domain.ops)
     ops = [op for op in domain.ops if op in wanted.ops or _is_named(op, wanted.cases) or wanted.is_everything]
     if name == TIMING_SUITE and domain.yardstick:
@@ -45,5 +43,13 @@ def open_suite(name: str, sandbox: Sandbox, wanted: Wanted) -> AnyKernelSuite:
     return _BY_NAME[name](source, wanted)
 
 
+def _refuse_cases_of_other_suites(cases: Sequence[str]) -> None:
+    for case in cases:
+        for suite, pattern in _CASE_NAME_PATTERNS.items():
+            if re.search(pattern, case):
+                raise CannotDo(f"{case} is a case of another suite. Add --suite {suite}.")
+
+
 def _is_named(op: str, cases: Sequence[str]) -> bool:
+    """True if one of these case names is of this op."""
     return any(case.startswith(f"{op}.") for case in cases)

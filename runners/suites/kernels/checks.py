@@ -18,6 +18,8 @@ from runners.sources.kernels.source import KernelCase, KernelSource, request_of
 
 @dataclass(frozen=True)
 class _KernelSuite:
+    """What the three suites below have in common."""
+
     source: KernelSource
     wanted: Wanted  # a case that is asked for by name may be about to be reproduced
 
@@ -26,6 +28,8 @@ class _KernelSuite:
 
 
 class KernelConformance(_KernelSuite):
+    """Compares each kernel's results with those of its op's reference."""
+
     is_parallel: ClassVar[bool] = True
 
     def cases(self, wanted: Wanted) -> Iterator[Case]:
@@ -44,6 +48,8 @@ class KernelConformance(_KernelSuite):
 
 
 class KernelDeterminism(_KernelSuite):
+    """Runs each kernel again and again on large inputs."""
+
     def cases(self, wanted: Wanted) -> Iterator[Case]:
         return self.source.determinism_cases()
 
@@ -52,6 +58,8 @@ class KernelDeterminism(_KernelSuite):
 
 
 class KernelTiming(_KernelSuite):
+    """Times each kernel at several sizes."""
+
     def cases(self, wanted: Wanted) -> Iterator[Case]:
         return self.source.timing_cases(timing.powers(on_gpu=wanted.on_gpu))
 

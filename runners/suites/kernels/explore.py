@@ -43,7 +43,7 @@ class _KeptCall(msgspec.Struct):
 
 @dataclass(frozen=True)
 class _Call:
-    """A Shrinkable. Only a child can describe it, since that takes the team's code."""
+    """A kernel's call, as a Shrinkable. Only a child can describe it, since that takes the team's code."""
 
     request: TrialRequest
     space: FormSpace
@@ -65,6 +65,8 @@ class _Call:
 
 
 class KernelExplore:
+    """The suite `explore` for a team's own kernels. It is an `Examiner` and a `Hunter`."""
+
     is_parallel = True
     corpus_suffix = ".json"
 
@@ -84,7 +86,8 @@ class KernelExplore:
         return with_shrunk_cases(wanted.cases, cases_for, self._call_in)
 
     def hunt(self, wanted: Wanted, seed: int) -> Iterator[Case | None]:
-        pairs, rng = list(self.source.pairs()), random.Random(seed)
+        pairs = list(self.source.pairs())
+        rng = random.Random(seed)
         for number in count():
             op, dtype = rng.choice(pairs)
             yield self._case_named(f"{op}.{dtype}.{seed}-{number}")
@@ -114,7 +117,10 @@ class KernelExplore:
         return self._case(unquote(path.stem), TrialRequest(kept.op, kept.dtype, kept.form))
 
     def _case_named(self, name: str) -> Case | None:
-        """The name is the seed, so that it is all that another host needs."""
+        """Draws the case with this name, or returns None if no case can have it.
+
+        The name is the seed, so that it is all that another host needs.
+        """
         parts = _NAME.fullmatch(name)
         if not parts or parts["op"] not in self._spaces:
             return None
@@ -134,6 +140,7 @@ class KernelExplore:
 
 
 def _judge(sandbox: Sandbox, case: Case) -> Verdict:
+    """Makes the trial in a request of its own, so that the kernel is not blamed for that, and checks it."""
     maker = KernelCase(sandbox, request_of(case))
     try:
         maker.keep_trial_in_child()

@@ -19,6 +19,11 @@ from runners.sources.onnx.trials import FIRST_OPSET, RecipeTrial
 
 
 def judge_case(backend: Backend, case: Case) -> Verdict:
+    """Checks the case under the newest opset that both its op's version and the backend allow.
+
+    If the backend refuses that but loads the model under an older one, the verdict names the first opset that
+    it refuses.
+    """
     trial = cast(RecipeTrial, trial_of(case))
     if trial.last_opset is None:
         return _check(backend, trial, case.dtype)
@@ -26,7 +31,8 @@ def judge_case(backend: Backend, case: Case) -> Verdict:
     newest = _newest_opset(backend)  # type: ignore[arg-type]
     opset = max(int(model.opset_import[0].version), min(trial.last_opset, newest))
     verdict = _check(backend, replace(trial, program=with_opset(model, opset)), case.dtype)
-    if verdict.outcome == "unsupported" and (refused := _first_refused_opset(backend, model, opset)):
+    refused = _first_refused_opset(backend, model, opset) if verdict.outcome == "unsupported" else None
+    if refused:
         opset = refused
         message = f"The same model loads under opset {opset - 1}, and not under {opset}. {verdict.message}"
         verdict = structs.replace(verdict, message=message, reason="stamp")
@@ -48,7 +54,10 @@ def _check(backend: Backend, trial: RecipeTrial, dtype: str | None) -> Verdict:
 
 
 def _first_refused_opset(backend: Backend, model: ModelProto, last_opset: int) -> int | None:
-    """None if the model does not load as it is, or loads under every opset up to `last_opset`."""
+    """Returns the first opset up to `last_opset` under which the backend refuses the model.
+
+    It is None if the model does not load as it is, or loads under them all.
+    """
     later = range(model.opset_import[0].version + 1, last_opset + 1)
     if not later or _refusal(backend, model):
         return None
@@ -57,6 +66,7 @@ def _first_refused_opset(backend: Backend, model: ModelProto, last_opset: int) -
 
 
 def _refusal(backend: Backend, model: ModelProto) -> Verdict | None:
+    """Returns the verdict with which loading the model ends, or None if it loads."""
     try:
         load(backend, model)
     except CaseEnded as ending:
@@ -66,6 +76,7 @@ def _refusal(backend: Backend, model: ModelProto) -> Verdict | None:
 
 @cache
 def _newest_opset(backend: Backend) -> int:
+    """Returns the newest opset that the backend accepts at all."""
     for opset in range(defs.onnx_opset_version(), FIRST_OPSET, -1):
         refusal = _refusal(backend, identity_model(opset=opset))
         if refusal is None or refusal.reason != "opset":

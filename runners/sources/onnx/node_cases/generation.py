@@ -27,16 +27,19 @@ def node_cases() -> list[Case]:
 
 
 def _case(test: Any, original: Any) -> Case:
-    """`original` is the one-node case that `test` decomposes, or `test` itself."""
+    """Turns one of ONNX's tests into a case.
+
+    `original` is the one-node case that `test` decomposes, or `test` itself.
+    """
     (node,) = original.model.graph.node
-    schema = defs.get_schema(node.op_type, _stamp(original.model, node.domain), node.domain)
+    schema = defs.get_schema(node.op_type, _declared_opset(original.model, node.domain), node.domain)
     dtype, types = bound_types(schema, original.model.graph)
     return Case(
         name=test.name,
         domain=domain_name(node.domain),
         op=node.op_type,
         version=schema.since_version,
-        opset=_stamp(test.model, node.domain),
+        opset=_declared_opset(test.model, node.domain),
         dtype=dtype,
         types=types,
         lowered=test is not original,
@@ -53,18 +56,19 @@ def _trial(test: Any, op: str) -> NodeTrial:
     return NodeTrial(test.model, _values(inputs), expected, op=op, tolerance=tolerance)
 
 
-def _stamp(model: ModelProto, domain: str) -> int:
+def _declared_opset(model: ModelProto, domain: str) -> int:
     versions = {domain_name(opset.domain): int(opset.version) for opset in model.opset_import}
     return versions[domain_name(domain)]
 
 
-def _values(items: Sequence[Any]) -> list[Value]:
-    return [_value(item) for item in items]
+def _values(given: Sequence[Any]) -> list[Value]:
+    return list(map(_value, given))
 
 
-def _value(item: Any) -> Value:
-    if isinstance(item, TensorProto):
-        return numpy_helper.to_array(item)
-    if isinstance(item, list):
-        return _values(item)
-    return None if item is None else np.array(item, order="C")
+def _value(given: Any) -> Value:
+    """Converts an input or an output of one of ONNX's tests to NumPy."""
+    if isinstance(given, TensorProto):
+        return numpy_helper.to_array(given)
+    if isinstance(given, list):
+        return _values(given)
+    return None if given is None else np.array(given, order="C")

@@ -22,6 +22,8 @@ _SUMS = re.compile(
 
 @dataclass(frozen=True, kw_only=True)
 class NodeTrial(ModelTrial):
+    """The model, inputs and outputs of one of ONNX's node cases."""
+
     op: str
     tolerance: Tolerance  # the case's own
 
@@ -34,7 +36,7 @@ class NodeTrial(ModelTrial):
         return False  # ONNX's cases ask nothing of them
 
     def verdict(self, outputs: Sequence[Any], change: str | None) -> Verdict:
-        """A pass that needed an allowance says so."""
+        """Compares within the case's tolerance, and then with allowances. A pass that needed one says so."""
         problem = compare(self.expected, outputs).problem
         if not problem:
             return Verdict("pass")
@@ -44,8 +46,9 @@ class NodeTrial(ModelTrial):
         return Verdict("pass", " ".join([*excuses, problem]))
 
     def with_allowances(self) -> tuple[list[Expected], list[str]]:
-        """What to expect once the allowances are made, and the excuse for each of those."""
-        widened, excuses = [], []
+        """Returns what to expect once the allowances are made, and the excuse for each of those."""
+        widened = []
+        excuses = []
         for value in self.expected_values:
             tolerance = stated_tolerance(self.tolerance, value)
             if found := allowance(self.op, self.inputs, value, tolerance):
@@ -59,7 +62,10 @@ class NodeTrial(ModelTrial):
 
 
 def _near(expected: Value, *, sums: bool) -> Expected:
-    """ONNX's cases do not say how large the terms of a sum are, so the largest result stands for them."""
+    """Returns how near a result in a narrower type must come to this value.
+
+    ONNX's cases do not say how large the terms of a sum are, so the largest result stands for them.
+    """
     if not isinstance(expected, np.ndarray) or not is_wide_float(expected):
         return expected
     largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)

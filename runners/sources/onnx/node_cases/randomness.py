@@ -22,7 +22,7 @@ _FALSE_ALARM_RATE = 1e-9
 
 @dataclass(frozen=True)
 class FormTrial(ModelTrial):
-    """Any values of the right types and shapes will do."""
+    """A trial that any values of the right types and shapes pass."""
 
     @property
     def watches_inputs(self) -> bool:
@@ -33,6 +33,7 @@ class FormTrial(ModelTrial):
         return Verdict("fail", problem) if problem else Verdict("pass")
 
     def wrong_draws(self, outputs: Sequence[Any]) -> str | None:
+        """Says what is wrong with the values drawn, if anything. Only the subclass looks at them."""
         return None
 
     def expected_if_narrowed(self) -> Sequence[Expected]:
@@ -41,6 +42,8 @@ class FormTrial(ModelTrial):
 
 @dataclass(frozen=True, kw_only=True)
 class DistributionTrial(FormTrial):
+    """A trial that repeats the `original` DRAWS times in one input, and judges how often each value came."""
+
     original: NodeTrial
     lowered: bool
 
@@ -49,7 +52,7 @@ class DistributionTrial(FormTrial):
 
 
 def is_random(trial: NodeTrial) -> bool:
-    if trial.op == "Dropout":
+    if trial.op == "Dropout":  # its inputs are the data, the ratio and the training mode
         return len(trial.inputs) == 3 and bool(trial.inputs[1]) and bool(trial.inputs[2])
     return trial.op in UNJUDGED or trial.op in _CHECKS
 
@@ -60,7 +63,10 @@ def form_trial(trial: NodeTrial) -> FormTrial:
 
 
 def distribution_trial(trial: NodeTrial, *, lowered: bool) -> DistributionTrial:
-    """One long input, not many runs: with a seed, every run may rightly give the same draw."""
+    """Makes the trial with one long input.
+
+    Many runs would not do: with a seed, every run may rightly give the same draw.
+    """
     model = deepcopy(trial.program)
     for info in (model.graph.input[0], *model.graph.output):
         info.type.tensor_type.shape.dim[0].dim_value *= DRAWS
@@ -70,11 +76,13 @@ def distribution_trial(trial: NodeTrial, *, lowered: bool) -> DistributionTrial:
 
 
 def _repeated(value: Value) -> Value:
+    """Repeats the value DRAWS times along its first axis."""
     array = np.asarray(value)
     return np.tile(array, [DRAWS] + [1] * (array.ndim - 1))
 
 
 def _by_draw(output: Value) -> Array:
+    """Returns the output with one row for each draw."""
     return np.asarray(output).astype(np.float64).reshape(DRAWS, -1)
 
 
@@ -83,6 +91,7 @@ def _flat(value: Value) -> Array:
 
 
 def _bernoulli(trial: DistributionTrial, outputs: list[Array]) -> str | None:
+    """Says what is wrong, unless the draws are 0 or 1, and 1 about as often as the input asks."""
     (draws,) = outputs
     strays = draws[(draws != 0) & (draws != 1)]
     if strays.size:
@@ -98,7 +107,9 @@ def _bernoulli(trial: DistributionTrial, outputs: list[Array]) -> str | None:
 
 
 def _dropout(trial: DistributionTrial, outputs: list[Array]) -> str | None:
-    data, keep_chance = _flat(trial.original.inputs[0]), 1 - float(_flat(trial.original.inputs[1])[0])
+    """Says what is wrong, unless the kept elements are scaled, and about as many as the ratio leaves."""
+    data = _flat(trial.original.inputs[0])
+    keep_chance = 1 - float(_flat(trial.original.inputs[1])[0])
     kept = outputs[1] != 0 if len(outputs) > 1 else outputs[0] != 0
     scaled = np.where(kept, data / keep_chance, 0)
     telling = data != 0  # without a mask, a zero looks the same kept or dropped
@@ -108,7 +119,10 @@ def _dropout(trial: DistributionTrial, outputs: list[Array]) -> str | None:
 
 
 def _frequency_problem(event: str, happened: Array, chances: Array) -> str | None:
-    """Hoeffding's inequality bounds how far a correct generator strays, per element and overall."""
+    """Says what is wrong if an event happened too often or too seldom for its chances.
+
+    Hoeffding's inequality bounds how far a correct generator strays, per element and overall.
+    """
     confidence = math.log(2 * (chances.size + 1) / _FALSE_ALARM_RATE) / 2
     rates = happened.mean(axis=0)
     worst = int(np.argmax(np.abs(rates - chances)))

@@ -16,16 +16,20 @@ _TRANSFORM_ULPS = 8
 
 @dataclass(frozen=True)
 class Allowance:
+    """A wider tolerance than the case states, with the reason for it."""
+
     tolerance: Tolerance
     excuse: str  # shown with the pass, so that nobody takes it for an exact one
 
 
 def stated_tolerance(own: Tolerance, expected: Value) -> Tolerance:
+    """Returns the tolerance that ONNX's harness applies: the case's own, widened for bfloat16."""
     is_bfloat16 = isinstance(expected, np.ndarray) and expected.dtype.name == "bfloat16"
     return replace(own, relative=max(own.relative, _TWO_BFLOAT16_ULPS)) if is_bfloat16 else own
 
 
 def allowance(op: str, inputs: Sequence[Value], expected: Value, stated: Tolerance) -> Allowance | None:
+    """Returns the wider tolerance that this output of this op deserves, or None."""
     if not isinstance(expected, np.ndarray):
         return None
     dtype = expected.dtype
@@ -37,7 +41,8 @@ def allowance(op: str, inputs: Sequence[Value], expected: Value, stated: Toleran
         excuse = "Differs only by the rounding error of a transform."
         return Allowance(replace(stated, absolute=np.maximum(stated.absolute, noise)), excuse)
     if op in ("Cast", "CastLike") and "int" in dtype.name and "float" in np.asarray(inputs[0]).dtype.name:
-        whole, limits = np.trunc(np.asarray(inputs[0]).astype(np.float64)), ml_dtypes.iinfo(dtype)
+        whole = np.trunc(np.asarray(inputs[0]).astype(np.float64))
+        limits = ml_dtypes.iinfo(dtype)
         in_range = (limits.min <= whole) & (whole <= limits.max)
         excuse = "Differs only where the input is out of range, which the specification leaves undefined."
         return Allowance(replace(stated, undefined=~in_range), excuse)

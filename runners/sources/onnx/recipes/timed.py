@@ -13,13 +13,15 @@ _LARGEST_IMAGE = 2**20
 
 
 def _images(size: int) -> tuple[int, int, int, int]:
+    """Returns the NCHW shape of a batch of square images with about `size` elements in all."""
     channels = 16 if size < 2**16 else 64
     side = math.isqrt(min(size, _LARGEST_IMAGE) // channels)
     return max(size // _LARGEST_IMAGE, 1), channels, side, side
 
 
 def _square(draw: RecipeDraw) -> Array:
-    return draw.values((math.isqrt(draw.batch),) * 2)
+    side = math.isqrt(draw.batch)
+    return draw.values((side, side))
 
 
 @recipe("MatMul", "Gemm", registry=TIMED)
@@ -32,7 +34,9 @@ def square_product(draw: RecipeDraw) -> Samples:
 @recipe("Conv", registry=TIMED)
 def conv_layer(draw: RecipeDraw) -> Samples:
     shape = _images(draw.batch)
-    x, w = draw.between(shape, -1, 2), draw.between((shape[1], shape[1], 3, 3), -1, 2)
+    channels = shape[1]
+    x = draw.between(shape, -1, 2)
+    w = draw.between((channels, channels, 3, 3), -1, 2)
     yield Sample("layer", [x], W=w, pads=[1] * 4, kernel_shape=[3, 3])
 
 
