@@ -15,7 +15,7 @@ from catalog.models import Backend, Domain
 from runners.backends import BACKENDS, TORCH_CALL, adapter_for
 from runners.documents import TORCH_DOMAIN
 from runners.errors import CannotDo
-from runners.measuring.probing import read_own_declaration, read_torch_domain
+from runners.measuring.probing import default_slug, read_own_declaration, read_torch_domain
 
 SENDER = "opmatrix up"
 
@@ -40,14 +40,21 @@ def declare_installed_backends(measured: Sequence[str] = ()) -> None:
 
 def _declare(name: str) -> None:
     """Stores what the backend claims, unless a declaration that someone else sent is in force."""
+    # Reading takes seconds, so look first where the slug is known. A GPU's model is part of its slug.
+    if not adapter_for(name).gpu and _is_declared_by_others(default_slug(name, {})):
+        return
     try:
         slug, declaration = read_own_declaration(name)
     except CannotDo:  # it is not installed here
         return
-    others = Backend.objects.filter(declaration__isnull=False).exclude(declaration__sender=SENDER)
-    if not others.filter(slug=slug).exists():
+    if not _is_declared_by_others(slug):
         document = msgspec.json.decode(msgspec.json.encode(declaration))
         ingest.declare(slug, read_declaration(document), SENDER)
+
+
+def _is_declared_by_others(slug: str) -> bool:
+    declared = Backend.objects.filter(slug=slug, declaration__isnull=False)
+    return declared.exclude(declaration__sender=SENDER).exists()
 
 
 def _add_torch_domain() -> None:
