@@ -27,6 +27,7 @@ def serve(connection: Connection) -> None:
     """Starts the backend, says that it is ready, and answers requests until the parent ends this process."""
     setup: Setup = connection.recv()
     sys.path[:0] = setup.python_path
+    gc.disable()  # importing a runtime makes many objects and little garbage
     try:
         backend = open_backend(setup.backend, setup.options)
         for module in setup.preload:
@@ -37,6 +38,7 @@ def serve(connection: Connection) -> None:
         return
     connection.send(_describe(backend))
     gc.freeze()  # what the runtime has loaded stays, so the collector need not walk it again and again
+    gc.enable()
     while True:
         connection.send_bytes(_reply_to(connection.recv_bytes(), backend))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import structs
 
-from runners.backends import BY_ENVIRONMENT, adapter_for
+from runners.backends import BACKENDS, BY_ENVIRONMENT, adapter_for
 from runners.common.processes import usable_cores
 from runners.sandbox.process import Limits
 from runners.sandbox.protocol import JudgeFunction, Setup
@@ -42,6 +42,14 @@ class SandboxPool(ExitStack):
         if setting is None or setting in self._setup.options or self.main.ready.device.is_gpu:
             return [None]
         return sorted({1, 2, min(usable_cores(), _MOST_THREADS)})
+
+    @property
+    def most_at_once(self) -> int:
+        """How many of its sandboxes may work at a time: several only for our own adapters on the CPU."""
+        name = self._setup.backend
+        if name in BACKENDS and BACKENDS[name].parallel and None not in self.thread_counts:
+            return usable_cores()
+        return 1
 
     @property
     def threads_are_only_asked(self) -> bool:

@@ -17,7 +17,8 @@ from runners.checks.determinism.observing import (
     first_difference,
     what_was_seen,
 )
-from runners.checks.determinism.repeating import RepeatRequest
+from runners.checks.determinism.processes import PROCESSES, answers_to
+from runners.checks.determinism.repeating import RepeatRequest, Repeats
 from runners.checks.narrowing import is_wrong_result, narrowed, narrower_type
 from runners.documents import Determinism
 from runners.sandbox.pool import SandboxPool
@@ -26,8 +27,7 @@ REPEATS = 10  # for each thread count
 SIZES = (2**12, 2**15, 2**18)  # elements of the largest tensor
 STRESS_SIZES = (2**12, 2**16, 2**20)
 
-_PROCESSES = 2  # for each thread count
-_MORE = 5  # times the repeats, where threads must share an output
+_STRESS_FACTOR = 5  # times the repeats, where threads must share an output
 _SLOWEST_RUN = 0.4  # seconds. A backend that would take longer gets a smaller input
 
 
@@ -39,8 +39,12 @@ def check(
     *,
     is_stress: bool = False,
 ) -> Verdict:
-    """In the first of the versions that the backend runs. In a stress, threads must share an output."""
-    refusals, excuses = [], []
+    """Repeats the case in the first of the versions that the backend runs, and returns its verdict.
+
+    A stress is a case in which threads must share an output. It gets more repeats.
+    """
+    refusals = []
+    excuses = []
     for version in versions:
         try:
             smallest = version.trial(sizes[0])
@@ -57,43 +61,45 @@ def check(
 def _check_version(
     pool: SandboxPool, case: Case, version: Scalable, trial: Trial, sizes: Sequence[int], is_stress: bool
 ) -> Verdict:
-    """`trial` is of the first size."""
+    """Grows the trial, which is of the first size, while its runs are quick enough, and repeats it."""
     size, *larger_sizes = sizes
     try:
-        seconds = _seconds_a_run(pool, case, trial)
+        rehearsal = _rehearse(pool, case, trial)
         for larger in larger_sizes:
-            if seconds * larger / size > _SLOWEST_RUN:
+            if rehearsal.fastest * larger / size > _SLOWEST_RUN:
                 break
             try:
-                size, trial = larger, version.trial(larger)
+                trial = version.trial(larger)
             except CaseEnded:
                 break  # its source can make no larger one
-            seconds = _seconds_a_run(pool, case, trial)
+            size = larger
+            rehearsal = _rehearse(pool, case, trial)
     except CaseEnded as ending:
         return structs.replace(ending.verdict, as_tried=version.as_tried(case, trial))
     # A race needs two threads at work at once, which a busy machine makes rare.
-    is_worth_more = is_stress and seconds < _SLOWEST_RUN / _MORE
-    trial = replace(trial, repeats=REPEATS * _MORE if is_worth_more else REPEATS)
-    return _repeated(pool, case, version, trial, size)
+    is_worth_more = is_stress and rehearsal.fastest < _SLOWEST_RUN / _STRESS_FACTOR
+    trial = replace(trial, repeats=REPEATS * _STRESS_FACTOR if is_worth_more else REPEATS)
+    return _repeated(pool, case, version, trial, size, rehearsal.is_serial)
 
 
-def _seconds_a_run(pool: SandboxPool, case: Case, trial: Trial) -> float:
-    return pool.main.ask(RepeatRequest(trial.work, case.dtype, repeats=2)).fastest
+def _rehearse(pool: SandboxPool, case: Case, trial: Trial) -> Repeats:
+    """Runs the trial twice, to learn how long it takes and whether it keeps several threads busy."""
+    return pool.main.ask(RepeatRequest(trial.work, case.dtype, repeats=2))
 
 
-def _repeated(pool: SandboxPool, case: Case, version: Scalable, trial: Trial, size: int) -> Verdict:
-    request = RepeatRequest(trial.work, case.dtype, trial.repeats // _PROCESSES)
+def _repeated(
+    pool: SandboxPool, case: Case, version: Scalable, trial: Trial, size: int, seems_serial: bool
+) -> Verdict:
+    """Has the trial repeated in all processes, and judges and classifies their results."""
+    request = RepeatRequest(trial.work, case.dtype, trial.repeats // PROCESSES)
     by_threads: dict[int | None, dict[bytes, list[Value]]] = {}
     change = None
-    for threads in pool.thread_counts:
-        for number in range(_PROCESSES):
-            try:
-                repeats = pool.sandbox(threads, number).ask(request)
-            except CaseEnded as ending:
-                tried = version.as_tried(case, replace(trial, threads=threads))
-                return structs.replace(ending.verdict, as_tried=tried)
-            by_threads.setdefault(threads, {}).update(repeats.results)
-            change = change or repeats.change
+    for threads, reply in answers_to(request, pool, seems_serial=seems_serial):
+        if isinstance(reply, Verdict):
+            return structs.replace(reply, as_tried=version.as_tried(case, replace(trial, threads=threads)))
+        repeats = reply
+        by_threads.setdefault(threads, {}).update(repeats.results)
+        change = change or repeats.change
 
     results = distinct_results(by_threads)
     threads, problem = _most_telling_setting(trial, by_threads)
@@ -124,7 +130,7 @@ def _repeated(pool: SandboxPool, case: Case, version: Scalable, trial: Trial, si
 
 
 def _most_telling_setting(trial: Trial, by_threads: ByThreads) -> tuple[int | None, str | None]:
-    """The first thread count that gave a wrong result, with its problem; or else the one that varied most."""
+    """Returns the first thread count with a wrong result, and its problem; else the one that varied most."""
     for threads, results in by_threads.items():
         for outputs in results.values():
             if problem := compare(trial.expected, outputs).problem:
@@ -133,7 +139,7 @@ def _most_telling_setting(trial: Trial, by_threads: ByThreads) -> tuple[int | No
 
 
 def _narrower_type(trial: Trial, results: Sequence[Sequence[Value]], permitted: Sequence[str]) -> str | None:
-    """The one that explains every result."""
+    """Returns the narrower float type that explains every result, if there is one."""
     found = None
     for outputs in results:
         narrower = narrower_type(trial, outputs, permitted)
@@ -144,7 +150,8 @@ def _narrower_type(trial: Trial, results: Sequence[Sequence[Value]], permitted: 
 
 
 def _detail(pool: SandboxPool, by_threads: ByThreads, size: int, repeats: int) -> str:
-    tried = f"About {size:,} elements, {repeats} repeats in {_PROCESSES} processes"
+    """Returns the sentence that says what was tried and what was seen."""
+    tried = f"About {size:,} elements, {repeats} repeats in {PROCESSES} processes"
     if len(by_threads) > 1:
         tried += " for each thread count"
         if pool.threads_are_only_asked:
