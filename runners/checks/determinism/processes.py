@@ -1,4 +1,4 @@
-"""Has one request repeated in several processes for each thread count, side by side where that hides no race."""
+"""Has a request repeated in several processes for each thread count, at once where that hides no race."""
 
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
