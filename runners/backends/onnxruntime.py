@@ -4,7 +4,6 @@ import ctypes
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -192,8 +191,8 @@ class _Session:
         if dtype not in ("float16", "bfloat16") or self._runtime.provider.name != CPU:  # only the CPU does so
             return None
         settings = self._runtime.session_options()
-        with tempfile.TemporaryDirectory() as folder:
-            settings.optimized_model_filepath = str(Path(folder, "optimised.onnx"))
+        with tempfile.NamedTemporaryFile(suffix=".onnx") as optimised:
+            settings.optimized_model_filepath = optimised.name
             self._runtime.open_session(self._model, settings)
             graph = onnx.load(settings.optimized_model_filepath).graph
         targets = {
