@@ -70,7 +70,7 @@ def wanted(api):
 
 @pytest.fixture(autouse=True)
 def nothing_judged(monkeypatch):
-    monkeypatch.setattr(watchlist, "_COLUMNS", watchlist.Remembered(10))
+    monkeypatch.setattr(watchlist, "_CACHES", watchlist.Remembered(10))
 
 
 def test_a_model_is_watched_replaced_and_forgotten(api):
