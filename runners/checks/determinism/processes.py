@@ -10,14 +10,14 @@ from runners.sandbox.pool import SandboxPool
 PROCESSES = 2  # for each thread count
 
 
-class Answer(NamedTuple):
+class ProcessAnswer(NamedTuple):
     """What one process gave."""
 
     threads: int | None
     reply: Repeats | Verdict
 
 
-def answers_to(request: RepeatRequest, pool: SandboxPool, *, seems_serial: bool) -> list[Answer]:
+def answers_to(request: RepeatRequest, pool: SandboxPool, *, seems_serial: bool) -> list[ProcessAnswer]:
     """Returns the processes' answers, by rising thread count. A verdict is the last of them.
 
     Threads race only if they have cores to run on, so a process with several threads at work runs alone.
@@ -35,10 +35,10 @@ def answers_to(request: RepeatRequest, pool: SandboxPool, *, seems_serial: bool)
         needs_the_cores = True
         if (threads, number) in started:
             reply = started[threads, number].result()
-            answers.append(Answer(threads, reply))
+            answers.append(ProcessAnswer(threads, reply))
             needs_the_cores = isinstance(reply, Repeats) and threads != 1 and not reply.is_serial
         if needs_the_cores:
-            answers.append(Answer(threads, pool.sandbox(threads, number).answer(request)))
+            answers.append(ProcessAnswer(threads, pool.sandbox(threads, number).answer(request)))
         if isinstance(answers[-1].reply, Verdict):
             break
     return answers

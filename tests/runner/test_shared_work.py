@@ -1,0 +1,165 @@
+"""Work that cases or processes share, to save time, must change no verdict."""
+
+import threading
+import time
+from types import SimpleNamespace
+
+import ml_dtypes
+import numpy as np
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from runners.backends import open_backend
+from runners.backends.base import with_opset
+from runners.cases.case import Case, Verdict, Wanted
+from runners.cases.trial import Work
+from runners.cases.values import has_same_bits
+from runners.checks.determinism.processes import answers_to
+from runners.checks.determinism.repeating import RepeatRequest, Repeats
+from runners.suites import sweep
+
+X = np.arange(6, dtype=np.float32).reshape(2, 3) - 3
+
+
+def model_of(op, opset=13, weights=(), dtype=TensorProto.FLOAT, **attributes):
+    constants = [numpy_helper.from_array(np.float32(weight), "w") for weight in weights]
+    node = helper.make_node(op, ["x", *(constant.name for constant in constants)], ["y"], **attributes)
+    x, y = (helper.make_tensor_value_info(name, dtype, X.shape) for name in "xy")
+    return with_opset(helper.make_model(helper.make_graph([node], op, [x], [y], constants)), opset)
+
+
+@pytest.fixture
+def loader():
+    loader = open_backend("openvino-cpu", {}).reusing_loader
+    loader.load(model_of("Neg"))  # a process's first model is always compiled by itself
+    return loader
+
+
+def test_two_versions_with_one_graph_share_a_compilation(loader):
+    loader.load(model_of("Add", 13, weights=[1]))
+    (output,) = loader.load(model_of("Add", 14, weights=[1])).run([X.copy()])
+    assert loader.has_reused
+    assert np.array_equal(output, X + 1)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        (model_of("Add", weights=[1]), model_of("Add", weights=[2])),
+        (model_of("Elu", alpha=1.0), model_of("Elu", alpha=2.0)),
+        (model_of("Elu", alpha=1.0), model_of("Elu", alpha=1.0000002)),
+        (model_of("Relu"), model_of("Relu", dtype=TensorProto.FLOAT16)),
+        (model_of("Softmax", 11, axis=0), model_of("Softmax", 13, axis=0)),
+    ],
+    ids=["weight", "attribute", "an attribute's last digit", "type", "a version's meaning"],
+)
+def test_any_difference_in_the_graph_gets_its_own_compilation(loader, earlier, later):
+    loader.load(earlier)
+    loader.load(later)
+    assert not loader.has_reused
+
+
+def test_a_case_that_fails_on_a_shared_compilation_is_judged_on_its_own():
+    backend = open_backend("openvino-cpu", {})
+    spoiled = SimpleNamespace(run=lambda inputs: [np.zeros_like(inputs[0])], computed_as=lambda dtype: None)
+    backend.reusing_loader = SimpleNamespace(load=lambda model: spoiled, has_reused=True)
+    case: Case = next(case for case in sweep.cases(Wanted(["Neg"])) if case.dtype == "float32")
+    assert sweep.judge(backend, case).outcome == "pass"
+    backend.reusing_loader.has_reused = False
+    assert sweep.judge(backend, case).outcome == "fail"
+
+
+class Pool:
+    """Notes which of its processes had company while they worked."""
+
+    thread_counts = (1, 2)
+
+    def __init__(self, *, is_serial, most_at_once=2):
+        self.most_at_once = most_at_once
+        self.is_serial = is_serial
+        self.runs = []
+        self.company = threading.Barrier(2)
+
+    def sandbox(self, threads, number):
+        return SimpleNamespace(answer=lambda request: self.run(threads))
+
+    def run(self, threads):
+        is_alone = threading.current_thread() is threading.main_thread()
+        if not is_alone:
+            self.company.wait(timeout=30)
+        self.runs.append((threads, "alone" if is_alone else "together"))
+        return Repeats({}, None, 0.1, self.is_serial, None, ())
+
+
+TOGETHER = [(1, "together")] * 2 + [(2, "together")] * 2
+
+
+@pytest.mark.parametrize(
+    ("pool", "seems_serial", "runs"),
+    [
+        (Pool(is_serial=False), False, [(1, "together")] * 2 + [(2, "alone")] * 2),
+        (Pool(is_serial=True), True, TOGETHER),
+        (Pool(is_serial=False), True, TOGETHER + [(2, "alone")] * 2),
+        (Pool(is_serial=True, most_at_once=1), True, [(1, "alone")] * 2 + [(2, "alone")] * 2),
+    ],
+    ids=["threads at work", "serial", "it only seemed serial", "a backend that must not share"],
+)
+def test_a_process_whose_threads_could_race_gets_the_cores_to_itself(pool, seems_serial, runs):
+    answers = answers_to(None, pool, seems_serial=seems_serial)
+    assert pool.runs == runs
+    assert len(answers) == len(runs)
+
+
+def test_a_verdict_ends_the_repeats():
+    pool = Pool(is_serial=False)
+    pool.run = lambda threads: Verdict("crash")
+    assert answers_to(None, pool, seems_serial=False) == [(1, Verdict("crash"))]
+
+
+def repeats_of(run, count):
+    loaded = SimpleNamespace(run=run, computed_as=lambda dtype: None)
+    backend = SimpleNamespace(load=lambda program: loaded)
+    return RepeatRequest(Work(None, [X], ["x"]), "float32", count).execute(backend)
+
+
+def test_a_result_in_a_buffer_that_the_backend_uses_again_is_still_told_apart():
+    buffer = np.zeros(3, np.float32)
+    values = iter([0.0, 0.0, -0.0, 1.0, 0.0])
+
+    def run(inputs):
+        buffer[1] = next(values)
+        return [buffer]
+
+    assert len(repeats_of(run, 5).results) == 3
+
+
+def test_work_in_another_thread_is_noticed():
+    def spin():
+        until = time.thread_time() + 0.02
+        while time.thread_time() < until:
+            continue
+
+    def run(inputs):
+        helper_thread = threading.Thread(target=spin)
+        helper_thread.start()
+        helper_thread.join()
+        return [X]
+
+    assert not repeats_of(run, 2).is_serial
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        (X.T, np.ascontiguousarray(X.T), True),
+        (X[0, ::2], X[0, ::2].copy(), True),
+        (np.array(np.nan), np.array(np.nan), True),
+        (np.array(0.0), np.array(-0.0), False),
+        (np.zeros((0, 3)), np.zeros((0, 3)), True),
+        (X, X.reshape(3, 2), False),
+        (X, X.view(np.int32), False),
+        (X.astype(ml_dtypes.int4), X.astype(ml_dtypes.int4), True),
+    ],
+)
+def test_bits_are_compared_in_any_layout(one, other, is_same):
+    assert has_same_bits(one, other) == is_same
