@@ -31,6 +31,8 @@ lint: $(READY)
 benchmark: $(READY)
 	$(BIN)/python benchmarks/conformance_speed.py
 	$(BIN)/python -m benchmarks.runner_against_release
+	$(BIN)/python -m benchmarks.first_start
+	$(BIN)/python -m benchmarks.suites_against_release
 	$(BIN)/python -m benchmarks.kernel_speed
 	$(BIN)/python -m benchmarks.sweep_speed
 	$(BIN)/python -m benchmarks.explore_speed
