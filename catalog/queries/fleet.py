@@ -6,7 +6,7 @@ from functools import cached_property
 
 from catalog.models import Job, Offer, SchedulerRound, Worker
 from runners.backends import runner_of
-from runners.suites import ALL_SUITES, suites_of
+from runners.suites import all_suites, suites_of
 
 
 def can_take(offer: Offer, job: Job) -> bool:
@@ -44,7 +44,7 @@ class Fleet:
     @property
     def suites(self) -> list[str]:
         offered = [suite for offer in self.offers for suite in offer.suites]
-        return list(dict.fromkeys([*ALL_SUITES, *offered]))
+        return list(dict.fromkeys([*all_suites(), *offered]))
 
     def suites_of(self, slug: str) -> list[str]:
         """Returns the backend's suites. A built-in backend has them even before any host offers it."""

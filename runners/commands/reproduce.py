@@ -17,7 +17,7 @@ from runners.measuring.corpus import kept_cases
 from runners.measuring.judging import judge_in, open_pool
 from runners.measuring.planning import Order, plan_run, select_cases
 from runners.sandbox.process import Limits
-from runners.suites import ALL_SUITES, DEFAULT_SUITE, MODEL_SUITE
+from runners.suites import DEFAULT_SUITE, MODEL_SUITE, all_suites
 
 _LONGEST_FOLDER = 200  # a file's name has at most 255 bytes
 
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("backend", help="a name from the backends command, module:PACKAGE.MODULE or kernels:MODULE:NAME")
     add("case", help="as a report or a page names it")
-    add("--suite", default=DEFAULT_SUITE, choices=[*ALL_SUITES, MODEL_SUITE], help="default: %(default)s")
+    add("--suite", default=DEFAULT_SUITE, choices=[*all_suites(), MODEL_SUITE], help="default: %(default)s")
     add("--option", type=flags.option, action="append", default=[], metavar="K=V", help="as for run")
     add("--timeout", type=flags.amount, default=Limits().seconds, metavar="SECONDS", help="default: 60")
     add("--corpus", type=Path, metavar="DIR", help="take the case from this corpus, if it is kept there")

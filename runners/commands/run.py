@@ -29,7 +29,7 @@ from runners.faults.wording import counted
 from runners.measuring.measure import carry_out
 from runners.measuring.planning import Hunt, Order, RunPlan, plan_run
 from runners.sandbox.process import GIB, Limits
-from runners.suites import ALL_SUITES, DEFAULT_SUITE, HUNTING_SUITES, MODEL_SUITE, OPINFO_SUITE
+from runners.suites import DEFAULT_SUITE, HUNTING_SUITES, MODEL_SUITE, OPINFO_SUITE, all_suites
 
 if TYPE_CHECKING:
     from runners.fleet.client import Client
@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     limits = Limits()
     add("backend", help="a name from the backends command, module:PACKAGE.MODULE or kernels:MODULE:NAME")
-    add("--suite", default=DEFAULT_SUITE, choices=[*ALL_SUITES, MODEL_SUITE], help="default: %(default)s")
+    add("--suite", default=DEFAULT_SUITE, choices=[*all_suites(), MODEL_SUITE], help="default: %(default)s")
     add("--op", action="append", default=[], help="only this op's cases; repeats; makes the run partial")
     add("--case", action="append", default=[], help="only this case; repeats; makes the run partial")
     add("--dtype", action="append", default=[], help="only this type's cases; repeats; makes the run partial")

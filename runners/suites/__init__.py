@@ -26,7 +26,6 @@ SUITES = {
     EXPLORE_SUITE: "runners.suites.explore",
     FUSION_SUITE: "runners.suites.fusion",
 }
-ALL_SUITES = (*SUITES, OPINFO_SUITE)  # all that a job can run
 KERNEL_SUITES = (DEFAULT_SUITE, DETERMINISM_SUITE, TIMING_SUITE, EXPLORE_SUITE)  # in `runners.suites.kernels`
 UNSWEPT_OPS = (  # of ONNX's own, for which the sweep has no case
     "ConcatFromSequence",
@@ -45,6 +44,11 @@ UNSWEPT_OPS = (  # of ONNX's own, for which the sweep has no case
     "TfIdfVectorizer",
 )
 HUNTING_SUITES = (EXPLORE_SUITE, FUSION_SUITE)  # which follow `base.Hunter`
+
+
+def all_suites() -> list[str]:
+    """Returns the names of all the suites that a job can run, with any that were added to `SUITES`."""
+    return [*SUITES, OPINFO_SUITE]
 
 
 def suites_of(backend: str) -> list[str]:
