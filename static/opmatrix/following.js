@@ -46,7 +46,7 @@ async function catchUp() {
   if (!response.ok) throw new Error(response.statusText);
   const pulse = await response.json();
   // Content that came meanwhile, or comes next, is newer than this answer.
-  if (asked.isConnected && pulse.stamp === asked.dataset.activity) {
+  if (asked.isConnected && pulse.stamp === asked.dataset.stamp) {
     pulse.jobs.forEach(showProgress);
     const forecast = document.getElementById("forecast");
     if (forecast) forecast.textContent = pulse.forecast;

@@ -54,7 +54,7 @@ export async function refreshContent() {
   // Throws if the server does not send the page, since the one on show is then out of date.
   if (latest) return; // a newer page is on its way
   try {
-    const fresh = (await fetchPage(location.href, AbortSignal.timeout(REFRESH_MS))).querySelector("#content[data-activity]");
+    const fresh = (await fetchPage(location.href, AbortSignal.timeout(REFRESH_MS))).querySelector("#content[data-stamp]");
     if (!fresh) throw new Error("another kind of page");
     replaceKeepingPlace(document.getElementById("content"), fresh);
   } catch (error) {

@@ -275,3 +275,8 @@ def test_messages_keep_the_order_of_their_jobs(api, django_capture_on_commit_cal
     with django_capture_on_commit_callbacks(execute=True):
         batch = api.post("jobs/batch/", {"backends": ["reference"]}).json()["jobs"]
     assert messages() == [[job["id"]] for job in batch]
+
+
+def test_a_page_and_its_pulse_keep_the_names_that_a_released_script_looks_for(api):
+    activity = api.client.get("/pulse/").json()["stamp"]
+    assert f'<div id="content" data-stamp="{activity}"' in api.client.get("/jobs/").text
