@@ -83,7 +83,7 @@ def test_every_command_is_in_the_runner_or_is_known_as_the_servers():
 
 
 def test_make_run_installs_only_what_running_needs():
-    runtimes = [*EXTRAS["onnxruntime"], *EXTRAS["openvino"], *EXTRAS["reference"]]
+    runtimes = [*EXTRAS["onnxruntime"], *EXTRAS["openvino"], *EXTRAS["reference"], *EXTRAS["postgresql"]]
     assert pinned("requirements.txt") == with_dependencies([*FULL["project"]["dependencies"], *runtimes])
 
 

@@ -31,19 +31,23 @@ def hear(beat: Heartbeat, token: Token) -> None:
     if worker.identity == beat.identity and worker.token_id != token.pk:  # the same worker, with a new token
         Job.objects.filter(worker=worker.name, state__in=Job.PENDING).update(token=token)
     upgraded = _store_offers(worker, beat.offers)
-    if beat.measure_new_versions:
-        for offer in upgraded:
-            _measure_new_version(worker, offer)
+    if upgraded and beat.measure_new_versions:
+        _measure_new_versions(worker, upgraded)
     if upgraded:
         _cancel_jobs_for_vanished_versions()
     if beat.starting:
         take_back_from(worker.name, lost=True)
 
 
-def _measure_new_version(worker: Worker, offer: Offered) -> None:
-    suites = [suite for suite in offer.suites if is_usual(offer.slug, suite)]
-    requests = [JobRequest(offer.slug, suite, version=offer.version) for suite in suites]
-    queue(most_telling_first(requests), f"version {offer.version} on {worker}"[:300])
+def _measure_new_versions(worker: Worker, offers: Sequence[Offered]) -> None:
+    requests = [
+        JobRequest(offer.slug, suite, version=offer.version)
+        for offer in offers
+        for suite in offer.suites
+        if is_usual(offer.slug, suite)
+    ]
+    versions = ", ".join(offer.version for offer in offers)
+    queue(most_telling_first(requests), f"version {versions} on {worker}"[:300])
 
 
 def _store_offers(worker: Worker, offers: Sequence[Offered]) -> list[Offered]:
@@ -55,10 +59,7 @@ def _store_offers(worker: Worker, offers: Sequence[Offered]) -> list[Offered]:
         facts = asdict(offer) | {"available": True}
         if any(getattr(stored.get(offer.slug), name, None) != value for name, value in facts.items()):
             worker.offers.update_or_create(slug=offer.slug, defaults=facts)
-    by_slug = sorted(offers, key=lambda offer: offer.slug)  # the order in which backends are locked
-    return [
-        offer for offer in by_slug if offer.slug in stored and stored[offer.slug].version != offer.version
-    ]
+    return [offer for offer in offers if offer.slug in stored and stored[offer.slug].version != offer.version]
 
 
 def _cancel_jobs_for_vanished_versions() -> None:

@@ -37,6 +37,7 @@ class Adapter:
     when_timed: Mapping[str, str] = field(default_factory=dict)  # options that restore the runtime's defaults
     unoptimised: Mapping[str, str] = field(default_factory=dict)  # options that turn its graph optimiser off
     programs: tuple[str, ...] = (ONNX_MODEL,)  # the kinds that it loads
+    reuses_compilations: bool = False  # its backend has a `reusing_loader`
     blind_restarts: int = 3  # after an error, while no case has passed by which to tell a spoiled process
 
     @property
@@ -79,7 +80,7 @@ def _on_the_cpu(runtime: str, threads: str | None, declarer: str | None = None) 
 BACKENDS = {  # those that `up` and a worker look for
     "onnxruntime-cpu": _on_the_cpu("onnxruntime", "intra_op_num_threads", _KERNELS),
     "reference": Adapter("reference:Reference", "onnx", "reference", parallel=True, threads=BY_ENVIRONMENT),
-    "openvino-cpu": _on_the_cpu("openvino", "INFERENCE_NUM_THREADS"),
+    "openvino-cpu": replace(_on_the_cpu("openvino", "INFERENCE_NUM_THREADS"), reuses_compilations=True),
     "torch-cpu": _on_the_cpu("torch", "threads"),
     "tinygrad-cpu": _on_the_cpu("tinygrad", None),
     "onnxruntime-webgpu": replace(

@@ -126,6 +126,9 @@ class _ReusingLoader:
         self.narrow_floats = backend.narrow_floats
         self.has_reused = False
 
+    def forget(self) -> None:
+        self._graphs.clear()
+
     def load(self, model: ModelProto) -> "_Compiled":
         self.has_reused = False
         if self._first_model is None:

@@ -13,7 +13,7 @@ from typing import Any
 
 import openvino as ov
 
-_MOST_KEPT = 256  # more than one version of an op has cases
+_MOST_KEPT = 32  # enough for an op in one type. Each holds two threads
 _NUMBERED_LAYER = re.compile(rb'(<layer id="\d+" name="[^"]*_)\d+"')  # the process counts its layers
 
 
@@ -24,11 +24,14 @@ class CompiledGraphs:
         self._compile = compile_graph
         self._kept: OrderedDict[tuple[bytes, bytes], Any] = OrderedDict()
 
+    def clear(self) -> None:
+        self._kept.clear()
+
     def get(self, graph: Any) -> tuple[Any, bool]:
         """Returns the compiled graph, and whether it was compiled for an earlier model."""
         try:
             key = _serialised(graph)
-        except RuntimeError:  # it may still compile
+        except Exception:  # such as a full disk, which is not the model's fault
             return self._compile(graph), False
         if key in self._kept:
             self._kept.move_to_end(key)

@@ -40,6 +40,9 @@ class ReusingLoader(Loader, Protocol):
 
     has_reused: bool  # for the last program
 
+    def forget(self) -> None:
+        """Drops all that it has kept."""
+
 
 def narrow_floats_of(backend: Loader) -> tuple[str, ...]:
     """Returns the narrower types in which the backend's device or settings may compute float32."""

@@ -51,7 +51,10 @@ def execute(arguments: argparse.Namespace) -> None:
     (case,) = kept_cases(plan) or select_cases(plan, lambda done, total: None, stop, on_gpu=True)
     with open_pool(order, stop) as pool:
         ready = pool.main.start()
-        verdict = judge_in(pool, plan.suite)(case)
+        try:
+            verdict = judge_in(pool, plan.suite)(case)
+        finally:
+            stop.set()  # after Ctrl-C, a check's other threads must not start new children
     heading = f"{case.name} on {order.backend} {ready.version} ({ready.device.name}): {verdict.outcome}"
     story = inert("\n".join([heading, *_observations(verdict)])).strip()
     if verdict.outcome == "skipped" and not verdict.as_tried and plan.domain != DEFAULT_DOMAIN:

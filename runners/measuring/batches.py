@@ -3,8 +3,8 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from operator import attrgetter
 from typing import Protocol
 
 from runners.cases.case import Case
@@ -24,13 +24,14 @@ class Batches(Protocol):
 
 
 class ListedBatches:
-    """A fixed list of cases, handed out one case or one family at a time."""
+    """A fixed list of cases, handed out in batches of those that have the same key."""
 
-    def __init__(self, cases: Sequence[Case], *, by_family: bool) -> None:
-        """With `by_family`, one thread sees all that fails in a family, and so each run shrinks the same."""
+    def __init__(self, cases: Sequence[Case], key: Callable[[Case], Hashable] = attrgetter("name")) -> None:
         self.size = len(cases)
-        groups = groupby(cases, lambda case: case.family if by_family else case.name)
-        self._waiting = deque(list(group) for _, group in groups)
+        batches: dict[Hashable, list[Case]] = {}
+        for case in cases:
+            batches.setdefault(key(case), []).append(case)
+        self._waiting = deque(batches.values())
 
     def take(self) -> Sequence[Case]:
         try:

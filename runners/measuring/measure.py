@@ -21,9 +21,6 @@ from runners.sandbox.process import Stopped
 from runners.suites import HUNTING_SUITES, OPINFO_SUITE, SWEEP_SUITE, TIMING_SUITE
 from runners.suites.base import Hunter
 
-# One child gets all cases of an op. In `opinfo` they share samples, and in the sweep compilations.
-_BY_FAMILY = (*HUNTING_SUITES, OPINFO_SUITE, SWEEP_SUITE)
-
 
 class CutShort(Stopped):
     """The run was stopped after some of its cases. Its `report` is partial, and holds those."""
@@ -74,7 +71,7 @@ def carry_out(
         if not order.hunt:
             cases = select_cases(plan, on_progress, stop, on_gpu=CPU not in plan.places, kept=kept)
             cases = _in_running_order(order, cases)
-        judging.judge_all(ListedBatches(kept, by_family=False), shows_progress=False)
+        judging.judge_all(ListedBatches(kept), shows_progress=False)
         still_fails = {case.name: case.name in judging.failing for case in kept}
         try:
             if order.hunt:
@@ -82,7 +79,7 @@ def carry_out(
             else:
                 # A kept case stands for the one that it was shrunk from, as long as it fails.
                 rest = [case for case in cases if not still_fails.get(case.name)]
-                judging.judge_all(ListedBatches(rest, by_family=order.suite in _BY_FAMILY))
+                judging.judge_all(_batches_of(order, rest))
         finally:
             if order.corpus:
                 results = [judged.result for judged in judging.by_name.values()]
@@ -93,6 +90,16 @@ def carry_out(
     if unfinished:
         raise CutShort(report, len(cases), unfinished[0])
     return report
+
+
+def _batches_of(order: Order, cases: list[Case]) -> ListedBatches:
+    """Keeps the cases together that one child must see, or can share work between."""
+    # In a hunting suite, each run then shrinks the same cases. In `opinfo`, an op's forms share samples.
+    if order.suite in (*HUNTING_SUITES, OPINFO_SUITE):
+        return ListedBatches(cases, lambda case: case.family)
+    if order.suite == SWEEP_SUITE and adapter_for(order.backend).reuses_compilations:
+        return ListedBatches(cases, lambda case: (case.op, case.dtype))
+    return ListedBatches(cases)
 
 
 def _hunt(plan: RunPlan, hunt: Hunt, judging: Judging) -> None:

@@ -44,12 +44,10 @@ class SandboxPool(ExitStack):
         return sorted({1, 2, min(usable_cores(), _MOST_THREADS)})
 
     @property
-    def most_at_once(self) -> int:
-        """How many of its sandboxes may work at a time: several only for our own adapters on the CPU."""
+    def may_run_side_by_side(self) -> bool:
+        """True if two of its sandboxes may work at once. That is known only of our adapters on the CPU."""
         name = self._setup.backend
-        if name in BACKENDS and BACKENDS[name].parallel and None not in self.thread_counts:
-            return usable_cores()
-        return 1
+        return name in BACKENDS and BACKENDS[name].parallel and usable_cores() > 1
 
     @property
     def threads_are_only_asked(self) -> bool:

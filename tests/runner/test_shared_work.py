@@ -1,8 +1,8 @@
 """Work that cases or processes share, to save time, must change no verdict."""
 
 import threading
-import time
 from types import SimpleNamespace
+from unittest import mock
 
 import ml_dtypes
 import numpy as np
@@ -11,11 +11,11 @@ from onnx import TensorProto, helper, numpy_helper
 
 from runners.backends import open_backend
 from runners.backends.base import with_opset
-from runners.cases.case import Case, Verdict, Wanted
+from runners.cases.case import Wanted
 from runners.cases.trial import Work
 from runners.cases.values import has_same_bits
-from runners.checks.determinism.processes import answers_to
-from runners.checks.determinism.repeating import RepeatRequest, Repeats
+from runners.checks.determinism.processes import replies_to
+from runners.checks.determinism.repeating import RepeatRequest
 from runners.suites import sweep
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3) - 3
@@ -63,57 +63,42 @@ def test_a_case_that_fails_on_a_shared_compilation_is_judged_on_its_own():
     backend = open_backend("openvino-cpu", {})
     spoiled = SimpleNamespace(run=lambda inputs: [np.zeros_like(inputs[0])], computed_as=lambda dtype: None)
     backend.reusing_loader = SimpleNamespace(load=lambda model: spoiled, has_reused=True)
-    case: Case = next(case for case in sweep.cases(Wanted(["Neg"])) if case.dtype == "float32")
+    case = next(case for case in sweep.cases(Wanted(["Neg"])) if case.dtype == "float32")
     assert sweep.judge(backend, case).outcome == "pass"
     backend.reusing_loader.has_reused = False
     assert sweep.judge(backend, case).outcome == "fail"
 
 
+def test_an_error_drops_what_was_kept_and_is_judged_on_its_own():
+    backend = open_backend("openvino-cpu", {})
+    backend.reusing_loader = mock.Mock(has_reused=False, **{"load.side_effect": OSError("no more threads")})
+    case = next(case for case in sweep.cases(Wanted(["Neg"])) if case.dtype == "float32")
+    assert sweep.judge(backend, case).outcome == "pass"
+    backend.reusing_loader.forget.assert_called_once()
+
+
 class Pool:
-    """Notes which of its processes had company while they worked."""
+    """Its processes answer whether another was at work beside them."""
 
     thread_counts = (1, 2)
 
-    def __init__(self, *, is_serial, most_at_once=2):
-        self.most_at_once = most_at_once
-        self.is_serial = is_serial
-        self.runs = []
+    def __init__(self, may_run_side_by_side):
+        self.may_run_side_by_side = may_run_side_by_side
         self.company = threading.Barrier(2)
 
     def sandbox(self, threads, number):
-        return SimpleNamespace(answer=lambda request: self.run(threads))
+        return self
 
-    def run(self, threads):
-        is_alone = threading.current_thread() is threading.main_thread()
-        if not is_alone:
-            self.company.wait(timeout=30)
-        self.runs.append((threads, "alone" if is_alone else "together"))
-        return Repeats({}, None, 0.1, self.is_serial, None, ())
-
-
-TOGETHER = [(1, "together")] * 2 + [(2, "together")] * 2
+    def answer(self, request):
+        if threading.current_thread() is threading.main_thread():
+            return "alone"
+        self.company.wait(timeout=30)
+        return "together"
 
 
-@pytest.mark.parametrize(
-    ("pool", "seems_serial", "runs"),
-    [
-        (Pool(is_serial=False), False, [(1, "together")] * 2 + [(2, "alone")] * 2),
-        (Pool(is_serial=True), True, TOGETHER),
-        (Pool(is_serial=False), True, TOGETHER + [(2, "alone")] * 2),
-        (Pool(is_serial=True, most_at_once=1), True, [(1, "alone")] * 2 + [(2, "alone")] * 2),
-    ],
-    ids=["threads at work", "serial", "it only seemed serial", "a backend that must not share"],
-)
-def test_a_process_whose_threads_could_race_gets_the_cores_to_itself(pool, seems_serial, runs):
-    answers = answers_to(None, pool, seems_serial=seems_serial)
-    assert pool.runs == runs
-    assert len(answers) == len(runs)
-
-
-def test_a_verdict_ends_the_repeats():
-    pool = Pool(is_serial=False)
-    pool.run = lambda threads: Verdict("crash")
-    assert answers_to(None, pool, seems_serial=False) == [(1, Verdict("crash"))]
+@pytest.mark.parametrize(("may_share", "with_one_thread"), [(True, "together"), (False, "alone")])
+def test_a_process_whose_threads_could_race_gets_the_cores_to_itself(may_share, with_one_thread):
+    assert list(replies_to(None, Pool(may_share))) == [(1, with_one_thread)] * 2 + [(2, "alone")] * 2
 
 
 def repeats_of(run, count):
@@ -131,21 +116,6 @@ def test_a_result_in_a_buffer_that_the_backend_uses_again_is_still_told_apart():
         return [buffer]
 
     assert len(repeats_of(run, 5).results) == 3
-
-
-def test_work_in_another_thread_is_noticed():
-    def spin():
-        until = time.thread_time() + 0.02
-        while time.thread_time() < until:
-            continue
-
-    def run(inputs):
-        helper_thread = threading.Thread(target=spin)
-        helper_thread.start()
-        helper_thread.join()
-        return [X]
-
-    assert not repeats_of(run, 2).is_serial
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ class PoolInThisProcess:
 
     thread_counts = (1, 2)
     threads_are_only_asked = True
+    may_run_side_by_side = False
 
     def __init__(self, backend, threads=None):
         self.backend, self.threads, self.main = backend, threads, self
@@ -35,6 +36,8 @@ class PoolInThisProcess:
     def ask(self, request):
         with mock.patch.dict(os.environ, OMP_NUM_THREADS=str(self.threads or 2)):
             return request.execute(self.backend)
+
+    answer = ask
 
 
 @pytest.fixture(scope="module")

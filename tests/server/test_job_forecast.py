@@ -89,6 +89,25 @@ def test_two_workers_halve_the_time_unless_they_share_a_device(api, second_host,
     assert pulse(api)["forecast"].endswith(f"All should be done in {in_all}.")
 
 
+def test_a_late_job_and_one_that_cannot_start_are_not_promised_away(api):
+    beat(api, offer("acme"))
+    running = queue_one(api, "acme", "conformance")
+    claim(api, running)
+    queue_one(api, "reference", "sweep")
+    assert pulse(api)["forecast"].endswith("These should be done in about 2 minutes. 1 more cannot start.")
+    Job.objects.filter(pk=running).update(started_at=timezone.now() - timedelta(hours=1))
+    assert pulse(api)["forecast"].startswith(
+        "Measuring conformance on acme (taking longer than expected). How long is left is not known."
+    )
+
+
+def test_backends_that_are_upgraded_together_are_ordered_together(api):
+    for version in ("1", "2"):
+        beat(api, offer("openvino-cpu", version=version), offer("torch-cpu", version=version))
+    order = list(Job.objects.order_by("pk").values_list("backend__slug", "suite"))
+    assert order.index(("torch-cpu", "conformance")) < order.index(("openvino-cpu", "explore"))
+
+
 def test_a_job_that_no_host_can_take_gets_no_promise(api):
     queue_one(api, "reference", "sweep")
     assert pulse(api)["forecast"] == ""

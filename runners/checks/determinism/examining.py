@@ -17,8 +17,8 @@ from runners.checks.determinism.observing import (
     first_difference,
     what_was_seen,
 )
-from runners.checks.determinism.processes import PROCESSES, answers_to
-from runners.checks.determinism.repeating import RepeatRequest, Repeats
+from runners.checks.determinism.processes import PROCESSES, replies_to
+from runners.checks.determinism.repeating import RepeatRequest
 from runners.checks.narrowing import is_wrong_result, narrowed, narrower_type
 from runners.documents import Determinism
 from runners.sandbox.pool import SandboxPool
@@ -64,37 +64,34 @@ def _check_version(
     """Grows the trial, which is of the first size, while its runs are quick enough, and repeats it."""
     size, *larger_sizes = sizes
     try:
-        rehearsal = _rehearse(pool, case, trial)
+        seconds = _seconds_a_run(pool, case, trial)
         for larger in larger_sizes:
-            if rehearsal.fastest * larger / size > _SLOWEST_RUN:
+            if seconds * larger / size > _SLOWEST_RUN:
                 break
             try:
                 trial = version.trial(larger)
             except CaseEnded:
                 break  # its source can make no larger one
             size = larger
-            rehearsal = _rehearse(pool, case, trial)
+            seconds = _seconds_a_run(pool, case, trial)
     except CaseEnded as ending:
         return structs.replace(ending.verdict, as_tried=version.as_tried(case, trial))
     # A race needs two threads at work at once, which a busy machine makes rare.
-    is_worth_more = is_stress and rehearsal.fastest < _SLOWEST_RUN / _STRESS_FACTOR
+    is_worth_more = is_stress and seconds < _SLOWEST_RUN / _STRESS_FACTOR
     trial = replace(trial, repeats=REPEATS * _STRESS_FACTOR if is_worth_more else REPEATS)
-    return _repeated(pool, case, version, trial, size, rehearsal.is_serial)
+    return _repeated(pool, case, version, trial, size)
 
 
-def _rehearse(pool: SandboxPool, case: Case, trial: Trial) -> Repeats:
-    """Runs the trial twice, to learn how long it takes and whether it keeps several threads busy."""
-    return pool.main.ask(RepeatRequest(trial.work, case.dtype, repeats=2))
+def _seconds_a_run(pool: SandboxPool, case: Case, trial: Trial) -> float:
+    return pool.main.ask(RepeatRequest(trial.work, case.dtype, repeats=2)).fastest
 
 
-def _repeated(
-    pool: SandboxPool, case: Case, version: Scalable, trial: Trial, size: int, seems_serial: bool
-) -> Verdict:
+def _repeated(pool: SandboxPool, case: Case, version: Scalable, trial: Trial, size: int) -> Verdict:
     """Has the trial repeated in all processes, and judges and classifies their results."""
     request = RepeatRequest(trial.work, case.dtype, trial.repeats // PROCESSES)
     by_threads: dict[int | None, dict[bytes, list[Value]]] = {}
     change = None
-    for threads, reply in answers_to(request, pool, seems_serial=seems_serial):
+    for threads, reply in replies_to(request, pool):
         if isinstance(reply, Verdict):
             return structs.replace(reply, as_tried=version.as_tried(case, replace(trial, threads=threads)))
         repeats = reply

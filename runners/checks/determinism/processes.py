@@ -1,7 +1,7 @@
-"""Has a request repeated in several processes for each thread count, at once where that hides no race."""
+"""Has a request repeated in several processes for each thread count."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 from runners.cases.case import Verdict
 from runners.checks.determinism.repeating import RepeatRequest, Repeats
@@ -10,35 +10,19 @@ from runners.sandbox.pool import SandboxPool
 PROCESSES = 2  # for each thread count
 
 
-class ProcessAnswer(NamedTuple):
-    """What one process gave."""
+def replies_to(request: RepeatRequest, pool: SandboxPool) -> Iterator[tuple[int | None, Repeats | Verdict]]:
+    """Yields each process's thread count and reply, by rising thread count.
 
-    threads: int | None
-    reply: Repeats | Verdict
-
-
-def answers_to(request: RepeatRequest, pool: SandboxPool, *, seems_serial: bool) -> list[ProcessAnswer]:
-    """Returns the processes' answers, by rising thread count. A verdict is the last of them.
-
-    Threads race only if they have cores to run on, so a process with several threads at work runs alone.
-    `seems_serial` says that an earlier run of the program kept only one thread busy.
+    Processes with one thread run side by side. One with several runs alone, since its threads can race
+    only if they have cores to run on.
     """
-    processes = [(threads, number) for threads in pool.thread_counts for number in range(PROCESSES)]
-    sharing = []
-    if pool.most_at_once > 1:
-        sharing = [(threads, number) for threads, number in processes if threads == 1 or seems_serial]
-    with ThreadPoolExecutor(pool.most_at_once) as executor:
-        started = {process: executor.submit(pool.sandbox(*process).answer, request) for process in sharing}
-
-    answers = []
-    for threads, number in processes:
-        needs_the_cores = True
-        if (threads, number) in started:
-            reply = started[threads, number].result()
-            answers.append(ProcessAnswer(threads, reply))
-            needs_the_cores = isinstance(reply, Repeats) and threads != 1 and not reply.is_serial
-        if needs_the_cores:
-            answers.append(ProcessAnswer(threads, pool.sandbox(threads, number).answer(request)))
-        if isinstance(answers[-1].reply, Verdict):
-            break
-    return answers
+    for threads in pool.thread_counts:
+        sandboxes = [pool.sandbox(threads, number) for number in range(PROCESSES)]
+        if threads == 1 and pool.may_run_side_by_side:
+            with ThreadPoolExecutor(PROCESSES) as executor:
+                futures = [executor.submit(sandbox.answer, request) for sandbox in sandboxes]
+            for future in futures:
+                yield threads, future.result()
+        else:
+            for sandbox in sandboxes:
+                yield threads, sandbox.answer(request)

@@ -12,8 +12,6 @@ from runners.cases.trial import Work
 from runners.cases.values import Value, has_same_bits
 from runners.checks.running import emulation, load, plain_copy, watched_run
 
-_IDLE_SHARE = 0.01  # of the runs' time
-
 
 @dataclass(frozen=True)
 class Repeats:
@@ -22,7 +20,6 @@ class Repeats:
     results: dict[bytes, list[Value]]  # by their bits' digest
     change: str | None  # to an input
     fastest: float  # seconds
-    is_serial: bool  # no thread but the caller's did any work to speak of
     computed_as: str | None
     narrow_floats: tuple[str, ...]  # the backend's
 
@@ -41,7 +38,6 @@ class RepeatRequest:
         first_change = None
         seconds = []
         last_new: list[Value] | None = None
-        others_before = _seconds_of_other_threads()
         for _ in range(self.repeats):
             started = time.perf_counter()
             outputs, change = watched_run(loaded, self.work)
@@ -50,14 +46,8 @@ class RepeatRequest:
             if last_new is None or not _is_same(last_new, outputs):  # far quicker than a copy and a digest
                 last_new = list(map(plain_copy, outputs))
                 results.setdefault(_digest(last_new), last_new)
-        is_serial = _seconds_of_other_threads() - others_before < _IDLE_SHARE * sum(seconds)
         computed_as = emulation(loaded, self.dtype)
-        return Repeats(results, first_change, min(seconds), is_serial, computed_as, narrow_floats_of(backend))
-
-
-def _seconds_of_other_threads() -> float:
-    """Returns the processor time that the other threads of this process have used so far."""
-    return time.process_time() - time.thread_time()
+        return Repeats(results, first_change, min(seconds), computed_as, narrow_floats_of(backend))
 
 
 def _is_same(kept: Any, output: Any) -> bool:

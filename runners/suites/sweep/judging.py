@@ -43,12 +43,14 @@ def judge_case(backend: Backend, case: Case) -> Verdict:
 def _check(backend: Backend, trial: RecipeTrial, dtype: str | None) -> Verdict:
     """Checks the trial, with an earlier case's compilation if the backend can reuse one.
 
-    Only a pass may rest on that. Anything else is tried again as its reproduction would be.
+    A result that is no pass must not rest on that, so the case is then tried as its reproduction would be.
     """
     loader: ReusingLoader | None = getattr(backend, "reusing_loader", None)
     if loader:
         verdict = correctness.check(loader, trial, dtype)
-        if verdict.outcome == "pass" or not loader.has_reused:
+        if verdict.outcome == "error":
+            loader.forget()  # what it holds may be the cause, as when the host has run out of threads
+        elif verdict.outcome == "pass" or not loader.has_reused:
             return verdict
     return correctness.check(backend, trial, dtype)
 
