@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import structs
 
-from runners.backends import BACKENDS, BY_ENVIRONMENT, adapter_for
+from runners.backends import BACKENDS, BY_ENVIRONMENT, REFERENCE, adapter_for
 from runners.common.processes import usable_cores
 from runners.sandbox.process import Limits
 from runners.sandbox.protocol import JudgeFunction, Setup
@@ -43,11 +43,13 @@ class SandboxPool(ExitStack):
             return [None]
         return sorted({1, 2, min(usable_cores(), _MOST_THREADS)})
 
-    @property
-    def may_run_side_by_side(self) -> bool:
-        """True if two of its sandboxes may work at once. That is known only of our adapters on the CPU."""
+    def may_run_side_by_side(self, threads: int | None) -> bool:
+        """True if two sandboxes with this many threads may work at once, and that can hide no race."""
         name = self._setup.backend
-        return name in BACKENDS and BACKENDS[name].parallel and usable_cores() > 1
+        if name not in BACKENDS or not BACKENDS[name].parallel or usable_cores() == 1:
+            return False
+        # The evaluator's only threads are those of NumPy's products, and each gets a fixed part of the work.
+        return threads == 1 or name == REFERENCE
 
     @property
     def threads_are_only_asked(self) -> bool:

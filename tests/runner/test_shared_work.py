@@ -16,6 +16,8 @@ from runners.cases.trial import Work
 from runners.cases.values import has_same_bits
 from runners.checks.determinism.processes import replies_to
 from runners.checks.determinism.repeating import RepeatRequest
+from runners.sandbox.pool import SandboxPool
+from runners.sandbox.protocol import Setup
 from runners.suites import sweep
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3) - 3
@@ -82,8 +84,10 @@ class Pool:
 
     thread_counts = (1, 2)
 
-    def __init__(self, may_run_side_by_side):
-        self.may_run_side_by_side = may_run_side_by_side
+    may_run_side_by_side = SandboxPool.may_run_side_by_side
+
+    def __init__(self, backend):
+        self._setup = Setup(backend)
         self.company = threading.Barrier(2)
 
     def sandbox(self, threads, number):
@@ -96,9 +100,17 @@ class Pool:
         return "together"
 
 
-@pytest.mark.parametrize(("may_share", "with_one_thread"), [(True, "together"), (False, "alone")])
-def test_a_process_whose_threads_could_race_gets_the_cores_to_itself(may_share, with_one_thread):
-    assert list(replies_to(None, Pool(may_share))) == [(1, with_one_thread)] * 2 + [(2, "alone")] * 2
+@pytest.mark.parametrize(
+    ("backend", "with_one", "with_two"),
+    [
+        ("onnxruntime-cpu", "together", "alone"),
+        ("reference", "together", "together"),
+        ("module:mine", "alone", "alone"),
+    ],
+)
+def test_a_process_whose_threads_could_race_gets_the_cores_to_itself(backend, with_one, with_two):
+    with mock.patch("runners.sandbox.pool.usable_cores", return_value=2):
+        assert list(replies_to(None, Pool(backend))) == [(1, with_one)] * 2 + [(2, with_two)] * 2
 
 
 def repeats_of(run, count):

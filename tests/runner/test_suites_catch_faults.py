@@ -25,10 +25,12 @@ class PoolInThisProcess:
 
     thread_counts = (1, 2)
     threads_are_only_asked = True
-    may_run_side_by_side = False
 
     def __init__(self, backend, threads=None):
         self.backend, self.threads, self.main = backend, threads, self
+
+    def may_run_side_by_side(self, threads):
+        return False
 
     def sandbox(self, threads, number):
         return PoolInThisProcess(self.backend, threads)

@@ -28,7 +28,7 @@ def distinct_results(by_threads: ByThreads) -> list[Sequence[Value]]:
 
 
 def beyond_rounding(expected: Sequence[Expected], results: Sequence[Sequence[Value]]) -> str | None:
-    """Holds the first result against the others, right or not. Each may be off by the whole tolerance."""
+    """Says how the results differ from the first by more than rounding, if they do, be it right or not."""
     if any(isinstance(output, Draws) for output in expected):
         return None  # they are meant to differ
     first, *others = results
@@ -37,6 +37,7 @@ def beyond_rounding(expected: Sequence[Expected], results: Sequence[Sequence[Val
 
 
 def _around(expected: Expected, value: Value) -> Expected:
+    """Moves the tolerance to be around this value, in twice the ULPs, since both results may be off."""
     if not isinstance(expected, Near | Within) or np.shape(np.asarray(value)) != expected.values.shape:
         return value
     values = np.asarray(value).astype(expected.values.dtype)
@@ -47,7 +48,7 @@ def _around(expected: Expected, value: Value) -> Expected:
 
 
 def what_was_seen(by_threads: ByThreads) -> str:
-    """Such as "one result on 1 thread, 3 different results on 2 threads"."""
+    """Returns words such as "one result on 1 thread, 3 different results on 2 threads"."""
     phrases = []
     for threads, results in by_threads.items():
         phrase = f"{len(results)} different results" if len(results) > 1 else "one result"
@@ -60,7 +61,7 @@ def what_was_seen(by_threads: ByThreads) -> str:
 
 
 def first_difference(one: Sequence[Value], other: Sequence[Value]) -> str:
-    """A sentence with the values of two results at one place where they differ, after a space."""
+    """Returns a space and a sentence with the values of two results at one place where they differ."""
     for index, (ours, theirs) in enumerate(zip(one, other, strict=False)):
         if not (isinstance(ours, np.ndarray) and isinstance(theirs, np.ndarray)):
             continue

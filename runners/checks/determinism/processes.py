@@ -13,12 +13,11 @@ PROCESSES = 2  # for each thread count
 def replies_to(request: RepeatRequest, pool: SandboxPool) -> Iterator[tuple[int | None, Repeats | Verdict]]:
     """Yields each process's thread count and reply, by rising thread count.
 
-    Processes with one thread run side by side. One with several runs alone, since its threads can race
-    only if they have cores to run on.
+    Threads race only if they have cores to run on, so the processes take turns unless the pool knows better.
     """
     for threads in pool.thread_counts:
         sandboxes = [pool.sandbox(threads, number) for number in range(PROCESSES)]
-        if threads == 1 and pool.may_run_side_by_side:
+        if pool.may_run_side_by_side(threads):
             with ThreadPoolExecutor(PROCESSES) as executor:
                 futures = [executor.submit(sandbox.answer, request) for sandbox in sandboxes]
             for future in futures:

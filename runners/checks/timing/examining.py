@@ -18,7 +18,8 @@ from runners.contracts.costs import yardstick_name
 from runners.documents import Timing
 from runners.sandbox.pool import SandboxPool
 
-POWERS, GPU_POWER = (12, 16, 20), 24  # of two: the elements of the largest tensor
+POWERS = (12, 16, 20)  # of two: the elements of the largest tensor
+GPU_POWER = 24
 
 _SLOWEST_RUN = 2  # seconds. A case takes nine runs at least, within its deadline
 _GROWTH_OF_A_PRODUCT = 1.5  # the power of its size by which its time grows
@@ -40,7 +41,7 @@ def powers(*, on_gpu: bool) -> Sequence[int]:
 def check(
     pool: SandboxPool, case: Case, versions: Sequence[Scalable], size: int, *, may_be_product: bool
 ) -> Verdict:
-    """In the first of the versions that the backend runs. An op's sizes must come smallest first."""
+    """Times the case in the first version that the backend runs. An op's sizes come smallest first."""
     smaller: _Smaller | None = pool.notes.get((case.op, case.dtype))
     if smaller:
         growth = _GROWTH_OF_A_PRODUCT if may_be_product else 1
@@ -65,7 +66,7 @@ def check(
 
 
 def _seconds_of_work(timing: Timing) -> float:
-    """A wait for a core does not grow with the size, so it must not get the next size skipped."""
+    """Returns the median time, less any wait for a core, which would not grow with the size."""
     median = statistics.median(timing.samples)
     return max(median - _STARVED_WAIT, 0) if timing.cpu_starved else median
 
@@ -87,6 +88,7 @@ def _timed(pool: SandboxPool, case: Case, version: Scalable, size: int) -> Verdi
 
 
 def _checked(case: Case, trial: Trial, size: int, sampled: Sampled) -> Verdict:
+    """Judges the outputs, and adds the timing to the verdict if they are right."""
     verdict = trial.verdict_of(compare(trial.expected, sampled.outputs).problem, sampled.change)
     narrower = None
     if is_wrong_result(verdict):
@@ -116,7 +118,7 @@ def _checked(case: Case, trial: Trial, size: int, sampled: Sampled) -> Verdict:
 
 
 def _problem_when_timed(trial: Trial, sampled: Sampled, narrower: str | None) -> str | None:
-    """What is wrong with the outputs of the timed runs, beyond the narrower type of the checked one."""
+    """Says what is wrong with the timed runs' outputs, beyond the narrower type of the checked one."""
     if narrower and narrower_type(trial, sampled.timed_outputs, sampled.narrow_floats) == narrower:
         return None
     return compare(trial.expected, sampled.timed_outputs).problem

@@ -7,10 +7,14 @@ import math
 import time
 
 _SLOWED = 1.25  # times the quickest probe
-_PATIENCE_A_CASE, _MOST_PATIENCE = 0.1, 5  # seconds. A host that is never calm must not stall the run
+# Seconds of waiting that each case earns, and that can be saved up. A host may never be calm.
+_PATIENCE_A_CASE = 0.05
+_MOST_PATIENCE = 5
 
 
 class Host:
+    """Knows the quickest that this core has been, and waits within limits for it to be so again."""
+
     def __init__(self) -> None:
         self._quickest = math.inf
         self._patience: float = _MOST_PATIENCE
@@ -19,7 +23,7 @@ class Host:
         self._patience = min(self._patience + _PATIENCE_A_CASE, _MOST_PATIENCE)
 
     def probe(self) -> float:
-        """Seconds for a fixed loop. The best of three, since the op has just emptied the caches."""
+        """Returns the seconds for a fixed loop: the best of three, since the op has just emptied the caches."""
         seconds = min(_loop(), _loop(), _loop())
         self._quickest = min(self._quickest, seconds)
         return seconds
@@ -28,10 +32,11 @@ class Host:
         return probe <= _SLOWED * self._quickest
 
     def wait_for_calm(self) -> float:
-        """Gives the last probe."""
+        """Probes until the core is calm or the patience is used up, and returns the last probe."""
         deadline = time.monotonic() + self._patience
-        while not self.is_calm(probe := self.probe()) and time.monotonic() < deadline:
-            continue
+        probe = self.probe()
+        while not self.is_calm(probe) and time.monotonic() < deadline:
+            probe = self.probe()
         self._patience = max(deadline - time.monotonic(), 0)
         return probe
 

@@ -16,20 +16,26 @@ from runners.checks.running import emulation, load, plain_copy, watched_run
 from runners.checks.timing.host import Host
 from runners.checks.timing.starvation import StarvationWatch
 
-_WARM_UP_RUNS, _WARM_UP_SECONDS = 3, 0.02  # tinygrad's JIT is ready on its third run
-_SAMPLE_SECONDS = 0.002  # a sample is of so many runs that the wait at its end hardly counts
+_WARM_UP_RUNS = 3  # tinygrad's JIT is ready on its third run
+_WARM_UP_SECONDS = 0.02
+_SAMPLE_SECONDS = 0.001  # a sample is of so many runs that the wait at its end hardly counts
 _MOST_RUNS_A_SAMPLE = 1000
-_FEWEST_SAMPLES, _SAMPLES_TO_TRUST = 5, 25
+_FEWEST_SAMPLES = 5
+_SAMPLES_TO_TRUST = 25
+_MOST_SAMPLES = 150
 _STABLE = 0.01  # the standard error of the median, as a share of it
 _BUDGET_SECONDS = 0.3
 _DISTURBED = 0.15  # the interquartile range, as a share of the median
-_TRIES, _YARDSTICK_TRIES = 2, 10  # every cost class rests on the yardstick
+_TRIES = 2
+_YARDSTICK_TRIES = 10  # every cost class rests on the yardstick
 _LONGEST_RETRIED = 0.1  # seconds a run
 
 _host = Host()
 
 
 class Samples(NamedTuple):
+    """One series of times, with the state of the host while they were taken."""
+
     seconds: list[float]
     host_probe: float
     cpu_starved: bool
@@ -37,6 +43,8 @@ class Samples(NamedTuple):
 
 @dataclass(frozen=True)
 class Sampled:
+    """The reply to a TimeRequest: the outputs to check, and the times if there are any."""
+
     outputs: list[Value]
     change: str | None  # to an input
     computed_as: str | None
@@ -48,6 +56,8 @@ class Sampled:
 
 @dataclass(frozen=True)
 class TimeRequest:
+    """Asks a child to run a program once, and then to time it."""
+
     work: Work
     dtype: str | None
     is_yardstick: bool
@@ -71,7 +81,7 @@ class TimeRequest:
 
 
 def _steadiest(resident: Resident, tries: int) -> Samples:
-    """Samples that other work on the host has scattered or starved are taken again."""
+    """Returns the steadiest series of samples. One that other work scattered or starved is taken again."""
     _host.begin_case()
     best = sample(resident)
     for _ in range(tries - 1):
@@ -83,7 +93,7 @@ def _steadiest(resident: Resident, tries: int) -> Samples:
 
 
 def sample(resident: Resident) -> Samples:
-    """Seconds a run, until their median is stable or the budget is spent."""
+    """Takes samples, in seconds a run, until their median is stable or the budget is spent."""
 
     def timed(runs: int) -> float:
         started = time.perf_counter()
@@ -92,7 +102,9 @@ def sample(resident: Resident) -> Samples:
         resident.wait()
         return (time.perf_counter() - started) / runs
 
-    warm = [timed(1) for _ in range(_WARM_UP_RUNS)][-1:]
+    for _ in range(_WARM_UP_RUNS - 1):
+        timed(1)
+    warm = [timed(1)]
     while sum(warm) < _WARM_UP_SECONDS:
         warm.append(timed(1))
     runs = min(math.ceil(_SAMPLE_SECONDS / statistics.median(warm)), _MOST_RUNS_A_SAMPLE)
@@ -105,7 +117,7 @@ def sample(resident: Resident) -> Samples:
         seconds, probes = zip(*(calm if len(calm) >= _FEWEST_SAMPLES else taken), strict=True)
         spent = runs * sum(a_run for a_run, _ in taken)
         is_spent = len(taken) >= _FEWEST_SAMPLES and spent >= _BUDGET_SECONDS
-        if is_spent or _is_stable(seconds):
+        if is_spent or len(taken) >= _MOST_SAMPLES or _is_stable(seconds):
             starved = watch.was_starved(runs * sum(seconds))
             return Samples(list(map(_rounded, seconds)), _rounded(statistics.median(probes)), starved)
 
@@ -115,6 +127,7 @@ def _rounded(seconds: float) -> float:
 
 
 def _scatter(samples: Sequence[float]) -> float:
+    """Returns the interquartile range, as a share of the median."""
     low, middle, high = statistics.quantiles(samples)
     return (high - low) / middle
 
