@@ -8,7 +8,7 @@ from typing import Any
 from runners.backends.scripts.check import opened, problems, report
 
 WARM_UP_RUNS = 3
-SAMPLE_SECONDS = 0.002
+SAMPLE_SECONDS = 0.001
 FEWEST_SAMPLES = 5
 SECONDS_IN_ALL = 1
 

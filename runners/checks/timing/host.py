@@ -23,7 +23,7 @@ class Host:
         self._patience = min(self._patience + _PATIENCE_A_CASE, _MOST_PATIENCE)
 
     def probe(self) -> float:
-        """Returns the seconds for a fixed loop: the best of three, since the op has just emptied the caches."""
+        """Times a fixed loop, and returns the best of three, since the op has just emptied the caches."""
         seconds = min(_loop(), _loop(), _loop())
         self._quickest = min(self._quickest, seconds)
         return seconds
