@@ -13,10 +13,10 @@ run: $(RUNNABLE)
 test: $(READY)
 	$(PYTEST) --numprocesses 2 -m "not thorough" $(ARGS)
 
-# In the files' own order: by number of tests, the longest would start last. A third process uses
-# the cores while the others wait for a browser, a lease or a deadline.
+# In the files' own order: by number of tests, the longest would start last. A third process
+# would gain no time on two cores, and starve the tests that look for races.
 test-thorough: $(READY)
-	$(PYTEST) --numprocesses 3 --no-loadscope-reorder -m thorough $(ARGS)
+	$(PYTEST) --numprocesses 2 --no-loadscope-reorder -m thorough $(ARGS)
 
 test-postgresql: $(READY)
 	$(BIN)/python -m tests.services $(PYTEST) --numprocesses 2 tests/server $(ARGS)

@@ -1,7 +1,7 @@
 """Times the six older suites on the three default backends against the first release, and compares verdicts.
 
 Each side does what its first start does: it begins with no cached cases, and today's leaves out the timing of
-the reference evaluator. It takes most of an hour on two cores. An argument names a folder for the reports.
+the reference evaluator. It takes most of an hour on two cores. Arguments name some of the suites.
 """
 
 import json
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.against_release import RELEASE, unpack_release
@@ -49,10 +50,10 @@ def print_differences(then: dict[str, str], now: dict[str, str]) -> None:
             print(f"    {case}: {then[case]} then, {now[case]} now")
 
 
-def compare(release: Path, folder: Path) -> float:
+def compare(release: Path, folder: Path, suites: Sequence[str]) -> float:
     """Runs the two sides by turns, and returns today's time as a share of the release's."""
     total_then = total_now = 0.0
-    for suite in SUITES:
+    for suite in suites:
         for backend in DEFAULT_BACKENDS:
             seconds_then, then = run(release, folder / "release", backend, suite)
             total_then += seconds_then
@@ -68,13 +69,13 @@ def compare(release: Path, folder: Path) -> float:
     return total_now / total_then
 
 
-def main(reports: str = "") -> int:
+def main(suites: Sequence[str]) -> int:
     with tempfile.TemporaryDirectory() as release, tempfile.TemporaryDirectory() as scratch:
         unpack_release(release)
-        ratio = compare(Path(release), Path(reports or scratch).resolve())
+        ratio = compare(Path(release), Path(scratch), suites)
     print(f"{ratio:.2f} times as long (target: at most {TARGET})")
     return 0 if ratio <= TARGET else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main(sys.argv[1:] or SUITES))

@@ -82,7 +82,8 @@ def test_the_page_shows_the_catalog_at_once_and_fills_in_by_itself(page, first_s
         )
     expect(page.locator("progress")).to_have_count(0)
     queued = {(job["backend"], job["suite"]) for job in first_start.first_jobs}
-    assert queued >= {(backend, suite) for backend in MEASURED for suite in SUITES}
+    left_out = {(backend, suite) for backend in MEASURED for suite in SUITES} - queued
+    assert left_out == {("reference", "timing")}
 
 
 @pytest.mark.thorough

@@ -35,7 +35,7 @@ def server(tmp_path_factory):
         yield server
 
 
-def test_up_adds_pytorchs_ops_and_claims_and_queues_them_last(server):
+def test_up_adds_pytorchs_ops_and_claims_and_queues_them_before_the_slow_suites(server):
     ops = {op["name"]: op for op in server.get("domains/torch/")["ops"]}
     assert len(ops) == 636
     assert ops["add"]["contract"] == {"determinism": "Deterministic", "side_effect": "Pure"}
@@ -45,7 +45,8 @@ def test_up_adds_pytorchs_ops_and_claims_and_queues_them_last(server):
     assert ops["nn.functional.conv2d"]["category"] == "Convolution and pooling"
     assert server.cell("linalg.det", "torch-cpu", domain="torch", dtype="float32")["declared"] == "full"
     assert server.cell("jiterator_unary", "torch-cpu", domain="torch")["declared"] == "none"
-    assert max(server.jobs(), key=lambda job: job["id"])["suite"] == "opinfo"
+    places = {job["suite"]: job["id"] for job in server.jobs()}
+    assert places["sweep"] < places["opinfo"] < places["explore"]
 
 
 def test_the_devices_column_has_honest_outcomes_beside_its_registrations(server):

@@ -177,8 +177,11 @@ def test_inductor_compiles_each_case_anew(tmp_path):
 )
 def test_index_put_races_on_two_threads_unless_pytorch_is_told_not_to(tmp_path, options, expected):
     case = "--case=index_put.float32.large.accumulate"
-    report = measured(tmp_path, "torch-cpu", "--suite=determinism", case, *options)
-    (observed,) = report["determinism"]
+    for _ in range(4):  # while other tests keep a core busy, two threads may never meet
+        report = measured(tmp_path, "torch-cpu", "--suite=determinism", case, *options)
+        (observed,) = report["determinism"]
+        if observed["class"] != "DeterministicModuloRounding":
+            break
     assert (report["results"][0]["outcome"], observed["domain"], observed["class"]) == (
         "pass",
         "torch",
