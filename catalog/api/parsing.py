@@ -42,6 +42,7 @@ class AnyBodyAsJson(BaseParser):
     media_type = "*/*"
 
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
+        # One byte past the limit is enough for `unzipped` to refuse the body.
         return parse_json(unzipped(stream.read(MAX_BYTES + 1)))
 
 

@@ -10,12 +10,12 @@ from runners.backends import REFERENCE, runner_of
 
 # Seconds on two cores, by suite and runtime. The first runtime to run a suite also makes its cases.
 _USUAL_SECONDS = {
-    "conformance": {"onnxruntime": 12, "openvino": 40, "reference": 8, "torch": 10, "tinygrad": 300},
-    "sweep": {"onnxruntime": 30, "openvino": 200, "reference": 15, "torch": 20, "tinygrad": 1500},
+    "conformance": {"onnxruntime": 10, "openvino": 45, "reference": 5, "torch": 10, "tinygrad": 300},
+    "sweep": {"onnxruntime": 30, "openvino": 240, "reference": 15, "torch": 20, "tinygrad": 1500},
     "fast-math": {"onnxruntime": 2, "openvino": 3, "reference": 2, "torch": 4, "tinygrad": 15},
     "laws": {"onnxruntime": 2, "openvino": 3, "reference": 2, "torch": 4, "tinygrad": 15},
-    "determinism": {"onnxruntime": 40, "openvino": 60, "reference": 150, "torch": 150, "tinygrad": 600},
-    "timing": {"onnxruntime": 70, "openvino": 90, "reference": 400, "torch": 200, "tinygrad": 400},
+    "determinism": {"onnxruntime": 40, "openvino": 120, "reference": 110, "torch": 150, "tinygrad": 600},
+    "timing": {"onnxruntime": 100, "openvino": 120, "reference": 400, "torch": 200, "tinygrad": 400},
     "explore": {"onnxruntime": 120, "openvino": 1500, "reference": 150, "torch": 100, "tinygrad": 6000},
     "fusion": {"onnxruntime": 130, "openvino": 900, "reference": 100, "torch": 100, "tinygrad": 6000},
     "opinfo": {"torch": 180},

@@ -21,7 +21,7 @@ def _row(slug: str, trial: ModelOutcome) -> tuple[str, ...]:
     if trial.seconds is None:
         return slug, trial.outcome, "", "", ""
     agreement = [_agreement(trial, other) for other in trial.differences]
-    repeats = f"{'same bits' if trial.repeatable else 'differ'} in {trial.repeats}"
+    repeats = f"{'same bits' if trial.repeatable else 'differ'} in {trial.repeats} runs"
     if trial.repeatable is None:
         repeats = "random"
     return slug, trial.outcome, f"{1000 * trial.seconds:,.2f} ms", repeats, ", ".join(agreement)

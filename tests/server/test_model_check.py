@@ -336,6 +336,19 @@ def test_unknown_offers_to_queue_the_sweep_of_what_is_missing(api, admin_client)
     assert "Nothing was queued" in admin_client.post("/jobs/start/", fields | {"op": "No"}, follow=True).text
 
 
+def test_unknown_says_so_while_the_sweep_is_still_to_come(api, client):
+    def page():
+        return client.post(
+            "/check/", {"file": SimpleUploadedFile("m.onnx", one_op().SerializeToString())}
+        ).text
+
+    api.upload(report(result("other"), slug="reference"))
+    api.post("jobs/", {"backend": "reference", "suite": "sweep"})
+    assert "still measuring" not in page()  # no host would ever take it
+    beat(api)
+    assert "The server is still measuring its sweep." in page()
+
+
 @pytest.mark.parametrize("backends", [1, 3, 8])
 def test_the_terminals_answer_fits_a_screen(api, monkeypatch, backends):
     monkeypatch.setenv("COLUMNS", "80")

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from catalog.models import Backend
+from catalog.models import Backend, Job
 from catalog.queries.case_keys import case_key, cases_url
+from catalog.queries.fleet import Fleet
 from catalog.queries.model_check.contract import Contracts
 from catalog.queries.model_check.judge import ModelJudge
 from catalog.queries.model_check.measuring import to_measure
@@ -21,6 +22,7 @@ from runners.model_check.documents import (
     Need,
     Structure,
 )
+from runners.suites import SWEEP_SUITE
 
 
 def check_model(structure: Structure, backends: Sequence[Backend]) -> ModelAnswer:
@@ -49,6 +51,8 @@ def _answer(judge: ModelJudge, contracts: Contracts, backend: Backend) -> Backen
     opsets = [] if verdict == "runs" else judge.opsets_for_the_model(backend)
     if opsets:
         ways.append(f"Every need passes under {opsets_in_words(opsets)} of {DEFAULT_DOMAIN}.")
+    if verdict in ("unknown", "declared"):
+        ways += _sweep_under_way(backend)
     unsettled = [need for need, judgement in judged if judgement.verdict in ("unknown", "declared")]
     if any(problem.verdict == "unknown" and not problem.op for problem in problems):
         unsettled += [need for need in judge.structure.needs if need.op in judge.structure.faulty_ops]
@@ -63,6 +67,14 @@ def _answer(judge: ModelJudge, contracts: Contracts, backend: Backend) -> Backen
         to_measure=to_measure(judge, backend, unsettled),
         need_fixed_sizes=sorted({need.op for need, judgement in judged if judgement.needs_fixed_sizes}),
     )
+
+
+def _sweep_under_way(backend: Backend) -> list[str]:
+    """Returns a sentence if the sweep, which settles most needs, is running or about to run."""
+    sweeps = backend.jobs.filter(suite=SWEEP_SUITE, ops=[], state__in=Job.PENDING).defer("log")
+    if all(job.obstacle for job in Fleet().explained(sweeps)):
+        return []
+    return ["The server is still measuring its sweep. Ask again when that is done."]
 
 
 def _rows(judge: ModelJudge, backend: Backend, judged: Sequence[tuple[Need, Judgement]]) -> list[Blocker]:

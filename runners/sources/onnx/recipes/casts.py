@@ -11,6 +11,7 @@ from runners.sources.onnx.references.accuracy import WHOLE_IN_FLOAT32
 from runners.sources.onnx.references.packing import Grouping, packed
 
 _FLOAT32 = np.dtype(np.float32)
+_COLUMNS = 19  # a short row that fills no vector register evenly, for ops with many samples
 
 
 def _largest(dtype: DType) -> float:
@@ -22,7 +23,7 @@ def _castable(draw: RecipeDraw, target: DType, limit: float) -> Array:
 
     Truncating and rounding agree on their fractions.
     """
-    shape = (draw.batch, 19)
+    shape = (draw.batch, _COLUMNS)
     if "b" in (draw.dtype.kind, target.kind):
         return draw.array(draw.values(shape) * draw.between(shape, 0, 1, bool))
     if draw.is_float and is_float(target):
@@ -49,7 +50,8 @@ def cast(draw: RecipeDraw) -> Samples:
     targets = draw.types_of("output")
     if draw.op == "CastLike":  # a function over Cast, so a few are enough
         targets = [dtype for dtype in targets if dtype.name in ("float32", "float16", "int64", "bool")]
-    # To itself first, so that float64's wide sample has something to lose.
+    # The first sample is also drawn with large, exact values. Only a cast to the same type must keep those.
+    # The limit is the last whole number that float32 holds exactly; larger ones get samples of their own.
     for target in dict.fromkeys([draw.dtype, *targets]):
         yield sample(f"to-{target}", target, WHOLE_IN_FLOAT32)
     for target in targets:
@@ -73,16 +75,16 @@ def _scales(draw: RecipeDraw, count: int, dtype: DType) -> Array:
 
 @recipe("QuantizeLinear")
 def quantise(draw: RecipeDraw) -> Samples:
-    scale_type = (
-        draw.dtype if (draw.is_float and draw.version >= 19) or draw.version in (19, 21) else _FLOAT32
-    )
+    # Versions 19 and 21 demand a scale of the input's type, and later ones allow that for a float.
+    has_own_scale = draw.version in (19, 21) or (draw.is_float and draw.version >= 19)
+    scale_type = draw.dtype if has_own_scale else _FLOAT32
 
     def sample(form: str, target: DType, count: int = 0, fraction: float = 0.25) -> Sample:
         scale = (
             _scales(draw, count, scale_type) if draw.is_float else np.full(count or (), 2).astype(scale_type)
         )
         zero = np.full(count or (), 5, target)
-        shape = (draw.batch, 19)
+        shape = (draw.batch, _COLUMNS)
         steps = draw.between(shape, -40, 40, np.int32).astype(np.float64)
         fractions = draw.rng.choice([-fraction, fraction], shape)
         if draw.is_float:
@@ -94,7 +96,7 @@ def quantise(draw: RecipeDraw) -> Samples:
     for target in sorted(draw.types_of("y"), key=lambda dtype: dtype.itemsize):
         yield sample(f"to-{target}", target)
     if draw.has("axis"):
-        yield sample("per-axis", np.dtype(np.int8), count=19)
+        yield sample("per-axis", np.dtype(np.int8), count=_COLUMNS)
     if draw.is_float:
         yield sample("ties", np.dtype(np.int8), fraction=0.5)
 
@@ -104,9 +106,9 @@ def dequantise(draw: RecipeDraw) -> Samples:
     scale_types = [dtype for dtype in draw.types_of("x_scale") if is_float(dtype)]
     forms = [(f"to-{target}", target, 0) for target in scale_types]
     if draw.has("axis"):
-        forms.append(("per-axis", _FLOAT32, 19))
+        forms.append(("per-axis", _FLOAT32, _COLUMNS))
     for form, target, count in forms:
-        x, scale = draw.values((draw.batch, 19)), _scales(draw, count, target)
+        x, scale = draw.values((draw.batch, _COLUMNS)), _scales(draw, count, target)
         # An int32 has no zero point.
         zero = None if draw.dtype == np.int32 else draw.between(scale.shape, 0, 9)
         yield Sample(form, [x], x_scale=scale, x_zero_point=zero)
@@ -135,19 +137,22 @@ def integer_product(draw: RecipeDraw) -> Samples:
             # As dynamic quantisation makes it: constant weights, and the input's zero point computed.
             yield Sample(f"dynamic-by-{other}", [x, None, x_zero], **{names[1]: w, names[3]: w_zero})
             continue
-        # An odd scale for the output makes no ties.
-        rest = (np.float32(0.5), x_zero, w, np.float32(2), w_zero, np.float32(61), draw.array(99))
+        x_scale = np.float32(0.5)
+        w_scale = np.float32(2)
+        y_scale = np.float32(61)  # an odd one makes no ties
+        y_zero = draw.array(99)
+        rest = (x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero)
         yield Sample(f"by-{other}", [x], **dict(zip(names[1:], rest, strict=False)))
 
 
 @recipe("Pack", "Unpack")
 def packing(draw: RecipeDraw) -> Samples:
-    codes = draw.between((draw.batch, 19), 0, 7, np.uint8)
+    codes = draw.between((draw.batch, _COLUMNS), 0, 7, np.uint8)
     if draw.op == "Pack":
         yield Sample("three-bits", [codes], bits=3, output_type=draw.dtype)
     else:
         words = packed(codes, Grouping(radix=2**3, size=1), draw.dtype)
-        yield Sample("three-bits", [words], bits=3, count=np.int64(19))
+        yield Sample("three-bits", [words], bits=3, count=np.int64(_COLUMNS))
 
 
 @recipe("DequantizePacked")

@@ -1,4 +1,7 @@
-"""Pools over regions of interest."""
+"""The parameters that `explore` tries for pools over regions of interest.
+
+A space's `specials` are kinds of input values to try besides plain ones.
+"""
 
 import numpy as np
 
@@ -35,7 +38,7 @@ def roi_align(pick: OpPicker) -> Arguments:
     ratio = pick.optional("sampling_ratio", [0, 1, 2, 3])
     transformation = pick.optional("coordinate_transformation_mode", ["half_pixel", "output_half_pixel"])
     is_shifted = pick.version >= 16 and transformation != "output_half_pixel"
-    # The largest of the samples is only settled where they lie on pixels.
+    # In mode max, ONNX's text and its example disagree between pixels, so only boxes on pixels are fair.
     kinds = ["on pixels"]
     if mode != "max":
         kinds += ["whole", "quarters", "any", "past the border", "tiny"]
@@ -85,7 +88,7 @@ def _corners(
 @space("MaxRoiPool", specials=("negative values",))
 def max_roi_pool(pick: OpPicker) -> Arguments:
     if pick.version >= 22:
-        pick.unconfirmed()
+        pick.unconfirmed()  # no runtime has this version to confirm our answer, so a wrong result won't count
     bins = np.array(pick.choice("pooled_shape", [(1, 1), (2, 2), (1, 3), (3, 2), (7, 7)]))
     x = _pick_image(pick, bins)
     owners = _pick_owners(pick, x)
