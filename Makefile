@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Many container images forbid bytecode, and each process that a test starts would compile its imports again.
-PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --dist loadfile
+# Two processes: on two cores, a third starves the tests that look for races.
+PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --numprocesses 2 --dist loadfile
 RUNNABLE := .venv/runnable
 READY := .venv/ready
 
@@ -11,15 +12,14 @@ run: $(RUNNABLE)
 	@exec $(BIN)/opmatrix up $(ARGS)
 
 test: $(READY)
-	$(PYTEST) --numprocesses 2 -m "not thorough" $(ARGS)
+	$(PYTEST) -m "not thorough" $(ARGS)
 
-# In the files' own order: by number of tests, the longest would start last. A third process
-# would gain no time on two cores, and starve the tests that look for races.
+# In the files' own order: by number of tests, the longest would start last.
 test-thorough: $(READY)
-	$(PYTEST) --numprocesses 2 --no-loadscope-reorder -m thorough $(ARGS)
+	$(PYTEST) --no-loadscope-reorder -m thorough $(ARGS)
 
 test-postgresql: $(READY)
-	$(BIN)/python -m tests.services $(PYTEST) --numprocesses 2 tests/server $(ARGS)
+	$(BIN)/python -m tests.services $(PYTEST) tests/server $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -3,7 +3,6 @@
 The baseline is its conformance and sweep as plain commands. Both sides start with no cached cases.
 """
 
-import re
 import signal
 import subprocess
 import sys
@@ -12,13 +11,12 @@ import time
 
 import httpx
 
-from benchmarks.live_server import ROOT
+from benchmarks.live_server import OPMATRIX, ROOT, address_of
 from runners.common.processes import SECRETS, python_environment
 
 BACKEND = "onnxruntime-cpu"
 DEFAULT_BACKENDS = (BACKEND, "openvino-cpu", "reference")
 TARGET = 3
-_OPMATRIX = [sys.executable, "-m", "project.cli"]
 
 
 def variables_for(folder: str) -> dict[str, str]:
@@ -29,19 +27,19 @@ def variables_for(folder: str) -> dict[str, str]:
 def seconds_alone(folder: str) -> float:
     started = time.perf_counter()
     for suite in ("conformance", "sweep"):
-        command = [*_OPMATRIX, "run", BACKEND, f"--suite={suite}"]
+        command = [*OPMATRIX, "run", BACKEND, f"--suite={suite}"]
         subprocess.run(command, cwd=ROOT, env=variables_for(folder), capture_output=True, check=True)
     return time.perf_counter() - started
 
 
 def seconds_until_in_the_matrix(folder: str) -> float:
-    command = [*_OPMATRIX, "up", "--port=0", *(f"--backend={name}" for name in DEFAULT_BACKENDS)]
+    command = [*OPMATRIX, "up", "--port=0", *(f"--backend={name}" for name in DEFAULT_BACKENDS)]
     started = time.perf_counter()
     with subprocess.Popen(
         command, cwd=ROOT, env=variables_for(folder), stdout=subprocess.PIPE, text=True
     ) as up:
         try:
-            url = next(found[1] for line in up.stdout or () if (found := re.search(r"is at (\S+)", line)))
+            url = address_of(up)
             while not _is_sweep_done(url):
                 time.sleep(1)
             return time.perf_counter() - started

@@ -13,7 +13,7 @@ import httpx
 from runners.common.processes import SECRETS, python_environment
 
 ROOT = Path(__file__).resolve().parents[1]
-_OPMATRIX = [sys.executable, "-m", "project.cli"]
+OPMATRIX = [sys.executable, "-m", "project.cli"]
 
 
 @contextmanager
@@ -28,13 +28,13 @@ def live_server(
         "PYTHONPATH": str(checkout),
     }
     token = subprocess.check_output(
-        [*_OPMATRIX, "token", "b", "--scope=upload", "--scope=edit"], cwd=checkout, env=variables, text=True
+        [*OPMATRIX, "token", "b", "--scope=upload", "--scope=edit"], cwd=checkout, env=variables, text=True
     )
     with subprocess.Popen(
-        [*_OPMATRIX, "web", "--port=0"], cwd=checkout, env=variables, stdout=subprocess.PIPE, text=True
+        [*OPMATRIX, "web", "--port=0"], cwd=checkout, env=variables, stdout=subprocess.PIPE, text=True
     ) as server:
         try:
-            url = next(found[1] for line in server.stdout or () if (found := re.search(r"is at (\S+)", line)))
+            url = address_of(server)
             headers = {"Authorization": f"Bearer {token.strip()}"}
             with httpx.Client(
                 base_url=f"{url}api/v1/", headers=headers, trust_env=False, timeout=300
@@ -42,6 +42,11 @@ def live_server(
                 yield http, server.pid
         finally:
             server.send_signal(signal.SIGINT)
+
+
+def address_of(server: subprocess.Popen[str]) -> str:
+    """Waits until the server prints its address, and returns it."""
+    return next(found[1] for line in server.stdout or () if (found := re.search(r"is at (\S+)", line)))
 
 
 def peak_mebibytes(process: int) -> int:

@@ -58,9 +58,8 @@ class JobCosts:
         seconds = {}
         for job in Job.objects.filter(pk__in=last).select_related("backend").defer("log"):
             if job.started_at and job.finished_at:
-                seconds[job.backend.slug, job.suite] = max(
-                    (job.finished_at - job.started_at).total_seconds(), 1
-                )
+                duration = job.finished_at - job.started_at
+                seconds[job.backend.slug, job.suite] = max(duration.total_seconds(), 1)
         return seconds
 
     @cached_property

@@ -3,8 +3,8 @@
 from typing import Any
 
 from catalog.queries.fleet import Fleet
-from catalog.queries.model_check.measuring import SWEEP_SUITE
 from runners.model_check.documents import MEANINGS, VERDICTS, ModelAnswer
+from runners.suites import SWEEP_SUITE
 
 
 def answer_context(answer: ModelAnswer) -> dict[str, Any]:

@@ -8,9 +8,7 @@ from catalog.wording.commands import upload_command
 from runners.backends import runner_of
 from runners.documents import DEFAULT_DOMAIN, BackendInfo
 from runners.model_check.documents import Measurement, Need
-from runners.suites import MODEL_SUITE, UNSWEPT_OPS
-
-SWEEP_SUITE = "sweep"
+from runners.suites import MODEL_SUITE, SWEEP_SUITE, UNSWEPT_OPS
 
 
 def to_measure(judge: ModelJudge, backend: Backend, unsettled: Sequence[Need]) -> list[Measurement]:
